@@ -1,0 +1,67 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
+/*
+ * The machine that embedded mode's kernel runs on: shared memory, and cards on
+ * one switch with a thread for their timers and events. The daemon has one,
+ * and so does each unit test of the driver.
+ */
+#ifndef MFHCA_EMBEDDED_FABRIC_FABRIC_H
+#define MFHCA_EMBEDDED_FABRIC_FABRIC_H
+
+#include <linux/types.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+struct fabric;
+
+struct fabric_config {
+	__u16 pci_device; /* which chip */
+	unsigned int cards;
+	/* Check every rule that the driver must keep, and log each breach. */
+	bool strict;
+};
+
+/* Returns NULL and sets errno on failure. */
+struct fabric *fabric_create(const struct fabric_config *config);
+void fabric_destroy(struct fabric *fabric);
+
+/*
+ * Memory that cards can reach: zeroed, a power of two of pages long, and
+ * aligned to its size on the bus. Returns NULL when there is none left.
+ */
+void *fabric_alloc(struct fabric *fabric, size_t size);
+void fabric_free(struct fabric *fabric, void *memory, size_t size);
+__u64 fabric_bus_address(const struct fabric *fabric, const void *memory);
+/* What fabric_alloc() has handed out and not got back. */
+size_t fabric_bytes_in_use(const struct fabric *fabric);
+
+/*
+ * A card's BARs. Values are in host order; a doorbell is one 64-bit write,
+ * with its first word in the high half.
+ */
+__u64 fabric_bar_size(const struct fabric *fabric, unsigned int card,
+		      unsigned int bar);
+__u32 fabric_read32(struct fabric *fabric, unsigned int card, unsigned int bar,
+		    __u64 offset);
+void fabric_write32(struct fabric *fabric, unsigned int card, unsigned int bar,
+		    __u64 offset, __u32 value);
+void fabric_write64(struct fabric *fabric, unsigned int card, unsigned int bar,
+		    __u64 offset, __u64 value);
+
+/*
+ * Sets what an MSI-X interrupt calls; NULL waits for a running call and stops
+ * further ones. A card's calls never overlap. They come from the fabric's
+ * thread, or from inside a write to the command register's last word.
+ */
+typedef void fabric_interrupt_fn(void *argument, unsigned int vector);
+void fabric_set_interrupt(struct fabric *fabric, unsigned int card,
+			  fabric_interrupt_fn *handler, void *argument);
+
+struct fabric_audit {
+	unsigned long violations; /* of the rules, in strict mode */
+	unsigned long mapped_pages; /* ICM, auxiliary and firmware */
+	unsigned long objects; /* QPs out of reset, CQs, SRQs, EQs and MPTs */
+};
+
+struct fabric_audit fabric_audit(struct fabric *fabric, unsigned int card);
+
+#endif

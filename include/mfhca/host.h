@@ -1,0 +1,60 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
+/*
+ * The hooks that embedded mode offers the provider.
+ *
+ * There the adapter is software that runs in the program's own threads, so it
+ * needs rings in memory that all processes share, and a call in place of each
+ * doorbell write. The preload library exports one table under the name below.
+ * Without it, or for a device that it does not serve, there is a real UAR.
+ */
+#ifndef MFHCA_HOST_H
+#define MFHCA_HOST_H
+
+#include <linux/types.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+/* The name carries the version: a changed table gets a new one. */
+#define MFHCA_HOST_SYMBOL "mfhca_host_v1"
+
+/* One open device. */
+struct mfhca_host;
+
+struct mfhca_host_ops {
+	/*
+	 * Stands in for mapping the UAR, after GET_CONTEXT. Returns 0, ENODEV
+	 * if @cmd_fd is not an embedded device, or another errno.
+	 */
+	int (*attach)(int cmd_fd, struct mfhca_host **host);
+	/*
+	 * Call after closing the command descriptor. Queue memory that is
+	 * still allocated goes when the device's last descriptor does, which
+	 * a forked child may hold.
+	 */
+	void (*detach)(struct mfhca_host *host);
+
+	/* Zeroed, page-aligned memory for rings and records, or NULL. */
+	void *(*alloc_queue)(struct mfhca_host *host, size_t size);
+	/* Call only once the device has let go of the memory. */
+	void (*free_queue)(struct mfhca_host *host, void *memory);
+
+	/* Writes @value, the first word in its high half, into the UAR. */
+	void (*ring)(struct mfhca_host *host, unsigned int offset, __u64 value);
+	/*
+	 * Call after advancing a QP's receive record. Receives have no
+	 * doorbell, and a QP in error must flush them.
+	 */
+	void (*receives_posted)(struct mfhca_host *host, __u32 qpn);
+	/*
+	 * Call on finding a receive CQE of @qpn, good or bad, before consuming
+	 * it: its data may still be staged. False means that the data is on
+	 * its way, and that the poll must end before this CQE.
+	 */
+	bool (*land)(struct mfhca_host *host, __u32 qpn);
+	/* Call when a poll found nothing, to run retries that are due. */
+	void (*progress)(struct mfhca_host *host, __u32 cqn);
+};
+
+extern const struct mfhca_host_ops mfhca_host_v1;
+
+#endif

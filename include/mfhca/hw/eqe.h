@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
+/* Event queue entries, which all generations lay out alike. */
+#ifndef MFHCA_HW_EQE_H
+#define MFHCA_HW_EQE_H
+
+#include <mfhca/hw/field.h>
+
+enum mfhca_event_type {
+	MFHCA_EVENT_COMPLETION = 0x00,
+	MFHCA_EVENT_PATH_MIGRATED = 0x01,
+	MFHCA_EVENT_COMM_ESTABLISHED = 0x02,
+	MFHCA_EVENT_SQ_DRAINED = 0x03,
+	MFHCA_EVENT_CQ_ERROR = 0x04,
+	MFHCA_EVENT_QP_FATAL = 0x05,
+	MFHCA_EVENT_MIGRATION_FAILED = 0x07,
+	MFHCA_EVENT_DEVICE_FATAL = 0x08,
+	MFHCA_EVENT_PORT_CHANGE = 0x09,
+	MFHCA_EVENT_COMMAND = 0x0a,
+	MFHCA_EVENT_EQ_OVERFLOW = 0x0f,
+	MFHCA_EVENT_QP_INVALID_REQUEST = 0x10,
+	MFHCA_EVENT_QP_ACCESS_ERROR = 0x11,
+	MFHCA_EVENT_SRQ_FATAL = 0x12,
+	MFHCA_EVENT_LAST_WQE = 0x13,
+	MFHCA_EVENT_SRQ_LIMIT = 0x14,
+};
+
+MFHCA_LAYOUT(mfhca_eqe, 0x20);
+#define MFHCA_EQE_TYPE	    mfhca_eqe, 0x00, 23, 16
+#define MFHCA_EQE_SUBTYPE   mfhca_eqe, 0x00, 7, 0
+#define MFHCA_EQE_NUMBER    mfhca_eqe, 0x04, 23, 0 /* of the QP, CQ or SRQ */
+#define MFHCA_EQE_TOKEN	    mfhca_eqe, 0x04, 15, 0
+#define MFHCA_EQE_STATUS    mfhca_eqe, 0x0c, 7, 0 /* or a CQ's syndrome */
+#define MFHCA_EQE_PORT	    mfhca_eqe, 0x0c, 31, 28
+#define MFHCA_EQE_OUT_PARAM mfhca_eqe, 0x10
+#define MFHCA_EQE_OWNER	    mfhca_eqe, 0x1c, 7, 7
+
+/* Subtypes of a port change. */
+#define MFHCA_PORT_WENT_DOWN   1
+#define MFHCA_PORT_WENT_ACTIVE 4
+
+/* Syndromes of a CQ error. */
+#define MFHCA_CQ_OVERRUN      1
+#define MFHCA_CQ_ACCESS_ERROR 2
+
+/* An EQ context names MSI-X vector n as this plus n, and INTx by its pin. */
+#define IH_EQ_MSIX_BASE 128
+
+#endif

@@ -1,0 +1,72 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
+/* The subnet management packets that MAD_IFC carries. */
+#ifndef MFHCA_HW_MAD_H
+#define MFHCA_HW_MAD_H
+
+#include <mfhca/hw/field.h>
+
+MFHCA_LAYOUT(mfhca_smp, 0x100);
+#define MFHCA_SMP_BASE_VERSION	mfhca_smp, 0x00, 31, 24
+#define MFHCA_SMP_CLASS		mfhca_smp, 0x00, 23, 16
+#define MFHCA_SMP_CLASS_VERSION mfhca_smp, 0x00, 15, 8
+#define MFHCA_SMP_METHOD	mfhca_smp, 0x00, 7, 0
+#define MFHCA_SMP_STATUS	mfhca_smp, 0x04, 30, 16
+#define MFHCA_SMP_ATTRIBUTE	mfhca_smp, 0x10, 31, 16
+#define MFHCA_SMP_MODIFIER	mfhca_smp, 0x14, 31, 0
+#define MFHCA_SMP_DATA		mfhca_smp, 0x40
+#define MFHCA_SMP_DATA_SIZE	64
+
+#define MFHCA_SMP_CLASS_LID_ROUTED 0x01
+#define MFHCA_SMP_GET		   0x01
+#define MFHCA_SMP_GET_RESPONSE	   0x81
+
+/* Statuses. */
+#define MFHCA_SMP_UNSUPPORTED 0x0c
+#define MFHCA_SMP_BAD_VALUE   0x1c
+
+enum mfhca_smp_attribute {
+	MFHCA_ATTR_NODE_DESCRIPTION = 0x10,
+	MFHCA_ATTR_NODE_INFO = 0x11,
+	MFHCA_ATTR_GUID_INFO = 0x14, /* modifier: block of 8 GUIDs */
+	MFHCA_ATTR_PORT_INFO = 0x15, /* modifier: port, or 0 for this one */
+	MFHCA_ATTR_PKEY_TABLE = 0x16, /* modifier: block of 32 P_Keys */
+};
+
+#define MFHCA_NODE_BASE_VERSION	 mfhca_smp, 0x40, 31, 24
+#define MFHCA_NODE_CLASS_VERSION mfhca_smp, 0x40, 23, 16
+#define MFHCA_NODE_TYPE		 mfhca_smp, 0x40, 15, 8
+#define MFHCA_NODE_PORTS	 mfhca_smp, 0x40, 7, 0
+#define MFHCA_NODE_SYSTEM_GUID	 mfhca_smp, 0x44
+#define MFHCA_NODE_GUID		 mfhca_smp, 0x4c
+#define MFHCA_NODE_PORT_GUID	 mfhca_smp, 0x54
+#define MFHCA_NODE_PKEYS	 mfhca_smp, 0x5c, 31, 16
+#define MFHCA_NODE_DEVICE_ID	 mfhca_smp, 0x5c, 15, 0
+#define MFHCA_NODE_REVISION	 mfhca_smp, 0x60, 31, 0
+#define MFHCA_NODE_LOCAL_PORT	 mfhca_smp, 0x64, 31, 24
+#define MFHCA_NODE_VENDOR_OUI	 mfhca_smp, 0x64, 23, 0
+
+#define MFHCA_PORT_GID_PREFIX	   mfhca_smp, 0x48
+#define MFHCA_PORT_LID		   mfhca_smp, 0x50, 31, 16
+#define MFHCA_PORT_SM_LID	   mfhca_smp, 0x50, 15, 0
+#define MFHCA_PORT_CAPABILITIES	   mfhca_smp, 0x54, 31, 0
+#define MFHCA_PORT_LOCAL_PORT	   mfhca_smp, 0x5c, 31, 24
+#define MFHCA_PORT_WIDTH_ENABLED   mfhca_smp, 0x5c, 23, 16
+#define MFHCA_PORT_WIDTH_SUPPORTED mfhca_smp, 0x5c, 15, 8
+#define MFHCA_PORT_WIDTH_ACTIVE	   mfhca_smp, 0x5c, 7, 0
+#define MFHCA_PORT_SPEED_SUPPORTED mfhca_smp, 0x60, 31, 28
+#define MFHCA_PORT_STATE	   mfhca_smp, 0x60, 27, 24
+#define MFHCA_PORT_PHYS_STATE	   mfhca_smp, 0x60, 23, 20
+#define MFHCA_PORT_LMC		   mfhca_smp, 0x60, 10, 8
+#define MFHCA_PORT_SPEED_ACTIVE	   mfhca_smp, 0x60, 7, 4
+#define MFHCA_PORT_SPEED_ENABLED   mfhca_smp, 0x60, 3, 0
+#define MFHCA_PORT_ACTIVE_MTU	   mfhca_smp, 0x64, 31, 28
+#define MFHCA_PORT_SM_SL	   mfhca_smp, 0x64, 27, 24
+#define MFHCA_PORT_VL_CAP	   mfhca_smp, 0x64, 23, 20
+#define MFHCA_PORT_INIT_TYPE_REPLY mfhca_smp, 0x68, 23, 20
+#define MFHCA_PORT_MTU_CAP	   mfhca_smp, 0x68, 19, 16
+#define MFHCA_PORT_PKEY_VIOLATIONS mfhca_smp, 0x6c, 15, 0
+#define MFHCA_PORT_QKEY_VIOLATIONS mfhca_smp, 0x70, 31, 16
+#define MFHCA_PORT_GUID_CAP	   mfhca_smp, 0x70, 15, 8
+#define MFHCA_PORT_SUBNET_TIMEOUT  mfhca_smp, 0x70, 4, 0
+
+#endif

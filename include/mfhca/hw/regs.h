@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
+/* PCI identity, and the registers that all generations share. */
+#ifndef MFHCA_HW_REGS_H
+#define MFHCA_HW_REGS_H
+
+#include <mfhca/hw/field.h>
+
+#define MFHCA_PCI_VENDOR 0x15b3
+#define MFHCA_PCI_ARBEL	 0x6282
+
+enum mfhca_bar {
+	MFHCA_BAR_REGS = 0,
+	MFHCA_BAR_UAR = 2,
+};
+
+#define MFHCA_REGS_SIZE 0x100000
+
+/* The unit of ICM and of UARs, whatever the host's page size. */
+#define MFHCA_PAGE_SHIFT 12
+#define MFHCA_PAGE_SIZE	 (1U << MFHCA_PAGE_SHIFT)
+
+#define MFHCA_REG_HCR	0x80680
+#define MFHCA_REG_RESET 0xf0010
+
+/* The command register. Writing its last word starts the command. */
+MFHCA_LAYOUT(mfhca_hcr, 0x1c);
+#define MFHCA_HCR_IN_PARAM    mfhca_hcr, 0x00
+#define MFHCA_HCR_IN_MODIFIER mfhca_hcr, 0x08, 31, 0
+#define MFHCA_HCR_OUT_PARAM   mfhca_hcr, 0x0c
+#define MFHCA_HCR_TOKEN	      mfhca_hcr, 0x14, 31, 16
+#define MFHCA_HCR_STATUS      mfhca_hcr, 0x18, 31, 24
+#define MFHCA_HCR_GO	      mfhca_hcr, 0x18, 23, 23
+#define MFHCA_HCR_EVENT	      mfhca_hcr, 0x18, 22, 22
+#define MFHCA_HCR_OP_MODIFIER mfhca_hcr, 0x18, 15, 12
+#define MFHCA_HCR_OPCODE      mfhca_hcr, 0x18, 11, 0
+
+/* Queue and PD numbers, and PSNs, have 24 bits. */
+#define MFHCA_NUMBER_MASK MFHCA_BITS(23, 0)
+
+#endif
