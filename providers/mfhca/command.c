@@ -1,0 +1,128 @@
+// SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+/*
+ * Commands to the kernel's uverbs. libibverbs has functions for these, but
+ * their signatures change between releases without notice.
+ */
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <rdma/ib_user_ioctl_cmds.h>
+#include <rdma/rdma_user_ioctl_cmds.h>
+
+#include <mfhca/abi.h>
+
+#include "command.h"
+
+/* Room for the longest request or response: QUERY_DEVICE's, of 176 bytes. */
+#define MAX_MESSAGE 256
+
+static void add_attribute(struct ib_uverbs_ioctl_hdr *header, __u16 id,
+			  struct mfhca_part part, bool input)
+{
+	struct ib_uverbs_attr attribute = {
+		.attr_id = id,
+		.len = part.size,
+		.flags = UVERBS_ATTR_F_MANDATORY,
+	};
+
+	if (!part.size)
+		return;
+	if (input && part.size <= sizeof(attribute.data))
+		memcpy(&attribute.data, part.data, part.size);
+	else
+		attribute.data = (uintptr_t)part.data;
+	header->attrs[header->num_attrs++] = attribute;
+	header->length += sizeof(attribute);
+}
+
+static int send_ioctl(int fd, __u64 number, const struct mfhca_command *command)
+{
+	__u64 room[(sizeof(struct ib_uverbs_ioctl_hdr) +
+		    5 * sizeof(struct ib_uverbs_attr)) /
+		   sizeof(__u64)];
+	struct ib_uverbs_ioctl_hdr *header = (void *)room;
+
+	*header = (struct ib_uverbs_ioctl_hdr){
+		.length = sizeof(*header),
+		.object_id = UVERBS_OBJECT_DEVICE,
+		.method_id = UVERBS_METHOD_INVOKE_WRITE,
+		.driver_id = MFHCA_DRIVER_ID,
+	};
+	add_attribute(header, UVERBS_ATTR_WRITE_CMD, PART(number), true);
+	add_attribute(header, UVERBS_ATTR_CORE_IN, command->request, true);
+	add_attribute(header, UVERBS_ATTR_UHW_IN, command->driver_request,
+		      true);
+	add_attribute(header, UVERBS_ATTR_CORE_OUT, command->response, false);
+	add_attribute(header, UVERBS_ATTR_UHW_OUT, command->driver_response,
+		      false);
+	return ioctl(fd, RDMA_VERBS_IOCTL, header) ? errno : 0;
+}
+
+static void *pack(void *to, struct mfhca_part part)
+{
+	return part.size ? mempcpy(to, part.data, part.size) : to;
+}
+
+static void unpack(struct mfhca_part part, const void *from)
+{
+	if (part.size)
+		memcpy(part.data, from, part.size);
+}
+
+/* Here the driver's parts follow the core's, in one buffer each way. */
+static int send_write(int fd, __u32 number, const struct mfhca_command *command)
+{
+	__u64 response[MAX_MESSAGE / sizeof(__u64)] = {};
+	struct {
+		struct ib_uverbs_cmd_hdr header;
+		__u64 body[MAX_MESSAGE / sizeof(__u64)];
+	} request;
+	void *end = pack(pack(request.body, command->request),
+			 command->driver_request);
+	size_t size = end - (void *)&request;
+
+	request.header = (struct ib_uverbs_cmd_hdr){
+		.command = number,
+		.in_words = size / 4,
+		.out_words = (command->response.size +
+			      command->driver_response.size) /
+			     4,
+	};
+	/* A request that has a response starts with its address. */
+	if (command->response.size)
+		request.body[0] = (uintptr_t)response;
+	if (write(fd, &request, size) < 0)
+		return errno;
+	unpack(command->response, response);
+	unpack(command->driver_response,
+	       (void *)response + command->response.size);
+	return 0;
+}
+
+/*
+ * The ioctl comes first, as the kernel refuses write() once a process has
+ * changed its credentials. A context's first command settles which is used.
+ */
+int mfhca_execute(struct ibv_context *context, enum ib_uverbs_write_cmds number,
+		  const struct mfhca_command *command)
+{
+	bool *use_write = &to_context(context)->use_write;
+
+	if (!*use_write) {
+		int err = send_ioctl(context->cmd_fd, number, command);
+
+		if (err != ENOTTY)
+			return err;
+		*use_write = true;
+	}
+	return send_write(context->cmd_fd, number, command);
+}
+
+void mfhca_await_acks(pthread_mutex_t *mutex, pthread_cond_t *cond,
+		      const uint32_t *acknowledged, uint32_t reported)
+{
+	pthread_mutex_lock(mutex);
+	while (*acknowledged != reported)
+		pthread_cond_wait(cond, mutex);
+	pthread_mutex_unlock(mutex);
+}

@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
+/* Commands to the kernel's uverbs, or to what stands in for it. */
+#ifndef MFHCA_PROVIDER_COMMAND_H
+#define MFHCA_PROVIDER_COMMAND_H
+
+#include <rdma/ib_user_verbs.h>
+#include <rdma/mthca-abi.h>
+
+#include "mfhca.h"
+
+struct mfhca_part {
+	void *data;
+	size_t size;
+};
+
+#define PART(object) ((struct mfhca_part){ &(object), sizeof(object) })
+
+/* All parts but the first are optional. */
+struct mfhca_command {
+	struct mfhca_part request, driver_request;
+	struct mfhca_part response, driver_response;
+};
+
+int mfhca_execute(struct ibv_context *context, enum ib_uverbs_write_cmds number,
+		  const struct mfhca_command *command);
+
+#define MFHCA_COMMAND(context, name, ...)                \
+	mfhca_execute(context, IB_USER_VERBS_CMD_##name, \
+		      &(struct mfhca_command){ __VA_ARGS__ })
+
+/* For members that a command and a verb both know by the same name. */
+#define COPY(to, from, member) ((to)->member = (from)->member)
+#define COPY_CAP(to, from)                                          \
+	(COPY(to, from, max_send_wr), COPY(to, from, max_send_sge), \
+	 COPY(to, from, max_recv_wr), COPY(to, from, max_recv_sge), \
+	 COPY(to, from, max_inline_data))
+
+/*
+ * A destroy command tells how many events were read for its object. They point
+ * at it, so it has to stay until the program has acknowledged them all.
+ */
+void mfhca_await_acks(pthread_mutex_t *mutex, pthread_cond_t *cond,
+		      const uint32_t *acknowledged, uint32_t reported);
+
+#endif

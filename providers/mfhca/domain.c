@@ -1,0 +1,107 @@
+// SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+/* Protection, thread and parent domains. The kernel knows only the first. */
+#include "command.h"
+
+int mfhca_init_pd(struct ibv_context *context, struct mfhca_pd *pd)
+{
+	struct ib_uverbs_alloc_pd request = {};
+	struct ib_uverbs_alloc_pd_resp response = {};
+	struct mthca_alloc_pd_resp driver_response = {};
+	int err = MFHCA_COMMAND(context, ALLOC_PD, .request = PART(request),
+				.response = PART(response),
+				.driver_response = PART(driver_response));
+
+	pd->ibv.context = context;
+	pd->ibv.handle = response.pd_handle;
+	pd->pdn = driver_response.pdn;
+	return err;
+}
+
+struct ibv_pd *mfhca_alloc_pd(struct ibv_context *context)
+{
+	struct mfhca_pd *pd = calloc(1, sizeof(*pd));
+	int err = pd ? mfhca_init_pd(context, pd) : ENOMEM;
+
+	return err ? mfhca_refuse(pd, err) : &pd->ibv;
+}
+
+struct ibv_pd *mfhca_alloc_parent_domain(
+	struct ibv_context *context, struct ibv_parent_domain_init_attr *attr)
+{
+	const __u32 allocators = IBV_PARENT_DOMAIN_INIT_ATTR_ALLOCATORS;
+	const __u32 argument = IBV_PARENT_DOMAIN_INIT_ATTR_PD_CONTEXT;
+	struct mfhca_pd *pd;
+
+	if (attr->comp_mask & ~(allocators | argument))
+		return mfhca_refuse(NULL, EOPNOTSUPP);
+	if (!attr->pd || attr->pd->context != context ||
+	    (attr->td && attr->td->context != context) ||
+	    (attr->comp_mask & allocators && !(attr->alloc && attr->free)))
+		return mfhca_refuse(NULL, EINVAL);
+	pd = calloc(1, sizeof(*pd));
+	if (!pd)
+		return NULL;
+
+	pd->base = to_pd(attr->pd);
+	pd->base->users++;
+	pd->ibv = pd->base->ibv;
+	pd->pdn = pd->base->pdn;
+	pd->td = to_td(attr->td);
+	if (pd->td)
+		pd->td->users++;
+	if (attr->comp_mask & allocators)
+		pd->allocator = (struct mfhca_allocator){
+			.alloc = attr->alloc,
+			.free = attr->free,
+			.pd = &pd->ibv,
+			.argument = attr->comp_mask & argument ?
+					    attr->pd_context :
+					    NULL,
+		};
+	return &pd->ibv;
+}
+
+int mfhca_dealloc_pd(struct ibv_pd *ibv)
+{
+	struct ib_uverbs_dealloc_pd request = { .pd_handle = ibv->handle };
+	struct mfhca_pd *pd = to_pd(ibv);
+
+	if (pd->users)
+		return EBUSY;
+	if (pd->base) {
+		pd->base->users--;
+		if (pd->td)
+			pd->td->users--;
+	} else {
+		int err = MFHCA_COMMAND(ibv->context, DEALLOC_PD,
+					.request = PART(request));
+
+		if (err)
+			return err;
+	}
+	free(pd);
+	return 0;
+}
+
+/* A doorbell needs no lock, so a thread domain needs no UAR of its own. */
+struct ibv_td *mfhca_alloc_td(struct ibv_context *context,
+			      struct ibv_td_init_attr *attr)
+{
+	struct mfhca_td *td;
+
+	if (attr->comp_mask)
+		return mfhca_refuse(NULL, EOPNOTSUPP);
+	td = calloc(1, sizeof(*td));
+	if (!td)
+		return NULL;
+	td->ibv.context = context;
+	return &td->ibv;
+}
+
+int mfhca_dealloc_td(struct ibv_td *td)
+{
+	if (to_td(td)->users)
+		return EBUSY;
+	free(td);
+	return 0;
+}

@@ -1,0 +1,21 @@
+// SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+/* Waiting for a queue's lock. */
+#include <sched.h>
+
+#include "path.h"
+
+/* Far longer than a post or a poll takes, unless its thread was preempted. */
+#define SPINS_BEFORE_YIELD 1000
+
+void mfhca_lock_contended(struct mfhca_lock *lock)
+{
+	unsigned int spins = 0;
+
+	while (__atomic_load_n(&lock->held, __ATOMIC_RELAXED) ||
+	       !mfhca_try_lock(lock)) {
+		if (++spins % SPINS_BEFORE_YIELD)
+			cpu_relax();
+		else
+			sched_yield();
+	}
+}

@@ -1,0 +1,231 @@
+// SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+/* Polling and arming a completion queue, by both of the verbs' interfaces. */
+#include "mfhca.h"
+
+static __always_inline void report(struct ibv_wc *wc,
+				   struct mfhca_completion done)
+{
+	wc->status = done.status;
+	wc->opcode = done.opcode;
+	wc->vendor_err = done.vendor_syndrome;
+	wc->byte_len = done.length;
+	wc->imm_data = done.immediate;
+	wc->src_qp = done.source_qpn;
+	wc->wc_flags = done.flags;
+	wc->pkey_index = done.pkey_index;
+	wc->slid = done.source_lid;
+	wc->sl = done.sl;
+	wc->dlid_path_bits = done.path_bits;
+}
+
+static __always_inline bool retire_send(struct mfhca_qp *qp,
+					const struct ih_cqe *cqe,
+					struct ibv_wc *wc)
+{
+	struct mfhca_wq *wq = &qp->sq.wq;
+	__u32 slot = mfhca_wq_slot_at(wq, mfhca_from_be32(cqe->wqe_offset));
+
+	return mfhca_wq_retire(wq, slot, (__u64 *)&wc->wr_id);
+}
+
+static __always_inline bool retire_receive(struct mfhca_qp *qp,
+					   const struct ih_cqe *cqe,
+					   struct ibv_wc *wc,
+					   enum mfhca_path path)
+{
+	struct mfhca_srq *srq = to_srq(qp->verbs.ibv.srq);
+	__u32 offset = mfhca_from_be32(cqe->wqe_offset);
+	__u64 *id = (__u64 *)&wc->wr_id;
+	bool known;
+
+	if (!srq)
+		return arbel_rq_retire(&qp->rq, offset, id);
+	/* The SRQ need not be in the same thread domain as the CQ. */
+	mfhca_lock(&srq->lock, srq->path);
+	known = ih_srq_release(&srq->queue, offset, id, path & MFHCA_HOSTED);
+	mfhca_unlock(&srq->lock, srq->path);
+	return known;
+}
+
+/*
+ * Turns the oldest CQE into @wc. Returns ENOENT if none is ready, and EIO,
+ * without consuming it, for one that names no request of ours.
+ */
+static __always_inline int poll_one(struct mfhca_cq *cq, struct ibv_wc *wc,
+				    enum mfhca_path path)
+{
+	struct ih_cqe *cqe = ih_cq_peek(&cq->ring, 0);
+	struct mfhca_qp *qp;
+	__u32 qpn;
+
+	if (!cqe)
+		return ENOENT;
+	qpn = mfhca_from_be32(cqe->qpn);
+	qp = cq->qps[qpn & cq->qpn_mask];
+	if (unlikely(!qp || qp->verbs.ibv.qp_num != qpn))
+		return EIO;
+	wc->qp_num = qpn;
+
+	if (ih_cqe_is_send(cqe)) {
+		if (unlikely(!retire_send(qp, cqe, wc)))
+			return EIO;
+		if (likely(!ih_cqe_is_error(cqe)))
+			report(wc, ih_decode_send(cqe));
+		else
+			report(wc, ih_decode_error(cqe));
+	} else {
+		if (path & MFHCA_HOSTED &&
+		    unlikely(!cq->uar.hooks->land(cq->uar.host, qpn)))
+			return ENOENT;
+		if (unlikely(!retire_receive(qp, cqe, wc, path)))
+			return EIO;
+		if (likely(!ih_cqe_is_error(cqe)))
+			report(wc, ih_decode_receive(cqe));
+		else
+			report(wc, ih_decode_error(cqe));
+	}
+	ih_cq_consume(&cq->ring, cqe);
+	return 0;
+}
+
+/* A stray CQE is reported once, and then makes way for those behind it. */
+static __always_inline void drop_stray(struct mfhca_cq *cq)
+{
+	ih_cq_consume(&cq->ring, ih_cq_at(&cq->ring, cq->ring.consumed));
+	arbel_cq_publish(&cq->ring);
+}
+
+static __always_inline void found_nothing(struct mfhca_cq *cq,
+					  enum mfhca_path path)
+{
+	if (path & MFHCA_HOSTED)
+		cq->uar.hooks->progress(cq->uar.host, cq->ring.cqn);
+}
+
+static __always_inline int poll_cq(struct mfhca_cq *cq, int limit,
+				   struct ibv_wc *wc, enum mfhca_path path)
+{
+	int count, err = 0;
+
+	mfhca_lock(&cq->lock, path);
+	for (count = 0; count < limit; count++, wc++) {
+		err = poll_one(cq, wc, path);
+		if (err)
+			break;
+	}
+	/* An error would hide the good completions, so it waits its turn. */
+	if (count) {
+		arbel_cq_publish(&cq->ring);
+	} else if (unlikely(err == EIO)) {
+		drop_stray(cq);
+		count = -EIO;
+	}
+	mfhca_unlock(&cq->lock, path);
+	if (!count)
+		found_nothing(cq, path);
+	return count;
+}
+
+static __always_inline struct mfhca_cq *from_ex(struct ibv_cq_ex *ex)
+{
+	return to_cq(ibv_cq_ex_to_cq(ex));
+}
+
+/* Publishes at once, since the program may post more before it ends the poll.
+ */
+static __always_inline int advance(struct mfhca_cq *cq, enum mfhca_path path)
+{
+	int err = poll_one(cq, &cq->current, path);
+
+	if (!err) {
+		cq->ex.wr_id = cq->current.wr_id;
+		cq->ex.status = cq->current.status;
+		arbel_cq_publish(&cq->ring);
+	} else if (unlikely(err == EIO)) {
+		drop_stray(cq);
+	} else {
+		found_nothing(cq, path);
+	}
+	return err;
+}
+
+static __always_inline int start_poll(struct mfhca_cq *cq,
+				      const struct ibv_poll_cq_attr *attr,
+				      enum mfhca_path path)
+{
+	int err;
+
+	if (unlikely(attr && attr->comp_mask))
+		return EINVAL;
+	mfhca_lock(&cq->lock, path);
+	err = advance(cq, path);
+	if (err)
+		mfhca_unlock(&cq->lock, path);
+	return err;
+}
+
+#define DEFINE_POLL(suffix, path)                                              \
+	static int poll_cq_##suffix(struct ibv_cq *cq, int limit,              \
+				    struct ibv_wc *wc)                         \
+	{                                                                      \
+		return poll_cq(to_cq(cq), limit, wc, path);                    \
+	}                                                                      \
+	static int start_poll_##suffix(struct ibv_cq_ex *ex,                   \
+				       struct ibv_poll_cq_attr *attr)          \
+	{                                                                      \
+		return start_poll(from_ex(ex), attr, path);                    \
+	}                                                                      \
+	static int next_poll_##suffix(struct ibv_cq_ex *ex)                    \
+	{                                                                      \
+		return advance(from_ex(ex), path);                             \
+	}                                                                      \
+	static void end_poll_##suffix(struct ibv_cq_ex *ex)                    \
+	{                                                                      \
+		mfhca_unlock(&from_ex(ex)->lock, path);                        \
+	}                                                                      \
+	static int arm_##suffix(struct ibv_cq *cq, int solicited_only)         \
+	{                                                                      \
+		mfhca_ring_doorbell(                                           \
+			&to_cq(cq)->uar, IH_UAR_CQ,                            \
+			arbel_cq_arm(&to_cq(cq)->ring, solicited_only), path); \
+		return 0;                                                      \
+	}
+
+MFHCA_DEFINE_PATHS(DEFINE_POLL)
+
+#define DEFINE_READER(type, member)                     \
+	static type read_##member(struct ibv_cq_ex *ex) \
+	{                                               \
+		return from_ex(ex)->current.member;     \
+	}
+
+DEFINE_READER(enum ibv_wc_opcode, opcode)
+DEFINE_READER(unsigned int, wc_flags)
+DEFINE_READER(uint32_t, vendor_err)
+DEFINE_READER(uint32_t, byte_len)
+DEFINE_READER(__be32, imm_data)
+DEFINE_READER(uint32_t, qp_num)
+DEFINE_READER(uint32_t, src_qp)
+DEFINE_READER(uint32_t, slid)
+DEFINE_READER(uint8_t, sl)
+DEFINE_READER(uint8_t, dlid_path_bits)
+
+void arbel_choose_cq_ops(struct mfhca_cq *cq, enum mfhca_path path)
+{
+	cq->poll = MFHCA_VARIANT(poll_cq, path);
+	cq->arm = MFHCA_VARIANT(arm, path);
+	cq->ex.start_poll = MFHCA_VARIANT(start_poll, path);
+	cq->ex.next_poll = MFHCA_VARIANT(next_poll, path);
+	cq->ex.end_poll = MFHCA_VARIANT(end_poll, path);
+
+	cq->ex.read_opcode = read_opcode;
+	cq->ex.read_wc_flags = read_wc_flags;
+	cq->ex.read_vendor_err = read_vendor_err;
+	cq->ex.read_byte_len = read_byte_len;
+	cq->ex.read_imm_data = read_imm_data;
+	cq->ex.read_qp_num = read_qp_num;
+	cq->ex.read_src_qp = read_src_qp;
+	cq->ex.read_slid = read_slid;
+	cq->ex.read_sl = read_sl;
+	cq->ex.read_dlid_path_bits = read_dlid_path_bits;
+}
