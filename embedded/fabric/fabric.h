@@ -56,6 +56,19 @@ typedef void fabric_interrupt_fn(void *argument, unsigned int vector);
 void fabric_set_interrupt(struct fabric *fabric, unsigned int card,
 			  fabric_interrupt_fn *handler, void *argument);
 
+/* What another process needs for bus_map(). */
+int fabric_memory_fd(const struct fabric *fabric);
+int fabric_wake_fd(const struct fabric *fabric);
+
+/*
+ * Gives a process an address space on the bus; zero if there is none left.
+ * When it ends the cards recover from that, but the space is not free until no
+ * region refers to it.
+ */
+unsigned int fabric_add_process(struct fabric *fabric, int pid, __u64 guard);
+void fabric_process_ended(struct fabric *fabric, unsigned int space);
+void fabric_remove_process(struct fabric *fabric, unsigned int space);
+
 struct fabric_audit {
 	unsigned long violations; /* of the rules, in strict mode */
 	unsigned long mapped_pages; /* ICM, auxiliary and firmware */

@@ -1,0 +1,182 @@
+// SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+/* The command register, and the dispatch of commands to their handlers. */
+#include <string.h>
+
+#include "firmware.h"
+
+/* The largest mailbox that a handler has copied for it. */
+#define LARGEST_MAILBOX 0x200
+
+static const struct card_handler *find_handler(
+	const struct card_firmware_image *image, __u16 opcode)
+{
+	for (size_t i = 0; i < image->handler_count; i++)
+		if (image->handlers[i].opcode == opcode)
+			return &image->handlers[i];
+	return NULL;
+}
+
+static bool writes_output(const struct card_command *command)
+{
+	switch (command->opcode) {
+	case MFHCA_CMD_HW2SW_MPT:
+	case MFHCA_CMD_HW2SW_EQ:
+	case MFHCA_CMD_HW2SW_CQ:
+	case MFHCA_CMD_HW2SW_SRQ:
+	case MFHCA_CMD_2RST_QP:
+		return !(command->op_modifier & MFHCA_OPMOD_NO_OUTPUT);
+	default:
+		return true;
+	}
+}
+
+static int execute(struct card *card, struct card_command *command)
+{
+	const struct card_handler *handler =
+		find_handler(card->firmware->image, command->opcode);
+	enum card_stage stage = card->firmware->stage;
+	__u64 in[LARGEST_MAILBOX / sizeof(__u64)];
+	__u64 out[LARGEST_MAILBOX / sizeof(__u64)] = {};
+	const void *in_mailbox;
+	void *out_mailbox;
+	__u16 out_size;
+	int status;
+
+	if (!handler) {
+		card_violation(card, "command %#x is unknown", command->opcode);
+		return MFHCA_STATUS_BAD_OPCODE;
+	}
+	if (stage < handler->earliest || stage > handler->latest) {
+		card_violation(card,
+			       "command %#x came at stage %d of the bring-up",
+			       command->opcode, stage);
+		return MFHCA_STATUS_BAD_SYS_STATE;
+	}
+
+	out_size = writes_output(command) ? handler->out_size : 0;
+	in_mailbox = bus_shared(card, command->in_param, handler->in_size);
+	out_mailbox = bus_shared(card, command->out_param, out_size);
+	if ((handler->in_size && !in_mailbox) || (out_size && !out_mailbox)) {
+		card_violation(card, "command %#x has a mailbox outside memory",
+			       command->opcode);
+		return MFHCA_STATUS_INTERNAL;
+	}
+
+	if (handler->in_size)
+		memcpy(in, in_mailbox, handler->in_size);
+	command->in = in;
+	command->out = out;
+	status = handler->run(card, command);
+	command->in = NULL;
+	command->out = NULL;
+	if (status == MFHCA_STATUS_OK && out_size)
+		memcpy(out_mailbox, out, out_size);
+	return status;
+}
+
+static bool announce(struct card *card, const struct card_command *command)
+{
+	struct card_firmware *firmware = card->firmware;
+	struct mfhca_eqe eqe = {};
+
+	if (!command->wants_event) {
+		MFHCA_SET64(&firmware->hcr, MFHCA_HCR_OUT_PARAM,
+			    command->out_param);
+		MFHCA_SET(&firmware->hcr, MFHCA_HCR_STATUS, command->status);
+		MFHCA_SET(&firmware->hcr, MFHCA_HCR_GO, 0);
+		return true;
+	}
+	MFHCA_SET(&eqe, MFHCA_EQE_TYPE, MFHCA_EVENT_COMMAND);
+	MFHCA_SET(&eqe, MFHCA_EQE_TOKEN, command->token);
+	MFHCA_SET(&eqe, MFHCA_EQE_STATUS, command->status);
+	MFHCA_SET64(&eqe, MFHCA_EQE_OUT_PARAM, command->out_param);
+	return eq_push(card, firmware->routes[MFHCA_EVENT_COMMAND], &eqe);
+}
+
+/* Returns true once the command has run and the driver has been told. */
+static bool advance(struct card *card, struct card_command *command)
+{
+	if (command->status == CARD_AGAIN)
+		command->status = execute(card, command);
+	return command->status != CARD_AGAIN && announce(card, command);
+}
+
+bool command_retry(struct card *card)
+{
+	struct card_firmware *firmware = card->firmware;
+	unsigned int kept = 0;
+
+	for (unsigned int i = 0; i < firmware->waiting_count; i++)
+		if (!advance(card, &firmware->waiting[i]))
+			firmware->waiting[kept++] = firmware->waiting[i];
+	firmware->waiting_count = kept;
+	return kept;
+}
+
+static void start(struct card *card)
+{
+	struct card_firmware *firmware = card->firmware;
+	struct mfhca_hcr *hcr = &firmware->hcr;
+	struct card_command command = {
+		.in_param = MFHCA_GET64(hcr, MFHCA_HCR_IN_PARAM),
+		.out_param = MFHCA_GET64(hcr, MFHCA_HCR_OUT_PARAM),
+		.in_modifier = MFHCA_GET(hcr, MFHCA_HCR_IN_MODIFIER),
+		.opcode = MFHCA_GET(hcr, MFHCA_HCR_OPCODE),
+		.token = MFHCA_GET(hcr, MFHCA_HCR_TOKEN),
+		.op_modifier = MFHCA_GET(hcr, MFHCA_HCR_OP_MODIFIER),
+		.wants_event = MFHCA_GET(hcr, MFHCA_HCR_EVENT),
+		.status = CARD_AGAIN,
+	};
+
+	if (command.wants_event)
+		MFHCA_SET(hcr, MFHCA_HCR_GO, 0);
+	if (firmware->waiting_count == ARRAY_SIZE(firmware->waiting)) {
+		card_violation(
+			card,
+			"more commands are outstanding than QUERY_FW allows");
+		command.status = MFHCA_STATUS_BUSY;
+		announce(card, &command);
+	} else if (!advance(card, &command)) {
+		firmware->waiting[firmware->waiting_count++] = command;
+		card->host->wake(card->host);
+	}
+}
+
+static __be32 *hcr_word(struct card_firmware *firmware, __u64 offset)
+{
+	offset -= MFHCA_REG_HCR;
+	if (offset >= sizeof(firmware->hcr) || offset % sizeof(__be32))
+		return NULL;
+	return &firmware->hcr.words[offset / sizeof(__be32)];
+}
+
+/* All else reads as zero, the catastrophic-error buffer included. */
+__u32 card_read(struct card *card, __u64 offset)
+{
+	const __be32 *word = hcr_word(card->firmware, offset);
+	__u32 value;
+
+	pthread_mutex_lock(&card->firmware->mutex);
+	value = word ? mfhca_from_be32(*word) : 0;
+	pthread_mutex_unlock(&card->firmware->mutex);
+	return value;
+}
+
+void card_write(struct card *card, __u64 offset, __u32 value)
+{
+	struct card_firmware *firmware = card->firmware;
+	__be32 *word = hcr_word(firmware, offset);
+
+	pthread_mutex_lock(&firmware->mutex);
+	if (!word) {
+		firmware->image->write(card, offset, value);
+	} else if (MFHCA_GET(&firmware->hcr, MFHCA_HCR_GO)) {
+		card_violation(card,
+			       "the command register was written while busy");
+	} else {
+		*word = mfhca_to_be32(value);
+		if (MFHCA_GET(&firmware->hcr, MFHCA_HCR_GO))
+			start(card);
+	}
+	pthread_mutex_unlock(&firmware->mutex);
+}

@@ -1,0 +1,230 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
+/*
+ * The firmware: the part of a card that runs in one process only. It takes
+ * commands, sets up what the engine uses, and owns the timers and the EQs.
+ */
+#ifndef MFHCA_CARD_FIRMWARE_H
+#define MFHCA_CARD_FIRMWARE_H
+
+#include <pthread.h>
+
+#include <mfhca/hw/cmd.h>
+
+#include "memory.h"
+
+#define CARD_LOG_COMMANDS 6
+#define CARD_LOG_EQS	  5
+#define CARD_EVENT_TYPES  64
+
+/* In place of a status: a lock is busy, so run the command again later. */
+#define CARD_AGAIN (-1)
+
+/* How far the bring-up has come. */
+enum card_stage {
+	CARD_OFF,
+	CARD_RUNNING,
+	CARD_SIZED,
+	CARD_OPEN,
+};
+
+struct card_command {
+	__u64 in_param;
+	__u64 out_param; /* a mailbox, or the immediate result */
+	__u32 in_modifier;
+	__u16 opcode;
+	__u16 token;
+	__u8 op_modifier;
+	bool wants_event;
+	int status;
+	/* Copies of the mailboxes, while the handler runs. */
+	const void *in;
+	void *out;
+};
+
+struct card_handler {
+	__u16 opcode;
+	enum card_stage earliest;
+	enum card_stage latest;
+	int (*run)(struct card *card, struct card_command *command);
+	__u16 in_size;
+	__u16 out_size;
+};
+
+struct card_firmware_image {
+	const struct card_chip *chip;
+	const struct card_handler *handlers;
+	size_t handler_count;
+	__u64 uar_size;
+	/* Takes the writes to BAR0 that are not for the command register. */
+	void (*write)(struct card *card, __u64 offset, __u32 value);
+};
+
+extern const struct card_firmware_image card_arbel_firmware;
+
+struct card_eq {
+	bool live;
+	bool armed;
+	__u8 vector;
+	__u32 producer;
+	__u32 consumer;
+	struct card_ring ring;
+	struct card_holds holds;
+};
+
+/* Where INIT_HCA has put the tables in ICM. */
+struct card_layout {
+	__u64 qps;
+	__u64 extended_qps;
+	__u64 reads;
+	__u64 cqs;
+	__u64 srqs;
+	__u64 eqs;
+	__u64 regions;
+	__u64 uar_contexts;
+	__u32 uar_context_size;
+	__u32 uars;
+};
+
+struct card_firmware {
+	pthread_mutex_t mutex;
+	const struct card_firmware_image *image;
+	enum card_stage stage;
+
+	struct mfhca_hcr hcr;
+	/* Commands that wait for a lock, or for room in their EQ. */
+	struct card_command waiting[1 << CARD_LOG_COMMANDS];
+	unsigned int waiting_count;
+
+	__u32 firmware_pages;
+	__u32 aux_pages;
+	__u32 aux_pages_needed;
+	__u64 icm_size;
+	__u32 icm_pages;
+	struct card_layout layout;
+
+	struct card_eq eqs[1 << CARD_LOG_EQS];
+	__u8 routes[CARD_EVENT_TYPES]; /* EQ number + 1, or zero */
+
+	unsigned long objects;
+	struct card_set live_qps;
+	/* One more than the highest index that has ever been used. */
+	__u32 qps_used;
+	__u32 cqs_used;
+	__u32 srqs_used;
+
+	/* What the service has not finished with. It needs no mutex. */
+	struct card_set watched_qps;
+	struct card_set watched_cqs;
+	struct card_set watched_srqs;
+
+	__u32 icm_holders[CARD_ICM_PAGES];
+};
+
+static inline void set_remove(struct card_set *set, __u32 index)
+{
+	atomic_fetch_and(&set->words[index / 64], ~(1ULL << index % 64));
+}
+
+/* The first member from @index on, or CARD_QUEUES. */
+static inline __u32 set_next(const struct card_set *set, __u32 index)
+{
+	while (index < CARD_QUEUES) {
+		__u64 word = atomic_load_explicit(&set->words[index / 64],
+						  memory_order_relaxed) >>
+			     index % 64;
+
+		if (word)
+			return index + __builtin_ctzll(word);
+		index = (index | 63) + 1;
+	}
+	return CARD_QUEUES;
+}
+
+static inline __u64 shared_bus_address(const struct card *card,
+				       const void *memory)
+{
+	return card->host->shared.bus +
+	       ((unsigned long)memory - card->host->shared.cpu);
+}
+
+/* All that follows needs the firmware's mutex. */
+
+static inline struct card_cq *live_cq(struct card *card, __u32 number)
+{
+	struct card_cq *cq = card_cq(card, number);
+
+	return cq->live && cq->number == number ? cq : NULL;
+}
+
+static inline struct card_srq *live_srq(struct card *card, __u32 number)
+{
+	struct card_srq *srq = card_srq(card, number);
+
+	return srq->live && srq->number == number ? srq : NULL;
+}
+
+/* command.c. Returns true if commands still wait. */
+bool command_retry(struct card *card);
+
+/* icm.c */
+#define CARD_FIRMWARE_PAGES 64
+int icm_map_firmware(struct card *card, struct card_command *command);
+int icm_run_firmware(struct card *card, struct card_command *command);
+int icm_unmap_firmware(struct card *card, struct card_command *command);
+int icm_set_size(struct card *card, struct card_command *command);
+int icm_map_aux(struct card *card, struct card_command *command);
+int icm_unmap_aux(struct card *card, struct card_command *command);
+int icm_map(struct card *card, struct card_command *command);
+int icm_unmap(struct card *card, struct card_command *command);
+void *icm_require(struct card *card, __u64 address, __u32 length,
+		  const char *what);
+void *icm_hold(struct card *card, struct card_holds *holds, __u64 address,
+	       __u32 length, const char *what);
+void icm_release(struct card *card, struct card_holds *holds);
+void icm_count_holders(struct card *card, __u64 address, __u64 length,
+		       int change);
+
+/* eq.c. Those that return a bool return false while the EQ is full. */
+bool eq_push(struct card *card, unsigned int route, struct mfhca_eqe *eqe);
+bool eq_send_qp_events(struct card *card, struct card_qp *qp);
+bool eq_send_cq_events(struct card *card, struct card_cq *cq);
+bool eq_send_srq_events(struct card *card, struct card_srq *srq);
+void eq_arm(struct card *card, struct card_eq *eq);
+int eq_map(struct card *card, struct card_command *command);
+
+/* region.c */
+int region_open(struct card *card, struct card_region *region,
+		const struct card_region *fields);
+bool region_leave(struct card *card, struct card_region *region);
+bool ring_place(struct card *card, struct card_ring *ring, __u32 pd, __u32 key,
+		__u64 address, unsigned int access);
+bool ring_fits(const struct card *card, const struct card_ring *ring);
+
+/* lifecycle.c */
+bool qp_claim(struct card *card, struct card_qp *qp);
+void qp_release(struct card_qp *qp);
+void qp_open(struct card *card, struct card_qp *qp);
+void qp_drain(struct card *card, struct card_qp *qp, bool announce);
+bool qp_close(struct card *card, struct card_qp *qp);
+void cq_open(struct card *card, struct card_cq *cq);
+int cq_close(struct card *card, struct card_cq *cq);
+int cq_resize(struct card *card, struct card_cq *cq,
+	      const struct card_ring *ring);
+void srq_open(struct card *card, struct card_srq *srq);
+int srq_close(struct card *card, struct card_srq *srq);
+
+/* group.c */
+int group_hash(struct card *card, struct card_command *command);
+int group_read(struct card *card, struct card_command *command);
+int group_write(struct card *card, struct card_command *command);
+
+/* port.c */
+#define CARD_PORT_WIDTHS 3 /* 1X and 4X */
+#define CARD_VL_CAP	 4 /* eight data lanes */
+#define CARD_MTU_CODE	 4 /* 2048 bytes */
+void port_init_all(struct card *card);
+int port_open(struct card *card, struct card_command *command);
+int port_close(struct card *card, struct card_command *command);
+int port_manage(struct card *card, struct card_command *command);
+
+#endif

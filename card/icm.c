@@ -1,0 +1,255 @@
+// SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+/* The host memory that the driver lends the card. */
+#include <string.h>
+
+#include "firmware.h"
+
+/* One auxiliary page holds the translation of this many ICM pages. */
+#define PAGES_PER_AUX_PAGE (MFHCA_PAGE_SIZE / sizeof(__u64))
+
+struct block {
+	__u64 icm_page;
+	__u64 bus;
+	__u32 pages;
+};
+
+struct block_list {
+	__u32 count;
+	__u32 pages;
+	struct block
+		blocks[MFHCA_MAILBOX_SIZE / sizeof(struct mfhca_map_entry)];
+};
+
+static bool read_block(struct card *card, struct mfhca_map_entry entry,
+		       struct block *block)
+{
+	__u64 icm = mfhca_from_be64(entry.icm_address);
+	__u64 bus = mfhca_from_be64(entry.bus_address);
+	unsigned int log_pages = bus & MFHCA_MAP_LOG_PAGES;
+	__u64 size;
+
+	if (log_pages > (unsigned int)__builtin_ctz(CARD_ICM_PAGES))
+		return false;
+	size = (__u64)MFHCA_PAGE_SIZE << log_pages;
+	block->icm_page = icm >> MFHCA_PAGE_SHIFT;
+	block->bus = bus & ~(__u64)(MFHCA_PAGE_SIZE - 1);
+	block->pages = 1U << log_pages;
+	return block->bus % size == 0 && bus_shared(card, block->bus, size);
+}
+
+static bool read_blocks(struct card *card, const struct card_command *command,
+			struct block_list *list)
+{
+	const struct mfhca_map_entry *entries;
+
+	list->count = command->in_modifier;
+	list->pages = 0;
+	entries = bus_shared(card, command->in_param,
+			     (__u64)list->count * sizeof(*entries));
+	if (!entries || list->count > ARRAY_SIZE(list->blocks)) {
+		card_violation(card, "command %#x has a bad list of %u blocks",
+			       command->opcode, list->count);
+		return false;
+	}
+	for (__u32 i = 0; i < list->count; i++) {
+		if (!read_block(card, entries[i], &list->blocks[i])) {
+			card_violation(
+				card,
+				"block %u of command %#x is misaligned or outside memory",
+				i, command->opcode);
+			return false;
+		}
+		list->pages += list->blocks[i].pages;
+	}
+	return true;
+}
+
+static int count_pages(struct card *card, const struct card_command *command,
+		       __u32 *pages)
+{
+	struct block_list list;
+
+	if (!read_blocks(card, command, &list))
+		return MFHCA_STATUS_BAD_PARAM;
+	*pages += list.pages;
+	return MFHCA_STATUS_OK;
+}
+
+int icm_map_firmware(struct card *card, struct card_command *command)
+{
+	return count_pages(card, command, &card->firmware->firmware_pages);
+}
+
+int icm_run_firmware(struct card *card, struct card_command *command)
+{
+	if (card->firmware->firmware_pages < CARD_FIRMWARE_PAGES) {
+		card_violation(card, "the firmware was started in %u pages",
+			       card->firmware->firmware_pages);
+		return MFHCA_STATUS_BAD_SYS_STATE;
+	}
+	card->firmware->stage = CARD_RUNNING;
+	return MFHCA_STATUS_OK;
+}
+
+int icm_unmap_firmware(struct card *card, struct card_command *command)
+{
+	struct card_firmware *firmware = card->firmware;
+
+	if (firmware->aux_pages)
+		card_violation(
+			card,
+			"the firmware was unmapped before its auxiliary pages");
+	firmware->firmware_pages = 0;
+	firmware->stage = CARD_OFF;
+	return MFHCA_STATUS_OK;
+}
+
+int icm_set_size(struct card *card, struct card_command *command)
+{
+	struct card_firmware *firmware = card->firmware;
+
+	if (command->in_param > (__u64)CARD_ICM_PAGES * MFHCA_PAGE_SIZE)
+		return MFHCA_STATUS_OVER_LIMIT;
+	firmware->icm_size = command->in_param;
+	firmware->aux_pages_needed =
+		(firmware->icm_size >> MFHCA_PAGE_SHIFT) / PAGES_PER_AUX_PAGE +
+		1;
+	firmware->stage = CARD_SIZED;
+	command->out_param = firmware->aux_pages_needed;
+	return MFHCA_STATUS_OK;
+}
+
+int icm_map_aux(struct card *card, struct card_command *command)
+{
+	return count_pages(card, command, &card->firmware->aux_pages);
+}
+
+int icm_unmap_aux(struct card *card, struct card_command *command)
+{
+	if (card->firmware->icm_pages)
+		card_violation(card,
+			       "%u ICM pages outlive their auxiliary pages",
+			       card->firmware->icm_pages);
+	card->firmware->aux_pages = 0;
+	return MFHCA_STATUS_OK;
+}
+
+/* A provider may put records into its page before the driver maps it. */
+static bool may_hold_data(const struct card_firmware *firmware, __u64 page)
+{
+	const struct card_layout *layout = &firmware->layout;
+
+	return firmware->stage == CARD_OPEN &&
+	       page * MFHCA_PAGE_SIZE - layout->uar_contexts <
+		       (__u64)layout->uars * layout->uar_context_size;
+}
+
+static void map_page(struct card *card, __u64 page, __u64 bus)
+{
+	static const char zeros[MFHCA_PAGE_SIZE];
+
+	if (card->strict && !may_hold_data(card->firmware, page) &&
+	    memcmp(bus_shared(card, bus, sizeof(zeros)), zeros, sizeof(zeros)))
+		card_violation(card, "ICM page %#llx is not zeroed", page);
+	if (atomic_exchange(&card->state->icm[page], bus | 1))
+		card_violation(card, "ICM page %#llx was mapped already", page);
+	else
+		card->firmware->icm_pages++;
+}
+
+static bool within_icm(struct card *card, __u64 first, __u64 pages)
+{
+	if (first + pages <= (card->firmware->icm_size + MFHCA_PAGE_SIZE - 1) >>
+	    MFHCA_PAGE_SHIFT)
+		return true;
+	card_violation(card, "%llu pages from %#llx pass the end of ICM", pages,
+		       first);
+	return false;
+}
+
+int icm_map(struct card *card, struct card_command *command)
+{
+	struct block_list list;
+
+	if (card->firmware->aux_pages < card->firmware->aux_pages_needed) {
+		card_violation(card,
+			       "ICM was mapped without enough auxiliary pages");
+		return MFHCA_STATUS_BAD_SYS_STATE;
+	}
+	if (!read_blocks(card, command, &list))
+		return MFHCA_STATUS_BAD_PARAM;
+	for (__u32 i = 0; i < list.count; i++)
+		if (!within_icm(card, list.blocks[i].icm_page,
+				list.blocks[i].pages))
+			return MFHCA_STATUS_BAD_PARAM;
+
+	for (const struct block *block = list.blocks;
+	     block < list.blocks + list.count; block++)
+		for (__u64 i = 0; i < block->pages; i++)
+			map_page(card, block->icm_page + i,
+				 block->bus + i * MFHCA_PAGE_SIZE);
+	return MFHCA_STATUS_OK;
+}
+
+int icm_unmap(struct card *card, struct card_command *command)
+{
+	__u64 first = command->in_param >> MFHCA_PAGE_SHIFT;
+
+	if (!within_icm(card, first, command->in_modifier))
+		return MFHCA_STATUS_BAD_PARAM;
+
+	for (__u64 page = first; page < first + command->in_modifier; page++) {
+		if (card->firmware->icm_holders[page])
+			card_violation(
+				card,
+				"ICM page %#llx was unmapped under a live object",
+				page);
+		if (atomic_exchange(&card->state->icm[page], 0))
+			card->firmware->icm_pages--;
+		else
+			card_violation(card, "ICM page %#llx was not mapped",
+				       page);
+	}
+	return MFHCA_STATUS_OK;
+}
+
+void *icm_require(struct card *card, __u64 address, __u32 length,
+		  const char *what)
+{
+	void *memory = icm_at(card, address, length);
+
+	if (!memory)
+		card_violation(card, "%s at %#llx lies in unmapped ICM", what,
+			       address);
+	return memory;
+}
+
+/* Like icm_require(), and the page must stay until icm_release(). */
+void *icm_hold(struct card *card, struct card_holds *holds, __u64 address,
+	       __u32 length, const char *what)
+{
+	void *memory = icm_require(card, address, length, what);
+
+	if (memory) {
+		holds->pages[holds->count++] = address >> MFHCA_PAGE_SHIFT;
+		icm_count_holders(card, address, length, 1);
+	}
+	return memory;
+}
+
+void icm_release(struct card *card, struct card_holds *holds)
+{
+	while (holds->count)
+		card->firmware->icm_holders[holds->pages[--holds->count]]--;
+}
+
+/* The range has been found mapped. */
+void icm_count_holders(struct card *card, __u64 address, __u64 length,
+		       int change)
+{
+	if (!length)
+		return;
+	for (__u64 page = address >> MFHCA_PAGE_SHIFT;
+	     page <= (address + length - 1) >> MFHCA_PAGE_SHIFT; page++)
+		card->firmware->icm_holders[page] += change;
+}

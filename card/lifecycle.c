@@ -1,0 +1,190 @@
+// SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+/* Handing QPs, CQs and SRQs to the engine, and taking them back. */
+#include "firmware.h"
+
+/* A staging ring has this much for each receive WQE, within these bounds. */
+#define STAGING_PER_WQE	 128
+#define SMALLEST_STAGING (16U << 10)
+#define LARGEST_STAGING	 (64U << 10)
+
+static void note_used(__u32 *used, __u32 index)
+{
+	if (index >= *used)
+		*used = index + 1;
+}
+
+/* Stops both sides of a QP. Returns false if the command must wait. */
+bool qp_claim(struct card *card, struct card_qp *qp)
+{
+	if (!lock_claim(&qp->requester.lock, card->host->id))
+		return false;
+	if (lock_claim(&qp->responder.lock, card->host->id))
+		return true;
+	lock_release(&qp->requester.lock);
+	return false;
+}
+
+void qp_release(struct card_qp *qp)
+{
+	lock_release(&qp->responder.lock);
+	lock_release(&qp->requester.lock);
+}
+
+/* Without the memory the QP still works, with a system call for each SEND. */
+static void add_staging(struct card *card, struct card_qp *qp)
+{
+
+	const struct card_ring *ring =
+		qp->config.has_srq ? &card_srq(card, qp->config.srq)->ring :
+				     &qp->config.rq;
+	__u32 size = STAGING_PER_WQE << ring->log_size;
+	void *memory;
+
+	if (size < SMALLEST_STAGING)
+		size = SMALLEST_STAGING;
+	if (size > LARGEST_STAGING)
+		size = LARGEST_STAGING;
+	memory = card->host->alloc(card->host, size);
+	if (!memory)
+		return;
+	qp->staging = shared_bus_address(card, memory);
+	qp->staging_size = size;
+}
+
+/* The QP is claimed, and has its configuration. */
+void qp_open(struct card *card, struct card_qp *qp)
+{
+	struct card_firmware *firmware = card->firmware;
+	struct card_requester *requester = &qp->requester;
+	struct card_responder *responder = &qp->responder;
+
+	requester->psn = 0;
+	requester->done = 0;
+	requester->finished = 0;
+	requester->awaiting_ack = false;
+	requester->retries_used = 0;
+	requester->rnr_retries_used = 0;
+	requester->busy_rounds = 0;
+	responder->psn = 0;
+	responder->done = 0;
+	responder->posted = 0;
+	responder->established = false;
+	responder->drained = false;
+	add_staging(card, qp);
+
+	card_cq(card, qp->config.send_cq)->qps++;
+	card_cq(card, qp->config.receive_cq)->qps++;
+	if (qp->config.has_srq)
+		card_srq(card, qp->config.srq)->qps++;
+	set_add(&firmware->live_qps, qp_index(card, qp));
+	note_used(&firmware->qps_used, qp_index(card, qp));
+	firmware->objects++;
+}
+
+/* The QP is claimed. Only a WQE that waits for a timer is under way. */
+void qp_drain(struct card *card, struct card_qp *qp, bool announce)
+{
+	qp->requester.announce_drained = announce;
+	qp->state = MFHCA_QP_DRAINING;
+	if (!qp->requester.deadline)
+		requester_end_drain(card, qp);
+}
+
+/* The QP is claimed. Returns false if the command must wait. */
+bool qp_close(struct card *card, struct card_qp *qp)
+{
+	/* The host takes an SRQ's WQE back when it cleans away the CQE. */
+	if (!staging_settle(card, qp) || !receive_return_srq_wqe(card, qp))
+		return false;
+	eq_send_qp_events(card, qp);
+	qp->state = MFHCA_QP_RESET;
+	qp->events = 0;
+	qp->requester.deadline = 0;
+
+	if (qp->staging_size)
+		card->host->free(card->host,
+				 bus_shared(card, qp->staging,
+					    qp->staging_size),
+				 qp->staging_size);
+	qp->staging_size = 0;
+	icm_release(card, &qp->holds);
+	card_cq(card, qp->config.send_cq)->qps--;
+	card_cq(card, qp->config.receive_cq)->qps--;
+	if (qp->config.has_srq)
+		card_srq(card, qp->config.srq)->qps--;
+	set_remove(&card->firmware->live_qps, qp_index(card, qp));
+	card->firmware->objects--;
+	return true;
+}
+
+/* The CQ is not live, so the engine reads none of this. */
+void cq_open(struct card *card, struct card_cq *cq)
+{
+	cq->producer = 0;
+	cq->consumer = 0;
+	cq->after_solicited = 0;
+	cq->arming = CARD_DISARMED;
+	cq->fired_sequence = 0;
+	cq->error = 0;
+	cq->arm_request = 0;
+	cq->stalled_qp = 0;
+	note_used(&card->firmware->cqs_used, cq - card->state->cqs);
+	card->firmware->objects++;
+	cq->live = true;
+}
+
+int cq_close(struct card *card, struct card_cq *cq)
+{
+	if (!lock_claim(&cq->lock, card->host->id))
+		return CARD_AGAIN;
+	if (cq->qps)
+		card_violation(card, "CQ %#x was destroyed under a live QP",
+			       cq->number);
+	cq->live = false;
+	cq->events = 0;
+	lock_release(&cq->lock);
+	icm_release(card, &cq->holds);
+	card->firmware->objects--;
+	return MFHCA_STATUS_OK;
+}
+
+/* The host moves the entries that it has not read to the new ring. */
+int cq_resize(struct card *card, struct card_cq *cq,
+	      const struct card_ring *ring)
+{
+	int status = MFHCA_STATUS_BAD_SIZE;
+
+	if (!lock_claim(&cq->lock, card->host->id))
+		return CARD_AGAIN;
+	cq->consumer = card->chip->host_count(card, &cq->ring);
+	if (cq->producer - cq->consumer < 1U << ring->log_size) {
+		cq->ring = *ring;
+		status = MFHCA_STATUS_OK;
+	}
+	lock_release(&cq->lock);
+	return status;
+}
+
+void srq_open(struct card *card, struct card_srq *srq)
+{
+	srq->position = 0;
+	srq->posted = 0;
+	note_used(&card->firmware->srqs_used, srq - card->state->srqs);
+	card->firmware->objects++;
+	srq->live = true;
+}
+
+int srq_close(struct card *card, struct card_srq *srq)
+{
+	if (!lock_claim(&srq->lock, card->host->id))
+		return CARD_AGAIN;
+	if (srq->qps)
+		card_violation(card, "SRQ %#x was destroyed under a live QP",
+			       srq->number);
+	srq->live = false;
+	srq->events = 0;
+	lock_release(&srq->lock);
+	icm_release(card, &srq->holds);
+	card->firmware->objects--;
+	return MFHCA_STATUS_OK;
+}

@@ -1,0 +1,94 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
+/*
+ * Locks between processes that may stop or die at any instruction.
+ *
+ * Nobody waits for one for long. A caller that finds a lock busy leaves its
+ * work to a timer, so a stopped process delays only what it has locked, and
+ * locks need no order. A lock names its holder, so that the firmware's process
+ * can take over from a dead one.
+ */
+#ifndef MFHCA_CARD_LOCK_H
+#define MFHCA_CARD_LOCK_H
+
+#include <linux/types.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+
+struct card_lock {
+	_Atomic __u32 holder;
+	/* Keeps a stream of doorbells from starving a firmware command. */
+	atomic_bool wanted;
+};
+
+bool lock_contended(struct card_lock *lock, __u32 id);
+/* For a firmware command, which must try again until it succeeds. */
+bool lock_claim(struct card_lock *lock, __u32 id);
+
+static inline bool lock_try(struct card_lock *lock, __u32 id)
+{
+	__u32 nobody = 0;
+
+	if (atomic_load_explicit(&lock->wanted, memory_order_relaxed))
+		return false;
+	return atomic_compare_exchange_strong(&lock->holder, &nobody, id) ||
+	       lock_contended(lock, id);
+}
+
+static inline void lock_release(struct card_lock *lock)
+{
+	atomic_store_explicit(&lock->holder, 0, memory_order_release);
+}
+
+static inline bool lock_held_by(struct card_lock *lock, __u32 id)
+{
+	return atomic_load(&lock->holder) == id;
+}
+
+/*
+ * Makes two stores, one to a shared queue and one to a QP, happen both or not
+ * at all. The store to the queue's position is the commit: if the process dies
+ * after it, recovery makes the other.
+ */
+struct card_journal {
+	__s32 target; /* in bytes from the journal; zero if it is closed */
+	__u32 value;
+	__u32 position;
+};
+
+/*
+ * Orders the stores before it with those after it, as recovery sees them. All
+ * that a dead process executed is visible, so only the compiler is a danger.
+ */
+static inline void order_for_recovery(void)
+{
+	atomic_signal_fence(memory_order_seq_cst);
+}
+
+static inline void journal_commit(struct card_journal *journal, __u32 *position,
+				  __u32 new_position, __u32 *target,
+				  __u32 value)
+{
+	journal->value = value;
+	journal->position = new_position;
+	order_for_recovery(); /* the entry, then its opening */
+	journal->target = (char *)target - (char *)journal;
+	order_for_recovery(); /* the opening, then the commit */
+	*position = new_position;
+	order_for_recovery(); /* the commit, then what follows from it */
+}
+
+static inline bool journal_committed(const struct card_journal *journal,
+				     __u32 position)
+{
+	return journal->target && journal->position == position;
+}
+
+/* Makes the second store of a committed entry. */
+static inline void journal_finish(struct card_journal *journal)
+{
+	*(__u32 *)((char *)journal + journal->target) = journal->value;
+	order_for_recovery(); /* the second store, then the closing */
+	journal->target = 0;
+}
+
+#endif

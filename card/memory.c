@@ -1,0 +1,237 @@
+// SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+#include <string.h>
+
+#include <mfhca/hw/cmd.h>
+#include <mfhca/hw/ih_context.h>
+
+#include "memory.h"
+
+static __u64 min(__u64 a, __u64 b)
+{
+	return a < b ? a : b;
+}
+
+void *icm_at(const struct card *card, __u64 address, __u32 length)
+{
+	__u64 page = address >> MFHCA_PAGE_SHIFT;
+	__u32 offset = address % MFHCA_PAGE_SIZE;
+	__u64 entry;
+
+	if (page >= CARD_ICM_PAGES || offset + length > MFHCA_PAGE_SIZE)
+		return NULL;
+	entry = atomic_load_explicit(&card->state->icm[page],
+				     memory_order_acquire);
+	return entry ? bus_shared(card, entry - 1 + offset, length) : NULL;
+}
+
+bool region_page(const struct card *card, const struct card_region *region,
+		 __u64 page, __u64 *bus)
+{
+	const __be64 *mtt =
+		icm_at(card, region->mtt + page * sizeof(*mtt), sizeof(*mtt));
+	__u64 entry = mtt ? mfhca_from_be64(*mtt) : 0;
+
+	*bus = entry & ~(__u64)(MFHCA_PAGE_SIZE - 1);
+	return entry & MFHCA_MTT_PRESENT;
+}
+
+static __u64 offset_in_first_page(const struct card_region *region)
+{
+	return region->start & ((1ULL << region->page_shift) - 1);
+}
+
+/* Returns how many bytes follow @offset in its page, or zero on a fault. */
+static __u64 translate(const struct card *card,
+		       const struct card_region *region, __u64 offset,
+		       __u64 *bus)
+{
+	__u64 page_size = 1ULL << region->page_shift;
+
+	if (!region_page(card, region, offset >> region->page_shift, bus))
+		return 0;
+	*bus += offset & (page_size - 1);
+	return page_size - (offset & (page_size - 1));
+}
+
+void *ring_entry(const struct card *card, const struct card_ring *ring,
+		 __u32 index)
+{
+	const struct card_region *region = &card->state->regions[ring->region];
+	__u64 offset =
+		ring->start + ((__u64)(index & ((1U << ring->log_size) - 1))
+			       << ring->log_stride);
+	__u32 stride = 1U << ring->log_stride;
+	__u64 bus = region->bus + offset;
+
+	if (unlikely(!atomic_load_explicit(&region->users,
+					   memory_order_acquire) ||
+		     region->key != ring->key ||
+		     offset + stride > region->length))
+		return NULL;
+	if (!region->contiguous &&
+	    translate(card, region, offset_in_first_page(region) + offset,
+		      &bus) < stride)
+		return NULL;
+	return bus_shared(card, bus, stride);
+}
+
+/* Records the user before anything else is read, as region_leave() expects. */
+static bool region_enter(struct card_region *region, __u32 user)
+{
+	__u32 users = atomic_load(&region->users);
+
+	while (unlikely(users != user && users != REGION_MANY_USERS)) {
+		if (users == REGION_INVALID)
+			return false;
+		if (atomic_compare_exchange_weak(
+			    &region->users, &users,
+			    users == REGION_UNUSED ? user : REGION_MANY_USERS))
+			break;
+	}
+	return true;
+}
+
+bool buffer_add_keyed(struct card_buffer *buffer, const struct card_qp *qp,
+		      __u32 pd, __u32 key, __u64 address, __u32 length,
+		      unsigned int access)
+{
+	struct card *card = buffer->card;
+	struct card_region *region =
+		&card->state->regions[mfhca_key_to_index(key) &
+				      card->state->region_mask];
+	struct card_piece *piece = &buffer->pieces[buffer->count];
+	__u64 offset;
+
+	if (!region_enter(region, REGION_ONE_USER + qp_index(card, qp)))
+		return false;
+	offset = address - region->start;
+	if (region->key != key || region->pd != pd ||
+	    (access & ~region->access) || address < region->start ||
+	    offset > region->length || length > region->length - offset)
+		return false;
+
+	if (region->contiguous) {
+		piece->paged = NULL;
+		piece->at = bus_span(card, region->bus + offset, length);
+	} else {
+		piece->paged = region;
+		piece->at = (struct card_span){
+			.bus = offset_in_first_page(region) + offset
+		};
+	}
+	piece->length = length;
+	buffer->count++;
+	buffer->length += length;
+	return true;
+}
+
+/* Returns how many bytes, up to @most, are contiguous at the cursor. */
+static __u64 cursor_peek(struct card_cursor *cursor, __u64 most,
+			 struct card_span *span)
+{
+	const struct card *card = cursor->buffer->card;
+	const struct card_piece *piece = cursor->piece;
+	__u64 bus;
+
+	while (cursor->offset >= piece->length)
+		cursor->offset -= piece++->length;
+	cursor->piece = piece;
+	most = min(most, piece->length - cursor->offset);
+	bus = piece->at.bus + cursor->offset;
+
+	if (!piece->paged) {
+		span->bus = bus;
+		span->cpu = piece->at.cpu ?
+				    (char *)piece->at.cpu + cursor->offset :
+				    NULL;
+		return most;
+	}
+	most = min(most, translate(card, piece->paged, bus, &bus));
+	*span = bus_span(card, bus, most);
+	return most;
+}
+
+void walk_start(struct card_walk *walk, const struct card_buffer *to,
+		__u32 skip, const struct card_buffer *from, __u64 length)
+{
+	walk->to = (struct card_cursor){ to, to->pieces, skip };
+	walk->from = (struct card_cursor){ from, from->pieces, 0 };
+	walk->left = length;
+	walk->fault = CARD_NO_FAULT;
+}
+
+bool walk_next(struct card_walk *walk, struct card_move *move)
+{
+	if (!walk->left)
+		return false;
+	move->length = cursor_peek(&walk->from, walk->left, &move->from);
+	if (!move->length) {
+		walk->fault = CARD_SOURCE_FAULT;
+		return false;
+	}
+	move->length = cursor_peek(&walk->to, move->length, &move->to);
+	if (!move->length) {
+		walk->fault = CARD_TARGET_FAULT;
+		return false;
+	}
+	walk->to.offset += move->length;
+	walk->from.offset += move->length;
+	walk->left -= move->length;
+	return true;
+}
+
+enum card_fault batch_finish(struct card_batch *batch)
+{
+	if (batch->count && !batch->fault)
+		batch->fault = batch->host->transfer(batch->host, batch->moves,
+						     batch->count);
+	batch->count = 0;
+	return batch->fault;
+}
+
+/*
+ * Programs poll on the last bytes of a WRITE, which adapters store last.
+ * memmove() promises no order, so those go separately.
+ */
+static void copy_tail_last(char *to, const char *from, __u32 length)
+{
+	__u64 tail;
+
+	if (length <= sizeof(tail)) {
+		memmove(to, from, length);
+		return;
+	}
+	length -= sizeof(tail);
+	memcpy(&tail, from + length, sizeof(tail));
+	memmove(to, from, length);
+	/* The body's stores before the tail's, for a reader of the tail. */
+	atomic_thread_fence(memory_order_release);
+	memcpy(to + length, &tail, sizeof(tail));
+}
+
+void batch_add(struct card_batch *batch, const struct card_move *move)
+{
+	if (move->to.cpu && move->from.cpu) {
+		if (!batch_finish(batch))
+			copy_tail_last(move->to.cpu, move->from.cpu,
+				       move->length);
+		return;
+	}
+	batch->moves[batch->count++] = *move;
+	if (batch->count == CARD_BATCH)
+		batch_finish(batch);
+}
+
+enum card_fault buffer_copy(const struct card_buffer *to, __u32 skip,
+			    const struct card_buffer *from)
+{
+	struct card_batch batch;
+	struct card_walk walk;
+	struct card_move move;
+
+	batch_start(&batch, to->card);
+	walk_start(&walk, to, skip, from, from->length);
+	while (!batch.fault && walk_next(&walk, &move))
+		batch_add(&batch, &move);
+	return batch_finish(&batch) ?: walk.fault;
+}

@@ -1,0 +1,106 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
+/* From keys and addresses to bytes. */
+#ifndef MFHCA_CARD_MEMORY_H
+#define MFHCA_CARD_MEMORY_H
+
+#include "engine.h"
+
+/* Moves handed to the host at once. */
+#define CARD_BATCH 64
+
+static inline void *window_find(const struct card_window *window, __u64 bus,
+				__u64 length)
+{
+	__u64 offset = bus - window->bus;
+
+	if (offset >= window->size || length > window->size - offset)
+		return NULL;
+	return (void *)(window->cpu + (unsigned long)offset);
+}
+
+/* Memory that every process can address, or NULL. */
+static inline void *bus_shared(const struct card *card, __u64 bus, __u64 length)
+{
+	return window_find(&card->host->shared, bus, length);
+}
+
+static inline struct card_span bus_span(const struct card *card, __u64 bus,
+					__u64 length)
+{
+	void *cpu = window_find(&card->host->own, bus, length);
+
+	return (struct card_span){ bus, cpu ?: bus_shared(card, bus, length) };
+}
+
+static inline void buffer_init(struct card_buffer *buffer, struct card *card)
+{
+	buffer->card = card;
+	buffer->count = 0;
+	buffer->length = 0;
+}
+
+/* Appends bytes of this process that need no key. */
+static inline void buffer_add_bytes(struct card_buffer *buffer,
+				    const void *bytes, __u32 length)
+{
+	buffer->pieces[buffer->count++] =
+		(struct card_piece){ .at.cpu = (void *)bytes,
+				     .length = length };
+	buffer->length += length;
+}
+
+/*
+ * Appends a range of a region, if the key, the PD, the bounds and the rights
+ * allow it. The range stays valid while the caller holds its lock on @qp.
+ */
+bool buffer_add_keyed(struct card_buffer *buffer, const struct card_qp *qp,
+		      __u32 pd, __u32 key, __u64 address, __u32 length,
+		      unsigned int access);
+
+/* Cuts a copy into moves that are contiguous on both sides. */
+struct card_walk {
+	struct card_cursor {
+		const struct card_buffer *buffer;
+		const struct card_piece *piece;
+		__u64 offset;
+	} to, from;
+	__u64 left;
+	enum card_fault fault;
+};
+
+void walk_start(struct card_walk *walk, const struct card_buffer *to,
+		__u32 skip, const struct card_buffer *from, __u64 length);
+bool walk_next(struct card_walk *walk, struct card_move *move);
+
+/* Gathers the moves that need the host, and keeps all in order. */
+struct card_batch {
+	struct card_host *host;
+	unsigned int count;
+	enum card_fault fault;
+	struct card_move moves[CARD_BATCH];
+};
+
+static inline void batch_start(struct card_batch *batch, struct card *card)
+{
+	batch->host = card->host;
+	batch->count = 0;
+	batch->fault = CARD_NO_FAULT;
+}
+
+void batch_add(struct card_batch *batch, const struct card_move *move);
+enum card_fault batch_finish(struct card_batch *batch);
+
+/* Copies all of @from into @to, after the first @skip bytes of that. */
+enum card_fault buffer_copy(const struct card_buffer *to, __u32 skip,
+			    const struct card_buffer *from);
+
+/* Each returns NULL unless the memory is mapped. None crosses a page. */
+void *icm_at(const struct card *card, __u64 address, __u32 length);
+void *ring_entry(const struct card *card, const struct card_ring *ring,
+		 __u32 index);
+
+/* The bus address in a region's MTT entry; false if there is none. */
+bool region_page(const struct card *card, const struct card_region *region,
+		 __u64 page, __u64 *bus);
+
+#endif

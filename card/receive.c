@@ -1,0 +1,268 @@
+// SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+/*
+ * Receive queues, a QP's own and shared ones. Callers hold the responder's
+ * lock. A WQE stays the QP's next one until its CQE is written, so a sender
+ * that dies or gives up half-way costs no receive.
+ */
+#include "memory.h"
+
+#define SRQ_INDEX_SHIFT 16
+
+static const struct card_ring *receive_ring(struct card *card,
+					    const struct card_qp *qp)
+{
+	return qp->config.has_srq ? &card_srq(card, qp->config.srq)->ring :
+				    &qp->config.rq;
+}
+
+static __u32 reserved_wqe(const struct card_qp *qp)
+{
+	return qp->config.has_srq ? qp->responder.srq_wqe - 1 :
+				    qp->responder.done;
+}
+
+static bool own_ring_has_wqe(struct card *card, struct card_qp *qp)
+{
+	struct card_responder *responder = &qp->responder;
+	__u16 count;
+
+	if (responder->posted != responder->done)
+		return true;
+	count = card->chip->host_count(card, &qp->config.rq) - responder->done;
+	if (unlikely(count > 1U << qp->config.rq.log_size)) {
+		card_violation(
+			card,
+			"QP %#x has %u receives, more than its ring holds",
+			qp->config.number, count);
+		return false;
+	}
+	responder->posted = responder->done + count;
+	return count;
+}
+
+/* Moves the SRQ's next WQE to the QP, under the SRQ's lock. */
+static bool srq_take(struct card *card, struct card_srq *srq,
+		     struct card_qp *qp)
+{
+	__u32 index = srq->position >> SRQ_INDEX_SHIFT;
+	__u16 taken = srq->position;
+	const void *wqe;
+	__u32 next;
+
+	if (!srq->live)
+		return false;
+	if (srq->posted == taken || srq->limit)
+		srq->posted = card->chip->host_count(card, &srq->ring);
+	wqe = ring_entry(card, &srq->ring, index);
+	if (srq->posted == taken || !wqe)
+		return false;
+
+	next = card->chip->srq_link(wqe) >> srq->ring.log_stride;
+	taken++;
+	if ((__u16)(srq->posted - taken) < srq->limit) {
+		atomic_fetch_or(&srq->events, 1U << MFHCA_EVENT_SRQ_LIMIT);
+		srq->limit = 0;
+		card_attend(card, &card->state->noisy_srqs,
+			    srq - card->state->srqs);
+	}
+	journal_commit(&srq->journal, &srq->position,
+		       next << SRQ_INDEX_SHIFT | taken, &qp->responder.srq_wqe,
+		       index + 1);
+	journal_finish(&srq->journal);
+	return true;
+}
+
+/* Takes over the lock from a process that died in srq_take(). */
+void srq_recover(struct card_srq *srq)
+{
+	if (journal_committed(&srq->journal, srq->position))
+		journal_finish(&srq->journal);
+	srq->journal.target = 0;
+	lock_release(&srq->lock);
+}
+
+/* Answers CARD_ACK if the QP has a WQE for the next message. */
+struct card_reply receive_reserve(struct card *card, struct card_qp *qp)
+{
+	struct card_srq *srq = card_srq(card, qp->config.srq);
+	bool ready;
+
+	if (!qp->config.has_srq) {
+		ready = own_ring_has_wqe(card, qp);
+	} else if (qp->responder.srq_wqe) {
+		ready = true;
+	} else if (lock_try(&srq->lock, card->host->id)) {
+		ready = srq_take(card, srq, qp);
+		lock_release(&srq->lock);
+	} else {
+		return reply(CARD_BUSY, 0);
+	}
+	return reply(ready ? CARD_ACK : CARD_NOT_READY, qp->config.rnr_timer);
+}
+
+/* Completes the reserved WQE. @message is NULL for an error. */
+struct card_reply receive_complete(struct card *card, struct card_qp *qp,
+				   const struct card_message *message,
+				   __u32 length, __u8 syndrome)
+{
+	struct card_responder *responder = &qp->responder;
+	struct card_completion completion = {
+		.qp = qp,
+		.ring = receive_ring(card, qp),
+		.wqe = reserved_wqe(qp),
+		.length = length,
+		.opcode = message ? message->request->opcode : 0,
+		.syndrome = syndrome,
+		.message = message,
+	};
+	bool pushed;
+
+	if (qp->config.has_srq)
+		pushed = cq_push(card, &completion, &responder->srq_wqe, 0);
+	else
+		pushed = cq_push(card, &completion, &responder->done,
+				 responder->done + 1);
+	return reply(pushed ? CARD_ACK : CARD_BUSY, 0);
+}
+
+/* The receive itself is at fault: it completes in error, and the QP fails. */
+static struct card_reply refuse(struct card *card, struct card_qp *qp,
+				__u8 syndrome)
+{
+	/* If the CQ is busy, the flush completes the WQE. */
+	qp_fail(card, qp);
+	receive_complete(card, qp, NULL, 0, syndrome);
+	return reply(CARD_NAK, syndrome == MFHCA_SYN_LOCAL_LENGTH ?
+				       MFHCA_SYN_REMOTE_INVALID :
+				       MFHCA_SYN_REMOTE_OP);
+}
+
+static struct card_reply place(struct card *card, struct card_qp *qp,
+			       const struct card_buffer *to, __u32 skip,
+			       const struct card_buffer *from)
+{
+	if (staging_put(card, qp, to, skip, from))
+		return reply(CARD_ACK, 0);
+	if (!staging_settle(card, qp))
+		return reply(CARD_BUSY, 0);
+
+	switch (buffer_copy(to, skip, from)) {
+	case CARD_NO_FAULT:
+		return reply(CARD_ACK, 0);
+	case CARD_SOURCE_FAULT:
+		return reply(CARD_NAK, MFHCA_SYN_LOCAL_PROTECTION);
+	case CARD_TARGET_FAULT:
+		return refuse(card, qp, MFHCA_SYN_LOCAL_PROTECTION);
+	default:
+		return reply(CARD_SILENCE, 0);
+	}
+}
+
+static struct card_reply place_grh(struct card *card, struct card_qp *qp,
+				   const struct card_buffer *to,
+				   const struct card_message *message)
+{
+	__be32 grh[MFHCA_GRH_SIZE / sizeof(__be32)];
+	struct card_buffer from;
+
+	link_write_grh(grh, message);
+	buffer_init(&from, card);
+	buffer_add_bytes(&from, grh, sizeof(grh));
+	return place(card, qp, to, 0, &from);
+}
+
+/* Takes in a SEND. */
+struct card_reply receive_deliver(struct card *card, struct card_qp *qp,
+				  const struct card_message *message)
+{
+	const struct card_request *request = message->request;
+	const struct card_ring *ring = receive_ring(card, qp);
+	__u32 pd = qp->config.has_srq ? card_srq(card, qp->config.srq)->pd :
+					qp->config.pd;
+	__u32 skip = message->transport == MFHCA_UD ? MFHCA_GRH_SIZE : 0;
+	__u64 length = skip + request->data.length;
+	struct card_reply result = receive_reserve(card, qp);
+	struct card_buffer to;
+	const void *wqe;
+	__u8 syndrome;
+
+	if (result.answer != CARD_ACK)
+		return result;
+	wqe = ring_entry(card, ring, reserved_wqe(qp));
+	if (unlikely(!wqe))
+		return refuse(card, qp, MFHCA_SYN_LOCAL_QP_OP);
+
+	buffer_init(&to, card);
+	syndrome = card->chip->read_receive(qp, wqe, 1U << ring->log_stride, pd,
+					    length, &to);
+	if (unlikely(syndrome || to.length < length))
+		return refuse(card, qp, syndrome ?: MFHCA_SYN_LOCAL_LENGTH);
+
+	if (skip && request->address->global)
+		result = place_grh(card, qp, &to, message);
+	if (result.answer == CARD_ACK)
+		result = place(card, qp, &to, skip, &request->data);
+	if (result.answer != CARD_ACK)
+		return result;
+	result = receive_complete(card, qp, message, length, 0);
+
+	/* The next WQE was written on another core: fetch it off the path. */
+	if (!qp->config.has_srq && qp->responder.done != qp->responder.posted)
+		__builtin_prefetch(ring_entry(card, ring, qp->responder.done));
+	return result;
+}
+
+/* Flushes a WQE that the QP took from its SRQ. False if the CQ is busy. */
+bool receive_return_srq_wqe(struct card *card, struct card_qp *qp)
+{
+	return !qp->responder.srq_wqe ||
+	       receive_complete(card, qp, NULL, 0, MFHCA_SYN_FLUSHED).answer ==
+		       CARD_ACK;
+}
+
+static bool flush_locked(struct card *card, struct card_qp *qp)
+{
+	if (qp_state(qp) != MFHCA_QP_ERROR)
+		return true;
+	if (!qp->config.has_srq) {
+		while (own_ring_has_wqe(card, qp))
+			if (receive_complete(card, qp, NULL, 0,
+					     MFHCA_SYN_FLUSHED)
+				    .answer != CARD_ACK)
+				return false;
+		return true;
+	}
+
+	if (!receive_return_srq_wqe(card, qp))
+		return false;
+	if (!qp->responder.drained)
+		qp_raise(card, qp, MFHCA_EVENT_LAST_WQE);
+	qp->responder.drained = true;
+	return true;
+}
+
+/* Flushes a QP in error, taking the lock itself. False if one is busy. */
+bool receive_flush(struct card *card, struct card_qp *qp)
+{
+	bool flushed;
+
+	if (qp_state(qp) != MFHCA_QP_ERROR)
+		return true;
+	if (!lock_try(&qp->responder.lock, card->host->id))
+		return false;
+	flushed = flush_locked(card, qp);
+	lock_release(&qp->responder.lock);
+	return flushed;
+}
+
+/*
+ * There is no fence between the caller's store to the record and this load of
+ * the state. If both miss each other, the service's second look finds the WQE.
+ */
+void card_receives_posted(struct card *card, __u32 qpn)
+{
+	struct card_qp *qp = card_qp(card, qpn);
+
+	if (!receive_flush(card, qp))
+		qp_attend(card, qp);
+}

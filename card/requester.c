@@ -1,0 +1,298 @@
+// SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+/* Send queues: running WQEs in order, retrying them, and completing them. */
+#include "memory.h"
+
+#define ACK_TIMEOUT_UNIT_NS 4096ULL
+#define RNR_UNIT_NS	    10000ULL
+#define RNR_RETRY_FOREVER   7
+/* A busy lock is tried again after this, doubled up to so many times. */
+#define BUSY_DELAY_NS  20000ULL
+#define BUSY_DOUBLINGS 9
+
+/* The delays run 1, 2, 3, 4, 6, 8, 12... units, and code 0 comes last. */
+static __u64 rnr_delay(unsigned int code)
+{
+	if (code == 1)
+		return RNR_UNIT_NS;
+	if (!code)
+		code = 32;
+	return RNR_UNIT_NS * (2 + code % 2) << (code / 2 - 1);
+}
+
+static void wait_until(struct card *card, struct card_qp *qp, __u64 deadline)
+{
+	atomic_store(&qp->requester.deadline, deadline);
+	if (deadline == CARD_NEVER)
+		return;
+	atomic_store_explicit(&card_cq(card, qp->config.send_cq)->stalled_qp,
+			      qp_index(card, qp) + 1, memory_order_relaxed);
+	qp_attend(card, qp);
+}
+
+static void wait_for_lock(struct card *card, struct card_qp *qp)
+{
+	struct card_requester *requester = &qp->requester;
+
+	wait_until(card, qp,
+		   card_now() + (BUSY_DELAY_NS << requester->busy_rounds));
+	if (requester->busy_rounds < BUSY_DOUBLINGS)
+		requester->busy_rounds++;
+}
+
+/* Notes the outcome of the oldest WQE, for its CQE. */
+static void finish(struct card *card, struct card_qp *qp, __u8 syndrome)
+{
+	struct card_requester *requester = &qp->requester;
+	__u32 state = qp_state(qp);
+
+	requester->syndrome = syndrome;
+	order_for_recovery(); /* the outcome, then the mark that it is there */
+	requester->finished = requester->done + 1;
+
+	if (!syndrome || syndrome == MFHCA_SYN_FLUSHED)
+		return;
+	/* The other transports go on receiving, unless that has failed too. */
+	if (qp->config.transport == MFHCA_RC)
+		qp_fail(card, qp);
+	else if (state != MFHCA_QP_ERROR)
+		atomic_compare_exchange_strong(&qp->state, &state,
+					       MFHCA_QP_SQE);
+}
+
+static bool report(struct card *card, struct card_qp *qp)
+{
+	struct card_requester *requester = &qp->requester;
+	struct card_completion completion = {
+		.qp = qp,
+		.ring = &qp->config.sq,
+		.wqe = requester->done,
+		.length = requester->length,
+		.opcode = requester->opcode,
+		.syndrome = requester->syndrome,
+		.is_send = true,
+	};
+
+	return cq_push(card, &completion, &requester->done,
+		       requester->finished);
+}
+
+/* Returns the syndrome of a request that this QP must not send. */
+static __u8 check(const struct card_qp *qp, const struct card_request *request)
+{
+	const struct card_qp_config *config = &qp->config;
+	unsigned int allowed = config->may_request;
+	__u64 longest = 1ULL << config->log_max_message;
+
+	if (config->transport == MFHCA_UC)
+		allowed &= MFHCA_ACCESS_REMOTE_WRITE;
+	if (config->transport == MFHCA_UD) {
+		allowed = 0;
+		longest = 1U << config->log_mtu;
+	}
+	if (access_needed(request->opcode) & ~allowed)
+		return MFHCA_SYN_LOCAL_QP_OP;
+	if (request->data.length > longest ||
+	    (is_atomic(request->opcode) &&
+	     request->data.length != sizeof(__u64)))
+		return MFHCA_SYN_LOCAL_LENGTH;
+	return MFHCA_SYN_NONE;
+}
+
+static struct card_reply transmit(struct card *card, struct card_qp *qp,
+				  const struct card_request *request)
+{
+	const struct card_qp_config *config = &qp->config;
+	const struct card_port *port =
+		&card->state->ports[config->path.port - 1];
+	struct card_message message = {
+		.request = request,
+		.source = port,
+		.source_qpn = config->number,
+		.psn = qp->requester.psn,
+		.packets = request->data.length ? ((request->data.length - 1) >>
+						   config->log_mtu) +
+							  1 :
+						  1,
+		.pkey = port->pkeys[config->pkey_index],
+		.transport = config->transport,
+		.log_mtu = config->log_mtu,
+	};
+	struct card_reply result = link_send(card->sw, &message);
+
+	/* Without acknowledgements, only a fault in its own memory shows. */
+	if (config->transport != MFHCA_RC && result.answer != CARD_BUSY &&
+	    !(result.answer == CARD_NAK &&
+	      result.detail == MFHCA_SYN_LOCAL_PROTECTION))
+		result = reply(CARD_ACK, 0);
+	if (result.answer == CARD_ACK)
+		qp->requester.psn = (message.psn + message.packets) &
+				    MFHCA_NUMBER_MASK;
+	return result;
+}
+
+static void await_ack(struct card *card, struct card_qp *qp)
+{
+	__u8 timeout = qp->config.ack_timeout;
+
+	qp->requester.awaiting_ack = true;
+	wait_until(card, qp,
+		   timeout ? card_now() + (ACK_TIMEOUT_UNIT_NS << timeout) :
+			     CARD_NEVER);
+}
+
+/* Gives the oldest WQE one try. Returns false if it has to wait for another. */
+static bool attempt(struct card *card, struct card_qp *qp)
+{
+	struct card_requester *requester = &qp->requester;
+	struct card_request request;
+	struct card_reply result;
+	__u8 syndrome;
+
+	if (unlikely(requester->awaiting_ack)) {
+		requester->awaiting_ack = false;
+		if (requester->retries_used++ >= qp->config.retries) {
+			finish(card, qp, MFHCA_SYN_RETRY_EXCEEDED);
+			return true;
+		}
+	}
+
+	buffer_init(&request.data, card);
+	syndrome = card->chip->read_send(card, qp, requester->done, &request) ?:
+			   check(qp, &request);
+	result = syndrome ? reply(CARD_NAK, syndrome) :
+			    transmit(card, qp, &request);
+
+	switch (result.answer) {
+	case CARD_ACK:
+		requester->retries_used = 0;
+		requester->rnr_retries_used = 0;
+		requester->busy_rounds = 0;
+		if (!request.signaled) {
+			requester->done++;
+			return true;
+		}
+		requester->opcode = request.opcode;
+		requester->length = request.data.length;
+		finish(card, qp, MFHCA_SYN_NONE);
+		return true;
+	case CARD_NAK:
+		finish(card, qp, result.detail);
+		return true;
+	case CARD_NOT_READY:
+		requester->retries_used = 0;
+		if (qp->config.rnr_retries != RNR_RETRY_FOREVER &&
+		    requester->rnr_retries_used++ >= qp->config.rnr_retries) {
+			finish(card, qp, MFHCA_SYN_RNR_RETRY_EXCEEDED);
+			return true;
+		}
+		wait_until(card, qp, card_now() + rnr_delay(result.detail));
+		return false;
+	case CARD_SILENCE:
+		await_ack(card, qp);
+		return false;
+	default:
+		wait_for_lock(card, qp);
+		return false;
+	}
+}
+
+static __u16 wqes_waiting(struct card *card, struct card_qp *qp)
+{
+	__u16 count = card->chip->host_count(card, &qp->config.sq) -
+		      qp->requester.done;
+
+	if (unlikely(count > 1U << qp->config.sq.log_size)) {
+		card_violation(card,
+			       "QP %#x has %u sends, more than its ring holds",
+			       qp->config.number, count);
+		return 0;
+	}
+	return count;
+}
+
+/* Returns false if the oldest WQE's timer is still running. */
+static bool timer_allows(struct card_qp *qp)
+{
+	__u64 deadline = atomic_load_explicit(&qp->requester.deadline,
+					      memory_order_relaxed);
+
+	if (!deadline)
+		return true;
+	if (qp_state(qp) != MFHCA_QP_ERROR && card_now() < deadline)
+		return false;
+	atomic_store(&qp->requester.deadline, 0);
+	return true;
+}
+
+void requester_end_drain(struct card *card, struct card_qp *qp)
+{
+	__u32 state = MFHCA_QP_DRAINING;
+
+	if (atomic_compare_exchange_strong(&qp->state, &state, MFHCA_QP_SQD) &&
+	    qp->requester.announce_drained)
+		qp_raise(card, qp, MFHCA_EVENT_SQ_DRAINED);
+}
+
+static void run_locked(struct card *card, struct card_qp *qp)
+{
+	struct card_requester *requester = &qp->requester;
+	__u32 end;
+
+	if (qp_state(qp) == MFHCA_QP_RESET || !timer_allows(qp))
+		return;
+	/* WQEs that are posted later bring their own doorbell. */
+	end = requester->done + wqes_waiting(card, qp);
+
+	while (requester->done != end) {
+		enum mfhca_qp_state state = qp_state(qp);
+
+		if (requester->finished != requester->done + 1) {
+			if (state == MFHCA_QP_ERROR || state == MFHCA_QP_SQE)
+				finish(card, qp, MFHCA_SYN_FLUSHED);
+			else if (state != MFHCA_QP_RTS &&
+				 state != MFHCA_QP_DRAINING)
+				return;
+			else if (!attempt(card, qp))
+				return;
+		}
+		if (requester->finished == requester->done + 1 &&
+		    !report(card, qp)) {
+			wait_for_lock(card, qp);
+			return;
+		}
+		/* A mark left behind would match again when the count wraps. */
+		requester->finished = requester->done;
+		if (unlikely(state == MFHCA_QP_DRAINING))
+			requester_end_drain(card, qp);
+	}
+}
+
+/* Runs the send queue as far as it can go now. False if it is busy. */
+bool requester_run(struct card *card, struct card_qp *qp)
+{
+	if (!lock_try(&qp->requester.lock, card->host->id))
+		return false;
+	run_locked(card, qp);
+	lock_release(&qp->requester.lock);
+	return true;
+}
+
+/* A thread that polls for the completion runs the retry more cheaply. */
+void card_progress(struct card *card, __u32 cqn)
+{
+	struct card_cq *cq = card_cq(card, cqn);
+	__u32 stalled =
+		atomic_load_explicit(&cq->stalled_qp, memory_order_relaxed);
+	struct card_qp *qp;
+	__u64 deadline;
+
+	if (!stalled)
+		return;
+	qp = card_qp(card, stalled - 1);
+	deadline = atomic_load_explicit(&qp->requester.deadline,
+					memory_order_relaxed);
+	if (!deadline)
+		atomic_store_explicit(&cq->stalled_qp, 0, memory_order_relaxed);
+	else if (card_now() >= deadline)
+		requester_run(card, qp);
+}

@@ -1,0 +1,182 @@
+// SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+/* What a card does by itself: timers, events, and clearing up after deaths. */
+#include "firmware.h"
+
+/* How soon to look again at a busy lock or a full EQ. */
+#define RETRY_NS 500000
+/* A polling thread gets this long to run a due retry itself. */
+#define GRACE_NS 200000
+/* Far longer than a store takes to become visible. */
+#define SECOND_LOOK_NS 2000000
+
+static __u64 sooner(__u64 a, __u64 b)
+{
+	return a < b ? a : b;
+}
+
+/* These three return when they are next due. */
+static __u64 serve_qp(struct card *card, __u32 index, bool fresh)
+{
+	struct card_qp *qp = &card->state->qps[index];
+	__u64 deadline = qp->requester.deadline;
+	bool failed = qp_state(qp) == MFHCA_QP_ERROR;
+	__u64 now = card_now();
+	__u64 due = CARD_NEVER;
+	bool done = true;
+
+	if (failed || !deadline || deadline <= now - GRACE_NS)
+		done = requester_run(card, qp);
+	done &= receive_flush(card, qp);
+
+	if (qp->events) {
+		pthread_mutex_lock(&card->firmware->mutex);
+		done &= eq_send_qp_events(card, qp);
+		pthread_mutex_unlock(&card->firmware->mutex);
+	}
+	if (!done)
+		return card_now() + RETRY_NS;
+
+	/* See card_receives_posted(). */
+	if (fresh && failed)
+		qp->second_look = now + SECOND_LOOK_NS;
+	if (qp->second_look > now)
+		due = qp->second_look;
+	deadline = qp->requester.deadline;
+	if (deadline && deadline != CARD_NEVER)
+		due = sooner(due, deadline + GRACE_NS);
+	return due;
+}
+
+static __u64 serve_cq(struct card *card, __u32 index, bool fresh)
+{
+	struct card_cq *cq = &card->state->cqs[index];
+	bool done = cq_apply_arm(card, cq);
+
+	pthread_mutex_lock(&card->firmware->mutex);
+	done &= eq_send_cq_events(card, cq);
+	pthread_mutex_unlock(&card->firmware->mutex);
+	return done ? CARD_NEVER : card_now() + RETRY_NS;
+}
+
+static __u64 serve_srq(struct card *card, __u32 index, bool fresh)
+{
+	bool done;
+
+	pthread_mutex_lock(&card->firmware->mutex);
+	done = eq_send_srq_events(card, &card->state->srqs[index]);
+	pthread_mutex_unlock(&card->firmware->mutex);
+	return done ? CARD_NEVER : card_now() + RETRY_NS;
+}
+
+/* Serves the objects that have asked, and those that were not done before. */
+static __u64 serve_set(struct card *card, struct card_set *noisy,
+		       struct card_set *watched,
+		       __u64 (*serve)(struct card *card, __u32 index,
+				      bool fresh))
+{
+	__u64 due = CARD_NEVER;
+
+	for (__u32 word = 0; word < ARRAY_SIZE(noisy->words); word++) {
+		__u64 fresh = noisy->words[word] ?
+				      atomic_exchange(&noisy->words[word], 0) :
+				      0;
+
+		for (__u64 left = fresh | watched->words[word]; left;
+		     left &= left - 1) {
+			unsigned int bit = __builtin_ctzll(left);
+			__u32 index = word * 64 + bit;
+			__u64 next = serve(card, index, fresh >> bit & 1);
+
+			if (next == CARD_NEVER)
+				set_remove(watched, index);
+			else
+				set_add(watched, index);
+			due = sooner(due, next);
+		}
+	}
+	return due;
+}
+
+__u64 card_switch_service(struct card_switch *sw)
+{
+	__u64 due = CARD_NEVER;
+
+	for (struct card *card = sw->cards; card < sw->cards + sw->count;
+	     card++) {
+		struct card_firmware *firmware = card->firmware;
+		struct card_state *state = card->state;
+
+		pthread_mutex_lock(&firmware->mutex);
+		if (command_retry(card))
+			due = sooner(due, card_now() + RETRY_NS);
+		pthread_mutex_unlock(&firmware->mutex);
+
+		due = sooner(due, serve_set(card, &state->noisy_qps,
+					    &firmware->watched_qps, serve_qp));
+		due = sooner(due, serve_set(card, &state->noisy_cqs,
+					    &firmware->watched_cqs, serve_cq));
+		due = sooner(due,
+			     serve_set(card, &state->noisy_srqs,
+				       &firmware->watched_srqs, serve_srq));
+	}
+	return due;
+}
+
+static bool recover_lock(struct card_lock *lock, __u32 id)
+{
+	if (!lock_held_by(lock, id))
+		return false;
+	lock_release(lock);
+	return true;
+}
+
+/*
+ * The queues go first, as their journals write into QPs that the dead process
+ * has locked. It may also have died just before asking for attention.
+ */
+static void recover(struct card *card, __u32 id)
+{
+	struct card_firmware *firmware = card->firmware;
+	struct card_state *state = card->state;
+
+	for (__u32 i = 0; i < firmware->cqs_used; i++) {
+		if (lock_held_by(&state->cqs[i].lock, id))
+			cq_recover(card, &state->cqs[i]);
+		if (state->cqs[i].events)
+			set_add(&state->noisy_cqs, i);
+	}
+	for (__u32 i = 0; i < firmware->srqs_used; i++) {
+		if (lock_held_by(&state->srqs[i].lock, id))
+			srq_recover(&state->srqs[i]);
+		if (state->srqs[i].events)
+			set_add(&state->noisy_srqs, i);
+	}
+	for (__u32 i = 0; i < CARD_ATOMIC_LOCKS; i++)
+		recover_lock(&state->atomic_locks[i], id);
+
+	for (__u32 i = 0; i < firmware->qps_used; i++) {
+		struct card_qp *qp = &state->qps[i];
+		bool held = recover_lock(&qp->landing_lock, id);
+
+		held |= recover_lock(&qp->responder.lock, id);
+		/* Nobody knows if its last request arrived, so it must not
+		 * repeat. */
+		if (lock_held_by(&qp->requester.lock, id) &&
+		    qp_state(qp) != MFHCA_QP_RESET)
+			qp_fail(card, qp);
+		held |= recover_lock(&qp->requester.lock, id);
+		if (held)
+			set_add(&state->noisy_qps, i);
+	}
+}
+
+void card_switch_recover(struct card_switch *sw, __u32 id)
+{
+	for (struct card *card = sw->cards; card < sw->cards + sw->count;
+	     card++) {
+		pthread_mutex_lock(&card->firmware->mutex);
+		recover(card, id);
+		pthread_mutex_unlock(&card->firmware->mutex);
+		card->host->wake(card->host);
+	}
+}

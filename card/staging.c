@@ -1,0 +1,154 @@
+// SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+/*
+ * The short cut for small SENDs between processes.
+ *
+ * Writing another process's private memory takes a system call. So the sender
+ * leaves the data in a ring of the receiving QP, and the receiver lands it when
+ * it polls the completion. Whoever could tell the difference lands it first: a
+ * later request on the QP, a deregistration, a reset.
+ */
+#include <string.h>
+
+#include "memory.h"
+
+/* Above this, two copies cost more than one system call. */
+#define LONGEST_STAGED 4096
+
+struct staged_record {
+	__u64 bus;
+	__u32 length;
+	bool padding; /* fills the end of the ring */
+	char data[] __attribute__((aligned(16)));
+};
+
+static __u32 record_size(__u32 length)
+{
+	return (sizeof(struct staged_record) + length + CACHE_LINE - 1) &
+	       ~(CACHE_LINE - 1);
+}
+
+static struct staged_record *record_at(struct card *card,
+				       const struct card_qp *qp, __u32 position)
+{
+	char *ring = bus_shared(card, qp->staging, qp->staging_size);
+
+	return (struct staged_record *)(ring +
+					(position & (qp->staging_size - 1)));
+}
+
+static bool has_room(struct card_qp *qp, __u32 end)
+{
+	struct card_responder *responder = &qp->responder;
+
+	if (end - responder->landed > qp->staging_size)
+		responder->landed =
+			atomic_load_explicit(&qp->landed, memory_order_acquire);
+	return end - responder->landed <= qp->staging_size;
+}
+
+/*
+ * Stands in for buffer_copy(), under the responder's lock. Returns false, with
+ * nothing done, if the message does not suit the short cut or does not fit.
+ */
+bool staging_put(struct card *card, struct card_qp *qp,
+		 const struct card_buffer *to, __u32 skip,
+		 const struct card_buffer *from)
+{
+	__u32 position =
+		atomic_load_explicit(&qp->staged, memory_order_relaxed);
+	struct card_walk walk;
+	struct card_move move;
+
+	if (!qp->staging_size || from->length > LONGEST_STAGED)
+		return false;
+
+	walk_start(&walk, to, skip, from, from->length);
+	while (walk_next(&walk, &move)) {
+		__u32 size = record_size(move.length);
+		__u32 to_end =
+			qp->staging_size - (position & (qp->staging_size - 1));
+		__u32 padding = size > to_end ? to_end : 0;
+		struct staged_record *record;
+
+		if (move.to.cpu || !move.from.cpu ||
+		    !has_room(qp, position + padding + size))
+			return false;
+		if (padding) {
+			record = record_at(card, qp, position);
+			record->length = padding - sizeof(*record);
+			record->padding = true;
+			position += padding;
+		}
+		record = record_at(card, qp, position);
+		record->bus = move.to.bus;
+		record->length = move.length;
+		record->padding = false;
+		memcpy(record->data, move.from.cpu, move.length);
+		position += size;
+	}
+	if (walk.fault)
+		return false;
+	atomic_store_explicit(&qp->staged, position, memory_order_release);
+	return true;
+}
+
+/*
+ * Returns false if someone else is landing. A process that dies in here leaves
+ * the position as it was, and no completion has been polled past that, so the
+ * same records can be landed again.
+ */
+bool staging_land(struct card *card, struct card_qp *qp)
+{
+	__u32 position =
+		atomic_load_explicit(&qp->landed, memory_order_acquire);
+	struct card_batch batch;
+	__u32 end;
+
+	if (!qp->staging_size)
+		return true;
+	/* The record and the position are both in the sender's cache. */
+	__builtin_prefetch(record_at(card, qp, position));
+	if (position == atomic_load_explicit(&qp->staged, memory_order_acquire))
+		return true;
+	if (!lock_try(&qp->landing_lock, card->host->id))
+		return false;
+
+	position = atomic_load_explicit(&qp->landed, memory_order_relaxed);
+	end = atomic_load_explicit(&qp->staged, memory_order_acquire);
+	batch_start(&batch, card);
+	while (position != end) {
+		struct staged_record *record = record_at(card, qp, position);
+		struct card_move move = {
+			.to = bus_span(card, record->bus, record->length),
+			.from.cpu = record->data,
+			.length = record->length,
+		};
+
+		if (!record->padding)
+			batch_add(&batch, &move);
+		position += record_size(record->length);
+	}
+	/* A fault means that the buffer, or its process, is gone. */
+	batch_finish(&batch);
+	atomic_store_explicit(&qp->landed, end, memory_order_release);
+	lock_release(&qp->landing_lock);
+	return true;
+}
+
+/* staging_land() for the holder of the responder's lock, who knows more. */
+bool staging_settle(struct card *card, struct card_qp *qp)
+{
+	__u32 end = atomic_load_explicit(&qp->staged, memory_order_relaxed);
+
+	if (qp->responder.landed == end)
+		return true;
+	if (!staging_land(card, qp))
+		return false;
+	qp->responder.landed = end;
+	return true;
+}
+
+bool card_land(struct card *card, __u32 qpn)
+{
+	return staging_land(card, card_qp(card, qpn));
+}

@@ -1,0 +1,231 @@
+// SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include "bus.h"
+
+#define ADDRESS_MASK ((1ULL << BUS_SPACE_SHIFT) - 1)
+#define MOST_MOVES   64
+/* The kernel cuts a longer call short. */
+#define MOST_BYTES  (1U << 30)
+#define BOUNCE_SIZE (32U << 10)
+#define TAIL_SIZE   8U
+
+static struct bus *to_bus(struct card_host *host)
+{
+	return (struct bus *)host;
+}
+
+static void report(struct card_host *host, const char *message)
+{
+	dprintf(STDERR_FILENO, "mfhca: %s\n", message);
+}
+
+/* One system call's worth of moves between this process and one other. */
+struct call {
+	bool writes;
+	unsigned int space;
+	size_t bytes;
+	unsigned int moves;
+	/* Each list starts with the guard, and the local one may split a tail.
+	 */
+	struct iovec local[MOST_MOVES + 2];
+	struct iovec remote[MOST_MOVES + 1];
+};
+
+static enum card_fault explain_refusal(struct bus *bus, pid_t pid, bool writes)
+{
+	char message[200];
+
+	if (!bus->warned) {
+		bus->warned = true;
+		snprintf(
+			message, sizeof(message),
+			"cannot reach the memory of process %d: %s; allow process_vm_writev, with a Yama ptrace_scope of 0 or 1",
+			pid, strerror(errno));
+		report(&bus->host, message);
+	}
+	return writes ? CARD_TARGET_FAULT : CARD_SOURCE_FAULT;
+}
+
+static enum card_fault make_call(struct bus *bus, struct call *call)
+{
+	const struct bus_process *process =
+		&bus->header->processes[call->space % BUS_SPACES];
+	pid_t pid = __atomic_load_n(&process->pid, __ATOMIC_ACQUIRE);
+	unsigned int locals = call->moves + 1;
+	struct iovec *last = &call->local[call->moves];
+	size_t bytes = call->bytes + 1;
+	char token = 0;
+	ssize_t done;
+
+	if (!pid)
+		return CARD_MEMORY_GONE;
+	call->local[0] = (struct iovec){ &token, 1 };
+	call->remote[0] =
+		(struct iovec){ (void *)(unsigned long)process->guard, 1 };
+	/*
+	 * Programs poll on the last bytes of a WRITE. The kernel copies one
+	 * segment after the other, but in any order within a segment.
+	 */
+	if (call->writes && last->iov_len > TAIL_SIZE) {
+		last->iov_len -= TAIL_SIZE;
+		call->local[locals++] =
+			(struct iovec){ last->iov_base + last->iov_len,
+					TAIL_SIZE };
+	}
+
+	if (call->writes)
+		done = process_vm_writev(pid, call->local, locals, call->remote,
+					 call->moves + 1, 0);
+	else
+		done = process_vm_readv(pid, call->local, locals, call->remote,
+					call->moves + 1, 0);
+
+	if (done == (ssize_t)bytes)
+		return CARD_NO_FAULT;
+	if (done > 0)
+		return call->writes ? CARD_TARGET_FAULT : CARD_SOURCE_FAULT;
+	if (errno == ESRCH || errno == EFAULT)
+		return CARD_MEMORY_GONE;
+	return explain_refusal(bus, pid, call->writes);
+}
+
+static enum card_fault flush(struct bus *bus, struct call *call)
+{
+	enum card_fault fault = call->moves ? make_call(bus, call) :
+					      CARD_NO_FAULT;
+
+	call->moves = 0;
+	call->bytes = 0;
+	return fault;
+}
+
+static enum card_fault add(struct bus *bus, struct call *call, bool writes,
+			   char *local, __u64 remote, size_t length)
+{
+	unsigned int space = remote >> BUS_SPACE_SHIFT;
+
+	while (length) {
+		size_t part = length < MOST_BYTES ? length : MOST_BYTES;
+
+		if (call->moves &&
+		    (call->writes != writes || call->space != space ||
+		     call->moves == MOST_MOVES ||
+		     call->bytes + part > MOST_BYTES)) {
+			enum card_fault fault = flush(bus, call);
+
+			if (fault)
+				return fault;
+		}
+		call->writes = writes;
+		call->space = space;
+		call->bytes += part;
+		call->moves++;
+		call->local[call->moves] = (struct iovec){ local, part };
+		call->remote[call->moves] = (struct iovec){
+			(void *)(unsigned long)(remote & ADDRESS_MASK), part
+		};
+		local += part;
+		remote += part;
+		length -= part;
+	}
+	return CARD_NO_FAULT;
+}
+
+/*
+ * Between two other processes, as when the daemon runs a retry. Kept out of
+ * line, so that the buffer is not on the stack of every doorbell.
+ */
+static __attribute__((noinline)) enum card_fault bounce(
+	struct bus *bus, struct call *call, const struct card_move *move)
+{
+	enum card_fault fault = flush(bus, call);
+	char buffer[BOUNCE_SIZE];
+
+	for (__u32 done = 0; !fault && done < move->length;) {
+		__u32 part = move->length - done < BOUNCE_SIZE ?
+				     move->length - done :
+				     BOUNCE_SIZE;
+
+		fault = add(bus, call, false, buffer, move->from.bus + done, part) ?:
+				add(bus, call, true, buffer, move->to.bus + done, part) ?:
+				flush(bus, call);
+		done += part;
+	}
+	return fault;
+}
+
+static enum card_fault transfer(struct card_host *host,
+				const struct card_move *moves,
+				unsigned int count)
+{
+	enum card_fault fault = CARD_NO_FAULT;
+	struct bus *bus = to_bus(host);
+	int saved_errno = errno;
+	struct call call;
+
+	call.moves = 0;
+	call.bytes = 0;
+	for (const struct card_move *move = moves;
+	     !fault && move < moves + count; move++) {
+		if (move->from.cpu)
+			fault = add(bus, &call, true, move->from.cpu,
+				    move->to.bus, move->length);
+		else if (move->to.cpu)
+			fault = add(bus, &call, false, move->to.cpu,
+				    move->from.bus, move->length);
+		else
+			fault = bounce(bus, &call, move);
+	}
+	fault = fault ?: flush(bus, &call);
+	errno = saved_errno;
+	return fault;
+}
+
+/* A raw call, as write() could cancel a thread that holds the card's locks. */
+static void wake(struct card_host *host)
+{
+	const __u64 one = 1;
+
+	syscall(SYS_write, to_bus(host)->wake_fd, &one, sizeof(one));
+}
+
+int bus_map(struct bus *bus, int memory_fd, int wake_fd)
+{
+	void *memory = mmap(NULL, BUS_MEMORY_SIZE, PROT_READ | PROT_WRITE,
+			    MAP_SHARED | MAP_NORESERVE, memory_fd, 0);
+
+	if (memory == MAP_FAILED)
+		return errno;
+	/* Dumping would bring every page into being. */
+	madvise(memory, BUS_MEMORY_SIZE, MADV_DONTDUMP);
+
+	*bus = (struct bus){
+		.host.shared = { .size = BUS_MEMORY_SIZE,
+				 .cpu = (unsigned long)memory },
+		.host.transfer = transfer,
+		.host.wake = wake,
+		.host.report = report,
+		.header = memory,
+		.wake_fd = wake_fd,
+	};
+	return 0;
+}
+
+void bus_unmap(struct bus *bus)
+{
+	munmap(bus->header, BUS_MEMORY_SIZE);
+}
+
+void bus_set_space(struct bus *bus, unsigned int space)
+{
+	bus->host.own = (struct card_window){ .bus = bus_address(space, 0),
+					      .size = ADDRESS_MASK + 1 };
+	bus->host.id = space;
+}

@@ -1,0 +1,61 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
+/*
+ * The bus of embedded mode, as the daemon and each program see it.
+ *
+ * A bus address has an address space in its top bits. Space 0 is the fabric's
+ * shared memory, and the rest is an offset into it. Any other space is a
+ * process, and the rest is a virtual address there.
+ */
+#ifndef MFHCA_EMBEDDED_FABRIC_BUS_H
+#define MFHCA_EMBEDDED_FABRIC_BUS_H
+
+#include <sys/types.h>
+
+#include "card/card.h"
+
+#define BUS_SPACE_SHIFT 48
+#define BUS_SPACES	(1U << 14)
+
+/* Only address space is taken: pages come with their first use. */
+#define BUS_MEMORY_SIZE (16ULL << 30)
+
+/* How others reach a process's private memory. */
+struct bus_process {
+	pid_t pid; /* zero once it has died or called exec */
+	/*
+	 * A page at a random address, which no other program has there. Each
+	 * transfer touches it first, so none goes to a process that has since
+	 * called exec, or that has taken over the pid.
+	 */
+	__u64 guard;
+};
+
+/* The start of the shared memory. The switch follows. */
+struct bus_header {
+	struct bus_process processes[BUS_SPACES];
+} __attribute__((aligned(4096)));
+
+struct bus {
+	struct card_host host;
+	struct bus_header *header;
+	int wake_fd;
+	bool warned;
+};
+
+static inline __u64 bus_address(unsigned int space, unsigned long address)
+{
+	return (__u64)space << BUS_SPACE_SHIFT | address;
+}
+
+/* Maps the shared memory, and sets up the host for the engine. */
+int bus_map(struct bus *bus, int memory_fd, int wake_fd);
+void bus_unmap(struct bus *bus);
+/* Makes this process the one whose memory is @space. */
+void bus_set_space(struct bus *bus, unsigned int space);
+
+static inline void *bus_switch_memory(const struct bus *bus)
+{
+	return bus->header + 1;
+}
+
+#endif

@@ -1,0 +1,302 @@
+// SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+#include <errno.h>
+#include <poll.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <sys/eventfd.h>
+#include <sys/mman.h>
+#include <time.h>
+#include <unistd.h>
+
+#include <mfhca/hw/regs.h>
+
+#include "arena.h"
+#include "bus.h"
+#include "fabric.h"
+
+#define NS_PER_SECOND 1000000000ULL
+
+struct interrupt_line {
+	pthread_mutex_t mutex; /* held while the handler runs */
+	_Atomic unsigned int pending; /* a bit for each vector */
+	fabric_interrupt_fn *handler;
+	void *argument;
+};
+
+struct fabric {
+	struct bus bus; /* first, for the host's callbacks */
+	struct arena arena;
+	struct card_switch *sw;
+	int memory_fd;
+	unsigned int cards;
+	struct interrupt_line lines[CARD_MAX_CARDS];
+	pthread_t thread;
+	atomic_bool stopping;
+
+	pthread_mutex_t spaces_mutex;
+	unsigned int last_space;
+	bool space_taken[BUS_SPACES];
+};
+
+static struct fabric *to_fabric(struct card_host *host)
+{
+	return (struct fabric *)host;
+}
+
+void *fabric_alloc(struct fabric *fabric, size_t size)
+{
+	return arena_alloc(&fabric->arena, size);
+}
+
+void fabric_free(struct fabric *fabric, void *memory, size_t size)
+{
+	arena_free(&fabric->arena, memory, size);
+}
+
+__u64 fabric_bus_address(const struct fabric *fabric, const void *memory)
+{
+	return (const char *)memory - fabric->arena.base;
+}
+
+size_t fabric_bytes_in_use(const struct fabric *fabric)
+{
+	return fabric->arena.in_use;
+}
+
+static void *host_alloc(struct card_host *host, size_t size)
+{
+	return fabric_alloc(to_fabric(host), size);
+}
+
+static void host_free(struct card_host *host, void *memory, size_t size)
+{
+	fabric_free(to_fabric(host), memory, size);
+}
+
+static void host_interrupt(struct card_host *host, unsigned int card,
+			   unsigned int vector)
+{
+	atomic_fetch_or(&to_fabric(host)->lines[card].pending, 1U << vector);
+}
+
+/* If the handler is running elsewhere, that thread takes these too. */
+static void deliver(struct interrupt_line *line)
+{
+	while (line->pending && !pthread_mutex_trylock(&line->mutex)) {
+		for (unsigned int due = atomic_exchange(&line->pending, 0);
+		     due && line->handler; due &= due - 1)
+			line->handler(line->argument, __builtin_ctz(due));
+		pthread_mutex_unlock(&line->mutex);
+	}
+}
+
+void fabric_set_interrupt(struct fabric *fabric, unsigned int card,
+			  fabric_interrupt_fn *handler, void *argument)
+{
+	struct interrupt_line *line = &fabric->lines[card];
+
+	pthread_mutex_lock(&line->mutex);
+	line->handler = handler;
+	line->argument = argument;
+	pthread_mutex_unlock(&line->mutex);
+	fabric->bus.host.wake(&fabric->bus.host);
+}
+
+static void sleep_until(struct fabric *fabric, __u64 due)
+{
+	struct pollfd wake = { .fd = fabric->bus.wake_fd, .events = POLLIN };
+	struct timespec left;
+	eventfd_t count;
+	__u64 now;
+
+	clock_gettime(CLOCK_MONOTONIC, &left);
+	now = left.tv_sec * NS_PER_SECOND + left.tv_nsec;
+	now = now < due ? now : due;
+	left.tv_sec = (due - now) / NS_PER_SECOND;
+	left.tv_nsec = (due - now) % NS_PER_SECOND;
+	if (ppoll(&wake, 1, due == CARD_NEVER ? NULL : &left, NULL) > 0)
+		eventfd_read(wake.fd, &count);
+}
+
+static void *serve(void *argument)
+{
+	struct fabric *fabric = argument;
+
+	while (!fabric->stopping) {
+		__u64 due = card_switch_service(fabric->sw);
+
+		for (unsigned int i = 0; i < fabric->cards; i++)
+			deliver(&fabric->lines[i]);
+		sleep_until(fabric, due);
+	}
+	return NULL;
+}
+
+__u64 fabric_bar_size(const struct fabric *fabric, unsigned int card,
+		      unsigned int bar)
+{
+	return card_bar_size(card_switch_card(fabric->sw, card), bar);
+}
+
+__u32 fabric_read32(struct fabric *fabric, unsigned int card, unsigned int bar,
+		    __u64 offset)
+{
+	return bar == MFHCA_BAR_REGS ?
+		       card_read(card_switch_card(fabric->sw, card), offset) :
+		       0;
+}
+
+void fabric_write32(struct fabric *fabric, unsigned int card, unsigned int bar,
+		    __u64 offset, __u32 value)
+{
+	if (bar != MFHCA_BAR_REGS)
+		return;
+	card_write(card_switch_card(fabric->sw, card), offset, value);
+
+	/* A command then costs no switch of threads. */
+	if (offset == MFHCA_REG_HCR + sizeof(struct mfhca_hcr) - sizeof(__be32))
+		deliver(&fabric->lines[card]);
+	else if (fabric->lines[card].pending)
+		fabric->bus.host.wake(&fabric->bus.host);
+}
+
+void fabric_write64(struct fabric *fabric, unsigned int card, unsigned int bar,
+		    __u64 offset, __u64 value)
+{
+	if (bar == MFHCA_BAR_UAR)
+		card_doorbell(card_switch_card(fabric->sw, card),
+			      offset / MFHCA_PAGE_SIZE,
+			      offset % MFHCA_PAGE_SIZE, value);
+}
+
+struct fabric_audit fabric_audit(struct fabric *fabric, unsigned int card)
+{
+	struct card_audit audit =
+		card_audit(card_switch_card(fabric->sw, card));
+
+	return (struct fabric_audit){ audit.violations, audit.mapped_pages,
+				      audit.objects };
+}
+
+int fabric_memory_fd(const struct fabric *fabric)
+{
+	return fabric->memory_fd;
+}
+
+int fabric_wake_fd(const struct fabric *fabric)
+{
+	return fabric->bus.wake_fd;
+}
+
+unsigned int fabric_add_process(struct fabric *fabric, int pid, __u64 guard)
+{
+	unsigned int space = 0;
+
+	pthread_mutex_lock(&fabric->spaces_mutex);
+	for (unsigned int tries = 0; !space && tries < BUS_SPACES; tries++) {
+		fabric->last_space = fabric->last_space % (BUS_SPACES - 1) + 1;
+		if (!fabric->space_taken[fabric->last_space])
+			space = fabric->last_space;
+	}
+	fabric->space_taken[space] = true;
+	pthread_mutex_unlock(&fabric->spaces_mutex);
+
+	if (space)
+		fabric->bus.header->processes[space] =
+			(struct bus_process){ pid, guard };
+	return space;
+}
+
+void fabric_process_ended(struct fabric *fabric, unsigned int space)
+{
+	__atomic_store_n(&fabric->bus.header->processes[space].pid, 0,
+			 __ATOMIC_RELEASE);
+	card_switch_recover(fabric->sw, space);
+}
+
+void fabric_remove_process(struct fabric *fabric, unsigned int space)
+{
+	pthread_mutex_lock(&fabric->spaces_mutex);
+	fabric->space_taken[space] = false;
+	pthread_mutex_unlock(&fabric->spaces_mutex);
+}
+
+static int start(struct fabric *fabric, const struct fabric_config *config)
+{
+	struct card_host *host = &fabric->bus.host;
+	int error;
+
+	host->id = BUS_SPACES;
+	host->alloc = host_alloc;
+	host->free = host_free;
+	host->interrupt = host_interrupt;
+	fabric->cards = config->cards;
+	pthread_mutex_init(&fabric->spaces_mutex, NULL);
+	for (unsigned int i = 0; i < CARD_MAX_CARDS; i++)
+		pthread_mutex_init(&fabric->lines[i].mutex, NULL);
+	arena_init(&fabric->arena, fabric->bus.header, BUS_MEMORY_SIZE,
+		   sizeof(struct bus_header) + card_switch_size(config->cards));
+
+	fabric->sw = card_switch_create(bus_switch_memory(&fabric->bus), host,
+					config->pci_device, config->cards,
+					config->strict);
+	if (!fabric->sw)
+		return errno;
+	error = pthread_create(&fabric->thread, NULL, serve, fabric);
+	if (error)
+		card_switch_leave(fabric->sw);
+	return error;
+}
+
+struct fabric *fabric_create(const struct fabric_config *config)
+{
+	struct fabric *fabric = calloc(1, sizeof(*fabric));
+	int wake_fd, error;
+
+	if (!fabric)
+		return NULL;
+	wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	if (wake_fd < 0) {
+		error = errno;
+		goto err_free;
+	}
+	fabric->memory_fd = memfd_create("mfhca-fabric", MFD_CLOEXEC);
+	if (fabric->memory_fd < 0) {
+		error = errno;
+		goto err_close_wake;
+	}
+	error = ftruncate(fabric->memory_fd, BUS_MEMORY_SIZE) ?
+			errno :
+			bus_map(&fabric->bus, fabric->memory_fd, wake_fd);
+	if (error)
+		goto err_close_memory;
+	error = start(fabric, config);
+	if (error)
+		goto err_unmap;
+	return fabric;
+
+err_unmap:
+	bus_unmap(&fabric->bus);
+err_close_memory:
+	close(fabric->memory_fd);
+err_close_wake:
+	close(wake_fd);
+err_free:
+	free(fabric);
+	errno = error;
+	return NULL;
+}
+
+void fabric_destroy(struct fabric *fabric)
+{
+	fabric->stopping = true;
+	fabric->bus.host.wake(&fabric->bus.host);
+	pthread_join(fabric->thread, NULL);
+
+	card_switch_leave(fabric->sw);
+	arena_destroy(&fabric->arena);
+	bus_unmap(&fabric->bus);
+	close(fabric->memory_fd);
+	close(fabric->bus.wake_fd);
+	free(fabric);
+}
