@@ -61,8 +61,8 @@ struct mfhca_cq {
 		struct ibv_cq ibv;
 		struct ibv_cq_ex ex;
 	};
-	typeof(ibv_poll_cq) *poll;
-	typeof(ibv_req_notify_cq) *arm;
+	int (*poll)(struct ibv_cq *cq, int limit, struct ibv_wc *wc);
+	int (*arm)(struct ibv_cq *cq, int solicited_only);
 	struct mfhca_lock lock;
 	struct mfhca_cq_ring ring;
 	struct ibv_wc current; /* between ibv_start_poll() and ibv_end_poll() */
@@ -78,7 +78,8 @@ struct mfhca_cq {
 
 struct mfhca_srq {
 	struct ibv_srq ibv;
-	typeof(ibv_post_srq_recv) *post;
+	int (*post)(struct ibv_srq *srq, struct ibv_recv_wr *wr,
+		    struct ibv_recv_wr **bad_wr);
 	enum mfhca_path path;
 	struct mfhca_lock lock; /* taken inside a CQ's */
 	struct mfhca_shared_rq queue;
@@ -90,8 +91,10 @@ struct mfhca_srq {
 
 struct mfhca_qp {
 	union abi_qp verbs;
-	typeof(ibv_post_send) *post_send;
-	typeof(ibv_post_recv) *post_recv;
+	int (*post_send)(struct ibv_qp *qp, struct ibv_send_wr *wr,
+			 struct ibv_send_wr **bad_wr);
+	int (*post_recv)(struct ibv_qp *qp, struct ibv_recv_wr *wr,
+			 struct ibv_recv_wr **bad_wr);
 	struct mfhca_uar uar;
 	__u32 opcodes; /* a bit for each ibv_wr_opcode that the transport has */
 
@@ -158,49 +161,59 @@ int mfhca_query_port(struct ibv_context *context, uint8_t port,
 
 /* domain.c */
 int mfhca_init_pd(struct ibv_context *context, struct mfhca_pd *pd);
-typeof(ibv_alloc_pd) mfhca_alloc_pd;
-typeof(ibv_alloc_parent_domain) mfhca_alloc_parent_domain;
-typeof(ibv_dealloc_pd) mfhca_dealloc_pd;
-typeof(ibv_alloc_td) mfhca_alloc_td;
-typeof(ibv_dealloc_td) mfhca_dealloc_td;
+struct ibv_pd *mfhca_alloc_pd(struct ibv_context *context);
+struct ibv_pd *mfhca_alloc_parent_domain(
+	struct ibv_context *context, struct ibv_parent_domain_init_attr *attr);
+int mfhca_dealloc_pd(struct ibv_pd *pd);
+struct ibv_td *mfhca_alloc_td(struct ibv_context *context,
+			      struct ibv_td_init_attr *attr);
+int mfhca_dealloc_td(struct ibv_td *td);
 
 /* mr.c */
-typeof(ibv_reg_mr_iova) mfhca_reg_mr;
-typeof(ibv_dereg_mr) mfhca_dereg_mr;
+struct ibv_mr *mfhca_reg_mr(struct ibv_pd *pd, void *start, size_t length,
+			    uint64_t iova, int access);
+int mfhca_dereg_mr(struct ibv_mr *mr);
 int mfhca_alloc_ring(struct mfhca_ring_memory *memory, struct mfhca_pd *pd,
 		     size_t size, enum mfhca_resource resource,
 		     const struct mfhca_allocator *allocator);
 void mfhca_free_ring(struct mfhca_ring_memory *memory);
 
 /* ah.c */
-typeof(ibv_create_ah) mfhca_create_ah;
-typeof(ibv_destroy_ah) mfhca_destroy_ah;
+struct ibv_ah *mfhca_create_ah(struct ibv_pd *pd, struct ibv_ah_attr *attr);
+int mfhca_destroy_ah(struct ibv_ah *ah);
 
 /* cq.c */
 struct ibv_cq *mfhca_create_cq(struct ibv_context *context, int capacity,
 			       struct ibv_comp_channel *channel, int vector);
-typeof(ibv_create_cq_ex) mfhca_create_cq_ex;
-typeof(ibv_resize_cq) mfhca_resize_cq;
-typeof(ibv_destroy_cq) mfhca_destroy_cq;
+struct ibv_cq_ex *mfhca_create_cq_ex(struct ibv_context *context,
+				     struct ibv_cq_init_attr_ex *attr);
+int mfhca_resize_cq(struct ibv_cq *cq, int capacity);
+int mfhca_destroy_cq(struct ibv_cq *cq);
 void mfhca_clean_cq(struct mfhca_cq *cq, __u32 qpn, struct mfhca_srq *srq);
 
 /* srq.c */
-typeof(ibv_create_srq) mfhca_create_srq;
-typeof(ibv_modify_srq) mfhca_modify_srq;
-typeof(ibv_query_srq) mfhca_query_srq;
-typeof(ibv_destroy_srq) mfhca_destroy_srq;
+struct ibv_srq *mfhca_create_srq(struct ibv_pd *pd,
+				 struct ibv_srq_init_attr *init);
+int mfhca_modify_srq(struct ibv_srq *srq, struct ibv_srq_attr *attr, int mask);
+int mfhca_query_srq(struct ibv_srq *srq, struct ibv_srq_attr *attr);
+int mfhca_destroy_srq(struct ibv_srq *srq);
 
 /* qp.c */
-typeof(ibv_create_qp) mfhca_create_qp;
-typeof(ibv_create_qp_ex) mfhca_create_qp_ex;
-typeof(ibv_destroy_qp) mfhca_destroy_qp;
+struct ibv_qp *mfhca_create_qp(struct ibv_pd *pd,
+			       struct ibv_qp_init_attr *attr);
+struct ibv_qp *mfhca_create_qp_ex(struct ibv_context *context,
+				  struct ibv_qp_init_attr_ex *attr);
+int mfhca_destroy_qp(struct ibv_qp *qp);
 void mfhca_reset_qp(struct mfhca_qp *qp);
 
 /* qp_attr.c */
-typeof(ibv_modify_qp) mfhca_modify_qp;
-typeof(ibv_query_qp) mfhca_query_qp;
-typeof(ibv_attach_mcast) mfhca_attach_mcast;
-typeof(ibv_detach_mcast) mfhca_detach_mcast;
+int mfhca_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask);
+int mfhca_query_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask,
+		   struct ibv_qp_init_attr *init);
+int mfhca_attach_mcast(struct ibv_qp *qp, const union ibv_gid *gid,
+		       uint16_t lid);
+int mfhca_detach_mcast(struct ibv_qp *qp, const union ibv_gid *gid,
+		       uint16_t lid);
 
 /* Arbel's fast path: poll.c, post.c and wr.c. */
 void arbel_choose_cq_ops(struct mfhca_cq *cq, enum mfhca_path path);

@@ -18,16 +18,16 @@ enum mfhca_path {
 	MFHCA_HOSTED = 1 << 1, /* the device is embedded mode's */
 };
 
-/* Expands @define for each path, with the suffix for its functions' names. */
+/* Expands @DEFINE for each path, with the suffix for its functions' names. */
 #define MFHCA_DEFINE_PATHS(DEFINE)   \
 	DEFINE(bare, 0)              \
 	DEFINE(locked, MFHCA_LOCKED) \
 	DEFINE(hosted, MFHCA_HOSTED) \
 	DEFINE(hosted_locked, MFHCA_HOSTED | MFHCA_LOCKED)
 
-#define MFHCA_VARIANT(name, path)                                              \
-	((typeof(name##_bare) *[]){ name##_bare, name##_locked, name##_hosted, \
-				    name##_hosted_locked }[path])
+#define MFHCA_VARIANT(name, path)                                             \
+	((typeof(&name##_bare)[]){ name##_bare, name##_locked, name##_hosted, \
+				   name##_hosted_locked }[path])
 
 /* How a context reaches its device: a mapped page, or embedded mode's hooks. */
 struct mfhca_uar {

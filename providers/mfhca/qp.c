@@ -190,9 +190,9 @@ struct ibv_qp *mfhca_create_qp_ex(struct ibv_context *ibv,
 		.send_cq = attr->send_cq,
 		.recv_cq = attr->recv_cq,
 		.srq = attr->srq,
-		.mutex = PTHREAD_MUTEX_INITIALIZER,
-		.cond = PTHREAD_COND_INITIALIZER,
 	};
+	pthread_mutex_init(&qp->verbs.ibv.mutex, NULL);
+	pthread_cond_init(&qp->verbs.ibv.cond, NULL);
 	err = create(qp, &cap, attr->sq_sig_all);
 	if (err)
 		return mfhca_refuse(qp, err);

@@ -27,9 +27,9 @@ int mfhca_init_records(struct mfhca_records *table, const struct mfhca_uar *uar,
 {
 	*table = (struct mfhca_records){
 		.uar = uar,
-		.mutex = PTHREAD_MUTEX_INITIALIZER,
 		.page_count = uar_context_size / MFHCA_PAGE_SIZE,
 	};
+	pthread_mutex_init(&table->mutex, NULL);
 	table->pages = calloc(table->page_count, sizeof(*table->pages));
 	return table->pages ? 0 : ENOMEM;
 }

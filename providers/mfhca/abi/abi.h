@@ -34,41 +34,57 @@ struct abi_ops {
 	int (*query_port)(struct ibv_context *context, uint8_t port,
 			  struct ibv_port_attr *attr);
 
-	typeof(ibv_alloc_pd) *alloc_pd;
-	typeof(ibv_alloc_parent_domain) *alloc_parent_domain;
-	typeof(ibv_dealloc_pd) *dealloc_pd;
-	typeof(ibv_alloc_td) *alloc_td;
-	typeof(ibv_dealloc_td) *dealloc_td;
-	typeof(ibv_reg_mr_iova) *reg_mr;
-	typeof(ibv_dereg_mr) *dereg_mr;
-	typeof(ibv_create_ah) *create_ah;
-	typeof(ibv_destroy_ah) *destroy_ah;
+	struct ibv_pd *(*alloc_pd)(struct ibv_context *context);
+	struct ibv_pd *(*alloc_parent_domain)(
+		struct ibv_context *context,
+		struct ibv_parent_domain_init_attr *attr);
+	int (*dealloc_pd)(struct ibv_pd *pd);
+	struct ibv_td *(*alloc_td)(struct ibv_context *context,
+				   struct ibv_td_init_attr *attr);
+	int (*dealloc_td)(struct ibv_td *td);
+	struct ibv_mr *(*reg_mr)(struct ibv_pd *pd, void *start, size_t length,
+				 uint64_t iova, int access);
+	int (*dereg_mr)(struct ibv_mr *mr);
+	struct ibv_ah *(*create_ah)(struct ibv_pd *pd,
+				    struct ibv_ah_attr *attr);
+	int (*destroy_ah)(struct ibv_ah *ah);
 
 	struct ibv_cq *(*create_cq)(struct ibv_context *context, int capacity,
 				    struct ibv_comp_channel *channel,
 				    int vector);
-	typeof(ibv_create_cq_ex) *create_cq_ex;
-	typeof(ibv_resize_cq) *resize_cq;
-	typeof(ibv_destroy_cq) *destroy_cq;
-	typeof(ibv_poll_cq) *poll_cq;
-	typeof(ibv_req_notify_cq) *req_notify_cq;
+	struct ibv_cq_ex *(*create_cq_ex)(struct ibv_context *context,
+					  struct ibv_cq_init_attr_ex *attr);
+	int (*resize_cq)(struct ibv_cq *cq, int capacity);
+	int (*destroy_cq)(struct ibv_cq *cq);
+	int (*poll_cq)(struct ibv_cq *cq, int limit, struct ibv_wc *wc);
+	int (*req_notify_cq)(struct ibv_cq *cq, int solicited_only);
 	void (*cq_event)(struct ibv_cq *cq);
 
-	typeof(ibv_create_srq) *create_srq;
-	typeof(ibv_modify_srq) *modify_srq;
-	typeof(ibv_query_srq) *query_srq;
-	typeof(ibv_destroy_srq) *destroy_srq;
-	typeof(ibv_post_srq_recv) *post_srq_recv;
+	struct ibv_srq *(*create_srq)(struct ibv_pd *pd,
+				      struct ibv_srq_init_attr *init);
+	int (*modify_srq)(struct ibv_srq *srq, struct ibv_srq_attr *attr,
+			  int mask);
+	int (*query_srq)(struct ibv_srq *srq, struct ibv_srq_attr *attr);
+	int (*destroy_srq)(struct ibv_srq *srq);
+	int (*post_srq_recv)(struct ibv_srq *srq, struct ibv_recv_wr *wr,
+			     struct ibv_recv_wr **bad_wr);
 
-	typeof(ibv_create_qp) *create_qp;
-	typeof(ibv_create_qp_ex) *create_qp_ex;
-	typeof(ibv_modify_qp) *modify_qp;
-	typeof(ibv_query_qp) *query_qp;
-	typeof(ibv_destroy_qp) *destroy_qp;
-	typeof(ibv_post_send) *post_send;
-	typeof(ibv_post_recv) *post_recv;
-	typeof(ibv_attach_mcast) *attach_mcast;
-	typeof(ibv_detach_mcast) *detach_mcast;
+	struct ibv_qp *(*create_qp)(struct ibv_pd *pd,
+				    struct ibv_qp_init_attr *attr);
+	struct ibv_qp *(*create_qp_ex)(struct ibv_context *context,
+				       struct ibv_qp_init_attr_ex *attr);
+	int (*modify_qp)(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask);
+	int (*query_qp)(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask,
+			struct ibv_qp_init_attr *init);
+	int (*destroy_qp)(struct ibv_qp *qp);
+	int (*post_send)(struct ibv_qp *qp, struct ibv_send_wr *wr,
+			 struct ibv_send_wr **bad_wr);
+	int (*post_recv)(struct ibv_qp *qp, struct ibv_recv_wr *wr,
+			 struct ibv_recv_wr **bad_wr);
+	int (*attach_mcast)(struct ibv_qp *qp, const union ibv_gid *gid,
+			    uint16_t lid);
+	int (*detach_mcast)(struct ibv_qp *qp, const union ibv_gid *gid,
+			    uint16_t lid);
 };
 
 struct abi_driver {

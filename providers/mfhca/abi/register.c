@@ -15,19 +15,19 @@
 static const struct abi_driver *driver;
 static struct abi_library library;
 static struct abi_layout layout;
+static pthread_mutex_t layout_mutex;
 
 static int measure_once(struct ibv_device *device)
 {
-	static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 	static bool measured;
 	int err = 0;
 
-	pthread_mutex_lock(&mutex);
+	pthread_mutex_lock(&layout_mutex);
 	if (!measured) {
 		err = abi_measure(&library, device, &layout);
 		measured = !err;
 	}
-	pthread_mutex_unlock(&mutex);
+	pthread_mutex_unlock(&layout_mutex);
 	if (err == EPROTO)
 		fprintf(stderr,
 			"mfhca: cannot open %s: this libibverbs has an unknown layout\n",
@@ -135,6 +135,7 @@ void abi_register(const struct abi_driver *ours)
 	static const int known[] = { MFHCA_PRIVATE_ABIS };
 
 	driver = ours;
+	pthread_mutex_init(&layout_mutex, NULL);
 	for (size_t i = 0; i < sizeof(known) / sizeof(*known); i++) {
 		if (bind_library(known[i])) {
 			library.add_driver(&registration);

@@ -1,0 +1,14 @@
+# SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+
+# The mock stands in front of libc, so its programs export their symbols.
+foreach(topic hardware hosted loading)
+  add_executable(provider_${topic} ${topic}.c fixture.c mock_kernel.c
+    mock_system.c)
+  set_target_properties(provider_${topic} PROPERTIES ENABLE_EXPORTS ON)
+  target_link_libraries(provider_${topic} PRIVATE
+    PkgConfig::CMOCKA PkgConfig::IBVERBS ${CMAKE_DL_LIBS})
+  target_compile_definitions(provider_${topic} PRIVATE
+    "PROVIDER=\"${MFHCA_BUILD_LIBDIR}/libmfhca\"")
+  add_dependencies(provider_${topic} mfhca_provider)
+  add_test(NAME provider_${topic} COMMAND provider_${topic})
+endforeach()

@@ -1,0 +1,323 @@
+// SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+/* The provider without hooks: ioctls, its own memory, and a mapped UAR. */
+#include <unistd.h>
+
+#include <rdma/ib_user_verbs.h>
+
+#include "mock.h"
+
+static __u64 record_of(const struct arbel_record *record)
+{
+	return mfhca_from_be64(*(const __be64 *)record);
+}
+
+static struct ibv_srq *try_create_srq(struct ibv_pd *domain)
+{
+	struct ibv_srq_init_attr init = { .attr = { .max_wr = 3,
+						    .max_sge = 1 } };
+
+	return ibv_create_srq(domain, &init);
+}
+
+static void expect_ids(uint64_t first, int count)
+{
+	struct ibv_wc wc[8];
+
+	assert_int_equal(ibv_poll_cq(cq, 8, wc), count);
+	for (int i = 0; i < count; i++)
+		assert_int_equal(wc[i].wr_id, first + i);
+}
+
+static void commands_go_by_ioctl_or_else_by_write(void **state)
+{
+	struct ibv_device_attr attr;
+
+	assert_int_equal(mock.writes, 0);
+	mock.no_ioctl = true;
+	mock.ioctls = 0;
+	assert_int_equal(ibv_query_device(context, &attr), 0);
+	assert_string_equal(attr.fw_ver, "5.3.1");
+	assert_int_equal(ibv_destroy_qp(create_ready_qp(pd, NULL)), 0);
+	assert_int_equal(mock.ioctls, 0);
+	assert_int_equal(mock.writes, 6);
+}
+
+static void a_send_writes_its_record_and_the_uar(void **state)
+{
+	struct ibv_qp *qp = create_ready_qp(pd, NULL);
+	struct mock_object *seen = &mock.objects[qp->handle];
+	unsigned int commands = mock.ioctls;
+	__u64 number = qp->qp_num << 8;
+
+	assert_int_equal(send_nothing(qp, 1), 0);
+	assert_int_equal(send_nothing(qp, 2), 0);
+	assert_int_equal(record_of(seen->up), 2ULL << 32 | number | 3 << 5);
+	assert_int_equal(mock_take_doorbell(IH_UAR_SEND),
+			 0x0100010a00000001 | number);
+	assert_int_equal(receive_nothing(qp, 3), 0);
+	assert_int_equal(record_of(seen->down), 1ULL << 32 | number | 4 << 5);
+
+	mock_complete(cq, send_cqe(qp, 1));
+	mock_complete(cq, receive_cqe(qp, 0));
+	expect_ids(2, 2);
+	assert_int_equal(record_of(mock.objects[cq->handle].down) >> 32, 2);
+	assert_int_equal(mock.ioctls, commands);
+	assert_int_equal(ibv_destroy_qp(qp), 0);
+}
+
+static void both_ways_of_posting_write_the_same_wqes(void **state)
+{
+	struct ibv_qp *old = create_ready_qp(pd, NULL),
+		      *new = create_ready_qp(pd, NULL);
+	struct ibv_qp_ex *ex = ibv_qp_to_qp_ex(new);
+	struct ibv_sge sge = { (uintptr_t) "payload", 8, 7 };
+	struct ibv_send_wr *bad, wr[3] = {
+		{ .opcode = IBV_WR_SEND, .send_flags = IBV_SEND_INLINE },
+		{ .opcode = IBV_WR_RDMA_READ,
+		  .send_flags = IBV_SEND_FENCE,
+		  .wr.rdma = { 1, 2 } },
+		{ .opcode = IBV_WR_ATOMIC_CMP_AND_SWP,
+		  .wr.atomic = { 3, 4, 5, 6 } },
+	};
+
+	for (int i = 0; i < 3; i++) {
+		wr[i].next = i < 2 ? &wr[i + 1] : NULL;
+		wr[i].sg_list = &sge;
+		wr[i].num_sge = 1;
+	}
+	assert_int_equal(ibv_post_send(old, wr, &bad), 0);
+	assert_int_equal(mock_take_doorbell(IH_UAR_SEND) >> 32, 0x0300000a);
+
+	ibv_wr_start(ex);
+	ex->wr_flags = 0;
+	ibv_wr_send(ex);
+	ibv_wr_set_inline_data(ex, "payload", 8);
+	ex->wr_flags = IBV_SEND_FENCE;
+	ibv_wr_rdma_read(ex, 2, 1);
+	ibv_wr_set_sge_list(ex, 1, &sge);
+	ex->wr_flags = 0;
+	ibv_wr_atomic_cmp_swp(ex, 6, 3, 4, 5);
+	ibv_wr_set_sge(ex, sge.lkey, sge.addr, sge.length);
+	assert_int_equal(mock_take_doorbell(IH_UAR_SEND), 0);
+	assert_int_equal(ibv_wr_complete(ex), 0);
+	assert_int_equal(mock_take_doorbell(IH_UAR_SEND) >> 32, 0x0300000a);
+
+	assert_memory_equal(mock.objects[old->handle].memory,
+			    mock.objects[new->handle].memory, 512);
+	assert_int_equal(ibv_destroy_qp(old), 0);
+	assert_int_equal(ibv_destroy_qp(new), 0);
+}
+
+static void a_refused_post_rings_nothing(void **state)
+{
+	struct ibv_qp *qp = try_create_qp(pd, NULL);
+	struct ibv_qp_ex *ex = ibv_qp_to_qp_ex(qp);
+	static char data[29];
+
+	assert_int_equal(receive_nothing(qp, 1), EINVAL);
+	move_qp(qp, IBV_QPS_RTR);
+	assert_int_equal(send_nothing(qp, 1), EINVAL);
+	move_qp(qp, IBV_QPS_RTS);
+	ibv_wr_start(ex);
+	ibv_wr_send(ex);
+	ibv_wr_send(ex);
+	ibv_wr_set_inline_data(ex, data, sizeof(data));
+	assert_int_equal(ibv_wr_complete(ex), EINVAL);
+	assert_int_equal(mock_take_doorbell(IH_UAR_SEND), 0);
+
+	for (int i = 0; i < 4; i++)
+		assert_int_equal(send_nothing(qp, i), 0);
+	assert_int_equal(mock_take_doorbell(IH_UAR_SEND) >> 40, 0x010003);
+	assert_int_equal(send_nothing(qp, 4), ENOMEM);
+	assert_int_equal(mock_take_doorbell(IH_UAR_SEND), 0);
+	assert_int_equal(ibv_destroy_qp(qp), 0);
+}
+
+static void each_event_read_advances_the_arm_sequence(void **state)
+{
+	struct ib_uverbs_comp_event_desc event = { (uintptr_t)cq };
+	struct ibv_comp_channel channel = { .context = context };
+	struct ibv_cq *signalled;
+	void *cq_context;
+	int ends[2];
+
+	assert_int_equal(pipe(ends), 0);
+	channel.fd = ends[0];
+	for (__u32 n = 1; n < 7; n++) {
+		assert_int_equal(ibv_req_notify_cq(cq, 0), 0);
+		assert_int_equal(mock_take_doorbell(IH_UAR_CQ) >> 32,
+				 n % 4 << 28 | 2 << 24 |
+					 MOCK_NUMBER(cq->handle));
+		assert_int_equal(record_of(mock.objects[cq->handle].up) & 0xff,
+				 2 << 5 | n % 4 << 3 | 2);
+		assert_int_equal(write(ends[1], &event, sizeof(event)),
+				 sizeof(event));
+		assert_int_equal(
+			ibv_get_cq_event(&channel, &signalled, &cq_context), 0);
+	}
+	close(ends[0]);
+	close(ends[1]);
+}
+
+static void a_stray_cqe_costs_no_good_completion(void **state)
+{
+	struct ibv_qp *qp = create_ready_qp(pd, NULL);
+	struct ih_cqe strays[] = { send_cqe(qp, 0), send_cqe(qp, 0),
+				   send_cqe(qp, 4), receive_cqe(qp, 4) };
+	struct ibv_wc wc;
+
+	/* An unused number, and an earlier generation of this QP's. */
+	strays[0].qpn = mfhca_to_be32(qp->qp_num + 1);
+	strays[1].qpn = mfhca_to_be32(qp->qp_num - MOCK_OBJECTS);
+	for (__u32 n = 0; n < 8; n += 2) {
+		assert_int_equal(send_nothing(qp, n), 0);
+		assert_int_equal(send_nothing(qp, n + 1), 0);
+		mock_complete(cq, send_cqe(qp, n % 4));
+		mock_complete(cq, strays[n / 2]);
+		mock_complete(cq, send_cqe(qp, (n + 1) % 4));
+		expect_ids(n, 1);
+		assert_int_equal(ibv_poll_cq(cq, 1, &wc), -EIO);
+		expect_ids(n + 1, 1);
+	}
+	assert_int_equal(ibv_destroy_qp(qp), 0);
+}
+
+static void every_field_of_a_completion_is_assigned(void **state)
+{
+	struct ibv_qp *qp = create_ready_qp(pd, NULL);
+	struct ih_cqe failed = send_cqe(qp, 1);
+	struct ibv_wc got[3], want[3] = {
+		{ .wr_id = 1, .opcode = IBV_WC_SEND },
+		{ .wr_id = 2,
+		  .status = IBV_WC_RETRY_EXC_ERR,
+		  .vendor_err = 0x81 },
+		{ .wr_id = 3, .opcode = IBV_WC_RECV },
+	};
+
+	failed.opcode = IH_CQE_SEND_ERROR;
+	failed.syndrome = MFHCA_SYN_RETRY_EXCEEDED;
+	failed.vendor_syndrome = 0x81;
+	assert_int_equal(send_nothing(qp, 1), 0);
+	assert_int_equal(send_nothing(qp, 2), 0);
+	assert_int_equal(receive_nothing(qp, 3), 0);
+	mock_complete(cq, send_cqe(qp, 0));
+	mock_complete(cq, failed);
+	mock_complete(cq, receive_cqe(qp, 0));
+
+	memset(got, 0xff, sizeof(got));
+	assert_int_equal(ibv_poll_cq(cq, 3, got), 3);
+	for (int i = 0; i < 3; i++) {
+		want[i].qp_num = qp->qp_num;
+		assert_memory_equal(&got[i], &want[i],
+				    offsetof(struct ibv_wc, dlid_path_bits) +
+					    1);
+	}
+	assert_int_equal(ibv_destroy_qp(qp), 0);
+}
+
+static void an_srq_gets_back_polled_failed_and_cleaned_wqes(void **state)
+{
+	struct ibv_srq *srq = try_create_srq(pd);
+	struct ibv_qp *qp = create_ready_qp(pd, srq);
+	struct ih_cqe failed = receive_cqe(qp, 1);
+
+	failed.opcode = IH_CQE_RECEIVE_ERROR;
+	for (int i = 0; i < 3; i++)
+		assert_int_equal(receive_nothing(qp, i), 0);
+	mock_complete(cq, receive_cqe(qp, 0));
+	mock_complete(cq, failed);
+	expect_ids(0, 2);
+	mock_complete(cq, receive_cqe(qp, 2));
+	move_qp(qp, IBV_QPS_RESET);
+	expect_ids(0, 0);
+
+	for (int i = 0; i < 4; i++)
+		assert_int_equal(receive_nothing(qp, i), i < 3 ? 0 : ENOMEM);
+	assert_int_equal(record_of(mock.objects[srq->handle].down),
+			 6ULL << 32 | (__u64)MOCK_NUMBER(srq->handle) << 8 |
+				 5 << 5);
+	assert_int_equal(ibv_destroy_qp(qp), 0);
+	assert_int_equal(ibv_destroy_srq(srq), 0);
+}
+
+static void a_resize_keeps_completions_whether_it_works_or_not(void **state)
+{
+	struct ibv_qp *qp = create_ready_qp(pd, NULL);
+
+	for (int i = 0; i < 3; i++) {
+		assert_int_equal(send_nothing(qp, i), 0);
+		mock_complete(cq, send_cqe(qp, i));
+	}
+	assert_int_equal(ibv_resize_cq(cq, 2), EINVAL);
+	for (unsigned int step = 1; step <= 2; step++) {
+		mock.fail_in = step;
+		assert_int_equal(ibv_resize_cq(cq, 100), EIO);
+		assert_int_equal(cq->cqe, 7);
+	}
+	assert_int_equal(ibv_resize_cq(cq, 100), 0);
+	assert_int_equal(cq->cqe, 127);
+	assert_int_equal(ibv_resize_cq(cq, 3), 0);
+	expect_ids(0, 3);
+	assert_int_equal(ibv_destroy_qp(qp), 0);
+}
+
+static void a_create_that_fails_at_any_step_leaves_nothing(void **state)
+{
+	struct ibv_pd *domain = create_counting_domain();
+	unsigned int live = mock.live;
+
+	for (unsigned int run = 0; run < 6; run++) {
+		mock.fail_in = 1 + run % 2;
+		errno = 0;
+		if (run / 2 == 0)
+			assert_null(ibv_create_cq(context, 1, NULL, NULL, 0));
+		else if (run / 2 == 1)
+			assert_null(try_create_srq(domain));
+		else
+			assert_null(try_create_qp(domain, NULL));
+		assert_int_equal(errno, EIO);
+		assert_int_equal(mock.live, live);
+	}
+	assert_int_equal(ibv_dealloc_pd(domain), 0);
+}
+
+static void a_parent_domains_allocators_serve_the_rings_too(void **state)
+{
+	struct ibv_pd *domain = create_counting_domain();
+	struct ibv_cq_init_attr_ex attr = {
+		.cqe = 1,
+		.comp_mask = IBV_CQ_INIT_ATTR_MASK_PD,
+		.parent_domain = domain,
+	};
+	struct ibv_cq *own = ibv_cq_ex_to_cq(ibv_create_cq_ex(context, &attr));
+	struct ibv_srq *srq = try_create_srq(domain);
+	struct ibv_qp *qp = create_ready_qp(domain, srq);
+
+	assert_int_equal(program_allocations, 1 + 2 + 2);
+	assert_int_equal(ibv_resize_cq(own, 1000), 0);
+	assert_int_equal(program_allocations, 1 + 2 + 2);
+	assert_int_equal(ibv_destroy_qp(qp), 0);
+	assert_int_equal(ibv_destroy_srq(srq), 0);
+	assert_int_equal(ibv_dealloc_pd(domain), EBUSY);
+	assert_int_equal(ibv_destroy_cq(own), 0);
+	assert_int_equal(ibv_dealloc_pd(domain), 0);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		WITH_MOCK(commands_go_by_ioctl_or_else_by_write),
+		WITH_MOCK(a_send_writes_its_record_and_the_uar),
+		WITH_MOCK(both_ways_of_posting_write_the_same_wqes),
+		WITH_MOCK(a_refused_post_rings_nothing),
+		WITH_MOCK(each_event_read_advances_the_arm_sequence),
+		WITH_MOCK(a_stray_cqe_costs_no_good_completion),
+		WITH_MOCK(every_field_of_a_completion_is_assigned),
+		WITH_MOCK(an_srq_gets_back_polled_failed_and_cleaned_wqes),
+		WITH_MOCK(a_resize_keeps_completions_whether_it_works_or_not),
+		WITH_MOCK(a_create_that_fails_at_any_step_leaves_nothing),
+		WITH_MOCK(a_parent_domains_allocators_serve_the_rings_too),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

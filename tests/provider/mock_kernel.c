@@ -1,0 +1,208 @@
+// SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+/* The mock's commands. It checks what a kernel would, and a little more. */
+#include <sys/eventfd.h>
+
+#include <rdma/ib_user_verbs.h>
+#include <rdma/mthca-abi.h>
+
+#include "mock.h"
+
+struct mock mock = { .cmd_fd = -1 };
+
+static __u32 add_object(struct mock_object object)
+{
+	__u32 handle = 0;
+
+	while (mock.objects[handle].live)
+		assert_true(++handle < MOCK_OBJECTS);
+	mock.objects[handle] = object;
+	mock.objects[handle].live = true;
+	mock.live++;
+	return handle;
+}
+
+/* Records must stay tagged for as long as the device has their queue. */
+static void remove_object(__u32 handle)
+{
+	struct mock_object *object = &mock.objects[handle];
+
+	assert_true(object->live);
+	if (object->down)
+		assert_int_equal(mfhca_from_be32(object->down->tag) >> 8,
+				 MOCK_NUMBER(handle));
+	if (object->up)
+		assert_int_equal(mfhca_from_be32(object->up->tag) >> 8,
+				 MOCK_NUMBER(handle));
+	object->live = false;
+	mock.live--;
+}
+
+static void *region(__u32 lkey)
+{
+	assert_true(mock.objects[lkey - MOCK_NUMBER(0)].live);
+	return mock.objects[lkey - MOCK_NUMBER(0)].memory;
+}
+
+static struct arbel_record *record(__u64 page, __u32 index)
+{
+	assert_int_equal(page % 4096, 0);
+	return (struct arbel_record *)(uintptr_t)page +
+	       index % ARBEL_RECORDS_PER_PAGE;
+}
+
+static void get_context(struct ib_uverbs_get_context_resp *out,
+			struct mthca_alloc_ucontext_resp *driver_out)
+{
+	out->async_fd = eventfd(0, EFD_CLOEXEC);
+	out->num_comp_vectors = 1;
+	driver_out->qp_tab_size = MOCK_OBJECTS;
+	driver_out->uarc_size = 4 * 4096;
+}
+
+static void query_device(struct ib_uverbs_query_device_resp *out)
+{
+	out->fw_ver = 0x000500030001;
+	out->max_qp_wr = out->max_srq_wr = out->max_cqe = 1023;
+	out->max_sge = out->max_srq_sge = 32;
+	out->phys_port_cnt = 2;
+}
+
+static void alloc_pd(struct ib_uverbs_alloc_pd_resp *out,
+		     struct mthca_alloc_pd_resp *driver_out)
+{
+	out->pd_handle = add_object((struct mock_object){});
+	driver_out->pdn = MOCK_NUMBER(out->pd_handle);
+}
+
+static void reg_mr(const struct ib_uverbs_reg_mr *in,
+		   const struct mthca_reg_mr *driver_in,
+		   struct ib_uverbs_reg_mr_resp *out)
+{
+	/* Only rings are registered here, and only a CQ's is written to. */
+	assert_int_equal(in->hca_va, 0);
+	assert_int_equal(driver_in->mr_attrs,
+			 in->access_flags ? MTHCA_MR_DMASYNC : 0);
+	out->mr_handle = add_object(
+		(struct mock_object){ .memory = (void *)(uintptr_t)in->start });
+	out->lkey = MOCK_NUMBER(out->mr_handle);
+}
+
+static void create_cq(const struct ib_uverbs_create_cq *in,
+		      const struct mthca_create_cq *driver_in,
+		      struct ib_uverbs_create_cq_resp *out,
+		      struct mthca_create_cq_resp *driver_out)
+{
+	out->cq_handle = add_object((struct mock_object){
+		.memory = region(driver_in->lkey),
+		.up = record(driver_in->arm_db_page, driver_in->arm_db_index),
+		.down = record(driver_in->set_db_page, driver_in->set_db_index),
+		.entries = in->cqe + 1,
+	});
+	out->cqe = in->cqe;
+	driver_out->cqn = MOCK_NUMBER(out->cq_handle);
+}
+
+static void resize_cq(const struct ib_uverbs_resize_cq *in,
+		      const struct mthca_resize_cq *driver_in)
+{
+	mock.objects[in->cq_handle].memory = region(driver_in->lkey);
+	mock.objects[in->cq_handle].entries = in->cqe + 1;
+}
+
+static void create_srq(const struct ib_uverbs_create_srq *in,
+		       const struct mthca_create_srq *driver_in,
+		       struct ib_uverbs_create_srq_resp *out,
+		       struct mthca_create_srq_resp *driver_out)
+{
+	out->srq_handle = add_object((struct mock_object){
+		.memory = region(driver_in->lkey),
+		.down = record(driver_in->db_page, driver_in->db_index),
+	});
+	out->max_wr = arbel_srq_layout(in->max_wr, in->max_sge).entries - 1;
+	out->max_sge = in->max_sge;
+	driver_out->srqn = MOCK_NUMBER(out->srq_handle);
+}
+
+static void create_qp(const struct ib_uverbs_create_qp *in,
+		      const struct mthca_create_qp *driver_in,
+		      struct ib_uverbs_create_qp_resp *out)
+{
+	struct mock_object qp = {
+		.memory = region(driver_in->lkey),
+		.up = record(driver_in->sq_db_page, driver_in->sq_db_index),
+		.down = record(driver_in->rq_db_page, driver_in->rq_db_index),
+		.rq = arbel_rq_layout(in->max_recv_wr, in->max_recv_sge),
+	};
+
+	qp.sq = arbel_sq_layout(&qp.rq,
+				in->qp_type == IBV_QPT_UD ? MFHCA_UD : MFHCA_RC,
+				in->max_send_wr, in->max_send_sge,
+				in->max_inline_data);
+	out->qp_handle = add_object(qp);
+	out->qpn = MOCK_NUMBER(out->qp_handle);
+	out->max_send_wr = qp.sq.entries;
+	out->max_recv_wr = qp.rq.entries;
+	out->max_send_sge = in->max_send_sge;
+	out->max_recv_sge = in->max_recv_sge;
+	out->max_inline_data = in->max_inline_data;
+}
+
+int mock_command(unsigned int number, const void *in, const void *driver_in,
+		 void *out, void *driver_out)
+{
+	if (mock.fail_in && !--mock.fail_in)
+		return EIO;
+	switch (number) {
+	case IB_USER_VERBS_CMD_GET_CONTEXT:
+		get_context(out, driver_out);
+		break;
+	case IB_USER_VERBS_CMD_QUERY_DEVICE:
+		query_device(out);
+		break;
+	case IB_USER_VERBS_CMD_ALLOC_PD:
+		alloc_pd(out, driver_out);
+		break;
+	case IB_USER_VERBS_CMD_REG_MR:
+		reg_mr(in, driver_in, out);
+		break;
+	case IB_USER_VERBS_CMD_CREATE_CQ:
+		create_cq(in, driver_in, out, driver_out);
+		break;
+	case IB_USER_VERBS_CMD_RESIZE_CQ:
+		resize_cq(in, driver_in);
+		break;
+	case IB_USER_VERBS_CMD_CREATE_SRQ:
+		create_srq(in, driver_in, out, driver_out);
+		break;
+	case IB_USER_VERBS_CMD_CREATE_QP:
+		create_qp(in, driver_in, out);
+		break;
+	case IB_USER_VERBS_CMD_MODIFY_QP:
+		break;
+	case IB_USER_VERBS_CMD_DEALLOC_PD:
+	case IB_USER_VERBS_CMD_DEREG_MR:
+		remove_object(*(const __u32 *)in);
+		break;
+	/* These three have the handle behind the response's address. */
+	case IB_USER_VERBS_CMD_DESTROY_CQ:
+	case IB_USER_VERBS_CMD_DESTROY_SRQ:
+	case IB_USER_VERBS_CMD_DESTROY_QP:
+		remove_object(((const __u32 *)in)[2]);
+		break;
+	default:
+		return EOPNOTSUPP;
+	}
+	return 0;
+}
+
+void mock_complete(struct ibv_cq *ibv, struct ih_cqe cqe)
+{
+	struct mock_object *ring = &mock.objects[ibv->handle];
+	struct ih_cqe *slot = (struct ih_cqe *)ring->memory +
+			      ring->produced++ % ring->entries;
+
+	assert_true(ring->produced - mfhca_from_be32(ring->down->counter) <
+		    ring->entries);
+	assert_int_equal(slot->owner, IH_CQE_DEVICE_OWNS);
+	*slot = cqe;
+}

@@ -1,0 +1,153 @@
+// SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+/* Every opcode and syndrome of a CQE, by the numbers that the chip uses. */
+#include <mfhca/queue/cqe.h>
+
+#include "common.h"
+
+/* Bits that mean nothing in a given CQE are set, so that a leak would show. */
+static struct ih_cqe make_cqe(__u8 opcode, __u8 direction)
+{
+	struct ih_cqe cqe;
+
+	memset(&cqe, 0xff, sizeof(cqe));
+	cqe.opcode = opcode;
+	cqe.direction = direction;
+	cqe.source_qpn = mfhca_to_be32(0xff123456);
+	cqe.path = mfhca_to_be16(0x9f25);
+	cqe.source_lid = mfhca_to_be16(0xbeef);
+	cqe.immediate = mfhca_to_be32(0x00071122);
+	cqe.length = mfhca_to_be32(1000);
+	return cqe;
+}
+
+static void assert_completion(struct mfhca_completion got,
+			      struct mfhca_completion want)
+{
+	assert_int_equal(got.status, want.status);
+	assert_int_equal(got.opcode, want.opcode);
+	assert_int_equal(got.flags, want.flags);
+	assert_int_equal(got.vendor_syndrome, want.vendor_syndrome);
+	assert_int_equal(got.length, want.length);
+	assert_memory_equal(&got.immediate, &want.immediate, 4);
+	assert_int_equal(got.source_qpn, want.source_qpn);
+	assert_int_equal(got.source_lid, want.source_lid);
+	assert_int_equal(got.pkey_index, want.pkey_index);
+	assert_int_equal(got.sl, want.sl);
+	assert_int_equal(got.path_bits, want.path_bits);
+}
+
+static void sends_report_their_opcode_and_atomics_eight_bytes(void **state)
+{
+	static const struct {
+		__u8 opcode;
+		struct mfhca_completion want;
+	} cases[] = {
+		{ 0x08, { .opcode = IBV_WC_RDMA_WRITE } },
+		{ 0x09,
+		  { .opcode = IBV_WC_RDMA_WRITE, .flags = IBV_WC_WITH_IMM } },
+		{ 0x0a, { .opcode = IBV_WC_SEND } },
+		{ 0x0b, { .opcode = IBV_WC_SEND, .flags = IBV_WC_WITH_IMM } },
+		{ 0x10, { .opcode = IBV_WC_RDMA_READ, .length = 1000 } },
+		{ 0x11, { .opcode = IBV_WC_COMP_SWAP, .length = 8 } },
+		{ 0x12, { .opcode = IBV_WC_FETCH_ADD, .length = 8 } },
+		{ 0xfd, { .opcode = IBV_WC_SEND } },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		struct ih_cqe cqe = make_cqe(cases[i].opcode, 0x80);
+
+		assert_true(ih_cqe_is_send(&cqe));
+		assert_false(ih_cqe_is_error(&cqe));
+		assert_completion(ih_decode_send(&cqe), cases[i].want);
+	}
+}
+
+static void receives_report_the_last_packet_on_any_transport(void **state)
+{
+	static const __u8 opcodes[] = { 0x02, 0x04, 0x03, 0x05, 0x09, 0x0b };
+	static const __u8 transports[] = { 0x00, 0x20, 0x60 };
+
+	for (size_t run = 0; run < 6 * 3 * 2; run++) {
+		size_t kind = run % 6;
+		struct ih_cqe cqe =
+			make_cqe(opcodes[kind] | transports[run / 6 % 3], 0x7f);
+		struct mfhca_completion want = {
+			.opcode = kind < 4 ? IBV_WC_RECV :
+					     IBV_WC_RECV_RDMA_WITH_IMM,
+			.length = 1000,
+			.source_qpn = 0x123456,
+			.source_lid = 0xbeef,
+			.sl = 9,
+			.path_bits = 0x25,
+		};
+
+		if (kind < 2) {
+			want.pkey_index = 7;
+		} else {
+			want.flags = IBV_WC_WITH_IMM;
+			want.immediate = cqe.immediate;
+		}
+		if (run / 18) {
+			cqe.path |= mfhca_to_be16(0x80);
+			want.flags |= IBV_WC_GRH;
+		}
+		assert_false(ih_cqe_is_send(&cqe));
+		assert_false(ih_cqe_is_error(&cqe));
+		assert_completion(ih_decode_receive(&cqe), want);
+	}
+}
+
+static void every_syndrome_has_a_status_and_keeps_the_vendors(void **state)
+{
+	static const __u8 statuses[256] = {
+		[0x01] = IBV_WC_LOC_LEN_ERR,
+		[0x02] = IBV_WC_LOC_QP_OP_ERR,
+		[0x03] = IBV_WC_LOC_EEC_OP_ERR,
+		[0x04] = IBV_WC_LOC_PROT_ERR,
+		[0x05] = IBV_WC_WR_FLUSH_ERR,
+		[0x06] = IBV_WC_MW_BIND_ERR,
+		[0x10] = IBV_WC_BAD_RESP_ERR,
+		[0x11] = IBV_WC_LOC_ACCESS_ERR,
+		[0x12] = IBV_WC_REM_INV_REQ_ERR,
+		[0x13] = IBV_WC_REM_ACCESS_ERR,
+		[0x14] = IBV_WC_REM_OP_ERR,
+		[0x15] = IBV_WC_RETRY_EXC_ERR,
+		[0x16] = IBV_WC_RNR_RETRY_EXC_ERR,
+		[0x20] = IBV_WC_LOC_RDD_VIOL_ERR,
+		[0x21] = IBV_WC_REM_INV_RD_REQ_ERR,
+		[0x22] = IBV_WC_REM_ABORT_ERR,
+		[0x23] = IBV_WC_INV_EECN_ERR,
+		[0x24] = IBV_WC_INV_EEC_STATE_ERR,
+	};
+
+	for (unsigned int run = 0; run < 512; run++) {
+		bool send = run / 256;
+		/* In an error the opcode tells the direction, and it alone. */
+		struct ih_cqe cqe = make_cqe(0xfe | send, send ? 0 : 0x80);
+		struct mfhca_completion want = {
+			.status = statuses[run % 256] ?: IBV_WC_GENERAL_ERR,
+			.opcode = send ? IBV_WC_SEND : IBV_WC_RECV,
+			.vendor_syndrome = 0xa5,
+		};
+
+		cqe.syndrome = run % 256;
+		cqe.vendor_syndrome = 0xa5;
+		assert_true(ih_cqe_is_error(&cqe));
+		assert_int_equal(ih_cqe_is_send(&cqe), send);
+		assert_completion(ih_decode_error(&cqe), want);
+	}
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(
+			sends_report_their_opcode_and_atomics_eight_bytes),
+		cmocka_unit_test(
+			receives_report_the_last_packet_on_any_transport),
+		cmocka_unit_test(
+			every_syndrome_has_a_status_and_keeps_the_vendors),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

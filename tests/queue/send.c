@@ -1,0 +1,279 @@
+// SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+/* The send queue, as the device reads it. */
+#include <mfhca/queue/send.h>
+
+#include "common.h"
+
+#define QPN 0xabcdef
+
+static const struct ibv_sge sges[] = {
+	{ 0x1122334455667788, 10, 0x1234 },
+	{ 0x2000, 0, 0x5678 },
+	{ 0x3000, 0x7fffffff, 0x9abc },
+};
+
+/* Strides of 64 bytes, behind a receive queue of 256. */
+static struct mfhca_sq make_sq(__u32 entries)
+{
+	struct mfhca_queue_layout rq = arbel_rq_layout(4, 1);
+	struct mfhca_sq sq = {
+		.wq = alloc_wq(arbel_sq_layout(&rq, MFHCA_RC, entries, 2, 0),
+			       2),
+		.max_inline = 28,
+		.qpn = QPN,
+	};
+
+	arbel_sq_init(&sq);
+	return sq;
+}
+
+static int post(struct mfhca_sq *sq, __u64 id, unsigned int flags, __u32 count)
+{
+	struct mfhca_draft draft;
+	int err = arbel_sq_open(sq, &draft, id, MFHCA_WQE_SEND, flags, 0);
+
+	if (!err)
+		err = mfhca_draft_gather(sq, &draft, sges, count);
+	if (!err)
+		arbel_sq_link(sq, &draft);
+	return err;
+}
+
+static void assert_words(const void *wqe, const __u32 *words, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		assert_int_equal(mfhca_from_be32(((const __be32 *)wqe)[i]),
+				 words[i]);
+}
+
+static void an_atomic_is_laid_out_as_the_chip_reads_it(void **state)
+{
+	static const __u32 wqe[] = {
+		0x140, 0,      0xb,	   0xfeed, /* header */
+		1,     2,      0x77,	   0, /* remote address */
+		3,     4,      5,	   6, /* swap, compare */
+		10,    0x1234, 0x11223344, 0x55667788,
+	};
+	struct mfhca_sq sq = make_sq(4);
+	struct mfhca_draft draft;
+
+	assert_int_equal(arbel_sq_open(&sq, &draft, 1, MFHCA_WQE_COMPARE_SWAP,
+				       IBV_SEND_FENCE | IBV_SEND_SIGNALED |
+					       IBV_SEND_SOLICITED,
+				       mfhca_to_be32(0xfeed)),
+			 0);
+	mfhca_draft_remote(&draft, 0x77, 0x100000002);
+	mfhca_draft_atomic(&draft, 0x300000004, 0x500000006);
+	assert_int_equal(mfhca_draft_gather(&sq, &draft, sges, 2), EINVAL);
+	assert_int_equal(mfhca_draft_gather(&sq, &draft, sges, 1), 0);
+	arbel_sq_link(&sq, &draft);
+
+	assert_words(sq.wq.buffer + 0x100, wqe, ARRAY_SIZE(wqe));
+	assert_words(sq.wq.buffer + 0x1c0, (__u32[]){ 0x111, 0xc4 }, 2);
+	assert_int_equal(counter_of(sq.wq.record), 0);
+	assert_int_equal(arbel_sq_next_doorbell(&sq), 0x01000031abcdef04);
+	assert_int_equal(counter_of(sq.wq.record), 1);
+	free_wq(&sq.wq);
+}
+
+static void inline_pieces_are_joined_without_gaps(void **state)
+{
+	struct mfhca_sq sq = make_sq(1);
+	struct mfhca_draft draft;
+	__u32 filled = 0;
+
+	assert_int_equal(arbel_sq_open(&sq, &draft, 1, MFHCA_WQE_SEND, 0, 0),
+			 0);
+	assert_int_equal(mfhca_draft_inline(&sq, &draft, &filled, "abc", 3), 0);
+	assert_int_equal(mfhca_draft_inline(&sq, &draft, &filled, NULL, 0), 0);
+	assert_int_equal(mfhca_draft_inline(&sq, &draft, &filled, "defgh", 5),
+			 0);
+	assert_int_equal(mfhca_draft_inline(&sq, &draft, &filled, "ijklmno", 7),
+			 0);
+	arbel_sq_link(&sq, &draft);
+
+	assert_words(sq.wq.buffer + 0x110, (__u32[]){ 0x8000000f }, 1);
+	assert_memory_equal(sq.wq.buffer + 0x114, "abcdefghijklmno", 15);
+	assert_int_equal(arbel_sq_next_doorbell(&sq) & ARBEL_SEND_DB_UNITS, 3);
+	free_wq(&sq.wq);
+}
+
+static void inline_data_stops_at_the_limit(void **state)
+{
+	static const char data[28];
+	struct mfhca_sq sq = make_sq(1);
+	struct mfhca_draft draft;
+	__u32 filled = 0;
+
+	assert_int_equal(arbel_sq_open(&sq, &draft, 1, MFHCA_WQE_WRITE, 0, 0),
+			 0);
+	mfhca_draft_remote(&draft, 1, 2);
+	assert_int_equal(mfhca_draft_inline(&sq, &draft, &filled, data, 28), 0);
+	assert_int_equal(mfhca_draft_inline(&sq, &draft, &filled, data, 1),
+			 EINVAL);
+	assert_int_equal(mfhca_draft_inline(&sq, &draft, &filled, data, -1),
+			 EINVAL);
+
+	filled = 0;
+	assert_int_equal(arbel_sq_open(&sq, &draft, 1, MFHCA_WQE_READ, 0, 0),
+			 0);
+	assert_int_equal(mfhca_draft_inline(&sq, &draft, &filled, data, 1),
+			 EINVAL);
+	free_wq(&sq.wq);
+}
+
+static void a_length_cannot_pose_as_inline_data(void **state)
+{
+	struct ibv_sge huge = { .length = MFHCA_SEG_INLINE | 8 };
+	struct mfhca_sq sq = make_sq(1);
+	struct mfhca_draft draft;
+
+	assert_int_equal(arbel_sq_open(&sq, &draft, 1, MFHCA_WQE_SEND, 0, 0),
+			 0);
+	assert_int_equal(mfhca_draft_gather(&sq, &draft, &huge, 1), EINVAL);
+	free_wq(&sq.wq);
+}
+
+static void a_request_is_validated_before_it_is_linked(void **state)
+{
+	struct mfhca_sq sq = make_sq(4);
+	__u64 id = 0;
+
+	assert_int_equal(post(&sq, 1, 0, 1), 0);
+	assert_int_equal(post(&sq, 2, 0, 3), EINVAL);
+	assert_words(sq.wq.buffer + 0x100, (__u32[]){ 0x140, 0 }, 2);
+	assert_int_equal(post(&sq, 3, 0, 2), 0);
+	assert_words(sq.wq.buffer + 0x100, (__u32[]){ 0x14a, 0x83 }, 2);
+	assert_int_equal(arbel_sq_next_doorbell(&sq) >> 56, 2);
+	assert_true(mfhca_wq_retire(&sq.wq, 1, &id));
+	assert_int_equal(id, 3);
+	free_wq(&sq.wq);
+}
+
+static void a_queue_takes_exactly_its_size(void **state)
+{
+	for (__u32 entries = 0; entries <= 8;
+	     entries = entries ? entries * 2 : 1) {
+		struct mfhca_sq sq = make_sq(entries);
+		__u64 id;
+
+		for (__u32 i = 0; i < entries; i++)
+			assert_int_equal(post(&sq, i, 0, 1), 0);
+		assert_int_equal(post(&sq, 0, 0, 1), ENOMEM);
+		assert_false(mfhca_wq_retire(&sq.wq, entries, &id));
+		assert_false(mfhca_wq_retire(
+			&sq.wq, mfhca_wq_slot_at(&sq.wq, 0xc0), &id));
+		assert_int_equal(post(&sq, 0, 0, 1), ENOMEM);
+		free_wq(&sq.wq);
+	}
+}
+
+static void a_doorbell_counts_at_most_255_requests(void **state)
+{
+	struct mfhca_sq sq = make_sq(512);
+
+	for (__u32 i = 0; i < 512; i++)
+		assert_int_equal(post(&sq, i, i == 255 ? IBV_SEND_FENCE : 0,
+				      i / 255),
+				 0);
+	assert_int_equal(arbel_sq_next_doorbell(&sq), 0xff00000aabcdef01);
+	assert_int_equal(counter_of(sq.wq.record), 255);
+	assert_int_equal(arbel_sq_next_doorbell(&sq), 0xff00ff2aabcdef02);
+	assert_int_equal(arbel_sq_next_doorbell(&sq), 0x0201fe0aabcdef03);
+	assert_int_equal(counter_of(sq.wq.record), 512);
+	assert_false(arbel_sq_doorbell_due(&sq));
+	free_wq(&sq.wq);
+}
+
+static void a_reset_starts_again_at_the_first_wqe(void **state)
+{
+	struct mfhca_sq sq = make_sq(4);
+
+	assert_int_equal(post(&sq, 1, 0, 1), 0);
+	arbel_sq_next_doorbell(&sq);
+	arbel_sq_reset(&sq);
+	assert_int_equal(counter_of(sq.wq.record), 0);
+	for (__u32 i = 0; i < 4; i++)
+		assert_int_equal(post(&sq, i, 0, 2), 0);
+	assert_int_equal(arbel_sq_next_doorbell(&sq), 0x0400000aabcdef03);
+	free_wq(&sq.wq);
+}
+
+/* Request n has n as its id, and a shape that follows from n. */
+static void read_as_the_device(struct mfhca_sq *sq, __u32 n)
+{
+	const struct mfhca_queue_layout *at = &sq->wq.layout;
+	struct ih_wqe_header *before =
+		sq->wq.buffer + at->offset + (n - 1) % at->entries * 64;
+	__u32 offset = at->offset + n % at->entries * 64;
+
+	assert_words(before, (__u32[]){ offset | MFHCA_WQE_SEND, 0x81 + n % 3 },
+		     2);
+	for (__u32 i = 0; i < n % 3; i++)
+		assert_segment(sq->wq.buffer + offset + 16 * (i + 1), &sges[i]);
+}
+
+static void run_random_batches(unsigned int seed)
+{
+	struct mfhca_sq sq = make_sq(1 << below(&seed, 5));
+	__u32 entries = sq.wq.layout.entries;
+	__u32 posted = (seed % 2 ? 0x80000000 : 0) - 100, retired = posted;
+	__u64 id = 0;
+
+	sq.rung = sq.wq.tail = posted;
+	arbel_sq_rewind(&sq);
+	for (int round = 0; round < 500; round++) {
+		__u32 next = posted;
+
+		for (__u32 i = below(&seed, 6); i; i--) {
+			bool room = next - retired < entries;
+
+			assert_int_equal(post(&sq, next, 0, next % 3),
+					 room ? 0 : ENOMEM);
+			next += room;
+		}
+		if (!below(&seed, 4)) {
+			arbel_sq_rewind(&sq);
+		} else if (next != posted) {
+			assert_int_equal(arbel_sq_next_doorbell(&sq) >> 40,
+					 (next - posted) << 16 |
+						 (posted & 0xffff));
+			posted = next;
+			assert_int_equal(counter_of(sq.wq.record),
+					 posted & 0xffff);
+		}
+		assert_false(arbel_sq_doorbell_due(&sq));
+
+		next = retired + below(&seed, posted - retired + 1);
+		if (next == retired)
+			continue;
+		while (retired != next)
+			read_as_the_device(&sq, retired++);
+		assert_true(mfhca_wq_retire(&sq.wq, (next - 1) % entries, &id));
+		assert_int_equal(id, next - 1);
+	}
+	free_wq(&sq.wq);
+}
+
+static void requests_survive_aborts_and_wrapping_counters(void **state)
+{
+	for (unsigned int seed = 1; seed <= SEEDS; seed++)
+		run_random_batches(seed);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(an_atomic_is_laid_out_as_the_chip_reads_it),
+		cmocka_unit_test(inline_pieces_are_joined_without_gaps),
+		cmocka_unit_test(inline_data_stops_at_the_limit),
+		cmocka_unit_test(a_length_cannot_pose_as_inline_data),
+		cmocka_unit_test(a_request_is_validated_before_it_is_linked),
+		cmocka_unit_test(a_queue_takes_exactly_its_size),
+		cmocka_unit_test(a_doorbell_counts_at_most_255_requests),
+		cmocka_unit_test(a_reset_starts_again_at_the_first_wqe),
+		cmocka_unit_test(requests_survive_aborts_and_wrapping_counters),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
