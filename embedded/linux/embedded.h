@@ -1,0 +1,70 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
+/*
+ * What the daemon and the tests see of the stand-in for Linux. A process has
+ * one kernel, so all cards that are plugged in at once are of one fabric.
+ */
+#ifndef MFHCA_EMBEDDED_LINUX_EMBEDDED_H
+#define MFHCA_EMBEDDED_LINUX_EMBEDDED_H
+
+#include <rdma/ib_verbs.h>
+
+struct fabric;
+struct pci_dev;
+
+/*
+ * Plugs a card in, starts the driver on it and opens its ports. Commands never
+ * time out. Returns an ERR_PTR on failure.
+ */
+struct ib_device *embedded_probe(struct fabric *fabric, unsigned int card);
+/*
+ * Every context must be closed first. In closing one, destroy its queues
+ * before its regions: dereg_mr gives EBUSY while a ring lies in the region.
+ */
+void embedded_remove(struct ib_device *device);
+
+const char *embedded_board_id(struct ib_device *device);
+const char *embedded_hca_type(struct ib_device *device);
+
+/* The page of BAR2 that the driver's mmap operation put into @vma. */
+unsigned int embedded_uar_page(const struct vm_area_struct *vma);
+
+/* The bare PCI function, with no driver bound. Returns NULL on failure. */
+struct pci_dev *embedded_plug(struct fabric *fabric, unsigned int card);
+void embedded_unplug(struct pci_dev *pdev);
+
+struct embedded_usage {
+	/* These four are zero once every card is removed. */
+	long allocations;
+	long pages;
+	long mappings; /* of BARs, and for streaming DMA */
+	long pins; /* user pages */
+
+	long warnings; /* from WARN_ON(), as for a number left allocated */
+	long quarantined_pages; /* see pci_clear_master() */
+};
+
+struct embedded_usage embedded_usage(void);
+
+/* How the machine misbehaves. Change it only while the driver is idle. */
+struct embedded_faults {
+	/* Each counts down, and fails the call that takes it to zero. */
+	long nth_allocation; /* of heap memory or of pages */
+	long nth_mapping;
+	bool no_memory;
+	/* Sees each request for pages, coherent ones too, and may refuse it. */
+	bool (*refuse_pages)(int node, gfp_t gfp, unsigned int order);
+
+	/* Fill memory that was not asked for zeroed. */
+	bool poison;
+	/* Align coherent memory to one page and no more. */
+	bool misalign;
+	/*
+	 * Map a scatterlist as one segment, as an IOMMU does. The segment is a
+	 * bounce buffer, so a write that is not synced never reaches the card.
+	 */
+	bool merge;
+};
+
+extern struct embedded_faults embedded_faults;
+
+#endif

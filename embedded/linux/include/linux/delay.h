@@ -1,0 +1,7 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
+#ifndef MFHCA_LINUX_DELAY_H
+#define MFHCA_LINUX_DELAY_H
+
+void usleep_range(unsigned long shortest, unsigned long longest);
+
+#endif

@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
+#ifndef MFHCA_LINUX_DEVICE_H
+#define MFHCA_LINUX_DEVICE_H
+
+#include <linux/types.h>
+
+struct device {
+	char name[16];
+	int numa_node;
+};
+
+#define dev_to_node(dev) ((dev)->numa_node)
+
+__attribute__((format(printf, 2, 3))) void dev_err(const struct device *dev,
+						   const char *format, ...);
+
+#define dev_dbg(...)                          \
+	do {                                  \
+		if (0)                        \
+			dev_err(__VA_ARGS__); \
+	} while (0)
+
+#endif

@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
+#ifndef MFHCA_LINUX_ERR_H
+#define MFHCA_LINUX_ERR_H
+
+#include <linux/kernel.h>
+
+#define MAX_ERRNO 4095
+
+static inline void *ERR_PTR(long error)
+{
+	return (void *)error;
+}
+
+static inline long PTR_ERR(const void *pointer)
+{
+	return (long)pointer;
+}
+
+static inline bool IS_ERR(const void *pointer)
+{
+	return PTR_ERR(pointer) < 0 && PTR_ERR(pointer) >= -MAX_ERRNO;
+}
+
+#endif

@@ -1,0 +1,10 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
+#ifndef MFHCA_LINUX_IO_H
+#define MFHCA_LINUX_IO_H
+
+#include <linux/types.h>
+
+u32 ioread32be(const void __iomem *address);
+void iowrite32be(u32 value, void __iomem *address);
+
+#endif

@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
+#ifndef MFHCA_LINUX_MM_H
+#define MFHCA_LINUX_MM_H
+
+#include <linux/atomic.h>
+#include <linux/log2.h>
+#include <linux/slab.h>
+
+#define PAGE_SHIFT	  12
+#define PAGE_SIZE	  (1UL << PAGE_SHIFT)
+#define PAGE_ALIGN(x)	  ALIGN(x, PAGE_SIZE)
+#define offset_in_page(x) ((unsigned long)(x) % PAGE_SIZE)
+
+/* Stands for a whole block, of any order. */
+struct page {
+	void *address;
+};
+
+struct page *alloc_pages_node(int node, gfp_t gfp, unsigned int order);
+void __free_pages(struct page *page, unsigned int order);
+
+static inline unsigned int get_order(unsigned long size)
+{
+	return order_base_2(DIV_ROUND_UP(size, PAGE_SIZE));
+}
+
+/* A user process. Zero it, then set @resolve. */
+struct mm_struct {
+	/*
+	 * Gives the bus address of @address, from which the whole range is
+	 * contiguous, or returns a negative errno. The two addresses have the
+	 * same offset in their pages.
+	 */
+	int (*resolve)(struct mm_struct *mm, unsigned long address,
+		       size_t length, bool write, u64 *bus);
+	atomic64_t pinned_vm; /* pages */
+	bool limited;
+	s64 lock_limit; /* pages, if limited */
+};
+
+typedef unsigned long pgprot_t;
+#define pgprot_noncached(protection) (protection)
+
+struct vm_area_struct {
+	unsigned long vm_start, vm_end, vm_pgoff;
+	pgprot_t vm_page_prot;
+	unsigned long pfn; /* what the driver mapped here */
+};
+
+#endif

@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
+#ifndef MFHCA_LINUX_SCHED_H
+#define MFHCA_LINUX_SCHED_H
+
+#include_next <linux/sched.h>
+#include <limits.h>
+
+#define MAX_SCHEDULE_TIMEOUT LONG_MAX
+
+struct task_struct {
+	struct mm_struct *mm; /* of the process that this thread serves */
+};
+
+extern __thread struct task_struct current_task;
+#define current (&current_task)
+
+#endif

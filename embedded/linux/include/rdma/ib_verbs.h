@@ -1,0 +1,224 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
+/* The objects and operations that the RDMA core and a driver share. */
+#ifndef MFHCA_RDMA_IB_VERBS_H
+#define MFHCA_RDMA_IB_VERBS_H
+
+#include <linux/atomic.h>
+#include <linux/device.h>
+#include <linux/err.h>
+#include <linux/mm.h>
+#include <linux/mutex.h>
+#include <linux/sched.h>
+#include <rdma/ib_attrs.h>
+
+#define IB_DEVICE_NAME_MAX	64
+#define IB_DEVICE_NODE_DESC_MAX 64
+#define RDMA_NODE_IB_CA		1
+
+struct ib_uobject;
+struct uverbs_attr_bundle;
+
+/* The driver's part of a command and of its reply. */
+struct ib_udata {
+	const void __user *inbuf;
+	void __user *outbuf;
+	size_t inlen, outlen;
+};
+
+struct ib_ucontext {
+	struct ib_device *device;
+};
+
+struct ib_pd {
+	struct ib_device *device;
+	struct ib_uobject *uobject;
+	atomic_t usecnt;
+};
+
+struct ib_mr {
+	struct ib_device *device;
+	struct ib_uobject *uobject;
+	struct ib_pd *pd;
+	u32 lkey, rkey;
+	u64 iova, length;
+};
+
+struct ib_ah {
+	struct ib_device *device;
+	struct ib_uobject *uobject;
+	struct ib_pd *pd;
+	enum rdma_ah_attr_type type;
+};
+
+struct ib_cq {
+	struct ib_device *device;
+	struct ib_uobject *uobject;
+	atomic_t usecnt;
+	int cqe;
+	void (*comp_handler)(struct ib_cq *cq, void *context);
+	void (*event_handler)(struct ib_event *event, void *context);
+	void *cq_context;
+};
+
+struct ib_srq {
+	struct ib_device *device;
+	struct ib_uobject *uobject;
+	struct ib_pd *pd;
+	atomic_t usecnt;
+	enum ib_srq_type srq_type;
+	void (*event_handler)(struct ib_event *event, void *context);
+	void *srq_context;
+};
+
+struct ib_qp {
+	struct ib_device *device;
+	struct ib_uobject *uobject;
+	struct ib_pd *pd;
+	struct ib_cq *send_cq, *recv_cq;
+	struct ib_srq *srq;
+	atomic_t usecnt;
+	enum ib_qp_type qp_type;
+	u32 qp_num, port;
+	void (*event_handler)(struct ib_event *event, void *context);
+	void *qp_context;
+};
+
+struct ib_event {
+	enum ib_event_type event;
+	struct ib_device *device;
+	union {
+		u32 port_num;
+		struct ib_cq *cq;
+		struct ib_qp *qp;
+		struct ib_srq *srq;
+	} element;
+};
+
+/* Hears of port changes and of the device's failure. */
+struct ib_event_handler {
+	struct ib_device *device;
+	void (*handler)(struct ib_event_handler *self, struct ib_event *event);
+	struct ib_event_handler *next;
+};
+
+#define INIT_IB_EVENT_HANDLER(self, ib_device, function)             \
+	(*(self) = (struct ib_event_handler){ .device = (ib_device), \
+					      .handler = (function) })
+
+struct ib_device_ops {
+	enum rdma_driver_id driver_id;
+	u32 uverbs_abi_ver;
+
+	int (*query_device)(struct ib_device *, struct ib_device_attr *,
+			    struct ib_udata *);
+	int (*query_port)(struct ib_device *, u32 port, struct ib_port_attr *);
+	int (*query_gid)(struct ib_device *, u32 port, int index,
+			 union ib_gid *);
+	int (*query_pkey)(struct ib_device *, u32 port, u16 index, u16 *pkey);
+
+	size_t size_ib_ucontext;
+	int (*alloc_ucontext)(struct ib_ucontext *, struct ib_udata *);
+	void (*dealloc_ucontext)(struct ib_ucontext *);
+	int (*mmap)(struct ib_ucontext *, struct vm_area_struct *);
+
+	size_t size_ib_pd;
+	int (*alloc_pd)(struct ib_pd *, struct ib_udata *);
+	int (*dealloc_pd)(struct ib_pd *, struct ib_udata *);
+
+	/* The driver allocates and frees these; the caller fills in the rest.
+	 */
+	struct ib_mr *(*reg_user_mr)(struct ib_pd *, u64 start, u64 length,
+				     u64 iova, int access, struct ib_udata *);
+	int (*dereg_mr)(struct ib_mr *, struct ib_udata *);
+
+	size_t size_ib_ah;
+	int (*create_ah)(struct ib_ah *, struct rdma_ah_init_attr *,
+			 struct ib_udata *);
+	int (*create_user_ah)(struct ib_ah *, struct rdma_ah_init_attr *,
+			      struct ib_udata *);
+	int (*query_ah)(struct ib_ah *, struct rdma_ah_attr *);
+	int (*destroy_ah)(struct ib_ah *, u32 flags);
+
+	size_t size_ib_cq;
+	int (*create_cq)(struct ib_cq *, const struct ib_cq_init_attr *,
+			 struct uverbs_attr_bundle *);
+	int (*resize_cq)(struct ib_cq *, int cqe, struct ib_udata *);
+	int (*destroy_cq)(struct ib_cq *, struct ib_udata *);
+
+	size_t size_ib_srq;
+	int (*create_srq)(struct ib_srq *, struct ib_srq_init_attr *,
+			  struct ib_udata *);
+	int (*modify_srq)(struct ib_srq *, struct ib_srq_attr *,
+			  enum ib_srq_attr_mask, struct ib_udata *);
+	int (*query_srq)(struct ib_srq *, struct ib_srq_attr *);
+	int (*destroy_srq)(struct ib_srq *, struct ib_udata *);
+
+	size_t size_ib_qp;
+	int (*create_qp)(struct ib_qp *, struct ib_qp_init_attr *,
+			 struct ib_udata *);
+	int (*modify_qp)(struct ib_qp *, struct ib_qp_attr *, int mask,
+			 struct ib_udata *);
+	int (*query_qp)(struct ib_qp *, struct ib_qp_attr *, int mask,
+			struct ib_qp_init_attr *);
+	int (*destroy_qp)(struct ib_qp *, struct ib_udata *);
+	int (*attach_mcast)(struct ib_qp *, union ib_gid *, u16 lid);
+	int (*detach_mcast)(struct ib_qp *, union ib_gid *, u16 lid);
+};
+
+struct ib_device {
+	struct ib_device_ops ops;
+	struct ib_device_attr attrs;
+	char name[IB_DEVICE_NAME_MAX]; /* not the driver's to set */
+	char node_desc[IB_DEVICE_NODE_DESC_MAX]; /* unterminated if full */
+	__be64 node_guid;
+	u8 node_type;
+	u32 phys_port_cnt;
+	int num_comp_vectors;
+
+	struct mutex event_lock;
+	struct ib_event_handler *event_handlers;
+};
+
+/* A driver's structure starts with the RDMA core's. */
+#define IB_WRAPPER_SIZE(wrapper, member) \
+	(sizeof(struct wrapper) +        \
+	 0 * sizeof(char[offsetof(struct wrapper, member) ? -1 : 1]))
+
+#define INIT_RDMA_OBJ_SIZE(type, wrapper, member) \
+	.size_##type = IB_WRAPPER_SIZE(wrapper, member)
+/* Free the object with kfree(). */
+#define rdma_zalloc_drv_obj(device, type) \
+	((struct type *)kzalloc((device)->ops.size_##type, GFP_KERNEL))
+#define ib_alloc_device(wrapper, member) \
+	((struct wrapper *)_ib_alloc_device(IB_WRAPPER_SIZE(wrapper, member)))
+
+struct ib_device *_ib_alloc_device(size_t size);
+void ib_dealloc_device(struct ib_device *device);
+void ib_set_device_ops(struct ib_device *device,
+		       const struct ib_device_ops *ops);
+
+static inline bool rdma_is_port_valid(const struct ib_device *device, u32 port)
+{
+	return port >= 1 && port <= device->phys_port_cnt;
+}
+
+void ib_register_event_handler(struct ib_event_handler *handler);
+void ib_unregister_event_handler(struct ib_event_handler *handler);
+void ib_dispatch_event(const struct ib_event *event);
+
+int ib_copy_from_udata(void *to, struct ib_udata *udata, size_t size);
+int ib_copy_to_udata(struct ib_udata *udata, void *from, size_t size);
+
+bool ib_modify_qp_is_ok(enum ib_qp_state from, enum ib_qp_state to,
+			enum ib_qp_type type, enum ib_qp_attr_mask mask);
+
+/* In multiples of 2.5 Gb/s; -1 for a rate that is none. */
+int ib_rate_to_mult(enum ib_rate rate);
+enum ib_rate mult_to_ib_rate(int multiple);
+int ib_width_enum_to_int(enum ib_port_width width);
+
+int rdma_user_mmap_io(struct ib_ucontext *context, struct vm_area_struct *vma,
+		      unsigned long pfn, unsigned long size,
+		      pgprot_t protection, void *entry);
+
+#endif

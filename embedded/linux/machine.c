@@ -1,0 +1,45 @@
+// SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+/* The log, the counters and the fault injector. */
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "machine.h"
+
+struct machine machine;
+struct embedded_faults embedded_faults;
+
+struct embedded_usage embedded_usage(void)
+{
+	return (struct embedded_usage){
+		.allocations = machine_count(allocations, 0),
+		.pages = machine_count(pages, 0),
+		.mappings = machine_count(mappings, 0),
+		.pins = machine_count(pins, 0),
+		.warnings = machine_count(warnings, 0),
+		.quarantined_pages = machine_count(quarantined_pages, 0),
+	};
+}
+
+bool machine_fault_due(long *countdown)
+{
+	return READ_ONCE(*countdown) > 0 &&
+	       !__atomic_sub_fetch(countdown, 1, __ATOMIC_RELAXED);
+}
+
+void warn_slowpath(const char *file, int line, const char *condition)
+{
+	machine_count(warnings, 1);
+	fprintf(stderr, "mfhca: warning at %s:%d: %s\n", file, line, condition);
+}
+
+void dev_err(const struct device *dev, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	flockfile(stderr);
+	fprintf(stderr, "mfhca: %s: ", dev->name);
+	vfprintf(stderr, format, arguments);
+	funlockfile(stderr);
+	va_end(arguments);
+}

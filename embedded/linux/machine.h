@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
+/* State that the parts of the stand-in kernel share. */
+#ifndef MFHCA_EMBEDDED_LINUX_MACHINE_H
+#define MFHCA_EMBEDDED_LINUX_MACHINE_H
+
+#include <linux/mm.h>
+
+#include "embedded.h"
+#include "fabric/fabric.h"
+
+struct machine {
+	struct fabric *fabric;
+	struct embedded_usage usage;
+	/* A card that the driver has given up on may still reach memory. */
+	bool stray_dma;
+};
+
+extern struct machine machine;
+
+#define machine_count(counter, change) \
+	__atomic_add_fetch(&machine.usage.counter, change, __ATOMIC_RELAXED)
+
+/* Steps one of the countdowns of embedded_faults; true if the call fails. */
+bool machine_fault_due(long *countdown);
+
+/* Pages from the fabric, subject to embedded_faults. */
+void *machine_get_pages(int node, gfp_t gfp, unsigned int order);
+void machine_put_pages(void *memory, unsigned int order);
+
+#endif

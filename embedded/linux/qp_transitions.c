@@ -1,0 +1,84 @@
+// SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+/* Which attributes each QP transition needs, and which it allows. */
+#include <rdma/ib_verbs.h>
+
+enum transition {
+	FORBIDDEN = 0,
+	BARE = 1 << 0, /* to RESET or to error, with no attribute */
+	TO_INIT = 1 << 1,
+	IN_INIT = 1 << 2,
+	TO_RTR = 1 << 3,
+	TO_RTS = 1 << 4,
+	RESUME = 1 << 5, /* to RTS from RTS or SQD */
+	RECOVER = 1 << 6, /* to RTS from SQE */
+	DRAIN = 1 << 7,
+	IN_SQD = 1 << 8,
+};
+
+#define RC BIT(IB_QPT_RC)
+#define UC BIT(IB_QPT_UC)
+#define UD BIT(IB_QPT_UD)
+
+static const struct rule {
+	unsigned int attributes, types;
+	unsigned int needed_by, allowed_in; /* transitions */
+} rules[] = {
+	{ IB_QP_CUR_STATE, RC | UC | UD, 0, TO_RTS | RESUME },
+	{ IB_QP_CUR_STATE, UC | UD, 0, RECOVER },
+	{ IB_QP_EN_SQD_ASYNC_NOTIFY, RC | UC | UD, 0, DRAIN },
+	{ IB_QP_PKEY_INDEX, RC | UC | UD, TO_INIT, IN_INIT | TO_RTR | IN_SQD },
+	{ IB_QP_PORT, RC | UC | UD, TO_INIT, IN_INIT },
+	{ IB_QP_PORT, RC, 0, IN_SQD },
+	{ IB_QP_QKEY, UD, TO_INIT,
+	  IN_INIT | TO_RTR | TO_RTS | RESUME | RECOVER | IN_SQD },
+	{ IB_QP_ACCESS_FLAGS, RC | UC, TO_INIT,
+	  IN_INIT | TO_RTR | TO_RTS | RESUME | IN_SQD },
+	{ IB_QP_ACCESS_FLAGS, UC, 0, RECOVER },
+	{ IB_QP_AV, RC | UC, TO_RTR, IN_SQD },
+	{ IB_QP_PATH_MTU | IB_QP_DEST_QPN | IB_QP_RQ_PSN, RC | UC, TO_RTR, 0 },
+	{ IB_QP_MAX_DEST_RD_ATOMIC, RC, TO_RTR, IN_SQD },
+	{ IB_QP_MIN_RNR_TIMER, RC, TO_RTR, TO_RTS | RESUME | IN_SQD },
+	{ IB_QP_SQ_PSN, RC | UC | UD, TO_RTS, 0 },
+	{ IB_QP_TIMEOUT | IB_QP_RETRY_CNT | IB_QP_RNR_RETRY, RC, TO_RTS,
+	  IN_SQD },
+	{ IB_QP_MAX_QP_RD_ATOMIC, RC, TO_RTS, IN_SQD },
+	{ IB_QP_ALT_PATH, RC | UC, 0, TO_RTR | TO_RTS | RESUME | IN_SQD },
+	{ IB_QP_PATH_MIG_STATE, RC | UC, 0, TO_RTS | RESUME | IN_SQD },
+};
+
+static enum transition classify(enum ib_qp_state from, enum ib_qp_state to)
+{
+	static const enum transition moves[IB_QPS_ERR + 1][IB_QPS_ERR + 1] = {
+		[IB_QPS_RESET][IB_QPS_INIT] = TO_INIT,
+		[IB_QPS_INIT][IB_QPS_INIT] = IN_INIT,
+		[IB_QPS_INIT][IB_QPS_RTR] = TO_RTR,
+		[IB_QPS_RTR][IB_QPS_RTS] = TO_RTS,
+		[IB_QPS_RTS][IB_QPS_RTS] = RESUME,
+		[IB_QPS_RTS][IB_QPS_SQD] = DRAIN,
+		[IB_QPS_SQD][IB_QPS_SQD] = IN_SQD,
+		[IB_QPS_SQD][IB_QPS_RTS] = RESUME,
+		[IB_QPS_SQE][IB_QPS_RTS] = RECOVER,
+	};
+
+	if (to == IB_QPS_RESET || (to == IB_QPS_ERR && from != IB_QPS_RESET))
+		return BARE;
+	return moves[from][to];
+}
+
+bool ib_modify_qp_is_ok(enum ib_qp_state from, enum ib_qp_state to,
+			enum ib_qp_type type, enum ib_qp_attr_mask mask)
+{
+	enum transition transition = classify(from, to);
+	unsigned int needed = 0, allowed = IB_QP_STATE;
+	const struct rule *rule;
+
+	for (rule = rules; rule < rules + ARRAY_SIZE(rules); rule++) {
+		if (!(rule->types & BIT(type)))
+			continue;
+		if (rule->needed_by & transition)
+			needed |= rule->attributes;
+		if (rule->allowed_in & transition)
+			allowed |= rule->attributes;
+	}
+	return transition != FORBIDDEN && (mask & ~allowed) == needed;
+}

@@ -1,0 +1,92 @@
+// SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+/* User memory. Pinning is bookkeeping alone: no page is touched. */
+#include <rdma/ib_umem.h>
+
+#include "machine.h"
+
+/* A segment's length has 32 bits. */
+#define SEGMENT_SIZE BIT(31)
+
+static int map_umem(struct ib_umem *umem, bool write)
+{
+	size_t size = ib_umem_num_pages(umem) << PAGE_SHIFT;
+	struct sg_table *table = &umem->sgt_append.sgt;
+	struct mm_struct *mm = umem->owning_mm;
+	struct scatterlist *sg;
+	unsigned int i;
+	u64 bus;
+	int err;
+
+	err = mm->resolve(mm, umem->address, umem->length, write, &bus);
+	if (err)
+		return err;
+	if (machine_fault_due(&embedded_faults.nth_mapping))
+		return -EIO;
+	table->nents = DIV_ROUND_UP(size, SEGMENT_SIZE);
+	table->sgl = kcalloc(table->nents, sizeof(*table->sgl), GFP_KERNEL);
+	if (!table->sgl)
+		return -ENOMEM;
+
+	bus -= offset_in_page(umem->address);
+	for_each_sg(table->sgl, sg, table->nents, i) {
+		sg_dma_address(sg) = bus + i * SEGMENT_SIZE;
+		sg_dma_len(sg) = min(size - i * SEGMENT_SIZE, SEGMENT_SIZE);
+	}
+	return 0;
+}
+
+struct ib_umem *ib_umem_get(struct ib_device *device, unsigned long address,
+			    size_t length, int access)
+{
+	const int writes = IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE |
+			   IB_ACCESS_REMOTE_ATOMIC | IB_ACCESS_MW_BIND;
+	struct mm_struct *mm = current->mm;
+	struct ib_umem *umem;
+	unsigned long end;
+	s64 pages;
+	int err;
+
+	if (!length || __builtin_add_overflow(address, length, &end) ||
+	    PAGE_ALIGN(end) < end)
+		return ERR_PTR(-EINVAL);
+	if (mm->limited && !mm->lock_limit)
+		return ERR_PTR(-EPERM);
+	if (access & IB_ACCESS_ON_DEMAND)
+		return ERR_PTR(-EOPNOTSUPP);
+
+	umem = kzalloc(sizeof(*umem), GFP_KERNEL);
+	if (!umem)
+		return ERR_PTR(-ENOMEM);
+	umem->owning_mm = mm;
+	umem->address = address;
+	umem->length = length;
+
+	pages = ib_umem_num_pages(umem);
+	if (atomic64_add_return(pages, &mm->pinned_vm) > mm->lock_limit &&
+	    mm->limited)
+		err = -ENOMEM;
+	else
+		err = map_umem(umem, access & writes);
+	if (err) {
+		atomic64_sub(pages, &mm->pinned_vm);
+		kfree(umem);
+		return ERR_PTR(err);
+	}
+	machine_count(pins, pages);
+	machine_count(mappings, 1);
+	return umem;
+}
+
+void ib_umem_release(struct ib_umem *umem)
+{
+	s64 pages;
+
+	if (!umem)
+		return;
+	pages = ib_umem_num_pages(umem);
+	machine_count(mappings, -1);
+	machine_count(pins, -pages);
+	atomic64_sub(pages, &umem->owning_mm->pinned_vm);
+	kfree(umem->sgt_append.sgt.sgl);
+	kfree(umem);
+}
