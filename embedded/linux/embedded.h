@@ -9,13 +9,16 @@
 #include <rdma/ib_verbs.h>
 
 struct fabric;
-struct pci_dev;
+struct mfhca_profile;
 
 /*
  * Plugs a card in, starts the driver on it and opens its ports. Commands never
  * time out. Returns an ERR_PTR on failure.
  */
 struct ib_device *embedded_probe(struct fabric *fabric, unsigned int card);
+/* The same, with other table sizes and another time-out. */
+struct ib_device *embedded_probe_with(struct fabric *fabric, unsigned int card,
+				      const struct mfhca_profile *profile);
 /*
  * Every context must be closed first. In closing one, destroy its queues
  * before its regions: dereg_mr gives EBUSY while a ring lies in the region.
@@ -27,10 +30,6 @@ const char *embedded_hca_type(struct ib_device *device);
 
 /* The page of BAR2 that the driver's mmap operation put into @vma. */
 unsigned int embedded_uar_page(const struct vm_area_struct *vma);
-
-/* The bare PCI function, with no driver bound. Returns NULL on failure. */
-struct pci_dev *embedded_plug(struct fabric *fabric, unsigned int card);
-void embedded_unplug(struct pci_dev *pdev);
 
 struct embedded_usage {
 	/* These four are zero once every card is removed. */

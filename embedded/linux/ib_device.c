@@ -16,10 +16,16 @@ void ib_dealloc_device(struct ib_device *device)
 	kfree(device);
 }
 
+/* Adds the members that @ops sets. The two ids share a word, the rest have one
+ * each. */
 void ib_set_device_ops(struct ib_device *device,
 		       const struct ib_device_ops *ops)
 {
-	device->ops = *ops;
+	const unsigned long *from = (const unsigned long *)ops;
+	unsigned long *to = (unsigned long *)&device->ops;
+
+	for (size_t i = 0; i < sizeof(*ops) / sizeof(*to); i++)
+		to[i] = to[i] ?: from[i];
 }
 
 void ib_register_event_handler(struct ib_event_handler *handler)

@@ -3,7 +3,7 @@
 #ifndef MFHCA_EMBEDDED_LINUX_MACHINE_H
 #define MFHCA_EMBEDDED_LINUX_MACHINE_H
 
-#include <linux/mm.h>
+#include <linux/pci.h>
 
 #include "embedded.h"
 #include "fabric/fabric.h"
@@ -19,6 +19,10 @@ extern struct machine machine;
 
 #define machine_count(counter, change) \
 	__atomic_add_fetch(&machine.usage.counter, change, __ATOMIC_RELAXED)
+
+/* The bare PCI function, with no driver bound. Returns NULL on failure. */
+struct pci_dev *machine_plug(struct fabric *fabric, unsigned int card);
+void machine_unplug(struct pci_dev *pdev);
 
 /* Steps one of the countdowns of embedded_faults; true if the call fails. */
 bool machine_fault_due(long *countdown);

@@ -42,7 +42,7 @@ static struct function *to_function(struct pci_dev *pdev)
 	return container_of(pdev, struct function, pdev);
 }
 
-struct pci_dev *embedded_plug(struct fabric *fabric, unsigned int card)
+struct pci_dev *machine_plug(struct fabric *fabric, unsigned int card)
 {
 	struct function *function = calloc(1, sizeof(*function));
 
@@ -64,7 +64,7 @@ struct pci_dev *embedded_plug(struct fabric *fabric, unsigned int card)
 	return &function->pdev;
 }
 
-void embedded_unplug(struct pci_dev *pdev)
+void machine_unplug(struct pci_dev *pdev)
 {
 	struct function *function = to_function(pdev);
 

@@ -7,6 +7,7 @@
 #include <limits.h>
 #include <linux/types.h>
 #include <mfhca/hw/field.h>
+#include <stdio.h>
 #include <string.h>
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))

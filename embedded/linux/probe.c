@@ -1,0 +1,69 @@
+// SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+/* Binds the driver to a fabric's card, as the module's PCI probe would. */
+#include "machine.h"
+#include "verbs/verbs.h"
+
+/* A fabric's card holds events back while their queue is full. */
+#define EQ_ENTRIES 1024
+
+static void remove_with_ports(struct mfhca_dev *dev, u32 open_ports)
+{
+	struct pci_dev *pdev = dev->pdev;
+
+	while (open_ports)
+		mfhca_port_close(dev, open_ports--);
+	mfhca_verbs_destroy(dev);
+	machine_unplug(pdev);
+}
+
+struct ib_device *embedded_probe_with(struct fabric *fabric, unsigned int card,
+				      const struct mfhca_profile *profile)
+{
+	struct pci_dev *pdev = machine_plug(fabric, card);
+	struct mfhca_dev *dev;
+
+	if (!pdev)
+		return ERR_PTR(-ENOMEM);
+	dev = mfhca_verbs_create(pdev, &mfhca_arbel, profile);
+	if (IS_ERR(dev)) {
+		machine_unplug(pdev);
+		return ERR_PTR(PTR_ERR(dev));
+	}
+
+	/* With a kernel, a port opens when its QP0 does. */
+	for (u32 port = 1; port <= dev->ib.phys_port_cnt; port++) {
+		int err = mfhca_port_open(dev, port);
+
+		if (err) {
+			remove_with_ports(dev, port - 1);
+			return ERR_PTR(err);
+		}
+	}
+	dev->ib.ops.query_device(&dev->ib, &dev->ib.attrs, NULL);
+	return &dev->ib;
+}
+
+struct ib_device *embedded_probe(struct fabric *fabric, unsigned int card)
+{
+	struct mfhca_profile profile = mfhca_default_profile;
+
+	profile.eq_entries = EQ_ENTRIES;
+	/* A command may wait for a process that is stopped in a debugger. */
+	profile.command_timeout = MAX_SCHEDULE_TIMEOUT;
+	return embedded_probe_with(fabric, card, &profile);
+}
+
+void embedded_remove(struct ib_device *device)
+{
+	remove_with_ports(to_mfhca_dev(device), device->phys_port_cnt);
+}
+
+const char *embedded_board_id(struct ib_device *device)
+{
+	return to_mfhca_dev(device)->identity.board;
+}
+
+const char *embedded_hca_type(struct ib_device *device)
+{
+	return to_mfhca_dev(device)->chip->name;
+}

@@ -1,0 +1,99 @@
+// SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+#include <linux/log2.h>
+
+#include "core/device.h"
+
+/* One entry is spare, to tell a full ring from an empty one. */
+static int count_entries(const struct mfhca_dev *dev, u32 cqe)
+{
+	if (!cqe || cqe >= dev->limits.cq_entries)
+		return -EINVAL;
+	return roundup_pow_of_two(cqe + 1);
+}
+
+int mfhca_cq_create(struct mfhca_dev *dev, struct mfhca_cq *cq,
+		    const struct ib_cq_init_attr *attr,
+		    const struct mfhca_user_queue *user)
+{
+	struct mfhca_queue_spec spec = {
+		.pool = &dev->cqs,
+		.access = MFHCA_ACCESS_LOCAL_WRITE,
+		.records[MFHCA_CQ_CONSUMER_RECORD] = ARBEL_RECORD_CQ_CONSUMER,
+		.records[MFHCA_CQ_ARM_RECORD] = ARBEL_RECORD_CQ_ARM,
+	};
+	int entries = count_entries(dev, attr->cqe);
+	struct mfhca_context context = {};
+	int err;
+
+	if (attr->flags)
+		return -EOPNOTSUPP;
+	if (entries < 0 || attr->comp_vector >= MFHCA_COMPLETION_VECTORS)
+		return -EINVAL;
+
+	spec.size = entries * dev->chip->cqe_size;
+	err = mfhca_queue_reserve(dev, &cq->queue, &spec, user);
+	if (err)
+		return err;
+	cq->ib.cqe = entries - 1;
+	mutex_init(&cq->resize_lock);
+	if (!user)
+		dev->chip->prepare_cq(cq);
+	dev->chip->encode_cq(dev, cq, &context);
+	return mfhca_queue_enable(dev, &cq->queue, MFHCA_CMD_SW2HW_CQ,
+				  &context);
+}
+
+static int move_to_ring(struct mfhca_dev *dev, struct mfhca_cq *cq, u32 entries,
+			u32 lkey)
+{
+	struct mfhca_ring_spec spec = {
+		.pdn = mfhca_queue_pdn(&cq->queue),
+		.size = entries * dev->chip->cqe_size,
+		.access = MFHCA_ACCESS_LOCAL_WRITE,
+	};
+	struct mfhca_context context = {};
+	struct mfhca_cmd cmd = {
+		.opcode = MFHCA_CMD_RESIZE_CQ,
+		.op_modifier = MFHCA_OPMOD_RESIZE,
+		.modifier = cq->queue.object.number,
+		.in = &context,
+		.in_size = sizeof(context),
+	};
+	struct mfhca_ring ring;
+	int err;
+
+	err = mfhca_ring_adopt(dev, &ring, cq->queue.uar, lkey, &spec);
+	if (err)
+		return err;
+	dev->chip->encode_resize(&ring, entries, &context);
+	err = mfhca_cmd_run(dev, &cmd);
+	if (err) {
+		mfhca_ring_release(dev, &ring);
+		return err;
+	}
+	mfhca_ring_release(dev, &cq->queue.ring);
+	cq->queue.ring = ring;
+	cq->ib.cqe = entries - 1;
+	return 0;
+}
+
+int mfhca_cq_resize(struct mfhca_dev *dev, struct mfhca_cq *cq, int cqe,
+		    u32 lkey)
+{
+	int entries = count_entries(dev, cqe);
+	int err = 0;
+
+	if (entries < 0)
+		return entries;
+	mutex_lock(&cq->resize_lock);
+	if (entries != cq->ib.cqe + 1)
+		err = move_to_ring(dev, cq, entries, lkey);
+	mutex_unlock(&cq->resize_lock);
+	return err;
+}
+
+void mfhca_cq_destroy(struct mfhca_dev *dev, struct mfhca_cq *cq)
+{
+	mfhca_cmd_hw2sw(dev, MFHCA_CMD_HW2SW_CQ, cq->queue.object.number);
+	mfhca_queue_destroy(dev, &cq->queue);
+}

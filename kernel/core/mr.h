@@ -1,0 +1,96 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
+/* Protection domains, memory regions, and the rings that lie in regions. */
+#ifndef MFHCA_CORE_MR_H
+#define MFHCA_CORE_MR_H
+
+#include <rdma/ib_verbs.h>
+
+#include "core/pool.h"
+#include "core/uar.h"
+
+struct mfhca_pd {
+	struct ib_pd ib;
+	struct mfhca_uar *uar; /* stands for the owner */
+	u32 number;
+};
+
+/* A run of the translation table: 2^order segments. */
+struct mfhca_mtt {
+	u32 first, order;
+	u32 segments; /* that are mapped, from the first on */
+};
+
+struct mfhca_mr {
+	struct ib_mr ib;
+	struct mfhca_object object;
+	const struct mfhca_pd *pd;
+	u32 access; /* enum mfhca_access */
+	unsigned int page_shift;
+	struct mfhca_mtt mtt;
+	struct ib_umem *umem; /* NULL for a buffer of the kernel's */
+};
+
+/* Zeroed, coherent memory: one block if it is direct, or else one per page. */
+struct mfhca_buf {
+	bool direct;
+	unsigned int page_shift; /* of its translation */
+	unsigned int count;
+	struct mfhca_block *blocks;
+};
+
+struct mfhca_ring {
+	struct mfhca_mr *mr;
+	struct mfhca_buf buf; /* no blocks if the memory is a process's */
+};
+
+struct mfhca_ring_spec {
+	u32 pdn;
+	size_t size;
+	u32 access; /* what the device needs beyond reading */
+};
+
+int mfhca_pd_alloc(struct mfhca_dev *dev, struct mfhca_uar *uar,
+		   struct mfhca_pd *pd);
+void mfhca_pd_free(struct mfhca_dev *dev, struct mfhca_pd *pd);
+
+int mfhca_mtt_init(struct mfhca_dev *dev);
+void mfhca_mtt_cleanup(struct mfhca_dev *dev);
+int mfhca_mtt_alloc(struct mfhca_dev *dev, struct mfhca_mtt *mtt, u64 entries);
+void mfhca_mtt_free(struct mfhca_dev *dev, struct mfhca_mtt *mtt);
+/* Points @count entries, from @start on, at consecutive pages. */
+void mfhca_mtt_write(struct mfhca_dev *dev, const struct mfhca_mtt *mtt,
+		     u32 start, u32 count, dma_addr_t bus,
+		     unsigned int page_shift);
+u64 mfhca_max_region_size(const struct mfhca_dev *dev);
+
+/* These two return an ERR_PTR on failure. */
+struct mfhca_mr *mfhca_mr_from_user(struct mfhca_dev *dev,
+				    const struct mfhca_pd *pd, u64 start,
+				    u64 length, u64 iova, int ib_access);
+struct mfhca_mr *mfhca_mr_from_buf(struct mfhca_dev *dev,
+				   const struct mfhca_pd *pd,
+				   const struct mfhca_buf *buf, u32 access);
+/* Gives -EBUSY while a ring lies in the region. */
+int mfhca_mr_destroy(struct mfhca_dev *dev, struct mfhca_mr *mr);
+
+int mfhca_buf_alloc(struct mfhca_dev *dev, struct mfhca_buf *buf, size_t size);
+void mfhca_buf_free(struct mfhca_dev *dev, struct mfhca_buf *buf);
+
+/* A ring in the kernel's memory. */
+int mfhca_ring_alloc(struct mfhca_dev *dev, struct mfhca_ring *ring,
+		     const struct mfhca_pd *pd, size_t size, u32 access);
+/* A ring in the region of @lkey, which the owner of @uar must have made. */
+int mfhca_ring_adopt(struct mfhca_dev *dev, struct mfhca_ring *ring,
+		     const struct mfhca_uar *uar, u32 lkey,
+		     const struct mfhca_ring_spec *spec);
+void mfhca_ring_release(struct mfhca_dev *dev, struct mfhca_ring *ring);
+
+/* The pointer holds up to the end of its page. */
+static inline void *mfhca_buf_at(const struct mfhca_buf *buf, size_t offset)
+{
+	if (buf->direct)
+		return buf->blocks->cpu + offset;
+	return buf->blocks[offset >> PAGE_SHIFT].cpu + offset_in_page(offset);
+}
+
+#endif

@@ -1,0 +1,185 @@
+// SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+/*
+ * Multicast groups. The device hashes a GID into the lower half of the table,
+ * and follows the chain that the driver builds from there into the upper half.
+ */
+#include "core/device.h"
+
+struct entry {
+	u32 index;
+	struct mfhca_mgm mgm;
+};
+
+/* Where the search for a group ended: at the group, or at its chain's tail. */
+struct position {
+	struct entry at;
+	bool found;
+	u32 previous; /* the same as at.index at the chain's head */
+};
+
+static int read_entry(struct mfhca_dev *dev, struct entry *entry, u32 index)
+{
+	entry->index = index;
+	return mfhca_cmd_read(dev, MFHCA_CMD_READ_MGM, index, &entry->mgm,
+			      sizeof(entry->mgm));
+}
+
+static int write_entry(struct mfhca_dev *dev, const struct entry *entry)
+{
+	return mfhca_cmd_write(dev, MFHCA_CMD_WRITE_MGM, entry->index,
+			       &entry->mgm, sizeof(entry->mgm));
+}
+
+static u32 next_of(const struct entry *entry)
+{
+	return mfhca_unpack(MFHCA_MGM_NEXT, be32_to_cpu(entry->mgm.next));
+}
+
+static u32 count_members(const struct entry *entry)
+{
+	u32 count = 0;
+
+	while (count < MFHCA_MGM_MEMBERS &&
+	       be32_to_cpu(entry->mgm.members[count]) & MFHCA_MGM_VALID)
+		count++;
+	return count;
+}
+
+/* The member's place, or the first free one. */
+static u32 find_member(const struct entry *entry, __be32 member)
+{
+	u32 i = 0, count = count_members(entry);
+
+	while (i < count && entry->mgm.members[i] != member)
+		i++;
+	return i;
+}
+
+static int search(struct mfhca_dev *dev, const union ib_gid *gid,
+		  struct position *position)
+{
+	struct mfhca_cmd hash = {
+		.opcode = MFHCA_CMD_MGID_HASH,
+		.in = gid,
+		.in_size = sizeof(*gid),
+	};
+	u32 index;
+	int err;
+
+	err = mfhca_cmd_run(dev, &hash);
+	if (err)
+		return err;
+	index = (u16)hash.out_value;
+	position->at.index = index;
+	do {
+		position->previous = position->at.index;
+		err = read_entry(dev, &position->at, index);
+		if (err)
+			return err;
+		position->found =
+			!memcmp(position->at.mgm.gid, gid, sizeof(*gid));
+		index = next_of(&position->at);
+	} while (!position->found && index);
+	return 0;
+}
+
+static int add_group(struct mfhca_dev *dev, struct entry *tail,
+		     const union ib_gid *gid, __be32 member)
+{
+	struct entry entry = { .index = tail->index,
+			       .mgm.members = { member } };
+	int err;
+
+	memcpy(entry.mgm.gid, gid, sizeof(*gid));
+	if (!count_members(tail))
+		return write_entry(dev, &entry);
+
+	err = mfhca_numbers_get(&dev->overflow_groups, &entry.index);
+	if (err)
+		return err;
+	/* The entry is complete before the device can reach it. */
+	tail->mgm.next = cpu_to_be32(mfhca_pack(MFHCA_MGM_NEXT, entry.index));
+	err = write_entry(dev, &entry) ?: write_entry(dev, tail);
+	if (err)
+		mfhca_numbers_put(&dev->overflow_groups, entry.index);
+	return err;
+}
+
+static int attach(struct mfhca_dev *dev, struct position *position,
+		  const union ib_gid *gid, __be32 member)
+{
+	struct entry *entry = &position->at;
+	u32 i;
+
+	if (!position->found)
+		return add_group(dev, entry, gid, member);
+
+	i = find_member(entry, member);
+	if (i >= dev->limits.group_members)
+		return -ENOMEM;
+	entry->mgm.members[i] = member;
+	return write_entry(dev, entry);
+}
+
+/* Each case is a single write, so a failure changes nothing. */
+static int remove_group(struct mfhca_dev *dev, struct position *position)
+{
+	struct entry *entry = &position->at;
+	__be32 next = entry->mgm.next;
+	u32 vacated;
+	int err;
+
+	if (position->previous != entry->index) {
+		vacated = entry->index;
+		err = read_entry(dev, entry, position->previous);
+		entry->mgm.next = next;
+	} else if (next_of(entry)) {
+		/* The head's place is fixed, so its successor moves in. */
+		vacated = next_of(entry);
+		err = read_entry(dev, entry, vacated);
+		entry->index = position->previous;
+	} else {
+		memset(&entry->mgm, 0, sizeof(entry->mgm));
+		return write_entry(dev, entry);
+	}
+
+	err = err ?: write_entry(dev, entry);
+	if (!err)
+		mfhca_numbers_put(&dev->overflow_groups, vacated);
+	return err;
+}
+
+static int detach(struct mfhca_dev *dev, struct position *position,
+		  __be32 member)
+{
+	struct entry *entry = &position->at;
+	u32 count = count_members(entry), i = find_member(entry, member);
+
+	if (!position->found || i == count)
+		return -EINVAL;
+	if (count == 1)
+		return remove_group(dev, position);
+
+	entry->mgm.members[i] = entry->mgm.members[count - 1];
+	entry->mgm.members[count - 1] = 0;
+	return write_entry(dev, entry);
+}
+
+int mfhca_set_membership(struct mfhca_dev *dev, struct mfhca_qp *qp,
+			 const union ib_gid *gid, bool joined)
+{
+	__be32 member = cpu_to_be32(qp->queue.object.number | MFHCA_MGM_VALID);
+	struct position position;
+	int err;
+
+	if (qp->transport != MFHCA_UD || gid->raw[0] != 0xff)
+		return -EINVAL;
+
+	mutex_lock(&dev->groups_lock);
+	err = search(dev, gid, &position);
+	if (!err)
+		err = joined ? attach(dev, &position, gid, member) :
+			       detach(dev, &position, member);
+	mutex_unlock(&dev->groups_lock);
+	return err;
+}

@@ -1,0 +1,100 @@
+// SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+#include <linux/slab.h>
+
+#include "core/pool.h"
+
+int mfhca_pool_init(struct mfhca_pool *pool,
+		    const struct mfhca_number_space *space)
+{
+	xa_init_flags(&pool->objects, XA_FLAGS_LOCK_IRQ);
+	return mfhca_numbers_init(&pool->numbers, space);
+}
+
+void mfhca_pool_cleanup(struct mfhca_pool *pool)
+{
+	WARN_ON(!xa_empty(&pool->objects));
+	mfhca_numbers_cleanup(&pool->numbers);
+}
+
+int mfhca_object_reserve(struct mfhca_pool *pool, struct mfhca_object *object)
+{
+	int i, err;
+	u32 index;
+
+	err = mfhca_numbers_get(&pool->numbers, &object->number);
+	if (err)
+		return err;
+	index = mfhca_object_index(pool, object);
+	err = xa_reserve_irq(&pool->objects, index, GFP_KERNEL);
+	if (err)
+		goto err_put_number;
+	for (i = 0; pool->tables[i]; i++) {
+		err = mfhca_table_get(pool->tables[i], index);
+		if (err)
+			goto err_put_tables;
+	}
+	refcount_set(&object->users, 1);
+	init_completion(&object->unused);
+	return 0;
+
+err_put_tables:
+	while (i--)
+		mfhca_table_put(pool->tables[i], index);
+	xa_erase_irq(&pool->objects, index);
+err_put_number:
+	mfhca_numbers_put(&pool->numbers, object->number);
+	return err;
+}
+
+void mfhca_object_publish(struct mfhca_pool *pool, struct mfhca_object *object)
+{
+	/* The slot is reserved, so this allocates nothing and cannot fail. */
+	xa_store_irq(&pool->objects, mfhca_object_index(pool, object), object,
+		     GFP_KERNEL);
+}
+
+void mfhca_object_retire(struct mfhca_pool *pool, struct mfhca_object *object)
+{
+	xa_erase_irq(&pool->objects, mfhca_object_index(pool, object));
+	mfhca_object_put(object);
+	wait_for_completion(&object->unused);
+}
+
+void mfhca_object_release(struct mfhca_pool *pool, struct mfhca_object *object)
+{
+	u32 index = mfhca_object_index(pool, object);
+	int i;
+
+	for (i = 0; pool->tables[i]; i++)
+		mfhca_table_put(pool->tables[i], index);
+	/* An object that was never published still has its slot reserved. */
+	xa_erase_irq(&pool->objects, index);
+	mfhca_numbers_put(&pool->numbers, object->number);
+}
+
+struct mfhca_object *mfhca_object_find(struct mfhca_pool *pool, u32 number)
+{
+	struct mfhca_object *object = xa_load(
+		&pool->objects, mfhca_numbers_index(&pool->numbers, number));
+
+	return object && object->number == number ? object : NULL;
+}
+
+struct mfhca_object *mfhca_object_get(struct mfhca_pool *pool, u32 number)
+{
+	struct mfhca_object *object;
+	unsigned long flags;
+
+	xa_lock_irqsave(&pool->objects, flags);
+	object = mfhca_object_find(pool, number);
+	if (object)
+		refcount_inc(&object->users);
+	xa_unlock_irqrestore(&pool->objects, flags);
+	return object;
+}
+
+void mfhca_object_put(struct mfhca_object *object)
+{
+	if (refcount_dec_and_test(&object->users))
+		complete(&object->unused);
+}

@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
+/*
+ * The objects of one kind: their numbers, their contexts in ICM, and the way
+ * from a number in an event back to the object.
+ *
+ * An object is reserved, handed to the device, and published. It is taken back
+ * from the device, retired, and released. Only the first two steps can fail.
+ */
+#ifndef MFHCA_CORE_POOL_H
+#define MFHCA_CORE_POOL_H
+
+#include <linux/completion.h>
+#include <linux/refcount.h>
+#include <linux/xarray.h>
+
+#include "core/icm.h"
+#include "core/numbers.h"
+
+struct mfhca_pool {
+	struct mfhca_numbers numbers;
+	struct xarray objects; /* by index */
+	struct mfhca_table *tables[4]; /* up to the first NULL */
+};
+
+struct mfhca_object {
+	u32 number;
+	refcount_t users;
+	struct completion unused;
+};
+
+/* Set the pool's tables first. */
+int mfhca_pool_init(struct mfhca_pool *pool,
+		    const struct mfhca_number_space *space);
+void mfhca_pool_cleanup(struct mfhca_pool *pool);
+
+int mfhca_object_reserve(struct mfhca_pool *pool, struct mfhca_object *object);
+void mfhca_object_publish(struct mfhca_pool *pool, struct mfhca_object *object);
+/* Unpublishes, and waits until all who got the object have put it. */
+void mfhca_object_retire(struct mfhca_pool *pool, struct mfhca_object *object);
+void mfhca_object_release(struct mfhca_pool *pool, struct mfhca_object *object);
+
+/* Takes no reference: the caller holds the lock of the pool's objects. */
+struct mfhca_object *mfhca_object_find(struct mfhca_pool *pool, u32 number);
+/* These two may be called from an interrupt. */
+struct mfhca_object *mfhca_object_get(struct mfhca_pool *pool, u32 number);
+void mfhca_object_put(struct mfhca_object *object);
+
+static inline u32 mfhca_object_index(const struct mfhca_pool *pool,
+				     const struct mfhca_object *object)
+{
+	return mfhca_numbers_index(&pool->numbers, object->number);
+}
+
+#endif

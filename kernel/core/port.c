@@ -1,0 +1,184 @@
+// SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+/* Ports and paths, and what the device's management agent knows of them. */
+#include <mfhca/hw/mad.h>
+
+#include "core/device.h"
+
+#define GUIDS_PER_BLOCK (MFHCA_SMP_DATA_SIZE / sizeof(__be64))
+#define PKEYS_PER_BLOCK (MFHCA_SMP_DATA_SIZE / sizeof(__be16))
+
+static int get_attribute(struct mfhca_dev *dev, u32 port,
+			 enum mfhca_smp_attribute attribute, u32 modifier,
+			 struct mfhca_smp *smp)
+{
+	struct mfhca_cmd cmd = {
+		.opcode = MFHCA_CMD_MAD_IFC,
+		.op_modifier = MFHCA_OPMOD_SKIP_KEYS,
+		.modifier = port,
+		.in = smp,
+		.in_size = sizeof(*smp),
+		.out = smp,
+		.out_size = sizeof(*smp),
+	};
+	int err;
+
+	if (!rdma_is_port_valid(&dev->ib, port))
+		return -EINVAL;
+
+	memset(smp, 0, sizeof(*smp));
+	MFHCA_SET(smp, MFHCA_SMP_BASE_VERSION, 1);
+	MFHCA_SET(smp, MFHCA_SMP_CLASS, MFHCA_SMP_CLASS_LID_ROUTED);
+	MFHCA_SET(smp, MFHCA_SMP_CLASS_VERSION, 1);
+	MFHCA_SET(smp, MFHCA_SMP_METHOD, MFHCA_SMP_GET);
+	MFHCA_SET(smp, MFHCA_SMP_ATTRIBUTE, attribute);
+	MFHCA_SET(smp, MFHCA_SMP_MODIFIER, modifier);
+	err = mfhca_cmd_run(dev, &cmd);
+	if (err)
+		return err;
+	return MFHCA_GET(smp, MFHCA_SMP_STATUS) ? -EIO : 0;
+}
+
+int mfhca_read_node(struct mfhca_dev *dev)
+{
+	struct mfhca_smp smp;
+	int err;
+
+	err = get_attribute(dev, 1, MFHCA_ATTR_NODE_DESCRIPTION, 0, &smp);
+	if (err)
+		return err;
+	memcpy(dev->ib.node_desc, MFHCA_AT(&smp, MFHCA_SMP_DATA),
+	       sizeof(dev->ib.node_desc));
+
+	err = get_attribute(dev, 1, MFHCA_ATTR_NODE_INFO, 0, &smp);
+	if (err)
+		return err;
+	dev->ib.node_guid = cpu_to_be64(MFHCA_GET64(&smp, MFHCA_NODE_GUID));
+	dev->identity.system_guid = MFHCA_GET64(&smp, MFHCA_NODE_SYSTEM_GUID);
+	dev->identity.vendor = MFHCA_GET(&smp, MFHCA_NODE_VENDOR_OUI);
+	dev->identity.part = MFHCA_GET(&smp, MFHCA_NODE_DEVICE_ID);
+	dev->identity.revision = MFHCA_GET(&smp, MFHCA_NODE_REVISION);
+	return 0;
+}
+
+int mfhca_port_query(struct mfhca_dev *dev, u32 port, struct ib_port_attr *attr)
+{
+	struct mfhca_smp smp;
+	int err, lanes;
+
+	err = get_attribute(dev, port, MFHCA_ATTR_PORT_INFO, port, &smp);
+	if (err)
+		return err;
+
+	*attr = (struct ib_port_attr){
+		.state = MFHCA_GET(&smp, MFHCA_PORT_STATE),
+		.phys_state = MFHCA_GET(&smp, MFHCA_PORT_PHYS_STATE),
+		.subnet_prefix = MFHCA_GET64(&smp, MFHCA_PORT_GID_PREFIX),
+		.lid = MFHCA_GET(&smp, MFHCA_PORT_LID),
+		.lmc = MFHCA_GET(&smp, MFHCA_PORT_LMC),
+		.sm_lid = MFHCA_GET(&smp, MFHCA_PORT_SM_LID),
+		.sm_sl = MFHCA_GET(&smp, MFHCA_PORT_SM_SL),
+		.port_cap_flags = MFHCA_GET(&smp, MFHCA_PORT_CAPABILITIES),
+		.active_width = MFHCA_GET(&smp, MFHCA_PORT_WIDTH_ACTIVE),
+		.active_speed = MFHCA_GET(&smp, MFHCA_PORT_SPEED_ACTIVE),
+		.active_mtu = MFHCA_GET(&smp, MFHCA_PORT_ACTIVE_MTU),
+		.max_mtu = MFHCA_GET(&smp, MFHCA_PORT_MTU_CAP),
+		.max_vl_num = MFHCA_GET(&smp, MFHCA_PORT_VL_CAP),
+		.bad_pkey_cntr = MFHCA_GET(&smp, MFHCA_PORT_PKEY_VIOLATIONS),
+		.qkey_viol_cntr = MFHCA_GET(&smp, MFHCA_PORT_QKEY_VIOLATIONS),
+		.subnet_timeout = MFHCA_GET(&smp, MFHCA_PORT_SUBNET_TIMEOUT),
+		.init_type_reply = MFHCA_GET(&smp, MFHCA_PORT_INIT_TYPE_REPLY),
+		.max_msg_sz = 1U << MFHCA_MAX_MESSAGE_SHIFT,
+		.gid_tbl_len = dev->limits.gids,
+		.pkey_tbl_len = dev->limits.pkeys,
+	};
+
+	/* Address handles need the rate, and may be made where none can sleep.
+	 */
+	lanes = max(ib_width_enum_to_int(attr->active_width), 0);
+	WRITE_ONCE(dev->port_rates[port - 1], lanes * attr->active_speed);
+	return 0;
+}
+
+int mfhca_port_gid(struct mfhca_dev *dev, u32 port, u32 index,
+		   union ib_gid *gid)
+{
+	struct mfhca_smp smp;
+	int err;
+
+	if (index >= dev->limits.gids)
+		return -EINVAL;
+	err = get_attribute(dev, port, MFHCA_ATTR_PORT_INFO, port, &smp);
+	if (err)
+		return err;
+	gid->global.subnet_prefix =
+		cpu_to_be64(MFHCA_GET64(&smp, MFHCA_PORT_GID_PREFIX));
+
+	err = get_attribute(dev, port, MFHCA_ATTR_GUID_INFO,
+			    index / GUIDS_PER_BLOCK, &smp);
+	if (err)
+		return err;
+	gid->global.interface_id = cpu_to_be64(mfhca_load64(
+		MFHCA_AT(&smp, MFHCA_SMP_DATA) + index % GUIDS_PER_BLOCK * 2));
+	return 0;
+}
+
+int mfhca_port_pkey(struct mfhca_dev *dev, u32 port, u32 index, u16 *pkey)
+{
+	struct mfhca_smp smp;
+	const __be16 *block = (const __be16 *)MFHCA_AT(&smp, MFHCA_SMP_DATA);
+	int err;
+
+	if (index >= dev->limits.pkeys)
+		return -EINVAL;
+	err = get_attribute(dev, port, MFHCA_ATTR_PKEY_TABLE,
+			    index / PKEYS_PER_BLOCK, &smp);
+	if (!err)
+		*pkey = be16_to_cpu(block[index % PKEYS_PER_BLOCK]);
+	return err;
+}
+
+int mfhca_port_open(struct mfhca_dev *dev, u32 port)
+{
+	struct ib_port_attr attr;
+	int err;
+
+	err = dev->chip->open_port(dev, port);
+	if (err)
+		return err;
+	/* For the rate, now that there is a link. */
+	err = mfhca_port_query(dev, port, &attr);
+	if (err)
+		mfhca_port_close(dev, port);
+	return err;
+}
+
+void mfhca_port_close(struct mfhca_dev *dev, u32 port)
+{
+	struct mfhca_cmd cmd = { .opcode = MFHCA_CMD_CLOSE_IB,
+				 .modifier = port };
+
+	mfhca_cmd_reclaim(dev, &cmd);
+}
+
+int mfhca_check_path(const struct mfhca_dev *dev,
+		     const struct rdma_ah_attr *path)
+{
+	if (path->sl > MFHCA_MAX(MFHCA_AV_SL) ||
+	    path->ib.src_path_bits > MFHCA_MAX(MFHCA_AV_PATH_BITS))
+		return -EINVAL;
+	if (path->ah_flags & IB_AH_GRH &&
+	    (path->grh.sgid_index >= dev->limits.gids ||
+	     path->grh.flow_label > MFHCA_MAX(MFHCA_AV_FLOW_LABEL)))
+		return -EINVAL;
+	return 0;
+}
+
+int mfhca_ah_create(struct mfhca_dev *dev, struct mfhca_ah *ah,
+		    const struct rdma_ah_attr *attr)
+{
+	if (!rdma_is_port_valid(&dev->ib, attr->port_num) ||
+	    mfhca_check_path(dev, attr))
+		return -EINVAL;
+	dev->chip->encode_av(dev, to_mfhca_pd(ah->ib.pd), attr, &ah->av);
+	return 0;
+}

@@ -1,0 +1,262 @@
+// SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+#include "core/device.h"
+
+/* The widths that the InfiniBand specification gives these attributes. */
+#define MAX_TIMER   31
+#define MAX_RETRIES 7
+
+#define REMOTE_ACCESS                                     \
+	(IB_ACCESS_REMOTE_READ | IB_ACCESS_REMOTE_WRITE | \
+	 IB_ACCESS_REMOTE_ATOMIC)
+
+static int transport_of(enum ib_qp_type type)
+{
+	switch (type) {
+	case IB_QPT_RC:
+		return MFHCA_RC;
+	case IB_QPT_UC:
+		return MFHCA_UC;
+	case IB_QPT_UD:
+		return MFHCA_UD;
+	default:
+		return -EOPNOTSUPP;
+	}
+}
+
+static bool caps_fit(const struct mfhca_limits *limits,
+		     const struct ib_qp_cap *cap)
+{
+	return max(cap->max_send_wr, cap->max_recv_wr) <= limits->qp_entries &&
+	       max(cap->max_send_sge, cap->max_recv_sge) <= limits->sges &&
+	       cap->max_inline_data <= limits->wqe_size;
+}
+
+int mfhca_qp_create(struct mfhca_dev *dev, struct mfhca_qp *qp,
+		    struct ib_qp_init_attr *init,
+		    const struct mfhca_user_queue *user)
+{
+	struct mfhca_queue_spec spec = {
+		.pool = &dev->qps,
+		.pd = to_mfhca_pd(qp->ib.pd),
+		.records[MFHCA_QP_SEND_RECORD] = ARBEL_RECORD_SEND,
+		.records[MFHCA_QP_RECEIVE_RECORD] = ARBEL_RECORD_RECEIVE,
+	};
+	int transport = transport_of(init->qp_type);
+	int err;
+
+	if (transport < 0 || init->create_flags)
+		return -EOPNOTSUPP;
+	if (!init->send_cq || !init->recv_cq ||
+	    !caps_fit(&dev->limits, &init->cap))
+		return -EINVAL;
+
+	qp->transport = transport;
+	qp->signaling = init->sq_sig_type;
+	qp->settings = (struct mfhca_qp_settings){ .state = IB_QPS_RESET };
+	mutex_init(&qp->lock);
+	dev->chip->lay_out_qp(dev, qp, &init->cap);
+	/* How much data fits inline depends on the transport's headers. */
+	if (qp->cap.max_inline_data < init->cap.max_inline_data)
+		return -EINVAL;
+
+	spec.size = max(mfhca_queue_end(&qp->rq), mfhca_queue_end(&qp->sq));
+	err = mfhca_queue_reserve(dev, &qp->queue, &spec, user);
+	if (err)
+		return err;
+	/* The device first hears of a QP when it leaves RESET. */
+	qp->ib.qp_num = qp->queue.object.number;
+	mfhca_object_publish(&dev->qps, &qp->queue.object);
+	init->cap = qp->cap;
+	return 0;
+}
+
+static int check_values(struct mfhca_dev *dev, const struct ib_qp_attr *attr,
+			int mask)
+{
+	const struct mfhca_limits *limits = &dev->limits;
+	const struct {
+		int attribute;
+		u32 value, least, most;
+	} ranges[] = {
+		{ IB_QP_PORT, attr->port_num, 1, limits->ports },
+		{ IB_QP_PKEY_INDEX, attr->pkey_index, 0, limits->pkeys - 1 },
+		{ IB_QP_PATH_MTU, attr->path_mtu, IB_MTU_256, limits->mtu },
+		{ IB_QP_DEST_QPN, attr->dest_qp_num, 0, MFHCA_NUMBER_MASK },
+		{ IB_QP_TIMEOUT, attr->timeout, 0, MAX_TIMER },
+		{ IB_QP_MIN_RNR_TIMER, attr->min_rnr_timer, 0, MAX_TIMER },
+		{ IB_QP_RETRY_CNT, attr->retry_cnt, 0, MAX_RETRIES },
+		{ IB_QP_RNR_RETRY, attr->rnr_retry, 0, MAX_RETRIES },
+		{ IB_QP_MAX_QP_RD_ATOMIC, attr->max_rd_atomic, 0,
+		  limits->reads_sent },
+		{ IB_QP_MAX_DEST_RD_ATOMIC, attr->max_dest_rd_atomic, 0,
+		  limits->reads_served },
+	};
+	size_t i;
+
+	for (i = 0; i < ARRAY_SIZE(ranges); i++)
+		if (mask & ranges[i].attribute &&
+		    (ranges[i].value < ranges[i].least ||
+		     ranges[i].value > ranges[i].most))
+			return -EINVAL;
+
+	/* There is no path migration: a QP is always on its one path. */
+	if (mask & IB_QP_ALT_PATH || (mask & IB_QP_PATH_MIG_STATE &&
+				      attr->path_mig_state != IB_MIG_MIGRATED))
+		return -EOPNOTSUPP;
+	return mask & IB_QP_AV ? mfhca_check_path(dev, &attr->ah_attr) : 0;
+}
+
+static enum mfhca_opcode opcode_of(enum ib_qp_state from, enum ib_qp_state to)
+{
+	static const enum mfhca_opcode to_rts[] = {
+		[IB_QPS_RTR] = MFHCA_CMD_RTR2RTS_QP,
+		[IB_QPS_RTS] = MFHCA_CMD_RTS2RTS_QP,
+		[IB_QPS_SQD] = MFHCA_CMD_SQD2RTS_QP,
+		[IB_QPS_SQE] = MFHCA_CMD_SQE2RTS_QP,
+	};
+
+	switch (to) {
+	case IB_QPS_RESET:
+		return MFHCA_CMD_2RST_QP;
+	case IB_QPS_INIT:
+		return from == to ? MFHCA_CMD_INIT2INIT_QP :
+				    MFHCA_CMD_RST2INIT_QP;
+	case IB_QPS_RTR:
+		return MFHCA_CMD_INIT2RTR_QP;
+	case IB_QPS_RTS:
+		return to_rts[from];
+	case IB_QPS_SQD:
+		return from == to ? MFHCA_CMD_SQD2SQD_QP : MFHCA_CMD_RTS2SQD_QP;
+	default:
+		return MFHCA_CMD_2ERR_QP;
+	}
+}
+
+/* Validates the transition's attributes, and fills in the rest of it. */
+static int plan(struct mfhca_dev *dev, const struct mfhca_qp *qp,
+		struct mfhca_transition *transition)
+{
+	const struct ib_qp_attr *attr = transition->attr;
+	struct mfhca_qp_settings *next = &transition->next;
+	int mask = transition->mask;
+	u32 from = mask & IB_QP_CUR_STATE ? attr->cur_qp_state :
+					    qp->settings.state;
+	u32 to = mask & IB_QP_STATE ? attr->qp_state : from;
+
+	if (mask & ~IB_QP_ATTR_STANDARD_BITS)
+		return -EOPNOTSUPP;
+	if (from > IB_QPS_ERR || to > IB_QPS_ERR ||
+	    !ib_modify_qp_is_ok(from, to, qp->ib.qp_type, mask))
+		return -EINVAL;
+
+	transition->opcode = opcode_of(from, to);
+	*next = qp->settings;
+	next->state = to;
+	if (mask & IB_QP_PORT)
+		next->port = attr->port_num;
+	if (mask & IB_QP_ACCESS_FLAGS)
+		next->access = attr->qp_access_flags & REMOTE_ACCESS;
+	if (mask & IB_QP_MAX_QP_RD_ATOMIC)
+		next->reads_sent = attr->max_rd_atomic;
+	if (mask & IB_QP_MAX_DEST_RD_ATOMIC)
+		next->reads_served = attr->max_dest_rd_atomic;
+	return check_values(dev, attr, mask);
+}
+
+static void reset(struct mfhca_dev *dev, struct mfhca_qp *qp)
+{
+	struct mfhca_cmd cmd = {
+		.opcode = MFHCA_CMD_2RST_QP,
+		.op_modifier = MFHCA_OPMOD_ANY_STATE | MFHCA_OPMOD_NO_OUTPUT,
+		.modifier = qp->queue.object.number,
+	};
+	unsigned int i;
+
+	if (qp->settings.state == IB_QPS_RESET)
+		return;
+	mfhca_cmd_reclaim(dev, &cmd);
+	qp->settings = (struct mfhca_qp_settings){ .state = IB_QPS_RESET };
+
+	/* The device will count WQEs from zero again. */
+	if (mfhca_queue_is_kernel(&qp->queue))
+		for (i = 0; i < qp->queue.record_count; i++)
+			qp->queue.records[i].cpu->counter = 0;
+}
+
+static int advance(struct mfhca_dev *dev, struct mfhca_qp *qp,
+		   const struct mfhca_transition *transition)
+{
+	struct mfhca_context context = {};
+	u32 modifier = qp->queue.object.number;
+	int err;
+
+	if (transition->mask & IB_QP_EN_SQD_ASYNC_NOTIFY &&
+	    transition->attr->en_sqd_async_notify)
+		modifier |= MFHCA_INMOD_SQD_EVENT;
+	dev->chip->encode_qp(dev, qp, transition, &context);
+	err = mfhca_cmd_write(dev, transition->opcode, modifier, &context,
+			      sizeof(context));
+	if (!err)
+		qp->settings = transition->next;
+	return err;
+}
+
+int mfhca_qp_modify(struct mfhca_dev *dev, struct mfhca_qp *qp,
+		    const struct ib_qp_attr *attr, int mask)
+{
+	struct mfhca_transition transition = { .attr = attr, .mask = mask };
+	int err;
+
+	mutex_lock(&qp->lock);
+	err = plan(dev, qp, &transition);
+	if (!err && transition.opcode == MFHCA_CMD_2RST_QP)
+		reset(dev, qp);
+	else if (!err)
+		err = advance(dev, qp, &transition);
+	mutex_unlock(&qp->lock);
+	return err;
+}
+
+static int read_context(struct mfhca_dev *dev, struct mfhca_qp *qp,
+			struct ib_qp_attr *attr)
+{
+	struct mfhca_context context;
+	int err;
+
+	err = mfhca_cmd_read(dev, MFHCA_CMD_QUERY_QP, qp->queue.object.number,
+			     &context, sizeof(context));
+	if (err)
+		return err;
+	dev->chip->decode_qp(dev, qp, &context, attr);
+	qp->settings.state = attr->qp_state;
+	return 0;
+}
+
+int mfhca_qp_query(struct mfhca_dev *dev, struct mfhca_qp *qp,
+		   struct ib_qp_attr *attr, struct ib_qp_init_attr *init)
+{
+	int err = 0;
+
+	memset(attr, 0, sizeof(*attr));
+	mutex_lock(&qp->lock);
+	if (qp->settings.state != IB_QPS_RESET)
+		err = read_context(dev, qp, attr);
+	attr->cur_qp_state = qp->settings.state;
+	attr->port_num = qp->settings.port;
+	attr->qp_access_flags = qp->settings.access;
+	attr->max_rd_atomic = qp->settings.reads_sent;
+	attr->max_dest_rd_atomic = qp->settings.reads_served;
+	mutex_unlock(&qp->lock);
+
+	attr->cap = qp->cap;
+	init->cap = qp->cap;
+	init->sq_sig_type = qp->signaling;
+	init->qp_type = qp->ib.qp_type;
+	return err;
+}
+
+void mfhca_qp_destroy(struct mfhca_dev *dev, struct mfhca_qp *qp)
+{
+	reset(dev, qp);
+	mfhca_queue_destroy(dev, &qp->queue);
+}

@@ -1,0 +1,144 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
+/* Completion queues, shared receive queues and queue pairs. */
+#ifndef MFHCA_CORE_QUEUE_H
+#define MFHCA_CORE_QUEUE_H
+
+#include <mfhca/queue/layout.h>
+
+#include "core/cmd.h"
+#include "core/mr.h"
+
+/* Which of a queue's doorbell records is which. */
+enum {
+	MFHCA_CQ_CONSUMER_RECORD = 0,
+	MFHCA_CQ_ARM_RECORD = 1,
+	MFHCA_QP_SEND_RECORD = 0,
+	MFHCA_QP_RECEIVE_RECORD = 1,
+	MFHCA_SRQ_RECORD = 0,
+	MFHCA_MAX_RECORDS = 2,
+};
+
+/* The memory that a process offers for a queue. Only @uar can be trusted. */
+struct mfhca_user_queue {
+	struct mfhca_uar *uar;
+	u32 lkey;
+	u32 pdn; /* a CQ's only */
+	struct mfhca_user_record records[MFHCA_MAX_RECORDS];
+};
+
+/* What the three kinds have in common. */
+struct mfhca_queue {
+	struct mfhca_object object;
+	struct mfhca_pool *pool;
+	struct mfhca_uar *uar;
+	struct mfhca_ring ring;
+	unsigned int record_count;
+	struct mfhca_record records[MFHCA_MAX_RECORDS];
+};
+
+struct mfhca_queue_spec {
+	struct mfhca_pool *pool;
+	const struct mfhca_pd *pd; /* NULL for a CQ, which verbs give none */
+	size_t size;
+	u32 access;
+	enum arbel_record_type records[MFHCA_MAX_RECORDS]; /* or zero */
+};
+
+struct mfhca_cq {
+	struct ib_cq ib;
+	struct mfhca_queue queue;
+	struct mutex resize_lock;
+};
+
+struct mfhca_srq {
+	struct ib_srq ib;
+	struct mfhca_queue queue;
+	struct mfhca_queue_layout layout;
+	u32 max_wr, max_sge;
+};
+
+/* The QP attributes that the device's context does not hold as they were set.
+ */
+struct mfhca_qp_settings {
+	enum ib_qp_state
+		state; /* the device may since have left it, on error */
+	u32 port;
+	int access;
+	u8 reads_sent, reads_served;
+};
+
+struct mfhca_qp {
+	struct ib_qp ib;
+	struct mfhca_queue queue;
+	enum mfhca_transport transport;
+	enum ib_sig_type signaling;
+	struct mfhca_queue_layout rq, sq;
+	struct ib_qp_cap cap;
+	struct mutex lock; /* for transitions and the settings */
+	struct mfhca_qp_settings settings;
+};
+
+/* A transition that has been validated. */
+struct mfhca_transition {
+	enum mfhca_opcode opcode;
+	const struct ib_qp_attr *attr;
+	int mask;
+	struct mfhca_qp_settings next;
+};
+
+/*
+ * Wherever there is a @user, NULL makes a queue of the kernel's. The caller
+ * has filled in the object's @ib, as the RDMA core does.
+ */
+int mfhca_queue_reserve(struct mfhca_dev *dev, struct mfhca_queue *queue,
+			const struct mfhca_queue_spec *spec,
+			const struct mfhca_user_queue *user);
+/* Hands the queue to the device and publishes it, or else releases it. */
+int mfhca_queue_enable(struct mfhca_dev *dev, struct mfhca_queue *queue,
+		       enum mfhca_opcode opcode,
+		       const struct mfhca_context *context);
+/* For a published queue that the device has let go of. */
+void mfhca_queue_destroy(struct mfhca_dev *dev, struct mfhca_queue *queue);
+
+int mfhca_cq_create(struct mfhca_dev *dev, struct mfhca_cq *cq,
+		    const struct ib_cq_init_attr *attr,
+		    const struct mfhca_user_queue *user);
+/* Moves a process's CQ to the ring in @lkey. The process copies the CQEs. */
+int mfhca_cq_resize(struct mfhca_dev *dev, struct mfhca_cq *cq, int cqe,
+		    u32 lkey);
+void mfhca_cq_destroy(struct mfhca_dev *dev, struct mfhca_cq *cq);
+
+int mfhca_srq_create(struct mfhca_dev *dev, struct mfhca_srq *srq,
+		     struct ib_srq_init_attr *init,
+		     const struct mfhca_user_queue *user);
+int mfhca_srq_modify(struct mfhca_dev *dev, struct mfhca_srq *srq,
+		     const struct ib_srq_attr *attr, int mask);
+int mfhca_srq_query(struct mfhca_dev *dev, struct mfhca_srq *srq,
+		    struct ib_srq_attr *attr);
+void mfhca_srq_destroy(struct mfhca_dev *dev, struct mfhca_srq *srq);
+
+int mfhca_qp_create(struct mfhca_dev *dev, struct mfhca_qp *qp,
+		    struct ib_qp_init_attr *init,
+		    const struct mfhca_user_queue *user);
+int mfhca_qp_modify(struct mfhca_dev *dev, struct mfhca_qp *qp,
+		    const struct ib_qp_attr *attr, int mask);
+int mfhca_qp_query(struct mfhca_dev *dev, struct mfhca_qp *qp,
+		   struct ib_qp_attr *attr, struct ib_qp_init_attr *init);
+void mfhca_qp_destroy(struct mfhca_dev *dev, struct mfhca_qp *qp);
+
+static inline u32 mfhca_queue_pdn(const struct mfhca_queue *queue)
+{
+	return queue->ring.mr->pd->number;
+}
+
+static inline bool mfhca_queue_is_kernel(const struct mfhca_queue *queue)
+{
+	return queue->ring.buf.blocks;
+}
+
+#define to_mfhca_pd(p)	container_of(p, struct mfhca_pd, ib)
+#define to_mfhca_cq(p)	container_of(p, struct mfhca_cq, ib)
+#define to_mfhca_srq(p) container_of(p, struct mfhca_srq, ib)
+#define to_mfhca_qp(p)	container_of(p, struct mfhca_qp, ib)
+
+#endif

@@ -1,0 +1,75 @@
+// SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+#include "core/device.h"
+
+int mfhca_srq_create(struct mfhca_dev *dev, struct mfhca_srq *srq,
+		     struct ib_srq_init_attr *init,
+		     const struct mfhca_user_queue *user)
+{
+	struct mfhca_queue_spec spec = {
+		.pool = &dev->srqs,
+		.pd = to_mfhca_pd(srq->ib.pd),
+		.records[MFHCA_SRQ_RECORD] = ARBEL_RECORD_SRQ,
+	};
+	struct ib_srq_attr *attr = &init->attr;
+	struct mfhca_context context = {};
+	int err;
+
+	if (init->srq_type != IB_SRQT_BASIC)
+		return -EOPNOTSUPP;
+	if (!attr->max_wr || attr->max_wr >= dev->limits.srq_entries ||
+	    attr->max_sge > dev->limits.sges)
+		return -EINVAL;
+
+	srq->layout = dev->chip->lay_out_srq(attr->max_wr, attr->max_sge);
+	srq->max_wr = srq->layout.entries - 1;
+	srq->max_sge = attr->max_sge;
+	spec.size = mfhca_queue_end(&srq->layout);
+	err = mfhca_queue_reserve(dev, &srq->queue, &spec, user);
+	if (err)
+		return err;
+
+	dev->chip->encode_srq(dev, srq, &context);
+	err = mfhca_queue_enable(dev, &srq->queue, MFHCA_CMD_SW2HW_SRQ,
+				 &context);
+	if (!err)
+		attr->max_wr = srq->max_wr;
+	return err;
+}
+
+int mfhca_srq_modify(struct mfhca_dev *dev, struct mfhca_srq *srq,
+		     const struct ib_srq_attr *attr, int mask)
+{
+	struct mfhca_cmd arm = {
+		.opcode = MFHCA_CMD_ARM_SRQ,
+		.modifier = srq->queue.object.number,
+		.in_value = attr->srq_limit,
+	};
+
+	if (!mask)
+		return 0;
+	if (mask != IB_SRQ_LIMIT || attr->srq_limit > srq->max_wr)
+		return -EINVAL;
+	return mfhca_cmd_run(dev, &arm);
+}
+
+int mfhca_srq_query(struct mfhca_dev *dev, struct mfhca_srq *srq,
+		    struct ib_srq_attr *attr)
+{
+	struct mfhca_context context;
+	int err;
+
+	err = mfhca_cmd_read(dev, MFHCA_CMD_QUERY_SRQ, srq->queue.object.number,
+			     &context, sizeof(context));
+	if (err)
+		return err;
+	attr->max_wr = srq->max_wr;
+	attr->max_sge = srq->max_sge;
+	attr->srq_limit = dev->chip->decode_srq_limit(&context);
+	return 0;
+}
+
+void mfhca_srq_destroy(struct mfhca_dev *dev, struct mfhca_srq *srq)
+{
+	mfhca_cmd_hw2sw(dev, MFHCA_CMD_HW2SW_SRQ, srq->queue.object.number);
+	mfhca_queue_destroy(dev, &srq->queue);
+}

@@ -1,0 +1,53 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
+/* The face that the driver shows to the RDMA core. */
+#ifndef MFHCA_VERBS_VERBS_H
+#define MFHCA_VERBS_VERBS_H
+
+#include <rdma/uverbs_ioctl.h>
+
+#include "core/device.h"
+
+struct mfhca_ucontext {
+	struct ib_ucontext ib;
+	struct mfhca_uar uar;
+};
+
+/*
+ * Starts the adapter and fills in its ib_device, ready to be registered.
+ * Returns an ERR_PTR on failure.
+ */
+struct mfhca_dev *mfhca_verbs_create(struct pci_dev *pdev,
+				     const struct mfhca_chip *chip,
+				     const struct mfhca_profile *profile);
+void mfhca_verbs_destroy(struct mfhca_dev *dev);
+
+extern const struct ib_device_ops mfhca_context_ops, mfhca_queue_ops;
+
+/* The UAR of the calling process; the kernel passes no @udata. */
+static inline struct mfhca_uar *mfhca_caller_uar(struct mfhca_dev *dev,
+						 struct ib_udata *udata)
+{
+	struct mfhca_ucontext *context =
+		rdma_udata_to_drv_context(udata, struct mfhca_ucontext, ib);
+
+	return udata ? &context->uar : &dev->uar;
+}
+
+/* The RDMA core's two copying functions leave the lengths to the driver. */
+static inline int mfhca_read_request(struct ib_udata *udata, void *request,
+				     size_t size)
+{
+	return udata->inlen < size ? -EINVAL :
+				     ib_copy_from_udata(request, udata, size);
+}
+
+static inline int mfhca_write_reply(struct ib_udata *udata, void *reply,
+				    size_t size)
+{
+	if (!udata)
+		return 0;
+	return udata->outlen < size ? -EINVAL :
+				      ib_copy_to_udata(udata, reply, size);
+}
+
+#endif
