@@ -47,7 +47,7 @@ if(BUILD_TESTING)
 endif()
 
 foreach(directory card embedded/fabric embedded/linux kernel providers/mfhca
-    embedded/rdma embedded/daemon embedded/preload cli bench
+    embedded/protocol embedded/rdma embedded/daemon embedded/preload cli bench
     tests/queue tests/provider tests/driver tests/card tests/verbs tests/programs)
   if(EXISTS "${PROJECT_SOURCE_DIR}/${directory}/CMakeLists.txt")
     add_subdirectory(${directory})

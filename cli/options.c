@@ -1,0 +1,138 @@
+// SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+/* The options that describe a fabric. */
+#include <getopt.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <mfhca/hw/regs.h>
+
+#include "card/card.h"
+#include "cli.h"
+
+static const struct card_model {
+	const char *name;
+	__u16 pci_device;
+} models[] = {
+	{ "arbel", MFHCA_PCI_ARBEL },
+	{},
+};
+
+void print_usage(void)
+{
+	printf("Usage: mfhca run [OPTION]... [--] PROGRAM [ARGUMENT]...\n"
+	       "       mfhca daemon [OPTION]... [--strict] [--background]\n"
+	       "\n"
+	       "run     Runs PROGRAM with software RDMA devices, and no root or kernel support.\n"
+	       "daemon  Serves a fabric until it is signalled. 'run' starts one by itself.\n"
+	       "\n"
+	       "  --card CHIP    the chip: arbel (the default)\n"
+	       "  --cards N      how many cards, 1 (the default) to %d\n"
+	       "  --fabric NAME  runs with the same name reach each other (default: default)\n"
+	       "  --name DEVICE  the first device's name (default: mfhca0)\n"
+	       "  --strict       have the cards report each rule that their driver breaks\n"
+	       "  --background   return once ready, and leave soon after the last client\n"
+	       "  -h, --help     show this text\n"
+	       "\n"
+	       "Example: mfhca run ibv_rc_pingpong & sleep 1; mfhca run ibv_rc_pingpong localhost\n",
+	       CARD_MAX_CARDS);
+}
+
+const char *card_name(__u16 pci_device)
+{
+	const struct card_model *model = models;
+
+	while (model->name && model->pci_device != pci_device)
+		model++;
+	return model->name;
+}
+
+static __u16 parse_card(const char *name)
+{
+	for (const struct card_model *model = models; model->name; model++)
+		if (!strcasecmp(model->name, name))
+			return model->pci_device;
+	complain("unknown card '%s': the choice is arbel", name);
+	exit(EXIT_TROUBLE);
+}
+
+static __u16 parse_count(const char *text)
+{
+	char *end;
+	long count = strtol(text, &end, 10);
+
+	if (*end || count < 1 || count > CARD_MAX_CARDS) {
+		complain("--cards takes a number from 1 to %d, not '%s'",
+			 CARD_MAX_CARDS, text);
+		exit(EXIT_TROUBLE);
+	}
+	return count;
+}
+
+static void parse_name(struct fabric_options *options, const char *name)
+{
+	const int longest = sizeof(options->name) - 1;
+
+	if (!name_is_plain(name, longest)) {
+		complain("bad device name '%s': " PLAIN_NAME_RULE, name,
+			 longest);
+		exit(EXIT_TROUBLE);
+	}
+	snprintf(options->name, sizeof(options->name), "%s", name);
+}
+
+int options_parse(struct options *options, int argc, char **argv,
+		  bool is_daemon)
+{
+	static const struct option known[] = {
+		/* The first two are the daemon's alone. */
+		{ "strict", no_argument, NULL, 's' },
+		{ "background", no_argument, NULL, 'b' },
+		{ "card", required_argument, NULL, 'c' },
+		{ "cards", required_argument, NULL, 'n' },
+		{ "fabric", required_argument, NULL, 'f' },
+		{ "name", required_argument, NULL, 'd' },
+		{ "help", no_argument, NULL, 'h' },
+		{},
+	};
+	struct fabric_options *fabric = &options->daemon.options;
+
+	*options = (struct options){ .fabric = "default" };
+	for (;;) {
+		const char *word = argv[optind];
+
+		switch (getopt_long(argc, argv, "+:h",
+				    is_daemon ? known : known + 2, NULL)) {
+		case -1:
+			return optind;
+		case 's':
+			options->daemon.strict = true;
+			break;
+		case 'b':
+			options->daemon.background = true;
+			break;
+		case 'c':
+			fabric->pci_device = parse_card(optarg);
+			break;
+		case 'n':
+			fabric->cards = parse_count(optarg);
+			break;
+		case 'f':
+			options->fabric = optarg;
+			break;
+		case 'd':
+			parse_name(fabric, optarg);
+			break;
+		case 'h':
+			print_usage();
+			exit(EXIT_SUCCESS);
+		case ':':
+			complain("option '%s' needs a value", word);
+			exit(EXIT_TROUBLE);
+		default:
+			complain("unknown option '%s'; try 'mfhca --help'",
+				 word);
+			exit(EXIT_TROUBLE);
+		}
+	}
+}

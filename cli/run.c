@@ -1,0 +1,213 @@
+// SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+/* mfhca run: takes a lease on a fabric, and becomes the program. */
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "cli.h"
+
+#define PRELOAD_FILE "libmfhca-preload.so"
+/* libibverbs adds its ABI number and the suffix. */
+#define PROVIDER_STEM "libmfhca"
+
+/* A daemon may be just leaving; wait for up to five seconds. */
+#define LEASE_ATTEMPTS 2500
+#define LEASE_PAUSE_US 2000
+
+/* Out of the way of the numbers that shell scripts use. */
+#define LOWEST_LEASE_FD 100
+
+struct installation {
+	char command[PATH_MAX];
+	char libraries[PATH_MAX];
+};
+
+static bool find_installation(struct installation *found)
+{
+	char path[2 * PATH_MAX];
+
+	if (!realpath("/proc/self/exe", found->command)) {
+		complain("cannot find its own file: %s; is /proc mounted?",
+			 strerror(errno));
+		return false;
+	}
+	snprintf(path, sizeof(path),
+		 "%.*s/" MFHCA_LIBDIR_FROM_BINDIR "/" PRELOAD_FILE,
+		 (int)(strrchr(found->command, '/') - found->command),
+		 found->command);
+	if (!realpath(path, found->libraries) || access(path, R_OK)) {
+		complain("cannot read %s: %s", path, strerror(errno));
+		return false;
+	}
+	*strrchr(found->libraries, '/') = '\0';
+	return true;
+}
+
+/* The daemon prints its own complaint. */
+static bool start_daemon(const char *command, const struct options *options)
+{
+	struct fabric_options fabric = options->daemon.options;
+	char cards[sizeof("65535")];
+	sighandler_t inherited;
+	int error, status = -1;
+	pid_t child;
+
+	options_fill_defaults(&fabric);
+	snprintf(cards, sizeof(cards), "%u", fabric.cards);
+
+	/* With SIGCHLD ignored there would be no status to wait for. */
+	inherited = signal(SIGCHLD, SIG_DFL);
+	error = posix_spawn(
+		&child, command, NULL, NULL,
+		(char *const[]){ "mfhca", "daemon", "--background", "--fabric",
+				 (char *)options->fabric, "--card",
+				 (char *)card_name(fabric.pci_device),
+				 "--cards", cards, "--name", fabric.name,
+				 NULL },
+		environ);
+	if (error)
+		complain("cannot start the fabric's daemon: %s",
+			 strerror(error));
+	else
+		waitpid(child, &status, 0);
+	signal(SIGCHLD, inherited);
+	return !status;
+}
+
+static void explain_refusal(const struct fabric_place *place, int error,
+			    const struct fabric_options *running)
+{
+	if (error == -EEXIST)
+		complain(
+			"fabric '%s' is in use with --card %s --cards %u --name %s; use those, or another --fabric",
+			place->name, card_name(running->pci_device),
+			running->cards, running->name);
+	else if (error == -EPROTO)
+		complain(
+			"fabric '%s' is in use by another build of mfhca; use another --fabric",
+			place->name);
+	else
+		complain("cannot join fabric '%s' in %s: %s", place->name,
+			 place->runtime, strerror(-error));
+}
+
+/* Returns the lease's socket, or complains and returns -1. */
+static int take_lease(const struct fabric_place *place, const char *command,
+		      const struct options *options)
+{
+	struct message message;
+	int error = 0;
+
+	for (unsigned int attempt = 0; attempt < LEASE_ATTEMPTS; attempt++) {
+		int socket = protocol_connect(place->directory);
+
+		message = (struct message){
+			.type = REQUEST_LEASE,
+			.size = sizeof(message.options),
+			.options = options->daemon.options,
+		};
+		error = socket < 0 ? socket :
+				     protocol_call(socket, &message, NULL);
+		if (!error)
+			return socket;
+		if (socket >= 0)
+			close(socket);
+
+		if (error == -EAGAIN || error == -EPIPE)
+			usleep(LEASE_PAUSE_US);
+		else if (error != -ENOENT && error != -ECONNREFUSED)
+			break;
+		else if (!start_daemon(command, options))
+			return -1;
+	}
+	explain_refusal(place, error, &message.options);
+	return -1;
+}
+
+/* Adds to a list with colons, unless the entry is there already. */
+static bool add_to_variable(const char *variable, const char *directory,
+			    const char *file, bool first)
+{
+	const char *old = getenv(variable);
+	char entry[2 * PATH_MAX], *list;
+	bool added;
+
+	snprintf(entry, sizeof(entry), "%s%s", directory, file);
+	if (!old || !*old)
+		return !setenv(variable, entry, true);
+	if (strstr(old, entry))
+		return true;
+	if (asprintf(&list, "%s:%s", first ? entry : old, first ? old : entry) <
+	    0)
+		return false;
+	added = !setenv(variable, list, true);
+	free(list);
+	return added;
+}
+
+/*
+ * The loader's lists cannot quote a space or a colon. A link in the fabric's
+ * directory stands in for a directory that has one.
+ */
+static bool choose_library_path(const struct fabric_place *place,
+				char *libraries)
+{
+	char link[PATH_MAX + sizeof("/lib")];
+
+	if (!strpbrk(libraries, " :;"))
+		return true;
+	snprintf(link, sizeof(link), "%s/lib", place->directory);
+	if (strpbrk(link, " :;") ||
+	    (symlink(libraries, link) && errno != EEXIST)) {
+		complain(
+			"cannot preload from %s: its name has a space or a colon",
+			libraries);
+		return false;
+	}
+	memcpy(libraries, link, strlen(link) + 1);
+	return true;
+}
+
+int command_run(int argc, char **argv)
+{
+	struct installation installation;
+	struct fabric_place place;
+	struct options options;
+	int first = options_parse(&options, argc, argv, false);
+	int lease, error;
+
+	if (first == argc) {
+		complain("run needs a program, as in 'mfhca run ibv_devinfo'");
+		return EXIT_TROUBLE;
+	}
+	if (!find_installation(&installation) ||
+	    !place_find(&place, options.fabric))
+		return EXIT_TROUBLE;
+	lease = take_lease(&place, installation.command, &options);
+	if (lease < 0 || !choose_library_path(&place, installation.libraries))
+		return EXIT_TROUBLE;
+
+	/* The program and its children inherit the lease. */
+	if (fcntl(lease, F_DUPFD, LOWEST_LEASE_FD) < 0)
+		fcntl(lease, F_DUPFD, STDERR_FILENO + 1);
+	/* A sanitizer's runtime, if the user preloads one, must stay first. */
+	if (setenv(FABRIC_DIRECTORY_VARIABLE, place.directory, true) ||
+	    !add_to_variable("LD_PRELOAD", installation.libraries,
+			     "/" PRELOAD_FILE, false) ||
+	    !add_to_variable("RDMAV_DRIVERS", installation.libraries,
+			     "/" PROVIDER_STEM, true)) {
+		complain("cannot set the environment: %s", strerror(errno));
+		return EXIT_TROUBLE;
+	}
+
+	execvp(argv[first], argv + first);
+	error = errno;
+	complain("cannot run '%s': %s", argv[first], strerror(error));
+	return error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
+}

@@ -1,0 +1,350 @@
+// SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+/* The daemon's life: start, main loop and end. */
+#include <ctype.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/eventfd.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <mfhca/hw/regs.h>
+
+#include "embedded.h"
+#include "internal.h"
+
+/* Long enough for a script's next command to find the daemon still there. */
+#define LINGER_MS 1000
+/* After a signal, clients that are on their way out get this long. */
+#define FAREWELL_MS	  2000
+#define THREAD_STACK_SIZE (512U << 10)
+
+static struct daemon this;
+static atomic_t users;
+static atomic_t hurried;
+static bool signalled;
+/* Kept for the moment when no other is left; see connection_waits(). */
+static int spare_fd;
+
+static void clear_counter(struct watch *watch, uint32_t events)
+{
+	eventfd_t count;
+
+	eventfd_read(watch->fd, &count);
+}
+
+/* Has the main thread look at the number of users again. */
+static struct watch nudge = { .ready = clear_counter };
+
+void daemon_count_user(int change)
+{
+	if (!atomic_add_return(change, &users))
+		eventfd_write(nudge.fd, 1);
+}
+
+void daemon_leave_when_idle(void)
+{
+	atomic_set(&hurried, true);
+}
+
+int daemon_start_thread(void *(*function)(void *), void *argument)
+{
+	pthread_attr_t attributes;
+	pthread_t thread;
+	int error;
+
+	pthread_attr_init(&attributes);
+	pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+	pthread_attr_setstacksize(&attributes, THREAD_STACK_SIZE);
+	error = pthread_create(&thread, &attributes, function, argument);
+	pthread_attr_destroy(&attributes);
+	return -error;
+}
+
+void options_fill_defaults(struct fabric_options *options)
+{
+	options->pci_device = options->pci_device ?: MFHCA_PCI_ARBEL;
+	options->cards = options->cards ?: 1;
+	if (!options->name[0])
+		snprintf(options->name, sizeof(options->name), "mfhca0");
+}
+
+/* Later cards count on from the number that ends the first one's name. */
+static void name_device(struct ib_device *device, const char *first,
+			unsigned int index)
+{
+	const int most_digits = 9;
+	int length = strlen(first), stem = length;
+
+	while (index && stem && length - stem < most_digits &&
+	       isdigit((unsigned char)first[stem - 1]))
+		stem--;
+	if (index)
+		snprintf(device->name, sizeof(device->name), "%.*s%0*lu", stem,
+			 first, length - stem,
+			 strtoul(first + stem, NULL, 10) + index);
+	else
+		snprintf(device->name, sizeof(device->name), "%s", first);
+}
+
+static int add_devices(int directory)
+{
+	const struct fabric_options *options = &this.config->options;
+
+	for (unsigned int i = 0; i < options->cards; i++) {
+		struct ib_device *device = embedded_probe(this.fabric, i);
+		int err;
+
+		if (IS_ERR(device))
+			return PTR_ERR(device);
+		this.devices[i] = device;
+		name_device(device, options->name, i);
+		err = sysfs_add_device(directory, device, i);
+		if (err)
+			return err;
+	}
+	return 0;
+}
+
+/* Unloads the driver. Returns false if that leaves anything behind. */
+static bool remove_devices(void)
+{
+	struct fabric_audit total = {};
+	struct embedded_usage usage;
+	size_t bytes;
+
+	for (unsigned int i = 0; i < this.config->options.cards; i++) {
+		struct fabric_audit audit;
+
+		if (this.devices[i])
+			embedded_remove(this.devices[i]);
+		audit = fabric_audit(this.fabric, i);
+		total.violations += audit.violations;
+		total.mapped_pages += audit.mapped_pages;
+		total.objects += audit.objects;
+	}
+	usage = embedded_usage();
+	bytes = fabric_bytes_in_use(this.fabric);
+	fabric_destroy(this.fabric);
+
+	if (!total.violations && !total.mapped_pages && !total.objects &&
+	    !usage.warnings && !usage.allocations && !usage.pages &&
+	    !usage.mappings && !usage.pins && !bytes)
+		return true;
+	complain(
+		"unclean end: %lu violations, %ld driver warnings; left behind: %lu objects, %lu ICM pages, %ld allocations, %ld pages, %ld mappings, %ld pins, %zu shared bytes",
+		total.violations, usage.warnings, total.objects,
+		total.mapped_pages, usage.allocations, usage.pages,
+		usage.mappings, usage.pins, bytes);
+	return false;
+}
+
+/* With no descriptor to take it, a connection would wait, and we would spin. */
+static void connection_waits(struct watch *watch, uint32_t events)
+{
+	int socket = accept4(watch->fd, NULL, NULL, SOCK_CLOEXEC);
+
+	if (socket >= 0) {
+		client_accept(&this, socket);
+	} else if (errno == EMFILE || errno == ENFILE) {
+		close(spare_fd);
+		close(accept4(watch->fd, NULL, NULL, SOCK_CLOEXEC));
+		spare_fd = eventfd(0, EFD_CLOEXEC);
+	}
+}
+
+static void signal_arrived(struct watch *watch, uint32_t events)
+{
+	watch_remove(watch);
+	signalled = true;
+}
+
+static struct watch listener = { .ready = connection_waits };
+static struct watch signals = { .ready = signal_arrived };
+
+/* Before any thread starts, so that all have the signals blocked. */
+static int prepare_process(void)
+{
+	struct rlimit files;
+	sigset_t ending;
+	int err;
+
+	/* Each client needs a few, on top of what it has itself. */
+	if (!getrlimit(RLIMIT_NOFILE, &files)) {
+		files.rlim_cur = files.rlim_max;
+		setrlimit(RLIMIT_NOFILE, &files);
+	}
+	umask(077);
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+	sigemptyset(&ending);
+	sigaddset(&ending, SIGHUP);
+	sigaddset(&ending, SIGINT);
+	sigaddset(&ending, SIGTERM);
+	sigprocmask(SIG_SETMASK, &ending, NULL);
+
+	signals.fd = signalfd(-1, &ending, SFD_CLOEXEC);
+	nudge.fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	spare_fd = eventfd(0, EFD_CLOEXEC);
+	if (signals.fd < 0 || nudge.fd < 0 || spare_fd < 0)
+		return -errno;
+	err = watch_init();
+	return err				    ?:
+		       watch_add(&signals, EPOLLIN) ?:
+						      watch_add(&nudge, EPOLLIN);
+}
+
+/* Under the place's lock. The socket comes last: it says that all is ready. */
+static int start(const struct fabric_place *place)
+{
+	const struct fabric_config config = {
+		.pci_device = this.config->options.pci_device,
+		.cards = this.config->options.cards,
+		.strict = this.config->strict,
+	};
+	int directory, err;
+
+	this.fabric = fabric_create(&config);
+	if (!this.fabric)
+		return -errno;
+	/* A daemon that was killed has left its files. */
+	place_clear(place);
+	directory = mkdir(place->directory, 0700) ?
+			    -1 :
+			    open(place->directory,
+				 O_PATH | O_DIRECTORY | O_CLOEXEC);
+	err = directory < 0 ? -errno : add_devices(directory);
+	if (!err) {
+		listener.fd = protocol_listen(directory);
+		err = listener.fd < 0 ? listener.fd :
+					watch_add(&listener, EPOLLIN);
+	}
+	if (directory >= 0)
+		close(directory);
+	if (err) {
+		place_clear(place);
+		remove_devices();
+	}
+	return err;
+}
+
+static void serve(void)
+{
+	bool idle_too_long = false;
+
+	while (!signalled && !idle_too_long) {
+		int timeout = atomic_read(&hurried) ? 0 : LINGER_MS;
+
+		if (atomic_read(&users) || !this.config->background)
+			timeout = -1;
+		idle_too_long = !watch_wait(timeout);
+	}
+}
+
+static int finish(const struct fabric_place *place)
+{
+	int lock = place_lock(place);
+
+	place_clear(place);
+	watch_remove(&listener);
+	close(listener.fd);
+	close(lock);
+
+	while (atomic_read(&users) && watch_wait(FAREWELL_MS))
+		;
+	if (atomic_read(&users)) {
+		complain("fabric '%s' ends under its clients", place->name);
+		/* Their threads are still running. */
+		_exit(EXIT_FAILURE);
+	}
+	/* Event files that have been closed. */
+	while (watch_wait(0))
+		;
+	return remove_devices() ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+/*
+ * Forks. The parent waits, and exits with the status that the child sends to
+ * the descriptor returned.
+ */
+static int detach(void)
+{
+	char status = EXIT_FAILURE;
+	int ends[2], null;
+	pid_t child;
+
+	/* Hold no pipe of whoever started us, and keep 0 to 2 for /dev/null. */
+	closefrom(STDERR_FILENO + 1);
+	do
+		null = open("/dev/null", O_RDWR);
+	while (null >= 0 && null <= STDERR_FILENO);
+	if (null < 0 || dup2(null, STDIN_FILENO) < 0 ||
+	    dup2(null, STDOUT_FILENO) < 0 || close(null) ||
+	    pipe2(ends, O_CLOEXEC))
+		return -errno;
+
+	child = fork();
+	if (child < 0)
+		return -errno;
+	if (child) {
+		close(ends[1]);
+		if (read(ends[0], &status, 1) != 1)
+			complain("the fabric's daemon died as it started");
+		_exit(status);
+	}
+	close(ends[0]);
+	return setsid() < 0 || chdir("/") ? -errno : ends[1];
+}
+
+static void tell_parent(int parent, char status)
+{
+	dup2(STDIN_FILENO, STDERR_FILENO);
+	if (write(parent, &status, 1) == 1)
+		close(parent);
+}
+
+/* Returns -EADDRINUSE if the fabric has a daemon already. */
+static int start_once(const struct fabric_place *place)
+{
+	int lock = place_lock(place);
+	int other, err;
+
+	if (lock < 0)
+		return -errno;
+	other = protocol_connect(place->directory);
+	if (other >= 0)
+		close(other);
+	err = other >= 0 ? -EADDRINUSE : start(place);
+	close(lock);
+	return err;
+}
+
+int daemon_run(const struct fabric_place *place,
+	       const struct daemon_config *config)
+{
+	int parent = config->background ? detach() : 0;
+	int err = parent < 0 ? parent : prepare_process();
+	int status = EXIT_SUCCESS;
+
+	this.config = config;
+	if (!err)
+		err = start_once(place);
+	/* Of several that start at once, one wins and the others are content.
+	 */
+	if (err && !(err == -EADDRINUSE && config->background)) {
+		complain("cannot start fabric '%s' in %s: %s", place->name,
+			 place->runtime,
+			 err == -EADDRINUSE ? "it is running already" :
+					      strerror(-err));
+		status = EXIT_FAILURE;
+	}
+	if (parent > 0)
+		tell_parent(parent, status);
+	if (err)
+		return status;
+	serve();
+	return finish(place);
+}

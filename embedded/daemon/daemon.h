@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
+/* A fabric's daemon: it drives the cards and serves the slow path. */
+#ifndef MFHCA_EMBEDDED_DAEMON_DAEMON_H
+#define MFHCA_EMBEDDED_DAEMON_DAEMON_H
+
+#include <limits.h>
+
+#include "protocol.h"
+
+/* Where a fabric lives. */
+struct fabric_place {
+	const char *name;
+	char runtime[PATH_MAX];
+	char directory[PATH_MAX];
+};
+
+/* Prints one line that starts with the command's name. */
+void complain(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+#define PLAIN_NAME_RULE \
+	"use up to %d letters, digits, dots, dashes and underscores, with a letter or digit first"
+bool name_is_plain(const char *name, size_t longest);
+
+/* Makes the user's runtime directory if need be. Complains on failure. */
+bool place_find(struct fabric_place *place, const char *name);
+
+struct daemon_config {
+	struct fabric_options options;
+	/* Have the cards check every rule, and look for leaks at the end. */
+	bool strict;
+	/* Return once it is ready, and leave soon after the last client. */
+	bool background;
+};
+
+void options_fill_defaults(struct fabric_options *options);
+/* Returns the exit status. */
+int daemon_run(const struct fabric_place *place,
+	       const struct daemon_config *config);
+
+#endif

@@ -1,0 +1,126 @@
+// SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+/* The directories that hold a user's fabrics. */
+#include <ctype.h>
+#include <fcntl.h>
+#include <ftw.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include "internal.h"
+
+#define LONGEST_NAME 64
+
+void complain(const char *format, ...)
+{
+	char line[PATH_MAX + 200];
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(line, sizeof(line), format, arguments);
+	va_end(arguments);
+	/* What it quotes may hold a newline, or a terminal's escape. */
+	for (char *c = line; *c; c++)
+		if (iscntrl((unsigned char)*c))
+			*c = '?';
+	fprintf(stderr, "mfhca: %s\n", line);
+}
+
+bool name_is_plain(const char *name, size_t longest)
+{
+	for (const char *c = name; *c; c++)
+		if (!isalnum((unsigned char)*c) &&
+		    (c == name || !strchr("._-", *c)))
+			return false;
+	return *name && strlen(name) <= longest;
+}
+
+static bool is_own_directory(const char *path)
+{
+	struct stat status;
+
+	return path && path[0] == '/' && !stat(path, &status) &&
+	       S_ISDIR(status.st_mode) && status.st_uid == geteuid();
+}
+
+/* After su or sudo, XDG_RUNTIME_DIR may still be the other user's. */
+static int choose_runtime(char *path, size_t size)
+{
+	const char *given = getenv("MFHCA_RUNTIME_DIR");
+	const char *xdg = getenv("XDG_RUNTIME_DIR");
+
+	if (given && *given)
+		return snprintf(path, size, "%s/mfhca-%u", given, geteuid());
+	if (is_own_directory(xdg))
+		return snprintf(path, size, "%s/mfhca", xdg);
+	return snprintf(path, size, "/tmp/mfhca-%u", geteuid());
+}
+
+/* Returns what is wrong with the directory, or NULL. */
+static const char *prepare_runtime(const char *path, char *resolved)
+{
+	struct stat status;
+
+	if ((mkdir(path, 0700) && errno != EEXIST) || lstat(path, &status))
+		return strerror(errno);
+	if (!S_ISDIR(status.st_mode))
+		return "it is not a directory";
+	if (status.st_uid != geteuid())
+		return "it belongs to another user";
+	if (status.st_mode & (S_IRWXG | S_IRWXO))
+		return "other users have access to it";
+	if (access(path, R_OK | W_OK | X_OK) || !realpath(path, resolved))
+		return strerror(errno);
+	/* The longest path below it is that of a port's table entry. */
+	return strlen(resolved) > PATH_MAX / 2 ? strerror(ENAMETOOLONG) : NULL;
+}
+
+bool place_find(struct fabric_place *place, const char *name)
+{
+	char path[PATH_MAX];
+	const char *fault;
+
+	if (!name_is_plain(name, LONGEST_NAME)) {
+		complain("bad fabric name '%s': " PLAIN_NAME_RULE, name,
+			 LONGEST_NAME);
+		return false;
+	}
+	if (choose_runtime(path, sizeof(path)) >= (int)sizeof(path))
+		fault = strerror(ENAMETOOLONG);
+	else
+		fault = prepare_runtime(path, place->runtime);
+	if (fault) {
+		complain(
+			"cannot use the runtime directory %s: %s (MFHCA_RUNTIME_DIR names another place for it)",
+			path, fault);
+		return false;
+	}
+	place->name = name;
+	stpcpy(stpcpy(stpcpy(place->directory, place->runtime), "/"), name);
+	return true;
+}
+
+int place_lock(const struct fabric_place *place)
+{
+	int fd = open(place->runtime, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+	if (fd >= 0 && flock(fd, LOCK_EX)) {
+		close(fd);
+		return -1;
+	}
+	return fd;
+}
+
+static int remove_entry(const char *path, const struct stat *status, int type,
+			struct FTW *walk)
+{
+	return remove(path);
+}
+
+void place_clear(const struct fabric_place *place)
+{
+	nftw(place->directory, remove_entry, 16,
+	     FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+}

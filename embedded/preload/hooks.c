@@ -1,0 +1,105 @@
+// SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+/* The hooks that the provider calls in place of a UAR. */
+#include <errno.h>
+#include <stdlib.h>
+
+#include <mfhca/host.h>
+
+#include "preload.h"
+
+struct mfhca_host {
+	struct card *card;
+	__u32 uar;
+	__u64 file;
+};
+
+static int ask(struct mfhca_host *host, enum request_type type, __u64 *value)
+{
+	struct message message = { .type = type,
+				   .file = host->file,
+				   .value = *value };
+	int error = session_call(&message, NULL);
+
+	*value = message.value;
+	return error;
+}
+
+static int attach(int cmd_fd, struct mfhca_host **result)
+{
+	struct mfhca_host host;
+	int card = device_identify(cmd_fd, &host.file);
+	__u64 uar = 0;
+	int error = card < 0 ? ENODEV : ask(&host, REQUEST_ATTACH, &uar);
+
+	if (error)
+		return error;
+	host.card = card_switch_card(session.sw, card);
+	host.uar = uar;
+	*result = malloc(sizeof(host));
+	if (!*result)
+		return ENOMEM;
+	**result = host;
+	return 0;
+}
+
+/* Once this returns, the program may reuse memory that it had registered. */
+static void detach(struct mfhca_host *host)
+{
+	ask(host, REQUEST_SYNC, &(__u64){ 0 });
+	free(host);
+}
+
+static void *alloc_queue(struct mfhca_host *host, size_t size)
+{
+	__u64 value = size;
+
+	errno = ask(host, REQUEST_ALLOC, &value);
+	return errno ? NULL : (char *)session.bus.header + value;
+}
+
+static void free_queue(struct mfhca_host *host, void *memory)
+{
+	ask(host, REQUEST_FREE,
+	    &(__u64){ (char *)memory - (char *)session.bus.header });
+}
+
+/* A forked child needs an identity of its own before it takes a lock. */
+static bool may_run_engine(void)
+{
+	return __atomic_load_n(&session.joined, __ATOMIC_ACQUIRE) ||
+	       !session_call(NULL, NULL);
+}
+
+static void ring(struct mfhca_host *host, unsigned int offset, __u64 value)
+{
+	if (may_run_engine())
+		card_doorbell(host->card, host->uar, offset, value);
+}
+
+static void receives_posted(struct mfhca_host *host, __u32 qpn)
+{
+	if (may_run_engine())
+		card_receives_posted(host->card, qpn);
+}
+
+static bool land(struct mfhca_host *host, __u32 qpn)
+{
+	return may_run_engine() && card_land(host->card, qpn);
+}
+
+static void progress(struct mfhca_host *host, __u32 cqn)
+{
+	if (__atomic_load_n(&session.joined, __ATOMIC_ACQUIRE))
+		card_progress(host->card, cqn);
+}
+
+EXPORT const struct mfhca_host_ops mfhca_host_v1 = {
+	.attach = attach,
+	.detach = detach,
+	.alloc_queue = alloc_queue,
+	.free_queue = free_queue,
+	.ring = ring,
+	.receives_posted = receives_posted,
+	.land = land,
+	.progress = progress,
+};

@@ -1,0 +1,132 @@
+// SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "build_id.h"
+#include "protocol.h"
+
+#define HEADER_SIZE offsetof(struct message, payload)
+
+union control {
+	struct cmsghdr header;
+	char room[CMSG_SPACE(MESSAGE_FDS * sizeof(int))];
+};
+
+/* A socket's path is short, so it goes through the directory's descriptor. */
+static int open_socket(int directory, bool listens)
+{
+	struct sockaddr_un address = { .sun_family = AF_UNIX };
+	const struct sockaddr *name = (const struct sockaddr *)&address;
+	int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
+	int failed;
+
+	if (fd < 0)
+		return -errno;
+	snprintf(address.sun_path, sizeof(address.sun_path),
+		 "/proc/self/fd/%d/socket", directory);
+	do {
+		if (listens)
+			failed = bind(fd, name, sizeof(address)) ||
+				 listen(fd, SOMAXCONN);
+		else
+			failed = connect(fd, name, sizeof(address));
+	} while (failed && errno == EINTR);
+	if (!failed)
+		return fd;
+	failed = -errno;
+	close(fd);
+	return failed;
+}
+
+int protocol_listen(int directory)
+{
+	return open_socket(directory, true);
+}
+
+int protocol_connect(const char *directory)
+{
+	int path =
+		open(directory, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	int fd;
+
+	if (path < 0)
+		return -errno;
+	fd = open_socket(path, false);
+	close(path);
+	return fd;
+}
+
+int protocol_send(int socket, struct message *message,
+		  const struct message_fds *fds)
+{
+	struct iovec part = { message, HEADER_SIZE + message->size };
+	struct msghdr header = { .msg_iov = &part, .msg_iovlen = 1 };
+	union control control = {};
+
+	message->build = MFHCA_BUILD_ID;
+	if (fds && fds->count) {
+		header.msg_control = &control;
+		header.msg_controllen = CMSG_SPACE(fds->count * sizeof(int));
+		control.header.cmsg_level = SOL_SOCKET;
+		control.header.cmsg_type = SCM_RIGHTS;
+		control.header.cmsg_len = CMSG_LEN(fds->count * sizeof(int));
+		memcpy(CMSG_DATA(&control.header), fds->fds,
+		       fds->count * sizeof(int));
+	}
+	while (sendmsg(socket, &header, MSG_NOSIGNAL) < 0)
+		if (errno != EINTR)
+			return errno == ECONNRESET ? -EPIPE : -errno;
+	return 0;
+}
+
+static int check(const struct message *message, size_t size, int flags)
+{
+	if (!size)
+		return -EPIPE;
+	if (size < HEADER_SIZE || message->build != MFHCA_BUILD_ID ||
+	    message->size != size - HEADER_SIZE)
+		return -EPROTO;
+	return flags & MSG_CTRUNC ? -EMFILE : 0;
+}
+
+int protocol_receive(int socket, struct message *message,
+		     struct message_fds *fds)
+{
+	struct iovec part = { message, sizeof(*message) };
+	union control control = {};
+	struct msghdr header = {
+		.msg_iov = &part,
+		.msg_iovlen = 1,
+		.msg_control = &control,
+		.msg_controllen = fds ? sizeof(control) : 0,
+	};
+	ssize_t size;
+	int error;
+
+	while ((size = recvmsg(socket, &header, MSG_CMSG_CLOEXEC)) < 0)
+		if (errno != EINTR)
+			return errno == ECONNRESET ? -EPIPE : -errno;
+	error = check(message, size, header.msg_flags);
+	if (!fds)
+		return error;
+
+	fds->count =
+		header.msg_controllen ?
+			(control.header.cmsg_len - CMSG_LEN(0)) / sizeof(int) :
+			0;
+	memcpy(fds->fds, CMSG_DATA(&control.header), fds->count * sizeof(int));
+	while (error && fds->count)
+		close(fds->fds[--fds->count]);
+	return error;
+}
+
+int protocol_call(int socket, struct message *message, struct message_fds *fds)
+{
+	return protocol_send(socket, message, NULL)	      ?:
+		       protocol_receive(socket, message, fds) ?:
+								-message->error;
+}

@@ -1,0 +1,106 @@
+// SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+/* Completion queues and their channels. */
+#include "uobject.h"
+
+#define RECORD_SIZE sizeof(struct ib_uverbs_comp_event_desc)
+
+int uverbs_create_comp_channel(struct uverbs_command *command)
+{
+	struct event_file *channel =
+		event_file_create(RECORD_SIZE, &command->call->fd);
+
+	if (!channel)
+		return -errno;
+	/* The program's descriptor keeps it alive. */
+	event_file_put(channel);
+	return 0;
+}
+
+static void completion_event(struct ib_cq *cq, void *context)
+{
+	struct ib_uobject *uobject = context;
+	struct ib_uverbs_comp_event_desc record = { uobject->user_handle };
+
+	if (uobject->channel)
+		event_file_send(uobject->channel, &record,
+				&uobject->completion_events);
+}
+
+static int start_cq(struct uverbs_command *command, struct ib_uobject *uobject,
+		    struct ib_cq *cq)
+{
+	const struct ib_uverbs_create_cq *request = command->request;
+	struct ib_cq_init_attr attr = {
+		.cqe = request->cqe,
+		.comp_vector = request->comp_vector,
+	};
+
+	if (request->comp_vector >= (u32)command->device->num_comp_vectors)
+		return -EINVAL;
+	if (request->comp_channel >= 0) {
+		uobject->channel =
+			event_file_find(command->call->channel, RECORD_SIZE);
+		if (!uobject->channel)
+			return -EBADF;
+	}
+	cq->device = command->device;
+	cq->uobject = uobject;
+	cq->cq_context = uobject;
+	cq->comp_handler = completion_event;
+	cq->event_handler = uobject_event;
+	return cq->device->ops.create_cq(cq, &attr, &command->attrs);
+}
+
+int uverbs_create_cq(struct uverbs_command *command)
+{
+	const struct ib_uverbs_create_cq *request = command->request;
+	struct ib_uverbs_create_cq_resp *response = command->response;
+	struct ib_uobject *uobject =
+		uobject_new(command->file, UOBJECT_CQ, request->user_handle);
+	struct ib_cq *cq = rdma_zalloc_drv_obj(command->device, ib_cq);
+	int err = uobject && cq ? start_cq(command, uobject, cq) : -ENOMEM;
+
+	if (!err)
+		response->cqe = cq->cqe;
+	return uobject_finish(uobject, cq, err, &response->cq_handle);
+}
+
+int uverbs_resize_cq(struct uverbs_command *command)
+{
+	const struct ib_uverbs_resize_cq *request = command->request;
+	struct ib_uverbs_resize_cq_resp *response = command->response;
+	struct ib_cq *cq =
+		uobject_find(command->file, UOBJECT_CQ, request->cq_handle);
+	int err = cq ? cq->device->ops.resize_cq(cq, request->cqe,
+						 command->udata) :
+		       -EINVAL;
+
+	if (!err)
+		response->cqe = cq->cqe;
+	return err;
+}
+
+int uverbs_end_cq(struct ib_uobject *uobject, struct ib_udata *udata)
+{
+	struct ib_cq *cq = uobject->object;
+	int err = atomic_read(&cq->usecnt) ?
+			  -EBUSY :
+			  cq->device->ops.destroy_cq(cq, udata);
+
+	if (!err)
+		kfree(cq);
+	return err;
+}
+
+int uverbs_destroy_cq(struct uverbs_command *command)
+{
+	const struct ib_uverbs_destroy_cq *request = command->request;
+	struct ib_uverbs_destroy_cq_resp *response = command->response;
+	struct ib_uobject last = {};
+	int err =
+		uobject_destroy(command, UOBJECT_CQ, request->cq_handle, &last);
+
+	response->comp_events_reported = last.completion_events;
+	response->async_events_reported = last.async_events;
+	return err;
+}

@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
+/*
+ * Completion channels and the asynchronous event file. The program has the
+ * reading end of a pipe, so read(), poll() and O_NONBLOCK need no hook.
+ */
+#ifndef MFHCA_EMBEDDED_RDMA_EVENT_FILE_H
+#define MFHCA_EMBEDDED_RDMA_EVENT_FILE_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+struct event_file;
+
+/*
+ * Each record starts with the 64-bit handle of the object that it is about.
+ * Returns NULL and sets errno on failure; the caller closes *@reader.
+ */
+struct event_file *event_file_create(size_t record_size, int *reader);
+/* Takes a reference to the file whose pipe has this inode number. */
+struct event_file *event_file_find(uint64_t inode, size_t record_size);
+void event_file_put(struct event_file *file);
+
+/* Counts the record in *@sent, if that is not NULL. */
+void event_file_send(struct event_file *file, const void *record,
+		     uint32_t *sent);
+/*
+ * Takes back the unread records of an object that is gone, and returns how many
+ * of its @sent the program has read.
+ */
+uint32_t event_file_forget(struct event_file *file, uint64_t handle,
+			   uint32_t sent);
+
+#endif

@@ -1,0 +1,222 @@
+// SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+/* An open device: its context, its handles and its events. */
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "embedded.h"
+#include "uobject.h"
+
+static int (*const end_object[UOBJECT_TYPES])(struct ib_uobject *,
+					      struct ib_udata *) = {
+	[UOBJECT_QP] = uverbs_end_qp, [UOBJECT_SRQ] = uverbs_end_srq,
+	[UOBJECT_CQ] = uverbs_end_cq, [UOBJECT_MR] = uverbs_end_mr,
+	[UOBJECT_PD] = uverbs_end_pd,
+};
+
+static bool add_free_slot(struct uverbs_file *file)
+{
+	if (file->slot_count == file->slot_room) {
+		u32 room = max(2 * file->slot_room, 16U);
+		void *slots =
+			reallocarray(file->slots, room, sizeof(*file->slots));
+
+		if (!slots)
+			return false;
+		file->slots = slots;
+		file->slot_room = room;
+	}
+	file->slots[file->slot_count++] = (struct handle_slot){};
+	file->first_free = file->slot_count;
+	return true;
+}
+
+struct ib_uobject *uobject_new(struct uverbs_file *file, enum uobject_type type,
+			       u64 user_handle)
+{
+	struct ib_uobject *uobject;
+
+	if (!file->first_free && !add_free_slot(file))
+		return NULL;
+	uobject = kzalloc(sizeof(*uobject), GFP_KERNEL);
+	if (!uobject)
+		return NULL;
+	uobject->type = type;
+	uobject->handle = file->first_free - 1;
+	uobject->file = file;
+	uobject->user_handle = user_handle;
+	file->slots[uobject->handle].uobject = uobject;
+	file->first_free = file->slots[uobject->handle].next_free;
+	return uobject;
+}
+
+static void uobject_free(struct ib_uobject *uobject)
+{
+	struct uverbs_file *file = uobject->file;
+
+	file->slots[uobject->handle] =
+		(struct handle_slot){ .next_free = file->first_free };
+	file->first_free = uobject->handle + 1;
+	if (uobject->channel)
+		event_file_put(uobject->channel);
+	kfree(uobject);
+}
+
+int uobject_finish(struct ib_uobject *uobject, void *object, int err,
+		   u32 *handle)
+{
+	if (err) {
+		if (uobject)
+			uobject_free(uobject);
+		kfree(object);
+		return err;
+	}
+	uobject->object = object;
+	*handle = uobject->handle;
+	return 0;
+}
+
+void *uobject_find(struct uverbs_file *file, enum uobject_type type, u32 handle)
+{
+	struct ib_uobject *uobject =
+		handle < file->slot_count ? file->slots[handle].uobject : NULL;
+
+	return uobject && uobject->type == type ? uobject->object : NULL;
+}
+
+int uobject_destroy(struct uverbs_command *command, enum uobject_type type,
+		    u32 handle, struct ib_uobject *last)
+{
+	struct uverbs_file *file = command->file;
+	struct ib_uobject *uobject;
+	int err;
+
+	if (!uobject_find(file, type, handle))
+		return -EINVAL;
+	uobject = file->slots[handle].uobject;
+	err = end_object[type](uobject, command->udata);
+	if (err)
+		return err;
+
+	uobject->async_events = event_file_forget(
+		file->async, uobject->user_handle, uobject->async_events);
+	if (uobject->channel)
+		uobject->completion_events = event_file_forget(
+			uobject->channel, uobject->user_handle,
+			uobject->completion_events);
+	if (last)
+		*last = *uobject;
+	uobject_free(uobject);
+	return 0;
+}
+
+void uobject_event(struct ib_event *event, void *context)
+{
+	struct ib_uobject *uobject = context;
+	struct ib_uverbs_async_event_desc record = {
+		.element = uobject->user_handle,
+		.event_type = event->event,
+	};
+
+	event_file_send(uobject->file->async, &record, &uobject->async_events);
+}
+
+static void device_event(struct ib_event_handler *handler,
+			 struct ib_event *event)
+{
+	struct uverbs_file *file =
+		container_of(handler, struct uverbs_file, device_events);
+	struct ib_uverbs_async_event_desc record = {
+		.element = event->element.port_num,
+		.event_type = event->event,
+	};
+
+	event_file_send(file->async, &record, NULL);
+}
+
+int uverbs_get_context(struct uverbs_command *command)
+{
+	struct ib_uverbs_get_context_resp *response = command->response;
+	struct ib_device *device = command->device;
+	struct uverbs_file *file = command->file;
+	struct ib_ucontext *context;
+	int reader, err;
+
+	if (file->context)
+		return -EINVAL;
+	context = rdma_zalloc_drv_obj(device, ib_ucontext);
+	if (!context)
+		return -ENOMEM;
+	file->async = event_file_create(
+		sizeof(struct ib_uverbs_async_event_desc), &reader);
+	if (!file->async) {
+		err = -errno;
+		goto err_free;
+	}
+	context->device = device;
+	command->attrs.context = context;
+	err = device->ops.alloc_ucontext(context, command->udata);
+	if (err)
+		goto err_close_async;
+
+	file->context = context;
+	INIT_IB_EVENT_HANDLER(&file->device_events, device, device_event);
+	ib_register_event_handler(&file->device_events);
+	response->num_comp_vectors = device->num_comp_vectors;
+	command->call->fd = reader;
+	return 0;
+
+err_close_async:
+	close(reader);
+	event_file_put(file->async);
+err_free:
+	kfree(context);
+	return err;
+}
+
+int uverbs_map_uar(struct uverbs_file *file, u32 *page)
+{
+	struct vm_area_struct vma = { .vm_end = PAGE_SIZE };
+	int err = file->context ? file->device->ops.mmap(file->context, &vma) :
+				  -EINVAL;
+
+	if (!err)
+		*page = embedded_uar_page(&vma);
+	return err;
+}
+
+struct uverbs_file *uverbs_open(struct ib_device *device)
+{
+	struct uverbs_file *file = kzalloc(sizeof(*file), GFP_KERNEL);
+
+	if (file)
+		file->device = device;
+	return file;
+}
+
+static void destroy_all(struct uverbs_file *file, enum uobject_type type)
+{
+	struct uverbs_command command = { .file = file,
+					  .attrs.context = file->context };
+
+	command.udata = &command.attrs.driver_udata;
+	for (u32 handle = 0; handle < file->slot_count; handle++) {
+		if (!uobject_find(file, type, handle))
+			continue;
+		uverbs_leave_groups(file->slots[handle].uobject);
+		WARN_ON(uobject_destroy(&command, type, handle, NULL));
+	}
+}
+
+void uverbs_close(struct uverbs_file *file)
+{
+	if (file->context) {
+		for (enum uobject_type type = 0; type < UOBJECT_TYPES; type++)
+			destroy_all(file, type);
+		ib_unregister_event_handler(&file->device_events);
+		file->device->ops.dealloc_ucontext(file->context);
+		kfree(file->context);
+		event_file_put(file->async);
+	}
+	free(file->slots);
+	kfree(file);
+}

@@ -1,0 +1,95 @@
+// SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+/* The multicast groups that each QP has joined. */
+#include "uobject.h"
+
+#define MULTICAST_GID_PREFIX 0xff
+#define FIRST_MULTICAST_LID  0xc000
+#define PERMISSIVE_LID	     0xffff
+
+struct membership {
+	struct membership *next;
+	union ib_gid gid;
+	u16 lid;
+};
+
+/* The link that points to the membership, or the one that ends the list. */
+static struct membership **find(struct ib_qp *qp, const u8 *gid, u16 lid)
+{
+	struct membership **link = &qp->uobject->groups;
+
+	while (*link && ((*link)->lid != lid ||
+			 memcmp((*link)->gid.raw, gid, sizeof(union ib_gid))))
+		link = &(*link)->next;
+	return link;
+}
+
+int uverbs_attach_mcast(struct uverbs_command *command)
+{
+	const struct ib_uverbs_attach_mcast *request = command->request;
+	struct ib_qp *qp =
+		uobject_find(command->file, UOBJECT_QP, request->qp_handle);
+	struct membership **link, *membership;
+	int err;
+
+	if (!qp || qp->qp_type != IB_QPT_UD ||
+	    request->gid[0] != MULTICAST_GID_PREFIX ||
+	    request->mlid < FIRST_MULTICAST_LID ||
+	    request->mlid == PERMISSIVE_LID)
+		return -EINVAL;
+	link = find(qp, request->gid, request->mlid);
+	if (*link)
+		return 0;
+
+	membership = kzalloc(sizeof(*membership), GFP_KERNEL);
+	if (!membership)
+		return -ENOMEM;
+	memcpy(membership->gid.raw, request->gid, sizeof(request->gid));
+	membership->lid = request->mlid;
+	err = qp->device->ops.attach_mcast(qp, &membership->gid,
+					   membership->lid);
+	if (err)
+		kfree(membership);
+	else
+		*link = membership;
+	return err;
+}
+
+/* The card knows a group by its GID alone, whatever LIDs it was joined with. */
+static int leave(struct ib_qp *qp, struct membership **link)
+{
+	struct membership *membership = *link;
+	bool last = true;
+	int err;
+
+	for (struct membership *other = qp->uobject->groups; other;
+	     other = other->next)
+		if (other != membership &&
+		    !memcmp(other->gid.raw, membership->gid.raw,
+			    sizeof(other->gid)))
+			last = false;
+	err = last ? qp->device->ops.detach_mcast(qp, &membership->gid,
+						  membership->lid) :
+		     0;
+	if (err)
+		return err;
+	*link = membership->next;
+	kfree(membership);
+	return 0;
+}
+
+int uverbs_detach_mcast(struct uverbs_command *command)
+{
+	const struct ib_uverbs_detach_mcast *request = command->request;
+	struct ib_qp *qp =
+		uobject_find(command->file, UOBJECT_QP, request->qp_handle);
+	struct membership **link = qp ? find(qp, request->gid, request->mlid) :
+					NULL;
+
+	return link && *link ? leave(qp, link) : -EINVAL;
+}
+
+void uverbs_leave_groups(struct ib_uobject *uobject)
+{
+	while (uobject->groups && !leave(uobject->object, &uobject->groups))
+		;
+}

@@ -1,0 +1,234 @@
+// SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+/* Queue pairs. */
+#include "uobject.h"
+
+/* The commands and the driver's structures name these alike. */
+#define COPY_CAPS(to, from)                                      \
+	do {                                                     \
+		(to)->max_send_wr = (from)->max_send_wr;         \
+		(to)->max_recv_wr = (from)->max_recv_wr;         \
+		(to)->max_send_sge = (from)->max_send_sge;       \
+		(to)->max_recv_sge = (from)->max_recv_sge;       \
+		(to)->max_inline_data = (from)->max_inline_data; \
+	} while (0)
+
+#define SAME(member) .member = from->member
+#define QP_ATTRIBUTES                                                          \
+	SAME(qp_state), SAME(cur_qp_state), SAME(qp_access_flags),             \
+		SAME(port_num), SAME(pkey_index), SAME(qkey),                  \
+		SAME(dest_qp_num), SAME(path_mtu), SAME(sq_psn), SAME(rq_psn), \
+		SAME(timeout), SAME(retry_cnt), SAME(rnr_retry),               \
+		SAME(min_rnr_timer), SAME(max_rd_atomic),                      \
+		SAME(max_dest_rd_atomic), SAME(path_mig_state),                \
+		SAME(alt_port_num), SAME(alt_pkey_index), SAME(alt_timeout)
+
+static void count_uses(struct ib_qp *qp, int change)
+{
+	atomic_add_return(change, &qp->pd->usecnt);
+	atomic_add_return(change, &qp->send_cq->usecnt);
+	atomic_add_return(change, &qp->recv_cq->usecnt);
+	if (qp->srq)
+		atomic_add_return(change, &qp->srq->usecnt);
+}
+
+static int start_qp(struct uverbs_command *command, struct ib_uobject *uobject,
+		    struct ib_qp *qp)
+{
+	const struct ib_uverbs_create_qp *request = command->request;
+	struct ib_uverbs_create_qp_resp *response = command->response;
+	struct uverbs_file *file = command->file;
+	struct ib_qp_init_attr init;
+	int err;
+
+	*qp = (struct ib_qp){
+		.device = command->device,
+		.uobject = uobject,
+		.pd = uobject_find(file, UOBJECT_PD, request->pd_handle),
+		.send_cq =
+			uobject_find(file, UOBJECT_CQ, request->send_cq_handle),
+		.recv_cq =
+			uobject_find(file, UOBJECT_CQ, request->recv_cq_handle),
+		.srq = request->is_srq ? uobject_find(file, UOBJECT_SRQ,
+						      request->srq_handle) :
+					 NULL,
+		.qp_type = request->qp_type,
+		.event_handler = uobject_event,
+		.qp_context = uobject,
+	};
+	if (!qp->pd || !qp->send_cq || !qp->recv_cq ||
+	    (request->is_srq && !qp->srq))
+		return -EINVAL;
+
+	init = (struct ib_qp_init_attr){
+		.qp_type = qp->qp_type,
+		.sq_sig_type = request->sq_sig_all ? IB_SIGNAL_ALL_WR :
+						     IB_SIGNAL_REQ_WR,
+		.send_cq = qp->send_cq,
+		.recv_cq = qp->recv_cq,
+		.srq = qp->srq,
+		.event_handler = qp->event_handler,
+		.qp_context = qp->qp_context,
+	};
+	COPY_CAPS(&init.cap, request);
+	err = qp->device->ops.create_qp(qp, &init, command->udata);
+	if (err)
+		return err;
+
+	count_uses(qp, 1);
+	response->qpn = qp->qp_num;
+	COPY_CAPS(response, &init.cap);
+	return 0;
+}
+
+int uverbs_create_qp(struct uverbs_command *command)
+{
+	const struct ib_uverbs_create_qp *request = command->request;
+	struct ib_uverbs_create_qp_resp *response = command->response;
+	struct ib_uobject *uobject =
+		uobject_new(command->file, UOBJECT_QP, request->user_handle);
+	struct ib_qp *qp = rdma_zalloc_drv_obj(command->device, ib_qp);
+	int err = uobject && qp ? start_qp(command, uobject, qp) : -ENOMEM;
+
+	return uobject_finish(uobject, qp, err, &response->qp_handle);
+}
+
+static struct rdma_ah_attr path_from_user(const struct ib_uverbs_qp_dest *from)
+{
+	struct rdma_ah_attr path = {
+		.type = RDMA_AH_ATTR_TYPE_IB,
+		.ib = { SAME(dlid), SAME(src_path_bits) },
+		SAME(port_num),
+		SAME(sl),
+		SAME(static_rate),
+	};
+
+	if (from->is_global) {
+		path.ah_flags = IB_AH_GRH;
+		path.grh = (struct ib_global_route){ SAME(flow_label),
+						     SAME(sgid_index),
+						     SAME(hop_limit),
+						     SAME(traffic_class) };
+		memcpy(path.grh.dgid.raw, from->dgid, sizeof(from->dgid));
+	}
+	return path;
+}
+
+static struct ib_uverbs_qp_dest path_to_user(const struct rdma_ah_attr *path)
+{
+	const struct ib_global_route *from = &path->grh;
+	struct ib_uverbs_qp_dest user = {
+		.dlid = path->ib.dlid,
+		.src_path_bits = path->ib.src_path_bits,
+		.port_num = path->port_num,
+		.sl = path->sl,
+		.static_rate = path->static_rate,
+		.is_global = !!(path->ah_flags & IB_AH_GRH),
+		SAME(flow_label),
+		SAME(sgid_index),
+		SAME(hop_limit),
+		SAME(traffic_class),
+	};
+
+	memcpy(user.dgid, from->dgid.raw, sizeof(user.dgid));
+	return user;
+}
+
+/* A path names a port too, which must be the one that the QP is to use. */
+static bool ports_agree(const struct ib_qp *qp, struct ib_qp_attr *attr,
+			int *mask)
+{
+	bool connects = (*mask & IB_QP_STATE) && attr->qp_state == IB_QPS_RTR;
+
+	if ((*mask & IB_QP_AV) && !connects && !(*mask & IB_QP_PORT) &&
+	    attr->ah_attr.port_num != qp->port) {
+		*mask |= IB_QP_PORT;
+		attr->port_num = attr->ah_attr.port_num;
+	}
+	if ((*mask & IB_QP_PORT) &&
+	    !rdma_is_port_valid(qp->device, attr->port_num))
+		return false;
+	if ((*mask & IB_QP_AV) &&
+	    attr->ah_attr.port_num !=
+		    (*mask & IB_QP_PORT ? attr->port_num : qp->port))
+		return false;
+	return !(*mask & IB_QP_ALT_PATH) ||
+	       (rdma_is_port_valid(qp->device, attr->alt_port_num) &&
+		attr->alt_ah_attr.port_num == attr->alt_port_num);
+}
+
+int uverbs_modify_qp(struct uverbs_command *command)
+{
+	const struct ib_uverbs_modify_qp *from = command->request;
+	struct ib_qp *qp =
+		uobject_find(command->file, UOBJECT_QP, from->qp_handle);
+	struct ib_qp_attr attr = {
+		.ah_attr = path_from_user(&from->dest),
+		.alt_ah_attr = path_from_user(&from->alt_dest),
+		SAME(en_sqd_async_notify),
+		QP_ATTRIBUTES,
+	};
+	int mask = from->attr_mask;
+	int err;
+
+	if (mask & ~IB_QP_ATTR_STANDARD_BITS)
+		return -EOPNOTSUPP;
+	if (!qp || ((mask & IB_QP_STATE) && from->qp_state > IB_QPS_ERR) ||
+	    ((mask & IB_QP_CUR_STATE) && from->cur_qp_state > IB_QPS_ERR) ||
+	    !ports_agree(qp, &attr, &mask))
+		return -EINVAL;
+
+	err = qp->device->ops.modify_qp(qp, &attr, mask, command->udata);
+	if (!err && (mask & IB_QP_PORT))
+		qp->port = attr.port_num;
+	return err;
+}
+
+int uverbs_query_qp(struct uverbs_command *command)
+{
+	const struct ib_uverbs_query_qp *request = command->request;
+	struct ib_uverbs_query_qp_resp *response = command->response;
+	struct ib_qp *qp =
+		uobject_find(command->file, UOBJECT_QP, request->qp_handle);
+	struct ib_qp_attr *from = &(struct ib_qp_attr){};
+	struct ib_qp_init_attr init = {};
+	int err = qp ? qp->device->ops.query_qp(qp, from, request->attr_mask,
+						&init) :
+		       -EINVAL;
+
+	if (err)
+		return err;
+	*response = (struct ib_uverbs_query_qp_resp){
+		.dest = path_to_user(&from->ah_attr),
+		.alt_dest = path_to_user(&from->alt_ah_attr),
+		.sq_sig_all = init.sq_sig_type == IB_SIGNAL_ALL_WR,
+		SAME(sq_draining),
+		QP_ATTRIBUTES,
+	};
+	COPY_CAPS(response, &init.cap);
+	return 0;
+}
+
+int uverbs_end_qp(struct ib_uobject *uobject, struct ib_udata *udata)
+{
+	struct ib_qp *qp = uobject->object;
+	int err = uobject->groups ? -EBUSY :
+				    qp->device->ops.destroy_qp(qp, udata);
+
+	if (err)
+		return err;
+	count_uses(qp, -1);
+	kfree(qp);
+	return 0;
+}
+
+int uverbs_destroy_qp(struct uverbs_command *command)
+{
+	const struct ib_uverbs_destroy_qp *request = command->request;
+	struct ib_uverbs_destroy_qp_resp *response = command->response;
+	struct ib_uobject last = {};
+	int err =
+		uobject_destroy(command, UOBJECT_QP, request->qp_handle, &last);
+
+	response->events_reported = last.async_events;
+	return err;
+}

@@ -1,0 +1,101 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
+/* What the command handlers of uverbs share. */
+#ifndef MFHCA_EMBEDDED_RDMA_UOBJECT_H
+#define MFHCA_EMBEDDED_RDMA_UOBJECT_H
+
+#include <linux/slab.h>
+#include <rdma/uverbs_ioctl.h>
+
+#include "event_file.h"
+#include "uverbs.h"
+
+/* In the order in which a closing file destroys them. */
+enum uobject_type {
+	UOBJECT_QP,
+	UOBJECT_SRQ,
+	UOBJECT_CQ,
+	UOBJECT_MR,
+	UOBJECT_PD,
+	UOBJECT_TYPES,
+};
+
+struct ib_uobject {
+	enum uobject_type type;
+	u32 handle;
+	struct uverbs_file *file;
+	void *object;
+	u64 user_handle;
+	/* Events sent; once the object is destroyed, events read. */
+	u32 async_events;
+	u32 completion_events;
+	struct event_file *channel; /* of a CQ */
+	struct membership *groups; /* of a QP */
+};
+
+struct uverbs_file {
+	struct ib_device *device;
+	struct ib_ucontext *context;
+	struct event_file *async;
+	struct ib_event_handler device_events;
+
+	/* By handle. A free slot links to the next, by its handle + 1. */
+	struct handle_slot {
+		struct ib_uobject *uobject;
+		u32 next_free;
+	} * slots;
+	u32 slot_count;
+	u32 slot_room;
+	u32 first_free;
+};
+
+/* One command under way. Its parts have been checked for size. */
+struct uverbs_command {
+	struct uverbs_file *file;
+	struct ib_device *device;
+	struct uverbs_call *call;
+	const void *request;
+	void *response;
+	struct uverbs_attr_bundle attrs;
+	struct ib_udata *udata;
+};
+
+/* Reserves a handle, with no object yet. Returns NULL if memory is short. */
+struct ib_uobject *uobject_new(struct uverbs_file *file, enum uobject_type type,
+			       u64 user_handle);
+/*
+ * Ends a create, and returns @err. On success the handle now names @object;
+ * otherwise both are freed, and either may be NULL.
+ */
+int uobject_finish(struct ib_uobject *uobject, void *object, int err,
+		   u32 *handle);
+/* The driver's object, or NULL if the handle is not one of this type. */
+void *uobject_find(struct uverbs_file *file, enum uobject_type type,
+		   u32 handle);
+/* An event handler, for which the context is the uobject. */
+void uobject_event(struct ib_event *event, void *context);
+/* Destroys the object, and leaves in @last what the uobject held at its end. */
+int uobject_destroy(struct uverbs_command *command, enum uobject_type type,
+		    u32 handle, struct ib_uobject *last);
+
+/* Each ends the driver's object, unless that is in use. */
+int uverbs_end_pd(struct ib_uobject *uobject, struct ib_udata *udata);
+int uverbs_end_mr(struct ib_uobject *uobject, struct ib_udata *udata);
+int uverbs_end_cq(struct ib_uobject *uobject, struct ib_udata *udata);
+int uverbs_end_srq(struct ib_uobject *uobject, struct ib_udata *udata);
+int uverbs_end_qp(struct ib_uobject *uobject, struct ib_udata *udata);
+void uverbs_leave_groups(struct ib_uobject *uobject);
+
+typedef int uverbs_handler(struct uverbs_command *command);
+
+uverbs_handler uverbs_get_context, uverbs_query_device, uverbs_query_port;
+uverbs_handler uverbs_alloc_pd, uverbs_dealloc_pd, uverbs_reg_mr,
+	uverbs_dereg_mr;
+uverbs_handler uverbs_create_comp_channel, uverbs_create_cq, uverbs_resize_cq,
+	uverbs_destroy_cq;
+uverbs_handler uverbs_create_srq, uverbs_modify_srq, uverbs_query_srq,
+	uverbs_destroy_srq;
+uverbs_handler uverbs_create_qp, uverbs_modify_qp, uverbs_query_qp,
+	uverbs_destroy_qp;
+uverbs_handler uverbs_attach_mcast, uverbs_detach_mcast;
+
+#endif

@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
+/*
+ * Stands in for Linux's ib_uverbs: an open device, its handles and use counts,
+ * and the commands that libibverbs sends with write(). The caller makes one
+ * call at a time on a file.
+ */
+#ifndef MFHCA_EMBEDDED_RDMA_UVERBS_H
+#define MFHCA_EMBEDDED_RDMA_UVERBS_H
+
+#include <rdma/ib_verbs.h>
+
+struct uverbs_file;
+
+struct uverbs_call {
+	/* What was written, header and all. */
+	const void *request;
+	size_t request_size;
+	/* For CREATE_CQ: the inode number of the channel that it names. */
+	u64 channel;
+
+	/* Zeroed room; then how much of it the caller asked for. */
+	void *response;
+	size_t response_size;
+	/* A descriptor for the response's first word, or -1. */
+	int fd;
+};
+
+struct uverbs_file *uverbs_open(struct ib_device *device);
+/* Destroys every object that is left. */
+void uverbs_close(struct uverbs_file *file);
+/* These return 0 or a negative errno. */
+int uverbs_write(struct uverbs_file *file, struct uverbs_call *call);
+int uverbs_map_uar(struct uverbs_file *file, u32 *page);
+
+/* Writes the device's part of /sys and /dev below @root. */
+int sysfs_add_device(int root, struct ib_device *device, unsigned int index);
+
+#endif
