@@ -29,7 +29,7 @@ static struct mfhca_sq make_sq(__u32 entries)
 
 static int post(struct mfhca_sq *sq, __u64 id, unsigned int flags, __u32 count)
 {
-	struct mfhca_draft draft;
+	struct mfhca_draft draft = {};
 	int err = arbel_sq_open(sq, &draft, id, MFHCA_WQE_SEND, flags, 0);
 
 	if (!err)
@@ -55,7 +55,7 @@ static void an_atomic_is_laid_out_as_the_chip_reads_it(void **state)
 		10,    0x1234, 0x11223344, 0x55667788,
 	};
 	struct mfhca_sq sq = make_sq(4);
-	struct mfhca_draft draft;
+	struct mfhca_draft draft = {};
 
 	assert_int_equal(arbel_sq_open(&sq, &draft, 1, MFHCA_WQE_COMPARE_SWAP,
 				       IBV_SEND_FENCE | IBV_SEND_SIGNALED |
@@ -79,7 +79,7 @@ static void an_atomic_is_laid_out_as_the_chip_reads_it(void **state)
 static void inline_pieces_are_joined_without_gaps(void **state)
 {
 	struct mfhca_sq sq = make_sq(1);
-	struct mfhca_draft draft;
+	struct mfhca_draft draft = {};
 	__u32 filled = 0;
 
 	assert_int_equal(arbel_sq_open(&sq, &draft, 1, MFHCA_WQE_SEND, 0, 0),
@@ -102,7 +102,7 @@ static void inline_data_stops_at_the_limit(void **state)
 {
 	static const char data[28];
 	struct mfhca_sq sq = make_sq(1);
-	struct mfhca_draft draft;
+	struct mfhca_draft draft = {};
 	__u32 filled = 0;
 
 	assert_int_equal(arbel_sq_open(&sq, &draft, 1, MFHCA_WQE_WRITE, 0, 0),
@@ -126,7 +126,7 @@ static void a_length_cannot_pose_as_inline_data(void **state)
 {
 	struct ibv_sge huge = { .length = MFHCA_SEG_INLINE | 8 };
 	struct mfhca_sq sq = make_sq(1);
-	struct mfhca_draft draft;
+	struct mfhca_draft draft = {};
 
 	assert_int_equal(arbel_sq_open(&sq, &draft, 1, MFHCA_WQE_SEND, 0, 0),
 			 0);
