@@ -47,6 +47,7 @@ static void expect_no_cq_event(void)
 static void a_cq_holds_what_it_says_and_overruns_after(void **state)
 {
 	struct ibv_wc wc[DEPTH];
+	unsigned int events;
 	int size;
 
 	pair(.cqe = 3);
@@ -62,7 +63,12 @@ static void a_cq_holds_what_it_says_and_overruns_after(void **state)
 
 	for (int i = 0; i <= size; i++)
 		complete(a, i);
-	expect_event(a, IBV_EVENT_CQ_ERR);
+	/* The QP that lost a completion goes too. The order is not defined. */
+	events = 1U << next_event(a);
+	events |= 1U << next_event(a);
+	assert_int_equal(events,
+			 1U << IBV_EVENT_CQ_ERR | 1U << IBV_EVENT_QP_FATAL);
+	expect_state(a, IBV_QPS_ERR);
 }
 
 static void destroying_a_qp_removes_its_completions_alone(void **state)
