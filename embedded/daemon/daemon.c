@@ -322,6 +322,15 @@ static int start_once(const struct fabric_place *place)
 	return err;
 }
 
+static const char *explain(int err)
+{
+	if (err == -EADDRINUSE)
+		return "it is running already";
+	if (err == -EFBIG || (err == -ENOMEM && !this.fabric))
+		return "its shared memory needs 16 GiB of address space and of file size; see ulimit -v and -f";
+	return strerror(-err);
+}
+
 int daemon_run(const struct fabric_place *place,
 	       const struct daemon_config *config)
 {
@@ -336,9 +345,7 @@ int daemon_run(const struct fabric_place *place,
 	 */
 	if (err && !(err == -EADDRINUSE && config->background)) {
 		complain("cannot start fabric '%s' in %s: %s", place->name,
-			 place->runtime,
-			 err == -EADDRINUSE ? "it is running already" :
-					      strerror(-err));
+			 place->runtime, explain(err));
 		status = EXIT_FAILURE;
 	}
 	if (parent > 0)

@@ -1,0 +1,73 @@
+# SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+# shellcheck shell=bash
+# What the scripts share: installing packages, and building.
+
+top=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+script=${0##*/}
+
+build_packages=(gcc libc6-dev cmake ninja-build pkgconf libibverbs-dev)
+# shellcheck disable=SC2034
+program_packages=(ibverbs-utils perftest)
+
+die() {
+	echo "$script: $*" >&2
+	exit 1
+}
+
+heading() {
+	printf '\n== %s\n' "$*"
+}
+
+is_installed() {
+	[ "$(dpkg-query -W -f '${db:Status-Status}' "$1" 2>/dev/null)" = installed ]
+}
+
+# Installs those of the named Debian packages that are missing.
+install_packages() {
+	local package missing=() as_root=() log
+
+	if ! command -v apt-get >/dev/null; then
+		echo "$script: no apt here; going on as if these were installed: $*" >&2
+		return
+	fi
+	for package in "$@"; do
+		is_installed "$package" || missing+=("$package")
+	done
+	[ ${#missing[@]} -gt 0 ] || return 0
+
+	if [ "$EUID" -ne 0 ]; then
+		command -v sudo >/dev/null ||
+			die "there is no sudo; have root run: apt-get install ${missing[*]}"
+		as_root=(sudo)
+	fi
+	heading "Installing ${missing[*]}"
+	if ! log=$("${as_root[@]}" sh -c 'apt-get update -q
+		DEBIAN_FRONTEND=noninteractive apt-get install -qy --no-install-recommends "$@"' \
+		sh "${missing[@]}" 2>&1); then
+		tail -n 20 <<<"$log" >&2
+		die "could not install ${missing[*]}"
+	fi
+}
+
+# build DIRECTORY [CMAKE_OPTION]...
+build() {
+	local directory=$1 generator=() log
+	shift
+
+	heading "Building in ${directory#"$top"/}"
+	[ -e "$directory/CMakeCache.txt" ] || generator=(-G Ninja)
+	if ! log=$(cmake -S "$top" -B "$directory" "${generator[@]}" "$@" 2>&1 &&
+		cmake --build "$directory" 2>&1); then
+		tail -n 60 <<<"$log" >&2
+		die "the build failed"
+	fi
+}
+
+# Builds the product alone, unless the tree has been set up for the tests.
+build_product() {
+	local options=()
+
+	install_packages "${build_packages[@]}" "$@"
+	[ -e "$top/build/CMakeCache.txt" ] || options=(-DBUILD_TESTING=OFF)
+	build "$top/build" "${options[@]}"
+}

@@ -1,0 +1,83 @@
+# SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+"""Runs every linter, given a build directory with compile_commands.json."""
+import json
+import os
+import shlex
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+TOP = Path(__file__).resolve().parent.parent
+PYTHON = "/usr/bin/python3"
+
+Command = list[str]
+
+
+def source_files() -> list[str]:
+    """Walks the tree, which need not be a git checkout."""
+    found = []
+    for directory, subdirectories, names in os.walk(TOP):
+        here = Path(directory).relative_to(TOP)
+        subdirectories[:] = [
+            name for name in subdirectories
+            if name not in (".git", "__pycache__", ".mypy_cache")
+            and not (here == Path() and name.startswith("build"))]
+        found += [str(here / name) for name in names]
+    return sorted(found)
+
+
+def is_shell(path: str) -> bool:
+    with open(TOP / path, "rb") as file:
+        first = file.readline()
+    return path.endswith(".sh") or (first.startswith(b"#!") and b"sh" in first)
+
+
+def sparse_command(compile_command: str, path: str) -> Command:
+    words = shlex.split(compile_command)
+    flags = [word for word in words if word.startswith(("-I", "-D", "-std"))]
+    # Sparse has no C11 atomics of its own.
+    return ["sparse", "-Wsparse-error", "-D__CHECK_ENDIAN__",
+            f"-I{TOP}/scripts/sparse", *flags, path]
+
+
+def commands(build: Path) -> list[Command]:
+    files = source_files()
+    python = [path for path in files if path.endswith(".py")]
+    result = [
+        ["clang-format", "--dry-run", "--Werror",
+         *(path for path in files if path.endswith((".c", ".h")))],
+        ["shellcheck", "--external-sources", *filter(is_shell, files)],
+        [PYTHON, "-m", "flake8", *python],
+        [PYTHON, "-m", "mypy", "--strict", f"--cache-dir={build}/mypy",
+         *(path for path in python if not path.startswith("tests/"))],
+    ]
+    entries = json.loads((build / "compile_commands.json").read_text())
+    compiled = {os.path.relpath(entry["file"], TOP): entry["command"]
+                for entry in entries}
+    for path, command in compiled.items():
+        result.append(["clang-tidy", "--quiet", f"-p={build}", path])
+        if not path.startswith("tests/"):
+            result.append(sparse_command(command, path))
+    return result
+
+
+def passes(command: Command) -> bool:
+    done = subprocess.run(
+        command, cwd=TOP, text=True, stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        env={**os.environ, "MYPYPATH": "tests/programs"})
+    if done.returncode:
+        print(f"{command[0]} failed:\n{done.stdout}", flush=True)
+    return not done.returncode
+
+
+def main() -> int:
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        results = list(pool.map(passes, commands(Path(sys.argv[1]).resolve())))
+    print(f"{results.count(True)} of {len(results)} linter runs are clean")
+    return 0 if all(results) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,19 @@
+# SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+# Stock programs are not built for the sanitizers.
+if(MFHCA_SANITIZE)
+  return()
+endif()
+
+function(add_unprivileged_test name command)
+  add_test(NAME unprivileged_${name}
+    COMMAND "${PROJECT_SOURCE_DIR}/tests/installed" "${PROJECT_BINARY_DIR}" "${command}")
+  set_tests_properties(unprivileged_${name} PROPERTIES TIMEOUT 600)
+endfunction()
+
+set(in_fabric "tests/in-fabric \"$MFHCA\"")
+add_unprivileged_test(command "python3 tests/programs/test_command.py")
+add_unprivileged_test(stock "${in_fabric} python3 tests/programs/test_stock.py")
+add_unprivileged_test(pyverbs "${in_fabric} python3 tests/programs/run_pyverbs.py mfhca0")
+add_unprivileged_test(verbs "for test in built/*\ndo ${in_fabric} \"$test\"\ndone")
+
+add_test(NAME demo COMMAND "${PROJECT_SOURCE_DIR}/scripts/demo")

@@ -1,0 +1,237 @@
+# SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+"""`mfhca run`: its options, its failures, and the life of its daemon."""
+import contextlib
+import os
+import re
+import select
+import shutil
+import signal
+import subprocess
+import tempfile
+import unittest
+from pathlib import Path
+
+from harness import PATIENCE, daemon_pid, fabric_directory, wait_until
+
+MFHCA = os.environ["MFHCA"]
+TROUBLE = 125
+
+
+def mfhca(*arguments, command=MFHCA, **options):
+    return subprocess.run([command, *arguments], text=True, timeout=PATIENCE,
+                          capture_output=True, **options)
+
+
+def devices(*options, command=MFHCA):
+    done = mfhca("run", *options, "ibv_devinfo", "-l", command=command)
+    assert done.returncode == 0 and not done.stderr, done.stderr
+    return sorted(re.findall(r"^\t(\S+)", done.stdout, re.MULTILINE))
+
+
+@contextlib.contextmanager
+def holding(*options):
+    """Keeps a fabric in use."""
+    with subprocess.Popen([MFHCA, "run", *options, "sh", "-c", "echo; cat"],
+                          stdin=subprocess.PIPE,
+                          stdout=subprocess.PIPE) as holder:
+        holder.stdout.readline()
+        yield
+
+
+def await_exit(pidfd):
+    ended = select.select([pidfd], [], [], PATIENCE)[0]
+    os.close(pidfd)
+    assert ended, "the daemon is still there"
+
+
+class Case(unittest.TestCase):
+    def setUp(self):
+        self.runtime = Path(tempfile.mkdtemp())
+        self.addCleanup(shutil.rmtree, self.runtime, ignore_errors=True)
+        os.environ["MFHCA_RUNTIME_DIR"] = str(self.runtime)
+
+    def assert_refused(self, arguments, cause, status=TROUBLE, **options):
+        done = mfhca(*arguments, **options)
+        self.assertEqual(done.returncode, status, done.stderr)
+        self.assertEqual(done.stdout, "")
+        self.assertRegex(done.stderr, r"\Amfhca: [^\n]+\n\Z")
+        self.assertIn(cause, done.stderr)
+
+
+class BadInput(Case):
+    def test_command_lines(self):
+        for arguments, cause in (
+                ([], "no command"),
+                (["walk"], "unknown command 'walk'"),
+                (["run"], "needs a program"),
+                (["run", "--"], "needs a program"),
+                (["run", "--fast", "true"], "unknown option '--fast'"),
+                (["run", "-x", "true"], "unknown option '-x'"),
+                (["run", "--strict", "true"], "unknown option '--strict'"),
+                (["run", "--card"], "'--card' needs a value"),
+                (["run", "--card", "hermon", "true"], "unknown card 'hermon'"),
+                (["run", "--card", "a\nb", "true"], "unknown card 'a?b'"),
+                (["run", "--cards", "0", "true"], "from 1 to 8"),
+                (["run", "--cards", "9", "true"], "from 1 to 8"),
+                (["run", "--cards", "2x", "true"], "not '2x'"),
+                (["run", "--cards", "", "true"], "not ''"),
+                (["run", "--fabric", "../up", "true"], "bad fabric name"),
+                (["run", "--fabric", "..", "true"], "bad fabric name"),
+                (["run", "--fabric", "", "true"], "bad fabric name"),
+                (["run", "--name", "a/b", "true"], "bad device name"),
+                (["run", "--name", "x" * 48, "true"], "bad device name"),
+                (["daemon", "now"], "no operand")):
+            with self.subTest(arguments=arguments):
+                self.assert_refused(arguments, cause)
+
+    def test_missing_program(self):
+        self.assert_refused(["run", "/nonexistent/program"],
+                            "'/nonexistent/program': No such file", 127)
+
+    def test_program_that_cannot_run(self):
+        self.assert_refused(["run", "/dev/null"], "Permission denied", 126)
+
+    def test_missing_runtime_directory(self):
+        self.runtime.rmdir()
+        self.assert_refused(["run", "true"], "No such file or directory")
+
+    def test_runtime_directory_open_to_others(self):
+        own = fabric_directory("default").parent
+        own.mkdir()
+        own.chmod(0o777)
+        self.assert_refused(["run", "true"], "other users have access")
+
+    def test_runtime_directory_that_is_a_link(self):
+        fabric_directory("default").parent.symlink_to(self.runtime)
+        self.assert_refused(["run", "true"], "not a directory")
+
+    def test_too_little_address_space(self):
+        self.assert_refused(
+            ["-c", f'ulimit -v 1000000; exec "{MFHCA}" run true'],
+            "address space", command="sh")
+
+    def test_options_that_contradict_a_fabric_in_use(self):
+        with holding("--cards", "2"):
+            self.assert_refused(["run", "--cards", "3", "true"],
+                                "in use with --card arbel --cards 2")
+            self.assertEqual(devices(), ["mfhca0", "mfhca1"])
+
+
+class Program(Case):
+    def test_help_and_version(self):
+        self.assertIn("--fabric NAME", mfhca("run", "--help").stdout)
+        self.assertRegex(mfhca("--version").stdout, r"^mfhca \d+\.\d+")
+
+    def test_status_is_passed_on(self):
+        self.assertEqual(mfhca("run", "sh", "-c", "exit 42").returncode, 42)
+
+    def test_signal_is_passed_on(self):
+        self.assertEqual(mfhca("run", "sh", "-c", "kill -USR1 $$").returncode,
+                         -signal.SIGUSR1)
+
+    def test_options_end_at_the_program(self):
+        self.assertEqual(mfhca("run", "echo", "--cards", "9").stdout,
+                         "--cards 9\n")
+
+    def test_children_see_the_device(self):
+        self.assertIn("mfhca0",
+                      mfhca("run", "sh", "-c", "ibv_devices | cat").stdout)
+
+    def test_closed_standard_descriptors(self):
+        done = mfhca("-c", f'"{MFHCA}" run ibv_devinfo <&- 2>&-', command="sh")
+        self.assertIn("PORT_ACTIVE", done.stdout)
+
+    def test_runs_nest(self):
+        self.assertEqual(devices(MFHCA, "run", "--fabric", "in", "--name", "x"),
+                         ["x"])
+
+    def test_installation_with_a_space_in_its_path(self):
+        moved = self.runtime / "my tools"
+        shutil.copytree(Path(MFHCA).parent.parent, moved, symlinks=True)
+        self.assertEqual(devices(command=moved / "bin/mfhca"), ["mfhca0"])
+
+    def test_long_runtime_directory(self):
+        deep = self.runtime / ("d" * 200)
+        deep.mkdir()
+        os.environ["MFHCA_RUNTIME_DIR"] = str(deep)
+        self.assertEqual(devices(), ["mfhca0"])
+
+    def test_libraries_link_and_export_the_minimum(self):
+        prefix = Path(MFHCA).parent.parent
+        for name, needed in (("preload", {"libc"}),
+                             ("rdmav34", {"libc", "libibverbs"})):
+            [library] = prefix.glob(f"**/libmfhca-{name}.so")
+            text = subprocess.check_output(
+                ["readelf", "-dW", "--dyn-syms", library], text=True)
+            self.assertEqual(set(re.findall(r"NEEDED.*\[(\w+)", text)), needed)
+            self.assertNotRegex(text, r"UND _?(exit|abort|__assert_fail)\b")
+            self.assertEqual(
+                set(re.findall(r"DEFAULT +\d+ ((?:mfhca|card|bus)_\w+)", text))
+                - {"mfhca_host_v1"}, set())
+
+
+class Fabrics(Case):
+    def test_names_count_on(self):
+        self.assertEqual(devices("--cards", "3", "--name", "mlx4_9"),
+                         ["mlx4_10", "mlx4_11", "mlx4_9"])
+        self.assertEqual(devices("--cards", "2", "--name", "ib"),
+                         ["ib", "ib1"])
+
+    def test_a_lingering_daemon_does_not_decide(self):
+        self.assertEqual(devices("--cards", "2"), ["mfhca0", "mfhca1"])
+        self.assertEqual(devices(), ["mfhca0"])
+
+    def test_other_names_are_other_fabrics(self):
+        with holding("--fabric", "a", "--name", "left"), \
+                holding("--fabric", "b", "--name", "right"):
+            self.assertEqual(devices("--fabric", "a"), ["left"])
+            self.assertEqual(devices("--fabric", "b"), ["right"])
+            self.assertNotEqual(daemon_pid("a"), daemon_pid("b"))
+
+    def test_daemon_leaves_with_its_files(self):
+        with holding():
+            daemon = os.pidfd_open(daemon_pid("default"))
+        await_exit(daemon)
+        self.assertEqual(os.listdir(fabric_directory("default").parent), [])
+
+    def test_daemon_stays_for_a_program_that_closes_everything(self):
+        done = mfhca("run", "/usr/bin/python3", "-c",
+                     "import os, time; os.closerange(3, 1024); time.sleep(2);"
+                     "os.execvp('ibv_devinfo', ['ibv_devinfo'])")
+        self.assertIn("PORT_ACTIVE", done.stdout)
+
+    def test_daemon_stays_for_a_child_that_outlives_the_program(self):
+        done = mfhca("run", "sh", "-c", "(sleep 2; ibv_devinfo) &")
+        self.assertIn("PORT_ACTIVE", done.stdout)
+
+    def test_run_after_a_killed_daemon_starts_clean(self):
+        with holding():
+            daemon = os.pidfd_open(daemon_pid("default"))
+            signal.pidfd_send_signal(daemon, signal.SIGKILL)
+            await_exit(daemon)
+        self.assertEqual(devices(), ["mfhca0"])
+
+    def test_simultaneous_first_runs_share_a_daemon(self):
+        script = 'stat -c %i "$MFHCA_FABRIC_DIR/socket"; cat'
+        with contextlib.ExitStack() as stack:
+            runs = [stack.enter_context(subprocess.Popen(
+                [MFHCA, "run", "sh", "-c", script], stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE)) for _ in range(20)]
+            sockets = {int(run.stdout.readline()) for run in runs}
+            self.assertEqual(
+                sockets, {(fabric_directory("default") / "socket").stat()
+                          .st_ino})
+
+    def test_second_daemon_is_refused(self):
+        with subprocess.Popen([MFHCA, "daemon"]) as first:
+            try:
+                wait_until((fabric_directory("default") / "socket").exists,
+                           "the daemon")
+                self.assert_refused(["daemon"], "running already", 1)
+            finally:
+                first.terminate()
+        self.assertEqual(first.returncode, 0)
+
+
+if __name__ == "__main__":
+    unittest.main()
