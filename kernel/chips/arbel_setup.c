@@ -24,6 +24,7 @@ static void __iomem *find_register(struct mfhca_dev *dev, u64 address,
 static int query_firmware(struct mfhca_dev *dev, u32 *pages)
 {
 	struct ih_fw fw;
+	u64 major;
 	int err;
 
 	err = mfhca_cmd_read(dev, MFHCA_CMD_QUERY_FW, 0, &fw, sizeof(fw));
@@ -31,8 +32,8 @@ static int query_firmware(struct mfhca_dev *dev, u32 *pages)
 		return err;
 	*pages = MFHCA_GET(&fw, ARBEL_FW_PAGES);
 	dev->limits.commands = LIMIT(&fw, IH_FW_LOG_COMMANDS);
-	dev->identity.firmware_version = (u64)MFHCA_GET(&fw, IH_FW_MAJOR)
-						 << 32 |
+	major = MFHCA_GET(&fw, IH_FW_MAJOR);
+	dev->identity.firmware_version = major << 32 |
 					 MFHCA_GET(&fw, IH_FW_MINOR) << 16 |
 					 MFHCA_GET(&fw, IH_FW_SUBMINOR);
 	dev->eq_arm = find_register(
@@ -94,7 +95,7 @@ static void decode_resources(const struct ih_limits *box,
 	};
 	tables[MFHCA_UAR_CONTEXT] = (struct mfhca_table_layout){
 		.entries = LIMIT(box, IH_LIM_LOG_UAR_MIB) << (20 - PAGE_SHIFT),
-		/* The firmware's count leaves out the first page. */
+		/* One more than is asked for, as the in-box driver leaves. */
 		.reserved = MFHCA_GET(box, IH_LIM_RSVD_UARS) + 1,
 	};
 	tables[MFHCA_EQPC].entry_size = MFHCA_GET(box, IH_LIM_EQPC_SIZE);

@@ -5,7 +5,7 @@
 #include "core/buddy.h"
 
 /* The first node of @order, which is also how many there are. */
-static u32 first_node(const struct mfhca_buddy *buddy, unsigned int order)
+static u32 level_start(const struct mfhca_buddy *buddy, unsigned int order)
 {
 	return 1U << (buddy->max_order - order);
 }
@@ -58,7 +58,7 @@ int mfhca_buddy_alloc(struct mfhca_buddy *buddy, unsigned int order, u32 *first)
 		return -ENOMEM;
 	}
 
-	node = first_node(buddy, found);
+	node = level_start(buddy, found);
 	node = find_next_bit(buddy->free, 2 * node, node);
 	take_block(buddy, found, node);
 	while (found > order) {
@@ -67,7 +67,7 @@ int mfhca_buddy_alloc(struct mfhca_buddy *buddy, unsigned int order, u32 *first)
 	}
 	spin_unlock(&buddy->lock);
 
-	*first = (node - first_node(buddy, order)) << order;
+	*first = (node - level_start(buddy, order)) << order;
 	return 0;
 }
 
@@ -85,7 +85,7 @@ void mfhca_buddy_free(struct mfhca_buddy *buddy, unsigned int order, u32 first)
 	if (WARN_ON(order > buddy->max_order || first >> buddy->max_order ||
 		    !IS_ALIGNED(first, 1U << order)))
 		return;
-	node = first_node(buddy, order) + (first >> order);
+	node = level_start(buddy, order) + (first >> order);
 
 	spin_lock(&buddy->lock);
 	if (!WARN_ON(lies_in_free_block(buddy, node))) {

@@ -17,19 +17,23 @@ static int init_pools(struct mfhca_dev *dev)
 		.mask = U32_MAX,
 		/* Index 1 makes the key that ends a scatter list. */
 		.reserved_low = max(tables[MFHCA_MPT].reserved, 2U),
-	}, cqs = {
+	};
+	const struct mfhca_number_space cqs = {
 		.size = tables[MFHCA_CQC].entries,
 		.mask = MFHCA_NUMBER_MASK,
 		.reserved_low = tables[MFHCA_CQC].reserved,
-	}, srqs = {
+	};
+	const struct mfhca_number_space srqs = {
 		.size = tables[MFHCA_SRQC].entries,
 		.mask = tables[MFHCA_SRQC].entries - 1,
 		.reserved_low = tables[MFHCA_SRQC].reserved,
 		.round_robin = true,
-	}, qps = {
+	};
+	const struct mfhca_number_space qps = {
 		.size = tables[MFHCA_QPC].entries,
 		.mask = MFHCA_NUMBER_MASK,
-		.reserved_low = ALIGN(tables[MFHCA_QPC].reserved, 2) + SPECIAL_QPS,
+		.reserved_low =
+			ALIGN(tables[MFHCA_QPC].reserved, 2) + SPECIAL_QPS,
 		/* The last index could make the multicast QP number. */
 		.reserved_high = 1,
 	};
@@ -55,11 +59,13 @@ static int init_numbers(struct mfhca_dev *dev)
 		.size = tables[MFHCA_UAR_CONTEXT].entries,
 		.mask = tables[MFHCA_UAR_CONTEXT].entries - 1,
 		.reserved_low = tables[MFHCA_UAR_CONTEXT].reserved,
-	}, pds = {
+	};
+	const struct mfhca_number_space pds = {
 		.size = dev->limits.pds,
 		.mask = MFHCA_NUMBER_MASK,
 		.reserved_low = dev->limits.reserved_pds,
-	}, groups = {
+	};
+	const struct mfhca_number_space groups = {
 		.size = tables[MFHCA_MGM].entries,
 		.mask = tables[MFHCA_MGM].entries - 1,
 		.reserved_low = tables[MFHCA_MGM].entries / 2,
@@ -173,8 +179,10 @@ void mfhca_device_stop(struct mfhca_dev *dev)
 
 bool mfhca_cut_off(struct mfhca_dev *dev)
 {
-	struct ib_event event = { .device = &dev->ib,
-				  .event = IB_EVENT_DEVICE_FATAL };
+	struct ib_event event = {
+		.device = &dev->ib,
+		.event = IB_EVENT_DEVICE_FATAL,
+	};
 
 	/* First, and by every caller: whoever sees the flag may free memory. */
 	pci_clear_master(dev->pdev);

@@ -125,8 +125,10 @@ static void stop(struct mfhca_dev *dev, int created, int routed)
 
 int mfhca_events_start(struct mfhca_dev *dev)
 {
-	struct mfhca_cmd nop = { .opcode = MFHCA_CMD_NOP,
-				 .modifier = NOP_MODIFIER };
+	struct mfhca_cmd nop = {
+		.opcode = MFHCA_CMD_NOP,
+		.modifier = NOP_MODIFIER,
+	};
 	int created, routed = 0, err;
 
 	err = pci_alloc_irq_vectors(dev->pdev, MFHCA_EQS, MFHCA_EQS,

@@ -49,6 +49,9 @@ struct mfhca_ring_spec {
 	u32 access; /* what the device needs beyond reading */
 };
 
+#define to_mfhca_pd(p) container_of(p, struct mfhca_pd, ib)
+#define to_mfhca_mr(p) container_of(p, struct mfhca_mr, ib)
+
 int mfhca_pd_alloc(struct mfhca_dev *dev, struct mfhca_uar *uar,
 		   struct mfhca_pd *pd);
 void mfhca_pd_free(struct mfhca_dev *dev, struct mfhca_pd *pd);

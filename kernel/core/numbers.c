@@ -32,6 +32,11 @@ static u32 end_of(const struct mfhca_numbers *numbers)
 	return numbers->space.size - numbers->space.reserved_high;
 }
 
+static u32 next_free(const struct mfhca_numbers *numbers, u32 from)
+{
+	return find_next_zero_bit(numbers->used, end_of(numbers), from);
+}
+
 static void next_generation(struct mfhca_numbers *numbers)
 {
 	numbers->generation = (numbers->generation + numbers->space.size) &
@@ -45,8 +50,7 @@ static bool search(const struct mfhca_numbers *numbers, u32 count, u32 align,
 	u32 end = end_of(numbers), i = *start;
 
 	for (;; i++) {
-		*start =
-			ALIGN(find_next_zero_bit(numbers->used, end, i), align);
+		*start = ALIGN(next_free(numbers, i), align);
 		if ((u64)*start + count > end)
 			return false;
 		for (i = *start;
@@ -79,11 +83,10 @@ int mfhca_numbers_get_range(struct mfhca_numbers *numbers, u32 count, u32 align,
 	if (found) {
 		bitmap_set(numbers->used, start, count);
 		numbers->in_use += count;
-		numbers->cursor = space->round_robin ?
-					  start + count :
-					  find_next_zero_bit(numbers->used,
-							     end_of(numbers),
-							     numbers->cursor);
+		if (space->round_robin)
+			numbers->cursor = start + count;
+		else
+			numbers->cursor = next_free(numbers, numbers->cursor);
 		*first = numbers->generation | start;
 	}
 	spin_unlock(&numbers->lock);

@@ -136,7 +136,6 @@ static inline bool mfhca_queue_is_kernel(const struct mfhca_queue *queue)
 	return queue->ring.buf.blocks;
 }
 
-#define to_mfhca_pd(p)	container_of(p, struct mfhca_pd, ib)
 #define to_mfhca_cq(p)	container_of(p, struct mfhca_cq, ib)
 #define to_mfhca_srq(p) container_of(p, struct mfhca_srq, ib)
 #define to_mfhca_qp(p)	container_of(p, struct mfhca_qp, ib)

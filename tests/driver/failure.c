@@ -1,0 +1,239 @@
+// SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+/* Every allocation, mapping and command fails in its turn, and nothing leaks.
+ */
+#include "harness.h"
+
+/* Creates something and, with the fault withdrawn, destroys it again. */
+typedef int attempt_fn(struct process *process);
+
+static long *countdown;
+static bool fault_struck;
+static struct ib_cq *cq;
+
+static void withdraw_fault(void)
+{
+	fault_struck = !*countdown;
+	*countdown = 0;
+}
+
+/* Destroying must allocate nothing. */
+#define ATTEMPT(create, destroy)                                \
+	({                                                      \
+		typeof(create) object = (create);               \
+		int err = IS_ERR(object) ? PTR_ERR(object) : 0; \
+		withdraw_fault();                               \
+		embedded_faults.no_memory = true;               \
+		if (!err)                                       \
+			destroy(object);                        \
+		embedded_faults.no_memory = false;              \
+		err;                                            \
+	})
+
+static void sweep(attempt_fn *attempt, struct process *process)
+{
+	long *countdowns[] = { &embedded_faults.nth_allocation,
+			       &embedded_faults.nth_mapping, &spy.fail_nth };
+	struct footprint before = footprint();
+	int failures = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(countdowns); i++) {
+		countdown = countdowns[i];
+		fault_struck = true;
+		for (long n = 1; fault_struck; n++) {
+			int err;
+
+			*countdown = n;
+			err = attempt(process);
+			/* Only a large block has smaller ones to stand in. */
+			if (!fault_struck || countdown != countdowns[0])
+				assert_int_equal(!!err, fault_struck);
+			assert_true(!err || err == -ENOMEM || err == -EIO);
+			assert_footprint(before);
+			failures += !!err;
+		}
+	}
+	assert_true(failures);
+}
+
+static int attempt_probe(struct process *unused)
+{
+	int err = probe();
+
+	withdraw_fault();
+	embedded_faults.no_memory = true;
+	if (!err)
+		remove_device();
+	embedded_faults.no_memory = false;
+	return err;
+}
+
+static int attempt_context(struct process *process)
+{
+	return ATTEMPT(alloc_context(process), dealloc_context);
+}
+
+/* Its translations span two chunks. */
+static int attempt_region(struct process *process)
+{
+	return ATTEMPT(register_memory(process, process->pd, process->memory,
+				       200 << 20, 0, 0),
+		       deregister);
+}
+
+static int attempt_cq(struct process *process)
+{
+	struct mthca_create_cq request =
+		cq_request(self, ARBEL_RECORDS_PER_PAGE);
+
+	return ATTEMPT(create_cq(process, 1000, &request), destroy_cq);
+}
+
+static int attempt_srq(struct process *process)
+{
+	struct mthca_create_srq request =
+		srq_request(self, ARBEL_RECORDS_PER_PAGE);
+	struct ib_srq_init_attr init = { .attr = { 100, 1 } };
+
+	return ATTEMPT(create_srq(process, process ? process->pd : &dev->pd.ib,
+				  &init, &request),
+		       destroy_srq);
+}
+
+static struct ib_qp *qp_in_init(struct process *process)
+{
+	struct mthca_create_qp request =
+		qp_request(self, ARBEL_RECORDS_PER_PAGE);
+	struct ib_qp_init_attr init = qp_init(IB_QPT_UD, cq);
+	struct ib_qp_attr attr = { .qp_state = IB_QPS_INIT, .port_num = 1 };
+	struct ib_qp *qp = create_qp(
+		process, process ? process->pd : &dev->pd.ib, &init, &request);
+	int err;
+
+	if (IS_ERR(qp))
+		return qp;
+	err = dev->ib.ops.modify_qp(
+		qp, &attr,
+		IB_QP_STATE | IB_QP_PORT | IB_QP_PKEY_INDEX | IB_QP_QKEY, NULL);
+	if (!err)
+		return qp;
+	destroy_qp(qp);
+	return ERR_PTR(err);
+}
+
+static int attempt_qp(struct process *process)
+{
+	return ATTEMPT(qp_in_init(process), destroy_qp);
+}
+
+/* Takes the numbers in a pool's reserved chunks, so the next needs new ones. */
+static void sweep_in_new_chunks(attempt_fn *attempt, struct mfhca_pool *pool)
+{
+	const u32 count = MFHCA_ICM_CHUNK_SIZE / 32;
+	u32 first;
+
+	assert_int_equal(mfhca_numbers_get_range(&pool->numbers, count, 1, 0,
+						 &first),
+			 0);
+	sweep(attempt, self);
+	if (pool != &dev->mrs)
+		sweep(attempt, NULL);
+	mfhca_numbers_put_range(&pool->numbers, first, count);
+}
+
+static void probing_unwinds_from_every_step(void **state)
+{
+	remove_process_and_device();
+	profile.mgms = 16;
+	sweep(attempt_probe, NULL);
+}
+
+static void a_context_unwinds_from_every_step(void **state)
+{
+	sweep(attempt_context, self);
+}
+
+static void a_region_unwinds_from_every_step(void **state)
+{
+	sweep_in_new_chunks(attempt_region, &dev->mrs);
+}
+
+static void a_cq_unwinds_from_every_step(void **state)
+{
+	sweep_in_new_chunks(attempt_cq, &dev->cqs);
+}
+
+static void an_srq_unwinds_from_every_step(void **state)
+{
+	sweep_in_new_chunks(attempt_srq, &dev->srqs);
+}
+
+static void a_qp_unwinds_from_every_step(void **state)
+{
+	struct mthca_create_cq request = cq_request(self, 0);
+
+	cq = made(create_cq(self, 1, &request));
+	sweep_in_new_chunks(attempt_qp, &dev->qps);
+	destroy_cq(cq);
+}
+
+static void a_reply_that_faults_undoes_the_create(void **state)
+{
+	struct mthca_create_cq for_cq = cq_request(self, 0);
+	struct mthca_create_srq for_srq = srq_request(self, 0);
+	struct ib_srq_init_attr init = { .attr.max_wr = 1 };
+	struct footprint before = footprint();
+
+	self->reply_faults = true;
+	assert_refused(alloc_context(self), EFAULT);
+	assert_refused(alloc_pd(self), EFAULT);
+	assert_refused(create_cq(self, 1, &for_cq), EFAULT);
+	assert_refused(create_srq(self, self->pd, &init, &for_srq), EFAULT);
+	assert_footprint(before);
+}
+
+static void a_failed_resize_keeps_the_old_ring(void **state)
+{
+	struct ib_mr *ring =
+		made(register_memory(self, self->pd, self->memory, RING_SIZE, 0,
+				     IB_ACCESS_LOCAL_WRITE));
+	struct mthca_create_cq request = cq_request(self, 0);
+
+	cq = made(create_cq(self, 1, &request));
+	spy_fail(MFHCA_CMD_RESIZE_CQ, 1);
+	assert_int_equal(mfhca_cq_resize(dev, to_mfhca_cq(cq), 100, ring->lkey),
+			 -EIO);
+	assert_int_equal(cq->cqe, 1);
+	deregister(ring);
+	assert_int_equal(dev->ib.ops.dereg_mr(self->ring, NULL), -EBUSY);
+	destroy_cq(cq);
+}
+
+static void a_queue_that_the_device_keeps_fails_the_device(void **state)
+{
+	size_t in_use;
+
+	cq = made(create_cq(NULL, 1000, NULL));
+	in_use = fabric_bytes_in_use(fabric);
+	spy_fail(MFHCA_CMD_HW2SW_CQ, 1);
+	destroy_cq(cq);
+	assert_device_failed(state);
+	assert_int_equal(fabric_bytes_in_use(fabric), in_use);
+	assert_refused(create_cq(NULL, 1, NULL), EIO);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		DEVICE_TEST(probing_unwinds_from_every_step),
+		DEVICE_TEST(a_context_unwinds_from_every_step),
+		DEVICE_TEST(a_region_unwinds_from_every_step),
+		DEVICE_TEST(a_cq_unwinds_from_every_step),
+		DEVICE_TEST(an_srq_unwinds_from_every_step),
+		DEVICE_TEST(a_qp_unwinds_from_every_step),
+		DEVICE_TEST(a_reply_that_faults_undoes_the_create),
+		DEVICE_TEST(a_failed_resize_keeps_the_old_ring),
+		DEVICE_TEST(a_queue_that_the_device_keeps_fails_the_device),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

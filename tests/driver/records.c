@@ -1,0 +1,238 @@
+// SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+/* Doorbell records: the pages that processes bring, and the kernel's table. */
+#include "harness.h"
+
+#define RECORDS \
+	(mfhca_default_profile.uar_context_size / sizeof(struct arbel_record))
+
+static struct mfhca_record records[256 * 1024 / sizeof(struct arbel_record)];
+
+/* An SRQ has just one record. */
+static struct ib_srq *srq_at(u32 index, const void *page)
+{
+	struct mthca_create_srq request = { self->ring->lkey, index,
+					    (uintptr_t)page };
+	struct ib_srq_init_attr init = { .attr.max_wr = 1 };
+
+	return create_srq(self, self->pd, &init, &request);
+}
+
+static void the_index_is_unsigned_and_below_the_count(void **state)
+{
+	assert_refused(srq_at(RECORDS, self->records), EINVAL);
+	assert_refused(srq_at(0x80000000, self->records), EINVAL);
+	assert_refused(srq_at(0xffffffff, self->records), EINVAL);
+	assert_int_equal(spy_count(MFHCA_CMD_MAP_ICM), 0);
+	destroy_srq(made(srq_at(RECORDS - 1, self->records)));
+	assert_int_equal(spy_count(MFHCA_CMD_MAP_ICM), 1);
+}
+
+static void a_page_that_cannot_be_mapped_is_not_left_pinned(void **state)
+{
+	struct footprint before = footprint();
+
+	embedded_faults.nth_mapping = 1;
+	assert_refused(srq_at(0, self->records), EIO);
+	assert_refused(srq_at(0, NULL), EFAULT);
+	assert_int_equal(spy.count, 0);
+	assert_footprint(before);
+}
+
+static void pages_go_with_their_last_record(void **state)
+{
+	struct mthca_create_cq request = cq_request(self, 0);
+	struct footprint before = footprint();
+
+	for (int i = 0; i < 10000; i++) {
+		struct ib_cq *cq = made(create_cq(self, 1, &request));
+
+		assert_int_equal(footprint().pins, before.pins + 2);
+		destroy_cq(cq);
+	}
+	assert_footprint(before);
+}
+
+static bool write_asked;
+
+static int note_access(struct mm_struct *mm, unsigned long address,
+		       size_t length, bool write, u64 *bus)
+{
+	write_asked = write;
+	*bus = fabric_bus_address(fabric, (void *)address);
+	return 0;
+}
+
+/* Only a pin for writing stays with the parent's page across a fork. */
+static void pages_are_pinned_for_writing(void **state)
+{
+	self->mm.resolve = note_access;
+	destroy_srq(made(srq_at(0, self->records)));
+	assert_true(write_asked);
+}
+
+static void pins_are_charged_to_the_locked_memory_limit(void **state)
+{
+	struct ib_srq *first, *second;
+
+	self->mm.limited = true;
+	assert_refused(srq_at(0, self->records), EPERM);
+
+	self->mm.lock_limit = atomic64_read(&self->mm.pinned_vm) + 1;
+	first = made(srq_at(0, self->records));
+	second = made(srq_at(1, self->records));
+	assert_refused(srq_at(ARBEL_RECORDS_PER_PAGE,
+			      self->records + PAGE_SIZE),
+		       ENOMEM);
+	destroy_srq(first);
+	destroy_srq(second);
+}
+
+static void a_slot_is_bound_to_one_aligned_address(void **state)
+{
+	struct ib_srq *srq;
+
+	assert_refused(srq_at(0, self->records + 8), EINVAL);
+	srq = made(srq_at(0, self->records));
+	assert_refused(srq_at(1, self->records + PAGE_SIZE), EINVAL);
+	destroy_srq(srq);
+	destroy_srq(made(srq_at(1, self->records + PAGE_SIZE)));
+}
+
+static void the_device_lets_go_before_records_do(void **state)
+{
+	struct mthca_create_cq for_cq = cq_request(self, 0);
+	struct mthca_create_qp for_qp =
+		qp_request(self, ARBEL_RECORDS_PER_PAGE);
+	struct ib_cq *cq = made(create_cq(self, 1, &for_cq));
+	struct ib_qp_init_attr init = qp_init(IB_QPT_RC, cq);
+	struct ib_qp *qp = made(create_qp(self, self->pd, &init, &for_qp));
+
+	bring_to(qp, IB_QPS_INIT);
+	spy_reset();
+	destroy_qp(qp);
+	assert_true(spy_place(MFHCA_CMD_2RST_QP) <
+		    spy_place(MFHCA_CMD_UNMAP_ICM));
+	spy_reset();
+	destroy_cq(cq);
+	assert_true(spy_place(MFHCA_CMD_HW2SW_CQ) <
+		    spy_place(MFHCA_CMD_UNMAP_ICM));
+}
+
+static u32 allocate(enum arbel_record_type type, u32 number,
+		    struct mfhca_record *record)
+{
+	assert_int_equal(mfhca_record_alloc(dev, type, number, record), 0);
+	assert_int_equal(record->cpu->counter, 0);
+	assert_int_equal(be32_to_cpu(record->cpu->tag),
+			 number << 8 | type << 5);
+	return record->index;
+}
+
+static void release(u32 count)
+{
+	while (count--)
+		mfhca_record_release(dev, &dev->uar, &records[count]);
+}
+
+static void a_kernel_page_is_published_only_once_mapped(void **state)
+{
+	struct footprint before = footprint();
+
+	spy_fail(MFHCA_CMD_MAP_ICM, 1);
+	assert_int_equal(mfhca_record_alloc(dev, ARBEL_RECORD_SEND, 1, records),
+			 -EIO);
+	assert_footprint(before);
+	assert_int_equal(allocate(ARBEL_RECORD_SEND, 1, records), 0);
+	assert_int_equal(footprint().mapped_pages, before.mapped_pages + 1);
+	release(1);
+}
+
+static void the_two_groups_grow_towards_each_other(void **state)
+{
+	assert_int_equal(allocate(ARBEL_RECORD_CQ_ARM, 0xffffff, &records[0]),
+			 0);
+	assert_int_equal(allocate(ARBEL_RECORD_SEND, 2, &records[1]), 1);
+	assert_int_equal(allocate(ARBEL_RECORD_CQ_CONSUMER, 3, &records[2]),
+			 RECORDS - 1);
+	assert_int_equal(allocate(ARBEL_RECORD_RECEIVE, 4, &records[3]),
+			 RECORDS - 2);
+	assert_int_equal(allocate(ARBEL_RECORD_SRQ, 5, &records[4]),
+			 RECORDS - 3);
+
+	records[4].cpu->counter = cpu_to_be32(9);
+	mfhca_record_release(dev, &dev->uar, &records[4]);
+	assert_int_equal(*(u64 *)records[4].cpu, 0);
+	release(4);
+}
+
+static void either_group_can_fill_the_table_after_the_other(void **state)
+{
+	struct footprint before = footprint();
+	struct mfhca_record extra;
+
+	for (int round = 0; round < 3; round++) {
+		bool down = round % 2;
+
+		for (u32 i = 0; i < RECORDS; i++)
+			assert_int_equal(allocate(down ? ARBEL_RECORD_SRQ :
+							 ARBEL_RECORD_SEND,
+						  i, &records[i]),
+					 down ? RECORDS - 1 - i : i);
+		assert_int_equal(mfhca_record_alloc(dev, ARBEL_RECORD_SRQ, 0,
+						    &extra),
+				 -ENOMEM);
+		assert_int_equal(mfhca_record_alloc(dev, ARBEL_RECORD_SEND, 0,
+						    &extra),
+				 -ENOMEM);
+		release(RECORDS);
+		assert_footprint(before);
+	}
+}
+
+static void random_records_stay_apart_and_on_their_side(void **state)
+{
+	const u32 most = 4 * ARBEL_RECORDS_PER_PAGE;
+
+	memset(records, 0, sizeof(records));
+	for (int step = 0; step < 50000; step++) {
+		u32 i = pick(most);
+		enum arbel_record_type type = ARBEL_RECORD_CQ_CONSUMER + i % 5;
+		bool up = type == ARBEL_RECORD_CQ_ARM ||
+			  type == ARBEL_RECORD_SEND;
+
+		if (records[i].cpu) {
+			assert_int_equal(be32_to_cpu(records[i].cpu->tag),
+					 i << 8 | type << 5);
+			mfhca_record_release(dev, &dev->uar, &records[i]);
+			records[i].cpu = NULL;
+		} else if (up) {
+			assert_in_range(allocate(type, i, &records[i]), 0,
+					most);
+		} else {
+			assert_in_range(allocate(type, i, &records[i]),
+					RECORDS - most, RECORDS - 1);
+		}
+	}
+	for (u32 i = 0; i < most; i++)
+		if (records[i].cpu)
+			mfhca_record_release(dev, &dev->uar, &records[i]);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		DEVICE_TEST(the_index_is_unsigned_and_below_the_count),
+		DEVICE_TEST(a_page_that_cannot_be_mapped_is_not_left_pinned),
+		DEVICE_TEST(pages_go_with_their_last_record),
+		DEVICE_TEST(pages_are_pinned_for_writing),
+		DEVICE_TEST(pins_are_charged_to_the_locked_memory_limit),
+		DEVICE_TEST(a_slot_is_bound_to_one_aligned_address),
+		DEVICE_TEST(the_device_lets_go_before_records_do),
+		DEVICE_TEST(a_kernel_page_is_published_only_once_mapped),
+		DEVICE_TEST(the_two_groups_grow_towards_each_other),
+		DEVICE_TEST(either_group_can_fill_the_table_after_the_other),
+		DEVICE_TEST(random_records_stay_apart_and_on_their_side),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,176 @@
+// SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+/* Memory regions, their translations, and the kernel's queue buffers. */
+#include <mfhca/hw/ih_context.h>
+
+#include "harness.h"
+
+/* An entry of a run, as the card reads it. */
+static u64 translation(const struct mfhca_mtt *mtt, u32 i)
+{
+	dma_addr_t bus;
+
+	assert_non_null(mfhca_table_find(
+		&dev->tables[MFHCA_MTT],
+		mtt->first + i / MFHCA_MTTS_PER_SEGMENT, &bus));
+	return be64_to_cpu(((__be64 *)at_bus(bus))[i % MFHCA_MTTS_PER_SEGMENT]);
+}
+
+static bool refuse_high_orders(int node, gfp_t gfp, unsigned int order)
+{
+	return order;
+}
+
+static void a_run_is_written_across_page_and_chunk_edges(void **state)
+{
+	const u32 per_chunk = MFHCA_ICM_CHUNK_SIZE / sizeof(__be64);
+	const u32 start = per_chunk - 1029, count = 2000;
+	struct mfhca_mtt mtt;
+
+	embedded_faults.refuse_pages = refuse_high_orders;
+	for (int merge = 0; merge < 2; merge++) {
+		embedded_faults.merge = merge;
+		assert_int_equal(mfhca_mtt_alloc(dev, &mtt, 2 * per_chunk), 0);
+		mfhca_mtt_write(dev, &mtt, start, count, BIT_ULL(40), 13);
+		for (u32 i = 0; i < count; i++)
+			assert_int_equal(translation(&mtt, start + i),
+					 BIT_ULL(40) + i * 8192 +
+						 MFHCA_MTT_PRESENT);
+		assert_int_equal(translation(&mtt, start - 1), 0);
+		assert_int_equal(translation(&mtt, start + count), 0);
+		mfhca_mtt_free(dev, &mtt);
+	}
+}
+
+static void a_region_reaches_the_card_as_it_was_asked_for(void **state)
+{
+	const u64 iova = 0xabcd00000ff0;
+	struct ib_mr *mr = made(
+		register_memory(self, self->pd, self->memory + 0xff0,
+				PAGE_SIZE + 0x20, iova, IB_ACCESS_REMOTE_READ));
+	const struct ih_mpt *mpt = spy_mailbox();
+
+	assert_int_equal(MFHCA_GET(mpt, IH_MPT_ACCESS),
+			 MFHCA_ACCESS_LOCAL_READ | MFHCA_ACCESS_REMOTE_READ);
+	assert_int_equal(MFHCA_GET(mpt, IH_MPT_PD),
+			 to_mfhca_pd(self->pd)->number);
+	assert_int_equal(MFHCA_GET64(mpt, IH_MPT_START), iova);
+	assert_int_equal(MFHCA_GET64(mpt, IH_MPT_LENGTH), PAGE_SIZE + 0x20);
+	assert_int_equal(mfhca_index_to_key(MFHCA_GET(mpt, IH_MPT_INDEX)),
+			 mr->lkey);
+	assert_int_equal(mr->rkey, mr->lkey);
+	for (u32 i = 0; i < 3; i++)
+		assert_int_equal(translation(&to_mfhca_mr(mr)->mtt, i),
+				 fabric_bus_address(fabric, self->memory) +
+					 i * PAGE_SIZE + MFHCA_MTT_PRESENT);
+	deregister(mr);
+}
+
+static void a_reused_slot_gets_a_new_key(void **state)
+{
+	struct ib_mr *mr =
+		made(register_memory(self, self->pd, self->memory, 1, 0, 0));
+	u32 key = mr->lkey, slot = spy.last.modifier;
+
+	deregister(mr);
+	mr = made(register_memory(self, self->pd, self->memory, 1, 0, 0));
+	assert_int_equal(spy.last.modifier, slot);
+	assert_int_not_equal(mr->lkey, key);
+	deregister(mr);
+}
+
+static void bad_regions_are_refused(void **state)
+{
+	struct footprint before = footprint();
+
+	assert_refused(register_memory(self, self->pd, self->memory + 1, 0, 1,
+				       0),
+		       EINVAL);
+	assert_refused(register_memory(self, self->pd, self->memory + 1, 8, 2,
+				       0),
+		       EINVAL);
+	assert_refused(register_memory(self, self->pd, self->memory,
+				       2 * PAGE_SIZE, -PAGE_SIZE, 0),
+		       EINVAL);
+	assert_refused(register_memory(self, self->pd, (void *)-PAGE_SIZE,
+				       2 * PAGE_SIZE, 0, 0),
+		       EINVAL);
+	assert_refused(register_memory(self, self->pd, self->memory,
+				       dev->ib.attrs.max_mr_size + 1, 0, 0),
+		       EINVAL);
+	assert_refused(register_memory(self, self->pd, NULL, 8, 0, 0), EFAULT);
+	assert_refused(register_memory(self, self->pd, self->memory, 8, 0,
+				       IB_ACCESS_ON_DEMAND),
+		       EOPNOTSUPP);
+	assert_int_equal(spy.count, 0);
+	assert_footprint(before);
+}
+
+/* Nothing touches the pages, so they need not exist. */
+static void the_largest_advertised_region_registers(void **state)
+{
+	u64 size = dev->ib.attrs.max_mr_size;
+	struct ib_mr *mr;
+
+	embedded_faults.poison = false;
+	mr = made(register_memory(self, self->pd, self->memory, size, 0, 0));
+	assert_int_equal(translation(&to_mfhca_mr(mr)->mtt,
+				     size / PAGE_SIZE - 1),
+			 fabric_bus_address(fabric, self->memory) + size -
+				 PAGE_SIZE + MFHCA_MTT_PRESENT);
+	assert_refused(register_memory(self, self->pd, self->memory, size, 0,
+				       0),
+		       ENOMEM);
+	deregister(mr);
+}
+
+static void check_buffer(size_t size, bool direct, unsigned int page_shift)
+{
+	const size_t page_size = BIT(page_shift);
+	struct mfhca_ring ring;
+
+	assert_int_equal(mfhca_ring_alloc(dev, &ring, &dev->pd, size, 0), 0);
+	assert_int_equal(ring.buf.direct, direct);
+	assert_int_equal(MFHCA_GET((const struct ih_mpt *)spy_mailbox(),
+				   IH_MPT_LOG_PAGES),
+			 page_shift - MFHCA_PAGE_SHIFT);
+	assert_true(ring.mr->ib.length >= size);
+	for (size_t offset = 0; offset < size; offset += 1000) {
+		u64 page = translation(&ring.mr->mtt, offset / page_size) -
+			   MFHCA_MTT_PRESENT;
+		u8 *cpu = mfhca_buf_at(&ring.buf, offset);
+
+		assert_int_equal(page % page_size, 0);
+		assert_ptr_equal(cpu, at_bus(page + offset % page_size));
+		assert_int_equal(*cpu, 0);
+	}
+	mfhca_ring_release(dev, &ring);
+}
+
+static void small_buffers_are_direct_and_large_ones_paged(void **state)
+{
+	check_buffer(64, true, PAGE_SHIFT);
+	check_buffer(3 * PAGE_SIZE, true, PAGE_SHIFT + 2);
+	check_buffer(4 * PAGE_SIZE + 1, false, PAGE_SHIFT);
+	check_buffer(600 * PAGE_SIZE, false, PAGE_SHIFT);
+}
+
+static void a_direct_buffer_lowers_its_shift_to_its_alignment(void **state)
+{
+	embedded_faults.misalign = true;
+	check_buffer(4 * PAGE_SIZE, true, PAGE_SHIFT);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		DEVICE_TEST(a_run_is_written_across_page_and_chunk_edges),
+		DEVICE_TEST(a_region_reaches_the_card_as_it_was_asked_for),
+		DEVICE_TEST(a_reused_slot_gets_a_new_key),
+		DEVICE_TEST(bad_regions_are_refused),
+		DEVICE_TEST(the_largest_advertised_region_registers),
+		DEVICE_TEST(small_buffers_are_direct_and_large_ones_paged),
+		DEVICE_TEST(a_direct_buffer_lowers_its_shift_to_its_alignment),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
+/* Watches commands on their way to the card, and tampers with them. */
+#ifndef MFHCA_TESTS_DRIVER_SPY_H
+#define MFHCA_TESTS_DRIVER_SPY_H
+
+#include <stdatomic.h>
+
+#include "core/cmd.h"
+
+#define SPY_LOG_SIZE 256
+
+struct spied_command {
+	u16 opcode, token;
+	u8 op_modifier;
+	bool event;
+	u32 modifier;
+	u64 in_param;
+};
+
+struct spy {
+	atomic_uint count;
+	struct spied_command log[SPY_LOG_SIZE]; /* the first ones */
+	struct spied_command last;
+
+	/* The n-th command, of this opcode if one is set, only gives @status.
+	 */
+	long fail_nth;
+	u16 fail_opcode;
+	u8 status;
+
+	/* These run, but the driver is not told until spy_release(). */
+	u16 hold_opcode;
+	atomic_uint held;
+
+	/* MAP_ICM and UNMAP_ICM succeed without reaching the card. */
+	bool fake_icm;
+	/* Writes that arm an EQ are dropped. */
+	atomic_bool mute_arming;
+};
+
+extern struct spy spy;
+
+void spy_reset(void);
+void spy_fail(u16 opcode, long nth);
+void spy_release(u16 token);
+/* How many in the log have @opcode, and the place of the first. */
+unsigned int spy_count(u16 opcode);
+unsigned int spy_place(u16 opcode);
+/* The input mailbox of the last command. */
+const void *spy_mailbox(void);
+
+#endif
