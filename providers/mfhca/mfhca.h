@@ -96,7 +96,8 @@ struct mfhca_qp {
 	int (*post_recv)(struct ibv_qp *qp, struct ibv_recv_wr *wr,
 			 struct ibv_recv_wr **bad_wr);
 	struct mfhca_uar uar;
-	__u32 opcodes; /* a bit for each ibv_wr_opcode that the transport has */
+	/* By ibv_wr_opcode; zero for those that the transport lacks. */
+	__u8 wqe_opcodes[IBV_WR_ATOMIC_FETCH_AND_ADD + 1];
 
 	struct mfhca_lock sq_lock;
 	struct mfhca_sq sq;
@@ -133,12 +134,6 @@ static inline void *mfhca_refuse(void *object, int err)
 	free(object);
 	errno = err;
 	return NULL;
-}
-
-static __always_inline bool mfhca_has_opcode(const struct mfhca_qp *qp,
-					     enum ibv_wr_opcode opcode)
-{
-	return (unsigned int)opcode < 32 && qp->opcodes >> opcode & 1;
 }
 
 /* Announces the WQEs that have been linked since the last call. */

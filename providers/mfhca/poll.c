@@ -67,23 +67,20 @@ static __always_inline int poll_one(struct mfhca_cq *cq, struct ibv_wc *wc,
 	wc->qp_num = qpn;
 
 	if (ih_cqe_is_send(cqe)) {
+		report(wc, ih_decode_send(cqe));
 		if (unlikely(!retire_send(qp, cqe, wc)))
 			return EIO;
-		if (likely(!ih_cqe_is_error(cqe)))
-			report(wc, ih_decode_send(cqe));
-		else
-			report(wc, ih_decode_error(cqe));
 	} else {
 		if (path & MFHCA_HOSTED &&
 		    unlikely(!cq->uar.hooks->land(cq->uar.host, qpn)))
 			return ENOENT;
+		report(wc, ih_decode_receive(cqe));
 		if (unlikely(!retire_receive(qp, cqe, wc, path)))
 			return EIO;
-		if (likely(!ih_cqe_is_error(cqe)))
-			report(wc, ih_decode_receive(cqe));
-		else
-			report(wc, ih_decode_error(cqe));
 	}
+	/* Reporting a failure twice keeps the two paths above straight. */
+	if (unlikely(ih_cqe_is_error(cqe)))
+		report(wc, ih_decode_error(cqe));
 	ih_cq_consume(&cq->ring, cqe);
 	return 0;
 }

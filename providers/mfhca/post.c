@@ -2,16 +2,6 @@
 /* Posting lists of work requests. */
 #include "mfhca.h"
 
-static const __u8 wqe_opcodes[] = {
-	[IBV_WR_SEND] = MFHCA_WQE_SEND,
-	[IBV_WR_SEND_WITH_IMM] = MFHCA_WQE_SEND_IMM,
-	[IBV_WR_RDMA_READ] = MFHCA_WQE_READ,
-	[IBV_WR_RDMA_WRITE] = MFHCA_WQE_WRITE,
-	[IBV_WR_RDMA_WRITE_WITH_IMM] = MFHCA_WQE_WRITE_IMM,
-	[IBV_WR_ATOMIC_FETCH_AND_ADD] = MFHCA_WQE_FETCH_ADD,
-	[IBV_WR_ATOMIC_CMP_AND_SWP] = MFHCA_WQE_COMPARE_SWAP,
-};
-
 static __always_inline int add_target(struct mfhca_qp *qp,
 				      struct mfhca_draft *draft,
 				      const struct ibv_send_wr *wr,
@@ -62,43 +52,74 @@ static __always_inline int add_data(struct mfhca_sq *sq,
 	return err;
 }
 
-static __always_inline int post_one_send(struct mfhca_qp *qp,
-					 const struct ibv_send_wr *wr)
+/* Writes all of a request but its data. */
+static __always_inline int open_request(struct mfhca_qp *qp,
+					struct mfhca_draft *draft,
+					const struct ibv_send_wr *wr)
 {
-	enum ibv_wr_opcode opcode = wr->opcode;
-	struct mfhca_draft draft;
+	unsigned int verb = wr->opcode;
 	int err;
 
 	if (unlikely(qp->verbs.ibv.state < IBV_QPS_RTS ||
-		     !mfhca_has_opcode(qp, opcode)))
+		     verb >= sizeof(qp->wqe_opcodes) || !qp->wqe_opcodes[verb]))
 		return EINVAL;
-	err = arbel_sq_open(&qp->sq, &draft, wr->wr_id, wqe_opcodes[opcode],
+	err = arbel_sq_open(&qp->sq, draft, wr->wr_id, qp->wqe_opcodes[verb],
 			    wr->send_flags, wr->imm_data);
-	if (likely(!err))
-		err = add_target(qp, &draft, wr, opcode);
-	if (likely(!err))
-		err = add_data(&qp->sq, &draft, wr);
-	if (likely(!err))
-		arbel_sq_link(&qp->sq, &draft);
-	return err;
+	return unlikely(err) ? err : add_target(qp, draft, wr, verb);
 }
 
-static __always_inline int post_send(struct mfhca_qp *qp,
+static __always_inline int post_list(struct mfhca_qp *qp,
 				     struct ibv_send_wr *wr,
 				     struct ibv_send_wr **bad_wr,
 				     enum mfhca_path path)
 {
+	struct mfhca_draft draft;
 	int err = 0;
 
 	mfhca_lock(&qp->sq_lock, path);
 	for (; wr; wr = wr->next) {
-		err = post_one_send(qp, wr);
+		err = open_request(qp, &draft, wr);
+		if (likely(!err))
+			err = add_data(&qp->sq, &draft, wr);
 		if (unlikely(err)) {
 			*bad_wr = wr;
 			break;
 		}
+		arbel_sq_link(&qp->sq, &draft);
 	}
 	mfhca_ring_sq(qp, path);
+	mfhca_unlock(&qp->sq_lock, path);
+	return err;
+}
+
+/*
+ * Most posts are of one request with one buffer, to a queue that is not
+ * contended. That case needs no loop and no call, and so few registers.
+ */
+static __always_inline bool claim_short_cut(struct mfhca_qp *qp,
+					    const struct ibv_send_wr *wr,
+					    enum mfhca_path path)
+{
+	return wr && !wr->next && wr->num_sge == 1 &&
+	       !(wr->send_flags & (IBV_SEND_INLINE | IBV_SEND_IP_CSUM)) &&
+	       (!(path & MFHCA_LOCKED) || mfhca_try_lock(&qp->sq_lock));
+}
+
+static __always_inline int post_alone(struct mfhca_qp *qp,
+				      struct ibv_send_wr *wr,
+				      struct ibv_send_wr **bad_wr,
+				      enum mfhca_path path)
+{
+	struct mfhca_draft draft;
+	int err = open_request(qp, &draft, wr);
+
+	if (likely(!err))
+		err = mfhca_draft_gather(&qp->sq, &draft, wr->sg_list, 1);
+	if (likely(!err))
+		mfhca_ring_doorbell(&qp->uar, IH_UAR_SEND,
+				    arbel_sq_post_alone(&qp->sq, draft), path);
+	else
+		*bad_wr = wr;
 	mfhca_unlock(&qp->sq_lock, path);
 	return err;
 }
@@ -159,17 +180,33 @@ static __always_inline int post_srq_recv(struct mfhca_srq *srq,
 	return err;
 }
 
-#define DEFINE_POST(verb, object, request, suffix, path)                     \
-	static int verb##_##suffix(struct ibv_##object *queue,               \
-				   struct request *wr, struct request **bad) \
-	{                                                                    \
-		return verb(to_##object(queue), wr, bad, path);              \
+#define DEFINE_POSTS(suffix, path)                                      \
+	static __attribute__((noinline)) int post_list_##suffix(        \
+		struct ibv_qp *qp, struct ibv_send_wr *wr,              \
+		struct ibv_send_wr **bad_wr)                            \
+	{                                                               \
+		return post_list(to_qp(qp), wr, bad_wr, path);          \
+	}                                                               \
+	static int post_send_##suffix(struct ibv_qp *qp,                \
+				      struct ibv_send_wr *wr,           \
+				      struct ibv_send_wr **bad_wr)      \
+	{                                                               \
+		if (likely(claim_short_cut(to_qp(qp), wr, path)))       \
+			return post_alone(to_qp(qp), wr, bad_wr, path); \
+		return post_list_##suffix(qp, wr, bad_wr);              \
+	}                                                               \
+	static int post_recv_##suffix(struct ibv_qp *qp,                \
+				      struct ibv_recv_wr *wr,           \
+				      struct ibv_recv_wr **bad_wr)      \
+	{                                                               \
+		return post_recv(to_qp(qp), wr, bad_wr, path);          \
+	}                                                               \
+	static int post_srq_recv_##suffix(struct ibv_srq *srq,          \
+					  struct ibv_recv_wr *wr,       \
+					  struct ibv_recv_wr **bad_wr)  \
+	{                                                               \
+		return post_srq_recv(to_srq(srq), wr, bad_wr, path);    \
 	}
-
-#define DEFINE_POSTS(suffix, path)                            \
-	DEFINE_POST(post_send, qp, ibv_send_wr, suffix, path) \
-	DEFINE_POST(post_recv, qp, ibv_recv_wr, suffix, path) \
-	DEFINE_POST(post_srq_recv, srq, ibv_recv_wr, suffix, path)
 
 MFHCA_DEFINE_PATHS(DEFINE_POSTS)
 

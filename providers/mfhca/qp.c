@@ -20,6 +20,16 @@ static const struct transport {
 	[IBV_QPT_UD] = { MFHCA_UD, UD_OPCODES },
 };
 
+static const __u8 wqe_opcodes[] = {
+	[IBV_WR_SEND] = MFHCA_WQE_SEND,
+	[IBV_WR_SEND_WITH_IMM] = MFHCA_WQE_SEND_IMM,
+	[IBV_WR_RDMA_READ] = MFHCA_WQE_READ,
+	[IBV_WR_RDMA_WRITE] = MFHCA_WQE_WRITE,
+	[IBV_WR_RDMA_WRITE_WITH_IMM] = MFHCA_WQE_WRITE_IMM,
+	[IBV_WR_ATOMIC_FETCH_AND_ADD] = MFHCA_WQE_FETCH_ADD,
+	[IBV_WR_ATOMIC_CMP_AND_SWP] = MFHCA_WQE_COMPARE_SWAP,
+};
+
 static bool is_supported(const struct ibv_qp_init_attr_ex *attr)
 {
 	const __u32 create_flags = IBV_QP_INIT_ATTR_CREATE_FLAGS;
@@ -199,7 +209,9 @@ struct ibv_qp *mfhca_create_qp_ex(struct ibv_context *ibv,
 	attr->cap = cap;
 
 	qp->uar = context->uar;
-	qp->opcodes = transports[attr->qp_type].opcodes;
+	for (size_t verb = 0; verb < sizeof(wqe_opcodes); verb++)
+		if (transports[attr->qp_type].opcodes >> verb & 1)
+			qp->wqe_opcodes[verb] = wqe_opcodes[verb];
 	path = mfhca_choose_path(&qp->uar, to_pd(attr->pd)->td);
 	arbel_choose_qp_ops(qp, path);
 	if (attr->comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS) {

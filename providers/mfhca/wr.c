@@ -34,15 +34,14 @@ static __always_inline void link_draft(struct mfhca_qp *qp)
  */
 static __always_inline bool begin(struct ibv_qp_ex *ex,
 				  struct mfhca_draft *draft,
-				  enum ibv_wr_opcode verb,
-				  enum mfhca_wqe_opcode opcode,
-				  __be32 immediate)
+				  enum ibv_wr_opcode verb, __be32 immediate)
 {
 	struct mfhca_qp *qp = from_ex(ex);
+	__u8 opcode = qp->wqe_opcodes[verb];
 	int err;
 
 	link_draft(qp);
-	if (unlikely(!mfhca_has_opcode(qp, verb)))
+	if (unlikely(!opcode))
 		err = EINVAL;
 	else if (unlikely(ex->wr_flags & IBV_SEND_IP_CSUM))
 		err = EOPNOTSUPP;
@@ -54,13 +53,13 @@ static __always_inline bool begin(struct ibv_qp_ex *ex,
 }
 
 static __always_inline void build_send(struct ibv_qp_ex *ex,
-				       enum mfhca_wqe_opcode opcode,
+				       enum ibv_wr_opcode verb,
 				       __be32 immediate)
 {
 	const size_t size = sizeof(struct mfhca_datagram_seg);
 	struct mfhca_draft draft;
 
-	if (!begin(ex, &draft, IBV_WR_SEND, opcode, immediate))
+	if (!begin(ex, &draft, verb, immediate))
 		return;
 	/* A datagram that is given no address must not get an old one. */
 	if (ex->qp_base.qp_type == IBV_QPT_UD)
@@ -70,25 +69,24 @@ static __always_inline void build_send(struct ibv_qp_ex *ex,
 
 static __always_inline void build_rdma(struct ibv_qp_ex *ex,
 				       enum ibv_wr_opcode verb,
-				       enum mfhca_wqe_opcode opcode,
 				       __be32 immediate, __u32 rkey,
 				       __u64 address)
 {
 	struct mfhca_draft draft;
 
-	if (!begin(ex, &draft, verb, opcode, immediate))
+	if (!begin(ex, &draft, verb, immediate))
 		return;
 	mfhca_draft_remote(&draft, rkey, address);
 	from_ex(ex)->draft = draft;
 }
 
-static void build_atomic(struct ibv_qp_ex *ex, enum mfhca_wqe_opcode opcode,
+static void build_atomic(struct ibv_qp_ex *ex, enum ibv_wr_opcode verb,
 			 __u32 rkey, __u64 address, __u64 operand,
 			 __u64 compare)
 {
 	struct mfhca_draft draft;
 
-	if (!begin(ex, &draft, IBV_WR_ATOMIC_CMP_AND_SWP, opcode, 0))
+	if (!begin(ex, &draft, verb, 0))
 		return;
 	mfhca_draft_remote(&draft, rkey, address);
 	mfhca_draft_atomic(&draft, operand, compare);
@@ -97,41 +95,41 @@ static void build_atomic(struct ibv_qp_ex *ex, enum mfhca_wqe_opcode opcode,
 
 static void wr_send(struct ibv_qp_ex *ex)
 {
-	build_send(ex, MFHCA_WQE_SEND, 0);
+	build_send(ex, IBV_WR_SEND, 0);
 }
 
 static void wr_send_imm(struct ibv_qp_ex *ex, __be32 immediate)
 {
-	build_send(ex, MFHCA_WQE_SEND_IMM, immediate);
+	build_send(ex, IBV_WR_SEND_WITH_IMM, immediate);
 }
 
 static void wr_rdma_write(struct ibv_qp_ex *ex, uint32_t rkey, uint64_t address)
 {
-	build_rdma(ex, IBV_WR_RDMA_WRITE, MFHCA_WQE_WRITE, 0, rkey, address);
+	build_rdma(ex, IBV_WR_RDMA_WRITE, 0, rkey, address);
 }
 
 static void wr_rdma_write_imm(struct ibv_qp_ex *ex, uint32_t rkey,
 			      uint64_t address, __be32 immediate)
 {
-	build_rdma(ex, IBV_WR_RDMA_WRITE_WITH_IMM, MFHCA_WQE_WRITE_IMM,
-		   immediate, rkey, address);
+	build_rdma(ex, IBV_WR_RDMA_WRITE_WITH_IMM, immediate, rkey, address);
 }
 
 static void wr_rdma_read(struct ibv_qp_ex *ex, uint32_t rkey, uint64_t address)
 {
-	build_rdma(ex, IBV_WR_RDMA_READ, MFHCA_WQE_READ, 0, rkey, address);
+	build_rdma(ex, IBV_WR_RDMA_READ, 0, rkey, address);
 }
 
 static void wr_atomic_cmp_swp(struct ibv_qp_ex *ex, uint32_t rkey,
 			      uint64_t address, uint64_t compare, uint64_t swap)
 {
-	build_atomic(ex, MFHCA_WQE_COMPARE_SWAP, rkey, address, swap, compare);
+	build_atomic(ex, IBV_WR_ATOMIC_CMP_AND_SWP, rkey, address, swap,
+		     compare);
 }
 
 static void wr_atomic_fetch_add(struct ibv_qp_ex *ex, uint32_t rkey,
 				uint64_t address, uint64_t add)
 {
-	build_atomic(ex, MFHCA_WQE_FETCH_ADD, rkey, address, add, 0);
+	build_atomic(ex, IBV_WR_ATOMIC_FETCH_AND_ADD, rkey, address, add, 0);
 }
 
 static void wr_set_ud_addr(struct ibv_qp_ex *ex, struct ibv_ah *ah,
@@ -204,9 +202,15 @@ static __always_inline int wr_complete(struct mfhca_qp *qp,
 		wr_abort(qp, path);
 		return err;
 	}
-	link_draft(qp);
+	if (likely(qp->draft.wqe && !arbel_sq_doorbell_due(&qp->sq))) {
+		mfhca_ring_doorbell(&qp->uar, IH_UAR_SEND,
+				    arbel_sq_post_alone(&qp->sq, qp->draft),
+				    path);
+	} else {
+		link_draft(qp);
+		mfhca_ring_sq(qp, path);
+	}
 	qp->draft.wqe = NULL;
-	mfhca_ring_sq(qp, path);
 	mfhca_unlock(&qp->sq_lock, path);
 	return 0;
 }

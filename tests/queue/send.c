@@ -185,6 +185,28 @@ static void a_doorbell_counts_at_most_255_requests(void **state)
 	free_wq(&sq.wq);
 }
 
+static void a_request_posted_alone_is_a_batch_of_one(void **state)
+{
+	struct mfhca_sq alone = make_sq(2), batch = make_sq(2);
+	struct mfhca_draft draft = {};
+
+	for (unsigned int flags = 0; flags <= IBV_SEND_FENCE; flags++) {
+		assert_int_equal(post(&batch, 1, flags, 2), 0);
+		assert_int_equal(arbel_sq_open(&alone, &draft, 1,
+					       MFHCA_WQE_SEND, flags, 0),
+				 0);
+		assert_int_equal(mfhca_draft_gather(&alone, &draft, sges, 2),
+				 0);
+		assert_int_equal(arbel_sq_post_alone(&alone, draft),
+				 arbel_sq_next_doorbell(&batch));
+		assert_int_equal(counter_of(alone.wq.record), flags + 1);
+		assert_false(arbel_sq_doorbell_due(&alone));
+		assert_memory_equal(alone.wq.buffer, batch.wq.buffer, 0x180);
+	}
+	free_wq(&alone.wq);
+	free_wq(&batch.wq);
+}
+
 static void a_reset_starts_again_at_the_first_wqe(void **state)
 {
 	struct mfhca_sq sq = make_sq(4);
@@ -271,6 +293,7 @@ int main(void)
 		cmocka_unit_test(a_request_is_validated_before_it_is_linked),
 		cmocka_unit_test(a_queue_takes_exactly_its_size),
 		cmocka_unit_test(a_doorbell_counts_at_most_255_requests),
+		cmocka_unit_test(a_request_posted_alone_is_a_batch_of_one),
 		cmocka_unit_test(a_reset_starts_again_at_the_first_wqe),
 		cmocka_unit_test(requests_survive_aborts_and_wrapping_counters),
 	};

@@ -5,6 +5,7 @@
  * Open a draft, add its segments in order, then link it. A draft that is
  * dropped before that leaves the queue as it was. Linked WQEs go to the device
  * with arbel_sq_next_doorbell(), or are taken back with arbel_sq_rewind().
+ * arbel_sq_post_alone() is a short cut for a batch of one.
  */
 #ifndef MFHCA_QUEUE_SEND_H
 #define MFHCA_QUEUE_SEND_H
@@ -198,29 +199,44 @@ static __always_inline bool arbel_sq_doorbell_due(const struct mfhca_sq *sq)
 	return sq->rung != sq->wq.head;
 }
 
-/*
- * Advances the record over as many linked WQEs as one doorbell can count, and
- * returns that doorbell, for IH_UAR_SEND. Call while one is due.
- */
-static __always_inline __u64 arbel_sq_next_doorbell(struct mfhca_sq *sq)
+/* Advances the record, and returns the doorbell for IH_UAR_SEND. */
+static __always_inline __u64 arbel_sq_announce(struct mfhca_sq *sq, __u32 count,
+					       __u32 next, __u32 next_size)
 {
-	const __u32 most = mfhca_unpack(ARBEL_SEND_DB_COUNT, ~0U);
 	__u32 first = sq->rung;
-	__u32 count = sq->wq.head - first < most ? sq->wq.head - first : most;
-	__u64 link =
-		mfhca_from_be64(*(__be64 *)arbel_sq_predecessor(sq, first));
-	/* A doorbell has the opcode and size in the same bits as a link. */
-	__u64 doorbell = link & ((__u64)IH_NEXT_OPCODE << 32 | IH_NEXT_UNITS);
-	__u32 word = mfhca_pack(ARBEL_SEND_DB_COUNT, count) |
+	__u32 high = mfhca_pack(ARBEL_SEND_DB_COUNT, count) |
 		     mfhca_pack(ARBEL_SEND_DB_COUNTER, (__u16)first) |
-		     (link & IH_NEXT_FENCE ? ARBEL_SEND_DB_FENCE : 0);
+		     (next_size & IH_NEXT_FENCE ? ARBEL_SEND_DB_FENCE : 0) |
+		     mfhca_unpack(IH_NEXT_OPCODE, next);
+	__u32 low = mfhca_pack(ARBEL_SEND_DB_QPN, sq->qpn) |
+		    mfhca_unpack(IH_NEXT_UNITS, next_size);
 
-	doorbell |= (__u64)word << 32 | mfhca_pack(ARBEL_SEND_DB_QPN, sq->qpn);
 	sq->rung = first + count;
 	arbel_wq_publish(&sq->wq, first + count);
 	/* The record before the doorbell, which makes the device read it. */
 	udma_to_device_barrier();
-	return doorbell;
+	return (__u64)high << 32 | low;
+}
+
+/* Announces as many linked WQEs as one doorbell can count, while one is due. */
+static __always_inline __u64 arbel_sq_next_doorbell(struct mfhca_sq *sq)
+{
+	const __u32 most = mfhca_unpack(ARBEL_SEND_DB_COUNT, ~0U);
+	const struct ih_wqe_header *link = arbel_sq_predecessor(sq, sq->rung);
+	__u32 due = sq->wq.head - sq->rung;
+
+	return arbel_sq_announce(sq, due < most ? due : most,
+				 mfhca_from_be32(link->next),
+				 mfhca_from_be32(link->next_size));
+}
+
+/* Links and announces a draft, when no doorbell is due. */
+static __always_inline __u64 arbel_sq_post_alone(struct mfhca_sq *sq,
+						 struct mfhca_draft draft)
+{
+	arbel_sq_link(sq, &draft);
+	return arbel_sq_announce(sq, 1, draft.next,
+				 draft.next_flags | draft.units);
 }
 
 #endif
