@@ -15,6 +15,7 @@ enum mfhca_opcode {
 	MFHCA_CMD_CLOSE_HCA = 0x008,
 	MFHCA_CMD_INIT_IB = 0x009, /* input modifier: port */
 	MFHCA_CMD_CLOSE_IB = 0x00a,
+	MFHCA_CMD_SET_IB = 0x00c,
 	MFHCA_CMD_SW2HW_MPT = 0x00d, /* input modifier: table index */
 	MFHCA_CMD_HW2SW_MPT = 0x00f,
 	MFHCA_CMD_MAP_EQ = 0x012, /* input: a bit per event type */
@@ -32,6 +33,9 @@ enum mfhca_opcode {
 	MFHCA_CMD_SQD2RTS_QP = 0x020,
 	MFHCA_CMD_2RST_QP = 0x021,
 	MFHCA_CMD_QUERY_QP = 0x022,
+	/* Input modifier: port 1's QP, which port 2's follows; or 0 for none.
+	 */
+	MFHCA_CMD_CONF_SPECIAL_QP = 0x023,
 	MFHCA_CMD_MAD_IFC = 0x024, /* input modifier: port */
 	MFHCA_CMD_READ_MGM = 0x025,
 	MFHCA_CMD_WRITE_MGM = 0x026,
@@ -59,6 +63,8 @@ enum mfhca_opcode {
 #define MFHCA_OPMOD_NO_OUTPUT 1 /* HW2SW_*, 2RST_QP */
 #define MFHCA_OPMOD_ANY_STATE 2 /* 2RST_QP */
 #define MFHCA_OPMOD_RESIZE    1 /* RESIZE_CQ */
+#define MFHCA_OPMOD_QP0	      0 /* CONF_SPECIAL_QP */
+#define MFHCA_OPMOD_QP1	      1
 #define MFHCA_OPMOD_SKIP_KEYS 3 /* MAD_IFC: neither M_Key nor B_Key */
 
 /* Flags in input modifiers. */

@@ -75,7 +75,7 @@ static inline __u64 mfhca_load64(const __be32 *words)
 static inline void mfhca_store64(__be32 *words, __u64 value)
 {
 	words[0] = mfhca_to_be32(value >> 32);
-	words[1] = mfhca_to_be32(value);
+	words[1] = mfhca_to_be32(value & ~0U);
 }
 
 #define MFHCA_ASSERT_SIZE(name, bytes) \

@@ -34,6 +34,18 @@ MFHCA_ASSERT_SIZE(ih_wqe_header, 16);
 #define IH_WQE_SOLICITED   (1U << 1)
 #define IH_WQE_SEND_ALWAYS (1U << 0) /* set in every send */
 
+/*
+ * A send on the MLX transport has these flags in place of the last two, and the
+ * destination LID in place of the immediate. Its data is the packet's headers,
+ * the payload, and four inline bytes that stand for the invariant CRC.
+ */
+#define IH_MLX_VL15	       (1U << 17)
+#define IH_MLX_KEEP_SOURCE_LID (1U << 16)
+#define IH_MLX_RATE	       MFHCA_BITS(14, 12)
+#define IH_MLX_SL	       MFHCA_BITS(11, 8)
+#define IH_MLX_DLID	       MFHCA_BITS(31, 16)
+#define IH_MLX_ICRC_SIZE       4
+
 #define IH_MIN_WQE_SHIFT 6
 
 struct ih_cqe {

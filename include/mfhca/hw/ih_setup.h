@@ -26,6 +26,9 @@ MFHCA_LAYOUT(ih_fw, 0x100);
 /* Bytes from one EQ's consumer index register to the next. */
 #define ARBEL_EQ_CONSUMER_STRIDE 8
 
+/* Two words with a bit for each INTx pin; the second has pins 0 to 31. */
+#define IH_CLEAR_INT_SIZE 8
+
 /* QUERY_DEV_LIM. */
 MFHCA_LAYOUT(ih_limits, 0x100);
 #define IH_LIM_LOG_SRQ_SIZE	ih_limits, 0x10, 31, 24
@@ -144,5 +147,10 @@ MFHCA_LAYOUT(ih_init_port, 0x38);
 #define IH_PORT_VL_CAP ih_init_port, 0x00, 7, 4
 #define IH_PORT_GIDS   ih_init_port, 0x04, 15, 0
 #define IH_PORT_PKEYS  ih_init_port, 0x08, 15, 0
+
+/* SET_IB. */
+MFHCA_LAYOUT(ih_set_port, 0x40);
+#define IH_SET_CLEAR_QKEY_COUNTER ih_set_port, 0x00, 0, 0
+#define IH_SET_CAPABILITIES	  ih_set_port, 0x04, 31, 0
 
 #endif

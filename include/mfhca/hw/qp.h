@@ -19,6 +19,8 @@ enum mfhca_transport {
 	MFHCA_RC = 0,
 	MFHCA_UC = 1,
 	MFHCA_UD = 3,
+	/* Not on the wire: UD with headers from the host, for QP0 and QP1. */
+	MFHCA_MLX = 7,
 };
 
 enum mfhca_migration_state {

@@ -20,7 +20,7 @@ enum mfhca_bar {
 #define MFHCA_PAGE_SIZE	 (1U << MFHCA_PAGE_SHIFT)
 
 #define MFHCA_REG_HCR	0x80680
-#define MFHCA_REG_RESET 0xf0010
+#define MFHCA_REG_RESET 0xf0010 /* takes a 1 */
 
 /* The command register. Writing its last word starts the command. */
 MFHCA_LAYOUT(mfhca_hcr, 0x1c);
