@@ -233,6 +233,11 @@ void requester_end_drain(struct card *card, struct card_qp *qp)
 		qp_raise(card, qp, MFHCA_EVENT_SQ_DRAINED);
 }
 
+static bool may_send(enum mfhca_qp_state state)
+{
+	return state == MFHCA_QP_RTS || state == MFHCA_QP_DRAINING;
+}
+
 static void run_locked(struct card *card, struct card_qp *qp)
 {
 	struct card_requester *requester = &qp->requester;
@@ -249,10 +254,7 @@ static void run_locked(struct card *card, struct card_qp *qp)
 		if (requester->finished != requester->done + 1) {
 			if (state == MFHCA_QP_ERROR || state == MFHCA_QP_SQE)
 				finish(card, qp, MFHCA_SYN_FLUSHED);
-			else if (state != MFHCA_QP_RTS &&
-				 state != MFHCA_QP_DRAINING)
-				return;
-			else if (!attempt(card, qp))
+			else if (!may_send(state) || !attempt(card, qp))
 				return;
 		}
 		if (requester->finished == requester->done + 1 &&

@@ -36,9 +36,8 @@ def is_shell(path: str) -> bool:
 def sparse_command(compile_command: str, path: str) -> Command:
     words = shlex.split(compile_command)
     flags = [word for word in words if word.startswith(("-I", "-D", "-std"))]
-    # Sparse has no C11 atomics of its own.
-    return ["sparse", "-Wsparse-error", "-D__CHECK_ENDIAN__",
-            f"-I{TOP}/scripts/sparse", *flags, path]
+    # The C library's PTHREAD_MUTEX_INITIALIZER has zeros for pointers.
+    return ["sparse", "-Wsparse-error", "-Wno-non-pointer-null", *flags, path]
 
 
 def commands(build: Path) -> list[Command]:

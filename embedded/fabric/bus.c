@@ -29,6 +29,7 @@ static void report(struct card_host *host, const char *message)
 /* One system call's worth of moves between this process and one other. */
 struct call {
 	bool writes;
+	char token; /* what goes to the guard, or comes from it */
 	unsigned int space;
 	size_t bytes;
 	unsigned int moves;
@@ -61,12 +62,12 @@ static enum card_fault make_call(struct bus *bus, struct call *call)
 	unsigned int locals = call->moves + 1;
 	struct iovec *last = &call->local[call->moves];
 	size_t bytes = call->bytes + 1;
-	char token = 0;
+
 	ssize_t done;
 
 	if (!pid)
 		return CARD_MEMORY_GONE;
-	call->local[0] = (struct iovec){ &token, 1 };
+	call->local[0] = (struct iovec){ &call->token, 1 };
 	call->remote[0] =
 		(struct iovec){ (void *)(unsigned long)process->guard, 1 };
 	/*
@@ -143,9 +144,10 @@ static enum card_fault add(struct bus *bus, struct call *call, bool writes,
  * line, so that the buffer is not on the stack of every doorbell.
  */
 static __attribute__((noinline)) enum card_fault bounce(
-	struct bus *bus, struct call *call, const struct card_move *move)
+	struct bus *bus, const struct card_move *move)
 {
-	enum card_fault fault = flush(bus, call);
+	enum card_fault fault = CARD_NO_FAULT;
+	struct call *call = &(struct call){};
 	char buffer[BOUNCE_SIZE];
 
 	for (__u32 done = 0; !fault && done < move->length;) {
@@ -170,6 +172,7 @@ static enum card_fault transfer(struct card_host *host,
 	int saved_errno = errno;
 	struct call call;
 
+	call.token = 0;
 	call.moves = 0;
 	call.bytes = 0;
 	for (const struct card_move *move = moves;
@@ -181,7 +184,7 @@ static enum card_fault transfer(struct card_host *host,
 			fault = add(bus, &call, false, move->to.cpu,
 				    move->from.bus, move->length);
 		else
-			fault = bounce(bus, &call, move);
+			fault = flush(bus, &call) ?: bounce(bus, move);
 	}
 	fault = fault ?: flush(bus, &call);
 	errno = saved_errno;

@@ -32,8 +32,8 @@ def unpack(target):
 
 def expected_skips():
     """Maps each name to whether the test may pass on some machines."""
-    lines = Path(__file__).with_name("pyverbs_skips.txt").read_text().split("\n")
-    return {line.rstrip("?"): line.endswith("?") for line in lines
+    listed = Path(__file__).with_name("pyverbs_skips.txt").read_text()
+    return {line.rstrip("?"): line.endswith("?") for line in listed.split("\n")
             if line and not line.startswith("#")}
 
 

@@ -142,8 +142,8 @@ class Program(Case):
         self.assertIn("PORT_ACTIVE", done.stdout)
 
     def test_runs_nest(self):
-        self.assertEqual(devices(MFHCA, "run", "--fabric", "in", "--name", "x"),
-                         ["x"])
+        self.assertEqual(
+            devices(MFHCA, "run", "--fabric", "inner", "--name", "x"), ["x"])
 
     def test_installation_with_a_space_in_its_path(self):
         moved = self.runtime / "my tools"
