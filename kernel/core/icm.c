@@ -103,6 +103,7 @@ void mfhca_icm_free(struct mfhca_dev *dev, struct mfhca_icm *icm)
 	}
 	kvfree(icm->coherent);
 	kvfree(icm->streaming);
+	*icm = (struct mfhca_icm){};
 }
 
 static void *get_block(const struct mfhca_icm *icm, unsigned int i,

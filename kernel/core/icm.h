@@ -47,7 +47,7 @@ int mfhca_icm_alloc(struct mfhca_dev *dev, struct mfhca_icm *icm, size_t size,
 void mfhca_icm_free(struct mfhca_dev *dev, struct mfhca_icm *icm);
 /* Start with an iterator that has only its @icm set. */
 bool mfhca_icm_next(struct mfhca_icm_iter *iter);
-/* Both addresses hold up to the end of their page. */
+/* Both addresses hold up to the end of their page. NULL past the size. */
 void *mfhca_icm_find(const struct mfhca_icm *icm, size_t offset,
 		     dma_addr_t *bus);
 

@@ -109,8 +109,6 @@ void *mfhca_table_find(struct mfhca_table *table, u32 index, dma_addr_t *bus)
 		return NULL;
 	/* No lock is needed: the caller's reference keeps the chunk. */
 	chunk = &table->chunks[chunk_of(table, index)];
-	if (!READ_ONCE(chunk->users))
-		return NULL;
 	return mfhca_icm_find(&chunk->icm,
 			      offset_of(table, index) % MFHCA_ICM_CHUNK_SIZE,
 			      bus);

@@ -54,7 +54,7 @@ static struct ib_qp *watched_qp(struct ib_cq *cq, struct ib_srq *srq)
 
 static struct ib_srq *watched_srq(void)
 {
-	struct ib_srq_init_attr init = { .attr = { 7, 1 } };
+	struct ib_srq_init_attr init = { .attr = { 7, 1, 0 } };
 	struct ib_srq *srq = made(create_srq(NULL, &dev->pd.ib, &init, NULL));
 
 	srq->event_handler = on_event;

@@ -92,7 +92,7 @@ static int attempt_srq(struct process *process)
 {
 	struct mthca_create_srq request =
 		srq_request(self, ARBEL_RECORDS_PER_PAGE);
-	struct ib_srq_init_attr init = { .attr = { 100, 1 } };
+	struct ib_srq_init_attr init = { .attr = { 100, 1, 0 } };
 
 	return ATTEMPT(create_srq(process, process ? process->pd : &dev->pd.ib,
 				  &init, &request),

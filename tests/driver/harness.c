@@ -29,7 +29,7 @@ int set_up_fabric(void **state)
 	profile.eq_entries = 256;
 	embedded_faults = (struct embedded_faults){ .poison = true };
 	at_start = embedded_usage();
-	seed[0] = seed[1] = seed[2] = chosen ? atoi(chosen) : 1;
+	seed[0] = seed[1] = seed[2] = chosen ? strtoul(chosen, NULL, 0) : 1;
 	spy_reset();
 	return 0;
 }

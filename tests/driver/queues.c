@@ -207,13 +207,14 @@ static void an_srq_keeps_one_wqe_spare_and_reports_its_limit(void **state)
 static void the_largest_advertised_queues_exist_and_no_larger(void **state)
 {
 	const struct ib_device_attr *limits = &dev->ib.attrs;
-	struct ib_srq_init_attr largest = { .attr = { limits->max_srq_wr,
-						      limits->max_srq_sge } };
+	struct ib_srq_init_attr largest = {
+		.attr = { limits->max_srq_wr, limits->max_srq_sge, 0 }
+	};
 	struct ib_srq_init_attr unfit[] = {
-		{ .attr = { limits->max_srq_wr + 1, 1 } },
-		{ .attr = { 1, limits->max_srq_sge + 1 } },
-		{ .attr = { U32_MAX, 1 } },
-		{ .attr = { 0, 1 } },
+		{ .attr = { limits->max_srq_wr + 1, 1, 0 } },
+		{ .attr = { 1, limits->max_srq_sge + 1, 0 } },
+		{ .attr = { U32_MAX, 1, 0 } },
+		{ .attr = { 0, 1, 0 } },
 	};
 	struct ib_cq *cq = made(create_cq(NULL, limits->max_cqe, NULL));
 	struct ib_qp_init_attr init = qp_init(IB_QPT_UD, cq);
