@@ -18,7 +18,7 @@
 
 static inline unsigned int below(unsigned int *seed, unsigned int limit)
 {
-	return rand_r(seed) % limit;
+	return (uint64_t)rand_r(seed) * limit / (RAND_MAX + 1ULL);
 }
 
 /* Each part is an allocation of the exact size, for the sanitizer to guard. */
@@ -26,8 +26,8 @@ static inline struct mfhca_wq alloc_wq(struct mfhca_queue_layout layout,
 				       __u32 max_sges)
 {
 	return (struct mfhca_wq){
-		.buffer = calloc(1, mfhca_queue_end(&layout)),
-		.ids = calloc(layout.entries, sizeof(__u64)),
+		.buffer = calloc(1, mfhca_queue_end(&layout) ?: 1),
+		.ids = calloc(1, layout.entries * sizeof(__u64) ?: 1),
 		.record = calloc(1, sizeof(struct arbel_record)),
 		.layout = layout,
 		.max_sges = max_sges,

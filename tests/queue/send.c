@@ -226,8 +226,8 @@ static void read_as_the_device(struct mfhca_sq *sq, __u32 n)
 {
 	const struct mfhca_queue_layout *at = &sq->wq.layout;
 	struct ih_wqe_header *before =
-		sq->wq.buffer + at->offset + (n - 1) % at->entries * 64;
-	__u32 offset = at->offset + n % at->entries * 64;
+		sq->wq.buffer + at->offset + ((n - 1) & (at->entries - 1)) * 64;
+	__u32 offset = at->offset + (n & (at->entries - 1)) * 64;
 
 	assert_words(before, (__u32[]){ offset | MFHCA_WQE_SEND, 0x81 + n % 3 },
 		     2);
@@ -271,7 +271,8 @@ static void run_random_batches(unsigned int seed)
 			continue;
 		while (retired != next)
 			read_as_the_device(&sq, retired++);
-		assert_true(mfhca_wq_retire(&sq.wq, (next - 1) % entries, &id));
+		assert_true(mfhca_wq_retire(&sq.wq, (next - 1) & (entries - 1),
+					    &id));
 		assert_int_equal(id, next - 1);
 	}
 	free_wq(&sq.wq);

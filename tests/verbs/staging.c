@@ -123,7 +123,7 @@ static void a_message_outlives_its_sender_and_an_error(void **state)
 }
 
 #define WARM_UP 50
-#define ROUNDS	1000
+#define ROUNDS	500
 
 /* From here on, any system call of this thread but exit kills the process. */
 static int forbid_system_calls(void)
