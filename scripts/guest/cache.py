@@ -1,0 +1,126 @@
+# SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+"""The parts of a guest that are fetched once: kernels, QEMU and tools."""
+import os
+import shutil
+import struct
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Callable
+
+from .archive import Archive
+from .host import Word, locked, output_of
+
+# Raise this when the content of an entry changes.
+LAYOUT = 1
+
+KERNEL_FLAVOURS = {"6.1": "amd64", "6.12": "6.12-amd64"}
+KERNEL_SUITES = ("bookworm", "bookworm-security")
+QEMU_SUITES = ("trixie", "trixie-backports")
+QEMU = "qemu-system-x86_64"
+
+# From Linux's x86 boot protocol.
+SETUP_SECTORS_AT = 0x1f1
+PAYLOAD_AT = 0x248
+SECTOR = 512
+PAYLOAD_TRAILER = 4
+
+
+def entry(name: str, fetch: Callable[[Path, Path], None]) -> Path:
+    """Calls fetch(work, root) if need be. An entry appears whole."""
+    home = os.environ.get("XDG_CACHE_HOME", "")
+    cache = Path(home) if os.path.isabs(home) else Path.home() / ".cache"
+    path = cache / "mfhca" / f"{name}-v{LAYOUT}"
+    if path.exists():
+        return path
+    with locked(path):
+        if not path.exists():
+            print(f"vm: fetching {name} into {path.parent}", file=sys.stderr)
+            work = Path(f"{path}.partial")
+            shutil.rmtree(work, ignore_errors=True)
+            try:
+                fetch(work, work / "root")
+                (work / "root").rename(path)
+            finally:
+                shutil.rmtree(work, ignore_errors=True)
+    return path
+
+
+@dataclass(frozen=True)
+class Kernel:
+    root: Path
+
+    @property
+    def release(self) -> str:
+        return next((self.root / "lib/modules").iterdir()).name
+
+    @property
+    def image(self) -> Path:
+        return self.root / "boot/vmlinux"
+
+    @property
+    def headers(self) -> Path:
+        return self.root / f"usr/src/linux-headers-{self.release}"
+
+
+def decompress_image(kernel: Kernel) -> None:
+    """An emulated processor would spend seconds of each boot on this."""
+    image = (kernel.root / f"boot/vmlinuz-{kernel.release}").read_bytes()
+    offset, length = struct.unpack_from("<II", image, PAYLOAD_AT)
+    start = (image[SETUP_SECTORS_AT] + 1) * SECTOR + offset
+    payload = kernel.root / "boot/payload"
+    payload.write_bytes(image[start:start + length - PAYLOAD_TRAILER])
+    output_of("zstd", "--decompress", "--rm", payload, "-o", kernel.image)
+
+
+def relocate_headers(kernel: Kernel) -> None:
+    makefile = kernel.headers / "Makefile"
+    makefile.write_text(makefile.read_text().replace(
+        "/usr/src/", "$(dir $(lastword $(MAKEFILE_LIST)))../"))
+    # With this file, Kbuild would want pahole, to add BTF to a module.
+    (kernel.headers / "vmlinux").unlink(missing_ok=True)
+
+
+def kernel(version: str) -> Kernel:
+    def fetch(work: Path, root: Path) -> None:
+        archive = Archive(work, *KERNEL_SUITES)
+        flavour = KERNEL_FLAVOURS[version]
+        [image] = archive.dependencies(f"linux-image-{flavour}", "linux-image")
+        headers = image.replace("image", "headers")
+        archive.download(image, headers, *archive.dependencies(
+            headers, "linux-(?:headers|kbuild)"))
+        archive.unpack(root)
+        unpacked = Kernel(root)
+        output_of("/sbin/depmod", "--basedir", root, unpacked.release)
+        decompress_image(unpacked)
+        relocate_headers(unpacked)
+
+    return Kernel(entry(f"linux-{version}", fetch))
+
+
+def tools() -> Path:
+    """Installed, busybox would rebuild the host's initrd, and opensm start."""
+    def fetch(work: Path, root: Path) -> None:
+        archive = Archive(work, *KERNEL_SUITES)
+        archive.download("busybox-static", "opensm", *archive.dependencies(
+            "opensm", "lib(?:opensm|osm)"))
+        archive.unpack(root)
+
+    return entry("tools", fetch)
+
+
+def qemu() -> list[Word]:
+    """The command for a QEMU that has vfio-user: the host's, if it does."""
+    def fetch(work: Path, root: Path) -> None:
+        archive = Archive(work, *QEMU_SUITES)
+        archive.download_with_dependencies(QEMU_SUITES[-1], "qemu-system-x86")
+        archive.unpack(root)
+
+    if shutil.which(QEMU) and "vfio-user-pci" in output_of(QEMU, "-device",
+                                                           "help"):
+        return [QEMU]
+    usr = entry("qemu", fetch) / "usr"
+    lib = usr / "lib/x86_64-linux-gnu"
+    return ["env", f"QEMU_MODULE_DIR={lib}/qemu", lib / "ld-linux-x86-64.so.2",
+            "--inhibit-cache", "--library-path", lib, usr / "bin" / QEMU,
+            "-L", usr / "share/qemu", "-L", usr / "share/seabios"]

@@ -1,0 +1,65 @@
+# SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+"""A `mfhca serve` for guests to take their cards from."""
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+from typing import Optional
+
+from . import build
+from .host import Failure, Word, spawn, tail
+
+PATIENCE = 30
+
+
+class Server:
+    """A context manager. Leaving it fails if the server has failed."""
+
+    def __init__(self, cards: int = 1, card: str = "arbel",
+                 strict: bool = False,
+                 log_commands: Optional[Path] = None) -> None:
+        self.options: list[Word] = ["--card", card, "--cards", str(cards)]
+        if strict:
+            self.options.append("--strict")
+        if log_commands:
+            self.options += ["--log-commands", log_commands]
+        self.killed = False
+
+    def __enter__(self) -> "Server":
+        command = build.command()
+        self.directory = Path(tempfile.mkdtemp(prefix="mfhca-server-"))
+        with open(self.directory / "log", "wb") as log:
+            self.process = spawn(command, "serve", *self.options,
+                                 self.directory, stdout=subprocess.PIPE,
+                                 stderr=log)
+        assert self.process.stdout
+        # It prints once it listens.
+        if not self.process.stdout.readline():
+            self.__exit__()
+        return self
+
+    @property
+    def log(self) -> str:
+        return (self.directory / "log").read_text(errors="replace")
+
+    def socket(self, card: int) -> Path:
+        return self.directory / f"card{card}.sock"
+
+    def kill(self) -> None:
+        """Ends it as a crash would."""
+        self.killed = True
+        self.process.kill()
+        self.process.wait()
+
+    def __exit__(self, *_: object) -> None:
+        self.process.terminate()
+        try:
+            self.process.communicate(timeout=PATIENCE)
+        except subprocess.TimeoutExpired:
+            self.process.kill()
+            self.process.communicate()
+        log = self.log
+        shutil.rmtree(self.directory)
+        if self.process.returncode and not self.killed:
+            raise Failure(f"mfhca serve ended with status "
+                          f"{self.process.returncode}:\n{tail(log)}")

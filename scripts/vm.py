@@ -1,0 +1,152 @@
+# SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+"""Runs COMMAND in a guest that has the card, and returns its status."""
+import argparse
+import contextlib
+import os
+import platform
+import shlex
+import signal
+import sys
+import threading
+from pathlib import Path
+from typing import NoReturn
+
+from guest import build, cache
+from guest.channel import Kind, Sink
+from guest.drivers import MODULES, PROVIDERS, Guest
+from guest.host import Failure
+from guest.server import Server
+
+# As in `mfhca run`, apart from the statuses that programs use.
+TROUBLE = 125
+SIGNAL_STATUS = 128
+INPUT_CHUNK = 16384
+GUEST_MOUNTS = ("/dev", "/proc", "/run", "/sys")
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise Failure(f"{message}; try 'scripts/vm --help'".replace("\n", "?"))
+
+
+def seconds(text: str) -> float:
+    if not 0 < float(text) < threading.TIMEOUT_MAX:
+        raise ValueError
+    return float(text)
+
+
+def parse() -> argparse.Namespace:
+    parser = Parser(prog="scripts/vm", description=__doc__, allow_abbrev=False,
+                    usage="%(prog)s [OPTION]... -- COMMAND [ARGUMENT]...")
+    add = parser.add_argument
+    add("--card", choices=["arbel"], default="arbel", help="the card's chip")
+    add("--driver", choices=MODULES, default="mfhca",
+        help="the kernel module (default: mfhca)")
+    add("--provider", choices=PROVIDERS, default="mfhca",
+        help="the libibverbs provider (default: mfhca)")
+    add("--kernel", choices=cache.KERNEL_FLAVOURS, default="6.1",
+        help="the version of Linux (default: 6.1)")
+    add("--cards", type=int, choices=range(1, 9), default=1, metavar="N",
+        help="how many cards the guest has (default: 1)")
+    add("--socket", type=Path, action="append", metavar="PATH",
+        help="take a card from a running 'mfhca serve'; may be repeated")
+    add("--strict", action="store_true",
+        help="fail if the driver breaks one of the card's rules")
+    add("--log-commands", type=Path, metavar="FILE",
+        help="write each firmware command to FILE")
+    add("--kernel-argument", action="append", default=[], metavar="WORD",
+        help="add to the kernel's command line, as in slub_debug or pci=nomsi")
+    add("--module-argument", action="append", default=[], metavar="NAME=VALUE",
+        help="set a parameter of the module")
+    add("--no-load", action="store_true", help="leave the module unloaded")
+    add("--timeout", type=seconds, metavar="SECONDS",
+        help="fail if COMMAND takes longer")
+    add("--print-headers", action="store_true",
+        help="run nothing, but print the kernel's build directory")
+    add("command", nargs=argparse.REMAINDER, help=argparse.SUPPRESS)
+
+    options = parser.parse_args()
+    if options.command[:1] == ["--"]:
+        del options.command[0]
+    if not options.command and not options.print_headers:
+        parser.error("no command given")
+    if options.socket and (options.strict or options.log_commands
+                           or options.cards != 1):
+        parser.error("with --socket, give --cards, --strict and "
+                     "--log-commands to 'mfhca serve'")
+    for path in options.socket or []:
+        if not path.is_socket():
+            raise Failure(f"{path} is not a socket")
+    return options
+
+
+def check_host() -> None:
+    if platform.machine() != "x86_64":
+        raise Failure("guests run the host's programs, so it must be x86_64")
+    for mount in GUEST_MOUNTS:
+        if Path.cwd().is_relative_to(mount):
+            raise Failure(f"a guest has its own {mount}; "
+                          "run this from another directory")
+
+
+def writer(descriptor: int) -> Sink:
+    def write(data: bytes) -> None:
+        try:
+            while data:
+                data = data[os.write(descriptor, data):]
+        except OSError:
+            os.kill(os.getpid(), signal.SIGPIPE)
+
+    return write
+
+
+def forward_input(guest: Guest) -> None:
+    with contextlib.suppress(OSError):
+        while data := os.read(0, INPUT_CHUNK):
+            guest.channel.send(0, Kind.INPUT, data)
+    guest.channel.send(0, Kind.INPUT, b"")
+
+
+def run_command(guest: Guest, options: argparse.Namespace) -> int:
+    job = guest.job(f"exec -- {shlex.join(options.command)}")
+    job.sinks = {Kind.OUTPUT: writer(1), Kind.ERRORS: writer(2)}
+    guest.channel.start(job, Kind.START_WITH_INPUT)
+    threading.Thread(target=forward_input, args=[guest], daemon=True).start()
+    return job.wait(options.timeout)
+
+
+def run(options: argparse.Namespace) -> int:
+    check_host()
+    build.directory()
+    if options.print_headers:
+        print(cache.kernel(options.kernel).headers)
+        return 0
+    with contextlib.ExitStack() as stack:
+        sockets = options.socket
+        if not sockets:
+            server = stack.enter_context(Server(
+                options.cards, options.card, options.strict,
+                options.log_commands))
+            sockets = [server.socket(card) for card in range(options.cards)]
+        guest = stack.enter_context(Guest(
+            sockets, options.kernel, options.driver, options.provider,
+            options.kernel_argument, options.module_argument,
+            load=not options.no_load))
+        status = run_command(guest, options)
+    return status
+
+
+def main() -> int:
+    # Leaving by an exception ends the guest and removes its files.
+    for number in signal.SIGHUP, signal.SIGINT, signal.SIGPIPE, signal.SIGTERM:
+        signal.signal(number,
+                      lambda number, _: sys.exit(SIGNAL_STATUS + number))
+    try:
+        return run(parse())
+    except (Failure, OSError) as failure:
+        print(f"vm: {failure}", file=sys.stderr)
+        return TROUBLE
+
+
+if __name__ == "__main__":
+    sys.exit(main())
