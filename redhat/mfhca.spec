@@ -1,0 +1,80 @@
+# SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+Name: mfhca
+Version: 0.1.0
+Release: 1%{?dist}
+Summary: Software InfiniBand adapter for unmodified verbs programs
+License: GPL-2.0-only OR Linux-OpenIB
+Source: mfhca-%{version}.tar.gz
+ExclusiveArch: x86_64
+
+BuildRequires: cmake >= 3.18
+BuildRequires: gcc
+BuildRequires: ninja-build
+BuildRequires: pkgconfig(libibverbs)
+Requires: libmfhca%{?_isa} = %{version}-%{release}
+
+# The libraries are plug-ins, which nothing links against.
+%global __provides_exclude ^libmfhca-.*$
+
+%description
+The mfhca command runs verbs programs on a software adapter, without root or a
+kernel module. It also serves that adapter to QEMU as a PCI device, and moves
+PCI functions to the ib_mfhca kernel module and back.
+
+%package -n libmfhca
+Summary: Provider for libibverbs, for Mellanox InfiniHost adapters
+Requires: libibverbs%{?_isa} >= 39
+
+%description -n libmfhca
+The user-space half of the mfhca driver. It drives the devices of the ib_mfhca
+kernel module, and the software adapter of the mfhca package. It can be
+installed beside rdma-core's providers, and takes no device from them unless
+asked.
+
+%package dkms
+Summary: Kernel module for Mellanox InfiniHost adapters (DKMS source)
+BuildArch: noarch
+Requires: dkms
+Requires(post): dkms
+Requires(preun): dkms
+
+%description dkms
+The source of ib_mfhca, which DKMS builds for each installed kernel. The module
+takes an adapter from the kernel's own driver only when "mfhca bind" asks.
+
+%prep
+%setup -q
+
+%build
+%set_build_flags
+cmake -S . -B build -G Ninja -DCMAKE_BUILD_TYPE=None -DBUILD_TESTING=OFF \
+    -DCMAKE_INSTALL_PREFIX=%{_prefix} -DCMAKE_INSTALL_LIBDIR=%{_lib}
+cmake --build build %{?_smp_mflags}
+
+%install
+DESTDIR=%{buildroot} cmake --install build
+debian/stage %{buildroot} %{_libdir} %{version}
+sed 's/#MODULE_VERSION#/%{version}/' debian/mfhca-dkms.dkms \
+    >%{buildroot}%{_usrsrc}/mfhca-%{version}/dkms.conf
+
+# Without the running kernel's headers, DKMS builds when they arrive.
+%post dkms
+dkms add -m mfhca -v %{version} --rpm_safe_upgrade || :
+dkms install -m mfhca -v %{version} || :
+
+%preun dkms
+dkms remove -m mfhca -v %{version} --all --rpm_safe_upgrade || :
+
+%files
+%doc docs/*.md
+%{_bindir}/mfhca
+%{_libdir}/mfhca
+
+%files -n libmfhca
+%license debian/copyright
+%config(noreplace) %{_sysconfdir}/libibverbs.d/mfhca.driver
+%{_libdir}/libibverbs/libmfhca-rdmav*.so
+
+%files dkms
+%license debian/copyright
+%{_usrsrc}/mfhca-%{version}
