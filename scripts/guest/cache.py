@@ -4,6 +4,7 @@ import os
 import shutil
 import struct
 import sys
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Callable
@@ -36,13 +37,14 @@ def entry(name: str, fetch: Callable[[Path, Path], None]) -> Path:
     with locked(path):
         if not path.exists():
             print(f"vm: fetching {name} into {path.parent}", file=sys.stderr)
-            work = Path(f"{path}.partial")
-            shutil.rmtree(work, ignore_errors=True)
-            try:
-                fetch(work, work / "root")
-                (work / "root").rename(path)
-            finally:
-                shutil.rmtree(work, ignore_errors=True)
+            # The children of a killed run may still be writing in its place.
+            prefix = f"{path.name}.partial-"
+            for abandoned in path.parent.glob(f"{prefix}*"):
+                shutil.rmtree(abandoned, ignore_errors=True)
+            with tempfile.TemporaryDirectory(prefix=prefix,
+                                             dir=path.parent) as work:
+                fetch(Path(work), Path(work, "root"))
+                Path(work, "root").rename(path)
     return path
 
 

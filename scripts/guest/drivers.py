@@ -108,9 +108,13 @@ class Guest(Machine):
             grep -v ACTIVE /sys/class/infiniband/*/ports/*/state
             false""")
 
-    def check_provider(self) -> None:
-        found = self.run(shlex.quote(
+    def providers(self) -> str:
+        """A line for each device: its name, and its provider's path."""
+        return self.run(shlex.quote(
             str(build.program("which_provider", "-libverbs"))))
+
+    def check_provider(self) -> None:
+        found = self.providers()
         wanted = PROVIDERS[self.provider]
         for device in self.devices:
             if not re.search(rf"^{device} .*/{wanted}-rdmav", found, re.M):
