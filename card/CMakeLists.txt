@@ -2,8 +2,12 @@
 # A program's process takes only the engine from this archive.
 add_library(mfhca_card STATIC
   arbel/objects.c arbel/qp.c arbel/queues.c arbel/setup.c
-  command.c cq.c eq.c firmware.c group.c icm.c lifecycle.c link.c lock.c
-  memory.c multicast.c notify.c port.c rdma.c receive.c region.c requester.c
-  responder.c service.c staging.c switch.c)
+  agent.c command.c counters.c cq.c eq.c firmware.c group.c icm.c lifecycle.c
+  link.c lock.c memory.c mlx.c multicast.c notify.c port.c rdma.c receive.c
+  region.c requester.c responder.c service.c staging.c switch.c switch_agent.c)
 target_include_directories(mfhca_card INTERFACE ${PROJECT_SOURCE_DIR})
 target_link_libraries(mfhca_card PUBLIC Threads::Threads)
+
+add_library(mfhca_vfio STATIC
+  vfio/connection.c vfio/dma.c vfio/interrupt.c vfio/pci.c vfio/server.c)
+target_link_libraries(mfhca_vfio PUBLIC mfhca_card)

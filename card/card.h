@@ -11,11 +11,13 @@
 #define MFHCA_CARD_CARD_H
 
 #include <linux/types.h>
+#include <poll.h>
 #include <stdbool.h>
 #include <stddef.h>
 
 #define CARD_MAX_CARDS 8
 #define CARD_VECTORS   32
+#define CARD_INTX      CARD_VECTORS /* in place of an MSI-X vector */
 #define CARD_NEVER     (~(__u64)0)
 
 struct card;
@@ -23,6 +25,7 @@ struct card_switch;
 
 /* Memory on the bus. @cpu is NULL if this process cannot address it. */
 struct card_span {
+	struct card_host *host; /* whose bus */
 	__u64 bus;
 	void *cpu;
 };
@@ -47,14 +50,38 @@ struct card_window {
 	unsigned long cpu;
 };
 
+struct card_command {
+	__u64 in_param;
+	__u64 out_param; /* a mailbox, or the immediate result */
+	__u32 in_modifier;
+	__u16 opcode;
+	__u16 token;
+	__u8 op_modifier;
+	bool wants_event;
+	int status;
+	/* Copies of the mailboxes, while it runs. */
+	const void *in;
+	void *out;
+};
+
 /* One process's view of the machine around the cards. */
 struct card_host {
 	/* Not zero, and unique among the live processes of a switch. */
 	__u32 id;
+	/*
+	 * The driver is in a guest. It may then be Linux's own, which breaks
+	 * some rules, and nobody tells the card when a receive is posted.
+	 */
+	bool serves_guest;
 	/* What every process can address: ICM, rings and records go here. */
 	struct card_window shared;
 	struct card_window own;
 
+	/* If set, stands in for the shared window. Returns NULL on a fault. */
+	void *(*reach)(struct card_host *host, __u64 bus, __u64 length,
+		       bool write);
+	/* With alloc: whether the process at @bus is sure to be alive. */
+	bool (*may_stage)(struct card_host *host, __u64 bus);
 	/* Copies, in order, moves of which a side is outside the windows. */
 	enum card_fault (*transfer)(struct card_host *host,
 				    const struct card_move *moves,
@@ -65,12 +92,16 @@ struct card_host {
 
 	/* The rest are called in the firmware's process alone. */
 
-	/* Zeroed memory in the shared window, or NULL. */
+	/* If set, gives zeroed memory in the shared window, or NULL. */
 	void *(*alloc)(struct card_host *host, size_t size);
 	void (*free)(struct card_host *host, void *memory, size_t size);
 	/* Called with the firmware locked: it must not touch a register. */
 	void (*interrupt)(struct card_host *host, unsigned int card,
 			  unsigned int vector);
+	/* If set, hears of each command that has run, with its mailbox's size.
+	 */
+	void (*log_command)(struct card_host *host,
+			    const struct card_command *command, size_t size);
 };
 
 /* The bytes of zeroed, page-aligned memory that a switch needs. */
@@ -83,6 +114,15 @@ struct card_switch *card_switch_join(void *memory, struct card_host *host);
 void card_switch_leave(struct card_switch *sw);
 struct card *card_switch_card(struct card_switch *sw, unsigned int index);
 
+/* Puts a card on a bus of its own. */
+void card_set_host(struct card *card, struct card_host *host);
+
+/* Nanoseconds of CLOCK_MONOTONIC, and a poll() that waits until such a time. */
+__u64 card_now(void);
+int card_poll(struct pollfd *fds, nfds_t count, __u64 due);
+/* A memmove() that stores the last bytes last, as an adapter does. */
+void card_copy(char *to, const char *from, __u32 length);
+
 /* For any process. */
 void card_doorbell(struct card *card, __u32 uar, unsigned int offset,
 		   __u64 value);
@@ -94,10 +134,10 @@ void card_progress(struct card *card, __u32 cqn);
 __u64 card_bar_size(const struct card *card, unsigned int bar);
 __u32 card_read(struct card *card, __u64 offset);
 void card_write(struct card *card, __u64 offset, __u32 value);
-/*
- * Runs timers and sends events. Returns when it is next due, in nanoseconds
- * of CLOCK_MONOTONIC. Only one thread may call it.
- */
+bool card_asserts_intx(struct card *card);
+/* No doorbell may be running. */
+void card_reset(struct card *card);
+/* Runs timers and sends events, in one thread. Returns when it is next due. */
 __u64 card_switch_service(struct card_switch *sw);
 /* Completes or undoes whatever the dead process @id was doing in the engine. */
 void card_switch_recover(struct card_switch *sw, __u32 id);

@@ -54,8 +54,8 @@ static int execute(struct card *card, struct card_command *command)
 	}
 
 	out_size = writes_output(command) ? handler->out_size : 0;
-	in_mailbox = bus_shared(card, command->in_param, handler->in_size);
-	out_mailbox = bus_shared(card, command->out_param, out_size);
+	in_mailbox = bus_readable(card, command->in_param, handler->in_size);
+	out_mailbox = bus_writable(card, command->out_param, out_size);
 	if ((handler->in_size && !in_mailbox) || (out_size && !out_mailbox)) {
 		card_violation(card, "command %#x has a mailbox outside memory",
 			       command->opcode);
@@ -67,6 +67,9 @@ static int execute(struct card *card, struct card_command *command)
 	command->in = in;
 	command->out = out;
 	status = handler->run(card, command);
+	command->status = status;
+	if (card->host->log_command && status != CARD_AGAIN)
+		card->host->log_command(card->host, command, handler->in_size);
 	command->in = NULL;
 	command->out = NULL;
 	if (status == MFHCA_STATUS_OK && out_size)
@@ -168,7 +171,14 @@ void card_write(struct card *card, __u64 offset, __u32 value)
 	__be32 *word = hcr_word(firmware, offset);
 
 	pthread_mutex_lock(&firmware->mutex);
-	if (!word) {
+	if (offset == MFHCA_REG_RESET) {
+		/* No fault after a crash, but a driver that unloads leaves
+		 * none. */
+		if (firmware->icm_pages)
+			card_warning(card, "reset with %u ICM pages mapped",
+				     firmware->icm_pages);
+		firmware_reset(card);
+	} else if (!word) {
 		firmware->image->write(card, offset, value);
 	} else if (MFHCA_GET(&firmware->hcr, MFHCA_HCR_GO)) {
 		card_violation(card,

@@ -15,6 +15,8 @@
 /* More than fit into the largest WQE. */
 #define CARD_MAX_PIECES 64
 
+#define CARD_MLX_HEADER_ROOM 80
+
 /* One process's handle on a card. */
 struct card {
 	struct card_state *state;
@@ -26,7 +28,13 @@ struct card {
 	bool strict;
 };
 
+struct card_message;
+
 struct card_switch {
+	struct card_switch_state *state;
+	/* The switch's management agent, in the firmware's process. */
+	void (*manage)(struct card_switch *sw,
+		       const struct card_message *message);
 	unsigned int count;
 	struct card cards[CARD_MAX_CARDS];
 };
@@ -61,6 +69,10 @@ struct card_request {
 	__u32 qkey;
 	struct card_address datagram_address;
 	struct card_buffer data;
+	/* On the MLX transport, which is for management datagrams alone. */
+	bool keeps_source_lid;
+	__be32 packet[(sizeof(struct mfhca_smp) + CARD_MLX_HEADER_ROOM) /
+		      sizeof(__be32)];
 };
 
 /* A request on the wire: all of its packets at once. */
@@ -70,7 +82,9 @@ struct card_message {
 	__u32 source_qpn;
 	__u32 psn;
 	__u32 packets;
+	__u16 slid;
 	__u16 pkey;
+	bool on_vl15;
 	__u8 transport;
 	__u8 log_mtu;
 };
@@ -98,6 +112,7 @@ struct card_completion {
 	bool is_send;
 	/* What a successful receive took; otherwise NULL. */
 	const struct card_message *message;
+	__u8 pkey_index;
 };
 
 /* How one generation lays out what the engine reads and writes. */
@@ -152,6 +167,51 @@ static inline enum mfhca_qp_state qp_state(const struct card_qp *qp)
 	return atomic_load_explicit(&qp->state, memory_order_acquire);
 }
 
+static inline struct card_port *qp_port(const struct card *card,
+					const struct card_qp *qp)
+{
+	return &card->state->ports[qp->config.path.port - 1];
+}
+
+static inline struct card *link_card(struct card_switch *sw, unsigned int cable)
+{
+	return &sw->cards[(cable - 1) / CARD_PORTS];
+}
+
+/* The card's port at the end of a cable, or NULL if there is no such cable. */
+static inline struct card_port *link_far_end(struct card_switch *sw,
+					     unsigned int cable)
+{
+	if (cable - 1 >= sw->count * CARD_PORTS)
+		return NULL;
+	return &link_card(sw, cable)->state->ports[(cable - 1) % CARD_PORTS];
+}
+
+/* Routes are stored so that zero means none. */
+static inline unsigned int switch_route(const struct card_switch_state *state,
+					__u16 lid)
+{
+	return state->routes[lid] ^ CARD_NO_ROUTE;
+}
+
+static inline void switch_set_route(struct card_switch_state *state, __u16 lid,
+				    unsigned int cable)
+{
+	state->routes[lid] = cable ^ CARD_NO_ROUTE;
+}
+
+/* @way is the request's, from where @traffic is; a READ's data goes back. */
+static inline void count_traffic(struct card_traffic *traffic, unsigned int way,
+				 const struct card_message *message)
+{
+	if (message->request->opcode == MFHCA_WQE_READ) {
+		traffic->packets[way]++;
+		way = !way;
+	}
+	traffic->bytes[way] += message->request->data.length;
+	traffic->packets[way] += message->packets;
+}
+
 static inline bool is_atomic(__u8 opcode)
 {
 	return opcode == MFHCA_WQE_COMPARE_SWAP ||
@@ -185,8 +245,11 @@ static inline void set_add(struct card_set *set, __u32 index)
 }
 
 /* notify.c */
-__u64 card_now(void);
+
 void card_violation(struct card *card, const char *format, ...)
+	__attribute__((format(printf, 2, 3), cold));
+/* For the rules that Linux's own driver is known to break. */
+void card_warning(struct card *card, const char *format, ...)
 	__attribute__((format(printf, 2, 3), cold));
 void card_attend(struct card *card, struct card_set *set, __u32 index);
 void qp_attend(struct card *card, struct card_qp *qp);
@@ -224,6 +287,9 @@ struct card_reply responder_accept(struct card *card, struct card_port *port,
 struct card_reply responder_reject(struct card *card, struct card_qp *qp,
 				   __u8 syndrome);
 
+int responder_pkey_index(const struct card *card, const struct card_qp *qp,
+			 const struct card_message *message);
+
 /* rdma.c */
 struct card_reply rdma_serve(struct card *card, struct card_qp *qp,
 			     const struct card_message *message);
@@ -234,7 +300,15 @@ struct card_reply rdma_repeat(struct card *card, struct card_qp *qp,
 struct card_reply link_send(struct card_switch *sw,
 			    const struct card_message *message);
 bool port_has_gid(const struct card_port *port, const __u8 *gid);
-void link_write_grh(void *grh, const struct card_message *message);
+struct card_reply link_forward(struct card_switch *sw,
+			       const struct card_message *message);
+struct card_reply link_deliver(struct card_switch *sw, unsigned int cable,
+			       const struct card_message *message);
+void link_write_grh(struct mfhca_grh *grh, const struct card_message *message);
+
+/* mlx.c */
+__u8 mlx_unwrap(struct card *card, struct card_request *request,
+		struct card_message *message);
 
 /* multicast.c */
 __u32 multicast_hash(const struct card *card, const __u8 *gid);

@@ -7,6 +7,8 @@ static void interrupt_if_due(struct card *card, struct card_eq *eq)
 	if (!eq->live || !eq->armed || eq->producer == eq->consumer)
 		return;
 	eq->armed = false;
+	if (eq->vector == CARD_INTX)
+		card->firmware->asserts_intx = true;
 	card->host->interrupt(card->host, card->index, eq->vector);
 }
 

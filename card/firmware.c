@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
-/* Making cards, and looking at them from outside. */
+/* Making and resetting cards, and looking at them from outside. */
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "firmware.h"
 
@@ -36,9 +37,52 @@ struct card_switch *card_switch_create(void *memory, struct card_host *host,
 		for (size_t j = 0; j < ARRAY_SIZE(images); j++)
 			if (images[j]->chip == card->chip)
 				card->firmware->image = images[j];
-		port_init_all(card);
+		port_init_card(card);
 	}
+	port_init_switch(sw);
+	sw->manage = switch_manage;
 	return sw;
+}
+
+#define CLEAR(array, count) memset(array, 0, (count) * sizeof((array)[0]))
+
+/* Touches only what has been used, as most of the tables never are. */
+void firmware_reset(struct card *card)
+{
+	struct card_firmware *firmware = card->firmware;
+	struct card_state *state = card->state;
+
+	memset(firmware->routes, 0, sizeof(firmware->routes));
+	port_close_all(card);
+	port_init_card(card);
+	for (__u32 i = 0; i < firmware->qps_used; i++)
+		qp_free_staging(card, &state->qps[i]);
+
+	CLEAR(state->special_qps, ARRAY_SIZE(state->special_qps));
+	CLEAR(state->qps, firmware->qps_used);
+	CLEAR(state->cqs, firmware->cqs_used);
+	CLEAR(state->srqs, firmware->srqs_used);
+	CLEAR(state->regions, firmware->regions_used);
+	for (__u32 page = 0; page < firmware->icm_used; page++) {
+		if (state->icm[page])
+			state->icm[page] = 0;
+		if (firmware->icm_holders[page])
+			firmware->icm_holders[page] = 0;
+	}
+	memset(&firmware->stage, 0,
+	       (char *)firmware->icm_holders - (char *)&firmware->stage);
+}
+
+void card_reset(struct card *card)
+{
+	pthread_mutex_lock(&card->firmware->mutex);
+	firmware_reset(card);
+	pthread_mutex_unlock(&card->firmware->mutex);
+}
+
+bool card_asserts_intx(struct card *card)
+{
+	return card->firmware->asserts_intx;
 }
 
 __u64 card_bar_size(const struct card *card, unsigned int bar)

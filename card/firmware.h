@@ -27,20 +27,6 @@ enum card_stage {
 	CARD_OPEN,
 };
 
-struct card_command {
-	__u64 in_param;
-	__u64 out_param; /* a mailbox, or the immediate result */
-	__u32 in_modifier;
-	__u16 opcode;
-	__u16 token;
-	__u8 op_modifier;
-	bool wants_event;
-	int status;
-	/* Copies of the mailboxes, while the handler runs. */
-	const void *in;
-	void *out;
-};
-
 struct card_handler {
 	__u16 opcode;
 	enum card_stage earliest;
@@ -88,7 +74,11 @@ struct card_layout {
 struct card_firmware {
 	pthread_mutex_t mutex;
 	const struct card_firmware_image *image;
+
+	/* A reset clears all from here on. */
 	enum card_stage stage;
+	atomic_bool asserts_intx;
+	bool announced_active[CARD_PORTS];
 
 	struct mfhca_hcr hcr;
 	/* Commands that wait for a lock, or for room in their EQ. */
@@ -111,6 +101,8 @@ struct card_firmware {
 	__u32 qps_used;
 	__u32 cqs_used;
 	__u32 srqs_used;
+	__u32 regions_used;
+	__u32 icm_used;
 
 	/* What the service has not finished with. It needs no mutex. */
 	struct card_set watched_qps;
@@ -140,11 +132,10 @@ static inline __u32 set_next(const struct card_set *set, __u32 index)
 	return CARD_QUEUES;
 }
 
-static inline __u64 shared_bus_address(const struct card *card,
-				       const void *memory)
+static inline void note_used(__u32 *used, __u32 index)
 {
-	return card->host->shared.bus +
-	       ((unsigned long)memory - card->host->shared.cpu);
+	if (index >= *used)
+		*used = index + 1;
 }
 
 /* All that follows needs the firmware's mutex. */
@@ -163,6 +154,9 @@ static inline struct card_srq *live_srq(struct card *card, __u32 number)
 	return srq->live && srq->number == number ? srq : NULL;
 }
 
+/* firmware.c */
+void firmware_reset(struct card *card);
+
 /* command.c. Returns true if commands still wait. */
 bool command_retry(struct card *card);
 
@@ -178,8 +172,8 @@ int icm_map(struct card *card, struct card_command *command);
 int icm_unmap(struct card *card, struct card_command *command);
 void *icm_require(struct card *card, __u64 address, __u32 length,
 		  const char *what);
-void *icm_hold(struct card *card, struct card_holds *holds, __u64 address,
-	       __u32 length, const char *what);
+bool icm_hold(struct card *card, struct card_holds *holds, __u64 address,
+	      __u32 length, const char *what);
 void icm_release(struct card *card, struct card_holds *holds);
 void icm_count_holders(struct card *card, __u64 address, __u64 length,
 		       int change);
@@ -203,6 +197,7 @@ bool ring_fits(const struct card *card, const struct card_ring *ring);
 /* lifecycle.c */
 bool qp_claim(struct card *card, struct card_qp *qp);
 void qp_release(struct card_qp *qp);
+void qp_free_staging(struct card *card, struct card_qp *qp);
 void qp_open(struct card *card, struct card_qp *qp);
 void qp_drain(struct card *card, struct card_qp *qp, bool announce);
 bool qp_close(struct card *card, struct card_qp *qp);
@@ -218,11 +213,21 @@ int group_hash(struct card *card, struct card_command *command);
 int group_read(struct card *card, struct card_command *command);
 int group_write(struct card *card, struct card_command *command);
 
+/* counters.c */
+void counters_add_qp(struct card_traffic *sum, const struct card_qp *qp);
+
+/* switch_agent.c */
+void switch_manage(struct card_switch *sw, const struct card_message *message);
+
 /* port.c */
 #define CARD_PORT_WIDTHS 3 /* 1X and 4X */
-#define CARD_VL_CAP	 4 /* eight data lanes */
+#define CARD_VL_CAP	 1 /* one data lane */
 #define CARD_MTU_CODE	 4 /* 2048 bytes */
-void port_init_all(struct card *card);
+void port_init_card(struct card *card);
+void port_init_switch(struct card_switch *sw);
+struct card_port *port_find(struct card *card, __u32 number);
+void port_close_all(struct card *card);
+bool port_announce(struct card *card);
 int port_open(struct card *card, struct card_command *command);
 int port_close(struct card *card, struct card_command *command);
 int port_manage(struct card *card, struct card_command *command);

@@ -34,7 +34,10 @@ static bool read_block(struct card *card, struct mfhca_map_entry entry,
 	block->icm_page = icm >> MFHCA_PAGE_SHIFT;
 	block->bus = bus & ~(__u64)(MFHCA_PAGE_SIZE - 1);
 	block->pages = 1U << log_pages;
-	return block->bus % size == 0 && bus_shared(card, block->bus, size);
+	for (__u64 offset = 0; offset < size; offset += MFHCA_PAGE_SIZE)
+		if (!bus_readable(card, block->bus + offset, MFHCA_PAGE_SIZE))
+			return false;
+	return block->bus % size == 0;
 }
 
 static bool read_blocks(struct card *card, const struct card_command *command,
@@ -44,8 +47,8 @@ static bool read_blocks(struct card *card, const struct card_command *command,
 
 	list->count = command->in_modifier;
 	list->pages = 0;
-	entries = bus_shared(card, command->in_param,
-			     (__u64)list->count * sizeof(*entries));
+	entries = bus_readable(card, command->in_param,
+			       (__u64)list->count * sizeof(*entries));
 	if (!entries || list->count > ARRAY_SIZE(list->blocks)) {
 		card_violation(card, "command %#x has a bad list of %u blocks",
 			       command->opcode, list->count);
@@ -149,12 +152,14 @@ static void map_page(struct card *card, __u64 page, __u64 bus)
 	static const char zeros[MFHCA_PAGE_SIZE];
 
 	if (card->strict && !may_hold_data(card->firmware, page) &&
-	    memcmp(bus_shared(card, bus, sizeof(zeros)), zeros, sizeof(zeros)))
+	    memcmp(bus_readable(card, bus, sizeof(zeros)), zeros,
+		   sizeof(zeros)))
 		card_violation(card, "ICM page %#llx is not zeroed", page);
 	if (atomic_exchange(&card->state->icm[page], bus | 1))
-		card_violation(card, "ICM page %#llx was mapped already", page);
+		card_warning(card, "ICM page %#llx was mapped already", page);
 	else
 		card->firmware->icm_pages++;
+	note_used(&card->firmware->icm_used, page);
 }
 
 static bool within_icm(struct card *card, __u64 first, __u64 pages)
@@ -207,34 +212,42 @@ int icm_unmap(struct card *card, struct card_command *command)
 		if (atomic_exchange(&card->state->icm[page], 0))
 			card->firmware->icm_pages--;
 		else
-			card_violation(card, "ICM page %#llx was not mapped",
-				       page);
+			card_warning(card, "ICM page %#llx was not mapped",
+				     page);
 	}
 	return MFHCA_STATUS_OK;
 }
 
+static void report_unmapped(struct card *card, __u64 address, const char *what)
+{
+	card_violation(card, "%s at %#llx lies in unmapped ICM", what, address);
+}
+
+/* For what the card writes. */
 void *icm_require(struct card *card, __u64 address, __u32 length,
 		  const char *what)
 {
-	void *memory = icm_at(card, address, length);
+	void *memory = NULL;
+	__u64 bus;
 
+	if (icm_translate(card, address, length, &bus))
+		memory = bus_writable(card, bus, length);
 	if (!memory)
-		card_violation(card, "%s at %#llx lies in unmapped ICM", what,
-			       address);
+		report_unmapped(card, address, what);
 	return memory;
 }
 
-/* Like icm_require(), and the page must stay until icm_release(). */
-void *icm_hold(struct card *card, struct card_holds *holds, __u64 address,
-	       __u32 length, const char *what)
+/* The page must be mapped, and stay so until icm_release(). */
+bool icm_hold(struct card *card, struct card_holds *holds, __u64 address,
+	      __u32 length, const char *what)
 {
-	void *memory = icm_require(card, address, length, what);
-
-	if (memory) {
-		holds->pages[holds->count++] = address >> MFHCA_PAGE_SHIFT;
-		icm_count_holders(card, address, length, 1);
+	if (!icm_at(card, address, length)) {
+		report_unmapped(card, address, what);
+		return false;
 	}
-	return memory;
+	holds->pages[holds->count++] = address >> MFHCA_PAGE_SHIFT;
+	icm_count_holders(card, address, length, 1);
+	return true;
 }
 
 void icm_release(struct card *card, struct card_holds *holds)

@@ -7,12 +7,6 @@
 #define SMALLEST_STAGING (16U << 10)
 #define LARGEST_STAGING	 (64U << 10)
 
-static void note_used(__u32 *used, __u32 index)
-{
-	if (index >= *used)
-		*used = index + 1;
-}
-
 /* Stops both sides of a QP. Returns false if the command must wait. */
 bool qp_claim(struct card *card, struct card_qp *qp)
 {
@@ -44,11 +38,22 @@ static void add_staging(struct card *card, struct card_qp *qp)
 		size = SMALLEST_STAGING;
 	if (size > LARGEST_STAGING)
 		size = LARGEST_STAGING;
-	memory = card->host->alloc(card->host, size);
+	memory = card->host->alloc ? card->host->alloc(card->host, size) : NULL;
 	if (!memory)
 		return;
-	qp->staging = shared_bus_address(card, memory);
+	qp->staging = card->host->shared.bus +
+		      ((unsigned long)memory - card->host->shared.cpu);
 	qp->staging_size = size;
+}
+
+void qp_free_staging(struct card *card, struct card_qp *qp)
+{
+	if (qp->staging_size)
+		card->host->free(card->host,
+				 bus_writable(card, qp->staging,
+					      qp->staging_size),
+				 qp->staging_size);
+	qp->staging_size = 0;
 }
 
 /* The QP is claimed, and has its configuration. */
@@ -58,6 +63,7 @@ void qp_open(struct card *card, struct card_qp *qp)
 	struct card_requester *requester = &qp->requester;
 	struct card_responder *responder = &qp->responder;
 
+	requester->traffic = (struct card_traffic){};
 	requester->psn = 0;
 	requester->done = 0;
 	requester->finished = 0;
@@ -65,6 +71,7 @@ void qp_open(struct card *card, struct card_qp *qp)
 	requester->retries_used = 0;
 	requester->rnr_retries_used = 0;
 	requester->busy_rounds = 0;
+	responder->traffic = (struct card_traffic){};
 	responder->psn = 0;
 	responder->done = 0;
 	responder->posted = 0;
@@ -101,12 +108,8 @@ bool qp_close(struct card *card, struct card_qp *qp)
 	qp->events = 0;
 	qp->requester.deadline = 0;
 
-	if (qp->staging_size)
-		card->host->free(card->host,
-				 bus_shared(card, qp->staging,
-					    qp->staging_size),
-				 qp->staging_size);
-	qp->staging_size = 0;
+	qp_free_staging(card, qp);
+	counters_add_qp(&qp_port(card, qp)->past_traffic, qp);
 	icm_release(card, &qp->holds);
 	card_cq(card, qp->config.send_cq)->qps--;
 	card_cq(card, qp->config.receive_cq)->qps--;

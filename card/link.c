@@ -2,49 +2,33 @@
 /* The in-memory switch between the cards' ports. */
 #include <string.h>
 
+#include <mfhca/hw/packet.h>
+
 #include "engine.h"
 
-#define FIRST_MULTICAST_LID 0xc000
-#define PERMISSIVE_LID	    0xffff
-#define MULTICAST_QPN	    0xffffff
+#define GRH_IP_VERSION 6
 
-#define GRH_VERSION	      MFHCA_BITS(31, 28)
-#define GRH_TRAFFIC_CLASS     MFHCA_BITS(27, 20)
-#define GRH_IP_VERSION	      6
-#define GRH_NEXT_IS_TRANSPORT 0x1b
-/* The base and datagram transport headers, and the invariant CRC. */
-#define DATAGRAM_OVERHEAD (12 + 8 + 4)
-
-struct grh {
-	__be32 flow;
-	__be16 payload_length;
-	__u8 next_header;
-	__u8 hop_limit;
-	__be32 sgid[4];
-	__u8 dgid[CARD_GID_SIZE];
-};
-MFHCA_ASSERT_SIZE(grh, MFHCA_GRH_SIZE);
-
-void link_write_grh(void *header, const struct card_message *message)
+void link_write_grh(struct mfhca_grh *grh, const struct card_message *message)
 {
 	const struct card_request *request = message->request;
 	const struct card_address *address = request->address;
-	__u32 payload = (request->data.length + 3) & ~3U;
-	struct grh *grh = header;
+	__u32 payload = sizeof(struct mfhca_bth) + sizeof(struct mfhca_deth) +
+			((request->data.length + 3) & ~3U) + MFHCA_ICRC_SIZE;
 
 	if (request->opcode == MFHCA_WQE_SEND_IMM)
 		payload += sizeof(request->immediate);
-	grh->flow = mfhca_to_be32(
-		mfhca_pack(GRH_VERSION, GRH_IP_VERSION) |
-		mfhca_pack(GRH_TRAFFIC_CLASS, address->traffic_class) |
-		address->flow_label);
-	grh->payload_length = mfhca_to_be16(DATAGRAM_OVERHEAD + payload);
-	grh->next_header = GRH_NEXT_IS_TRANSPORT;
-	grh->hop_limit = address->hop_limit;
-	mfhca_store64(&grh->sgid[0], message->source->gid_prefix);
-	mfhca_store64(&grh->sgid[2],
-		      message->source->guids[address->gid_index]);
-	memcpy(grh->dgid, address->dgid, sizeof(grh->dgid));
+	*grh = (struct mfhca_grh){};
+	MFHCA_SET(grh, MFHCA_GRH_VERSION, GRH_IP_VERSION);
+	MFHCA_SET(grh, MFHCA_GRH_TRAFFIC_CLASS, address->traffic_class);
+	MFHCA_SET(grh, MFHCA_GRH_FLOW_LABEL, address->flow_label);
+	MFHCA_SET(grh, MFHCA_GRH_PAYLOAD_LENGTH, payload);
+	MFHCA_SET(grh, MFHCA_GRH_NEXT_HEADER, MFHCA_GRH_NEXT_IS_BTH);
+	MFHCA_SET(grh, MFHCA_GRH_HOP_LIMIT, address->hop_limit);
+	MFHCA_SET64(grh, MFHCA_GRH_SOURCE_PREFIX, message->source->gid_prefix);
+	MFHCA_SET64(grh, MFHCA_GRH_SOURCE_GUID,
+		    message->source->guids[address->gid_index]);
+	memcpy(MFHCA_AT(grh, MFHCA_GRH_DGID), address->dgid,
+	       sizeof(address->dgid));
 }
 
 bool port_has_gid(const struct card_port *port, const __u8 *gid)
@@ -60,33 +44,89 @@ bool port_has_gid(const struct card_port *port, const __u8 *gid)
 	return false;
 }
 
-/* Multicast goes to every port, and each card filters it by its groups. */
+/* Subnet management needs only a link; data needs the manager's consent. */
+static bool passes(const struct card_port *port,
+		   const struct card_message *message)
+{
+	return port->state >=
+	       (message->on_vl15 ? MFHCA_PORT_INIT : MFHCA_PORT_ARMED);
+}
+
+/* Hands a message to the card's port that is cabled to @cable. */
+struct card_reply link_deliver(struct card_switch *sw, unsigned int cable,
+			       const struct card_message *message)
+{
+	const struct card_address *address = message->request->address;
+	struct card_port *port = link_far_end(sw, cable);
+
+	if (!port || !passes(port, message) ||
+	    (port->lid != address->dlid &&
+	     !(message->on_vl15 && address->dlid == MFHCA_PERMISSIVE_LID)) ||
+	    (address->global && !port_has_gid(port, address->dgid)))
+		return reply(CARD_SILENCE, 0);
+	return responder_accept(link_card(sw, cable), port,
+				message->request->remote_qpn, message);
+}
+
+/* Sends by the switch's forwarding table. */
+struct card_reply link_forward(struct card_switch *sw,
+			       const struct card_message *message)
+{
+	__u16 dlid = message->request->address->dlid;
+	unsigned int cable = dlid < MFHCA_FIRST_MULTICAST_LID ?
+				     switch_route(sw->state, dlid) :
+				     CARD_NO_ROUTE;
+
+	if (!link_far_end(sw, cable) ||
+	    !passes(&sw->state->ports[cable], message))
+		return reply(CARD_SILENCE, 0);
+	return link_deliver(sw, cable, message);
+}
+
+/* Until a subnet manager routes multicast, it goes to every port. */
+static void replicate(struct card_switch *sw,
+		      const struct card_message *message)
+{
+	unsigned int group =
+		message->request->address->dlid - MFHCA_FIRST_MULTICAST_LID;
+	__u32 cables = ~0U;
+
+	if (sw->state->routes_multicast)
+		cables = group < CARD_MULTICAST_LIDS ?
+				 sw->state->multicast[group] :
+				 0;
+	/* The sender's own port loops it back. */
+	cables |= 1U << message->source->cable;
+
+	for (unsigned int cable = 1; cable <= sw->count * CARD_PORTS; cable++)
+		if (cables >> cable & 1 &&
+		    passes(link_far_end(sw, cable), message))
+			multicast_deliver(link_card(sw, cable),
+					  link_far_end(sw, cable), message);
+}
+
 struct card_reply link_send(struct card_switch *sw,
 			    const struct card_message *message)
 {
 	const struct card_request *request = message->request;
-	const struct card_address *address = request->address;
-	bool multicast = address->dlid >= FIRST_MULTICAST_LID &&
-			 address->dlid != PERMISSIVE_LID && address->global &&
-			 request->remote_qpn == MULTICAST_QPN &&
-			 message->transport == MFHCA_UD;
+	const struct card_port *source = message->source;
+	__u16 dlid = request->address->dlid;
 
-	if (!message->source->active)
+	if (source->state <
+		    (message->on_vl15 ? MFHCA_PORT_INIT : MFHCA_PORT_ACTIVE) ||
+	    !dlid)
 		return reply(CARD_SILENCE, 0);
+	if (dlid == source->lid)
+		return link_deliver(sw, source->cable, message);
 
-	for (unsigned int i = 0; i < sw->count * CARD_PORTS; i++) {
-		struct card *card = &sw->cards[i / CARD_PORTS];
-		struct card_port *port = &card->state->ports[i % CARD_PORTS];
-
-		if (!port->active)
-			continue;
-		if (multicast)
-			multicast_deliver(card, port, message);
-		else if (port->lid == address->dlid &&
-			 (!address->global ||
-			  port_has_gid(port, address->dgid)))
-			return responder_accept(card, port, request->remote_qpn,
-						message);
+	if (dlid == MFHCA_PERMISSIVE_LID || dlid == sw->state->ports[0].lid) {
+		if (message->source_qpn <= MFHCA_QP1 && sw->manage)
+			sw->manage(sw, message);
+	} else if (dlid < MFHCA_FIRST_MULTICAST_LID) {
+		return link_forward(sw, message);
+	} else if (message->transport == MFHCA_UD && request->address->global &&
+		   request->remote_qpn == MFHCA_MULTICAST_QPN) {
+		replicate(sw, message);
 	}
 	return reply(CARD_SILENCE, 0);
 }

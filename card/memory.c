@@ -11,21 +11,33 @@ static __u64 min(__u64 a, __u64 b)
 	return a < b ? a : b;
 }
 
-void *icm_at(const struct card *card, __u64 address, __u32 length)
+bool icm_translate(const struct card *card, __u64 address, __u32 length,
+		   __u64 *bus)
 {
 	__u64 page = address >> MFHCA_PAGE_SHIFT;
 	__u32 offset = address % MFHCA_PAGE_SIZE;
 	__u64 entry;
 
 	if (page >= CARD_ICM_PAGES || offset + length > MFHCA_PAGE_SIZE)
-		return NULL;
+		return false;
 	entry = atomic_load_explicit(&card->state->icm[page],
 				     memory_order_acquire);
-	return entry ? bus_shared(card, entry - 1 + offset, length) : NULL;
+	*bus = entry - 1 + offset;
+	return entry;
 }
 
-bool region_page(const struct card *card, const struct card_region *region,
-		 __u64 page, __u64 *bus)
+const void *icm_at(const struct card *card, __u64 address, __u32 length)
+{
+	__u64 bus;
+
+	return icm_translate(card, address, length, &bus) ?
+		       bus_readable(card, bus, length) :
+		       NULL;
+}
+
+static bool region_page(const struct card *card,
+			const struct card_region *region, __u64 page,
+			__u64 *bus)
 {
 	const __be64 *mtt =
 		icm_at(card, region->mtt + page * sizeof(*mtt), sizeof(*mtt));
@@ -72,7 +84,7 @@ void *ring_entry(const struct card *card, const struct card_ring *ring,
 	    translate(card, region, offset_in_first_page(region) + offset,
 		      &bus) < stride)
 		return NULL;
-	return bus_shared(card, bus, stride);
+	return bus_reach(card, bus, stride, ring->card_writes);
 }
 
 /* Records the user before anything else is read, as region_leave() expects. */
@@ -140,6 +152,7 @@ static __u64 cursor_peek(struct card_cursor *cursor, __u64 most,
 	bus = piece->at.bus + cursor->offset;
 
 	if (!piece->paged) {
+		span->host = piece->at.host;
 		span->bus = bus;
 		span->cpu = piece->at.cpu ?
 				    (char *)piece->at.cpu + cursor->offset :
@@ -189,11 +202,8 @@ enum card_fault batch_finish(struct card_batch *batch)
 	return batch->fault;
 }
 
-/*
- * Programs poll on the last bytes of a WRITE, which adapters store last.
- * memmove() promises no order, so those go separately.
- */
-static void copy_tail_last(char *to, const char *from, __u32 length)
+/* Programs poll on the last bytes of a WRITE, and memmove() has no order. */
+void card_copy(char *to, const char *from, __u32 length)
 {
 	__u64 tail;
 
@@ -213,8 +223,7 @@ void batch_add(struct card_batch *batch, const struct card_move *move)
 {
 	if (move->to.cpu && move->from.cpu) {
 		if (!batch_finish(batch))
-			copy_tail_last(move->to.cpu, move->from.cpu,
-				       move->length);
+			card_copy(move->to.cpu, move->from.cpu, move->length);
 		return;
 	}
 	batch->moves[batch->count++] = *move;

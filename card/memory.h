@@ -19,9 +19,25 @@ static inline void *window_find(const struct card_window *window, __u64 bus,
 }
 
 /* Memory that every process can address, or NULL. */
-static inline void *bus_shared(const struct card *card, __u64 bus, __u64 length)
+static inline void *bus_reach(const struct card *card, __u64 bus, __u64 length,
+			      bool write)
 {
-	return window_find(&card->host->shared, bus, length);
+	struct card_host *host = card->host;
+
+	return unlikely(host->reach) ? host->reach(host, bus, length, write) :
+				       window_find(&host->shared, bus, length);
+}
+
+static inline const void *bus_readable(const struct card *card, __u64 bus,
+				       __u64 length)
+{
+	return bus_reach(card, bus, length, false);
+}
+
+static inline void *bus_writable(const struct card *card, __u64 bus,
+				 __u64 length)
+{
+	return bus_reach(card, bus, length, true);
 }
 
 static inline struct card_span bus_span(const struct card *card, __u64 bus,
@@ -29,7 +45,10 @@ static inline struct card_span bus_span(const struct card *card, __u64 bus,
 {
 	void *cpu = window_find(&card->host->own, bus, length);
 
-	return (struct card_span){ bus, cpu ?: bus_shared(card, bus, length) };
+	return (struct card_span){
+		card->host, bus,
+		cpu ?: window_find(&card->host->shared, bus, length)
+	};
 }
 
 static inline void buffer_init(struct card_buffer *buffer, struct card *card)
@@ -94,13 +113,11 @@ enum card_fault batch_finish(struct card_batch *batch);
 enum card_fault buffer_copy(const struct card_buffer *to, __u32 skip,
 			    const struct card_buffer *from);
 
-/* Each returns NULL unless the memory is mapped. None crosses a page. */
-void *icm_at(const struct card *card, __u64 address, __u32 length);
+/* Each fails unless the memory is mapped. None crosses a page. */
+bool icm_translate(const struct card *card, __u64 address, __u32 length,
+		   __u64 *bus);
+const void *icm_at(const struct card *card, __u64 address, __u32 length);
 void *ring_entry(const struct card *card, const struct card_ring *ring,
 		 __u32 index);
-
-/* The bus address in a region's MTT entry; false if there is none. */
-bool region_page(const struct card *card, const struct card_region *region,
-		 __u64 page, __u64 *bus);
 
 #endif

@@ -9,29 +9,60 @@
 
 #include "engine.h"
 
+#define NS_PER_SECOND 1000000000ULL
+
 __u64 card_now(void)
 {
 	struct timespec now;
 
 	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * 1000000000ULL + now.tv_nsec;
+	return now.tv_sec * NS_PER_SECOND + now.tv_nsec;
 }
 
-void card_violation(struct card *card, const char *format, ...)
+int card_poll(struct pollfd *fds, nfds_t count, __u64 due)
+{
+	__u64 now = card_now();
+	__u64 left = due > now ? due - now : 0;
+	struct timespec timeout = { left / NS_PER_SECOND,
+				    left % NS_PER_SECOND };
+
+	return ppoll(fds, count, due == CARD_NEVER ? NULL : &timeout, NULL);
+}
+
+static __attribute__((format(printf, 3, 0))) void report(struct card *card,
+							 bool counts,
+							 const char *format,
+							 va_list arguments)
 {
 	char message[200];
-	va_list arguments;
 	int used;
 
 	if (!card->strict)
 		return;
-	atomic_fetch_add(&card->state->violations, 1);
-	used = snprintf(message, sizeof(message),
-			"card %u: violation: ", card->index);
-	va_start(arguments, format);
+	if (counts)
+		atomic_fetch_add(&card->state->violations, 1);
+	used = snprintf(message, sizeof(message), "card %u: %s: ", card->index,
+			counts ? "violation" : "warning");
 	vsnprintf(message + used, sizeof(message) - used, format, arguments);
-	va_end(arguments);
 	card->host->report(card->host, message);
+}
+
+void card_violation(struct card *card, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	report(card, true, format, arguments);
+	va_end(arguments);
+}
+
+void card_warning(struct card *card, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	report(card, !card->host->serves_guest, format, arguments);
+	va_end(arguments);
 }
 
 void card_attend(struct card *card, struct card_set *set, __u32 index)

@@ -1,204 +1,180 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /*
- * Ports, and the management agent that reports on them. An open port is ACTIVE
- * with a LID at once, so that plain verbs need no subnet manager.
+ * Ports and their cables. An open port is ACTIVE with a LID at once, so that
+ * plain verbs need no subnet manager; one that comes later takes over.
  */
-#include <stdint.h>
-#include <stdio.h>
-#include <string.h>
+#include "agent.h"
 
-#include <mfhca/hw/mad.h>
-
-#include "firmware.h"
-
-#define VENDOR_OUI	   0x0002c9
-#define FIRST_GUID	   ((__u64)VENDOR_OUI << 40 | 0x6d66000000)
-#define GUIDS_PER_CARD	   0x10
+#define FIRST_GUID	   ((__u64)CARD_VENDOR_OUI << 40 | 0x6d66000000)
+#define GUIDS_PER_NODE	   0x10
 #define DEFAULT_GID_PREFIX 0xfe80000000000000
 #define DEFAULT_PKEY	   0xffff
-#define REVISION	   0xa0
 
 /* Values of the specification. */
-#define NODE_CHANNEL_ADAPTER   1
-#define PORT_DOWN	       1
-#define PORT_ACTIVE	       4
-#define PHYS_DISABLED	       3
-#define PHYS_LINK_UP	       5
-#define WIDTH_4X	       2
-#define SPEED_DDR	       2
-#define SPEEDS_SDR_AND_DDR     3
-#define CAPABILITY_SYSTEM_GUID (1U << 11)
-#define SUBNET_TIMEOUT	       18
+#define WIDTH_4X		  2
+#define SPEED_DDR		  2
+#define SPEEDS_SDR_AND_DDR	  3
+#define LINK_POLLS_WHEN_DOWN	  2
+#define CAPABILITY_SYSTEM_GUID	  (1U << 11)
+#define CAPABILITY_REREGISTRATION (1U << 25)
+#define SUBNET_TIMEOUT		  18
+#define RESPONSE_TIME		  16
 
-static __u64 node_guid(const struct card *card)
+/* Node 0 is the switch, and the cards follow. */
+__u64 port_node_guid(unsigned int node)
 {
-	return FIRST_GUID + (card->index + 1) * GUIDS_PER_CARD;
+	return FIRST_GUID + node * GUIDS_PER_NODE;
 }
 
-void port_init_all(struct card *card)
+static void init_port(struct card_port *port, unsigned int cable, __u16 lid,
+		      __u64 guid, __u32 capabilities)
+{
+	struct mfhca_smp *info = &port->info;
+
+	*port = (struct card_port){
+		.state = MFHCA_PORT_DOWN,
+		.cable = cable,
+		.lid = lid,
+		.gid_prefix = DEFAULT_GID_PREFIX,
+		.guids = { guid },
+		.pkeys = { DEFAULT_PKEY },
+	};
+	MFHCA_SET(info, MFHCA_PORT_CAPABILITIES, capabilities);
+	MFHCA_SET(info, MFHCA_PORT_WIDTH_ENABLED, CARD_PORT_WIDTHS);
+	MFHCA_SET(info, MFHCA_PORT_WIDTH_SUPPORTED, CARD_PORT_WIDTHS);
+	MFHCA_SET(info, MFHCA_PORT_WIDTH_ACTIVE, WIDTH_4X);
+	MFHCA_SET(info, MFHCA_PORT_SPEED_SUPPORTED, SPEEDS_SDR_AND_DDR);
+	MFHCA_SET(info, MFHCA_PORT_SPEED_ENABLED, SPEEDS_SDR_AND_DDR);
+	MFHCA_SET(info, MFHCA_PORT_SPEED_ACTIVE, SPEED_DDR);
+	MFHCA_SET(info, MFHCA_PORT_DOWN_DEFAULT, LINK_POLLS_WHEN_DOWN);
+	MFHCA_SET(info, MFHCA_PORT_ACTIVE_MTU, CARD_MTU_CODE);
+	MFHCA_SET(info, MFHCA_PORT_MTU_CAP, CARD_MTU_CODE);
+	MFHCA_SET(info, MFHCA_PORT_VL_CAP, CARD_VL_CAP);
+	MFHCA_SET(info, MFHCA_PORT_OPERATIONAL_VLS, CARD_VL_CAP);
+	MFHCA_SET(info, MFHCA_PORT_GUID_CAP, CARD_GIDS);
+	MFHCA_SET(info, MFHCA_PORT_SUBNET_TIMEOUT, SUBNET_TIMEOUT);
+	MFHCA_SET(info, MFHCA_PORT_RESPONSE_TIME, RESPONSE_TIME);
+}
+
+void port_init_card(struct card *card)
 {
 	for (unsigned int i = 0; i < CARD_PORTS; i++) {
-		struct card_port *port = &card->state->ports[i];
+		unsigned int cable = card->index * CARD_PORTS + i + 1;
 
-		port->lid = card->index * CARD_PORTS + i + 1;
-		port->gid_prefix = DEFAULT_GID_PREFIX;
-		port->guids[0] = node_guid(card) + i + 1;
-		port->pkeys[0] = DEFAULT_PKEY;
+		init_port(&card->state->ports[i], cable, cable,
+			  port_node_guid(card->index + 1) + i + 1,
+			  CAPABILITY_SYSTEM_GUID | CAPABILITY_REREGISTRATION);
 	}
 }
 
-static struct card_port *find_port(struct card *card, __u32 number)
+/* Its LID lies above the cards', so none that comes up later collides. */
+void port_init_switch(struct card_switch *sw)
+{
+	struct card_port *ports = sw->state->ports;
+
+	init_port(&ports[0], 0, CARD_CABLES + 1, port_node_guid(0),
+		  CAPABILITY_SYSTEM_GUID);
+	ports[0].state = MFHCA_PORT_ACTIVE;
+	for (unsigned int cable = 1; cable <= sw->count * CARD_PORTS; cable++)
+		init_port(&ports[cable], cable, 0, 0, 0);
+}
+
+/* The service tells the card's driver. */
+void port_set_state(struct card_switch *sw, struct card_port *port,
+		    enum mfhca_port_state state)
+{
+	struct card *card = link_card(sw, port->cable);
+
+	port->state = state;
+	card->host->wake(card->host);
+}
+
+/* Puts both ends of a cable into one state. */
+void port_set_link(struct card_switch *sw, unsigned int cable,
+		   enum mfhca_port_state state)
+{
+	struct card_port *port = link_far_end(sw, cable);
+
+	if (port->state == state && sw->state->ports[cable].state == state)
+		return;
+	port_set_state(sw, &sw->state->ports[cable], state);
+	port_set_state(sw, port, state);
+	if (state == MFHCA_PORT_ACTIVE && port->lid < MFHCA_FIRST_MULTICAST_LID)
+		switch_set_route(sw->state, port->lid, cable);
+	switch_report_link(sw);
+}
+
+void port_close_all(struct card *card)
+{
+	for (unsigned int i = 0; i < CARD_PORTS; i++)
+		port_set_link(card->sw, card->state->ports[i].cable,
+			      MFHCA_PORT_DOWN);
+}
+
+/* Returns false while the EQ is full. */
+bool port_announce(struct card *card)
+{
+	for (unsigned int i = 0; i < CARD_PORTS; i++) {
+		bool active = card->state->ports[i].state == MFHCA_PORT_ACTIVE;
+		struct mfhca_eqe eqe = {};
+
+		if (active == card->firmware->announced_active[i])
+			continue;
+		MFHCA_SET(&eqe, MFHCA_EQE_TYPE, MFHCA_EVENT_PORT_CHANGE);
+		MFHCA_SET(&eqe, MFHCA_EQE_SUBTYPE,
+			  active ? MFHCA_PORT_WENT_ACTIVE :
+				   MFHCA_PORT_WENT_DOWN);
+		MFHCA_SET(&eqe, MFHCA_EQE_PORT, i + 1);
+		if (!eq_push(card,
+			     card->firmware->routes[MFHCA_EVENT_PORT_CHANGE],
+			     &eqe))
+			return false;
+		card->firmware->announced_active[i] = active;
+	}
+	return true;
+}
+
+struct card_port *port_find(struct card *card, __u32 number)
 {
 	return number >= 1 && number <= CARD_PORTS ?
 		       &card->state->ports[number - 1] :
 		       NULL;
 }
 
-static int set_active(struct card *card, __u32 number, bool active)
+static int switch_link(struct card *card, __u32 number,
+		       enum mfhca_port_state state)
 {
-	struct card_port *port = find_port(card, number);
-	struct mfhca_eqe eqe = {};
+	struct card_port *port = port_find(card, number);
 
 	if (!port)
 		return MFHCA_STATUS_BAD_PARAM;
-	if (port->active == active)
-		return MFHCA_STATUS_OK;
-
-	MFHCA_SET(&eqe, MFHCA_EQE_TYPE, MFHCA_EVENT_PORT_CHANGE);
-	MFHCA_SET(&eqe, MFHCA_EQE_SUBTYPE,
-		  active ? MFHCA_PORT_WENT_ACTIVE : MFHCA_PORT_WENT_DOWN);
-	MFHCA_SET(&eqe, MFHCA_EQE_PORT, number);
-	if (!eq_push(card, card->firmware->routes[MFHCA_EVENT_PORT_CHANGE],
-		     &eqe))
-		return CARD_AGAIN;
-	port->active = active;
+	port_set_link(card->sw, port->cable, state);
+	port_announce(card);
 	return MFHCA_STATUS_OK;
 }
 
 int port_open(struct card *card, struct card_command *command)
 {
-	return set_active(card, command->in_modifier, true);
+	return switch_link(card, command->in_modifier, MFHCA_PORT_ACTIVE);
 }
 
 int port_close(struct card *card, struct card_command *command)
 {
-	return set_active(card, command->in_modifier, false);
-}
-
-static void get_node_info(struct card *card, unsigned int number,
-			  struct mfhca_smp *smp)
-{
-	MFHCA_SET(smp, MFHCA_NODE_BASE_VERSION, 1);
-	MFHCA_SET(smp, MFHCA_NODE_CLASS_VERSION, 1);
-	MFHCA_SET(smp, MFHCA_NODE_TYPE, NODE_CHANNEL_ADAPTER);
-	MFHCA_SET(smp, MFHCA_NODE_PORTS, CARD_PORTS);
-	MFHCA_SET64(smp, MFHCA_NODE_SYSTEM_GUID,
-		    node_guid(card) + CARD_PORTS + 1);
-	MFHCA_SET64(smp, MFHCA_NODE_GUID, node_guid(card));
-	MFHCA_SET64(smp, MFHCA_NODE_PORT_GUID,
-		    find_port(card, number)->guids[0]);
-	MFHCA_SET(smp, MFHCA_NODE_PKEYS, CARD_PKEYS);
-	MFHCA_SET(smp, MFHCA_NODE_DEVICE_ID, card->chip->pci_device);
-	MFHCA_SET(smp, MFHCA_NODE_REVISION, REVISION);
-	MFHCA_SET(smp, MFHCA_NODE_LOCAL_PORT, number);
-	MFHCA_SET(smp, MFHCA_NODE_VENDOR_OUI, VENDOR_OUI);
-}
-
-static __u32 saturated(__u32 count)
-{
-	return count < UINT16_MAX ? count : UINT16_MAX;
-}
-
-static void get_port_info(const struct card_port *port, unsigned int local,
-			  struct mfhca_smp *smp)
-{
-	MFHCA_SET64(smp, MFHCA_PORT_GID_PREFIX, port->gid_prefix);
-	MFHCA_SET(smp, MFHCA_PORT_LID, port->lid);
-	MFHCA_SET(smp, MFHCA_PORT_CAPABILITIES, CAPABILITY_SYSTEM_GUID);
-	MFHCA_SET(smp, MFHCA_PORT_LOCAL_PORT, local);
-	MFHCA_SET(smp, MFHCA_PORT_WIDTH_ENABLED, CARD_PORT_WIDTHS);
-	MFHCA_SET(smp, MFHCA_PORT_WIDTH_SUPPORTED, CARD_PORT_WIDTHS);
-	MFHCA_SET(smp, MFHCA_PORT_WIDTH_ACTIVE, WIDTH_4X);
-	MFHCA_SET(smp, MFHCA_PORT_SPEED_SUPPORTED, SPEEDS_SDR_AND_DDR);
-	MFHCA_SET(smp, MFHCA_PORT_SPEED_ENABLED, SPEEDS_SDR_AND_DDR);
-	MFHCA_SET(smp, MFHCA_PORT_SPEED_ACTIVE, SPEED_DDR);
-	MFHCA_SET(smp, MFHCA_PORT_STATE,
-		  port->active ? PORT_ACTIVE : PORT_DOWN);
-	MFHCA_SET(smp, MFHCA_PORT_PHYS_STATE,
-		  port->active ? PHYS_LINK_UP : PHYS_DISABLED);
-	MFHCA_SET(smp, MFHCA_PORT_ACTIVE_MTU, CARD_MTU_CODE);
-	MFHCA_SET(smp, MFHCA_PORT_MTU_CAP, CARD_MTU_CODE);
-	MFHCA_SET(smp, MFHCA_PORT_VL_CAP, CARD_VL_CAP);
-	MFHCA_SET(smp, MFHCA_PORT_PKEY_VIOLATIONS,
-		  saturated(port->pkey_violations));
-	MFHCA_SET(smp, MFHCA_PORT_QKEY_VIOLATIONS,
-		  saturated(port->qkey_violations));
-	MFHCA_SET(smp, MFHCA_PORT_GUID_CAP, CARD_GIDS);
-	MFHCA_SET(smp, MFHCA_PORT_SUBNET_TIMEOUT, SUBNET_TIMEOUT);
-}
-
-/* Fills in the data, and returns the packet's status. */
-static unsigned int get(struct card *card, unsigned int number,
-			struct mfhca_smp *smp)
-{
-	const unsigned int guids = MFHCA_SMP_DATA_SIZE / sizeof(__be64);
-	const unsigned int pkeys = MFHCA_SMP_DATA_SIZE / sizeof(__be16);
-	const struct card_port *port = find_port(card, number);
-	__u32 modifier = MFHCA_GET(smp, MFHCA_SMP_MODIFIER);
-	__be32 *data = MFHCA_AT(smp, MFHCA_SMP_DATA);
-
-	memset(data, 0, MFHCA_SMP_DATA_SIZE);
-	switch (MFHCA_GET(smp, MFHCA_SMP_ATTRIBUTE)) {
-	case MFHCA_ATTR_NODE_DESCRIPTION:
-		snprintf((char *)data, MFHCA_SMP_DATA_SIZE,
-			 "mfhca software adapter %u", card->index);
-		return 0;
-	case MFHCA_ATTR_NODE_INFO:
-		get_node_info(card, number, smp);
-		return 0;
-	case MFHCA_ATTR_PORT_INFO:
-		port = find_port(card, modifier ?: number);
-		if (!port)
-			return MFHCA_SMP_BAD_VALUE;
-		get_port_info(port, number, smp);
-		return 0;
-	case MFHCA_ATTR_GUID_INFO:
-		if (modifier >= CARD_GIDS / guids)
-			return MFHCA_SMP_BAD_VALUE;
-		for (size_t i = 0; i < guids; i++)
-			mfhca_store64(
-				&data[2 * i],
-				port->guids[(size_t)modifier * guids + i]);
-		return 0;
-	case MFHCA_ATTR_PKEY_TABLE:
-		if (modifier >= CARD_PKEYS / pkeys)
-			return MFHCA_SMP_BAD_VALUE;
-		for (unsigned int i = 0; i < pkeys; i++)
-			((__be16 *)data)[i] = mfhca_to_be16(
-				port->pkeys[modifier * pkeys + i]);
-		return 0;
-	default:
-		return MFHCA_SMP_UNSUPPORTED;
-	}
+	return switch_link(card, command->in_modifier, MFHCA_PORT_DOWN);
 }
 
 int port_manage(struct card *card, struct card_command *command)
 {
 	/* The rest of the modifier describes where the packet came from. */
-	__u8 number = command->in_modifier;
-	struct mfhca_smp *smp = command->out;
-	unsigned int status = MFHCA_SMP_UNSUPPORTED;
+	const struct agent agent = { card->sw, card,
+				     (__u8)command->in_modifier };
+	struct mfhca_smp *mad = command->out;
 
-	if (!find_port(card, number))
+	if (!port_find(card, agent.local_port))
 		return MFHCA_STATUS_BAD_PARAM;
-	memcpy(smp, command->in, sizeof(*smp));
-	if (MFHCA_GET(smp, MFHCA_SMP_BASE_VERSION) != 1)
+	*mad = *(const struct mfhca_smp *)command->in;
+	if (!agent_answer(&agent, mad))
 		return MFHCA_STATUS_BAD_PACKET;
-
-	if (MFHCA_GET(smp, MFHCA_SMP_CLASS) == MFHCA_SMP_CLASS_LID_ROUTED &&
-	    MFHCA_GET(smp, MFHCA_SMP_METHOD) == MFHCA_SMP_GET)
-		status = get(card, number, smp);
-	MFHCA_SET(smp, MFHCA_SMP_METHOD, MFHCA_SMP_GET_RESPONSE);
-	MFHCA_SET(smp, MFHCA_SMP_STATUS, status);
+	port_announce(card);
 	return MFHCA_STATUS_OK;
 }

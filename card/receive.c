@@ -114,6 +114,8 @@ struct card_reply receive_complete(struct card *card, struct card_qp *qp,
 		.opcode = message ? message->request->opcode : 0,
 		.syndrome = syndrome,
 		.message = message,
+		.pkey_index =
+			message ? responder_pkey_index(card, qp, message) : 0,
 	};
 	bool pushed;
 
@@ -162,12 +164,12 @@ static struct card_reply place_grh(struct card *card, struct card_qp *qp,
 				   const struct card_buffer *to,
 				   const struct card_message *message)
 {
-	__be32 grh[MFHCA_GRH_SIZE / sizeof(__be32)];
+	struct mfhca_grh grh;
 	struct card_buffer from;
 
-	link_write_grh(grh, message);
+	link_write_grh(&grh, message);
 	buffer_init(&from, card);
-	buffer_add_bytes(&from, grh, sizeof(grh));
+	buffer_add_bytes(&from, &grh, sizeof(grh));
 	return place(card, qp, to, 0, &from);
 }
 

@@ -66,6 +66,7 @@ int region_open(struct card *card, struct card_region *region,
 		region->bus = fields->start;
 
 	icm_count_holders(card, region->mtt, pages * sizeof(__be64), 1);
+	note_used(&card->firmware->regions_used, region - card->state->regions);
 	card->firmware->objects++;
 	atomic_store(&region->users, REGION_UNUSED);
 	return MFHCA_STATUS_OK;
@@ -146,6 +147,7 @@ bool ring_place(struct card *card, struct card_ring *ring, __u32 pd, __u32 key,
 		return false;
 	ring->region = index;
 	ring->key = key;
+	ring->card_writes = access & MFHCA_ACCESS_LOCAL_WRITE;
 	ring->start = address - region->start;
 	return true;
 }

@@ -85,7 +85,7 @@ static __u8 check(const struct card_qp *qp, const struct card_request *request)
 
 	if (config->transport == MFHCA_UC)
 		allowed &= MFHCA_ACCESS_REMOTE_WRITE;
-	if (config->transport == MFHCA_UD) {
+	if (config->transport == MFHCA_UD || config->transport == MFHCA_MLX) {
 		allowed = 0;
 		longest = 1U << config->log_mtu;
 	}
@@ -99,11 +99,10 @@ static __u8 check(const struct card_qp *qp, const struct card_request *request)
 }
 
 static struct card_reply transmit(struct card *card, struct card_qp *qp,
-				  const struct card_request *request)
+				  struct card_request *request)
 {
 	const struct card_qp_config *config = &qp->config;
-	const struct card_port *port =
-		&card->state->ports[config->path.port - 1];
+	const struct card_port *port = qp_port(card, qp);
 	struct card_message message = {
 		.request = request,
 		.source = port,
@@ -113,11 +112,21 @@ static struct card_reply transmit(struct card *card, struct card_qp *qp,
 						   config->log_mtu) +
 							  1 :
 						  1,
+		.slid = port->lid,
 		.pkey = port->pkeys[config->pkey_index],
 		.transport = config->transport,
 		.log_mtu = config->log_mtu,
 	};
-	struct card_reply result = link_send(card->sw, &message);
+	__u8 syndrome = config->transport == MFHCA_MLX ?
+				mlx_unwrap(card, request, &message) :
+				MFHCA_SYN_NONE;
+	struct card_reply result;
+
+	if (unlikely(syndrome))
+		return reply(CARD_NAK, syndrome);
+	result = link_send(card->sw, &message);
+	if (result.answer != CARD_BUSY)
+		count_traffic(&qp->requester.traffic, CARD_OUT, &message);
 
 	/* Without acknowledgements, only a fault in its own memory shows. */
 	if (config->transport != MFHCA_RC && result.answer != CARD_BUSY &&

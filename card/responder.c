@@ -45,7 +45,7 @@ static struct card_reply accept_connected(struct card *card, struct card_qp *qp,
 	__u32 next_psn = (message->psn + message->packets) & MFHCA_NUMBER_MASK;
 	struct card_reply result;
 
-	if (qp->config.path.dlid != message->source->lid)
+	if (qp->config.path.dlid != message->slid)
 		return reply(CARD_SILENCE, 0);
 	/*
 	 * UC takes up any PSN at the start of a message. On RC, the answer to a
@@ -73,42 +73,84 @@ static struct card_reply accept_connected(struct card *card, struct card_qp *qp,
 	return result;
 }
 
+/*
+ * The entry of the port's P_Key table that lets the message into the QP, or -1.
+ * QP0 is in no partition, and QP1 in all of the port's.
+ */
+int responder_pkey_index(const struct card *card, const struct card_qp *qp,
+			 const struct card_message *message)
+{
+	const __u16 *pkeys = qp_port(card, qp)->pkeys;
+
+	if (qp->config.transport != MFHCA_MLX)
+		return pkeys_match(message->pkey,
+				   pkeys[qp->config.pkey_index]) ?
+			       qp->config.pkey_index :
+			       -1;
+	for (int i = 0; i < CARD_PKEYS; i++)
+		if (message->on_vl15 || pkeys_match(message->pkey, pkeys[i]))
+			return i;
+	return -1;
+}
+
+static struct card_reply accept_datagram(struct card *card, struct card_qp *qp,
+					 const struct card_message *message)
+{
+	__u32 qkey = qp->config.transport == MFHCA_MLX ? MFHCA_QP1_QKEY :
+							 qp->config.qkey;
+
+	if (message->on_vl15 || message->request->qkey == qkey)
+		return receive_deliver(card, qp, message);
+	atomic_fetch_add(&qp_port(card, qp)->qkey_violations, 1);
+	return reply(CARD_SILENCE, 0);
+}
+
 static struct card_reply accept_locked(struct card *card,
 				       struct card_port *port,
 				       struct card_qp *qp, __u32 qpn,
 				       const struct card_message *message)
 {
 	const struct card_qp_config *config = &qp->config;
+	bool is_special = message->request->remote_qpn <= MFHCA_QP1 &&
+			  message->transport == MFHCA_UD;
 	struct card_reply result;
 
 	if (!is_listening(qp) || config->number != qpn ||
-	    config->transport != message->transport ||
-	    port != &card->state->ports[config->path.port - 1])
+	    config->transport !=
+		    (is_special ? MFHCA_MLX : message->transport) ||
+	    port != qp_port(card, qp))
 		return reply(CARD_SILENCE, 0);
-	if (!pkeys_match(message->pkey, port->pkeys[config->pkey_index])) {
+	if (responder_pkey_index(card, qp, message) < 0) {
 		atomic_fetch_add(&port->pkey_violations, 1);
 		return reply(CARD_SILENCE, 0);
 	}
 
-	if (message->transport == MFHCA_UD) {
-		if (message->request->qkey == config->qkey)
-			return receive_deliver(card, qp, message);
-		atomic_fetch_add(&port->qkey_violations, 1);
-		return reply(CARD_SILENCE, 0);
-	}
-
-	result = accept_connected(card, qp, message);
-	if (result.answer != CARD_BUSY && !answer_arrives(qp, message))
-		return reply(CARD_SILENCE, 0);
-	return result;
+	if (message->transport == MFHCA_UD)
+		result = accept_datagram(card, qp, message);
+	else
+		result = accept_connected(card, qp, message);
+	if (result.answer == CARD_BUSY)
+		return result;
+	count_traffic(&qp->responder.traffic, CARD_IN, message);
+	return message->transport == MFHCA_UD || answer_arrives(qp, message) ?
+		       result :
+		       reply(CARD_SILENCE, 0);
 }
 
 struct card_reply responder_accept(struct card *card, struct card_port *port,
 				   __u32 qpn,
 				   const struct card_message *message)
 {
-	struct card_qp *qp = card_qp(card, qpn);
 	struct card_reply result;
+	struct card_qp *qp;
+
+	/* The management lane is QP0's alone. */
+	if (message->on_vl15 != (qpn == MFHCA_QP0))
+		return reply(CARD_SILENCE, 0);
+	if (qpn <= MFHCA_QP1)
+		qpn = card->state->special_qps[qpn] +
+		      (port - card->state->ports);
+	qp = card_qp(card, qpn);
 
 	/* Recovery looks only at the locks of QPs that have been in use. */
 	if (!is_listening(qp))

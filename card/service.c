@@ -36,8 +36,9 @@ static __u64 serve_qp(struct card *card, __u32 index, bool fresh)
 	if (!done)
 		return card_now() + RETRY_NS;
 
-	/* See card_receives_posted(). */
-	if (fresh && failed)
+	/* See card_receives_posted(), which a guest never calls. */
+	if (failed &&
+	    (fresh || (card->host->serves_guest && !qp->config.has_srq)))
 		qp->second_look = now + SECOND_LOOK_NS;
 	if (qp->second_look > now)
 		due = qp->second_look;
@@ -107,14 +108,14 @@ __u64 card_switch_service(struct card_switch *sw)
 		struct card_state *state = card->state;
 
 		pthread_mutex_lock(&firmware->mutex);
-		if (command_retry(card))
+		if (command_retry(card) || !port_announce(card))
 			due = sooner(due, card_now() + RETRY_NS);
 		pthread_mutex_unlock(&firmware->mutex);
 
-		due = sooner(due, serve_set(card, &state->noisy_qps,
-					    &firmware->watched_qps, serve_qp));
 		due = sooner(due, serve_set(card, &state->noisy_cqs,
 					    &firmware->watched_cqs, serve_cq));
+		due = sooner(due, serve_set(card, &state->noisy_qps,
+					    &firmware->watched_qps, serve_qp));
 		due = sooner(due,
 			     serve_set(card, &state->noisy_srqs,
 				       &firmware->watched_srqs, serve_srq));

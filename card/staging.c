@@ -30,7 +30,7 @@ static __u32 record_size(__u32 length)
 static struct staged_record *record_at(struct card *card,
 				       const struct card_qp *qp, __u32 position)
 {
-	char *ring = bus_shared(card, qp->staging, qp->staging_size);
+	char *ring = bus_writable(card, qp->staging, qp->staging_size);
 
 	return (struct staged_record *)(ring +
 					(position & (qp->staging_size - 1)));
@@ -71,6 +71,7 @@ bool staging_put(struct card *card, struct card_qp *qp,
 		struct staged_record *record;
 
 		if (move.to.cpu || !move.from.cpu ||
+		    !card->host->may_stage(card->host, move.to.bus) ||
 		    !has_room(qp, position + padding + size))
 			return false;
 		if (padding) {

@@ -11,19 +11,25 @@
 #ifndef MFHCA_CARD_STATE_H
 #define MFHCA_CARD_STATE_H
 
+#include <mfhca/hw/mad.h>
+#include <mfhca/hw/packet.h>
 #include <mfhca/hw/qp.h>
 
 #include "card.h"
 #include "lock.h"
 
-#define CARD_LOG_QUEUES	  16 /* of each kind: QPs, CQs and SRQs */
-#define CARD_QUEUES	  (1U << CARD_LOG_QUEUES)
-#define CARD_LOG_REGIONS  19
-#define CARD_ICM_PAGES	  (1U << 20)
-#define CARD_ATOMIC_LOCKS 1024
-#define CARD_PORTS	  2
-#define CARD_GIDS	  32
-#define CARD_PKEYS	  64
+#define CARD_LOG_QUEUES	    16 /* of each kind: QPs, CQs and SRQs */
+#define CARD_QUEUES	    (1U << CARD_LOG_QUEUES)
+#define CARD_LOG_REGIONS    19
+#define CARD_ICM_PAGES	    (1U << 20)
+#define CARD_ATOMIC_LOCKS   1024
+#define CARD_PORTS	    2
+#define CARD_CABLES	    (CARD_MAX_CARDS * CARD_PORTS)
+#define CARD_MULTICAST_LIDS 1024
+#define CARD_NO_ROUTE	    0xff
+#define CARD_COUNTERS	    4
+#define CARD_GIDS	    32
+#define CARD_PKEYS	    64
 
 #define CARD_GID_SIZE 16
 
@@ -70,6 +76,7 @@ struct card_ring {
 	__u32 start; /* bytes into the region */
 	__u8 log_size;
 	__u8 log_stride;
+	bool card_writes;
 	__u32 record_tag;
 	__u64 record; /* on the bus */
 };
@@ -119,6 +126,17 @@ struct card_qp_config {
 	struct card_ring rq;
 };
 
+enum {
+	CARD_OUT,
+	CARD_IN,
+	CARD_WAYS,
+};
+
+struct card_traffic {
+	__u64 bytes[CARD_WAYS];
+	__u64 packets[CARD_WAYS];
+};
+
 struct card_requester {
 	struct card_lock lock;
 	__u32 done; /* WQEs retired */
@@ -135,6 +153,7 @@ struct card_requester {
 	__u32 length;
 	__u8 opcode;
 	__u8 syndrome;
+	struct card_traffic traffic;
 };
 
 struct card_responder {
@@ -147,6 +166,7 @@ struct card_responder {
 	bool established;
 	bool drained;
 	__u64 atomic_result; /* for a repeated request */
+	struct card_traffic traffic;
 };
 
 struct card_qp {
@@ -216,14 +236,21 @@ struct card_srq {
 	__u16 limit;
 };
 
+/* A port of a card or of the switch. */
 struct card_port {
-	atomic_bool active;
+	_Atomic __u8 state; /* enum mfhca_port_state */
+	__u8 cable; /* the number of the switch's port at one end of it */
 	__u16 lid;
 	__u64 gid_prefix;
 	__u64 guids[CARD_GIDS];
 	__u16 pkeys[CARD_PKEYS];
 	_Atomic __u32 pkey_violations;
 	_Atomic __u32 qkey_violations;
+
+	/* For the management agents. */
+	struct mfhca_smp info; /* the rest of PortInfo */
+	struct card_traffic past_traffic; /* of QPs that are gone */
+	__u64 cleared_at[CARD_COUNTERS];
 };
 
 struct card_state {
@@ -233,6 +260,7 @@ struct card_state {
 	__u32 srq_mask;
 	__u32 region_mask;
 	bool check_av_port;
+	__u32 special_qps[2]; /* port 1's QP0 and QP1, or zero */
 	__u32 group_count;
 	__u32 group_hash_size;
 	__u64 groups; /* in ICM */
@@ -259,6 +287,15 @@ struct card_switch_state {
 	__u16 pci_device;
 	unsigned int count;
 	bool strict;
+
+	/* Port 0 is the switch's own. */
+	struct card_port ports[1 + CARD_CABLES];
+	struct mfhca_smp info; /* SwitchInfo */
+	__u64 traps;
+	bool routes_multicast;
+	__u32 multicast[CARD_MULTICAST_LIDS]; /* a bit for each cable */
+	__u8 routes[MFHCA_FIRST_MULTICAST_LID]; /* see switch_route() */
+
 	struct card_state cards[];
 };
 

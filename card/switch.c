@@ -30,6 +30,7 @@ struct card_switch *card_switch_join(void *memory, struct card_host *host)
 	sw = calloc(1, sizeof(*sw));
 	if (!sw)
 		return NULL;
+	sw->state = state;
 	sw->count = state->count;
 	for (unsigned int i = 0; i < sw->count; i++)
 		sw->cards[i] = (struct card){
@@ -53,6 +54,11 @@ void card_switch_leave(struct card_switch *sw)
 struct card *card_switch_card(struct card_switch *sw, unsigned int index)
 {
 	return index < sw->count ? &sw->cards[index] : NULL;
+}
+
+void card_set_host(struct card *card, struct card_host *host)
+{
+	card->host = host;
 }
 
 void card_doorbell(struct card *card, __u32 uar, unsigned int offset,

@@ -2,11 +2,11 @@
 file(RELATIVE_PATH libdir_from_bindir
   "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBDIR}/mfhca")
 
-add_executable(mfhca main.c options.c run.c)
+add_executable(mfhca main.c options.c run.c serve.c)
 target_compile_definitions(mfhca PRIVATE
   MFHCA_VERSION="${PROJECT_VERSION}"
   MFHCA_LIBDIR_FROM_BINDIR="${libdir_from_bindir}")
-target_link_libraries(mfhca PRIVATE mfhca_daemon)
+target_link_libraries(mfhca PRIVATE mfhca_daemon mfhca_vfio)
 add_dependencies(mfhca mfhca_preload mfhca_provider)
 set_target_properties(mfhca PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY "${MFHCA_BUILD_BINDIR}")

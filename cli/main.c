@@ -9,7 +9,7 @@ static int command_daemon(int argc, char **argv)
 {
 	struct fabric_place place;
 	struct options options;
-	int first = options_parse(&options, argc, argv, true);
+	int first = options_parse(&options, argc, argv, FOR_DAEMON);
 
 	if (first < argc) {
 		complain("daemon takes no operand, but got '%s'", argv[first]);
@@ -31,6 +31,8 @@ int main(int argc, char **argv)
 	}
 	if (!strcmp(command, "run"))
 		return command_run(argc - 1, argv + 1);
+	if (!strcmp(command, "serve"))
+		return command_serve(argc - 1, argv + 1);
 	if (!strcmp(command, "daemon"))
 		return command_daemon(argc - 1, argv + 1);
 	if (!strcmp(command, "--help") || !strcmp(command, "-h")) {

@@ -22,9 +22,11 @@ void print_usage(void)
 {
 	printf("Usage: mfhca run [OPTION]... [--] PROGRAM [ARGUMENT]...\n"
 	       "       mfhca daemon [OPTION]... [--strict] [--background]\n"
+	       "       mfhca serve [--card CHIP] [--cards N] [--strict] [--log-commands FILE] DIR\n"
 	       "\n"
 	       "run     Runs PROGRAM with software RDMA devices, and no root or kernel support.\n"
 	       "daemon  Serves a fabric until it is signalled. 'run' starts one by itself.\n"
+	       "serve   Offers cards to QEMU guests, on vfio-user sockets in DIR.\n"
 	       "\n"
 	       "  --card CHIP    the chip: arbel (the default)\n"
 	       "  --cards N      how many cards, 1 (the default) to %d\n"
@@ -32,6 +34,7 @@ void print_usage(void)
 	       "  --name DEVICE  the first device's name (default: mfhca0)\n"
 	       "  --strict       have the cards report each rule that their driver breaks\n"
 	       "  --background   return once ready, and leave soon after the last client\n"
+	       "  --log-commands FILE  write each firmware command and its mailbox to FILE\n"
 	       "  -h, --help     show this text\n"
 	       "\n"
 	       "Example: mfhca run ibv_rc_pingpong & sleep 1; mfhca run ibv_rc_pingpong localhost\n",
@@ -81,32 +84,45 @@ static void parse_name(struct fabric_options *options, const char *name)
 	snprintf(options->name, sizeof(options->name), "%s", name);
 }
 
+#define FOR_ALL (FOR_RUN | FOR_DAEMON | FOR_SERVE)
+
+static const struct {
+	struct option option;
+	unsigned int commands;
+} all_options[] = {
+	{ { "card", required_argument, NULL, 'c' }, FOR_ALL },
+	{ { "cards", required_argument, NULL, 'n' }, FOR_ALL },
+	{ { "help", no_argument, NULL, 'h' }, FOR_ALL },
+	{ { "fabric", required_argument, NULL, 'f' }, FOR_RUN | FOR_DAEMON },
+	{ { "name", required_argument, NULL, 'd' }, FOR_RUN | FOR_DAEMON },
+	{ { "strict", no_argument, NULL, 's' }, FOR_DAEMON | FOR_SERVE },
+	{ { "background", no_argument, NULL, 'b' }, FOR_DAEMON },
+	{ { "log-commands", required_argument, NULL, 'l' }, FOR_SERVE },
+};
+
+#define OPTION_COUNT (sizeof(all_options) / sizeof(all_options[0]))
+
 int options_parse(struct options *options, int argc, char **argv,
-		  bool is_daemon)
+		  enum option_set command)
 {
-	static const struct option known[] = {
-		/* The first two are the daemon's alone. */
-		{ "strict", no_argument, NULL, 's' },
-		{ "background", no_argument, NULL, 'b' },
-		{ "card", required_argument, NULL, 'c' },
-		{ "cards", required_argument, NULL, 'n' },
-		{ "fabric", required_argument, NULL, 'f' },
-		{ "name", required_argument, NULL, 'd' },
-		{ "help", no_argument, NULL, 'h' },
-		{},
-	};
+	struct option known[OPTION_COUNT + 1] = {}, *next = known;
 	struct fabric_options *fabric = &options->daemon.options;
 
+	for (size_t i = 0; i < OPTION_COUNT; i++)
+		if (all_options[i].commands & command)
+			*next++ = all_options[i].option;
 	*options = (struct options){ .fabric = "default" };
 	for (;;) {
 		const char *word = argv[optind];
 
-		switch (getopt_long(argc, argv, "+:h",
-				    is_daemon ? known : known + 2, NULL)) {
+		switch (getopt_long(argc, argv, "+:h", known, NULL)) {
 		case -1:
 			return optind;
 		case 's':
 			options->daemon.strict = true;
+			break;
+		case 'l':
+			options->command_log = optarg;
 			break;
 		case 'b':
 			options->daemon.background = true;

@@ -179,7 +179,7 @@ int command_run(int argc, char **argv)
 	struct installation installation;
 	struct fabric_place place;
 	struct options options;
-	int first = options_parse(&options, argc, argv, false);
+	int first = options_parse(&options, argc, argv, FOR_RUN);
 	int lease, error;
 
 	if (first == argc) {

@@ -12,6 +12,8 @@
 #define ARBEL_LOG_WQE_UNIT  4
 #define ARBEL_MAX_WQE_SHIFT 10
 
+#define ARBEL_INTA_PIN 7
+
 /* Bytes of ICM for each object. */
 #define ARBEL_EXTENDED_QPC_SIZE 0x20
 #define ARBEL_SRQC_SIZE		0x40

@@ -13,20 +13,16 @@ bool arbel_hold_record(struct card *card, struct card_holds *holds, __u32 uar,
 {
 	const struct card_layout *layout = &card->firmware->layout;
 	__u64 offset = (__u64)index * sizeof(struct arbel_record);
-	void *record;
 
 	if (uar >= layout->uars || offset >= layout->uar_context_size) {
 		card_violation(card, "UAR %u has no doorbell record %u", uar,
 			       index);
 		return false;
 	}
-	record =
-		icm_hold(card, holds,
-			 layout->uar_contexts +
-				 (__u64)uar * layout->uar_context_size + offset,
-			 sizeof(struct arbel_record), "a doorbell record");
-	*bus = shared_bus_address(card, record);
-	return record;
+	offset += layout->uar_contexts + (__u64)uar * layout->uar_context_size;
+	return icm_hold(card, holds, offset, sizeof(struct arbel_record),
+			"a doorbell record") &&
+	       icm_translate(card, offset, sizeof(struct arbel_record), bus);
 }
 
 /* Returns the context of a live object as the host last wrote it. */
@@ -111,11 +107,11 @@ static bool store_context(struct card *card, struct card_holds *holds,
 			  __u64 address, const void *context, __u32 size,
 			  const char *what)
 {
-	void *stored = icm_hold(card, holds, address, size, what);
+	void *stored = icm_require(card, address, size, what);
 
 	if (stored)
 		memcpy(stored, context, size);
-	return stored;
+	return stored && icm_hold(card, holds, address, size, what);
 }
 
 static __u64 eqc_address(const struct card *card, __u32 number)
@@ -139,7 +135,7 @@ int arbel_sw2hw_eq(struct card *card, struct card_command *command)
 	eq = &card->firmware->eqs[command->in_modifier];
 	if (eq->live)
 		return MFHCA_STATUS_BAD_RES_STATE;
-	if (interrupt < IH_EQ_MSIX_BASE ||
+	if ((interrupt != ARBEL_INTA_PIN && interrupt < IH_EQ_MSIX_BASE) ||
 	    interrupt >= IH_EQ_MSIX_BASE + CARD_VECTORS ||
 	    !ring_place(card, &ring, MFHCA_GET(context, ARBEL_EQC_PD),
 			MFHCA_GET(context, IH_EQC_LKEY),
@@ -150,7 +146,9 @@ int arbel_sw2hw_eq(struct card *card, struct card_command *command)
 
 	*eq = (struct card_eq){
 		.armed = MFHCA_GET(context, IH_EQC_ARMED),
-		.vector = interrupt - IH_EQ_MSIX_BASE,
+		.vector = interrupt == ARBEL_INTA_PIN ?
+				  CARD_INTX :
+				  interrupt - IH_EQ_MSIX_BASE,
 		.ring = ring,
 	};
 	if (!store_context(card, &eq->holds,

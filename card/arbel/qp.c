@@ -158,6 +158,19 @@ static bool place_queue(struct card *card, const struct ih_qpc *context,
 			  MFHCA_ACCESS_LOCAL_READ);
 }
 
+/* The special QPs, and they alone, have the MLX transport. */
+static bool suits_number(const struct card *card,
+			 const struct card_qp_config *config)
+{
+	const __u32 *special = card->state->special_qps;
+
+	for (unsigned int i = MFHCA_QP0; i <= MFHCA_QP1; i++)
+		if (special[i] && config->number - special[i] < CARD_PORTS)
+			return config->transport == MFHCA_MLX;
+	return config->transport == MFHCA_RC || config->transport == MFHCA_UC ||
+	       config->transport == MFHCA_UD;
+}
+
 /* Decodes what RST2INIT fixes for the QP's life. */
 static bool decode_resources(struct card *card, const struct ih_qpc *context,
 			     struct card_qp_config *config)
@@ -182,8 +195,7 @@ static bool decode_resources(struct card *card, const struct ih_qpc *context,
 	config->rq.record_tag =
 		arbel_record_tag(ARBEL_RECORD_RECEIVE, config->number);
 
-	if (config->transport != MFHCA_RC && config->transport != MFHCA_UC &&
-	    config->transport != MFHCA_UD)
+	if (!suits_number(card, config))
 		return false;
 	if (!live_cq(card, config->send_cq) ||
 	    !live_cq(card, config->receive_cq) ||

@@ -22,7 +22,7 @@ static __u32 read_word(const __be32 *word)
 static __u32 host_count(struct card *card, const struct card_ring *ring)
 {
 	const struct arbel_record *record =
-		bus_shared(card, ring->record, sizeof(*record));
+		bus_readable(card, ring->record, sizeof(*record));
 	__u32 count;
 
 	if (unlikely(!record))
@@ -69,6 +69,8 @@ static const char *read_target(struct card *card, const struct card_qp *qp,
 	const struct mfhca_remote_seg *remote = (const void *)at;
 	const struct mfhca_atomic_seg *atomic = (const void *)(remote + 1);
 
+	if (qp->config.transport == MFHCA_MLX)
+		return at;
 	if (qp->config.transport == MFHCA_UD) {
 		if (at + sizeof(*datagram) > end ||
 		    MFHCA_GET(&datagram->av, MFHCA_AV_PD) != qp->config.pd)
@@ -165,6 +167,7 @@ static __u8 read_send(struct card *card, struct card_qp *qp, __u32 counter,
 	request->signaled = qp->config.signal_all || (flags & IH_WQE_SIGNALED);
 	request->solicited = flags & IH_WQE_SOLICITED;
 	request->immediate = header->immediate;
+	request->keeps_source_lid = flags & IH_MLX_KEEP_SOURCE_LID;
 
 	end = (const char *)header + size;
 	at = read_target(card, qp, (const char *)(header + 1), end, request);
@@ -225,12 +228,12 @@ static void describe_receive(struct ih_cqe *cqe,
 	cqe->opcode = mfhca_pack(IH_CQE_TRANSPORT, message->transport) |
 		      last_packet_opcode(message);
 	cqe->source_qpn = mfhca_to_be32(message->source_qpn);
-	cqe->source_lid = mfhca_to_be16(message->source->lid);
+	cqe->source_lid = mfhca_to_be16(message->slid);
 	cqe->path = mfhca_to_be16(mfhca_pack(IH_CQE_SL, request->address->sl) |
 				  (has_grh ? IH_CQE_GRH : 0));
 	if (request->opcode == MFHCA_WQE_SEND)
-		cqe->immediate = mfhca_to_be32(mfhca_pack(
-			IH_CQE_PKEY_INDEX, completion->qp->config.pkey_index));
+		cqe->immediate = mfhca_to_be32(
+			mfhca_pack(IH_CQE_PKEY_INDEX, completion->pkey_index));
 	else
 		cqe->immediate = request->immediate;
 }
@@ -292,7 +295,7 @@ static void check_send_doorbell(struct card *card, const struct card_qp *qp,
 			card,
 			"QP %#x's doorbell for %u WQEs came before its record",
 			qp->config.number, count);
-	else if (link && recorded == count &&
+	else if (link && counter == (__u16)qp->requester.done &&
 		 ((read_word(&link->next) ^ first) & IH_NEXT_OPCODE ||
 		  (read_word(&link->next_size) ^ second) & IH_NEXT_UNITS))
 		card_violation(
@@ -329,7 +332,7 @@ static void cq_doorbell(struct card *card, __u32 uar, __u32 first,
 	__u32 command = mfhca_unpack(ARBEL_CQ_DB_COMMAND, first);
 	struct card_cq *cq = card_cq(card, cqn);
 	const struct arbel_record *record =
-		bus_shared(card, cq->arm_record, sizeof(*record));
+		bus_readable(card, cq->arm_record, sizeof(*record));
 
 	if (!cq->live || cq->number != cqn || cq->uar != uar || !record) {
 		card_violation(card,

@@ -121,6 +121,7 @@ static int query_adapter(struct card *card, struct card_command *command)
 	struct ih_adapter *out = command->out;
 	char *id = (char *)MFHCA_AT(out, IH_ADAPTER_BOARD_ID);
 
+	MFHCA_SET(out, IH_ADAPTER_INTA_PIN, ARBEL_INTA_PIN);
 	for (size_t i = 0; i < sizeof(board); i++)
 		id[i ^ (sizeof(__be32) - 1)] = board[i];
 	return MFHCA_STATUS_OK;
@@ -191,10 +192,34 @@ static int close_hca(struct card *card, struct card_command *command)
 		card_violation(card,
 			       "the adapter was closed with %lu live objects",
 			       firmware->objects);
-	for (unsigned int i = 0; i < CARD_PORTS; i++)
-		card->state->ports[i].active = false;
+	port_close_all(card);
 	memset(firmware->routes, 0, sizeof(firmware->routes));
 	firmware->stage = CARD_SIZED;
+	return MFHCA_STATUS_OK;
+}
+
+static int set_port(struct card *card, struct card_command *command)
+{
+	struct card_port *port = port_find(card, command->in_modifier);
+	const struct ih_set_port *in = command->in;
+
+	if (!port)
+		return MFHCA_STATUS_BAD_PARAM;
+	MFHCA_SET(&port->info, MFHCA_PORT_CAPABILITIES,
+		  MFHCA_GET(in, IH_SET_CAPABILITIES));
+	if (MFHCA_GET(in, IH_SET_CLEAR_QKEY_COUNTER))
+		port->qkey_violations = 0;
+	return MFHCA_STATUS_OK;
+}
+
+static int place_special_qps(struct card *card, struct card_command *command)
+{
+	if (command->op_modifier > MFHCA_OPMOD_QP1)
+		return MFHCA_STATUS_BAD_OPCODE;
+	if (command->in_modifier % CARD_PORTS ||
+	    command->in_modifier > card->state->qp_mask)
+		return MFHCA_STATUS_BAD_PARAM;
+	card->state->special_qps[command->op_modifier] = command->in_modifier;
 	return MFHCA_STATUS_OK;
 }
 
@@ -214,6 +239,10 @@ static void write_register(struct card *card, __u64 offset, __u32 value)
 	} else if (number < ARRAY_SIZE(card->firmware->eqs) &&
 		   offset % ARBEL_EQ_CONSUMER_STRIDE == 0) {
 		eqs[number].consumer = value;
+	} else if (offset - REG_CLEAR_INT < IH_CLEAR_INT_SIZE) {
+		if (offset == REG_CLEAR_INT + sizeof(value) &&
+		    value & 1U << ARBEL_INTA_PIN)
+			card->firmware->asserts_intx = false;
 	} else {
 		card_violation(card, "there is no register at %#llx", offset);
 	}
@@ -251,6 +280,8 @@ static const struct card_handler handlers[] = {
 
 	COMMAND(INIT_IB, port_open, WHEN_OPEN, IN(ih_init_port)),
 	COMMAND(CLOSE_IB, port_close, WHEN_OPEN),
+	COMMAND(SET_IB, set_port, WHEN_OPEN, IN(ih_set_port)),
+	COMMAND(CONF_SPECIAL_QP, place_special_qps, WHEN_OPEN),
 	COMMAND(MAD_IFC, port_manage, WHEN_OPEN, IN(mfhca_smp), OUT(mfhca_smp)),
 
 	COMMAND(SW2HW_MPT, arbel_sw2hw_mpt, WHEN_OPEN, IN(ih_mpt)),

@@ -165,11 +165,24 @@ static void signal_arrived(struct watch *watch, uint32_t events)
 static struct watch listener = { .ready = connection_waits };
 static struct watch signals = { .ready = signal_arrived };
 
+int take_ending_signals(void)
+{
+	sigset_t ending;
+
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+	sigemptyset(&ending);
+	sigaddset(&ending, SIGHUP);
+	sigaddset(&ending, SIGINT);
+	sigaddset(&ending, SIGTERM);
+	sigprocmask(SIG_SETMASK, &ending, NULL);
+	return signalfd(-1, &ending, SFD_CLOEXEC);
+}
+
 /* Before any thread starts, so that all have the signals blocked. */
 static int prepare_process(void)
 {
 	struct rlimit files;
-	sigset_t ending;
 	int err;
 
 	/* Each client needs a few, on top of what it has itself. */
@@ -178,15 +191,8 @@ static int prepare_process(void)
 		setrlimit(RLIMIT_NOFILE, &files);
 	}
 	umask(077);
-	signal(SIGPIPE, SIG_IGN);
-	signal(SIGXFSZ, SIG_IGN);
-	sigemptyset(&ending);
-	sigaddset(&ending, SIGHUP);
-	sigaddset(&ending, SIGINT);
-	sigaddset(&ending, SIGTERM);
-	sigprocmask(SIG_SETMASK, &ending, NULL);
 
-	signals.fd = signalfd(-1, &ending, SFD_CLOEXEC);
+	signals.fd = take_ending_signals();
 	nudge.fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	spare_fd = eventfd(0, EFD_CLOEXEC);
 	if (signals.fd < 0 || nudge.fd < 0 || spare_fd < 0)

@@ -32,6 +32,8 @@ struct daemon_config {
 	bool background;
 };
 
+/* Returns a descriptor that becomes readable when a server is told to end. */
+int take_ending_signals(void);
 void options_fill_defaults(struct fabric_options *options);
 /* Returns the exit status. */
 int daemon_run(const struct fabric_place *place,

@@ -199,6 +199,33 @@ static void wake(struct card_host *host)
 	syscall(SYS_write, to_bus(host)->wake_fd, &one, sizeof(one));
 }
 
+static bool may_stage(struct card_host *host, __u64 address)
+{
+	return bus_has_pulse(to_bus(host), address >> BUS_SPACE_SHIFT);
+}
+
+void bus_init_process(struct bus_process *process, pid_t pid, __u64 guard)
+{
+	pthread_mutexattr_t attributes;
+
+	process->pid = pid;
+	process->guard = guard;
+	pthread_mutexattr_init(&attributes);
+	pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
+	pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
+	pthread_mutex_init(&process->pulse, &attributes);
+	pthread_mutexattr_destroy(&attributes);
+}
+
+void bus_keep_pulse(struct bus *bus)
+{
+	pthread_mutex_t *pulse = &bus->header->processes[bus->host.id].pulse;
+
+	if (!bus_has_pulse(bus, bus->host.id) &&
+	    pthread_mutex_trylock(pulse) == EOWNERDEAD)
+		pthread_mutex_consistent(pulse);
+}
+
 int bus_map(struct bus *bus, int memory_fd, int wake_fd)
 {
 	void *memory = mmap(NULL, BUS_MEMORY_SIZE, PROT_READ | PROT_WRITE,
@@ -212,6 +239,7 @@ int bus_map(struct bus *bus, int memory_fd, int wake_fd)
 	*bus = (struct bus){
 		.host.shared = { .size = BUS_MEMORY_SIZE,
 				 .cpu = (unsigned long)memory },
+		.host.may_stage = may_stage,
 		.host.transfer = transfer,
 		.host.wake = wake,
 		.host.report = report,
@@ -231,4 +259,5 @@ void bus_set_space(struct bus *bus, unsigned int space)
 	bus->host.own = (struct card_window){ .bus = bus_address(space, 0),
 					      .size = ADDRESS_MASK + 1 };
 	bus->host.id = space;
+	bus_keep_pulse(bus);
 }

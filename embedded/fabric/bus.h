@@ -9,6 +9,8 @@
 #ifndef MFHCA_EMBEDDED_FABRIC_BUS_H
 #define MFHCA_EMBEDDED_FABRIC_BUS_H
 
+#include <linux/futex.h>
+#include <pthread.h>
 #include <sys/types.h>
 
 #include "card/card.h"
@@ -28,6 +30,12 @@ struct bus_process {
 	 * called exec, or that has taken over the pid.
 	 */
 	__u64 guard;
+	/*
+	 * A robust mutex that one of its threads holds for good. The kernel
+	 * marks it before anyone can learn of that thread's end, so a sender
+	 * can tell without a system call that the process is still there.
+	 */
+	pthread_mutex_t pulse;
 };
 
 /* The start of the shared memory. The switch follows. */
@@ -52,6 +60,20 @@ int bus_map(struct bus *bus, int memory_fd, int wake_fd);
 void bus_unmap(struct bus *bus);
 /* Makes this process the one whose memory is @space. */
 void bus_set_space(struct bus *bus, unsigned int space);
+
+void bus_init_process(struct bus_process *process, pid_t pid, __u64 guard);
+
+static inline bool bus_has_pulse(const struct bus *bus, unsigned int space)
+{
+	const pthread_mutex_t *pulse =
+		&bus->header->processes[space % BUS_SPACES].pulse;
+
+	return __atomic_load_n(&pulse->__data.__lock, __ATOMIC_RELAXED) &
+	       FUTEX_TID_MASK;
+}
+
+/* Has the calling thread vouch for the process, unless another does. */
+void bus_keep_pulse(struct bus *bus);
 
 static inline void *bus_switch_memory(const struct bus *bus)
 {

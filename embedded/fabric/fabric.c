@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <sys/eventfd.h>
 #include <sys/mman.h>
-#include <time.h>
+
 #include <unistd.h>
 
 #include <mfhca/hw/regs.h>
@@ -13,8 +13,6 @@
 #include "arena.h"
 #include "bus.h"
 #include "fabric.h"
-
-#define NS_PER_SECOND 1000000000ULL
 
 struct interrupt_line {
 	pthread_mutex_t mutex; /* held while the handler runs */
@@ -76,7 +74,10 @@ static void host_free(struct card_host *host, void *memory, size_t size)
 static void host_interrupt(struct card_host *host, unsigned int card,
 			   unsigned int vector)
 {
-	atomic_fetch_or(&to_fabric(host)->lines[card].pending, 1U << vector);
+	/* This machine has no wire for INTx. */
+	if (vector != CARD_INTX)
+		atomic_fetch_or(&to_fabric(host)->lines[card].pending,
+				1U << vector);
 }
 
 /* If the handler is running elsewhere, that thread takes these too. */
@@ -102,32 +103,19 @@ void fabric_set_interrupt(struct fabric *fabric, unsigned int card,
 	fabric->bus.host.wake(&fabric->bus.host);
 }
 
-static void sleep_until(struct fabric *fabric, __u64 due)
-{
-	struct pollfd wake = { .fd = fabric->bus.wake_fd, .events = POLLIN };
-	struct timespec left;
-	eventfd_t count;
-	__u64 now;
-
-	clock_gettime(CLOCK_MONOTONIC, &left);
-	now = left.tv_sec * NS_PER_SECOND + left.tv_nsec;
-	now = now < due ? now : due;
-	left.tv_sec = (due - now) / NS_PER_SECOND;
-	left.tv_nsec = (due - now) % NS_PER_SECOND;
-	if (ppoll(&wake, 1, due == CARD_NEVER ? NULL : &left, NULL) > 0)
-		eventfd_read(wake.fd, &count);
-}
-
 static void *serve(void *argument)
 {
 	struct fabric *fabric = argument;
+	struct pollfd wake = { .fd = fabric->bus.wake_fd, .events = POLLIN };
+	eventfd_t count;
 
 	while (!fabric->stopping) {
 		__u64 due = card_switch_service(fabric->sw);
 
 		for (unsigned int i = 0; i < fabric->cards; i++)
 			deliver(&fabric->lines[i]);
-		sleep_until(fabric, due);
+		if (card_poll(&wake, 1, due) > 0)
+			eventfd_read(wake.fd, &count);
 	}
 	return NULL;
 }
@@ -202,8 +190,8 @@ unsigned int fabric_add_process(struct fabric *fabric, int pid, __u64 guard)
 	pthread_mutex_unlock(&fabric->spaces_mutex);
 
 	if (space)
-		fabric->bus.header->processes[space] =
-			(struct bus_process){ pid, guard };
+		bus_init_process(&fabric->bus.header->processes[space], pid,
+				 guard);
 	return space;
 }
 

@@ -84,7 +84,11 @@ static void receives_posted(struct mfhca_host *host, __u32 qpn)
 
 static bool land(struct mfhca_host *host, __u32 qpn)
 {
-	return may_run_engine() && card_land(host->card, qpn);
+	if (!may_run_engine())
+		return false;
+	/* Peers stop staging for us if the thread that vouched has ended. */
+	bus_keep_pulse(&session.bus);
+	return card_land(host->card, qpn);
 }
 
 static void progress(struct mfhca_host *host, __u32 cqn)

@@ -30,6 +30,7 @@ static void a_killed_peer_exhausts_the_retries(void **state)
 
 	for (size_t i = 0; i < ARRAY_SIZE(opcodes); i++) {
 		connect_to_a_child();
+		receive(b, 9, 0, 8);
 		kill_end(b);
 		post(a, opcodes[i], 1, 0, 8);
 		expect_send_error(a, 1, IBV_WC_RETRY_EXC_ERR);

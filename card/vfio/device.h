@@ -1,0 +1,105 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
+/* What the files of the vfio-user front share. All of it runs in one thread. */
+#ifndef MFHCA_CARD_VFIO_DEVICE_H
+#define MFHCA_CARD_VFIO_DEVICE_H
+
+#include <linux/pci_regs.h>
+
+#include <mfhca/hw/regs.h>
+
+#include "../card.h"
+#include "protocol.h"
+#include "server.h"
+
+#define DEVICE_MAX_UARS 2048
+
+/* Guest memory that QEMU has let the card reach. */
+struct dma_range {
+	__u64 bus;
+	__u64 size;
+	char *cpu;
+	bool readable;
+	bool writable;
+};
+
+struct dma_space {
+	struct dma_range *ranges; /* in order of address */
+	size_t count;
+	size_t room;
+};
+
+/* The message that is coming in. */
+struct request {
+	size_t received;
+	unsigned int fd_count;
+	int fds[VFIO_USER_MAX_FDS];
+	struct {
+		struct vfio_user_header header;
+		__u64 body[VFIO_USER_MAX_BODY / sizeof(__u64)];
+	} message;
+};
+
+struct device {
+	struct card_host host; /* first, for its callbacks */
+	const struct vfio_server_config *config;
+	struct card *card;
+	unsigned int index;
+	bool service_due;
+
+	int socket; /* -1 while it has no guest */
+	bool negotiated;
+	struct request request;
+	struct dma_space dma;
+	bool warned_of_private_memory;
+
+	__u8 pci_config[PCI_CFG_SPACE_SIZE];
+	/* The first halves of doorbells that come as two 32-bit writes. */
+	__u32 half_doorbells[DEVICE_MAX_UARS];
+
+	int intx_fd;
+	bool intx_masked;
+	int vector_fds[CARD_VECTORS];
+	__u32 vectors_pending; /* raised while they had no descriptor */
+};
+
+static inline struct device *to_device(struct card_host *host)
+{
+	return (struct device *)host;
+}
+
+/* Functions that return an int return 0 or a positive errno. */
+
+/* server.c */
+void device_log(const struct device *device, const char *format, ...)
+	__attribute__((format(printf, 2, 3)));
+
+/* connection.c. Returns false once the connection is over. */
+bool connection_read(struct device *device);
+void connection_drop_fds(struct request *request);
+
+/* dma.c */
+int dma_map(struct dma_space *space, const struct vfio_user_dma_map *map,
+	    int fd);
+int dma_unmap(struct dma_space *space, __u64 bus, __u64 size);
+void dma_clear(struct dma_space *space);
+void *dma_reach(struct card_host *host, __u64 bus, __u64 length, bool write);
+enum card_fault dma_transfer(struct card_host *host,
+			     const struct card_move *moves, unsigned int count);
+
+/* pci.c */
+void pci_reset(struct device *device);
+__u16 pci_command(const struct device *device);
+__u64 pci_region_size(const struct device *device, __u32 region);
+int pci_access(struct device *device, const struct vfio_user_access *access,
+	       void *data, bool write);
+
+/* interrupt.c */
+void interrupt_raise(struct card_host *host, unsigned int card,
+		     unsigned int vector);
+void interrupt_update_intx(struct device *device);
+__u32 interrupt_count(__u32 index);
+int interrupt_configure(struct device *device, const struct vfio_irq_set *set,
+			struct request *request);
+void interrupt_disconnect(struct device *device);
+
+#endif

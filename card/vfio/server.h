@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
+/* Cards as PCI devices, served to QEMU over the vfio-user protocol. */
+#ifndef MFHCA_CARD_VFIO_SERVER_H
+#define MFHCA_CARD_VFIO_SERVER_H
+
+#include <linux/types.h>
+#include <stdbool.h>
+#include <stdio.h>
+
+struct vfio_server_config {
+	__u16 pci_device;
+	unsigned int cards;
+	bool strict;
+	FILE *command_log; /* or NULL */
+	/* A listening, non-blocking socket for each card. */
+	const int *listeners;
+	/* Serving ends when this becomes readable. */
+	int stop_fd;
+};
+
+/* Returns how many rules the guests broke, or a negative errno. */
+long vfio_serve(const struct vfio_server_config *config);
+
+#endif

@@ -1,0 +1,146 @@
+// SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+/* mfhca serve: sockets for the cards, and the arguments that QEMU needs. */
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "card/card.h"
+#include "card/vfio/server.h"
+#include "cli.h"
+
+/* QEMU gives the card up for good after this long without a reply. */
+#define QEMU_TIMEOUT_MS 60000
+
+struct sockets {
+	unsigned int count;
+	int fds[CARD_MAX_CARDS];
+	struct sockaddr_un addresses[CARD_MAX_CARDS];
+};
+
+/* The lock lasts as long as the process, and shows that no socket is stale. */
+static bool claim_directory(const char *given, char *directory)
+{
+	const char *fault = NULL;
+	int fd = -1;
+
+	if ((!mkdir(given, 0700) || errno == EEXIST) &&
+	    realpath(given, directory))
+		fd = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (fd < 0)
+		fault = strerror(errno);
+	else if (flock(fd, LOCK_EX | LOCK_NB))
+		fault = "another server is using it";
+	for (const char *c = directory; !fault && *c; c++)
+		if (strchr("'\"\\", *c) || (unsigned char)*c < ' ')
+			fault = "QEMU's arguments cannot quote its name";
+	if (fault)
+		complain("cannot serve in %s: %s", given, fault);
+	return !fault;
+}
+
+static bool add_socket(struct sockets *sockets, const char *directory)
+{
+	struct sockaddr_un *address = &sockets->addresses[sockets->count];
+	struct stat old;
+	int fd;
+
+	address->sun_family = AF_UNIX;
+	if (snprintf(address->sun_path, sizeof(address->sun_path),
+		     "%s/card%u.sock", directory,
+		     sockets->count) >= (int)sizeof(address->sun_path)) {
+		complain(
+			"cannot serve in %s: its name is too long for a socket",
+			directory);
+		return false;
+	}
+	if (!lstat(address->sun_path, &old) && S_ISSOCK(old.st_mode))
+		unlink(address->sun_path);
+
+	fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+	if (fd < 0 || bind(fd, (struct sockaddr *)address, sizeof(*address)) ||
+	    listen(fd, 1)) {
+		complain("cannot listen on %s: %s", address->sun_path,
+			 strerror(errno));
+		return false;
+	}
+	sockets->fds[sockets->count++] = fd;
+	return true;
+}
+
+static void print_arguments(const struct sockets *sockets)
+{
+	printf("# For each guest, which must share its memory:\n"
+	       "-machine q35,memory-backend=ram -object memory-backend-memfd,id=ram,size=2G,share=on\n"
+	       "# For each card that it is to have:\n");
+	for (unsigned int i = 0; i < sockets->count; i++)
+		printf("-device '{\"driver\":\"vfio-user-pci\",\"socket\":{\"type\":\"unix\",\"path\":\"%s\"},\"x-msg-timeout\":%d}'\n",
+		       sockets->addresses[i].sun_path, QEMU_TIMEOUT_MS);
+	fflush(stdout);
+}
+
+static int serve(struct vfio_server_config *config, const char *directory)
+{
+	struct sockets sockets = {};
+	long result = 0;
+	bool ready;
+
+	/* Whoever can connect can reach the other guests' cards. */
+	umask(077);
+	do
+		ready = add_socket(&sockets, directory);
+	while (ready && sockets.count < config->cards);
+	if (ready) {
+		print_arguments(&sockets);
+		config->listeners = sockets.fds;
+		result = vfio_serve(config);
+		config->listeners = NULL;
+	}
+	while (sockets.count)
+		unlink(sockets.addresses[--sockets.count].sun_path);
+
+	if (result < 0)
+		complain("cannot serve: %s", strerror(-result));
+	else if (result)
+		complain("the guests broke the cards' rules %ld times", result);
+	if (!ready || result < 0)
+		return EXIT_TROUBLE;
+	return result ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+int command_serve(int argc, char **argv)
+{
+	struct vfio_server_config config = {};
+	char directory[PATH_MAX];
+	struct options options;
+	int first = options_parse(&options, argc, argv, FOR_SERVE);
+
+	if (argc - first != 1) {
+		complain("serve needs one directory, for the cards' sockets");
+		return EXIT_TROUBLE;
+	}
+	if (!claim_directory(argv[first], directory))
+		return EXIT_TROUBLE;
+	options_fill_defaults(&options.daemon.options);
+	config.pci_device = options.daemon.options.pci_device;
+	config.cards = options.daemon.options.cards;
+	config.strict = options.daemon.strict;
+
+	if (options.command_log) {
+		config.command_log = fopen(options.command_log, "we");
+		if (!config.command_log) {
+			complain("cannot write %s: %s", options.command_log,
+				 strerror(errno));
+			return EXIT_TROUBLE;
+		}
+	}
+	config.stop_fd = take_ending_signals();
+	if (config.stop_fd < 0) {
+		complain("cannot wait for signals: %s", strerror(errno));
+		return EXIT_TROUBLE;
+	}
+	return serve(&config, directory);
+}

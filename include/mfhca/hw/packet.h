@@ -1,0 +1,53 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
+/* The headers of a datagram on the wire. */
+#ifndef MFHCA_HW_PACKET_H
+#define MFHCA_HW_PACKET_H
+
+#include <mfhca/hw/field.h>
+
+#define MFHCA_FIRST_MULTICAST_LID 0xc000
+#define MFHCA_PERMISSIVE_LID	  0xffff
+#define MFHCA_MULTICAST_QPN	  0xffffff
+#define MFHCA_QP0		  0
+#define MFHCA_QP1		  1
+#define MFHCA_QP1_QKEY		  0x80010000
+#define MFHCA_ICRC_SIZE		  4
+
+MFHCA_LAYOUT(mfhca_lrh, 8);
+#define MFHCA_LRH_VL	      mfhca_lrh, 0x0, 31, 28
+#define MFHCA_LRH_SL	      mfhca_lrh, 0x0, 23, 20
+#define MFHCA_LRH_NEXT_HEADER mfhca_lrh, 0x0, 17, 16
+#define MFHCA_LRH_DLID	      mfhca_lrh, 0x0, 15, 0
+#define MFHCA_LRH_SLID	      mfhca_lrh, 0x4, 15, 0
+
+#define MFHCA_MANAGEMENT_VL   15
+#define MFHCA_LRH_NEXT_IS_BTH 2
+#define MFHCA_LRH_NEXT_IS_GRH 3
+
+MFHCA_LAYOUT(mfhca_grh, 40);
+#define MFHCA_GRH_VERSION	 mfhca_grh, 0x00, 31, 28
+#define MFHCA_GRH_TRAFFIC_CLASS	 mfhca_grh, 0x00, 27, 20
+#define MFHCA_GRH_FLOW_LABEL	 mfhca_grh, 0x00, 19, 0
+#define MFHCA_GRH_PAYLOAD_LENGTH mfhca_grh, 0x04, 31, 16
+#define MFHCA_GRH_NEXT_HEADER	 mfhca_grh, 0x04, 15, 8
+#define MFHCA_GRH_HOP_LIMIT	 mfhca_grh, 0x04, 7, 0
+#define MFHCA_GRH_SOURCE_PREFIX	 mfhca_grh, 0x08
+#define MFHCA_GRH_SOURCE_GUID	 mfhca_grh, 0x10
+#define MFHCA_GRH_DGID		 mfhca_grh, 0x18
+
+#define MFHCA_GRH_NEXT_IS_BTH 0x1b
+
+MFHCA_LAYOUT(mfhca_bth, 12);
+#define MFHCA_BTH_OPCODE    mfhca_bth, 0x0, 31, 24
+#define MFHCA_BTH_SOLICITED mfhca_bth, 0x0, 23, 23
+#define MFHCA_BTH_PKEY	    mfhca_bth, 0x0, 15, 0
+#define MFHCA_BTH_QPN	    mfhca_bth, 0x4, 23, 0
+
+#define MFHCA_BTH_DATAGRAM     0x64
+#define MFHCA_BTH_DATAGRAM_IMM 0x65
+
+MFHCA_LAYOUT(mfhca_deth, 8);
+#define MFHCA_DETH_QKEY	      mfhca_deth, 0x0, 31, 0
+#define MFHCA_DETH_SOURCE_QPN mfhca_deth, 0x4, 23, 0
+
+#endif
