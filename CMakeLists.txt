@@ -42,14 +42,15 @@ include_directories(include)
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(IBVERBS REQUIRED IMPORTED_TARGET libibverbs)
-if(BUILD_TESTING)
-  pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
-endif()
 
 foreach(directory card embedded/fabric embedded/linux kernel providers/mfhca
-    embedded/protocol embedded/rdma embedded/daemon embedded/preload cli bench
-    tests/queue tests/provider tests/driver tests/card tests/verbs tests/programs)
-  if(EXISTS "${PROJECT_SOURCE_DIR}/${directory}/CMakeLists.txt")
-    add_subdirectory(${directory})
-  endif()
+    embedded/protocol embedded/rdma embedded/daemon embedded/preload cli bench)
+  add_subdirectory(${directory})
 endforeach()
+
+if(BUILD_TESTING)
+  pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+  foreach(directory queue provider driver verbs card programs vm)
+    add_subdirectory(tests/${directory})
+  endforeach()
+endif()
