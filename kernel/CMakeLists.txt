@@ -10,3 +10,14 @@ add_library(mfhca_driver STATIC
   ../embedded/linux/probe.c)
 target_include_directories(mfhca_driver PUBLIC .)
 target_link_libraries(mfhca_driver PUBLIC mfhca_linux)
+
+set(MFHCA_KERNEL_DIR "" CACHE PATH "The kernel build directory for ib_mfhca.ko")
+if(MFHCA_KERNEL_DIR)
+  # Kbuild knows what is out of date, so this always runs.
+  add_custom_target(ib_mfhca ALL
+    COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/build-module" "${MFHCA_KERNEL_DIR}"
+      "${PROJECT_BINARY_DIR}/module"
+    VERBATIM)
+else()
+  message(STATUS "Leaving ib_mfhca.ko out: MFHCA_KERNEL_DIR is not set")
+endif()

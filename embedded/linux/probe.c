@@ -12,8 +12,26 @@ static void remove_with_ports(struct mfhca_dev *dev, u32 open_ports)
 
 	while (open_ports)
 		mfhca_port_close(dev, open_ports--);
-	mfhca_verbs_destroy(dev);
+	mfhca_device_stop(dev);
+	ib_dealloc_device(&dev->ib);
 	machine_unplug(pdev);
+}
+
+static struct mfhca_dev *start(struct pci_dev *pdev,
+			       const struct mfhca_profile *profile)
+{
+	struct mfhca_dev *dev = ib_alloc_device(mfhca_dev, ib);
+	int err;
+
+	if (!dev)
+		return ERR_PTR(-ENOMEM);
+	mfhca_set_shared_ops(&dev->ib);
+	err = mfhca_device_start(dev, pdev, &mfhca_arbel, profile);
+	if (err) {
+		ib_dealloc_device(&dev->ib);
+		return ERR_PTR(err);
+	}
+	return dev;
 }
 
 struct ib_device *embedded_probe_with(struct fabric *fabric, unsigned int card,
@@ -24,7 +42,7 @@ struct ib_device *embedded_probe_with(struct fabric *fabric, unsigned int card,
 
 	if (!pdev)
 		return ERR_PTR(-ENOMEM);
-	dev = mfhca_verbs_create(pdev, &mfhca_arbel, profile);
+	dev = start(pdev, profile);
 	if (IS_ERR(dev)) {
 		machine_unplug(pdev);
 		return ERR_PTR(PTR_ERR(dev));

@@ -31,17 +31,21 @@ void *xa_load(struct xarray *xa, unsigned long index)
 	return node ? node->entry : NULL;
 }
 
-int xa_reserve_irq(struct xarray *xa, unsigned long index, gfp_t gfp)
+int xa_insert_irq(struct xarray *xa, unsigned long index, void *entry,
+		  gfp_t gfp)
 {
 	struct xa_node **link;
 	int err = 0;
 
 	xa_lock_irq(xa);
 	link = find_link(xa, index);
-	if (!*link) {
+	if (*link) {
+		err = -EBUSY;
+	} else {
 		*link = kzalloc(sizeof(**link), gfp);
 		if (*link) {
 			(*link)->index = index;
+			(*link)->entry = entry;
 			xa->count++;
 		} else {
 			err = -ENOMEM;

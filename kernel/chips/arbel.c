@@ -23,8 +23,11 @@ static void ih_encode_mr(const struct mfhca_dev *dev, const struct mfhca_mr *mr,
 	MFHCA_SET(mpt, IH_MPT_PD, mr->pd->number);
 	MFHCA_SET64(mpt, IH_MPT_START, mr->ib.iova);
 	MFHCA_SET64(mpt, IH_MPT_LENGTH, mr->ib.length);
-	MFHCA_SET64(mpt, IH_MPT_MTT_ADDRESS,
-		    mtts->base + (u64)mr->mtt.first * mtts->entry_size);
+	if (mr->mtt.segments)
+		MFHCA_SET64(mpt, IH_MPT_MTT_ADDRESS,
+			    mtts->base + (u64)mr->mtt.first * mtts->entry_size);
+	else
+		MFHCA_SET(mpt, IH_MPT_PHYSICAL, 1);
 }
 
 static void ih_prepare_eq(struct mfhca_eq *eq)
@@ -44,7 +47,9 @@ static void arbel_encode_eq(const struct mfhca_eq *eq, void *context)
 	MFHCA_SET(eqc, ARBEL_EQC_NATIVE, 1);
 	MFHCA_SET(eqc, IH_EQC_ARMED, 1);
 	MFHCA_SET(eqc, IH_EQC_LOG_SIZE, ilog2(eq->entries));
-	MFHCA_SET(eqc, IH_EQC_INTERRUPT, IH_EQ_MSIX_BASE + eq->role);
+	MFHCA_SET(eqc, IH_EQC_INTERRUPT,
+		  eq->dev->uses_intx ? eq->dev->identity.intx_pin :
+				       IH_EQ_MSIX_BASE + eq->role);
 	MFHCA_SET(eqc, ARBEL_EQC_PD, eq->ring.mr->pd->number);
 	MFHCA_SET(eqc, IH_EQC_LKEY, eq->ring.mr->ib.lkey);
 }
@@ -77,6 +82,14 @@ static void arbel_update_eq(struct mfhca_eq *eq, bool arm)
 		    dev->eq_consumers + eq->number * ARBEL_EQ_CONSUMER_STRIDE);
 	if (arm)
 		iowrite32be(1U << eq->number, dev->eq_arm);
+}
+
+static void ih_clear_intx(struct mfhca_dev *dev)
+{
+	u32 pin = dev->identity.intx_pin;
+
+	iowrite32be(1U << pin % 32,
+		    dev->intx_clear + (pin < 32 ? sizeof(__be32) : 0));
 }
 
 static void ih_prepare_cq(struct mfhca_cq *cq)
@@ -157,6 +170,7 @@ const struct mfhca_chip mfhca_arbel = {
 	.encode_eq = arbel_encode_eq,
 	.take_event = ih_take_event,
 	.update_eq = arbel_update_eq,
+	.clear_intx = ih_clear_intx,
 
 	.cqe_size = sizeof(struct ih_cqe),
 	.prepare_cq = ih_prepare_cq,

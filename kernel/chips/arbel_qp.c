@@ -43,6 +43,11 @@ static const struct {
 	{ IB_QP_ACCESS_FLAGS, REMOTE_ACCESS_OPTIONS },
 };
 
+static bool is_datagram(const struct mfhca_qp *qp)
+{
+	return qp->transport == MFHCA_UD || qp->transport == MFHCA_MLX;
+}
+
 /* The bytes of a WQE that are left for data. */
 static u32 room_in(const struct mfhca_dev *dev,
 		   const struct mfhca_queue_layout *queue, u32 overhead)
@@ -133,8 +138,8 @@ static void encode_addressing(const struct mfhca_dev *dev,
 	const struct ib_qp_attr *attr = transition->attr;
 	int mask = transition->mask;
 
-	if (mask & IB_QP_PORT)
-		MFHCA_SET(path, IH_PATH_PORT, attr->port_num);
+	if (mask & IB_QP_PORT || qp->transport == MFHCA_MLX)
+		MFHCA_SET(path, IH_PATH_PORT, transition->next.port);
 	if (mask & IB_QP_PKEY_INDEX)
 		MFHCA_SET(path, IH_PATH_PKEY_INDEX, attr->pkey_index);
 	if (mask & IB_QP_AV)
@@ -145,7 +150,7 @@ static void encode_addressing(const struct mfhca_dev *dev,
 	if (mask & IB_QP_DEST_QPN)
 		MFHCA_SET(qpc, IH_QPC_REMOTE_QPN, attr->dest_qp_num);
 
-	if (qp->transport == MFHCA_UD) {
+	if (is_datagram(qp)) {
 		/* A datagram is one packet, of up to 128 << mtu bytes. */
 		MFHCA_SET(qpc, IH_QPC_MTU, dev->limits.mtu);
 		MFHCA_SET(qpc, IH_QPC_LOG_MAX_MESSAGE,
@@ -273,7 +278,7 @@ void mfhca_arbel_decode_qp(const struct mfhca_dev *dev,
 	attr->pkey_index = MFHCA_GET(path, IH_PATH_PKEY_INDEX);
 	attr->timeout = MFHCA_GET(path, IH_PATH_ACK_TIMEOUT);
 	attr->rnr_retry = MFHCA_GET(path, IH_PATH_RNR_RETRIES);
-	if (qp->transport != MFHCA_UD)
+	if (!is_datagram(qp))
 		mfhca_arbel_decode_path(dev, qp->settings.port, path,
 					&attr->ah_attr);
 }

@@ -42,7 +42,16 @@ static int query_firmware(struct mfhca_dev *dev, u32 *pages)
 	dev->eq_consumers =
 		find_register(dev, MFHCA_GET64(&fw, ARBEL_FW_EQ_CONSUMER),
 			      ARMABLE_EQS * ARBEL_EQ_CONSUMER_STRIDE);
-	return dev->eq_arm && dev->eq_consumers ? 0 : -ENODEV;
+	dev->intx_clear = find_register(
+		dev, MFHCA_GET64(&fw, ARBEL_FW_CLEAR_INT), IH_CLEAR_INT_SIZE);
+	dev->error_words = MFHCA_GET(&fw, IH_FW_ERROR_WORDS);
+	dev->error_buffer = find_register(dev,
+					  MFHCA_GET64(&fw, IH_FW_ERROR_BUFFER),
+					  dev->error_words * sizeof(__be32));
+	if (!dev->eq_arm || !dev->eq_consumers || !dev->intx_clear ||
+	    !dev->error_buffer)
+		return -ENODEV;
+	return 0;
 }
 
 /* The driver puts nothing there, but the firmware may, if the card has any. */
@@ -253,6 +262,7 @@ static int query_adapter(struct mfhca_dev *dev)
 			     sizeof(box));
 	if (err)
 		return err;
+	dev->identity.intx_pin = MFHCA_GET(&box, IH_ADAPTER_INTA_PIN);
 	for (i = 0; i < IH_BOARD_ID_SIZE; i++)
 		dev->identity.board[i] = swapped[i ^ 3];
 	return 0;

@@ -96,3 +96,15 @@ void mfhca_buddy_free(struct mfhca_buddy *buddy, unsigned int order, u32 first)
 	}
 	spin_unlock(&buddy->lock);
 }
+
+u32 mfhca_buddy_used(struct mfhca_buddy *buddy)
+{
+	u32 used = 1U << buddy->max_order;
+	unsigned int order;
+
+	spin_lock(&buddy->lock);
+	for (order = 0; order <= buddy->max_order; order++)
+		used -= buddy->free_blocks[order] << order;
+	spin_unlock(&buddy->lock);
+	return used;
+}

@@ -24,5 +24,6 @@ void mfhca_buddy_cleanup(struct mfhca_buddy *buddy);
 int mfhca_buddy_alloc(struct mfhca_buddy *buddy, unsigned int order,
 		      u32 *first);
 void mfhca_buddy_free(struct mfhca_buddy *buddy, unsigned int order, u32 first);
+u32 mfhca_buddy_used(struct mfhca_buddy *buddy);
 
 #endif

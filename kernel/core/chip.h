@@ -31,6 +31,7 @@ struct mfhca_chip {
 	bool (*take_event)(struct mfhca_eq *eq, struct mfhca_eqe *copy);
 	/* Tells the device the consumer index. */
 	void (*update_eq)(struct mfhca_eq *eq, bool arm);
+	void (*clear_intx)(struct mfhca_dev *dev);
 
 	size_t cqe_size;
 	void (*prepare_cq)(struct mfhca_cq *cq);

@@ -58,16 +58,18 @@ static void read_hcr(struct mfhca_dev *dev, struct mfhca_hcr *hcr,
 /* Waits for the firmware to clear the go bit, and leaves that word in @hcr. */
 static int wait_for_register(struct mfhca_dev *dev, struct mfhca_hcr *hcr)
 {
+	const size_t last = ARRAY_SIZE(hcr->words) - 1;
 	unsigned long start = jiffies;
 
 	while (!mfhca_has_failed(dev)) {
 		/* Sampled first, so that being preempted is not a time-out. */
 		bool late = jiffies - start > dev->profile.command_timeout;
 
-		read_hcr(dev, hcr, &hcr->words[ARRAY_SIZE(hcr->words) - 1]);
+		read_hcr(dev, hcr, &hcr->words[last]);
 		if (!MFHCA_GET(hcr, MFHCA_HCR_GO))
 			return 0;
-		if (late)
+		/* A read of a device that is gone gives all ones. */
+		if (late || hcr->words[last] == cpu_to_be32(U32_MAX))
 			return -ETIMEDOUT;
 		usleep_range(20, 100);
 	}
@@ -168,7 +170,7 @@ static int run_in_slot(struct mfhca_dev *dev, struct mfhca_cmd *cmd,
 		err = dev->cmd.event_driven ? wait_for_event(dev, slot) :
 					      poll_for_result(dev, slot);
 	if (err) {
-		mfhca_fail(dev, "command %#x timed out", cmd->opcode);
+		mfhca_fail(dev, "command %#x got no answer", cmd->opcode);
 		return err;
 	}
 	if (slot->status) {

@@ -4,7 +4,7 @@
 #include "core/device.h"
 
 /* One entry is spare, to tell a full ring from an empty one. */
-static int count_entries(const struct mfhca_dev *dev, u32 cqe)
+int mfhca_cq_entries(const struct mfhca_dev *dev, u32 cqe)
 {
 	if (!cqe || cqe >= dev->limits.cq_entries)
 		return -EINVAL;
@@ -21,7 +21,7 @@ int mfhca_cq_create(struct mfhca_dev *dev, struct mfhca_cq *cq,
 		.records[MFHCA_CQ_CONSUMER_RECORD] = ARBEL_RECORD_CQ_CONSUMER,
 		.records[MFHCA_CQ_ARM_RECORD] = ARBEL_RECORD_CQ_ARM,
 	};
-	int entries = count_entries(dev, attr->cqe);
+	int entries = mfhca_cq_entries(dev, attr->cqe);
 	struct mfhca_context context = {};
 	int err;
 
@@ -43,14 +43,9 @@ int mfhca_cq_create(struct mfhca_dev *dev, struct mfhca_cq *cq,
 				  &context);
 }
 
-static int move_to_ring(struct mfhca_dev *dev, struct mfhca_cq *cq, u32 entries,
-			u32 lkey)
+int mfhca_cq_redirect(struct mfhca_dev *dev, struct mfhca_cq *cq,
+		      const struct mfhca_ring *ring, u32 entries)
 {
-	struct mfhca_ring_spec spec = {
-		.pdn = mfhca_queue_pdn(&cq->queue),
-		.size = entries * dev->chip->cqe_size,
-		.access = MFHCA_ACCESS_LOCAL_WRITE,
-	};
 	struct mfhca_context context = {};
 	struct mfhca_cmd cmd = {
 		.opcode = MFHCA_CMD_RESIZE_CQ,
@@ -59,28 +54,40 @@ static int move_to_ring(struct mfhca_dev *dev, struct mfhca_cq *cq, u32 entries,
 		.in = &context,
 		.in_size = sizeof(context),
 	};
+	int err;
+
+	dev->chip->encode_resize(ring, entries, &context);
+	err = mfhca_cmd_run(dev, &cmd);
+	if (!err)
+		cq->ib.cqe = entries - 1;
+	return err;
+}
+
+static int move_to_ring(struct mfhca_dev *dev, struct mfhca_cq *cq, u32 entries,
+			u32 lkey)
+{
+	struct mfhca_ring_spec spec = {
+		.pdn = mfhca_queue_pdn(&cq->queue),
+		.size = entries * dev->chip->cqe_size,
+		.access = MFHCA_ACCESS_LOCAL_WRITE,
+	};
 	struct mfhca_ring ring;
 	int err;
 
 	err = mfhca_ring_adopt(dev, &ring, cq->queue.uar, lkey, &spec);
 	if (err)
 		return err;
-	dev->chip->encode_resize(&ring, entries, &context);
-	err = mfhca_cmd_run(dev, &cmd);
-	if (err) {
-		mfhca_ring_release(dev, &ring);
-		return err;
-	}
-	mfhca_ring_release(dev, &cq->queue.ring);
-	cq->queue.ring = ring;
-	cq->ib.cqe = entries - 1;
-	return 0;
+	err = mfhca_cq_redirect(dev, cq, &ring, entries);
+	mfhca_ring_release(dev, err ? &ring : &cq->queue.ring);
+	if (!err)
+		cq->queue.ring = ring;
+	return err;
 }
 
 int mfhca_cq_resize(struct mfhca_dev *dev, struct mfhca_cq *cq, int cqe,
 		    u32 lkey)
 {
-	int entries = count_entries(dev, cqe);
+	int entries = mfhca_cq_entries(dev, cqe);
 	int err = 0;
 
 	if (entries < 0)
@@ -90,6 +97,13 @@ int mfhca_cq_resize(struct mfhca_dev *dev, struct mfhca_cq *cq, int cqe,
 		err = move_to_ring(dev, cq, entries, lkey);
 	mutex_unlock(&cq->resize_lock);
 	return err;
+}
+
+void mfhca_cq_notify(struct mfhca_cq *cq)
+{
+	WRITE_ONCE(cq->events, cq->events + 1);
+	if (cq->ib.comp_handler)
+		cq->ib.comp_handler(&cq->ib, cq->ib.cq_context);
 }
 
 void mfhca_cq_destroy(struct mfhca_dev *dev, struct mfhca_cq *cq)

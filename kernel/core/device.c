@@ -2,9 +2,6 @@
 /* Bring-up, its exact reverse, and failure. */
 #include "core/device.h"
 
-/* QP0 and QP1 of each port, which take the first free even number onwards. */
-#define SPECIAL_QPS (2 * MFHCA_MAX_PORTS)
-
 /*
  * Numbers go lowest first, which keeps ICM compact, and count generations. An
  * SRQ's number has no bits for that, so it goes round robin instead.
@@ -32,8 +29,7 @@ static int init_pools(struct mfhca_dev *dev)
 	const struct mfhca_number_space qps = {
 		.size = tables[MFHCA_QPC].entries,
 		.mask = MFHCA_NUMBER_MASK,
-		.reserved_low =
-			ALIGN(tables[MFHCA_QPC].reserved, 2) + SPECIAL_QPS,
+		.reserved_low = mfhca_first_special_qp(dev) + MFHCA_SPECIAL_QPS,
 		/* The last index could make the multicast QP number. */
 		.reserved_high = 1,
 	};
@@ -84,6 +80,9 @@ static void cleanup_allocators(struct mfhca_dev *dev)
 	mfhca_pool_cleanup(&dev->srqs);
 	mfhca_pool_cleanup(&dev->cqs);
 	mfhca_pool_cleanup(&dev->mrs);
+	/* Only the device knows which of these it was using. */
+	if (mfhca_has_failed(dev))
+		dev->overflow_groups.in_use = 0;
 	mfhca_numbers_cleanup(&dev->overflow_groups);
 	mfhca_numbers_cleanup(&dev->pds);
 	mfhca_numbers_cleanup(&dev->uars);
@@ -131,10 +130,15 @@ static void stop_services(struct mfhca_dev *dev)
 	cleanup_allocators(dev);
 }
 
-int mfhca_device_start(struct mfhca_dev *dev)
+int mfhca_device_start(struct mfhca_dev *dev, struct pci_dev *pdev,
+		       const struct mfhca_chip *chip,
+		       const struct mfhca_profile *profile)
 {
 	int err;
 
+	dev->pdev = pdev;
+	dev->chip = chip;
+	dev->profile = *profile;
 	if (pci_resource_len(dev->pdev, MFHCA_BAR_REGS) != MFHCA_REGS_SIZE)
 		return -ENODEV;
 	dev->registers = pci_iomap(dev->pdev, MFHCA_BAR_REGS, 0);
@@ -179,16 +183,11 @@ void mfhca_device_stop(struct mfhca_dev *dev)
 
 bool mfhca_cut_off(struct mfhca_dev *dev)
 {
-	struct ib_event event = {
-		.device = &dev->ib,
-		.event = IB_EVENT_DEVICE_FATAL,
-	};
-
 	/* First, and by every caller: whoever sees the flag may free memory. */
 	pci_clear_master(dev->pdev);
 	if (atomic_xchg(&dev->failed, true))
 		return false;
 	mfhca_cmd_abort_all(dev);
-	ib_dispatch_event(&event);
+	mfhca_announce(dev, IB_EVENT_DEVICE_FATAL, 0);
 	return true;
 }

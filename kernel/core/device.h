@@ -16,6 +16,7 @@ struct mfhca_identity {
 	u64 system_guid;
 	u32 vendor, part, revision;
 	char board[32];
+	u8 intx_pin; /* the chip's own number for it */
 };
 
 struct mfhca_dev {
@@ -29,10 +30,13 @@ struct mfhca_dev {
 	atomic_t failed;
 
 	void __iomem *registers; /* all of BAR0 */
-	void __iomem *eq_arm, *eq_consumers;
+	void __iomem *eq_arm, *eq_consumers, *intx_clear;
+	void __iomem *error_buffer; /* zeros, until the firmware gives up */
+	u32 error_words;
 	struct mfhca_cmd_queue cmd;
 	struct mfhca_icm firmware_area, auxiliary_area;
 	struct mfhca_table tables[MFHCA_TABLES];
+	atomic_t record_pages; /* of all UARs */
 
 	struct mfhca_numbers uars, pds, overflow_groups;
 	struct mfhca_buddy mtts;
@@ -43,6 +47,7 @@ struct mfhca_dev {
 	struct mfhca_uar uar;
 	struct mfhca_pd pd;
 	struct mfhca_eq eqs[MFHCA_EQS];
+	bool uses_intx;
 
 	u32 port_rates[MFHCA_MAX_PORTS]; /* in multiples of 2.5 Gb/s */
 };
@@ -53,9 +58,12 @@ struct mfhca_ah {
 };
 
 #define to_mfhca_dev(p) container_of(p, struct mfhca_dev, ib)
+#define to_mfhca_ah(p)	container_of(p, struct mfhca_ah, ib)
 
-/* @dev is zeroed but for its ib, pdev, chip and profile. Ports stay closed. */
-int mfhca_device_start(struct mfhca_dev *dev);
+/* @dev comes from ib_alloc_device(). Ports stay closed. */
+int mfhca_device_start(struct mfhca_dev *dev, struct pci_dev *pdev,
+		       const struct mfhca_chip *chip,
+		       const struct mfhca_profile *profile);
 void mfhca_device_stop(struct mfhca_dev *dev);
 
 /*
@@ -74,6 +82,17 @@ static inline bool mfhca_has_failed(const struct mfhca_dev *dev)
 {
 	return atomic_read(&dev->failed);
 }
+
+/* QP0 of each port and then QP1 of each take the first even number onwards. */
+#define MFHCA_SPECIAL_QPS (2 * MFHCA_MAX_PORTS)
+
+static inline u32 mfhca_first_special_qp(const struct mfhca_dev *dev)
+{
+	return ALIGN(dev->limits.resources[MFHCA_QPC].reserved, 2);
+}
+
+/* event.c. Tells the device's users, if it is registered. */
+void mfhca_announce(struct mfhca_dev *dev, enum ib_event_type type, u32 port);
 
 /* memfree.c */
 int mfhca_start_firmware(struct mfhca_dev *dev, u32 pages);

@@ -2,6 +2,7 @@
 #include <linux/interrupt.h>
 #include <linux/log2.h>
 
+#include "compat.h"
 #include "core/device.h"
 
 /*
@@ -29,10 +30,10 @@ static const u64 event_masks[MFHCA_EQS] = {
 	[MFHCA_EQ_COMMAND] = BIT_ULL(MFHCA_EVENT_COMMAND),
 };
 
-static irqreturn_t handle_interrupt(int irq, void *cookie)
+static bool drain(struct mfhca_eq *eq)
 {
-	struct mfhca_eq *eq = cookie;
 	const struct mfhca_chip *chip = eq->dev->chip;
+	u32 start = eq->consumer;
 	struct mfhca_eqe eqe;
 
 	while (chip->take_event(eq, &eqe)) {
@@ -41,12 +42,53 @@ static irqreturn_t handle_interrupt(int irq, void *cookie)
 		mfhca_dispatch_event(eq->dev, &eqe);
 	}
 	chip->update_eq(eq, true);
+	return eq->consumer != start;
+}
+
+static irqreturn_t handle_vector(int irq, void *eq)
+{
+	drain(eq);
 	return IRQ_HANDLED;
+}
+
+static irqreturn_t handle_line(int irq, void *first_eq)
+{
+	struct mfhca_eq *eqs = first_eq;
+	bool ours = false;
+	int role;
+
+	/* First, so that an event that comes meanwhile raises it again. */
+	eqs->dev->chip->clear_intx(eqs->dev);
+	for (role = 0; role < MFHCA_EQS; role++)
+		ours |= drain(&eqs[role]);
+	return ours ? IRQ_HANDLED : IRQ_NONE;
+}
+
+static int alloc_vectors(struct mfhca_dev *dev)
+{
+	dev->uses_intx = dev->profile.intx_only ||
+			 pci_alloc_irq_vectors(dev->pdev, MFHCA_EQS, MFHCA_EQS,
+					       PCI_IRQ_MSIX) < 0;
+	if (dev->uses_intx)
+		return pci_alloc_irq_vectors(dev->pdev, 1, 1, PCI_IRQ_INTX);
+	return MFHCA_EQS;
+}
+
+static int attach_handler(struct mfhca_dev *dev, int vector)
+{
+	static const char *const names[] = { "completion", "async", "command" };
+	struct mfhca_eq *eq = &dev->eqs[vector];
+	bool line = dev->uses_intx;
+
+	snprintf(eq->name, sizeof(eq->name), "mfhca-%s@%s",
+		 line ? "intx" : names[vector], pci_name(dev->pdev));
+	return request_irq(pci_irq_vector(dev->pdev, vector),
+			   line ? handle_line : handle_vector,
+			   line ? IRQF_SHARED : 0, eq->name, eq);
 }
 
 static int create_eq(struct mfhca_dev *dev, enum mfhca_eq_role role)
 {
-	static const char *const names[] = { "completion", "async", "command" };
 	u32 wanted = role == MFHCA_EQ_COMMAND ? MFHCA_CMD_SLOTS :
 						dev->profile.eq_entries;
 	struct mfhca_eq *eq = &dev->eqs[role];
@@ -58,8 +100,6 @@ static int create_eq(struct mfhca_dev *dev, enum mfhca_eq_role role)
 	eq->number = dev->limits.resources[MFHCA_EQC].reserved + role;
 	eq->entries =
 		roundup_pow_of_two(max_t(u32, wanted, 2 * CONSUMER_BATCH));
-	snprintf(eq->name, sizeof(eq->name), "mfhca-%s@%s", names[role],
-		 pci_name(dev->pdev));
 
 	err = mfhca_table_get(&dev->tables[MFHCA_EQC], eq->number);
 	if (err)
@@ -75,14 +115,8 @@ static int create_eq(struct mfhca_dev *dev, enum mfhca_eq_role role)
 			      sizeof(context));
 	if (err)
 		goto err_release_ring;
-	err = request_irq(pci_irq_vector(dev->pdev, role), handle_interrupt, 0,
-			  eq->name, eq);
-	if (err)
-		goto err_reclaim_eq;
 	return 0;
 
-err_reclaim_eq:
-	mfhca_cmd_hw2sw(dev, MFHCA_CMD_HW2SW_EQ, eq->number);
 err_release_ring:
 	mfhca_ring_release(dev, &eq->ring);
 err_put_context:
@@ -92,7 +126,6 @@ err_put_context:
 
 static void destroy_eq(struct mfhca_dev *dev, struct mfhca_eq *eq)
 {
-	free_irq(pci_irq_vector(dev->pdev, eq->role), eq);
 	mfhca_cmd_hw2sw(dev, MFHCA_CMD_HW2SW_EQ, eq->number);
 	mfhca_ring_release(dev, &eq->ring);
 	mfhca_table_put(&dev->tables[MFHCA_EQC], eq->number);
@@ -107,8 +140,8 @@ static struct mfhca_cmd routing(const struct mfhca_eq *eq, u32 flags)
 	};
 }
 
-/* Undoes the first @routed routings and the first @created queues. */
-static void stop(struct mfhca_dev *dev, int created, int routed)
+/* Undoes so many of the queues, the handlers and the routings. */
+static void stop(struct mfhca_dev *dev, int created, int attached, int routed)
 {
 	mfhca_cmd_use_polling(dev);
 	while (routed--) {
@@ -118,6 +151,9 @@ static void stop(struct mfhca_dev *dev, int created, int routed)
 		if (cmd.in_value)
 			mfhca_cmd_reclaim(dev, &cmd);
 	}
+	while (attached--)
+		free_irq(pci_irq_vector(dev->pdev, attached),
+			 &dev->eqs[attached]);
 	while (created--)
 		destroy_eq(dev, &dev->eqs[created]);
 	pci_free_irq_vectors(dev->pdev);
@@ -129,15 +165,20 @@ int mfhca_events_start(struct mfhca_dev *dev)
 		.opcode = MFHCA_CMD_NOP,
 		.modifier = NOP_MODIFIER,
 	};
-	int created, routed = 0, err;
+	int vectors, created, attached = 0, routed = 0, err;
 
-	err = pci_alloc_irq_vectors(dev->pdev, MFHCA_EQS, MFHCA_EQS,
-				    PCI_IRQ_MSIX);
-	if (err < 0)
-		return err;
+	vectors = alloc_vectors(dev);
+	if (vectors < 0)
+		return vectors;
 
 	for (created = 0; created < MFHCA_EQS; created++) {
 		err = create_eq(dev, created);
+		if (err)
+			goto err_stop;
+	}
+	/* A shared line's handler may run at once, and looks at every queue. */
+	for (; attached < vectors; attached++) {
+		err = attach_handler(dev, attached);
 		if (err)
 			goto err_stop;
 	}
@@ -156,11 +197,11 @@ int mfhca_events_start(struct mfhca_dev *dev)
 		return 0;
 
 err_stop:
-	stop(dev, created, routed);
+	stop(dev, created, attached, routed);
 	return err;
 }
 
 void mfhca_events_stop(struct mfhca_dev *dev)
 {
-	stop(dev, MFHCA_EQS, MFHCA_EQS);
+	stop(dev, MFHCA_EQS, dev->uses_intx ? 1 : MFHCA_EQS, MFHCA_EQS);
 }

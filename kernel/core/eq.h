@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
-/* Event queues, each with an MSI-X vector. */
+/* Event queues, each with an MSI-X vector or all on one INTx line. */
 #ifndef MFHCA_CORE_EQ_H
 #define MFHCA_CORE_EQ_H
 

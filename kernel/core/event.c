@@ -14,10 +14,10 @@ static void cq_event(struct mfhca_dev *dev, u32 number, bool error)
 		return;
 	cq = &container_of(object, struct mfhca_cq, queue.object)->ib;
 	event.element.cq = cq;
-	if (error && cq->event_handler)
+	if (!error)
+		mfhca_cq_notify(to_mfhca_cq(cq));
+	else if (cq->event_handler)
 		cq->event_handler(&event, cq->cq_context);
-	else if (!error && cq->comp_handler)
-		cq->comp_handler(cq, cq->cq_context);
 	mfhca_object_put(object);
 }
 
@@ -37,33 +37,54 @@ static void srq_event(struct mfhca_dev *dev, u32 number,
 	mfhca_object_put(object);
 }
 
+void mfhca_qp_notify(struct ib_qp *qp, enum ib_event_type type)
+{
+	struct ib_event event = {
+		.device = qp->device,
+		.event = type,
+		.element.qp = qp,
+	};
+
+	if (qp->event_handler)
+		qp->event_handler(&event, qp->qp_context);
+}
+
 static void qp_event(struct mfhca_dev *dev, u32 number, enum ib_event_type type)
 {
 	struct mfhca_object *object = mfhca_object_get(&dev->qps, number);
-	struct ib_event event = { .device = &dev->ib, .event = type };
-	struct ib_qp *qp;
 
 	if (!object)
 		return;
-	qp = &container_of(object, struct mfhca_qp, queue.object)->ib;
-	event.element.qp = qp;
-	if (qp->event_handler)
-		qp->event_handler(&event, qp->qp_context);
+	mfhca_qp_notify(
+		&container_of(object, struct mfhca_qp, queue.object)->ib, type);
 	mfhca_object_put(object);
+}
+
+void mfhca_announce(struct mfhca_dev *dev, enum ib_event_type type, u32 port)
+{
+	struct ib_event event = {
+		.device = &dev->ib,
+		.event = type,
+		.element.port_num = port,
+	};
+
+	/* The RDMA core queues it, and waits for that only in unregistering. */
+	if (!ib_device_try_get(&dev->ib))
+		return;
+	ib_dispatch_event(&event);
+	ib_device_put(&dev->ib);
 }
 
 static void port_event(struct mfhca_dev *dev, const struct mfhca_eqe *eqe)
 {
 	bool active = MFHCA_GET(eqe, MFHCA_EQE_SUBTYPE) ==
 		      MFHCA_PORT_WENT_ACTIVE;
-	struct ib_event event = {
-		.device = &dev->ib,
-		.event = active ? IB_EVENT_PORT_ACTIVE : IB_EVENT_PORT_ERR,
-		.element.port_num = MFHCA_GET(eqe, MFHCA_EQE_PORT),
-	};
+	u32 port = MFHCA_GET(eqe, MFHCA_EQE_PORT);
 
-	if (rdma_is_port_valid(&dev->ib, event.element.port_num))
-		ib_dispatch_event(&event);
+	if (rdma_is_port_valid(&dev->ib, port))
+		mfhca_announce(
+			dev, active ? IB_EVENT_PORT_ACTIVE : IB_EVENT_PORT_ERR,
+			port);
 }
 
 void mfhca_dispatch_event(struct mfhca_dev *dev, const struct mfhca_eqe *eqe)

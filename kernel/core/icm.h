@@ -71,6 +71,7 @@ struct mfhca_table {
 	struct mfhca_table_layout layout;
 	struct mutex lock; /* for the chunks */
 	struct mfhca_chunk *chunks;
+	size_t mapped; /* bytes */
 };
 
 int mfhca_table_init(struct mfhca_dev *dev, struct mfhca_table *table,

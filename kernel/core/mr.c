@@ -27,10 +27,10 @@ static struct mfhca_mr *reserve_mr(struct mfhca_dev *dev,
 
 	if (!mr)
 		return ERR_PTR(-ENOMEM);
-	err = mfhca_mtt_alloc(dev, &mr->mtt, pages);
+	err = pages ? mfhca_mtt_alloc(dev, &mr->mtt, pages) : 0;
 	if (err)
 		goto err_free_mr;
-	err = mfhca_object_reserve(&dev->mrs, &mr->object);
+	err = mfhca_object_reserve(&dev->mrs, &mr->object, 0);
 	if (err)
 		goto err_free_mtt;
 	mr->pd = pd;
@@ -142,6 +142,19 @@ struct mfhca_mr *mfhca_mr_from_buf(struct mfhca_dev *dev,
 	for (i = 0; i < buf->count; i++)
 		mfhca_mtt_write(dev, &mr->mtt, i * per_block, per_block,
 				buf->blocks[i].bus, buf->page_shift);
+	return enable_mr(dev, mr);
+}
+
+struct mfhca_mr *mfhca_mr_physical(struct mfhca_dev *dev,
+				   const struct mfhca_pd *pd, int ib_access)
+{
+	struct mfhca_mr *mr = reserve_mr(dev, pd, 0);
+
+	if (IS_ERR(mr))
+		return mr;
+	mr->ib.length = ~0ULL;
+	mr->access = translate_access(ib_access);
+	mr->page_shift = MFHCA_PAGE_SHIFT;
 	return enable_mr(dev, mr);
 }
 

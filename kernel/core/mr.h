@@ -17,7 +17,7 @@ struct mfhca_pd {
 /* A run of the translation table: 2^order segments. */
 struct mfhca_mtt {
 	u32 first, order;
-	u32 segments; /* that are mapped, from the first on */
+	u32 segments; /* that are mapped, from the first on; 0 for no run */
 };
 
 struct mfhca_mr {
@@ -66,13 +66,16 @@ void mfhca_mtt_write(struct mfhca_dev *dev, const struct mfhca_mtt *mtt,
 		     unsigned int page_shift);
 u64 mfhca_max_region_size(const struct mfhca_dev *dev);
 
-/* These two return an ERR_PTR on failure. */
+/* These three return an ERR_PTR on failure. */
 struct mfhca_mr *mfhca_mr_from_user(struct mfhca_dev *dev,
 				    const struct mfhca_pd *pd, u64 start,
 				    u64 length, u64 iova, int ib_access);
 struct mfhca_mr *mfhca_mr_from_buf(struct mfhca_dev *dev,
 				   const struct mfhca_pd *pd,
 				   const struct mfhca_buf *buf, u32 access);
+/* All of the bus's memory, by its bus addresses. */
+struct mfhca_mr *mfhca_mr_physical(struct mfhca_dev *dev,
+				   const struct mfhca_pd *pd, int ib_access);
 /* Gives -EBUSY while a ring lies in the region. */
 int mfhca_mr_destroy(struct mfhca_dev *dev, struct mfhca_mr *mr);
 
@@ -94,6 +97,14 @@ static inline void *mfhca_buf_at(const struct mfhca_buf *buf, size_t offset)
 	if (buf->direct)
 		return buf->blocks->cpu + offset;
 	return buf->blocks[offset >> PAGE_SHIFT].cpu + offset_in_page(offset);
+}
+
+static inline dma_addr_t mfhca_buf_bus(const struct mfhca_buf *buf,
+				       size_t offset)
+{
+	if (buf->direct)
+		return buf->blocks->bus + offset;
+	return buf->blocks[offset >> PAGE_SHIFT].bus + offset_in_page(offset);
 }
 
 #endif

@@ -59,6 +59,8 @@ int mfhca_mtt_alloc(struct mfhca_dev *dev, struct mfhca_mtt *mtt, u64 entries)
 
 void mfhca_mtt_free(struct mfhca_dev *dev, struct mfhca_mtt *mtt)
 {
+	if (!mtt->segments)
+		return;
 	mfhca_table_put_range(&dev->tables[MFHCA_MTT], mtt->first,
 			      mtt->segments);
 	mfhca_buddy_free(&dev->mtts, mtt->order, mtt->first);

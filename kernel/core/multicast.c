@@ -181,5 +181,6 @@ int mfhca_set_membership(struct mfhca_dev *dev, struct mfhca_qp *qp,
 		err = joined ? attach(dev, &position, gid, member) :
 			       detach(dev, &position, member);
 	mutex_unlock(&dev->groups_lock);
-	return err;
+	/* A QP cannot be destroyed before it has left all its groups. */
+	return !joined && mfhca_has_failed(dev) ? 0 : err;
 }

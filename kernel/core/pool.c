@@ -16,16 +16,24 @@ void mfhca_pool_cleanup(struct mfhca_pool *pool)
 	mfhca_numbers_cleanup(&pool->numbers);
 }
 
-int mfhca_object_reserve(struct mfhca_pool *pool, struct mfhca_object *object)
+static void put_number(struct mfhca_pool *pool, u32 number)
+{
+	if (number >= pool->numbers.space.reserved_low)
+		mfhca_numbers_put(&pool->numbers, number);
+}
+
+int mfhca_object_reserve(struct mfhca_pool *pool, struct mfhca_object *object,
+			 u32 number)
 {
 	int i, err;
 	u32 index;
 
-	err = mfhca_numbers_get(&pool->numbers, &object->number);
+	object->number = number;
+	err = number ? 0 : mfhca_numbers_get(&pool->numbers, &object->number);
 	if (err)
 		return err;
 	index = mfhca_object_index(pool, object);
-	err = xa_reserve_irq(&pool->objects, index, GFP_KERNEL);
+	err = xa_insert_irq(&pool->objects, index, NULL, GFP_KERNEL);
 	if (err)
 		goto err_put_number;
 	for (i = 0; pool->tables[i]; i++) {
@@ -42,7 +50,7 @@ err_put_tables:
 		mfhca_table_put(pool->tables[i], index);
 	xa_erase_irq(&pool->objects, index);
 err_put_number:
-	mfhca_numbers_put(&pool->numbers, object->number);
+	put_number(pool, object->number);
 	return err;
 }
 
@@ -69,7 +77,7 @@ void mfhca_object_release(struct mfhca_pool *pool, struct mfhca_object *object)
 		mfhca_table_put(pool->tables[i], index);
 	/* An object that was never published still has its slot reserved. */
 	xa_erase_irq(&pool->objects, index);
-	mfhca_numbers_put(&pool->numbers, object->number);
+	put_number(pool, object->number);
 }
 
 struct mfhca_object *mfhca_object_find(struct mfhca_pool *pool, u32 number)

@@ -33,13 +33,18 @@ int mfhca_pool_init(struct mfhca_pool *pool,
 		    const struct mfhca_number_space *space);
 void mfhca_pool_cleanup(struct mfhca_pool *pool);
 
-int mfhca_object_reserve(struct mfhca_pool *pool, struct mfhca_object *object);
+/*
+ * A @number of zero takes any that is free. Any other is one of the lowest,
+ * which the allocator keeps back; -EBUSY says that it is taken.
+ */
+int mfhca_object_reserve(struct mfhca_pool *pool, struct mfhca_object *object,
+			 u32 number);
 void mfhca_object_publish(struct mfhca_pool *pool, struct mfhca_object *object);
 /* Unpublishes, and waits until all who got the object have put it. */
 void mfhca_object_retire(struct mfhca_pool *pool, struct mfhca_object *object);
 void mfhca_object_release(struct mfhca_pool *pool, struct mfhca_object *object);
 
-/* Takes no reference: the caller holds the lock of the pool's objects. */
+/* Takes no reference: the caller holds a lock that keeps the object. */
 struct mfhca_object *mfhca_object_find(struct mfhca_pool *pool, u32 number);
 /* These two may be called from an interrupt. */
 struct mfhca_object *mfhca_object_get(struct mfhca_pool *pool, u32 number);

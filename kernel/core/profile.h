@@ -36,6 +36,7 @@ struct mfhca_profile {
 	u32 uar_context_size;
 	u32 eq_entries; /* for completions, and again for other events */
 	unsigned long command_timeout; /* in jiffies */
+	bool intx_only;
 };
 
 extern const struct mfhca_profile mfhca_default_profile;

@@ -9,9 +9,51 @@
 	(IB_ACCESS_REMOTE_READ | IB_ACCESS_REMOTE_WRITE | \
 	 IB_ACCESS_REMOTE_ATOMIC)
 
-static int transport_of(enum ib_qp_type type)
+/* Names the first port's QP. */
+static u32 special_number(const struct mfhca_dev *dev, enum ib_qp_type type)
+{
+	return mfhca_first_special_qp(dev) +
+	       (type == IB_QPT_GSI ? MFHCA_MAX_PORTS : 0);
+}
+
+static struct mfhca_cmd configuration(enum ib_qp_type type, u32 number)
+{
+	return (struct mfhca_cmd){
+		.opcode = MFHCA_CMD_CONF_SPECIAL_QP,
+		.op_modifier = type == IB_QPT_GSI ? MFHCA_OPMOD_QP1 :
+						    MFHCA_OPMOD_QP0,
+		.modifier = number,
+	};
+}
+
+int mfhca_special_qps_enable(struct mfhca_dev *dev)
+{
+	struct mfhca_cmd qp0 =
+		configuration(IB_QPT_SMI, special_number(dev, IB_QPT_SMI));
+	struct mfhca_cmd qp1 =
+		configuration(IB_QPT_GSI, special_number(dev, IB_QPT_GSI));
+	int err = mfhca_cmd_run(dev, &qp0) ?: mfhca_cmd_run(dev, &qp1);
+
+	if (err)
+		mfhca_special_qps_disable(dev);
+	return err;
+}
+
+void mfhca_special_qps_disable(struct mfhca_dev *dev)
+{
+	struct mfhca_cmd qp0 = configuration(IB_QPT_SMI, 0);
+	struct mfhca_cmd qp1 = configuration(IB_QPT_GSI, 0);
+
+	mfhca_cmd_reclaim(dev, &qp0);
+	mfhca_cmd_reclaim(dev, &qp1);
+}
+
+static int transport_of(enum ib_qp_type type, bool kernel)
 {
 	switch (type) {
+	case IB_QPT_SMI:
+	case IB_QPT_GSI:
+		return kernel ? MFHCA_MLX : -EOPNOTSUPP;
 	case IB_QPT_RC:
 		return MFHCA_RC;
 	case IB_QPT_UC:
@@ -41,7 +83,7 @@ int mfhca_qp_create(struct mfhca_dev *dev, struct mfhca_qp *qp,
 		.records[MFHCA_QP_SEND_RECORD] = ARBEL_RECORD_SEND,
 		.records[MFHCA_QP_RECEIVE_RECORD] = ARBEL_RECORD_RECEIVE,
 	};
-	int transport = transport_of(init->qp_type);
+	int transport = transport_of(init->qp_type, !user);
 	int err;
 
 	if (transport < 0 || init->create_flags)
@@ -49,6 +91,13 @@ int mfhca_qp_create(struct mfhca_dev *dev, struct mfhca_qp *qp,
 	if (!init->send_cq || !init->recv_cq ||
 	    !caps_fit(&dev->limits, &init->cap))
 		return -EINVAL;
+
+	if (transport == MFHCA_MLX) {
+		if (!rdma_is_port_valid(&dev->ib, qp->ib.port))
+			return -EINVAL;
+		spec.number =
+			special_number(dev, init->qp_type) + qp->ib.port - 1;
+	}
 
 	qp->transport = transport;
 	qp->signaling = init->sq_sig_type;
@@ -64,7 +113,8 @@ int mfhca_qp_create(struct mfhca_dev *dev, struct mfhca_qp *qp,
 	if (err)
 		return err;
 	/* The device first hears of a QP when it leaves RESET. */
-	qp->ib.qp_num = qp->queue.object.number;
+	qp->ib.qp_num = transport == MFHCA_MLX ? init->qp_type == IB_QPT_GSI :
+						 qp->queue.object.number;
 	mfhca_object_publish(&dev->qps, &qp->queue.object);
 	init->cap = qp->cap;
 	return 0;
@@ -154,6 +204,12 @@ static int plan(struct mfhca_dev *dev, const struct mfhca_qp *qp,
 	next->state = to;
 	if (mask & IB_QP_PORT)
 		next->port = attr->port_num;
+	else if (qp->transport == MFHCA_MLX)
+		next->port = qp->ib.port;
+	if (mask & IB_QP_PKEY_INDEX)
+		next->pkey_index = attr->pkey_index;
+	if (mask & IB_QP_QKEY)
+		next->qkey = attr->qkey;
 	if (mask & IB_QP_ACCESS_FLAGS)
 		next->access = attr->qp_access_flags & REMOTE_ACCESS;
 	if (mask & IB_QP_MAX_QP_RD_ATOMIC)
@@ -170,17 +226,11 @@ static void reset(struct mfhca_dev *dev, struct mfhca_qp *qp)
 		.op_modifier = MFHCA_OPMOD_ANY_STATE | MFHCA_OPMOD_NO_OUTPUT,
 		.modifier = qp->queue.object.number,
 	};
-	unsigned int i;
 
 	if (qp->settings.state == IB_QPS_RESET)
 		return;
 	mfhca_cmd_reclaim(dev, &cmd);
 	qp->settings = (struct mfhca_qp_settings){ .state = IB_QPS_RESET };
-
-	/* The device will count WQEs from zero again. */
-	if (mfhca_queue_is_kernel(&qp->queue))
-		for (i = 0; i < qp->queue.record_count; i++)
-			qp->queue.records[i].cpu->counter = 0;
 }
 
 static int advance(struct mfhca_dev *dev, struct mfhca_qp *qp,
@@ -196,6 +246,10 @@ static int advance(struct mfhca_dev *dev, struct mfhca_qp *qp,
 	dev->chip->encode_qp(dev, qp, transition, &context);
 	err = mfhca_cmd_write(dev, transition->opcode, modifier, &context,
 			      sizeof(context));
+	/* The module flushes the kernel's queues if the device cannot. */
+	if (transition->opcode == MFHCA_CMD_2ERR_QP && mfhca_has_failed(dev) &&
+	    mfhca_queue_is_kernel(&qp->queue))
+		err = 0;
 	if (!err)
 		qp->settings = transition->next;
 	return err;

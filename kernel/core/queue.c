@@ -38,7 +38,7 @@ int mfhca_queue_reserve(struct mfhca_dev *dev, struct mfhca_queue *queue,
 	err = get_ring(dev, &queue->ring, spec, user);
 	if (err)
 		return err;
-	err = mfhca_object_reserve(queue->pool, &queue->object);
+	err = mfhca_object_reserve(queue->pool, &queue->object, spec->number);
 	if (err) {
 		mfhca_ring_release(dev, &queue->ring);
 		return err;

@@ -39,6 +39,7 @@ struct mfhca_queue {
 struct mfhca_queue_spec {
 	struct mfhca_pool *pool;
 	const struct mfhca_pd *pd; /* NULL for a CQ, which verbs give none */
+	u32 number; /* zero for any */
 	size_t size;
 	u32 access;
 	enum arbel_record_type records[MFHCA_MAX_RECORDS]; /* or zero */
@@ -48,6 +49,7 @@ struct mfhca_cq {
 	struct ib_cq ib;
 	struct mfhca_queue queue;
 	struct mutex resize_lock;
+	u32 events; /* completion events so far */
 };
 
 struct mfhca_srq {
@@ -57,14 +59,15 @@ struct mfhca_srq {
 	u32 max_wr, max_sge;
 };
 
-/* The QP attributes that the device's context does not hold as they were set.
- */
+/* The QP attributes that the driver needs just as they were set. */
 struct mfhca_qp_settings {
-	enum ib_qp_state
-		state; /* the device may since have left it, on error */
+	/* The device may since have left it, on error. */
+	enum ib_qp_state state;
 	u32 port;
 	int access;
 	u8 reads_sent, reads_served;
+	u16 pkey_index;
+	u32 qkey;
 };
 
 struct mfhca_qp {
@@ -103,9 +106,19 @@ void mfhca_queue_destroy(struct mfhca_dev *dev, struct mfhca_queue *queue);
 int mfhca_cq_create(struct mfhca_dev *dev, struct mfhca_cq *cq,
 		    const struct ib_cq_init_attr *attr,
 		    const struct mfhca_user_queue *user);
+/* The size of a ring for @cqe completions, or a negative errno. */
+int mfhca_cq_entries(const struct mfhca_dev *dev, u32 cqe);
+/*
+ * Has the device go on in @ring. The caller holds the resize lock, and then
+ * puts the ring in the place of the CQ's.
+ */
+int mfhca_cq_redirect(struct mfhca_dev *dev, struct mfhca_cq *cq,
+		      const struct mfhca_ring *ring, u32 entries);
 /* Moves a process's CQ to the ring in @lkey. The process copies the CQEs. */
 int mfhca_cq_resize(struct mfhca_dev *dev, struct mfhca_cq *cq, int cqe,
 		    u32 lkey);
+/* Counts a completion event, and passes it on. */
+void mfhca_cq_notify(struct mfhca_cq *cq);
 void mfhca_cq_destroy(struct mfhca_dev *dev, struct mfhca_cq *cq);
 
 int mfhca_srq_create(struct mfhca_dev *dev, struct mfhca_srq *srq,
@@ -117,6 +130,10 @@ int mfhca_srq_query(struct mfhca_dev *dev, struct mfhca_srq *srq,
 		    struct ib_srq_attr *attr);
 void mfhca_srq_destroy(struct mfhca_dev *dev, struct mfhca_srq *srq);
 
+/* Tells the device which QPs are the ports' QP0 and QP1, or that none is. */
+int mfhca_special_qps_enable(struct mfhca_dev *dev);
+void mfhca_special_qps_disable(struct mfhca_dev *dev);
+
 int mfhca_qp_create(struct mfhca_dev *dev, struct mfhca_qp *qp,
 		    struct ib_qp_init_attr *init,
 		    const struct mfhca_user_queue *user);
@@ -124,6 +141,7 @@ int mfhca_qp_modify(struct mfhca_dev *dev, struct mfhca_qp *qp,
 		    const struct ib_qp_attr *attr, int mask);
 int mfhca_qp_query(struct mfhca_dev *dev, struct mfhca_qp *qp,
 		   struct ib_qp_attr *attr, struct ib_qp_init_attr *init);
+void mfhca_qp_notify(struct ib_qp *qp, enum ib_event_type type);
 void mfhca_qp_destroy(struct mfhca_dev *dev, struct mfhca_qp *qp);
 
 static inline u32 mfhca_queue_pdn(const struct mfhca_queue *queue)

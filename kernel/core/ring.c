@@ -46,6 +46,7 @@ void mfhca_buf_free(struct mfhca_dev *dev, struct mfhca_buf *buf)
 		dma_free_coherent(&dev->pdev->dev, block->size, block->cpu,
 				  block->bus);
 	kvfree(buf->blocks);
+	*buf = (struct mfhca_buf){};
 }
 
 int mfhca_ring_alloc(struct mfhca_dev *dev, struct mfhca_ring *ring,

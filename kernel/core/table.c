@@ -44,6 +44,7 @@ static int get_chunk(struct mfhca_table *table, u32 i)
 			mfhca_icm_free(table->dev, &chunk->icm);
 			return err;
 		}
+		table->mapped += chunk->icm.size;
 	}
 	chunk->users++;
 	return 0;
@@ -60,6 +61,7 @@ static void put_chunks(struct mfhca_table *table, u32 first, u32 end)
 			continue;
 		mfhca_icm_unmap(table->dev, chunk_address(table, i),
 				chunk->icm.size);
+		table->mapped -= chunk->icm.size;
 		mfhca_icm_free(table->dev, &chunk->icm);
 	}
 }
@@ -130,8 +132,7 @@ int mfhca_table_init(struct mfhca_dev *dev, struct mfhca_table *table,
 	    !IS_ALIGNED(layout->base, PAGE_SIZE))
 		return -EINVAL;
 
-	table->dev = dev;
-	table->layout = *layout;
+	*table = (struct mfhca_table){ .dev = dev, .layout = *layout };
 	mutex_init(&table->lock);
 	table->chunks = kvcalloc(count_chunks(table), sizeof(*table->chunks),
 				 GFP_KERNEL);

@@ -80,11 +80,13 @@ static int install_page(struct mfhca_dev *dev, struct mfhca_uar *uar, u32 slot,
 	int err = mfhca_icm_map_page(dev, page->bus,
 				     page_address_in_icm(dev, uar, slot));
 
-	if (err)
+	if (err) {
 		free_record_page(dev, page);
-	else
-		uar->pages[slot] = page;
-	return err;
+		return err;
+	}
+	uar->pages[slot] = page;
+	atomic_inc(&dev->record_pages);
+	return 0;
 }
 
 static int add_user_page(struct mfhca_dev *dev, struct mfhca_uar *uar, u32 slot,
@@ -227,6 +229,7 @@ void mfhca_record_release(struct mfhca_dev *dev, struct mfhca_uar *uar,
 				MFHCA_PAGE_SIZE);
 		free_record_page(dev, page);
 		uar->pages[slot] = NULL;
+		atomic_dec(&dev->record_pages);
 	}
 	mutex_unlock(&uar->lock);
 }

@@ -5,7 +5,6 @@
 #include "verbs/verbs.h"
 
 #define to_mfhca_ucontext(p) container_of(p, struct mfhca_ucontext, ib)
-#define to_mfhca_ah(p)	     container_of(p, struct mfhca_ah, ib)
 
 static int alloc_ucontext(struct ib_ucontext *context, struct ib_udata *udata)
 {

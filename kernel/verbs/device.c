@@ -95,31 +95,9 @@ static const struct ib_device_ops device_ops = {
 	.query_pkey = query_pkey,
 };
 
-struct mfhca_dev *mfhca_verbs_create(struct pci_dev *pdev,
-				     const struct mfhca_chip *chip,
-				     const struct mfhca_profile *profile)
+void mfhca_set_shared_ops(struct ib_device *device)
 {
-	struct mfhca_dev *dev = ib_alloc_device(mfhca_dev, ib);
-	int err;
-
-	if (!dev)
-		return ERR_PTR(-ENOMEM);
-	dev->pdev = pdev;
-	dev->chip = chip;
-	dev->profile = *profile;
-	err = mfhca_device_start(dev);
-	if (err) {
-		ib_dealloc_device(&dev->ib);
-		return ERR_PTR(err);
-	}
-	ib_set_device_ops(&dev->ib, &device_ops);
-	ib_set_device_ops(&dev->ib, &mfhca_context_ops);
-	ib_set_device_ops(&dev->ib, &mfhca_queue_ops);
-	return dev;
-}
-
-void mfhca_verbs_destroy(struct mfhca_dev *dev)
-{
-	mfhca_device_stop(dev);
-	ib_dealloc_device(&dev->ib);
+	ib_set_device_ops(device, &device_ops);
+	ib_set_device_ops(device, &mfhca_context_ops);
+	ib_set_device_ops(device, &mfhca_queue_ops);
 }

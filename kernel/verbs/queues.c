@@ -1,23 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* CQs, SRQs and QPs, as <rdma/mthca-abi.h> describes them. */
-#include <linux/version.h>
 #include <rdma/mthca-abi.h>
 
 #include "verbs/verbs.h"
 
-static int create_cq_from_udata(struct ib_cq *ibcq,
-				const struct ib_cq_init_attr *attr,
-				struct ib_udata *udata)
+static int create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
+		     struct mfhca_cq_caller *caller)
 {
 	struct mfhca_dev *dev = to_mfhca_dev(ibcq->device);
 	struct mfhca_cq *cq = to_mfhca_cq(ibcq);
 	struct mthca_create_cq_resp reply = {};
 	struct mthca_create_cq request;
 	struct mfhca_user_queue user;
+	struct ib_udata *udata;
 	int err;
 
-	if (!udata)
+	if (!caller)
 		return mfhca_cq_create(dev, cq, attr, NULL);
+	udata = mfhca_cq_udata(caller);
 	err = mfhca_read_request(udata, &request, sizeof(request));
 	if (err)
 		return err;
@@ -40,15 +40,6 @@ static int create_cq_from_udata(struct ib_cq *ibcq,
 		mfhca_cq_destroy(dev, cq);
 	return err;
 }
-
-#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 11, 0)
-static int create_cq(struct ib_cq *cq, const struct ib_cq_init_attr *attr,
-		     struct uverbs_attr_bundle *attrs)
-{
-	return create_cq_from_udata(cq, attr,
-				    attrs ? &attrs->driver_udata : NULL);
-}
-#endif
 
 static int resize_cq(struct ib_cq *cq, int cqe, struct ib_udata *udata)
 {
@@ -176,11 +167,7 @@ static int detach_mcast(struct ib_qp *qp, union ib_gid *gid, u16 lid)
 
 const struct ib_device_ops mfhca_queue_ops = {
 	INIT_RDMA_OBJ_SIZE(ib_cq, mfhca_cq, ib),
-#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 11, 0)
 	.create_cq = create_cq,
-#else
-	.create_cq = create_cq_from_udata,
-#endif
 	.resize_cq = resize_cq,
 	.destroy_cq = destroy_cq,
 

@@ -3,8 +3,7 @@
 #ifndef MFHCA_VERBS_VERBS_H
 #define MFHCA_VERBS_VERBS_H
 
-#include <rdma/uverbs_ioctl.h>
-
+#include "compat.h"
 #include "core/device.h"
 
 struct mfhca_ucontext {
@@ -12,14 +11,8 @@ struct mfhca_ucontext {
 	struct mfhca_uar uar;
 };
 
-/*
- * Starts the adapter and fills in its ib_device, ready to be registered.
- * Returns an ERR_PTR on failure.
- */
-struct mfhca_dev *mfhca_verbs_create(struct pci_dev *pdev,
-				     const struct mfhca_chip *chip,
-				     const struct mfhca_profile *profile);
-void mfhca_verbs_destroy(struct mfhca_dev *dev);
+/* Fills in the operations that are not yet set. */
+void mfhca_set_shared_ops(struct ib_device *device);
 
 extern const struct ib_device_ops mfhca_context_ops, mfhca_queue_ops;
 

@@ -51,7 +51,7 @@ static int create_in_kernel(struct mfhca_cq *cq, __u32 mask,
 	cq->ibv.handle = response.cq_handle;
 	cq->ibv.cqe = mask;
 	cq->ring = (struct mfhca_cq_ring){
-		.entries = cq->memory.buffer.memory,
+		.buffer = cq->memory.buffer.memory,
 		.consumer_record = cq->consumer_record.entry,
 		.arm_record = cq->arm_record.entry,
 		.mask = mask,

@@ -13,6 +13,8 @@
 #define MFHCA_VERB(name) IBV_##name
 #define mfhca_sge	 ibv_sge
 
+#define mfhca_buffer_at(buffer, offset) ((void *)(buffer) + (offset))
+
 #define likely(x)   __builtin_expect(!!(x), 1)
 #define unlikely(x) __builtin_expect(!!(x), 0)
 

@@ -2,33 +2,17 @@
 /* The life of a queue pair. */
 #include "command.h"
 
+static const enum mfhca_transport transports[IBV_QPT_UD + 1] = {
+	[IBV_QPT_RC] = MFHCA_RC,
+	[IBV_QPT_UC] = MFHCA_UC,
+	[IBV_QPT_UD] = MFHCA_UD,
+};
+
 /* IBV_QP_EX_WITH_* has the same bits. */
-#define OPCODE(name) (1U << IBV_WR_##name)
-#define UD_OPCODES   (OPCODE(SEND) | OPCODE(SEND_WITH_IMM))
-#define UC_OPCODES \
-	(UD_OPCODES | OPCODE(RDMA_WRITE) | OPCODE(RDMA_WRITE_WITH_IMM))
-#define RC_OPCODES                                                     \
-	(UC_OPCODES | OPCODE(RDMA_READ) | OPCODE(ATOMIC_CMP_AND_SWP) | \
-	 OPCODE(ATOMIC_FETCH_AND_ADD))
-
-static const struct transport {
-	enum mfhca_transport number;
-	__u32 opcodes;
-} transports[IBV_QPT_UD + 1] = {
-	[IBV_QPT_RC] = { MFHCA_RC, RC_OPCODES },
-	[IBV_QPT_UC] = { MFHCA_UC, UC_OPCODES },
-	[IBV_QPT_UD] = { MFHCA_UD, UD_OPCODES },
-};
-
-static const __u8 wqe_opcodes[] = {
-	[IBV_WR_SEND] = MFHCA_WQE_SEND,
-	[IBV_WR_SEND_WITH_IMM] = MFHCA_WQE_SEND_IMM,
-	[IBV_WR_RDMA_READ] = MFHCA_WQE_READ,
-	[IBV_WR_RDMA_WRITE] = MFHCA_WQE_WRITE,
-	[IBV_WR_RDMA_WRITE_WITH_IMM] = MFHCA_WQE_WRITE_IMM,
-	[IBV_WR_ATOMIC_FETCH_AND_ADD] = MFHCA_WQE_FETCH_ADD,
-	[IBV_WR_ATOMIC_CMP_AND_SWP] = MFHCA_WQE_COMPARE_SWAP,
-};
+static __u64 verbs_of(enum ibv_qp_type type)
+{
+	return mfhca_transport_verbs(transports[type]);
+}
 
 static bool is_supported(const struct ibv_qp_init_attr_ex *attr)
 {
@@ -41,8 +25,7 @@ static bool is_supported(const struct ibv_qp_init_attr_ex *attr)
 	if (attr->comp_mask & create_flags && attr->create_flags)
 		return false;
 	return !(attr->comp_mask & send_ops &&
-		 attr->send_ops_flags &
-			 ~(__u64)transports[attr->qp_type].opcodes);
+		 attr->send_ops_flags & ~verbs_of(attr->qp_type));
 }
 
 /* Handles mean something only in their own context. */
@@ -133,9 +116,8 @@ static int create(struct mfhca_qp *qp, struct ibv_qp_cap *cap, bool signal_all)
 	int err;
 
 	*rq = arbel_rq_layout(cap->max_recv_wr, cap->max_recv_sge);
-	*sq = arbel_sq_layout(rq, transports[ibv->qp_type].number,
-			      cap->max_send_wr, cap->max_send_sge,
-			      cap->max_inline_data);
+	*sq = arbel_sq_layout(rq, transports[ibv->qp_type], cap->max_send_wr,
+			      cap->max_send_sge, cap->max_inline_data);
 	err = mfhca_alloc_private(&qp->ids,
 				  (rq->entries + sq->entries) * sizeof(__u64),
 				  MFHCA_RESOURCE_REQUEST_IDS, &pd->allocator);
@@ -209,9 +191,9 @@ struct ibv_qp *mfhca_create_qp_ex(struct ibv_context *ibv,
 	attr->cap = cap;
 
 	qp->uar = context->uar;
-	for (size_t verb = 0; verb < sizeof(wqe_opcodes); verb++)
-		if (transports[attr->qp_type].opcodes >> verb & 1)
-			qp->wqe_opcodes[verb] = wqe_opcodes[verb];
+	for (size_t verb = 0; verb < sizeof(qp->wqe_opcodes); verb++)
+		if (verbs_of(attr->qp_type) >> verb & 1)
+			qp->wqe_opcodes[verb] = mfhca_verb_opcode(verb);
 	path = mfhca_choose_path(&qp->uar, to_pd(attr->pd)->td);
 	arbel_choose_qp_ops(qp, path);
 	if (attr->comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS) {

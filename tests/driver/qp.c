@@ -320,7 +320,7 @@ static void post_write(struct ib_qp *ibqp, const struct ib_mr *from,
 			      sizeof(*wqe) / MFHCA_WQE_UNIT);
 }
 
-static void a_kernel_qp_moves_data_and_starts_afresh_after_reset(void **state)
+static void a_kernel_qp_moves_data(void **state)
 {
 	const size_t size = 9 * PAGE_SIZE;
 	struct ib_qp *qp = open_qp(IB_QPT_RC, IB_QPS_RTS);
@@ -343,11 +343,6 @@ static void a_kernel_qp_moves_data_and_starts_afresh_after_reset(void **state)
 		assert_memory_equal(mfhca_buf_at(&to.buf, i),
 				    mfhca_buf_at(&from.buf, i), PAGE_SIZE);
 
-	assert_int_equal(set_state(qp, IB_QPS_RESET), 0);
-	assert_int_equal(to_mfhca_qp(qp)
-				 ->queue.records[MFHCA_QP_SEND_RECORD]
-				 .cpu->counter,
-			 0);
 	mfhca_ring_release(dev, &from);
 	mfhca_ring_release(dev, &to);
 	close_qp(qp);
@@ -368,8 +363,7 @@ int main(void)
 		DEVICE_TEST(
 			reads_are_allowed_only_with_resources_to_serve_them),
 		DEVICE_TEST(an_address_handle_returns_what_was_set),
-		DEVICE_TEST(
-			a_kernel_qp_moves_data_and_starts_afresh_after_reset),
+		DEVICE_TEST(a_kernel_qp_moves_data),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

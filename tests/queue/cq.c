@@ -29,7 +29,7 @@ static struct ih_cqe *alloc_entries(__u32 mask)
 static void start(struct model *m, __u32 mask, __u32 index)
 {
 	*m = (struct model){
-		.cq.entries = alloc_entries(mask),
+		.cq.buffer = alloc_entries(mask),
 		.cq.consumer_record = &m->records[0],
 		.cq.arm_record = &m->records[1],
 		.cq.mask = mask,
@@ -53,7 +53,7 @@ static void produce_in(struct model *m, struct ih_cqe *entries, __u32 mask,
 
 static void produce(struct model *m, __u32 qpn)
 {
-	produce_in(m, m->cq.entries, m->cq.mask,
+	produce_in(m, m->cq.buffer, m->cq.mask,
 		   (struct ih_cqe){ .qpn = mfhca_to_be32(qpn) });
 }
 
@@ -83,7 +83,7 @@ static void clean(struct model *m, __u32 qpn, struct mfhca_shared_rq *srq)
 /* The device may add @late entries to the new ring before the host moves. */
 static void resize(struct model *m, __u32 mask, __u32 late)
 {
-	struct ih_cqe *old = m->cq.entries, *entries = alloc_entries(mask);
+	struct ih_cqe *old = m->cq.buffer, *entries = alloc_entries(mask);
 
 	while (late-- && m->count < mask)
 		produce_in(m, entries, mask, (struct ih_cqe){});
@@ -102,7 +102,7 @@ static void finish(struct model *m)
 		produce(m, 9);
 		poll_oldest(m);
 	}
-	free(m->cq.entries);
+	free(m->cq.buffer);
 }
 
 static void a_ring_has_a_spare_entry_and_little_more(void **state)
@@ -119,13 +119,13 @@ static void only_the_top_bit_tells_the_owner(void **state)
 	struct model m;
 
 	start(&m, 3, 0);
-	m.cq.entries[0].owner = 0xff;
+	ih_cq_at(&m.cq, 0)->owner = 0xff;
 	assert_null(ih_cq_peek(&m.cq, 0));
-	m.cq.entries[0].owner = 0x7f;
-	assert_ptr_equal(ih_cq_peek(&m.cq, 0), m.cq.entries);
-	ih_cq_consume(&m.cq, m.cq.entries);
-	assert_int_equal(m.cq.entries[0].owner, 0x80);
-	free(m.cq.entries);
+	ih_cq_at(&m.cq, 0)->owner = 0x7f;
+	assert_ptr_equal(ih_cq_peek(&m.cq, 0), m.cq.buffer);
+	ih_cq_consume(&m.cq, m.cq.buffer);
+	assert_int_equal(ih_cq_at(&m.cq, 0)->owner, 0x80);
+	free(m.cq.buffer);
 }
 
 /* Every pattern of two QPs in a ring that is as full as it may be. */
@@ -165,7 +165,7 @@ static void cleaning_returns_receives_to_their_srq(void **state)
 		assert_int_equal(arbel_srq_post(&srq, i, NULL, 0, false), 0);
 	start(&m, 7, 0);
 	for (size_t i = 0; i < ARRAY_SIZE(cqes); i++)
-		produce_in(&m, m.cq.entries, 7,
+		produce_in(&m, m.cq.buffer, 7,
 			   (struct ih_cqe){
 				   .qpn = mfhca_to_be32(cqes[i].qpn),
 				   .opcode = cqes[i].opcode,

@@ -10,7 +10,7 @@
 #include <mfhca/queue/receive.h>
 
 struct mfhca_cq_ring {
-	struct ih_cqe *entries;
+	void *buffer; /* for mfhca_buffer_at() */
 	struct arbel_record *consumer_record;
 	struct arbel_record *arm_record;
 	__u32 mask; /* also the capacity, as one entry is spare */
@@ -25,17 +25,22 @@ static inline __u32 mfhca_cq_mask(__u32 capacity)
 	return (1U << mfhca_ceil_log2(capacity + 1)) - 1;
 }
 
+static __always_inline struct ih_cqe *ih_cqe_in(void *buffer, __u32 slot)
+{
+	return mfhca_buffer_at(buffer, slot * sizeof(struct ih_cqe));
+}
+
 /* Gives the device every entry of a new ring, before it learns of the ring. */
-static inline void ih_cq_format(struct ih_cqe *entries, __u32 mask)
+static inline void ih_cq_format(void *buffer, __u32 mask)
 {
 	for (__u32 i = 0; i <= mask; i++)
-		entries[i].owner = IH_CQE_DEVICE_OWNS;
+		ih_cqe_in(buffer, i)->owner = IH_CQE_DEVICE_OWNS;
 }
 
 static __always_inline struct ih_cqe *ih_cq_at(const struct mfhca_cq_ring *cq,
 					       __u32 index)
 {
-	return &cq->entries[index & cq->mask];
+	return ih_cqe_in(cq->buffer, index & cq->mask);
 }
 
 /* Returns the completion @distance after the oldest, or NULL. */
@@ -136,14 +141,14 @@ static inline void arbel_cq_clean(struct mfhca_cq_ring *cq, __u32 qpn,
  * Moves to a new ring, after RESIZE_CQ. The device's index carries on there,
  * so it has left free the entries where the pending completions belong.
  */
-static inline void arbel_cq_move(struct mfhca_cq_ring *cq,
-				 struct ih_cqe *entries, __u32 mask)
+static inline void arbel_cq_move(struct mfhca_cq_ring *cq, void *buffer,
+				 __u32 mask)
 {
 	__u32 end = cq->consumed + ih_cq_pending(cq);
 
 	for (__u32 index = cq->consumed; index != end; index++)
-		entries[index & mask] = *ih_cq_at(cq, index);
-	cq->entries = entries;
+		*ih_cqe_in(buffer, index & mask) = *ih_cq_at(cq, index);
+	cq->buffer = buffer;
 	cq->mask = mask;
 }
 

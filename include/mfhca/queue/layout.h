@@ -27,12 +27,17 @@ static inline __u32 mfhca_queue_end(const struct mfhca_queue_layout *queue)
 	return queue->offset + (queue->entries << queue->shift);
 }
 
-/* The bytes of a send WQE that come before its data, at most. */
+/* The bytes of a send WQE that are not for its data, at most. */
 static inline __u32 ih_send_overhead(enum mfhca_transport transport)
 {
-	return sizeof(struct ih_wqe_header) +
-	       (transport == MFHCA_UD ? sizeof(struct mfhca_datagram_seg) :
-					sizeof(struct mfhca_remote_seg));
+	const __u32 header = sizeof(struct ih_wqe_header);
+
+	/* Here the packet's headers come before, and its CRC after. */
+	if (transport == MFHCA_MLX)
+		return header + 2 * sizeof(struct mfhca_data_seg);
+	return header + (transport == MFHCA_UD ?
+				 sizeof(struct mfhca_datagram_seg) :
+				 sizeof(struct mfhca_remote_seg));
 }
 
 /* The smallest stride holds an atomic, so that needs no room of its own. */

@@ -28,6 +28,37 @@ struct mfhca_draft {
 	__u32 next_flags;
 };
 
+/* A bit for each opcode of the verbs that @transport has. */
+static inline __u32 mfhca_transport_verbs(enum mfhca_transport transport)
+{
+#define VERB(name) (1U << MFHCA_VERB(WR_##name))
+	__u32 verbs = VERB(SEND) | VERB(SEND_WITH_IMM);
+
+	if (transport == MFHCA_RC || transport == MFHCA_UC)
+		verbs |= VERB(RDMA_WRITE) | VERB(RDMA_WRITE_WITH_IMM);
+	if (transport == MFHCA_RC)
+		verbs |= VERB(RDMA_READ) | VERB(ATOMIC_CMP_AND_SWP) |
+			 VERB(ATOMIC_FETCH_AND_ADD);
+	return verbs;
+#undef VERB
+}
+
+/* For a @verb that some transport has. */
+static inline enum mfhca_wqe_opcode mfhca_verb_opcode(unsigned int verb)
+{
+	static const __u8 opcodes[] = {
+		[MFHCA_VERB(WR_SEND)] = MFHCA_WQE_SEND,
+		[MFHCA_VERB(WR_SEND_WITH_IMM)] = MFHCA_WQE_SEND_IMM,
+		[MFHCA_VERB(WR_RDMA_READ)] = MFHCA_WQE_READ,
+		[MFHCA_VERB(WR_RDMA_WRITE)] = MFHCA_WQE_WRITE,
+		[MFHCA_VERB(WR_RDMA_WRITE_WITH_IMM)] = MFHCA_WQE_WRITE_IMM,
+		[MFHCA_VERB(WR_ATOMIC_FETCH_AND_ADD)] = MFHCA_WQE_FETCH_ADD,
+		[MFHCA_VERB(WR_ATOMIC_CMP_AND_SWP)] = MFHCA_WQE_COMPARE_SWAP,
+	};
+
+	return opcodes[verb];
+}
+
 static __always_inline struct ih_wqe_header *arbel_sq_predecessor(
 	const struct mfhca_sq *sq, __u32 counter)
 {
@@ -72,7 +103,7 @@ static __always_inline int arbel_sq_open(struct mfhca_sq *sq,
 	slot = mfhca_wq_slot(&sq->wq, sq->wq.head);
 	offset = mfhca_wq_offset(&sq->wq, slot);
 	*draft = (struct mfhca_draft){
-		.wqe = sq->wq.buffer + offset,
+		.wqe = mfhca_buffer_at(sq->wq.buffer, offset),
 		.data = sizeof(struct ih_wqe_header),
 		.units = sizeof(struct ih_wqe_header) / MFHCA_WQE_UNIT,
 		.next = offset | opcode,

@@ -17,7 +17,7 @@
  * need not exclude each other. Counters run freely and wrap.
  */
 struct mfhca_wq {
-	void *buffer; /* the QP's or SRQ's, which WQE offsets refer to */
+	void *buffer; /* the QP's or SRQ's, for mfhca_buffer_at() */
 	__u64 *ids; /* the caller's name for each WQE */
 	struct arbel_record *record;
 	struct mfhca_queue_layout layout;
@@ -48,7 +48,7 @@ static __always_inline __u32 mfhca_wq_slot_at(const struct mfhca_wq *wq,
 static __always_inline struct ih_wqe_header *mfhca_wq_entry(
 	const struct mfhca_wq *wq, __u32 slot)
 {
-	return wq->buffer + mfhca_wq_offset(wq, slot);
+	return mfhca_buffer_at(wq->buffer, mfhca_wq_offset(wq, slot));
 }
 
 static __always_inline bool mfhca_wq_full(const struct mfhca_wq *wq)

@@ -2,6 +2,8 @@
 #ifndef MFHCA_LINUX_INTERRUPT_H
 #define MFHCA_LINUX_INTERRUPT_H
 
+#define IRQF_SHARED 0x80
+
 typedef enum {
 	IRQ_NONE,
 	IRQ_HANDLED,

@@ -5,6 +5,7 @@
 #include <linux/dma-mapping.h>
 #include <linux/io.h>
 
+#define PCI_IRQ_INTX 0x1
 #define PCI_IRQ_MSIX 0x4
 
 struct pci_dev {

@@ -24,7 +24,9 @@ struct xarray {
 
 void xa_init_flags(struct xarray *xa, gfp_t flags);
 void *xa_load(struct xarray *xa, unsigned long index);
-int xa_reserve_irq(struct xarray *xa, unsigned long index, gfp_t gfp);
+/* A NULL @entry reserves the slot. */
+int xa_insert_irq(struct xarray *xa, unsigned long index, void *entry,
+		  gfp_t gfp);
 /* Only into a slot that is reserved or in use. */
 void *xa_store_irq(struct xarray *xa, unsigned long index, void *entry,
 		   gfp_t gfp);

@@ -188,6 +188,8 @@ struct ib_srq_init_attr {
 };
 
 enum ib_qp_type {
+	IB_QPT_SMI,
+	IB_QPT_GSI,
 	IB_QPT_RC = IB_UVERBS_QPT_RC,
 	IB_QPT_UC,
 	IB_QPT_UD,

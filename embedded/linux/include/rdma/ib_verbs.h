@@ -202,6 +202,10 @@ static inline bool rdma_is_port_valid(const struct ib_device *device, u32 port)
 	return port >= 1 && port <= device->phys_port_cnt;
 }
 
+/* Here a device counts as registered for all of its life. */
+#define ib_device_try_get(device) true
+#define ib_device_put(device)	  ((void)0)
+
 void ib_register_event_handler(struct ib_event_handler *handler);
 void ib_unregister_event_handler(struct ib_event_handler *handler);
 void ib_dispatch_event(const struct ib_event *event);

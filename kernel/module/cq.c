@@ -1,0 +1,303 @@
+// SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+/* The kernel's own completion queues. */
+#include "module/module.h"
+
+static int create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
+		     struct mfhca_cq_caller *caller)
+{
+	struct mfhca_adapter *adapter = to_adapter(ibcq->device);
+	struct mfhca_kernel_cq *cq = to_kernel_cq(ibcq);
+	struct mfhca_queue *queue = &cq->cq.queue;
+	int err;
+
+	err = mfhca_queue_ops.create_cq(ibcq, attr, caller);
+	if (err || !mfhca_queue_is_kernel(queue))
+		return err;
+
+	spin_lock_init(&cq->lock);
+	INIT_LIST_HEAD(&cq->feeds);
+	cq->ring = (struct mfhca_cq_ring){
+		.buffer = &queue->ring.buf,
+		.consumer_record = queue->records[MFHCA_CQ_CONSUMER_RECORD].cpu,
+		.arm_record = queue->records[MFHCA_CQ_ARM_RECORD].cpu,
+		.mask = ibcq->cqe,
+		.cqn = queue->object.number,
+	};
+	mutex_lock(&adapter->cqs_lock);
+	list_add(&cq->link, &adapter->cqs);
+	mutex_unlock(&adapter->cqs_lock);
+	return 0;
+}
+
+static int destroy_cq(struct ib_cq *ibcq, struct ib_udata *udata)
+{
+	struct mfhca_adapter *adapter = to_adapter(ibcq->device);
+	struct mfhca_kernel_cq *cq = to_kernel_cq(ibcq);
+
+	if (mfhca_queue_is_kernel(&cq->cq.queue)) {
+		mutex_lock(&adapter->cqs_lock);
+		list_del(&cq->link);
+		mutex_unlock(&adapter->cqs_lock);
+	}
+	return mfhca_queue_ops.destroy_cq(ibcq, udata);
+}
+
+/* Pollers go on in the old ring while the command runs. */
+static int move_to_new_ring(struct mfhca_kernel_cq *cq, u32 entries)
+{
+	struct mfhca_dev *dev = to_mfhca_dev(cq->cq.ib.device);
+	struct mfhca_ring ring;
+	int err;
+
+	err = mfhca_ring_alloc(dev, &ring, &dev->pd,
+			       entries * sizeof(struct ih_cqe),
+			       MFHCA_ACCESS_LOCAL_WRITE);
+	if (err)
+		return err;
+	ih_cq_format(&ring.buf, entries - 1);
+	err = mfhca_cq_redirect(dev, &cq->cq, &ring, entries);
+	if (!err) {
+		spin_lock_irq(&cq->lock);
+		arbel_cq_move(&cq->ring, &ring.buf, entries - 1);
+		swap(cq->cq.queue.ring, ring);
+		cq->ring.buffer = &cq->cq.queue.ring.buf;
+		spin_unlock_irq(&cq->lock);
+	}
+	mfhca_ring_release(dev, &ring);
+	return err;
+}
+
+static int resize_cq(struct ib_cq *ibcq, int cqe, struct ib_udata *udata)
+{
+	int entries = mfhca_cq_entries(to_mfhca_dev(ibcq->device), cqe);
+	struct mfhca_kernel_cq *cq = to_kernel_cq(ibcq);
+	int err = 0;
+
+	if (udata)
+		return mfhca_queue_ops.resize_cq(ibcq, cqe, udata);
+	if (entries < 0)
+		return entries;
+
+	mutex_lock(&cq->cq.resize_lock);
+	spin_lock_irq(&cq->lock);
+	if (ih_cq_pending(&cq->ring) > cqe)
+		err = -EINVAL;
+	spin_unlock_irq(&cq->lock);
+	if (!err && entries != ibcq->cqe + 1)
+		err = move_to_new_ring(cq, entries);
+	mutex_unlock(&cq->cq.resize_lock);
+	return err;
+}
+
+void mfhca_feed_attach(struct mfhca_feed *feed, struct ib_cq *ibcq)
+{
+	struct mfhca_kernel_cq *cq = to_kernel_cq(ibcq);
+
+	spin_lock_init(&feed->lock);
+	spin_lock_irq(&cq->lock);
+	list_add_tail(&feed->link, &cq->feeds);
+	spin_unlock_irq(&cq->lock);
+}
+
+void mfhca_feed_detach(struct mfhca_feed *feed, struct ib_cq *ibcq)
+{
+	struct mfhca_kernel_cq *cq = to_kernel_cq(ibcq);
+
+	spin_lock_irq(&cq->lock);
+	list_del(&feed->link);
+	spin_unlock_irq(&cq->lock);
+}
+
+void mfhca_clean_cq(struct ib_cq *ibcq, u32 qpn, struct ib_srq *ibsrq)
+{
+	struct mfhca_kernel_cq *cq = to_kernel_cq(ibcq);
+
+	/* In mid-resize, the QP's completions could lie in either ring. */
+	mutex_lock(&cq->cq.resize_lock);
+	spin_lock_irq(&cq->lock);
+	if (ibsrq) {
+		struct mfhca_kernel_srq *srq = to_kernel_srq(ibsrq);
+
+		spin_lock(&srq->lock);
+		arbel_cq_clean(&cq->ring, qpn, &srq->ring);
+		spin_unlock(&srq->lock);
+	} else {
+		arbel_cq_clean(&cq->ring, qpn, NULL);
+	}
+	spin_unlock_irq(&cq->lock);
+	mutex_unlock(&cq->cq.resize_lock);
+}
+
+static bool retire(struct mfhca_kernel_qp *qp, const struct ih_cqe *cqe,
+		   u64 *id)
+{
+	u32 offset = be32_to_cpu(cqe->wqe_offset);
+	struct mfhca_kernel_srq *srq;
+	bool known;
+
+	if (ih_cqe_is_send(cqe))
+		return mfhca_wq_retire(
+			&qp->sq.wq, mfhca_wq_slot_at(&qp->sq.wq, offset), id);
+	if (!qp->qp.ib.srq)
+		return arbel_rq_retire(&qp->rq, offset, id);
+
+	srq = to_kernel_srq(qp->qp.ib.srq);
+	spin_lock(&srq->lock);
+	known = ih_srq_release(&srq->ring, offset, id, false);
+	spin_unlock(&srq->lock);
+	return known;
+}
+
+/* False for a CQE that names no request. */
+static bool report(struct mfhca_kernel_cq *cq, const struct ih_cqe *cqe,
+		   struct ib_wc *wc)
+{
+	struct mfhca_dev *dev = to_mfhca_dev(cq->cq.ib.device);
+	bool send = ih_cqe_is_send(cqe);
+	struct mfhca_completion done;
+	struct mfhca_object *object;
+	struct ib_qp *qp;
+
+	/* The CQ's lock holds the QP, which cleans the CQ before it goes. */
+	object = mfhca_object_find(&dev->qps, be32_to_cpu(cqe->qpn));
+	if (unlikely(!object))
+		return false;
+	qp = &container_of(object, struct mfhca_qp, queue.object)->ib;
+	if (unlikely((send ? qp->send_cq : qp->recv_cq) != &cq->cq.ib))
+		return false;
+
+	if (unlikely(ih_cqe_is_error(cqe)))
+		done = ih_decode_error(cqe);
+	else
+		done = send ? ih_decode_send(cqe) : ih_decode_receive(cqe);
+	*wc = (struct ib_wc){
+		.qp = qp,
+		.port_num = qp->port,
+		.status = done.status,
+		.opcode = done.opcode,
+		.vendor_err = done.vendor_syndrome,
+		.wc_flags = done.flags,
+		.byte_len = done.length,
+		.ex.imm_data = done.immediate,
+		.src_qp = done.source_qpn,
+		.slid = done.source_lid,
+		.pkey_index = done.pkey_index,
+		.sl = done.sl,
+		.dlid_path_bits = done.path_bits,
+	};
+	return retire(to_kernel_qp(qp), cqe, &wc->wr_id);
+}
+
+/*
+ * Completes requests in place of a device that has failed. Users such as the
+ * MAD layer wait for every one of theirs, without a time-out.
+ */
+static int flush(struct mfhca_kernel_cq *cq, int limit, struct ib_wc *wc)
+{
+	struct mfhca_feed *feed;
+	int count = 0;
+
+	list_for_each_entry(feed, &cq->feeds, link) {
+		struct mfhca_wq *wq = feed->wq;
+
+		spin_lock(&feed->lock);
+		for (; count < limit && wq->tail != wq->head; count++) {
+			wc[count] = (struct ib_wc){
+				.qp = feed->qp,
+				.port_num = feed->qp->port,
+				.status = IB_WC_WR_FLUSH_ERR,
+				.opcode = feed->opcode,
+			};
+			mfhca_wq_retire(wq, mfhca_wq_slot(wq, wq->tail),
+					&wc[count].wr_id);
+		}
+		spin_unlock(&feed->lock);
+	}
+	return count;
+}
+
+static int poll_cq(struct ib_cq *ibcq, int limit, struct ib_wc *wc)
+{
+	struct mfhca_dev *dev = to_mfhca_dev(ibcq->device);
+	struct mfhca_kernel_cq *cq = to_kernel_cq(ibcq);
+	/* Sampled first: no CQE may follow a flush of its request. */
+	bool failed = mfhca_has_failed(dev);
+	unsigned long flags;
+	struct ih_cqe *cqe;
+	int count = 0;
+	u32 start;
+
+	spin_lock_irqsave(&cq->lock, flags);
+	start = cq->ring.consumed;
+	while (count < limit && (cqe = ih_cq_peek(&cq->ring, 0))) {
+		if (likely(report(cq, cqe, &wc[count])))
+			count++;
+		else
+			dev_err_ratelimited(&dev->pdev->dev,
+					    "stray completion for QP %#x\n",
+					    be32_to_cpu(cqe->qpn));
+		ih_cq_consume(&cq->ring, cqe);
+	}
+	if (cq->ring.consumed != start)
+		arbel_cq_publish(&cq->ring);
+	if (unlikely(failed))
+		count += flush(cq, limit - count, wc + count);
+	spin_unlock_irqrestore(&cq->lock, flags);
+	return count;
+}
+
+/* No event is ever missed: the device raises one for CQEs that are there. */
+static int req_notify_cq(struct ib_cq *ibcq, enum ib_cq_notify_flags kind)
+{
+	bool solicited_only = (kind & IB_CQ_SOLICITED_MASK) == IB_CQ_SOLICITED;
+	struct mfhca_kernel_cq *cq = to_kernel_cq(ibcq);
+	unsigned long flags;
+
+	spin_lock_irqsave(&cq->lock, flags);
+	cq->ring.events = READ_ONCE(cq->cq.events);
+	cq->awaited_event = cq->ring.events + 1;
+	mfhca_ring_doorbell(ibcq->device, IH_UAR_CQ,
+			    arbel_cq_arm(&cq->ring, solicited_only));
+	spin_unlock_irqrestore(&cq->lock, flags);
+	mfhca_flush_if_failed(ibcq->device);
+	return 0;
+}
+
+static bool is_owed_event(struct mfhca_kernel_cq *cq)
+{
+	struct mfhca_feed *feed;
+	bool owed;
+
+	spin_lock_irq(&cq->lock);
+	owed = ih_cq_peek(&cq->ring, 0);
+	list_for_each_entry(feed, &cq->feeds, link)
+		owed |= READ_ONCE(feed->wq->head) != feed->wq->tail;
+	owed &= cq->awaited_event == READ_ONCE(cq->cq.events) + 1;
+	spin_unlock_irq(&cq->lock);
+	return owed;
+}
+
+void mfhca_announce_flushes(struct mfhca_adapter *adapter)
+{
+	struct mfhca_kernel_cq *cq;
+
+	mutex_lock(&adapter->cqs_lock);
+	list_for_each_entry(cq, &adapter->cqs, link) {
+		if (!is_owed_event(cq))
+			continue;
+		/* Handlers raise soft interrupts, and expect them to run. */
+		local_bh_disable();
+		mfhca_cq_notify(&cq->cq);
+		local_bh_enable();
+	}
+	mutex_unlock(&adapter->cqs_lock);
+}
+
+const struct ib_device_ops mfhca_kernel_cq_ops = {
+	INIT_RDMA_OBJ_SIZE(ib_cq, mfhca_kernel_cq, cq.ib),
+	.create_cq = create_cq,
+	.resize_cq = resize_cq,
+	.destroy_cq = destroy_cq,
+	.poll_cq = poll_cq,
+	.req_notify_cq = req_notify_cq,
+};

@@ -1,0 +1,48 @@
+// SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+/* Notices that the device has failed, as it may be unable to say so. */
+#include "module/module.h"
+
+#define INTERVAL HZ
+
+static void check_error_buffer(struct mfhca_dev *dev)
+{
+	u32 i;
+
+	for (i = 0; i < dev->error_words; i++) {
+		u32 word = ioread32be(dev->error_buffer + i * sizeof(word));
+
+		if (!word)
+			continue;
+		if (word == U32_MAX)
+			mfhca_fail(dev, "it no longer answers");
+		else
+			mfhca_fail(dev, "word %u of the error buffer is %#x", i,
+				   word);
+		return;
+	}
+}
+
+static void watch(struct work_struct *work)
+{
+	struct mfhca_adapter *adapter =
+		container_of(work, struct mfhca_adapter, watch.work);
+
+	if (!mfhca_has_failed(&adapter->dev))
+		check_error_buffer(&adapter->dev);
+	/* From here on, each post and each arm asks for another run. */
+	if (mfhca_has_failed(&adapter->dev))
+		mfhca_announce_flushes(adapter);
+	schedule_delayed_work(&adapter->watch,
+			      round_jiffies_relative(INTERVAL));
+}
+
+void mfhca_watch_start(struct mfhca_adapter *adapter)
+{
+	INIT_DELAYED_WORK(&adapter->watch, watch);
+	schedule_delayed_work(&adapter->watch, INTERVAL);
+}
+
+void mfhca_watch_stop(struct mfhca_adapter *adapter)
+{
+	cancel_delayed_work_sync(&adapter->watch);
+}
