@@ -28,6 +28,7 @@ int options_parse(struct options *options, int argc, char **argv,
 const char *card_name(__u16 pci_device);
 void print_usage(void);
 
+int command_bind(int argc, char **argv);
 int command_run(int argc, char **argv);
 int command_serve(int argc, char **argv);
 

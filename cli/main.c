@@ -33,6 +33,8 @@ int main(int argc, char **argv)
 		return command_run(argc - 1, argv + 1);
 	if (!strcmp(command, "serve"))
 		return command_serve(argc - 1, argv + 1);
+	if (!strcmp(command, "bind"))
+		return command_bind(argc - 1, argv + 1);
 	if (!strcmp(command, "daemon"))
 		return command_daemon(argc - 1, argv + 1);
 	if (!strcmp(command, "--help") || !strcmp(command, "-h")) {
