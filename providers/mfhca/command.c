@@ -9,8 +9,6 @@
 #include <rdma/ib_user_ioctl_cmds.h>
 #include <rdma/rdma_user_ioctl_cmds.h>
 
-#include <mfhca/abi.h>
-
 #include "command.h"
 
 /* Room for the longest request or response: QUERY_DEVICE's, of 176 bytes. */
@@ -35,7 +33,8 @@ static void add_attribute(struct ib_uverbs_ioctl_hdr *header, __u16 id,
 	header->length += sizeof(attribute);
 }
 
-static int send_ioctl(int fd, __u64 number, const struct mfhca_command *command)
+static int send_ioctl(struct ibv_context *context, __u64 number,
+		      const struct mfhca_command *command)
 {
 	__u64 room[(sizeof(struct ib_uverbs_ioctl_hdr) +
 		    5 * sizeof(struct ib_uverbs_attr)) /
@@ -46,7 +45,7 @@ static int send_ioctl(int fd, __u64 number, const struct mfhca_command *command)
 		.length = sizeof(*header),
 		.object_id = UVERBS_OBJECT_DEVICE,
 		.method_id = UVERBS_METHOD_INVOKE_WRITE,
-		.driver_id = MFHCA_DRIVER_ID,
+		.driver_id = abi_driver_id(context->device),
 	};
 	add_attribute(header, UVERBS_ATTR_WRITE_CMD, PART(number), true);
 	add_attribute(header, UVERBS_ATTR_CORE_IN, command->request, true);
@@ -55,7 +54,7 @@ static int send_ioctl(int fd, __u64 number, const struct mfhca_command *command)
 	add_attribute(header, UVERBS_ATTR_CORE_OUT, command->response, false);
 	add_attribute(header, UVERBS_ATTR_UHW_OUT, command->driver_response,
 		      false);
-	return ioctl(fd, RDMA_VERBS_IOCTL, header) ? errno : 0;
+	return ioctl(context->cmd_fd, RDMA_VERBS_IOCTL, header) ? errno : 0;
 }
 
 static void *pack(void *to, struct mfhca_part part)
@@ -109,7 +108,7 @@ int mfhca_execute(struct ibv_context *context, enum ib_uverbs_write_cmds number,
 	bool *use_write = &to_context(context)->use_write;
 
 	if (!*use_write) {
-		int err = send_ioctl(context->cmd_fd, number, command);
+		int err = send_ioctl(context, number, command);
 
 		if (err != ENOTTY)
 			return err;

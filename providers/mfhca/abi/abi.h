@@ -97,6 +97,8 @@ struct abi_driver {
 
 /* Claims our devices. Call once, while the provider is being loaded. */
 void abi_register(const struct abi_driver *driver);
+/* Of the kernel driver, which every ioctl must name. */
+uint32_t abi_driver_id(const struct ibv_device *device);
 /* Closes a context's descriptors and frees it. */
 void abi_free_context(struct ibv_context *context);
 /* Makes ibv_qp_to_qp_ex() accept a QP. */

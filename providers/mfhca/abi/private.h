@@ -24,9 +24,12 @@ struct abi_found_device {
 };
 
 /* A device that a provider has claimed. The library fills it in. */
-union abi_device {
-	struct ibv_device ibv;
-	uint8_t opaque[1024];
+struct abi_device {
+	union {
+		struct ibv_device ibv;
+		uint8_t opaque[1024];
+	};
+	uint32_t driver_id; /* ours to fill in */
 };
 
 struct abi_match {

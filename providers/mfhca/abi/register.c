@@ -5,7 +5,11 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
+
+#include <rdma/ib_user_ioctl_verbs.h>
+#include <rdma/mthca-abi.h>
 
 #include <mfhca/abi.h>
 #include <mfhca/hw/regs.h>
@@ -16,6 +20,11 @@ static const struct abi_driver *driver;
 static struct abi_library library;
 static struct abi_layout layout;
 static pthread_mutex_t layout_mutex;
+
+uint32_t abi_driver_id(const struct ibv_device *device)
+{
+	return ((const struct abi_device *)device)->driver_id;
+}
 
 static int measure_once(struct ibv_device *device)
 {
@@ -50,7 +59,7 @@ static void *open_context(struct ibv_device *device, int cmd_fd, void *argument)
 	}
 	extended = library.alloc_context(
 		device, cmd_fd, layout.context_offset + driver->context_size,
-		NULL, MFHCA_DRIVER_ID);
+		NULL, abi_driver_id(device));
 	if (!extended)
 		return NULL;
 	err = driver->open(extended + layout.context_offset);
@@ -78,21 +87,30 @@ void abi_extend_qp(union abi_qp *qp)
 	qp->words[layout.qp_flags_word] = ABI_QP_EXTENDED;
 }
 
-/*
- * The stock driver serves the same PCI id. Left to the version range below,
- * the library would print a warning for each of that driver's devices.
- */
+/* The stock driver's devices are libmthca's, unless the user says otherwise. */
 static bool accept_device(const struct abi_found_device *found)
 {
-	return found->match && found->abi_version == MFHCA_ABI_VERSION;
+	const char *claim = secure_getenv("MFHCA_CLAIM_STOCK");
+
+	if (!found->match)
+		return false;
+	if (found->abi_version == MTHCA_UVERBS_ABI_VERSION)
+		return claim && !strcmp(claim, "1");
+	return found->abi_version == MFHCA_ABI_VERSION;
 }
 
 static void *alloc_device(const struct abi_found_device *found)
 {
-	return calloc(1, sizeof(union abi_device));
+	struct abi_device *device = calloc(1, sizeof(*device));
+
+	if (device)
+		device->driver_id = found->abi_version == MFHCA_ABI_VERSION ?
+					    MFHCA_DRIVER_ID :
+					    RDMA_DRIVER_MTHCA;
+	return device;
 }
 
-/* Without netlink the library knows no driver ids. */
+/* The stock driver reports no driver id, nor does any without netlink. */
 static const struct abi_match matches[] = { { .kind = ABI_MATCH_DRIVER_ID,
 					      .driver_id = MFHCA_DRIVER_ID },
 					    { .kind = ABI_MATCH_PCI,
@@ -102,7 +120,7 @@ static const struct abi_match matches[] = { { .kind = ABI_MATCH_DRIVER_ID,
 
 static const struct abi_registration registration = {
 	.name = "mfhca",
-	.oldest_abi_version = MFHCA_ABI_VERSION,
+	.oldest_abi_version = MTHCA_UVERBS_ABI_VERSION,
 	.newest_abi_version = MFHCA_ABI_VERSION,
 	.matches = matches,
 	.accept = accept_device,
