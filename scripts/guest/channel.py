@@ -33,8 +33,9 @@ class Kind(enum.IntEnum):
 class Job:
     """A shell in a guest. Its process group has the number `pid`."""
 
-    def __init__(self, channel: "Channel", script: str) -> None:
+    def __init__(self, channel: "Channel", prologue: str, script: str) -> None:
         self.channel = channel
+        self.prologue = prologue
         self.script = script
         self.pid: Optional[int] = None
         self.status: Optional[int] = None
@@ -47,16 +48,19 @@ class Job:
         """All that it has written so far, to either stream."""
         return self.received.decode(errors="replace")
 
+    def describe(self) -> str:
+        return f"It was running: {self.script}\n{tail(self.output)}"
+
     def wait(self, timeout: Optional[float]) -> int:
         self.channel.wait_for(lambda: self.status is not None, timeout,
-                              lambda: tail(self.output))
+                              self.describe)
         assert self.status is not None
         return self.status
 
     def wait_for_output(self, text: str, timeout: float) -> None:
         self.channel.wait_for(
             lambda: text in self.output or self.status is not None, timeout,
-            lambda: tail(self.output))
+            self.describe)
         if text not in self.output:
             raise Failure(f"'{self.script}' ended with status {self.status} "
                           f"before saying '{text}':\n{tail(self.output)}")
@@ -126,7 +130,7 @@ class Channel:
                 socket.MSG_NOSIGNAL)
 
     def start(self, job: Job, kind: Kind = Kind.START) -> Job:
-        script = os.fsencode(job.script)
+        script = os.fsencode(job.prologue + job.script)
         if len(script) >= MAX_SCRIPT:
             raise Failure("the command is too long")
         number = next(self.numbers)

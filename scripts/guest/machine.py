@@ -106,7 +106,7 @@ class Machine:
         variables = shlex.join(f"{name}={value}"
                                for name, value in self.environment.items())
         return Job(self.channel, f"set -e -o pipefail; export {variables}; "
-                                 f"cd {shlex.quote(os.getcwd())}; {script}")
+                                 f"cd {shlex.quote(os.getcwd())}; ", script)
 
     def start(self, script: str) -> Job:
         """Starts a script under `bash -e -o pipefail`, as root."""

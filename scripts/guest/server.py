@@ -35,7 +35,10 @@ class Server:
         assert self.process.stdout
         # It prints once it listens.
         if not self.process.stdout.readline():
+            self.kill()
+            complaint = tail(self.log).removeprefix("mfhca: ")
             self.__exit__()
+            raise Failure(f"the server did not start: {complaint}")
         return self
 
     @property
