@@ -107,6 +107,12 @@ static void decode_resources(const struct ih_limits *box,
 		/* One more than is asked for, as the in-box driver leaves. */
 		.reserved = MFHCA_GET(box, IH_LIM_RSVD_UARS) + 1,
 	};
+	/* Never mapped, but their bases must not point into another table. */
+	tables[MFHCA_EEC] = (struct mfhca_table_layout){
+		.entry_size = MFHCA_PAGE_SIZE,
+		.entries = 1,
+	};
+	tables[MFHCA_EEEC] = tables[MFHCA_EEC];
 	tables[MFHCA_EQPC].entry_size = MFHCA_GET(box, IH_LIM_EQPC_SIZE);
 	tables[MFHCA_RDB].entry_size = IH_RDB_SIZE;
 	tables[MFHCA_UAR_SCRATCH].entry_size =
@@ -218,6 +224,8 @@ static int init_hca(struct mfhca_dev *dev)
 	MFHCA_SET(&box, IH_INIT_LOG_QPS, ilog2(tables[MFHCA_QPC].entries));
 	MFHCA_SET64(&box, IH_INIT_EQPC_BASE, tables[MFHCA_EQPC].base);
 	MFHCA_SET64(&box, IH_INIT_RDB_BASE, tables[MFHCA_RDB].base);
+	MFHCA_SET64(&box, IH_INIT_EEC_BASE, tables[MFHCA_EEC].base);
+	MFHCA_SET64(&box, IH_INIT_EEEC_BASE, tables[MFHCA_EEEC].base);
 	MFHCA_SET64(&box, IH_INIT_SRQC_BASE, tables[MFHCA_SRQC].base);
 	MFHCA_SET(&box, IH_INIT_LOG_SRQS, ilog2(tables[MFHCA_SRQC].entries));
 	MFHCA_SET64(&box, IH_INIT_CQC_BASE, tables[MFHCA_CQC].base);

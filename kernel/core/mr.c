@@ -127,7 +127,8 @@ struct mfhca_mr *mfhca_mr_from_user(struct mfhca_dev *dev,
 
 struct mfhca_mr *mfhca_mr_from_buf(struct mfhca_dev *dev,
 				   const struct mfhca_pd *pd,
-				   const struct mfhca_buf *buf, u32 access)
+				   const struct mfhca_buf *buf, size_t size,
+				   u32 access)
 {
 	u32 i, per_block = buf->blocks->size >> buf->page_shift;
 	struct mfhca_mr *mr;
@@ -135,7 +136,7 @@ struct mfhca_mr *mfhca_mr_from_buf(struct mfhca_dev *dev,
 	mr = reserve_mr(dev, pd, buf->count * per_block);
 	if (IS_ERR(mr))
 		return mr;
-	mr->ib.length = buf->count * buf->blocks->size;
+	mr->ib.length = size;
 	mr->access = access | MFHCA_ACCESS_LOCAL_READ;
 	mr->page_shift = buf->page_shift;
 

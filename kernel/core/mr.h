@@ -72,7 +72,8 @@ struct mfhca_mr *mfhca_mr_from_user(struct mfhca_dev *dev,
 				    u64 length, u64 iova, int ib_access);
 struct mfhca_mr *mfhca_mr_from_buf(struct mfhca_dev *dev,
 				   const struct mfhca_pd *pd,
-				   const struct mfhca_buf *buf, u32 access);
+				   const struct mfhca_buf *buf, size_t size,
+				   u32 access);
 /* All of the bus's memory, by its bus addresses. */
 struct mfhca_mr *mfhca_mr_physical(struct mfhca_dev *dev,
 				   const struct mfhca_pd *pd, int ib_access);

@@ -14,9 +14,11 @@
 /* All that takes up ICM. Of two tables of one size, the earlier lies lower. */
 enum mfhca_resource {
 	MFHCA_QPC,
+	MFHCA_EEC, /* for reliable datagrams, which the driver does not offer */
 	MFHCA_SRQC,
 	MFHCA_CQC,
 	MFHCA_EQPC,
+	MFHCA_EEEC, /* likewise */
 	MFHCA_EQC,
 	MFHCA_RDB, /* an entry holds all of one QP's */
 	MFHCA_MGM,

@@ -109,6 +109,8 @@ int mfhca_qp_create(struct mfhca_dev *dev, struct mfhca_qp *qp,
 		return -EINVAL;
 
 	spec.size = max(mfhca_queue_end(&qp->rq), mfhca_queue_end(&qp->sq));
+	if (!user)
+		spec.size = PAGE_ALIGN(spec.size);
 	err = mfhca_queue_reserve(dev, &qp->queue, &spec, user);
 	if (err)
 		return err;

@@ -57,7 +57,7 @@ int mfhca_ring_alloc(struct mfhca_dev *dev, struct mfhca_ring *ring,
 	err = mfhca_buf_alloc(dev, &ring->buf, size);
 	if (err)
 		return err;
-	ring->mr = mfhca_mr_from_buf(dev, pd, &ring->buf, access);
+	ring->mr = mfhca_mr_from_buf(dev, pd, &ring->buf, size, access);
 	if (IS_ERR(ring->mr)) {
 		mfhca_buf_free(dev, &ring->buf);
 		return PTR_ERR(ring->mr);

@@ -8,6 +8,8 @@ int mfhca_srq_create(struct mfhca_dev *dev, struct mfhca_srq *srq,
 	struct mfhca_queue_spec spec = {
 		.pool = &dev->srqs,
 		.pd = to_mfhca_pd(srq->ib.pd),
+		/* As the in-box driver and its provider have it. */
+		.access = user ? 0 : MFHCA_ACCESS_LOCAL_WRITE,
 		.records[MFHCA_SRQ_RECORD] = ARBEL_RECORD_SRQ,
 	};
 	struct ib_srq_attr *attr = &init->attr;

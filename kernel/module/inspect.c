@@ -48,9 +48,12 @@ static void show_table(struct seq_file *file, const char *name,
 static int icm_show(struct seq_file *file, void *unused)
 {
 	static const char *const names[MFHCA_TABLES] = {
-		[MFHCA_QPC] = "qp",   [MFHCA_SRQC] = "srq", [MFHCA_CQC] = "cq",
-		[MFHCA_EQPC] = "eqp", [MFHCA_EQC] = "eq",   [MFHCA_RDB] = "rdb",
-		[MFHCA_MGM] = "mgm",  [MFHCA_MPT] = "mpt",  [MFHCA_MTT] = "mtt",
+		[MFHCA_QPC] = "qp",    [MFHCA_SRQC] = "srq",
+		[MFHCA_CQC] = "cq",    [MFHCA_EQPC] = "eqp",
+		[MFHCA_EQC] = "eq",    [MFHCA_RDB] = "rdb",
+		[MFHCA_MGM] = "mgm",   [MFHCA_MPT] = "mpt",
+		[MFHCA_MTT] = "mtt",   [MFHCA_EEC] = "eec",
+		[MFHCA_EEEC] = "eeec",
 	};
 	const struct mfhca_dev *dev = file->private;
 	const struct mfhca_table_layout outside = {};

@@ -119,11 +119,13 @@ MFHCA_LAYOUT(ih_init_hca, 0x200);
 #define IH_INIT_CHECK_AV_PORT	  ih_init_hca, 0x14, 0, 0
 #define IH_INIT_QPC_BASE	  ih_init_hca, 0x30
 #define IH_INIT_LOG_QPS		  ih_init_hca, 0x34, 4, 0
+#define IH_INIT_EEC_BASE	  ih_init_hca, 0x40
 #define IH_INIT_SRQC_BASE	  ih_init_hca, 0x48
 #define IH_INIT_LOG_SRQS	  ih_init_hca, 0x4c, 4, 0
 #define IH_INIT_CQC_BASE	  ih_init_hca, 0x50
 #define IH_INIT_LOG_CQS		  ih_init_hca, 0x54, 4, 0
 #define IH_INIT_EQPC_BASE	  ih_init_hca, 0x60
+#define IH_INIT_EEEC_BASE	  ih_init_hca, 0x70
 #define IH_INIT_EQC_BASE	  ih_init_hca, 0x80
 #define IH_INIT_LOG_EQS		  ih_init_hca, 0x84, 4, 0
 #define IH_INIT_RDB_BASE	  ih_init_hca, 0x90
