@@ -181,6 +181,16 @@ static void a_go_bit_that_never_clears_fails_the_device(void **state)
 	time_out(state);
 }
 
+static void a_device_that_is_gone_fails_without_a_wait(void **state)
+{
+	struct mfhca_cmd nop = { .opcode = MFHCA_CMD_NOP };
+
+	dev->profile.command_timeout = MAX_SCHEDULE_TIMEOUT;
+	spy.unplugged = true;
+	assert_int_equal(mfhca_cmd_run(dev, &nop), -ETIMEDOUT);
+	assert_device_failed(state);
+}
+
 static void failure_wakes_the_commands_in_flight(void **state)
 {
 	struct caller caller;
@@ -232,6 +242,7 @@ int main(void)
 		DEVICE_TEST(tokens_and_the_event_queue_wrap),
 		DEVICE_TEST(an_event_that_never_comes_fails_the_device),
 		DEVICE_TEST(a_go_bit_that_never_clears_fails_the_device),
+		DEVICE_TEST(a_device_that_is_gone_fails_without_a_wait),
 		DEVICE_TEST(failure_wakes_the_commands_in_flight),
 		DEVICE_TEST(a_command_that_waits_holds_nobody_else_up),
 	};

@@ -28,7 +28,8 @@ static int finish(void **state)
 	static const struct mfhca_mgm empty;
 	struct mfhca_mgm mgm;
 
-	for (u32 hash = 0; hash < ENTRIES / 2; hash++) {
+	for (u32 hash = 0; hash < ENTRIES / 2 && !mfhca_has_failed(dev);
+	     hash++) {
 		assert_int_equal(mfhca_cmd_read(dev, MFHCA_CMD_READ_MGM, hash,
 						&mgm, sizeof(mgm)),
 				 0);
@@ -184,6 +185,18 @@ static void chains_follow_a_model_through_failing_commands(void **state)
 
 #define GROUP_TEST(name) cmocka_unit_test_setup_teardown(name, set_up, finish)
 
+static void a_qp_leaves_its_groups_on_a_failed_device(void **state)
+{
+	for (u32 group = 0; group <= ENTRIES / 2; group++)
+		assert_int_equal(join(0, group), 0);
+	assert_true(dev->overflow_groups.in_use);
+	mfhca_cut_off(dev);
+	assert_device_failed(state);
+	assert_int_equal(join(1, 0), -EIO);
+	for (u32 group = 0; group <= ENTRIES / 2; group++)
+		assert_int_equal(leave(0, group), 0);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -192,6 +205,7 @@ int main(void)
 		GROUP_TEST(a_group_holds_the_advertised_members),
 		GROUP_TEST(the_advertised_groups_fit_in_one_chain),
 		GROUP_TEST(chains_follow_a_model_through_failing_commands),
+		GROUP_TEST(a_qp_leaves_its_groups_on_a_failed_device),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -179,6 +179,7 @@ struct ib_qp *create_qp(struct process *process, struct ib_pd *pd,
 
 	qp->pd = pd;
 	qp->qp_type = init->qp_type;
+	qp->port = init->port_num;
 	qp->send_cq = init->send_cq;
 	qp->recv_cq = init->recv_cq;
 	qp->srq = init->srq;

@@ -348,6 +348,34 @@ static void a_kernel_qp_moves_data(void **state)
 	close_qp(qp);
 }
 
+static void each_port_has_one_qp0_and_one_qp1_for_the_kernel(void **state)
+{
+	struct mthca_create_qp request = qp_request(self, 0);
+	struct ib_qp_init_attr init;
+
+	cq = made(create_cq(NULL, 1, NULL));
+	for (u32 i = 0; i < MFHCA_SPECIAL_QPS; i++) {
+		struct ib_qp *qp;
+
+		init = qp_init(i < 2 ? IB_QPT_SMI : IB_QPT_GSI, cq);
+		init.port_num = 1 + i % 2;
+		assert_refused(create_qp(self, self->pd, &init, &request),
+			       EOPNOTSUPP);
+		qp = made(create_qp(NULL, &dev->pd.ib, &init, NULL));
+		assert_int_equal(qp->qp_num, i / 2);
+		assert_refused(create_qp(NULL, &dev->pd.ib, &init, NULL),
+			       EBUSY);
+		assert_ptr_equal(
+			mfhca_object_find(&dev->qps,
+					  mfhca_first_special_qp(dev) + i),
+			&to_mfhca_qp(qp)->queue.object);
+		destroy_qp(qp);
+	}
+	init.port_num = 3;
+	assert_refused(create_qp(NULL, &dev->pd.ib, &init, NULL), EINVAL);
+	destroy_cq(cq);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -364,6 +392,7 @@ int main(void)
 			reads_are_allowed_only_with_resources_to_serve_them),
 		DEVICE_TEST(an_address_handle_returns_what_was_set),
 		DEVICE_TEST(a_kernel_qp_moves_data),
+		DEVICE_TEST(each_port_has_one_qp0_and_one_qp1_for_the_kernel),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

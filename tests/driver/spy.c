@@ -89,6 +89,8 @@ __u32 __wrap_fabric_read32(struct fabric *from, unsigned int card,
 
 	if (offset != LAST_WORD)
 		return value;
+	if (spy.unplugged)
+		return U32_MAX;
 	*last = cpu_to_be32(value);
 	if (polled.status)
 		MFHCA_SET(&seen, MFHCA_HCR_STATUS, polled.status);

@@ -34,6 +34,8 @@ struct spy {
 
 	/* MAP_ICM and UNMAP_ICM succeed without reaching the card. */
 	bool fake_icm;
+	/* The command register reads as all ones. */
+	bool unplugged;
 	/* Writes that arm an EQ are dropped. */
 	atomic_bool mute_arming;
 };

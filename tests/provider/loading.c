@@ -167,6 +167,25 @@ static void other_devices_are_left_alone_in_silence(void **state)
 	assert_string_equal(said, "");
 }
 
+static int claim_and_use(void)
+{
+	setenv("MFHCA_CLAIM_STOCK", "1", 1);
+	return open_and_use();
+}
+
+static void the_stock_driver_is_claimed_on_request_by_its_own_id(void **state)
+{
+	char said[1024];
+
+	library = AS_INSTALLED;
+	assert_int_equal(attempt(claim_and_use, MFHCA_PCI_ARBEL, 1, said,
+				 sizeof(said)),
+			 0);
+	assert_string_equal(said, "");
+	assert_int_equal(attempt(claim_and_use, 0xffff, 1, said, sizeof(said)),
+			 ENODEV);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -175,6 +194,8 @@ int main(void)
 		cmocka_unit_test(an_unknown_layout_gets_a_message),
 		cmocka_unit_test(an_unknown_private_abi_gets_a_message),
 		cmocka_unit_test(other_devices_are_left_alone_in_silence),
+		cmocka_unit_test(
+			the_stock_driver_is_claimed_on_request_by_its_own_id),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -39,6 +39,7 @@ extern struct mock {
 	unsigned int live; /* objects */
 	struct mock_object objects[MOCK_OBJECTS]; /* by handle */
 	int cmd_fd;
+	unsigned int driver_id;
 } mock;
 
 /* mock_system.c. Makes the device appear, under any PCI id and ABI version. */

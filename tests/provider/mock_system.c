@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include <rdma/ib_user_ioctl_cmds.h>
+#include <rdma/ib_user_ioctl_verbs.h>
 #include <rdma/ib_user_verbs.h>
 #include <rdma/rdma_user_ioctl_cmds.h>
 
@@ -61,7 +62,12 @@ void mock_plug(unsigned int pci_device, unsigned int abi_version)
 		 pci_device);
 	setenv("SYSFS_PATH", root, 1);
 	setenv("RDMAV_DRIVERS", PROVIDER, 1);
-	mock = (struct mock){ .cmd_fd = -1 };
+	mock = (struct mock){
+		.cmd_fd = -1,
+		.driver_id = abi_version == MFHCA_ABI_VERSION ?
+				     MFHCA_DRIVER_ID :
+				     RDMA_DRIVER_MTHCA,
+	};
 }
 
 static int remove_entry(const char *path, const struct stat *status, int kind,
@@ -127,7 +133,7 @@ static int invoke_write(struct ib_uverbs_ioctl_hdr *header)
 	assert_int_equal(header->length,
 			 sizeof(*header) +
 				 header->num_attrs * sizeof(*header->attrs));
-	assert_int_equal(header->driver_id, MFHCA_DRIVER_ID);
+	assert_int_equal(header->driver_id, mock.driver_id);
 	for (unsigned int i = 0; i < header->num_attrs; i++) {
 		struct ib_uverbs_attr *attr = &header->attrs[i];
 		unsigned int part =
