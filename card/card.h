@@ -18,6 +18,8 @@
 #define CARD_MAX_CARDS 8
 #define CARD_VECTORS   32
 #define CARD_INTX      CARD_VECTORS /* in place of an MSI-X vector */
+#define CARD_BATCH     64 /* moves that a host is handed at once */
+#define CARD_REVISION  0xa0
 #define CARD_NEVER     (~(__u64)0)
 
 struct card;
@@ -73,6 +75,8 @@ struct card_host {
 	 * some rules, and nobody tells the card when a receive is posted.
 	 */
 	bool serves_guest;
+	/* For a guest: bytes that the card may send before it must yield. */
+	__s64 budget;
 	/* What every process can address: ICM, rings and records go here. */
 	struct card_window shared;
 	struct card_window own;
@@ -98,10 +102,11 @@ struct card_host {
 	/* Called with the firmware locked: it must not touch a register. */
 	void (*interrupt)(struct card_host *host, unsigned int card,
 			  unsigned int vector);
-	/* If set, hears of each command that has run, with its mailbox's size.
+	/* If set, hears of each command that has run, with its input mailbox.
 	 */
 	void (*log_command)(struct card_host *host,
-			    const struct card_command *command, size_t size);
+			    const struct card_command *command,
+			    const __u8 *mailbox, size_t size);
 };
 
 /* The bytes of zeroed, page-aligned memory that a switch needs. */

@@ -2,6 +2,8 @@
 /* The command register, and the dispatch of commands to their handlers. */
 #include <string.h>
 
+#include <mfhca/hw/mad_ifc.h>
+
 #include "firmware.h"
 
 /* The largest mailbox that a handler has copied for it. */
@@ -28,6 +30,27 @@ static bool writes_output(const struct card_command *command)
 	default:
 		return true;
 	}
+}
+
+/* The log has all that the driver sent, which may be more than @size. */
+static void log_command(struct card *card, const struct card_command *command,
+			__u64 size)
+{
+	const void *mailbox;
+
+	if (command->opcode == MFHCA_CMD_MAP_ICM ||
+	    command->opcode == MFHCA_CMD_MAP_ICM_AUX ||
+	    command->opcode == MFHCA_CMD_MAP_FA)
+		size = (__u64)command->in_modifier *
+		       sizeof(struct mfhca_map_entry);
+	if (command->opcode == MFHCA_CMD_MAD_IFC &&
+	    command->op_modifier & MFHCA_MAD_IFC_HAS_ORIGIN)
+		size += sizeof(struct mfhca_mad_origin);
+	mailbox = size <= MFHCA_MAILBOX_SIZE ?
+			  bus_readable(card, command->in_param, size) :
+			  NULL;
+	card->host->log_command(card->host, command, mailbox,
+				mailbox ? size : 0);
 }
 
 static int execute(struct card *card, struct card_command *command)
@@ -69,7 +92,7 @@ static int execute(struct card *card, struct card_command *command)
 	status = handler->run(card, command);
 	command->status = status;
 	if (card->host->log_command && status != CARD_AGAIN)
-		card->host->log_command(card->host, command, handler->in_size);
+		log_command(card, command, handler->in_size);
 	command->in = NULL;
 	command->out = NULL;
 	if (status == MFHCA_STATUS_OK && out_size)

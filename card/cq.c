@@ -124,8 +124,13 @@ bool cq_apply_arm(struct card *card, struct card_cq *cq)
 void cq_arm(struct card *card, struct card_cq *cq, enum card_arming arming,
 	    __u8 sequence, __u32 consumer)
 {
+	__u64 waiting = atomic_load(&cq->arm_request);
 	__u64 kind = arming << ARM_SEQUENCE_BITS | sequence;
 
+	/* A wish for any completion outlasts a later one for solicited ones. */
+	if (waiting >> ARM_CONSUMER_BITS ==
+	    (CARD_ARMED << ARM_SEQUENCE_BITS | sequence))
+		kind = waiting >> ARM_CONSUMER_BITS;
 	atomic_store(&cq->arm_request, kind << ARM_CONSUMER_BITS | consumer);
 	if (!cq_apply_arm(card, cq))
 		attend(card, cq);

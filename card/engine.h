@@ -278,6 +278,7 @@ void srq_recover(struct card_srq *srq);
 
 /* requester.c */
 bool requester_run(struct card *card, struct card_qp *qp);
+bool requester_run_locked(struct card *card, struct card_qp *qp);
 void requester_end_drain(struct card *card, struct card_qp *qp);
 
 /* responder.c */
@@ -319,7 +320,7 @@ void multicast_deliver(struct card *card, struct card_port *port,
 bool staging_put(struct card *card, struct card_qp *qp,
 		 const struct card_buffer *to, __u32 skip,
 		 const struct card_buffer *from);
-bool staging_land(struct card *card, struct card_qp *qp);
-bool staging_settle(struct card *card, struct card_qp *qp);
+enum card_answer staging_settle(struct card *card, struct card_qp *qp,
+				bool last_chance);
 
 #endif

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
-/* Event queues. A full one holds events back, and loses none. */
+/* Event queues. A full one holds events back, for as long as their object
+ * lives. */
 #include "firmware.h"
 
 static void interrupt_if_due(struct card *card, struct card_eq *eq)

@@ -77,6 +77,7 @@ void qp_open(struct card *card, struct card_qp *qp)
 	responder->posted = 0;
 	responder->established = false;
 	responder->drained = false;
+	responder->syndrome = MFHCA_SYN_NONE;
 	add_staging(card, qp);
 
 	card_cq(card, qp->config.send_cq)->qps++;
@@ -101,7 +102,8 @@ void qp_drain(struct card *card, struct card_qp *qp, bool announce)
 bool qp_close(struct card *card, struct card_qp *qp)
 {
 	/* The host takes an SRQ's WQE back when it cleans away the CQE. */
-	if (!staging_settle(card, qp) || !receive_return_srq_wqe(card, qp))
+	if (staging_settle(card, qp, true) != CARD_ACK ||
+	    !receive_return_srq_wqe(card, qp))
 		return false;
 	eq_send_qp_events(card, qp);
 	qp->state = MFHCA_QP_RESET;

@@ -5,9 +5,6 @@
 
 #include "engine.h"
 
-/* Moves handed to the host at once. */
-#define CARD_BATCH 64
-
 static inline void *window_find(const struct card_window *window, __u64 bus,
 				__u64 length)
 {

@@ -43,7 +43,7 @@ static struct card_reply return_atomic_result(
 	return answer(card, qp, buffer_copy(&request->data, 0, &result), false);
 }
 
-/* Two regions may cover one word, so the lock goes by the bus address. */
+/* A word may be mapped at many addresses, which agree only within a page. */
 static struct card_lock *atomic_lock(struct card *card,
 				     const struct card_buffer *target)
 {
@@ -52,8 +52,7 @@ static struct card_lock *atomic_lock(struct card *card,
 
 	walk_start(&walk, target, 0, target, target->length);
 	walk_next(&walk, &word);
-	return &card->state->atomic_locks[(word.to.bus / sizeof(__u64) ^
-					   word.to.bus >> 48) %
+	return &card->state->atomic_locks[word.to.bus / sizeof(__u64) %
 					  CARD_ATOMIC_LOCKS];
 }
 
@@ -93,6 +92,7 @@ struct card_reply rdma_serve(struct card *card, struct card_qp *qp,
 	unsigned int access = access_needed(request->opcode);
 	__u32 length = request->data.length;
 	struct card_buffer target;
+	enum card_answer settled;
 
 	if ((access & ~qp->config.may_serve) ||
 	    (access == MFHCA_ACCESS_ATOMIC &&
@@ -105,8 +105,11 @@ struct card_reply rdma_serve(struct card *card, struct card_qp *qp,
 	    !buffer_add_keyed(&target, qp, qp->config.pd, request->rkey,
 			      request->remote_address, length, access))
 		return responder_reject(card, qp, MFHCA_SYN_REMOTE_ACCESS);
-	if (!staging_settle(card, qp))
+	settled = staging_settle(card, qp, false);
+	if (settled == CARD_BUSY)
 		return reply(CARD_BUSY, 0);
+	if (settled == CARD_NAK)
+		return responder_reject(card, qp, MFHCA_SYN_REMOTE_OP);
 
 	if (access == MFHCA_ACCESS_REMOTE_WRITE)
 		return serve_write(card, qp, message, &target);

@@ -127,13 +127,25 @@ struct card_reply receive_complete(struct card *card, struct card_qp *qp,
 	return reply(pushed ? CARD_ACK : CARD_BUSY, 0);
 }
 
+/* Fails the reserved WQE. Returns false if the CQ is busy. */
+static bool flush_one(struct card *card, struct card_qp *qp)
+{
+	__u8 syndrome = qp->responder.syndrome ?: MFHCA_SYN_FLUSHED;
+
+	if (receive_complete(card, qp, NULL, 0, syndrome).answer != CARD_ACK)
+		return false;
+	qp->responder.syndrome = MFHCA_SYN_NONE;
+	return true;
+}
+
 /* The receive itself is at fault: it completes in error, and the QP fails. */
 static struct card_reply refuse(struct card *card, struct card_qp *qp,
 				__u8 syndrome)
 {
 	/* If the CQ is busy, the flush completes the WQE. */
+	qp->responder.syndrome = syndrome;
 	qp_fail(card, qp);
-	receive_complete(card, qp, NULL, 0, syndrome);
+	flush_one(card, qp);
 	return reply(CARD_NAK, syndrome == MFHCA_SYN_LOCAL_LENGTH ?
 				       MFHCA_SYN_REMOTE_INVALID :
 				       MFHCA_SYN_REMOTE_OP);
@@ -143,12 +155,16 @@ static struct card_reply place(struct card *card, struct card_qp *qp,
 			       const struct card_buffer *to, __u32 skip,
 			       const struct card_buffer *from)
 {
+	enum card_answer settled;
+
 	if (staging_put(card, qp, to, skip, from))
 		return reply(CARD_ACK, 0);
-	if (!staging_settle(card, qp))
+	settled = staging_settle(card, qp, false);
+	if (settled == CARD_BUSY)
 		return reply(CARD_BUSY, 0);
 
-	switch (buffer_copy(to, skip, from)) {
+	switch (settled == CARD_ACK ? buffer_copy(to, skip, from) :
+				      CARD_TARGET_FAULT) {
 	case CARD_NO_FAULT:
 		return reply(CARD_ACK, 0);
 	case CARD_SOURCE_FAULT:
@@ -217,9 +233,7 @@ struct card_reply receive_deliver(struct card *card, struct card_qp *qp,
 /* Flushes a WQE that the QP took from its SRQ. False if the CQ is busy. */
 bool receive_return_srq_wqe(struct card *card, struct card_qp *qp)
 {
-	return !qp->responder.srq_wqe ||
-	       receive_complete(card, qp, NULL, 0, MFHCA_SYN_FLUSHED).answer ==
-		       CARD_ACK;
+	return !qp->responder.srq_wqe || flush_one(card, qp);
 }
 
 static bool flush_locked(struct card *card, struct card_qp *qp)
@@ -227,10 +241,12 @@ static bool flush_locked(struct card *card, struct card_qp *qp)
 	if (qp_state(qp) != MFHCA_QP_ERROR)
 		return true;
 	if (!qp->config.has_srq) {
-		while (own_ring_has_wqe(card, qp))
-			if (receive_complete(card, qp, NULL, 0,
-					     MFHCA_SYN_FLUSHED)
-				    .answer != CARD_ACK)
+		/* Read the record once: a guest may post as fast as we flush.
+		 */
+		qp->responder.posted = qp->responder.done;
+		own_ring_has_wqe(card, qp);
+		while (qp->responder.done != qp->responder.posted)
+			if (!flush_one(card, qp))
 				return false;
 		return true;
 	}

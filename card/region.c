@@ -72,6 +72,12 @@ int region_open(struct card *card, struct card_region *region,
 	return MFHCA_STATUS_OK;
 }
 
+static bool uses_pd(struct card *card, const struct card_qp *qp, __u32 pd)
+{
+	return qp->config.pd == pd ||
+	       (qp->config.has_srq && card_srq(card, qp->config.srq)->pd == pd);
+}
+
 /* Step 2n waits for QP n's send side, and step 2n + 1 for its receive side. */
 static bool wait_out(struct card *card, __u32 step)
 {
@@ -82,7 +88,7 @@ static bool wait_out(struct card *card, __u32 step)
 
 	if (!lock_claim(lock, card->host->id))
 		return false;
-	landed = step % 2 == 0 || staging_settle(card, qp);
+	landed = step % 2 == 0 || staging_settle(card, qp, true) == CARD_ACK;
 	lock_release(lock);
 	return landed;
 }
@@ -118,8 +124,7 @@ bool region_leave(struct card *card, struct card_region *region)
 			region->leaving_step = 2 * index;
 			continue;
 		}
-		/* An SRQ's buffers are in its own PD. */
-		if ((qp->config.pd == region->pd || qp->config.has_srq) &&
+		if (uses_pd(card, qp, region->pd) &&
 		    !wait_out(card, region->leaving_step))
 			return false;
 		region->leaving_step++;

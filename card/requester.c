@@ -8,6 +8,10 @@
 /* A busy lock is tried again after this, doubled up to so many times. */
 #define BUSY_DELAY_NS  20000ULL
 #define BUSY_DOUBLINGS 9
+/* After these rounds, a quarter of a second, a datagram is dropped. */
+#define DATAGRAM_PATIENCE 32
+/* What a WQE takes from a guest's budget, beside its bytes. */
+#define WQE_COST 4096
 
 /* The delays run 1, 2, 3, 4, 6, 8, 12... units, and code 0 comes last. */
 static __u64 rnr_delay(unsigned int code)
@@ -32,10 +36,12 @@ static void wait_until(struct card *card, struct card_qp *qp, __u64 deadline)
 static void wait_for_lock(struct card *card, struct card_qp *qp)
 {
 	struct card_requester *requester = &qp->requester;
+	unsigned int doublings = requester->busy_rounds < BUSY_DOUBLINGS ?
+					 requester->busy_rounds :
+					 BUSY_DOUBLINGS;
 
-	wait_until(card, qp,
-		   card_now() + (BUSY_DELAY_NS << requester->busy_rounds));
-	if (requester->busy_rounds < BUSY_DOUBLINGS)
+	wait_until(card, qp, card_now() + (BUSY_DELAY_NS << doublings));
+	if (requester->busy_rounds < DATAGRAM_PATIENCE)
 		requester->busy_rounds++;
 }
 
@@ -125,6 +131,12 @@ static struct card_reply transmit(struct card *card, struct card_qp *qp,
 	if (unlikely(syndrome))
 		return reply(CARD_NAK, syndrome);
 	result = link_send(card->sw, &message);
+	if (card->host->serves_guest)
+		card->host->budget -= WQE_COST + request->data.length;
+	/* A stopped process at one destination must not block the others. */
+	if (result.answer == CARD_BUSY && message.transport == MFHCA_UD &&
+	    qp->requester.busy_rounds == DATAGRAM_PATIENCE)
+		result = reply(CARD_SILENCE, 0);
 	if (result.answer != CARD_BUSY)
 		count_traffic(&qp->requester.traffic, CARD_OUT, &message);
 
@@ -247,13 +259,23 @@ static bool may_send(enum mfhca_qp_state state)
 	return state == MFHCA_QP_RTS || state == MFHCA_QP_DRAINING;
 }
 
-static void run_locked(struct card *card, struct card_qp *qp)
+/* A server that has other guests gives this one's card only so much a turn. */
+static bool turn_is_over(struct card *card, struct card_qp *qp)
+{
+	if (!card->host->serves_guest || card->host->budget > 0)
+		return false;
+	qp_attend(card, qp);
+	return true;
+}
+
+/* Returns true if it has emptied the queue. */
+bool requester_run_locked(struct card *card, struct card_qp *qp)
 {
 	struct card_requester *requester = &qp->requester;
 	__u32 end;
 
 	if (qp_state(qp) == MFHCA_QP_RESET || !timer_allows(qp))
-		return;
+		return false;
 	/* WQEs that are posted later bring their own doorbell. */
 	end = requester->done + wqes_waiting(card, qp);
 
@@ -263,19 +285,21 @@ static void run_locked(struct card *card, struct card_qp *qp)
 		if (requester->finished != requester->done + 1) {
 			if (state == MFHCA_QP_ERROR || state == MFHCA_QP_SQE)
 				finish(card, qp, MFHCA_SYN_FLUSHED);
-			else if (!may_send(state) || !attempt(card, qp))
-				return;
+			else if (!may_send(state) || turn_is_over(card, qp) ||
+				 !attempt(card, qp))
+				return false;
 		}
 		if (requester->finished == requester->done + 1 &&
 		    !report(card, qp)) {
 			wait_for_lock(card, qp);
-			return;
+			return false;
 		}
 		/* A mark left behind would match again when the count wraps. */
 		requester->finished = requester->done;
 		if (unlikely(state == MFHCA_QP_DRAINING))
 			requester_end_drain(card, qp);
 	}
+	return true;
 }
 
 /* Runs the send queue as far as it can go now. False if it is busy. */
@@ -283,7 +307,7 @@ bool requester_run(struct card *card, struct card_qp *qp)
 {
 	if (!lock_try(&qp->requester.lock, card->host->id))
 		return false;
-	run_locked(card, qp);
+	requester_run_locked(card, qp);
 	lock_release(&qp->requester.lock);
 	return true;
 }

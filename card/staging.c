@@ -94,25 +94,27 @@ bool staging_put(struct card *card, struct card_qp *qp,
 }
 
 /*
- * Returns false if someone else is landing. A process that dies in here leaves
- * the position as it was, and no completion has been polled past that, so the
- * same records can be landed again.
+ * A process that dies or fails in here leaves the position as it was, and no
+ * completion has been polled past that, so the records can be landed again.
+ * After the @last_chance they cannot, and a fault fails the QP.
  */
-bool staging_land(struct card *card, struct card_qp *qp)
+static enum card_answer land(struct card *card, struct card_qp *qp,
+			     bool last_chance)
 {
 	__u32 position =
 		atomic_load_explicit(&qp->landed, memory_order_acquire);
 	struct card_batch batch;
+	bool failed;
 	__u32 end;
 
 	if (!qp->staging_size)
-		return true;
+		return CARD_ACK;
 	/* The record and the position are both in the sender's cache. */
 	__builtin_prefetch(record_at(card, qp, position));
 	if (position == atomic_load_explicit(&qp->staged, memory_order_acquire))
-		return true;
+		return CARD_ACK;
 	if (!lock_try(&qp->landing_lock, card->host->id))
-		return false;
+		return CARD_BUSY;
 
 	position = atomic_load_explicit(&qp->landed, memory_order_relaxed);
 	end = atomic_load_explicit(&qp->staged, memory_order_acquire);
@@ -129,27 +131,36 @@ bool staging_land(struct card *card, struct card_qp *qp)
 			batch_add(&batch, &move);
 		position += record_size(record->length);
 	}
-	/* A fault means that the buffer, or its process, is gone. */
-	batch_finish(&batch);
-	atomic_store_explicit(&qp->landed, end, memory_order_release);
+	failed = batch_finish(&batch) && batch.fault != CARD_MEMORY_GONE;
+	if (!failed || last_chance)
+		atomic_store_explicit(&qp->landed, end, memory_order_release);
 	lock_release(&qp->landing_lock);
-	return true;
+
+	if (failed && last_chance) {
+		qp_fail(card, qp);
+		qp_raise(card, qp, MFHCA_EVENT_QP_FATAL);
+	}
+	return failed && !last_chance ? CARD_NAK : CARD_ACK;
 }
 
-/* staging_land() for the holder of the responder's lock, who knows more. */
-bool staging_settle(struct card *card, struct card_qp *qp)
+/*
+ * Lands all that is staged, for the holder of the responder's lock. CARD_NAK
+ * means that this process cannot; the receiver still can, when it polls.
+ */
+enum card_answer staging_settle(struct card *card, struct card_qp *qp,
+				bool last_chance)
 {
 	__u32 end = atomic_load_explicit(&qp->staged, memory_order_relaxed);
+	enum card_answer answer = qp->responder.landed == end ?
+					  CARD_ACK :
+					  land(card, qp, last_chance);
 
-	if (qp->responder.landed == end)
-		return true;
-	if (!staging_land(card, qp))
-		return false;
-	qp->responder.landed = end;
-	return true;
+	if (answer == CARD_ACK)
+		qp->responder.landed = end;
+	return answer;
 }
 
 bool card_land(struct card *card, __u32 qpn)
 {
-	return staging_land(card, card_qp(card, qpn));
+	return land(card, card_qp(card, qpn), true) == CARD_ACK;
 }

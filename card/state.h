@@ -14,6 +14,7 @@
 #include <mfhca/hw/mad.h>
 #include <mfhca/hw/packet.h>
 #include <mfhca/hw/qp.h>
+#include <mfhca/hw/regs.h>
 
 #include "card.h"
 #include "lock.h"
@@ -22,7 +23,7 @@
 #define CARD_QUEUES	    (1U << CARD_LOG_QUEUES)
 #define CARD_LOG_REGIONS    19
 #define CARD_ICM_PAGES	    (1U << 20)
-#define CARD_ATOMIC_LOCKS   1024
+#define CARD_ATOMIC_LOCKS   (MFHCA_PAGE_SIZE / sizeof(__u64))
 #define CARD_PORTS	    2
 #define CARD_CABLES	    (CARD_MAX_CARDS * CARD_PORTS)
 #define CARD_MULTICAST_LIDS 1024
@@ -165,6 +166,7 @@ struct card_responder {
 	__u32 landed; /* as last read */
 	bool established;
 	bool drained;
+	__u8 syndrome; /* of the reserved WQE, if it has failed */
 	__u64 atomic_result; /* for a repeated request */
 	struct card_traffic traffic;
 };

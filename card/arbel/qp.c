@@ -301,12 +301,14 @@ int arbel_modify_qp(struct card *card, struct card_command *command)
 
 	while (transition->opcode != command->opcode)
 		transition++;
-	/* WQEs that were posted in SQE are flushed, not run. */
-	if (transition->from == MFHCA_QP_SQE && !requester_run(card, qp))
-		return CARD_AGAIN;
+
 	if (!qp_claim(card, qp))
 		return CARD_AGAIN;
-	status = transit(card, qp, transition, command);
+	/* WQEs that were posted in SQE are flushed, not run. */
+	if (qp_state(qp) == MFHCA_QP_SQE && !requester_run_locked(card, qp))
+		status = CARD_AGAIN;
+	else
+		status = transit(card, qp, transition, command);
 	qp_release(qp);
 
 	/* WQEs that were posted in SQD have had their doorbell. */

@@ -13,6 +13,10 @@
 
 #define DEVICE_MAX_UARS 2048
 
+/* So that no guest can use up the server's mappings or address space. */
+#define DMA_RANGES	   60000 /* shared out among the cards */
+#define DMA_BYTES_PER_CARD (4ULL << 40)
+
 /* Guest memory that QEMU has let the card reach. */
 struct dma_range {
 	__u64 bus;
@@ -26,6 +30,8 @@ struct dma_space {
 	struct dma_range *ranges; /* in order of address */
 	size_t count;
 	size_t room;
+	size_t most_ranges;
+	__u64 bytes;
 };
 
 /* The message that is coming in. */
@@ -47,6 +53,7 @@ struct device {
 	bool service_due;
 
 	int socket; /* -1 while it has no guest */
+	int lifeline;
 	bool negotiated;
 	struct request request;
 	struct dma_space dma;
@@ -77,10 +84,15 @@ void device_log(const struct device *device, const char *format, ...)
 bool connection_read(struct device *device);
 void connection_drop_fds(struct request *request);
 
+/* keeper.c. Returns a descriptor to close with the socket, or -1. */
+int keeper_start(int socket);
+
 /* dma.c */
 int dma_map(struct dma_space *space, const struct vfio_user_dma_map *map,
 	    int fd);
 int dma_unmap(struct dma_space *space, __u64 bus, __u64 size);
+/* Puts blank memory in place of the range that holds @cpu, if there is one. */
+bool dma_blank(struct dma_space *space, const char *cpu);
 void dma_clear(struct dma_space *space);
 void *dma_reach(struct card_host *host, __u64 bus, __u64 length, bool write);
 enum card_fault dma_transfer(struct card_host *host,

@@ -53,13 +53,15 @@ int dma_map(struct dma_space *space, const struct vfio_user_dma_map *map,
 	__u64 last = map->bus + map->size - 1;
 	struct stat file;
 
-	/* Touching a mapping past the end of its file would be fatal. */
 	if (!map->size || last < map->bus || map->bus % MFHCA_PAGE_SIZE ||
 	    fstat(fd, &file) || map->offset > (__u64)file.st_size ||
 	    map->size > file.st_size - map->offset)
 		return EINVAL;
 	if (at < space->count && space->ranges[at].bus <= last)
 		return EEXIST;
+	if (space->count == space->most_ranges ||
+	    map->size > DMA_BYTES_PER_CARD - space->bytes)
+		return ENOSPC;
 	if (!make_room(space))
 		return ENOMEM;
 	range.cpu = mmap(NULL, map->size,
@@ -67,10 +69,13 @@ int dma_map(struct dma_space *space, const struct vfio_user_dma_map *map,
 			 MAP_SHARED, fd, map->offset);
 	if (range.cpu == MAP_FAILED)
 		return errno;
+	/* Another guest's keeper must not keep this one's memory. */
+	madvise(range.cpu, range.size, MADV_DONTFORK);
 
 	memmove(&space->ranges[at + 1], &space->ranges[at],
 		(space->count++ - at) * sizeof(range));
 	space->ranges[at] = range;
+	space->bytes += range.size;
 	return 0;
 }
 
@@ -90,12 +95,27 @@ int dma_unmap(struct dma_space *space, __u64 bus, __u64 size)
 	if (end == first)
 		return 0;
 
-	for (size_t i = first; i < end; i++)
+	for (size_t i = first; i < end; i++) {
 		munmap(space->ranges[i].cpu, space->ranges[i].size);
+		space->bytes -= space->ranges[i].size;
+	}
 	memmove(&space->ranges[first], &space->ranges[end],
 		(space->count - end) * sizeof(space->ranges[0]));
 	space->count -= end - first;
 	return 0;
+}
+
+bool dma_blank(struct dma_space *space, const char *cpu)
+{
+	for (struct dma_range *range = space->ranges;
+	     range < space->ranges + space->count; range++)
+		if (cpu >= range->cpu && cpu < range->cpu + range->size)
+			return mmap(range->cpu, range->size,
+				    PROT_READ | PROT_WRITE,
+				    MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS |
+					    MAP_NORESERVE,
+				    -1, 0) != MAP_FAILED;
+	return false;
 }
 
 void dma_clear(struct dma_space *space)
@@ -103,7 +123,7 @@ void dma_clear(struct dma_space *space)
 	for (size_t i = 0; i < space->count; i++)
 		munmap(space->ranges[i].cpu, space->ranges[i].size);
 	free(space->ranges);
-	*space = (struct dma_space){};
+	*space = (struct dma_space){ .most_ranges = space->most_ranges };
 }
 
 /* Lowers *@length to what is contiguous from there. */

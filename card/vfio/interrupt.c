@@ -53,7 +53,7 @@ static void connect_range(struct device *device, __u32 index, __u32 start,
 			continue;
 		slots[i] = fds[i - start];
 		fds[i - start] = -1;
-		/* Whatever it is, writing to it must not hold up the server. */
+		/* In case it is full, or no eventfd at all. */
 		fcntl(slots[i], F_SETFL, O_NONBLOCK);
 		if (!is_intx && device->vectors_pending & 1U << i) {
 			device->vectors_pending &= ~(1U << i);

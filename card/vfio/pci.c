@@ -7,8 +7,8 @@
 #include "device.h"
 
 #define CLASS_INFINIBAND 0x0c0600
-#define REVISION	 0xa0
-#define INTERRUPT_PIN_A	 1
+
+#define INTERRUPT_PIN_A 1
 
 /* QEMU emulates the table and the pending bits, at these places in BAR0. */
 #define MSIX_CAPABILITY 0x40
@@ -39,7 +39,8 @@ void pci_reset(struct device *device)
 	put(device, PCI_VENDOR_ID, 2, MFHCA_PCI_VENDOR);
 	put(device, PCI_DEVICE_ID, 2, device->config->pci_device);
 	put(device, PCI_STATUS, 2, PCI_STATUS_CAP_LIST);
-	put(device, PCI_CLASS_REVISION, 4, CLASS_INFINIBAND << 8 | REVISION);
+	put(device, PCI_CLASS_REVISION, 4,
+	    CLASS_INFINIBAND << 8 | CARD_REVISION);
 	put(device, PCI_BASE_ADDRESS_0, 4, PCI_BASE_ADDRESS_MEM_TYPE_64);
 	put(device, PCI_BASE_ADDRESS_2, 4,
 	    PCI_BASE_ADDRESS_MEM_TYPE_64 | PCI_BASE_ADDRESS_MEM_PREFETCH);

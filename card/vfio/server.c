@@ -5,6 +5,7 @@
  */
 #include <errno.h>
 #include <poll.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
@@ -13,6 +14,11 @@
 #include <unistd.h>
 
 #include "device.h"
+
+#define BYTES_PER_TURN (64 << 20)
+
+/* For the signal handler. */
+static struct device *all_devices;
 
 void device_log(const struct device *device, const char *format, ...)
 {
@@ -36,11 +42,11 @@ static void wake(struct card_host *host)
 }
 
 static void log_command(struct card_host *host,
-			const struct card_command *command, size_t size)
+			const struct card_command *command, const __u8 *mailbox,
+			size_t size)
 {
 	const struct device *device = to_device(host);
 	FILE *log = device->config->command_log;
-	const __u8 *mailbox = command->in;
 
 	fprintf(log,
 		"card=%u op=0x%03x opmod=%u inmod=0x%x in=0x%llx status=0x%x box=",
@@ -50,6 +56,15 @@ static void log_command(struct card_host *host,
 		fprintf(log, "%02x", mailbox[i]);
 	fputc('\n', log);
 	fflush(log);
+}
+
+/* A client has shrunk the file behind a range, and has lost its card's use. */
+static void survive_bus_error(int number, siginfo_t *info, void *context)
+{
+	for (unsigned int i = 0; i < all_devices->config->cards; i++)
+		if (dma_blank(&all_devices[i].dma, info->si_addr))
+			return;
+	signal(number, SIG_DFL);
 }
 
 static void init_device(struct device *device,
@@ -68,6 +83,7 @@ static void init_device(struct device *device,
 	};
 	device->config = config;
 	device->index = index;
+	device->dma.most_ranges = DMA_RANGES / config->cards;
 	device->socket = -1;
 	device->intx_fd = -1;
 	memset(device->vector_fds, -1, sizeof(device->vector_fds));
@@ -84,6 +100,7 @@ static void disconnect(struct device *device)
 	dma_clear(&device->dma);
 	connection_drop_fds(&device->request);
 	close(device->socket);
+	close(device->lifeline);
 	device->socket = -1;
 	device->request.received = 0;
 	device->negotiated = false;
@@ -97,12 +114,18 @@ static void accept_guest(struct device *device, int listener)
 
 	if (socket < 0)
 		return;
-	if (device->socket < 0) {
-		device->socket = socket;
+	if (device->socket >= 0) {
+		device_log(device, "refused a second guest");
+		close(socket);
 		return;
 	}
-	device_log(device, "refused a second guest");
-	close(socket);
+	device->lifeline = keeper_start(socket);
+	if (device->lifeline < 0) {
+		device_log(device, "cannot take a guest: %s", strerror(errno));
+		close(socket);
+		return;
+	}
+	device->socket = socket;
 }
 
 /* Returns when the cards are next due. */
@@ -134,6 +157,7 @@ static int run(const struct vfio_server_config *config, struct card_switch *sw,
 
 	while (!fds[0].revents) {
 		for (unsigned int i = 0; i < config->cards; i++) {
+			devices[i].host.budget = BYTES_PER_TURN;
 			guests[i] = (struct pollfd){ .fd = devices[i].socket,
 						     .events = POLLIN };
 			listeners[i] =
@@ -177,7 +201,14 @@ static long serve_cards(const struct vfio_server_config *config, void *memory,
 		pci_reset(&devices[i]);
 	}
 
+	all_devices = devices;
+	sigaction(SIGBUS,
+		  &(struct sigaction){ .sa_sigaction = survive_bus_error,
+				       .sa_flags = SA_SIGINFO },
+		  NULL);
 	error = run(config, sw, devices);
+	signal(SIGBUS, SIG_DFL);
+	all_devices = NULL;
 	for (unsigned int i = 0; i < config->cards; i++) {
 		if (devices[i].socket >= 0)
 			disconnect(&devices[i]);
@@ -197,6 +228,7 @@ long vfio_serve(const struct vfio_server_config *config)
 
 	if (memory == MAP_FAILED)
 		return -errno;
+	madvise(memory, size, MADV_DONTFORK);
 	devices = calloc(config->cards, sizeof(*devices));
 	result = devices ? serve_cards(config, memory, devices) : -ENOMEM;
 	free(devices);

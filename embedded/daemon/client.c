@@ -42,8 +42,10 @@ static void put(struct client *client)
 	pthread_mutex_unlock(&clients_mutex);
 	if (!last)
 		return;
-	if (client->process)
+	if (client->process) {
+		atomic_set(&client->process->ended, true);
 		process_put(client->process);
+	}
 	if (client->leaseholder.fd >= 0)
 		close(client->leaseholder.fd);
 	close(client->socket.fd);

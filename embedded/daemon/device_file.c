@@ -81,6 +81,7 @@ static void free_block(void *node)
 	struct queue_block *block = node;
 
 	fabric_free(block->owner->fabric, block->memory, block->size);
+	atomic_dec(&block->owner->queue_blocks);
 	free(block);
 }
 
@@ -96,6 +97,7 @@ static int alloc_queue(struct device_file *file, struct process *process,
 	}
 	*block = (struct queue_block){ fabric_bus_address(file->fabric, memory),
 				       memory, *value, process };
+	atomic_inc(&process->queue_blocks);
 	if (!tsearch(block, &file->blocks, compare_blocks)) {
 		free_block(block);
 		return -ENOMEM;
@@ -119,6 +121,15 @@ static int free_queue(struct device_file *file, struct process *process,
 	return 0;
 }
 
+static void drop_user(struct user **link)
+{
+	struct user *user = *link;
+
+	*link = user->next;
+	process_put(user->process);
+	free(user);
+}
+
 /* Under the file's mutex. It waits for any peer that is copying. */
 static void release(struct device_file *file)
 {
@@ -127,13 +138,8 @@ static void release(struct device_file *file)
 	uverbs_close(file->uverbs);
 	file->uverbs = NULL;
 	tdestroy(file->blocks, free_block);
-	while (file->users) {
-		struct user *user = file->users;
-
-		file->users = user->next;
-		process_put(user->process);
-		free(user);
-	}
+	while (file->users)
+		drop_user(&file->users);
 }
 
 static void *release_and_put(void *argument)
@@ -214,6 +220,13 @@ static int add_user(struct device_file *file, struct process *process)
 	for (user = file->users; user; user = user->next)
 		if (user->process == process)
 			return 0;
+	/* Forked children come and go, and their spaces must not pile up. */
+	for (struct user **link = &file->users; *link;)
+		if (process_is_spent((*link)->process))
+			drop_user(link);
+		else
+			link = &(*link)->next;
+
 	user = malloc(sizeof(*user));
 	if (!user)
 		return -ENOMEM;

@@ -23,6 +23,8 @@ struct process {
 	struct fabric *fabric;
 	atomic_t references;
 	unsigned int space;
+	atomic_t queue_blocks;
+	atomic_t ended; /* and none of its requests is still running */
 	/* Of the command that it is waiting for. */
 	struct command_extras extras;
 };
@@ -41,6 +43,8 @@ void client_accept(struct daemon *daemon, int socket);
 
 /* process.c */
 struct process *process_create(struct fabric *fabric, pid_t pid, u64 guard);
+/* Whether it has ended, and nothing refers to its memory. */
+bool process_is_spent(struct process *process);
 void process_put(struct process *process);
 
 /* device_file.c. These return a descriptor, or 0, or a negative errno. */

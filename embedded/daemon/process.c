@@ -41,6 +41,13 @@ struct process *process_create(struct fabric *fabric, pid_t pid, u64 guard)
 	return process;
 }
 
+bool process_is_spent(struct process *process)
+{
+	return atomic_read(&process->ended) &&
+	       !atomic_read(&process->queue_blocks) &&
+	       !atomic64_read(&process->mm.pinned_vm);
+}
+
 void process_put(struct process *process)
 {
 	if (!atomic_dec_and_test(&process->references))

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+#include <dirent.h>
 #include <errno.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -10,7 +12,7 @@
 #include "bus.h"
 
 #define ADDRESS_MASK ((1ULL << BUS_SPACE_SHIFT) - 1)
-#define MOST_MOVES   64
+
 /* The kernel cuts a longer call short. */
 #define MOST_BYTES  (1U << 30)
 #define BOUNCE_SIZE (32U << 10)
@@ -35,8 +37,8 @@ struct call {
 	unsigned int moves;
 	/* Each list starts with the guard, and the local one may split a tail.
 	 */
-	struct iovec local[MOST_MOVES + 2];
-	struct iovec remote[MOST_MOVES + 1];
+	struct iovec local[CARD_BATCH + 2];
+	struct iovec remote[CARD_BATCH + 1];
 };
 
 static enum card_fault explain_refusal(struct bus *bus, pid_t pid, bool writes)
@@ -54,9 +56,33 @@ static enum card_fault explain_refusal(struct bus *bus, pid_t pid, bool writes)
 	return writes ? CARD_TARGET_FAULT : CARD_SOURCE_FAULT;
 }
 
+/* Any thread stands for its process, but the first may have ended alone. */
+static pid_t find_other_thread(pid_t pid)
+{
+	char path[sizeof("/proc//task") + 10];
+	const struct dirent *entry;
+	pid_t other = 0;
+	DIR *threads;
+
+	snprintf(path, sizeof(path), "/proc/%d/task", pid);
+	threads = opendir(path);
+	if (!threads)
+		return 0;
+	while ((!other || other == pid) && (entry = readdir(threads)))
+		other = strtol(entry->d_name, NULL, 10);
+	closedir(threads);
+	return other == pid ? 0 : other;
+}
+
+static ssize_t copy(pid_t thread, const struct call *call, unsigned int locals)
+{
+	return (call->writes ? process_vm_writev : process_vm_readv)(
+		thread, call->local, locals, call->remote, call->moves + 1, 0);
+}
+
 static enum card_fault make_call(struct bus *bus, struct call *call)
 {
-	const struct bus_process *process =
+	struct bus_process *process =
 		&bus->header->processes[call->space % BUS_SPACES];
 	pid_t pid = __atomic_load_n(&process->pid, __ATOMIC_ACQUIRE);
 	unsigned int locals = call->moves + 1;
@@ -81,12 +107,15 @@ static enum card_fault make_call(struct bus *bus, struct call *call)
 					TAIL_SIZE };
 	}
 
-	if (call->writes)
-		done = process_vm_writev(pid, call->local, locals, call->remote,
-					 call->moves + 1, 0);
-	else
-		done = process_vm_readv(pid, call->local, locals, call->remote,
-					call->moves + 1, 0);
+	done = copy(process->thread, call, locals);
+	if (done < 0 && errno == ESRCH) {
+		pid_t other = find_other_thread(pid);
+
+		if (!other)
+			return CARD_MEMORY_GONE;
+		process->thread = other;
+		done = copy(other, call, locals);
+	}
 
 	if (done == (ssize_t)bytes)
 		return CARD_NO_FAULT;
@@ -117,7 +146,7 @@ static enum card_fault add(struct bus *bus, struct call *call, bool writes,
 
 		if (call->moves &&
 		    (call->writes != writes || call->space != space ||
-		     call->moves == MOST_MOVES ||
+		     call->moves == CARD_BATCH ||
 		     call->bytes + part > MOST_BYTES)) {
 			enum card_fault fault = flush(bus, call);
 
@@ -209,6 +238,7 @@ void bus_init_process(struct bus_process *process, pid_t pid, __u64 guard)
 	pthread_mutexattr_t attributes;
 
 	process->pid = pid;
+	process->thread = pid;
 	process->guard = guard;
 	pthread_mutexattr_init(&attributes);
 	pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
@@ -228,11 +258,19 @@ void bus_keep_pulse(struct bus *bus)
 
 int bus_map(struct bus *bus, int memory_fd, int wake_fd)
 {
-	void *memory = mmap(NULL, BUS_MEMORY_SIZE, PROT_READ | PROT_WRITE,
-			    MAP_SHARED | MAP_NORESERVE, memory_fd, 0);
+	void *page = mmap(NULL, 1, PROT_READ | PROT_WRITE,
+			  MAP_SHARED | MAP_NORESERVE, memory_fd, 0);
+	void *memory;
 
-	if (memory == MAP_FAILED)
+	if (page == MAP_FAILED)
 		return errno;
+	/* Mapped whole, it would all be locked after mlockall(MCL_FUTURE). */
+	syscall(SYS_munlock, page, 1);
+	memory = mremap(page, 1, BUS_MEMORY_SIZE, MREMAP_MAYMOVE);
+	if (memory == MAP_FAILED) {
+		munmap(page, 1);
+		return ENOMEM;
+	}
 	/* Dumping would bring every page into being. */
 	madvise(memory, BUS_MEMORY_SIZE, MADV_DONTDUMP);
 

@@ -24,6 +24,7 @@
 /* How others reach a process's private memory. */
 struct bus_process {
 	pid_t pid; /* zero once it has died or called exec */
+	_Atomic pid_t thread; /* the last that was found alive */
 	/*
 	 * A page at a random address, which no other program has there. Each
 	 * transfer touches it first, so none goes to a process that has since

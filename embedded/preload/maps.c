@@ -10,7 +10,7 @@ unsigned int range_protection(unsigned long start, unsigned long length)
 {
 	unsigned int protection = PROT_READ | PROT_WRITE;
 	unsigned long end = start + length;
-	FILE *maps = fopen("/proc/self/maps", "re");
+	FILE *maps = fopen("/proc/thread-self/maps", "re");
 	char *line = NULL;
 	size_t room = 0;
 

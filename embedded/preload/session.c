@@ -20,7 +20,9 @@
 struct session session;
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-static int daemon_fd;
+/* Held while the socket is made, so that no child gets one unawares. */
+static pthread_mutex_t socket_mutex = PTHREAD_MUTEX_INITIALIZER;
+static int daemon_fd = -1;
 static ino_t daemon_inode;
 static ino_t memory_inode;
 static void *guard;
@@ -52,22 +54,48 @@ static ino_t inode_of(int fd)
 }
 
 /* The program may have closed the socket, and reused its number. */
-static bool is_connected(void)
+static bool has_socket(void)
 {
-	return session.joined && inode_of(daemon_fd) == daemon_inode;
+	return daemon_fd >= 0 && inode_of(daemon_fd) == daemon_inode;
+}
+
+static void lock_socket(void)
+{
+	pthread_mutex_lock(&socket_mutex);
+}
+
+static void unlock_socket(void)
+{
+	pthread_mutex_unlock(&socket_mutex);
 }
 
 /* A child is another process to the card, and must not hide its parent's end.
  */
 static void leave_in_child(void)
 {
-	if (is_connected()) {
+	if (has_socket()) {
 		close(daemon_fd);
-		close(session.bus.wake_fd);
+		if (session.joined)
+			close(session.bus.wake_fd);
 	}
+	daemon_fd = -1;
 	session.joined = false;
 	guard = NULL;
 	pthread_mutex_init(&mutex, NULL);
+	unlock_socket();
+}
+
+static __attribute__((constructor)) void watch_for_forks(void)
+{
+	pthread_atfork(lock_socket, unlock_socket, leave_in_child);
+}
+
+/* Locking what is mapped would bring all of the shared memory into being. */
+EXPORT int mlockall(int flags)
+{
+	return REAL(mlockall)(session.sw && flags & MCL_CURRENT ?
+				      flags | MCL_ONFAULT :
+				      flags);
 }
 
 static int make_guard(void)
@@ -102,16 +130,13 @@ static int map_fabric(int memory_fd, int wake_fd)
 	error = bus_map(&session.bus, memory_fd, wake_fd);
 	if (error)
 		return error;
+	memory_inode = inode_of(memory_fd);
 	session.sw = card_switch_join(bus_switch_memory(&session.bus),
 				      &session.bus.host);
-	error = session.sw ? pthread_atfork(NULL, NULL, leave_in_child) : errno;
-	if (error) {
-		if (session.sw)
-			card_switch_leave(session.sw);
-		session.sw = NULL;
-		bus_unmap(&session.bus);
-	}
-	memory_inode = inode_of(memory_fd);
+	if (session.sw)
+		return 0;
+	error = errno;
+	bus_unmap(&session.bus);
 	return error;
 }
 
@@ -139,13 +164,17 @@ static int join_locked(void)
 {
 	int socket, error;
 
-	if (is_connected())
+	if (session.joined && has_socket())
 		return 0;
 	session.joined = false;
 	error = session_directory() ? make_guard() : ENODEV;
 	if (error)
 		return error;
+	lock_socket();
 	socket = protocol_connect(session_directory());
+	daemon_fd = socket;
+	daemon_inode = inode_of(socket);
+	unlock_socket();
 	error = socket < 0 ? -socket : introduce(socket);
 	if (error) {
 		dprintf(STDERR_FILENO,
@@ -160,8 +189,6 @@ static int join_locked(void)
 
 	/* Under Yama, peers could not write into this process otherwise. */
 	prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
-	daemon_fd = socket;
-	daemon_inode = inode_of(socket);
 	__atomic_store_n(&session.joined, true, __ATOMIC_RELEASE);
 	return 0;
 }

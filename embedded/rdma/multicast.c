@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* The multicast groups that each QP has joined. */
+#include <mfhca/hw/packet.h>
+
 #include "uobject.h"
 
 #define MULTICAST_GID_PREFIX 0xff
-#define FIRST_MULTICAST_LID  0xc000
-#define PERMISSIVE_LID	     0xffff
 
 struct membership {
 	struct membership *next;
@@ -33,8 +33,8 @@ int uverbs_attach_mcast(struct uverbs_command *command)
 
 	if (!qp || qp->qp_type != IB_QPT_UD ||
 	    request->gid[0] != MULTICAST_GID_PREFIX ||
-	    request->mlid < FIRST_MULTICAST_LID ||
-	    request->mlid == PERMISSIVE_LID)
+	    request->mlid < MFHCA_FIRST_MULTICAST_LID ||
+	    request->mlid == MFHCA_PERMISSIVE_LID)
 		return -EINVAL;
 	link = find(qp, request->gid, request->mlid);
 	if (*link)

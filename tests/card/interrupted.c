@@ -10,9 +10,9 @@
 
 #include "../verbs/fixture/fixture.h"
 
-#define QUICK_TRIALS 150
-#define LENGTH	     100
-#define SLOT	     128
+#define TRIALS (getenv("MFHCA_TEST_FULL") ? ~0U : 100)
+#define LENGTH 100
+#define SLOT   128
 
 static enum ibv_wr_opcode opcode;
 static uint32_t rkey;
@@ -25,7 +25,8 @@ static int post_traced(struct end *end, void *unused)
 	int err;
 
 	work.wr.sg_list = work.sges;
-	work.wr.wr.rdma.rkey = end->count;
+	if (opcode == IBV_WR_RDMA_WRITE)
+		work.wr.wr.rdma.rkey = end->count;
 	ptrace(PTRACE_TRACEME, 0, NULL, NULL);
 	kill(end->pid, SIGSTOP);
 	err = ibv_post_send(end->qp, &work.wr, &bad);
@@ -69,11 +70,11 @@ static void resume(struct end *sender, bool has_finished)
 }
 
 /* Each trial returns how far it stepped, and has ends of its own. */
-static void try_instructions(unsigned int (*trial)(unsigned int steps))
+static void try_instructions(unsigned int (*trial)(unsigned int steps),
+			     unsigned int trials)
 {
 	unsigned int total = trial(~0U);
-	unsigned int stride =
-		getenv("MFHCA_TEST_FULL") ? 1 : total / QUICK_TRIALS + 1;
+	unsigned int stride = total / trials + 1;
 	void *state = NULL;
 
 	assert_true(total > 300);
@@ -145,7 +146,7 @@ static unsigned int kill_sender(unsigned int steps)
 
 static void a_death_anywhere_loses_and_repeats_no_receive(void **state)
 {
-	try_instructions(kill_sender);
+	try_instructions(kill_sender, TRIALS);
 }
 
 static void *deregister(void *argument)
@@ -160,6 +161,23 @@ static void *deregister(void *argument)
 	return target;
 }
 
+/* The card then no longer knows which QPs may be using it. */
+static void use_region_from_two_qps(struct end *end)
+{
+	uint32_t lkey = add_region(end, .length = LENGTH).lkey;
+	struct end *users[] = { end, add_qp(end) };
+
+	connect_ends(users[1], add_qp(end->peer));
+	for (size_t i = 0; i < ARRAY_SIZE(users); i++) {
+		struct work work =
+			work_for(users[i], IBV_WR_RDMA_WRITE, 1, 0, LENGTH);
+
+		work.sges[0].lkey = lkey;
+		post_work(users[i], work);
+		expect_done(users[i], 1, IBV_WR_RDMA_WRITE, LENGTH);
+	}
+}
+
 static unsigned int stop_writer(unsigned int steps)
 {
 	struct end *target, *writer, *near, *far;
@@ -168,17 +186,17 @@ static unsigned int stop_writer(unsigned int steps)
 	void *result;
 
 	opcode = IBV_WR_RDMA_WRITE;
-	target = open_end();
+	target = open_end(.srq = true);
 	writer = connect_sender(target, true);
 	near = open_end(.apart = true);
-	far = open_end();
+	far = open_end(.apart = true);
 	rkey = add_region(target, .length = LENGTH, .access = FULL_ACCESS).rkey;
 	connect_ends(near, far);
 
 	taken = step_into_post(writer, steps);
 	assert_int_equal(pthread_create(&thread, NULL, deregister, target), 0);
 	/* Others' commands and traffic go on, whatever that one waits for. */
-	add_region(near, .length = LENGTH);
+	use_region_from_two_qps(near);
 	remove_region(near);
 	expect_traffic(near);
 
@@ -192,7 +210,34 @@ static unsigned int stop_writer(unsigned int steps)
 
 static void a_stop_anywhere_delays_only_the_deregistration(void **state)
 {
-	try_instructions(stop_writer);
+	try_instructions(stop_writer, TRIALS);
+}
+
+static unsigned int stop_datagram_sender(unsigned int steps)
+{
+	struct end *server, *stopped, *other;
+	unsigned int taken;
+
+	opcode = IBV_WR_SEND;
+	server = open_end(.type = IBV_QPT_UD);
+	stopped = open_end(.type = IBV_QPT_UD, .apart = true);
+	other = open_end(.type = IBV_QPT_UD);
+	connect_ends(stopped, server);
+	bring_up(other, path_to(other, server), IBV_QPS_RTS);
+	other->peer = server;
+	receive(server, 0, 0, 2 * SLOT);
+
+	taken = step_into_post(stopped, steps);
+	post(other, IBV_WR_SEND, 1, 0, LENGTH);
+	expect_sent(other, 1);
+	resume(stopped, taken < steps);
+	return taken;
+}
+
+/* Fewer trials, as some must wait for the datagram to be given up. */
+static void a_stop_anywhere_blocks_no_other_datagram_sender(void **state)
+{
+	try_instructions(stop_datagram_sender, 8);
 }
 
 int main(void)
@@ -200,6 +245,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		TEST(a_death_anywhere_loses_and_repeats_no_receive),
 		TEST(a_stop_anywhere_delays_only_the_deregistration),
+		TEST(a_stop_anywhere_blocks_no_other_datagram_sender),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -4,6 +4,8 @@ import errno
 import mmap
 import os
 import random
+import shutil
+import signal
 import socket
 import struct
 import subprocess
@@ -175,6 +177,19 @@ class Serve(unittest.TestCase):
         self.assertEqual(guest.unmap(0, 2 ** 64 - 4096), 0)
         self.assertEqual(guest.command(QUERY_FW), INTERNAL_ERROR)
 
+    def test_memory_that_shrinks_harms_only_its_guest(self):
+        os.ftruncate(self.guest.fd, 0)
+        self.guest.write(REGS, HCR, struct.pack(">QIQII", 0, 0, RAM, 0,
+                                                1 << 23 | QUERY_FW))
+        self.assertEqual(self.neighbour.command(QUERY_FW), 0)
+
+    def test_a_guest_cannot_take_all_address_space(self):
+        os.ftruncate(self.guest.fd, 1 << 41)
+        self.assertEqual(self.guest.map(1 << 50, 1 << 41), 0)
+        self.assertEqual(self.guest.map(1 << 51, 1 << 41), errno.ENOSPC)
+        self.assertEqual(self.guest.unmap(1 << 50, 1 << 41), 0)
+        self.assertEqual(self.guest.map(1 << 51, 1 << 41), 0)
+
     def test_reset_stops_the_firmware_and_dma(self):
         self.guest.open_adapter()
         self.assertEqual(self.guest.call(RESET)[0], 0)
@@ -189,6 +204,19 @@ class Serve(unittest.TestCase):
         self.assertEqual(self.guest.socket.recv(1), b"")
         self.assertIn("card 0: guest left with 129 pages mapped", self.logged())
         self.connect(0).start().open_adapter()
+
+    def test_a_killed_server_leaves_an_end_of_file_and_no_reset(self):
+        with subprocess.Popen([MFHCA, "serve", self.directory / "doomed"],
+                              stdout=subprocess.PIPE) as doomed:
+            doomed.stdout.readline()
+            guest = Guest(self.directory / "doomed/card0.sock").start()
+            self.addCleanup(guest.close)
+            doomed.send_signal(signal.SIGSTOP)
+            os.waitpid(doomed.pid, os.WUNTRACED)
+            guest.socket.send(HEADER.pack(1, RESET, HEADER.size, 0, 0))
+            doomed.kill()
+        self.assertEqual(guest.socket.recv(1), b"")
+        shutil.rmtree(self.directory / "doomed")
 
     def test_half_a_message_holds_nobody_up(self):
         self.guest.socket.send(HEADER.pack(1, READ, 32, 0, 0)[:9])
