@@ -21,6 +21,7 @@ from guest.server import Server
 TROUBLE = 125
 SIGNAL_STATUS = 128
 INPUT_CHUNK = 16384
+ENDING_SIGNALS = (signal.SIGHUP, signal.SIGINT, signal.SIGPIPE, signal.SIGTERM)
 GUEST_MOUNTS = ("/dev", "/proc", "/run", "/sys")
 
 
@@ -136,15 +137,30 @@ def run(options: argparse.Namespace) -> int:
     return status
 
 
+def leave(number: int, _: object) -> NoReturn:
+    """The exception ends the guest and removes its files, undisturbed."""
+    for other in ENDING_SIGNALS:
+        signal.signal(other, signal.SIG_IGN)
+    sys.exit(SIGNAL_STATUS + number)
+
+
+def report(failure: BaseException) -> None:
+    """The server may fail because the guest has, or the other way round."""
+    if isinstance(failure.__context__, Failure):
+        report(failure.__context__)
+    print(f"vm: {failure}", file=sys.stderr)
+
+
 def main() -> int:
-    # Leaving by an exception ends the guest and removes its files.
-    for number in signal.SIGHUP, signal.SIGINT, signal.SIGPIPE, signal.SIGTERM:
-        signal.signal(number,
-                      lambda number, _: sys.exit(SIGNAL_STATUS + number))
+    # Otherwise a socket of ours could take the place of a closed stream.
+    while os.open(os.devnull, os.O_RDWR) <= 2:
+        pass
+    for number in ENDING_SIGNALS:
+        signal.signal(number, leave)
     try:
         return run(parse())
     except (Failure, OSError) as failure:
-        print(f"vm: {failure}", file=sys.stderr)
+        report(failure)
         return TROUBLE
 
 

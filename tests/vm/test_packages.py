@@ -7,10 +7,10 @@ import tempfile
 import unittest
 from pathlib import Path
 
+from checks import FULL, booted
 from guest import build, cache
 from guest.host import TOP, output_of
 
-FULL = bool(os.environ.get("MFHCA_TEST_FULL"))
 VERSION = output_of(build.command(), "--version").split()[1]
 NAME = f"mfhca-{VERSION}"
 RDMA_CORE = ("rdma-core", "libibverbs1", "ibverbs-providers", "ibverbs-utils")
@@ -79,6 +79,16 @@ class Packages(unittest.TestCase):
                       self.work / f"{package}_{VERSION}_{machine}.deb",
                       self.root)
         self.check_installation("usr/lib/x86_64-linux-gnu")
+        self.check_provider_in_a_guest()
+
+    def check_provider_in_a_guest(self):
+        """There, dpkg can install it without touching the host."""
+        with booted() as guest:
+            guest.run("mount -o remount,bind,rw /; dpkg --install "
+                      f"'{self.work}'/ibverbs-provider-mfhca_*.deb")
+            del guest.environment["RDMAV_DRIVERS"]
+            self.assertRegex(guest.providers(),
+                             r"^mfhca0 /usr/lib/.*/libibverbs/libmfhca-rdmav")
 
     def test_redhat(self):
         with tarfile.open(self.work / f"{NAME}.tar.gz", "w:gz") as archive:

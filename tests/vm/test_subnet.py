@@ -86,8 +86,7 @@ class Subnet:
             self.assertRegex(
                 text, rf'\[1\]\S*\s+# "guest{number}" lid {lid_of(guest)} ')
 
-    def test_perfquery(self):
-        """A remote port's counters follow the traffic to it."""
+    def test_perfquery_follows_the_traffic_to_a_remote_port(self):
         def received():
             text = self.other.run(f"perfquery {lid_of(self.manager)} 1")
             return [int(re.search(rf"{name}:\.+(\d+)", text)[1])
