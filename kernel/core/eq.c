@@ -76,6 +76,11 @@ static int alloc_vectors(struct mfhca_dev *dev)
 	return MFHCA_EQS;
 }
 
+static int count_vectors(const struct mfhca_dev *dev)
+{
+	return dev->uses_intx ? 1 : MFHCA_EQS;
+}
+
 static int attach_handler(struct mfhca_dev *dev, int vector)
 {
 	static const char *const names[] = { "completion", "async", "command" };
@@ -167,11 +172,11 @@ int mfhca_events_start(struct mfhca_dev *dev)
 		.opcode = MFHCA_CMD_NOP,
 		.modifier = NOP_MODIFIER,
 	};
-	int vectors, created, attached = 0, routed = 0, err;
+	int created, attached = 0, routed = 0, err;
 
-	vectors = alloc_vectors(dev);
-	if (vectors < 0)
-		return vectors;
+	err = alloc_vectors(dev);
+	if (err < 0)
+		return err;
 
 	for (created = 0; created < MFHCA_EQS; created++) {
 		err = create_eq(dev, created);
@@ -179,7 +184,7 @@ int mfhca_events_start(struct mfhca_dev *dev)
 			goto err_stop;
 	}
 	/* A shared line's handler may run at once, and looks at every queue. */
-	for (; attached < vectors; attached++) {
+	for (; attached < count_vectors(dev); attached++) {
 		err = attach_handler(dev, attached);
 		if (err)
 			goto err_stop;
@@ -205,5 +210,5 @@ err_stop:
 
 void mfhca_events_stop(struct mfhca_dev *dev)
 {
-	stop(dev, MFHCA_EQS, dev->uses_intx ? 1 : MFHCA_EQS, MFHCA_EQS);
+	stop(dev, MFHCA_EQS, count_vectors(dev), MFHCA_EQS);
 }
