@@ -4,6 +4,8 @@ if(MFHCA_SANITIZE)
   return()
 endif()
 
+add_subdirectory(programs)
+
 file(GLOB tests CONFIGURE_DEPENDS test_*.py)
 foreach(test IN LISTS tests)
   string(REGEX REPLACE ".*/test_(.*)\\.py" "vm_\\1" name "${test}")

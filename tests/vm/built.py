@@ -1,0 +1,33 @@
+# SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+"""Puts what is built from programs/ where any user of a guest can run it."""
+import shlex
+from pathlib import Path
+
+from guest import build, cache
+from guest.drivers import Guest
+from guest.host import locked, output_of
+
+SOURCES = Path(__file__).resolve().parent / "programs"
+
+
+def install(guest: Guest, path: Path) -> str:
+    guest.run(f"install -m 755 {shlex.quote(str(path))} /run")
+    return f"/run/{path.name}"
+
+
+def program(guest: Guest, name: str) -> str:
+    return install(guest, build.directory() / "tests/vm/programs" / name)
+
+
+def kernel_user(kernel: str) -> Path:
+    """Call this before booting, as a guest may not see a newer file."""
+    output = build.directory() / f"vm/kernel_user-{kernel}"
+    with locked(output):
+        output.mkdir(exist_ok=True)
+        source = output / "kernel_user.c"
+        source.unlink(missing_ok=True)
+        source.symlink_to(SOURCES / source.name)
+        (output / "Kbuild").write_text("obj-m := kernel_user.o\n")
+        output_of("make", "-C", cache.kernel(kernel).headers, f"M={output}",
+                  "W=1", "CONFIG_DEBUG_INFO_BTF_MODULES=", "modules")
+    return output / "kernel_user.ko"

@@ -1,0 +1,8 @@
+# SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+# For guests to run. Kbuild makes kernel_user.c, for the guest's kernel.
+add_executable(vm_workload workload.c)
+target_link_libraries(vm_workload PRIVATE PkgConfig::IBVERBS)
+
+add_executable(vm_untrusted raw.c untrusted.c)
+target_include_directories(vm_untrusted PRIVATE
+  "${PROJECT_SOURCE_DIR}/providers/mfhca")

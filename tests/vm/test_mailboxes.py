@@ -1,0 +1,147 @@
+# SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+"""One workload gives the card the same commands under ib_mthca and under us.
+
+The card ignores many fields that silicon may not, so this is the best
+evidence that the module would drive a real adapter. docs/module.md has the
+same list of differences as this file.
+"""
+import tempfile
+import unittest
+from collections import Counter
+from pathlib import Path
+from typing import Iterable, Iterator, Optional
+
+import built
+import mailboxes
+from checks import FULL, KERNELS, booted, check_kernel_log
+from mailboxes import Command
+from renaming import Renaming
+
+# The sizes of our tables.
+STOCK_ARGUMENTS = ("rdb_per_qp=16", "num_mpt=262144")
+WORKLOAD = """
+    {workload}
+    insmod {kernel_user} portable=1; rmmod kernel_user
+    smpquery -D nodeinfo 0,1,2 </dev/infiniband/issm0
+    perfquery 2 2"""
+# It follows a failed send, and has the mailbox of the other transitions.
+NEVER_SENT = {"SQE2RTS_QP"}
+
+# How often a field has the one value under ib_mthca and the other under us.
+EXPLAINED = {
+    # ib_mthca sets a page aside for Tavor's address vectors.
+    ("SET_ICM_SIZE", "in", 0x28c14000, 0x28c13000): 1,
+    # Our asynchronous EQ has room for an event from every queue.
+    ("SW2HW_EQ", "IH_EQC_LOG_SIZE", 8, 17): 1,
+    ("SW2HW_MPT", "IH_MPT_LENGTH", 1 << 13, 1 << 22): 1,
+    # Our command EQ is one block, as other small rings are under both.
+    ("SW2HW_MPT", "IH_MPT_LOG_PAGES", 0, 1): 1,
+    # ib_mthca gives its own index for the EQ, and we give the EQ's number.
+    ("SW2HW_SRQ", "ARBEL_SRQC_EQ", 1, 2): 2,
+    # ib_mthca remembers across a reset that a QP served READs.
+    ("RST2INIT_QP", "IH_QPC_REMOTE_READ", 1, 0): 1,
+    ("RST2INIT_QP", "IH_QPC_REMOTE_ATOMIC", 1, 0): 1,
+    # In destroying a QP, ib_mthca asks for the context, for its debug log.
+    ("2RST_QP", "opmod", 2, 3): 9,
+}
+
+
+def without_stock_extras(commands: Iterable[Command]) -> Iterator[Command]:
+    """Leaves out two things that ib_mthca does and we have no need of."""
+    served_pds, private_regions = set(), set()
+    for command in commands:
+        fields = command.fields
+        # It makes a physical region with each kernel PD, beside the core's.
+        if fields.get("IH_MPT_PHYSICAL") and (
+                fields["IH_MPT_PD"] not in served_pds):
+            served_pds.add(fields["IH_MPT_PD"])
+            private_regions.add(fields["inmod"])
+        elif command.name == "HW2SW_MPT" and (
+                fields["inmod"] in private_regions):
+            private_regions.remove(fields["inmod"])
+        # It writes a group without its last member before it erases it.
+        elif not (command.name == "WRITE_MGM" and fields["word 0x10"]
+                  and not fields["word 0x20"]):
+            yield command
+
+
+def summary(command: Command) -> str:
+    return " ".join([command.name, *(f"{name}={value!r}" for name, value
+                                     in command.fields.items() if value)])
+
+
+class Run:
+    """One driver's commands, apart by how much their order means."""
+
+    def __init__(self, commands: Iterable[Command]) -> None:
+        self.ordered: list[Command] = []
+        self.unordered: Counter[str] = Counter()
+        self.packets: set[str] = set()
+        self.names = set()
+        renaming = Renaming()
+        for command in commands:
+            renaming.apply(command)
+            self.names.add(command.name)
+            # The drivers ask the agent the same things, but not as often.
+            if command.name == "MAD_IFC":
+                self.packets.add(summary(command))
+            elif self.has_no_fixed_place(command):
+                self.unordered[summary(command)] += 1
+            else:
+                self.ordered.append(command)
+
+    @staticmethod
+    def has_no_fixed_place(command: Command) -> bool:
+        """ICM comes on demand, and the drivers give things up in any order."""
+        return (command.name.startswith(("HW2SW_", "UNMAP_"))
+                or command.name in ("MAP_ICM", "MAP_EQ", "CLOSE_IB",
+                                    "CONF_SPECIAL_QP"))
+
+
+class Mailboxes(unittest.TestCase):
+    maxDiff: Optional[int] = None
+
+    def record(self, kernel: str) -> tuple[Run, Run]:
+        module = built.kernel_user(kernel)
+        logs = []
+        with tempfile.TemporaryDirectory() as directory:
+            path = Path(directory) / "log"
+            with booted(kernel=kernel, load=False,
+                        log_commands=path) as guest, path.open() as log:
+                script = WORKLOAD.format(
+                    workload=built.program(guest, "vm_workload"),
+                    kernel_user=built.install(guest, module))
+                for driver in "stock", "mfhca":
+                    guest.choose(driver, "stock")
+                    guest.module_arguments = (
+                        STOCK_ARGUMENTS if driver == "stock" else ())
+                    guest.load()
+                    guest.run(script)
+                    guest.unload()
+                    logs.append(mailboxes.parse(log.read()))
+                check_kernel_log(guest, expected="ib_mthca ")
+        return Run(without_stock_extras(logs[0])), Run(logs[1])
+
+    def compare(self, stock: Run, ours: Run) -> None:
+        self.assertEqual(set(mailboxes.OPCODES.values()) - ours.names,
+                         NEVER_SENT)
+        self.assertEqual([command.name for command in stock.ordered],
+                         [command.name for command in ours.ordered])
+        differences = Counter(
+            (theirs.name, field, value, mine.fields[field])
+            for theirs, mine in zip(stock.ordered, ours.ordered)
+            for field, value in theirs.fields.items()
+            if value != mine.fields[field])
+        self.assertEqual(dict(differences), EXPLAINED)
+        self.assertEqual(sorted(stock.unordered.elements()),
+                         sorted(ours.unordered.elements()))
+        self.assertEqual(stock.packets, ours.packets)
+
+    def test_both_drivers_send_the_same(self) -> None:
+        for kernel in KERNELS if FULL else KERNELS[-1:]:
+            with self.subTest(kernel):
+                self.compare(*self.record(kernel))
+
+
+if __name__ == "__main__":
+    unittest.main()

@@ -1,0 +1,193 @@
+# SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+"""What the module shows of itself, how it is bound, and its kernel verbs."""
+import contextlib
+import os
+import re
+import shlex
+import unittest
+
+import built
+import debugfs
+from checks import (AS_NOBODY, FULL, KERNELS, SLUB_DEBUG, booted,
+                    check_kernel_log)
+from guest import build
+from guest.drivers import Guest
+from guest.machine import PATIENCE
+
+TROUBLE = 125
+CHUNK = 256 * 1024
+PAGE = 4096
+KEPT_RECEIVES = 5
+
+
+class Module(unittest.TestCase):
+    """Each test leaves the one guest with the card on our module."""
+    guest: Guest
+    function: str
+
+    @classmethod
+    def setUpClass(cls) -> None:
+        stack = contextlib.ExitStack()
+        cls.addClassCleanup(stack.close)
+        cls.guest = stack.enter_context(booted())
+        [cls.function] = cls.guest.functions
+
+    def tearDown(self) -> None:
+        self.assertEqual(self.binding(), "ib_mfhca ib_mfhca")
+
+    def binding(self) -> str:
+        """The driver, and the override."""
+        driver, override = self.guest.run(f"""
+            cd /sys/bus/pci/devices/{self.function}
+            readlink driver || echo none; cat driver_override""").split()
+        return f"{os.path.basename(driver)} {override}"
+
+    def check_refusal(self, command: str, message: str) -> None:
+        job = self.guest.start(command)
+        self.assertEqual(job.wait(PATIENCE), TROUBLE, job.output)
+        self.assertRegex(job.output, rf"\Amfhca: .*{message}.*\n\Z")
+
+    def test_sysfs_describes_the_adapter(self) -> None:
+        self.assertEqual(
+            self.guest.run("cd /sys/class/infiniband/mfhca0; "
+                           "cat hca_type board_id hw_rev fw_ver"),
+            "MT25208\nMFHCA_ARBEL\na0\n5.3.0\n")
+
+    def test_the_agent_reports_the_description_that_was_set(self) -> None:
+        self.assertRegex(self.guest.run("""
+            echo -n 'rack 7' >/sys/class/infiniband/mfhca0/node_desc
+            smpquery -D nodedesc 0,1,2"""), r"\.rack 7\n")
+
+    def test_the_agent_reports_a_subnet_manager(self) -> None:
+        query = "smpquery -D portinfo 0 1"
+        self.assertIn("IsSM",
+                      self.guest.run(f"{query} </dev/infiniband/issm0"))
+        self.assertNotIn("IsSM", self.guest.run(query))
+
+    def test_what_a_manager_sets_raises_events(self) -> None:
+        watcher = self.guest.start("exec ibv_asyncwatch")
+        watcher.wait_for_output("async event FD", PATIENCE)
+        for setting, event in ("smlid", "SM_CHANGE"), ("lid", "LID_CHANGE"):
+            self.assertNotIn(event, watcher.output)
+            self.guest.run(f"ibportstate -P 2 -D 0 2 {setting} 77")
+            watcher.wait_for_output(f"IBV_EVENT_{event}", PATIENCE)
+        self.guest.signal(watcher)
+        self.assertEqual(self.guest.run(
+            "cd /sys/class/infiniband/mfhca0/ports/2; cat lid sm_lid"),
+            "0x4d\n0x4d\n")
+
+    def test_debugfs_follows_what_a_program_makes(self) -> None:
+        idle = debugfs.usage(self.guest)
+        self.assertEqual((idle["uar used"], idle["qp used"],
+                          idle["qp mapped"], idle["records mapped"]),
+                         (1, 0, CHUNK, 2 * PAGE))
+        job = self.guest.start("exec stdbuf -oL ibv_srq_pingpong -q 10")
+        job.wait_for_output("local address", PATIENCE)
+        busy = debugfs.usage(self.guest)
+        self.guest.signal(job)
+        job.wait(PATIENCE)
+        self.assertEqual(debugfs.usage(self.guest), idle)
+
+        grown = {name: busy[name] - idle[name]
+                 for name in idle if busy[name] != idle[name]}
+        self.assertGreaterEqual(grown.pop("mtt_segment used"), 13)
+        # The provider has a PD of its own, and a region for each queue.
+        self.assertEqual(grown, {
+            "uar used": 1, "pd used": 2, "cq used": 1, "srq used": 1,
+            "qp used": 10, "mr used": 13, "records mapped": 2 * PAGE})
+
+    def test_debugfs_shows_tables_that_do_not_overlap(self) -> None:
+        spans = sorted(
+            (row["base"], row["base"] + row["entries"] * row["entry_size"])
+            for row in debugfs.table(self.guest, "icm").values()
+            if row["entries"])
+        self.assertGreater(len(spans), 10)
+        for (_, end), (start, _) in zip(spans, spans[1:]):
+            self.assertLessEqual(end, start)
+
+    def test_bind_refuses_bad_input(self) -> None:
+        self.guest.run("install -m 755 $(command -v mfhca) /run")
+        for arguments, message in (
+                ("", "needs a PCI address"),
+                ("--fast 00:03.0", "unknown option"),
+                ("00:03.0 00:04.0", "one PCI address"),
+                ("../../00:03.0", "not a PCI address"),
+                ("00:20.0", "not a PCI address"),
+                ("7f:00.0", "no PCI function 0000:7f:00.0"),
+                ("0:0.0", "0000:00:00.0 is 8086:.*does not drive")):
+            self.check_refusal(f"mfhca bind {arguments}", message)
+        self.check_refusal(
+            f"{AS_NOBODY} /run/mfhca bind --stock {self.function}", "root")
+
+    def test_the_module_refuses_a_function_that_is_no_adapter(self) -> None:
+        self.assertIn("No such device", self.guest.run("""
+            cd /sys/bus/pci
+            echo ib_mfhca >devices/0000:00:00.0/driver_override
+            ! echo 0000:00:00.0 >drivers/ib_mfhca/bind"""))
+
+    def test_a_failed_bind_puts_the_function_back(self) -> None:
+        # No card has room for that many.
+        self.guest.run("modprobe ib_mthca num_mtt=1073741824 "
+                       "log_mtts_per_seg=5")
+        self.check_refusal(f"mfhca bind --stock {self.function}",
+                           "ib_mthca did not take")
+        self.guest.run("rmmod ib_mthca; dmesg --clear")
+
+    def test_bind_there_and_back(self) -> None:
+        guest = self.guest
+        guest.run(f"mfhca bind --stock {self.function}; rmmod ib_mfhca")
+        self.assertEqual(self.binding(), "ib_mthca (null)")
+        # Our provider is offered the device first, and says nothing.
+        self.assertRegex(guest.run(shlex.quote(str(
+            build.program("which_provider", "-libverbs")))),
+                         r"\Amthca0 .*/libmthca-rdmav\d+\.so\n\Z")
+        self.check_refusal(f"mfhca bind {self.function}",
+                           "cannot load ib_mfhca")
+        guest.run("insmod $MFHCA_MODULE")
+        self.assertEqual(self.binding(), "ib_mthca (null)")
+        guest.run("rmmod ib_mthca ib_mfhca; insmod $MFHCA_MODULE")
+        self.assertEqual(self.binding(), "none (null)")
+
+        # Once it is installed, bind loads the module too.
+        guest.run(f"""
+            rmmod ib_mfhca
+            cd /etc/modprobe.d
+            echo "install ib_mfhca insmod $MFHCA_MODULE" >mfhca.conf
+            mfhca bind {self.function.removeprefix("0000:")}
+            mfhca bind {self.function}""")
+        guest.wait_for_ports()
+        guest.check_provider()
+        check_kernel_log(guest)
+
+
+class Users(unittest.TestCase):
+    def test_on_a_live_card_and_on_a_dead_one(self) -> None:
+        for kernel in KERNELS if FULL else KERNELS[-1:]:
+            with self.subTest(kernel):
+                self.check(kernel)
+
+    def check(self, kernel: str) -> None:
+        module = built.kernel_user(kernel)
+        flushed = f"kernel_user: {KEPT_RECEIVES} flushed"
+        with booted(kernel=kernel, kernel_arguments=[SLUB_DEBUG]) as guest:
+            path = built.install(guest, module)
+            idle = debugfs.usage(guest)
+            self.assertIn(flushed, guest.run(
+                f"insmod {path}; rmmod kernel_user; dmesg"))
+            self.assertEqual(debugfs.usage(guest), idle)
+            self.assertEqual(guest.server.log, "")
+
+            # IPoIB waits for its receives to be flushed, as the drain does.
+            guest.run(f"insmod {path}; modprobe ib_ipoib; ip link set ib0 up")
+            check_kernel_log(guest)
+            program = built.program(guest, "vm_untrusted")
+            user = guest.start(f"{AS_NOBODY} {program} outlive_device")
+            user.wait_for_output("ready", PATIENCE)
+            guest.server.kill()
+            self.assertEqual(user.wait(PATIENCE), 0, user.output)
+            self.assertIn(flushed, guest.run("rmmod ib_mfhca; dmesg"))
+            check_kernel_log(guest, re.escape(guest.functions[0]))
+
+
+if __name__ == "__main__":
+    unittest.main()

@@ -1,0 +1,114 @@
+# SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+"""The module trusts nothing that an unprivileged process tells it."""
+import contextlib
+import tempfile
+import unittest
+from pathlib import Path
+from typing import Sequence, TextIO
+
+import built
+import debugfs
+import mailboxes
+from checks import AS_NOBODY, FULL, SLUB_DEBUG, booted, check_kernel_log
+from guest.drivers import Guest
+
+CYCLES = 10_000 if FULL else 500
+# Every case has a CQ of its own, with its records in one page.
+OWN_PAGES = 1
+
+
+class Case(unittest.TestCase):
+    """The tests of a class share one guest."""
+    kernel = "6.1"
+    kernel_arguments: Sequence[str] = (SLUB_DEBUG,)
+    expected_log = ""
+    guest: Guest
+    log: TextIO
+    program: str
+    idle: dict[str, int]
+
+    @classmethod
+    def setUpClass(cls) -> None:
+        stack = contextlib.ExitStack()
+        cls.addClassCleanup(stack.close)
+        log = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "log"
+        cls.guest = stack.enter_context(booted(
+            kernel=cls.kernel, kernel_arguments=cls.kernel_arguments,
+            log_commands=log))
+        cls.log = stack.enter_context(log.open())
+        cls.program = built.program(cls.guest, "vm_untrusted")
+        cls.idle = debugfs.usage(cls.guest)
+        # One test breaks a rule, which would fail the server's exit.
+        stack.callback(cls.guest.server.kill)
+
+    def attempt(self, case: str, report: str = "") -> list[str]:
+        """Gives the commands that it caused, and checks what is left."""
+        self.log.read()
+        reported = len(self.guest.server.log)
+        output = self.guest.run(f"{AS_NOBODY} {self.program} {case}")
+        self.assertEqual(debugfs.usage(self.guest), self.idle)
+        check_kernel_log(self.guest, self.expected_log)
+        self.assertRegex(self.guest.server.log[reported:],
+                         rf"\A{report.format(output.strip())}\Z")
+        return mailboxes.names(self.log.read())
+
+    def check_pages(self, case: str, mapped: int) -> None:
+        commands = self.attempt(case)
+        self.assertEqual(commands.count("MAP_ICM"), OWN_PAGES + mapped)
+        self.assertEqual(commands.count("UNMAP_ICM"), OWN_PAGES + mapped)
+
+
+class Requests(Case):
+    def test_the_last_record_index_works(self) -> None:
+        self.check_pages("last_index", 3)
+
+    def test_an_index_past_the_end_maps_nothing(self) -> None:
+        self.check_pages("bad_indices", 0)
+
+    def test_a_slot_takes_one_aligned_writable_page(self) -> None:
+        self.check_pages("bad_addresses", 0)
+
+    def test_a_short_request_is_refused(self) -> None:
+        self.check_pages("short_requests", 0)
+
+    def test_a_page_is_mapped_only_while_in_use(self) -> None:
+        self.check_pages(f"cycles {CYCLES}", CYCLES)
+
+    def test_pins_count_against_the_lock_limit(self) -> None:
+        self.check_pages("lock_limit", 1)
+
+    def test_the_card_sees_a_record_written_after_a_fork(self) -> None:
+        self.check_pages("write_after_fork", 1)
+
+    def test_the_card_lets_go_before_records_are_unmapped(self) -> None:
+        order = [name for name in self.attempt("abandon") if name in (
+            "2RST_QP", "HW2SW_SRQ", "HW2SW_CQ", "UNMAP_ICM")]
+        self.assertEqual(order, [
+            "2RST_QP", "UNMAP_ICM", "HW2SW_SRQ", "UNMAP_ICM",
+            "HW2SW_CQ", "UNMAP_ICM", "HW2SW_CQ", "UNMAP_ICM"])
+
+    def test_keys_and_pds_of_others_are_refused(self) -> None:
+        commands = self.attempt("foreign_keys")
+        self.assertEqual(commands.count("SW2HW_CQ"), 1)
+        self.assertFalse({"SW2HW_SRQ", "RESIZE_CQ"} & set(commands))
+
+    def test_a_context_maps_its_own_uar_alone(self) -> None:
+        self.check_pages("foreign_uars", 0)
+
+    def test_a_context_cannot_ring_anothers_queue(self) -> None:
+        self.attempt("foreign_doorbell",
+                     r".*UAR \d+ rang for QP {}, which is not its own\n")
+
+
+class BouncedDma(Case):
+    kernel = "6.12"
+    # 16 MiB, which a process can fill.
+    kernel_arguments = (SLUB_DEBUG, "swiotlb=8192,force")
+    expected_log = "swiotlb buffer is full|callbacks suppressed"
+
+    def test_a_page_that_cannot_be_mapped_is_not_kept(self) -> None:
+        self.check_pages("mapping_fails", 0)
+
+
+if __name__ == "__main__":
+    unittest.main()
