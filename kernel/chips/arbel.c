@@ -66,8 +66,7 @@ static bool ih_take_event(struct mfhca_eq *eq, struct mfhca_eqe *copy)
 	dma_rmb();
 	*copy = *eqe;
 	MFHCA_SET(copy, MFHCA_EQE_OWNER, 1);
-	/* Read the entry before writing the owner bit that lets it be reused.
-	 */
+	/* Read the entry before writing the owner bit that gives it back. */
 	mb();
 	WRITE_ONCE(eqe->words[last], copy->words[last]);
 	return true;

@@ -26,8 +26,7 @@ struct mfhca_chip {
 	/* Gives every entry of a new ring to the device. */
 	void (*prepare_eq)(struct mfhca_eq *eq);
 	void (*encode_eq)(const struct mfhca_eq *eq, void *context);
-	/* Copies the next entry out and hands it back; false if there is none.
-	 */
+	/* Copies the next entry, if there is one, and hands it back. */
 	bool (*take_event)(struct mfhca_eq *eq, struct mfhca_eqe *copy);
 	/* Tells the device the consumer index. */
 	void (*update_eq)(struct mfhca_eq *eq, bool arm);

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
-/* Bring-up steps of the chips that keep their firmware and tables in the host.
- */
+/* Bring-up of the chips that keep their firmware and tables in the host. */
 #include "core/device.h"
 
 static int lend(struct mfhca_dev *dev, struct mfhca_icm *icm,

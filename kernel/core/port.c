@@ -92,8 +92,7 @@ int mfhca_port_query(struct mfhca_dev *dev, u32 port, struct ib_port_attr *attr)
 		.pkey_tbl_len = dev->limits.pkeys,
 	};
 
-	/* Address handles need the rate, and may be made where none can sleep.
-	 */
+	/* Address handles need the rate, and cannot sleep to ask for it. */
 	lanes = max(ib_width_enum_to_int(attr->active_width), 0);
 	WRITE_ONCE(dev->port_rates[port - 1], lanes * attr->active_speed);
 	return 0;

@@ -152,8 +152,7 @@ void mfhca_table_cleanup(struct mfhca_table *table)
 
 	if (table->layout.reserved)
 		mfhca_table_put_range(table, 0, table->layout.reserved);
-	/* A chunk that is still in use stays the device's, and is never freed.
-	 */
+	/* A chunk still in use stays the device's, and is never freed. */
 	for (i = 0; i < count_chunks(table); i++)
 		WARN_ON(table->chunks[i].users);
 	kvfree(table->chunks);

@@ -108,8 +108,7 @@ void mfhca_adapter_remove(struct mfhca_adapter *adapter)
 {
 	struct mfhca_dev *dev = &adapter->dev;
 
-	/* The watch goes on meanwhile, as the device's users may wait for it.
-	 */
+	/* The watch goes on meanwhile: the device's users may wait for it. */
 	ib_unregister_device(&dev->ib);
 	mfhca_special_qps_disable(dev);
 	mfhca_watch_stop(adapter);

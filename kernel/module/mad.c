@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
-/* Management datagrams for the firmware's agents, and the settings they report.
- */
+/* Management datagrams for the firmware, and the settings that it reports. */
 #include <mfhca/hw/ih_setup.h>
 #include <mfhca/hw/mad_ifc.h>
 #include <rdma/ib_mad.h>
@@ -139,8 +138,7 @@ static int process_mad(struct ib_device *device, int flags, u32 port,
 	if (sets && request->attr_id == IB_SMP_ATTR_PORT_INFO)
 		err = mfhca_port_query(dev, port, &before);
 	err = err ?: ask_firmware(dev, flags, port, wc, grh, in, out);
-	/* A packet that the firmware drops, as for a wrong key, gets no reply.
-	 */
+	/* What the firmware drops, as for a wrong key, gets no reply. */
 	if (err)
 		return err == -EBADMSG ? IB_MAD_RESULT_SUCCESS :
 					 IB_MAD_RESULT_FAILURE;

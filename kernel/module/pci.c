@@ -24,8 +24,7 @@ static const struct pci_device_id chips[] = {
 	{}
 };
 
-/* Whoever had the chip before may have left it running, with stale addresses.
- */
+/* The chip's last owner may have left it running, with stale addresses. */
 static int reset(struct pci_dev *pdev)
 {
 	void __iomem *trigger;

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
-/* Posting the kernel's work requests. As in the ring logic, errnos are
- * positive. */
+/* Posting the kernel's work requests. Errnos are positive until returned. */
 #include "module/module.h"
 
 static void add_target(struct mfhca_kernel_qp *qp, struct mfhca_draft *draft,

@@ -84,8 +84,7 @@ static int create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init,
 	struct mfhca_kernel_qp *qp = to_kernel_qp(ibqp);
 	int err;
 
-	/* The kernel's requests hold bus addresses, which it cannot copy from.
-	 */
+	/* These requests hold bus addresses, which cannot be copied from. */
 	if (!udata && init->cap.max_inline_data)
 		return -EINVAL;
 	err = mfhca_queue_ops.create_qp(ibqp, init, udata);

@@ -12,8 +12,7 @@ static void report_counts(const struct mfhca_dev *dev,
 			  struct ib_device_attr *attr)
 {
 	const struct mfhca_limits *limits = &dev->limits;
-	/* Each ring takes a region. The driver has one for each EQ, and a PD.
-	 */
+	/* A ring takes a region. The driver has one for each EQ, and a PD. */
 	u32 regions = mfhca_numbers_capacity(&dev->mrs.numbers) - MFHCA_EQS;
 	u32 queues = min(regions, limits->queues_per_uar);
 

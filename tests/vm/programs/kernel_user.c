@@ -169,8 +169,7 @@ static int send_batch(struct ib_qp *qp)
 	sends[BATCH - 1].next = NULL;
 	sends[BATCH - 1].send_flags = IB_SEND_SIGNALED;
 	CHECK(!ib_post_send(qp, sends, NULL));
-	/* The card does what its doorbells asked for before it takes a command.
-	 */
+	/* The card serves earlier doorbells before it takes a command. */
 	CHECK(!ib_query_qp(qp, &attr, IB_QP_STATE, &init));
 	return 0;
 }
@@ -211,8 +210,7 @@ static int check_traffic(void)
 	CHECK(!IS_ERR(qp) && !connect_to_itself(qp));
 	CHECK(!check_one_sided(qp) && !check_resize(qp));
 
-	/* Both a reset and the end take completions away, and free their WQEs.
-	 */
+	/* A reset and the end both remove completions, and free their WQEs. */
 	CHECK(fill(srq) == BATCH && !send_batch(qp));
 	CHECK(!move(qp, IB_QPS_RESET, 0) && !ib_poll_cq(cq, 1, &wc));
 	CHECK(!connect_to_itself(qp) && !check_one_sided(qp));

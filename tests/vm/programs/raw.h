@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
-/* The uverbs commands with no library between, so that any value gets through.
- */
+/* The uverbs commands without a library, so that any value gets through. */
 #ifndef MFHCA_TESTS_VM_RAW_H
 #define MFHCA_TESTS_VM_RAW_H
 

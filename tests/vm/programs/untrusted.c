@@ -307,8 +307,7 @@ static bool completes_within(int milliseconds)
 	return ih_cq_peek(&cq, 0) && !ih_cqe_is_error(ih_cq_at(&cq, 0));
 }
 
-/* The card does no more WQEs than the record counts, whatever the doorbell
- * says. */
+/* Whatever the doorbell says, the card does only what the record counts. */
 static void write_after_fork(void)
 {
 	struct mfhca_sq sq = open_send_queue();
@@ -331,8 +330,7 @@ static void foreign_doorbell(void)
 
 	printf("%#x\n", sq.qpn);
 	mmio_write64_be(map_uar(&other, PAGE, 0) + IH_UAR_SEND, doorbell);
-	/* A command follows the doorbell to the card, and waits for its answer.
-	 */
+	/* A command, which cannot overtake the doorbell. */
 	new_ring(&other);
 	EXPECT(completes_within(100), false);
 	mmio_write64_be(map_uar(&user, PAGE, 0) + IH_UAR_SEND, doorbell);
