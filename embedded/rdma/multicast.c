@@ -54,22 +54,12 @@ int uverbs_attach_mcast(struct uverbs_command *command)
 	return err;
 }
 
-/* The card knows a group by its GID alone, whatever LIDs it was joined with. */
 static int leave(struct ib_qp *qp, struct membership **link)
 {
 	struct membership *membership = *link;
-	bool last = true;
-	int err;
+	int err = qp->device->ops.detach_mcast(qp, &membership->gid,
+					       membership->lid);
 
-	for (struct membership *other = qp->uobject->groups; other;
-	     other = other->next)
-		if (other != membership &&
-		    !memcmp(other->gid.raw, membership->gid.raw,
-			    sizeof(other->gid)))
-			last = false;
-	err = last ? qp->device->ops.detach_mcast(qp, &membership->gid,
-						  membership->lid) :
-		     0;
 	if (err)
 		return err;
 	*link = membership->next;

@@ -115,6 +115,12 @@ static int attach(struct mfhca_dev *dev, struct position *position,
 		return add_group(dev, entry, gid, member);
 
 	i = find_member(entry, member);
+	/*
+	 * The caller absorbs a repeat, so this is the same GID with another
+	 * LID. The device has one membership, which could be left only once.
+	 */
+	if (i < count_members(entry))
+		return -EINVAL;
 	if (i >= dev->limits.group_members)
 		return -ENOMEM;
 	entry->mgm.members[i] = member;

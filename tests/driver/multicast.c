@@ -98,11 +98,11 @@ static u64 members_of(u32 group)
 	return members;
 }
 
-static void joining_twice_is_joining_once(void **state)
+static void a_member_cannot_join_again(void **state)
 {
 	assert_int_equal(leave(0, 1), -EINVAL);
 	assert_int_equal(join(0, 1), 0);
-	assert_int_equal(join(0, 1), 0);
+	assert_int_equal(join(0, 1), -EINVAL);
 	assert_int_equal(members_of(1), 1);
 	assert_int_equal(leave(1, 1), -EINVAL);
 	assert_int_equal(leave(0, 1), 0);
@@ -127,7 +127,7 @@ static void a_group_holds_the_advertised_members(void **state)
 	for (int qp = 0; qp < QPS - 1; qp++)
 		assert_int_equal(join(qp, 1), 0);
 	assert_int_equal(join(QPS - 1, 1), -ENOMEM);
-	assert_int_equal(join(QPS - 2, 1), 0);
+	assert_int_equal(join(QPS - 2, 1), -EINVAL);
 	assert_int_equal(members_of(1), BIT_ULL(QPS - 1) - 1);
 	for (int qp = 0; qp < QPS - 1; qp++)
 		assert_int_equal(leave(qp, 1), 0);
@@ -200,7 +200,7 @@ static void a_qp_leaves_its_groups_on_a_failed_device(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		GROUP_TEST(joining_twice_is_joining_once),
+		GROUP_TEST(a_member_cannot_join_again),
 		GROUP_TEST(only_ud_qps_join_and_only_multicast_gids),
 		GROUP_TEST(a_group_holds_the_advertised_members),
 		GROUP_TEST(the_advertised_groups_fit_in_one_chain),

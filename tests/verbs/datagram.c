@@ -262,6 +262,18 @@ static void only_datagram_qps_join_and_only_groups(void **state)
 	assert_int_equal(ibv_attach_mcast(b->qp, &group, b->lid), EINVAL);
 }
 
+static void a_group_is_joined_with_one_lid(void **state)
+{
+	a = open_end(.type = IBV_QPT_UD);
+	connect_ends(a, a);
+	assert_int_equal(attach(a, NULL), 0);
+	assert_int_equal(attach(a, NULL), 0);
+	assert_int_equal(ibv_attach_mcast(a->qp, &group, GROUP_LID + 1),
+			 EINVAL);
+	assert_int_equal(detach(a, NULL), 0);
+	assert_int_equal(detach(a, NULL), EINVAL);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -274,6 +286,7 @@ int main(void)
 		ALSO_APART(a_wrong_pkey_is_dropped_and_counted),
 		ALSO_APART(each_member_of_a_group_gets_one_copy),
 		TEST(only_datagram_qps_join_and_only_groups),
+		TEST(a_group_is_joined_with_one_lid),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
