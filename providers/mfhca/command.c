@@ -102,8 +102,9 @@ static int send_write(int fd, __u32 number, const struct mfhca_command *command)
  * The ioctl comes first, as the kernel refuses write() once a process has
  * changed its credentials. A context's first command settles which is used.
  */
-int mfhca_execute(struct ibv_context *context, enum ib_uverbs_write_cmds number,
-		  const struct mfhca_command *command)
+static int send_command(struct ibv_context *context,
+			enum ib_uverbs_write_cmds number,
+			const struct mfhca_command *command)
 {
 	bool *use_write = &to_context(context)->use_write;
 
@@ -117,11 +118,39 @@ int mfhca_execute(struct ibv_context *context, enum ib_uverbs_write_cmds number,
 	return send_write(context->cmd_fd, number, command);
 }
 
+static bool destroys(enum ib_uverbs_write_cmds number)
+{
+	switch (number) {
+	case IB_USER_VERBS_CMD_DEALLOC_PD:
+	case IB_USER_VERBS_CMD_DEREG_MR:
+	case IB_USER_VERBS_CMD_DESTROY_CQ:
+	case IB_USER_VERBS_CMD_DESTROY_QP:
+	case IB_USER_VERBS_CMD_DESTROY_SRQ:
+	case IB_USER_VERBS_CMD_DETACH_MCAST:
+		return true;
+	default:
+		return false;
+	}
+}
+
+int mfhca_execute(struct ibv_context *context, enum ib_uverbs_write_cmds number,
+		  const struct mfhca_command *command)
+{
+	int err = send_command(context, number, command);
+
+	/* The device is gone, and its objects with it: ibv_close_device(3). */
+	if (err == EIO && destroys(number) &&
+	    getenv("RDMAV_ALLOW_DISASSOC_DESTROY"))
+		return 0;
+	return err;
+}
+
+/* A device that is gone reports no count, so more may be acknowledged. */
 void mfhca_await_acks(pthread_mutex_t *mutex, pthread_cond_t *cond,
 		      const uint32_t *acknowledged, uint32_t reported)
 {
 	pthread_mutex_lock(mutex);
-	while (*acknowledged != reported)
+	while ((int32_t)(reported - *acknowledged) > 0)
 		pthread_cond_wait(cond, mutex);
 	pthread_mutex_unlock(mutex);
 }

@@ -261,6 +261,27 @@ static void a_resize_keeps_completions_whether_it_works_or_not(void **state)
 	assert_int_equal(ibv_destroy_qp(qp), 0);
 }
 
+static void destroying_on_a_removed_device_can_be_allowed(void **state)
+{
+	struct ibv_cq *doomed = ibv_create_cq(context, 1, NULL, NULL, 0);
+	__u32 handle = doomed->handle;
+
+	ibv_ack_cq_events(doomed, 1);
+	mock.fail_in = 1;
+	assert_int_equal(ibv_destroy_cq(doomed), EIO);
+
+	setenv("RDMAV_ALLOW_DISASSOC_DESTROY", "1", 1);
+	mock.fail_in = 1;
+	assert_int_equal(ibv_resize_cq(doomed, 100), EIO);
+	mock.fail_in = 1;
+	assert_int_equal(ibv_destroy_cq(doomed), 0);
+	unsetenv("RDMAV_ALLOW_DISASSOC_DESTROY");
+
+	/* A real kernel has freed the CQ along with the device. */
+	mock.objects[handle].live = false;
+	mock.live--;
+}
+
 static void a_create_that_fails_at_any_step_leaves_nothing(void **state)
 {
 	struct ibv_pd *domain = create_counting_domain();
@@ -315,6 +336,7 @@ int main(void)
 		WITH_MOCK(every_field_of_a_completion_is_assigned),
 		WITH_MOCK(an_srq_gets_back_polled_failed_and_cleaned_wqes),
 		WITH_MOCK(a_resize_keeps_completions_whether_it_works_or_not),
+		WITH_MOCK(destroying_on_a_removed_device_can_be_allowed),
 		WITH_MOCK(a_create_that_fails_at_any_step_leaves_nothing),
 		WITH_MOCK(a_parent_domains_allocators_serve_the_rings_too),
 	};
