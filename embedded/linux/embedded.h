@@ -19,10 +19,7 @@ struct ib_device *embedded_probe(struct fabric *fabric, unsigned int card);
 /* The same, with other table sizes and another time-out. */
 struct ib_device *embedded_probe_with(struct fabric *fabric, unsigned int card,
 				      const struct mfhca_profile *profile);
-/*
- * Every context must be closed first. In closing one, destroy its queues
- * before its regions: dereg_mr gives EBUSY while a ring lies in the region.
- */
+/* Every context must be closed first. */
 void embedded_remove(struct ib_device *device);
 
 const char *embedded_board_id(struct ib_device *device);

@@ -20,7 +20,7 @@ static void ih_encode_mr(const struct mfhca_dev *dev, const struct mfhca_mr *mr,
 	MFHCA_SET(mpt, IH_MPT_ACCESS, mr->access);
 	MFHCA_SET(mpt, IH_MPT_LOG_PAGES, mr->page_shift - MFHCA_PAGE_SHIFT);
 	MFHCA_SET(mpt, IH_MPT_INDEX, mr->object.number);
-	MFHCA_SET(mpt, IH_MPT_PD, mr->pd->number);
+	MFHCA_SET(mpt, IH_MPT_PD, mr->pdn);
 	MFHCA_SET64(mpt, IH_MPT_START, mr->ib.iova);
 	MFHCA_SET64(mpt, IH_MPT_LENGTH, mr->ib.length);
 	if (mr->mtt.segments)
@@ -50,7 +50,7 @@ static void arbel_encode_eq(const struct mfhca_eq *eq, void *context)
 	MFHCA_SET(eqc, IH_EQC_INTERRUPT,
 		  eq->dev->uses_intx ? eq->dev->identity.intx_pin :
 				       IH_EQ_MSIX_BASE + eq->role);
-	MFHCA_SET(eqc, ARBEL_EQC_PD, eq->ring.mr->pd->number);
+	MFHCA_SET(eqc, ARBEL_EQC_PD, eq->ring.mr->pdn);
 	MFHCA_SET(eqc, IH_EQC_LKEY, eq->ring.mr->ib.lkey);
 }
 

@@ -33,7 +33,8 @@ static struct mfhca_mr *reserve_mr(struct mfhca_dev *dev,
 	err = mfhca_object_reserve(&dev->mrs, &mr->object, 0);
 	if (err)
 		goto err_free_mtt;
-	mr->pd = pd;
+	mr->owner = pd->uar;
+	mr->pdn = pd->number;
 	mr->ib.lkey = dev->chip->number_to_key(mr->object.number);
 	mr->ib.rkey = mr->ib.lkey;
 	return mr;
@@ -159,28 +160,23 @@ struct mfhca_mr *mfhca_mr_physical(struct mfhca_dev *dev,
 	return enable_mr(dev, mr);
 }
 
-int mfhca_mr_destroy(struct mfhca_dev *dev, struct mfhca_mr *mr)
+void mfhca_mr_put(struct mfhca_dev *dev, struct mfhca_mr *mr)
 {
 	struct mfhca_cmd cmd = {
 		.opcode = MFHCA_CMD_HW2SW_MPT,
 		.op_modifier = MFHCA_OPMOD_NO_OUTPUT,
 		.modifier = mfhca_object_index(&dev->mrs, &mr->object),
 	};
-	bool busy;
 
-	/*
-	 * A queue keeps its ring's key and PD number. Were they given out
-	 * again, the queue would reach into the next owner's memory.
-	 */
-	xa_lock_irq(&dev->mrs.objects);
-	busy = refcount_read(&mr->object.users) > 1;
-	if (!busy)
-		__xa_erase(&dev->mrs.objects, cmd.modifier);
-	xa_unlock_irq(&dev->mrs.objects);
-	if (busy)
-		return -EBUSY;
-
+	if (!refcount_dec_and_test(&mr->object.users))
+		return;
 	mfhca_cmd_reclaim(dev, &cmd);
 	release_mr(dev, mr);
-	return 0;
+}
+
+void mfhca_mr_destroy(struct mfhca_dev *dev, struct mfhca_mr *mr)
+{
+	xa_erase_irq(&dev->mrs.objects,
+		     mfhca_object_index(&dev->mrs, &mr->object));
+	mfhca_mr_put(dev, mr);
 }

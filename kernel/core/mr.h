@@ -23,7 +23,9 @@ struct mfhca_mtt {
 struct mfhca_mr {
 	struct ib_mr ib;
 	struct mfhca_object object;
-	const struct mfhca_pd *pd;
+	/* Copied from the PD, which the region of a ring may outlive. */
+	const struct mfhca_uar *owner;
+	u32 pdn;
 	u32 access; /* enum mfhca_access */
 	unsigned int page_shift;
 	struct mfhca_mtt mtt;
@@ -77,8 +79,12 @@ struct mfhca_mr *mfhca_mr_from_buf(struct mfhca_dev *dev,
 /* All of the bus's memory, by its bus addresses. */
 struct mfhca_mr *mfhca_mr_physical(struct mfhca_dev *dev,
 				   const struct mfhca_pd *pd, int ib_access);
-/* Gives -EBUSY while a ring lies in the region. */
-int mfhca_mr_destroy(struct mfhca_dev *dev, struct mfhca_mr *mr);
+/*
+ * A region lives on until the last ring in it has put it. Were its key given
+ * out again before, that queue would reach into the next owner's memory.
+ */
+void mfhca_mr_destroy(struct mfhca_dev *dev, struct mfhca_mr *mr);
+void mfhca_mr_put(struct mfhca_dev *dev, struct mfhca_mr *mr);
 
 int mfhca_buf_alloc(struct mfhca_dev *dev, struct mfhca_buf *buf, size_t size);
 void mfhca_buf_free(struct mfhca_dev *dev, struct mfhca_buf *buf);

@@ -146,7 +146,7 @@ void mfhca_qp_destroy(struct mfhca_dev *dev, struct mfhca_qp *qp);
 
 static inline u32 mfhca_queue_pdn(const struct mfhca_queue *queue)
 {
-	return queue->ring.mr->pd->number;
+	return queue->ring.mr->pdn;
 }
 
 static inline bool mfhca_queue_is_kernel(const struct mfhca_queue *queue)

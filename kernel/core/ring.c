@@ -68,9 +68,8 @@ int mfhca_ring_alloc(struct mfhca_dev *dev, struct mfhca_ring *ring,
 static bool holds_ring(const struct mfhca_mr *mr, const struct mfhca_uar *uar,
 		       const struct mfhca_ring_spec *spec)
 {
-	return mr->pd->uar == uar && mr->pd->number == spec->pdn &&
-	       !mr->ib.iova && mr->ib.length >= spec->size &&
-	       !(spec->access & ~mr->access);
+	return mr->owner == uar && mr->pdn == spec->pdn && !mr->ib.iova &&
+	       mr->ib.length >= spec->size && !(spec->access & ~mr->access);
 }
 
 int mfhca_ring_adopt(struct mfhca_dev *dev, struct mfhca_ring *ring,
@@ -81,7 +80,8 @@ int mfhca_ring_adopt(struct mfhca_dev *dev, struct mfhca_ring *ring,
 	struct mfhca_mr *mr;
 	int err = -EINVAL;
 
-	/* Checked first: a stranger's brief hold would make the region busy. */
+	/* Checked first: a stranger's brief hold would delay its destruction.
+	 */
 	xa_lock_irq(&dev->mrs.objects);
 	object = mfhca_object_find(&dev->mrs, dev->chip->key_to_number(lkey));
 	mr = object ? container_of(object, struct mfhca_mr, object) : NULL;
@@ -97,9 +97,9 @@ int mfhca_ring_adopt(struct mfhca_dev *dev, struct mfhca_ring *ring,
 void mfhca_ring_release(struct mfhca_dev *dev, struct mfhca_ring *ring)
 {
 	if (ring->buf.blocks) {
-		WARN_ON(mfhca_mr_destroy(dev, ring->mr));
+		mfhca_mr_destroy(dev, ring->mr);
 		mfhca_buf_free(dev, &ring->buf);
 	} else {
-		mfhca_object_put(&ring->mr->object);
+		mfhca_mr_put(dev, ring->mr);
 	}
 }

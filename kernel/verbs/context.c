@@ -72,7 +72,8 @@ static struct ib_mr *reg_user_mr(struct ib_pd *pd, u64 start, u64 length,
 
 static int dereg_mr(struct ib_mr *mr, struct ib_udata *udata)
 {
-	return mfhca_mr_destroy(to_mfhca_dev(mr->device), to_mfhca_mr(mr));
+	mfhca_mr_destroy(to_mfhca_dev(mr->device), to_mfhca_mr(mr));
+	return 0;
 }
 
 static int create_ah(struct ib_ah *ah, struct rdma_ah_init_attr *init,
@@ -110,7 +111,7 @@ const struct ib_device_ops mfhca_context_ops = {
 
 	INIT_RDMA_OBJ_SIZE(ib_ah, mfhca_ah, ib),
 	.create_ah = create_ah,
-	.create_user_ah = create_ah,
+
 	.query_ah = query_ah,
 	.destroy_ah = destroy_ah,
 };

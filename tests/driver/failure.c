@@ -204,7 +204,7 @@ static void a_failed_resize_keeps_the_old_ring(void **state)
 			 -EIO);
 	assert_int_equal(cq->cqe, 1);
 	deregister(ring);
-	assert_int_equal(dev->ib.ops.dereg_mr(self->ring, NULL), -EBUSY);
+	assert_ptr_equal(&to_mfhca_cq(cq)->queue.ring.mr->ib, self->ring);
 	destroy_cq(cq);
 }
 

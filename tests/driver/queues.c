@@ -121,24 +121,28 @@ static void the_region_must_hold_the_ring(void **state)
 	dealloc_pd(other_pd);
 }
 
-static void a_region_is_busy_while_a_ring_lies_in_it(void **state)
+static void a_region_keeps_its_key_while_a_ring_lies_in_it(void **state)
 {
 	struct ib_mr *small = ring_of(PAGE_SIZE, 0, IB_ACCESS_LOCAL_WRITE);
 	struct ib_mr *large = ring_of(2 * PAGE_SIZE, 0, IB_ACCESS_LOCAL_WRITE);
 	struct mthca_create_cq request = cq_request(self, 0);
+	u32 keys = dev->mrs.numbers.in_use;
 	struct ib_cq *cq;
 
 	request.lkey = small->lkey;
 	cq = made(create_cq(self, 127, &request));
-	assert_int_equal(dev->ib.ops.dereg_mr(small, NULL), -EBUSY);
-
 	assert_int_equal(resize(cq, 128, small), -EINVAL);
+	deregister(small);
+	assert_int_equal(dev->mrs.numbers.in_use, keys);
+	assert_int_equal(mfhca_cq_resize(dev, to_mfhca_cq(cq), 1, request.lkey),
+			 -EINVAL);
+
 	assert_int_equal(resize(cq, 128, large), 0);
 	assert_int_equal(cq->cqe, 255);
-	deregister(small);
-	assert_int_equal(dev->ib.ops.dereg_mr(large, NULL), -EBUSY);
-	destroy_cq(cq);
 	deregister(large);
+	assert_int_equal(dev->mrs.numbers.in_use, keys - 1);
+	destroy_cq(cq);
+	assert_int_equal(dev->mrs.numbers.in_use, keys - 2);
 }
 
 static void shrinking_below_the_pending_count_gives_einval(void **state)
@@ -244,7 +248,7 @@ int main(void)
 		DEVICE_TEST(unknown_cq_options_and_short_requests_are_refused),
 		DEVICE_TEST(another_process_s_pd_or_key_is_refused),
 		DEVICE_TEST(the_region_must_hold_the_ring),
-		DEVICE_TEST(a_region_is_busy_while_a_ring_lies_in_it),
+		DEVICE_TEST(a_region_keeps_its_key_while_a_ring_lies_in_it),
 		DEVICE_TEST(shrinking_below_the_pending_count_gives_einval),
 		DEVICE_TEST(an_srq_keeps_one_wqe_spare_and_reports_its_limit),
 		DEVICE_TEST(the_largest_advertised_queues_exist_and_no_larger),

@@ -164,7 +164,6 @@ static void create_all(struct region *rings, struct queue *queues)
 		rings[kind] = new_ring(&user);
 		queues[kind] = offer(kind, rings[kind].key, 1 + kind);
 		EXPECT(create(&user, &queues[kind]), 0);
-		EXPECT(deregister(&user, &rings[kind]), EBUSY);
 	}
 	connect_to_itself(&user, &queues[QP]);
 }
@@ -177,8 +176,12 @@ static void abandon(void)
 {
 	struct region rings[KINDS];
 	struct queue queues[KINDS];
+	long before;
 
 	create_all(rings, queues);
+	before = pinned();
+	EXPECT(deregister(&user, &rings[QP]), 0);
+	EXPECT(pinned(), before);
 	EXPECT(resize(&user, &queues[CQ], new_ring(&user).key), 0);
 }
 

@@ -134,8 +134,7 @@ struct ib_device_ops {
 	size_t size_ib_ah;
 	int (*create_ah)(struct ib_ah *, struct rdma_ah_init_attr *,
 			 struct ib_udata *);
-	int (*create_user_ah)(struct ib_ah *, struct rdma_ah_init_attr *,
-			      struct ib_udata *);
+
 	int (*query_ah)(struct ib_ah *, struct rdma_ah_attr *);
 	int (*destroy_ah)(struct ib_ah *, u32 flags);
 
