@@ -202,7 +202,9 @@ static int query_limits(struct mfhca_dev *dev)
 	limits->port_width = MFHCA_GET(&box, IH_LIM_PORT_WIDTH);
 	limits->vl_cap = MFHCA_GET(&box, IH_LIM_VL_CAP);
 	limits->ack_delay = MFHCA_GET(&box, IH_LIM_ACK_DELAY);
-	limits->rates = MFHCA_GET(&box, IH_LIM_RATES);
+	/* Old firmware leaves this out. */
+	limits->rates = MFHCA_GET(&box, IH_LIM_RATES) ?:
+				BIT(ARBEL_RATE_FULL) | BIT(ARBEL_RATE_QUARTER);
 
 	if (is_usable(dev, MFHCA_GET(&box, IH_LIM_FLAGS)))
 		return 0;
