@@ -70,7 +70,9 @@ static unsigned int port_counters(const struct agent *agent,
 	__u32 selected = MFHCA_GET(mad, MFHCA_COUNTERS_SELECT);
 	__u32 cleared = extended ? selected :
 				   selected >> MFHCA_COUNTERS_FIRST_TRAFFIC_BIT;
-	struct card_port *port = agent_port(agent, number);
+	/* A card has no port 0, which stands for the one that was asked. */
+	struct card_port *port = agent_port(
+		agent, agent->card && !number ? agent->local_port : number);
 	__u64 totals[CARD_COUNTERS] = {};
 
 	if (!port)

@@ -306,7 +306,7 @@ static const struct card_handler handlers[] = {
 	TRANSITION(RTS2SQD),
 	TRANSITION(SQD2SQD),
 	TRANSITION(SQD2RTS),
-	COMMAND(2ERR_QP, arbel_fail_qp, WHEN_OPEN),
+	COMMAND(2ERR_QP, arbel_fail_qp, WHEN_OPEN, IN(ih_qp_mailbox)),
 	COMMAND(2RST_QP, arbel_reset_qp, WHEN_OPEN, OUT(ih_qp_mailbox)),
 	COMMAND(QUERY_QP, arbel_query_qp, WHEN_OPEN, OUT(ih_qp_mailbox)),
 
