@@ -37,7 +37,7 @@ static bool read_block(struct card *card, struct mfhca_map_entry entry,
 	for (__u64 offset = 0; offset < size; offset += MFHCA_PAGE_SIZE)
 		if (!bus_readable(card, block->bus + offset, MFHCA_PAGE_SIZE))
 			return false;
-	return block->bus % size == 0;
+	return !(block->bus & (size - 1));
 }
 
 static bool read_blocks(struct card *card, const struct card_command *command,

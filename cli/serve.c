@@ -30,9 +30,11 @@ static bool claim_directory(const char *given, char *directory)
 	if ((!mkdir(given, 0700) || errno == EEXIST) &&
 	    realpath(given, directory))
 		fd = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	if (fd < 0)
-		fault = strerror(errno);
-	else if (flock(fd, LOCK_EX | LOCK_NB))
+	if (fd < 0) {
+		complain("cannot serve in %s: %s", given, strerror(errno));
+		return false;
+	}
+	if (flock(fd, LOCK_EX | LOCK_NB))
 		fault = "another server is using it";
 	for (const char *c = directory; !fault && *c; c++)
 		if (strchr("'\"\\", *c) || (unsigned char)*c < ' ')

@@ -36,8 +36,10 @@ def is_shell(path: str) -> bool:
 def sparse_command(compile_command: str, path: str) -> Command:
     words = shlex.split(compile_command)
     flags = [word for word in words if word.startswith(("-I", "-D", "-std"))]
-    # The C library's PTHREAD_MUTEX_INITIALIZER has zeros for pointers.
-    return ["sparse", "-Wsparse-error", "-Wno-non-pointer-null", *flags, path]
+    # The C library's PTHREAD_MUTEX_INITIALIZER has zeros for pointers, and
+    # its regexec() has an array parameter that sparse cannot parse.
+    return ["sparse", "-Wsparse-error", "-Wno-non-pointer-null",
+            "-D__STDC_NO_VLA__", *flags, path]
 
 
 def commands(build: Path) -> list[Command]:

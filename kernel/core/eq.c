@@ -81,15 +81,15 @@ static int count_vectors(const struct mfhca_dev *dev)
 	return dev->uses_intx ? 1 : MFHCA_EQS;
 }
 
-static int attach_handler(struct mfhca_dev *dev, int vector)
+static int attach_handler(struct mfhca_dev *dev, struct mfhca_eq *eq)
 {
-	static const char *const names[] = { "completion", "async", "command" };
-	struct mfhca_eq *eq = &dev->eqs[vector];
+	static const char *const names[MFHCA_EQS] = { "completion", "async",
+						      "command" };
 	bool line = dev->uses_intx;
 
 	snprintf(eq->name, sizeof(eq->name), "mfhca-%s@%s",
-		 line ? "intx" : names[vector], pci_name(dev->pdev));
-	return request_irq(pci_irq_vector(dev->pdev, vector),
+		 line ? "intx" : names[eq->role], pci_name(dev->pdev));
+	return request_irq(pci_irq_vector(dev->pdev, eq->role),
 			   line ? handle_line : handle_vector,
 			   line ? IRQF_SHARED : 0, eq->name, eq);
 }
@@ -185,7 +185,7 @@ int mfhca_events_start(struct mfhca_dev *dev)
 	}
 	/* A shared line's handler may run at once, and looks at every queue. */
 	for (; attached < count_vectors(dev); attached++) {
-		err = attach_handler(dev, attached);
+		err = attach_handler(dev, &dev->eqs[attached]);
 		if (err)
 			goto err_stop;
 	}

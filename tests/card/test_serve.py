@@ -62,7 +62,8 @@ class Guest:
         return self.call(DMA_UNMAP, struct.pack("=IIQQ", 24, 0, bus, size))[0]
 
     def read(self, region, offset, size=4):
-        error, body = self.call(READ, struct.pack("=QII", offset, region, size))
+        error, body = self.call(
+            READ, struct.pack("=QII", offset, region, size))
         return error or body[16:]
 
     def write(self, region, offset, data):
@@ -202,7 +203,8 @@ class Serve(unittest.TestCase):
         self.guest.open_adapter()
         self.guest.socket.send(HEADER.pack(1, READ, 1 << 31, 0, 0))
         self.assertEqual(self.guest.socket.recv(1), b"")
-        self.assertIn("card 0: guest left with 129 pages mapped", self.logged())
+        self.assertIn("card 0: guest left with 129 pages mapped",
+                      self.logged())
         self.connect(0).start().open_adapter()
 
     def test_a_killed_server_leaves_an_end_of_file_and_no_reset(self):

@@ -8,7 +8,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include <rdma/ib_user_ioctl_verbs.h>
 #include <rdma/mthca-abi.h>
 
 #include <mfhca/abi.h>
