@@ -40,7 +40,7 @@ class Case(unittest.TestCase):
         return script.returncode, output, errors.decode()
 
     def processes(self):
-        """QEMU and the server both have the directory in their arguments."""
+        """QEMU, the server and its keeper name the directory."""
         return subprocess.run(["pgrep", "-f", self.temporary],
                               capture_output=True).stdout.split()
 
@@ -134,7 +134,7 @@ class Guests(Case):
                                (signal.SIGKILL, -signal.SIGKILL)):
             with self.subTest(signal=number), self.start(
                     *BARE, "--", "sleep", "600") as script:
-                wait_until(lambda: len(self.processes()) == 2, "QEMU to start")
+                wait_until(lambda: len(self.processes()) == 3, "QEMU to start")
                 script.send_signal(number)
                 self.assertEqual(script.wait(PATIENCE), status)
                 wait_until(lambda: not self.processes(), "the guest to end")
