@@ -40,8 +40,6 @@ class Renaming:
             fields["inmod"] = self.srqs[fields["inmod"]]
         elif fields.get("IH_QPC_HAS_SRQ"):
             fields["IH_QPC_SRQ"] = self.srqs[fields["IH_QPC_SRQ"]]
-        elif command.name == "2ERR_QP" and fields.get("in"):
-            fields["in"] = "a mailbox that the card does not read"
         elif command.name == "MAD_IFC":
             # Programs choose these at random.
             fields.update(dict.fromkeys(TRANSACTION_ID, 0))

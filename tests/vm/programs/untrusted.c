@@ -158,12 +158,18 @@ static void lock_limit(void)
 		refuse_place(kind, place, EPERM);
 }
 
-static void create_all(struct region *rings, struct queue *queues)
+/* A ring stays pinned for its queue, even once it is deregistered. */
+static void create_all(struct queue *queues)
 {
 	for (enum kind kind = 0; kind < KINDS; kind++) {
-		rings[kind] = new_ring(&user);
-		queues[kind] = offer(kind, rings[kind].key, 1 + kind);
+		struct region memory = new_ring(&user);
+		long before;
+
+		queues[kind] = offer(kind, memory.key, 1 + kind);
 		EXPECT(create(&user, &queues[kind]), 0);
+		before = pinned();
+		EXPECT(deregister(&user, &memory), 0);
+		EXPECT(pinned(), before);
 	}
 	connect_to_itself(&user, &queues[QP]);
 }
@@ -174,35 +180,27 @@ static void create_all(struct region *rings, struct queue *queues)
  */
 static void abandon(void)
 {
-	struct region rings[KINDS];
 	struct queue queues[KINDS];
-	long before;
 
-	create_all(rings, queues);
-	before = pinned();
-	EXPECT(deregister(&user, &rings[QP]), 0);
-	EXPECT(pinned(), before);
+	create_all(queues);
 	EXPECT(resize(&user, &queues[CQ], new_ring(&user).key), 0);
 }
 
 static void outlive_device(void)
 {
 	struct ib_uverbs_async_event_desc event;
-	struct region rings[KINDS];
 	struct queue queues[KINDS];
 	long before = pinned();
 
-	create_all(rings, queues);
+	create_all(queues);
 	puts("ready");
 	fflush(stdout);
 	EXPECT(read(user.async_fd, &event, sizeof(event)), sizeof(event));
 	EXPECT(event.event_type, IBV_EVENT_DEVICE_FATAL);
 
 	expect_refusal(offer(CQ, ring.key, 1 + KINDS), EIO);
-	for (enum kind kind = 0; kind < KINDS; kind++) {
+	for (enum kind kind = 0; kind < KINDS; kind++)
 		EXPECT(destroy(&user, &queues[kind]), 0);
-		EXPECT(deregister(&user, &rings[kind]), 0);
-	}
 	EXPECT(pinned(), before);
 }
 
