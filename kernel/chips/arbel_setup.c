@@ -60,7 +60,16 @@ static int enable_card_memory(struct mfhca_dev *dev)
 	int err = mfhca_cmd_read(dev, MFHCA_CMD_ENABLE_LAM, 0, NULL,
 				 MFHCA_MAILBOX_SIZE);
 
+	dev->card_memory_enabled = !err;
 	return err == -ENODEV ? 0 : err;
+}
+
+static void disable_card_memory(struct mfhca_dev *dev)
+{
+	struct mfhca_cmd cmd = { .opcode = MFHCA_CMD_SYS_DIS };
+
+	if (dev->card_memory_enabled)
+		mfhca_cmd_reclaim(dev, &cmd);
 }
 
 static void decode_resources(const struct ih_limits *box,
@@ -285,9 +294,11 @@ int mfhca_arbel_start(struct mfhca_dev *dev)
 
 	err = query_firmware(dev, &firmware_pages);
 	err = err ?: enable_card_memory(dev);
-	err = err ?: mfhca_start_firmware(dev, firmware_pages);
 	if (err)
 		return err;
+	err = mfhca_start_firmware(dev, firmware_pages);
+	if (err)
+		goto err_disable_card_memory;
 	err = query_limits(dev);
 	err = err ?: mfhca_apply_profile(&dev->limits, &dev->profile);
 	err = err ?: mfhca_map_tables(dev);
@@ -307,6 +318,8 @@ err_unmap_tables:
 	mfhca_unmap_tables(dev);
 err_stop_firmware:
 	mfhca_stop_firmware(dev);
+err_disable_card_memory:
+	disable_card_memory(dev);
 	return err;
 }
 
@@ -315,6 +328,7 @@ void mfhca_arbel_stop(struct mfhca_dev *dev)
 	close_hca(dev);
 	mfhca_unmap_tables(dev);
 	mfhca_stop_firmware(dev);
+	disable_card_memory(dev);
 }
 
 int mfhca_ih_open_port(struct mfhca_dev *dev, u32 port)

@@ -34,6 +34,7 @@ struct mfhca_dev {
 	void __iomem *error_buffer; /* zeros, until the firmware gives up */
 	u32 error_words;
 	struct mfhca_cmd_queue cmd;
+	bool card_memory_enabled;
 	struct mfhca_icm firmware_area, auxiliary_area;
 	struct mfhca_table tables[MFHCA_TABLES];
 	atomic_t record_pages; /* of all UARs */

@@ -49,6 +49,18 @@ static void removal_is_the_reverse_of_bring_up(void **state)
 	assert_sequence(down, ARRAY_SIZE(down));
 }
 
+/* The card has none, so the spy answers for it. */
+static void card_memory_is_disabled_last(void **state)
+{
+	remove_process_and_device();
+	spy.status = MFHCA_STATUS_OK;
+	spy_fail(C(ENABLE_LAM), 1);
+	assert_int_equal(probe(), 0);
+	spy_fail(C(SYS_DIS), 1);
+	remove_device();
+	assert_int_equal(spy.last.opcode, C(SYS_DIS));
+}
+
 static bool refuse_high_orders(int node, gfp_t gfp, unsigned int order)
 {
 	return order > 1;
@@ -250,6 +262,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		DEVICE_TEST(removal_is_the_reverse_of_bring_up),
+		DEVICE_TEST(card_memory_is_disabled_last),
 		DEVICE_TEST(the_module_s_profile_starts_in_fragmented_memory),
 		DEVICE_TEST(the_profile_is_cut_down_to_the_card_or_refused),
 		DEVICE_TEST(
