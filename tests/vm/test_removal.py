@@ -3,6 +3,7 @@
 import contextlib
 import re
 import signal
+import time
 import unittest
 
 from checks import (FULL, KERNELS, SLUB_DEBUG, booted, check_kernel_log,
@@ -16,10 +17,16 @@ NOTHING = (0, 0)
 FATAL = "IBV_EVENT_DEVICE_FATAL"
 
 
-def has_unread_request(server):
-    """The third column is the length of the socket's receive queue."""
-    return int(output_of("ss", "--no-header", "--unix", "src",
-                         server.socket(0)).split()[2])
+def stop_with_unread_request(server):
+    """Tries once. QEMU sends no more while it awaits a reply."""
+    server.process.send_signal(signal.SIGSTOP)
+    time.sleep(0.2)
+    # The third column is the length of the socket's receive queue.
+    unread = int(output_of("ss", "--no-header", "--unix", "src",
+                           server.socket(0)).split()[2])
+    if not unread:
+        server.process.send_signal(signal.SIGCONT)
+    return unread
 
 
 class Removal:
@@ -76,10 +83,12 @@ class Surprises(Removal):
     def test_server_dies(self):
         with self.guest() as guest:
             traffic = Traffic(guest)
+            asker = guest.start("while :; do ibv_devinfo || exit; done")
+            asker.wait_for_output("PORT_ACTIVE", PATIENCE)
+            self.assertIsNone(asker.status, asker.output)
             # The worst case: it dies with a request unread and unanswered.
-            guest.server.process.send_signal(signal.SIGSTOP)
-            asker = guest.start("ibv_devinfo")
-            wait_until(lambda: has_unread_request(guest.server), "a request")
+            wait_until(lambda: stop_with_unread_request(guest.server),
+                       "a request")
             guest.server.kill()
             traffic.events.wait_for_output(FATAL, PATIENCE)
             traffic.stop()
