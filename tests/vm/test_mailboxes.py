@@ -24,8 +24,12 @@ WORKLOAD = """
     insmod {kernel_user} portable=1; rmmod kernel_user
     smpquery -D nodeinfo 0,1,2 </dev/infiniband/issm0
     perfquery 2 2"""
-# It follows a failed send, and has the mailbox of the other transitions.
-NEVER_SENT = {"SQE2RTS_QP"}
+NEVER_SENT = {
+    # It follows a failed send, and has the mailbox of the other transitions.
+    "SQE2RTS_QP",
+    # It is for a card with memory of its own, and has no mailbox.
+    "SYS_DIS",
+}
 
 # How often a field has the one value under ib_mthca and the other under us.
 EXPLAINED = {
