@@ -1,13 +1,17 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
 /*
- * How the driver names itself to user space. Both numbers lie far outside
- * upstream's, so no stock provider claims the device. The command structures
- * are those of <rdma/mthca-abi.h>.
+ * How the driver names itself to user space. The numbers lie far outside
+ * upstream's, so no stock provider claims the device.
  */
 #ifndef MFHCA_ABI_H
 #define MFHCA_ABI_H
 
-#define MFHCA_DRIVER_ID	  0x6d66
-#define MFHCA_ABI_VERSION 100
+#define MFHCA_DRIVER_ID 0x6d66
+
+/* The structures of <rdma/mthca-abi.h>. The PCI device id tells Tavor from
+ * Arbel. */
+#define MFHCA_ABI_INFINIHOST 100
+/* Those of <rdma/mlx4-abi.h>, in its version 4 */
+#define MFHCA_ABI_CONNECTX 101
 
 #endif

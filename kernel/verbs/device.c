@@ -87,7 +87,7 @@ static int query_pkey(struct ib_device *ibdev, u32 port, u16 index, u16 *pkey)
 
 static const struct ib_device_ops device_ops = {
 	.driver_id = (enum rdma_driver_id)MFHCA_DRIVER_ID,
-	.uverbs_abi_ver = MFHCA_ABI_VERSION,
+	.uverbs_abi_ver = MFHCA_ABI_INFINIHOST,
 	.query_device = query_device,
 	.query_port = query_port,
 	.query_gid = query_gid,

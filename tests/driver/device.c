@@ -99,7 +99,7 @@ static void embedded_mode_gets_a_small_device_with_active_ports(void **state)
 	dev = to_mfhca_dev(device);
 	assert_in_range(fabric_bytes_in_use(fabric), 1, 8 << 20);
 	assert_int_equal(device->ops.driver_id, MFHCA_DRIVER_ID);
-	assert_int_equal(device->ops.uverbs_abi_ver, MFHCA_ABI_VERSION);
+	assert_int_equal(device->ops.uverbs_abi_ver, MFHCA_ABI_INFINIHOST);
 	assert_int_equal(device->attrs.vendor_part_id, MFHCA_PCI_ARBEL);
 	assert_int_equal(device->attrs.fw_ver, 0x500030000);
 	assert_int_equal(device->attrs.max_mw, 0);

@@ -27,7 +27,7 @@ struct ibv_context *open_mock(void)
 
 int set_up(void **state)
 {
-	mock_plug(MFHCA_PCI_ARBEL, MFHCA_ABI_VERSION);
+	mock_plug(MFHCA_PCI_ARBEL, MFHCA_ABI_INFINIHOST);
 	context = open_mock();
 	assert_non_null(context);
 	pd = ibv_alloc_pd(context);

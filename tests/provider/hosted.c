@@ -173,7 +173,7 @@ static void a_device_that_the_hooks_disown_has_a_real_uar(void **state)
 static void an_open_that_fails_at_any_step_sets_errno(void **state)
 {
 	tear_down(state);
-	mock_plug(MFHCA_PCI_ARBEL, MFHCA_ABI_VERSION);
+	mock_plug(MFHCA_PCI_ARBEL, MFHCA_ABI_INFINIHOST);
 	host.attach_error = EMFILE;
 	for (unsigned int step = 1; step <= 4; step++) {
 		mock.fail_in = step;

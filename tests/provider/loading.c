@@ -117,7 +117,7 @@ static void expect_open(enum library with, int err, const char *message)
 
 	library = with;
 	assert_int_equal(attempt(open_and_use, MFHCA_PCI_ARBEL,
-				 MFHCA_ABI_VERSION, said, sizeof(said)),
+				 MFHCA_ABI_INFINIHOST, said, sizeof(said)),
 			 err);
 	/* A device that is left over may draw remarks from other providers. */
 	if (err == ENODEV)
@@ -161,8 +161,8 @@ static void other_devices_are_left_alone_in_silence(void **state)
 				 sizeof(said)),
 			 0);
 	assert_string_equal(said, "");
-	assert_int_equal(attempt(open_and_use, 0xffff, MFHCA_ABI_VERSION, said,
-				 sizeof(said)),
+	assert_int_equal(attempt(open_and_use, 0xffff, MFHCA_ABI_INFINIHOST,
+				 said, sizeof(said)),
 			 ENODEV);
 	assert_string_equal(said, "");
 }

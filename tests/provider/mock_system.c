@@ -64,7 +64,7 @@ void mock_plug(unsigned int pci_device, unsigned int abi_version)
 	setenv("RDMAV_DRIVERS", PROVIDER, 1);
 	mock = (struct mock){
 		.cmd_fd = -1,
-		.driver_id = abi_version == MFHCA_ABI_VERSION ?
+		.driver_id = abi_version == MFHCA_ABI_INFINIHOST ?
 				     MFHCA_DRIVER_ID :
 				     RDMA_DRIVER_MTHCA,
 	};

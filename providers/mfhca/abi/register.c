@@ -95,7 +95,7 @@ static bool accept_device(const struct abi_found_device *found)
 		return false;
 	if (found->abi_version == MTHCA_UVERBS_ABI_VERSION)
 		return claim && !strcmp(claim, "1");
-	return found->abi_version == MFHCA_ABI_VERSION;
+	return found->abi_version == MFHCA_ABI_INFINIHOST;
 }
 
 static void *alloc_device(const struct abi_found_device *found)
@@ -103,7 +103,7 @@ static void *alloc_device(const struct abi_found_device *found)
 	struct abi_device *device = calloc(1, sizeof(*device));
 
 	if (device)
-		device->driver_id = found->abi_version == MFHCA_ABI_VERSION ?
+		device->driver_id = found->abi_version == MFHCA_ABI_INFINIHOST ?
 					    MFHCA_DRIVER_ID :
 					    RDMA_DRIVER_MTHCA;
 	return device;
@@ -120,7 +120,7 @@ static const struct abi_match matches[] = { { .kind = ABI_MATCH_DRIVER_ID,
 static const struct abi_registration registration = {
 	.name = "mfhca",
 	.oldest_abi_version = MTHCA_UVERBS_ABI_VERSION,
-	.newest_abi_version = MFHCA_ABI_VERSION,
+	.newest_abi_version = MFHCA_ABI_INFINIHOST,
 	.matches = matches,
 	.accept = accept_device,
 	.open = open_context,
