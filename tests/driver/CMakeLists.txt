@@ -6,7 +6,7 @@ target_link_options(driver_harness INTERFACE
   LINKER:--wrap=fabric_read32,--wrap=fabric_write32,--wrap=mfhca_cmd_complete)
 
 foreach(topic allocators command device events failure icm multicast qp queues
-    records regions table)
+    records regions table zones)
   add_executable(driver_${topic} ${topic}.c)
   target_link_libraries(driver_${topic} PRIVATE driver_harness)
   add_test(NAME driver_${topic} COMMAND driver_${topic})
