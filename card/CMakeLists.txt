@@ -9,6 +9,6 @@ target_include_directories(mfhca_card INTERFACE ${PROJECT_SOURCE_DIR})
 target_link_libraries(mfhca_card PUBLIC Threads::Threads)
 
 add_library(mfhca_vfio STATIC
-  vfio/connection.c vfio/dma.c vfio/interrupt.c vfio/keeper.c vfio/pci.c
-  vfio/server.c)
+  vfio/connection.c vfio/dma.c vfio/interrupt.c vfio/keeper.c vfio/message.c
+  vfio/pci.c vfio/server.c)
 target_link_libraries(mfhca_vfio PUBLIC mfhca_card)

@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <string.h>
 #include <sys/socket.h>
-#include <unistd.h>
 
 #include "device.h"
 
@@ -206,92 +205,39 @@ static int dispatch(const struct vfio_user_header *header,
 /* Waiting for a peer that does not read would stop the other guests. */
 static bool answer(struct device *device)
 {
-	struct vfio_user_header *header = &device->request.message.header;
-	struct exchange exchange = { device, header + 1,
-				     header->size - sizeof(*header), 0 };
-	int error = dispatch(header, &exchange);
+	struct stream *stream = device->request.stream;
+	struct exchange exchange = {
+		.device = device,
+		.body = stream->body,
+		.size = stream->header.size - sizeof(stream->header),
+	};
+	int error = dispatch(&stream->header, &exchange);
 
-	connection_drop_fds(&device->request);
 	if (error)
 		device_log(device, "refused vfio-user command %u: %s",
-			   header->command, strerror(error));
-	if (header->flags & VFIO_USER_NO_REPLY)
-		return true;
-
-	header->flags = VFIO_USER_REPLY | (error ? VFIO_USER_ERROR : 0);
-	header->error = error;
-	header->size = sizeof(*header) + (error ? 0 : exchange.reply_size);
-	return send(device->socket, header, header->size, MSG_NOSIGNAL) ==
-	       (ssize_t)header->size;
-}
-
-void connection_drop_fds(struct request *request)
-{
-	while (request->fd_count)
-		if (request->fds[--request->fd_count] >= 0)
-			close(request->fds[request->fd_count]);
-}
-
-/* Reads up to byte @end of the message, so descriptors stay with their own. */
-static ssize_t receive(struct device *device, size_t end)
-{
-	struct request *request = &device->request;
-	union {
-		struct cmsghdr header;
-		char room[CMSG_SPACE(sizeof(request->fds))];
-	} control;
-	struct iovec part = { (char *)&request->message + request->received,
-			      end - request->received };
-	struct msghdr header = {
-		.msg_iov = &part,
-		.msg_iovlen = 1,
-		.msg_control = &control,
-		.msg_controllen = sizeof(control),
-	};
-	ssize_t size = recvmsg(device->socket, &header, MSG_CMSG_CLOEXEC);
-
-	if (size > 0 && header.msg_controllen &&
-	    control.header.cmsg_type == SCM_RIGHTS) {
-		connection_drop_fds(request);
-		request->fd_count =
-			(control.header.cmsg_len - CMSG_LEN(0)) / sizeof(int);
-		memcpy(request->fds, CMSG_DATA(&control.header),
-		       request->fd_count * sizeof(int));
-	}
-	return size;
+			   stream->header.command, strerror(error));
+	return message_reply(device->socket, &device->request, error,
+			     exchange.reply_size);
 }
 
 bool connection_read(struct device *device)
 {
-	struct request *request = &device->request;
-	const struct vfio_user_header *header = &request->message.header;
+	for (unsigned int turn = 0; turn < MESSAGES_PER_TURN; turn++) {
+		int error = message_receive(device->socket, &device->request);
 
-	for (unsigned int handled = 0; handled < MESSAGES_PER_TURN;) {
-		ssize_t size =
-			receive(device, request->received < sizeof(*header) ?
-						sizeof(*header) :
-						header->size);
-
-		if (size <= 0)
-			return size < 0 && (errno == EAGAIN || errno == EINTR);
-		request->received += size;
-		if (request->received < sizeof(*header))
-			continue;
 		/* There is no telling where the next message would start. */
-		if (header->size < sizeof(*header) ||
-		    header->size > sizeof(request->message)) {
+		if (error == EMSGSIZE)
 			device_log(
 				device,
 				"a vfio-user message claims %u bytes; disconnecting",
-				header->size);
+				device->request.stream->header.size);
+		if (error)
+			return error == EAGAIN;
+		if (!answer(device)) {
+			/* A part of the reply may have gone. */
+			shutdown(device->socket, SHUT_RDWR);
 			return false;
 		}
-		if (request->received < header->size)
-			continue;
-		request->received = 0;
-		if (!answer(device))
-			return false;
-		handled++;
 	}
 	return true;
 }

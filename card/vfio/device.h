@@ -4,6 +4,7 @@
 #define MFHCA_CARD_VFIO_DEVICE_H
 
 #include <linux/pci_regs.h>
+#include <sys/socket.h>
 
 #include <mfhca/hw/regs.h>
 
@@ -34,15 +35,24 @@ struct dma_space {
 	__u64 bytes;
 };
 
+/* Where a connection stands. The server shares this with the keeper. */
+struct stream {
+	/* One counts, while the other is prepared. */
+	struct stream_step {
+		size_t start; /* of this read, within the message */
+		struct mmsghdr read;
+		struct mmsghdr reply;
+	} steps[2];
+	unsigned int current;
+	struct vfio_user_header header __attribute__((aligned(8)));
+	__u64 body[VFIO_USER_MAX_BODY / sizeof(__u64)];
+};
+
 /* The message that is coming in. */
 struct request {
-	size_t received;
+	struct stream *stream;
 	unsigned int fd_count;
 	int fds[VFIO_USER_MAX_FDS];
-	struct {
-		struct vfio_user_header header;
-		__u64 body[VFIO_USER_MAX_BODY / sizeof(__u64)];
-	} message;
 };
 
 struct device {
@@ -82,10 +92,17 @@ void device_log(const struct device *device, const char *format, ...)
 
 /* connection.c. Returns false once the connection is over. */
 bool connection_read(struct device *device);
-void connection_drop_fds(struct request *request);
 
-/* keeper.c. Returns a descriptor to close with the socket, or -1. */
-int keeper_start(int socket);
+/* message.c. Receiving gives EAGAIN until a whole request is there. */
+int message_receive(int socket, struct request *request);
+/* Sends the first @size bytes of the body, or the error alone. */
+bool message_reply(int socket, struct request *request, int error, size_t size);
+void message_drop_fds(struct request *request);
+
+/* keeper.c */
+int keeper_start(struct device *device, int socket);
+/* Leaves the connection to the keeper, as the server's death would. */
+void keeper_take_over(struct device *device);
 
 /* dma.c */
 int dma_map(struct dma_space *space, const struct vfio_user_dma_map *map,

@@ -98,11 +98,7 @@ static void disconnect(struct device *device)
 	pci_reset(device);
 	interrupt_disconnect(device);
 	dma_clear(&device->dma);
-	connection_drop_fds(&device->request);
-	close(device->socket);
-	close(device->lifeline);
-	device->socket = -1;
-	device->request.received = 0;
+	keeper_take_over(device);
 	device->negotiated = false;
 	device->warned_of_private_memory = false;
 }
@@ -111,6 +107,7 @@ static void accept_guest(struct device *device, int listener)
 {
 	int socket =
 		accept4(listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
+	int error;
 
 	if (socket < 0)
 		return;
@@ -119,9 +116,9 @@ static void accept_guest(struct device *device, int listener)
 		close(socket);
 		return;
 	}
-	device->lifeline = keeper_start(socket);
-	if (device->lifeline < 0) {
-		device_log(device, "cannot take a guest: %s", strerror(errno));
+	error = keeper_start(device, socket);
+	if (error) {
+		device_log(device, "cannot take a guest: %s", strerror(error));
 		close(socket);
 		return;
 	}

@@ -1,16 +1,18 @@
 # SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 """`mfhca serve`, with a small vfio-user client in place of QEMU."""
 import errno
+import fcntl
 import mmap
 import os
 import random
-import shutil
 import signal
 import socket
 import struct
 import subprocess
 import sys
 import tempfile
+import termios
+import time
 import unittest
 from pathlib import Path
 
@@ -20,6 +22,7 @@ VERSION, DMA_MAP, DMA_UNMAP, REGION_INFO, SET_IRQS = 1, 2, 3, 5, 8
 READ, WRITE, RESET, WRITE_MANY = 9, 10, 13, 15
 REGS, UARS, CONFIG = 0, 2, 7
 READABLE, WRITABLE = 1, 2
+NO_REPLY = 0x10
 
 HCR = 0x80680
 QUERY_FW, QUERY_DEV_LIM, INIT_HCA = 0x4, 0x3, 0x7
@@ -48,11 +51,20 @@ class Guest:
         """Returns the error and the reply's body."""
         message = HEADER.pack(7, command, HEADER.size + len(body), 0, 0) + body
         socket.send_fds(self.socket, [message], list(fds))
+        return self.reply(command)
+
+    def reply(self, command, expected_number=7):
         number, echoed, size, _, error = HEADER.unpack(
             self.socket.recv(HEADER.size, socket.MSG_WAITALL))
-        assert (number, echoed) == (7, command)
+        assert (number, echoed) == (expected_number, command)
         size -= HEADER.size
         return error, size and self.socket.recv(size, socket.MSG_WAITALL)
+
+    def wait_until_read(self):
+        deadline = time.monotonic() + 60
+        while any(fcntl.ioctl(self.socket, termios.TIOCOUTQ, bytes(4))):
+            assert time.monotonic() < deadline, "the server does not read"
+            time.sleep(0.001)
 
     def map(self, bus=RAM, size=RAM_SIZE, offset=0, flags=READABLE | WRITABLE):
         return self.call(DMA_MAP, struct.pack("=IIQQQ", 32, flags, offset, bus,
@@ -207,19 +219,6 @@ class Serve(unittest.TestCase):
                       self.logged())
         self.connect(0).start().open_adapter()
 
-    def test_a_killed_server_leaves_an_end_of_file_and_no_reset(self):
-        with subprocess.Popen([MFHCA, "serve", self.directory / "doomed"],
-                              stdout=subprocess.PIPE) as doomed:
-            doomed.stdout.readline()
-            guest = Guest(self.directory / "doomed/card0.sock").start()
-            self.addCleanup(guest.close)
-            doomed.send_signal(signal.SIGSTOP)
-            os.waitpid(doomed.pid, os.WUNTRACED)
-            guest.socket.send(HEADER.pack(1, RESET, HEADER.size, 0, 0))
-            doomed.kill()
-        self.assertEqual(guest.socket.recv(1), b"")
-        shutil.rmtree(self.directory / "doomed")
-
     def test_half_a_message_holds_nobody_up(self):
         self.guest.socket.send(HEADER.pack(1, READ, 32, 0, 0)[:9])
         self.assertEqual(self.neighbour.command(QUERY_FW), 0)
@@ -263,6 +262,84 @@ class Serve(unittest.TestCase):
                                   capture_output=True)
             self.assertEqual(done.returncode, 125)
             self.assertRegex(done.stderr, rf"\Amfhca: .*{cause}.*\n\Z")
+
+
+class Death(unittest.TestCase):
+    """However the server ends, each request gets just one reply."""
+
+    def setUp(self):
+        directory = Path(self.enterContext(tempfile.TemporaryDirectory()))
+        self.server = self.enterContext(subprocess.Popen(
+            [MFHCA, "serve", directory], stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE))
+        self.addCleanup(self.server.kill)
+        self.server.stdout.readline()
+        self.guest = Guest(directory / "card0.sock").start()
+        self.addCleanup(self.guest.close)
+
+    @staticmethod
+    def request(number, flags=0):
+        return (HEADER.pack(number, READ, 32, flags, 0)
+                + struct.pack("=QII", 0, REGS, 4))
+
+    def end(self, number=signal.SIGKILL):
+        self.server.send_signal(number)
+        self.server.wait()
+
+    def check_refused(self, command, *numbers):
+        for number in numbers:
+            self.assertEqual(self.guest.reply(command, number)[0],
+                             errno.ENODEV)
+        self.assertEqual(self.guest.map(), errno.ENODEV)
+        self.guest.socket.shutdown(socket.SHUT_WR)
+        self.assertEqual(self.guest.socket.recv(1), b"")
+
+    def test_with_all_answered(self):
+        self.end()
+        self.check_refused(READ)
+
+    def test_by_request(self):
+        self.end(signal.SIGTERM)
+        self.check_refused(READ)
+
+    def test_with_requests_unread(self):
+        self.server.send_signal(signal.SIGSTOP)
+        os.waitpid(self.server.pid, os.WUNTRACED)
+        self.guest.socket.send(self.request(1) + self.request(2, NO_REPLY)
+                               + self.request(3))
+        self.end()
+        self.check_refused(READ, 1, 3)
+
+    def check_with_a_part_read(self, size):
+        self.guest.socket.send(self.request(1)[:size])
+        self.guest.wait_until_read()
+        self.end()
+        self.guest.socket.send(self.request(1)[size:])
+        self.check_refused(READ, 1)
+
+    def test_within_a_header(self):
+        self.check_with_a_part_read(9)
+
+    def test_within_a_body(self):
+        self.check_with_a_part_read(20)
+
+    def test_between_reading_and_answering(self):
+        # It logs a refusal before it answers, and the log has no room.
+        with open(f"/proc/{self.server.pid}/fd/2", "wb") as log:
+            log.write(bytes(fcntl.fcntl(log, fcntl.F_GETPIPE_SZ)))
+        self.guest.socket.send(HEADER.pack(1, 99, HEADER.size, 0, 0))
+        self.guest.wait_until_read()
+        self.end()
+        self.check_refused(99, 1)
+
+    def test_amid_a_flood(self):
+        numbers = range(100, 200)
+        self.guest.socket.send(b"".join(map(self.request, numbers)))
+        self.assertEqual(self.guest.reply(READ, numbers[0])[0], 0)
+        self.end()
+        for number in numbers[1:]:
+            self.assertIn(self.guest.reply(READ, number)[0], (0, errno.ENODEV))
+        self.check_refused(READ)
 
 
 if __name__ == "__main__":

@@ -95,6 +95,8 @@ class Surprises(Removal):
             self.assertNotEqual(asker.wait(PATIENCE), 0, asker.output)
             guest.unload()
             self.assertNotIn("ib_mfhca", guest.run("cat /proc/modules"))
+            # QEMU says this when it has waited in vain for a reply.
+            self.assertNotIn("timed out", guest.console)
             self.check_slabs(guest)
             check_kernel_log(guest, expected=re.escape(guest.functions[0]))
 
