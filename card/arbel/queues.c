@@ -167,7 +167,7 @@ static __u8 read_send(struct card *card, struct card_qp *qp, __u32 counter,
 	request->signaled = qp->config.signal_all || (flags & IH_WQE_SIGNALED);
 	request->solicited = flags & IH_WQE_SOLICITED;
 	request->immediate = header->immediate;
-	request->keeps_source_lid = flags & IH_MLX_KEEP_SOURCE_LID;
+	request->keeps_source_lid = flags & MFHCA_MLX_KEEP_SOURCE_LID;
 
 	end = (const char *)header + size;
 	at = read_target(card, qp, (const char *)(header + 1), end, request);

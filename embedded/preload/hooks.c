@@ -97,7 +97,7 @@ static void progress(struct mfhca_host *host, __u32 cqn)
 		card_progress(host->card, cqn);
 }
 
-EXPORT const struct mfhca_host_ops mfhca_host_v1 = {
+EXPORT const struct mfhca_host_ops mfhca_host_v2 = {
 	.attach = attach,
 	.detach = detach,
 	.alloc_queue = alloc_queue,

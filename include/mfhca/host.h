@@ -15,7 +15,7 @@
 #include <stddef.h>
 
 /* The name carries the version: a changed table gets a new one. */
-#define MFHCA_HOST_SYMBOL "mfhca_host_v1"
+#define MFHCA_HOST_SYMBOL "mfhca_host_v2"
 
 /* One open device. */
 struct mfhca_host;
@@ -38,7 +38,8 @@ struct mfhca_host_ops {
 	/* Call only once the device has let go of the memory. */
 	void (*free_queue)(struct mfhca_host *host, void *memory);
 
-	/* Writes @value, the first word in its high half, into the UAR. */
+	/* Writes @value into the UAR. The first or only word is its high half.
+	 */
 	void (*ring)(struct mfhca_host *host, unsigned int offset, __u64 value);
 	/*
 	 * Call after advancing a QP's receive record. Receives have no
@@ -53,8 +54,11 @@ struct mfhca_host_ops {
 	bool (*land)(struct mfhca_host *host, __u32 qpn);
 	/* Call when a poll found nothing, to run retries that are due. */
 	void (*progress)(struct mfhca_host *host, __u32 cqn);
+
+	/* Stands in for reading the clock that a ConnectX stamps CQEs with. */
+	__u64 (*clock)(struct mfhca_host *host);
 };
 
-extern const struct mfhca_host_ops mfhca_host_v1;
+extern const struct mfhca_host_ops mfhca_host_v2;
 
 #endif

@@ -73,13 +73,13 @@ static void set_flags(struct ih_wqe_header *wqe,
 	u32 flags = be32_to_cpu(wqe->flags) & IH_WQE_SIGNALED;
 
 	if (lrh->virtual_lane == MANAGEMENT_LANE)
-		flags |= IH_MLX_VL15;
+		flags |= MFHCA_MLX_VL15;
 	if (lrh->source_lid == IB_LID_PERMISSIVE)
-		flags |= IH_MLX_KEEP_SOURCE_LID;
-	wqe->flags =
-		cpu_to_be32(flags | mfhca_pack(IH_MLX_SL, lrh->service_level));
+		flags |= MFHCA_MLX_KEEP_SOURCE_LID;
+	wqe->flags = cpu_to_be32(flags |
+				 mfhca_pack(MFHCA_MLX_SL, lrh->service_level));
 	wqe->immediate = cpu_to_be32(
-		mfhca_pack(IH_MLX_DLID, be16_to_cpu(lrh->destination_lid)));
+		mfhca_pack(MFHCA_MLX_DLID, be16_to_cpu(lrh->destination_lid)));
 }
 
 /* Completes an open draft: headers, payload and CRC. Errnos are positive. */
@@ -105,7 +105,7 @@ int mfhca_draft_packet(struct mfhca_kernel_qp *qp, struct mfhca_draft *draft,
 		mfhca_buf_bus(&qp->headers, offset),
 		ib_ud_header_pack(&header, mfhca_buf_at(&qp->headers, offset)));
 	last = first + 1 + wr->wr.num_sge;
-	*last = mfhca_encode_sge(0, 0, MFHCA_SEG_INLINE | IH_MLX_ICRC_SIZE);
+	*last = mfhca_encode_sge(0, 0, MFHCA_SEG_INLINE | MFHCA_MLX_ICRC_SIZE);
 	draft->units++;
 	return 0;
 }

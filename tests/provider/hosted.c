@@ -78,7 +78,7 @@ static void progress(struct mfhca_host *self, __u32 cqn)
 	self->progressed++;
 }
 
-EXPORTED const struct mfhca_host_ops mfhca_host_v1 = {
+EXPORTED const struct mfhca_host_ops mfhca_host_v2 = {
 	.attach = attach,
 	.detach = detach,
 	.alloc_queue = alloc_queue,

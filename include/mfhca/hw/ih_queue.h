@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
 /*
  * Queues of the InfiniHost family: WQE headers, CQEs and doorbells. Names
- * that start with IH hold for Tavor and Arbel, the others for Arbel alone.
+ * that start with IH hold for Tavor and Arbel, the others for one chip.
  */
 #ifndef MFHCA_HW_IH_QUEUE_H
 #define MFHCA_HW_IH_QUEUE_H
@@ -25,7 +25,7 @@ MFHCA_ASSERT_SIZE(ih_wqe_header, 16);
 
 #define IH_NEXT_OFFSET	 MFHCA_BITS(31, 6) /* bytes into the buffer, in place */
 #define IH_NEXT_OPCODE	 MFHCA_BITS(4, 0)
-#define IH_NEXT_RECEIVE	 1 /* the opcode in an SRQ's links */
+#define IH_NEXT_RECEIVE	 1 /* the opcode in an SRQ's links, and a Tavor RQ's */
 #define IH_NEXT_DOORBELL (1U << 7)
 #define IH_NEXT_FENCE	 (1U << 6)
 #define IH_NEXT_UNITS	 MFHCA_BITS(5, 0)
@@ -34,19 +34,19 @@ MFHCA_ASSERT_SIZE(ih_wqe_header, 16);
 #define IH_WQE_SOLICITED   (1U << 1)
 #define IH_WQE_SEND_ALWAYS (1U << 0) /* set in every send */
 
-/*
- * A send on the MLX transport has these flags in place of the last two, and the
- * destination LID in place of the immediate. Its data is the packet's headers,
- * the payload, and four inline bytes that stand for the invariant CRC.
- */
-#define IH_MLX_VL15	       (1U << 17)
-#define IH_MLX_KEEP_SOURCE_LID (1U << 16)
-#define IH_MLX_RATE	       MFHCA_BITS(14, 12)
-#define IH_MLX_SL	       MFHCA_BITS(11, 8)
-#define IH_MLX_DLID	       MFHCA_BITS(31, 16)
-#define IH_MLX_ICRC_SIZE       4
-
 #define IH_MIN_WQE_SHIFT 6
+
+/* Tavor reads a datagram's address vector from a region. */
+struct tavor_datagram_seg {
+	__be32 reserved0;
+	__be32 av_key;
+	__be64 av_address;
+	__be32 reserved1[4];
+	__be32 qpn;
+	__be32 qkey;
+	__be32 reserved2[2];
+};
+MFHCA_ASSERT_SIZE(tavor_datagram_seg, 48);
 
 struct ih_cqe {
 	__be32 qpn;
@@ -59,6 +59,7 @@ struct ih_cqe {
 		struct {
 			__u8 syndrome;
 			__u8 vendor_syndrome;
+			/* Tavor: the doorbell links that the error passes. */
 			__be16 doorbell_count;
 		};
 	};
@@ -96,8 +97,36 @@ enum ih_cqe_opcode {
 };
 
 /* Doorbells are two big-endian words, written to a UAR page in one store. */
-#define IH_UAR_SEND 0x10
-#define IH_UAR_CQ   0x20
+#define IH_UAR_SEND	  0x10
+#define TAVOR_UAR_RECEIVE 0x18
+#define IH_UAR_CQ	  0x20
+
+/* First word. */
+#define TAVOR_SEND_DB_OFFSET MFHCA_BITS(31, 6) /* of the first WQE, in place \
+						*/
+#define TAVOR_SEND_DB_FENCE  (1U << 5)
+#define TAVOR_SEND_DB_OPCODE MFHCA_BITS(4, 0)
+/* Second word. */
+#define TAVOR_SEND_DB_QPN   MFHCA_BITS(31, 8)
+#define TAVOR_SEND_DB_UNITS MFHCA_BITS(5, 0)
+
+/* First word. */
+#define TAVOR_RECEIVE_DB_OFFSET MFHCA_BITS(31, 6) /* likewise */
+#define TAVOR_RECEIVE_DB_UNITS	MFHCA_BITS(5, 0) /* zero for an SRQ */
+/* Second word. */
+#define TAVOR_RECEIVE_DB_NUMBER MFHCA_BITS(31, 8)
+#define TAVOR_RECEIVE_DB_COUNT	MFHCA_BITS(7, 0) /* zero means the most */
+#define TAVOR_RECEIVE_DB_MOST	256
+
+/* First word. */
+#define TAVOR_CQ_DB_COMMAND MFHCA_BITS(27, 24)
+#define TAVOR_CQ_DB_CQN	    MFHCA_BITS(23, 0)
+
+enum tavor_cq_command {
+	TAVOR_CQ_CONSUME = 1, /* second word: how many, minus one */
+	TAVOR_CQ_ARM_ANY = 2, /* second word of these two: all ones */
+	TAVOR_CQ_ARM_SOLICITED = 3,
+};
 
 /* First word. */
 #define ARBEL_SEND_DB_COUNT   MFHCA_BITS(31, 24)

@@ -6,6 +6,7 @@
 #include <mfhca/hw/field.h>
 
 enum mfhca_wqe_opcode {
+	MFHCA_WQE_SEND_INVALIDATE = 0x01, /* ConnectX */
 	MFHCA_WQE_WRITE = 0x08,
 	MFHCA_WQE_WRITE_IMM = 0x09,
 	MFHCA_WQE_SEND = 0x0a,
@@ -13,6 +14,10 @@ enum mfhca_wqe_opcode {
 	MFHCA_WQE_READ = 0x10,
 	MFHCA_WQE_COMPARE_SWAP = 0x11,
 	MFHCA_WQE_FETCH_ADD = 0x12,
+	/* These are ConnectX's, and send nothing. */
+	MFHCA_WQE_BIND = 0x18,
+	MFHCA_WQE_FAST_REGISTER = 0x19,
+	MFHCA_WQE_INVALIDATE = 0x1b,
 };
 
 /* WQE sizes count units of this many bytes. */
@@ -70,6 +75,19 @@ struct mfhca_datagram_seg {
 	__be32 reserved[2];
 };
 MFHCA_ASSERT_SIZE(mfhca_datagram_seg, 48);
+
+/*
+ * A send on the MLX transport has these flags beside the one that asks for a
+ * completion, and the destination LID in place of the immediate. Its data is
+ * the packet's headers (one gather entry, or inline on ConnectX), the payload,
+ * and four inline bytes that stand for the invariant CRC.
+ */
+#define MFHCA_MLX_VL15		  (1U << 17)
+#define MFHCA_MLX_KEEP_SOURCE_LID (1U << 16)
+#define MFHCA_MLX_RATE		  MFHCA_BITS(14, 12)
+#define MFHCA_MLX_SL		  MFHCA_BITS(11, 8)
+#define MFHCA_MLX_DLID		  MFHCA_BITS(31, 16)
+#define MFHCA_MLX_ICRC_SIZE	  4
 
 /* Every UD receive starts with room for a global route header. */
 #define MFHCA_GRH_SIZE 40
