@@ -39,30 +39,31 @@ static void copy_out(struct card *card, struct card_command *command,
 static __u64 mpt_address(const struct card *card, __u32 index)
 {
 	return card->firmware->layout.regions +
-	       (__u64)index * sizeof(struct ih_mpt);
+	       (__u64)index * sizeof(struct mfhca_mpt);
 }
 
 int arbel_sw2hw_mpt(struct card *card, struct card_command *command)
 {
-	const struct ih_mpt *mpt = command->in;
+	const struct mfhca_mpt *mpt = command->in;
 	__u32 index = command->in_modifier;
 	const struct card_region fields = {
-		.key = mfhca_index_to_key(MFHCA_GET(mpt, IH_MPT_INDEX)),
-		.pd = MFHCA_GET(mpt, IH_MPT_PD),
-		.access = MFHCA_GET(mpt, IH_MPT_ACCESS),
+		.key = mfhca_index_to_key(MFHCA_GET(mpt, MFHCA_MPT_INDEX)),
+		.pd = MFHCA_GET(mpt, MFHCA_MPT_PD),
+		.access = MFHCA_GET(mpt, MFHCA_MPT_ACCESS),
 		.page_shift =
 			MFHCA_GET(mpt, IH_MPT_LOG_PAGES) + MFHCA_PAGE_SHIFT,
-		.contiguous = MFHCA_GET(mpt, IH_MPT_PHYSICAL),
-		.start = MFHCA_GET64(mpt, IH_MPT_START),
-		.length = MFHCA_GET64(mpt, IH_MPT_LENGTH),
-		.mtt = MFHCA_GET64(mpt, IH_MPT_MTT_ADDRESS),
+		.contiguous = MFHCA_GET(mpt, MFHCA_MPT_PHYSICAL),
+		.start = MFHCA_GET64(mpt, MFHCA_MPT_START),
+		.length = MFHCA_GET64(mpt, MFHCA_MPT_LENGTH),
+		.mtt = MFHCA_GET64(mpt, MFHCA_MPT_MTT_ADDRESS),
 	};
-	struct ih_mpt *stored;
+	struct mfhca_mpt *stored;
 	int status;
 
-	if (index != (MFHCA_GET(mpt, IH_MPT_INDEX) & card->state->region_mask))
+	if (index !=
+	    (MFHCA_GET(mpt, MFHCA_MPT_INDEX) & card->state->region_mask))
 		return MFHCA_STATUS_BAD_INDEX;
-	if (!MFHCA_GET(mpt, IH_MPT_REGION))
+	if (!MFHCA_GET(mpt, MFHCA_MPT_REGION))
 		return MFHCA_STATUS_BAD_PARAM;
 	stored = icm_require(card, mpt_address(card, index), sizeof(*stored),
 			     "an MPT entry");
@@ -73,7 +74,7 @@ int arbel_sw2hw_mpt(struct card *card, struct card_command *command)
 		return status;
 
 	*stored = *mpt;
-	MFHCA_SET(stored, IH_MPT_STATUS, 0);
+	MFHCA_SET(stored, MFHCA_MPT_STATUS, 0);
 	icm_count_holders(card, mpt_address(card, index), sizeof(*stored), 1);
 	return MFHCA_STATUS_OK;
 }
@@ -82,7 +83,7 @@ int arbel_hw2sw_mpt(struct card *card, struct card_command *command)
 {
 	__u32 index = command->in_modifier;
 	struct card_region *region;
-	struct ih_mpt *stored;
+	struct mfhca_mpt *stored;
 
 	if (index > card->state->region_mask)
 		return MFHCA_STATUS_BAD_INDEX;
@@ -96,7 +97,7 @@ int arbel_hw2sw_mpt(struct card *card, struct card_command *command)
 	stored = icm_require(card, mpt_address(card, index), sizeof(*stored),
 			     "an MPT entry");
 	if (stored) {
-		MFHCA_SET(stored, IH_MPT_STATUS, IH_MPT_HOST_OWNS);
+		MFHCA_SET(stored, MFHCA_MPT_STATUS, MFHCA_MPT_HOST_OWNS);
 		memcpy(command->out, stored, sizeof(*stored));
 	}
 	return MFHCA_STATUS_OK;
@@ -117,15 +118,15 @@ static bool store_context(struct card *card, struct card_holds *holds,
 static __u64 eqc_address(const struct card *card, __u32 number)
 {
 	return card->firmware->layout.eqs +
-	       (__u64)number * sizeof(struct ih_eqc);
+	       (__u64)number * sizeof(struct mfhca_eqc);
 }
 
 int arbel_sw2hw_eq(struct card *card, struct card_command *command)
 {
-	const struct ih_eqc *context = command->in;
-	__u32 interrupt = MFHCA_GET(context, IH_EQC_INTERRUPT);
+	const struct mfhca_eqc *context = command->in;
+	__u32 interrupt = MFHCA_GET(context, MFHCA_EQC_INTERRUPT);
 	struct card_ring ring = {
-		.log_size = MFHCA_GET(context, IH_EQC_LOG_SIZE),
+		.log_size = MFHCA_GET(context, MFHCA_EQC_LOG_SIZE),
 		.log_stride = LOG_ENTRY_SIZE,
 	};
 	struct card_eq *eq;
@@ -145,7 +146,7 @@ int arbel_sw2hw_eq(struct card *card, struct card_command *command)
 		return MFHCA_STATUS_BAD_PARAM;
 
 	*eq = (struct card_eq){
-		.armed = MFHCA_GET(context, IH_EQC_ARMED),
+		.armed = MFHCA_GET(context, MFHCA_EQC_ARMED),
 		.vector = interrupt == ARBEL_INTA_PIN ?
 				  CARD_INTX :
 				  interrupt - IH_EQ_MSIX_BASE,
@@ -170,7 +171,7 @@ int arbel_hw2sw_eq(struct card *card, struct card_command *command)
 	if (!eq->live)
 		return MFHCA_STATUS_BAD_RES_STATE;
 	copy_out(card, command, eqc_address(card, command->in_modifier),
-		 sizeof(struct ih_eqc));
+		 sizeof(struct mfhca_eqc));
 	icm_release(card, &eq->holds);
 	eq->live = false;
 	card->firmware->objects--;
@@ -180,13 +181,13 @@ int arbel_hw2sw_eq(struct card *card, struct card_command *command)
 static __u64 cqc_address(const struct card *card, const struct card_cq *cq)
 {
 	return card->firmware->layout.cqs +
-	       (cq - card->state->cqs) * sizeof(struct ih_cqc);
+	       (cq - card->state->cqs) * sizeof(struct mfhca_cqc);
 }
 
 static bool place_cq_ring(struct card *card, struct card_ring *ring, __u32 pd,
-			  const struct ih_cqc *context)
+			  const struct mfhca_cqc *context)
 {
-	ring->log_size = MFHCA_GET(context, IH_CQC_LOG_SIZE);
+	ring->log_size = MFHCA_GET(context, MFHCA_CQC_LOG_SIZE);
 	ring->log_stride = LOG_ENTRY_SIZE;
 	return ring->log_size <= ARBEL_LOG_CQES &&
 	       ring_place(card, ring, pd, MFHCA_GET(context, IH_CQC_LKEY),
@@ -197,14 +198,14 @@ static bool place_cq_ring(struct card *card, struct card_ring *ring, __u32 pd,
 
 int arbel_sw2hw_cq(struct card *card, struct card_command *command)
 {
-	const struct ih_cqc *context = command->in;
+	const struct mfhca_cqc *context = command->in;
 	struct card_cq *cq = card_cq(card, command->in_modifier);
 
 	if (cq->live)
 		return MFHCA_STATUS_BAD_RES_STATE;
 	cq->number = MFHCA_GET(context, IH_CQC_NUMBER);
-	cq->eq = MFHCA_GET(context, IH_CQC_EQ);
-	cq->uar = MFHCA_GET(context, IH_CQC_UAR);
+	cq->eq = MFHCA_GET(context, MFHCA_CQC_EQ);
+	cq->uar = MFHCA_GET(context, MFHCA_CQC_UAR);
 	cq->pd = MFHCA_GET(context, IH_CQC_PD);
 	cq->ring.record_tag =
 		arbel_record_tag(ARBEL_RECORD_CQ_CONSUMER, cq->number);
@@ -234,15 +235,16 @@ int arbel_hw2sw_cq(struct card *card, struct card_command *command)
 
 	if (!cq)
 		return MFHCA_STATUS_BAD_RES_STATE;
-	copy_out(card, command, cqc_address(card, cq), sizeof(struct ih_cqc));
+	copy_out(card, command, cqc_address(card, cq),
+		 sizeof(struct mfhca_cqc));
 	return cq_close(card, cq);
 }
 
 int arbel_resize_cq(struct card *card, struct card_command *command)
 {
 	struct card_cq *cq = live_cq(card, command->in_modifier);
-	const struct ih_cqc *wanted = command->in;
-	struct ih_cqc *stored;
+	const struct mfhca_cqc *wanted = command->in;
+	struct mfhca_cqc *stored;
 	struct card_ring ring;
 	int status;
 
@@ -262,7 +264,7 @@ int arbel_resize_cq(struct card *card, struct card_command *command)
 	if (status == MFHCA_STATUS_OK) {
 		MFHCA_SET64(stored, IH_CQC_START,
 			    MFHCA_GET64(wanted, IH_CQC_START));
-		MFHCA_COPY(stored, wanted, IH_CQC_LOG_SIZE);
+		MFHCA_COPY(stored, wanted, MFHCA_CQC_LOG_SIZE);
 		MFHCA_COPY(stored, wanted, IH_CQC_LKEY);
 	}
 	return status;

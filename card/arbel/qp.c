@@ -36,26 +36,28 @@ static const struct transition transitions[] = {
 	{ MFHCA_CMD_SQD2RTS_QP, MFHCA_QP_SQD, MFHCA_QP_RTS, 0 },
 };
 
-#define PATH(context, which) ((struct ih_path *)MFHCA_WORD(context, which))
+#define PATH(context, which) \
+	((struct mfhca_qp_path *)MFHCA_WORD(context, which))
 
-static void merge_path(struct ih_path *to, const struct ih_path *from,
-		       __u32 options)
+static void merge_path(struct mfhca_qp_path *to,
+		       const struct mfhca_qp_path *from, __u32 options)
 {
-	struct ih_path old = *to;
+	struct mfhca_qp_path old = *to;
 
 	/* The address fills the path, but for the fields with their own bit. */
 	if (options & MFHCA_OPT_PATH)
 		*to = *from;
 	MFHCA_COPY(to, options & MFHCA_OPT_PORT ? from : &old, IH_PATH_PORT);
 	MFHCA_COPY(to, options & MFHCA_OPT_PKEY_INDEX ? from : &old,
-		   IH_PATH_PKEY_INDEX);
+		   MFHCA_PATH_PKEY_INDEX);
 	MFHCA_COPY(to, options & MFHCA_OPT_RNR_RETRIES ? from : &old,
 		   IH_PATH_RNR_RETRIES);
 	MFHCA_COPY(to, options & MFHCA_OPT_ACK_TIMEOUT ? from : &old,
-		   IH_PATH_ACK_TIMEOUT);
+		   MFHCA_PATH_ACK_TIMEOUT);
 }
 
-static void merge(struct ih_qpc *to, const struct ih_qpc *from, __u32 options)
+static void merge(struct mfhca_qpc *to, const struct mfhca_qpc *from,
+		  __u32 options)
 {
 	__u32 alternate =
 		options & MFHCA_OPT_ALT_RNR_RETRIES ? MFHCA_OPT_RNR_RETRIES : 0;
@@ -67,34 +69,34 @@ static void merge(struct ih_qpc *to, const struct ih_qpc *from, __u32 options)
 		   alternate);
 
 	if (options & TAKES_CONNECTION) {
-		MFHCA_COPY(to, from, IH_QPC_MTU);
-		MFHCA_COPY(to, from, IH_QPC_LOG_MAX_MESSAGE);
-		MFHCA_COPY(to, from, IH_QPC_REMOTE_QPN);
-		MFHCA_COPY(to, from, IH_QPC_RECEIVE_PSN);
+		MFHCA_COPY(to, from, MFHCA_QPC_MTU);
+		MFHCA_COPY(to, from, MFHCA_QPC_LOG_MAX_MESSAGE);
+		MFHCA_COPY(to, from, MFHCA_QPC_REMOTE_QPN);
+		MFHCA_COPY(to, from, MFHCA_QPC_RECEIVE_PSN);
 	}
 	if (options & TAKES_SEND_PSN)
-		MFHCA_COPY(to, from, IH_QPC_SEND_PSN);
+		MFHCA_COPY(to, from, MFHCA_QPC_SEND_PSN);
 	if (options & MFHCA_OPT_READS_SENT) {
-		MFHCA_COPY(to, from, IH_QPC_LOG_READS_SENT);
+		MFHCA_COPY(to, from, MFHCA_QPC_LOG_READS_SENT);
 		MFHCA_COPY(to, from, IH_QPC_MAY_READ);
 		MFHCA_COPY(to, from, IH_QPC_MAY_ATOMIC);
 	}
 	if (options & MFHCA_OPT_READS_SERVED)
-		MFHCA_COPY(to, from, IH_QPC_LOG_READS_SERVED);
+		MFHCA_COPY(to, from, MFHCA_QPC_LOG_READS_SERVED);
 	if (options & MFHCA_OPT_REMOTE_READ)
-		MFHCA_COPY(to, from, IH_QPC_REMOTE_READ);
+		MFHCA_COPY(to, from, MFHCA_QPC_REMOTE_READ);
 	if (options & MFHCA_OPT_REMOTE_WRITE)
-		MFHCA_COPY(to, from, IH_QPC_REMOTE_WRITE);
+		MFHCA_COPY(to, from, MFHCA_QPC_REMOTE_WRITE);
 	if (options & MFHCA_OPT_REMOTE_ATOMIC)
-		MFHCA_COPY(to, from, IH_QPC_REMOTE_ATOMIC);
+		MFHCA_COPY(to, from, MFHCA_QPC_REMOTE_ATOMIC);
 	if (options & MFHCA_OPT_QKEY)
-		MFHCA_COPY(to, from, IH_QPC_QKEY);
+		MFHCA_COPY(to, from, MFHCA_QPC_QKEY);
 	if (options & MFHCA_OPT_RNR_TIMER)
-		MFHCA_COPY(to, from, IH_QPC_RNR_TIMER);
+		MFHCA_COPY(to, from, MFHCA_QPC_RNR_TIMER);
 	if (options & MFHCA_OPT_RETRIES)
-		MFHCA_COPY(to, from, IH_QPC_RETRIES);
+		MFHCA_COPY(to, from, MFHCA_QPC_RETRIES);
 	if (options & MFHCA_OPT_MIGRATION)
-		MFHCA_COPY(to, from, IH_QPC_MIGRATION);
+		MFHCA_COPY(to, from, MFHCA_QPC_MIGRATION);
 	if (options & MFHCA_OPT_SCHEDULE)
 		MFHCA_COPY(to, from, ARBEL_QPC_SCHEDULE);
 }
@@ -107,39 +109,39 @@ static __u8 rights(bool read, bool write, bool atomic)
 }
 
 /* Decodes what transitions can change. Returns false if a value is bad. */
-static bool decode_attributes(const struct ih_qpc *context,
+static bool decode_attributes(const struct mfhca_qpc *context,
 			      enum mfhca_qp_state state,
 			      struct card_qp_config *config)
 {
-	const struct ih_path *path = PATH(context, IH_QPC_PATH);
+	const struct mfhca_qp_path *path = PATH(context, IH_QPC_PATH);
 	struct card_address *address = &config->path;
-	__u32 mtu = MFHCA_GET(context, IH_QPC_MTU);
+	__u32 mtu = MFHCA_GET(context, MFHCA_QPC_MTU);
 
-	config->remote_qpn = MFHCA_GET(context, IH_QPC_REMOTE_QPN);
-	config->qkey = MFHCA_GET(context, IH_QPC_QKEY);
+	config->remote_qpn = MFHCA_GET(context, MFHCA_QPC_REMOTE_QPN);
+	config->qkey = MFHCA_GET(context, MFHCA_QPC_QKEY);
 	config->log_mtu = mtu + LOG_MTU_OF_CODE_0;
-	config->log_max_message = MFHCA_GET(context, IH_QPC_LOG_MAX_MESSAGE);
+	config->log_max_message = MFHCA_GET(context, MFHCA_QPC_LOG_MAX_MESSAGE);
 	config->may_request = rights(MFHCA_GET(context, IH_QPC_MAY_READ),
 				     MFHCA_GET(context, IH_QPC_MAY_WRITE),
 				     MFHCA_GET(context, IH_QPC_MAY_ATOMIC));
-	config->may_serve = rights(MFHCA_GET(context, IH_QPC_REMOTE_READ),
-				   MFHCA_GET(context, IH_QPC_REMOTE_WRITE),
-				   MFHCA_GET(context, IH_QPC_REMOTE_ATOMIC));
-	config->retries = MFHCA_GET(context, IH_QPC_RETRIES);
-	config->rnr_timer = MFHCA_GET(context, IH_QPC_RNR_TIMER);
-	config->pkey_index = MFHCA_GET(path, IH_PATH_PKEY_INDEX);
-	config->ack_timeout = MFHCA_GET(path, IH_PATH_ACK_TIMEOUT);
+	config->may_serve = rights(MFHCA_GET(context, MFHCA_QPC_REMOTE_READ),
+				   MFHCA_GET(context, MFHCA_QPC_REMOTE_WRITE),
+				   MFHCA_GET(context, MFHCA_QPC_REMOTE_ATOMIC));
+	config->retries = MFHCA_GET(context, MFHCA_QPC_RETRIES);
+	config->rnr_timer = MFHCA_GET(context, MFHCA_QPC_RNR_TIMER);
+	config->pkey_index = MFHCA_GET(path, MFHCA_PATH_PKEY_INDEX);
+	config->ack_timeout = MFHCA_GET(path, MFHCA_PATH_ACK_TIMEOUT);
 	config->rnr_retries = MFHCA_GET(path, IH_PATH_RNR_RETRIES);
 
-	address->dlid = MFHCA_GET(path, IH_PATH_DLID);
+	address->dlid = MFHCA_GET(path, MFHCA_PATH_DLID);
 	address->port = MFHCA_GET(path, IH_PATH_PORT);
 	address->sl = MFHCA_GET(path, IH_PATH_SL);
-	address->global = MFHCA_GET(path, IH_PATH_GLOBAL);
-	address->gid_index = MFHCA_GET(path, IH_PATH_GID_INDEX);
-	address->hop_limit = MFHCA_GET(path, IH_PATH_HOP_LIMIT);
-	address->traffic_class = MFHCA_GET(path, IH_PATH_TRAFFIC_CLASS);
-	address->flow_label = MFHCA_GET(path, IH_PATH_FLOW_LABEL);
-	memcpy(address->dgid, MFHCA_AT(path, IH_PATH_DGID),
+	address->global = MFHCA_GET(path, MFHCA_PATH_GLOBAL);
+	address->gid_index = MFHCA_GET(path, MFHCA_PATH_GID_INDEX);
+	address->hop_limit = MFHCA_GET(path, MFHCA_PATH_HOP_LIMIT);
+	address->traffic_class = MFHCA_GET(path, MFHCA_PATH_TRAFFIC_CLASS);
+	address->flow_label = MFHCA_GET(path, MFHCA_PATH_FLOW_LABEL);
+	memcpy(address->dgid, MFHCA_AT(path, MFHCA_PATH_DGID),
 	       sizeof(address->dgid));
 
 	return address->port >= 1 && address->port <= CARD_PORTS &&
@@ -148,7 +150,7 @@ static bool decode_attributes(const struct ih_qpc *context,
 	       (state == MFHCA_QP_INIT || (mtu >= 1 && mtu <= CARD_MTU_CODE));
 }
 
-static bool place_queue(struct card *card, const struct ih_qpc *context,
+static bool place_queue(struct card *card, const struct mfhca_qpc *context,
 			struct card_ring *ring, __u32 start)
 {
 	return ring->log_size <= ARBEL_LOG_WQES &&
@@ -172,26 +174,26 @@ static bool suits_number(const struct card *card,
 }
 
 /* Decodes what RST2INIT fixes for the QP's life. */
-static bool decode_resources(struct card *card, const struct ih_qpc *context,
+static bool decode_resources(struct card *card, const struct mfhca_qpc *context,
 			     struct card_qp_config *config)
 {
-	config->number = MFHCA_GET(context, IH_QPC_NUMBER);
-	config->transport = MFHCA_GET(context, IH_QPC_TRANSPORT);
+	config->number = MFHCA_GET(context, MFHCA_QPC_NUMBER);
+	config->transport = MFHCA_GET(context, MFHCA_QPC_TRANSPORT);
 	config->pd = MFHCA_GET(context, IH_QPC_PD);
-	config->uar = MFHCA_GET(context, IH_QPC_UAR);
-	config->send_cq = MFHCA_GET(context, IH_QPC_SEND_CQ);
-	config->receive_cq = MFHCA_GET(context, IH_QPC_RECEIVE_CQ);
-	config->has_srq = MFHCA_GET(context, IH_QPC_HAS_SRQ);
-	config->srq = MFHCA_GET(context, IH_QPC_SRQ);
+	config->uar = MFHCA_GET(context, MFHCA_QPC_UAR);
+	config->send_cq = MFHCA_GET(context, MFHCA_QPC_SEND_CQ);
+	config->receive_cq = MFHCA_GET(context, MFHCA_QPC_RECEIVE_CQ);
+	config->has_srq = MFHCA_GET(context, MFHCA_QPC_HAS_SRQ);
+	config->srq = MFHCA_GET(context, MFHCA_QPC_SRQ);
 	config->signal_all = MFHCA_GET(context, IH_QPC_SIGNAL_SENDS);
-	config->sq.log_size = MFHCA_GET(context, ARBEL_QPC_LOG_SQ_SIZE);
+	config->sq.log_size = MFHCA_GET(context, MFHCA_QPC_LOG_SQ_SIZE);
 	config->sq.log_stride =
-		MFHCA_GET(context, ARBEL_QPC_LOG_SQ_UNITS) + ARBEL_LOG_WQE_UNIT;
+		MFHCA_GET(context, MFHCA_QPC_LOG_SQ_UNITS) + ARBEL_LOG_WQE_UNIT;
 	config->sq.record_tag =
 		arbel_record_tag(ARBEL_RECORD_SEND, config->number);
-	config->rq.log_size = MFHCA_GET(context, ARBEL_QPC_LOG_RQ_SIZE);
+	config->rq.log_size = MFHCA_GET(context, MFHCA_QPC_LOG_RQ_SIZE);
 	config->rq.log_stride =
-		MFHCA_GET(context, ARBEL_QPC_LOG_RQ_UNITS) + ARBEL_LOG_WQE_UNIT;
+		MFHCA_GET(context, MFHCA_QPC_LOG_RQ_UNITS) + ARBEL_LOG_WQE_UNIT;
 	config->rq.record_tag =
 		arbel_record_tag(ARBEL_RECORD_RECEIVE, config->number);
 
@@ -211,18 +213,18 @@ static bool decode_resources(struct card *card, const struct ih_qpc *context,
 static __u64 qpc_address(const struct card *card, const struct card_qp *qp)
 {
 	return card->firmware->layout.qps +
-	       qp_index(card, qp) * sizeof(struct ih_qpc);
+	       qp_index(card, qp) * sizeof(struct mfhca_qpc);
 }
 
-static struct ih_qpc *stored_context(struct card *card,
-				     const struct card_qp *qp)
+static struct mfhca_qpc *stored_context(struct card *card,
+					const struct card_qp *qp)
 {
-	return icm_require(card, qpc_address(card, qp), sizeof(struct ih_qpc),
-			   "a QP context");
+	return icm_require(card, qpc_address(card, qp),
+			   sizeof(struct mfhca_qpc), "a QP context");
 }
 
 static bool hold_icm(struct card *card, struct card_qp *qp,
-		     const struct ih_qpc *context,
+		     const struct mfhca_qpc *context,
 		     struct card_qp_config *config)
 {
 	const struct card_layout *layout = &card->firmware->layout;
@@ -236,7 +238,7 @@ static bool hold_icm(struct card *card, struct card_qp *qp,
 		     "a QP context") &&
 	    icm_hold(card, holds, extension, ARBEL_EXTENDED_QPC_SIZE,
 		     "an extended QP context") &&
-	    icm_hold(card, holds, reads, IH_RDB_SIZE, "a QP's READ state") &&
+	    icm_hold(card, holds, reads, MFHCA_RDB_SIZE, "a QP's READ state") &&
 	    arbel_hold_record(card, holds, config->uar,
 			      MFHCA_GET(context, ARBEL_QPC_SEND_RECORD),
 			      &config->sq.record) &&
@@ -254,14 +256,14 @@ static int transit(struct card *card, struct card_qp *qp,
 		   const struct transition *transition,
 		   const struct card_command *command)
 {
-	const struct ih_qp_mailbox *mailbox = command->in;
+	const struct mfhca_qp_mailbox *mailbox = command->in;
 	__u32 options = (mfhca_from_be32(mailbox->options) &
 			 ~(TAKES_CONNECTION | TAKES_SEND_PSN)) |
 			transition->takes;
 	bool opens = transition->from == MFHCA_QP_RESET;
-	struct ih_qpc *stored = stored_context(card, qp);
+	struct mfhca_qpc *stored = stored_context(card, qp);
 	struct card_qp_config config = qp->config;
-	struct ih_qpc context;
+	struct mfhca_qpc context;
 
 	if (qp_state(qp) != transition->from)
 		return MFHCA_STATUS_BAD_QP_STATE;
@@ -281,9 +283,9 @@ static int transit(struct card *card, struct card_qp *qp,
 	if (opens)
 		qp_open(card, qp);
 	if (options & TAKES_CONNECTION)
-		qp->responder.psn = MFHCA_GET(&context, IH_QPC_RECEIVE_PSN);
+		qp->responder.psn = MFHCA_GET(&context, MFHCA_QPC_RECEIVE_PSN);
 	if (options & TAKES_SEND_PSN)
-		qp->requester.psn = MFHCA_GET(&context, IH_QPC_SEND_PSN);
+		qp->requester.psn = MFHCA_GET(&context, MFHCA_QPC_SEND_PSN);
 
 	if (transition->opcode == MFHCA_CMD_RTS2SQD_QP)
 		qp_drain(card, qp,
@@ -352,10 +354,10 @@ int arbel_fail_qp(struct card *card, struct card_command *command)
 /* A QP in reset has no context, and reads as zeros. */
 int arbel_query_qp(struct card *card, struct card_command *command)
 {
-	struct ih_qpc *context =
-		&((struct ih_qp_mailbox *)command->out)->context;
+	struct mfhca_qpc *context =
+		&((struct mfhca_qp_mailbox *)command->out)->context;
 	struct card_qp *qp = live_qp(card, command);
-	struct ih_qpc *stored;
+	struct mfhca_qpc *stored;
 
 	if (!qp)
 		return MFHCA_STATUS_OK;
@@ -363,9 +365,9 @@ int arbel_query_qp(struct card *card, struct card_command *command)
 	if (!stored)
 		return MFHCA_STATUS_INTERNAL;
 	*context = *stored;
-	MFHCA_SET(context, IH_QPC_STATE, qp_state(qp));
-	MFHCA_SET(context, IH_QPC_SEND_PSN, qp->requester.psn);
-	MFHCA_SET(context, IH_QPC_RECEIVE_PSN, qp->responder.psn);
+	MFHCA_SET(context, MFHCA_QPC_STATE, qp_state(qp));
+	MFHCA_SET(context, MFHCA_QPC_SEND_PSN, qp->requester.psn);
+	MFHCA_SET(context, MFHCA_QPC_RECEIVE_PSN, qp->responder.psn);
 	return MFHCA_STATUS_OK;
 }
 

@@ -12,22 +12,22 @@ static void ih_encode_mr(const struct mfhca_dev *dev, const struct mfhca_mr *mr,
 {
 	const struct mfhca_table_layout *mtts =
 		&dev->limits.resources[MFHCA_MTT];
-	struct ih_mpt *mpt = context;
+	struct mfhca_mpt *mpt = context;
 
-	MFHCA_SET(mpt, IH_MPT_STATUS, IH_MPT_HOST_OWNS);
-	MFHCA_SET(mpt, IH_MPT_MEMORY_IO, 1);
-	MFHCA_SET(mpt, IH_MPT_REGION, 1);
-	MFHCA_SET(mpt, IH_MPT_ACCESS, mr->access);
+	MFHCA_SET(mpt, MFHCA_MPT_STATUS, MFHCA_MPT_HOST_OWNS);
+	MFHCA_SET(mpt, MFHCA_MPT_MEMORY_IO, 1);
+	MFHCA_SET(mpt, MFHCA_MPT_REGION, 1);
+	MFHCA_SET(mpt, MFHCA_MPT_ACCESS, mr->access);
 	MFHCA_SET(mpt, IH_MPT_LOG_PAGES, mr->page_shift - MFHCA_PAGE_SHIFT);
-	MFHCA_SET(mpt, IH_MPT_INDEX, mr->object.number);
-	MFHCA_SET(mpt, IH_MPT_PD, mr->pdn);
-	MFHCA_SET64(mpt, IH_MPT_START, mr->ib.iova);
-	MFHCA_SET64(mpt, IH_MPT_LENGTH, mr->ib.length);
+	MFHCA_SET(mpt, MFHCA_MPT_INDEX, mr->object.number);
+	MFHCA_SET(mpt, MFHCA_MPT_PD, mr->pdn);
+	MFHCA_SET64(mpt, MFHCA_MPT_START, mr->ib.iova);
+	MFHCA_SET64(mpt, MFHCA_MPT_LENGTH, mr->ib.length);
 	if (mr->mtt.segments)
-		MFHCA_SET64(mpt, IH_MPT_MTT_ADDRESS,
+		MFHCA_SET64(mpt, MFHCA_MPT_MTT_ADDRESS,
 			    mtts->base + (u64)mr->mtt.first * mtts->entry_size);
 	else
-		MFHCA_SET(mpt, IH_MPT_PHYSICAL, 1);
+		MFHCA_SET(mpt, MFHCA_MPT_PHYSICAL, 1);
 }
 
 static void ih_prepare_eq(struct mfhca_eq *eq)
@@ -40,14 +40,14 @@ static void ih_prepare_eq(struct mfhca_eq *eq)
 
 static void arbel_encode_eq(const struct mfhca_eq *eq, void *context)
 {
-	struct ih_eqc *eqc = context;
+	struct mfhca_eqc *eqc = context;
 
 	MFHCA_SET(eqc, IH_EQC_DEVICE_OWNS, 1);
 	MFHCA_SET(eqc, IH_EQC_TRANSLATED, 1);
-	MFHCA_SET(eqc, ARBEL_EQC_NATIVE, 1);
-	MFHCA_SET(eqc, IH_EQC_ARMED, 1);
-	MFHCA_SET(eqc, IH_EQC_LOG_SIZE, ilog2(eq->entries));
-	MFHCA_SET(eqc, IH_EQC_INTERRUPT,
+	MFHCA_SET(eqc, MFHCA_EQC_NATIVE, 1);
+	MFHCA_SET(eqc, MFHCA_EQC_ARMED, 1);
+	MFHCA_SET(eqc, MFHCA_EQC_LOG_SIZE, ilog2(eq->entries));
+	MFHCA_SET(eqc, MFHCA_EQC_INTERRUPT,
 		  eq->dev->uses_intx ? eq->dev->identity.intx_pin :
 				       IH_EQ_MSIX_BASE + eq->role);
 	MFHCA_SET(eqc, ARBEL_EQC_PD, eq->ring.mr->pdn);
@@ -106,9 +106,9 @@ static void ih_prepare_cq(struct mfhca_cq *cq)
 static void ih_encode_resize(const struct mfhca_ring *ring, u32 entries,
 			     void *context)
 {
-	struct ih_cqc *cqc = context;
+	struct mfhca_cqc *cqc = context;
 
-	MFHCA_SET(cqc, IH_CQC_LOG_SIZE, ilog2(entries));
+	MFHCA_SET(cqc, MFHCA_CQC_LOG_SIZE, ilog2(entries));
 	MFHCA_SET(cqc, IH_CQC_LKEY, ring->mr->ib.lkey);
 }
 
@@ -116,14 +116,14 @@ static void arbel_encode_cq(const struct mfhca_dev *dev,
 			    const struct mfhca_cq *cq, void *context)
 {
 	const struct mfhca_queue *queue = &cq->queue;
-	struct ih_cqc *cqc = context;
+	struct mfhca_cqc *cqc = context;
 
 	ih_encode_resize(&queue->ring, cq->ib.cqe + 1, cqc);
 	MFHCA_SET(cqc, IH_CQC_TRANSLATED, 1);
 	MFHCA_SET(cqc, IH_CQC_NUMBER, queue->object.number);
-	MFHCA_SET(cqc, IH_CQC_UAR, queue->uar->index);
+	MFHCA_SET(cqc, MFHCA_CQC_UAR, queue->uar->index);
 	MFHCA_SET(cqc, IH_CQC_PD, mfhca_queue_pdn(queue));
-	MFHCA_SET(cqc, IH_CQC_EQ, dev->eqs[MFHCA_EQ_COMPLETION].number);
+	MFHCA_SET(cqc, MFHCA_CQC_EQ, dev->eqs[MFHCA_EQ_COMPLETION].number);
 	MFHCA_SET(cqc, IH_CQC_ERROR_EQ, dev->eqs[MFHCA_EQ_ASYNC].number);
 	MFHCA_SET(cqc, ARBEL_CQC_CONSUMER_RECORD,
 		  queue->records[MFHCA_CQ_CONSUMER_RECORD].index);

@@ -22,13 +22,13 @@ void mfhca_arbel_decode_qp(const struct mfhca_dev *dev,
 			   struct ib_qp_attr *attr);
 
 /* arbel_path.c */
-struct ih_path;
+struct mfhca_qp_path;
 
 void mfhca_arbel_encode_path(const struct mfhca_dev *dev, u32 port,
 			     const struct rdma_ah_attr *attr,
-			     struct ih_path *path);
+			     struct mfhca_qp_path *path);
 void mfhca_arbel_decode_path(const struct mfhca_dev *dev, u32 port,
-			     const struct ih_path *path,
+			     const struct mfhca_qp_path *path,
 			     struct rdma_ah_attr *attr);
 void mfhca_arbel_encode_av(const struct mfhca_dev *dev,
 			   const struct mfhca_pd *pd,

@@ -45,27 +45,27 @@ static enum ib_rate decode_rate(const struct mfhca_dev *dev, u32 port,
 
 void mfhca_arbel_encode_path(const struct mfhca_dev *dev, u32 port,
 			     const struct rdma_ah_attr *attr,
-			     struct ih_path *path)
+			     struct mfhca_qp_path *path)
 {
 	const struct ib_global_route *grh = &attr->grh;
 
-	MFHCA_SET(path, IH_PATH_DLID, attr->ib.dlid);
-	MFHCA_SET(path, IH_PATH_PATH_BITS, attr->ib.src_path_bits);
+	MFHCA_SET(path, MFHCA_PATH_DLID, attr->ib.dlid);
+	MFHCA_SET(path, MFHCA_PATH_PATH_BITS, attr->ib.src_path_bits);
 	MFHCA_SET(path, IH_PATH_SL, attr->sl);
-	MFHCA_SET(path, IH_PATH_RATE,
+	MFHCA_SET(path, MFHCA_PATH_RATE,
 		  encode_rate(dev, port, attr->static_rate));
 	if (!(attr->ah_flags & IB_AH_GRH))
 		return;
-	MFHCA_SET(path, IH_PATH_GLOBAL, 1);
-	MFHCA_SET(path, IH_PATH_GID_INDEX, grh->sgid_index);
-	MFHCA_SET(path, IH_PATH_HOP_LIMIT, grh->hop_limit);
-	MFHCA_SET(path, IH_PATH_TRAFFIC_CLASS, grh->traffic_class);
-	MFHCA_SET(path, IH_PATH_FLOW_LABEL, grh->flow_label);
-	memcpy(MFHCA_AT(path, IH_PATH_DGID), &grh->dgid, sizeof(grh->dgid));
+	MFHCA_SET(path, MFHCA_PATH_GLOBAL, 1);
+	MFHCA_SET(path, MFHCA_PATH_GID_INDEX, grh->sgid_index);
+	MFHCA_SET(path, MFHCA_PATH_HOP_LIMIT, grh->hop_limit);
+	MFHCA_SET(path, MFHCA_PATH_TRAFFIC_CLASS, grh->traffic_class);
+	MFHCA_SET(path, MFHCA_PATH_FLOW_LABEL, grh->flow_label);
+	memcpy(MFHCA_AT(path, MFHCA_PATH_DGID), &grh->dgid, sizeof(grh->dgid));
 }
 
 void mfhca_arbel_decode_path(const struct mfhca_dev *dev, u32 port,
-			     const struct ih_path *path,
+			     const struct mfhca_qp_path *path,
 			     struct rdma_ah_attr *attr)
 {
 	struct ib_global_route *grh = &attr->grh;
@@ -73,24 +73,25 @@ void mfhca_arbel_decode_path(const struct mfhca_dev *dev, u32 port,
 	memset(attr, 0, sizeof(*attr));
 	attr->type = RDMA_AH_ATTR_TYPE_IB;
 	attr->port_num = port;
-	attr->ib.dlid = MFHCA_GET(path, IH_PATH_DLID);
-	attr->ib.src_path_bits = MFHCA_GET(path, IH_PATH_PATH_BITS);
+	attr->ib.dlid = MFHCA_GET(path, MFHCA_PATH_DLID);
+	attr->ib.src_path_bits = MFHCA_GET(path, MFHCA_PATH_PATH_BITS);
 	attr->sl = MFHCA_GET(path, IH_PATH_SL);
 	attr->static_rate =
-		decode_rate(dev, port, MFHCA_GET(path, IH_PATH_RATE));
-	if (!MFHCA_GET(path, IH_PATH_GLOBAL))
+		decode_rate(dev, port, MFHCA_GET(path, MFHCA_PATH_RATE));
+	if (!MFHCA_GET(path, MFHCA_PATH_GLOBAL))
 		return;
 	attr->ah_flags = IB_AH_GRH;
-	grh->sgid_index = MFHCA_GET(path, IH_PATH_GID_INDEX) % IH_GIDS_PER_PORT;
-	grh->hop_limit = MFHCA_GET(path, IH_PATH_HOP_LIMIT);
-	grh->traffic_class = MFHCA_GET(path, IH_PATH_TRAFFIC_CLASS);
-	grh->flow_label = MFHCA_GET(path, IH_PATH_FLOW_LABEL);
-	memcpy(&grh->dgid, MFHCA_AT(path, IH_PATH_DGID), sizeof(grh->dgid));
+	grh->sgid_index =
+		MFHCA_GET(path, MFHCA_PATH_GID_INDEX) % IH_GIDS_PER_PORT;
+	grh->hop_limit = MFHCA_GET(path, MFHCA_PATH_HOP_LIMIT);
+	grh->traffic_class = MFHCA_GET(path, MFHCA_PATH_TRAFFIC_CLASS);
+	grh->flow_label = MFHCA_GET(path, MFHCA_PATH_FLOW_LABEL);
+	memcpy(&grh->dgid, MFHCA_AT(path, MFHCA_PATH_DGID), sizeof(grh->dgid));
 }
 
 /* A vector has every field of the address where a path has it. */
 union address {
-	struct ih_path path;
+	struct mfhca_qp_path path;
 	struct mfhca_av av;
 };
 

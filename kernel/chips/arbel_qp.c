@@ -82,38 +82,38 @@ void mfhca_arbel_lay_out_qp(const struct mfhca_dev *dev, struct mfhca_qp *qp,
 
 /* What is fixed when the QP is created. Every transition repeats it. */
 static void encode_queues(const struct mfhca_dev *dev,
-			  const struct mfhca_qp *qp, struct ih_qpc *qpc)
+			  const struct mfhca_qp *qp, struct mfhca_qpc *qpc)
 {
 	const struct mfhca_table_layout *rdbs =
 		&dev->limits.resources[MFHCA_RDB];
 	const struct mfhca_queue *queue = &qp->queue;
 
-	MFHCA_SET(qpc, IH_QPC_NUMBER, queue->object.number);
-	MFHCA_SET(qpc, IH_QPC_TRANSPORT, qp->transport);
-	MFHCA_SET(qpc, IH_QPC_MIGRATION, MFHCA_PATH_MIGRATED);
+	MFHCA_SET(qpc, MFHCA_QPC_NUMBER, queue->object.number);
+	MFHCA_SET(qpc, MFHCA_QPC_TRANSPORT, qp->transport);
+	MFHCA_SET(qpc, MFHCA_QPC_MIGRATION, MFHCA_PATH_MIGRATED);
 	MFHCA_SET(qpc, IH_QPC_DESCRIPTOR_EVENTS, 1);
-	MFHCA_SET(qpc, IH_QPC_UAR, queue->uar->index);
+	MFHCA_SET(qpc, MFHCA_QPC_UAR, queue->uar->index);
 	MFHCA_SET(qpc, IH_QPC_PD, mfhca_queue_pdn(queue));
 	MFHCA_SET(qpc, IH_QPC_LKEY, queue->ring.mr->ib.lkey);
 
 	MFHCA_SET(qpc, ARBEL_QPC_SQ_START, qp->sq.offset);
-	MFHCA_SET(qpc, ARBEL_QPC_LOG_SQ_SIZE, order_base_2(qp->sq.entries));
-	MFHCA_SET(qpc, ARBEL_QPC_LOG_SQ_UNITS, ih_log_units(&qp->sq));
+	MFHCA_SET(qpc, MFHCA_QPC_LOG_SQ_SIZE, order_base_2(qp->sq.entries));
+	MFHCA_SET(qpc, MFHCA_QPC_LOG_SQ_UNITS, ih_log_units(&qp->sq));
 	MFHCA_SET(qpc, ARBEL_QPC_SEND_RECORD,
 		  queue->records[MFHCA_QP_SEND_RECORD].index);
-	MFHCA_SET(qpc, IH_QPC_SEND_CQ,
+	MFHCA_SET(qpc, MFHCA_QPC_SEND_CQ,
 		  to_mfhca_cq(qp->ib.send_cq)->queue.object.number);
 	MFHCA_SET(qpc, IH_QPC_SIGNAL_SENDS, qp->signaling == IB_SIGNAL_ALL_WR);
 	MFHCA_SET(qpc, IH_QPC_MAY_WRITE, 1);
-	MFHCA_SET(qpc, IH_QPC_ACK_FREQUENCY, ACK_FREQUENCY);
+	MFHCA_SET(qpc, MFHCA_QPC_ACK_FREQUENCY, ACK_FREQUENCY);
 	MFHCA_SET(qpc, IH_QPC_FLIGHT_LIMIT, FLIGHT_LIMIT);
 
 	MFHCA_SET(qpc, ARBEL_QPC_RQ_START, qp->rq.offset);
-	MFHCA_SET(qpc, ARBEL_QPC_LOG_RQ_SIZE, order_base_2(qp->rq.entries));
-	MFHCA_SET(qpc, ARBEL_QPC_LOG_RQ_UNITS, ih_log_units(&qp->rq));
+	MFHCA_SET(qpc, MFHCA_QPC_LOG_RQ_SIZE, order_base_2(qp->rq.entries));
+	MFHCA_SET(qpc, MFHCA_QPC_LOG_RQ_UNITS, ih_log_units(&qp->rq));
 	MFHCA_SET(qpc, ARBEL_QPC_RECEIVE_RECORD,
 		  queue->records[MFHCA_QP_RECEIVE_RECORD].index);
-	MFHCA_SET(qpc, IH_QPC_RECEIVE_CQ,
+	MFHCA_SET(qpc, MFHCA_QPC_RECEIVE_CQ,
 		  to_mfhca_cq(qp->ib.recv_cq)->queue.object.number);
 	MFHCA_SET(qpc, IH_QPC_SIGNAL_RECEIVES, 1);
 	MFHCA_SET(qpc, IH_QPC_RDB_ADDRESS,
@@ -122,60 +122,63 @@ static void encode_queues(const struct mfhca_dev *dev,
 				  rdbs->entry_size);
 
 	if (qp->ib.srq) {
-		MFHCA_SET(qpc, IH_QPC_HAS_SRQ, 1);
-		MFHCA_SET(qpc, IH_QPC_SRQ,
+		MFHCA_SET(qpc, MFHCA_QPC_HAS_SRQ, 1);
+		MFHCA_SET(qpc, MFHCA_QPC_SRQ,
 			  to_mfhca_srq(qp->ib.srq)->queue.object.number);
-		MFHCA_SET(qpc, IH_QPC_IGNORE_CREDITS, 1);
+		MFHCA_SET(qpc, MFHCA_QPC_IGNORE_CREDITS, 1);
 	}
 }
 
 static void encode_addressing(const struct mfhca_dev *dev,
 			      const struct mfhca_qp *qp,
 			      const struct mfhca_transition *transition,
-			      struct ih_qpc *qpc)
+			      struct mfhca_qpc *qpc)
 {
-	struct ih_path *path = (struct ih_path *)MFHCA_AT(qpc, IH_QPC_PATH);
+	struct mfhca_qp_path *path =
+		(struct mfhca_qp_path *)MFHCA_AT(qpc, IH_QPC_PATH);
 	const struct ib_qp_attr *attr = transition->attr;
 	int mask = transition->mask;
 
 	if (mask & IB_QP_PORT || qp->transport == MFHCA_MLX)
 		MFHCA_SET(path, IH_PATH_PORT, transition->next.port);
 	if (mask & IB_QP_PKEY_INDEX)
-		MFHCA_SET(path, IH_PATH_PKEY_INDEX, attr->pkey_index);
+		MFHCA_SET(path, MFHCA_PATH_PKEY_INDEX, attr->pkey_index);
 	if (mask & IB_QP_AV)
 		mfhca_arbel_encode_path(dev, transition->next.port,
 					&attr->ah_attr, path);
 	if (mask & IB_QP_QKEY)
-		MFHCA_SET(qpc, IH_QPC_QKEY, attr->qkey);
+		MFHCA_SET(qpc, MFHCA_QPC_QKEY, attr->qkey);
 	if (mask & IB_QP_DEST_QPN)
-		MFHCA_SET(qpc, IH_QPC_REMOTE_QPN, attr->dest_qp_num);
+		MFHCA_SET(qpc, MFHCA_QPC_REMOTE_QPN, attr->dest_qp_num);
 
 	if (is_datagram(qp)) {
 		/* A datagram is one packet, of up to 128 << mtu bytes. */
-		MFHCA_SET(qpc, IH_QPC_MTU, dev->limits.mtu);
-		MFHCA_SET(qpc, IH_QPC_LOG_MAX_MESSAGE,
+		MFHCA_SET(qpc, MFHCA_QPC_MTU, dev->limits.mtu);
+		MFHCA_SET(qpc, MFHCA_QPC_LOG_MAX_MESSAGE,
 			  ilog2(128) + dev->limits.mtu);
 	} else if (mask & IB_QP_PATH_MTU) {
-		MFHCA_SET(qpc, IH_QPC_MTU, attr->path_mtu);
-		MFHCA_SET(qpc, IH_QPC_LOG_MAX_MESSAGE, MFHCA_MAX_MESSAGE_SHIFT);
+		MFHCA_SET(qpc, MFHCA_QPC_MTU, attr->path_mtu);
+		MFHCA_SET(qpc, MFHCA_QPC_LOG_MAX_MESSAGE,
+			  MFHCA_MAX_MESSAGE_SHIFT);
 	}
 }
 
 static void encode_requester(const struct ib_qp_attr *attr, int mask,
-			     struct ih_qpc *qpc)
+			     struct mfhca_qpc *qpc)
 {
-	struct ih_path *path = (struct ih_path *)MFHCA_AT(qpc, IH_QPC_PATH);
-	struct ih_path *alternate =
-		(struct ih_path *)MFHCA_AT(qpc, IH_QPC_ALT_PATH);
+	struct mfhca_qp_path *path =
+		(struct mfhca_qp_path *)MFHCA_AT(qpc, IH_QPC_PATH);
+	struct mfhca_qp_path *alternate =
+		(struct mfhca_qp_path *)MFHCA_AT(qpc, IH_QPC_ALT_PATH);
 
 	/* Programs pass random 32-bit PSNs, and Linux has always let them. */
 	if (mask & IB_QP_SQ_PSN)
-		MFHCA_SET(qpc, IH_QPC_SEND_PSN,
+		MFHCA_SET(qpc, MFHCA_QPC_SEND_PSN,
 			  attr->sq_psn & MFHCA_NUMBER_MASK);
 	if (mask & IB_QP_TIMEOUT)
-		MFHCA_SET(path, IH_PATH_ACK_TIMEOUT, attr->timeout);
+		MFHCA_SET(path, MFHCA_PATH_ACK_TIMEOUT, attr->timeout);
 	if (mask & IB_QP_RETRY_CNT)
-		MFHCA_SET(qpc, IH_QPC_RETRIES, attr->retry_cnt);
+		MFHCA_SET(qpc, MFHCA_QPC_RETRIES, attr->retry_cnt);
 	if (mask & IB_QP_RNR_RETRY) {
 		MFHCA_SET(path, IH_PATH_RNR_RETRIES, attr->rnr_retry);
 		MFHCA_SET(alternate, IH_PATH_RNR_RETRIES, attr->rnr_retry);
@@ -183,35 +186,35 @@ static void encode_requester(const struct ib_qp_attr *attr, int mask,
 	if (mask & IB_QP_MAX_QP_RD_ATOMIC && attr->max_rd_atomic) {
 		MFHCA_SET(qpc, IH_QPC_MAY_READ, 1);
 		MFHCA_SET(qpc, IH_QPC_MAY_ATOMIC, 1);
-		MFHCA_SET(qpc, IH_QPC_LOG_READS_SENT,
+		MFHCA_SET(qpc, MFHCA_QPC_LOG_READS_SENT,
 			  order_base_2(attr->max_rd_atomic));
 	}
 }
 
 static void encode_responder(const struct mfhca_transition *transition,
-			     struct ih_qpc *qpc)
+			     struct mfhca_qpc *qpc)
 {
 	const struct mfhca_qp_settings *next = &transition->next;
 	const struct ib_qp_attr *attr = transition->attr;
 	int mask = transition->mask;
 
 	if (mask & IB_QP_RQ_PSN)
-		MFHCA_SET(qpc, IH_QPC_RECEIVE_PSN,
+		MFHCA_SET(qpc, MFHCA_QPC_RECEIVE_PSN,
 			  attr->rq_psn & MFHCA_NUMBER_MASK);
 	if (mask & IB_QP_MIN_RNR_TIMER)
-		MFHCA_SET(qpc, IH_QPC_RNR_TIMER, attr->min_rnr_timer);
+		MFHCA_SET(qpc, MFHCA_QPC_RNR_TIMER, attr->min_rnr_timer);
 	if (mask & IB_QP_MAX_DEST_RD_ATOMIC)
-		MFHCA_SET(qpc, IH_QPC_LOG_READS_SERVED,
+		MFHCA_SET(qpc, MFHCA_QPC_LOG_READS_SERVED,
 			  order_base_2(next->reads_served));
 	if (!(mask & (IB_QP_ACCESS_FLAGS | IB_QP_MAX_DEST_RD_ATOMIC)))
 		return;
 
 	/* A logarithm cannot say "none": withhold the right instead. */
-	MFHCA_SET(qpc, IH_QPC_REMOTE_READ,
+	MFHCA_SET(qpc, MFHCA_QPC_REMOTE_READ,
 		  next->reads_served && next->access & IB_ACCESS_REMOTE_READ);
-	MFHCA_SET(qpc, IH_QPC_REMOTE_ATOMIC,
+	MFHCA_SET(qpc, MFHCA_QPC_REMOTE_ATOMIC,
 		  next->reads_served && next->access & IB_ACCESS_REMOTE_ATOMIC);
-	MFHCA_SET(qpc, IH_QPC_REMOTE_WRITE,
+	MFHCA_SET(qpc, MFHCA_QPC_REMOTE_WRITE,
 		  !!(next->access & IB_ACCESS_REMOTE_WRITE));
 }
 
@@ -220,12 +223,12 @@ void mfhca_arbel_encode_qp(const struct mfhca_dev *dev,
 			   const struct mfhca_transition *transition,
 			   void *context)
 {
-	struct ih_qp_mailbox *box = context;
-	struct ih_qpc *qpc = &box->context;
+	struct mfhca_qp_mailbox *box = context;
+	struct mfhca_qpc *qpc = &box->context;
 	u32 options = 0;
 	size_t i;
 
-	MFHCA_SET(qpc, IH_QPC_STATE, states[transition->next.state]);
+	MFHCA_SET(qpc, MFHCA_QPC_STATE, states[transition->next.state]);
 	encode_queues(dev, qp, qpc);
 	encode_addressing(dev, qp, transition, qpc);
 	encode_requester(transition->attr, transition->mask, qpc);
@@ -261,22 +264,23 @@ void mfhca_arbel_decode_qp(const struct mfhca_dev *dev,
 			   const struct mfhca_qp *qp, const void *context,
 			   struct ib_qp_attr *attr)
 {
-	const struct ih_qp_mailbox *box = context;
-	const struct ih_qpc *qpc = &box->context;
-	const struct ih_path *path =
-		(const struct ih_path *)MFHCA_AT(qpc, IH_QPC_PATH);
+	const struct mfhca_qp_mailbox *box = context;
+	const struct mfhca_qpc *qpc = &box->context;
+	const struct mfhca_qp_path *path =
+		(const struct mfhca_qp_path *)MFHCA_AT(qpc, IH_QPC_PATH);
 
-	attr->qp_state = decode_state(MFHCA_GET(qpc, IH_QPC_STATE));
-	attr->sq_draining = MFHCA_GET(qpc, IH_QPC_STATE) == MFHCA_QP_DRAINING;
-	attr->path_mtu = MFHCA_GET(qpc, IH_QPC_MTU);
-	attr->qkey = MFHCA_GET(qpc, IH_QPC_QKEY);
-	attr->dest_qp_num = MFHCA_GET(qpc, IH_QPC_REMOTE_QPN);
-	attr->sq_psn = MFHCA_GET(qpc, IH_QPC_SEND_PSN);
-	attr->rq_psn = MFHCA_GET(qpc, IH_QPC_RECEIVE_PSN);
-	attr->retry_cnt = MFHCA_GET(qpc, IH_QPC_RETRIES);
-	attr->min_rnr_timer = MFHCA_GET(qpc, IH_QPC_RNR_TIMER);
-	attr->pkey_index = MFHCA_GET(path, IH_PATH_PKEY_INDEX);
-	attr->timeout = MFHCA_GET(path, IH_PATH_ACK_TIMEOUT);
+	attr->qp_state = decode_state(MFHCA_GET(qpc, MFHCA_QPC_STATE));
+	attr->sq_draining = MFHCA_GET(qpc, MFHCA_QPC_STATE) ==
+			    MFHCA_QP_DRAINING;
+	attr->path_mtu = MFHCA_GET(qpc, MFHCA_QPC_MTU);
+	attr->qkey = MFHCA_GET(qpc, MFHCA_QPC_QKEY);
+	attr->dest_qp_num = MFHCA_GET(qpc, MFHCA_QPC_REMOTE_QPN);
+	attr->sq_psn = MFHCA_GET(qpc, MFHCA_QPC_SEND_PSN);
+	attr->rq_psn = MFHCA_GET(qpc, MFHCA_QPC_RECEIVE_PSN);
+	attr->retry_cnt = MFHCA_GET(qpc, MFHCA_QPC_RETRIES);
+	attr->min_rnr_timer = MFHCA_GET(qpc, MFHCA_QPC_RNR_TIMER);
+	attr->pkey_index = MFHCA_GET(path, MFHCA_PATH_PKEY_INDEX);
+	attr->timeout = MFHCA_GET(path, MFHCA_PATH_ACK_TIMEOUT);
 	attr->rnr_retry = MFHCA_GET(path, IH_PATH_RNR_RETRIES);
 	if (!is_datagram(qp))
 		mfhca_arbel_decode_path(dev, qp->settings.port, path,

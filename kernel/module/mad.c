@@ -172,20 +172,21 @@ static int modify_port(struct ib_device *device, u32 port, int mask,
 		       struct ib_port_modify *change)
 {
 	struct mfhca_dev *dev = to_mfhca_dev(device);
-	struct ih_set_port box = {};
+	struct mfhca_set_port box = {};
 	struct ib_port_attr attr;
 	int err;
 
 	if (mask & ~IB_PORT_RESET_QKEY_CNTR)
 		return -EOPNOTSUPP;
-	MFHCA_SET(&box, IH_SET_CLEAR_QKEY_COUNTER, !!mask);
+	MFHCA_SET(&box, MFHCA_SET_PORT_CLEAR_QKEY_COUNTER, !!mask);
 
 	mutex_lock(&to_adapter(device)->management_lock);
 	err = mfhca_port_query(dev, port, &attr);
 	if (!err) {
 		attr.port_cap_flags |= change->set_port_cap_mask;
 		attr.port_cap_flags &= ~change->clr_port_cap_mask;
-		MFHCA_SET(&box, IH_SET_CAPABILITIES, attr.port_cap_flags);
+		MFHCA_SET(&box, MFHCA_SET_PORT_CAPABILITIES,
+			  attr.port_cap_flags);
 		err = mfhca_cmd_write(dev, MFHCA_CMD_SET_IB, port, &box,
 				      sizeof(box));
 	}

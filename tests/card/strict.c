@@ -89,7 +89,7 @@ static int power_on(void **state)
 static int open_adapter(void **state)
 {
 	const unsigned int log_firmware_pages = 6;
-	struct ih_init_hca *init;
+	struct mfhca_init_hca *init;
 
 	assert_int_equal(power_on(state), 0);
 	assert_int_equal(
@@ -111,12 +111,12 @@ static int open_adapter(void **state)
 	}
 
 	init = mailbox;
-	MFHCA_SET64(init, IH_INIT_MPT_BASE, MPTS * PAGE);
-	MFHCA_SET(init, IH_INIT_LOG_MPTS, 6);
-	MFHCA_SET64(init, IH_INIT_CQC_BASE, CQS * PAGE);
-	MFHCA_SET(init, IH_INIT_LOG_CQS, 6);
+	MFHCA_SET64(init, MFHCA_INIT_MPT_BASE, MPTS * PAGE);
+	MFHCA_SET(init, MFHCA_INIT_LOG_MPTS, 6);
+	MFHCA_SET64(init, MFHCA_INIT_CQC_BASE, CQS * PAGE);
+	MFHCA_SET(init, MFHCA_INIT_LOG_CQS, 6);
 	MFHCA_SET64(init, ARBEL_INIT_UARC_BASE, RECORDS * PAGE);
-	MFHCA_SET(init, IH_INIT_LOG_MGM_SIZE, 8);
+	MFHCA_SET(init, MFHCA_INIT_LOG_MGM_SIZE, 8);
 	MFHCA_SET(init, IH_INIT_MGM_HASH_SIZE, 1);
 	assert_int_equal(run(MFHCA_CMD_INIT_HCA, bus(mailbox), 0), 0);
 	expect_violations(0);
@@ -132,26 +132,26 @@ static int power_off(void **state)
 
 static unsigned int make_region(unsigned int mtt_page)
 {
-	struct ih_mpt *mpt = mailbox;
+	struct mfhca_mpt *mpt = mailbox;
 
 	*(__be64 *)icm[MTTS] = mfhca_to_be64(bus(fabric_alloc(fabric, PAGE)) |
 					     MFHCA_MTT_PRESENT);
-	MFHCA_SET(mpt, IH_MPT_REGION, 1);
-	MFHCA_SET(mpt, IH_MPT_ACCESS,
+	MFHCA_SET(mpt, MFHCA_MPT_REGION, 1);
+	MFHCA_SET(mpt, MFHCA_MPT_ACCESS,
 		  MFHCA_ACCESS_LOCAL_READ | MFHCA_ACCESS_LOCAL_WRITE);
-	MFHCA_SET(mpt, IH_MPT_INDEX, MPT_INDEX);
-	MFHCA_SET(mpt, IH_MPT_PD, PD);
-	MFHCA_SET64(mpt, IH_MPT_LENGTH, PAGE);
-	MFHCA_SET64(mpt, IH_MPT_MTT_ADDRESS, mtt_page * PAGE);
+	MFHCA_SET(mpt, MFHCA_MPT_INDEX, MPT_INDEX);
+	MFHCA_SET(mpt, MFHCA_MPT_PD, PD);
+	MFHCA_SET64(mpt, MFHCA_MPT_LENGTH, PAGE);
+	MFHCA_SET64(mpt, MFHCA_MPT_MTT_ADDRESS, mtt_page * PAGE);
 	return run(MFHCA_CMD_SW2HW_MPT, bus(mailbox), MPT_INDEX);
 }
 
 static unsigned int make_cq(__u32 pd, unsigned int log_size)
 {
-	struct ih_cqc *context = mailbox;
+	struct mfhca_cqc *context = mailbox;
 
 	MFHCA_SET(context, IH_CQC_NUMBER, CQN);
-	MFHCA_SET(context, IH_CQC_LOG_SIZE, log_size);
+	MFHCA_SET(context, MFHCA_CQC_LOG_SIZE, log_size);
 	MFHCA_SET(context, IH_CQC_PD, pd);
 	MFHCA_SET(context, IH_CQC_LKEY, mfhca_index_to_key(MPT_INDEX));
 	MFHCA_SET(context, ARBEL_CQC_CONSUMER_RECORD,

@@ -49,7 +49,7 @@ static void start_caller(struct caller *caller, u8 n)
 
 static void polling_and_events_give_the_same_results(void **state)
 {
-	struct ih_limits limits[2];
+	struct mfhca_dev_lim limits[2];
 	u64 hashes[2];
 
 	for (int event = 0; event < 2; event++) {
@@ -61,7 +61,7 @@ static void polling_and_events_give_the_same_results(void **state)
 		hashes[event] = hash_of(7);
 		assert_int_equal(spy.last.event, event);
 	}
-	assert_int_equal(MFHCA_GET(&limits[0], IH_LIM_PORTS), 2);
+	assert_int_equal(MFHCA_GET(&limits[0], MFHCA_LIM_PORTS), 2);
 	assert_memory_equal(&limits[0], &limits[1], sizeof(*limits));
 	assert_int_not_equal(hashes[0], 0);
 	assert_int_equal(hashes[0], hashes[1]);

@@ -256,7 +256,7 @@ static void reads_are_allowed_only_with_resources_to_serve_them(void **state)
 {
 	for (u8 depth = 0; depth < 2; depth++) {
 		struct ib_qp *qp = open_qp(IB_QPT_RC, IB_QPS_INIT);
-		const struct ih_qp_mailbox *box;
+		const struct mfhca_qp_mailbox *box;
 		struct ib_qp_attr attr;
 		int mask = attributes_for(qp, IB_QPS_RTR, &attr);
 
@@ -264,10 +264,10 @@ static void reads_are_allowed_only_with_resources_to_serve_them(void **state)
 		assert_int_equal(modify(qp, &attr, mask), 0);
 		box = spy_mailbox();
 		assert_true(be32_to_cpu(box->options) & MFHCA_OPT_REMOTE_READ);
-		assert_int_equal(MFHCA_GET(&box->context, IH_QPC_REMOTE_READ),
-				 depth);
-		assert_int_equal(MFHCA_GET(&box->context, IH_QPC_REMOTE_WRITE),
-				 1);
+		assert_int_equal(
+			MFHCA_GET(&box->context, MFHCA_QPC_REMOTE_READ), depth);
+		assert_int_equal(
+			MFHCA_GET(&box->context, MFHCA_QPC_REMOTE_WRITE), 1);
 		close_qp(qp);
 	}
 }

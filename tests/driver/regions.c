@@ -47,15 +47,15 @@ static void a_region_reaches_the_card_as_it_was_asked_for(void **state)
 	struct ib_mr *mr = made(
 		register_memory(self, self->pd, self->memory + 0xff0,
 				PAGE_SIZE + 0x20, iova, IB_ACCESS_REMOTE_READ));
-	const struct ih_mpt *mpt = spy_mailbox();
+	const struct mfhca_mpt *mpt = spy_mailbox();
 
-	assert_int_equal(MFHCA_GET(mpt, IH_MPT_ACCESS),
+	assert_int_equal(MFHCA_GET(mpt, MFHCA_MPT_ACCESS),
 			 MFHCA_ACCESS_LOCAL_READ | MFHCA_ACCESS_REMOTE_READ);
-	assert_int_equal(MFHCA_GET(mpt, IH_MPT_PD),
+	assert_int_equal(MFHCA_GET(mpt, MFHCA_MPT_PD),
 			 to_mfhca_pd(self->pd)->number);
-	assert_int_equal(MFHCA_GET64(mpt, IH_MPT_START), iova);
-	assert_int_equal(MFHCA_GET64(mpt, IH_MPT_LENGTH), PAGE_SIZE + 0x20);
-	assert_int_equal(mfhca_index_to_key(MFHCA_GET(mpt, IH_MPT_INDEX)),
+	assert_int_equal(MFHCA_GET64(mpt, MFHCA_MPT_START), iova);
+	assert_int_equal(MFHCA_GET64(mpt, MFHCA_MPT_LENGTH), PAGE_SIZE + 0x20);
+	assert_int_equal(mfhca_index_to_key(MFHCA_GET(mpt, MFHCA_MPT_INDEX)),
 			 mr->lkey);
 	assert_int_equal(mr->rkey, mr->lkey);
 	for (u32 i = 0; i < 3; i++)
@@ -130,7 +130,7 @@ static void check_buffer(size_t size, bool direct, unsigned int page_shift)
 
 	assert_int_equal(mfhca_ring_alloc(dev, &ring, &dev->pd, size, 0), 0);
 	assert_int_equal(ring.buf.direct, direct);
-	assert_int_equal(MFHCA_GET((const struct ih_mpt *)spy_mailbox(),
+	assert_int_equal(MFHCA_GET((const struct mfhca_mpt *)spy_mailbox(),
 				   IH_MPT_LOG_PAGES),
 			 page_shift - MFHCA_PAGE_SHIFT);
 	assert_true(ring.mr->ib.length >= size);

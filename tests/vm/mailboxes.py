@@ -18,17 +18,17 @@ Value = Union[int, str]
 Fields = dict[str, Value]
 
 # For each part of a mailbox: its layout, its offset, and a prefix for names.
-QP_PARTS = [("ih_qpc", 0x08, ""), ("ih_path", 0x28, ""),
-            ("ih_path", 0x48, "alternate ")]
+QP_PARTS = [("mfhca_qpc", 0x08, ""), ("mfhca_qp_path", 0x28, ""),
+            ("mfhca_qp_path", 0x48, "alternate ")]
 PARTS = {
-    "INIT_HCA": [("ih_init_hca", 0, "")],
+    "INIT_HCA": [("mfhca_init_hca", 0, "")],
     "INIT_IB": [("ih_init_port", 0, "")],
-    "SET_IB": [("ih_set_port", 0, "")],
+    "SET_IB": [("mfhca_set_port", 0, "")],
     "MAD_IFC": [("mfhca_mad_origin", 0x100, "")],
-    "SW2HW_MPT": [("ih_mpt", 0, "")],
-    "SW2HW_EQ": [("ih_eqc", 0, "")],
-    "SW2HW_CQ": [("ih_cqc", 0, "")],
-    "RESIZE_CQ": [("ih_cqc", 0, "")],
+    "SW2HW_MPT": [("mfhca_mpt", 0, "")],
+    "SW2HW_EQ": [("mfhca_eqc", 0, "")],
+    "SW2HW_CQ": [("mfhca_cqc", 0, "")],
+    "RESIZE_CQ": [("mfhca_cqc", 0, "")],
     "SW2HW_SRQ": [("arbel_srqc", 0, "")],
 }
 

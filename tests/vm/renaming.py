@@ -38,8 +38,8 @@ class Renaming:
             self.add_srq(fields)
         elif command.name.endswith("_SRQ"):
             fields["inmod"] = self.srqs[fields["inmod"]]
-        elif fields.get("IH_QPC_HAS_SRQ"):
-            fields["IH_QPC_SRQ"] = self.srqs[fields["IH_QPC_SRQ"]]
+        elif fields.get("MFHCA_QPC_HAS_SRQ"):
+            fields["MFHCA_QPC_SRQ"] = self.srqs[fields["MFHCA_QPC_SRQ"]]
         elif command.name == "MAD_IFC":
             # Programs choose these at random.
             fields.update(dict.fromkeys(TRANSACTION_ID, 0))
@@ -50,7 +50,7 @@ class Renaming:
                 fields[name] = self.region_of(int(value))
 
     def index_of(self, number: int) -> int:
-        return number % (1 << int(self.hca["IH_INIT_LOG_MPTS"]))
+        return number % (1 << int(self.hca["MFHCA_INIT_LOG_MPTS"]))
 
     def region_of(self, key: int) -> str:
         index = self.index_of(key >> 8)
@@ -65,31 +65,31 @@ class Renaming:
         fields["inmod"] = fields["ARBEL_SRQC_NUMBER"] = self.srqs[number]
 
     def add_region(self, fields: Fields) -> None:
-        number = int(fields["IH_MPT_INDEX"])
+        number = int(fields["MFHCA_MPT_INDEX"])
         index = self.index_of(number)
         assert fields["inmod"] == index and index not in self.names
         self.made += 1
         self.names[index] = f"region {self.made}"
         self.keys[index] = (number << 8 | number >> 24) % (1 << 32)
-        fields["inmod"] = fields["IH_MPT_INDEX"] = self.names[index]
-        if not fields["IH_MPT_PHYSICAL"]:
+        fields["inmod"] = fields["MFHCA_MPT_INDEX"] = self.names[index]
+        if not fields["MFHCA_MPT_PHYSICAL"]:
             self.add_translation(index, fields)
 
     def add_translation(self, index: int, fields: Fields) -> None:
         """Any aligned run of the table will do, if no other region has it."""
         page = PAGE << int(fields["IH_MPT_LOG_PAGES"])
-        offset = int(fields["IH_MPT_START"]) % page
-        size = offset + int(fields["IH_MPT_LENGTH"])
-        first = int(fields["IH_MPT_MTT_ADDRESS"])
+        offset = int(fields["MFHCA_MPT_START"]) % page
+        size = offset + int(fields["MFHCA_MPT_LENGTH"])
+        first = int(fields["MFHCA_MPT_MTT_ADDRESS"])
         run = range(first, first + -(-size // page) * MTT_ENTRY)
-        base = int(self.hca["IH_INIT_MTT_BASE"])
+        base = int(self.hca["MFHCA_INIT_MTT_BASE"])
         end = min(int(value) for name, value in self.hca.items()
                   if name.endswith("_BASE") and int(value) > base)
         assert base < run.start and run.stop <= end and not first % MTT_SEGMENT
         assert all(run.stop <= other.start or other.stop <= run.start
                    for other in self.translations.values())
         self.translations[index] = run
-        fields["IH_MPT_MTT_ADDRESS"] = "its own run"
+        fields["MFHCA_MPT_MTT_ADDRESS"] = "its own run"
 
     @staticmethod
     def mapping(command: Command) -> Fields:

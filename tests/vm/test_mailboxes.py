@@ -36,15 +36,15 @@ EXPLAINED = {
     # ib_mthca sets a page aside for Tavor's address vectors.
     ("SET_ICM_SIZE", "in", 0x28c14000, 0x28c13000): 1,
     # Our asynchronous EQ has room for an event from every queue.
-    ("SW2HW_EQ", "IH_EQC_LOG_SIZE", 8, 17): 1,
-    ("SW2HW_MPT", "IH_MPT_LENGTH", 1 << 13, 1 << 22): 1,
+    ("SW2HW_EQ", "MFHCA_EQC_LOG_SIZE", 8, 17): 1,
+    ("SW2HW_MPT", "MFHCA_MPT_LENGTH", 1 << 13, 1 << 22): 1,
     # Our command EQ is one block, as other small rings are under both.
     ("SW2HW_MPT", "IH_MPT_LOG_PAGES", 0, 1): 1,
     # ib_mthca gives its own index for the EQ, and we give the EQ's number.
     ("SW2HW_SRQ", "ARBEL_SRQC_EQ", 1, 2): 2,
     # ib_mthca remembers across a reset that a QP served READs.
-    ("RST2INIT_QP", "IH_QPC_REMOTE_READ", 1, 0): 1,
-    ("RST2INIT_QP", "IH_QPC_REMOTE_ATOMIC", 1, 0): 1,
+    ("RST2INIT_QP", "MFHCA_QPC_REMOTE_READ", 1, 0): 1,
+    ("RST2INIT_QP", "MFHCA_QPC_REMOTE_ATOMIC", 1, 0): 1,
     # In destroying a QP, ib_mthca asks for the context, for its debug log.
     ("2RST_QP", "opmod", 2, 3): 9,
 }
@@ -56,9 +56,9 @@ def without_stock_extras(commands: Iterable[Command]) -> Iterator[Command]:
     for command in commands:
         fields = command.fields
         # It makes a physical region with each kernel PD, beside the core's.
-        if fields.get("IH_MPT_PHYSICAL") and (
-                fields["IH_MPT_PD"] not in served_pds):
-            served_pds.add(fields["IH_MPT_PD"])
+        if fields.get("MFHCA_MPT_PHYSICAL") and (
+                fields["MFHCA_MPT_PD"] not in served_pds):
+            served_pds.add(fields["MFHCA_MPT_PD"])
             private_regions.add(fields["inmod"])
         elif command.name == "HW2SW_MPT" and (
                 fields["inmod"] in private_regions):

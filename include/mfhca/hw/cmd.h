@@ -8,17 +8,22 @@
 #define MFHCA_MAILBOX_SIZE 4096
 
 enum mfhca_opcode {
+	MFHCA_CMD_SYS_EN = 0x001,
 	MFHCA_CMD_SYS_DIS = 0x002, /* also undoes ENABLE_LAM */
 	MFHCA_CMD_QUERY_DEV_LIM = 0x003,
 	MFHCA_CMD_QUERY_FW = 0x004,
+	MFHCA_CMD_QUERY_DDR = 0x005,
 	MFHCA_CMD_QUERY_ADAPTER = 0x006,
 	MFHCA_CMD_INIT_HCA = 0x007,
 	MFHCA_CMD_CLOSE_HCA = 0x008,
-	MFHCA_CMD_INIT_IB = 0x009, /* input modifier: port */
+	MFHCA_CMD_INIT_IB =
+		0x009, /* input modifier: port; ConnectX: no mailbox */
 	MFHCA_CMD_CLOSE_IB = 0x00a,
+	MFHCA_CMD_QUERY_HCA = 0x00b,
 	MFHCA_CMD_SET_IB = 0x00c,
 	MFHCA_CMD_SW2HW_MPT = 0x00d, /* input modifier: table index */
 	MFHCA_CMD_HW2SW_MPT = 0x00f,
+	MFHCA_CMD_WRITE_MTT = 0x011, /* input modifier: entries */
 	MFHCA_CMD_MAP_EQ = 0x012, /* input: a bit per event type */
 	MFHCA_CMD_SW2HW_EQ = 0x013,
 	MFHCA_CMD_HW2SW_EQ = 0x014,
@@ -34,7 +39,9 @@ enum mfhca_opcode {
 	MFHCA_CMD_SQD2RTS_QP = 0x020,
 	MFHCA_CMD_2RST_QP = 0x021,
 	MFHCA_CMD_QUERY_QP = 0x022,
-	/* Input modifier: port 1's QP, which port 2's follows; or 0 for none.
+	/*
+	 * Input modifier: port 1's QP, which port 2's follows; or 0 for none.
+	 * ConnectX takes one command for four QPs, both QP0 first.
 	 */
 	MFHCA_CMD_CONF_SPECIAL_QP = 0x023,
 	MFHCA_CMD_MAD_IFC = 0x024, /* input modifier: port */
@@ -43,12 +50,15 @@ enum mfhca_opcode {
 	MFHCA_CMD_MGID_HASH = 0x027, /* immediate output */
 	MFHCA_CMD_RESIZE_CQ = 0x02c,
 	MFHCA_CMD_INIT2INIT_QP = 0x02d,
+	MFHCA_CMD_SYNC_TPT = 0x02f,
 	MFHCA_CMD_NOP = 0x031,
+	MFHCA_CMD_MOD_STAT_CFG = 0x034,
 	MFHCA_CMD_SW2HW_SRQ = 0x035,
 	MFHCA_CMD_HW2SW_SRQ = 0x036,
 	MFHCA_CMD_QUERY_SRQ = 0x037,
 	MFHCA_CMD_SQD2SQD_QP = 0x038,
 	MFHCA_CMD_ARM_SRQ = 0x040, /* input: the limit */
+	MFHCA_CMD_QUERY_PORT = 0x043, /* input modifier: port */
 	MFHCA_CMD_RUN_FW = 0xff6,
 	MFHCA_CMD_ENABLE_LAM = 0xff8,
 	MFHCA_CMD_UNMAP_ICM = 0xff9, /* input: ICM address; modifier: pages */
@@ -63,7 +73,9 @@ enum mfhca_opcode {
 /* Opcode modifiers. */
 #define MFHCA_OPMOD_NO_OUTPUT 1 /* HW2SW_*, 2RST_QP */
 #define MFHCA_OPMOD_ANY_STATE 2 /* 2RST_QP */
-#define MFHCA_OPMOD_RESIZE    1 /* RESIZE_CQ */
+#define MFHCA_OPMOD_RESIZE    1 /* RESIZE_CQ, but on ConnectX: */
+#define CX_OPMOD_RESIZE	      0
+#define CX_OPMOD_MODERATE     1
 #define MFHCA_OPMOD_QP0	      0 /* CONF_SPECIAL_QP */
 #define MFHCA_OPMOD_QP1	      1
 #define MFHCA_OPMOD_SKIP_KEYS 3 /* MAD_IFC: neither M_Key nor B_Key */
@@ -107,16 +119,32 @@ MFHCA_ASSERT_SIZE(mfhca_map_entry, 16);
 /* An MTT entry is a page's big-endian bus address, with this bit. */
 #define MFHCA_MTT_PRESENT 1ULL
 
-/* A multicast group, in ICM and in the READ_MGM and WRITE_MGM mailboxes. */
+/* WRITE_MTT, for card memory that the host cannot reach. */
+struct tavor_mtt_mailbox {
+	__be64 address;
+	__be64 reserved;
+	__be64 entries[MFHCA_MAILBOX_SIZE / sizeof(__be64) - 2];
+};
+MFHCA_ASSERT_SIZE(tavor_mtt_mailbox, MFHCA_MAILBOX_SIZE);
+
+/*
+ * A multicast group, in ICM and in the READ_MGM and WRITE_MGM mailboxes.
+ * InfiniHost marks each member as valid. ConnectX counts them instead, and lets
+ * INIT_HCA choose a larger entry, with more members.
+ */
 #define MFHCA_MGM_MEMBERS 56
 struct mfhca_mgm {
 	__be32 next; /* MFHCA_MGM_NEXT; zero ends the hash chain */
-	__be32 reserved[3];
+	__be32 count; /* CX_MGM_COUNT */
+	__be32 reserved[2];
 	__u8 gid[16];
 	__be32 members[MFHCA_MGM_MEMBERS]; /* packed from the front */
 };
 MFHCA_ASSERT_SIZE(mfhca_mgm, 0x100);
 #define MFHCA_MGM_NEXT	MFHCA_BITS(31, 6)
 #define MFHCA_MGM_VALID (1U << 31)
+#define CX_MGM_COUNT	MFHCA_BITS(23, 0)
+/* The member does not get what it has sent itself. */
+#define CX_MGM_BLOCK_LOOPBACK (1U << 30)
 
 #endif

@@ -26,6 +26,11 @@ enum mfhca_event_type {
 	MFHCA_EVENT_SRQ_LIMIT = 0x14,
 };
 
+/*
+ * InfiniHost clears the owner bit, and the host sets it again. ConnectX writes
+ * the parity of the lap, zero first; a 64-byte entry has this as its second
+ * half.
+ */
 MFHCA_LAYOUT(mfhca_eqe, 0x20);
 #define MFHCA_EQE_TYPE	    mfhca_eqe, 0x00, 23, 16
 #define MFHCA_EQE_SUBTYPE   mfhca_eqe, 0x00, 7, 0

@@ -19,6 +19,7 @@ enum mfhca_transport {
 	MFHCA_RC = 0,
 	MFHCA_UC = 1,
 	MFHCA_UD = 3,
+	MFHCA_XRC = 6, /* ConnectX alone; 5 on the wire */
 	/* Not on the wire: UD with headers from the host, for QP0 and QP1. */
 	MFHCA_MLX = 7,
 };
@@ -45,9 +46,11 @@ enum mfhca_qp_option {
 	MFHCA_OPT_PORT = 1 << 11,
 	MFHCA_OPT_RETRIES = 1 << 12,
 	MFHCA_OPT_ALT_RNR_RETRIES = 1 << 13,
+	CX_OPT_RNR_RETRIES = 1 << 13, /* it has one count for both paths */
 	MFHCA_OPT_ACK_TIMEOUT = 1 << 14,
 	MFHCA_OPT_RNR_RETRIES = 1 << 15,
 	MFHCA_OPT_SCHEDULE = 1 << 16,
+	CX_OPT_COUNTER = 1 << 20,
 };
 
 /* The access bits of an MPT entry, as one field. */

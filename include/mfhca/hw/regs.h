@@ -5,12 +5,15 @@
 
 #include <mfhca/hw/field.h>
 
-#define MFHCA_PCI_VENDOR 0x15b3
-#define MFHCA_PCI_ARBEL	 0x6282
+#define MFHCA_PCI_VENDOR   0x15b3
+#define MFHCA_PCI_TAVOR	   0x5a44
+#define MFHCA_PCI_ARBEL	   0x6282
+#define MFHCA_PCI_CONNECTX 0x1003
 
 enum mfhca_bar {
 	MFHCA_BAR_REGS = 0,
 	MFHCA_BAR_UAR = 2,
+	MFHCA_BAR_MEMORY = 4, /* Tavor's own */
 };
 
 #define MFHCA_REGS_SIZE 0x100000
@@ -31,6 +34,8 @@ MFHCA_LAYOUT(mfhca_hcr, 0x1c);
 #define MFHCA_HCR_STATUS      mfhca_hcr, 0x18, 31, 24
 #define MFHCA_HCR_GO	      mfhca_hcr, 0x18, 23, 23
 #define MFHCA_HCR_EVENT	      mfhca_hcr, 0x18, 22, 22
+/* One in the first command after a reset, then alternating. It reads back. */
+#define CX_HCR_TOGGLE	      mfhca_hcr, 0x18, 21, 21
 #define MFHCA_HCR_OP_MODIFIER mfhca_hcr, 0x18, 15, 12
 #define MFHCA_HCR_OPCODE      mfhca_hcr, 0x18, 11, 0
 

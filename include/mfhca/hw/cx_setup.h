@@ -1,0 +1,110 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
+/* What ConnectX adds to the bring-up. */
+#ifndef MFHCA_HW_CX_SETUP_H
+#define MFHCA_HW_CX_SETUP_H
+
+#include <mfhca/hw/setup.h>
+
+/* Reading zero takes each of these two. Writing zero gives the first back. */
+#define CX_REG_OWNER	       0x8069c
+#define CX_REG_RESET_SEMAPHORE 0xf03fc
+
+/* Each BAR field is half the BAR's number. */
+#define CX_FW_INTERFACE	    mfhca_fw, 0x08, 15, 0
+#define CX_FW_CLEAR_INT_BAR mfhca_fw, 0x28, 31, 30
+#define CX_FW_ERROR_BAR	    mfhca_fw, 0x3c, 31, 30
+#define CX_FW_CLOCK	    mfhca_fw, 0x50 /* a 64-bit counter */
+#define CX_FW_CLOCK_BAR	    mfhca_fw, 0x58, 31, 30
+
+/* The revision of the command interface that has QUERY_PORT. */
+#define CX_INTERFACE 3
+
+/*
+ * EQ n has a 32-bit doorbell in UAR n / CX_EQS_PER_UAR, so the first
+ * CX_EQ_UARS of them are not for processes, and a reserved UAR reserves its
+ * EQs. BlueFlame pages follow the last UAR, one for each.
+ */
+#define CX_EQS_PER_UAR	      4
+#define CX_EQ_UARS	      128
+#define CX_EQ_DOORBELL	      0x800
+#define CX_EQ_DOORBELL_STRIDE 8
+#define CX_EQ_ARM	      MFHCA_BITS(31, 31)
+#define CX_EQ_CONSUMER	      MFHCA_BITS(23, 0)
+
+#define CX_LIM_LOG_MAX_MESSAGE	  mfhca_dev_lim, 0x38, 28, 24
+#define CX_LIM_TIMESTAMPS	  mfhca_dev_lim, 0x3c, 15, 15
+#define CX_LIM_LARGE_CQES	  mfhca_dev_lim, 0x40, 30, 30
+#define CX_LIM_LARGE_EQES	  mfhca_dev_lim, 0x40, 29, 29
+#define CX_LIM_BLUEFLAME	  mfhca_dev_lim, 0x4c, 31, 31
+#define CX_LIM_LOG_BLUEFLAME_SIZE mfhca_dev_lim, 0x4c, 20, 16 /* both halves \
+							       */
+#define CX_LIM_LOG_BLUEFLAME_PER_PAGE mfhca_dev_lim, 0x4c, 13, 8
+#define CX_LIM_RSVD_XRCDS	      mfhca_dev_lim, 0x64, 15, 12
+#define CX_LIM_LOG_XRCDS	      mfhca_dev_lim, 0x64, 4, 0
+#define CX_LIM_RDB_SIZE		      mfhca_dev_lim, 0x80, 31, 16
+#define CX_LIM_AUXC_SIZE	      mfhca_dev_lim, 0x84, 31, 16
+#define CX_LIM_ALTC_SIZE	      mfhca_dev_lim, 0x84, 15, 0
+#define CX_LIM_CMPT_SIZE	      mfhca_dev_lim, 0x8c, 15, 0
+#define CX_LIM_MEMORY_FLAGS	      mfhca_dev_lim, 0x94, 31, 0
+#define CX_LIM_RESERVED_LKEY	      mfhca_dev_lim, 0x98, 31, 0
+#define CX_LIM_USER_CLOCK	      mfhca_dev_lim, 0xc0, 23, 23 /* may be mapped */
+
+enum cx_memory_capability {
+	CX_CAP_WINDOWS_2B = 1 << 1,
+	CX_CAP_LOCAL_INVALIDATE = 1 << 6,
+	CX_CAP_REMOTE_INVALIDATE = 1 << 7,
+	CX_CAP_WINDOWS_2 = 1 << 9,
+	CX_CAP_RESERVED_LKEY = 1 << 10,
+	CX_CAP_FAST_REGISTRATION = 1 << 11,
+};
+
+/* QUERY_PORT. */
+MFHCA_LAYOUT(cx_port, 0x100);
+#define CX_PORT_LINK_UP		  cx_port, 0x00, 31, 31
+#define CX_PORT_CAN_BE_INFINIBAND cx_port, 0x00, 24, 24
+#define CX_PORT_MTU		  cx_port, 0x00, 19, 16
+#define CX_PORT_WIDTH		  cx_port, 0x04, 11, 8
+#define CX_PORT_LOG_GIDS	  cx_port, 0x04, 7, 4
+#define CX_PORT_LOG_PKEYS	  cx_port, 0x04, 3, 0
+#define CX_PORT_VL_CAP		  cx_port, 0x08, 3, 0
+
+/* MOD_STAT_CFG. */
+MFHCA_LAYOUT(cx_configuration, 0x100);
+#define CX_CONFIG_SETS_PAGE_SIZE cx_configuration, 0x00, 8, 8
+#define CX_CONFIG_LOG_PAGE_SIZE	 cx_configuration, 0x00, 7, 0 /* minus 12 */
+
+/* QUERY_HCA returns INIT_HCA's mailbox, with the clock's rate. */
+#define CX_INIT_VERSION	 mfhca_init_hca, 0x00, 31, 24
+#define CX_HCA_CLOCK_MHZ mfhca_init_hca, 0x0c, 31, 16
+#define CX_INIT_LOG_LINE_UNITS \
+	mfhca_init_hca, 0x0c, 15, 13 /* line shift minus 4 */
+#define CX_INIT_SETS_LINE	  mfhca_init_hca, 0x0c, 12, 12
+#define CX_INIT_LARGE_CQES	  mfhca_init_hca, 0x58, 30, 30
+#define CX_INIT_LARGE_EQES	  mfhca_init_hca, 0x58, 29, 29
+#define CX_INIT_ALTC_BASE	  mfhca_init_hca, 0x60
+#define CX_INIT_AUXC_BASE	  mfhca_init_hca, 0x70
+#define CX_INIT_LOG_READS_SERVED  mfhca_init_hca, 0x94, 2, 0 /* per QP */
+#define CX_INIT_LOG_MGM_HASH_SIZE mfhca_init_hca, 0xd4, 4, 0
+#define CX_INIT_WINDOWS		  mfhca_init_hca, 0xf8, 31, 31
+#define CX_INIT_CMPT_BASE	  mfhca_init_hca, 0x108
+
+#define CX_HCA_VERSION 2
+
+/* The cMPT has 2^24 entries for each of these, which the device alone uses. */
+enum cx_cmpt_part {
+	CX_CMPT_QPS,
+	CX_CMPT_SRQS,
+	CX_CMPT_CQS,
+	CX_CMPT_EQS,
+	CX_CMPT_PARTS,
+};
+
+#define CX_CMPT_SHIFT 24
+
+/* The lanes are counted, not coded. Too many give MFHCA_STATUS_OVER_LIMIT. */
+#define CX_SET_PORT_SETS_MTU   mfhca_set_port, 0x00, 22, 22
+#define CX_SET_PORT_SETS_LANES mfhca_set_port, 0x00, 21, 21
+#define CX_SET_PORT_MTU	       mfhca_set_port, 0x00, 15, 12
+#define CX_SET_PORT_LANES      mfhca_set_port, 0x00, 7, 4
+
+#endif
