@@ -4,11 +4,26 @@ add_library(verbs_fixture STATIC fixture/ends.c fixture/traffic.c)
 target_link_libraries(verbs_fixture PUBLIC
   PkgConfig::CMOCKA PkgConfig::IBVERBS Threads::Threads)
 
+# Builds a program, and runs it on each of the fabrics that follow.
+function(add_verbs_test program source)
+  add_executable(${program} ${source})
+  target_link_libraries(${program} PRIVATE verbs_fixture)
+  foreach(cards IN LISTS ARGN)
+    add_test(NAME ${program}@${cards} COMMAND "${PROJECT_SOURCE_DIR}/tests/in-fabric"
+      "${MFHCA_BUILD_BINDIR}/mfhca" $<TARGET_FILE:${program}>)
+    set_tests_properties(${program}@${cards} PROPERTIES TIMEOUT 300
+      ENVIRONMENT MFHCA_TEST_CARD=${cards})
+  endforeach()
+endfunction()
+
+set(chips connectx arbel tavor)
 foreach(topic arguments cq crash datagram extended process protection rdma
     retry send srq staging states)
-  add_executable(verbs_${topic} ${topic}.c)
-  target_link_libraries(verbs_${topic} PRIVATE verbs_fixture)
-  add_test(NAME verbs_${topic} COMMAND "${PROJECT_SOURCE_DIR}/tests/in-fabric"
-    "${MFHCA_BUILD_BINDIR}/mfhca" $<TARGET_FILE:verbs_${topic}>)
-  set_tests_properties(verbs_${topic} PROPERTIES TIMEOUT 300)
+  add_verbs_test(verbs_${topic} ${topic}.c ${chips})
+endforeach()
+add_verbs_test(verbs_chips chips.c ${chips}
+  connectx,arbel connectx,tavor arbel,tavor)
+
+foreach(topic completions paths reregistration windows xrc)
+  add_verbs_test(connectx_${topic} connectx/${topic}.c connectx)
 endforeach()

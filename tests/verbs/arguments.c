@@ -6,9 +6,8 @@
 
 static struct ibv_device_attr limits_of(struct end *end)
 {
-	struct ibv_device_attr_ex attr;
+	struct ibv_device_attr_ex attr = device_of(end);
 
-	assert_int_equal(ibv_query_device_ex(end->context, NULL, &attr), 0);
 	assert_int_equal(attr.phys_port_cnt_ex, attr.orig_attr.phys_port_cnt);
 	return attr.orig_attr;
 }
@@ -73,7 +72,7 @@ static void a_qp_can_have_any_size_up_to_the_limits(void **state)
 		       EINVAL);
 	assert_refused(create_qp((struct ibv_qp_cap){ 1, 1, 1, sges + 1, 0 }),
 		       EINVAL);
-	assert_refused(create_qp((struct ibv_qp_cap){ 1, 1, 1, 1, 1000 }),
+	assert_refused(create_qp((struct ibv_qp_cap){ 1, 1, 1, 1, 1024 }),
 		       EINVAL);
 	assert_refused(create_qp((struct ibv_qp_cap){ 1, 1, 1, 1, -1 }),
 		       EINVAL);

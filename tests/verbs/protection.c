@@ -49,46 +49,6 @@ static struct ibv_sge flawed(struct end *end, enum flaw flaw, uint32_t length,
 	return sge;
 }
 
-static void reconnect(void)
-{
-	move_to(a, IBV_QPS_RESET);
-	move_to(b, IBV_QPS_RESET);
-	connect_ends(a, b);
-}
-
-static struct work aimed_at(enum ibv_wr_opcode opcode, struct ibv_sge target)
-{
-	struct work work = work_for(a, opcode, 1, 0, target.length);
-
-	if (opcode > IBV_WR_RDMA_READ) {
-		work.wr.wr.atomic.remote_addr = target.addr;
-		work.wr.wr.atomic.rkey = target.lkey;
-		work.wr.wr.atomic.compare_add = opcode ==
-						IBV_WR_ATOMIC_FETCH_AND_ADD;
-		work.wr.wr.atomic.swap = 1;
-	} else {
-		work.wr.wr.rdma.remote_addr = target.addr;
-		work.wr.wr.rdma.rkey = target.lkey;
-	}
-	return work;
-}
-
-/* The responder has no receive to blame, so it gets an event. */
-static void expect_rejection(struct work work, enum ibv_wc_status status,
-			     enum ibv_event_type event)
-{
-	fill(a, 0, 16, 1);
-	receive(b, 2, 0, 8);
-	post_work(a, work);
-	expect_send_error(a, 1, status);
-	expect_event(b, event);
-	expect_receive_error(b, 2, IBV_WC_WR_FLUSH_ERR);
-	expect_state(a, IBV_QPS_ERR);
-	expect_state(b, IBV_QPS_ERR);
-	assert_filled(a, 0, 16, 1);
-	assert_untouched(b, 0, BUFFER_SIZE);
-}
-
 static void a_bad_remote_range_is_an_access_error_on_both_sides(void **state)
 {
 	pair();

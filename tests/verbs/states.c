@@ -131,6 +131,54 @@ static void the_error_state_flushes_each_request_once_and_in_order(void **state)
 	expect_no_event(b);
 }
 
+/* Posts a list of @count, numbered from @id, and then one that is refused. */
+static uint64_t post_batch(struct end *end, uint64_t id, int count)
+{
+	struct ibv_send_wr sends[DEPTH], *bad_send;
+	struct ibv_recv_wr receives[DEPTH], *bad_receive;
+
+	for (int i = 0; i <= count; i++) {
+		sends[i] = work_for(end, IBV_WR_SEND, id + i, 0, 0).wr;
+		sends[i].next = &sends[i + 1];
+		receives[i] = (struct ibv_recv_wr){ .wr_id = id + i,
+						    .next = &receives[i + 1] };
+	}
+	sends[count].num_sge = receives[count].num_sge = 1000;
+	assert_int_equal(ibv_post_send(end->qp, sends, &bad_send), EINVAL);
+	assert_int_equal(ibv_post_recv(end->qp, receives, &bad_receive),
+			 EINVAL);
+	return id + count;
+}
+
+static void batches_are_flushed_whole_wherever_they_lie(void **state)
+{
+	for (int position = 0; position < DEPTH; position += 3) {
+		uint64_t posted = 0;
+
+		pair();
+		for (int i = 0; i < position; i++) {
+			expect_traffic(a);
+			expect_traffic(b);
+		}
+		posted = post_batch(a, posted, 4);
+		posted = post_batch(a, posted, 1);
+		posted = post_batch(a, posted, 5);
+		/* Two get through, so that the flush starts inside a batch. */
+		receive(b, 0, 0, 0);
+		receive(b, 1, 0, 0);
+		expect_sent(a, 0);
+		expect_sent(a, 1);
+		move_to(a, IBV_QPS_ERR);
+		posted = post_batch(a, posted, 3);
+		for (uint64_t id = 0; id < posted; id++) {
+			if (id > 1)
+				expect_send_error(a, id, IBV_WC_WR_FLUSH_ERR);
+			expect_receive_error(a, id, IBV_WC_WR_FLUSH_ERR);
+		}
+		expect_no_completion(a);
+	}
+}
+
 static void work_posted_in_the_error_state_is_flushed(void **state)
 {
 	for (enum ibv_qp_type type = IBV_QPT_RC; type <= IBV_QPT_UD; type++) {
@@ -237,6 +285,7 @@ int main(void)
 		ALSO_APART(the_first_packet_in_rtr_announces_the_connection),
 		ALSO_APART(
 			the_error_state_flushes_each_request_once_and_in_order),
+		TEST(batches_are_flushed_whole_wherever_they_lie),
 		TEST(work_posted_in_the_error_state_is_flushed),
 		ALSO_APART(
 			a_reset_forgets_all_work_and_the_qp_can_be_used_again),
