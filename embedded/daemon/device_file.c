@@ -243,7 +243,8 @@ static int run_command(struct device_file *file, struct process *process,
 	struct uverbs_call call = {
 		.request = memcpy(request, message->payload, message->size),
 		.request_size = message->size,
-		.channel = message->extras.channel,
+		.named.inode = message->extras.channel,
+		.named_fd = -1,
 		.response =
 			memset(message->payload, 0, sizeof(message->payload)),
 		.response_size = sizeof(message->payload),

@@ -8,7 +8,7 @@
 
 #include "machine.h"
 
-#define VECTORS 4
+#define VECTORS 32
 
 /*
  * A register's physical address, which is also its pointer, holds the card and

@@ -27,19 +27,20 @@ static void completion_event(struct ib_cq *cq, void *context)
 }
 
 static int start_cq(struct uverbs_command *command, struct ib_uobject *uobject,
-		    struct ib_cq *cq)
+		    struct ib_cq *cq,
+		    const struct ib_uverbs_ex_create_cq *request)
 {
-	const struct ib_uverbs_create_cq *request = command->request;
 	struct ib_cq_init_attr attr = {
 		.cqe = request->cqe,
 		.comp_vector = request->comp_vector,
+		.flags = request->flags,
 	};
 
 	if (request->comp_vector >= (u32)command->device->num_comp_vectors)
 		return -EINVAL;
 	if (request->comp_channel >= 0) {
-		uobject->channel =
-			event_file_find(command->call->channel, RECORD_SIZE);
+		uobject->channel = event_file_find(command->call->named.inode,
+						   RECORD_SIZE);
 		if (!uobject->channel)
 			return -EBADF;
 	}
@@ -51,18 +52,56 @@ static int start_cq(struct uverbs_command *command, struct ib_uobject *uobject,
 	return cq->device->ops.create_cq(cq, &attr, &command->attrs);
 }
 
-int uverbs_create_cq(struct uverbs_command *command)
+static int create_cq(struct uverbs_command *command,
+		     const struct ib_uverbs_ex_create_cq *request)
 {
-	const struct ib_uverbs_create_cq *request = command->request;
 	struct ib_uverbs_create_cq_resp *response = command->response;
 	struct ib_uobject *uobject =
 		uobject_new(command->file, UOBJECT_CQ, request->user_handle);
 	struct ib_cq *cq = rdma_zalloc_drv_obj(command->device, ib_cq);
-	int err = uobject && cq ? start_cq(command, uobject, cq) : -ENOMEM;
+	int err = uobject && cq ? start_cq(command, uobject, cq, request) :
+				  -ENOMEM;
 
 	if (!err)
 		response->cqe = cq->cqe;
 	return uobject_finish(uobject, cq, err, &response->cq_handle);
+}
+
+int uverbs_create_cq(struct uverbs_command *command)
+{
+	const struct ib_uverbs_create_cq *from = command->request;
+	const struct ib_uverbs_ex_create_cq request = { SAME(user_handle),
+							SAME(cqe),
+							SAME(comp_vector),
+							SAME(comp_channel) };
+
+	return create_cq(command, &request);
+}
+
+int uverbs_ex_create_cq(struct uverbs_command *command)
+{
+	const struct ib_uverbs_ex_create_cq *request = command->request;
+	struct ib_uverbs_ex_create_cq_resp *response = command->response;
+
+	if (request->comp_mask || request->reserved)
+		return -EINVAL;
+	response->response_length = command->response_length;
+	return create_cq(command, request);
+}
+
+int uverbs_ex_modify_cq(struct uverbs_command *command)
+{
+	const struct ib_uverbs_ex_modify_cq *request = command->request;
+	struct ib_cq *cq =
+		uobject_find(command->file, UOBJECT_CQ, request->cq_handle);
+
+	if (!command->device->ops.modify_cq ||
+	    request->attr_mask > IB_CQ_MODERATE)
+		return -EOPNOTSUPP;
+	if (!cq || !request->attr_mask || request->reserved)
+		return -EINVAL;
+	return cq->device->ops.modify_cq(cq, request->attr.cq_count,
+					 request->attr.cq_period);
 }
 
 int uverbs_resize_cq(struct uverbs_command *command)

@@ -2,12 +2,28 @@
 /* From the bytes of a write() to a handler. */
 #include "uobject.h"
 
-#define WORD 4
+#define WORD	      4
+#define EXTENDED_WORD 8
 
 struct command_shape {
 	uverbs_handler *handler;
 	size_t request_size;
 	size_t response_size;
+	/* The structures of extended commands grow, and may come shorter. */
+	size_t least_request, least_response;
+};
+
+union extended_request {
+	struct ib_uverbs_ex_query_device query_device;
+	struct ib_uverbs_ex_create_cq create_cq;
+	struct ib_uverbs_ex_modify_cq modify_cq;
+	struct ib_uverbs_ex_create_qp create_qp;
+};
+
+union extended_response {
+	struct ib_uverbs_ex_query_device_resp query_device;
+	struct ib_uverbs_ex_create_cq_resp create_cq;
+	struct ib_uverbs_ex_create_qp_resp create_qp;
 };
 
 #define ONE_WAY(NAME, name)   \
@@ -17,6 +33,19 @@ struct command_shape {
 	[IB_USER_VERBS_CMD_##                                             \
 		NAME] = { uverbs_##name, sizeof(struct ib_uverbs_##name), \
 			  sizeof(struct ib_uverbs_##name##_resp) }
+/* For a command that has the response of another. */
+#define ANSWERED_AS(NAME, name, other)                                    \
+	[IB_USER_VERBS_CMD_##                                             \
+		NAME] = { uverbs_##name, sizeof(struct ib_uverbs_##name), \
+			  sizeof(struct ib_uverbs_##other##_resp) }
+#define EXTENDED(NAME, name, last_needed)                             \
+	[IB_USER_VERBS_EX_CMD_##NAME] = {                             \
+		uverbs_ex_##name, sizeof(struct ib_uverbs_ex_##name), \
+		sizeof(struct ib_uverbs_ex_##name##_resp),            \
+		offsetofend(struct ib_uverbs_ex_##name, last_needed), \
+		offsetofend(struct ib_uverbs_ex_##name##_resp,        \
+			    response_length)                          \
+	}
 
 static const struct command_shape shapes[] = {
 	TWO_WAY(GET_CONTEXT, get_context),
@@ -25,7 +54,10 @@ static const struct command_shape shapes[] = {
 	TWO_WAY(ALLOC_PD, alloc_pd),
 	ONE_WAY(DEALLOC_PD, dealloc_pd),
 	TWO_WAY(REG_MR, reg_mr),
+	TWO_WAY(REREG_MR, rereg_mr),
 	ONE_WAY(DEREG_MR, dereg_mr),
+	TWO_WAY(ALLOC_MW, alloc_mw),
+	ONE_WAY(DEALLOC_MW, dealloc_mw),
 	TWO_WAY(CREATE_COMP_CHANNEL, create_comp_channel),
 	TWO_WAY(CREATE_CQ, create_cq),
 	TWO_WAY(RESIZE_CQ, resize_cq),
@@ -40,7 +72,102 @@ static const struct command_shape shapes[] = {
 	TWO_WAY(DESTROY_QP, destroy_qp),
 	ONE_WAY(ATTACH_MCAST, attach_mcast),
 	ONE_WAY(DETACH_MCAST, detach_mcast),
+	TWO_WAY(OPEN_XRCD, open_xrcd),
+	ONE_WAY(CLOSE_XRCD, close_xrcd),
+	ANSWERED_AS(CREATE_XSRQ, create_xsrq, create_srq),
+	ANSWERED_AS(OPEN_QP, open_qp, create_qp),
 };
+
+static const struct command_shape extended_shapes[] = {
+	EXTENDED(QUERY_DEVICE, query_device, reserved),
+	EXTENDED(CREATE_CQ, create_cq, reserved),
+	EXTENDED(CREATE_QP, create_qp, comp_mask),
+	[IB_USER_VERBS_EX_CMD_MODIFY_CQ] = {
+		.handler = uverbs_ex_modify_cq,
+		.request_size = sizeof(struct ib_uverbs_ex_modify_cq),
+		.least_request = sizeof(struct ib_uverbs_ex_modify_cq),
+	},
+};
+
+static int run(struct uverbs_command *command,
+	       const struct command_shape *shape)
+{
+	if (!command->file->context && shape->handler != uverbs_get_context)
+		return -EINVAL;
+	return shape->handler(command);
+}
+
+static int run_plain(struct uverbs_command *command,
+		     const struct command_shape *shape)
+{
+	struct uverbs_call *call = command->call;
+	const struct ib_uverbs_cmd_hdr *header = call->request;
+	size_t asked = shape->response_size ? header->out_words * WORD : 0;
+	size_t given = call->request_size - sizeof(*header);
+
+	if ((size_t)header->in_words * WORD != call->request_size ||
+	    asked > call->response_size)
+		return -EINVAL;
+	if (given < shape->request_size || asked < shape->response_size)
+		return -ENOSPC;
+
+	call->response_size = asked;
+	command->request = header + 1;
+	command->response = call->response;
+	*command->udata = (struct ib_udata){
+		.inbuf = command->request + shape->request_size,
+		.inlen = given - shape->request_size,
+		.outbuf = command->response + shape->response_size,
+		.outlen = asked - shape->response_size,
+	};
+	return run(command, shape);
+}
+
+static int run_extended(struct uverbs_command *command,
+			const struct command_shape *shape)
+{
+	struct uverbs_call *call = command->call;
+	const struct {
+		struct ib_uverbs_cmd_hdr header;
+		struct ib_uverbs_ex_cmd_hdr more;
+		u8 body[];
+	} *written = call->request;
+	struct ib_udata *udata = command->udata;
+	union extended_response response;
+	union extended_request request;
+	size_t given, asked;
+	int err;
+
+	if (call->request_size < sizeof(*written))
+		return -EINVAL;
+	given = written->header.in_words * EXTENDED_WORD;
+	asked = written->header.out_words * EXTENDED_WORD;
+	udata->inlen = written->more.provider_in_words * EXTENDED_WORD;
+	udata->outlen = written->more.provider_out_words * EXTENDED_WORD;
+	if (sizeof(*written) + given + udata->inlen != call->request_size ||
+	    asked + udata->outlen > call->response_size ||
+	    !written->more.response != !(asked + udata->outlen) ||
+	    written->more.cmd_hdr_reserved)
+		return -EINVAL;
+	if (given < shape->least_request || asked < shape->least_response)
+		return -ENOSPC;
+	/* A newer caller may ask for nothing in the members that it adds. */
+	for (size_t i = shape->request_size; i < given; i++)
+		if (written->body[i])
+			return -EOPNOTSUPP;
+
+	call->response_size = asked + udata->outlen;
+	udata->inbuf = written->body + given;
+	udata->outbuf = call->response + asked;
+	memset(&request, 0, sizeof(request));
+	command->request = memcpy(&request, written->body,
+				  min(given, shape->request_size));
+	command->response = memset(&response, 0, sizeof(response));
+	command->response_length = min(asked, shape->response_size);
+	err = run(command, shape);
+	memcpy(call->response, &response, command->response_length);
+	return err;
+}
 
 int uverbs_write(struct uverbs_file *file, struct uverbs_call *call)
 {
@@ -49,38 +176,20 @@ int uverbs_write(struct uverbs_file *file, struct uverbs_call *call)
 		.file = file,
 		.device = file->device,
 		.call = call,
-		.request = header + 1,
-		.response = call->response,
 		.attrs.context = file->context,
 		.udata = &command.attrs.driver_udata,
 	};
-	const struct command_shape *shape;
-	size_t asked;
+	u32 number;
 
 	call->fd = -1;
 	if (call->request_size < sizeof(*header))
 		return -EINVAL;
-	if (header->command >= ARRAY_SIZE(shapes) ||
-	    !shapes[header->command].handler)
-		return -EOPNOTSUPP;
-	shape = &shapes[header->command];
-	asked = shape->response_size ? header->out_words * WORD : 0;
-	if ((size_t)header->in_words * WORD != call->request_size ||
-	    asked > call->response_size)
-		return -EINVAL;
-	if (call->request_size - sizeof(*header) < shape->request_size ||
-	    asked < shape->response_size)
-		return -ENOSPC;
-	if (!file->context && header->command != IB_USER_VERBS_CMD_GET_CONTEXT)
-		return -EINVAL;
-
-	call->response_size = asked;
-	*command.udata = (struct ib_udata){
-		.inbuf = command.request + shape->request_size,
-		.inlen = call->request_size - sizeof(*header) -
-			 shape->request_size,
-		.outbuf = command.response + shape->response_size,
-		.outlen = asked - shape->response_size,
-	};
-	return shape->handler(&command);
+	number = header->command;
+	if (number < ARRAY_SIZE(shapes) && shapes[number].handler)
+		return run_plain(&command, &shapes[number]);
+	number ^= IB_USER_VERBS_CMD_FLAG_EXTENDED;
+	if (number < ARRAY_SIZE(extended_shapes) &&
+	    extended_shapes[number].handler)
+		return run_extended(&command, &extended_shapes[number]);
+	return -EOPNOTSUPP;
 }

@@ -8,9 +8,10 @@
 
 static int (*const end_object[UOBJECT_TYPES])(struct ib_uobject *,
 					      struct ib_udata *) = {
-	[UOBJECT_QP] = uverbs_end_qp, [UOBJECT_SRQ] = uverbs_end_srq,
-	[UOBJECT_CQ] = uverbs_end_cq, [UOBJECT_MR] = uverbs_end_mr,
-	[UOBJECT_PD] = uverbs_end_pd,
+	[UOBJECT_QP] = uverbs_end_qp,	  [UOBJECT_SRQ] = uverbs_end_srq,
+	[UOBJECT_CQ] = uverbs_end_cq,	  [UOBJECT_MR] = uverbs_end_mr,
+	[UOBJECT_PD] = uverbs_end_pd,	  [UOBJECT_MW] = uverbs_end_mw,
+	[UOBJECT_XRCD] = uverbs_end_xrcd,
 };
 
 static bool add_free_slot(struct uverbs_file *file)
@@ -58,6 +59,8 @@ static void uobject_free(struct ib_uobject *uobject)
 	file->first_free = uobject->handle + 1;
 	if (uobject->channel)
 		event_file_put(uobject->channel);
+	if (uobject->domain)
+		uobject->domain->dependents--;
 	kfree(uobject);
 }
 
@@ -75,24 +78,32 @@ int uobject_finish(struct ib_uobject *uobject, void *object, int err,
 	return 0;
 }
 
-void *uobject_find(struct uverbs_file *file, enum uobject_type type, u32 handle)
+struct ib_uobject *uobject_lookup(struct uverbs_file *file,
+				  enum uobject_type type, u32 handle)
 {
 	struct ib_uobject *uobject =
 		handle < file->slot_count ? file->slots[handle].uobject : NULL;
 
-	return uobject && uobject->type == type ? uobject->object : NULL;
+	return uobject && uobject->type == type && uobject->object ? uobject :
+								     NULL;
+}
+
+void *uobject_find(struct uverbs_file *file, enum uobject_type type, u32 handle)
+{
+	struct ib_uobject *uobject = uobject_lookup(file, type, handle);
+
+	return uobject ? uobject->object : NULL;
 }
 
 int uobject_destroy(struct uverbs_command *command, enum uobject_type type,
 		    u32 handle, struct ib_uobject *last)
 {
 	struct uverbs_file *file = command->file;
-	struct ib_uobject *uobject;
+	struct ib_uobject *uobject = uobject_lookup(file, type, handle);
 	int err;
 
-	if (!uobject_find(file, type, handle))
+	if (!uobject)
 		return -EINVAL;
-	uobject = file->slots[handle].uobject;
 	err = end_object[type](uobject, command->udata);
 	if (err)
 		return err;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
-/* Protection domains and memory regions. */
+/* Protection domains, memory regions and memory windows. */
 #include "uobject.h"
 
 int uverbs_alloc_pd(struct uverbs_command *command)
@@ -36,13 +36,24 @@ int uverbs_dealloc_pd(struct uverbs_command *command)
 	return uobject_destroy(command, UOBJECT_PD, request->pd_handle, NULL);
 }
 
-static bool access_is_valid(u32 access)
+static int check_access(u32 access)
 {
 	bool remote_writes = access &
 			     (IB_ACCESS_REMOTE_WRITE | IB_ACCESS_REMOTE_ATOMIC);
 
-	return !(access & ~IB_ACCESS_SUPPORTED) &&
-	       (!remote_writes || (access & IB_ACCESS_LOCAL_WRITE));
+	if ((access & ~IB_ACCESS_SUPPORTED) ||
+	    (remote_writes && !(access & IB_ACCESS_LOCAL_WRITE)))
+		return -EINVAL;
+	return access & IB_ACCESS_ON_DEMAND ? -EOPNOTSUPP : 0;
+}
+
+static void adopt_mr(struct ib_uobject *uobject, struct ib_mr *mr,
+		     struct ib_pd *pd)
+{
+	mr->device = pd->device;
+	mr->uobject = uobject;
+	mr->pd = pd;
+	atomic_inc(&pd->usecnt);
 }
 
 int uverbs_reg_mr(struct uverbs_command *command)
@@ -51,14 +62,15 @@ int uverbs_reg_mr(struct uverbs_command *command)
 	struct ib_uverbs_reg_mr_resp *response = command->response;
 	struct ib_pd *pd =
 		uobject_find(command->file, UOBJECT_PD, request->pd_handle);
+	int err = check_access(request->access_flags);
 	struct ib_uobject *uobject;
 	struct ib_mr *mr;
 
-	if (!pd || !access_is_valid(request->access_flags) ||
+	if (!pd ||
 	    offset_in_page(request->start) != offset_in_page(request->hca_va))
 		return -EINVAL;
-	if (request->access_flags & IB_ACCESS_ON_DEMAND)
-		return -EOPNOTSUPP;
+	if (err)
+		return err;
 	uobject = uobject_new(command->file, UOBJECT_MR, 0);
 	if (!uobject)
 		return -ENOMEM;
@@ -68,15 +80,68 @@ int uverbs_reg_mr(struct uverbs_command *command)
 	if (IS_ERR(mr))
 		return uobject_finish(uobject, NULL, PTR_ERR(mr), NULL);
 
-	mr->device = pd->device;
-	mr->uobject = uobject;
-	mr->pd = pd;
+	adopt_mr(uobject, mr, pd);
 	mr->iova = request->hca_va;
 	mr->length = request->length;
-	atomic_inc(&pd->usecnt);
 	response->lkey = mr->lkey;
 	response->rkey = mr->rkey;
 	return uobject_finish(uobject, mr, 0, &response->mr_handle);
+}
+
+static int check_rereg(const struct ib_uverbs_rereg_mr *request)
+{
+	if (request->flags & ~IB_MR_REREG_SUPPORTED)
+		return -EOPNOTSUPP;
+	if (!request->flags ||
+	    ((request->flags & IB_MR_REREG_TRANS) &&
+	     offset_in_page(request->start) != offset_in_page(request->hca_va)))
+		return -EINVAL;
+	return request->flags & IB_MR_REREG_ACCESS ?
+		       check_access(request->access_flags) :
+		       0;
+}
+
+int uverbs_rereg_mr(struct uverbs_command *command)
+{
+	const struct ib_uverbs_rereg_mr *request = command->request;
+	struct ib_uverbs_rereg_mr_resp *response = command->response;
+	const struct ib_device_ops *ops = &command->device->ops;
+	int err = ops->rereg_user_mr ? check_rereg(request) : -EOPNOTSUPP;
+	struct ib_mr *mr =
+		uobject_find(command->file, UOBJECT_MR, request->mr_handle);
+	struct ib_mr *successor;
+	struct ib_pd *pd;
+
+	if (err || !mr)
+		return err ?: -EINVAL;
+	pd = request->flags & IB_MR_REREG_PD ?
+		     uobject_find(command->file, UOBJECT_PD,
+				  request->pd_handle) :
+		     mr->pd;
+	if (!pd)
+		return -EINVAL;
+	successor = ops->rereg_user_mr(mr, request->flags, request->start,
+				       request->length, request->hca_va,
+				       request->access_flags, pd,
+				       command->udata);
+	if (IS_ERR(successor))
+		return PTR_ERR(successor);
+
+	if (successor) {
+		adopt_mr(mr->uobject, successor, pd);
+		WARN_ON(uverbs_end_mr(mr->uobject, command->udata));
+		mr = successor->uobject->object = successor;
+	} else {
+		atomic_dec(&mr->pd->usecnt);
+		adopt_mr(mr->uobject, mr, pd);
+	}
+	if (request->flags & IB_MR_REREG_TRANS) {
+		mr->iova = request->hca_va;
+		mr->length = request->length;
+	}
+	response->lkey = mr->lkey;
+	response->rkey = mr->rkey;
+	return 0;
 }
 
 int uverbs_end_mr(struct ib_uobject *uobject, struct ib_udata *udata)
@@ -95,4 +160,54 @@ int uverbs_dereg_mr(struct uverbs_command *command)
 	const struct ib_uverbs_dereg_mr *request = command->request;
 
 	return uobject_destroy(command, UOBJECT_MR, request->mr_handle, NULL);
+}
+
+int uverbs_alloc_mw(struct uverbs_command *command)
+{
+	const struct ib_uverbs_alloc_mw *request = command->request;
+	struct ib_uverbs_alloc_mw_resp *response = command->response;
+	struct ib_pd *pd =
+		uobject_find(command->file, UOBJECT_PD, request->pd_handle);
+	struct ib_uobject *uobject;
+	struct ib_mw *mw;
+	int err = -ENOMEM;
+
+	if (!command->device->ops.alloc_mw)
+		return -EOPNOTSUPP;
+	if (!pd || (request->mw_type != IB_MW_TYPE_1 &&
+		    request->mw_type != IB_MW_TYPE_2))
+		return -EINVAL;
+	uobject = uobject_new(command->file, UOBJECT_MW, 0);
+	mw = rdma_zalloc_drv_obj(command->device, ib_mw);
+	if (uobject && mw) {
+		*mw = (struct ib_mw){ .device = pd->device,
+				      .uobject = uobject,
+				      .pd = pd,
+				      .type = request->mw_type };
+		err = pd->device->ops.alloc_mw(mw, command->udata);
+	}
+	if (!err) {
+		atomic_inc(&pd->usecnt);
+		response->rkey = mw->rkey;
+	}
+	return uobject_finish(uobject, mw, err, &response->mw_handle);
+}
+
+int uverbs_end_mw(struct ib_uobject *uobject, struct ib_udata *udata)
+{
+	struct ib_mw *mw = uobject->object;
+	int err = mw->device->ops.dealloc_mw(mw);
+
+	if (err)
+		return err;
+	atomic_dec(&mw->pd->usecnt);
+	kfree(mw);
+	return 0;
+}
+
+int uverbs_dealloc_mw(struct uverbs_command *command)
+{
+	const struct ib_uverbs_dealloc_mw *request = command->request;
+
+	return uobject_destroy(command, UOBJECT_MW, request->mw_handle, NULL);
 }

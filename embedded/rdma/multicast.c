@@ -72,8 +72,10 @@ int uverbs_detach_mcast(struct uverbs_command *command)
 	const struct ib_uverbs_detach_mcast *request = command->request;
 	struct ib_qp *qp =
 		uobject_find(command->file, UOBJECT_QP, request->qp_handle);
-	struct membership **link = qp ? find(qp, request->gid, request->mlid) :
-					NULL;
+	struct membership **link =
+		qp && qp->qp_type == IB_QPT_UD ?
+			find(qp, request->gid, request->mlid) :
+			NULL;
 
 	return link && *link ? leave(qp, link) : -EINVAL;
 }

@@ -12,7 +12,6 @@
 		(to)->max_inline_data = (from)->max_inline_data; \
 	} while (0)
 
-#define SAME(member) .member = from->member
 #define QP_ATTRIBUTES                                                          \
 	SAME(qp_state), SAME(cur_qp_state), SAME(qp_access_flags),             \
 		SAME(port_num), SAME(pkey_index), SAME(qkey),                  \
@@ -26,70 +25,123 @@ static void count_uses(struct ib_qp *qp, int change)
 {
 	atomic_add_return(change, &qp->pd->usecnt);
 	atomic_add_return(change, &qp->send_cq->usecnt);
-	atomic_add_return(change, &qp->recv_cq->usecnt);
+	if (qp->recv_cq)
+		atomic_add_return(change, &qp->recv_cq->usecnt);
 	if (qp->srq)
 		atomic_add_return(change, &qp->srq->usecnt);
 }
 
-static int start_qp(struct uverbs_command *command, struct ib_uobject *uobject,
-		    struct ib_qp *qp)
+static bool find_receiving_side(struct uverbs_file *file,
+				const struct ib_uverbs_ex_create_qp *request,
+				struct ib_qp_init_attr *init)
 {
-	const struct ib_uverbs_create_qp *request = command->request;
-	struct ib_uverbs_create_qp_resp *response = command->response;
+	if (init->qp_type == IB_QPT_XRC_INI) {
+		init->cap.max_recv_wr = init->cap.max_recv_sge = 0;
+		return true;
+	}
+	if (request->is_srq) {
+		init->srq =
+			uobject_find(file, UOBJECT_SRQ, request->srq_handle);
+		if (!init->srq || init->srq->srq_type == IB_SRQT_XRC)
+			return false;
+	}
+	init->recv_cq = uobject_find(file, UOBJECT_CQ, request->recv_cq_handle);
+	return init->recv_cq;
+}
+
+/* For every type but XRC's receiving end, which has no queue and no one owner.
+ */
+static int start_own_qp(struct uverbs_command *command, struct ib_qp *qp,
+			const struct ib_uverbs_ex_create_qp *request,
+			struct ib_qp_init_attr *init)
+{
 	struct uverbs_file *file = command->file;
-	struct ib_qp_init_attr init;
 	int err;
 
-	*qp = (struct ib_qp){
-		.device = command->device,
-		.uobject = uobject,
-		.pd = uobject_find(file, UOBJECT_PD, request->pd_handle),
-		.send_cq =
-			uobject_find(file, UOBJECT_CQ, request->send_cq_handle),
-		.recv_cq =
-			uobject_find(file, UOBJECT_CQ, request->recv_cq_handle),
-		.srq = request->is_srq ? uobject_find(file, UOBJECT_SRQ,
-						      request->srq_handle) :
-					 NULL,
+	qp->pd = uobject_find(file, UOBJECT_PD, request->pd_handle);
+	init->send_cq = uobject_find(file, UOBJECT_CQ, request->send_cq_handle);
+	if (!qp->pd || !init->send_cq ||
+	    !find_receiving_side(file, request, init))
+		return -EINVAL;
+	qp->send_cq = init->send_cq;
+	qp->recv_cq = init->recv_cq;
+	qp->srq = init->srq;
+	qp->event_handler = init->event_handler;
+	qp->qp_context = qp->uobject = init->qp_context;
+	err = qp->device->ops.create_qp(qp, init, command->udata);
+	if (!err)
+		count_uses(qp, 1);
+	return err;
+}
+
+static int start_qp(struct uverbs_command *command, struct ib_uobject *uobject,
+		    struct ib_qp *qp,
+		    const struct ib_uverbs_ex_create_qp *request)
+{
+	struct ib_uverbs_create_qp_resp *response = command->response;
+	struct ib_qp_init_attr init = {
 		.qp_type = request->qp_type,
+		.sq_sig_type = request->sq_sig_all ? IB_SIGNAL_ALL_WR :
+						     IB_SIGNAL_REQ_WR,
+		.create_flags = request->create_flags,
 		.event_handler = uobject_event,
 		.qp_context = uobject,
 	};
-	if (!qp->pd || !qp->send_cq || !qp->recv_cq ||
-	    (request->is_srq && !qp->srq))
-		return -EINVAL;
+	int err;
 
-	init = (struct ib_qp_init_attr){
-		.qp_type = qp->qp_type,
-		.sq_sig_type = request->sq_sig_all ? IB_SIGNAL_ALL_WR :
-						     IB_SIGNAL_REQ_WR,
-		.send_cq = qp->send_cq,
-		.recv_cq = qp->recv_cq,
-		.srq = qp->srq,
-		.event_handler = qp->event_handler,
-		.qp_context = qp->qp_context,
-	};
 	COPY_CAPS(&init.cap, request);
-	err = qp->device->ops.create_qp(qp, &init, command->udata);
+	qp->device = command->device;
+	qp->qp_type = init.qp_type;
+	if (init.qp_type == IB_QPT_XRC_TGT) {
+		init.xrcd = xrc_enter_domain(uobject, request->pd_handle);
+		err = init.xrcd ? xrc_create_target(uobject, qp, &init) :
+				  -EINVAL;
+	} else {
+		err = start_own_qp(command, qp, request, &init);
+	}
 	if (err)
 		return err;
-
-	count_uses(qp, 1);
 	response->qpn = qp->qp_num;
 	COPY_CAPS(response, &init.cap);
 	return 0;
 }
 
-int uverbs_create_qp(struct uverbs_command *command)
+static int create_qp(struct uverbs_command *command,
+		     const struct ib_uverbs_ex_create_qp *request)
 {
-	const struct ib_uverbs_create_qp *request = command->request;
 	struct ib_uverbs_create_qp_resp *response = command->response;
 	struct ib_uobject *uobject =
 		uobject_new(command->file, UOBJECT_QP, request->user_handle);
 	struct ib_qp *qp = rdma_zalloc_drv_obj(command->device, ib_qp);
-	int err = uobject && qp ? start_qp(command, uobject, qp) : -ENOMEM;
+	int err = uobject && qp ? start_qp(command, uobject, qp, request) :
+				  -ENOMEM;
 
 	return uobject_finish(uobject, qp, err, &response->qp_handle);
+}
+
+int uverbs_create_qp(struct uverbs_command *command)
+{
+	const struct ib_uverbs_create_qp *from = command->request;
+	struct ib_uverbs_ex_create_qp request = {
+		SAME(user_handle),    SAME(pd_handle),	SAME(send_cq_handle),
+		SAME(recv_cq_handle), SAME(srq_handle), SAME(sq_sig_all),
+		SAME(qp_type),	      SAME(is_srq)
+	};
+
+	COPY_CAPS(&request, from);
+	return create_qp(command, &request);
+}
+
+int uverbs_ex_create_qp(struct uverbs_command *command)
+{
+	const struct ib_uverbs_ex_create_qp *request = command->request;
+	struct ib_uverbs_ex_create_qp_resp *response = command->response;
+
+	/* The mask could only name an indirection table, and there is none. */
+	if (request->comp_mask || request->reserved)
+		return -EINVAL;
+	response->response_length = command->response_length;
+	return create_qp(command, request);
 }
 
 static struct rdma_ah_attr path_from_user(const struct ib_uverbs_qp_dest *from)
@@ -211,9 +263,13 @@ int uverbs_query_qp(struct uverbs_command *command)
 int uverbs_end_qp(struct ib_uobject *uobject, struct ib_udata *udata)
 {
 	struct ib_qp *qp = uobject->object;
-	int err = uobject->groups ? -EBUSY :
-				    qp->device->ops.destroy_qp(qp, udata);
+	int err;
 
+	if (qp->qp_type == IB_QPT_XRC_TGT) {
+		xrc_close_target(uobject);
+		return 0;
+	}
+	err = uobject->groups ? -EBUSY : qp->device->ops.destroy_qp(qp, udata);
 	if (err)
 		return err;
 	count_uses(qp, -1);

@@ -4,47 +4,76 @@
 
 #define LINK_LAYER_INFINIBAND 1
 
-#define SAME(member) .member = attr->member
+static struct ib_uverbs_query_device_resp describe(
+	const struct ib_device *device, const struct ib_device_attr *from)
+{
+	return (struct ib_uverbs_query_device_resp){
+		.node_guid = device->node_guid,
+		.phys_port_cnt = device->phys_port_cnt,
+		.max_sge = min(from->max_send_sge, from->max_recv_sge),
+		SAME(fw_ver),
+		SAME(sys_image_guid),
+		SAME(device_cap_flags),
+		SAME(atomic_cap),
+		SAME(vendor_id),
+		SAME(vendor_part_id),
+		SAME(hw_ver),
+		SAME(max_pd),
+		SAME(max_ah),
+		SAME(max_pkeys),
+		SAME(max_mr),
+		SAME(max_mw),
+		SAME(max_mr_size),
+		SAME(page_size_cap),
+		SAME(max_cq),
+		SAME(max_cqe),
+		SAME(max_qp),
+		SAME(max_qp_wr),
+		SAME(max_sge_rd),
+		SAME(local_ca_ack_delay),
+		SAME(max_qp_rd_atom),
+		SAME(max_qp_init_rd_atom),
+		SAME(max_res_rd_atom),
+		SAME(max_srq),
+		SAME(max_srq_wr),
+		SAME(max_srq_sge),
+		SAME(max_mcast_grp),
+		SAME(max_mcast_qp_attach),
+		SAME(max_total_mcast_qp_attach),
+	};
+}
 
 int uverbs_query_device(struct uverbs_command *command)
 {
-	const struct ib_device_attr *attr = &command->device->attrs;
+	struct ib_uverbs_query_device_resp *response = command->response;
 
-	*(struct ib_uverbs_query_device_resp *)command->response =
-		(struct ib_uverbs_query_device_resp){
-			.node_guid = command->device->node_guid,
-			.phys_port_cnt = command->device->phys_port_cnt,
-			.max_sge = min(attr->max_send_sge, attr->max_recv_sge),
-			SAME(fw_ver),
-			SAME(sys_image_guid),
-			SAME(device_cap_flags),
-			SAME(atomic_cap),
-			SAME(vendor_id),
-			SAME(vendor_part_id),
-			SAME(hw_ver),
-			SAME(max_pd),
-			SAME(max_ah),
-			SAME(max_pkeys),
-			SAME(max_mr),
-			SAME(max_mw),
-			SAME(max_mr_size),
-			SAME(page_size_cap),
-			SAME(max_cq),
-			SAME(max_cqe),
-			SAME(max_qp),
-			SAME(max_qp_wr),
-			SAME(max_sge_rd),
-			SAME(local_ca_ack_delay),
-			SAME(max_qp_rd_atom),
-			SAME(max_qp_init_rd_atom),
-			SAME(max_res_rd_atom),
-			SAME(max_srq),
-			SAME(max_srq_wr),
-			SAME(max_srq_sge),
-			SAME(max_mcast_grp),
-			SAME(max_mcast_qp_attach),
-			SAME(max_total_mcast_qp_attach),
-		};
+	*response = describe(command->device, &command->device->attrs);
+	return 0;
+}
+
+int uverbs_ex_query_device(struct uverbs_command *command)
+{
+	const struct ib_uverbs_ex_query_device *request = command->request;
+	struct ib_uverbs_ex_query_device_resp *response = command->response;
+	struct ib_device_attr *from = &(struct ib_device_attr){};
+	struct ib_device *device = command->device;
+	int err;
+
+	if (request->comp_mask || request->reserved)
+		return -EINVAL;
+	err = device->ops.query_device(device, from, command->udata);
+	if (err)
+		return err;
+	*response = (struct ib_uverbs_ex_query_device_resp){
+		.base = describe(device, from),
+		.response_length = command->response_length,
+		.device_cap_flags_ex = from->device_cap_flags,
+		.cq_moderation_caps = { from->cq_caps.max_cq_moderation_count,
+					from->cq_caps
+						.max_cq_moderation_period },
+		SAME(timestamp_mask),
+		SAME(hca_core_clock),
+	};
 	return 0;
 }
 
@@ -52,12 +81,12 @@ int uverbs_query_port(struct uverbs_command *command)
 {
 	const struct ib_uverbs_query_port *request = command->request;
 	struct ib_device *device = command->device;
-	struct ib_port_attr *attr = &(struct ib_port_attr){};
+	struct ib_port_attr *from = &(struct ib_port_attr){};
 	int err;
 
 	if (!rdma_is_port_valid(device, request->port_num))
 		return -EINVAL;
-	err = device->ops.query_port(device, request->port_num, attr);
+	err = device->ops.query_port(device, request->port_num, from);
 	if (err)
 		return err;
 

@@ -2,41 +2,90 @@
 /* Shared receive queues. */
 #include "uobject.h"
 
-int uverbs_create_srq(struct uverbs_command *command)
+static void count_uses(struct ib_srq *srq, int change)
 {
-	const struct ib_uverbs_create_srq *request = command->request;
+	atomic_add_return(change, &srq->pd->usecnt);
+	if (srq->ext.cq)
+		atomic_add_return(change, &srq->ext.cq->usecnt);
+}
+
+static int start_srq(struct uverbs_command *command, struct ib_uobject *uobject,
+		     struct ib_srq *srq,
+		     const struct ib_uverbs_create_xsrq *request)
+{
 	struct ib_uverbs_create_srq_resp *response = command->response;
 	struct ib_pd *pd =
 		uobject_find(command->file, UOBJECT_PD, request->pd_handle);
-	struct ib_uobject *uobject =
-		uobject_new(command->file, UOBJECT_SRQ, request->user_handle);
-	struct ib_srq *srq = rdma_zalloc_drv_obj(command->device, ib_srq);
 	struct ib_srq_init_attr init = {
-		.srq_type = IB_SRQT_BASIC,
+		.srq_type = request->srq_type,
 		.attr = { request->max_wr, request->max_sge,
 			  request->srq_limit },
 		.event_handler = uobject_event,
 		.srq_context = uobject,
 	};
-	int err = pd ? -ENOMEM : -EINVAL;
+	int err;
 
-	if (pd && uobject && srq) {
-		*srq = (struct ib_srq){
-			.device = pd->device,
-			.uobject = uobject,
-			.pd = pd,
-			.srq_type = init.srq_type,
-			.event_handler = init.event_handler,
-			.srq_context = init.srq_context,
-		};
-		err = pd->device->ops.create_srq(srq, &init, command->udata);
+	if (!pd)
+		return -EINVAL;
+	if (init.srq_type == IB_SRQT_XRC) {
+		init.ext.cq = uobject_find(command->file, UOBJECT_CQ,
+					   request->cq_handle);
+		init.ext.xrc.xrcd =
+			xrc_enter_domain(uobject, request->xrcd_handle);
+		if (!init.ext.cq || !init.ext.xrc.xrcd)
+			return -EINVAL;
 	}
-	if (!err) {
-		atomic_inc(&pd->usecnt);
-		response->max_wr = init.attr.max_wr;
-		response->max_sge = init.attr.max_sge;
-	}
+	*srq = (struct ib_srq){
+		.device = pd->device,
+		.uobject = uobject,
+		.pd = pd,
+		.srq_type = init.srq_type,
+		.ext = init.ext,
+		.event_handler = init.event_handler,
+		.srq_context = init.srq_context,
+	};
+	err = pd->device->ops.create_srq(srq, &init, command->udata);
+	if (err)
+		return err;
+
+	count_uses(srq, 1);
+	response->max_wr = init.attr.max_wr;
+	response->max_sge = init.attr.max_sge;
+	if (init.srq_type == IB_SRQT_XRC)
+		response->srqn = srq->ext.xrc.srq_num;
+	return 0;
+}
+
+static int create_srq(struct uverbs_command *command,
+		      const struct ib_uverbs_create_xsrq *request)
+{
+	struct ib_uverbs_create_srq_resp *response = command->response;
+	struct ib_uobject *uobject =
+		uobject_new(command->file, UOBJECT_SRQ, request->user_handle);
+	struct ib_srq *srq = rdma_zalloc_drv_obj(command->device, ib_srq);
+	int err = uobject && srq ? start_srq(command, uobject, srq, request) :
+				   -ENOMEM;
+
 	return uobject_finish(uobject, srq, err, &response->srq_handle);
+}
+
+int uverbs_create_srq(struct uverbs_command *command)
+{
+	const struct ib_uverbs_create_srq *from = command->request;
+	const struct ib_uverbs_create_xsrq request = { .srq_type =
+							       IB_SRQT_BASIC,
+						       SAME(user_handle),
+						       SAME(pd_handle),
+						       SAME(max_wr),
+						       SAME(max_sge),
+						       SAME(srq_limit) };
+
+	return create_srq(command, &request);
+}
+
+int uverbs_create_xsrq(struct uverbs_command *command)
+{
+	return create_srq(command, command->request);
 }
 
 int uverbs_modify_srq(struct uverbs_command *command)
@@ -76,7 +125,7 @@ int uverbs_end_srq(struct ib_uobject *uobject, struct ib_udata *udata)
 
 	if (err)
 		return err;
-	atomic_dec(&srq->pd->usecnt);
+	count_uses(srq, -1);
 	kfree(srq);
 	return 0;
 }

@@ -5,16 +5,22 @@
 
 #include <linux/slab.h>
 #include <rdma/uverbs_ioctl.h>
+#include <sys/queue.h>
 
 #include "event_file.h"
 #include "uverbs.h"
 
+/* Initialises a member from its namesake in *from. */
+#define SAME(member) .member = from->member
+
 /* In the order in which a closing file destroys them. */
 enum uobject_type {
+	UOBJECT_MW,
 	UOBJECT_QP,
 	UOBJECT_SRQ,
 	UOBJECT_CQ,
 	UOBJECT_MR,
+	UOBJECT_XRCD,
 	UOBJECT_PD,
 	UOBJECT_TYPES,
 };
@@ -30,6 +36,11 @@ struct ib_uobject {
 	u32 completion_events;
 	struct event_file *channel; /* of a CQ */
 	struct membership *groups; /* of a QP */
+
+	/* An XRC domain's handle stays while objects that it made are left. */
+	struct ib_uobject *domain;
+	unsigned int dependents;
+	LIST_ENTRY(ib_uobject) opened; /* among a receiving XRC QP's handles */
 };
 
 struct uverbs_file {
@@ -48,13 +59,14 @@ struct uverbs_file {
 	u32 first_free;
 };
 
-/* One command under way. Its parts have been checked for size. */
+/* One command under way. Both parts have room for their whole structures. */
 struct uverbs_command {
 	struct uverbs_file *file;
 	struct ib_device *device;
 	struct uverbs_call *call;
 	const void *request;
 	void *response;
+	u32 response_length; /* how much of the structure the caller takes */
 	struct uverbs_attr_bundle attrs;
 	struct ib_udata *udata;
 };
@@ -68,7 +80,9 @@ struct ib_uobject *uobject_new(struct uverbs_file *file, enum uobject_type type,
  */
 int uobject_finish(struct ib_uobject *uobject, void *object, int err,
 		   u32 *handle);
-/* The driver's object, or NULL if the handle is not one of this type. */
+/* Both give NULL if the handle is not one of this type. */
+struct ib_uobject *uobject_lookup(struct uverbs_file *file,
+				  enum uobject_type type, u32 handle);
 void *uobject_find(struct uverbs_file *file, enum uobject_type type,
 		   u32 handle);
 /* An event handler, for which the context is the uobject. */
@@ -80,22 +94,35 @@ int uobject_destroy(struct uverbs_command *command, enum uobject_type type,
 /* Each ends the driver's object, unless that is in use. */
 int uverbs_end_pd(struct ib_uobject *uobject, struct ib_udata *udata);
 int uverbs_end_mr(struct ib_uobject *uobject, struct ib_udata *udata);
+int uverbs_end_mw(struct ib_uobject *uobject, struct ib_udata *udata);
+int uverbs_end_xrcd(struct ib_uobject *uobject, struct ib_udata *udata);
 int uverbs_end_cq(struct ib_uobject *uobject, struct ib_udata *udata);
 int uverbs_end_srq(struct ib_uobject *uobject, struct ib_udata *udata);
 int uverbs_end_qp(struct ib_uobject *uobject, struct ib_udata *udata);
 void uverbs_leave_groups(struct ib_uobject *uobject);
 
+/* Ties @uobject to the domain of @handle. Returns NULL if there is none. */
+struct ib_xrcd *xrc_enter_domain(struct ib_uobject *uobject, u32 handle);
+/* Creates a QP that every process in the domain of @uobject can open. */
+int xrc_create_target(struct ib_uobject *uobject, struct ib_qp *qp,
+		      struct ib_qp_init_attr *init);
+/* The QP goes with its last handle. */
+void xrc_close_target(struct ib_uobject *uobject);
+
 typedef int uverbs_handler(struct uverbs_command *command);
 
-uverbs_handler uverbs_get_context, uverbs_query_device, uverbs_query_port;
+uverbs_handler uverbs_get_context, uverbs_query_device, uverbs_ex_query_device,
+	uverbs_query_port;
 uverbs_handler uverbs_alloc_pd, uverbs_dealloc_pd, uverbs_reg_mr,
-	uverbs_dereg_mr;
-uverbs_handler uverbs_create_comp_channel, uverbs_create_cq, uverbs_resize_cq,
+	uverbs_rereg_mr, uverbs_dereg_mr, uverbs_alloc_mw, uverbs_dealloc_mw;
+uverbs_handler uverbs_create_comp_channel, uverbs_create_cq,
+	uverbs_ex_create_cq, uverbs_resize_cq, uverbs_ex_modify_cq,
 	uverbs_destroy_cq;
-uverbs_handler uverbs_create_srq, uverbs_modify_srq, uverbs_query_srq,
-	uverbs_destroy_srq;
-uverbs_handler uverbs_create_qp, uverbs_modify_qp, uverbs_query_qp,
-	uverbs_destroy_qp;
+uverbs_handler uverbs_create_srq, uverbs_create_xsrq, uverbs_modify_srq,
+	uverbs_query_srq, uverbs_destroy_srq;
+uverbs_handler uverbs_create_qp, uverbs_ex_create_qp, uverbs_modify_qp,
+	uverbs_query_qp, uverbs_destroy_qp;
 uverbs_handler uverbs_attach_mcast, uverbs_detach_mcast;
+uverbs_handler uverbs_open_xrcd, uverbs_close_xrcd, uverbs_open_qp;
 
 #endif

@@ -15,8 +15,12 @@ struct uverbs_call {
 	/* What was written, header and all. */
 	const void *request;
 	size_t request_size;
-	/* For CREATE_CQ: the inode number of the channel that it names. */
-	u64 channel;
+	/* The file of the descriptor that the command names, or zeros. */
+	struct {
+		u64 device, inode;
+	} named;
+	/* For OPEN_XRCD: the caller's own descriptor of that file, or -1. */
+	int named_fd;
 
 	/* Zeroed room; then how much of it the caller asked for. */
 	void *response;

@@ -14,7 +14,10 @@
 #define container_of(pointer, type, member)                        \
 	((type *)((char *)(1 ? (pointer) : &((type *)0)->member) - \
 		  offsetof(type, member)))
+#define offsetofend(type, member) \
+	(offsetof(type, member) + sizeof(((type *)0)->member))
 
+#define U16_MAX	   USHRT_MAX
 #define U32_MAX	   UINT_MAX
 #define BIT(n)	   (1UL << (n))
 #define BIT_ULL(n) (1ULL << (n))

@@ -39,7 +39,8 @@ struct mm_struct {
 };
 
 typedef unsigned long pgprot_t;
-#define pgprot_noncached(protection) (protection)
+#define pgprot_noncached(protection)	(protection)
+#define pgprot_writecombine(protection) (protection)
 
 struct vm_area_struct {
 	unsigned long vm_start, vm_end, vm_pgoff;

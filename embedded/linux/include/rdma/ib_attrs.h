@@ -20,11 +20,22 @@ union ib_gid {
 enum ib_device_cap_flags {
 	IB_DEVICE_BAD_PKEY_CNTR = 1 << 1,
 	IB_DEVICE_BAD_QKEY_CNTR = 1 << 2,
+	IB_DEVICE_AUTO_PATH_MIG = 1 << 4,
 	IB_DEVICE_UD_AV_PORT_ENFORCE = 1 << 6,
 	IB_DEVICE_CURR_QP_STATE_MOD = 1 << 7,
 	IB_DEVICE_PORT_ACTIVE_EVENT = 1 << 10,
 	IB_DEVICE_SYS_IMAGE_GUID = 1 << 11,
 	IB_DEVICE_RC_RNR_NAK_GEN = 1 << 12,
+	IB_DEVICE_MEM_WINDOW = 1 << 17,
+	IB_DEVICE_XRC = 1 << 20,
+	IB_DEVICE_MEM_MGT_EXTENSIONS = 1 << 21,
+	IB_DEVICE_MEM_WINDOW_TYPE_2A = 1 << 23,
+	IB_DEVICE_MEM_WINDOW_TYPE_2B = 1 << 24,
+};
+
+enum ib_kernel_cap_flags {
+	IBK_LOCAL_DMA_LKEY = 1 << 0,
+	IBK_BLOCK_MULTICAST_LOOPBACK = 1 << 5,
 };
 
 enum ib_atomic_cap {
@@ -33,7 +44,7 @@ enum ib_atomic_cap {
 };
 
 struct ib_device_attr {
-	u64 fw_ver, device_cap_flags;
+	u64 fw_ver, device_cap_flags, kernel_cap_flags;
 	__be64 sys_image_guid;
 	u32 vendor_id, vendor_part_id, hw_ver;
 	u64 max_mr_size, page_size_cap;
@@ -48,6 +59,11 @@ struct ib_device_attr {
 	enum ib_atomic_cap atomic_cap;
 	u16 max_pkeys;
 	u8 local_ca_ack_delay;
+	unsigned int max_fast_reg_page_list_len;
+	u64 timestamp_mask, hca_core_clock; /* in kHz */
+	struct ib_cq_caps {
+		u16 max_cq_moderation_count, max_cq_moderation_period;
+	} cq_caps;
 };
 
 enum ib_mtu {
@@ -70,6 +86,14 @@ enum ib_port_width {
 	IB_WIDTH_4X = 2,
 	IB_WIDTH_8X = 4,
 	IB_WIDTH_12X = 8
+};
+
+enum ib_port_speed {
+	IB_SPEED_SDR = 1,
+	IB_SPEED_DDR = 2,
+	IB_SPEED_QDR = 4,
+	IB_SPEED_FDR10 = 8,
+	IB_SPEED_FDR = 16
 };
 
 struct ib_port_attr {
@@ -114,6 +138,18 @@ enum ib_access_flags {
 	IB_ACCESS_SUPPORTED = 0xff | IB_ACCESS_OPTIONAL,
 };
 
+enum ib_mr_rereg_flags {
+	IB_MR_REREG_TRANS = 1 << 0,
+	IB_MR_REREG_PD = 1 << 1,
+	IB_MR_REREG_ACCESS = 1 << 2,
+	IB_MR_REREG_SUPPORTED = 7,
+};
+
+enum ib_mw_type {
+	IB_MW_TYPE_1 = 1,
+	IB_MW_TYPE_2
+};
+
 enum ib_rate {
 	IB_RATE_PORT_CURRENT = 0,
 	IB_RATE_2_5_GBPS = 2,
@@ -125,6 +161,8 @@ enum ib_rate {
 	IB_RATE_60_GBPS,
 	IB_RATE_80_GBPS,
 	IB_RATE_120_GBPS,
+	IB_RATE_14_GBPS,
+	IB_RATE_56_GBPS,
 };
 
 enum ib_ah_flags {
@@ -163,6 +201,10 @@ struct ib_cq_init_attr {
 	u32 comp_vector, flags;
 };
 
+enum ib_cq_attr_mask {
+	IB_CQ_MODERATE = 1
+};
+
 enum ib_srq_type {
 	IB_SRQT_BASIC,
 	IB_SRQT_XRC,
@@ -180,9 +222,19 @@ struct ib_srq_attr {
 
 struct ib_event;
 
+/* What an SRQ of XRC has beside a plain one's. */
+struct ib_srq_extension {
+	struct ib_cq *cq;
+	struct {
+		struct ib_xrcd *xrcd;
+		u32 srq_num; /* the driver's to set */
+	} xrc;
+};
+
 struct ib_srq_init_attr {
 	enum ib_srq_type srq_type;
 	struct ib_srq_attr attr;
+	struct ib_srq_extension ext;
 	void (*event_handler)(struct ib_event *event, void *context);
 	void *srq_context;
 };
@@ -194,6 +246,13 @@ enum ib_qp_type {
 	IB_QPT_UC,
 	IB_QPT_UD,
 	IB_QPT_RAW_PACKET = IB_UVERBS_QPT_RAW_PACKET,
+	IB_QPT_XRC_INI,
+	IB_QPT_XRC_TGT,
+};
+
+enum ib_qp_create_flags {
+	IB_QP_CREATE_BLOCK_MULTICAST_LOOPBACK =
+		IB_UVERBS_QP_CREATE_BLOCK_MULTICAST_LOOPBACK,
 };
 
 enum ib_sig_type {
@@ -213,6 +272,7 @@ struct ib_qp_init_attr {
 	struct ib_qp_cap cap;
 	struct ib_cq *send_cq, *recv_cq;
 	struct ib_srq *srq;
+	struct ib_xrcd *xrcd;
 	void (*event_handler)(struct ib_event *event, void *context);
 	void *qp_context;
 };

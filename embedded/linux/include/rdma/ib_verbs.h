@@ -43,6 +43,18 @@ struct ib_mr {
 	u64 iova, length;
 };
 
+struct ib_mw {
+	struct ib_device *device;
+	struct ib_uobject *uobject;
+	struct ib_pd *pd;
+	u32 rkey;
+	enum ib_mw_type type;
+};
+
+struct ib_xrcd {
+	struct ib_device *device;
+};
+
 struct ib_ah {
 	struct ib_device *device;
 	struct ib_uobject *uobject;
@@ -66,6 +78,7 @@ struct ib_srq {
 	struct ib_pd *pd;
 	atomic_t usecnt;
 	enum ib_srq_type srq_type;
+	struct ib_srq_extension ext;
 	void (*event_handler)(struct ib_event *event, void *context);
 	void *srq_context;
 };
@@ -76,6 +89,7 @@ struct ib_qp {
 	struct ib_pd *pd;
 	struct ib_cq *send_cq, *recv_cq;
 	struct ib_srq *srq;
+	struct ib_xrcd *xrcd; /* set once the driver has created the QP */
 	atomic_t usecnt;
 	enum ib_qp_type qp_type;
 	u32 qp_num, port;
@@ -130,6 +144,18 @@ struct ib_device_ops {
 	struct ib_mr *(*reg_user_mr)(struct ib_pd *, u64 start, u64 length,
 				     u64 iova, int access, struct ib_udata *);
 	int (*dereg_mr)(struct ib_mr *, struct ib_udata *);
+	/* Returns NULL, or a region that is to take the place of this one. */
+	struct ib_mr *(*rereg_user_mr)(struct ib_mr *, int flags, u64 start,
+				       u64 length, u64 iova, int access,
+				       struct ib_pd *, struct ib_udata *);
+
+	size_t size_ib_mw;
+	int (*alloc_mw)(struct ib_mw *, struct ib_udata *);
+	int (*dealloc_mw)(struct ib_mw *);
+
+	size_t size_ib_xrcd;
+	int (*alloc_xrcd)(struct ib_xrcd *, struct ib_udata *);
+	int (*dealloc_xrcd)(struct ib_xrcd *, struct ib_udata *);
 
 	size_t size_ib_ah;
 	int (*create_ah)(struct ib_ah *, struct rdma_ah_init_attr *,
@@ -142,6 +168,7 @@ struct ib_device_ops {
 	int (*create_cq)(struct ib_cq *, const struct ib_cq_init_attr *,
 			 struct uverbs_attr_bundle *);
 	int (*resize_cq)(struct ib_cq *, int cqe, struct ib_udata *);
+	int (*modify_cq)(struct ib_cq *, u16 count, u16 period);
 	int (*destroy_cq)(struct ib_cq *, struct ib_udata *);
 
 	size_t size_ib_srq;
@@ -173,6 +200,7 @@ struct ib_device {
 	u8 node_type;
 	u32 phys_port_cnt;
 	int num_comp_vectors;
+	u32 local_dma_lkey;
 
 	struct mutex event_lock;
 	struct ib_event_handler *event_handlers;
