@@ -1,9 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 # A program's process takes only the engine from this archive.
 add_library(mfhca_card STATIC
-  arbel/objects.c arbel/qp.c arbel/queues.c arbel/setup.c
+  infinihost/objects.c infinihost/qp.c infinihost/queues.c infinihost/setup.c
   agent.c command.c counters.c cq.c eq.c firmware.c group.c icm.c lifecycle.c
-  link.c lock.c memory.c mlx.c multicast.c notify.c port.c rdma.c receive.c
+  link.c lock.c memory.c mlx.c model.c multicast.c notify.c port.c rdma.c receive.c
   region.c requester.c responder.c service.c staging.c switch.c switch_agent.c)
 target_include_directories(mfhca_card INTERFACE ${PROJECT_SOURCE_DIR})
 target_link_libraries(mfhca_card PUBLIC Threads::Threads)

@@ -49,7 +49,8 @@ static void get_node_info(const struct agent *agent, struct mfhca_smp *smp)
 	MFHCA_SET(smp, MFHCA_NODE_PKEYS, CARD_PKEYS);
 	MFHCA_SET(smp, MFHCA_NODE_DEVICE_ID,
 		  card ? card->chip->pci_device : SWITCH_DEVICE_ID);
-	MFHCA_SET(smp, MFHCA_NODE_REVISION, CARD_REVISION);
+	MFHCA_SET(smp, MFHCA_NODE_REVISION,
+		  card ? card_model(card)->revision : 0);
 	MFHCA_SET(smp, MFHCA_NODE_LOCAL_PORT, agent->local_port);
 	MFHCA_SET(smp, MFHCA_NODE_VENDOR_OUI, CARD_VENDOR_OUI);
 }

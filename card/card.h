@@ -16,14 +16,29 @@
 #include <stddef.h>
 
 #define CARD_MAX_CARDS 8
+#define CARD_MODELS    3
+#define CARD_UARS      2048
 #define CARD_VECTORS   32
 #define CARD_INTX      CARD_VECTORS /* in place of an MSI-X vector */
 #define CARD_BATCH     64 /* moves that a host is handed at once */
-#define CARD_REVISION  0xa0
 #define CARD_NEVER     (~(__u64)0)
 
 struct card;
 struct card_switch;
+
+struct card_model {
+	const char *name;
+	__u16 pci_device;
+	__u8 revision;
+	__u32 pci_class;
+	__u64 uar_size;
+	__u64 memory_size;
+};
+
+/* The first is the default. The look-ups return NULL for an unknown chip. */
+extern const struct card_model card_models[CARD_MODELS];
+const struct card_model *card_model_named(const char *name);
+const struct card_model *card_model_of(__u16 pci_device);
 
 /* Memory on the bus. @cpu is NULL if this process cannot address it. */
 struct card_span {
@@ -110,14 +125,16 @@ struct card_host {
 };
 
 /* The bytes of zeroed, page-aligned memory that a switch needs. */
-size_t card_switch_size(unsigned int cards);
+size_t card_switch_size(const __u16 *pci_devices, unsigned int cards);
 /* Both return NULL and set errno on failure. */
 struct card_switch *card_switch_create(void *memory, struct card_host *host,
-				       __u16 pci_device, unsigned int cards,
-				       bool strict);
+				       const __u16 *pci_devices,
+				       unsigned int cards, bool strict);
 struct card_switch *card_switch_join(void *memory, struct card_host *host);
 void card_switch_leave(struct card_switch *sw);
 struct card *card_switch_card(struct card_switch *sw, unsigned int index);
+
+const struct card_model *card_model(const struct card *card);
 
 /* Puts a card on a bus of its own. */
 void card_set_host(struct card *card, struct card_host *host);
@@ -128,7 +145,9 @@ int card_poll(struct pollfd *fds, nfds_t count, __u64 due);
 /* A memmove() that stores the last bytes last, as an adapter does. */
 void card_copy(char *to, const char *from, __u32 length);
 
-/* For any process. */
+/* For any process. The clock stamps completions: 48 bits of nanoseconds. */
+__u64 card_clock(const struct card *card);
+/* The first word of a doorbell is the high half, also if it is the only one. */
 void card_doorbell(struct card *card, __u32 uar, unsigned int offset,
 		   __u64 value);
 void card_receives_posted(struct card *card, __u32 qpn);
@@ -139,6 +158,11 @@ void card_progress(struct card *card, __u32 cqn);
 __u64 card_bar_size(const struct card *card, unsigned int bar);
 __u32 card_read(struct card *card, __u64 offset);
 void card_write(struct card *card, __u64 offset, __u32 value);
+/* Writes to BAR2. Unlike card_doorbell(), they reach the EQs too. */
+void card_write_uar32(struct card *card, __u64 offset, __u32 value);
+void card_write_uar64(struct card *card, __u64 offset, __u64 value);
+/* The bytes of BAR4, which are plain memory. */
+void *card_memory(const struct card *card);
 bool card_asserts_intx(struct card *card);
 /* No doorbell may be running. */
 void card_reset(struct card *card);

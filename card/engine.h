@@ -26,6 +26,7 @@ struct card {
 	struct card_firmware *firmware; /* NULL in the other processes */
 	unsigned int index;
 	bool strict;
+	struct card_window memory; /* its own, if it has any */
 };
 
 struct card_message;

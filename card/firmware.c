@@ -11,13 +11,15 @@ static const struct card_firmware_image *const images[] = {
 };
 
 struct card_switch *card_switch_create(void *memory, struct card_host *host,
-				       __u16 pci_device, unsigned int cards,
-				       bool strict)
+				       const __u16 *pci_devices,
+				       unsigned int cards, bool strict)
 {
 	struct card_switch_state *state = memory;
 	struct card_switch *sw;
 
-	state->pci_device = pci_device;
+	for (unsigned int i = 0; i < cards && i < CARD_MAX_CARDS; i++)
+		state->pci_devices[i] = pci_devices[i];
+	state->started = card_now();
 	state->count = cards;
 	state->strict = strict;
 	sw = card_switch_join(memory, host);
@@ -89,7 +91,32 @@ __u64 card_bar_size(const struct card *card, unsigned int bar)
 {
 	if (bar == MFHCA_BAR_REGS)
 		return MFHCA_REGS_SIZE;
-	return bar == MFHCA_BAR_UAR ? card->firmware->image->uar_size : 0;
+	if (bar == MFHCA_BAR_MEMORY)
+		return card->memory.size;
+	return bar == MFHCA_BAR_UAR ? card_model(card)->uar_size : 0;
+}
+
+void *card_memory(const struct card *card)
+{
+	return (void *)card->memory.cpu;
+}
+
+void card_write_uar64(struct card *card, __u64 offset, __u64 value)
+{
+	card_doorbell(card, offset / MFHCA_PAGE_SIZE, offset % MFHCA_PAGE_SIZE,
+		      value);
+}
+
+void card_write_uar32(struct card *card, __u64 offset, __u32 value)
+{
+	__u32 *first =
+		&card->firmware->half_doorbells[offset / MFHCA_PAGE_SIZE];
+
+	if (offset % sizeof(__u64))
+		card_write_uar64(card, offset - sizeof(value),
+				 (__u64)*first << 32 | value);
+	else
+		*first = value;
 }
 
 struct card_audit card_audit(struct card *card)

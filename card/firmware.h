@@ -40,7 +40,6 @@ struct card_firmware_image {
 	const struct card_chip *chip;
 	const struct card_handler *handlers;
 	size_t handler_count;
-	__u64 uar_size;
 	/* Takes the writes to BAR0 that are not for the command register. */
 	void (*write)(struct card *card, __u64 offset, __u32 value);
 };
@@ -81,6 +80,7 @@ struct card_firmware {
 	bool announced_active[CARD_PORTS];
 
 	struct mfhca_hcr hcr;
+	__u32 half_doorbells[2 * CARD_UARS]; /* for each page of BAR2 */
 	/* Commands that wait for a lock, or for room in their EQ. */
 	struct card_command waiting[1 << CARD_LOG_COMMANDS];
 	unsigned int waiting_count;

@@ -20,9 +20,12 @@ static inline void *bus_reach(const struct card *card, __u64 bus, __u64 length,
 			      bool write)
 {
 	struct card_host *host = card->host;
+	void *cpu = window_find(&host->shared, bus, length) ?:
+			    window_find(&card->memory, bus, length);
 
-	return unlikely(host->reach) ? host->reach(host, bus, length, write) :
-				       window_find(&host->shared, bus, length);
+	return unlikely(!cpu && host->reach) ?
+		       host->reach(host, bus, length, write) :
+		       cpu;
 }
 
 static inline const void *bus_readable(const struct card *card, __u64 bus,
@@ -44,7 +47,9 @@ static inline struct card_span bus_span(const struct card *card, __u64 bus,
 
 	return (struct card_span){
 		card->host, bus,
-		cpu ?: window_find(&card->host->shared, bus, length)
+		cpu						      ?:
+			window_find(&card->host->shared, bus, length) ?:
+			window_find(&card->memory, bus, length)
 	};
 }
 

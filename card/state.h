@@ -286,7 +286,8 @@ struct card_state {
 };
 
 struct card_switch_state {
-	__u16 pci_device;
+	__u16 pci_devices[CARD_MAX_CARDS];
+	__u64 started;
 	unsigned int count;
 	bool strict;
 
@@ -298,6 +299,7 @@ struct card_switch_state {
 	__u32 multicast[CARD_MULTICAST_LIDS]; /* a bit for each cable */
 	__u8 routes[MFHCA_FIRST_MULTICAST_LID]; /* see switch_route() */
 
+	/* The memory of the cards that have any follows these. */
 	struct card_state cards[];
 };
 

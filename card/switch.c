@@ -7,22 +7,57 @@
 
 static const struct card_chip *const chips[] = { &card_arbel };
 
-size_t card_switch_size(unsigned int cards)
+/* Where card memory is on the bus: far above all that a host has. */
+#define MEMORY_ADDRESS (~0ULL << 32)
+
+#define CLOCK_MASK ((1ULL << 48) - 1)
+
+/* The end of the states, and of the memory of the first @with_memory cards. */
+static size_t bytes_before(const __u16 *pci_devices, unsigned int cards,
+			   unsigned int with_memory)
 {
-	return sizeof(struct card_switch_state) +
-	       cards * sizeof(struct card_state);
+	size_t size = sizeof(struct card_switch_state) +
+		      cards * sizeof(struct card_state);
+
+	size += -size % MFHCA_PAGE_SIZE;
+	for (unsigned int i = 0; i < with_memory; i++) {
+		const struct card_model *model = card_model_of(pci_devices[i]);
+
+		size += model ? model->memory_size : 0;
+	}
+	return size;
+}
+
+size_t card_switch_size(const __u16 *pci_devices, unsigned int cards)
+{
+	return bytes_before(pci_devices, cards, cards);
+}
+
+static const struct card_chip *find_chip(__u16 pci_device)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(chips); i++)
+		if (chips[i]->pci_device == pci_device)
+			return chips[i];
+	return NULL;
+}
+
+static bool is_valid(const struct card_switch_state *state)
+{
+	if (!state->count || state->count > CARD_MAX_CARDS)
+		return false;
+	for (unsigned int i = 0; i < state->count; i++)
+		if (!find_chip(state->pci_devices[i]))
+			return false;
+	return true;
 }
 
 struct card_switch *card_switch_join(void *memory, struct card_host *host)
 {
 	struct card_switch_state *state = memory;
-	const struct card_chip *chip = NULL;
+	const __u16 *devices = state->pci_devices;
 	struct card_switch *sw;
 
-	for (size_t i = 0; i < ARRAY_SIZE(chips); i++)
-		if (chips[i]->pci_device == state->pci_device)
-			chip = chips[i];
-	if (!chip || !state->count || state->count > CARD_MAX_CARDS) {
+	if (!is_valid(state)) {
 		errno = EINVAL;
 		return NULL;
 	}
@@ -36,10 +71,14 @@ struct card_switch *card_switch_join(void *memory, struct card_host *host)
 		sw->cards[i] = (struct card){
 			.state = &state->cards[i],
 			.host = host,
-			.chip = chip,
+			.chip = find_chip(devices[i]),
 			.sw = sw,
 			.index = i,
 			.strict = state->strict,
+			.memory.bus = MEMORY_ADDRESS,
+			.memory.size = card_model_of(devices[i])->memory_size,
+			.memory.cpu = (unsigned long)memory +
+				      bytes_before(devices, sw->count, i),
 		};
 	return sw;
 }
@@ -54,6 +93,16 @@ void card_switch_leave(struct card_switch *sw)
 struct card *card_switch_card(struct card_switch *sw, unsigned int index)
 {
 	return index < sw->count ? &sw->cards[index] : NULL;
+}
+
+const struct card_model *card_model(const struct card *card)
+{
+	return card_model_of(card->chip->pci_device);
+}
+
+__u64 card_clock(const struct card *card)
+{
+	return (card_now() - card->sw->state->started) & CLOCK_MASK;
 }
 
 void card_set_host(struct card *card, struct card_host *host)

@@ -10,14 +10,6 @@
 #include "card/card.h"
 #include "cli.h"
 
-static const struct card_model {
-	const char *name;
-	__u16 pci_device;
-} models[] = {
-	{ "arbel", MFHCA_PCI_ARBEL },
-	{},
-};
-
 void print_usage(void)
 {
 	printf("Usage: mfhca run [OPTION]... [--] PROGRAM [ARGUMENT]...\n"
@@ -45,18 +37,17 @@ void print_usage(void)
 
 const char *card_name(__u16 pci_device)
 {
-	const struct card_model *model = models;
+	const struct card_model *model = card_model_of(pci_device);
 
-	while (model->name && model->pci_device != pci_device)
-		model++;
-	return model->name;
+	return model ? model->name : NULL;
 }
 
 static __u16 parse_card(const char *name)
 {
-	for (const struct card_model *model = models; model->name; model++)
-		if (!strcasecmp(model->name, name))
-			return model->pci_device;
+	const struct card_model *model = card_model_named(name);
+
+	if (model)
+		return model->pci_device;
 	complain("unknown card '%s': the choice is arbel", name);
 	exit(EXIT_TROUBLE);
 }

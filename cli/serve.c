@@ -127,7 +127,8 @@ int command_serve(int argc, char **argv)
 	if (!claim_directory(argv[first], directory))
 		return EXIT_TROUBLE;
 	options_fill_defaults(&options.daemon.options);
-	config.pci_device = options.daemon.options.pci_device;
+	for (unsigned int i = 0; i < CARD_MAX_CARDS; i++)
+		config.pci_devices[i] = options.daemon.options.pci_device;
 	config.cards = options.daemon.options.cards;
 	config.strict = options.daemon.strict;
 

@@ -12,8 +12,6 @@
 #include "protocol.h"
 #include "server.h"
 
-#define DEVICE_MAX_UARS 2048
-
 /* So that no guest can use up the server's mappings or address space. */
 #define DMA_RANGES	   60000 /* shared out among the cards */
 #define DMA_BYTES_PER_CARD (4ULL << 40)
@@ -70,8 +68,6 @@ struct device {
 	bool warned_of_private_memory;
 
 	__u8 pci_config[PCI_CFG_SPACE_SIZE];
-	/* The first halves of doorbells that come as two 32-bit writes. */
-	__u32 half_doorbells[DEVICE_MAX_UARS];
 
 	int intx_fd;
 	bool intx_masked;

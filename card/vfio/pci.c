@@ -6,8 +6,6 @@
 
 #include "device.h"
 
-#define CLASS_INFINIBAND 0x0c0600
-
 #define INTERRUPT_PIN_A 1
 
 /* QEMU emulates the table and the pending bits, at these places in BAR0. */
@@ -32,20 +30,22 @@ __u16 pci_command(const struct device *device)
 
 void pci_reset(struct device *device)
 {
+	const struct card_model *model = card_model(device->card);
+
 	card_reset(device->card);
 	device->vectors_pending = 0;
 
 	memset(device->pci_config, 0, sizeof(device->pci_config));
 	put(device, PCI_VENDOR_ID, 2, MFHCA_PCI_VENDOR);
-	put(device, PCI_DEVICE_ID, 2, device->config->pci_device);
+	put(device, PCI_DEVICE_ID, 2, model->pci_device);
 	put(device, PCI_STATUS, 2, PCI_STATUS_CAP_LIST);
 	put(device, PCI_CLASS_REVISION, 4,
-	    CLASS_INFINIBAND << 8 | CARD_REVISION);
+	    model->pci_class << 8 | model->revision);
 	put(device, PCI_BASE_ADDRESS_0, 4, PCI_BASE_ADDRESS_MEM_TYPE_64);
 	put(device, PCI_BASE_ADDRESS_2, 4,
 	    PCI_BASE_ADDRESS_MEM_TYPE_64 | PCI_BASE_ADDRESS_MEM_PREFETCH);
 	put(device, PCI_SUBSYSTEM_VENDOR_ID, 2, MFHCA_PCI_VENDOR);
-	put(device, PCI_SUBSYSTEM_ID, 2, device->config->pci_device);
+	put(device, PCI_SUBSYSTEM_ID, 2, model->pci_device);
 	put(device, PCI_CAPABILITY_LIST, 1, MSIX_CAPABILITY);
 	put(device, PCI_INTERRUPT_PIN, 1, INTERRUPT_PIN_A);
 	put(device, MSIX_CAPABILITY + PCI_CAP_LIST_ID, 1, PCI_CAP_ID_MSIX);
@@ -85,19 +85,6 @@ static void access_config(struct device *device, size_t offset, __u8 *data,
 	interrupt_update_intx(device);
 }
 
-static void write_uar(struct device *device, __u64 offset, __u32 value)
-{
-	__u32 uar = offset / MFHCA_PAGE_SIZE;
-	__u32 *first = &device->half_doorbells[uar % DEVICE_MAX_UARS];
-
-	if (offset % sizeof(__u64))
-		card_doorbell(device->card, uar,
-			      offset % MFHCA_PAGE_SIZE - sizeof(value),
-			      (__u64)*first << 32 | value);
-	else
-		*first = value;
-}
-
 static void access_word(struct device *device, __u32 bar, __u64 offset,
 			void *data, bool write)
 {
@@ -114,7 +101,7 @@ static void access_word(struct device *device, __u32 bar, __u64 offset,
 	if (bar == MFHCA_BAR_REGS)
 		card_write(device->card, offset, mfhca_from_be32(word));
 	else
-		write_uar(device, offset, mfhca_from_be32(word));
+		card_write_uar32(device->card, offset, mfhca_from_be32(word));
 }
 
 __u64 pci_region_size(const struct device *device, __u32 region)

@@ -188,7 +188,7 @@ static long serve_cards(const struct vfio_server_config *config, void *memory,
 
 	for (unsigned int i = 0; i < config->cards; i++)
 		init_device(&devices[i], config, i);
-	sw = card_switch_create(memory, &devices[0].host, config->pci_device,
+	sw = card_switch_create(memory, &devices[0].host, config->pci_devices,
 				config->cards, config->strict);
 	if (!sw)
 		return -errno;
@@ -217,7 +217,7 @@ static long serve_cards(const struct vfio_server_config *config, void *memory,
 
 long vfio_serve(const struct vfio_server_config *config)
 {
-	size_t size = card_switch_size(config->cards);
+	size_t size = card_switch_size(config->pci_devices, config->cards);
 	void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE,
 			    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 	struct device *devices;

@@ -7,8 +7,10 @@
 #include <stdbool.h>
 #include <stdio.h>
 
+#include "../card.h"
+
 struct vfio_server_config {
-	__u16 pci_device;
+	__u16 pci_devices[CARD_MAX_CARDS];
 	unsigned int cards;
 	bool strict;
 	FILE *command_log; /* or NULL */

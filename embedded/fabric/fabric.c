@@ -152,9 +152,8 @@ void fabric_write64(struct fabric *fabric, unsigned int card, unsigned int bar,
 		    __u64 offset, __u64 value)
 {
 	if (bar == MFHCA_BAR_UAR)
-		card_doorbell(card_switch_card(fabric->sw, card),
-			      offset / MFHCA_PAGE_SIZE,
-			      offset % MFHCA_PAGE_SIZE, value);
+		card_write_uar64(card_switch_card(fabric->sw, card), offset,
+				 value);
 }
 
 struct fabric_audit fabric_audit(struct fabric *fabric, unsigned int card)
@@ -212,8 +211,11 @@ void fabric_remove_process(struct fabric *fabric, unsigned int space)
 static int start(struct fabric *fabric, const struct fabric_config *config)
 {
 	struct card_host *host = &fabric->bus.host;
+	__u16 pci_devices[CARD_MAX_CARDS];
 	int error;
 
+	for (unsigned int i = 0; i < CARD_MAX_CARDS; i++)
+		pci_devices[i] = config->pci_device;
 	host->id = BUS_SPACES;
 	host->alloc = host_alloc;
 	host->free = host_free;
@@ -223,10 +225,11 @@ static int start(struct fabric *fabric, const struct fabric_config *config)
 	for (unsigned int i = 0; i < CARD_MAX_CARDS; i++)
 		pthread_mutex_init(&fabric->lines[i].mutex, NULL);
 	arena_init(&fabric->arena, fabric->bus.header, BUS_MEMORY_SIZE,
-		   sizeof(struct bus_header) + card_switch_size(config->cards));
+		   sizeof(struct bus_header) +
+			   card_switch_size(pci_devices, config->cards));
 
 	fabric->sw = card_switch_create(bus_switch_memory(&fabric->bus), host,
-					config->pci_device, config->cards,
+					pci_devices, config->cards,
 					config->strict);
 	if (!fabric->sw)
 		return errno;

@@ -319,6 +319,5 @@ const struct card_firmware_image card_arbel_firmware = {
 	.chip = &card_arbel,
 	.handlers = handlers,
 	.handler_count = ARRAY_SIZE(handlers),
-	.uar_size = 1ULL << (LOG_UAR_MIB + 20),
 	.write = write_register,
 };
