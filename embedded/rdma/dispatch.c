@@ -13,31 +13,30 @@ struct command_shape {
 	size_t least_request, least_response;
 };
 
-union extended_request {
-	struct ib_uverbs_ex_query_device query_device;
-	struct ib_uverbs_ex_create_cq create_cq;
-	struct ib_uverbs_ex_modify_cq modify_cq;
-	struct ib_uverbs_ex_create_qp create_qp;
+/* Their handlers see whole structures, padded with zeros. */
+struct extended_room {
+	union {
+		struct ib_uverbs_ex_query_device query_device;
+		struct ib_uverbs_ex_create_cq create_cq;
+		struct ib_uverbs_ex_modify_cq modify_cq;
+		struct ib_uverbs_ex_create_qp create_qp;
+	} request;
+	union {
+		struct ib_uverbs_ex_query_device_resp query_device;
+		struct ib_uverbs_ex_create_cq_resp create_cq;
+		struct ib_uverbs_ex_create_qp_resp create_qp;
+	} response;
 };
 
-union extended_response {
-	struct ib_uverbs_ex_query_device_resp query_device;
-	struct ib_uverbs_ex_create_cq_resp create_cq;
-	struct ib_uverbs_ex_create_qp_resp create_qp;
-};
-
-#define ONE_WAY(NAME, name)   \
-	[IB_USER_VERBS_CMD_## \
-		NAME] = { uverbs_##name, sizeof(struct ib_uverbs_##name), 0 }
-#define TWO_WAY(NAME, name)                                               \
-	[IB_USER_VERBS_CMD_##                                             \
-		NAME] = { uverbs_##name, sizeof(struct ib_uverbs_##name), \
-			  sizeof(struct ib_uverbs_##name##_resp) }
-/* For a command that has the response of another. */
-#define ANSWERED_AS(NAME, name, other)                                    \
-	[IB_USER_VERBS_CMD_##                                             \
-		NAME] = { uverbs_##name, sizeof(struct ib_uverbs_##name), \
-			  sizeof(struct ib_uverbs_##other##_resp) }
+#define SHAPE(NAME, name, response)                                        \
+	[IB_USER_VERBS_CMD_##                                              \
+		NAME] = { .handler = uverbs_##name,                        \
+			  .request_size = sizeof(struct ib_uverbs_##name), \
+			  .response_size = (response) }
+#define ONE_WAY(NAME, name) SHAPE(NAME, name, 0)
+#define ANSWERED_AS(NAME, name, other) \
+	SHAPE(NAME, name, sizeof(struct ib_uverbs_##other##_resp))
+#define TWO_WAY(NAME, name) ANSWERED_AS(NAME, name, name)
 #define EXTENDED(NAME, name, last_needed)                             \
 	[IB_USER_VERBS_EX_CMD_##NAME] = {                             \
 		uverbs_ex_##name, sizeof(struct ib_uverbs_ex_##name), \
@@ -124,7 +123,8 @@ static int run_plain(struct uverbs_command *command,
 }
 
 static int run_extended(struct uverbs_command *command,
-			const struct command_shape *shape)
+			const struct command_shape *shape,
+			struct extended_room *room)
 {
 	struct uverbs_call *call = command->call;
 	const struct {
@@ -133,8 +133,6 @@ static int run_extended(struct uverbs_command *command,
 		u8 body[];
 	} *written = call->request;
 	struct ib_udata *udata = command->udata;
-	union extended_response response;
-	union extended_request request;
 	size_t given, asked;
 	int err;
 
@@ -159,13 +157,12 @@ static int run_extended(struct uverbs_command *command,
 	call->response_size = asked + udata->outlen;
 	udata->inbuf = written->body + given;
 	udata->outbuf = call->response + asked;
-	memset(&request, 0, sizeof(request));
-	command->request = memcpy(&request, written->body,
+	command->request = memcpy(&room->request, written->body,
 				  min(given, shape->request_size));
-	command->response = memset(&response, 0, sizeof(response));
+	command->response = &room->response;
 	command->response_length = min(asked, shape->response_size);
 	err = run(command, shape);
-	memcpy(call->response, &response, command->response_length);
+	memcpy(call->response, command->response, command->response_length);
 	return err;
 }
 
@@ -179,6 +176,7 @@ int uverbs_write(struct uverbs_file *file, struct uverbs_call *call)
 		.attrs.context = file->context,
 		.udata = &command.attrs.driver_udata,
 	};
+	struct extended_room room;
 	u32 number;
 
 	call->fd = -1;
@@ -190,6 +188,7 @@ int uverbs_write(struct uverbs_file *file, struct uverbs_call *call)
 	number ^= IB_USER_VERBS_CMD_FLAG_EXTENDED;
 	if (number < ARRAY_SIZE(extended_shapes) &&
 	    extended_shapes[number].handler)
-		return run_extended(&command, &extended_shapes[number]);
+		return run_extended(&command, &extended_shapes[number],
+				    memset(&room, 0, sizeof(room)));
 	return -EOPNOTSUPP;
 }

@@ -68,9 +68,10 @@ int uverbs_ex_query_device(struct uverbs_command *command)
 		.base = describe(device, from),
 		.response_length = command->response_length,
 		.device_cap_flags_ex = from->device_cap_flags,
-		.cq_moderation_caps = { from->cq_caps.max_cq_moderation_count,
-					from->cq_caps
-						.max_cq_moderation_period },
+		.cq_moderation_caps.max_cq_moderation_count =
+			from->cq_caps.max_cq_moderation_count,
+		.cq_moderation_caps.max_cq_moderation_period =
+			from->cq_caps.max_cq_moderation_period,
 		SAME(timestamp_mask),
 		SAME(hca_core_clock),
 	};
