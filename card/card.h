@@ -171,6 +171,14 @@ __u64 card_switch_service(struct card_switch *sw);
 /* Completes or undoes whatever the dead process @id was doing in the engine. */
 void card_switch_recover(struct card_switch *sw, __u32 id);
 
+/* What QPs have taken in from the switch so far. Bytes are of payload alone. */
+struct card_totals {
+	__u64 packets;
+	__u64 bytes;
+};
+
+struct card_totals card_switch_traffic(struct card_switch *sw);
+
 struct card_audit {
 	unsigned long violations;
 	unsigned long mapped_pages;

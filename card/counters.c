@@ -37,19 +37,44 @@ void counters_add_qp(struct card_traffic *sum, const struct card_qp *qp)
 	add_traffic(sum, &qp->responder.traffic);
 }
 
-/* A port of the switch sends what the card's port receives. */
-static void read_totals(const struct agent *agent, unsigned int cable,
-			__u64 *totals)
+static struct card_traffic port_traffic(struct card *card,
+					const struct card_port *port)
 {
-	struct card *card = link_card(agent->sw, cable);
 	const struct card_set *live = &card->firmware->live_qps;
-	const struct card_port *port = link_far_end(agent->sw, cable);
 	struct card_traffic sum = port->past_traffic;
 
 	for (__u32 i = set_next(live, 0); i < CARD_QUEUES;
 	     i = set_next(live, i + 1))
 		if (qp_port(card, &card->state->qps[i]) == port)
 			counters_add_qp(&sum, &card->state->qps[i]);
+	return sum;
+}
+
+struct card_totals card_switch_traffic(struct card_switch *sw)
+{
+	struct card_totals totals = {};
+
+	for (struct card *card = sw->cards; card < sw->cards + sw->count;
+	     card++) {
+		pthread_mutex_lock(&card->firmware->mutex);
+		for (unsigned int port = 1; port <= CARD_PORTS; port++) {
+			struct card_traffic sum =
+				port_traffic(card, port_find(card, port));
+
+			totals.packets += sum.packets[CARD_IN];
+			totals.bytes += sum.bytes[CARD_IN];
+		}
+		pthread_mutex_unlock(&card->firmware->mutex);
+	}
+	return totals;
+}
+
+/* A port of the switch sends what the card's port receives. */
+static void read_totals(const struct agent *agent, unsigned int cable,
+			__u64 *totals)
+{
+	struct card_traffic sum = port_traffic(link_card(agent->sw, cable),
+					       link_far_end(agent->sw, cable));
 
 	for (unsigned int way = 0; way < CARD_WAYS; way++) {
 		bool sent = (way == CARD_OUT) == !!agent->card;

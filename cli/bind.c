@@ -110,7 +110,7 @@ static bool find_function(struct function *function, const char *text)
 	}
 	vendor = read_id(function, "vendor");
 	device = read_id(function, "device");
-	if (vendor != MFHCA_PCI_VENDOR || !card_name(device)) {
+	if (vendor != MFHCA_PCI_VENDOR || !card_model_of(device)) {
 		complain("%s is %04lx:%04lx, which mfhca does not drive",
 			 function->address, vendor, device);
 		return false;

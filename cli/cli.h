@@ -19,14 +19,25 @@ enum option_set {
 struct options {
 	const char *fabric;
 	const char *command_log;
+	bool requires_traffic;
+	__u64 fewest_bytes;
 	struct daemon_config daemon;
 };
 
 /* Returns the index of the first operand. Exits on bad input and --help. */
 int options_parse(struct options *options, int argc, char **argv,
 		  enum option_set command);
-const char *card_name(__u16 pci_device);
+/* As --card takes them: one name, or else one for each card. */
+#define CHIPS_TEXT_SIZE (CARD_MAX_CARDS * sizeof("connectx"))
+void format_chips(const struct fabric_options *options, char *text);
 void print_usage(void);
+
+/*
+ * Forks, and returns in the child. The parent ends as the child does, but fails
+ * in place of succeeding if too little has crossed the fabric at @socket.
+ */
+void require_traffic(int socket, const struct options *options,
+		     const char *program);
 
 int command_bind(int argc, char **argv);
 int command_run(int argc, char **argv);

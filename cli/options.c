@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* The options that describe a fabric. */
+#include <ctype.h>
+#include <errno.h>
 #include <getopt.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-#include <mfhca/hw/regs.h>
 
 #include "card/card.h"
 #include "cli.h"
@@ -22,10 +22,12 @@ void print_usage(void)
 	       "serve   Offers cards to QEMU guests, on vfio-user sockets in DIR.\n"
 	       "bind    Moves an adapter to the ib_mfhca module; with --stock, back to ib_mthca.\n"
 	       "\n"
-	       "  --card CHIP    the chip: arbel (the default)\n"
+	       "  --card CHIP    connectx, arbel (the default) or tavor; or a list, as in\n"
+	       "                 connectx,tavor, with one chip for each card\n"
 	       "  --cards N      how many cards, 1 (the default) to %d\n"
 	       "  --fabric NAME  runs with the same name reach each other (default: default)\n"
 	       "  --name DEVICE  the first device's name (default: mfhca0)\n"
+	       "  --require-traffic[=BYTES]  fail if nothing, or less than BYTES, crossed the cards\n"
 	       "  --strict       have the cards report each rule that their driver breaks\n"
 	       "  --background   return once ready, and leave soon after the last client\n"
 	       "  --log-commands FILE  write each firmware command and its mailbox to FILE\n"
@@ -35,21 +37,74 @@ void print_usage(void)
 	       CARD_MAX_CARDS);
 }
 
-const char *card_name(__u16 pci_device)
+void format_chips(const struct fabric_options *options, char *text)
 {
-	const struct card_model *model = card_model_of(pci_device);
+	const __u16 *chips = options->pci_devices;
+	bool mixed = false;
 
-	return model ? model->name : NULL;
+	for (unsigned int i = 1; i < options->cards; i++)
+		mixed |= chips[i] != chips[0];
+	text = stpcpy(text, card_model_of(chips[0])->name);
+	for (unsigned int i = 1; mixed && i < options->cards; i++)
+		text = stpcpy(stpcpy(text, ","), card_model_of(chips[i])->name);
 }
 
-static __u16 parse_card(const char *name)
+static __u16 parse_chip(const char *name, int length)
 {
-	const struct card_model *model = card_model_named(name);
+	char word[CHIPS_TEXT_SIZE];
+	const struct card_model *model;
 
+	snprintf(word, sizeof(word), "%.*s", length, name);
+	model = card_model_named(word);
 	if (model)
 		return model->pci_device;
-	complain("unknown card '%s': the choice is arbel", name);
+	complain(
+		"unknown card '%.*s': the choices are connectx, arbel and tavor",
+		length, name);
 	exit(EXIT_TROUBLE);
+}
+
+/* One chip is that of every card. A list also says how many there are. */
+static void parse_chips(struct fabric_options *options, const char *list)
+{
+	unsigned int count = 0;
+
+	for (const char *name = list, *end;; name = end + 1) {
+		end = strchrnul(name, ',');
+		if (count == CARD_MAX_CARDS) {
+			complain("--card lists more than %d cards",
+				 CARD_MAX_CARDS);
+			exit(EXIT_TROUBLE);
+		}
+		options->pci_devices[count++] = parse_chip(name, end - name);
+		if (!*end)
+			break;
+	}
+	if (count == 1) {
+		while (count < CARD_MAX_CARDS)
+			options->pci_devices[count++] = options->pci_devices[0];
+	} else if (options->cards && options->cards != count) {
+		complain("--card lists %u cards, but --cards says %u", count,
+			 options->cards);
+		exit(EXIT_TROUBLE);
+	} else {
+		options->cards = count;
+	}
+}
+
+static __u64 parse_bytes(const char *text)
+{
+	unsigned long long bytes;
+	char *end;
+
+	errno = 0;
+	bytes = strtoull(text, &end, 10);
+	if (!isdigit((unsigned char)*text) || *end || errno) {
+		complain("--require-traffic takes a number of bytes, not '%s'",
+			 text);
+		exit(EXIT_TROUBLE);
+	}
+	return bytes;
 }
 
 static __u16 parse_count(const char *text)
@@ -88,6 +143,7 @@ static const struct {
 	{ { "help", no_argument, NULL, 'h' }, FOR_ALL },
 	{ { "fabric", required_argument, NULL, 'f' }, FOR_RUN | FOR_DAEMON },
 	{ { "name", required_argument, NULL, 'd' }, FOR_RUN | FOR_DAEMON },
+	{ { "require-traffic", optional_argument, NULL, 't' }, FOR_RUN },
 	{ { "strict", no_argument, NULL, 's' }, FOR_DAEMON | FOR_SERVE },
 	{ { "background", no_argument, NULL, 'b' }, FOR_DAEMON },
 	{ { "log-commands", required_argument, NULL, 'l' }, FOR_SERVE },
@@ -100,6 +156,7 @@ int options_parse(struct options *options, int argc, char **argv,
 {
 	struct option known[OPTION_COUNT + 1] = {}, *next = known;
 	struct fabric_options *fabric = &options->daemon.options;
+	const char *chips = NULL;
 
 	for (size_t i = 0; i < OPTION_COUNT; i++)
 		if (all_options[i].commands & command)
@@ -110,9 +167,16 @@ int options_parse(struct options *options, int argc, char **argv,
 
 		switch (getopt_long(argc, argv, "+:h", known, NULL)) {
 		case -1:
+			if (chips)
+				parse_chips(fabric, chips);
 			return optind;
 		case 's':
 			options->daemon.strict = true;
+			break;
+		case 't':
+			options->requires_traffic = true;
+			options->fewest_bytes = optarg ? parse_bytes(optarg) :
+							 0;
 			break;
 		case 'l':
 			options->command_log = optarg;
@@ -121,7 +185,7 @@ int options_parse(struct options *options, int argc, char **argv,
 			options->daemon.background = true;
 			break;
 		case 'c':
-			fabric->pci_device = parse_card(optarg);
+			chips = optarg;
 			break;
 		case 'n':
 			fabric->cards = parse_count(optarg);

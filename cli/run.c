@@ -53,24 +53,24 @@ static bool find_installation(struct installation *found)
 static bool start_daemon(const char *command, const struct options *options)
 {
 	struct fabric_options fabric = options->daemon.options;
-	char cards[sizeof("65535")];
+	char chips[CHIPS_TEXT_SIZE], cards[sizeof("65535")];
 	sighandler_t inherited;
 	int error, status = -1;
 	pid_t child;
 
 	options_fill_defaults(&fabric);
+	format_chips(&fabric, chips);
 	snprintf(cards, sizeof(cards), "%u", fabric.cards);
 
 	/* With SIGCHLD ignored there would be no status to wait for. */
 	inherited = signal(SIGCHLD, SIG_DFL);
-	error = posix_spawn(
-		&child, command, NULL, NULL,
-		(char *const[]){ "mfhca", "daemon", "--background", "--fabric",
-				 (char *)options->fabric, "--card",
-				 (char *)card_name(fabric.pci_device),
-				 "--cards", cards, "--name", fabric.name,
-				 NULL },
-		environ);
+	error = posix_spawn(&child, command, NULL, NULL,
+			    (char *const[]){ "mfhca", "daemon", "--background",
+					     "--fabric",
+					     (char *)options->fabric, "--card",
+					     chips, "--cards", cards, "--name",
+					     fabric.name, NULL },
+			    environ);
 	if (error)
 		complain("cannot start the fabric's daemon: %s",
 			 strerror(error));
@@ -83,23 +83,27 @@ static bool start_daemon(const char *command, const struct options *options)
 static void explain_refusal(const struct fabric_place *place, int error,
 			    const struct fabric_options *running)
 {
-	if (error == -EEXIST)
+	char chips[CHIPS_TEXT_SIZE];
+
+	if (error == -EEXIST) {
+		format_chips(running, chips);
 		complain(
 			"fabric '%s' is in use with --card %s --cards %u --name %s; use those, or another --fabric",
-			place->name, card_name(running->pci_device),
-			running->cards, running->name);
-	else if (error == -EPROTO)
+			place->name, chips, running->cards, running->name);
+	} else if (error == -EPROTO) {
 		complain(
 			"fabric '%s' is in use by another build of mfhca; use another --fabric",
 			place->name);
-	else
+	} else {
 		complain("cannot join fabric '%s' in %s: %s", place->name,
 			 place->runtime, strerror(-error));
+	}
 }
 
-/* Returns the lease's socket, or complains and returns -1. */
+/* Returns the socket, and the lease's tether in @fds; or complains and returns
+ * -1. */
 static int take_lease(const struct fabric_place *place, const char *command,
-		      const struct options *options)
+		      const struct options *options, struct message_fds *fds)
 {
 	struct message message;
 	int error = 0;
@@ -113,7 +117,7 @@ static int take_lease(const struct fabric_place *place, const char *command,
 			.options = options->daemon.options,
 		};
 		error = socket < 0 ? socket :
-				     protocol_call(socket, &message, NULL);
+				     protocol_call(socket, &message, -1, fds);
 		if (!error)
 			return socket;
 		if (socket >= 0)
@@ -180,7 +184,8 @@ int command_run(int argc, char **argv)
 	struct fabric_place place;
 	struct options options;
 	int first = options_parse(&options, argc, argv, FOR_RUN);
-	int lease, error;
+	struct message_fds lease;
+	int socket, error;
 
 	if (first == argc) {
 		complain("run needs a program, as in 'mfhca run ibv_devinfo'");
@@ -189,13 +194,13 @@ int command_run(int argc, char **argv)
 	if (!find_installation(&installation) ||
 	    !place_find(&place, options.fabric))
 		return EXIT_TROUBLE;
-	lease = take_lease(&place, installation.command, &options);
-	if (lease < 0 || !choose_library_path(&place, installation.libraries))
+	socket = take_lease(&place, installation.command, &options, &lease);
+	if (socket < 0 || !choose_library_path(&place, installation.libraries))
 		return EXIT_TROUBLE;
 
 	/* The program and its children inherit the lease. */
-	if (fcntl(lease, F_DUPFD, LOWEST_LEASE_FD) < 0)
-		fcntl(lease, F_DUPFD, STDERR_FILENO + 1);
+	if (fcntl(lease.fds[0], F_DUPFD, LOWEST_LEASE_FD) < 0)
+		fcntl(lease.fds[0], F_DUPFD, STDERR_FILENO + 1);
 	/* A sanitizer's runtime, if the user preloads one, must stay first. */
 	if (setenv(FABRIC_DIRECTORY_VARIABLE, place.directory, true) ||
 	    !add_to_variable("LD_PRELOAD", installation.libraries,
@@ -206,6 +211,8 @@ int command_run(int argc, char **argv)
 		return EXIT_TROUBLE;
 	}
 
+	if (options.requires_traffic)
+		require_traffic(socket, &options, argv[first]);
 	execvp(argv[first], argv + first);
 	error = errno;
 	complain("cannot run '%s': %s", argv[first], strerror(error));

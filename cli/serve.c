@@ -128,7 +128,7 @@ int command_serve(int argc, char **argv)
 		return EXIT_TROUBLE;
 	options_fill_defaults(&options.daemon.options);
 	for (unsigned int i = 0; i < CARD_MAX_CARDS; i++)
-		config.pci_devices[i] = options.daemon.options.pci_device;
+		config.pci_devices[i] = options.daemon.options.pci_devices[i];
 	config.cards = options.daemon.options.cards;
 	config.strict = options.daemon.strict;
 

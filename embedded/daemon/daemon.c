@@ -66,7 +66,9 @@ int daemon_start_thread(void *(*function)(void *), void *argument)
 
 void options_fill_defaults(struct fabric_options *options)
 {
-	options->pci_device = options->pci_device ?: MFHCA_PCI_ARBEL;
+	for (unsigned int i = 0; i < CARD_MAX_CARDS; i++)
+		options->pci_devices[i] = options->pci_devices[i] ?:
+						  MFHCA_PCI_ARBEL;
 	options->cards = options->cards ?: 1;
 	if (!options->name[0])
 		snprintf(options->name, sizeof(options->name), "mfhca0");
@@ -206,13 +208,14 @@ static int prepare_process(void)
 /* Under the place's lock. The socket comes last: it says that all is ready. */
 static int start(const struct fabric_place *place)
 {
-	const struct fabric_config config = {
-		.pci_device = this.config->options.pci_device,
+	struct fabric_config config = {
 		.cards = this.config->options.cards,
 		.strict = this.config->strict,
 	};
 	int directory, err;
 
+	memcpy(config.pci_devices, this.config->options.pci_devices,
+	       sizeof(config.pci_devices));
 	this.fabric = fabric_create(&config);
 	if (!this.fabric)
 		return -errno;

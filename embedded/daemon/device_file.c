@@ -1,11 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
-/* Open devices, and the queue memory that each holds. */
-#include <fcntl.h>
-#include <poll.h>
+/* Open uverbs devices, and the queue memory that each holds. */
 #include <search.h>
 #include <stdlib.h>
-#include <sys/queue.h>
-#include <unistd.h>
 
 #include "internal.h"
 
@@ -22,10 +18,7 @@ struct user {
 };
 
 struct device_file {
-	struct watch watch; /* the pipe's writing end */
-	LIST_ENTRY(device_file) link;
-	unsigned int references;
-	u64 inode;
+	struct open_file open;
 	struct fabric *fabric;
 
 	pthread_mutex_t mutex;
@@ -34,40 +27,6 @@ struct device_file {
 	/* Every process whose memory its objects may refer to. */
 	struct user *users;
 };
-
-/* Guards the list and the reference counts. */
-static pthread_mutex_t files_mutex = PTHREAD_MUTEX_INITIALIZER;
-static LIST_HEAD(, device_file) files;
-
-static struct device_file *find(u64 inode)
-{
-	struct device_file *file;
-
-	pthread_mutex_lock(&files_mutex);
-	LIST_FOREACH(file, &files, link)
-		if (file->inode == inode)
-			break;
-	if (file)
-		file->references++;
-	pthread_mutex_unlock(&files_mutex);
-	return file;
-}
-
-static void put(struct device_file *file)
-{
-	bool last;
-
-	pthread_mutex_lock(&files_mutex);
-	last = !--file->references;
-	if (last)
-		LIST_REMOVE(file, link);
-	pthread_mutex_unlock(&files_mutex);
-	if (!last)
-		return;
-	close(file->watch.fd);
-	free(file);
-	daemon_count_user(-1);
-}
 
 static int compare_blocks(const void *a, const void *b)
 {
@@ -130,87 +89,20 @@ static void drop_user(struct user **link)
 	free(user);
 }
 
-/* Under the file's mutex. It waits for any peer that is copying. */
-static void release(struct device_file *file)
+/* It waits for any peer that is copying. */
+static void release(struct open_file *open)
 {
-	if (!file->uverbs)
-		return;
-	uverbs_close(file->uverbs);
-	file->uverbs = NULL;
-	tdestroy(file->blocks, free_block);
-	while (file->users)
-		drop_user(&file->users);
-}
-
-static void *release_and_put(void *argument)
-{
-	struct device_file *file = argument;
+	struct device_file *file = container_of(open, struct device_file, open);
 
 	pthread_mutex_lock(&file->mutex);
-	release(file);
-	pthread_mutex_unlock(&file->mutex);
-	put(file);
-	return NULL;
-}
-
-/* Without a thread for it, the watch stays and so fires again. */
-static void pipe_closed(struct watch *watch, uint32_t events)
-{
-	struct device_file *file =
-		container_of(watch, struct device_file, watch);
-
-	watch_remove(watch);
-	if (daemon_start_thread(release_and_put, file))
-		watch_add(watch, 0);
-}
-
-int device_file_open(struct daemon *daemon, u64 card)
-{
-	const struct timespec mark[2] = { {}, { DEVICE_FILE_MARK, card } };
-	struct device_file *file;
-	struct stat status;
-	int ends[2], err;
-
-	if (card >= daemon->config->options.cards)
-		return -ENOENT;
-	if (pipe2(ends, O_CLOEXEC))
-		return -errno;
-	if (futimens(ends[0], mark) || fstat(ends[0], &status)) {
-		err = -errno;
-		goto err_close;
+	if (file->uverbs) {
+		uverbs_close(file->uverbs);
+		file->uverbs = NULL;
+		tdestroy(file->blocks, free_block);
+		while (file->users)
+			drop_user(&file->users);
 	}
-	err = -ENOMEM;
-	file = malloc(sizeof(*file));
-	if (!file)
-		goto err_close;
-	*file = (struct device_file){
-		.watch = { ends[1], pipe_closed },
-		.references = 1, /* the watch's */
-		.inode = status.st_ino,
-		.fabric = daemon->fabric,
-		.mutex = PTHREAD_MUTEX_INITIALIZER,
-		.uverbs = uverbs_open(daemon->devices[card]),
-	};
-	if (!file->uverbs)
-		goto err_free;
-	err = watch_add(&file->watch, 0);
-	if (err)
-		goto err_close_uverbs;
-
-	daemon_count_user(1);
-	pthread_mutex_lock(&files_mutex);
-	LIST_INSERT_HEAD(&files, file, link);
-	pthread_mutex_unlock(&files_mutex);
-	return ends[0];
-
-err_close_uverbs:
-	uverbs_close(file->uverbs);
-err_free:
-	free(file);
-err_close:
-	close(ends[0]);
-	close(ends[1]);
-	return err;
+	pthread_mutex_unlock(&file->mutex);
 }
 
 static int add_user(struct device_file *file, struct process *process)
@@ -236,15 +128,17 @@ static int add_user(struct device_file *file, struct process *process)
 	return 0;
 }
 
-static int run_command(struct device_file *file, struct process *process,
-		       struct message *message, struct message_fds *fds)
+static int run_command(struct device_file *file, struct request *request)
 {
-	u64 request[ARRAY_SIZE(message->payload)];
+	struct message *message = &request->message;
+	struct process *process = request->process;
+	u64 written[ARRAY_SIZE(message->payload)];
 	struct uverbs_call call = {
-		.request = memcpy(request, message->payload, message->size),
+		.request = memcpy(written, message->payload, message->size),
 		.request_size = message->size,
-		.named.inode = message->extras.channel,
-		.named_fd = -1,
+		.named = { message->extras.named_device,
+			   message->extras.named_inode },
+		.named_fd = request->given.count ? request->given.fds[0] : -1,
 		.response =
 			memset(message->payload, 0, sizeof(message->payload)),
 		.response_size = sizeof(message->payload),
@@ -256,13 +150,14 @@ static int run_command(struct device_file *file, struct process *process,
 	err = uverbs_write(file->uverbs, &call);
 	message->size = call.response_size;
 	if (call.fd >= 0)
-		fds->fds[fds->count++] = call.fd;
+		reply_with_fd(request, call.fd);
 	return err;
 }
 
-static int serve_locked(struct device_file *file, struct process *process,
-			struct message *message, struct message_fds *fds)
+static int serve_locked(struct device_file *file, struct request *request)
 {
+	struct message *message = &request->message;
+	struct process *process = request->process;
 	u32 uar = 0;
 	int err = file->uverbs ? add_user(file, process) : -EBADF;
 
@@ -270,7 +165,7 @@ static int serve_locked(struct device_file *file, struct process *process,
 		return err;
 	switch (message->type) {
 	case REQUEST_COMMAND:
-		return run_command(file, process, message, fds);
+		return run_command(file, request);
 	case REQUEST_ATTACH:
 		err = uverbs_map_uar(file->uverbs, &uar);
 		message->value = uar;
@@ -284,20 +179,34 @@ static int serve_locked(struct device_file *file, struct process *process,
 	}
 }
 
-int device_file_serve(struct process *process, struct message *message,
-		      struct message_fds *fds)
+static int serve(struct open_file *open, struct request *request)
 {
-	struct device_file *file = find(message->file);
-	int err = 0;
+	struct device_file *file = container_of(open, struct device_file, open);
+	int err;
+
+	pthread_mutex_lock(&file->mutex);
+	err = serve_locked(file, request);
+	pthread_mutex_unlock(&file->mutex);
+	return err;
+}
+
+int device_file_open(struct daemon *daemon, unsigned int card)
+{
+	static const struct open_file_ops ops = { serve, release };
+	struct device_file *file = malloc(sizeof(*file));
+	int fd;
 
 	if (!file)
-		return -EBADF;
-	pthread_mutex_lock(&file->mutex);
-	if (message->type != REQUEST_SYNC)
-		err = serve_locked(file, process, message, fds);
-	else if (poll(&(struct pollfd){ .fd = file->watch.fd }, 1, 0) > 0)
-		release(file);
-	pthread_mutex_unlock(&file->mutex);
-	put(file);
-	return err;
+		return -ENOMEM;
+	*file = (struct device_file){
+		.fabric = daemon->fabric,
+		.mutex = PTHREAD_MUTEX_INITIALIZER,
+		.uverbs = uverbs_open(daemon->devices[card]),
+	};
+	fd = file->uverbs ? open_file_start(&file->open, &ops, card) : -ENOMEM;
+	if (fd < 0) {
+		release(&file->open);
+		free(file);
+	}
+	return fd;
 }

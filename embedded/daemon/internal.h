@@ -4,6 +4,7 @@
 #define MFHCA_EMBEDDED_DAEMON_INTERNAL_H
 
 #include <pthread.h>
+#include <sys/queue.h>
 
 #include "card/card.h"
 #include "daemon.h"
@@ -20,20 +21,57 @@ struct daemon {
 /* A process that has joined the fabric. Regions may outlive it. */
 struct process {
 	struct mm_struct mm;
+	LIST_ENTRY(process) link;
+	u64 token;
 	struct fabric *fabric;
 	atomic_t references;
 	unsigned int space;
 	atomic_t queue_blocks;
-	atomic_t ended; /* and none of its requests is still running */
+	atomic_t ended;
 	/* Of the command that it is waiting for. */
 	struct command_extras extras;
 };
+
+/* A message that becomes its own reply. The descriptors are closed after. */
+struct request {
+	struct message message;
+	struct message_fds given;
+	struct message_fds reply;
+	struct process *process;
+};
+
+/* Passes a negative errno through. */
+static inline int reply_with_fd(struct request *request, int fd)
+{
+	if (fd < 0)
+		return fd;
+	request->reply.fds[request->reply.count++] = fd;
+	return 0;
+}
+
+/* An open node of /dev/infiniband, as the first member of its kind's own. */
+struct open_file {
+	struct watch watch; /* the pipe's writing end */
+	LIST_ENTRY(open_file) link;
+	unsigned int references;
+	u64 inode;
+	const struct open_file_ops *ops;
+};
+
+struct open_file_ops {
+	int (*serve)(struct open_file *file, struct request *request);
+	/* Follows the last close, in a thread that may wait. May be repeated.
+	 */
+	void (*release)(struct open_file *file);
+};
+
+/* Below, an int is a descriptor, or 0, or a negative errno. */
 
 /* place.c. Starts and ends take this lock, which closing it releases. */
 int place_lock(const struct fabric_place *place);
 void place_clear(const struct fabric_place *place);
 
-/* daemon.c. Each client and device file counts as a user. */
+/* daemon.c. Each connection, tether and open file counts as a user. */
 void daemon_count_user(int change);
 void daemon_leave_when_idle(void);
 int daemon_start_thread(void *(*function)(void *), void *argument);
@@ -41,15 +79,27 @@ int daemon_start_thread(void *(*function)(void *), void *argument);
 /* client.c */
 void client_accept(struct daemon *daemon, int socket);
 
-/* process.c */
-struct process *process_create(struct fabric *fabric, pid_t pid, u64 guard);
+/* tether.c. Gives the far end; @released, if any, is called when that is gone.
+ */
+int tether_create(void (*released)(void *argument), void *argument);
+bool any_tether_is_held(void);
+int reopen(int fd, int flags);
+
+/* process.c. Joining gives the tether, and finding takes a reference. */
+int process_join(struct fabric *fabric, struct request *request);
+struct process *process_find(u64 token);
 /* Whether it has ended, and nothing refers to its memory. */
 bool process_is_spent(struct process *process);
 void process_put(struct process *process);
 
-/* device_file.c. These return a descriptor, or 0, or a negative errno. */
-int device_file_open(struct daemon *daemon, u64 card);
-int device_file_serve(struct process *process, struct message *message,
-		      struct message_fds *fds);
+/* open_file.c. Once it has started, a file frees itself. */
+int open_file_start(struct open_file *file, const struct open_file_ops *ops,
+		    unsigned int node);
+/* Asks the kernel, as the main thread may not have heard of it yet. */
+bool open_file_is_closed(const struct open_file *file);
+int open_file_serve(struct request *request);
+
+/* device_file.c */
+int device_file_open(struct daemon *daemon, unsigned int card);
 
 #endif

@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
-/* The memory of a client, as the driver sees it. */
+/* The processes of a fabric, and their memory as the driver sees it. */
 #include <stdlib.h>
 #include <sys/mman.h>
 
-#include "bus.h"
 #include "internal.h"
+
+/* Those that are alive. */
+static pthread_mutex_t processes_mutex = PTHREAD_MUTEX_INITIALIZER;
+static LIST_HEAD(, process) processes;
 
 static int resolve(struct mm_struct *mm, unsigned long address, size_t length,
 		   bool write, u64 *bus)
@@ -24,20 +27,65 @@ static int resolve(struct mm_struct *mm, unsigned long address, size_t length,
 	return 0;
 }
 
-struct process *process_create(struct fabric *fabric, pid_t pid, u64 guard)
+static void process_ended(void *argument)
 {
-	struct process *process = calloc(1, sizeof(*process));
+	struct process *process = argument;
 
+	pthread_mutex_lock(&processes_mutex);
+	LIST_REMOVE(process, link);
+	pthread_mutex_unlock(&processes_mutex);
+	fabric_process_ended(process->fabric, process->space);
+	atomic_set(&process->ended, true);
+	process_put(process);
+}
+
+int process_join(struct fabric *fabric, struct request *request)
+{
+	struct message *message = &request->message;
+	struct message_fds *given = &request->given;
+	int memory_file = given->count ? given->fds[0] : -(int)message->value;
+	struct process *process;
+	int tether;
+
+	if (message->size != sizeof(message->identity) ||
+	    given->count != (memory_file >= 0))
+		return -EINVAL;
+	process = calloc(1, sizeof(*process));
 	if (!process)
-		return NULL;
-	process->space = fabric_add_process(fabric, pid, guard);
+		return -ENOMEM;
+	process->space =
+		fabric_add_process(fabric, &message->identity, memory_file);
 	if (!process->space) {
 		free(process);
-		return NULL;
+		return -ENOMEM;
 	}
+	given->count = 0;
+	message->value = process->space;
+	process->token = message->identity.token;
 	process->mm.resolve = resolve;
 	process->fabric = fabric;
 	atomic_set(&process->references, 1);
+
+	pthread_mutex_lock(&processes_mutex);
+	LIST_INSERT_HEAD(&processes, process, link);
+	pthread_mutex_unlock(&processes_mutex);
+	tether = tether_create(process_ended, process);
+	if (tether < 0)
+		process_ended(process);
+	return tether;
+}
+
+struct process *process_find(u64 token)
+{
+	struct process *process;
+
+	pthread_mutex_lock(&processes_mutex);
+	LIST_FOREACH(process, &processes, link)
+		if (process->token == token)
+			break;
+	if (process)
+		atomic_inc(&process->references);
+	pthread_mutex_unlock(&processes_mutex);
 	return process;
 }
 

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
-add_library(mfhca_bus STATIC bus.c)
+add_library(mfhca_bus STATIC bus.c transfer.c)
+target_include_directories(mfhca_bus INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(mfhca_bus PUBLIC mfhca_card)
 
 add_library(mfhca_fabric STATIC arena.c fabric.c)
-target_include_directories(mfhca_fabric INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(mfhca_fabric PUBLIC mfhca_bus)

@@ -15,22 +15,30 @@
 
 #include "card/card.h"
 
-#define BUS_SPACE_SHIFT 48
-#define BUS_SPACES	(1U << 14)
+#define BUS_SPACE_SHIFT	 48
+#define BUS_SPACES	 (1U << 14)
+#define BUS_ADDRESS_MASK ((1ULL << BUS_SPACE_SHIFT) - 1)
+#define BUS_MEMORY_FILES 128
 
 /* Only address space is taken: pages come with their first use. */
 #define BUS_MEMORY_SIZE (16ULL << 30)
 
 /* How others reach a process's private memory. */
-struct bus_process {
+struct bus_identity {
 	pid_t pid; /* zero once it has died or called exec */
-	_Atomic pid_t thread; /* the last that was found alive */
+	__u64 pid_namespace;
 	/*
 	 * A page at a random address, which no other program has there. Each
 	 * transfer touches it first, so none goes to a process that has since
 	 * called exec, or that has taken over the pid.
 	 */
 	__u64 guard;
+	/* Random and positive. It is also the position of its memory file. */
+	__u64 token;
+};
+
+struct bus_process {
+	struct bus_identity identity;
 	/*
 	 * A robust mutex that one of its threads holds for good. The kernel
 	 * marks it before anyone can learn of that thread's end, so a sender
@@ -42,13 +50,27 @@ struct bus_process {
 /* The start of the shared memory. The switch follows. */
 struct bus_header {
 	struct bus_process processes[BUS_SPACES];
+	_Atomic __u32 service_wanted;
 } __attribute__((aligned(4096)));
+
+struct bus;
+
+/* Returns a new descriptor of a process's memory file, or a negative errno. */
+typedef int bus_open_memory_fn(struct bus *bus, unsigned int space);
 
 struct bus {
 	struct card_host host;
 	struct bus_header *header;
-	int wake_fd;
+	__u64 pid_namespace;
 	bool warned;
+
+	bus_open_memory_fn *open_memory;
+	/* The /proc/self/mem of peers that their pids did not reach. */
+	struct bus_memory_file {
+		pthread_rwlock_t lock;
+		__u64 token; /* of that peer, or zero */
+		int fd;
+	} memory_files[BUS_MEMORY_FILES];
 };
 
 static inline __u64 bus_address(unsigned int space, unsigned long address)
@@ -57,12 +79,22 @@ static inline __u64 bus_address(unsigned int space, unsigned long address)
 }
 
 /* Maps the shared memory, and sets up the host for the engine. */
-int bus_map(struct bus *bus, int memory_fd, int wake_fd);
+int bus_map(struct bus *bus, int memory_fd, bus_open_memory_fn *open_memory);
 void bus_unmap(struct bus *bus);
 /* Makes this process the one whose memory is @space. */
 void bus_set_space(struct bus *bus, unsigned int space);
 
-void bus_init_process(struct bus_process *process, pid_t pid, __u64 guard);
+/* Sleeps until the time @due, or until any process calls the host's wake(). */
+void bus_await_wake(struct bus *bus, __u64 due);
+
+__u64 bus_pid_namespace(void);
+void bus_init_process(struct bus_process *process,
+		      const struct bus_identity *identity);
+
+/* transfer.c */
+enum card_fault bus_transfer(struct card_host *host,
+			     const struct card_move *moves, unsigned int count);
+void bus_close_memory_files(struct bus *bus);
 
 static inline bool bus_has_pulse(const struct bus *bus, unsigned int space)
 {

@@ -1,11 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 #include <errno.h>
-#include <poll.h>
+#include <fcntl.h>
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <sys/eventfd.h>
 #include <sys/mman.h>
-
 #include <unistd.h>
 
 #include <mfhca/hw/regs.h>
@@ -33,7 +31,10 @@ struct fabric {
 
 	pthread_mutex_t spaces_mutex;
 	unsigned int last_space;
-	bool space_taken[BUS_SPACES];
+	struct space {
+		bool taken;
+		int memory_file; /* or a negative errno */
+	} spaces[BUS_SPACES];
 };
 
 static struct fabric *to_fabric(struct card_host *host)
@@ -106,60 +107,95 @@ void fabric_set_interrupt(struct fabric *fabric, unsigned int card,
 static void *serve(void *argument)
 {
 	struct fabric *fabric = argument;
-	struct pollfd wake = { .fd = fabric->bus.wake_fd, .events = POLLIN };
-	eventfd_t count;
 
 	while (!fabric->stopping) {
 		__u64 due = card_switch_service(fabric->sw);
 
 		for (unsigned int i = 0; i < fabric->cards; i++)
 			deliver(&fabric->lines[i]);
-		if (card_poll(&wake, 1, due) > 0)
-			eventfd_read(wake.fd, &count);
+		bus_await_wake(&fabric->bus, due);
 	}
 	return NULL;
+}
+
+static struct card *card_of(const struct fabric *fabric, unsigned int card)
+{
+	return card_switch_card(fabric->sw, card);
+}
+
+const struct card_model *fabric_model(const struct fabric *fabric,
+				      unsigned int card)
+{
+	return card_model(card_of(fabric, card));
 }
 
 __u64 fabric_bar_size(const struct fabric *fabric, unsigned int card,
 		      unsigned int bar)
 {
-	return card_bar_size(card_switch_card(fabric->sw, card), bar);
+	return card_bar_size(card_of(fabric, card), bar);
+}
+
+void *fabric_card_memory(const struct fabric *fabric, unsigned int card)
+{
+	return card_memory(card_of(fabric, card));
 }
 
 __u32 fabric_read32(struct fabric *fabric, unsigned int card, unsigned int bar,
 		    __u64 offset)
 {
+	if (bar == MFHCA_BAR_MEMORY)
+		return mfhca_from_be32(
+			*(__be32 *)(fabric_card_memory(fabric, card) + offset));
 	return bar == MFHCA_BAR_REGS ?
-		       card_read(card_switch_card(fabric->sw, card), offset) :
+		       card_read(card_of(fabric, card), offset) :
 		       0;
+}
+
+/* The writer may hold a lock that the handler takes. */
+static void deliver_later(struct fabric *fabric, unsigned int card)
+{
+	if (fabric->lines[card].pending)
+		fabric->bus.host.wake(&fabric->bus.host);
 }
 
 void fabric_write32(struct fabric *fabric, unsigned int card, unsigned int bar,
 		    __u64 offset, __u32 value)
 {
-	if (bar != MFHCA_BAR_REGS)
-		return;
-	card_write(card_switch_card(fabric->sw, card), offset, value);
+	if (bar == MFHCA_BAR_REGS)
+		card_write(card_of(fabric, card), offset, value);
+	else if (bar == MFHCA_BAR_UAR)
+		card_write_uar32(card_of(fabric, card), offset, value);
+	else if (bar == MFHCA_BAR_MEMORY)
+		*(__be32 *)(fabric_card_memory(fabric, card) + offset) =
+			mfhca_to_be32(value);
 
 	/* A command then costs no switch of threads. */
-	if (offset == MFHCA_REG_HCR + sizeof(struct mfhca_hcr) - sizeof(__be32))
+	if (bar == MFHCA_BAR_REGS &&
+	    offset == MFHCA_REG_HCR + sizeof(struct mfhca_hcr) - sizeof(__be32))
 		deliver(&fabric->lines[card]);
-	else if (fabric->lines[card].pending)
-		fabric->bus.host.wake(&fabric->bus.host);
+	else
+		deliver_later(fabric, card);
 }
 
 void fabric_write64(struct fabric *fabric, unsigned int card, unsigned int bar,
 		    __u64 offset, __u64 value)
 {
 	if (bar == MFHCA_BAR_UAR)
-		card_write_uar64(card_switch_card(fabric->sw, card), offset,
-				 value);
+		card_write_uar64(card_of(fabric, card), offset, value);
+	else if (bar == MFHCA_BAR_MEMORY)
+		*(__be64 *)(fabric_card_memory(fabric, card) + offset) =
+			mfhca_to_be64(value);
+	deliver_later(fabric, card);
+}
+
+struct card_totals fabric_traffic(struct fabric *fabric)
+{
+	return card_switch_traffic(fabric->sw);
 }
 
 struct fabric_audit fabric_audit(struct fabric *fabric, unsigned int card)
 {
-	struct card_audit audit =
-		card_audit(card_switch_card(fabric->sw, card));
+	struct card_audit audit = card_audit(card_of(fabric, card));
 
 	return (struct fabric_audit){ audit.violations, audit.mapped_pages,
 				      audit.objects };
@@ -170,52 +206,72 @@ int fabric_memory_fd(const struct fabric *fabric)
 	return fabric->memory_fd;
 }
 
-int fabric_wake_fd(const struct fabric *fabric)
+int fabric_open_memory(struct fabric *fabric, unsigned int space)
 {
-	return fabric->bus.wake_fd;
+	int fd = -ESRCH;
+
+	pthread_mutex_lock(&fabric->spaces_mutex);
+	if (space && space < BUS_SPACES && fabric->spaces[space].taken)
+		fd = fabric->spaces[space].memory_file;
+	if (fd >= 0) {
+		fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+		fd = fd < 0 ? -errno : fd;
+	}
+	pthread_mutex_unlock(&fabric->spaces_mutex);
+	return fd;
 }
 
-unsigned int fabric_add_process(struct fabric *fabric, int pid, __u64 guard)
+static int open_memory(struct bus *bus, unsigned int space)
+{
+	return fabric_open_memory(to_fabric(&bus->host), space);
+}
+
+unsigned int fabric_add_process(struct fabric *fabric,
+				const struct bus_identity *identity,
+				int memory_file)
 {
 	unsigned int space = 0;
 
 	pthread_mutex_lock(&fabric->spaces_mutex);
 	for (unsigned int tries = 0; !space && tries < BUS_SPACES; tries++) {
 		fabric->last_space = fabric->last_space % (BUS_SPACES - 1) + 1;
-		if (!fabric->space_taken[fabric->last_space])
+		if (!fabric->spaces[fabric->last_space].taken)
 			space = fabric->last_space;
 	}
-	fabric->space_taken[space] = true;
+	fabric->spaces[space] = (struct space){ true, memory_file };
 	pthread_mutex_unlock(&fabric->spaces_mutex);
 
 	if (space)
-		bus_init_process(&fabric->bus.header->processes[space], pid,
-				 guard);
+		bus_init_process(&fabric->bus.header->processes[space],
+				 identity);
 	return space;
 }
 
 void fabric_process_ended(struct fabric *fabric, unsigned int space)
 {
-	__atomic_store_n(&fabric->bus.header->processes[space].pid, 0,
+	__atomic_store_n(&fabric->bus.header->processes[space].identity.pid, 0,
 			 __ATOMIC_RELEASE);
 	card_switch_recover(fabric->sw, space);
+
+	pthread_mutex_lock(&fabric->spaces_mutex);
+	if (fabric->spaces[space].memory_file >= 0)
+		close(fabric->spaces[space].memory_file);
+	fabric->spaces[space].memory_file = -ESRCH;
+	pthread_mutex_unlock(&fabric->spaces_mutex);
 }
 
 void fabric_remove_process(struct fabric *fabric, unsigned int space)
 {
 	pthread_mutex_lock(&fabric->spaces_mutex);
-	fabric->space_taken[space] = false;
+	fabric->spaces[space].taken = false;
 	pthread_mutex_unlock(&fabric->spaces_mutex);
 }
 
 static int start(struct fabric *fabric, const struct fabric_config *config)
 {
 	struct card_host *host = &fabric->bus.host;
-	__u16 pci_devices[CARD_MAX_CARDS];
 	int error;
 
-	for (unsigned int i = 0; i < CARD_MAX_CARDS; i++)
-		pci_devices[i] = config->pci_device;
 	host->id = BUS_SPACES;
 	host->alloc = host_alloc;
 	host->free = host_free;
@@ -226,10 +282,11 @@ static int start(struct fabric *fabric, const struct fabric_config *config)
 		pthread_mutex_init(&fabric->lines[i].mutex, NULL);
 	arena_init(&fabric->arena, fabric->bus.header, BUS_MEMORY_SIZE,
 		   sizeof(struct bus_header) +
-			   card_switch_size(pci_devices, config->cards));
+			   card_switch_size(config->pci_devices,
+					    config->cards));
 
 	fabric->sw = card_switch_create(bus_switch_memory(&fabric->bus), host,
-					pci_devices, config->cards,
+					config->pci_devices, config->cards,
 					config->strict);
 	if (!fabric->sw)
 		return errno;
@@ -242,23 +299,18 @@ static int start(struct fabric *fabric, const struct fabric_config *config)
 struct fabric *fabric_create(const struct fabric_config *config)
 {
 	struct fabric *fabric = calloc(1, sizeof(*fabric));
-	int wake_fd, error;
+	int error;
 
 	if (!fabric)
 		return NULL;
-	wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-	if (wake_fd < 0) {
-		error = errno;
-		goto err_free;
-	}
 	fabric->memory_fd = memfd_create("mfhca-fabric", MFD_CLOEXEC);
 	if (fabric->memory_fd < 0) {
 		error = errno;
-		goto err_close_wake;
+		goto err_free;
 	}
 	error = ftruncate(fabric->memory_fd, BUS_MEMORY_SIZE) ?
 			errno :
-			bus_map(&fabric->bus, fabric->memory_fd, wake_fd);
+			bus_map(&fabric->bus, fabric->memory_fd, open_memory);
 	if (error)
 		goto err_close_memory;
 	error = start(fabric, config);
@@ -270,8 +322,6 @@ err_unmap:
 	bus_unmap(&fabric->bus);
 err_close_memory:
 	close(fabric->memory_fd);
-err_close_wake:
-	close(wake_fd);
 err_free:
 	free(fabric);
 	errno = error;
@@ -288,6 +338,5 @@ void fabric_destroy(struct fabric *fabric)
 	arena_destroy(&fabric->arena);
 	bus_unmap(&fabric->bus);
 	close(fabric->memory_fd);
-	close(fabric->bus.wake_fd);
 	free(fabric);
 }

@@ -11,10 +11,13 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "card/card.h"
+
+struct bus_identity;
 struct fabric;
 
 struct fabric_config {
-	__u16 pci_device; /* which chip */
+	__u16 pci_devices[CARD_MAX_CARDS]; /* the chip of each card */
 	unsigned int cards;
 	/* Check every rule that the driver must keep, and log each breach. */
 	bool strict;
@@ -34,6 +37,9 @@ __u64 fabric_bus_address(const struct fabric *fabric, const void *memory);
 /* What fabric_alloc() has handed out and not got back. */
 size_t fabric_bytes_in_use(const struct fabric *fabric);
 
+const struct card_model *fabric_model(const struct fabric *fabric,
+				      unsigned int card);
+
 /*
  * A card's BARs. Values are in host order; a doorbell is one 64-bit write,
  * with its first word in the high half.
@@ -46,6 +52,8 @@ void fabric_write32(struct fabric *fabric, unsigned int card, unsigned int bar,
 		    __u64 offset, __u32 value);
 void fabric_write64(struct fabric *fabric, unsigned int card, unsigned int bar,
 		    __u64 offset, __u64 value);
+/* Tavor's BAR4 is plain memory, which can also be used in place. */
+void *fabric_card_memory(const struct fabric *fabric, unsigned int card);
 
 /*
  * Sets what an MSI-X interrupt calls; NULL waits for a running call and stops
@@ -58,16 +66,22 @@ void fabric_set_interrupt(struct fabric *fabric, unsigned int card,
 
 /* What another process needs for bus_map(). */
 int fabric_memory_fd(const struct fabric *fabric);
-int fabric_wake_fd(const struct fabric *fabric);
 
 /*
  * Gives a process an address space on the bus; zero if there is none left.
  * When it ends the cards recover from that, but the space is not free until no
- * region refers to it.
+ * region refers to it. On success the fabric owns @memory_file, which is the
+ * process's /proc/self/mem or else the negative errno of opening that.
  */
-unsigned int fabric_add_process(struct fabric *fabric, int pid, __u64 guard);
+unsigned int fabric_add_process(struct fabric *fabric,
+				const struct bus_identity *identity,
+				int memory_file);
+/* See bus_open_memory_fn. */
+int fabric_open_memory(struct fabric *fabric, unsigned int space);
 void fabric_process_ended(struct fabric *fabric, unsigned int space);
 void fabric_remove_process(struct fabric *fabric, unsigned int space);
+
+struct card_totals fabric_traffic(struct fabric *fabric);
 
 struct fabric_audit {
 	unsigned long violations; /* of the rules, in strict mode */

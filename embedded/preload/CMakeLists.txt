@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
-add_library(mfhca_preload MODULE device.c hooks.c maps.c paths.c session.c)
-target_include_directories(mfhca_preload PRIVATE ../fabric)
+add_library(mfhca_preload MODULE cm.c device.c hooks.c maps.c paths.c session.c
+  uverbs.c)
 target_link_libraries(mfhca_preload PRIVATE mfhca_bus mfhca_protocol ${CMAKE_DL_LIBS})
 target_link_options(mfhca_preload PRIVATE LINKER:--as-needed,-z,now)
 set_target_properties(mfhca_preload PROPERTIES

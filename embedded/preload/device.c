@@ -8,29 +8,33 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
-#include <rdma/ib_user_verbs.h>
-
 #include "preload.h"
 
-#define CARD_OF(status)                                                 \
+#define NODE_OF(status)                                                 \
 	(S_ISFIFO((status)->st_mode) &&                                 \
 			 (status)->st_mtim.tv_sec == DEVICE_FILE_MARK ? \
 		 (int)(status)->st_mtim.tv_nsec :                       \
 		 -1)
 
+static dev_t number_of(int node)
+{
+	return node == NODE_CM ?
+		       makedev(CM_MAJOR, CM_MINOR) :
+		       makedev(UVERBS_MAJOR, UVERBS_FIRST_MINOR + node);
+}
+
 /* Defines a hook that shows an open device as the node that it stands for. */
-#define STATUS_HOOK(name, type)                                               \
-	EXPORT int name(int fd, struct type *status)                          \
-	{                                                                     \
-		int result = REAL(name)(fd, status);                          \
-		int card = result ? -1 : CARD_OF(status);                     \
-                                                                              \
-		if (card >= 0) {                                              \
-			status->st_mode = S_IFCHR | 0666;                     \
-			status->st_rdev = makedev(UVERBS_MAJOR,               \
-						  UVERBS_FIRST_MINOR + card); \
-		}                                                             \
-		return result;                                                \
+#define STATUS_HOOK(name, type)                            \
+	EXPORT int name(int fd, struct type *status)       \
+	{                                                  \
+		int result = REAL(name)(fd, status);       \
+		int node = result ? -1 : NODE_OF(status);  \
+                                                           \
+		if (node >= 0) {                           \
+			status->st_mode = S_IFCHR | 0666;  \
+			status->st_rdev = number_of(node); \
+		}                                          \
+		return result;                             \
 	}
 
 STATUS_HOOK(fstat, stat)
@@ -43,13 +47,13 @@ int device_identify(int fd, __u64 *file)
 	if (REAL(fstat)(fd, &status))
 		return -1;
 	*file = status.st_ino;
-	return CARD_OF(&status);
+	return NODE_OF(&status);
 }
 
-int device_open(unsigned int card, int flags)
+int device_open(unsigned int node, int flags)
 {
-	struct message message = { .type = REQUEST_OPEN, .value = card };
-	int fd, error = session_call(&message, &fd);
+	struct message message = { .type = REQUEST_OPEN, .value = node };
+	int fd, error = session_call(&message, -1, &fd);
 
 	if (error) {
 		errno = error;
@@ -57,63 +61,43 @@ int device_open(unsigned int card, int flags)
 	}
 	if (!(flags & O_CLOEXEC))
 		fcntl(fd, F_SETFD, 0);
+	if (flags & O_NONBLOCK)
+		fcntl(fd, F_SETFL, O_NONBLOCK);
 	return fd;
 }
 
-/* Adds what only this process can find out about a command's arguments. */
-static void add_extras(struct message *message)
+bool name_descriptor(struct message *message, int fd)
 {
-	const struct ib_uverbs_cmd_hdr *header = (void *)message->payload;
-	const struct ib_uverbs_reg_mr *region = (void *)(header + 1);
-	const struct ib_uverbs_create_cq *cq = (void *)(header + 1);
+	struct stat status;
 
-	if (header->command == IB_USER_VERBS_CMD_CREATE_CQ)
-		device_identify(cq->comp_channel, &message->extras.channel);
-	/* The daemon knows about rings. */
-	if (header->command == IB_USER_VERBS_CMD_REG_MR &&
-	    region->start - (unsigned long)session.bus.header >=
-		    BUS_MEMORY_SIZE)
-		message->extras.protection =
-			range_protection(region->start, region->length);
+	if (fd < 0 || REAL(fstat)(fd, &status))
+		return false;
+	message->extras.named_device = status.st_dev;
+	message->extras.named_inode = status.st_ino;
+	return true;
 }
 
-static int run_command(__u64 file, const void *data, size_t size)
+static int run_command(int fd, const void *data, size_t size)
 {
-	struct message message = { .type = REQUEST_COMMAND,
-				   .file = file,
-				   .size = size };
-	void *response;
-	int fd, error;
+	struct message message = { .type = REQUEST_COMMAND, .size = size };
+	int node = device_identify(fd, &message.file);
 
+	if (node < 0)
+		return EBADF;
 	if (size > sizeof(message.payload))
 		return EINVAL;
-	memcpy(message.payload, data, size);
-	/* If there is a response, its address follows the header. */
-	response = (void *)(unsigned long)message.payload[1];
-	add_extras(&message);
-
-	error = session_call(&message, &fd);
-	if (error || !message.size)
-		return error;
-	if (!response) {
-		if (fd >= 0)
-			close(fd);
+	if (!data)
 		return EFAULT;
-	}
-	if (fd >= 0)
-		memcpy(message.payload, &fd, sizeof(fd));
-	memcpy(response, message.payload, message.size);
-	return 0;
+	memcpy(message.payload, data, size);
+	return node == NODE_CM ? cm_command(&message, fd) :
+				 uverbs_command(&message);
 }
 
 /* Out of line, so that an ordinary write() needs next to no stack. */
 static __attribute__((noinline)) ssize_t write_refused(int fd, const void *data,
 						       size_t size)
 {
-	__u64 file;
-	int error = device_identify(fd, &file) < 0 ?
-			    EBADF :
-			    run_command(file, data, size);
+	int error = run_command(fd, data, size);
 
 	if (!error)
 		return size;

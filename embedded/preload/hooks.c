@@ -18,7 +18,7 @@ static int ask(struct mfhca_host *host, enum request_type type, __u64 *value)
 	struct message message = { .type = type,
 				   .file = host->file,
 				   .value = *value };
-	int error = session_call(&message, NULL);
+	int error = session_call(&message, -1, NULL);
 
 	*value = message.value;
 	return error;
@@ -29,7 +29,9 @@ static int attach(int cmd_fd, struct mfhca_host **result)
 	struct mfhca_host host;
 	int card = device_identify(cmd_fd, &host.file);
 	__u64 uar = 0;
-	int error = card < 0 ? ENODEV : ask(&host, REQUEST_ATTACH, &uar);
+	int error = card < 0 || card == NODE_CM ?
+			    ENODEV :
+			    ask(&host, REQUEST_ATTACH, &uar);
 
 	if (error)
 		return error;
@@ -67,7 +69,7 @@ static void free_queue(struct mfhca_host *host, void *memory)
 static bool may_run_engine(void)
 {
 	return __atomic_load_n(&session.joined, __ATOMIC_ACQUIRE) ||
-	       !session_call(NULL, NULL);
+	       !session_call(NULL, -1, NULL);
 }
 
 static void ring(struct mfhca_host *host, unsigned int offset, __u64 value)
@@ -97,6 +99,11 @@ static void progress(struct mfhca_host *host, __u32 cqn)
 		card_progress(host->card, cqn);
 }
 
+static __u64 read_clock(struct mfhca_host *host)
+{
+	return card_clock(host->card);
+}
+
 EXPORT const struct mfhca_host_ops mfhca_host_v2 = {
 	.attach = attach,
 	.detach = detach,
@@ -106,4 +113,5 @@ EXPORT const struct mfhca_host_ops mfhca_host_v2 = {
 	.receives_posted = receives_posted,
 	.land = land,
 	.progress = progress,
+	.clock = read_clock,
 };

@@ -22,6 +22,7 @@
 #include "preload.h"
 
 #define DEVICE_PREFIX "/dev/infiniband/uverbs"
+#define CM_PATH	      "/dev/infiniband/rdma_cm"
 
 /* The headers say that a path is never NULL, and programs try it anyway. */
 static bool starts_with(const char *volatile path, const char *prefix)
@@ -32,6 +33,7 @@ static bool starts_with(const char *volatile path, const char *prefix)
 static bool is_redirected(const char *path)
 {
 	return (starts_with(path, "/sys/class/infiniband") ||
+		starts_with(path, "/sys/class/misc/rdma_cm") ||
 		starts_with(path, "/dev/infiniband")) &&
 	       session_directory() && strlen(path) < PATH_MAX;
 }
@@ -48,13 +50,15 @@ static bool is_redirected(const char *path)
 		}                                                           \
 	} while (0)
 
-/* Returns the card whose node @path is, or -1. */
-static int card_at(const char *path)
+/* Returns the node that @path is, or -1. */
+static int node_at(const char *path)
 {
 	const char *digits = path + strlen(DEVICE_PREFIX);
 
+	if (starts_with(path, CM_PATH) && !path[strlen(CM_PATH)])
+		return session_directory() ? NODE_CM : -1;
 	if (!starts_with(path, DEVICE_PREFIX) || !session_directory() ||
-	    *digits < '0' || *digits > '9' || digits[1])
+	    *digits < '0' || *digits >= '0' + CARD_MAX_CARDS || digits[1])
 		return -1;
 	return *digits - '0';
 }
@@ -117,10 +121,10 @@ HOOK(char *, __realpath_chk, (const char *path, char *resolved, size_t size),
 
 static int open_at(int at, const char *path, int flags, mode_t mode)
 {
-	int card = card_at(path);
+	int node = node_at(path);
 
-	if (card >= 0 && !(flags & O_PATH))
-		return device_open(card, flags);
+	if (node >= 0 && !(flags & O_PATH))
+		return device_open(node, flags);
 	REDIRECT(path);
 	return REAL(openat)(at, path, flags, mode);
 }

@@ -8,7 +8,6 @@
 
 #include <dlfcn.h>
 
-#include "bus.h"
 #include "protocol.h"
 
 #define EXPORT __attribute__((visibility("default")))
@@ -38,13 +37,22 @@ extern struct session session;
 
 /* session.c. The directory is NULL outside `mfhca run`. */
 const char *session_directory(void);
-/* Returns 0 or a positive errno. */
-int session_call(struct message *message, int *fd);
+/*
+ * Returns 0 or a positive errno. With no @message it only joins. The descriptor
+ * @given, or -1, goes with the request, and *@fd gets the reply's, or -1.
+ */
+int session_call(struct message *message, int given, int *fd);
 
 /* device.c */
-/* Returns the card, and the file's id; or -1 if @fd is no open device. */
+/* Returns the node, and the file's id; or -1 if @fd is no open device. */
 int device_identify(int fd, __u64 *file);
-int device_open(unsigned int card, int flags);
+int device_open(unsigned int node, int flags);
+/* Has @message name the file of @fd. Returns false if that is not open. */
+bool name_descriptor(struct message *message, int fd);
+
+/* uverbs.c, cm.c. @message has what was written. 0 or a positive errno. */
+int uverbs_command(struct message *message);
+int cm_command(struct message *message, int fd);
 
 /* maps.c. The PROT_ bits that all of a range has. */
 unsigned int range_protection(unsigned long start, unsigned long length);

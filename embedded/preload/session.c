@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* The process's connection to its fabric. */
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -20,12 +21,12 @@
 struct session session;
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-/* Held while the socket is made, so that no child gets one unawares. */
-static pthread_mutex_t socket_mutex = PTHREAD_MUTEX_INITIALIZER;
+/* Held while there are descriptors that no child may get unawares. */
+static pthread_mutex_t fork_mutex = PTHREAD_MUTEX_INITIALIZER;
 static int daemon_fd = -1;
 static ino_t daemon_inode;
 static ino_t memory_inode;
-static void *guard;
+static struct bus_identity self;
 
 static char directory[PATH_MAX];
 
@@ -59,35 +60,31 @@ static bool has_socket(void)
 	return daemon_fd >= 0 && inode_of(daemon_fd) == daemon_inode;
 }
 
-static void lock_socket(void)
+static void hold_forks(void)
 {
-	pthread_mutex_lock(&socket_mutex);
+	pthread_mutex_lock(&fork_mutex);
 }
 
-static void unlock_socket(void)
+static void allow_forks(void)
 {
-	pthread_mutex_unlock(&socket_mutex);
+	pthread_mutex_unlock(&fork_mutex);
 }
 
-/* A child is another process to the card, and must not hide its parent's end.
- */
+/* A child is another process to the card. */
 static void leave_in_child(void)
 {
-	if (has_socket()) {
+	if (has_socket())
 		close(daemon_fd);
-		if (session.joined)
-			close(session.bus.wake_fd);
-	}
 	daemon_fd = -1;
 	session.joined = false;
-	guard = NULL;
+	self.guard = 0;
 	pthread_mutex_init(&mutex, NULL);
-	unlock_socket();
+	allow_forks();
 }
 
 static __attribute__((constructor)) void watch_for_forks(void)
 {
-	pthread_atfork(lock_socket, unlock_socket, leave_in_child);
+	pthread_atfork(hold_forks, allow_forks, leave_in_child);
 }
 
 /* Locking what is mapped would bring all of the shared memory into being. */
@@ -98,28 +95,56 @@ EXPORT int mlockall(int flags)
 				      flags);
 }
 
-static int make_guard(void)
+/* A page that a forked child does not get. Returns zero on failure. */
+static unsigned long map_own_page(unsigned long hint, int protection, int fd)
 {
-	__u64 random;
-	void *page;
+	void *page = mmap((void *)hint, 1, protection,
+			  MAP_PRIVATE | (fd < 0 ? MAP_ANONYMOUS : 0), fd, 0);
 
-	if (guard)
-		return 0;
-	if (getrandom(&random, sizeof(random), 0) < 0)
-		return errno;
-	random = (GUARD_LOWEST + random % GUARD_RANGE) &
-		 ~(__u64)(getpagesize() - 1);
-	/* If the place is taken, the kernel's own choice is random too. */
-	page = mmap((void *)(unsigned long)random, 1, PROT_READ | PROT_WRITE,
-		    MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	if (page == MAP_FAILED)
-		return errno;
+		return 0;
 	madvise(page, 1, MADV_DONTFORK);
-	guard = page;
-	return 0;
+	return (unsigned long)page;
 }
 
-static int map_fabric(int memory_fd, int wake_fd)
+static int make_identity(void)
+{
+	__u64 random[2];
+
+	if (getrandom(random, sizeof(random), 0) < 0)
+		return errno;
+	self.pid = getpid();
+	self.pid_namespace = bus_pid_namespace();
+	self.token = random[0] >> 1 | 1;
+	/* If the place is taken, the kernel's own choice is random too. */
+	if (!self.guard)
+		self.guard =
+			map_own_page((GUARD_LOWEST + random[1] % GUARD_RANGE) &
+					     ~(__u64)(getpagesize() - 1),
+				     PROT_READ | PROT_WRITE, -1);
+	return self.guard ? 0 : errno;
+}
+
+/*
+ * The engine asks with its locks held, and a command of another thread may be
+ * waiting for those. So this cannot queue for the session's socket.
+ */
+static int open_memory(struct bus *bus, unsigned int space)
+{
+	struct message message = { .type = REQUEST_MEMORY_FILE,
+				   .value = space };
+	int socket = protocol_connect(session_directory());
+	struct message_fds fds;
+	int error;
+
+	if (socket < 0)
+		return socket;
+	error = protocol_call(socket, &message, -1, &fds);
+	close(socket);
+	return error ?: fds.fds[0];
+}
+
+static int map_fabric(int memory_fd)
 {
 	int error;
 
@@ -127,7 +152,7 @@ static int map_fabric(int memory_fd, int wake_fd)
 	if (session.sw)
 		return inode_of(memory_fd) == memory_inode ? 0 : EIO;
 
-	error = bus_map(&session.bus, memory_fd, wake_fd);
+	error = bus_map(&session.bus, memory_fd, open_memory);
 	if (error)
 		return error;
 	memory_inode = inode_of(memory_fd);
@@ -140,61 +165,73 @@ static int map_fabric(int memory_fd, int wake_fd)
 	return error;
 }
 
-static int introduce(int socket)
+static int introduce(void)
 {
 	struct message message = { .type = REQUEST_JOIN,
-				   .value = (unsigned long)guard };
+				   .size = sizeof(self),
+				   .identity = self };
+	int memory_file = open("/proc/thread-self/mem", O_RDWR | O_CLOEXEC);
 	struct message_fds fds;
-	int error = -protocol_call(socket, &message, &fds);
+	int error;
 
+	if (memory_file < 0)
+		message.value = errno;
+	else
+		lseek(memory_file, self.token, SEEK_SET);
+	error = -protocol_call(daemon_fd, &message, memory_file, &fds);
+	if (memory_file >= 0)
+		close(memory_file);
 	if (error)
 		return error;
-	error = map_fabric(fds.fds[0], fds.fds[1]);
+
+	error = map_fabric(fds.fds[0]);
+	if (!error && !map_own_page(0, PROT_NONE, fds.fds[1]))
+		error = errno;
 	close(fds.fds[0]);
-	if (error) {
-		close(fds.fds[1]);
-		return error;
-	}
-	session.bus.wake_fd = fds.fds[1];
-	bus_set_space(&session.bus, message.value);
-	return 0;
-}
-
-static int join_locked(void)
-{
-	int socket, error;
-
-	if (session.joined && has_socket())
-		return 0;
-	session.joined = false;
-	error = session_directory() ? make_guard() : ENODEV;
+	close(fds.fds[1]);
 	if (error)
 		return error;
-	lock_socket();
-	socket = protocol_connect(session_directory());
-	daemon_fd = socket;
-	daemon_inode = inode_of(socket);
-	unlock_socket();
-	error = socket < 0 ? -socket : introduce(socket);
-	if (error) {
-		dprintf(STDERR_FILENO,
-			"mfhca: cannot join the fabric in %s: %s\n",
-			session_directory(),
-			error == EPROTO ? "its daemon is of another build" :
-					  strerror(error));
-		if (socket >= 0)
-			close(socket);
-		return error;
-	}
-
-	/* Under Yama, peers could not write into this process otherwise. */
+	bus_set_space(&session.bus, message.value);
+	/* Under Yama, peers could not use process_vm_writev() otherwise. */
 	prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
 	__atomic_store_n(&session.joined, true, __ATOMIC_RELEASE);
 	return 0;
 }
 
-/* With no @message, only joins. *@fd gets the reply's descriptor, or -1. */
-int session_call(struct message *message, int *fd)
+static int connect_and_join(void)
+{
+	if (!has_socket()) {
+		daemon_fd = protocol_connect(session_directory());
+		if (daemon_fd < 0)
+			return -daemon_fd;
+		daemon_inode = inode_of(daemon_fd);
+	}
+	return session.joined ? 0 : make_identity() ?: introduce();
+}
+
+static int join_locked(void)
+{
+	int error;
+
+	if (session.joined && has_socket())
+		return 0;
+	if (!session_directory())
+		return ENODEV;
+	hold_forks();
+	error = connect_and_join();
+	if (error && has_socket())
+		close(daemon_fd);
+	allow_forks();
+	if (error)
+		dprintf(STDERR_FILENO,
+			"mfhca: cannot join the fabric in %s: %s\n",
+			session_directory(),
+			error == EPROTO ? "its daemon is of another build" :
+					  strerror(error));
+	return error;
+}
+
+int session_call(struct message *message, int given, int *fd)
 {
 	struct message_fds fds = {};
 	int cancellation, error;
@@ -204,9 +241,11 @@ int session_call(struct message *message, int *fd)
 	pthread_mutex_lock(&mutex);
 	error = join_locked();
 	if (!error && message) {
+		message->token = self.token;
 		message->extras.shared_memory =
 			(unsigned long)session.bus.header;
-		error = -protocol_call(daemon_fd, message, fd ? &fds : NULL);
+		error = -protocol_call(daemon_fd, message, given,
+				       fd ? &fds : NULL);
 	}
 	pthread_mutex_unlock(&mutex);
 	pthread_setcancelstate(cancellation, NULL);

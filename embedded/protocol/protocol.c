@@ -124,9 +124,14 @@ int protocol_receive(int socket, struct message *message,
 	return error;
 }
 
-int protocol_call(int socket, struct message *message, struct message_fds *fds)
+int protocol_call(int socket, struct message *message, int given,
+		  struct message_fds *fds)
 {
-	return protocol_send(socket, message, NULL)	      ?:
-		       protocol_receive(socket, message, fds) ?:
-								-message->error;
+	int error =
+		protocol_send(socket, message,
+			      &(struct message_fds){ given >= 0, { given } });
+
+	if (!error)
+		error = protocol_receive(socket, message, fds);
+	return error ?: -message->error;
 }

@@ -12,40 +12,62 @@
 #include <sys/stat.h>
 #include <sys/un.h>
 
+#include "bus.h"
+
 /* Tells the preload library where the fabric's socket and files are. */
 #define FABRIC_DIRECTORY_VARIABLE "MFHCA_FABRIC_DIR"
 
-/* The device numbers of Linux's own uverbs nodes. */
+/* The device numbers of Linux's own nodes; it picks rdma_cm's minor freely. */
 #define UVERBS_MAJOR	   231
 #define UVERBS_FIRST_MINOR 192
+#define CM_MAJOR	   10
+#define CM_MINOR	   121
+
+/* A node below /dev/infiniband is a card's number, or this. */
+#define NODE_CM CARD_MAX_CARDS
 
 /*
  * An open device is the reading end of a pipe. The daemon sees its last close,
  * as a kernel would, however it was duplicated or inherited; and a write() to
  * it fails, so the hook looks only at writes that have failed. The pipe's
- * modification time marks it: these seconds, and the card as nanoseconds.
+ * modification time marks it: these seconds, and the node as nanoseconds.
  */
 #define DEVICE_FILE_MARK 0x6d666863
 
 #define DEVICE_NAME_SIZE 48
-#define MESSAGE_PAYLOAD	 512
+#define MESSAGE_PAYLOAD	 1024
 #define MESSAGE_FDS	 2
 
 /* In a lease, zero or empty stands for an option that was not given. */
 struct fabric_options {
-	__u16 pci_device;
+	__u16 pci_devices[CARD_MAX_CARDS];
 	__u16 cards;
 	char name[DEVICE_NAME_SIZE]; /* of the first device */
 };
 
+/*
+ * A tether is a descriptor that the daemon gives out, and whose end it sees. A
+ * mapping of it will do as well, and no close() takes that away.
+ */
 enum request_type {
-	/* Keeps the daemon while the socket is open or its process lives. */
+	/* Any options must suit. Gives a tether that keeps the daemon. */
 	REQUEST_LEASE,
-	/* value: the guard page. Gives a space, the memory and the wake-up. */
+	/* Gives what has crossed the cards. */
+	REQUEST_TRAFFIC,
+	/*
+	 * Takes an identity, and the process's memory file or else the errno
+	 * of opening it as the value. Gives a space, the shared memory, and
+	 * a tether whose end is the process's.
+	 */
 	REQUEST_JOIN,
-	/* value: the card. Gives a device file. */
+	/* value: a space. Gives its memory file. */
+	REQUEST_MEMORY_FILE,
+
+	/* The rest need the token of a process that has joined. */
+
+	/* value: the node. Gives a device file. */
 	REQUEST_OPEN,
-	/* The payload is a uverbs write; see struct command_extras. */
+	/* The payload is what was written; see struct command_extras. */
 	REQUEST_COMMAND,
 	/* Gives the UAR. */
 	REQUEST_ATTACH,
@@ -62,13 +84,16 @@ struct message {
 	__u64 build;
 	__u32 type;
 	__s32 error; /* a positive errno, in a reply */
+	__u64 token;
 	__u64 file; /* the inode number of a device file */
 	__u64 value;
 
 	/* What a kernel would know of the process that writes a command. */
 	struct command_extras {
 		__u64 shared_memory; /* where it has that mapped */
-		__u64 channel; /* the inode number of CREATE_CQ's channel */
+		/* The file that a descriptor in the command names, or zero. */
+		__u64 named_device;
+		__u64 named_inode;
 		__u32 protection; /* of all the pages that REG_MR names */
 	} extras;
 
@@ -76,10 +101,12 @@ struct message {
 	union {
 		__u64 payload[MESSAGE_PAYLOAD / sizeof(__u64)];
 		struct fabric_options options;
+		struct bus_identity identity;
+		struct card_totals traffic;
 	};
 };
 
-/* The descriptors that go with a reply. */
+/* The descriptors that go with a message. */
 struct message_fds {
 	unsigned int count;
 	int fds[MESSAGE_FDS];
@@ -93,7 +120,11 @@ int protocol_send(int socket, struct message *message,
 /* -EPIPE at the end, and -EPROTO for a message of another build. */
 int protocol_receive(int socket, struct message *message,
 		     struct message_fds *fds);
-/* Replaces the request with its reply, and returns the reply's error too. */
-int protocol_call(int socket, struct message *message, struct message_fds *fds);
+/*
+ * Replaces the request with its reply, and returns the reply's error too. The
+ * descriptor @given goes with the request, unless it is negative.
+ */
+int protocol_call(int socket, struct message *message, int given,
+		  struct message_fds *fds);
 
 #endif

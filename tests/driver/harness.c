@@ -13,7 +13,7 @@ static char *bus_origin;
 
 int set_up_fabric(void **state)
 {
-	struct fabric_config config = { .pci_device = MFHCA_PCI_ARBEL,
+	struct fabric_config config = { .pci_devices = { MFHCA_PCI_ARBEL },
 					.cards = 1,
 					.strict = true };
 	const char *chosen = getenv("MFHCA_SEED");

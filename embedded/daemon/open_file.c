@@ -1,0 +1,117 @@
+// SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+/* The pipes that stand for open devices; see DEVICE_FILE_MARK. */
+#include <fcntl.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "internal.h"
+
+/* Guards the list and the reference counts. */
+static pthread_mutex_t files_mutex = PTHREAD_MUTEX_INITIALIZER;
+static LIST_HEAD(, open_file) files;
+
+static struct open_file *find(u64 inode)
+{
+	struct open_file *file;
+
+	pthread_mutex_lock(&files_mutex);
+	LIST_FOREACH(file, &files, link)
+		if (file->inode == inode)
+			break;
+	if (file)
+		file->references++;
+	pthread_mutex_unlock(&files_mutex);
+	return file;
+}
+
+static void put(struct open_file *file)
+{
+	bool last;
+
+	pthread_mutex_lock(&files_mutex);
+	last = !--file->references;
+	if (last)
+		LIST_REMOVE(file, link);
+	pthread_mutex_unlock(&files_mutex);
+	if (!last)
+		return;
+	close(file->watch.fd);
+	free(file);
+	daemon_count_user(-1);
+}
+
+static void *release_and_put(void *argument)
+{
+	struct open_file *file = argument;
+
+	file->ops->release(file);
+	put(file);
+	return NULL;
+}
+
+/* Without a thread for it, the watch stays and so fires again. */
+static void pipe_closed(struct watch *watch, uint32_t events)
+{
+	struct open_file *file = container_of(watch, struct open_file, watch);
+
+	watch_remove(watch);
+	if (daemon_start_thread(release_and_put, file))
+		watch_add(watch, 0);
+}
+
+int open_file_start(struct open_file *file, const struct open_file_ops *ops,
+		    unsigned int node)
+{
+	const struct timespec mark[2] = { {}, { DEVICE_FILE_MARK, node } };
+	struct stat status;
+	int ends[2], err;
+
+	if (pipe2(ends, O_CLOEXEC))
+		return -errno;
+	if (futimens(ends[0], mark) || fstat(ends[0], &status) ||
+	    fcntl(ends[1], F_SETFL, O_NONBLOCK)) {
+		err = -errno;
+		goto err_close;
+	}
+	*file = (struct open_file){
+		.watch = { ends[1], pipe_closed },
+		.references = 1, /* the watch's */
+		.inode = status.st_ino,
+		.ops = ops,
+	};
+	err = watch_add(&file->watch, 0);
+	if (err)
+		goto err_close;
+
+	daemon_count_user(1);
+	pthread_mutex_lock(&files_mutex);
+	LIST_INSERT_HEAD(&files, file, link);
+	pthread_mutex_unlock(&files_mutex);
+	return ends[0];
+
+err_close:
+	close(ends[0]);
+	close(ends[1]);
+	return err;
+}
+
+bool open_file_is_closed(const struct open_file *file)
+{
+	return poll(&(struct pollfd){ .fd = file->watch.fd }, 1, 0) > 0;
+}
+
+int open_file_serve(struct request *request)
+{
+	struct open_file *file = find(request->message.file);
+	int err = 0;
+
+	if (!file)
+		return -EBADF;
+	if (request->message.type != REQUEST_SYNC)
+		err = file->ops->serve(file, request);
+	else if (open_file_is_closed(file))
+		file->ops->release(file);
+	put(file);
+	return err;
+}

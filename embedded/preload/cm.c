@@ -1,0 +1,103 @@
+// SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+/* Commands written to the connection manager. */
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+#include <rdma/rdma_user_cm.h>
+
+#include "preload.h"
+
+struct cm_request {
+	struct rdma_ucm_cmd_hdr header;
+	union {
+		__u64 response;
+		struct rdma_ucm_create_id create;
+		struct rdma_ucm_set_option option;
+		struct rdma_ucm_migrate_id migrate;
+	};
+};
+
+/* Returns false if the command has no response. */
+static bool find_response(const struct cm_request *request, __u64 *address)
+{
+	switch (request->header.cmd) {
+	case RDMA_USER_CM_CMD_CREATE_ID:
+		*address = request->create.response;
+		return true;
+	case RDMA_USER_CM_CMD_DESTROY_ID:
+	case RDMA_USER_CM_CMD_QUERY_ROUTE:
+	case RDMA_USER_CM_CMD_INIT_QP_ATTR:
+	case RDMA_USER_CM_CMD_GET_EVENT:
+	case RDMA_USER_CM_CMD_JOIN_IP_MCAST:
+	case RDMA_USER_CM_CMD_LEAVE_MCAST:
+	case RDMA_USER_CM_CMD_MIGRATE_ID:
+	case RDMA_USER_CM_CMD_QUERY:
+	case RDMA_USER_CM_CMD_JOIN_MCAST:
+		*address = request->response;
+		return true;
+	default:
+		return false;
+	}
+}
+
+/* The daemon refuses a value that is missing, as it does a bad one. */
+static void append_option(struct message *message,
+			  const struct rdma_ucm_set_option *option)
+{
+	if (!option->optval ||
+	    option->optlen > sizeof(message->payload) - message->size)
+		return;
+	memcpy((char *)message->payload + message->size,
+	       (void *)(unsigned long)option->optval, option->optlen);
+	message->size += option->optlen;
+}
+
+/*
+ * The pipe has bytes while events are queued, and the daemon puts that right
+ * after each GET_EVENT. A read() waits just as the kernel's command does, with
+ * regard to O_NONBLOCK, to signals and to cancellation.
+ */
+static int get_event(struct message *message, int fd)
+{
+	const struct message request = *message;
+	int error;
+
+	while ((error = session_call(message, -1, NULL)) == EAGAIN) {
+		char byte;
+		ssize_t got = read(fd, &byte, 1);
+
+		if (got <= 0)
+			return got ? errno : EIO;
+		*message = request;
+	}
+	return error;
+}
+
+int cm_command(struct message *message, int fd)
+{
+	const struct cm_request *request = (void *)message->payload;
+	const __u32 command = request->header.cmd;
+	__u64 response = 0;
+	int error;
+
+	if (message->size < sizeof(request->header) ||
+	    request->header.in > message->size - sizeof(request->header))
+		return EINVAL;
+	if (find_response(request, &response) && !response &&
+	    request->header.out)
+		return EFAULT;
+	if (command == RDMA_USER_CM_CMD_SET_OPTION)
+		append_option(message, &request->option);
+	if (command == RDMA_USER_CM_CMD_MIGRATE_ID &&
+	    !name_descriptor(message, request->migrate.fd))
+		return ENOENT;
+
+	error = command == RDMA_USER_CM_CMD_GET_EVENT ?
+			get_event(message, fd) :
+			session_call(message, -1, NULL);
+	if (!error && response)
+		memcpy((void *)(unsigned long)response, message->payload,
+		       message->size);
+	return error;
+}
