@@ -44,7 +44,7 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(IBVERBS REQUIRED IMPORTED_TARGET libibverbs)
 
 foreach(directory card embedded/fabric embedded/linux kernel providers/mfhca
-    embedded/protocol embedded/rdma embedded/daemon embedded/preload cli bench)
+    embedded/protocol embedded/rdma embedded/cm embedded/daemon embedded/preload cli bench)
   add_subdirectory(${directory})
 endforeach()
 

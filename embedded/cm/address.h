@@ -1,0 +1,60 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
+/* Socket addresses of the three families that rdma_cm knows. */
+#ifndef MFHCA_EMBEDDED_CM_ADDRESS_H
+#define MFHCA_EMBEDDED_CM_ADDRESS_H
+
+#include <netinet/in.h>
+
+#include <rdma/ib_verbs.h>
+
+/* AF_IB's. A service id is a port space, shifted, and a port. */
+struct gid_address {
+	sa_family_t family;
+	__be16 pkey;
+	__be32 flow;
+	union ib_gid gid;
+	__be64 service, service_mask;
+	u64 scope;
+};
+
+#define SERVICE_PORT_BITS 16
+#define SERVICE_PORT_MASK 0xffffULL
+
+union address {
+	sa_family_t family;
+	struct sockaddr_in ip4;
+	struct sockaddr_in6 ip6;
+	struct gid_address ib;
+};
+
+enum locality {
+	ADDRESS_LOCAL,
+	ADDRESS_ON_LINK, /* in a subnet of this machine's, but not its own */
+	ADDRESS_FOREIGN,
+};
+
+/* Zero for an unknown family. */
+size_t address_size(sa_family_t family);
+/* Returns false if @room does not hold an address of a known family. */
+bool address_read(union address *address, const void *from, size_t room);
+
+u16 address_port(const union address *address);
+void address_set_port(union address *address, u16 port);
+
+/* These leave the port aside. An IPv4 address is mapped into IPv6. */
+union ib_gid address_host(const union address *address);
+void address_set_host(union address *address, const union ib_gid *host);
+void address_set_loopback(union address *address);
+bool address_same_host(const union address *a, const union address *b);
+bool address_is_wildcard(const union address *address);
+bool address_is_multicast(const union address *address);
+bool address_is_link_local(const union address *address);
+/* For IP alone. Returns an enum locality, or a negative errno. */
+int address_locality(const union address *address);
+
+static inline bool same_gid(const void *a, const void *b)
+{
+	return !memcmp(a, b, sizeof(union ib_gid));
+}
+
+#endif

@@ -1,0 +1,134 @@
+// SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+/* From the bytes of a write() to a handler. */
+#include "cm.h"
+
+enum subject {
+	NO_ID,
+	ANY_ID,
+	ID_ON_DEVICE,
+};
+
+struct command_shape {
+	cm_handler *handler;
+	size_t request_size;
+	size_t response_size;
+	enum subject subject;
+	size_t id_offset;
+};
+
+#define SIZE(name) sizeof(struct rdma_ucm_##name)
+/* Older libraries know a structure only up to this field. */
+#define UP_TO(name, field) offsetof(struct rdma_ucm_##name, field)
+#define ANY(name)	   ANY_ID, offsetof(struct rdma_ucm_##name, id)
+#define ON_DEVICE(name)	   ID_ON_DEVICE, offsetof(struct rdma_ucm_##name, id)
+#define NONE		   NO_ID, 0
+#define COMMAND(NAME, ...) [RDMA_USER_CM_CMD_##NAME] = { __VA_ARGS__ }
+
+static const struct command_shape shapes[] = {
+	COMMAND(CREATE_ID, cm_create_id, SIZE(create_id), SIZE(create_id_resp),
+		NONE),
+	COMMAND(DESTROY_ID, cm_destroy_id, SIZE(destroy_id),
+		SIZE(destroy_id_resp), ANY(destroy_id)),
+	COMMAND(MIGRATE_ID, cm_migrate_id, SIZE(migrate_id), 0, NONE),
+	COMMAND(SET_OPTION, cm_set_option, SIZE(set_option), 0,
+		ANY(set_option)),
+	COMMAND(GET_EVENT, cm_get_event, SIZE(get_event),
+		UP_TO(event_resp, reserved), NONE),
+	COMMAND(BIND_IP, cm_bind_ip, SIZE(bind_ip), 0, ANY(bind_ip)),
+	COMMAND(BIND, cm_bind, SIZE(bind), 0, ANY(bind)),
+	COMMAND(LISTEN, cm_listen, SIZE(listen), 0, ANY(listen)),
+	COMMAND(RESOLVE_IP, cm_resolve_ip, SIZE(resolve_ip), 0,
+		ANY(resolve_ip)),
+	COMMAND(RESOLVE_ADDR, cm_resolve_addr, SIZE(resolve_addr), 0,
+		ANY(resolve_addr)),
+	COMMAND(RESOLVE_ROUTE, cm_resolve_route, SIZE(resolve_route), 0,
+		ON_DEVICE(resolve_route)),
+	COMMAND(QUERY_ROUTE, cm_query_route, SIZE(query),
+		UP_TO(query_route_resp, ibdev_index), ANY(query)),
+	COMMAND(QUERY, cm_query, SIZE(query), 0, ANY(query)),
+	COMMAND(CONNECT, cm_connect, UP_TO(connect, ece), 0,
+		ON_DEVICE(connect)),
+	COMMAND(ACCEPT, cm_accept, UP_TO(accept, ece), 0, ON_DEVICE(accept)),
+	COMMAND(REJECT, cm_reject, SIZE(reject), 0, ON_DEVICE(reject)),
+	COMMAND(DISCONNECT, cm_disconnect, SIZE(disconnect), 0,
+		ON_DEVICE(disconnect)),
+	COMMAND(NOTIFY, cm_notify, SIZE(notify), 0, ON_DEVICE(notify)),
+	COMMAND(INIT_QP_ATTR, cm_init_qp_attr, SIZE(init_qp_attr),
+		sizeof(struct ib_uverbs_qp_attr), ON_DEVICE(init_qp_attr)),
+	COMMAND(JOIN_IP_MCAST, cm_join_ip_mcast, SIZE(join_ip_mcast),
+		SIZE(create_id_resp), ON_DEVICE(join_ip_mcast)),
+	COMMAND(JOIN_MCAST, cm_join_mcast, SIZE(join_mcast),
+		SIZE(create_id_resp), ON_DEVICE(join_mcast)),
+	COMMAND(LEAVE_MCAST, cm_leave_mcast, SIZE(destroy_id),
+		SIZE(destroy_id_resp), NONE),
+};
+
+pthread_mutex_t cm_mutex = PTHREAD_MUTEX_INITIALIZER;
+
+static int run(const struct command_shape *shape, struct command *command)
+{
+	if (shape->subject != NO_ID) {
+		const u32 *handle = command->request + shape->id_offset;
+
+		command->id = id_find(command->file, *handle);
+		if (IS_ERR(command->id))
+			return PTR_ERR(command->id);
+		if (shape->subject == ID_ON_DEVICE && !command->id->endpoint)
+			return -EINVAL;
+	}
+	return shape->handler(command);
+}
+
+int ucma_write(struct ucma_file *file, struct ucma_call *call)
+{
+	const struct rdma_ucm_cmd_hdr *header = call->request;
+	const struct command_shape *shape;
+	/* The largest two. What a shorter request leaves out is zero. */
+	union {
+		struct rdma_ucm_accept accept;
+		struct rdma_ucm_resolve_addr resolve;
+	} request;
+	struct command command = { .file = file,
+				   .call = call,
+				   .request = &request };
+	int err;
+
+	if (call->request_size < sizeof(*header) ||
+	    header->cmd >= ARRAY_SIZE(shapes) ||
+	    header->in > call->request_size - sizeof(*header))
+		return -EINVAL;
+	shape = &shapes[header->cmd];
+	if (!shape->handler)
+		return -ENOSYS;
+	if (header->out < shape->response_size)
+		return -ENOSPC;
+	if (header->in < shape->request_size)
+		return -EINVAL;
+	memset(&request, 0, sizeof(request));
+	memcpy(&request, header + 1, min(sizeof(request), header->in));
+
+	command.response_room = header->out;
+	call->response_size = 0;
+	pthread_mutex_lock(&cm_mutex);
+	err = run(shape, &command);
+	pthread_mutex_unlock(&cm_mutex);
+	return err;
+}
+
+int ucma_start(struct ib_device *const *devices, unsigned int count)
+{
+	int err = endpoints_start(devices, count);
+
+	if (err)
+		return err;
+	err = timers_start();
+	if (err)
+		endpoints_stop();
+	return err;
+}
+
+void ucma_stop(void)
+{
+	timers_stop();
+	endpoints_stop();
+}

@@ -1,0 +1,134 @@
+// SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+#include <stdlib.h>
+
+#include "endpoint.h"
+
+#define PATH_EXACTLY (2 << PATH_SELECTOR_SHIFT)
+/* A quarter of a second, as Linux assumes where no subnet manager says. */
+#define PACKET_LIFE_TIME 16
+/* Up to here a port's speed is a multiple of 2.5 Gb/s a lane. */
+#define QUAD_DATA_RATE 4
+
+static struct endpoint *endpoints;
+static unsigned int endpoint_count;
+
+static int add_port(struct ib_device *device, u32 port)
+{
+	struct ib_port_attr attr = {};
+	struct endpoint *grown, *endpoint;
+	int err = device->ops.query_port(device, port, &attr);
+
+	if (err)
+		return err;
+	grown = reallocarray(endpoints, endpoint_count + 1, sizeof(*grown));
+	if (!grown)
+		return -ENOMEM;
+	endpoints = grown;
+	endpoint = &endpoints[endpoint_count++];
+	*endpoint = (struct endpoint){ .device = device,
+				       .port = port,
+				       .lid = attr.lid,
+				       .mtu = attr.active_mtu };
+	if (attr.active_speed <= QUAD_DATA_RATE)
+		endpoint->rate = mult_to_ib_rate(
+			attr.active_speed *
+			ib_width_enum_to_int(attr.active_width));
+	return device->ops.query_gid(device, port, 0, &endpoint->gid);
+}
+
+int endpoints_start(struct ib_device *const *devices, unsigned int count)
+{
+	int err = 0;
+
+	for (unsigned int i = 0; i < count; i++)
+		for (u32 port = 1; !err && port <= devices[i]->phys_port_cnt;
+		     port++)
+			err = add_port(devices[i], port);
+	if (err)
+		endpoints_stop();
+	return err;
+}
+
+void endpoints_stop(void)
+{
+	free(endpoints);
+	endpoints = NULL;
+	endpoint_count = 0;
+}
+
+const struct endpoint *endpoint_for_ip(void)
+{
+	return &endpoints[0];
+}
+
+const struct endpoint *endpoint_with_gid(const void *gid)
+{
+	for (unsigned int i = 0; i < endpoint_count; i++)
+		if (same_gid(&endpoints[i].gid, gid))
+			return &endpoints[i];
+	return NULL;
+}
+
+const struct endpoint *endpoint_at_end(const struct ibv_path_record *path)
+{
+	for (unsigned int i = 0; i < endpoint_count; i++)
+		if (endpoints[i].lid == be16_to_cpu(path->dlid))
+			return &endpoints[i];
+	return NULL;
+}
+
+/* A port whose rate has no code is faster than any whose rate has. */
+static enum ib_rate slower(enum ib_rate a, enum ib_rate b)
+{
+	return (u32)ib_rate_to_mult(a) < (u32)ib_rate_to_mult(b) ? a : b;
+}
+
+struct ibv_path_record path_between(const struct endpoint *from,
+				    const struct endpoint *to)
+{
+	struct ibv_path_record path = {
+		.slid = cpu_to_be16(from->lid),
+		.dlid = cpu_to_be16(to->lid),
+		.reversible_numpath = IBV_PATH_RECORD_REVERSIBLE,
+		.pkey = cpu_to_be16(DEFAULT_PKEY),
+		.mtu = PATH_EXACTLY | min(from->mtu, to->mtu),
+		.rate = PATH_EXACTLY | slower(from->rate, to->rate),
+		.packetlifetime = PATH_EXACTLY | PACKET_LIFE_TIME,
+	};
+
+	memcpy(&path.sgid, &from->gid, sizeof(path.sgid));
+	memcpy(&path.dgid, &to->gid, sizeof(path.dgid));
+	return path;
+}
+
+struct ibv_path_record path_reversed(const struct ibv_path_record *path)
+{
+	struct ibv_path_record back = *path;
+
+	back.sgid = path->dgid;
+	back.dgid = path->sgid;
+	back.slid = path->dlid;
+	back.dlid = path->slid;
+	return back;
+}
+
+struct ib_uverbs_ah_attr path_vector(const struct endpoint *from,
+				     const struct ibv_path_record *path)
+{
+	u32 flow_and_hops = be32_to_cpu(path->flowlabel_hoplimit);
+	struct ib_uverbs_ah_attr vector = {
+		.port_num = from->port,
+		.dlid = be16_to_cpu(path->dlid),
+		.sl = be16_to_cpu(path->qosclass_sl) & PATH_SL_MASK,
+		.static_rate = path->rate & PATH_VALUE_MASK,
+		.is_global = (u8)flow_and_hops || path->dgid.raw[0] == 0xff,
+	};
+
+	if (vector.is_global) {
+		memcpy(vector.grh.dgid, &path->dgid, sizeof(path->dgid));
+		vector.grh.flow_label = flow_and_hops >> PATH_FLOW_SHIFT;
+		vector.grh.hop_limit = flow_and_hops;
+		vector.grh.traffic_class = path->tclass;
+	}
+	return vector;
+}

@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
+/* The fabric's ports: what ARP and a subnet administrator would tell of them.
+ */
+#ifndef MFHCA_EMBEDDED_CM_ENDPOINT_H
+#define MFHCA_EMBEDDED_CM_ENDPOINT_H
+
+#include <infiniband/sa.h>
+
+#include "address.h"
+
+#define DEFAULT_PKEY 0xffff
+
+/* The fields that share a word in a path record. */
+#define PATH_VALUE_MASK	    0x3f
+#define PATH_SELECTOR_SHIFT 6
+#define PATH_SL_MASK	    0xf
+#define PATH_FLOW_SHIFT	    8
+
+struct endpoint {
+	struct ib_device *device;
+	u8 port;
+	u16 lid;
+	union ib_gid gid;
+	enum ib_mtu mtu;
+	enum ib_rate rate;
+};
+
+/* Reads the ports once, so that no later call waits for the firmware. */
+int endpoints_start(struct ib_device *const *devices, unsigned int count);
+void endpoints_stop(void);
+
+/* The port that all of this machine's IP addresses belong to. */
+const struct endpoint *endpoint_for_ip(void);
+/* These return NULL if there is none. */
+const struct endpoint *endpoint_with_gid(const void *gid);
+const struct endpoint *endpoint_at_end(const struct ibv_path_record *path);
+
+struct ibv_path_record path_between(const struct endpoint *from,
+				    const struct endpoint *to);
+struct ibv_path_record path_reversed(const struct ibv_path_record *path);
+struct ib_uverbs_ah_attr path_vector(const struct endpoint *from,
+				     const struct ibv_path_record *path);
+
+#endif

@@ -1,0 +1,169 @@
+// SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+/* From a destination's address to its GID, and from that to a path. */
+#include "cm.h"
+
+static int address_resolved(struct cm_id *id, const union ib_gid *gid)
+{
+	id->destination_gid = *gid;
+	id->state = ID_ADDRESSED;
+	event_report(id, EVENT_ADDR_RESOLVED, 0);
+	return 0;
+}
+
+static void nobody_answered(struct cm_id *id)
+{
+	id->state = ID_BOUND;
+	event_report(id, EVENT_ADDR_ERROR, -ETIMEDOUT);
+}
+
+/* Whether any port has the GID shows only when the route is resolved. */
+static int resolve_gid(struct cm_id *id)
+{
+	const union ib_gid *gid = &id->destination.ib.gid;
+	bool to_self = address_is_wildcard(&id->destination);
+
+	if (!id->endpoint) {
+		const struct endpoint *first = endpoint_for_ip();
+
+		if (!to_self && gid->global.subnet_prefix !=
+					first->gid.global.subnet_prefix)
+			return -ENODEV;
+		id->endpoint = first;
+		id->source.ib.gid = first->gid;
+	}
+	return address_resolved(id, to_self ? &id->endpoint->gid : gid);
+}
+
+/* The fabric is this machine alone, and has no router. */
+static int resolve_ip(struct cm_id *id, u32 timeout_ms)
+{
+	union address *destination = &id->destination;
+	bool multicast = address_is_multicast(destination);
+	union ib_gid host;
+	int locality;
+
+	if (address_is_wildcard(destination))
+		address_set_loopback(destination);
+	locality = multicast ? ADDRESS_LOCAL : address_locality(destination);
+	if (locality == ADDRESS_ON_LINK) {
+		id->state = ID_RESOLVING;
+		timer_set(id, timeout_ms, nobody_answered);
+		return 0;
+	}
+	if (locality != ADDRESS_LOCAL)
+		return locality < 0 ? locality : -ENETUNREACH;
+
+	host = address_host(destination);
+	if (!id->endpoint) {
+		u16 port = address_port(&id->source);
+
+		id->source = *destination;
+		address_set_port(&id->source, port);
+		if (multicast)
+			address_set_loopback(&id->source);
+		id->endpoint = endpoint_for_ip();
+	}
+	return address_resolved(id, multicast ? &host : &id->endpoint->gid);
+}
+
+/* An id that is bound already keeps its address, whatever @source says. */
+static int resolve(struct cm_id *id, union address *source,
+		   const union address *destination, u32 timeout_ms)
+{
+	int err;
+
+	if (!source->family) {
+		source->family = destination->family;
+		if (source->family == AF_IB)
+			source->ib.pkey = destination->ib.pkey;
+	}
+	err = id->state == ID_BOUND ? 0 : id_bind(id, source);
+	if (err)
+		return err;
+	if (destination->family != id->source.family ||
+	    (address_is_link_local(destination) &&
+	     !destination->ip6.sin6_scope_id &&
+	     !address_is_link_local(&id->source)))
+		return -EINVAL;
+
+	id->destination = *destination;
+	if (address_is_link_local(destination) &&
+	    !destination->ip6.sin6_scope_id)
+		id->destination.ip6.sin6_scope_id =
+			id->source.ip6.sin6_scope_id;
+	return destination->family == AF_IB ? resolve_gid(id) :
+					      resolve_ip(id, timeout_ms);
+}
+
+int cm_resolve_ip(struct command *command)
+{
+	const struct rdma_ucm_resolve_ip *request = command->request;
+	const size_t room = sizeof(request->src_addr);
+	union address source, destination;
+
+	if ((!address_read(&source, &request->src_addr, room) &&
+	     request->src_addr.sin6_family) ||
+	    !address_read(&destination, &request->dst_addr, room))
+		return -EINVAL;
+	return resolve(command->id, &source, &destination, request->timeout_ms);
+}
+
+int cm_resolve_addr(struct command *command)
+{
+	const struct rdma_ucm_resolve_addr *request = command->request;
+	union address source, destination;
+
+	address_read(&source, &request->src_addr, request->src_size);
+	if (!address_read(&destination, &request->dst_addr,
+			  request->dst_size) ||
+	    request->dst_size != address_size(destination.family) ||
+	    request->src_size != address_size(source.family) ||
+	    request->reserved)
+		return -EINVAL;
+	return resolve(command->id, &source, &destination, request->timeout_ms);
+}
+
+static void route_resolved(struct cm_id *id, const struct ibv_path_record *path)
+{
+	id->path = *path;
+	id->has_path = true;
+	id->state = ID_ROUTED;
+	event_report(id, EVENT_ROUTE_RESOLVED, 0);
+}
+
+int cm_resolve_route(struct command *command)
+{
+	const struct rdma_ucm_resolve_route *request = command->request;
+	struct cm_id *id = command->id;
+	const struct endpoint *target;
+	struct ibv_path_record path;
+
+	if (!request->timeout_ms || id->state != ID_ADDRESSED)
+		return -EINVAL;
+	target = endpoint_with_gid(&id->destination_gid);
+	if (!target) {
+		event_report(id, EVENT_ROUTE_ERROR, -EINVAL);
+		return 0;
+	}
+	path = path_between(id->endpoint, target);
+	path.service_id = cpu_to_be64(service_of(id, &id->destination));
+	route_resolved(id, &path);
+	return 0;
+}
+
+int id_set_path(struct cm_id *id, const struct ib_path_rec_data *paths,
+		size_t size)
+{
+	if (size % sizeof(*paths) || id->state != ID_ADDRESSED)
+		return -EINVAL;
+	for (size_t i = 0; i < size / sizeof(*paths); i++) {
+		struct ibv_path_record path;
+
+		if (paths[i].flags != USABLE_PATH)
+			continue;
+		memcpy(&path, paths[i].path_rec, sizeof(path));
+		route_resolved(id, &path);
+		return 0;
+	}
+	return -EINVAL;
+}
