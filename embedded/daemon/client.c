@@ -83,6 +83,8 @@ static int answer_process(struct daemon *daemon, struct request *request)
 		return -EIO;
 	if (message->type != REQUEST_OPEN)
 		err = open_file_serve(request);
+	else if (message->value == NODE_CM)
+		err = reply_with_fd(request, cm_file_open());
 	else if (message->value < daemon->config->options.cards)
 		err = reply_with_fd(request,
 				    device_file_open(daemon, message->value));

@@ -13,6 +13,7 @@
 
 #include <mfhca/hw/regs.h>
 
+#include "cm/ucma.h"
 #include "embedded.h"
 #include "internal.h"
 
@@ -205,7 +206,21 @@ static int prepare_process(void)
 						      watch_add(&nudge, EPOLLIN);
 }
 
-/* Under the place's lock. The socket comes last: it says that all is ready. */
+/* The socket comes last: it says that all is ready. */
+static int open_for_clients(int directory)
+{
+	int err = ucma_start(this.devices, this.config->options.cards);
+
+	if (err)
+		return err;
+	listener.fd = protocol_listen(directory);
+	err = listener.fd < 0 ? listener.fd : watch_add(&listener, EPOLLIN);
+	if (err)
+		ucma_stop();
+	return err;
+}
+
+/* Under the place's lock. */
 static int start(const struct fabric_place *place)
 {
 	struct fabric_config config = {
@@ -226,11 +241,8 @@ static int start(const struct fabric_place *place)
 			    open(place->directory,
 				 O_PATH | O_DIRECTORY | O_CLOEXEC);
 	err = directory < 0 ? -errno : add_devices(directory);
-	if (!err) {
-		listener.fd = protocol_listen(directory);
-		err = listener.fd < 0 ? listener.fd :
-					watch_add(&listener, EPOLLIN);
-	}
+	if (!err)
+		err = open_for_clients(directory);
 	if (directory >= 0)
 		close(directory);
 	if (err) {
@@ -272,6 +284,7 @@ static int finish(const struct fabric_place *place)
 	/* Event files that have been closed. */
 	while (watch_wait(0))
 		;
+	ucma_stop();
 	return remove_devices() ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 

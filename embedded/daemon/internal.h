@@ -99,7 +99,8 @@ int open_file_start(struct open_file *file, const struct open_file_ops *ops,
 bool open_file_is_closed(const struct open_file *file);
 int open_file_serve(struct request *request);
 
-/* device_file.c */
+/* device_file.c, cm_file.c */
+int cm_file_open(void);
 int device_file_open(struct daemon *daemon, unsigned int card);
 
 #endif

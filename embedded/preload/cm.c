@@ -51,6 +51,7 @@ static void append_option(struct message *message,
 	memcpy((char *)message->payload + message->size,
 	       (void *)(unsigned long)option->optval, option->optlen);
 	message->size += option->optlen;
+	message->extras.option_size = option->optlen;
 }
 
 /*

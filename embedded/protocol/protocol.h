@@ -95,6 +95,7 @@ struct message {
 		__u64 named_device;
 		__u64 named_inode;
 		__u32 protection; /* of all the pages that REG_MR names */
+		__u32 option_size; /* of SET_OPTION's value, which follows */
 	} extras;
 
 	__u32 size;
