@@ -1,2 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
-add_executable(bare_write bare_write.c)
+add_library(bench_common STATIC common.c endpoint.c)
+target_link_libraries(bench_common PUBLIC PkgConfig::IBVERBS Threads::Threads)
+
+foreach(program floor growth instructions shared_write)
+  add_executable(${program} ${program}.c)
+  target_link_libraries(${program} PRIVATE bench_common)
+endforeach()

@@ -1,0 +1,106 @@
+# SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+"""The figures that need a kernel of our own, from emulated guests.
+
+Run as a program, this is the half that works inside the guest.
+"""
+import json
+import os
+import re
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import Iterator
+
+from rig import Result, Rig
+
+TOP = Path(__file__).resolve().parent.parent
+KERNELS = "6.1", "6.12"
+DEPTH = 128
+Figures = dict[str, list[float]]
+
+# Each perftest with its size and count, and how many times better to be.
+AGAINST_SOFT_ROCE = (("send_lat", 8, 5000, 4), ("write_lat", 8, 5000, 1.5),
+                     ("write_bw", 65536, 1000, 8))
+
+
+def in_guest(rig: Rig, task: str, *options: str) -> Figures:
+    output = subprocess.check_output(
+        [str(TOP / "scripts/vm"), *options, "--", "env",
+         f"PYTHONPATH={TOP}/tests/programs", sys.executable, "-B", __file__,
+         task, str(rig.build), str(rig.runs), rig.card],
+        text=True, env={**os.environ, "MFHCA_BUILD": str(rig.build)})
+    *progress, last = output.splitlines()
+    print(*progress, sep="\n", file=sys.stderr)
+    figures: Figures = json.loads(last)
+    return figures
+
+
+def race_soft_roce(rig: Rig) -> Figures:
+    subprocess.run("modprobe -a dummy rdma_rxe; ip link add d0 type dummy; "
+                   "ip address add 192.0.2.1/24 dev d0; ip link set d0 up; "
+                   "rdma link add rxe0 type rxe netdev d0",
+                   shell=True, check=True)
+    return {name: rig.alternate(
+        name, lambda: rig.perftest(rig.mfhca, name, size, count),
+        lambda: rig.perftest([], name, size, count, "-d", "rxe0", "-x", "1"))
+        for name, size, count, _ in AGAINST_SOFT_ROCE}
+
+
+def soft_roce(rig: Rig) -> Iterator[Result]:
+    runs = {kernel: in_guest(rig, "soft-roce", "--kernel", kernel)
+            for kernel in KERNELS}
+    for name, _, _, target in AGAINST_SOFT_ROCE:
+        latency = name.endswith("lat")
+        kernel = (min if latency else max)(
+            KERNELS, key=lambda kernel: runs[kernel][name][1])
+        ours, peer = runs[kernel][name]
+        yield Result(f"Emulated guest: ib_{name}, times better than Soft-RoCE",
+                     peer / ours if latency else ours / peer,
+                     f"{ours:.4g} to {peer:.4g} "
+                     f"{'us' if latency else 'a second'} on Linux {kernel}",
+                     at_least=target)
+
+
+def count_instructions(rig: Rig, mode: str) -> list[float]:
+    """For a send, a receive and a poll, from the last of two rounds."""
+    sends = "sends" if mode == "classic" else "new_sends"
+    calls = {sends: DEPTH, "receives": DEPTH, "polls": 2 * DEPTH}
+    with tempfile.TemporaryDirectory() as directory:
+        subprocess.run(
+            ["valgrind", "-q", "--tool=callgrind",
+             f"--callgrind-out-file={directory}/out",
+             "--toggle-collect=counted_*",
+             *(f"--dump-after=counted_{name}" for name in calls),
+             *rig.program("instructions", mode, 8, 2)], check=True)
+        totals = {}
+        for dump in sorted(Path(directory).glob("out.*")):
+            found = re.search(r"counted_(\w+).*^totals: (\d+)",
+                              dump.read_text(), re.MULTILINE | re.DOTALL)
+            assert found
+            totals[found[1]] = int(found[2])
+    return [totals[name] / count for name, count in calls.items()]
+
+
+def instructions(rig: Rig) -> Iterator[Result]:
+    for card in "connectx", "arbel", "tavor":
+        stock = in_guest(rig, "classic", "--card", card,
+                         "--provider", "stock")["classic"]
+        ours = in_guest(rig, "classic,thread-domain", "--card", card)
+        for mode, target in ("classic", 0.75), ("thread-domain", 0.6):
+            for verb, mine, theirs in zip(("send", "receive", "poll"),
+                                          ours[mode], stock):
+                yield Result(f"Instructions, {card}, {mode} {verb}, to stock",
+                             mine / theirs, f"{mine:.0f} to {theirs:.0f}",
+                             at_most=target)
+
+
+def main(task: str, build: str, runs: str, card: str) -> None:
+    rig = Rig(Path(build), int(runs), card)
+    print(json.dumps(race_soft_roce(rig) if task == "soft-roce" else
+                     {mode: count_instructions(rig, mode)
+                      for mode in task.split(",")}))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,125 @@
+# SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+"""What a fabric costs: to start, when idle, and as it grows."""
+import itertools
+import os
+import re
+import subprocess
+import time
+from pathlib import Path
+from typing import Iterator
+
+from harness import daemon_pid
+from rig import MIB, Command, Result, Rig, numbers
+
+IDLE_SECONDS = 3
+GIB = 1 << 30
+fabric_names = (f"new{number}" for number in itertools.count())
+
+
+def nanoseconds_run(process: Path) -> int:
+    return sum(int(path.read_text().split()[0])
+               for path in process.glob("task/*/schedstat"))
+
+
+def shared_memory(fabric: str) -> float:
+    """In MiB, all that anybody has touched: ICM, rings and the card."""
+    return next(fd.stat().st_blocks * 512 / MIB
+                for fd in Path(f"/proc/{daemon_pid(fabric)}").glob("fd/*")
+                if "mfhca-fabric" in os.readlink(fd))
+
+
+def own_memory(process: Path) -> float:
+    sizes = re.findall(r"^(?:RssAnon|RssFile|VmPTE):\s*(\d+)",
+                       (process / "status").read_text(), re.MULTILINE)
+    return sum(map(int, sizes)) / 1024
+
+
+def idle(rig: Rig) -> Iterator[Result]:
+    """Looks at a new daemon, kept by a program that sleeps."""
+    fabric = next(fabric_names)
+    command = rig.mfhca + ["--fabric", fabric, "sh", "-c",
+                           "ibv_devinfo >/dev/null; echo; exec cat"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE,
+                          stdout=subprocess.PIPE) as holder:
+        assert holder.stdout
+        holder.stdout.readline()
+        daemon = Path(f"/proc/{daemon_pid(fabric)}")
+        time.sleep(0.5)
+        before = nanoseconds_run(daemon)
+        time.sleep(IDLE_SECONDS)
+        used = nanoseconds_run(daemon) - before
+        size = own_memory(daemon) + shared_memory(fabric)
+    yield Result(f"Idle fabric, CPU in {IDLE_SECONDS} s", used, "ns",
+                 at_most=0)
+    yield Result("Idle fabric, memory", size, "MiB", at_most=32)
+
+
+def start_up(rig: Rig) -> Iterator[Result]:
+    def milliseconds(prefix: Command) -> float:
+        start = time.monotonic()
+        # On its own it may find no device, which is no failure here.
+        subprocess.run(prefix + ["ibv_devinfo"], capture_output=True,
+                       check=bool(prefix))
+        return (time.monotonic() - start) * 1e3
+
+    ours, bare = rig.alternate(
+        "start-up",
+        lambda: milliseconds(rig.mfhca + ["--fabric", next(fabric_names)]),
+        lambda: milliseconds([]))
+    yield Result("Start-up of a new fabric, over bare ibv_devinfo",
+                 ours - bare, f"ms ({ours:.3g} to {bare:.3g})", at_most=100)
+
+
+def many_qps(rig: Rig) -> Iterator[Result]:
+    memory: dict[int, list[float]] = {}
+
+    def cycle(count: int) -> float:
+        fabric = next(fabric_names)
+        memory[count] = []
+        with subprocess.Popen(
+                rig.mfhca + ["--fabric", fabric] +
+                rig.program("growth", "qps", count, 1),
+                stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+                text=True) as program:
+            assert program.stdin and program.stdout
+            while (line := program.stdout.readline()) == "resting\n":
+                memory[count].append(shared_memory(fabric))
+                print(file=program.stdin, flush=True)
+        return float(line)
+
+    yield rig.ratio("Time for each of 60,000 QPs, to each of 6,000",
+                    lambda: cycle(60_000), lambda: cycle(6_000), "us",
+                    at_most=1.25)
+    before, peak, after = memory[60_000]
+    smaller = memory[6_000][1] - memory[6_000][0]
+    yield Result("Shared memory for each of 60,000 QPs, to each of 6,000",
+                 (peak - before) / smaller / 10,
+                 f"{peak - before:.1f} and {smaller:.1f} MiB", at_most=1.25)
+    yield Result("The share of it left when they are destroyed",
+                 (after - before) / (peak - before),
+                 f"{after - before:.1f} MiB", at_most=0.1)
+
+
+def growth(rig: Rig) -> Iterator[Result]:
+    def run(mode: str, size: int, count: int) -> list[float]:
+        return numbers(rig.mfhca + rig.program("growth", mode, size, count))
+
+    yield rig.ratio("Latency among 60,000 idle QPs, to among 6,000",
+                    lambda: run("idle", 60_000, 2_000_000)[0],
+                    lambda: run("idle", 6_000, 2_000_000)[0], "us",
+                    at_most=1.1)
+    yield rig.ratio("Registering 10 GiB, to 1 GiB, for each byte",
+                    lambda: run("register", 10 * GIB, 10)[0],
+                    lambda: run("register", GIB, 100)[0], "ms a GiB",
+                    at_most=1.1)
+    yield Result("Pages touched by registering 10 GiB",
+                 run("register", 10 * GIB, 1)[1], "", at_most=0)
+    yield rig.ratio("Two threads' message rate, to one's",
+                    lambda: run("threads", 2, 3_000_000)[0],
+                    lambda: run("threads", 1, 3_000_000)[0], "a second",
+                    at_least=1.7)
+    many, few = rig.alternate("long posts",
+                              lambda: run("crowd", 20, 20_000)[0],
+                              lambda: run("crowd", 2, 200_000)[0])
+    yield Result("Posts in a million that spin 1 ms, with 20 senders", many,
+                 f"{few:g} with 2", at_most=10)
