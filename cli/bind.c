@@ -15,13 +15,25 @@
 
 #include "cli.h"
 
-#define BUS	     "/sys/bus/pci"
-#define OUR_DRIVER   "ib_mfhca"
-#define STOCK_DRIVER "ib_mthca"
+#define BUS	   "/sys/bus/pci"
+#define OUR_DRIVER "ib_mfhca"
+
+/* Linux's own modules. */
+static const struct adapter {
+	__u16 pci_device;
+	const char *driver;
+	const char *verbs; /* if the driver leaves them to another */
+} adapters[] = {
+	{ MFHCA_PCI_CONNECTX, "mlx4_core", "mlx4_ib" },
+	{ MFHCA_PCI_ARBEL, "ib_mthca", NULL },
+	{ MFHCA_PCI_TAVOR, "ib_mthca", NULL },
+	{},
+};
 
 struct function {
 	char address[32];
 	int directory;
+	const struct adapter *adapter;
 };
 
 /* Either is empty for none. */
@@ -110,7 +122,11 @@ static bool find_function(struct function *function, const char *text)
 	}
 	vendor = read_id(function, "vendor");
 	device = read_id(function, "device");
-	if (vendor != MFHCA_PCI_VENDOR || !card_model_of(device)) {
+	function->adapter = adapters;
+	while (function->adapter->driver &&
+	       function->adapter->pci_device != device)
+		function->adapter++;
+	if (vendor != MFHCA_PCI_VENDOR || !function->adapter->driver) {
 		complain("%s is %04lx:%04lx, which mfhca does not drive",
 			 function->address, vendor, device);
 		return false;
@@ -140,23 +156,26 @@ static struct binding current_binding(const struct function *function)
 	return binding;
 }
 
-static bool is_loaded(const char *driver)
+static bool is_loaded(const char *module)
 {
 	char path[PATH_MAX];
 
-	snprintf(path, sizeof(path), BUS "/drivers/%s", driver);
+	snprintf(path, sizeof(path), "/sys/module/%s", module);
 	return !access(path, F_OK);
 }
 
-static bool load(char *driver)
+static bool load(const char *module)
 {
-	char *arguments[] = { "modprobe", "--quiet", driver, NULL };
+	char *arguments[] = { "modprobe", "--quiet", (char *)module, NULL };
 	pid_t child;
 
-	if (!is_loaded(driver) && !posix_spawn(&child, "/sbin/modprobe", NULL,
+	if (!is_loaded(module) && !posix_spawn(&child, "/sbin/modprobe", NULL,
 					       NULL, arguments, environ))
 		waitpid(child, NULL, 0);
-	return is_loaded(driver);
+	if (is_loaded(module))
+		return true;
+	complain("cannot load %s; 'modprobe %s' will say why", module, module);
+	return false;
 }
 
 /* Returns an errno. It leaves alone a driver that is already the right one. */
@@ -184,11 +203,8 @@ static bool move(const struct function *function, struct binding wanted)
 	struct binding before = current_binding(function);
 	int err;
 
-	if (!load(wanted.driver)) {
-		complain("cannot load %s; 'modprobe %s' will say why",
-			 wanted.driver, wanted.driver);
+	if (!load(wanted.driver))
 		return false;
-	}
 	err = apply(function, &wanted);
 	if (!err)
 		return true;
@@ -198,18 +214,29 @@ static bool move(const struct function *function, struct binding wanted)
 	return false;
 }
 
+static bool move_to_stock(const struct function *function)
+{
+	const struct adapter *adapter = function->adapter;
+	struct binding wanted = {};
+
+	snprintf(wanted.driver, sizeof(wanted.driver), "%s", adapter->driver);
+	return (!adapter->verbs || load(adapter->verbs)) &&
+	       move(function, wanted);
+}
+
 int command_bind(int argc, char **argv)
 {
-	struct binding wanted = { OUR_DRIVER, OUR_DRIVER };
+	const struct binding ours = { OUR_DRIVER, OUR_DRIVER };
 	const char *address = NULL;
 	struct function function;
+	bool stock = false;
 
 	for (int i = 1; i < argc; i++) {
 		if (!strcmp(argv[i], "--help") || !strcmp(argv[i], "-h")) {
 			print_usage();
 			return EXIT_SUCCESS;
 		} else if (!strcmp(argv[i], "--stock")) {
-			wanted = (struct binding){ .driver = STOCK_DRIVER };
+			stock = true;
 		} else if (argv[i][0] == '-') {
 			complain("unknown option '%s'; try 'mfhca --help'",
 				 argv[i]);
@@ -228,7 +255,8 @@ int command_bind(int argc, char **argv)
 			"bind needs a PCI address; 'lspci -Dd 15b3:' lists them");
 		return EXIT_TROUBLE;
 	}
-	return find_function(&function, address) && move(&function, wanted) ?
-		       EXIT_SUCCESS :
-		       EXIT_TROUBLE;
+	if (find_function(&function, address) &&
+	    (stock ? move_to_stock(&function) : move(&function, ours)))
+		return EXIT_SUCCESS;
+	return EXIT_TROUBLE;
 }

@@ -22,7 +22,7 @@ kernel module. It also serves that adapter to QEMU as a PCI device, and moves
 PCI functions to the ib_mfhca kernel module and back.
 
 %package -n libmfhca
-Summary: Provider for libibverbs, for Mellanox InfiniHost adapters
+Summary: Provider for libibverbs, for ConnectX-3 and InfiniHost adapters
 Requires: libibverbs%{?_isa} >= 39
 
 %description -n libmfhca
@@ -32,7 +32,7 @@ installed beside rdma-core's providers, and takes no device from them unless
 asked.
 
 %package dkms
-Summary: Kernel module for Mellanox InfiniHost adapters (DKMS source)
+Summary: Kernel module for ConnectX-3 and InfiniHost adapters (DKMS source)
 BuildArch: noarch
 Requires: dkms
 Requires(post): dkms
@@ -41,6 +41,8 @@ Requires(preun): dkms
 %description dkms
 The source of ib_mfhca, which DKMS builds for each installed kernel. The module
 takes an adapter from the kernel's own driver only when "mfhca bind" asks.
+It drives Mellanox's ConnectX-3 (15b3:1003), InfiniHost III Ex (15b3:6282) and
+InfiniHost (15b3:5a44).
 
 %prep
 %setup -q

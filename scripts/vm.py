@@ -11,15 +11,16 @@ import threading
 from pathlib import Path
 from typing import NoReturn
 
-from guest import build, cache
+from guest import build, cache, chips
 from guest.channel import Kind, Sink
-from guest.drivers import MODULES, PROVIDERS, Guest
+from guest.drivers import SIDES, Guest
 from guest.host import Failure
 from guest.server import Server
 
 # As in `mfhca run`, apart from the statuses that programs use.
 TROUBLE = 125
 SIGNAL_STATUS = 128
+MOST_CARDS = 8
 INPUT_CHUNK = 16384
 ENDING_SIGNALS = (signal.SIGHUP, signal.SIGINT, signal.SIGPIPE, signal.SIGTERM)
 GUEST_MOUNTS = ("/dev", "/proc", "/run", "/sys")
@@ -36,18 +37,31 @@ def seconds(text: str) -> float:
     return float(text)
 
 
+def chip_list(text: str) -> list[str]:
+    names = text.lower().split(",")
+    for name in names:
+        if name not in chips.CHIPS:
+            raise argparse.ArgumentTypeError(
+                f"'{name}' is none of {', '.join(chips.CHIPS)}")
+    if len(names) > MOST_CARDS:
+        raise argparse.ArgumentTypeError(f"more than {MOST_CARDS} cards")
+    return names
+
+
 def parse() -> argparse.Namespace:
     parser = Parser(prog="scripts/vm", description=__doc__, allow_abbrev=False,
                     usage="%(prog)s [OPTION]... -- COMMAND [ARGUMENT]...")
     add = parser.add_argument
-    add("--card", choices=["arbel"], default="arbel", help="the card's chip")
-    add("--driver", choices=MODULES, default="mfhca",
+    add("--card", type=chip_list, metavar="CHIP[,CHIP]...",
+        help=f"{', '.join(chips.CHIPS)} (default: {chips.DEFAULT}); "
+             "a list gives each card its own")
+    add("--driver", choices=SIDES, default="mfhca",
         help="the kernel module (default: mfhca)")
-    add("--provider", choices=PROVIDERS, default="mfhca",
+    add("--provider", choices=SIDES, default="mfhca",
         help="the libibverbs provider (default: mfhca)")
     add("--kernel", choices=cache.KERNEL_FLAVOURS, default="6.1",
         help="the version of Linux (default: 6.1)")
-    add("--cards", type=int, choices=range(1, 9), default=1, metavar="N",
+    add("--cards", type=int, choices=range(1, MOST_CARDS + 1), metavar="N",
         help="how many cards the guest has (default: 1)")
     add("--socket", type=Path, action="append", metavar="PATH",
         help="take a card from a running 'mfhca serve'; may be repeated")
@@ -72,9 +86,15 @@ def parse() -> argparse.Namespace:
     if not options.command and not options.print_headers:
         parser.error("no command given")
     if options.socket and (options.strict or options.log_commands
-                           or options.cards != 1):
-        parser.error("with --socket, give --cards, --strict and "
+                           or options.card or options.cards):
+        parser.error("with --socket, give --card, --cards, --strict and "
                      "--log-commands to 'mfhca serve'")
+    options.card = options.card or [chips.DEFAULT]
+    if len(options.card) == 1:
+        options.card *= options.cards or 1
+    elif options.cards not in (None, len(options.card)):
+        parser.error(f"--card lists {len(options.card)} chips, but --cards "
+                     f"is {options.cards}")
     for path in options.socket or []:
         if not path.is_socket():
             raise Failure(f"{path} is not a socket")
@@ -125,10 +145,9 @@ def run(options: argparse.Namespace) -> int:
     with contextlib.ExitStack() as stack:
         sockets = options.socket
         if not sockets:
-            server = stack.enter_context(Server(
-                options.cards, options.card, options.strict,
-                options.log_commands))
-            sockets = [server.socket(card) for card in range(options.cards)]
+            server = stack.enter_context(Server(options.card, options.strict,
+                                                options.log_commands))
+            sockets = list(map(server.socket, range(len(options.card))))
         guest = stack.enter_context(Guest(
             sockets, options.kernel, options.driver, options.provider,
             options.kernel_argument, options.module_argument,

@@ -7,6 +7,8 @@
 #include "device.h"
 
 #define INTERRUPT_PIN_A 1
+#define BAR_PREFETCHABLE \
+	(PCI_BASE_ADDRESS_MEM_TYPE_64 | PCI_BASE_ADDRESS_MEM_PREFETCH)
 
 /* QEMU emulates the table and the pending bits, at these places in BAR0. */
 #define MSIX_CAPABILITY 0x40
@@ -42,8 +44,9 @@ void pci_reset(struct device *device)
 	put(device, PCI_CLASS_REVISION, 4,
 	    model->pci_class << 8 | model->revision);
 	put(device, PCI_BASE_ADDRESS_0, 4, PCI_BASE_ADDRESS_MEM_TYPE_64);
-	put(device, PCI_BASE_ADDRESS_2, 4,
-	    PCI_BASE_ADDRESS_MEM_TYPE_64 | PCI_BASE_ADDRESS_MEM_PREFETCH);
+	put(device, PCI_BASE_ADDRESS_2, 4, BAR_PREFETCHABLE);
+	if (model->memory_size)
+		put(device, PCI_BASE_ADDRESS_4, 4, BAR_PREFETCHABLE);
 	put(device, PCI_SUBSYSTEM_VENDOR_ID, 2, MFHCA_PCI_VENDOR);
 	put(device, PCI_SUBSYSTEM_ID, 2, model->pci_device);
 	put(device, PCI_CAPABILITY_LIST, 1, MSIX_CAPABILITY);
@@ -121,6 +124,12 @@ int pci_access(struct device *device, const struct vfio_user_access *access,
 	if (access->region == VFIO_PCI_CONFIG_REGION_INDEX) {
 		access_config(device, access->offset, data, access->size,
 			      write);
+	} else if (access->region == MFHCA_BAR_MEMORY) {
+		char *memory =
+			(char *)card_memory(device->card) + access->offset;
+
+		memcpy(write ? memory : data, write ? data : memory,
+		       access->size);
 	} else if ((access->offset | access->size) % sizeof(__be32)) {
 		/* Any program with a UAR can do this, so it is no error. */
 		if (!write)

@@ -3,32 +3,51 @@
 import contextlib
 import re
 import shlex
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Sequence
+from typing import Optional, Sequence
 
 from . import build
+from .chips import CHIPS, OURS, Chip, Stack
 from .host import Failure
 from .machine import Machine
 
-MODULES = {"mfhca": "ib_mfhca", "stock": "ib_mthca"}
-PROVIDERS = {"mfhca": "libmfhca", "stock": "libmthca"}
+SIDES = ("mfhca", "stock")
 PCI_VENDOR = "0x15b3"
 PORT_PATIENCE_TENTHS = 300
 
 
-class Guest(Machine):
-    """Unless `load` is false, it boots with every port ACTIVE."""
+@dataclass(frozen=True)
+class Card:
+    number: int
+    function: str
+    chip: Chip
 
-    def __init__(self, cards: Sequence[Path], kernel: str = "6.1",
+    def stack(self, side: str) -> Stack:
+        return self.chip.stock if side == "stock" else OURS
+
+    @property
+    def sysfs(self) -> str:
+        return f"/sys/bus/pci/devices/{self.function}"
+
+
+class Guest(Machine):
+    """Unless `load` is false, it boots with every port ACTIVE.
+
+    Of its `cards`, those in `loaded` have a driver, and are its `devices`.
+    """
+
+    def __init__(self, sockets: Sequence[Path], kernel: str = "6.1",
                  driver: str = "mfhca", provider: str = "mfhca",
                  kernel_arguments: Sequence[str] = (),
                  module_arguments: Sequence[str] = (),
                  load: bool = True) -> None:
-        super().__init__(cards, kernel, kernel_arguments)
+        super().__init__(sockets, kernel, kernel_arguments)
         self.driver = driver
         self.provider = provider
         self.module_arguments = module_arguments
         self.load_at_boot = load
+        self.loaded: Sequence[Card] = ()
         self.devices: list[str] = []
 
     def __enter__(self) -> "Guest":
@@ -40,23 +59,32 @@ class Guest(Machine):
             self.environment["MFHCA_MODULE"] = str(build.module(self.kernel))
         super().boot(cleanup)
         # The copy is there for users who may not read the build directory.
-        self.functions = self.run(f"""
+        found = self.run(f"""
             cp -r {shlex.quote(str(build.provider()))} /run/provider
             chmod -R a+rX /run/provider
             modprobe --all ib_uverbs ib_umad rdma_ucm
             for function in /sys/bus/pci/devices/*; do
                 read vendor <$function/vendor
-                [ $vendor != {PCI_VENDOR} ] || echo ${{function##*/}}
-            done""").split()
-        self.environment["MFHCA_FUNCTIONS"] = " ".join(self.functions)
+                read device <$function/device
+                [ $vendor != {PCI_VENDOR} ] || echo ${{function##*/}} $device
+            done""")
+        chips = {chip.pci_device: chip for chip in CHIPS.values()}
+        self.cards = [Card(number, function, chips[int(device, 16)])
+                      for number, (function, device)
+                      in enumerate(map(str.split, found.splitlines()))]
+        self.environment["MFHCA_FUNCTIONS"] = " ".join(
+            card.function for card in self.cards)
         self.choose(self.driver, self.provider)
         if self.load_at_boot:
             self.load()
 
-    def choose(self, driver: str, provider: str) -> None:
+    def choose(self, driver: str, provider: str,
+               module_arguments: Optional[Sequence[str]] = None) -> None:
         """Sets the mix for the next load()."""
         self.driver = driver
         self.provider = provider
+        if module_arguments is not None:
+            self.module_arguments = module_arguments
         self.environment.pop("RDMAV_DRIVERS", None)
         self.environment.pop("MFHCA_CLAIM_STOCK", None)
         if provider == "mfhca":
@@ -64,38 +92,53 @@ class Guest(Machine):
             if driver == "stock":
                 self.environment["MFHCA_CLAIM_STOCK"] = "1"
 
-    def load(self) -> None:
+    def stacks(self) -> list[Stack]:
+        return list(dict.fromkeys(card.stack(self.driver)
+                                  for card in self.loaded))
+
+    def load(self, cards: Sequence[Card] = ()) -> None:
+        """Gives a driver to those cards alone, or else to all."""
+        self.loaded = cards or self.cards
         arguments = shlex.join(self.module_arguments)
         if self.driver == "stock":
-            self.run(f"modprobe ib_mthca {arguments}")
+            lines = [f"echo none >{card.sysfs}/driver_override"
+                     for card in self.cards if card not in self.loaded]
+            for first, *others in (stack.modules for stack in self.stacks()):
+                lines.append(f"modprobe {first} {arguments}")
+                lines += [f"modprobe {module}" for module in others]
         else:
             if self.provider == "stock":
                 arguments += " stock_abi=1"
             module = shlex.quote(str(build.module(self.kernel)))
-            self.run(f"insmod {module} {arguments}\n" + "".join(
-                f"mfhca bind {function}\n" for function in self.functions))
+            lines = [f"insmod {module} {arguments}"]
+            lines += [f"mfhca bind {card.function}" for card in self.loaded]
+        self.run("\n".join(lines))
         self.check_module()
         self.wait_for_ports()
         self.check_provider()
 
     def unload(self) -> None:
         """Leaves the cards free for either module."""
-        self.run(f"rmmod {MODULES[self.driver]}\n" + "".join(
-            f"echo >/sys/bus/pci/devices/{function}/driver_override\n"
-            for function in self.functions))
+        self.run("\n".join(
+            [f"rmmod {' '.join(reversed(stack.modules))}"
+             for stack in self.stacks()]
+            + [f"echo >{card.sysfs}/driver_override" for card in self.cards]))
+        self.loaded = ()
+        self.devices = []
 
     def check_module(self) -> None:
         """Also learns the devices' names, in the order of the cards."""
         self.devices = []
-        for function in self.functions:
+        for card in self.loaded:
             found = self.run(f"""
-                cd /sys/bus/pci/devices/{function}
+                cd {card.sysfs}
                 [ ! -e driver ] || readlink driver/module
-                [ ! -e infiniband ] || ls infiniband""")
-            match = re.fullmatch(rf".*/{MODULES[self.driver]}\n(\S+)\n", found)
+                [ ! -e infiniband ] || echo infiniband/*""")
+            wanted = card.stack(self.driver).modules[0]
+            match = re.fullmatch(rf".*/{wanted}\ninfiniband/(\w+)\n", found)
             if not match:
-                raise Failure(f"{MODULES[self.driver]} did not take the card "
-                              f"at {function}:\n{found}"
+                raise Failure(f"{wanted} did not take the card at "
+                              f"{card.function}:\n{found}"
                               + self.run("dmesg | tail -n 20").rstrip())
             self.devices.append(match[1])
 
@@ -115,7 +158,7 @@ class Guest(Machine):
 
     def check_provider(self) -> None:
         found = self.providers()
-        wanted = PROVIDERS[self.provider]
-        for device in self.devices:
+        for card, device in zip(self.loaded, self.devices):
+            wanted = card.stack(self.provider).provider
             if not re.search(rf"^{device} .*/{wanted}-rdmav", found, re.M):
                 raise Failure(f"{wanted} did not take {device}:\n{found}")

@@ -30,9 +30,9 @@ SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 class Machine:
     """A context manager: entering it boots, and leaving it cuts the power."""
 
-    def __init__(self, cards: Sequence[Path] = (), kernel: str = "6.1",
+    def __init__(self, sockets: Sequence[Path] = (), kernel: str = "6.1",
                  kernel_arguments: Sequence[str] = ()) -> None:
-        self.cards = cards
+        self.sockets = sockets
         self.kernel = kernel
         self.kernel_arguments = kernel_arguments
         self.environment = {"HOME": "/tmp", "LANG": "C.UTF-8",
@@ -54,10 +54,10 @@ class Machine:
             "-chardev", f"socket,id=agent,fd={agent}",
             "-device", "virtio-serial-pci,max_ports=2",
             "-device", "virtserialport,chardev=agent"]
-        for card in self.cards:
+        for path in self.sockets:
             command += ["-device", json.dumps({
                 "driver": "vfio-user-pci", "x-msg-timeout": CARD_TIMEOUT_MS,
-                "socket": {"type": "unix", "path": str(card)}})]
+                "socket": {"type": "unix", "path": str(path)}})]
         return command
 
     def boot(self, cleanup: contextlib.ExitStack) -> None:
@@ -123,3 +123,10 @@ class Machine:
     def signal(self, job: Job, name: str = "TERM") -> None:
         self.channel.wait_for(lambda: job.pid is not None, PATIENCE)
         self.run(f"kill -s {name} -- -{job.pid}")
+
+    def stop(self, job: Job) -> None:
+        """Ends a job, unless it has ended by itself."""
+        self.channel.wait_for(lambda: job.pid is not None, PATIENCE)
+        if job.status is None:
+            self.start(f"kill -KILL -- {job.pid} -{job.pid}")
+            job.wait(PATIENCE)

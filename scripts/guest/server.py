@@ -4,7 +4,7 @@ import shutil
 import subprocess
 import tempfile
 from pathlib import Path
-from typing import Optional
+from typing import Optional, Sequence
 
 from . import build
 from .host import Failure, Word, spawn, tail
@@ -15,10 +15,10 @@ PATIENCE = 30
 class Server:
     """A context manager. Leaving it fails if the server has failed."""
 
-    def __init__(self, cards: int = 1, card: str = "arbel",
-                 strict: bool = False,
+    def __init__(self, chips: Sequence[str], strict: bool = False,
                  log_commands: Optional[Path] = None) -> None:
-        self.options: list[Word] = ["--card", card, "--cards", str(cards)]
+        """It has a card of each of the chips, in their order."""
+        self.options: list[Word] = ["--card", ",".join(chips)]
         if strict:
             self.options.append("--strict")
         if log_commands:

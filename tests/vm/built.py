@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 """Puts what is built from programs/ where any user of a guest can run it."""
+import os
 import shlex
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from guest.drivers import Guest
 from guest.host import locked, output_of
 
 SOURCES = Path(__file__).resolve().parent / "programs"
+SUITE_PATIENCE = 900
 
 
 def install(guest: Guest, path: Path) -> str:
@@ -17,6 +19,17 @@ def install(guest: Guest, path: Path) -> str:
 
 def program(guest: Guest, name: str) -> str:
     return install(guest, build.directory() / "tests/vm/programs" / name)
+
+
+def check_suite(case, pattern: str, variables: str = "") -> None:
+    """Runs each of a suite's cmocka programs in the guest of a test case."""
+    programs = sorted(path for path in build.directory().glob(pattern)
+                      if path.is_file() and os.access(path, os.X_OK))
+    case.assertTrue(programs, f"{pattern} has not been built")
+    for path in programs:
+        with case.subTest(program=path.name):
+            case.assertIn("[  PASSED  ]", case.guest.run(
+                f"{variables} {shlex.quote(str(path))}", SUITE_PATIENCE))
 
 
 def kernel_user(kernel: str) -> Path:

@@ -4,14 +4,19 @@ import contextlib
 import itertools
 import os
 import re
+import tempfile
 import time
+import unittest
+from pathlib import Path
 
+from guest import chips
 from guest.drivers import Guest
 from guest.machine import PATIENCE
 from guest.server import Server
 
 FULL = bool(os.environ.get("MFHCA_TEST_FULL"))
 KERNELS = ("6.1", "6.12")
+CHIPS = os.environ.get("MFHCA_TEST_CARD", ",".join(chips.CHIPS)).split(",")
 SLUB_DEBUG = "slub_debug=FZPU"
 AS_NOBODY = "setpriv --reuid 65534 --regid 65534 --clear-groups --no-new-privs"
 LISTENING = "0A"
@@ -27,13 +32,13 @@ tcp_ports = itertools.count(18515)
 
 
 @contextlib.contextmanager
-def booted(cards=1, log_commands=None, **options):
+def booted(chips=CHIPS[:1], **options):
     """Gives a Guest on a strict server of its own, which is `guest.server`.
 
     Its kernel log starts just before the module is loaded.
     """
-    with Server(cards, strict=True, log_commands=log_commands) as server:
-        with booted_on(server, range(cards), **options) as guest:
+    with Server(chips, strict=True) as server:
+        with booted_on(server, range(len(chips)), **options) as guest:
             yield guest
 
 
@@ -48,6 +53,106 @@ def booted_on(server, cards, load=True, **options):
         yield guest
 
 
+def cards_of(guest, chip):
+    return [card for card in guest.cards if card.chip.name == chip]
+
+
+def or_all(usual, everything):
+    return everything if FULL else usual
+
+
+class Shared(unittest.TestCase):
+    """Such classes take turns in one guest, which has cards of every chip.
+
+    A class finds the cards of its chip loaded, and no others. It gets a new
+    guest only if it boots in another way than the class before it.
+    """
+    kernel = KERNELS[0]
+    kernel_arguments = ()
+    cards_per_chip = 1
+    # The server has a card of each of these too, for another guest.
+    spare_chips = ()
+    logs_commands = False
+
+    chip = CHIPS[0]
+    driver = "mfhca"
+    provider = "mfhca"
+    module_arguments = ()
+    expected_log = None
+
+    _way = None
+    _running = contextlib.ExitStack()
+
+    @classmethod
+    def boot(cls):
+        way = (cls.kernel, cls.kernel_arguments, cls.cards_per_chip,
+               cls.spare_chips, cls.logs_commands)
+        if way == Shared._way:
+            return
+        Shared.power_off()
+        unittest.addModuleCleanup(Shared.power_off)
+        enter = Shared._running.enter_context
+        log = Path(enter(tempfile.TemporaryDirectory())) / "commands"
+        own = CHIPS * cls.cards_per_chip
+        server = enter(Server([*own, *cls.spare_chips], strict=True,
+                              log_commands=log if cls.logs_commands else None))
+        Shared.guest = enter(booted_on(
+            server, range(len(own)), load=False, kernel=cls.kernel,
+            kernel_arguments=cls.kernel_arguments))
+        if cls.logs_commands:
+            Shared.commands = enter(log.open())
+        cls.furnish(enter)
+        Shared._way = way
+
+    @classmethod
+    def furnish(cls, enter):
+        """Sets up a new guest. What it enters lasts as long as that does."""
+
+    @staticmethod
+    def power_off():
+        Shared._way = None
+        Shared._running.close()
+
+    @classmethod
+    def cards(cls):
+        return cards_of(cls.guest, cls.chip)
+
+    @classmethod
+    def setUpClass(cls):
+        cls.boot()
+        cls.addClassCleanup(cls.leave)
+        cls.guest.choose(cls.driver, cls.provider, cls.module_arguments)
+        cls.guest.load(cls.cards())
+        cls.card = cls.guest.loaded[0]
+        cls.device = cls.guest.devices[0]
+
+    @classmethod
+    def leave(cls):
+        """A guest in which this fails is no good to the next class."""
+        try:
+            if cls.guest.loaded:
+                cls.guest.unload()
+            check_kernel_log(cls.guest, cls.expected_log)
+        except Exception:
+            Shared.power_off()
+            raise
+
+    def tearDown(self):
+        check_kernel_log(self.guest, self.expected_log)
+
+
+def variants(case, **choices):
+    """The tests of a class, for each combination of those attributes."""
+    suite = unittest.TestSuite()
+    for values in itertools.product(*choices.values()):
+        attributes = dict(zip(choices, values), __module__=case.__module__)
+        if attributes.get("chip", CHIPS[0]) in CHIPS:
+            name = "_".join([case.__name__, *map(str, values)])
+            suite.addTests(unittest.defaultTestLoader.loadTestsFromTestCase(
+                type(name, (case,), attributes)))
+    return suite
+
+
 def wait_until(condition, what):
     deadline = time.monotonic() + PATIENCE
     while not (result := condition()):
@@ -56,10 +161,11 @@ def wait_until(condition, what):
     return result
 
 
-def start_pair(guest, command, client=None, address="127.0.0.1"):
+def start_pair(guest, command, client=None, address="127.0.0.1", devices=()):
     """Starts a server and its client, which meet over TCP. Gives both jobs."""
     port = next(tcp_ports)
-    first = guest.start(f"exec {command} -p {port}")
+    sides = [f"-d {device}" for device in devices] or ["", ""]
+    first = guest.start(f"exec {command} {sides[0]} -p {port}")
     waiter = guest.start(f"""
         until [[ $(</proc/net/tcp)$(</proc/net/tcp6) =~ \
                 :{port:04X}\\ [0:]+\\ {LISTENING} ]]; do
@@ -72,15 +178,18 @@ def start_pair(guest, command, client=None, address="127.0.0.1"):
         guest.signal(waiter)
         raise AssertionError(f"{command} did not listen:\n{first.output}")
     return first, (client or guest).start(
-        f"exec {command} -p {port} {address}")
+        f"exec {command} {sides[1]} -p {port} {address}")
 
 
-def run_pair(guest, command, client=None, address="127.0.0.1"):
+def run_pair(guest, command, **where):
     """Returns the output of both, the client's last. Fails if either does."""
-    first, second = start_pair(guest, command, client, address)
-    if second.wait(PATIENCE):
-        guest.start(f"kill -- -{first.pid}")
-    first.wait(PATIENCE)
+    first, second = start_pair(guest, command, **where)
+    try:
+        if not second.wait(PATIENCE):
+            first.wait(PATIENCE)
+    finally:
+        guest.stop(first)
+        (where.get("client") or guest).stop(second)
     output = first.output + second.output
     assert not first.status and not second.status, (
         f"{command}: statuses {first.status} and {second.status}\n{output}")
@@ -101,6 +210,14 @@ def check_kernel_log(guest, expected=None):
                   if not HARMLESS.search(line)
                   and not (expected and re.search(expected, line))]
     assert not complaints, "the kernel says:\n" + "\n".join(complaints)
+
+
+def check_slabs(guest):
+    """SLUB looks at a free object only when asked to, or on reuse."""
+    assert guest.run("""
+        cd /sys/kernel/slab
+        for cache in kmalloc-*; do echo 1 >$cache/validate; done
+        cat kmalloc-64/{sanity_checks,red_zone,poison}""") == "1\n1\n1\n"
 
 
 def leftovers(guest, card=0):

@@ -6,7 +6,7 @@ from guest.drivers import Guest
 def table(guest: Guest, name: str) -> dict[str, dict[str, int]]:
     """By the name of the row, and then by that of the column."""
     text = guest.run(
-        f"cat /sys/kernel/debug/ib_mfhca/{guest.functions[0]}/{name}")
+        f"cat /sys/kernel/debug/ib_mfhca/{guest.loaded[0].function}/{name}")
     header, *rows = (line.split() for line in text.splitlines())
     return {row[0]: {column: int(value, 0)
                      for column, value in zip(header[1:], row[1:])}

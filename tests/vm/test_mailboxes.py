@@ -5,15 +5,13 @@ The card ignores many fields that silicon may not, so this is the best
 evidence that the module would drive a real adapter. docs/module.md has the
 same list of differences as this file.
 """
-import tempfile
 import unittest
 from collections import Counter
-from pathlib import Path
 from typing import Iterable, Iterator, Optional
 
 import built
 import mailboxes
-from checks import FULL, KERNELS, booted, check_kernel_log
+from checks import KERNELS, Shared, or_all, variants
 from mailboxes import Command
 from renaming import Renaming
 
@@ -22,13 +20,14 @@ STOCK_ARGUMENTS = ("rdb_per_qp=16", "num_mpt=262144")
 WORKLOAD = """
     {workload}
     insmod {kernel_user} portable=1; rmmod kernel_user
-    smpquery -D nodeinfo 0,1,2 </dev/infiniband/issm0
-    perfquery 2 2"""
+    smpquery -D nodeinfo 0,1,{lid} </dev/infiniband/issm0
+    perfquery {lid} 2"""
 NEVER_SENT = {
     # It follows a failed send, and has the mailbox of the other transitions.
     "SQE2RTS_QP",
     # It is for a card with memory of its own, and has no mailbox.
-    "SYS_DIS",
+    "SYS_DIS", "SYS_EN", "QUERY_DDR", "QUERY_HCA", "WRITE_MTT", "SYNC_TPT",
+    "MOD_STAT_CFG", "QUERY_PORT",
 }
 
 # How often a field has the one value under ib_mthca and the other under us.
@@ -102,29 +101,30 @@ class Run:
                                     "CONF_SPECIAL_QP"))
 
 
-class Mailboxes(unittest.TestCase):
+class Mailboxes(Shared):
     maxDiff: Optional[int] = None
+    logs_commands = True
+    provider = "stock"
+    expected_log = "ib_mthca "
 
-    def record(self, kernel: str) -> tuple[Run, Run]:
-        module = built.kernel_user(kernel)
-        logs = []
-        with tempfile.TemporaryDirectory() as directory:
-            path = Path(directory) / "log"
-            with booted(kernel=kernel, load=False,
-                        log_commands=path) as guest, path.open() as log:
-                script = WORKLOAD.format(
-                    workload=built.program(guest, "vm_workload"),
-                    kernel_user=built.install(guest, module))
-                for driver in "stock", "mfhca":
-                    guest.choose(driver, "stock")
-                    guest.module_arguments = (
-                        STOCK_ARGUMENTS if driver == "stock" else ())
-                    guest.load()
-                    guest.run(script)
-                    guest.unload()
-                    logs.append(mailboxes.parse(log.read()))
-                check_kernel_log(guest, expected="ib_mthca ")
-        return Run(without_stock_extras(logs[0])), Run(logs[1])
+    @classmethod
+    def setUpClass(cls) -> None:
+        cls.kernel_user = built.kernel_user(cls.kernel)
+        cls.boot()
+        cls.addClassCleanup(cls.leave)
+
+    def record(self, driver: str, *arguments: str) -> Iterator[Command]:
+        guest = self.guest
+        [card] = self.cards()
+        guest.choose(driver, "stock", arguments)
+        self.commands.read()
+        guest.load([card])
+        guest.run(WORKLOAD.format(
+            workload=built.program(guest, "vm_workload"),
+            kernel_user=built.install(guest, self.kernel_user),
+            lid=2 * card.number + 2))
+        guest.unload()
+        return mailboxes.parse(self.chip, self.commands.read())
 
     def compare(self, stock: Run, ours: Run) -> None:
         self.assertEqual(set(mailboxes.OPCODES.values()) - ours.names,
@@ -142,9 +142,14 @@ class Mailboxes(unittest.TestCase):
         self.assertEqual(stock.packets, ours.packets)
 
     def test_both_drivers_send_the_same(self) -> None:
-        for kernel in KERNELS if FULL else KERNELS[-1:]:
-            with self.subTest(kernel):
-                self.compare(*self.record(kernel))
+        self.compare(
+            Run(without_stock_extras(self.record("stock", *STOCK_ARGUMENTS))),
+            Run(self.record("mfhca")))
+
+
+def load_tests(loader, tests, pattern):
+    return variants(Mailboxes, kernel=or_all(KERNELS[-1:], KERNELS),
+                    chip=["arbel"])
 
 
 if __name__ == "__main__":

@@ -1,50 +1,48 @@
 # SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 """Stock programs, on each mix of our module and provider with Linux's."""
+import itertools
 import re
 import unittest
 
-from checks import (FULL, KERNELS, booted, check_kernel_log, check_pingpong,
-                    run_pair)
+from checks import (CHIPS, FULL, KERNELS, Shared, check_pingpong, or_all,
+                    run_pair, variants)
+from guest.drivers import SIDES
 
 ITERATIONS = 1000 if FULL else 50
+# With the size that each reports. Each spends seconds on timing the clock.
+PERFTESTS = [("ib_send_lat -s 64", 64), ("ib_write_bw", 65536),
+             ("ib_read_bw", 65536), ("ib_atomic_lat -A CMP_AND_SWAP", 8)]
+if FULL:
+    PERFTESTS += [("ib_send_bw", 65536), ("ib_write_lat -s 64", 64),
+                  ("ib_read_lat -s 64", 64),
+                  ("ib_atomic_bw -A FETCH_AND_ADD", 8)]
 
-guests = {}
+# The part number, and Linux's own PCI driver and provider.
+FACTS = {"connectx": (0x1003, "mlx4_core", "libmlx4"),
+         "arbel": (0x6282, "ib_mthca", "libmthca"),
+         "tavor": (0x5a44, "ib_mthca", "libmthca")}
 
 
-def guest_for(kernel):
-    """The mixes take turns in one guest."""
-    if kernel not in guests:
-        guests[kernel] = unittest.enterModuleContext(
-            booted(kernel=kernel, load=False))
-    return guests[kernel]
-
-
-class Mix:
-    kernel = KERNELS[0]
-
-    @classmethod
-    def setUpClass(cls):
-        cls.guest = guest_for(cls.kernel)
-        cls.guest.choose(cls.driver, cls.provider)
-        cls.addClassCleanup(check_kernel_log, cls.guest)
-        cls.addClassCleanup(cls.guest.unload)
-        cls.guest.load()
-
+class Mix(Shared):
     def test_what_is_bound(self):
-        [device] = self.guest.devices
+        _, module, library = FACTS[self.chip]
         self.assertRegex(
             self.guest.run(
-                f"readlink /sys/class/infiniband/{device}/device/driver"),
-            f"/{self.module}\n")
+                f"readlink /sys/class/infiniband/{self.device}/device/driver"),
+            "/ib_mfhca\n" if self.driver == "mfhca" else f"/{module}\n")
+        if self.provider == "mfhca":
+            library = "libmfhca"
         self.assertRegex(self.guest.providers(),
-                         f"^{device} .*/{self.library}-rdmav")
+                         f"^{self.device} .*/{library}-rdmav")
 
     def test_ibv_devinfo(self):
         text = self.guest.run("ibv_devinfo -v")
-        self.assertRegex(text, rf"^hca_id:\s+{self.guest.devices[0]}\n")
-        self.assertRegex(text, rf"vendor_part_id:\s+{0x6282}\n")
+        self.assertRegex(text, rf"^hca_id:\s+{self.device}\n")
+        self.assertRegex(text, rf"vendor_part_id:\s+{FACTS[self.chip][0]}\n")
         self.assertEqual(text.count("PORT_ACTIVE (4)"), 2)
-        self.assertEqual(re.findall(r"port_lid:\s+(\d+)", text), ["1", "2"])
+        self.assertEqual(
+            re.findall(r"port_lid:\s+(\d+)", text),
+            [str(2 * self.card.number + port) for port in (1, 2)])
         self.assertRegex(text, r"GID\[\s*0\]:\s+fe80:")
 
     def test_pingpongs(self):
@@ -55,32 +53,108 @@ class Mix:
     def test_pingpong_on_events(self):
         check_pingpong(self.guest, "ibv_rc_pingpong -e", ITERATIONS)
 
-    def check_perftest(self, command, size):
-        text = run_pair(self.guest, f"{command} -F -n {ITERATIONS}")
-        self.assertRegex(text, rf"\n {size}\s+{ITERATIONS}\s+\d")
-
     def test_perftest(self):
-        for operation in "send", "write", "read":
-            for measure, size in ("lat", 64), ("bw", 65536):
-                with self.subTest(operation=operation, measure=measure):
-                    self.check_perftest(
-                        f"ib_{operation}_{measure} -s {size}", size)
+        for command, size in PERFTESTS:
+            with self.subTest(command):
+                self.assertRegex(
+                    run_pair(self.guest, f"{command} -F -n {ITERATIONS}"),
+                    rf"\n {size}\s+{ITERATIONS}\s+\d")
 
-    def test_perftest_atomics(self):
-        self.check_perftest("ib_atomic_lat -A CMP_AND_SWAP", 8)
-        self.check_perftest("ib_atomic_bw -A FETCH_AND_ADD", 8)
+
+class ConnectX(Mix):
+    chip = "connectx"
+
+    def test_xsrq_pingpong(self):
+        output = run_pair(self.guest, f"ibv_xsrq_pingpong -n {ITERATIONS}")
+        self.assertEqual(output.count("success"), 2, output)
+
+    def test_mtu_4096(self):
+        check_pingpong(self.guest, "ibv_ud_pingpong -s 4096")
+
+    def test_user_abi(self):
+        self.assertEqual(user_abi(self.guest),
+                         101 if self.driver == self.provider == "mfhca" else 4)
+
+
+class SmallEntries(Shared):
+    """CQEs of 32 bytes, for which Linux has the older of its user ABIs."""
+
+    @classmethod
+    def setUpClass(cls):
+        cls.module_arguments = [
+            "cqe_size=32" if cls.driver == "mfhca" else "enable_64b_cqe_eqe=0"]
+        super().setUpClass()
+
+    def test_user_abi(self):
+        self.assertEqual(user_abi(self.guest),
+                         101 if self.driver == self.provider == "mfhca" else 3)
+
+    def test_pingpong(self):
+        # Its CQ has 8 or 16 entries, and so goes round many times.
+        check_pingpong(self.guest, "ibv_rc_pingpong -e -r 6", ITERATIONS)
+
+
+def user_abi(guest):
+    return int(guest.run("cat /sys/class/infiniband_verbs/*/abi_version"))
+
+
+class Interrupts(Shared):
+    """Completion events arrive by MSI-X, or by INTx where there is none."""
+    controller = "PCI-MSI"
+
+    @classmethod
+    def cards(cls):
+        [card] = super().cards()
+        if cls.controller == "IO-APIC":
+            switch = f"{card.sysfs}/msi_bus"
+            cls.guest.run(f"echo 0 >{switch}")
+            cls.addClassCleanup(cls.guest.run, f"echo 1 >{switch}")
+        return [card]
+
+    def interrupts(self, controller=""):
+        rows = re.findall(
+            rf"^ *\d+: +(\d+) +(\d+) .*{controller}.*(?:m[ft]hca|mlx4)",
+            self.guest.run("cat /proc/interrupts"), re.M)
+        return sum(int(count) for row in rows for count in row)
+
+    def test_events_come_that_way_alone(self):
+        before = self.interrupts(self.controller)
+        check_pingpong(self.guest, "ibv_rc_pingpong -e", 200)
+        after = self.interrupts(self.controller)
+        self.assertGreater(after - before, 100)
+        # Nor does a line stay raised, and so go on interrupting.
+        self.assertLess(self.interrupts() - after, 10)
+
+
+class AcrossChips(Shared):
+    """Cards of different chips talk to each other over the switch."""
+
+    @classmethod
+    def cards(cls):
+        return cls.guest.cards
+
+    def test_pingpongs(self):
+        pairs = itertools.combinations(self.guest.devices, 2)
+        for devices, kind in itertools.product(
+                pairs, or_all(("rc", "ud"), ("rc", "uc", "ud", "srq"))):
+            with self.subTest(devices=devices, kind=kind):
+                check_pingpong(self.guest, f"ibv_{kind}_pingpong", ITERATIONS,
+                               devices=devices)
 
 
 def load_tests(loader, tests, pattern):
-    for kernel in KERNELS if FULL else KERNELS[:1]:
-        for driver, module in ("stock", "ib_mthca"), ("mfhca", "ib_mfhca"):
-            for provider, library in (("stock", "libmthca"),
-                                      ("mfhca", "libmfhca")):
-                tests.addTests(loader.loadTestsFromTestCase(type(
-                    f"{module}_{library}_{kernel}", (Mix, unittest.TestCase),
-                    dict(kernel=kernel, driver=driver, module=module,
-                         provider=provider, library=library))))
-    return tests
+    suite = unittest.TestSuite()
+    for kernel in or_all(KERNELS[:1], KERNELS):
+        on = dict(kernel=[kernel])
+        mixes = dict(driver=SIDES, provider=SIDES, **on)
+        suite.addTests([
+            variants(ConnectX, chip=["connectx"], **mixes),
+            variants(SmallEntries, chip=["connectx"], **mixes),
+            variants(Mix, chip=["arbel", "tavor"], **mixes),
+            variants(Interrupts, chip=CHIPS, driver=or_all(["mfhca"], SIDES),
+                     controller=["PCI-MSI", "IO-APIC"], **on),
+            variants(AcrossChips, driver=or_all(["mfhca"], SIDES), **on)])
+    return suite
 
 
 if __name__ == "__main__":

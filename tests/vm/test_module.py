@@ -1,39 +1,55 @@
 # SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 """What the module shows of itself, how it is bound, and its kernel verbs."""
-import contextlib
 import os
-import re
 import shlex
+import signal
+import time
 import unittest
 
 import built
 import debugfs
-from checks import (AS_NOBODY, FULL, KERNELS, SLUB_DEBUG, booted,
-                    check_kernel_log)
+from checks import (AS_NOBODY, CHIPS, KERNELS, SLUB_DEBUG, Shared,
+                    check_slabs, or_all, variants)
 from guest import build
-from guest.drivers import Guest
 from guest.machine import PATIENCE
+from traffic import FATAL, SLEEPING, Traffic
 
 TROUBLE = 125
 CHUNK = 256 * 1024
 PAGE = 4096
-KEPT_RECEIVES = 5
+FLUSHED = "kernel_user: 5 flushed"
+# The module reads each card's error buffer once a second.
+UNTIL_A_READ = 1.5
+
+IDENTITIES = {"connectx": "MT4099 MFHCA_CONNECTX 0 2.42.5000",
+              "arbel": "MT25208 MFHCA_ARBEL a0 5.3.0",
+              "tavor": "MT23108 MFHCA_TAVOR a0 3.5.0"}
 
 
-class Module(unittest.TestCase):
-    """Each test leaves the one guest with the card on our module."""
-    guest: Guest
-    function: str
+class Module(Shared):
+    """Each test leaves the card on our module."""
+    kernel_arguments = (SLUB_DEBUG,)
 
     @classmethod
-    def setUpClass(cls) -> None:
-        stack = contextlib.ExitStack()
-        cls.addClassCleanup(stack.close)
-        cls.guest = stack.enter_context(booted())
-        [cls.function] = cls.guest.functions
+    def boot(cls) -> None:
+        cls.kernel_user = built.kernel_user(cls.kernel)
+        super().boot()
+
+    @classmethod
+    def cards(cls):
+        """Keeps Linux's drivers from the other cards."""
+        cards = super().cards()
+        for other in set(cls.guest.cards) - set(cards):
+            cls.guest.run(f"echo none >{other.sysfs}/driver_override")
+        return cards
+
+    @property
+    def function(self) -> str:
+        return self.card.function
 
     def tearDown(self) -> None:
         self.assertEqual(self.binding(), "ib_mfhca ib_mfhca")
+        super().tearDown()
 
     def binding(self) -> str:
         """The driver, and the override."""
@@ -47,16 +63,19 @@ class Module(unittest.TestCase):
         self.assertEqual(job.wait(PATIENCE), TROUBLE, job.output)
         self.assertRegex(job.output, rf"\Amfhca: .*{message}.*\n\Z")
 
+
+class OnEachChip(Module):
     def test_sysfs_describes_the_adapter(self) -> None:
         self.assertEqual(
             self.guest.run("cd /sys/class/infiniband/mfhca0; "
-                           "cat hca_type board_id hw_rev fw_ver"),
-            "MT25208\nMFHCA_ARBEL\na0\n5.3.0\n")
+                           "cat hca_type board_id hw_rev fw_ver").split(),
+            IDENTITIES[self.chip].split())
 
     def test_the_agent_reports_the_description_that_was_set(self) -> None:
-        self.assertRegex(self.guest.run("""
+        self.assertRegex(self.guest.run(f"""
             echo -n 'rack 7' >/sys/class/infiniband/mfhca0/node_desc
-            smpquery -D nodedesc 0,1,2"""), r"\.rack 7\n")
+            smpquery -D nodedesc 0,1,{2 * self.card.number + 2}"""),
+                         r"\.rack 7\n")
 
     def test_the_agent_reports_a_subnet_manager(self) -> None:
         query = "smpquery -D portinfo 0 1"
@@ -105,6 +124,30 @@ class Module(unittest.TestCase):
         for (_, end), (start, _) in zip(spans, spans[1:]):
             self.assertLessEqual(end, start)
 
+    def test_kernel_verbs(self) -> None:
+        idle = debugfs.usage(self.guest)
+        reported = self.guest.server.log
+        self.assertIn(FLUSHED, self.guest.run(
+            f"insmod {built.install(self.guest, self.kernel_user)}; "
+            "rmmod kernel_user; dmesg"))
+        self.assertEqual(debugfs.usage(self.guest), idle)
+        self.assertEqual(self.guest.server.log, reported)
+
+    def test_bind_to_linux_and_back(self) -> None:
+        stock = self.card.chip.stock
+        self.guest.run(f"mfhca bind --stock {self.function}")
+        self.assertEqual(self.binding(), f"{stock.modules[0]} (null)")
+        # Our provider is offered the device first, and says nothing.
+        self.assertRegex(self.guest.run(shlex.quote(str(
+            build.program("which_provider", "-libverbs")))),
+            rf"\A\w+ .*/{stock.provider}-rdmav\d+\.so\n\Z")
+        self.guest.run(f"mfhca bind {self.function}; "
+                       f"rmmod {' '.join(reversed(stock.modules))}")
+        self.guest.wait_for_ports()
+        self.guest.check_provider()
+
+
+class Binding(Module):
     def test_bind_refuses_bad_input(self) -> None:
         self.guest.run("install -m 755 $(command -v mfhca) /run")
         for arguments, message in (
@@ -133,14 +176,9 @@ class Module(unittest.TestCase):
                            "ib_mthca did not take")
         self.guest.run("rmmod ib_mthca; dmesg --clear")
 
-    def test_bind_there_and_back(self) -> None:
+    def test_loading_the_module_takes_nothing(self) -> None:
         guest = self.guest
         guest.run(f"mfhca bind --stock {self.function}; rmmod ib_mfhca")
-        self.assertEqual(self.binding(), "ib_mthca (null)")
-        # Our provider is offered the device first, and says nothing.
-        self.assertRegex(guest.run(shlex.quote(str(
-            build.program("which_provider", "-libverbs")))),
-                         r"\Amthca0 .*/libmthca-rdmav\d+\.so\n\Z")
         self.check_refusal(f"mfhca bind {self.function}",
                            "cannot load ib_mfhca")
         guest.run("insmod $MFHCA_MODULE")
@@ -154,39 +192,69 @@ class Module(unittest.TestCase):
             cd /etc/modprobe.d
             echo "install ib_mfhca insmod $MFHCA_MODULE" >mfhca.conf
             mfhca bind {self.function.removeprefix("0000:")}
-            mfhca bind {self.function}""")
+            mfhca bind {self.function}
+            rm mfhca.conf""")
         guest.wait_for_ports()
         guest.check_provider()
-        check_kernel_log(guest)
 
 
-class Users(unittest.TestCase):
-    def test_on_a_live_card_and_on_a_dead_one(self) -> None:
-        for kernel in KERNELS if FULL else KERNELS[-1:]:
-            with self.subTest(kernel):
-                self.check(kernel)
+class Death(Shared):
+    """Every chip's card dies at once, under programs and kernel users."""
+    kernel_arguments = (SLUB_DEBUG,)
 
-    def check(self, kernel: str) -> None:
-        module = built.kernel_user(kernel)
-        flushed = f"kernel_user: {KEPT_RECEIVES} flushed"
-        with booted(kernel=kernel, kernel_arguments=[SLUB_DEBUG]) as guest:
-            path = built.install(guest, module)
-            idle = debugfs.usage(guest)
-            self.assertIn(flushed, guest.run(
-                f"insmod {path}; rmmod kernel_user; dmesg"))
-            self.assertEqual(debugfs.usage(guest), idle)
-            self.assertEqual(guest.server.log, "")
+    @classmethod
+    def cards(cls):
+        cls.expected_log = "|".join(card.function for card in cls.guest.cards)
+        return sorted(cls.guest.cards,
+                      key=lambda card: card.chip.name != cls.chip)
 
-            # IPoIB waits for its receives to be flushed, as the drain does.
-            guest.run(f"insmod {path}; modprobe ib_ipoib; ip link set ib0 up")
-            check_kernel_log(guest)
-            program = built.program(guest, "vm_untrusted")
-            user = guest.start(f"{AS_NOBODY} {program} outlive_device")
-            user.wait_for_output("ready", PATIENCE)
-            guest.server.kill()
-            self.assertEqual(user.wait(PATIENCE), 0, user.output)
-            self.assertIn(flushed, guest.run("rmmod ib_mfhca; dmesg"))
-            check_kernel_log(guest, re.escape(guest.functions[0]))
+    @classmethod
+    def leave(cls) -> None:
+        super().leave()
+        cls.power_off()
+
+    def test_of_the_server(self) -> None:
+        guest = self.guest
+        # IPoIB waits for its receives to be flushed, as the drain does.
+        guest.run(f"""
+            insmod {built.install(guest, built.kernel_user(self.kernel))}
+            modprobe ib_ipoib
+            for link in /sys/class/net/ib*; do
+                ip link set ${{link##*/}} up
+            done""")
+        user = guest.start(f"{AS_NOBODY} "
+                           f"{built.program(guest, 'vm_untrusted')} "
+                           "outlive_device")
+        user.wait_for_output("ready", PATIENCE)
+        asker = guest.start("while :; do ibv_devinfo || exit; done")
+        asker.wait_for_output("PORT_ACTIVE", PATIENCE)
+        traffics = [Traffic(guest, [SLEEPING], device)
+                    for device in guest.devices]
+        self.assertIsNone(asker.status, asker.output)
+
+        # The worst case: it dies while QEMU awaits a reply.
+        guest.server.process.send_signal(signal.SIGSTOP)
+        time.sleep(UNTIL_A_READ)
+        guest.server.kill()
+        for traffic in traffics:
+            traffic.events.wait_for_output(FATAL, PATIENCE)
+            traffic.stop()
+        self.assertNotIn("timed out", guest.console)
+        self.assertNotEqual(asker.wait(PATIENCE), 0, asker.output)
+        self.assertEqual(user.wait(PATIENCE), 0, user.output)
+        guest.unload()
+        self.assertIn(FLUSHED, guest.run("dmesg"))
+        check_slabs(guest)
+
+
+def load_tests(loader, tests, pattern):
+    suite = unittest.TestSuite()
+    for kernel in or_all(KERNELS[-1:], KERNELS):
+        suite.addTests([
+            variants(OnEachChip, kernel=[kernel], chip=CHIPS),
+            variants(Binding, kernel=[kernel], chip=["arbel"]),
+            variants(Death, kernel=[kernel], chip=or_all(CHIPS[:1], CHIPS))])
+    return suite
 
 
 if __name__ == "__main__":

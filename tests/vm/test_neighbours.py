@@ -4,7 +4,7 @@ import socket
 import struct
 import unittest
 
-from checks import booted_on, check_kernel_log, leftovers
+from checks import CHIPS, booted_on, check_kernel_log, leftovers
 from guest import cache
 from guest.machine import PATIENCE
 from guest.server import Server
@@ -33,7 +33,7 @@ class BareCard:
     def __init__(self, guest):
         self.guest = guest
         self.registers = int(guest.run(f"""
-            cd /sys/bus/pci/devices/{guest.functions[0]}
+            cd {guest.cards[0].sysfs}
             printf '\\6' | dd of=config bs=1 seek=4 status=none
             cat resource""").split()[0], 16)
 
@@ -54,7 +54,7 @@ class BareCard:
 class Neighbours(unittest.TestCase):
     @classmethod
     def setUpClass(cls):
-        cls.server = cls.enterClassContext(Server(cards=3))
+        cls.server = cls.enterClassContext(Server(CHIPS[:1] * 3))
         cls.guest = cls.enterClassContext(booted_on(cls.server, [0]))
         cls.traffic = Traffic(cls.guest, [SLEEPING])
 

@@ -1,19 +1,22 @@
 # SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 """Two guests on one switch, which a real opensm manages."""
+import itertools
 import re
 import unittest
 
-from checks import (FULL, KERNELS, booted_on, check_kernel_log, check_pingpong,
-                    wait_until)
+import ipoib
+from checks import (CHIPS, FULL, KERNELS, Shared, booted_on, check_kernel_log,
+                    check_pingpong, or_all, variants, wait_until)
+from guest.drivers import SIDES
 from guest.machine import PATIENCE
-from guest.server import Server
+from ipoib import CONNECTED_MTU, DATAGRAM_MTU
 
 PINGS = 200 if FULL else 10
-DATAGRAM_MTU = 2044
-CONNECTED_MTU = 65520
 IP_AND_ICMP_HEADERS = 28
-# IPoIB says this of any MTU that only connected mode can carry.
-MULTICAST_WARNING = "will cause multicast packet drops"
+DISK_MIB = 64 if FULL else 8
+NVME_NAME = "nqn.2014-08.org.example:disk"
+
+hosts = itertools.count(2)
 
 
 def port_attribute(guest, name):
@@ -25,38 +28,42 @@ def lid_of(guest):
     return int(port_attribute(guest, "lid"), 16)
 
 
-class Subnet:
+def describe(guest, text):
+    guest.run(f"printf {text} >/sys/class/infiniband/{guest.devices[0]}"
+              "/node_desc")
+
+
+class Subnet(Shared):
+    """The manager's guest stays, while the other goes from chip to chip."""
+    kernel = KERNELS[-1]
+    spare_chips = CHIPS[:1]
+    expected_log = ipoib.MULTICAST_WARNING
+
+    @classmethod
+    def furnish(cls, enter):
+        Subnet.manager = enter(booted_on(cls.guest.server, [len(CHIPS)],
+                                         kernel=KERNELS[0]))
+        describe(cls.manager, "guest0")
+        ipoib.start_manager(cls.manager)
+        ipoib.add_addresses(cls.manager, 1)
+
     @classmethod
     def setUpClass(cls):
-        server = cls.enterClassContext(Server(cards=2, strict=True))
-        cls.guests = cls.manager, cls.other = [
-            cls.enterClassContext(booted_on(
-                server, [card], kernel=kernel, driver=driver, provider=driver))
-            for card, (kernel, driver) in enumerate(zip(KERNELS, cls.drivers))]
-        for number, guest in enumerate(cls.guests):
-            guest.run(f"printf guest{number} >/sys/class/infiniband/"
-                      f"{guest.devices[0]}/node_desc")
-        cls.manager.start("stdbuf -oL opensm").wait_for_output(
-            "SUBNET UP", PATIENCE)
-        for number, guest in enumerate(cls.guests):
-            guest.address = f"192.0.2.{number + 1}"
-            guest.run(f"modprobe ib_ipoib; "
-                      f"ip address add {guest.address}/24 dev ib0")
+        super().setUpClass()
+        cls.other = cls.guest
+        cls.guests = cls.manager, cls.other
+        describe(cls.other, "guest1")
+        ipoib.add_addresses(cls.other, next(hosts))
 
     def tearDown(self):
         for guest in self.guests:
-            check_kernel_log(guest, expected=MULTICAST_WARNING)
+            check_kernel_log(guest, self.expected_log)
 
     def use_ipoib(self, mode, mtu):
         for guest in self.guests:
-            guest.run(f"""
-                ip link set ib0 down
-                echo {mode} >/sys/class/net/ib0/mode
-                ip link set ib0 mtu {mtu} up""")
-        for guest in self.guests:
-            wait_until(
-                lambda: guest.run("cat /sys/class/net/ib0/carrier") == "1\n",
-                "IPoIB to join its broadcast group")
+            if guest.run("cd /sys/class/net/ib0; cat mode mtu operstate"
+                         ).split() != [mode, str(mtu), "up"]:
+                ipoib.bring_up(guest, mode, mtu)
         # The first packets wait for a path, and for a connection.
         self.other.run(f"ping -c 1 -w 60 {self.manager.address}")
 
@@ -128,15 +135,62 @@ class Subnet:
                        address=self.manager.address)
 
 
+class Storage(Subnet):
+    """NVMe over Fabrics, whose host registers memory for each request."""
+    expected_log = f"{ipoib.MULTICAST_WARNING}|nvme.*: (IO queues|rescanning)"
+
+    def export_disk(self):
+        self.manager.run(f"""
+            modprobe brd rd_nr=1 rd_size={DISK_MIB * 1024}
+            modprobe nvmet_rdma
+            cd /sys/kernel/config
+            [ -e nvmet ] || mount -t configfs none .
+            cd $PWD/nvmet
+            disk=$PWD/subsystems/{NVME_NAME}
+            mkdir $disk $disk/namespaces/1 ports/1
+            echo 1 >$disk/attr_allow_any_host
+            printf /dev/ram0 >$disk/namespaces/1/device_path
+            echo 1 >$disk/namespaces/1/enable
+            cd ports/1
+            echo rdma >addr_trtype
+            echo ipv4 >addr_adrfam
+            echo {self.manager.address} >addr_traddr
+            echo 4420 >addr_trsvcid
+            ln -s $disk subsystems""")
+        self.addCleanup(self.manager.run, f"""
+            cd /sys/kernel/config/nvmet
+            rm ports/1/subsystems/*
+            rmdir ports/1 subsystems/{NVME_NAME}{{/namespaces/1,}}
+            rmmod brd""")
+
+    def test_nvme_over_fabrics(self):
+        self.use_ipoib("datagram", DATAGRAM_MTU)
+        self.export_disk()
+        # Small writes go inside the command, and large ones are fetched.
+        written, *read = self.other.run(f"""
+            modprobe nvme_rdma
+            printf %s transport=rdma,traddr={self.manager.address},\
+trsvcid=4420,nqn={NVME_NAME} >/dev/nvme-fabrics
+            until [ -b /dev/nvme0n1 ]; do sleep 0.05; done
+            head -c {DISK_MIB}M /dev/urandom >/run/data
+            copy="dd if=/run/data of=/dev/nvme0n1 oflag=direct status=none"
+            $copy bs=4k count=256
+            $copy bs=1M skip=1 seek=1
+            md5sum </run/data
+            for size in 1M 36k; do
+                dd if=/dev/nvme0n1 iflag=direct bs=$size status=none | md5sum
+            done
+            echo 1 >/sys/class/nvme/nvme0/delete_controller""").splitlines()
+        self.assertEqual(read, [written, written])
+        self.assertEqual(self.manager.run("md5sum </dev/ram0").strip(),
+                         written)
+
+
 def load_tests(loader, tests, pattern):
-    pairs = [("mfhca", "mfhca")]
-    if FULL:
-        pairs += [("stock", "stock"), ("stock", "mfhca"), ("mfhca", "stock")]
-    for drivers in pairs:
-        tests.addTests(loader.loadTestsFromTestCase(type(
-            "_".join(drivers), (Subnet, unittest.TestCase),
-            dict(drivers=drivers))))
-    return tests
+    drivers = or_all(["mfhca"], SIDES)
+    return unittest.TestSuite([
+        variants(Storage, chip=["connectx"], driver=drivers),
+        variants(Subnet, chip=["arbel", "tavor"], driver=drivers)])
 
 
 if __name__ == "__main__":

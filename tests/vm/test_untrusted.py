@@ -1,56 +1,42 @@
 # SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 """The module trusts nothing that an unprivileged process tells it."""
 import contextlib
-import tempfile
 import unittest
-from pathlib import Path
-from typing import Sequence, TextIO
 
 import built
 import debugfs
 import mailboxes
-from checks import AS_NOBODY, FULL, SLUB_DEBUG, booted, check_kernel_log
-from guest.drivers import Guest
+from checks import AS_NOBODY, FULL, SLUB_DEBUG, Shared, variants
 
 CYCLES = 10_000 if FULL else 500
 # Every case has a CQ of its own, with its records in one page.
 OWN_PAGES = 1
 
 
-class Case(unittest.TestCase):
-    """The tests of a class share one guest."""
-    kernel = "6.1"
-    kernel_arguments: Sequence[str] = (SLUB_DEBUG,)
-    expected_log = ""
-    guest: Guest
-    log: TextIO
-    program: str
-    idle: dict[str, int]
+class Case(Shared):
+    kernel_arguments = (SLUB_DEBUG,)
+    logs_commands = True
+
+    @classmethod
+    def furnish(cls, enter) -> None:
+        # One test breaks a rule, which would fail the server's exit.
+        enter(contextlib.ExitStack()).callback(cls.guest.server.kill)
 
     @classmethod
     def setUpClass(cls) -> None:
-        stack = contextlib.ExitStack()
-        cls.addClassCleanup(stack.close)
-        log = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "log"
-        cls.guest = stack.enter_context(booted(
-            kernel=cls.kernel, kernel_arguments=cls.kernel_arguments,
-            log_commands=log))
-        cls.log = stack.enter_context(log.open())
+        super().setUpClass()
         cls.program = built.program(cls.guest, "vm_untrusted")
         cls.idle = debugfs.usage(cls.guest)
-        # One test breaks a rule, which would fail the server's exit.
-        stack.callback(cls.guest.server.kill)
 
     def attempt(self, case: str, report: str = "") -> list[str]:
         """Gives the commands that it caused, and checks what is left."""
-        self.log.read()
+        self.commands.read()
         reported = len(self.guest.server.log)
         output = self.guest.run(f"{AS_NOBODY} {self.program} {case}")
         self.assertEqual(debugfs.usage(self.guest), self.idle)
-        check_kernel_log(self.guest, self.expected_log)
         self.assertRegex(self.guest.server.log[reported:],
                          rf"\A{report.format(output.strip())}\Z")
-        return mailboxes.names(self.log.read())
+        return mailboxes.names(self.commands.read())
 
     def check_pages(self, case: str, mapped: int) -> None:
         commands = self.attempt(case)
@@ -108,6 +94,11 @@ class BouncedDma(Case):
 
     def test_a_page_that_cannot_be_mapped_is_not_kept(self) -> None:
         self.check_pages("mapping_fails", 0)
+
+
+def load_tests(loader, tests, pattern):
+    return unittest.TestSuite([variants(Requests, chip=["arbel"]),
+                               variants(BouncedDma, chip=["arbel"])])
 
 
 if __name__ == "__main__":
