@@ -2,6 +2,8 @@
 # A program's process takes only the engine from this archive.
 add_library(mfhca_card STATIC
   infinihost/objects.c infinihost/qp.c infinihost/queues.c infinihost/setup.c
+  connectx/cqe.c connectx/queues.c infinihost/arbel_queues.c
+  infinihost/tavor_queues.c keys.c migration.c wqe.c xrc.c
   agent.c command.c counters.c cq.c eq.c firmware.c group.c icm.c lifecycle.c
   link.c lock.c memory.c mlx.c model.c multicast.c notify.c port.c rdma.c receive.c
   region.c requester.c responder.c service.c staging.c switch.c switch_agent.c)

@@ -40,10 +40,10 @@ void counters_add_qp(struct card_traffic *sum, const struct card_qp *qp)
 static struct card_traffic port_traffic(struct card *card,
 					const struct card_port *port)
 {
-	const struct card_set *live = &card->firmware->live_qps;
+	const struct card_set *live = &card->state->live_qps;
 	struct card_traffic sum = port->past_traffic;
 
-	for (__u32 i = set_next(live, 0); i < CARD_QUEUES;
+	for (__u32 i = set_next(live, 0); i < CARD_QPS;
 	     i = set_next(live, i + 1))
 		if (qp_port(card, &card->state->qps[i]) == port)
 			counters_add_qp(&sum, &card->state->qps[i]);

@@ -4,6 +4,9 @@
 
 #define ARM_CONSUMER_BITS 32
 #define ARM_SEQUENCE_BITS 2
+/* The narrowest index that a host gives, which is ConnectX's. */
+#define INDEX_MASK 0xffffff
+#define NS_PER_US  1000ULL
 
 /* Returns true, so that the caller wakes the firmware once it has unlocked. */
 static bool fire(struct card_cq *cq)
@@ -11,7 +14,33 @@ static bool fire(struct card_cq *cq)
 	atomic_fetch_or(&cq->events, 1U << MFHCA_EVENT_COMPLETION);
 	cq->fired_sequence = cq->arm_sequence;
 	cq->arming = CARD_DISARMED;
+	cq->held = 0;
+	atomic_store_explicit(&cq->deadline, 0, memory_order_relaxed);
 	return true;
+}
+
+/* Fires for @count more entries, or starts the timer. Returns as fire(). */
+static bool announce(struct card_cq *cq, __u32 count)
+{
+	cq->held += count;
+	if (!cq->moderation_period ||
+	    (cq->moderation_count && cq->held >= cq->moderation_count))
+		return fire(cq);
+	if (cq->deadline)
+		return false;
+	cq->deadline = card_now() + cq->moderation_period * NS_PER_US;
+	return true;
+}
+
+/* The index never goes back: after a resize, the host's may lag for a while. */
+static void read_consumer(struct card *card, struct card_cq *cq)
+{
+	__u32 unread = (cq->producer -
+			host_count(card, &cq->ring, &cq->doorbell_count)) &
+		       INDEX_MASK;
+
+	if (unread < cq->producer - cq->consumer)
+		cq->consumer = cq->producer - unread;
 }
 
 static void attend(struct card *card, struct card_cq *cq)
@@ -28,9 +57,9 @@ static void *next_entry(struct card *card, struct card_cq *cq)
 	if (unlikely(!cq->live || cq->error))
 		return NULL;
 	if (cq->producer - cq->consumer >= capacity)
-		cq->consumer = card->chip->host_count(card, &cq->ring);
+		read_consumer(card, cq);
 
-	entry = ring_entry(card, &cq->ring, cq->producer);
+	entry = ring_cqe(card, &cq->ring, cq->producer + cq->skew);
 	if (unlikely(!entry || cq->producer - cq->consumer >= capacity)) {
 		cq->error = entry ? MFHCA_CQ_OVERRUN : MFHCA_CQ_ACCESS_ERROR;
 		atomic_fetch_or(&cq->events, 1U << MFHCA_EVENT_CQ_ERROR);
@@ -48,14 +77,13 @@ bool cq_push(struct card *card, const struct card_completion *completion,
 	     __u32 *retired, __u32 value)
 {
 	struct card_qp *qp = card_qp(card, completion->qp->config.number);
-	struct card_cq *cq = card_cq(card, completion->is_send ?
-						   qp->config.send_cq :
-						   qp->config.receive_cq);
+	struct card_cq *cq = completion->cq;
 	bool solicited = completion->syndrome ||
 			 (completion->message &&
 			  completion->message->request->solicited);
 	bool fired = false;
 	void *entry;
+	bool lap;
 
 	if (!lock_try(&cq->lock, card->host->id))
 		return false;
@@ -70,14 +98,15 @@ bool cq_push(struct card *card, const struct card_completion *completion,
 		return true;
 	}
 
-	card->chip->write_cqe(entry, completion);
+	lap = ring_lap(&cq->ring, cq->producer);
+	card->chip->write_cqe(card, entry, completion, lap);
 	journal_commit(&cq->journal, &cq->producer, cq->producer + 1, retired,
 		       value);
-	card->chip->publish_cqe(entry);
+	card->chip->publish_cqe(entry, lap);
 	if (solicited)
 		cq->after_solicited = cq->producer;
-	if (cq->arming == CARD_ARMED || (cq->arming && solicited))
-		fired = fire(cq);
+	if (cq->arming && (cq->arming == CARD_ARMED || solicited || cq->held))
+		fired = announce(cq, 1);
 	journal_finish(&cq->journal);
 	lock_release(&cq->lock);
 
@@ -100,7 +129,7 @@ bool cq_apply_arm(struct card *card, struct card_cq *cq)
 	if (!lock_try(&cq->lock, card->host->id))
 		return false;
 	request = atomic_exchange(&cq->arm_request, 0);
-	unread = cq->producer - (__u32)request;
+	unread = (cq->producer - (__u32)request) & INDEX_MASK;
 	sequence = (request >> ARM_CONSUMER_BITS) % (1U << ARM_SEQUENCE_BITS);
 	arming = request >> (ARM_CONSUMER_BITS + ARM_SEQUENCE_BITS);
 
@@ -109,10 +138,11 @@ bool cq_apply_arm(struct card *card, struct card_cq *cq)
 		cq->arm_sequence = sequence;
 		if (arming > cq->arming)
 			cq->arming = arming;
-		if (arming == CARD_ARMED ?
-			    unread :
-			    cq->producer - cq->after_solicited < unread)
-			fired = fire(cq);
+		if (!cq->held &&
+		    (arming == CARD_ARMED ?
+			     unread :
+			     cq->producer - cq->after_solicited < unread))
+			fired = announce(cq, unread);
 	}
 	lock_release(&cq->lock);
 
@@ -136,20 +166,75 @@ void cq_arm(struct card *card, struct card_cq *cq, enum card_arming arming,
 		attend(card, cq);
 }
 
+/*
+ * Fires an event that has been held long enough. Returns when to call again,
+ * which is zero if the CQ is busy.
+ */
+__u64 cq_run_timer(struct card *card, struct card_cq *cq)
+{
+	__u64 deadline = cq->deadline;
+
+	if (!deadline || deadline > card_now())
+		return deadline ?: CARD_NEVER;
+	if (!lock_try(&cq->lock, card->host->id))
+		return 0;
+	if (cq->live && cq->deadline == deadline)
+		fire(cq);
+	lock_release(&cq->lock);
+	return CARD_NEVER;
+}
+
+/* For a CQ that is not live, of which the engine reads nothing. */
+void cq_reset(struct card_cq *cq)
+{
+	cq->stalled_qp = 0;
+	cq->arm_request = 0;
+	cq->doorbell_count = 0;
+	cq->producer = 0;
+	cq->consumer = 0;
+	cq->skew = 0;
+	cq->after_solicited = 0;
+	cq->arming = CARD_DISARMED;
+	cq->fired_sequence = 0;
+	cq->error = 0;
+	cq->held = 0;
+	cq->deadline = 0;
+}
+
+/*
+ * The CQ is locked. The host moves the entries that it has not read to the new
+ * ring. Returns false if they would not fit.
+ */
+bool cq_switch_ring(struct card *card, struct card_cq *cq,
+		    const struct card_ring *ring)
+{
+	read_consumer(card, cq);
+	if (cq->producer - cq->consumer >= 1U << ring->log_size)
+		return false;
+	if (card->chip->leave_cq_ring)
+		card->chip->leave_cq_ring(card, cq, ring);
+	cq->ring = *ring;
+	return true;
+}
+
 /* Takes over the lock from a process that died in cq_push(). */
 void cq_recover(struct card *card, struct card_cq *cq)
 {
 	if (journal_committed(&cq->journal, cq->producer)) {
-		void *entry = ring_entry(card, &cq->ring, cq->producer - 1);
+		__u32 index = cq->producer - 1;
+		void *entry = ring_cqe(card, &cq->ring, index + cq->skew);
+		bool lap = ring_lap(&cq->ring, index);
 
-		if (entry && card->chip->cqe_unpublished(entry))
-			card->chip->publish_cqe(entry);
+		if (entry && card->chip->cqe_unpublished(entry, lap))
+			card->chip->publish_cqe(entry, lap);
 		/* It may have been solicited, and a spare event is harmless. */
 		cq->after_solicited = cq->producer;
 		if (cq->arming)
 			fire(cq);
 		journal_finish(&cq->journal);
 	}
+	if (cq->held)
+		fire(cq);
 	cq->journal.target = 0;
 	lock_release(&cq->lock);
 }

@@ -16,6 +16,13 @@
 #define CARD_MAX_PIECES 64
 
 #define CARD_MLX_HEADER_ROOM 80
+#define CARD_CQE_SIZE	     32
+
+/* But on Tavor, a key's low bits are no part of its index, and may change. */
+#define CARD_KEY_TAG_BITS 8
+
+/* A BlueFlame register has two halves of this size. */
+#define CARD_BLUEFLAME_BUFFER 256
 
 /* One process's handle on a card. */
 struct card {
@@ -42,8 +49,8 @@ struct card_switch {
 
 /* A run of bytes whose key has been checked. */
 struct card_piece {
-	/* If set, at.bus counts from the start of this region's first page. */
-	const struct card_region *paged;
+	/* If set, at.bus counts from the start of the first of these. */
+	const struct card_pages *paged;
 	struct card_span at;
 	__u32 length;
 };
@@ -55,13 +62,27 @@ struct card_buffer {
 	struct card_piece pieces[CARD_MAX_PIECES];
 };
 
+/* What a bind or a fast registration makes of a key. */
+struct card_grant {
+	__u64 address;
+	__u64 length;
+	__u8 access;
+	bool type_2;
+	bool zero_based;
+	__u32 region_key;
+	__u64 page_list; /* on the bus */
+	__u32 page_shift;
+};
+
 /* A send WQE, decoded. */
 struct card_request {
 	__u8 opcode;
 	bool signaled;
 	bool solicited;
 	__be32 immediate;
-	__u32 rkey;
+	__u32 rkey; /* or the key to invalidate, bind or register */
+	__u32 remote_srq;
+	struct card_grant grant;
 	__u64 remote_address;
 	__u64 operand;
 	__u64 compare;
@@ -80,12 +101,14 @@ struct card_request {
 struct card_message {
 	const struct card_request *request;
 	const struct card_port *source;
+	const struct card_qp *sender; /* its requester is locked; or NULL */
 	__u32 source_qpn;
 	__u32 psn;
 	__u32 packets;
 	__u16 slid;
 	__u16 pkey;
 	bool on_vl15;
+	bool may_migrate; /* the sender is not in the migrated state */
 	__u8 transport;
 	__u8 log_mtu;
 };
@@ -101,10 +124,12 @@ enum card_answer {
 struct card_reply {
 	__u8 answer;
 	__u8 detail;
+	bool may_migrate; /* as in a message */
 };
 
 struct card_completion {
 	const struct card_qp *qp;
+	struct card_cq *cq;
 	const struct card_ring *ring;
 	__u32 wqe; /* its index or counter */
 	__u32 length;
@@ -119,29 +144,43 @@ struct card_completion {
 /* How one generation lays out what the engine reads and writes. */
 struct card_chip {
 	__u16 pci_device;
+	__u8 key_shift; /* takes a key to its region's index */
+	bool invalidates; /* it knows a SEND with invalidation */
 
 	void (*doorbell)(struct card *card, __u32 uar, unsigned int offset,
 			 __u64 value);
 	/* What the host has posted to a work queue, or consumed from a CQ. */
-	__u32 (*host_count)(struct card *card, const struct card_ring *ring);
-	/* These two return a syndrome. */
-	__u8 (*read_send)(struct card *card, struct card_qp *qp, __u32 counter,
+	__u32 (*read_record)(struct card *card, const struct card_ring *ring);
+
+	/* Whether the WQE after those that are done has been posted. */
+	bool (*has_send)(struct card *card, struct card_qp *qp);
+	/* Decodes that WQE, and returns a syndrome. */
+	__u8 (*read_send)(struct card *card, struct card_qp *qp,
 			  struct card_request *request);
-	/* Stops once the buffer is long enough, as later keys are not checked.
-	 */
-	__u8 (*read_receive)(const struct card_qp *qp, const void *wqe,
-			     __u32 stride, __u32 pd, __u64 wanted,
-			     struct card_buffer *buffer);
-	/* The byte offset of the WQE that follows on an SRQ's list. */
-	__u32 (*srq_link)(const void *wqe);
-	/* Writes all but the ownership. */
-	void (*write_cqe)(void *cqe, const struct card_completion *completion);
-	void (*publish_cqe)(void *cqe);
+	/* If set, skips the WQEs for which that one's error CQE also stands. */
+	void (*skip_sends)(struct card *card, struct card_qp *qp);
+
+	/* How many WQEs follow those that are done; it may tell fewer. */
+	__u32 (*count_receives)(struct card *card, struct card_qp *qp);
+	/* The first one's scatter list, with its greatest length; or NULL. */
+	const struct mfhca_data_seg *(*find_receive)(struct card *card,
+						     const struct card_qp *qp,
+						     __u32 *segments);
+	/* The index of the WQE that follows on an SRQ's list. */
+	__u32 (*srq_link)(const struct card_ring *ring, const void *wqe);
+
+	/* Writes all but the ownership. @lap is the parity of the ring's. */
+	void (*write_cqe)(struct card *card, void *cqe,
+			  const struct card_completion *completion, bool lap);
+	void (*publish_cqe)(void *cqe, bool lap);
 	/* Whether write_cqe() has run on this entry and publish_cqe() not. */
-	bool (*cqe_unpublished)(const void *cqe);
+	bool (*cqe_unpublished)(const void *cqe, bool lap);
+	/* If set, prepares a locked CQ for carrying on in another ring. */
+	void (*leave_cq_ring)(struct card *card, struct card_cq *cq,
+			      const struct card_ring *next);
 };
 
-extern const struct card_chip card_arbel;
+extern const struct card_chip card_arbel, card_connectx, card_tavor;
 
 static inline struct card_qp *card_qp(struct card *card, __u32 number)
 {
@@ -158,6 +197,18 @@ static inline struct card_srq *card_srq(struct card *card, __u32 number)
 	return &card->state->srqs[number & card->state->srq_mask];
 }
 
+static inline struct card_region *card_region(const struct card *card,
+					      __u32 key)
+{
+	return &card->state->regions[key >> card->chip->key_shift &
+				     card->state->region_mask];
+}
+
+static inline bool is_window(const struct card_region *region)
+{
+	return region->kind >= CARD_WINDOW_1;
+}
+
 static inline __u32 qp_index(const struct card *card, const struct card_qp *qp)
 {
 	return qp - card->state->qps;
@@ -168,10 +219,24 @@ static inline enum mfhca_qp_state qp_state(const struct card_qp *qp)
 	return atomic_load_explicit(&qp->state, memory_order_acquire);
 }
 
+static inline bool qp_may_migrate(const struct card_qp *qp)
+{
+	return atomic_load_explicit(&qp->migration, memory_order_relaxed) !=
+	       CARD_PATH_MIGRATED;
+}
+
 static inline struct card_port *qp_port(const struct card *card,
 					const struct card_qp *qp)
 {
 	return &card->state->ports[qp->config.path.port - 1];
+}
+
+/* The domain of the keys that a peer sends, for the responder's holder. */
+static inline __u32 responder_pd(struct card *card, const struct card_qp *qp)
+{
+	return unlikely(qp->config.transport == MFHCA_XRC) ?
+		       card_srq(card, qp->responder.srq)->pd :
+		       qp->config.pd;
 }
 
 static inline struct card *link_card(struct card_switch *sw, unsigned int cable)
@@ -221,7 +286,19 @@ static inline bool is_atomic(__u8 opcode)
 
 static inline bool is_send(__u8 opcode)
 {
-	return opcode == MFHCA_WQE_SEND || opcode == MFHCA_WQE_SEND_IMM;
+	return opcode == MFHCA_WQE_SEND || opcode == MFHCA_WQE_SEND_IMM ||
+	       opcode == MFHCA_WQE_SEND_INVALIDATE;
+}
+
+/* These change a key on the requester's own card, and send nothing. */
+static inline bool is_local(__u8 opcode)
+{
+	return opcode >= MFHCA_WQE_BIND;
+}
+
+static inline bool is_reliable(__u8 transport)
+{
+	return transport == MFHCA_RC || transport == MFHCA_XRC;
 }
 
 /* The remote right that an operation needs; none for a SEND. */
@@ -237,12 +314,35 @@ static inline unsigned int access_needed(__u8 opcode)
 
 static inline struct card_reply reply(enum card_answer answer, __u8 detail)
 {
-	return (struct card_reply){ answer, detail };
+	return (struct card_reply){ .answer = answer, .detail = detail };
 }
 
 static inline void set_add(struct card_set *set, __u32 index)
 {
 	atomic_fetch_or(&set->words[index / 64], 1ULL << index % 64);
+}
+
+/* The first member from @index on, or CARD_QPS. */
+static inline __u32 set_next(const struct card_set *set, __u32 index)
+{
+	while (index < CARD_QPS) {
+		__u64 word = atomic_load_explicit(&set->words[index / 64],
+						  memory_order_relaxed) >>
+			     index % 64;
+
+		if (word)
+			return index + __builtin_ctzll(word);
+		index = (index | 63) + 1;
+	}
+	return CARD_QPS;
+}
+
+/* What the host has posted or consumed, by its record or else its doorbells. */
+static inline __u32 host_count(struct card *card, const struct card_ring *ring,
+			       _Atomic __u32 *doorbell_count)
+{
+	return ring->record ? card->chip->read_record(card, ring) :
+			      atomic_load(doorbell_count);
 }
 
 /* notify.c */
@@ -264,7 +364,34 @@ bool cq_push(struct card *card, const struct card_completion *completion,
 void cq_arm(struct card *card, struct card_cq *cq, enum card_arming arming,
 	    __u8 sequence, __u32 consumer);
 bool cq_apply_arm(struct card *card, struct card_cq *cq);
+__u64 cq_run_timer(struct card *card, struct card_cq *cq);
 void cq_recover(struct card *card, struct card_cq *cq);
+void cq_reset(struct card_cq *cq);
+bool cq_switch_ring(struct card *card, struct card_cq *cq,
+		    const struct card_ring *ring);
+
+/* connectx/cqe.c */
+void connectx_take_cqes(struct card *card, const struct card_ring *ring,
+			__u32 first);
+
+/* keys.c */
+bool key_revoke(struct card *card, struct card_region *region);
+struct card_reply key_execute(struct card *card, struct card_qp *qp,
+			      const struct card_request *request);
+struct card_reply key_invalidate_for_peer(struct card *card, struct card_qp *qp,
+					  const struct card_message *message);
+
+/* migration.c */
+void path_migrate(struct card *card, struct card_qp *qp);
+bool path_fail_over(struct card *card, struct card_qp *qp);
+void path_hear_peer(struct card_qp *qp);
+enum card_answer path_follow_peer(struct card *card, struct card_qp *qp,
+				  const struct card_port *port,
+				  const struct card_message *message);
+
+/* xrc.c */
+struct card_reply xrc_select(struct card *card, struct card_qp *qp, __u32 srqn);
+bool xrc_withdraw(struct card *card, struct card_srq *srq);
 
 /* receive.c */
 struct card_reply receive_deliver(struct card *card, struct card_qp *qp,
@@ -278,9 +405,11 @@ bool receive_return_srq_wqe(struct card *card, struct card_qp *qp);
 void srq_recover(struct card_srq *srq);
 
 /* requester.c */
+void requester_ring(struct card *card, struct card_qp *qp);
 bool requester_run(struct card *card, struct card_qp *qp);
 bool requester_run_locked(struct card *card, struct card_qp *qp);
 void requester_end_drain(struct card *card, struct card_qp *qp);
+void requester_reset(struct card_qp *qp);
 
 /* responder.c */
 struct card_reply responder_accept(struct card *card, struct card_port *port,
@@ -288,7 +417,7 @@ struct card_reply responder_accept(struct card *card, struct card_port *port,
 				   const struct card_message *message);
 struct card_reply responder_reject(struct card *card, struct card_qp *qp,
 				   __u8 syndrome);
-
+void responder_reset(struct card_qp *qp);
 int responder_pkey_index(const struct card *card, const struct card_qp *qp,
 			 const struct card_message *message);
 

@@ -61,6 +61,7 @@ void firmware_reset(struct card *card)
 		qp_free_staging(card, &state->qps[i]);
 
 	CLEAR(state->special_qps, ARRAY_SIZE(state->special_qps));
+	CLEAR(state->live_qps.words, ARRAY_SIZE(state->live_qps.words));
 	CLEAR(state->qps, firmware->qps_used);
 	CLEAR(state->cqs, firmware->cqs_used);
 	CLEAR(state->srqs, firmware->srqs_used);

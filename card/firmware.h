@@ -96,7 +96,6 @@ struct card_firmware {
 	__u8 routes[CARD_EVENT_TYPES]; /* EQ number + 1, or zero */
 
 	unsigned long objects;
-	struct card_set live_qps;
 	/* One more than the highest index that has ever been used. */
 	__u32 qps_used;
 	__u32 cqs_used;
@@ -115,21 +114,6 @@ struct card_firmware {
 static inline void set_remove(struct card_set *set, __u32 index)
 {
 	atomic_fetch_and(&set->words[index / 64], ~(1ULL << index % 64));
-}
-
-/* The first member from @index on, or CARD_QUEUES. */
-static inline __u32 set_next(const struct card_set *set, __u32 index)
-{
-	while (index < CARD_QUEUES) {
-		__u64 word = atomic_load_explicit(&set->words[index / 64],
-						  memory_order_relaxed) >>
-			     index % 64;
-
-		if (word)
-			return index + __builtin_ctzll(word);
-		index = (index | 63) + 1;
-	}
-	return CARD_QUEUES;
 }
 
 static inline void note_used(__u32 *used, __u32 index)
@@ -189,7 +173,9 @@ int eq_map(struct card *card, struct card_command *command);
 /* region.c */
 int region_open(struct card *card, struct card_region *region,
 		const struct card_region *fields);
-bool region_leave(struct card *card, struct card_region *region);
+int region_close(struct card *card, struct card_region *region);
+bool ring_map(struct card *card, struct card_ring *ring, __u64 mtt,
+	      unsigned int page_shift, __u32 start);
 bool ring_place(struct card *card, struct card_ring *ring, __u32 pd, __u32 key,
 		__u64 address, unsigned int access);
 bool ring_fits(const struct card *card, const struct card_ring *ring);

@@ -27,7 +27,6 @@ void qp_release(struct card_qp *qp)
 /* Without the memory the QP still works, with a system call for each SEND. */
 static void add_staging(struct card *card, struct card_qp *qp)
 {
-
 	const struct card_ring *ring =
 		qp->config.has_srq ? &card_srq(card, qp->config.srq)->ring :
 				     &qp->config.rq;
@@ -36,7 +35,7 @@ static void add_staging(struct card *card, struct card_qp *qp)
 
 	if (size < SMALLEST_STAGING)
 		size = SMALLEST_STAGING;
-	if (size > LARGEST_STAGING)
+	if (size > LARGEST_STAGING || qp->config.transport == MFHCA_XRC)
 		size = LARGEST_STAGING;
 	memory = card->host->alloc ? card->host->alloc(card->host, size) : NULL;
 	if (!memory)
@@ -60,31 +59,16 @@ void qp_free_staging(struct card *card, struct card_qp *qp)
 void qp_open(struct card *card, struct card_qp *qp)
 {
 	struct card_firmware *firmware = card->firmware;
-	struct card_requester *requester = &qp->requester;
-	struct card_responder *responder = &qp->responder;
 
-	requester->traffic = (struct card_traffic){};
-	requester->psn = 0;
-	requester->done = 0;
-	requester->finished = 0;
-	requester->awaiting_ack = false;
-	requester->retries_used = 0;
-	requester->rnr_retries_used = 0;
-	requester->busy_rounds = 0;
-	responder->traffic = (struct card_traffic){};
-	responder->psn = 0;
-	responder->done = 0;
-	responder->posted = 0;
-	responder->established = false;
-	responder->drained = false;
-	responder->syndrome = MFHCA_SYN_NONE;
+	requester_reset(qp);
+	responder_reset(qp);
 	add_staging(card, qp);
 
 	card_cq(card, qp->config.send_cq)->qps++;
 	card_cq(card, qp->config.receive_cq)->qps++;
 	if (qp->config.has_srq)
 		card_srq(card, qp->config.srq)->qps++;
-	set_add(&firmware->live_qps, qp_index(card, qp));
+	set_add(&card->state->live_qps, qp_index(card, qp));
 	note_used(&firmware->qps_used, qp_index(card, qp));
 	firmware->objects++;
 }
@@ -117,7 +101,7 @@ bool qp_close(struct card *card, struct card_qp *qp)
 	card_cq(card, qp->config.receive_cq)->qps--;
 	if (qp->config.has_srq)
 		card_srq(card, qp->config.srq)->qps--;
-	set_remove(&card->firmware->live_qps, qp_index(card, qp));
+	set_remove(&card->state->live_qps, qp_index(card, qp));
 	card->firmware->objects--;
 	return true;
 }
@@ -125,14 +109,7 @@ bool qp_close(struct card *card, struct card_qp *qp)
 /* The CQ is not live, so the engine reads none of this. */
 void cq_open(struct card *card, struct card_cq *cq)
 {
-	cq->producer = 0;
-	cq->consumer = 0;
-	cq->after_solicited = 0;
-	cq->arming = CARD_DISARMED;
-	cq->fired_sequence = 0;
-	cq->error = 0;
-	cq->arm_request = 0;
-	cq->stalled_qp = 0;
+	cq_reset(cq);
 	note_used(&card->firmware->cqs_used, cq - card->state->cqs);
 	card->firmware->objects++;
 	cq->live = true;
@@ -147,6 +124,7 @@ int cq_close(struct card *card, struct card_cq *cq)
 			       cq->number);
 	cq->live = false;
 	cq->events = 0;
+	cq->deadline = 0;
 	lock_release(&cq->lock);
 	icm_release(card, &cq->holds);
 	card->firmware->objects--;
@@ -161,11 +139,8 @@ int cq_resize(struct card *card, struct card_cq *cq,
 
 	if (!lock_claim(&cq->lock, card->host->id))
 		return CARD_AGAIN;
-	cq->consumer = card->chip->host_count(card, &cq->ring);
-	if (cq->producer - cq->consumer < 1U << ring->log_size) {
-		cq->ring = *ring;
+	if (cq_switch_ring(card, cq, ring))
 		status = MFHCA_STATUS_OK;
-	}
 	lock_release(&cq->lock);
 	return status;
 }
@@ -174,6 +149,7 @@ void srq_open(struct card *card, struct card_srq *srq)
 {
 	srq->position = 0;
 	srq->posted = 0;
+	srq->doorbell_count = 0;
 	note_used(&card->firmware->srqs_used, srq - card->state->srqs);
 	card->firmware->objects++;
 	srq->live = true;
@@ -181,7 +157,7 @@ void srq_open(struct card *card, struct card_srq *srq)
 
 int srq_close(struct card *card, struct card_srq *srq)
 {
-	if (!lock_claim(&srq->lock, card->host->id))
+	if (!xrc_withdraw(card, srq) || !lock_claim(&srq->lock, card->host->id))
 		return CARD_AGAIN;
 	if (srq->qps)
 		card_violation(card, "SRQ %#x was destroyed under a live QP",

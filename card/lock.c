@@ -17,28 +17,54 @@ static void relax(void)
 #endif
 }
 
+/* Returns false once the holder has been given all the time that it gets. */
+static bool be_patient(unsigned int *attempts)
+{
+	if (*attempts < SPINS)
+		relax();
+	else if (*attempts < SPINS + YIELDS)
+		sched_yield();
+	return (*attempts)++ < SPINS + YIELDS;
+}
+
 bool lock_contended(struct card_lock *lock, __u32 id)
 {
-	for (unsigned int attempt = 0; attempt <= SPINS + YIELDS; attempt++) {
+	unsigned int attempts = 0;
+
+	do {
 		__u32 holder = atomic_load_explicit(&lock->holder,
 						    memory_order_relaxed);
 
-		if (!holder &&
-		    atomic_compare_exchange_strong(&lock->holder, &holder, id))
-			return true;
-		if (attempt < SPINS)
-			relax();
-		else
-			sched_yield();
-	}
+		if (holder ||
+		    !atomic_compare_exchange_strong(&lock->holder, &holder, id))
+			continue;
+		if (lock->interest & LOCK_WATCHED)
+			lock->interest &= ~LOCK_WATCHED;
+		return true;
+	} while (be_patient(&attempts));
 	return false;
 }
 
 bool lock_claim(struct card_lock *lock, __u32 id)
 {
-	atomic_store(&lock->wanted, true);
+	lock->interest |= LOCK_WANTED;
 	if (!lock_contended(lock, id))
 		return false;
-	atomic_store(&lock->wanted, false);
+	lock->interest &= ~LOCK_WANTED;
+	return true;
+}
+
+bool lock_has_passed(struct card_lock *lock, bool *watching)
+{
+	unsigned int attempts = 0;
+
+	while (lock->holder && (!*watching || lock->interest & LOCK_WATCHED)) {
+		if (!*watching)
+			lock->interest |= LOCK_WATCHED;
+		*watching = true;
+		if (!be_patient(&attempts))
+			return false;
+	}
+	*watching = false;
 	return true;
 }

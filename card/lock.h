@@ -14,24 +14,35 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 
+/* Keeps a stream of doorbells from starving a firmware command. */
+#define LOCK_WANTED 1
+/* The next holder is to clear this: see lock_has_passed(). */
+#define LOCK_WATCHED 2
+
 struct card_lock {
 	_Atomic __u32 holder;
-	/* Keeps a stream of doorbells from starving a firmware command. */
-	atomic_bool wanted;
+	_Atomic __u8 interest;
 };
 
 bool lock_contended(struct card_lock *lock, __u32 id);
 /* For a firmware command, which must try again until it succeeds. */
 bool lock_claim(struct card_lock *lock, __u32 id);
+/*
+ * Whether whoever held a lock at the first call has let it go. That takes no
+ * lock, and needs no gap between holders. @watching starts out false.
+ */
+bool lock_has_passed(struct card_lock *lock, bool *watching);
 
 static inline bool lock_try(struct card_lock *lock, __u32 id)
 {
 	__u32 nobody = 0;
+	__u8 interest =
+		atomic_load_explicit(&lock->interest, memory_order_relaxed);
 
-	if (atomic_load_explicit(&lock->wanted, memory_order_relaxed))
-		return false;
-	return atomic_compare_exchange_strong(&lock->holder, &nobody, id) ||
-	       lock_contended(lock, id);
+	if (!interest &&
+	    atomic_compare_exchange_strong(&lock->holder, &nobody, id))
+		return true;
+	return !(interest & LOCK_WANTED) && lock_contended(lock, id);
 }
 
 static inline void lock_release(struct card_lock *lock)

@@ -35,61 +35,57 @@ const void *icm_at(const struct card *card, __u64 address, __u32 length)
 		       NULL;
 }
 
-static bool region_page(const struct card *card,
-			const struct card_region *region, __u64 page,
-			__u64 *bus)
-{
-	const __be64 *mtt =
-		icm_at(card, region->mtt + page * sizeof(*mtt), sizeof(*mtt));
-	__u64 entry = mtt ? mfhca_from_be64(*mtt) : 0;
-
-	*bus = entry & ~(__u64)(MFHCA_PAGE_SIZE - 1);
-	return entry & MFHCA_MTT_PRESENT;
-}
-
 static __u64 offset_in_first_page(const struct card_region *region)
 {
-	return region->start & ((1ULL << region->page_shift) - 1);
+	return region->start & ((1ULL << region->pages.shift) - 1);
 }
 
 /* Returns how many bytes follow @offset in its page, or zero on a fault. */
-static __u64 translate(const struct card *card,
-		       const struct card_region *region, __u64 offset,
-		       __u64 *bus)
+static __u64 translate(const struct card *card, const struct card_pages *pages,
+		       __u64 offset, __u64 *bus)
 {
-	__u64 page_size = 1ULL << region->page_shift;
+	__u64 page_size = 1ULL << pages->shift;
+	const __be64 *mtt = icm_at(
+		card, pages->mtt + (offset >> pages->shift) * sizeof(*mtt),
+		sizeof(*mtt));
+	__u64 entry = mtt ? mfhca_from_be64(*mtt) : 0;
 
-	if (!region_page(card, region, offset >> region->page_shift, bus))
-		return 0;
-	*bus += offset & (page_size - 1);
-	return page_size - (offset & (page_size - 1));
+	offset &= page_size - 1;
+	*bus = (entry & ~(__u64)(MFHCA_PAGE_SIZE - 1)) + offset;
+	return entry & MFHCA_MTT_PRESENT ? page_size - offset : 0;
 }
 
-void *ring_entry(const struct card *card, const struct card_ring *ring,
-		 __u32 index)
+void *ring_bytes(const struct card *card, const struct card_ring *ring,
+		 __u64 offset, __u32 length)
 {
-	const struct card_region *region = &card->state->regions[ring->region];
-	__u64 offset =
-		ring->start + ((__u64)(index & ((1U << ring->log_size) - 1))
-			       << ring->log_stride);
-	__u32 stride = 1U << ring->log_stride;
-	__u64 bus = region->bus + offset;
+	const struct card_pages *pages = &ring->pages;
+	__u64 bus;
 
-	if (unlikely(!atomic_load_explicit(&region->users,
-					   memory_order_acquire) ||
-		     region->key != ring->key ||
-		     offset + stride > region->length))
+	offset += ring->start;
+	if (ring->region != CARD_NO_REGION) {
+		const struct card_region *region =
+			&card->state->regions[ring->region];
+
+		if (unlikely(!atomic_load_explicit(&region->users,
+						   memory_order_acquire) ||
+			     region->key != ring->key ||
+			     offset + length > region->length))
+			return NULL;
+		pages = &region->pages;
+		if (!pages->contiguous)
+			offset += offset_in_first_page(region);
+	}
+	bus = pages->bus + offset;
+	if (!pages->contiguous && translate(card, pages, offset, &bus) < length)
 		return NULL;
-	if (!region->contiguous &&
-	    translate(card, region, offset_in_first_page(region) + offset,
-		      &bus) < stride)
-		return NULL;
-	return bus_reach(card, bus, stride, ring->card_writes);
+	return bus_reach(card, bus, length, ring->card_writes);
 }
 
-/* Records the user before anything else is read, as region_leave() expects. */
-static bool region_enter(struct card_region *region, __u32 user)
+/* Records the user before anything else is read, as key_revoke() expects. */
+static inline bool region_enter(struct card *card, struct card_region *region,
+				const struct card_qp *qp)
 {
+	__u32 user = REGION_ONE_USER + qp_index(card, qp);
 	__u32 users = atomic_load(&region->users);
 
 	while (unlikely(users != user && users != REGION_MANY_USERS)) {
@@ -103,37 +99,101 @@ static bool region_enter(struct card_region *region, __u32 user)
 	return true;
 }
 
+static inline bool region_covers(const struct card_region *region, __u32 pd,
+				 __u32 key, __u64 address, __u64 length)
+{
+	__u64 offset = address - region->start;
+
+	return region->key == key && region->pd == pd &&
+	       address >= region->start && offset <= region->length &&
+	       length <= region->length - offset;
+}
+
+struct card_region *region_use(struct card *card, const struct card_qp *qp,
+			       __u32 pd, __u32 key, __u64 address, __u64 length)
+{
+	struct card_region *region = card_region(card, key);
+
+	return region_enter(card, region, qp) &&
+			       region_covers(region, pd, key, address, length) ?
+		       region :
+		       NULL;
+}
+
+static inline void add_piece(struct card_buffer *buffer,
+			     const struct card_pages *paged,
+			     struct card_span at, __u32 length)
+{
+	buffer->pieces[buffer->count++] =
+		(struct card_piece){ paged, at, length };
+	buffer->length += length;
+}
+
+static inline void add_range(struct card_buffer *buffer,
+			     const struct card_region *region, __u64 address,
+			     __u32 length)
+{
+	__u64 offset = address - region->start;
+
+	if (region->pages.contiguous)
+		add_piece(buffer, NULL,
+			  bus_span(buffer->card, region->pages.bus + offset,
+				   length),
+			  length);
+	else
+		add_piece(
+			buffer, &region->pages,
+			(struct card_span){
+				.bus = offset_in_first_page(region) + offset },
+			length);
+}
+
+/* The user enters the region too, so either can be revoked alone. */
+static bool add_through_window(struct card_buffer *buffer,
+			       const struct card_qp *qp,
+			       const struct card_region *window, __u64 address,
+			       __u32 length, unsigned int access)
+{
+	const struct card_binding *binding = &window->binding;
+	const struct card_region *region;
+
+	if (!is_window(window) || (access & ~binding->access) ||
+	    (window->kind == CARD_WINDOW_2 &&
+	     binding->qpn != qp->config.number))
+		return false;
+	address += binding->address - window->start;
+	region = region_use(buffer->card, qp, window->pd, binding->key, address,
+			    length);
+	if (!region || !(region->access & MFHCA_ACCESS_BIND))
+		return false;
+	add_range(buffer, region, address, length);
+	return true;
+}
+
+static bool add_unkeyed(struct card_buffer *buffer, const struct card_qp *qp,
+			__u32 key, __u64 bus, __u32 length, unsigned int access)
+{
+	if (!qp->config.may_use_reserved_key ||
+	    key != buffer->card->state->reserved_key ||
+	    access > MFHCA_ACCESS_LOCAL_WRITE)
+		return false;
+	add_piece(buffer, NULL, bus_span(buffer->card, bus, length), length);
+	return true;
+}
+
 bool buffer_add_keyed(struct card_buffer *buffer, const struct card_qp *qp,
 		      __u32 pd, __u32 key, __u64 address, __u32 length,
 		      unsigned int access)
 {
-	struct card *card = buffer->card;
-	struct card_region *region =
-		&card->state->regions[mfhca_key_to_index(key) &
-				      card->state->region_mask];
-	struct card_piece *piece = &buffer->pieces[buffer->count];
-	__u64 offset;
+	struct card_region *region = card_region(buffer->card, key);
 
-	if (!region_enter(region, REGION_ONE_USER + qp_index(card, qp)))
-		return false;
-	offset = address - region->start;
-	if (region->key != key || region->pd != pd ||
-	    (access & ~region->access) || address < region->start ||
-	    offset > region->length || length > region->length - offset)
-		return false;
-
-	if (region->contiguous) {
-		piece->paged = NULL;
-		piece->at = bus_span(card, region->bus + offset, length);
-	} else {
-		piece->paged = region;
-		piece->at = (struct card_span){
-			.bus = offset_in_first_page(region) + offset
-		};
-	}
-	piece->length = length;
-	buffer->count++;
-	buffer->length += length;
+	if (unlikely(!region_enter(buffer->card, region, qp) ||
+		     !region_covers(region, pd, key, address, length)))
+		return add_unkeyed(buffer, qp, key, address, length, access);
+	if (unlikely(access & ~region->access))
+		return add_through_window(buffer, qp, region, address, length,
+					  access);
+	add_range(buffer, region, address, length);
 	return true;
 }
 

@@ -78,6 +78,11 @@ bool buffer_add_keyed(struct card_buffer *buffer, const struct card_qp *qp,
 		      __u32 pd, __u32 key, __u64 address, __u32 length,
 		      unsigned int access);
 
+/* Likewise finds the region or window that has a range, whatever its rights. */
+struct card_region *region_use(struct card *card, const struct card_qp *qp,
+			       __u32 pd, __u32 key, __u64 address,
+			       __u64 length);
+
 /* Cuts a copy into moves that are contiguous on both sides. */
 struct card_walk {
 	struct card_cursor {
@@ -119,7 +124,35 @@ enum card_fault buffer_copy(const struct card_buffer *to, __u32 skip,
 bool icm_translate(const struct card *card, __u64 address, __u32 length,
 		   __u64 *bus);
 const void *icm_at(const struct card *card, __u64 address, __u32 length);
-void *ring_entry(const struct card *card, const struct card_ring *ring,
-		 __u32 index);
+void *ring_bytes(const struct card *card, const struct card_ring *ring,
+		 __u64 offset, __u32 length);
+
+static inline __u64 ring_offset(const struct card_ring *ring, __u32 index)
+{
+	return (__u64)(index & ((1U << ring->log_size) - 1))
+	       << ring->log_stride;
+}
+
+static inline void *ring_entry(const struct card *card,
+			       const struct card_ring *ring, __u32 index)
+{
+	return ring_bytes(card, ring, ring_offset(ring, index),
+			  1U << ring->log_stride);
+}
+
+/* Whether @index is on an odd lap of the ring. */
+static inline bool ring_lap(const struct card_ring *ring, __u32 index)
+{
+	return index >> ring->log_size & 1;
+}
+
+/* A longer entry of a CQ is padded in front. */
+static inline void *ring_cqe(const struct card *card,
+			     const struct card_ring *ring, __u32 index)
+{
+	char *entry = ring_entry(card, ring, index);
+
+	return entry ? entry + (1U << ring->log_stride) - CARD_CQE_SIZE : NULL;
+}
 
 #endif

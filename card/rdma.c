@@ -101,9 +101,9 @@ struct card_reply rdma_serve(struct card *card, struct card_qp *qp,
 
 	/* An empty request names no memory, so its key does not matter. */
 	buffer_init(&target, card);
-	if (length &&
-	    !buffer_add_keyed(&target, qp, qp->config.pd, request->rkey,
-			      request->remote_address, length, access))
+	if (length && !buffer_add_keyed(&target, qp, responder_pd(card, qp),
+					request->rkey, request->remote_address,
+					length, access))
 		return responder_reject(card, qp, MFHCA_SYN_REMOTE_ACCESS);
 	settled = staging_settle(card, qp, false);
 	if (settled == CARD_BUSY)

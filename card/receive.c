@@ -4,40 +4,29 @@
  * lock. A WQE stays the QP's next one until its CQE is written, so a sender
  * that dies or gives up half-way costs no receive.
  */
-#include "memory.h"
+#include "wqe.h"
 
 #define SRQ_INDEX_SHIFT 16
 
-static const struct card_ring *receive_ring(struct card *card,
-					    const struct card_qp *qp)
-{
-	return qp->config.has_srq ? &card_srq(card, qp->config.srq)->ring :
-				    &qp->config.rq;
-}
+/* As long as a send WQE's header, on all chips. */
+#define SRQ_HEADER_SIZE MFHCA_WQE_UNIT
 
-static __u32 reserved_wqe(const struct card_qp *qp)
+/* Where the QP's next receive comes from, or NULL for its own ring. */
+static struct card_srq *shared_queue(struct card *card,
+				     const struct card_qp *qp)
 {
-	return qp->config.has_srq ? qp->responder.srq_wqe - 1 :
-				    qp->responder.done;
+	return qp->config.has_srq || qp->config.transport == MFHCA_XRC ?
+		       card_srq(card, qp->responder.srq) :
+		       NULL;
 }
 
 static bool own_ring_has_wqe(struct card *card, struct card_qp *qp)
 {
 	struct card_responder *responder = &qp->responder;
-	__u16 count;
 
-	if (responder->posted != responder->done)
-		return true;
-	count = card->chip->host_count(card, &qp->config.rq) - responder->done;
-	if (unlikely(count > 1U << qp->config.rq.log_size)) {
-		card_violation(
-			card,
-			"QP %#x has %u receives, more than its ring holds",
-			qp->config.number, count);
-		return false;
-	}
-	responder->posted = responder->done + count;
-	return count;
+	if (responder->posted == responder->done)
+		responder->posted += card->chip->count_receives(card, qp);
+	return responder->posted != responder->done;
 }
 
 /* Moves the SRQ's next WQE to the QP, under the SRQ's lock. */
@@ -52,12 +41,13 @@ static bool srq_take(struct card *card, struct card_srq *srq,
 	if (!srq->live)
 		return false;
 	if (srq->posted == taken || srq->limit)
-		srq->posted = card->chip->host_count(card, &srq->ring);
+		srq->posted =
+			host_count(card, &srq->ring, &srq->doorbell_count);
 	wqe = ring_entry(card, &srq->ring, index);
 	if (srq->posted == taken || !wqe)
 		return false;
 
-	next = card->chip->srq_link(wqe) >> srq->ring.log_stride;
+	next = card->chip->srq_link(&srq->ring, wqe);
 	taken++;
 	if ((__u16)(srq->posted - taken) < srq->limit) {
 		atomic_fetch_or(&srq->events, 1U << MFHCA_EVENT_SRQ_LIMIT);
@@ -84,10 +74,10 @@ void srq_recover(struct card_srq *srq)
 /* Answers CARD_ACK if the QP has a WQE for the next message. */
 struct card_reply receive_reserve(struct card *card, struct card_qp *qp)
 {
-	struct card_srq *srq = card_srq(card, qp->config.srq);
+	struct card_srq *srq = shared_queue(card, qp);
 	bool ready;
 
-	if (!qp->config.has_srq) {
+	if (!srq) {
 		ready = own_ring_has_wqe(card, qp);
 	} else if (qp->responder.srq_wqe) {
 		ready = true;
@@ -106,10 +96,14 @@ struct card_reply receive_complete(struct card *card, struct card_qp *qp,
 				   __u32 length, __u8 syndrome)
 {
 	struct card_responder *responder = &qp->responder;
+	const struct card_srq *srq = shared_queue(card, qp);
 	struct card_completion completion = {
 		.qp = qp,
-		.ring = receive_ring(card, qp),
-		.wqe = reserved_wqe(qp),
+		.cq = card_cq(card, qp->config.transport == MFHCA_XRC ?
+					    srq->cq :
+					    qp->config.receive_cq),
+		.ring = srq ? &srq->ring : &qp->config.rq,
+		.wqe = srq ? responder->srq_wqe - 1 : responder->done,
 		.length = length,
 		.opcode = message ? message->request->opcode : 0,
 		.syndrome = syndrome,
@@ -119,7 +113,7 @@ struct card_reply receive_complete(struct card *card, struct card_qp *qp,
 	};
 	bool pushed;
 
-	if (qp->config.has_srq)
+	if (srq)
 		pushed = cq_push(card, &completion, &responder->srq_wqe, 0);
 	else
 		pushed = cq_push(card, &completion, &responder->done,
@@ -146,8 +140,10 @@ static struct card_reply refuse(struct card *card, struct card_qp *qp,
 	qp->responder.syndrome = syndrome;
 	qp_fail(card, qp);
 	flush_one(card, qp);
-	return reply(CARD_NAK, syndrome == MFHCA_SYN_LOCAL_LENGTH ?
-				       MFHCA_SYN_REMOTE_INVALID :
+	if (syndrome == MFHCA_SYN_LOCAL_LENGTH)
+		return reply(CARD_NAK, MFHCA_SYN_REMOTE_INVALID);
+	return reply(CARD_NAK, syndrome == MFHCA_SYN_LOCAL_ACCESS ?
+				       MFHCA_SYN_REMOTE_ACCESS :
 				       MFHCA_SYN_REMOTE_OP);
 }
 
@@ -189,44 +185,85 @@ static struct card_reply place_grh(struct card *card, struct card_qp *qp,
 	return place(card, qp, to, 0, &from);
 }
 
-/* Takes in a SEND. */
+/*
+ * Reads the reserved WQE, and returns a syndrome. It stops once the buffer is
+ * long enough, as later keys are not checked.
+ */
+static __u8 read_scatter_list(struct card *card, const struct card_qp *qp,
+			      __u64 wanted, struct card_buffer *buffer)
+{
+	const struct card_srq *srq = shared_queue(card, qp);
+	__u32 pd = srq ? srq->pd : qp->config.pd;
+	const struct mfhca_data_seg *seg;
+	__u32 count;
+
+	seg = srq ? wqe_scatter_list(card, &srq->ring,
+				     qp->responder.srq_wqe - 1, SRQ_HEADER_SIZE,
+				     &count) :
+		    card->chip->find_receive(card, qp, &count);
+	if (unlikely(!seg))
+		return MFHCA_SYN_LOCAL_QP_OP;
+
+	for (; count && buffer->length < wanted; count--, seg++) {
+		__u32 length = read_word(&seg->length);
+		__u32 key = read_word(&seg->lkey);
+
+		if (key == MFHCA_LKEY_END)
+			break;
+		if (length &&
+		    !buffer_add_keyed(buffer, qp, pd, key,
+				      mfhca_from_be64(seg->address), length,
+				      MFHCA_ACCESS_LOCAL_WRITE))
+			return MFHCA_SYN_LOCAL_PROTECTION;
+	}
+	return buffer->length < wanted ? MFHCA_SYN_LOCAL_LENGTH :
+					 MFHCA_SYN_NONE;
+}
+
+static struct card_reply invalidate(struct card *card, struct card_qp *qp,
+				    const struct card_message *message)
+{
+	struct card_reply result = key_invalidate_for_peer(card, qp, message);
+
+	return result.answer == CARD_NAK ?
+		       refuse(card, qp, MFHCA_SYN_LOCAL_ACCESS) :
+		       result;
+}
+
+/* Takes in a SEND. Until its CQE is written, every step can be repeated. */
 struct card_reply receive_deliver(struct card *card, struct card_qp *qp,
 				  const struct card_message *message)
 {
 	const struct card_request *request = message->request;
-	const struct card_ring *ring = receive_ring(card, qp);
-	__u32 pd = qp->config.has_srq ? card_srq(card, qp->config.srq)->pd :
-					qp->config.pd;
 	__u32 skip = message->transport == MFHCA_UD ? MFHCA_GRH_SIZE : 0;
 	__u64 length = skip + request->data.length;
 	struct card_reply result = receive_reserve(card, qp);
+	struct card_responder *responder = &qp->responder;
 	struct card_buffer to;
-	const void *wqe;
 	__u8 syndrome;
 
 	if (result.answer != CARD_ACK)
 		return result;
-	wqe = ring_entry(card, ring, reserved_wqe(qp));
-	if (unlikely(!wqe))
-		return refuse(card, qp, MFHCA_SYN_LOCAL_QP_OP);
-
 	buffer_init(&to, card);
-	syndrome = card->chip->read_receive(qp, wqe, 1U << ring->log_stride, pd,
-					    length, &to);
-	if (unlikely(syndrome || to.length < length))
-		return refuse(card, qp, syndrome ?: MFHCA_SYN_LOCAL_LENGTH);
+	syndrome = read_scatter_list(card, qp, length, &to);
+	if (unlikely(syndrome))
+		return refuse(card, qp, syndrome);
 
 	if (skip && request->address->global)
 		result = place_grh(card, qp, &to, message);
 	if (result.answer == CARD_ACK)
 		result = place(card, qp, &to, skip, &request->data);
+	if (unlikely(request->opcode == MFHCA_WQE_SEND_INVALIDATE) &&
+	    result.answer == CARD_ACK)
+		result = invalidate(card, qp, message);
 	if (result.answer != CARD_ACK)
 		return result;
 	result = receive_complete(card, qp, message, length, 0);
 
 	/* The next WQE was written on another core: fetch it off the path. */
-	if (!qp->config.has_srq && qp->responder.done != qp->responder.posted)
-		__builtin_prefetch(ring_entry(card, ring, qp->responder.done));
+	if (responder->done != responder->posted)
+		__builtin_prefetch(
+			ring_entry(card, &qp->config.rq, responder->done));
 	return result;
 }
 
@@ -240,12 +277,10 @@ static bool flush_locked(struct card *card, struct card_qp *qp)
 {
 	if (qp_state(qp) != MFHCA_QP_ERROR)
 		return true;
-	if (!qp->config.has_srq) {
-		/* Read the record once: a guest may post as fast as we flush.
-		 */
-		qp->responder.posted = qp->responder.done;
-		own_ring_has_wqe(card, qp);
-		while (qp->responder.done != qp->responder.posted)
+	if (!shared_queue(card, qp)) {
+		/* A guest may post as fast as we flush. */
+		for (__u32 left = 1U << qp->config.rq.log_size;
+		     left && own_ring_has_wqe(card, qp); left--)
 			if (!flush_one(card, qp))
 				return false;
 		return true;
@@ -253,7 +288,7 @@ static bool flush_locked(struct card *card, struct card_qp *qp)
 
 	if (!receive_return_srq_wqe(card, qp))
 		return false;
-	if (!qp->responder.drained)
+	if (qp->config.has_srq && !qp->responder.drained)
 		qp_raise(card, qp, MFHCA_EVENT_LAST_WQE);
 	qp->responder.drained = true;
 	return true;

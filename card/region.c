@@ -10,15 +10,15 @@
  * Reads the MTT once. If the pages follow each other on the bus, which a
  * process's own memory always does, the engine need not read it again.
  */
-static bool scan_mtt(struct card *card, struct card_region *region)
+static bool scan_mtt(struct card *card, struct card_pages *pages)
 {
-	__u64 page_size = 1ULL << region->page_shift;
+	__u64 page_size = 1ULL << pages->shift;
 	const __be64 *entry = NULL;
-	__u64 first = 0;
 
-	region->contiguous = true;
-	for (__u64 i = 0; i < region->pages; i++, entry++) {
-		__u64 address = region->mtt + i * sizeof(*entry);
+	pages->bus = 0;
+	pages->contiguous = true;
+	for (__u64 i = 0; i < pages->count; i++, entry++) {
+		__u64 address = pages->mtt + i * sizeof(*entry);
 
 		if (!i || address % MFHCA_PAGE_SIZE == 0)
 			entry = icm_require(card, address, sizeof(*entry),
@@ -26,131 +26,146 @@ static bool scan_mtt(struct card *card, struct card_region *region)
 		if (!entry)
 			return false;
 		if (!i)
-			first = mfhca_from_be64(*entry) & ~(page_size - 1);
+			pages->bus = mfhca_from_be64(*entry) & ~(page_size - 1);
 		if (mfhca_from_be64(*entry) !=
-		    ((first + i * page_size) | MFHCA_MTT_PRESENT))
-			region->contiguous = false;
+		    ((pages->bus + i * page_size) | MFHCA_MTT_PRESENT))
+			pages->contiguous = false;
 	}
-	region->bus = first + (region->start & (page_size - 1));
 	return true;
 }
 
 /* In @fields, contiguous marks a physical region, which has no MTT. */
-int region_open(struct card *card, struct card_region *region,
-		const struct card_region *fields)
+static int find_pages(struct card *card, const struct card_region *fields,
+		      struct card_pages *pages)
 {
-	__u64 first_page = fields->start >> fields->page_shift;
 	__u64 last = fields->start + fields->length - 1;
-	__u64 pages = 0;
+	__u64 count = 0;
 
-	if (region->users != REGION_INVALID || region->leaving_users)
-		return MFHCA_STATUS_BAD_RES_STATE;
-	if (fields->length && !fields->contiguous)
-		pages = (last >> fields->page_shift) - first_page + 1;
+	if (fields->length && !pages->contiguous)
+		count = (last >> pages->shift) -
+			(fields->start >> pages->shift) + 1;
 	if ((fields->length && last < fields->start) ||
-	    pages > CARD_ICM_PAGES * MTTS_PER_PAGE ||
-	    fields->mtt % sizeof(__be64))
+	    count > CARD_ICM_PAGES * MTTS_PER_PAGE)
 		return MFHCA_STATUS_BAD_SEGMENT;
-
-	region->key = fields->key;
-	region->pd = fields->pd;
-	region->access = fields->access;
-	region->page_shift = fields->page_shift;
-	region->start = fields->start;
-	region->length = fields->length;
-	region->mtt = fields->mtt;
-	region->pages = pages;
-	if (!scan_mtt(card, region))
+	pages->count = count;
+	if (!scan_mtt(card, pages))
 		return MFHCA_STATUS_INTERNAL;
-	if (fields->contiguous)
-		region->bus = fields->start;
-
-	icm_count_holders(card, region->mtt, pages * sizeof(__be64), 1);
-	note_used(&card->firmware->regions_used, region - card->state->regions);
-	card->firmware->objects++;
-	atomic_store(&region->users, REGION_UNUSED);
+	pages->bus += fields->pages.contiguous ?
+			      fields->start :
+			      fields->start & ((1ULL << pages->shift) - 1);
 	return MFHCA_STATUS_OK;
 }
 
-static bool uses_pd(struct card *card, const struct card_qp *qp, __u32 pd)
+/* A fast region's MTT is only checked to be there, as it is filled later. */
+int region_open(struct card *card, struct card_region *region,
+		const struct card_region *fields)
 {
-	return qp->config.pd == pd ||
-	       (qp->config.has_srq && card_srq(card, qp->config.srq)->pd == pd);
+	struct card_pages pages = is_window(fields) ? (struct card_pages){} :
+						      fields->pages;
+	int status = MFHCA_STATUS_OK;
+
+	if (region->live)
+		return MFHCA_STATUS_BAD_RES_STATE;
+	if (pages.mtt % sizeof(__be64))
+		return MFHCA_STATUS_BAD_SEGMENT;
+	if (fields->kind == CARD_REGION)
+		status = find_pages(card, fields, &pages);
+	else if (!scan_mtt(card, &pages))
+		status = MFHCA_STATUS_INTERNAL;
+	if (status != MFHCA_STATUS_OK)
+		return status;
+
+	region->key = fields->key;
+	region->pd = fields->pd;
+	region->kind = fields->kind;
+	region->access = is_window(fields) ? 0 : fields->access;
+	region->remote_invalidation = fields->remote_invalidation;
+	region->had_windows = false;
+	region->start = fields->start;
+	region->length = fields->length;
+	region->pages = pages;
+
+	icm_count_holders(card, pages.mtt, pages.count * sizeof(__be64), 1);
+	note_used(&card->firmware->regions_used, region - card->state->regions);
+	card->firmware->objects++;
+	region->live = true;
+	if (region->kind == CARD_REGION)
+		atomic_store(&region->users, REGION_UNUSED);
+	return MFHCA_STATUS_OK;
 }
 
-/* Step 2n waits for QP n's send side, and step 2n + 1 for its receive side. */
-static bool wait_out(struct card *card, __u32 step)
+/* A search, as no count would survive a process that dies in a bind. */
+static bool has_windows(struct card *card, const struct card_region *region)
 {
-	struct card_qp *qp = &card->state->qps[step / 2];
-	struct card_lock *lock = step % 2 ? &qp->responder.lock :
-					    &qp->requester.lock;
-	bool landed;
-
-	if (!lock_claim(lock, card->host->id))
+	if (!region->had_windows || region->users == REGION_INVALID)
 		return false;
-	landed = step % 2 == 0 || staging_settle(card, qp, true) == CARD_ACK;
-	lock_release(lock);
-	return landed;
+	for (__u32 i = 0; i < card->firmware->regions_used; i++) {
+		const struct card_region *window = &card->state->regions[i];
+
+		if (window->users != REGION_INVALID && is_window(window) &&
+		    window->binding.key == region->key)
+			return true;
+	}
+	return false;
 }
 
-/*
- * Invalidates a region, then waits for the copies that are still using it.
- * Each runs under a lock of a QP that has signed in with region_enter(), so
- * having held those locks once is enough. Call again until it returns true.
- */
-bool region_leave(struct card *card, struct card_region *region)
+/* Takes a region or window from the engine, once no copy is using it. */
+int region_close(struct card *card, struct card_region *region)
 {
-	__u32 end = 2 * CARD_QUEUES;
+	int status = MFHCA_STATUS_OK;
 
-	if (!region->leaving_users) {
-		region->leaving_users =
-			atomic_exchange(&region->users, REGION_INVALID);
-		region->leaving_step =
-			region->leaving_users >= REGION_ONE_USER ?
-				2 * (region->leaving_users - REGION_ONE_USER) :
-				0;
-	}
-	if (region->leaving_users == REGION_UNUSED)
-		end = 0;
-	else if (region->leaving_users >= REGION_ONE_USER)
-		end = 2 * (region->leaving_users - REGION_ONE_USER + 1);
+	if (!region->live)
+		return MFHCA_STATUS_BAD_RES_STATE;
+	if (!lock_claim(&region->lock, card->host->id))
+		return CARD_AGAIN;
+	if (has_windows(card, region))
+		status = MFHCA_STATUS_REGION_BOUND;
+	else if (!key_revoke(card, region))
+		status = CARD_AGAIN;
+	else
+		region->live = false;
+	lock_release(&region->lock);
+	if (status != MFHCA_STATUS_OK)
+		return status;
 
-	while (region->leaving_step < end) {
-		__u32 index = set_next(&card->firmware->live_qps,
-				       region->leaving_step / 2);
-		const struct card_qp *qp = &card->state->qps[index];
-
-		if (index != region->leaving_step / 2) {
-			region->leaving_step = 2 * index;
-			continue;
-		}
-		if (uses_pd(card, qp, region->pd) &&
-		    !wait_out(card, region->leaving_step))
-			return false;
-		region->leaving_step++;
-	}
-
-	region->leaving_users = 0;
-	icm_count_holders(card, region->mtt, region->pages * sizeof(__be64),
-			  -1);
+	icm_count_holders(card, region->pages.mtt,
+			  region->pages.count * sizeof(__be64), -1);
 	card->firmware->objects--;
-	return true;
+	return MFHCA_STATUS_OK;
+}
+
+/* Puts a ring, whose size and stride are set, @start bytes into its own MTT. */
+bool ring_map(struct card *card, struct card_ring *ring, __u64 mtt,
+	      unsigned int page_shift, __u32 start)
+{
+	__u64 end = start + (1ULL << (ring->log_size + ring->log_stride));
+
+	ring->region = CARD_NO_REGION;
+	ring->start = start;
+	ring->pages = (struct card_pages){
+		.mtt = mtt,
+		.count = ((end - 1) >> page_shift) + 1,
+		.shift = page_shift,
+	};
+	return mtt % sizeof(__be64) == 0 &&
+	       start % (1U << ring->log_stride) == 0 &&
+	       scan_mtt(card, &ring->pages);
 }
 
 /* The ring's size and stride are set. Its end is checked at each use. */
 bool ring_place(struct card *card, struct card_ring *ring, __u32 pd, __u32 key,
 		__u64 address, unsigned int access)
 {
-	__u32 index = mfhca_key_to_index(key) & card->state->region_mask;
-	const struct card_region *region = &card->state->regions[index];
+	const struct card_region *region = card_region(card, key);
 
-	if (region->users == REGION_INVALID || region->key != key ||
-	    region->pd != pd || (access & ~region->access) ||
-	    address - region->start > ~0U ||
+	if (region->users == REGION_INVALID || region->kind != CARD_REGION ||
+	    region->key != key || region->pd != pd ||
+	    (access & ~region->access) || address - region->start > ~0U ||
 	    address % (1U << ring->log_stride) ||
-	    region->start % MFHCA_PAGE_SIZE != region->bus % MFHCA_PAGE_SIZE)
+	    region->start % MFHCA_PAGE_SIZE !=
+		    region->pages.bus % MFHCA_PAGE_SIZE)
 		return false;
-	ring->region = index;
+	ring->region = region - card->state->regions;
 	ring->key = key;
 	ring->card_writes = access & MFHCA_ACCESS_LOCAL_WRITE;
 	ring->start = address - region->start;

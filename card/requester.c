@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* Send queues: running WQEs in order, retrying them, and completing them. */
+#include <string.h>
+
 #include "memory.h"
 
 #define ACK_TIMEOUT_UNIT_NS 4096ULL
@@ -51,6 +53,8 @@ static void finish(struct card *card, struct card_qp *qp, __u8 syndrome)
 	struct card_requester *requester = &qp->requester;
 	__u32 state = qp_state(qp);
 
+	if (unlikely(syndrome) && card->chip->skip_sends)
+		card->chip->skip_sends(card, qp);
 	requester->syndrome = syndrome;
 	order_for_recovery(); /* the outcome, then the mark that it is there */
 	requester->finished = requester->done + 1;
@@ -58,7 +62,7 @@ static void finish(struct card *card, struct card_qp *qp, __u8 syndrome)
 	if (!syndrome || syndrome == MFHCA_SYN_FLUSHED)
 		return;
 	/* The other transports go on receiving, unless that has failed too. */
-	if (qp->config.transport == MFHCA_RC)
+	if (is_reliable(qp->config.transport))
 		qp_fail(card, qp);
 	else if (state != MFHCA_QP_ERROR)
 		atomic_compare_exchange_strong(&qp->state, &state,
@@ -70,6 +74,7 @@ static bool report(struct card *card, struct card_qp *qp)
 	struct card_requester *requester = &qp->requester;
 	struct card_completion completion = {
 		.qp = qp,
+		.cq = card_cq(card, qp->config.send_cq),
 		.ring = &qp->config.sq,
 		.wqe = requester->done,
 		.length = requester->length,
@@ -112,6 +117,7 @@ static struct card_reply transmit(struct card *card, struct card_qp *qp,
 	struct card_message message = {
 		.request = request,
 		.source = port,
+		.sender = qp,
 		.source_qpn = config->number,
 		.psn = qp->requester.psn,
 		.packets = request->data.length ? ((request->data.length - 1) >>
@@ -120,6 +126,7 @@ static struct card_reply transmit(struct card *card, struct card_qp *qp,
 						  1,
 		.slid = port->lid,
 		.pkey = port->pkeys[config->pkey_index],
+		.may_migrate = qp_may_migrate(qp),
 		.transport = config->transport,
 		.log_mtu = config->log_mtu,
 	};
@@ -141,10 +148,12 @@ static struct card_reply transmit(struct card *card, struct card_qp *qp,
 		count_traffic(&qp->requester.traffic, CARD_OUT, &message);
 
 	/* Without acknowledgements, only a fault in its own memory shows. */
-	if (config->transport != MFHCA_RC && result.answer != CARD_BUSY &&
+	if (!is_reliable(config->transport) && result.answer != CARD_BUSY &&
 	    !(result.answer == CARD_NAK &&
 	      result.detail == MFHCA_SYN_LOCAL_PROTECTION))
 		result = reply(CARD_ACK, 0);
+	if (unlikely(result.may_migrate))
+		path_hear_peer(qp);
 	if (result.answer == CARD_ACK)
 		qp->requester.psn = (message.psn + message.packets) &
 				    MFHCA_NUMBER_MASK;
@@ -161,27 +170,47 @@ static void await_ack(struct card *card, struct card_qp *qp)
 			     CARD_NEVER);
 }
 
+static struct card_reply execute(struct card *card, struct card_qp *qp,
+				 struct card_request *request)
+{
+	__u8 syndrome;
+
+	buffer_init(&request->data, card);
+	syndrome = card->chip->read_send(card, qp, request) ?:
+							      check(qp, request);
+	if (unlikely(syndrome))
+		return reply(CARD_NAK, syndrome);
+	if (unlikely(is_local(request->opcode)))
+		return key_execute(card, qp, request);
+	return transmit(card, qp, request);
+}
+
+/* Counts a timeout. CARD_ACK means that the WQE may be sent again. */
+static struct card_reply time_out(struct card *card, struct card_qp *qp)
+{
+	struct card_requester *requester = &qp->requester;
+
+	if (requester->retries_used < qp->config.retries)
+		requester->retries_used++;
+	else if (qp->migration != CARD_PATH_ARMED)
+		return reply(CARD_NAK, MFHCA_SYN_RETRY_EXCEEDED);
+	else if (!path_fail_over(card, qp))
+		return reply(CARD_BUSY, 0);
+	requester->awaiting_ack = false;
+	return reply(CARD_ACK, 0);
+}
+
 /* Gives the oldest WQE one try. Returns false if it has to wait for another. */
 static bool attempt(struct card *card, struct card_qp *qp)
 {
 	struct card_requester *requester = &qp->requester;
 	struct card_request request;
-	struct card_reply result;
-	__u8 syndrome;
+	struct card_reply result = unlikely(requester->awaiting_ack) ?
+					   time_out(card, qp) :
+					   reply(CARD_ACK, 0);
 
-	if (unlikely(requester->awaiting_ack)) {
-		requester->awaiting_ack = false;
-		if (requester->retries_used++ >= qp->config.retries) {
-			finish(card, qp, MFHCA_SYN_RETRY_EXCEEDED);
-			return true;
-		}
-	}
-
-	buffer_init(&request.data, card);
-	syndrome = card->chip->read_send(card, qp, requester->done, &request) ?:
-			   check(qp, &request);
-	result = syndrome ? reply(CARD_NAK, syndrome) :
-			    transmit(card, qp, &request);
+	if (result.answer == CARD_ACK)
+		result = execute(card, qp, &request);
 
 	switch (result.answer) {
 	case CARD_ACK:
@@ -215,20 +244,6 @@ static bool attempt(struct card *card, struct card_qp *qp)
 		wait_for_lock(card, qp);
 		return false;
 	}
-}
-
-static __u16 wqes_waiting(struct card *card, struct card_qp *qp)
-{
-	__u16 count = card->chip->host_count(card, &qp->config.sq) -
-		      qp->requester.done;
-
-	if (unlikely(count > 1U << qp->config.sq.log_size)) {
-		card_violation(card,
-			       "QP %#x has %u sends, more than its ring holds",
-			       qp->config.number, count);
-		return 0;
-	}
-	return count;
 }
 
 /* Returns false if the oldest WQE's timer is still running. */
@@ -272,14 +287,13 @@ static bool turn_is_over(struct card *card, struct card_qp *qp)
 bool requester_run_locked(struct card *card, struct card_qp *qp)
 {
 	struct card_requester *requester = &qp->requester;
-	__u32 end;
 
 	if (qp_state(qp) == MFHCA_QP_RESET || !timer_allows(qp))
 		return false;
-	/* WQEs that are posted later bring their own doorbell. */
-	end = requester->done + wqes_waiting(card, qp);
 
-	while (requester->done != end) {
+	/* WQEs that are posted meanwhile bring their own doorbell. */
+	for (__u32 left = 1U << qp->config.sq.log_size;
+	     left && card->chip->has_send(card, qp); left--) {
 		enum mfhca_qp_state state = qp_state(qp);
 
 		if (requester->finished != requester->done + 1) {
@@ -310,6 +324,22 @@ bool requester_run(struct card *card, struct card_qp *qp)
 	requester_run_locked(card, qp);
 	lock_release(&qp->requester.lock);
 	return true;
+}
+
+void requester_ring(struct card *card, struct card_qp *qp)
+{
+	if (!requester_run(card, qp))
+		qp_attend(card, qp);
+}
+
+/* For the holder of both locks, as the QP leaves the reset state. */
+void requester_reset(struct card_qp *qp)
+{
+	size_t kept = sizeof(qp->requester.lock);
+
+	memset((char *)&qp->requester + kept, 0, sizeof(qp->requester) - kept);
+	qp->migration = CARD_PATH_MIGRATED;
+	qp->path_moved = false;
 }
 
 /* A thread that polls for the completion runs the retry more cheaply. */

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* The checks that a message passes on its way into a QP. */
+#include <string.h>
+
 #include "engine.h"
 
 #define PKEY_FULL_MEMBER 0x8000
@@ -43,18 +45,24 @@ static struct card_reply accept_connected(struct card *card, struct card_qp *qp,
 {
 	struct card_responder *responder = &qp->responder;
 	__u32 next_psn = (message->psn + message->packets) & MFHCA_NUMBER_MASK;
-	struct card_reply result;
-
-	if (qp->config.path.dlid != message->slid)
-		return reply(CARD_SILENCE, 0);
 	/*
 	 * UC takes up any PSN at the start of a message. On RC, the answer to a
 	 * stray one names a PSN that the requester never sent, and is ignored.
 	 */
-	if (message->transport == MFHCA_RC && message->psn != responder->psn)
-		return next_psn == responder->psn ?
-			       rdma_repeat(card, qp, message) :
-			       reply(CARD_SILENCE, 0);
+	bool repeats = is_reliable(message->transport) &&
+		       message->psn != responder->psn;
+	struct card_reply result;
+
+	if (qp->config.path.dlid != message->slid ||
+	    (repeats && next_psn != responder->psn))
+		return reply(CARD_SILENCE, 0);
+	if (unlikely(message->transport == MFHCA_XRC)) {
+		result = xrc_select(card, qp, message->request->remote_srq);
+		if (result.answer != CARD_ACK)
+			return result;
+	}
+	if (repeats)
+		return rdma_repeat(card, qp, message);
 
 	if (unlikely(!responder->established)) {
 		responder->established = true;
@@ -62,7 +70,9 @@ static struct card_reply accept_connected(struct card *card, struct card_qp *qp,
 			qp_raise(card, qp, MFHCA_EVENT_COMM_ESTABLISHED);
 	}
 
-	if (!fits_mtu(qp, message))
+	if (!fits_mtu(qp, message) ||
+	    unlikely(message->request->opcode == MFHCA_WQE_SEND_INVALIDATE &&
+		     !card->chip->invalidates))
 		result = responder_reject(card, qp, MFHCA_SYN_REMOTE_INVALID);
 	else if (is_send(message->request->opcode))
 		result = receive_deliver(card, qp, message);
@@ -99,6 +109,8 @@ static struct card_reply accept_datagram(struct card *card, struct card_qp *qp,
 	__u32 qkey = qp->config.transport == MFHCA_MLX ? MFHCA_QP1_QKEY :
 							 qp->config.qkey;
 
+	if (unlikely(message->request->data.length > 1U << qp->config.log_mtu))
+		return reply(CARD_SILENCE, 0);
 	if (message->on_vl15 || message->request->qkey == qkey)
 		return receive_deliver(card, qp, message);
 	atomic_fetch_add(&qp_port(card, qp)->qkey_violations, 1);
@@ -116,9 +128,14 @@ static struct card_reply accept_locked(struct card *card,
 	struct card_reply result;
 
 	if (!is_listening(qp) || config->number != qpn ||
-	    config->transport !=
-		    (is_special ? MFHCA_MLX : message->transport) ||
-	    port != qp_port(card, qp))
+	    config->transport != (is_special ? MFHCA_MLX : message->transport))
+		return reply(CARD_SILENCE, 0);
+	if (unlikely(qp_may_migrate(qp)) && message->transport != MFHCA_UD) {
+		result.answer = path_follow_peer(card, qp, port, message);
+		if (result.answer != CARD_ACK)
+			return reply(result.answer, 0);
+	}
+	if (port != qp_port(card, qp))
 		return reply(CARD_SILENCE, 0);
 	if (responder_pkey_index(card, qp, message) < 0) {
 		atomic_fetch_add(&port->pkey_violations, 1);
@@ -132,6 +149,8 @@ static struct card_reply accept_locked(struct card *card,
 	if (result.answer == CARD_BUSY)
 		return result;
 	count_traffic(&qp->responder.traffic, CARD_IN, message);
+	result.may_migrate = qp_may_migrate(qp) &&
+			     result.answer != CARD_SILENCE;
 	return message->transport == MFHCA_UD || answer_arrives(qp, message) ?
 		       result :
 		       reply(CARD_SILENCE, 0);
@@ -163,13 +182,13 @@ struct card_reply responder_accept(struct card *card, struct card_port *port,
 }
 
 /*
- * Refuses a request that no receive WQE can take the blame for. That ends an
- * RC connection, with an event; UC just drops the message.
+ * Refuses a request that no receive WQE can take the blame for. That ends a
+ * reliable connection, with an event; UC just drops the message.
  */
 struct card_reply responder_reject(struct card *card, struct card_qp *qp,
 				   __u8 syndrome)
 {
-	if (qp->config.transport != MFHCA_RC)
+	if (!is_reliable(qp->config.transport))
 		return reply(CARD_SILENCE, 0);
 
 	if (syndrome == MFHCA_SYN_REMOTE_ACCESS)
@@ -181,4 +200,14 @@ struct card_reply responder_reject(struct card *card, struct card_qp *qp,
 		atomic_fetch_or(&qp->events, 1U << MFHCA_EVENT_QP_FATAL);
 	qp_fail(card, qp);
 	return reply(CARD_NAK, syndrome);
+}
+
+/* For the holder of both locks, as the QP leaves the reset state. */
+void responder_reset(struct card_qp *qp)
+{
+	size_t kept = sizeof(qp->responder.lock);
+
+	memset((char *)&qp->responder + kept, 0, sizeof(qp->responder) - kept);
+	qp->responder.srq = qp->config.srq;
+	qp->responder.landed = qp->landed;
 }

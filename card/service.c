@@ -52,11 +52,12 @@ static __u64 serve_cq(struct card *card, __u32 index, bool fresh)
 {
 	struct card_cq *cq = &card->state->cqs[index];
 	bool done = cq_apply_arm(card, cq);
+	__u64 due = cq_run_timer(card, cq);
 
 	pthread_mutex_lock(&card->firmware->mutex);
 	done &= eq_send_cq_events(card, cq);
 	pthread_mutex_unlock(&card->firmware->mutex);
-	return done ? CARD_NEVER : card_now() + RETRY_NS;
+	return done && due ? due : card_now() + RETRY_NS;
 }
 
 static __u64 serve_srq(struct card *card, __u32 index, bool fresh)
@@ -143,7 +144,7 @@ static void recover(struct card *card, __u32 id)
 	for (__u32 i = 0; i < firmware->cqs_used; i++) {
 		if (lock_held_by(&state->cqs[i].lock, id))
 			cq_recover(card, &state->cqs[i]);
-		if (state->cqs[i].events)
+		if (state->cqs[i].events || state->cqs[i].deadline)
 			set_add(&state->noisy_cqs, i);
 	}
 	for (__u32 i = 0; i < firmware->srqs_used; i++) {
@@ -154,6 +155,8 @@ static void recover(struct card *card, __u32 id)
 	}
 	for (__u32 i = 0; i < CARD_ATOMIC_LOCKS; i++)
 		recover_lock(&state->atomic_locks[i], id);
+	for (__u32 i = 0; i < firmware->regions_used; i++)
+		recover_lock(&state->regions[i].lock, id);
 
 	for (__u32 i = 0; i < firmware->qps_used; i++) {
 		struct card_qp *qp = &state->qps[i];

@@ -129,6 +129,10 @@ static enum card_answer land(struct card *card, struct card_qp *qp,
 
 		if (!record->padding)
 			batch_add(&batch, &move);
+		/* With XRC, the next record may be for a process that lives. */
+		if (unlikely(qp->config.transport == MFHCA_XRC) &&
+		    batch_finish(&batch) == CARD_MEMORY_GONE)
+			batch.fault = CARD_NO_FAULT;
 		position += record_size(record->length);
 	}
 	failed = batch_finish(&batch) && batch.fault != CARD_MEMORY_GONE;

@@ -19,10 +19,12 @@
 #include "card.h"
 #include "lock.h"
 
-#define CARD_LOG_QUEUES	    16 /* of each kind: QPs, CQs and SRQs */
+#define CARD_LOG_QPS	    18 /* what Linux's driver lays out for ConnectX */
+#define CARD_QPS	    (1U << CARD_LOG_QPS)
+#define CARD_LOG_QUEUES	    16 /* of each other kind: CQs and SRQs */
 #define CARD_QUEUES	    (1U << CARD_LOG_QUEUES)
 #define CARD_LOG_REGIONS    19
-#define CARD_ICM_PAGES	    (1U << 20)
+#define CARD_ICM_PAGES	    (1U << 21)
 #define CARD_ATOMIC_LOCKS   (MFHCA_PAGE_SIZE / sizeof(__u64))
 #define CARD_PORTS	    2
 #define CARD_CABLES	    (CARD_MAX_CARDS * CARD_PORTS)
@@ -39,7 +41,7 @@
 
 /* A set of QPs, CQs or SRQs, by table index. */
 struct card_set {
-	_Atomic __u64 words[CARD_QUEUES / 64];
+	_Atomic __u64 words[CARD_QPS / 64];
 };
 
 /*
@@ -53,33 +55,72 @@ enum {
 	REGION_ONE_USER,
 };
 
+/* Work requests change all but the first. They start out invalid. */
+enum card_region_kind {
+	CARD_REGION,
+	CARD_FAST_REGION,
+	CARD_WINDOW_1,
+	CARD_WINDOW_2,
+};
+
+/* Where the bytes of a region or a ring are on the bus. */
+struct card_pages {
+	__u64 bus; /* of the first byte, if contiguous */
+	__u64 mtt; /* in ICM */
+	__u32 count; /* entries of the MTT; zero for a physical region */
+	__u8 shift;
+	bool contiguous;
+};
+
+/* What a window is bound to. */
+struct card_binding {
+	__u64 address; /* in the region */
+	__u32 key; /* the region's */
+	__u32 qpn; /* for type 2 */
+	__u8 access;
+};
+
+/*
+ * What a key names. It changes only while it is invalid and has been left: see
+ * key_revoke().
+ */
 struct card_region {
 	_Atomic __u32 users;
 	__u32 key;
 	__u32 pd;
-	__u8 access;
-	__u8 page_shift;
-	bool contiguous;
+	__u8 access; /* none for a window, which keeps it off the fast path */
+	__u8 kind;
+	atomic_bool live; /* the card owns the entry, valid or not */
+	atomic_bool had_windows;
 	__u64 start;
 	__u64 length;
-	__u64 bus; /* of the first byte, if contiguous */
-	__u64 mtt; /* in ICM */
-	__u32 pages; /* zero for a physical region */
-	/* How far a deregistration that had to wait has come. */
+	struct card_pages pages;
+
+	struct card_lock lock OWN_LINE; /* for whoever revokes or changes it */
+	/* How far a revocation that had to wait has come. */
 	__u32 leaving_users;
 	__u32 leaving_step;
-} OWN_LINE;
+	bool watching; /* that step's lock */
+	bool remote_invalidation;
+	struct card_binding binding;
+};
 
-/* A ring inside a region, and the record in which the host counts for it. */
+/* In place of a ring's region: it has an MTT of its own. */
+#define CARD_NO_REGION (~0U)
+/* The log_size of a ring whose WQEs are chained, and whose size is unknown. */
+#define CARD_LOG_CHAIN 16
+
+/* A ring, and the record in which the host counts for it, if there is one. */
 struct card_ring {
 	__u32 region;
 	__u32 key;
-	__u32 start; /* bytes into the region */
+	__u32 start; /* bytes into the region, or into its first page */
 	__u8 log_size;
 	__u8 log_stride;
 	bool card_writes;
 	__u32 record_tag;
-	__u64 record; /* on the bus */
+	__u64 record; /* on the bus, or zero */
+	struct card_pages pages;
 };
 
 /* The ICM pages that an object needs: its contexts and its records. */
@@ -100,18 +141,28 @@ struct card_address {
 	__u8 dgid[CARD_GID_SIZE];
 };
 
-/* Changes only while the firmware holds all of the QP's locks. */
+struct card_alternate_path {
+	struct card_address path;
+	__u8 pkey_index;
+	__u8 ack_timeout;
+};
+
+/* Changes only under both of the QP's locks: by a command, or a migration. */
 struct card_qp_config {
 	__u32 number;
 	__u32 remote_qpn;
 	__u32 pd;
 	__u32 uar;
+	__u32 xrcd;
 	__u32 qkey;
 	__u32 send_cq;
 	__u32 receive_cq;
 	__u32 srq;
-	bool has_srq;
+	bool has_srq; /* never with XRC, where each request names one */
 	bool signal_all;
+	bool may_use_reserved_key;
+	bool may_register;
+	bool prefetches; /* so the host must stamp free WQEs */
 	__u8 transport;
 	__u8 log_mtu;
 	__u8 log_max_message;
@@ -125,6 +176,13 @@ struct card_qp_config {
 	struct card_address path;
 	struct card_ring sq;
 	struct card_ring rq;
+	struct card_alternate_path alternate;
+};
+
+enum card_migration {
+	CARD_PATH_MIGRATED,
+	CARD_PATH_REARMING,
+	CARD_PATH_ARMED,
 };
 
 enum {
@@ -140,10 +198,13 @@ struct card_traffic {
 
 struct card_requester {
 	struct card_lock lock;
-	__u32 done; /* WQEs retired */
-	__u32 psn;
 	/* The oldest WQE waits until then; zero if it does not wait. */
 	_Atomic __u64 deadline;
+	_Atomic __u64 doorbells; /* what the chip must remember of them */
+	__u64 wqe; /* the link that led to the oldest one, in a chained ring */
+	__u32 done; /* WQEs retired */
+	__u32 posted; /* as last read from its record */
+	__u32 psn;
 	bool awaiting_ack;
 	__u8 retries_used;
 	__u8 rnr_retries_used;
@@ -161,6 +222,7 @@ struct card_responder {
 	struct card_lock lock;
 	__u32 done; /* receives retired from the QP's own ring */
 	__u32 posted; /* as last read from its record */
+	__u32 srq; /* the QP's own, or the one that XRC last named */
 	__u32 srq_wqe; /* index + 1 of one taken from the SRQ, or zero */
 	__u32 psn;
 	__u32 landed; /* as last read */
@@ -169,10 +231,15 @@ struct card_responder {
 	__u8 syndrome; /* of the reserved WQE, if it has failed */
 	__u64 atomic_result; /* for a repeated request */
 	struct card_traffic traffic;
+	_Atomic __u64 doorbells; /* these two as the requester's */
+	__u64 wqe;
 };
 
 struct card_qp {
 	_Atomic __u32 state;
+	_Atomic __u8 migration; /* enum card_migration */
+	/* The alternate path is now the primary, which ICM does not yet say. */
+	bool path_moved;
 	__u32 staging_size;
 	__u64 staging; /* on the bus */
 	struct card_qp_config config;
@@ -196,6 +263,7 @@ enum card_arming {
 
 struct card_cq {
 	atomic_bool live;
+	bool timestamps;
 	__u8 eq;
 	__u32 number;
 	__u32 uar;
@@ -208,24 +276,37 @@ struct card_cq {
 	_Atomic __u32 events;
 	/* An arm doorbell that has not had the lock yet, or zero. */
 	_Atomic __u64 arm_request;
+	_Atomic __u32
+		doorbell_count; /* entries consumed, if it has no record */
 	struct card_ring ring OWN_LINE;
 
 	struct card_lock lock OWN_LINE;
 	struct card_journal journal;
 	__u32 producer;
 	__u32 consumer; /* as last read from its record */
+	__u32 skew; /* added to an index to give its slot */
 	__u32 after_solicited; /* the producer index after the last one */
 	__u8 arming;
 	__u8 arm_sequence;
 	__u8 fired_sequence;
 	__u8 error; /* the syndrome that broke the CQ */
+	/* An event waits for so many entries, or else so many microseconds. */
+	__u16 moderation_count;
+	__u16 moderation_period;
+	__u32 held; /* entries that the event which waits is for */
+	_Atomic __u64 deadline; /* of that event, or zero */
 };
 
 struct card_srq {
 	atomic_bool live;
 	__u32 number;
 	__u32 pd;
-	__u32 qps; /* live ones that receive from it */
+	__u32 uar;
+	bool leaving_xrc;
+	atomic_bool takes_xrc; /* set last, after the next two */
+	__u32 xrcd;
+	__u32 cq;
+	__u32 qps; /* live ones that receive from it, but for XRC */
 	_Atomic __u32 events;
 	struct card_ring ring;
 	struct card_holds holds;
@@ -236,6 +317,7 @@ struct card_srq {
 	__u32 position;
 	__u16 posted; /* as last read from its record */
 	__u16 limit;
+	_Atomic __u32 doorbell_count; /* WQEs posted, if it has no record */
 };
 
 /* A port of a card or of the switch. */
@@ -261,6 +343,8 @@ struct card_state {
 	__u32 cq_mask;
 	__u32 srq_mask;
 	__u32 region_mask;
+	__u32 reserved_key; /* for bus addresses; no region may have it */
+	__u32 blueflame_start; /* the first such page among the UARs */
 	bool check_av_port;
 	__u32 special_qps[2]; /* port 1's QP0 and QP1, or zero */
 	__u32 group_count;
@@ -271,13 +355,15 @@ struct card_state {
 
 	struct card_port ports[CARD_PORTS] OWN_LINE;
 
+	struct card_set live_qps OWN_LINE;
+
 	/* Objects that have something for the firmware's process to do. */
 	struct card_set noisy_qps OWN_LINE;
 	struct card_set noisy_cqs;
 	struct card_set noisy_srqs;
 
 	struct card_lock atomic_locks[CARD_ATOMIC_LOCKS];
-	struct card_qp qps[CARD_QUEUES];
+	struct card_qp qps[CARD_QPS];
 	struct card_cq cqs[CARD_QUEUES];
 	struct card_srq srqs[CARD_QUEUES];
 	struct card_region regions[1U << CARD_LOG_REGIONS];

@@ -50,12 +50,12 @@ int arbel_sw2hw_mpt(struct card *card, struct card_command *command)
 		.key = mfhca_index_to_key(MFHCA_GET(mpt, MFHCA_MPT_INDEX)),
 		.pd = MFHCA_GET(mpt, MFHCA_MPT_PD),
 		.access = MFHCA_GET(mpt, MFHCA_MPT_ACCESS),
-		.page_shift =
+		.pages.shift =
 			MFHCA_GET(mpt, IH_MPT_LOG_PAGES) + MFHCA_PAGE_SHIFT,
-		.contiguous = MFHCA_GET(mpt, MFHCA_MPT_PHYSICAL),
+		.pages.contiguous = MFHCA_GET(mpt, MFHCA_MPT_PHYSICAL),
 		.start = MFHCA_GET64(mpt, MFHCA_MPT_START),
 		.length = MFHCA_GET64(mpt, MFHCA_MPT_LENGTH),
-		.mtt = MFHCA_GET64(mpt, MFHCA_MPT_MTT_ADDRESS),
+		.pages.mtt = MFHCA_GET64(mpt, MFHCA_MPT_MTT_ADDRESS),
 	};
 	struct mfhca_mpt *stored;
 	int status;
@@ -82,16 +82,14 @@ int arbel_sw2hw_mpt(struct card *card, struct card_command *command)
 int arbel_hw2sw_mpt(struct card *card, struct card_command *command)
 {
 	__u32 index = command->in_modifier;
-	struct card_region *region;
 	struct mfhca_mpt *stored;
+	int status;
 
 	if (index > card->state->region_mask)
 		return MFHCA_STATUS_BAD_INDEX;
-	region = &card->state->regions[index];
-	if (region->users == REGION_INVALID && !region->leaving_users)
-		return MFHCA_STATUS_BAD_RES_STATE;
-	if (!region_leave(card, region))
-		return CARD_AGAIN;
+	status = region_close(card, &card->state->regions[index]);
+	if (status != MFHCA_STATUS_OK)
+		return status;
 
 	icm_count_holders(card, mpt_address(card, index), sizeof(*stored), -1);
 	stored = icm_require(card, mpt_address(card, index), sizeof(*stored),

@@ -60,6 +60,7 @@ enum mfhca_access {
 	MFHCA_ACCESS_REMOTE_READ = 1 << 2,
 	MFHCA_ACCESS_REMOTE_WRITE = 1 << 3,
 	MFHCA_ACCESS_ATOMIC = 1 << 4,
+	MFHCA_ACCESS_BIND = 1 << 5, /* ConnectX: windows may be bound to it */
 };
 
 #endif

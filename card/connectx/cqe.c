@@ -1,0 +1,124 @@
+// SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+/* ConnectX's CQEs, whose owner bit is the parity of the ring's lap. */
+#include "queues.h"
+
+static __u8 owner(bool lap)
+{
+	return lap ? CX_CQE_OWNER : 0;
+}
+
+static void describe_receive(struct cx_cqe *cqe,
+			     const struct card_completion *completion)
+{
+	const struct card_message *message = completion->message;
+	const struct card_request *request = message->request;
+	bool has_grh = message->transport == MFHCA_UD &&
+		       request->address->global;
+
+	cqe->source =
+		mfhca_to_be32(message->source_qpn | (has_grh ? CX_CQE_GRH : 0));
+	cqe->sl = mfhca_to_be16(mfhca_pack(CX_CQE_SL, request->address->sl));
+	cqe->source_lid = mfhca_to_be16(message->slid);
+	cqe->immediate = request->immediate;
+
+	switch (request->opcode) {
+	case MFHCA_WQE_SEND:
+		cqe->kind = CX_CQE_RECEIVED_SEND;
+		cqe->immediate = mfhca_to_be32(completion->pkey_index);
+		break;
+	case MFHCA_WQE_SEND_IMM:
+		cqe->kind = CX_CQE_RECEIVED_SEND_IMM;
+		break;
+	case MFHCA_WQE_SEND_INVALIDATE:
+		cqe->kind = CX_CQE_RECEIVED_SEND_INVALIDATE;
+		break;
+	default:
+		cqe->kind = CX_CQE_RECEIVED_WRITE_IMM;
+	}
+}
+
+static void add_timestamp(struct card *card, struct cx_cqe *cqe)
+{
+	__u64 now = card_clock(card);
+
+	cqe->time_high = mfhca_to_be32(now >> 16);
+	cqe->time_low[0] = now >> 8;
+	cqe->time_low[1] = now;
+}
+
+void connectx_write_cqe(struct card *card, void *entry,
+			const struct card_completion *completion, bool lap)
+{
+	const struct card_qp *qp = completion->qp;
+	struct cx_cqe cqe = {
+		.qpn = mfhca_to_be32(qp->config.number),
+		.length = mfhca_to_be32(completion->length),
+		.wqe = mfhca_to_be16(completion->wqe),
+		.syndrome = completion->syndrome,
+	};
+
+	if (unlikely(completion->syndrome))
+		cqe.kind = CX_CQE_ERROR;
+	else if (completion->is_send)
+		cqe.kind = completion->opcode;
+	else
+		describe_receive(&cqe, completion);
+
+	if (completion->is_send)
+		cqe.kind |= CX_CQE_SEND;
+	else if (unlikely(qp->config.transport == MFHCA_XRC))
+		cqe.source = mfhca_to_be32(qp->responder.srq);
+	if (unlikely(completion->cq->timestamps))
+		add_timestamp(card, &cqe);
+	cqe.kind |= owner(!lap);
+	*(struct cx_cqe *)entry = cqe;
+}
+
+void connectx_publish_cqe(void *entry, bool lap)
+{
+	struct cx_cqe *cqe = entry;
+
+	/* The data and the entry before the owner, which hosts test first. */
+	__atomic_store_n(&cqe->kind, (cqe->kind & ~CX_CQE_OWNER) | owner(lap),
+			 __ATOMIC_RELEASE);
+}
+
+bool connectx_cqe_unpublished(const void *entry, bool lap)
+{
+	const struct cx_cqe *cqe = entry;
+
+	return (cqe->kind & CX_CQE_OWNER) != owner(lap);
+}
+
+/* Makes a ring look empty for one lap, from the index @first. */
+void connectx_take_cqes(struct card *card, const struct card_ring *ring,
+			__u32 first)
+{
+	for (__u32 i = first; i - first < 1U << ring->log_size; i++) {
+		struct cx_cqe *cqe = ring_cqe(card, ring, i);
+
+		if (cqe)
+			cqe->kind = owner(!ring_lap(ring, i));
+	}
+}
+
+/*
+ * The old ring ends with a marker, in the slot that is always spare. The host
+ * drops it by moving each unread entry up by one index.
+ */
+void connectx_leave_cq_ring(struct card *card, struct card_cq *cq,
+			    const struct card_ring *next)
+{
+	struct cx_cqe *marker = ring_cqe(card, &cq->ring, cq->producer);
+	bool lap = ring_lap(&cq->ring, cq->producer);
+
+	cq->producer++;
+	cq->consumer++;
+	cq->after_solicited++;
+	connectx_take_cqes(card, next, cq->producer);
+	if (!marker)
+		return;
+	*marker = (struct cx_cqe){ .kind = CX_CQE_RESIZE | CX_CQE_SEND |
+					   owner(!lap) };
+	connectx_publish_cqe(marker, lap);
+}

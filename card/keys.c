@@ -1,0 +1,282 @@
+// SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+/*
+ * Revoking keys, and the work requests that change them: binding a window, fast
+ * registration, and invalidation.
+ *
+ * A change revokes the key, rewrites the entry and makes it valid again, under
+ * the entry's lock. If it meets a copy in flight it stops there, and is run
+ * again later. If its process dies, the key is left revoked.
+ */
+#include <mfhca/hw/cmd.h>
+
+#include "memory.h"
+
+#define REMOTE_CHANGES (MFHCA_ACCESS_REMOTE_WRITE | MFHCA_ACCESS_ATOMIC)
+#define REMOTE_ACCESS  (MFHCA_ACCESS_REMOTE_READ | REMOTE_CHANGES)
+
+#define LARGEST_PAGE_SHIFT 31
+
+/* The QPs whose locks the caller holds, and under which it is not copying. */
+struct caller {
+	const struct card_qp *requester;
+	const struct card_qp *responder;
+};
+
+static bool uses_pd(struct card *card, const struct card_qp *qp, __u32 pd)
+{
+	return qp->config.pd == pd || qp->config.transport == MFHCA_XRC ||
+	       (qp->config.has_srq && card_srq(card, qp->config.srq)->pd == pd);
+}
+
+/* Step 2n waits for QP n's send side, and step 2n + 1 for its receive side. */
+static bool wait_out(struct card *card, struct card_region *region,
+		     struct caller caller)
+{
+	struct card_qp *qp = &card->state->qps[region->leaving_step / 2];
+
+	if (!uses_pd(card, qp, region->pd))
+		return true;
+	/* Only peers go through a window, and their data is never staged. */
+	if (region->leaving_step % 2 == 0)
+		return is_window(region) || qp == caller.requester ||
+		       lock_has_passed(&qp->requester.lock, &region->watching);
+	return (qp == caller.responder ||
+		lock_has_passed(&qp->responder.lock, &region->watching)) &&
+	       (is_window(region) || card_land(card, qp->config.number));
+}
+
+static void start_leaving(struct card_region *region)
+{
+	__u32 users;
+
+	/* Should this process die, the next one waits for everybody. */
+	region->leaving_step = 0;
+	region->leaving_users = REGION_MANY_USERS;
+	users = atomic_exchange(&region->users, REGION_INVALID);
+	region->leaving_users = users;
+	if (users >= REGION_ONE_USER)
+		region->leaving_step = 2 * (users - REGION_ONE_USER);
+}
+
+/*
+ * Each copy runs under a lock of a QP that has signed in with region_enter(),
+ * so it is enough that those locks have changed hands since.
+ */
+static bool revoke(struct card *card, struct card_region *region,
+		   struct caller caller)
+{
+	__u32 end = 0;
+
+	if (region->users != REGION_INVALID)
+		start_leaving(region);
+	if (region->leaving_users == REGION_MANY_USERS)
+		end = 2 * CARD_QPS;
+	else if (region->leaving_users >= REGION_ONE_USER)
+		end = 2 * (region->leaving_users - REGION_ONE_USER + 1);
+
+	while (region->leaving_step < end) {
+		__u32 index = set_next(&card->state->live_qps,
+				       region->leaving_step / 2);
+
+		if (index != region->leaving_step / 2)
+			region->leaving_step = 2 * index;
+		else if (wait_out(card, region, caller))
+			region->leaving_step++;
+		else
+			return false;
+		region->watching = false;
+	}
+	region->leaving_users = 0;
+	return true;
+}
+
+/*
+ * Invalidates an entry, whose lock the caller holds, and waits for the copies
+ * that are still using it. Call again until it returns true.
+ */
+bool key_revoke(struct card *card, struct card_region *region)
+{
+	return revoke(card, region, (struct caller){});
+}
+
+static struct card_reply refusal(void)
+{
+	return reply(CARD_NAK, MFHCA_SYN_WINDOW_BIND);
+}
+
+static struct card_reply validate(struct card_region *region, __u32 key,
+				  __u64 start, __u64 length)
+{
+	region->key = key;
+	region->start = start;
+	region->length = length;
+	atomic_store(&region->users, REGION_UNUSED);
+	return reply(CARD_ACK, 0);
+}
+
+static bool may_bind(struct card *card, const struct card_qp *qp,
+		     const struct card_grant *grant)
+{
+	struct card_region *region = region_use(card, qp, qp->config.pd,
+						grant->region_key,
+						grant->address, grant->length);
+
+	if (!region || !(region->access & MFHCA_ACCESS_BIND) ||
+	    (grant->access & REMOTE_CHANGES &&
+	     !(region->access & MFHCA_ACCESS_LOCAL_WRITE)))
+		return false;
+	region->had_windows = true;
+	return true;
+}
+
+/* A window of type 1 can be bound again, or unbound by a length of zero. */
+static struct card_reply bind(struct card *card, const struct card_qp *qp,
+			      struct card_region *window,
+			      const struct card_request *request)
+{
+	const struct card_grant *grant = &request->grant;
+
+	if (window->kind != (grant->type_2 ? CARD_WINDOW_2 : CARD_WINDOW_1) ||
+	    (grant->type_2 ? window->users != REGION_INVALID || !grant->length :
+			     grant->zero_based) ||
+	    (grant->length && !may_bind(card, qp, grant)))
+		return refusal();
+	if (!revoke(card, window, (struct caller){ .requester = qp }))
+		return reply(CARD_BUSY, 0);
+	if (!grant->length)
+		return reply(CARD_ACK, 0);
+
+	window->binding = (struct card_binding){
+		.address = grant->address,
+		.key = grant->region_key,
+		.qpn = qp->config.number,
+		.access = grant->access & REMOTE_ACCESS,
+	};
+	return validate(window, request->rkey,
+			grant->zero_based ? 0 : grant->address, grant->length);
+}
+
+static bool copy_page_list(struct card *card, const struct card_region *region,
+			   __u64 list, __u32 count)
+{
+	for (__u64 at = 0; at < count * sizeof(__be64); at += sizeof(__be64)) {
+		const __be64 *from =
+			bus_readable(card, list + at, sizeof(*from));
+		__be64 *to = NULL;
+		__u64 bus;
+
+		if (icm_translate(card, region->pages.mtt + at, sizeof(*to),
+				  &bus))
+			to = bus_writable(card, bus, sizeof(*to));
+		if (!from || !to)
+			return false;
+		*to = *from;
+	}
+	return true;
+}
+
+static struct card_reply fast_register(struct card *card,
+				       const struct card_qp *qp,
+				       struct card_region *region,
+				       const struct card_request *request)
+{
+	const struct card_grant *grant = &request->grant;
+	__u64 last = grant->address + grant->length - 1;
+	__u32 shift = grant->page_shift;
+	__u64 count;
+
+	if (!qp->config.may_register || region->kind != CARD_FAST_REGION ||
+	    region->users != REGION_INVALID || shift < MFHCA_PAGE_SHIFT ||
+	    shift > LARGEST_PAGE_SHIFT || grant->page_list % sizeof(__be64) ||
+	    (grant->length && last < grant->address))
+		return refusal();
+	count = grant->length ?
+			(last >> shift) - (grant->address >> shift) + 1 :
+			0;
+	if (count > region->pages.count)
+		return refusal();
+	if (!revoke(card, region, (struct caller){ .requester = qp }))
+		return reply(CARD_BUSY, 0);
+	if (!copy_page_list(card, region, grant->page_list, count))
+		return reply(CARD_NAK, MFHCA_SYN_LOCAL_PROTECTION);
+
+	region->access = grant->access;
+	region->pages.shift = shift;
+	region->pages.contiguous = false;
+	return validate(region, request->rkey, grant->address, grant->length);
+}
+
+/* A key that is already free succeeds, which lets this be run again. */
+static struct card_reply invalidate(struct card *card,
+				    struct card_region *region, __u32 key,
+				    struct caller caller)
+{
+	if ((region->kind != CARD_FAST_REGION &&
+	     region->kind != CARD_WINDOW_2) ||
+	    (region->users != REGION_INVALID && region->key != key))
+		return refusal();
+	return reply(revoke(card, region, caller) ? CARD_ACK : CARD_BUSY, 0);
+}
+
+static bool is_named(const struct card_region *region, __u32 pd, __u32 key)
+{
+	return region->live && region->pd == pd &&
+	       !((region->key ^ key) >> CARD_KEY_TAG_BITS);
+}
+
+/* On CARD_ACK the entry is locked. No stranger gets as far as the lock. */
+static struct card_reply lock_entry(struct card *card,
+				    struct card_region *region, __u32 pd,
+				    __u32 key)
+{
+	if (!is_named(region, pd, key))
+		return refusal();
+	if (!lock_try(&region->lock, card->host->id))
+		return reply(CARD_BUSY, 0);
+	if (is_named(region, pd, key))
+		return reply(CARD_ACK, 0);
+	lock_release(&region->lock);
+	return refusal();
+}
+
+/* Runs a request for which is_local() holds, under the requester's lock. */
+struct card_reply key_execute(struct card *card, struct card_qp *qp,
+			      const struct card_request *request)
+{
+	struct card_region *region = card_region(card, request->rkey);
+	struct card_reply result =
+		lock_entry(card, region, qp->config.pd, request->rkey);
+
+	if (result.answer != CARD_ACK)
+		return result;
+	if (request->opcode == MFHCA_WQE_BIND)
+		result = bind(card, qp, region, request);
+	else if (request->opcode == MFHCA_WQE_FAST_REGISTER)
+		result = fast_register(card, qp, region, request);
+	else
+		result = invalidate(card, region, request->rkey,
+				    (struct caller){ .requester = qp });
+	lock_release(&region->lock);
+	return result;
+}
+
+/* For a SEND that has arrived, under the responder's lock. */
+struct card_reply key_invalidate_for_peer(struct card *card, struct card_qp *qp,
+					  const struct card_message *message)
+{
+	__u32 key = message->request->rkey;
+	struct card_region *region = card_region(card, key);
+	struct card_reply result =
+		lock_entry(card, region, responder_pd(card, qp), key);
+
+	if (result.answer != CARD_ACK)
+		return result;
+	if (!region->remote_invalidation || region->key != key ||
+	    (is_window(region) && region->binding.qpn != qp->config.number))
+		result = refusal();
+	else
+		result = invalidate(card, region, key,
+				    (struct caller){ message->sender, qp });
+	lock_release(&region->lock);
+	return result;
+}
