@@ -12,10 +12,6 @@
 
 #include "cli.h"
 
-#define PRELOAD_FILE "libmfhca-preload.so"
-/* libibverbs adds its ABI number and the suffix. */
-#define PROVIDER_STEM "libmfhca"
-
 /* A daemon may be just leaving; wait for up to five seconds. */
 #define LEASE_ATTEMPTS 2500
 #define LEASE_PAUSE_US 2000
@@ -135,20 +131,17 @@ static int take_lease(const struct fabric_place *place, const char *command,
 }
 
 /* Adds to a list with colons, unless the entry is there already. */
-static bool add_to_variable(const char *variable, const char *directory,
-			    const char *file, bool first)
+static bool add_to_variable(const char *variable, const char *entry)
 {
 	const char *old = getenv(variable);
-	char entry[2 * PATH_MAX], *list;
+	char *list;
 	bool added;
 
-	snprintf(entry, sizeof(entry), "%s%s", directory, file);
 	if (!old || !*old)
 		return !setenv(variable, entry, true);
 	if (strstr(old, entry))
 		return true;
-	if (asprintf(&list, "%s:%s", first ? entry : old, first ? old : entry) <
-	    0)
+	if (asprintf(&list, "%s:%s", old, entry) < 0)
 		return false;
 	added = !setenv(variable, list, true);
 	free(list);
@@ -178,6 +171,27 @@ static bool choose_library_path(const struct fabric_place *place,
 	return true;
 }
 
+/* The program and its children inherit the lease. */
+static bool prepare_environment(const struct fabric_place *place,
+				const char *libraries, int lease)
+{
+	char preload[PATH_MAX + sizeof("/" PRELOAD_FILE)], lease_text[40];
+	int inherited = fcntl(lease, F_DUPFD, LOWEST_LEASE_FD);
+	struct stat status;
+
+	if (inherited < 0)
+		inherited = fcntl(lease, F_DUPFD, STDERR_FILENO + 1);
+	if (inherited < 0 || fstat(inherited, &status))
+		return false;
+	snprintf(lease_text, sizeof(lease_text), "%d:%llu", inherited,
+		 (unsigned long long)status.st_ino);
+	snprintf(preload, sizeof(preload), "%s/" PRELOAD_FILE, libraries);
+	return !setenv(FABRIC_DIRECTORY_VARIABLE, place->directory, true) &&
+	       !setenv(LEASE_VARIABLE, lease_text, true) &&
+	       add_to_variable("LD_PRELOAD", preload) &&
+	       add_to_variable("ASAN_OPTIONS", ASAN_OPTION);
+}
+
 int command_run(int argc, char **argv)
 {
 	struct installation installation;
@@ -194,19 +208,14 @@ int command_run(int argc, char **argv)
 	if (!find_installation(&installation) ||
 	    !place_find(&place, options.fabric))
 		return EXIT_TROUBLE;
+	/* In a nested run, the new daemon must not hold the outer fabric. */
+	setenv(FABRIC_DIRECTORY_VARIABLE, "", true);
 	socket = take_lease(&place, installation.command, &options, &lease);
 	if (socket < 0 || !choose_library_path(&place, installation.libraries))
 		return EXIT_TROUBLE;
 
-	/* The program and its children inherit the lease. */
-	if (fcntl(lease.fds[0], F_DUPFD, LOWEST_LEASE_FD) < 0)
-		fcntl(lease.fds[0], F_DUPFD, STDERR_FILENO + 1);
-	/* A sanitizer's runtime, if the user preloads one, must stay first. */
-	if (setenv(FABRIC_DIRECTORY_VARIABLE, place.directory, true) ||
-	    !add_to_variable("LD_PRELOAD", installation.libraries,
-			     "/" PRELOAD_FILE, false) ||
-	    !add_to_variable("RDMAV_DRIVERS", installation.libraries,
-			     "/" PROVIDER_STEM, true)) {
+	if (!prepare_environment(&place, installation.libraries,
+				 lease.fds[0])) {
 		complain("cannot set the environment: %s", strerror(errno));
 		return EXIT_TROUBLE;
 	}

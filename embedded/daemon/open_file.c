@@ -63,7 +63,7 @@ static void pipe_closed(struct watch *watch, uint32_t events)
 int open_file_start(struct open_file *file, const struct open_file_ops *ops,
 		    unsigned int node)
 {
-	const struct timespec mark[2] = { {}, { DEVICE_FILE_MARK, node } };
+	const struct timespec mark[2] = { {}, { DEVICE_FILE_MARK + node, 0 } };
 	struct stat status;
 	int ends[2], err;
 

@@ -1,6 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
-add_library(mfhca_preload MODULE cm.c device.c hooks.c maps.c paths.c session.c
-  uverbs.c)
+add_library(mfhca_preload MODULE
+  children.c cm.c device.c environment.c hooks.c maps.c paths.c redirect.c
+  session.c status.c uverbs.c)
+target_compile_definitions(mfhca_preload PRIVATE
+  MFHCA_PROVIDER_FILE="$<TARGET_FILE_NAME:mfhca_provider>")
 target_link_libraries(mfhca_preload PRIVATE mfhca_bus mfhca_protocol ${CMAKE_DL_LIBS})
 target_link_options(mfhca_preload PRIVATE LINKER:--as-needed,-z,now)
 set_target_properties(mfhca_preload PROPERTIES

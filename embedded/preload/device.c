@@ -1,54 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
-/* Open devices: what they look like, and the commands written to them. */
+/* Opening devices, and writing commands to them. */
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/netlink.h>
 #include <string.h>
 #include <sys/socket.h>
-#include <sys/sysmacros.h>
 #include <unistd.h>
 
 #include "preload.h"
-
-#define NODE_OF(status)                                                 \
-	(S_ISFIFO((status)->st_mode) &&                                 \
-			 (status)->st_mtim.tv_sec == DEVICE_FILE_MARK ? \
-		 (int)(status)->st_mtim.tv_nsec :                       \
-		 -1)
-
-static dev_t number_of(int node)
-{
-	return node == NODE_CM ?
-		       makedev(CM_MAJOR, CM_MINOR) :
-		       makedev(UVERBS_MAJOR, UVERBS_FIRST_MINOR + node);
-}
-
-/* Defines a hook that shows an open device as the node that it stands for. */
-#define STATUS_HOOK(name, type)                            \
-	EXPORT int name(int fd, struct type *status)       \
-	{                                                  \
-		int result = REAL(name)(fd, status);       \
-		int node = result ? -1 : NODE_OF(status);  \
-                                                           \
-		if (node >= 0) {                           \
-			status->st_mode = S_IFCHR | 0666;  \
-			status->st_rdev = number_of(node); \
-		}                                          \
-		return result;                             \
-	}
-
-STATUS_HOOK(fstat, stat)
-STATUS_HOOK(fstat64, stat64)
-
-int device_identify(int fd, __u64 *file)
-{
-	struct stat status;
-
-	if (REAL(fstat)(fd, &status))
-		return -1;
-	*file = status.st_ino;
-	return NODE_OF(&status);
-}
 
 int device_open(unsigned int node, int flags)
 {

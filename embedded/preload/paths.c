@@ -9,124 +9,135 @@
 #undef _FILE_OFFSET_BITS
 
 #include <dirent.h>
-#include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
+#include <ftw.h>
+#include <glob.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/vfs.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
 #include "preload.h"
 
-#define DEVICE_PREFIX "/dev/infiniband/uverbs"
-#define CM_PATH	      "/dev/infiniband/rdma_cm"
-
-/* The headers say that a path is never NULL, and programs try it anyway. */
-static bool starts_with(const char *volatile path, const char *prefix)
-{
-	return path && !strncmp(path, prefix, strlen(prefix));
-}
-
-static bool is_redirected(const char *path)
-{
-	return (starts_with(path, "/sys/class/infiniband") ||
-		starts_with(path, "/sys/class/misc/rdma_cm") ||
-		starts_with(path, "/dev/infiniband")) &&
-	       session_directory() && strlen(path) < PATH_MAX;
-}
-
-/* Takes stack only for a path that is redirected. */
-#define REDIRECT(path)                                                      \
-	do {                                                                \
-		if (is_redirected(path)) {                                  \
-			char *joined = alloca(strlen(session_directory()) + \
-					      strlen(path) + 1);            \
-                                                                            \
-			stpcpy(stpcpy(joined, session_directory()), path);  \
-			(path) = joined;                                    \
-		}                                                           \
-	} while (0)
-
-/* Returns the node that @path is, or -1. */
-static int node_at(const char *path)
-{
-	const char *digits = path + strlen(DEVICE_PREFIX);
-
-	if (starts_with(path, CM_PATH) && !path[strlen(CM_PATH)])
-		return session_directory() ? NODE_CM : -1;
-	if (!starts_with(path, DEVICE_PREFIX) || !session_directory() ||
-	    *digits < '0' || *digits >= '0' + CARD_MAX_CARDS || digits[1])
-		return -1;
-	return *digits - '0';
-}
-
-#define LIST(...) __VA_ARGS__
-
-#define HOOK(type, name, parameters, arguments) \
-	type name parameters;                   \
-	EXPORT type name parameters             \
-	{                                       \
-		REDIRECT(path);                 \
-		return REAL(name) arguments;    \
+#define HOOK_AT(directory, type, name, parameters, arguments) \
+	EXPORT type name parameters                           \
+	{                                                     \
+		REDIRECT(directory, path);                    \
+		return REAL(name) arguments;                  \
 	}
 
-/* The 64 variant differs in its name alone, or in its structure's too. */
-#define HOOK_BOTH(type, name, parameters, arguments) \
-	HOOK(type, name, parameters, arguments)      \
-	HOOK(type, name##64, parameters, arguments)
+#define HOOK(...) HOOK_AT(AT_FDCWD, __VA_ARGS__)
 
-#define STAT_HOOKS(bits)                                                       \
-	HOOK(int, stat##bits, (const char *path, struct stat##bits *status),   \
-	     (path, status))                                                   \
-	HOOK(int, lstat##bits, (const char *path, struct stat##bits *status),  \
-	     (path, status))                                                   \
-	HOOK(int, fstatat##bits,                                               \
-	     (int at, const char *path, struct stat##bits *status, int flags), \
-	     (at, path, status, flags))                                        \
-	HOOK(int, scandir##bits,                                               \
-	     (const char *path, struct dirent##bits ***names,                  \
-	      int (*filter)(const struct dirent##bits *),                      \
-	      int (*compare)(const struct dirent##bits **,                     \
-			     const struct dirent##bits **)),                   \
-	     (path, names, filter, compare))
+/* A resolved path must look like one of sysfs, as programs take it apart. */
+#define RESOLVING_HOOK(name, parameters, arguments)                       \
+	char *name parameters;                                            \
+	EXPORT char *name parameters                                      \
+	{                                                                 \
+		const char *given = path;                                 \
+		char *result;                                             \
+                                                                          \
+		REDIRECT(AT_FDCWD, path);                                 \
+		result = REAL(name) arguments;                            \
+		return path == given ? result : undo_redirection(result); \
+	}
+
+/* It walks by itself, but can be given the functions to walk with. */
+#define GLOB_HOOK(bits)                                                   \
+	EXPORT int glob##bits(const char *pattern, int flags,             \
+			      int (*on_error)(const char *, int),         \
+			      glob##bits##_t *found)                      \
+	{                                                                 \
+		if (may_be_ours(pattern) && !(flags & GLOB_ALTDIRFUNC)) { \
+			flags |= GLOB_ALTDIRFUNC;                         \
+			found->gl_opendir = (void *)opendir;              \
+			found->gl_readdir = (void *)readdir##bits;        \
+			found->gl_closedir = (void *)closedir;            \
+			found->gl_stat = stat##bits;                      \
+			found->gl_lstat = lstat##bits;                    \
+		}                                                         \
+		return REAL(glob##bits)(pattern, flags, on_error, found); \
+	}
+
+/* The 64 variant differs in its name alone, or in its structures' too. */
+#define SIZED_HOOKS(bits)                                                     \
+	HOOK(FILE *, fopen##bits, (const char *path, const char *mode),       \
+	     (path, mode))                                                    \
+	HOOK(FILE *, freopen##bits,                                           \
+	     (const char *path, const char *mode, FILE *stream),              \
+	     (path, mode, stream))                                            \
+	HOOK(int, statfs##bits,                                               \
+	     (const char *path, struct statfs##bits *status), (path, status)) \
+	HOOK(int, scandir##bits,                                              \
+	     (const char *path, struct dirent##bits ***names,                 \
+	      int (*filter)(const struct dirent##bits *),                     \
+	      int (*compare)(const struct dirent##bits **,                    \
+			     const struct dirent##bits **)),                  \
+	     (path, names, filter, compare))                                  \
+	HOOK(int, nftw##bits,                                                 \
+	     (const char *path,                                               \
+	      int (*visit)(const char *, const struct stat##bits *, int,      \
+			   struct FTW *),                                     \
+	      int most_fds, int flags),                                       \
+	     (path, visit, most_fds, flags))                                  \
+	GLOB_HOOK(bits)
+
+ssize_t __readlink_chk(const char *path, char *target, size_t size,
+		       size_t room);
 
 /* clang-format off */
-STAT_HOOKS()
-STAT_HOOKS(64)
-HOOK_BOTH(FILE *, fopen, (const char *path, const char *mode), (path, mode))
-HOOK(DIR *, opendir, (const char *path), (path))
+SIZED_HOOKS()
+SIZED_HOOKS(64)
 HOOK(int, chdir, (const char *path), (path))
 HOOK(int, access, (const char *path, int mode), (path, mode))
-HOOK(int, faccessat, (int at, const char *path, int mode, int flags),
-     (at, path, mode, flags))
-HOOK(int, statx,
-     (int at, const char *path, int flags, unsigned int mask,
-      struct statx *status),
-     (at, path, flags, mask, status))
+HOOK(int, eaccess, (const char *path, int mode), (path, mode))
+HOOK(int, euidaccess, (const char *path, int mode), (path, mode))
+HOOK_AT(at, int, faccessat, (int at, const char *path, int mode, int flags),
+	(at, path, mode, flags))
 HOOK(ssize_t, readlink, (const char *path, char *target, size_t size),
      (path, target, size))
+HOOK(ssize_t, __readlink_chk,
+     (const char *path, char *target, size_t size, size_t room),
+     (path, target, size, room))
+HOOK_AT(at, ssize_t, readlinkat,
+	(int at, const char *path, char *target, size_t size),
+	(at, path, target, size))
 HOOK(ssize_t, getxattr,
      (const char *path, const char *name, void *value, size_t size),
      (path, name, value, size))
 HOOK(ssize_t, lgetxattr,
      (const char *path, const char *name, void *value, size_t size),
      (path, name, value, size))
-HOOK(char *, realpath, (const char *path, char *resolved), (path, resolved))
-HOOK(char *, __realpath_chk, (const char *path, char *resolved, size_t size),
-     (path, resolved, size))
+HOOK(ssize_t, listxattr, (const char *path, char *names, size_t size),
+     (path, names, size))
+HOOK(ssize_t, llistxattr, (const char *path, char *names, size_t size),
+     (path, names, size))
+RESOLVING_HOOK(realpath, (const char *path, char *resolved), (path, resolved))
+RESOLVING_HOOK(__realpath_chk, (const char *path, char *resolved, size_t size),
+	       (path, resolved, size))
+RESOLVING_HOOK(canonicalize_file_name, (const char *path), (path))
+
+EXPORT DIR *opendir(const char *path)
 /* clang-format on */
+{
+	/* So libibverbs starts to look for devices, however it was loaded. */
+	if (may_be_ours(path) && !strcmp(path, "/sys/class/infiniband_verbs"))
+		load_provider();
+	REDIRECT(AT_FDCWD, path);
+	return REAL(opendir)(path);
+}
 
 static int open_at(int at, const char *path, int flags, mode_t mode)
 {
-	int node = node_at(path);
+	int node = -1;
 
-	if (node >= 0 && !(flags & O_PATH))
-		return device_open(node, flags);
-	REDIRECT(path);
-	return REAL(openat)(at, path, flags, mode);
+	REDIRECT(at, path);
+	if (may_be_ours(path) && !(flags & (O_PATH | O_DIRECTORY | O_EXCL)))
+		node = node_at(at, path);
+	return node >= 0 ? device_open(node, flags) :
+			   REAL(openat)(at, path, flags, mode);
 }
 
 #define OPEN_HOOK(name, checked_name, leading, at, more_flags)             \
@@ -151,16 +162,3 @@ OPEN_HOOK(open, __open_2, (), AT_FDCWD, 0)
 OPEN_HOOK(open64, __open64_2, (), AT_FDCWD, O_LARGEFILE)
 OPEN_HOOK(openat, __openat_2, (int at, ), at, 0)
 OPEN_HOOK(openat64, __openat64_2, (int at, ), at, O_LARGEFILE)
-
-/* What programs built against a glibc before 2.33 call in place of stat(). */
-#define OLD_STAT_HOOK(old, name, first, type)                          \
-	int old(int version, first target, struct type *status);       \
-	EXPORT int old(int version, first target, struct type *status) \
-	{                                                              \
-		return name(target, status);                           \
-	}
-
-OLD_STAT_HOOK(__xstat, stat, const char *, stat)
-OLD_STAT_HOOK(__xstat64, stat64, const char *, stat64)
-OLD_STAT_HOOK(__fxstat, fstat, int, stat)
-OLD_STAT_HOOK(__fxstat64, fstat64, int, stat64)

@@ -6,11 +6,14 @@
 #ifndef MFHCA_EMBEDDED_PRELOAD_PRELOAD_H
 #define MFHCA_EMBEDDED_PRELOAD_PRELOAD_H
 
+#include <alloca.h>
 #include <dlfcn.h>
+#include <limits.h>
 
 #include "protocol.h"
 
-#define EXPORT __attribute__((visibility("default")))
+#define EXPORT	  __attribute__((visibility("default")))
+#define LIST(...) __VA_ARGS__
 
 /* The C library's own function. */
 #define REAL(name)                                                        \
@@ -35,8 +38,33 @@ struct session {
 
 extern struct session session;
 
-/* session.c. The directory is NULL outside `mfhca run`. */
+/* environment.c. The directory is NULL outside `mfhca run`. */
 const char *session_directory(void);
+/* Loads the provider, if libibverbs is in the process. */
+void load_provider(void);
+const char *preload_path(void);
+
+/* redirect.c. @joined has room for PATH_MAX bytes, and may become the result.
+ */
+bool may_be_ours(const char *path);
+const char *redirect(int at, const char *path, char *joined);
+char *undo_redirection(char *path);
+
+/* Takes stack only for a path that may be redirected. */
+#define REDIRECT(at, path)                                   \
+	do {                                                 \
+		if (may_be_ours(path)) {                     \
+			char *joined = alloca(PATH_MAX);     \
+                                                             \
+			(path) = redirect(at, path, joined); \
+		}                                            \
+	} while (0)
+
+/* status.c. These return a node, or -1. *@file is the id of an open device. */
+int device_identify(int fd, __u64 *file);
+int node_at(int at, const char *path);
+
+/* session.c */
 /*
  * Returns 0 or a positive errno. With no @message it only joins. The descriptor
  * @given, or -1, goes with the request, and *@fd gets the reply's, or -1.
@@ -44,8 +72,6 @@ const char *session_directory(void);
 int session_call(struct message *message, int given, int *fd);
 
 /* device.c */
-/* Returns the node, and the file's id; or -1 if @fd is no open device. */
-int device_identify(int fd, __u64 *file);
 int device_open(unsigned int node, int flags);
 /* Has @message name the file of @fd. Returns false if that is not open. */
 bool name_descriptor(struct message *message, int fd);

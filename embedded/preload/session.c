@@ -2,7 +2,6 @@
 /* The process's connection to its fabric. */
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -27,25 +26,6 @@ static int daemon_fd = -1;
 static ino_t daemon_inode;
 static ino_t memory_inode;
 static struct bus_identity self;
-
-static char directory[PATH_MAX];
-
-/* Copied at once, as the program may clear its environment. */
-static __attribute__((constructor)) void read_environment(void)
-{
-	const char *given = getenv(FABRIC_DIRECTORY_VARIABLE);
-
-	if (given && strlen(given) < sizeof(directory))
-		memcpy(directory, given, strlen(given) + 1);
-}
-
-const char *session_directory(void)
-{
-	/* Another library's constructor may call before ours has run. */
-	if (!directory[0])
-		read_environment();
-	return directory[0] ? directory : NULL;
-}
 
 static ino_t inode_of(int fd)
 {

@@ -16,6 +16,15 @@
 
 /* Tells the preload library where the fabric's socket and files are. */
 #define FABRIC_DIRECTORY_VARIABLE "MFHCA_FABRIC_DIR"
+/* "DESCRIPTOR:INODE" of the lease that a program should have inherited. */
+#define LEASE_VARIABLE "MFHCA_LEASE"
+
+#define PRELOAD_FILE "libmfhca-preload.so"
+/* Without this, ASan's runtime refuses to be loaded after another library. */
+#define ASAN_OPTION "verify_asan_link_order=0"
+
+/* The cards' own PCI domain, which no machine has. */
+#define PCI_DOMAIN "6d66"
 
 /* The device numbers of Linux's own nodes; it picks rdma_cm's minor freely. */
 #define UVERBS_MAJOR	   231
@@ -29,10 +38,11 @@
 /*
  * An open device is the reading end of a pipe. The daemon sees its last close,
  * as a kernel would, however it was duplicated or inherited; and a write() to
- * it fails, so the hook looks only at writes that have failed. The pipe's
- * modification time marks it: these seconds, and the node as nanoseconds.
+ * it fails, so the hook looks only at writes that have failed. A node in the
+ * fabric's directory is an empty file. The modification time marks both: it is
+ * this second of 1970, plus the node.
  */
-#define DEVICE_FILE_MARK 0x6d666863
+#define DEVICE_FILE_MARK 0x6d66
 
 #define DEVICE_NAME_SIZE 48
 #define MESSAGE_PAYLOAD	 1024

@@ -4,18 +4,25 @@
  * files in the fabric's directory, to which the preload library redirects.
  */
 #include <fcntl.h>
+#include <sched.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <sys/sysinfo.h>
 #include <unistd.h>
 
 #include <mfhca/hw/regs.h>
+#include <rdma/rdma_user_cm.h>
 
 #include "embedded.h"
 #include "protocol.h"
 #include "uverbs.h"
 
 #define NAME_SIZE 128
+
+/* The PCI function of a card, by its number + 1. */
+#define SLOT	 PCI_DOMAIN ":00:%02x.0"
+#define FUNCTION "devices/pci" PCI_DOMAIN ":00/" SLOT
 
 /* A directory that is being filled. The first error sticks. */
 struct directory {
@@ -76,6 +83,19 @@ static __attribute__((format(printf, 3, 4))) void put(
 	close(fd);
 }
 
+static __attribute__((format(printf, 3, 4))) void put_link(
+	const struct directory *directory, const char *name, const char *format,
+	...)
+{
+	char target[NAME_SIZE];
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(target, sizeof(target), format, arguments);
+	va_end(arguments);
+	note(directory, symlinkat(target, directory->fd, name));
+}
+
 /* Groups of four hex digits with colons between, as in GUIDs and GIDs. */
 static void format_groups(char *text, const void *value, size_t size)
 {
@@ -102,6 +122,13 @@ static int format_gid(struct ib_device *device, u32 port, int index, char *text)
 
 	format_groups(text, &gid, sizeof(gid));
 	return err;
+}
+
+static int format_gid_type(struct ib_device *device, u32 port, int index,
+			   char *text)
+{
+	sprintf(text, "IB/RoCE v1\n");
+	return 0;
 }
 
 static int format_pkey(struct ib_device *device, u32 port, int index,
@@ -147,9 +174,16 @@ static void add_port(const struct directory *parent, struct ib_device *device,
 					     "Disabled",
 					     "PortConfigurationTraining",
 					     "LinkUp" };
-	static const char *const speeds[] = {
-		[1] = "SDR", [2] = "DDR", [4] = "QDR"
-	};
+	/* By the bit of each; the rate is a lane's, in Gb/s. */
+	static const struct lane_speed {
+		const char *name;
+		double rate;
+	} speeds[] = { { "SDR", 2.5 },
+		       { "DDR", 5 },
+		       { "QDR", 10 },
+		       { "FDR10", 10 },
+		       { "FDR", 14 } };
+	const struct lane_speed *speed;
 	struct ib_port_attr attr = {};
 	struct directory directory;
 	int lanes;
@@ -158,14 +192,15 @@ static void add_port(const struct directory *parent, struct ib_device *device,
 		*parent->error = device->ops.query_port(device, port, &attr);
 	if (*parent->error)
 		return;
+	speed = &speeds[__builtin_ctz(attr.active_speed)];
 	lanes = ib_width_enum_to_int(attr.active_width);
 
 	directory = enter(parent, "ports/%u", port);
 	put(&directory, "state", "%d: %s\n", attr.state, states[attr.state]);
 	put(&directory, "phys_state", "%d: %s\n", attr.phys_state,
 	    links[attr.phys_state]);
-	put(&directory, "rate", "%g Gb/sec (%dX %s)\n",
-	    2.5 * lanes * attr.active_speed, lanes, speeds[attr.active_speed]);
+	put(&directory, "rate", "%g Gb/sec (%dX %s)\n", lanes * speed->rate,
+	    lanes, speed->name);
 	put(&directory, "link_layer", "InfiniBand\n");
 	put(&directory, "lid", "0x%x\n", attr.lid);
 	put(&directory, "lid_mask_count", "%d\n", attr.lmc);
@@ -176,26 +211,81 @@ static void add_port(const struct directory *parent, struct ib_device *device,
 		  format_gid);
 	put_table(&directory, "pkeys", device, port, attr.pkey_tbl_len,
 		  format_pkey);
+	put_table(&directory, "gid_attrs/types", device, port, 1,
+		  format_gid_type);
 	leave(&directory);
 }
 
-static void add_pci_function(const struct directory *parent,
-			     struct ib_device *device)
+/* Every processor is near. The mask has groups of 32, the highest first. */
+static void put_locality(const struct directory *directory)
 {
-	struct directory directory = enter(parent, "device");
-	u32 id = device->attrs.vendor_part_id;
+	int cpus = min(get_nprocs_conf(), CPU_SETSIZE);
+	char mask[CPU_SETSIZE / 32 * sizeof(",ffffffff")];
+	char *end = mask + sprintf(mask, "%x", ~0U >> (-cpus & 31));
 
-	put(&directory, "vendor", "0x%04x\n", MFHCA_PCI_VENDOR);
-	put(&directory, "device", "0x%04x\n", id);
-	put(&directory, "modalias", "pci:v%08Xd%08Xsv%08Xsd%08Xbc0Csc06i00\n",
-	    MFHCA_PCI_VENDOR, id, MFHCA_PCI_VENDOR, id);
+	for (int left = (cpus - 1) / 32; left; left--)
+		end = stpcpy(end, ",ffffffff");
+	put(directory, "local_cpus", "%s\n", mask);
+	put(directory, "local_cpulist", "0-%d\n", cpus - 1);
+	put(directory, "numa_node", "-1\n");
+}
+
+static void describe_function(const struct directory *directory,
+			      const struct card_model *model, unsigned int slot)
+{
+	const u32 id = model->pci_device, class = model->pci_class;
+
+	put(directory, "vendor", "0x%04x\n", MFHCA_PCI_VENDOR);
+	put(directory, "device", "0x%04x\n", id);
+	put(directory, "subsystem_vendor", "0x%04x\n", MFHCA_PCI_VENDOR);
+	put(directory, "subsystem_device", "0x%04x\n", id);
+	put(directory, "class", "0x%06x\n", class);
+	put(directory, "revision", "0x%02x\n", model->revision);
+	put(directory, "modalias",
+	    "pci:v%08Xd%08Xsv%08Xsd%08Xbc%02Xsc%02Xi00\n", MFHCA_PCI_VENDOR, id,
+	    MFHCA_PCI_VENDOR, id, class >> 16, (u8)(class >> 8));
+	put(directory, "uevent",
+	    "DRIVER=ib_mfhca\nPCI_CLASS=%X\nPCI_ID=%04X:%04X\nPCI_SLOT_NAME=" SLOT
+	    "\n",
+	    class, MFHCA_PCI_VENDOR, id, slot);
+	put_locality(directory);
+}
+
+/* Makes a class's device below the function, and lists it in the class. */
+static struct directory enter_class(const struct directory *root,
+				    const char *class, const char *name,
+				    unsigned int slot)
+{
+	struct directory list = enter(root, "sys/class/%s", class);
+	struct directory directory =
+		enter(root, "sys/" FUNCTION "/%s/%s", slot, class, name);
+
+	put_link(&list, name, "../../" FUNCTION "/%s/%s", slot, class, name);
+	put_link(&directory, "device", "../../../" SLOT, slot);
+	leave(&list);
+	return directory;
+}
+
+static void add_function(const struct directory *root, struct ib_device *device,
+			 unsigned int slot)
+{
+	struct directory directory = enter(root, "sys/" FUNCTION, slot);
+	struct directory list = enter(root, "sys/bus/pci/devices");
+	char name[NAME_SIZE];
+
+	describe_function(&directory,
+			  card_model_of(device->attrs.vendor_part_id), slot);
+	snprintf(name, sizeof(name), SLOT, slot);
+	put_link(&list, name, "../../../" FUNCTION, slot);
+	leave(&list);
 	leave(&directory);
 }
 
-static void add_adapter(const struct directory *root, struct ib_device *device)
+static void add_adapter(const struct directory *root, struct ib_device *device,
+			unsigned int slot)
 {
 	struct directory directory =
-		enter(root, "sys/class/infiniband/%s", device->name);
+		enter_class(root, "infiniband", device->name, slot);
 	u64 firmware = device->attrs.fw_ver;
 
 	put(&directory, "node_type", "%d: CA\n", device->node_type);
@@ -208,31 +298,53 @@ static void add_adapter(const struct directory *root, struct ib_device *device)
 	put(&directory, "hw_rev", "%x\n", device->attrs.hw_ver);
 	put(&directory, "hca_type", "%s\n", embedded_hca_type(device));
 	put(&directory, "board_id", "%s\n", embedded_board_id(device));
-	add_pci_function(&directory, device);
 	for (u32 port = 1; port <= device->phys_port_cnt; port++)
 		add_port(&directory, device, port);
 	leave(&directory);
 }
 
-static void add_node(const struct directory *root, struct ib_device *device,
-		     unsigned int index)
+/* The preload library knows a node by its time; see DEVICE_FILE_MARK. */
+static void add_node(const struct directory *root, const char *name,
+		     unsigned int node)
 {
-	struct directory class = enter(root, "sys/class/infiniband_verbs");
-	struct directory entry = enter(&class, "uverbs%u", index);
+	const struct timespec mark[2] = { { .tv_nsec = UTIME_OMIT },
+					  { DEVICE_FILE_MARK + node, 0 } };
 	struct directory nodes = enter(root, "dev/infiniband");
+
+	put(&nodes, name, "%s", "");
+	note(&nodes, fchmodat(nodes.fd, name, 0600, 0) ||
+			     utimensat(nodes.fd, name, mark, 0));
+	leave(&nodes);
+}
+
+static void add_uverbs(const struct directory *root, struct ib_device *device,
+		       unsigned int index)
+{
+	struct directory entry;
 	char name[NAME_SIZE];
 
-	if (!index)
-		put(&class, "abi_version", "%d\n", IB_USER_VERBS_ABI_VERSION);
+	snprintf(name, sizeof(name), "uverbs%u", index);
+	entry = enter_class(root, "infiniband_verbs", name, index + 1);
 	put(&entry, "ibdev", "%s\n", device->name);
 	put(&entry, "abi_version", "%u\n", device->ops.uverbs_abi_ver);
 	put(&entry, "dev", "%u:%u\n", UVERBS_MAJOR, UVERBS_FIRST_MINOR + index);
-	/* It need only pass for a character device, as open() is hooked. */
-	snprintf(name, sizeof(name), "uverbs%u", index);
-	note(&nodes, symlinkat("/dev/null", nodes.fd, name));
-	leave(&nodes);
 	leave(&entry);
-	leave(&class);
+	add_node(root, name, index);
+}
+
+/* What comes with the first card. Scripts find its address through net/. */
+static void add_common(const struct directory *root)
+{
+	struct directory cm = enter(root, "sys/class/misc/rdma_cm");
+	struct directory interface = enter(root, "sys/" FUNCTION "/net/lo", 1);
+
+	put(root, "sys/class/infiniband_verbs/abi_version", "%d\n",
+	    IB_USER_VERBS_ABI_VERSION);
+	put(&cm, "abi_version", "%d\n", RDMA_USER_CM_ABI_VERSION);
+	put(&cm, "dev", "%u:%u\n", CM_MAJOR, CM_MINOR);
+	add_node(root, "rdma_cm", NODE_CM);
+	leave(&interface);
+	leave(&cm);
 }
 
 int sysfs_add_device(int root, struct ib_device *device, unsigned int index)
@@ -240,7 +352,10 @@ int sysfs_add_device(int root, struct ib_device *device, unsigned int index)
 	int error = 0;
 	const struct directory directory = { root, &error };
 
-	add_adapter(&directory, device);
-	add_node(&directory, device, index);
+	add_function(&directory, device, index + 1);
+	add_adapter(&directory, device, index + 1);
+	add_uverbs(&directory, device, index);
+	if (!index)
+		add_common(&directory);
 	return error;
 }

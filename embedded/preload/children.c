@@ -1,0 +1,206 @@
+// SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+/*
+ * Keeps the devices for a child whose environment has been cleared or replaced.
+ * The hooks may run after vfork(), so they allocate on the stack alone.
+ */
+#include <spawn.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "preload.h"
+
+#define NEEDS 3
+
+/* A variable is fine if it has @sign; otherwise @value joins its list. */
+struct need {
+	const char *name;
+	const char *sign;
+	const char *value;
+	const char *old; /* its whole entry, if it has one */
+};
+
+struct repair {
+	size_t entries;
+	unsigned int count;
+	struct need needs[NEEDS];
+};
+
+static const char *find_entry(char *const *environment, const char *name)
+{
+	const size_t length = strlen(name);
+
+	for (; environment && *environment; environment++)
+		if (!strncmp(*environment, name, length) &&
+		    (*environment)[length] == '=')
+			return *environment;
+	return NULL;
+}
+
+/* Returns the bytes that a repaired copy needs, or zero if all is well. */
+static size_t plan(struct repair *repair, char *const *environment)
+{
+	const struct need needs[NEEDS] = {
+		{ FABRIC_DIRECTORY_VARIABLE, "=", session_directory(), NULL },
+		{ "LD_PRELOAD", PRELOAD_FILE, preload_path(), NULL },
+		{ "ASAN_OPTIONS", ASAN_OPTION, ASAN_OPTION, NULL },
+	};
+	const char *fabric = find_entry(environment, FABRIC_DIRECTORY_VARIABLE);
+	size_t size = 0;
+
+	*repair = (struct repair){};
+	/* An empty directory is how a child is let out. */
+	if (!session_directory() || (fabric && !strchr(fabric, '=')[1]))
+		return 0;
+	for (unsigned int i = 0; i < NEEDS; i++) {
+		struct need need = needs[i];
+
+		need.old = find_entry(environment, need.name);
+		if (need.old && strstr(need.old, need.sign))
+			continue;
+		repair->needs[repair->count++] = need;
+		size += strlen(need.old ?: need.name) + strlen(need.value) + 2;
+	}
+	while (size && environment && environment[repair->entries])
+		repair->entries++;
+	return size ? size + (repair->entries + NEEDS + 1) * sizeof(char *) : 0;
+}
+
+static char *const *carry_out(const struct repair *repair,
+			      char *const *environment, char **copy)
+{
+	char *text = (char *)(copy + repair->entries + NEEDS + 1);
+	size_t entries = repair->entries;
+
+	for (size_t i = 0; i < entries; i++)
+		copy[i] = environment[i];
+	for (unsigned int i = 0; i < repair->count; i++) {
+		const struct need *need = &repair->needs[i];
+		size_t at = 0;
+
+		while (at < entries && copy[at] != need->old)
+			at++;
+		entries += at == entries;
+		copy[at] = text;
+		text = stpcpy(text, need->old ?: need->name);
+		*text++ = need->old ? ':' : '=';
+		text = stpcpy(text, need->value) + 1;
+	}
+	copy[entries] = NULL;
+	return copy;
+}
+
+#define HOOK(name, parameters, arguments)                      \
+	EXPORT int name(LIST parameters)                       \
+	{                                                      \
+		struct repair repair;                          \
+		size_t size = plan(&repair, envp);             \
+                                                               \
+		if (size) {                                    \
+			char **copy = alloca(size);            \
+                                                               \
+			envp = carry_out(&repair, envp, copy); \
+		}                                              \
+		return REAL(name) arguments;                   \
+	}
+
+#define VECTORS char *const argv[], char *const envp[]
+
+#define SPAWN_HOOK(name)                                     \
+	HOOK(name,                                           \
+	     (pid_t * pid, const char *path,                 \
+	      const posix_spawn_file_actions_t *actions,     \
+	      const posix_spawnattr_t *attributes, VECTORS), \
+	     (pid, path, actions, attributes, argv, envp))
+
+/* clang-format off */
+HOOK(execve, (const char *path, VECTORS), (path, argv, envp))
+HOOK(execvpe, (const char *path, VECTORS), (path, argv, envp))
+HOOK(fexecve, (int fd, VECTORS), (fd, argv, envp))
+HOOK(execveat, (int at, const char *path, VECTORS, int flags),
+     (at, path, argv, envp, flags))
+SPAWN_HOOK(posix_spawn)
+SPAWN_HOOK(posix_spawnp)
+
+EXPORT int execv(const char *path, char *const argv[])
+/* clang-format on */
+{
+	return execve(path, argv, environ);
+}
+
+EXPORT int execvp(const char *path, char *const argv[])
+{
+	return execvpe(path, argv, environ);
+}
+
+static int exec_list(typeof(execve) *exec, const char *path, const char *first,
+		     va_list rest, bool has_environment)
+{
+	size_t count = 1;
+	va_list counted;
+	char **argv;
+
+	va_copy(counted, rest);
+	while (va_arg(counted, char *))
+		count++;
+	va_end(counted);
+
+	argv = alloca((count + 1) * sizeof(*argv));
+	argv[0] = (char *)first;
+	for (size_t i = 1; i <= count; i++)
+		argv[i] = va_arg(rest, char *);
+	return exec(path, argv,
+		    has_environment ? va_arg(rest, char **) : environ);
+}
+
+#define LIST_HOOK(name, exec, has_environment)                                \
+	EXPORT int name(const char *path, const char *first, ...)             \
+	{                                                                     \
+		va_list rest;                                                 \
+		int result;                                                   \
+                                                                              \
+		va_start(rest, first);                                        \
+		result = exec_list(exec, path, first, rest, has_environment); \
+		va_end(rest);                                                 \
+		return result;                                                \
+	}
+
+/* clang-format off */
+LIST_HOOK(execl, execve, false)
+LIST_HOOK(execle, execve, true)
+LIST_HOOK(execlp, execvpe, false)
+
+/* The next two take no environment, so the process's own has to be mended. */
+static void repair_own_environment(void)
+/* clang-format on */
+{
+	struct repair repair;
+
+	plan(&repair, environ);
+	for (unsigned int i = 0; i < repair.count; i++) {
+		const struct need *need = &repair.needs[i];
+		char *list;
+
+		if (!need->old) {
+			setenv(need->name, need->value, true);
+		} else if (asprintf(&list, "%s:%s", strchr(need->old, '=') + 1,
+				    need->value) >= 0) {
+			setenv(need->name, list, true);
+			free(list);
+		}
+	}
+}
+
+EXPORT int system(const char *command)
+{
+	repair_own_environment();
+	return REAL(system)(command);
+}
+
+EXPORT FILE *popen(const char *command, const char *mode)
+{
+	repair_own_environment();
+	return REAL(popen)(command, mode);
+}

@@ -1,0 +1,103 @@
+// SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+/*
+ * What `mfhca run` has left for this process. It is all taken up at the start,
+ * as the program may clear its environment and close its descriptors.
+ */
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "preload.h"
+
+static char directory[PATH_MAX / 2 + NAME_MAX];
+
+const char *session_directory(void)
+{
+	/* Another library's constructor may call before ours has run. */
+	if (!directory[0]) {
+		const char *given = getenv(FABRIC_DIRECTORY_VARIABLE);
+
+		if (given && strlen(given) < sizeof(directory))
+			memcpy(directory, given, strlen(given) + 1);
+	}
+	return directory[0] ? directory : NULL;
+}
+
+const char *preload_path(void)
+{
+	static const char *_Atomic path;
+	Dl_info library;
+
+	if (!path && dladdr(directory, &library))
+		path = library.dli_fname;
+	return path;
+}
+
+void load_provider(void)
+{
+	void *verbs = dlopen("libibverbs.so.1", RTLD_LAZY | RTLD_NOLOAD);
+	const char *preload = preload_path();
+	const char *slash = strrchr(preload, '/');
+	char path[PATH_MAX];
+
+	if (!verbs)
+		return;
+	snprintf(path, sizeof(path), "%.*s" MFHCA_PROVIDER_FILE,
+		 slash ? (int)(slash + 1 - preload) : 0, preload);
+	if (!dlopen(path, RTLD_NOW))
+		dprintf(STDERR_FILENO, "mfhca: cannot load the provider: %s\n",
+			dlerror());
+	dlclose(verbs);
+}
+
+static int inherited_lease(void)
+{
+	char *text = getenv(LEASE_VARIABLE);
+	int fd = text ? (int)strtol(text, &text, 10) : -1;
+	struct stat status;
+
+	if (fd < 0 || *text != ':' || fstat(fd, &status))
+		return -1;
+	return status.st_ino == strtoull(text + 1, NULL, 10) ? fd : -1;
+}
+
+/* The mapping lasts until exec, and forked children share it. */
+static void hold(int lease)
+{
+	(void)mmap(NULL, 1, PROT_NONE, MAP_PRIVATE, lease, 0);
+}
+
+/* If this fails, opening a device will say why. */
+static void take_new_lease(void)
+{
+	struct message message = { .type = REQUEST_LEASE };
+	int socket = protocol_connect(directory);
+	struct message_fds fds;
+
+	if (socket < 0)
+		return;
+	if (!protocol_call(socket, &message, -1, &fds)) {
+		hold(fds.fds[0]);
+		close(fds.fds[0]);
+	}
+	close(socket);
+}
+
+static __attribute__((constructor)) void take_up_environment(void)
+{
+	int saved_errno = errno, lease;
+
+	if (!session_directory())
+		return;
+	/* After vfork() it would be too late to ask the loader. */
+	preload_path();
+	lease = inherited_lease();
+	if (lease >= 0)
+		hold(lease);
+	else
+		take_new_lease();
+	errno = saved_errno;
+}

@@ -1,0 +1,115 @@
+// SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+/* The stat() family, which also shows a node or an open device as what it is.
+ */
+
+/* These would turn the names defined here into others. */
+#undef _FORTIFY_SOURCE
+#undef _FILE_OFFSET_BITS
+
+#include <fcntl.h>
+#include <sys/sysmacros.h>
+
+#include "preload.h"
+
+#define NODE_MODE (S_IFCHR | 0666)
+
+static int node_of(mode_t mode, off64_t size, time_t modified)
+{
+	return (S_ISFIFO(mode) || (S_ISREG(mode) && !size)) &&
+			       modified >= DEVICE_FILE_MARK &&
+			       modified <= DEVICE_FILE_MARK + NODE_CM ?
+		       (int)(modified - DEVICE_FILE_MARK) :
+		       -1;
+}
+
+#define NODE_OF(status) \
+	node_of((status)->st_mode, (status)->st_size, (status)->st_mtime)
+
+static dev_t number_of(int node)
+{
+	return node == NODE_CM ?
+		       makedev(CM_MAJOR, CM_MINOR) :
+		       makedev(UVERBS_MAJOR, UVERBS_FIRST_MINOR + node);
+}
+
+int device_identify(int fd, __u64 *file)
+{
+	struct stat status;
+
+	if (REAL(fstat)(fd, &status))
+		return -1;
+	*file = status.st_ino;
+	return NODE_OF(&status);
+}
+
+int node_at(int at, const char *path)
+{
+	struct stat status;
+
+	return REAL(fstatat)(at, path, &status, 0) ? -1 : NODE_OF(&status);
+}
+
+#define STATUS_HOOK(name, parameters, arguments, first_step) \
+	EXPORT int name parameters                           \
+	{                                                    \
+		int result, node;                            \
+                                                             \
+		first_step;                                  \
+		result = REAL(name) arguments;               \
+		node = result ? -1 : NODE_OF(status);        \
+		if (node >= 0) {                             \
+			status->st_mode = NODE_MODE;         \
+			status->st_rdev = number_of(node);   \
+		}                                            \
+		return result;                               \
+	}
+
+/* What programs built against a glibc before 2.33 call instead. */
+#define OLD_HOOK(old, name, parameters, arguments)   \
+	int old(int version, LIST parameters);       \
+	EXPORT int old(int version, LIST parameters) \
+	{                                            \
+		return name arguments;               \
+	}
+
+#define HOOK_PAIR(name, old, parameters, arguments, first_step) \
+	STATUS_HOOK(name, parameters, arguments, first_step)    \
+	OLD_HOOK(old, name, parameters, arguments)
+
+#define STATUS_HOOKS(bits)                                              \
+	HOOK_PAIR(stat##bits, __xstat##bits,                            \
+		  (const char *path, struct stat##bits *status),        \
+		  (path, status), REDIRECT(AT_FDCWD, path))             \
+	HOOK_PAIR(lstat##bits, __lxstat##bits,                          \
+		  (const char *path, struct stat##bits *status),        \
+		  (path, status), REDIRECT(AT_FDCWD, path))             \
+	HOOK_PAIR(fstat##bits, __fxstat##bits,                          \
+		  (int fd, struct stat##bits *status), (fd, status), )  \
+	HOOK_PAIR(fstatat##bits, __fxstatat##bits,                      \
+		  (int at, const char *path, struct stat##bits *status, \
+		   int flags),                                          \
+		  (at, path, status, flags), REDIRECT(at, path))
+
+/* clang-format off */
+STATUS_HOOKS()
+STATUS_HOOKS(64)
+
+EXPORT int statx(int at, const char *path, int flags, unsigned int mask,
+		 struct statx *status)
+/* clang-format on */
+{
+	int node;
+
+	REDIRECT(at, path);
+	if (REAL(statx)(at, path, flags,
+			mask | STATX_TYPE | STATX_SIZE | STATX_MTIME, status))
+		return -1;
+	node = node_of(status->stx_mode, status->stx_size,
+		       status->stx_mtime.tv_sec);
+	if (node >= 0) {
+		status->stx_mode = NODE_MODE;
+		status->stx_rdev_major = major(number_of(node));
+		status->stx_rdev_minor = minor(number_of(node));
+	}
+	return 0;
+}
