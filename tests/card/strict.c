@@ -80,7 +80,7 @@ static void expect_violations(unsigned long count)
 static int power_on(void **state)
 {
 	fabric = fabric_create(
-		&(struct fabric_config){ MFHCA_PCI_ARBEL, 1, true });
+		&(struct fabric_config){ { MFHCA_PCI_ARBEL }, 1, true });
 	mailbox = fabric ? fabric_alloc(fabric, PAGE) : NULL;
 	violations_seen = 0;
 	return !mailbox;
