@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 from . import cache
-from .host import HERE, TOP, Failure, locked, output_of
+from .host import HERE, TOP, Failure, Word, locked, output_of
 
 
 @functools.cache
@@ -30,13 +30,21 @@ def provider() -> Path:
     return next(directory().glob("lib*/**/libmfhca-rdmav*.so")).parent
 
 
+def module_directory(version: str) -> Path:
+    return directory() / f"vm/module-{version}"
+
+
+def module_command(version: str) -> list[Word]:
+    """It has W=1 so that the test for warnings can share its objects."""
+    return [TOP / "kernel/build-module", cache.kernel(version).headers,
+            module_directory(version), "W=1"]
+
+
 @functools.cache
 def module(version: str) -> Path:
-    output = directory() / f"vm/module-{version}"
-    headers = cache.kernel(version).headers
-    with locked(output):
-        output_of(TOP / "kernel/build-module", headers, output)
-    return output / "ib_mfhca.ko"
+    with locked(module_directory(version)):
+        output_of(*module_command(version))
+    return module_directory(version) / "ib_mfhca.ko"
 
 
 @functools.cache
