@@ -111,7 +111,8 @@ static int run_command(struct cm_file *file, struct message *message)
 		memset(message->payload, 0, sizeof(message->payload));
 		call.response_size = sizeof(message->payload);
 		err = ucma_write(file->ucma, &call);
-	} while (err == -EADDRINUSE && release_closed_files(file));
+	} while ((err == -EADDRINUSE || err == -EADDRNOTAVAIL) &&
+		 release_closed_files(file));
 	message->size = err ? 0 : call.response_size;
 	return err;
 }

@@ -36,7 +36,9 @@ bool name_descriptor(struct message *message, int fd)
 	return true;
 }
 
-static int run_command(int fd, const void *data, size_t size)
+/* Out of line, so that an ordinary write() needs next to no stack. */
+static __attribute__((noinline)) int run_command(int fd, const void *data,
+						 size_t size)
 {
 	struct message message = { .type = REQUEST_COMMAND, .size = size };
 	int node = device_identify(fd, &message.file);
@@ -52,24 +54,19 @@ static int run_command(int fd, const void *data, size_t size)
 				 uverbs_command(&message);
 }
 
-/* Out of line, so that an ordinary write() needs next to no stack. */
-static __attribute__((noinline)) ssize_t write_refused(int fd, const void *data,
-						       size_t size)
-{
-	int error = run_command(fd, data, size);
-
-	if (!error)
-		return size;
-	errno = error;
-	return -1;
-}
-
 EXPORT ssize_t write(int fd, const void *data, size_t size)
 {
+	const int saved_errno = errno;
 	ssize_t written = REAL(write)(fd, data, size);
+	int error;
 
-	return written < 0 && errno == EBADF ? write_refused(fd, data, size) :
-					       written;
+	if (written >= 0 || errno != EBADF)
+		return written;
+	error = run_command(fd, data, size);
+	/* librdmacm cleans up with commands, between a failure and its return.
+	 */
+	errno = error ?: saved_errno;
+	return error ? -1 : (ssize_t)size;
 }
 
 /* Signal handlers call write(), and must not be the first to look it up. */
