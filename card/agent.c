@@ -208,6 +208,8 @@ static unsigned int subnet_answer(const struct agent *agent,
 		return guid_info(end_port(agent), smp, sets);
 	case MFHCA_ATTR_PKEY_TABLE:
 		return pkey_table(end_port(agent), smp, sets);
+	case CX_ATTR_VENDOR_PORT_INFO:
+		return sets ? MFHCA_SMP_UNSUPPORTED : 0;
 	default:
 		return agent->card ? MFHCA_SMP_UNSUPPORTED :
 				     switch_answer(agent->sw, smp, sets);

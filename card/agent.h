@@ -5,8 +5,6 @@
 
 #include "firmware.h"
 
-#define CARD_VENDOR_OUI 0x0002c9
-
 struct agent {
 	struct card_switch *sw;
 	struct card *card; /* NULL for the switch */

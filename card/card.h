@@ -163,6 +163,8 @@ void card_write_uar32(struct card *card, __u64 offset, __u32 value);
 void card_write_uar64(struct card *card, __u64 offset, __u64 value);
 /* The bytes of BAR4, which are plain memory. */
 void *card_memory(const struct card *card);
+/* It starts enabled. Without it, every EQ interrupts by INTx. */
+void card_enable_msix(struct card *card, bool enabled);
 bool card_asserts_intx(struct card *card);
 /* No doorbell may be running. */
 void card_reset(struct card *card);

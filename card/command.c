@@ -4,18 +4,36 @@
 
 #include <mfhca/hw/mad_ifc.h>
 
-#include "firmware.h"
+#include "image.h"
 
 /* The largest mailbox that a handler has copied for it. */
-#define LARGEST_MAILBOX 0x200
+#define LARGEST_MAILBOX CARD_LARGEST_GROUP
+
+static const struct card_handler *search(const struct card_handler *handler,
+					 const struct card_command *command)
+{
+	for (; handler && handler->run; handler++)
+		if (handler->opcode == command->opcode &&
+		    (!handler->op_modifiers ||
+		     handler->op_modifiers >> command->op_modifier & 1))
+			return handler;
+	return NULL;
+}
 
 static const struct card_handler *find_handler(
-	const struct card_firmware_image *image, __u16 opcode)
+	const struct card_firmware_image *image,
+	const struct card_command *command)
 {
-	for (size_t i = 0; i < image->handler_count; i++)
-		if (image->handlers[i].opcode == opcode)
-			return &image->handlers[i];
-	return NULL;
+	const struct card_handler *handler = NULL;
+
+	for (size_t i = 0; !handler && i < ARRAY_SIZE(image->handlers); i++)
+		handler = search(image->handlers[i], command);
+	return handler ?: search(shared_handlers, command);
+}
+
+static __u16 mailbox_size(const struct card *card, __u16 size)
+{
+	return size == CARD_GROUP_SIZE ? card->state->group_size : size;
 }
 
 static bool writes_output(const struct card_command *command)
@@ -56,17 +74,18 @@ static void log_command(struct card *card, const struct card_command *command,
 static int execute(struct card *card, struct card_command *command)
 {
 	const struct card_handler *handler =
-		find_handler(card->firmware->image, command->opcode);
+		find_handler(card->firmware->image, command);
 	enum card_stage stage = card->firmware->stage;
 	__u64 in[LARGEST_MAILBOX / sizeof(__u64)];
 	__u64 out[LARGEST_MAILBOX / sizeof(__u64)] = {};
 	const void *in_mailbox;
 	void *out_mailbox;
-	__u16 out_size;
+	__u16 in_size, out_size;
 	int status;
 
 	if (!handler) {
-		card_violation(card, "command %#x is unknown", command->opcode);
+		card_violation(card, "command %#x with modifier %u is unknown",
+			       command->opcode, command->op_modifier);
 		return MFHCA_STATUS_BAD_OPCODE;
 	}
 	if (stage < handler->earliest || stage > handler->latest) {
@@ -76,23 +95,26 @@ static int execute(struct card *card, struct card_command *command)
 		return MFHCA_STATUS_BAD_SYS_STATE;
 	}
 
-	out_size = writes_output(command) ? handler->out_size : 0;
-	in_mailbox = bus_readable(card, command->in_param, handler->in_size);
+	in_size = mailbox_size(card, handler->in_size);
+	out_size = writes_output(command) ?
+			   mailbox_size(card, handler->out_size) :
+			   0;
+	in_mailbox = bus_readable(card, command->in_param, in_size);
 	out_mailbox = bus_writable(card, command->out_param, out_size);
-	if ((handler->in_size && !in_mailbox) || (out_size && !out_mailbox)) {
+	if ((in_size && !in_mailbox) || (out_size && !out_mailbox)) {
 		card_violation(card, "command %#x has a mailbox outside memory",
 			       command->opcode);
 		return MFHCA_STATUS_INTERNAL;
 	}
 
-	if (handler->in_size)
-		memcpy(in, in_mailbox, handler->in_size);
+	if (in_size)
+		memcpy(in, in_mailbox, in_size);
 	command->in = in;
 	command->out = out;
 	status = handler->run(card, command);
 	command->status = status;
 	if (card->host->log_command && status != CARD_AGAIN)
-		log_command(card, command, handler->in_size);
+		log_command(card, command, in_size);
 	command->in = NULL;
 	command->out = NULL;
 	if (status == MFHCA_STATUS_OK && out_size)
@@ -154,6 +176,11 @@ static void start(struct card *card)
 		.status = CARD_AGAIN,
 	};
 
+	if (firmware->image->toggles_commands &&
+	    MFHCA_GET(hcr, CX_HCR_TOGGLE) == firmware->toggle)
+		card_violation(card, "command %#x repeats the toggle bit",
+			       command.opcode);
+	firmware->toggle = MFHCA_GET(hcr, CX_HCR_TOGGLE);
 	if (command.wants_event)
 		MFHCA_SET(hcr, MFHCA_HCR_GO, 0);
 	if (firmware->waiting_count == ARRAY_SIZE(firmware->waiting)) {
@@ -180,10 +207,13 @@ static __be32 *hcr_word(struct card_firmware *firmware, __u64 offset)
 __u32 card_read(struct card *card, __u64 offset)
 {
 	const __be32 *word = hcr_word(card->firmware, offset);
-	__u32 value;
+	__u32 value = 0;
 
 	pthread_mutex_lock(&card->firmware->mutex);
-	value = word ? mfhca_from_be32(*word) : 0;
+	if (word)
+		value = mfhca_from_be32(*word);
+	else if (card->firmware->image->read)
+		value = card->firmware->image->read(card, offset);
 	pthread_mutex_unlock(&card->firmware->mutex);
 	return value;
 }
@@ -201,8 +231,14 @@ void card_write(struct card *card, __u64 offset, __u32 value)
 			card_warning(card, "reset with %u ICM pages mapped",
 				     firmware->icm_pages);
 		firmware_reset(card);
+	} else if (offset - CARD_REG_CLEAR_INT < MFHCA_CLEAR_INT_SIZE) {
+		if (offset == CARD_REG_CLEAR_INT + sizeof(value) &&
+		    value & 1U << CARD_INTA_PIN)
+			firmware->asserts_intx = false;
 	} else if (!word) {
-		firmware->image->write(card, offset, value);
+		if (!firmware->image->write(card, offset, value))
+			card_violation(card, "there is no register at %#llx",
+				       offset);
 	} else if (MFHCA_GET(&firmware->hcr, MFHCA_HCR_GO)) {
 		card_violation(card,
 			       "the command register was written while busy");

@@ -322,6 +322,11 @@ static inline void set_add(struct card_set *set, __u32 index)
 	atomic_fetch_or(&set->words[index / 64], 1ULL << index % 64);
 }
 
+static inline bool set_has(const struct card_set *set, __u32 index)
+{
+	return set->words[index / 64] >> index % 64 & 1;
+}
+
 /* The first member from @index on, or CARD_QPS. */
 static inline __u32 set_next(const struct card_set *set, __u32 index)
 {

@@ -3,14 +3,70 @@
  * lives. */
 #include "firmware.h"
 
+#define LAST_WORD (sizeof(struct mfhca_eqe) / sizeof(__be32) - 1)
+
+/* A long entry has its content at its end. */
+static struct mfhca_eqe *find_entry(struct card *card, const struct card_eq *eq,
+				    __u32 index)
+{
+	void *entry = ring_entry(card, &eq->ring, index);
+
+	return entry ? entry + (1U << eq->ring.log_stride) -
+			       sizeof(struct mfhca_eqe) :
+		       NULL;
+}
+
+void eq_open(struct card *card, struct card_eq *eq)
+{
+	/* Zeros would look like a first lap of events. */
+	for (__u32 i = 0; eq->marks_laps && i < 1U << eq->ring.log_size; i++) {
+		struct mfhca_eqe *entry = find_entry(card, eq, i);
+
+		if (entry)
+			MFHCA_SET(entry, MFHCA_EQE_OWNER, 1);
+	}
+	ring_count_holders(card, &eq->ring, 1);
+	eq->live = true;
+	card->firmware->objects++;
+}
+
+void eq_close(struct card *card, struct card_eq *eq)
+{
+	ring_count_holders(card, &eq->ring, -1);
+	icm_release(card, &eq->holds);
+	eq->live = false;
+	card->firmware->objects--;
+}
+
 static void interrupt_if_due(struct card *card, struct card_eq *eq)
 {
+	struct card_firmware *firmware = card->firmware;
+	unsigned int vector = firmware->msix_is_off ? CARD_INTX : eq->vector;
+
 	if (!eq->live || !eq->armed || eq->producer == eq->consumer)
 		return;
 	eq->armed = false;
-	if (eq->vector == CARD_INTX)
-		card->firmware->asserts_intx = true;
-	card->host->interrupt(card->host, card->index, eq->vector);
+	firmware->fired_eqs |= 1U << (eq - firmware->eqs);
+	if (vector == CARD_INTX)
+		firmware->asserts_intx = true;
+	card->host->interrupt(card->host, card->index, vector);
+}
+
+/* An interrupt handler may still ring for an EQ that has just been closed. */
+struct card_eq *eq_for_doorbell(struct card *card, __u32 number, __u32 uar)
+{
+	struct card_eq *eqs = card->firmware->eqs;
+
+	if (number < ARRAY_SIZE(card->firmware->eqs) && eqs[number].uar == uar)
+		return &eqs[number];
+	card_violation(card, "UAR %u rang for EQ %u, which is not its own", uar,
+		       number);
+	return NULL;
+}
+
+void eq_set_consumer(struct card_eq *eq, __u32 index)
+{
+	eq->consumer = eq->producer - ((eq->producer - index) & eq->index_mask);
 }
 
 void eq_arm(struct card *card, struct card_eq *eq)
@@ -24,24 +80,29 @@ bool eq_push(struct card *card, unsigned int route, struct mfhca_eqe *eqe)
 {
 	struct mfhca_eqe *entry;
 	struct card_eq *eq;
+	__u32 unread;
 
 	if (!route || !card->firmware->eqs[route - 1].live)
 		return true;
 	eq = &card->firmware->eqs[route - 1];
-	if (eq->producer - eq->consumer >= 1U << eq->ring.log_size)
+	unread = eq->producer - eq->consumer;
+	/* An index that wraps with the ring cannot tell full from empty. */
+	if (unread >= 1U << eq->ring.log_size || unread >= eq->index_mask)
 		return false;
-	entry = ring_entry(card, &eq->ring, eq->producer);
+	entry = find_entry(card, eq, eq->producer);
 	if (!entry) {
 		card_violation(card, "EQ %u has lost its ring", route - 1);
 		return true;
 	}
 
-	for (size_t i = 0; i < ARRAY_SIZE(eqe->words) - 1; i++)
+	MFHCA_SET(eqe, MFHCA_EQE_OWNER,
+		  eq->marks_laps && eq->producer >> eq->ring.log_size & 1);
+	for (size_t i = 0; i < LAST_WORD; i++)
 		entry->words[i] = eqe->words[i];
 	/* The entry before the owner, which the driver tests first. */
-	__atomic_store_n(
-		(MFHCA_FORCE __u32 *)&entry->words[ARRAY_SIZE(eqe->words) - 1],
-		0, __ATOMIC_RELEASE);
+	__atomic_store_n((MFHCA_FORCE __u32 *)&entry->words[LAST_WORD],
+			 (MFHCA_FORCE __u32)eqe->words[LAST_WORD],
+			 __ATOMIC_RELEASE);
 	eq->producer++;
 	interrupt_if_due(card, eq);
 	return true;

@@ -4,10 +4,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "firmware.h"
+#include "image.h"
 
 static const struct card_firmware_image *const images[] = {
-	&card_arbel_firmware
+	&card_arbel_firmware,
+	&card_connectx_firmware,
+	&card_tavor_firmware,
 };
 
 struct card_switch *card_switch_create(void *memory, struct card_host *host,
@@ -83,6 +85,11 @@ void card_reset(struct card *card)
 	pthread_mutex_unlock(&card->firmware->mutex);
 }
 
+void card_enable_msix(struct card *card, bool enabled)
+{
+	card->firmware->msix_is_off = !enabled;
+}
+
 bool card_asserts_intx(struct card *card)
 {
 	return card->firmware->asserts_intx;
@@ -104,16 +111,27 @@ void *card_memory(const struct card *card)
 
 void card_write_uar64(struct card *card, __u64 offset, __u64 value)
 {
-	card_doorbell(card, offset / MFHCA_PAGE_SIZE, offset % MFHCA_PAGE_SIZE,
-		      value);
+	const struct card_firmware_image *image = card->firmware->image;
+	__u32 uar = offset / MFHCA_PAGE_SIZE;
+
+	if (!image->is_eq_doorbell || !image->is_eq_doorbell(offset)) {
+		card_doorbell(card, uar, offset % MFHCA_PAGE_SIZE, value);
+		return;
+	}
+	pthread_mutex_lock(&card->firmware->mutex);
+	image->ring_eq(card, uar, offset % MFHCA_PAGE_SIZE, value);
+	pthread_mutex_unlock(&card->firmware->mutex);
 }
 
 void card_write_uar32(struct card *card, __u64 offset, __u32 value)
 {
-	__u32 *first =
-		&card->firmware->half_doorbells[offset / MFHCA_PAGE_SIZE];
+	struct card_firmware *firmware = card->firmware;
+	__u32 *first = &firmware->half_doorbells[offset / MFHCA_PAGE_SIZE];
 
-	if (offset % sizeof(__u64))
+	if (firmware->image->has_one_word &&
+	    firmware->image->has_one_word(offset))
+		card_write_uar64(card, offset, (__u64)value << 32);
+	else if (offset % sizeof(__u64))
 		card_write_uar64(card, offset - sizeof(value),
 				 (__u64)*first << 32 | value);
 	else

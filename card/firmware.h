@@ -9,6 +9,7 @@
 #include <pthread.h>
 
 #include <mfhca/hw/cmd.h>
+#include <mfhca/hw/setup.h>
 
 #include "memory.h"
 
@@ -27,29 +28,13 @@ enum card_stage {
 	CARD_OPEN,
 };
 
-struct card_handler {
-	__u16 opcode;
-	enum card_stage earliest;
-	enum card_stage latest;
-	int (*run)(struct card *card, struct card_command *command);
-	__u16 in_size;
-	__u16 out_size;
-};
-
-struct card_firmware_image {
-	const struct card_chip *chip;
-	const struct card_handler *handlers;
-	size_t handler_count;
-	/* Takes the writes to BAR0 that are not for the command register. */
-	void (*write)(struct card *card, __u64 offset, __u32 value);
-};
-
-extern const struct card_firmware_image card_arbel_firmware;
-
 struct card_eq {
 	bool live;
 	bool armed;
+	bool marks_laps; /* in the owner bit, instead of clearing it */
 	__u8 vector;
+	__u32 uar; /* of its doorbell */
+	__u32 index_mask; /* the bits of its index that the host reports */
 	__u32 producer;
 	__u32 consumer;
 	struct card_ring ring;
@@ -60,26 +45,34 @@ struct card_eq {
 struct card_layout {
 	__u64 qps;
 	__u64 extended_qps;
+	__u64 alternate_paths;
 	__u64 reads;
 	__u64 cqs;
 	__u64 srqs;
 	__u64 eqs;
 	__u64 regions;
+	__u64 cmpt;
+	__u64 mtt;
 	__u64 uar_contexts;
 	__u32 uar_context_size;
 	__u32 uars;
+	__u8 log_cqe_size;
+	__u8 log_eqe_size;
 };
 
 struct card_firmware {
 	pthread_mutex_t mutex;
 	const struct card_firmware_image *image;
+	atomic_bool msix_is_off;
 
 	/* A reset clears all from here on. */
 	enum card_stage stage;
 	atomic_bool asserts_intx;
+	__u32 fired_eqs;
 	bool announced_active[CARD_PORTS];
 
 	struct mfhca_hcr hcr;
+	bool toggle;
 	__u32 half_doorbells[2 * CARD_UARS]; /* for each page of BAR2 */
 	/* Commands that wait for a lock, or for room in their EQ. */
 	struct card_command waiting[1 << CARD_LOG_COMMANDS];
@@ -90,6 +83,8 @@ struct card_firmware {
 	__u32 aux_pages_needed;
 	__u64 icm_size;
 	__u32 icm_pages;
+	bool had_dirty_icm;
+	struct mfhca_init_hca profile;
 	struct card_layout layout;
 
 	struct card_eq eqs[1 << CARD_LOG_EQS];
@@ -97,11 +92,11 @@ struct card_firmware {
 
 	unsigned long objects;
 	/* One more than the highest index that has ever been used. */
-	__u32 qps_used;
-	__u32 cqs_used;
-	__u32 srqs_used;
-	__u32 regions_used;
-	__u32 icm_used;
+	_Atomic __u32 qps_used;
+	_Atomic __u32 cqs_used;
+	_Atomic __u32 srqs_used;
+	_Atomic __u32 regions_used;
+	_Atomic __u32 icm_used;
 
 	/* What the service has not finished with. It needs no mutex. */
 	struct card_set watched_qps;
@@ -116,7 +111,7 @@ static inline void set_remove(struct card_set *set, __u32 index)
 	atomic_fetch_and(&set->words[index / 64], ~(1ULL << index % 64));
 }
 
-static inline void note_used(__u32 *used, __u32 index)
+static inline void note_used(_Atomic __u32 *used, __u32 index)
 {
 	if (index >= *used)
 		*used = index + 1;
@@ -146,14 +141,6 @@ bool command_retry(struct card *card);
 
 /* icm.c */
 #define CARD_FIRMWARE_PAGES 64
-int icm_map_firmware(struct card *card, struct card_command *command);
-int icm_run_firmware(struct card *card, struct card_command *command);
-int icm_unmap_firmware(struct card *card, struct card_command *command);
-int icm_set_size(struct card *card, struct card_command *command);
-int icm_map_aux(struct card *card, struct card_command *command);
-int icm_unmap_aux(struct card *card, struct card_command *command);
-int icm_map(struct card *card, struct card_command *command);
-int icm_unmap(struct card *card, struct card_command *command);
 void *icm_require(struct card *card, __u64 address, __u32 length,
 		  const char *what);
 bool icm_hold(struct card *card, struct card_holds *holds, __u64 address,
@@ -161,12 +148,18 @@ bool icm_hold(struct card *card, struct card_holds *holds, __u64 address,
 void icm_release(struct card *card, struct card_holds *holds);
 void icm_count_holders(struct card *card, __u64 address, __u64 length,
 		       int change);
+void ring_count_holders(struct card *card, const struct card_ring *ring,
+			int change);
 
 /* eq.c. Those that return a bool return false while the EQ is full. */
 bool eq_push(struct card *card, unsigned int route, struct mfhca_eqe *eqe);
 bool eq_send_qp_events(struct card *card, struct card_qp *qp);
 bool eq_send_cq_events(struct card *card, struct card_cq *cq);
 bool eq_send_srq_events(struct card *card, struct card_srq *srq);
+void eq_open(struct card *card, struct card_eq *eq);
+void eq_close(struct card *card, struct card_eq *eq);
+struct card_eq *eq_for_doorbell(struct card *card, __u32 number, __u32 uar);
+void eq_set_consumer(struct card_eq *eq, __u32 index);
 void eq_arm(struct card *card, struct card_eq *eq);
 int eq_map(struct card *card, struct card_command *command);
 
@@ -208,10 +201,16 @@ void switch_manage(struct card_switch *sw, const struct card_message *message);
 /* port.c */
 #define CARD_PORT_WIDTHS 3 /* 1X and 4X */
 #define CARD_VL_CAP	 1 /* one data lane */
-#define CARD_MTU_CODE	 4 /* 2048 bytes */
+#define CARD_MTU_2048	 4
+#define CARD_MTU_4096	 5
+#define CARD_SDR	 1
+#define CARD_DDR	 2
+#define CARD_QDR	 4
+#define CARD_VENDOR_OUI	 0x0002c9
 void port_init_card(struct card *card);
 void port_init_switch(struct card_switch *sw);
 struct card_port *port_find(struct card *card, __u32 number);
+void port_set_mtu(struct card_port *port, __u8 mtu);
 void port_close_all(struct card *card);
 bool port_announce(struct card *card);
 int port_open(struct card *card, struct card_command *command);

@@ -2,7 +2,7 @@
 /* The host memory that the driver lends the card. */
 #include <string.h>
 
-#include "firmware.h"
+#include "image.h"
 
 /* One auxiliary page holds the translation of this many ICM pages. */
 #define PAGES_PER_AUX_PAGE (MFHCA_PAGE_SIZE / sizeof(__u64))
@@ -78,12 +78,12 @@ static int count_pages(struct card *card, const struct card_command *command,
 	return MFHCA_STATUS_OK;
 }
 
-int icm_map_firmware(struct card *card, struct card_command *command)
+static int map_firmware(struct card *card, struct card_command *command)
 {
 	return count_pages(card, command, &card->firmware->firmware_pages);
 }
 
-int icm_run_firmware(struct card *card, struct card_command *command)
+static int run_firmware(struct card *card, struct card_command *command)
 {
 	if (card->firmware->firmware_pages < CARD_FIRMWARE_PAGES) {
 		card_violation(card, "the firmware was started in %u pages",
@@ -94,7 +94,7 @@ int icm_run_firmware(struct card *card, struct card_command *command)
 	return MFHCA_STATUS_OK;
 }
 
-int icm_unmap_firmware(struct card *card, struct card_command *command)
+static int unmap_firmware(struct card *card, struct card_command *command)
 {
 	struct card_firmware *firmware = card->firmware;
 
@@ -107,7 +107,7 @@ int icm_unmap_firmware(struct card *card, struct card_command *command)
 	return MFHCA_STATUS_OK;
 }
 
-int icm_set_size(struct card *card, struct card_command *command)
+static int set_size(struct card *card, struct card_command *command)
 {
 	struct card_firmware *firmware = card->firmware;
 
@@ -122,12 +122,12 @@ int icm_set_size(struct card *card, struct card_command *command)
 	return MFHCA_STATUS_OK;
 }
 
-int icm_map_aux(struct card *card, struct card_command *command)
+static int map_aux(struct card *card, struct card_command *command)
 {
 	return count_pages(card, command, &card->firmware->aux_pages);
 }
 
-int icm_unmap_aux(struct card *card, struct card_command *command)
+static int unmap_aux(struct card *card, struct card_command *command)
 {
 	if (card->firmware->icm_pages)
 		card_violation(card,
@@ -147,14 +147,25 @@ static bool may_hold_data(const struct card_firmware *firmware, __u64 page)
 		       (__u64)layout->uars * layout->uar_context_size;
 }
 
-static void map_page(struct card *card, __u64 page, __u64 bus)
+/* A driver that leaves ICM dirty does so throughout: it is told once. */
+static void check_zeroed(struct card *card, __u64 page, __u64 bus)
 {
 	static const char zeros[MFHCA_PAGE_SIZE];
+	struct card_firmware *firmware = card->firmware;
 
-	if (card->strict && !may_hold_data(card->firmware, page) &&
-	    memcmp(bus_readable(card, bus, sizeof(zeros)), zeros,
-		   sizeof(zeros)))
-		card_violation(card, "ICM page %#llx is not zeroed", page);
+	if (firmware->had_dirty_icm || may_hold_data(firmware, page) ||
+	    !memcmp(bus_readable(card, bus, sizeof(zeros)), zeros,
+		    sizeof(zeros)))
+		return;
+	firmware->had_dirty_icm = firmware->image->tolerates_icm;
+	(firmware->image->tolerates_icm ? card_warning : card_violation)(
+		card, "ICM page %#llx is not zeroed", page);
+}
+
+static void map_page(struct card *card, __u64 page, __u64 bus)
+{
+	if (card->strict)
+		check_zeroed(card, page, bus);
 	if (atomic_exchange(&card->state->icm[page], bus | 1))
 		card_warning(card, "ICM page %#llx was mapped already", page);
 	else
@@ -164,15 +175,20 @@ static void map_page(struct card *card, __u64 page, __u64 bus)
 
 static bool within_icm(struct card *card, __u64 first, __u64 pages)
 {
-	if (first + pages <= (card->firmware->icm_size + MFHCA_PAGE_SIZE - 1) >>
+	const struct card_firmware *firmware = card->firmware;
+	bool tolerated = firmware->image->tolerates_icm &&
+			 first + pages <= CARD_ICM_PAGES;
+
+	if (first + pages <= (firmware->icm_size + MFHCA_PAGE_SIZE - 1) >>
 	    MFHCA_PAGE_SHIFT)
 		return true;
-	card_violation(card, "%llu pages from %#llx pass the end of ICM", pages,
-		       first);
-	return false;
+	(tolerated ? card_warning : card_violation)(
+		card, "%llu pages from %#llx pass the end of ICM", pages,
+		first);
+	return tolerated;
 }
 
-int icm_map(struct card *card, struct card_command *command)
+static int map(struct card *card, struct card_command *command)
 {
 	struct block_list list;
 
@@ -196,9 +212,10 @@ int icm_map(struct card *card, struct card_command *command)
 	return MFHCA_STATUS_OK;
 }
 
-int icm_unmap(struct card *card, struct card_command *command)
+static int unmap(struct card *card, struct card_command *command)
 {
 	__u64 first = command->in_param >> MFHCA_PAGE_SHIFT;
+	__u32 missing = 0;
 
 	if (!within_icm(card, first, command->in_modifier))
 		return MFHCA_STATUS_BAD_PARAM;
@@ -212,11 +229,25 @@ int icm_unmap(struct card *card, struct card_command *command)
 		if (atomic_exchange(&card->state->icm[page], 0))
 			card->firmware->icm_pages--;
 		else
-			card_warning(card, "ICM page %#llx was not mapped",
-				     page);
+			missing++;
 	}
+	if (missing)
+		card_warning(card, "%u ICM pages from %#llx on were not mapped",
+			     missing, first);
 	return MFHCA_STATUS_OK;
 }
+
+const struct card_handler icm_handlers[] = {
+	COMMAND(MAP_FA, map_firmware, WHEN(OFF, OFF)),
+	COMMAND(RUN_FW, run_firmware, WHEN(OFF, OFF)),
+	COMMAND(UNMAP_FA, unmap_firmware, WHEN(OFF, SIZED)),
+	COMMAND(SET_ICM_SIZE, set_size, WHEN(RUNNING, SIZED)),
+	COMMAND(MAP_ICM_AUX, map_aux, WHEN(SIZED, SIZED)),
+	COMMAND(UNMAP_ICM_AUX, unmap_aux, WHEN(SIZED, SIZED)),
+	COMMAND(MAP_ICM, map, WHEN(SIZED, OPEN)),
+	COMMAND(UNMAP_ICM, unmap, WHEN(SIZED, OPEN)),
+	{},
+};
 
 static void report_unmapped(struct card *card, __u64 address, const char *what)
 {
@@ -265,4 +296,13 @@ void icm_count_holders(struct card *card, __u64 address, __u64 length,
 	for (__u64 page = address >> MFHCA_PAGE_SHIFT;
 	     page <= (address + length - 1) >> MFHCA_PAGE_SHIFT; page++)
 		card->firmware->icm_holders[page] += change;
+}
+
+/* A ring that lies in a region has no MTT of its own. */
+void ring_count_holders(struct card *card, const struct card_ring *ring,
+			int change)
+{
+	if (ring->region == CARD_NO_REGION)
+		icm_count_holders(card, ring->pages.mtt,
+				  ring->pages.count * sizeof(__be64), change);
 }

@@ -63,6 +63,8 @@ void qp_open(struct card *card, struct card_qp *qp)
 	requester_reset(qp);
 	responder_reset(qp);
 	add_staging(card, qp);
+	ring_count_holders(card, &qp->config.sq, 1);
+	ring_count_holders(card, &qp->config.rq, 1);
 
 	card_cq(card, qp->config.send_cq)->qps++;
 	card_cq(card, qp->config.receive_cq)->qps++;
@@ -97,6 +99,8 @@ bool qp_close(struct card *card, struct card_qp *qp)
 	qp_free_staging(card, qp);
 	counters_add_qp(&qp_port(card, qp)->past_traffic, qp);
 	icm_release(card, &qp->holds);
+	ring_count_holders(card, &qp->config.sq, -1);
+	ring_count_holders(card, &qp->config.rq, -1);
 	card_cq(card, qp->config.send_cq)->qps--;
 	card_cq(card, qp->config.receive_cq)->qps--;
 	if (qp->config.has_srq)
@@ -112,6 +116,7 @@ void cq_open(struct card *card, struct card_cq *cq)
 	cq_reset(cq);
 	note_used(&card->firmware->cqs_used, cq - card->state->cqs);
 	card->firmware->objects++;
+	ring_count_holders(card, &cq->ring, 1);
 	cq->live = true;
 }
 
@@ -120,13 +125,14 @@ int cq_close(struct card *card, struct card_cq *cq)
 	if (!lock_claim(&cq->lock, card->host->id))
 		return CARD_AGAIN;
 	if (cq->qps)
-		card_violation(card, "CQ %#x was destroyed under a live QP",
+		card_violation(card, "CQ %#x was destroyed under a live queue",
 			       cq->number);
 	cq->live = false;
 	cq->events = 0;
 	cq->deadline = 0;
 	lock_release(&cq->lock);
 	icm_release(card, &cq->holds);
+	ring_count_holders(card, &cq->ring, -1);
 	card->firmware->objects--;
 	return MFHCA_STATUS_OK;
 }
@@ -135,14 +141,18 @@ int cq_close(struct card *card, struct card_cq *cq)
 int cq_resize(struct card *card, struct card_cq *cq,
 	      const struct card_ring *ring)
 {
-	int status = MFHCA_STATUS_BAD_SIZE;
+	const struct card_ring old = cq->ring;
+	bool switched;
 
 	if (!lock_claim(&cq->lock, card->host->id))
 		return CARD_AGAIN;
-	if (cq_switch_ring(card, cq, ring))
-		status = MFHCA_STATUS_OK;
+	switched = cq_switch_ring(card, cq, ring);
 	lock_release(&cq->lock);
-	return status;
+	if (!switched)
+		return MFHCA_STATUS_BAD_SIZE;
+	ring_count_holders(card, &old, -1);
+	ring_count_holders(card, ring, 1);
+	return MFHCA_STATUS_OK;
 }
 
 void srq_open(struct card *card, struct card_srq *srq)
@@ -152,7 +162,12 @@ void srq_open(struct card *card, struct card_srq *srq)
 	srq->doorbell_count = 0;
 	note_used(&card->firmware->srqs_used, srq - card->state->srqs);
 	card->firmware->objects++;
+	ring_count_holders(card, &srq->ring, 1);
 	srq->live = true;
+	if (srq->cq) {
+		card_cq(card, srq->cq)->qps++;
+		srq->takes_xrc = true;
+	}
 }
 
 int srq_close(struct card *card, struct card_srq *srq)
@@ -165,7 +180,10 @@ int srq_close(struct card *card, struct card_srq *srq)
 	srq->live = false;
 	srq->events = 0;
 	lock_release(&srq->lock);
+	if (srq->cq)
+		card_cq(card, srq->cq)->qps--;
 	icm_release(card, &srq->holds);
+	ring_count_holders(card, &srq->ring, -1);
 	card->firmware->objects--;
 	return MFHCA_STATUS_OK;
 }

@@ -13,6 +13,14 @@
  */
 #define PATIENCE 200
 
+#define FIRST_MEMBER (offsetof(struct mfhca_mgm, members) / sizeof(__be32))
+
+/* An entry of any size. */
+union group {
+	struct mfhca_mgm head;
+	__be32 words[CARD_LARGEST_GROUP / sizeof(__be32)];
+};
+
 /* FNV-1a. */
 __u32 multicast_hash(const struct card *card, const __u8 *gid)
 {
@@ -24,7 +32,7 @@ __u32 multicast_hash(const struct card *card, const __u8 *gid)
 }
 
 static bool walk_chain(const struct card *card, const __u8 *gid,
-		       struct mfhca_mgm *group)
+		       union group *group)
 {
 	const struct card_state *state = card->state;
 	__u32 index = multicast_hash(card, gid);
@@ -33,17 +41,17 @@ static bool walk_chain(const struct card *card, const __u8 *gid,
 	for (__u32 steps = 0;
 	     steps < state->group_count && index < state->group_count;
 	     steps++) {
-		const void *entry =
-			icm_at(card, state->groups + index * sizeof(*group),
-			       sizeof(*group));
+		const void *entry = icm_at(
+			card, state->groups + (__u64)index * state->group_size,
+			state->group_size);
 
-		if (!entry)
+		if (!entry || !set_has(&state->written_groups, index))
 			break;
-		memcpy(group, entry, sizeof(*group));
-		if (!memcmp(group->gid, gid, sizeof(group->gid)))
+		memcpy(group, entry, state->group_size);
+		if (!memcmp(group->head.gid, gid, CARD_GID_SIZE))
 			return true;
 		index = mfhca_unpack(MFHCA_MGM_NEXT,
-				     mfhca_from_be32(group->next));
+				     mfhca_from_be32(group->head.next));
 		if (!index)
 			break;
 	}
@@ -51,7 +59,7 @@ static bool walk_chain(const struct card *card, const __u8 *gid,
 }
 
 static bool find_group(const struct card *card, const __u8 *gid,
-		       struct mfhca_mgm *group)
+		       union group *group)
 {
 	for (unsigned int turn = 0; turn < PATIENCE; turn++) {
 		__u32 version = atomic_load(&card->state->group_version);
@@ -67,19 +75,39 @@ static bool find_group(const struct card *card, const __u8 *gid,
 	return false;
 }
 
+static __u32 count_members(const struct card_state *state,
+			   const union group *group)
+{
+	__u32 room = state->group_size / sizeof(__be32) - FIRST_MEMBER;
+	__u32 count = 0;
+
+	if (state->groups_are_counted) {
+		count = mfhca_from_be32(group->head.count) & CX_MGM_COUNT;
+		return count < room ? count : room;
+	}
+	while (count < room &&
+	       mfhca_from_be32(group->words[FIRST_MEMBER + count]) &
+		       MFHCA_MGM_VALID)
+		count++;
+	return count;
+}
+
 void multicast_deliver(struct card *card, struct card_port *port,
 		       const struct card_message *message)
 {
-	struct mfhca_mgm group;
+	union group group;
+	__u32 count;
 
 	if (!find_group(card, message->request->address->dgid, &group))
 		return;
 
-	for (unsigned int i = 0; i < MFHCA_MGM_MEMBERS; i++) {
-		__u32 member = mfhca_from_be32(group.members[i]);
+	count = count_members(card->state, &group);
+	for (__u32 i = 0; i < count; i++) {
+		__u32 member = mfhca_from_be32(group.words[FIRST_MEMBER + i]);
 
-		if (!(member & MFHCA_MGM_VALID))
-			break;
+		if (member & CX_MGM_BLOCK_LOOPBACK &&
+		    card_qp(card, member) == message->sender)
+			continue;
 		for (unsigned int turn = 0; turn < PATIENCE; turn++)
 			if (responder_accept(card, port,
 					     member & MFHCA_NUMBER_MASK,

@@ -4,6 +4,7 @@
  * plain verbs need no subnet manager; one that comes later takes over.
  */
 #include "agent.h"
+#include "image.h"
 
 #define FIRST_GUID	   ((__u64)CARD_VENDOR_OUI << 40 | 0x6d66000000)
 #define GUIDS_PER_NODE	   0x10
@@ -12,8 +13,6 @@
 
 /* Values of the specification. */
 #define WIDTH_4X		  2
-#define SPEED_DDR		  2
-#define SPEEDS_SDR_AND_DDR	  3
 #define LINK_POLLS_WHEN_DOWN	  2
 #define CAPABILITY_SYSTEM_GUID	  (1U << 11)
 #define CAPABILITY_REREGISTRATION (1U << 25)
@@ -24,6 +23,21 @@
 __u64 port_node_guid(unsigned int node)
 {
 	return FIRST_GUID + node * GUIDS_PER_NODE;
+}
+
+void port_set_mtu(struct card_port *port, __u8 mtu)
+{
+	MFHCA_SET(&port->info, MFHCA_PORT_ACTIVE_MTU, mtu);
+	MFHCA_SET(&port->info, MFHCA_PORT_MTU_CAP, mtu);
+}
+
+/* Both ends of a cable run as fast as the card's chip can. */
+static void set_link_limits(struct card_port *port, __u8 speed, __u8 mtu)
+{
+	MFHCA_SET(&port->info, MFHCA_PORT_SPEED_SUPPORTED, 2 * speed - 1);
+	MFHCA_SET(&port->info, MFHCA_PORT_SPEED_ENABLED, 2 * speed - 1);
+	MFHCA_SET(&port->info, MFHCA_PORT_SPEED_ACTIVE, speed);
+	port_set_mtu(port, mtu);
 }
 
 static void init_port(struct card_port *port, unsigned int cable, __u16 lid,
@@ -43,12 +57,7 @@ static void init_port(struct card_port *port, unsigned int cable, __u16 lid,
 	MFHCA_SET(info, MFHCA_PORT_WIDTH_ENABLED, CARD_PORT_WIDTHS);
 	MFHCA_SET(info, MFHCA_PORT_WIDTH_SUPPORTED, CARD_PORT_WIDTHS);
 	MFHCA_SET(info, MFHCA_PORT_WIDTH_ACTIVE, WIDTH_4X);
-	MFHCA_SET(info, MFHCA_PORT_SPEED_SUPPORTED, SPEEDS_SDR_AND_DDR);
-	MFHCA_SET(info, MFHCA_PORT_SPEED_ENABLED, SPEEDS_SDR_AND_DDR);
-	MFHCA_SET(info, MFHCA_PORT_SPEED_ACTIVE, SPEED_DDR);
 	MFHCA_SET(info, MFHCA_PORT_DOWN_DEFAULT, LINK_POLLS_WHEN_DOWN);
-	MFHCA_SET(info, MFHCA_PORT_ACTIVE_MTU, CARD_MTU_CODE);
-	MFHCA_SET(info, MFHCA_PORT_MTU_CAP, CARD_MTU_CODE);
 	MFHCA_SET(info, MFHCA_PORT_VL_CAP, CARD_VL_CAP);
 	MFHCA_SET(info, MFHCA_PORT_OPERATIONAL_VLS, CARD_VL_CAP);
 	MFHCA_SET(info, MFHCA_PORT_GUID_CAP, CARD_GIDS);
@@ -58,12 +67,16 @@ static void init_port(struct card_port *port, unsigned int cable, __u16 lid,
 
 void port_init_card(struct card *card)
 {
+	const struct card_firmware_image *image = card->firmware->image;
+
 	for (unsigned int i = 0; i < CARD_PORTS; i++) {
 		unsigned int cable = card->index * CARD_PORTS + i + 1;
 
 		init_port(&card->state->ports[i], cable, cable,
 			  port_node_guid(card->index + 1) + i + 1,
 			  CAPABILITY_SYSTEM_GUID | CAPABILITY_REREGISTRATION);
+		set_link_limits(&card->state->ports[i], image->speed,
+				image->mtu);
 	}
 }
 
@@ -74,9 +87,15 @@ void port_init_switch(struct card_switch *sw)
 
 	init_port(&ports[0], 0, CARD_CABLES + 1, port_node_guid(0),
 		  CAPABILITY_SYSTEM_GUID);
+	set_link_limits(&ports[0], CARD_QDR, CARD_MTU_4096);
 	ports[0].state = MFHCA_PORT_ACTIVE;
-	for (unsigned int cable = 1; cable <= sw->count * CARD_PORTS; cable++)
+	for (unsigned int cable = 1; cable <= sw->count * CARD_PORTS; cable++) {
+		const struct card_firmware_image *image =
+			link_card(sw, cable)->firmware->image;
+
 		init_port(&ports[cable], cable, 0, 0, 0);
+		set_link_limits(&ports[cable], image->speed, image->mtu);
+	}
 }
 
 /* The service tells the card's driver. */

@@ -72,13 +72,13 @@ static __u64 serve_srq(struct card *card, __u32 index, bool fresh)
 
 /* Serves the objects that have asked, and those that were not done before. */
 static __u64 serve_set(struct card *card, struct card_set *noisy,
-		       struct card_set *watched,
+		       struct card_set *watched, __u32 used,
 		       __u64 (*serve)(struct card *card, __u32 index,
 				      bool fresh))
 {
 	__u64 due = CARD_NEVER;
 
-	for (__u32 word = 0; word < ARRAY_SIZE(noisy->words); word++) {
+	for (__u32 word = 0; word * 64 < used; word++) {
 		__u64 fresh = noisy->words[word] ?
 				      atomic_exchange(&noisy->words[word], 0) :
 				      0;
@@ -114,12 +114,14 @@ __u64 card_switch_service(struct card_switch *sw)
 		pthread_mutex_unlock(&firmware->mutex);
 
 		due = sooner(due, serve_set(card, &state->noisy_cqs,
-					    &firmware->watched_cqs, serve_cq));
+					    &firmware->watched_cqs,
+					    firmware->cqs_used, serve_cq));
 		due = sooner(due, serve_set(card, &state->noisy_qps,
-					    &firmware->watched_qps, serve_qp));
-		due = sooner(due,
-			     serve_set(card, &state->noisy_srqs,
-				       &firmware->watched_srqs, serve_srq));
+					    &firmware->watched_qps,
+					    firmware->qps_used, serve_qp));
+		due = sooner(due, serve_set(card, &state->noisy_srqs,
+					    &firmware->watched_srqs,
+					    firmware->srqs_used, serve_srq));
 	}
 	return due;
 }

@@ -34,7 +34,8 @@
 #define CARD_GIDS	    32
 #define CARD_PKEYS	    64
 
-#define CARD_GID_SIZE 16
+#define CARD_GID_SIZE	   16
+#define CARD_LARGEST_GROUP 0x400
 
 #define CACHE_LINE 64
 #define OWN_LINE   __attribute__((aligned(CACHE_LINE)))
@@ -267,7 +268,6 @@ struct card_cq {
 	__u8 eq;
 	__u32 number;
 	__u32 uar;
-	__u32 pd;
 	__u32 qps; /* live ones that complete here */
 	__u64 arm_record;
 	struct card_holds holds;
@@ -347,6 +347,8 @@ struct card_state {
 	__u32 blueflame_start; /* the first such page among the UARs */
 	bool check_av_port;
 	__u32 special_qps[2]; /* port 1's QP0 and QP1, or zero */
+	bool groups_are_counted; /* or else their members are marked */
+	__u32 group_size;
 	__u32 group_count;
 	__u32 group_hash_size;
 	__u64 groups; /* in ICM */
@@ -356,6 +358,7 @@ struct card_state {
 	struct card_port ports[CARD_PORTS] OWN_LINE;
 
 	struct card_set live_qps OWN_LINE;
+	struct card_set written_groups;
 
 	/* Objects that have something for the firmware's process to do. */
 	struct card_set noisy_qps OWN_LINE;

@@ -5,7 +5,8 @@
 
 #include "engine.h"
 
-static const struct card_chip *const chips[] = { &card_arbel };
+static const struct card_chip *const chips[] = { &card_arbel, &card_connectx,
+						 &card_tavor };
 
 /* Where card memory is on the bus: far above all that a host has. */
 #define MEMORY_ADDRESS (~0ULL << 32)
@@ -75,7 +76,9 @@ struct card_switch *card_switch_join(void *memory, struct card_host *host)
 			.sw = sw,
 			.index = i,
 			.strict = state->strict,
-			.memory.bus = MEMORY_ADDRESS,
+			.memory.bus = card_model_of(devices[i])->memory_size ?
+					      MEMORY_ADDRESS :
+					      0,
 			.memory.size = card_model_of(devices[i])->memory_size,
 			.memory.cpu = (unsigned long)memory +
 				      bytes_before(devices, sw->count, i),

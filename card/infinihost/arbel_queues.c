@@ -2,7 +2,6 @@
 /* Arbel's rings, which are counted in records, and its doorbells. */
 #include <stdint.h>
 
-#include "arbel.h"
 #include "queues.h"
 
 static __u32 read_record(struct card *card, const struct card_ring *ring)

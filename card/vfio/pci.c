@@ -35,6 +35,7 @@ void pci_reset(struct device *device)
 	const struct card_model *model = card_model(device->card);
 
 	card_reset(device->card);
+	card_enable_msix(device->card, false);
 	device->vectors_pending = 0;
 
 	memset(device->pci_config, 0, sizeof(device->pci_config));
@@ -85,6 +86,9 @@ static void access_config(struct device *device, size_t offset, __u8 *data,
 	for (size_t i = 0; i < size; i++, offset++)
 		config[offset] = (config[offset] & ~writable_bits[offset]) |
 				 (data[i] & writable_bits[offset]);
+	card_enable_msix(device->card,
+			 config[MSIX_CAPABILITY + PCI_MSIX_FLAGS + 1] &
+				 PCI_MSIX_FLAGS_ENABLE >> 8);
 	interrupt_update_intx(device);
 }
 

@@ -22,7 +22,8 @@ MFHCA_LAYOUT(mfhca_mpt, 0x40);
 #define MFHCA_MPT_MTT_ADDRESS mfhca_mpt, 0x2c
 
 /* The status in SW2HW_MPT's mailbox, and of an entry that is not in use. */
-#define MFHCA_MPT_HOST_OWNS 0xf
+#define MFHCA_MPT_HOST_OWNS   0xf
+#define MFHCA_MPT_DEVICE_OWNS 0
 
 /* Arbel and ConnectX make a key by rotating the MPT index. */
 static inline __u32 mfhca_index_to_key(__u32 index)

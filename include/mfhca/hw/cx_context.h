@@ -25,10 +25,9 @@
 /*
  * The status of an entry that waits for a fast registration or a type 2 bind.
  * To change a region in place: HW2SW_MPT, edit the entry in ICM, give it the
- * status CX_MPT_DEVICE_OWNS, and SYNC_TPT.
+ * status MFHCA_MPT_DEVICE_OWNS, and SYNC_TPT.
  */
-#define CX_MPT_FREE	   0x3
-#define CX_MPT_DEVICE_OWNS 0
+#define CX_MPT_FREE 0x3
 
 /* Two words of each queue's context. The second has the address's low bits. */
 MFHCA_LAYOUT(cx_pages, 8);

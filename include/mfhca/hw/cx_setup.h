@@ -31,13 +31,14 @@
 #define CX_EQ_ARM	      MFHCA_BITS(31, 31)
 #define CX_EQ_CONSUMER	      MFHCA_BITS(23, 0)
 
-#define CX_LIM_LOG_MAX_MESSAGE	  mfhca_dev_lim, 0x38, 28, 24
-#define CX_LIM_TIMESTAMPS	  mfhca_dev_lim, 0x3c, 15, 15
-#define CX_LIM_LARGE_CQES	  mfhca_dev_lim, 0x40, 30, 30
-#define CX_LIM_LARGE_EQES	  mfhca_dev_lim, 0x40, 29, 29
-#define CX_LIM_BLUEFLAME	  mfhca_dev_lim, 0x4c, 31, 31
-#define CX_LIM_LOG_BLUEFLAME_SIZE mfhca_dev_lim, 0x4c, 20, 16 /* both halves \
-							       */
+#define CX_LIM_LOG_MAX_MESSAGE mfhca_dev_lim, 0x38, 28, 24
+#define CX_LIM_TIMESTAMPS      mfhca_dev_lim, 0x3c, 15, 15
+#define CX_LIM_LARGE_CQES      mfhca_dev_lim, 0x40, 30, 30
+#define CX_LIM_LARGE_EQES      mfhca_dev_lim, 0x40, 29, 29
+#define CX_LIM_BLUEFLAME       mfhca_dev_lim, 0x4c, 31, 31
+#define CX_LIM_LOG_BLUEFLAME_SIZE                  \
+	mfhca_dev_lim, 0x4c, 20, 16 /* both halves \
+				     */
 #define CX_LIM_LOG_BLUEFLAME_PER_PAGE mfhca_dev_lim, 0x4c, 13, 8
 #define CX_LIM_RSVD_XRCDS	      mfhca_dev_lim, 0x64, 15, 12
 #define CX_LIM_LOG_XRCDS	      mfhca_dev_lim, 0x64, 4, 0
@@ -66,12 +67,16 @@ MFHCA_LAYOUT(cx_port, 0x100);
 #define CX_PORT_WIDTH		  cx_port, 0x04, 11, 8
 #define CX_PORT_LOG_GIDS	  cx_port, 0x04, 7, 4
 #define CX_PORT_LOG_PKEYS	  cx_port, 0x04, 3, 0
+#define CX_PORT_LOG_VLANS	  cx_port, 0x08, 15, 12
+#define CX_PORT_LOG_MACS	  cx_port, 0x08, 11, 8
 #define CX_PORT_VL_CAP		  cx_port, 0x08, 3, 0
 
 /* MOD_STAT_CFG. */
 MFHCA_LAYOUT(cx_configuration, 0x100);
 #define CX_CONFIG_SETS_PAGE_SIZE cx_configuration, 0x00, 8, 8
 #define CX_CONFIG_LOG_PAGE_SIZE	 cx_configuration, 0x00, 7, 0 /* minus 12 */
+#define CX_CONFIG_GUID_HIGH	 cx_configuration, 0x14, 31, 0
+#define CX_CONFIG_GUID_LOW	 cx_configuration, 0x1c, 31, 0
 
 /* QUERY_HCA returns INIT_HCA's mailbox, with the clock's rate. */
 #define CX_INIT_VERSION	 mfhca_init_hca, 0x00, 31, 24

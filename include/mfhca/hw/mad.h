@@ -46,6 +46,7 @@ enum mfhca_smp_attribute {
 	MFHCA_ATTR_PKEY_TABLE = 0x16, /* modifier: block of 32 P_Keys */
 	MFHCA_ATTR_LINEAR_TABLE = 0x19, /* modifier: block of 64 LIDs */
 	MFHCA_ATTR_MULTICAST_TABLE = 0x1b,
+	CX_ATTR_VENDOR_PORT_INFO = 0xff90, /* tells FDR10 from QDR */
 };
 
 enum mfhca_performance_attribute {
