@@ -3,6 +3,14 @@ add_executable(card_strict strict.c)
 target_link_libraries(card_strict PRIVATE mfhca_fabric PkgConfig::CMOCKA)
 add_test(NAME card_strict COMMAND card_strict)
 
+add_library(card_rig STATIC rig.c)
+target_link_libraries(card_rig PUBLIC mfhca_card PkgConfig::CMOCKA)
+foreach(topic connectx infinihost keys)
+  add_executable(card_${topic} ${topic}.c)
+  target_link_libraries(card_${topic} PRIVATE card_rig)
+  add_test(NAME card_${topic} COMMAND card_${topic})
+endforeach()
+
 add_test(NAME card_serve COMMAND /usr/bin/python3
   "${CMAKE_CURRENT_SOURCE_DIR}/test_serve.py" "${MFHCA_BUILD_BINDIR}/mfhca")
 
@@ -11,10 +19,6 @@ add_test(NAME card_serve COMMAND /usr/bin/python3
 if(MFHCA_SANITIZE)
   return()
 endif()
-foreach(topic interrupted unusual)
-  add_executable(card_${topic} ${topic}.c)
-  target_link_libraries(card_${topic} PRIVATE verbs_fixture)
-  add_test(NAME card_${topic} COMMAND "${PROJECT_SOURCE_DIR}/tests/in-fabric"
-    "${MFHCA_BUILD_BINDIR}/mfhca" $<TARGET_FILE:card_${topic}>)
-  set_tests_properties(card_${topic} PROPERTIES TIMEOUT 600)
-endforeach()
+add_verbs_test(card_unusual unusual.c connectx arbel tavor)
+add_verbs_test(card_interrupted "interrupted.c;stepping.c" connectx arbel tavor)
+add_verbs_test(card_invalidated "invalidated.c;stepping.c" connectx)

@@ -1,98 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
-/*
- * A sender is single-stepped into its doorbell, and stopped or killed there.
- * The full run tries every instruction, and the quick one a spread of them.
- */
+/* Senders that are stopped or killed at any instruction of a doorbell. */
 #include <pthread.h>
-#include <signal.h>
-#include <sys/ptrace.h>
-#include <sys/wait.h>
 
-#include "../verbs/fixture/fixture.h"
+#include "stepping.h"
 
-#define TRIALS (getenv("MFHCA_TEST_FULL") ? ~0U : 100)
-#define LENGTH 100
-#define SLOT   128
-
-static enum ibv_wr_opcode opcode;
-static uint32_t rkey;
-
-/* The first stop is the tracer's cue, and the second ends the stepping. */
-static int post_traced(struct end *end, void *unused)
-{
-	struct work work = work_for(end, opcode, 1, 0, LENGTH);
-	struct ibv_send_wr *bad;
-	int err;
-
-	work.wr.sg_list = work.sges;
-	if (opcode == IBV_WR_RDMA_WRITE)
-		work.wr.wr.rdma.rkey = end->count;
-	ptrace(PTRACE_TRACEME, 0, NULL, NULL);
-	kill(end->pid, SIGSTOP);
-	err = ibv_post_send(end->qp, &work.wr, &bad);
-	kill(end->pid, SIGSTOP);
-	return err;
-}
-
-static int stop_signal(pid_t pid)
-{
-	int status;
-
-	assert_int_equal(waitpid(pid, &status, 0), pid);
-	assert_true(WIFSTOPPED(status));
-	return WSTOPSIG(status);
-}
-
-/* Returns how many of the steps there were to take. */
-static unsigned int step_into_post(struct end *sender, unsigned int steps)
-{
-	sender->count = rkey;
-	start_on(sender, post_traced);
-	assert_int_equal(stop_signal(sender->pid), SIGSTOP);
-	for (unsigned int step = 0; step < steps; step++) {
-		assert_int_equal(
-			ptrace(PTRACE_SINGLESTEP, sender->pid, NULL, NULL), 0);
-		if (stop_signal(sender->pid) == SIGSTOP)
-			return step;
-	}
-	return steps;
-}
-
-static void resume(struct end *sender, bool has_finished)
-{
-	if (!has_finished) {
-		assert_int_equal(ptrace(PTRACE_CONT, sender->pid, NULL, NULL),
-				 0);
-		assert_int_equal(stop_signal(sender->pid), SIGSTOP);
-	}
-	assert_int_equal(ptrace(PTRACE_DETACH, sender->pid, NULL, NULL), 0);
-	assert_int_equal(finish_on(sender), 0);
-}
-
-/* Each trial returns how far it stepped, and has ends of its own. */
-static void try_instructions(unsigned int (*trial)(unsigned int steps),
-			     unsigned int trials)
-{
-	unsigned int total = trial(~0U);
-	unsigned int stride = total / trials + 1;
-	void *state = NULL;
-
-	assert_true(total > 300);
-	for (unsigned int steps = 0; steps < total; steps += stride) {
-		assert_int_equal(tear_down(&state), 0);
-		assert_int_equal(set_up(&state), 0);
-		trial(steps);
-	}
-}
-
-static struct end *connect_sender(struct end *served, bool is_apart)
-{
-	struct end *sender = open_end(.apart = is_apart);
-
-	connect_ends(sender, served);
-	fill(sender, 0, LENGTH, is_apart);
-	return sender;
-}
+#define SLOT 128
 
 /* Returns the receive's completion, once its data has been checked. */
 static struct ibv_wc take_receive(struct end *server, uint64_t id,
@@ -114,14 +26,13 @@ static unsigned int kill_sender(unsigned int steps)
 	uint64_t next = 0;
 	struct ibv_wc wc;
 
-	opcode = IBV_WR_SEND;
 	server = open_end(.srq = true);
 	victim = connect_sender(server, true);
 	bystander = connect_sender(add_qp(server), false);
 	for (uint64_t id = 0; id < 3; id++)
 		receive(server, id, id * SLOT, SLOT);
 
-	steps = step_into_post(victim, steps);
+	steps = step_into_post(victim, IBV_WR_SEND, 0, steps);
 	kill_end(victim);
 	move_to(server, IBV_QPS_ERR);
 	expect_event(server, IBV_EVENT_QP_LAST_WQE_REACHED);
@@ -183,9 +94,9 @@ static unsigned int stop_writer(unsigned int steps)
 	struct end *target, *writer, *near, *far;
 	unsigned int taken;
 	pthread_t thread;
+	uint32_t rkey;
 	void *result;
 
-	opcode = IBV_WR_RDMA_WRITE;
 	target = open_end(.srq = true);
 	writer = connect_sender(target, true);
 	near = open_end(.apart = true);
@@ -193,7 +104,7 @@ static unsigned int stop_writer(unsigned int steps)
 	rkey = add_region(target, .length = LENGTH, .access = FULL_ACCESS).rkey;
 	connect_ends(near, far);
 
-	taken = step_into_post(writer, steps);
+	taken = step_into_post(writer, IBV_WR_RDMA_WRITE, rkey, steps);
 	assert_int_equal(pthread_create(&thread, NULL, deregister, target), 0);
 	/* Others' commands and traffic go on, whatever that one waits for. */
 	use_region_from_two_qps(near);
@@ -218,7 +129,6 @@ static unsigned int stop_datagram_sender(unsigned int steps)
 	struct end *server, *stopped, *other;
 	unsigned int taken;
 
-	opcode = IBV_WR_SEND;
 	server = open_end(.type = IBV_QPT_UD);
 	stopped = open_end(.type = IBV_QPT_UD, .apart = true);
 	other = open_end(.type = IBV_QPT_UD);
@@ -227,7 +137,7 @@ static unsigned int stop_datagram_sender(unsigned int steps)
 	other->peer = server;
 	receive(server, 0, 0, 2 * SLOT);
 
-	taken = step_into_post(stopped, steps);
+	taken = step_into_post(stopped, IBV_WR_SEND, 0, steps);
 	post(other, IBV_WR_SEND, 1, 0, LENGTH);
 	expect_sent(other, 1);
 	resume(stopped, taken < steps);

@@ -1,0 +1,241 @@
+// SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+#include <stdio.h>
+#include <sys/mman.h>
+
+#include "rig.h"
+
+#define BUS_BASE    0x100000
+#define MEMORY_SIZE (1 << 20)
+#define STATE_SIZE \
+	(sizeof(struct card_switch_state) + 2 * sizeof(struct card_state))
+#define ALL_RIGHTS (2 * MFHCA_ACCESS_BIND - 1)
+
+struct side a, b;
+
+static char memory[MEMORY_SIZE] __attribute__((aligned(PAGE)));
+static size_t memory_used;
+static struct card_switch sw;
+static char reports[1000];
+
+void *rig_alloc(size_t size)
+{
+	void *start = memory + memory_used;
+
+	memory_used += size + -size % PAGE;
+	assert_true(memory_used <= sizeof(memory));
+	return memset(start, 0, size);
+}
+
+__u64 bus(const void *pointer)
+{
+	return BUS_BASE + ((const char *)pointer - memory);
+}
+
+void *at_bus(__u64 address)
+{
+	return memory + (address - BUS_BASE);
+}
+
+void *rig_icm(struct side *side)
+{
+	void *page = rig_alloc(PAGE);
+
+	side->card->state->icm[0] = bus(page) + 1;
+	return page;
+}
+
+struct card_ring rig_ring(const struct card_ring *like, unsigned int log_size,
+			  unsigned int log_stride)
+{
+	return (struct card_ring){
+		.region = CARD_NO_REGION,
+		.log_size = log_size,
+		.log_stride = log_stride,
+		.record = like ? like->record : 0,
+		.pages.bus = bus(rig_alloc(1U << (log_size + log_stride))),
+		.pages.contiguous = true,
+	};
+}
+
+static void report(struct card_host *host, const char *message)
+{
+	size_t used = strlen(reports);
+
+	snprintf(reports + used, sizeof(reports) - used, "%s\n", message);
+}
+
+static void wake(struct card_host *host)
+{
+}
+
+/* All that there is lies in the window. */
+static enum card_fault transfer(struct card_host *host,
+				const struct card_move *moves,
+				unsigned int count)
+{
+	return moves->from.cpu ? CARD_TARGET_FAULT : CARD_SOURCE_FAULT;
+}
+
+static struct card_host host = {
+	.id = 1,
+	.transfer = transfer,
+	.wake = wake,
+	.report = report,
+};
+
+/* Each port's LID is the number of its cable. */
+static void plug_in(struct card *card)
+{
+	for (unsigned int i = 0; i < CARD_PORTS; i++) {
+		struct card_port *port = &card->state->ports[i];
+
+		port->cable = 1 + card->index * CARD_PORTS + i;
+		port->lid = port->cable;
+		port->state = MFHCA_PORT_ACTIVE;
+		port->pkeys[0] = 0xffff;
+		sw.state->ports[port->cable].state = MFHCA_PORT_ACTIVE;
+		switch_set_route(sw.state, port->lid, port->cable);
+	}
+}
+
+static void add_region(struct side *side)
+{
+	struct card_region *region;
+
+	side->key = 2 << side->card->chip->key_shift;
+	region = card_region(side->card, side->key);
+	region->key = side->key;
+	region->pd = PD;
+	region->access = ALL_RIGHTS;
+	region->length = ~0ULL;
+	region->pages.contiguous = true;
+	region->live = true;
+	region->users = REGION_UNUSED;
+}
+
+static void add_queues(struct side *side)
+{
+	side->cq->number = CQN;
+	side->cq->uar = UAR;
+	side->cq->ring = rig_ring(NULL, LOG_CQES, 5);
+	side->cq->live = true;
+	side->qp->config = (struct card_qp_config){
+		.number = QPN,
+		.remote_qpn = QPN,
+		.pd = PD,
+		.uar = UAR,
+		.send_cq = CQN,
+		.receive_cq = CQN,
+		.log_mtu = 11,
+		.log_max_message = 30,
+		.may_request = ALL_RIGHTS,
+		.may_serve = ALL_RIGHTS,
+		.ack_timeout = 1,
+		.rnr_retries = 7,
+		.path = { .dlid = 1 + !side->card->index * CARD_PORTS,
+			  .port = 1 },
+		.sq = rig_ring(NULL, LOG_WQES, LOG_STRIDE),
+		.rq = rig_ring(NULL, LOG_WQES, LOG_STRIDE),
+	};
+	side->qp->state = MFHCA_QP_RTS;
+	set_add(&side->card->state->live_qps, QPN);
+}
+
+static void open_side(struct side *side, const struct card_chip *chip)
+{
+	struct card *card = &sw.cards[sw.count];
+
+	*card = (struct card){
+		.state = &sw.state->cards[sw.count],
+		.host = &host,
+		.chip = chip,
+		.sw = &sw,
+		.index = sw.count,
+		.strict = true,
+	};
+	sw.count++;
+	card->state->qp_mask = 0xff;
+	card->state->cq_mask = 0xff;
+	card->state->srq_mask = 0xff;
+	card->state->region_mask = 0xff;
+	*side = (struct side){
+		.card = card,
+		.qp = card_qp(card, QPN),
+		.cq = card_cq(card, CQN),
+		.data = rig_alloc(4 * PAGE),
+	};
+	plug_in(card);
+	add_region(side);
+	add_queues(side);
+}
+
+void rig_open(const struct card_chip *chip_a, const struct card_chip *chip_b)
+{
+	if (sw.state)
+		rig_close(NULL);
+	sw.state = mmap(NULL, STATE_SIZE, PROT_READ | PROT_WRITE,
+			MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+	assert_true(sw.state != MAP_FAILED);
+	host.shared = (struct card_window){ BUS_BASE, sizeof(memory),
+					    (unsigned long)memory };
+	memory_used = 0;
+	reports[0] = 0;
+	open_side(&a, chip_a);
+	open_side(&b, chip_b);
+}
+
+int rig_close(void **state)
+{
+	munmap(sw.state, STATE_SIZE);
+	sw = (struct card_switch){};
+	assert_string_equal(reports, "");
+	return 0;
+}
+
+void rig_use_datagrams(void)
+{
+	a.qp->config.transport = MFHCA_UD;
+	b.qp->config.transport = MFHCA_UD;
+}
+
+struct mfhca_av rig_av(void)
+{
+	struct mfhca_av av = {};
+
+	MFHCA_SET(&av, MFHCA_AV_PORT, 1);
+	MFHCA_SET(&av, MFHCA_AV_PD, PD);
+	MFHCA_SET(&av, MFHCA_AV_DLID, a.qp->config.path.dlid);
+	return av;
+}
+
+struct mfhca_data_seg data_seg(__u32 key, __u64 address, __u32 length)
+{
+	return (struct mfhca_data_seg){ mfhca_to_be32(length),
+					mfhca_to_be32(key),
+					mfhca_to_be64(address) };
+}
+
+void ring(struct side *side, unsigned int offset, __u32 first, __u32 second)
+{
+	card_doorbell(side->card, UAR, offset, (__u64)first << 32 | second);
+}
+
+void retry(struct side *side)
+{
+	assert_true(side->qp->requester.deadline);
+	side->qp->requester.deadline = 0;
+	assert_true(requester_run(side->card, side->qp));
+}
+
+void expect_violation(const char *words)
+{
+	if (!strstr(reports, words) || strchr(reports, '\n')[1])
+		fail_msg("expected one report with \"%s\", not \"%s\"", words,
+			 reports);
+	reports[0] = 0;
+}
+
+bool take_event(_Atomic __u32 *events, enum mfhca_event_type type)
+{
+	return atomic_fetch_and(events, ~(1U << type)) >> type & 1;
+}

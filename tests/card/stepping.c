@@ -1,0 +1,86 @@
+// SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+#include <signal.h>
+#include <sys/ptrace.h>
+#include <sys/wait.h>
+
+#include "stepping.h"
+
+#define OPCODE_SHIFT 32
+
+/* The first stop is the tracer's cue, and the second ends the stepping. */
+static int post_traced(struct end *end, void *unused)
+{
+	enum ibv_wr_opcode opcode = end->count >> OPCODE_SHIFT;
+	struct work work = work_for(end, opcode, 1, 0, LENGTH);
+	struct ibv_send_wr *bad;
+	int err;
+
+	work.wr.sg_list = work.sges;
+	work.wr.invalidate_rkey = end->count;
+	if (opcode == IBV_WR_RDMA_WRITE)
+		work.wr.wr.rdma.rkey = end->count;
+	ptrace(PTRACE_TRACEME, 0, NULL, NULL);
+	kill(end->pid, SIGSTOP);
+	err = ibv_post_send(end->qp, &work.wr, &bad);
+	kill(end->pid, SIGSTOP);
+	return err;
+}
+
+static int stop_signal(pid_t pid)
+{
+	int status;
+
+	assert_int_equal(waitpid(pid, &status, 0), pid);
+	assert_true(WIFSTOPPED(status));
+	return WSTOPSIG(status);
+}
+
+unsigned int step_into_post(struct end *sender, enum ibv_wr_opcode opcode,
+			    uint32_t rkey, unsigned int steps)
+{
+	sender->count = (unsigned long)opcode << OPCODE_SHIFT | rkey;
+	start_on(sender, post_traced);
+	assert_int_equal(stop_signal(sender->pid), SIGSTOP);
+	for (unsigned int step = 0; step < steps; step++) {
+		assert_int_equal(
+			ptrace(PTRACE_SINGLESTEP, sender->pid, NULL, NULL), 0);
+		if (stop_signal(sender->pid) == SIGSTOP)
+			return step;
+	}
+	return steps;
+}
+
+void resume(struct end *sender, bool has_finished)
+{
+	if (!has_finished) {
+		assert_int_equal(ptrace(PTRACE_CONT, sender->pid, NULL, NULL),
+				 0);
+		assert_int_equal(stop_signal(sender->pid), SIGSTOP);
+	}
+	assert_int_equal(ptrace(PTRACE_DETACH, sender->pid, NULL, NULL), 0);
+	assert_int_equal(finish_on(sender), 0);
+}
+
+void try_instructions(unsigned int (*trial)(unsigned int steps),
+		      unsigned int trials)
+{
+	unsigned int total = trial(~0U);
+	unsigned int stride = total / trials + 1;
+	void *state = NULL;
+
+	assert_true(total > 300);
+	for (unsigned int steps = 0; steps < total; steps += stride) {
+		assert_int_equal(tear_down(&state), 0);
+		assert_int_equal(set_up(&state), 0);
+		trial(steps);
+	}
+}
+
+struct end *connect_sender(struct end *served, bool is_apart)
+{
+	struct end *sender = open_end(.apart = is_apart);
+
+	connect_ends(sender, served);
+	fill(sender, 0, LENGTH, is_apart);
+	return sender;
+}
