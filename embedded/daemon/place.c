@@ -45,6 +45,22 @@ static bool is_own_directory(const char *path)
 	       S_ISDIR(status.st_mode) && status.st_uid == geteuid();
 }
 
+static bool is_writable_directory(const char *path)
+{
+	return path && path[0] == '/' && !access(path, W_OK | X_OK);
+}
+
+/* A container's root, and with it /tmp, may be read-only. */
+static const char *choose_scratch(void)
+{
+	const char *const choices[] = { "/tmp", getenv("TMPDIR"), "/dev/shm" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(choices); i++)
+		if (is_writable_directory(choices[i]))
+			return choices[i];
+	return choices[0];
+}
+
 /* After su or sudo, XDG_RUNTIME_DIR may still be the other user's. */
 static int choose_runtime(char *path, size_t size)
 {
@@ -53,9 +69,9 @@ static int choose_runtime(char *path, size_t size)
 
 	if (given && *given)
 		return snprintf(path, size, "%s/mfhca-%u", given, geteuid());
-	if (is_own_directory(xdg))
+	if (is_own_directory(xdg) && is_writable_directory(xdg))
 		return snprintf(path, size, "%s/mfhca", xdg);
-	return snprintf(path, size, "/tmp/mfhca-%u", geteuid());
+	return snprintf(path, size, "%s/mfhca-%u", choose_scratch(), geteuid());
 }
 
 /* Returns what is wrong with the directory, or NULL. */

@@ -86,7 +86,7 @@ int tether_create(void (*released)(void *argument), void *argument)
 		err = far_end;
 		goto err_close;
 	}
-	err = flock(far_end, LOCK_EX) ? -errno : start_waiting(tether);
+	err = flock(far_end, LOCK_EX) ? -ENOLCK : start_waiting(tether);
 	if (!err)
 		return far_end;
 

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 #include <errno.h>
+#include <link.h>
 #include <stdatomic.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -85,9 +87,24 @@ static void note_process(struct bus *bus)
 		pthread_rwlock_init(&bus->memory_files[i].lock, NULL);
 }
 
+static int is_valgrind(struct dl_phdr_info *library, size_t size, void *unused)
+{
+	return !!strstr(library->dlpi_name, "/vgpreload_memcheck");
+}
+
+/*
+ * Valgrind's search for leaks would bring every page into being, but it skips
+ * what is only writable. The processor lets us read that all the same.
+ */
+static int choose_protection(void)
+{
+	return dl_iterate_phdr(is_valgrind, NULL) ? PROT_WRITE :
+						    PROT_READ | PROT_WRITE;
+}
+
 int bus_map(struct bus *bus, int memory_fd, bus_open_memory_fn *open_memory)
 {
-	void *page = mmap(NULL, 1, PROT_READ | PROT_WRITE,
+	void *page = mmap(NULL, 1, choose_protection(),
 			  MAP_SHARED | MAP_NORESERVE, memory_fd, 0);
 	void *memory;
 

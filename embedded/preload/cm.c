@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* Commands written to the connection manager. */
 #include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <rdma/rdma_user_cm.h>
@@ -59,7 +62,7 @@ static void append_option(struct message *message,
  * after each GET_EVENT. A read() waits just as the kernel's command does, with
  * regard to O_NONBLOCK, to signals and to cancellation.
  */
-static int get_event(struct message *message, int fd)
+static int await_event(struct message *message, int fd)
 {
 	const struct message request = *message;
 	int error;
@@ -72,6 +75,23 @@ static int get_event(struct message *message, int fd)
 			return got ? errno : EIO;
 		*message = request;
 	}
+	return error;
+}
+
+/* Not close(), where a thread could be cancelled with its event in hand. */
+static void let_go(void *held)
+{
+	syscall(SYS_close, *(int *)held);
+}
+
+/* A system call keeps its file open, even if another thread closes it. */
+static int get_event(struct message *message, int fd)
+{
+	int held = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1), error;
+
+	pthread_cleanup_push(let_go, &held);
+	error = await_event(message, held < 0 ? fd : held);
+	pthread_cleanup_pop(true);
 	return error;
 }
 

@@ -1,0 +1,37 @@
+# SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+# One of these tests brings its own sanitizer, and the rest run stock programs.
+if(MFHCA_SANITIZE)
+  return()
+endif()
+
+add_library(hosting_common STATIC exchange.c filter.c)
+target_include_directories(hosting_common PUBLIC ../verbs)
+target_link_libraries(hosting_common PUBLIC verbs_fixture)
+
+foreach(program children descriptors files reach refusing traffic)
+  add_executable(hosting_${program} ${program}.c)
+  target_link_libraries(hosting_${program} PRIVATE hosting_common)
+endforeach()
+add_executable(hosting_traffic_asan traffic.c)
+target_link_libraries(hosting_traffic_asan PRIVATE hosting_common)
+target_compile_options(hosting_traffic_asan PRIVATE -fsanitize=address)
+target_link_options(hosting_traffic_asan PRIVATE -fsanitize=address)
+
+function(add_hosting_test name command)
+  add_test(NAME hosting_${name}
+    COMMAND "${PROJECT_SOURCE_DIR}/tests/installed" "${PROJECT_BINARY_DIR}" "${command}")
+  set_tests_properties(hosting_${name} PROPERTIES TIMEOUT 300)
+endfunction()
+
+set(in_fabric "tests/in-fabric \"$MFHCA\"")
+foreach(program children descriptors files reach)
+  add_hosting_test(${program} "${in_fabric} hosting/hosting_${program}")
+endforeach()
+foreach(topic containers tools)
+  add_hosting_test(${topic}
+    "PYTHONPATH=tests/programs python3 tests/hosting/test_${topic}.py")
+endforeach()
+add_hosting_test(refused
+  "for topic in crash protection rdma retry send staging
+  do hosting/hosting_refusing ${in_fabric} built/verbs_$topic
+  done")
