@@ -1,10 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
-/* Address handles. Each WQE carries a copy, so the kernel never sees them. */
+/* Address handles. The kernel never sees them. */
 #include "mfhca.h"
 
 #define MESSAGES_OF_2K 3
 #define FULL_RATE      0
 #define QUARTER_RATE   1 /* the one reduction that all firmware has */
+
+#define AVS_PER_PAGE (MFHCA_PAGE_SIZE / sizeof(struct mfhca_av))
+
+/* Tavor's vectors, in a region of their protection domain. */
+struct mfhca_av_page {
+	struct mfhca_av_page *next;
+	struct mfhca_ring_memory memory;
+	unsigned int in_use;
+	__u8 slots[AVS_PER_PAGE]; /* from in_use on, the free ones */
+};
 
 static bool is_valid(const struct ibv_ah_attr *attr, unsigned int ports)
 {
@@ -14,11 +24,10 @@ static bool is_valid(const struct ibv_ah_attr *attr, unsigned int ports)
 	    (attr->static_rate && ibv_rate_to_mbps(attr->static_rate) < 0))
 		return false;
 	return !attr->is_global ||
-	       (attr->grh.sgid_index < IH_GIDS_PER_PORT &&
-		attr->grh.flow_label <= MFHCA_MAX(MFHCA_AV_FLOW_LABEL));
+	       attr->grh.flow_label <= MFHCA_MAX(MFHCA_AV_FLOW_LABEL);
 }
 
-/* The device takes a rate as a fraction of its port's. */
+/* An InfiniHost takes a rate as a fraction of its port's. */
 static int set_rate(struct mfhca_av *av, struct ibv_context *context,
 		    const struct ibv_ah_attr *attr)
 {
@@ -38,12 +47,109 @@ static int set_rate(struct mfhca_av *av, struct ibv_context *context,
 	return 0;
 }
 
-static void set_route(struct mfhca_av *av, const struct ibv_global_route *route,
-		      unsigned int port)
+int arbel_finish_ah(struct mfhca_ah *ah, struct ibv_pd *pd,
+		    const struct ibv_ah_attr *attr)
+{
+	MFHCA_SET(&ah->av, MFHCA_AV_MAX_MESSAGE, MESSAGES_OF_2K);
+	if (!attr->is_global)
+		MFHCA_SET(&ah->av, MFHCA_AV_DGID_LAST_WORD, 2);
+	else if (attr->grh.sgid_index < IH_GIDS_PER_PORT)
+		MFHCA_SET(&ah->av, MFHCA_AV_GID_INDEX,
+			  (attr->port_num - 1) * IH_GIDS_PER_PORT +
+				  attr->grh.sgid_index);
+	else
+		return EINVAL;
+	return set_rate(&ah->av, pd->context, attr);
+}
+
+static int add_av_page(struct mfhca_pd *pd, struct mfhca_av_page **end)
+{
+	struct mfhca_av_page *page = calloc(1, sizeof(*page));
+	int err = page ? mfhca_alloc_ring(&page->memory, pd, MFHCA_PAGE_SIZE,
+					  MFHCA_RESOURCE_ADDRESS_VECTORS,
+					  &pd->allocator) :
+			 ENOMEM;
+
+	if (err) {
+		free(page);
+		return err;
+	}
+	for (size_t slot = 0; slot < AVS_PER_PAGE; slot++)
+		page->slots[slot] = slot;
+	*end = page;
+	return 0;
+}
+
+int tavor_finish_ah(struct mfhca_ah *ah, struct ibv_pd *pd,
+		    const struct ibv_ah_attr *attr)
+{
+	pthread_mutex_t *mutex = &to_context(pd->context)->av_mutex;
+	struct mfhca_av_page **link = &to_pd(pd)->av_pages;
+	int err = arbel_finish_ah(ah, pd, attr);
+
+	if (err)
+		return err;
+	pthread_mutex_lock(mutex);
+	while (*link && (*link)->in_use == AVS_PER_PAGE)
+		link = &(*link)->next;
+	err = *link ? 0 : add_av_page(to_pd(pd), link);
+	if (!err) {
+		struct mfhca_av_page *page = *link;
+
+		ah->page = page;
+		ah->slot = page->slots[page->in_use++];
+		((struct mfhca_av *)page->memory.buffer.memory)[ah->slot] =
+			ah->av;
+		ah->av = tavor_refer_to_av(page->memory.mr.lkey,
+					   ah->slot * sizeof(ah->av));
+	}
+	pthread_mutex_unlock(mutex);
+	return err;
+}
+
+static void leave_av_page(struct mfhca_ah *ah)
+{
+	pthread_mutex_t *mutex = &to_context(ah->ibv.context)->av_mutex;
+	struct mfhca_av_page **link = &to_pd(ah->ibv.pd)->av_pages;
+	struct mfhca_av_page *page = ah->page;
+
+	pthread_mutex_lock(mutex);
+	page->slots[--page->in_use] = ah->slot;
+	if (!page->in_use) {
+		while (*link != page)
+			link = &(*link)->next;
+		*link = page->next;
+		mfhca_free_ring(&page->memory);
+		free(page);
+	}
+	pthread_mutex_unlock(mutex);
+}
+
+int cx_finish_ah(struct mfhca_ah *ah, struct ibv_pd *pd,
+		 const struct ibv_ah_attr *attr)
+{
+	struct mfhca_context *context = to_context(pd->context);
+
+	if (attr->static_rate)
+		MFHCA_SET(&ah->av, CX_AV_RATE,
+			  attr->static_rate + CX_RATE_OFFSET);
+	if (!attr->is_global)
+		return 0;
+	if (!context->gids_per_port) {
+		struct ibv_port_attr port;
+		int err = mfhca_query_port(pd->context, attr->port_num, &port);
+
+		if (err)
+			return err;
+		context->gids_per_port = port.gid_tbl_len;
+	}
+	MFHCA_SET(&ah->av, MFHCA_AV_GID_INDEX, attr->grh.sgid_index);
+	return attr->grh.sgid_index < context->gids_per_port ? 0 : EINVAL;
+}
+
+static void set_route(struct mfhca_av *av, const struct ibv_global_route *route)
 {
 	MFHCA_SET(av, MFHCA_AV_GLOBAL, 1);
-	MFHCA_SET(av, MFHCA_AV_GID_INDEX,
-		  (port - 1) * IH_GIDS_PER_PORT + route->sgid_index);
 	MFHCA_SET(av, MFHCA_AV_HOP_LIMIT, route->hop_limit);
 	MFHCA_SET(av, MFHCA_AV_TRAFFIC_CLASS, route->traffic_class);
 	MFHCA_SET(av, MFHCA_AV_FLOW_LABEL, route->flow_label);
@@ -52,32 +158,34 @@ static void set_route(struct mfhca_av *av, const struct ibv_global_route *route,
 
 struct ibv_ah *mfhca_create_ah(struct ibv_pd *pd, struct ibv_ah_attr *attr)
 {
+	struct mfhca_context *context = to_context(pd->context);
 	struct mfhca_ah *ah;
 	int err;
 
-	if (!is_valid(attr, to_context(pd->context)->limits.phys_port_cnt))
+	if (!is_valid(attr, context->limits.phys_port_cnt))
 		return mfhca_refuse(NULL, EINVAL);
 	ah = calloc(1, sizeof(*ah));
-	err = ah ? set_rate(&ah->av, pd->context, attr) : ENOMEM;
-	if (err)
-		return mfhca_refuse(ah, err);
+	if (!ah)
+		return NULL;
 
 	MFHCA_SET(&ah->av, MFHCA_AV_PD, to_pd(pd)->pdn);
 	MFHCA_SET(&ah->av, MFHCA_AV_PORT, attr->port_num);
 	MFHCA_SET(&ah->av, MFHCA_AV_PATH_BITS, attr->src_path_bits);
 	MFHCA_SET(&ah->av, MFHCA_AV_DLID, attr->dlid);
 	MFHCA_SET(&ah->av, MFHCA_AV_SL, attr->sl);
-	MFHCA_SET(&ah->av, MFHCA_AV_MAX_MESSAGE, MESSAGES_OF_2K);
 	if (attr->is_global)
-		set_route(&ah->av, &attr->grh, attr->port_num);
-	else
-		MFHCA_SET(&ah->av, MFHCA_AV_DGID_LAST_WORD, 2);
+		set_route(&ah->av, &attr->grh);
+	err = context->chip->finish_ah(ah, pd, attr);
+	if (err)
+		return mfhca_refuse(ah, err);
 	to_pd(pd)->users++;
 	return &ah->ibv;
 }
 
 int mfhca_destroy_ah(struct ibv_ah *ah)
 {
+	if (to_ah(ah)->page)
+		leave_av_page(to_ah(ah));
 	to_pd(ah->pd)->users--;
 	free(ah);
 	return 0;

@@ -12,6 +12,7 @@ enum mfhca_resource {
 	MFHCA_RESOURCE_SRQ_RING,
 	MFHCA_RESOURCE_REQUEST_IDS,
 	MFHCA_RESOURCE_RECORDS,
+	MFHCA_RESOURCE_ADDRESS_VECTORS,
 };
 
 /* The functions are NULL unless the program has supplied its own. */

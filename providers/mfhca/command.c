@@ -11,8 +11,8 @@
 
 #include "command.h"
 
-/* Room for the longest request or response: QUERY_DEVICE's, of 176 bytes. */
-#define MAX_MESSAGE 256
+/* Room for the longest request or response: EX_QUERY_DEVICE's. */
+#define MAX_MESSAGE 512
 
 static void add_attribute(struct ib_uverbs_ioctl_hdr *header, __u16 id,
 			  struct mfhca_part part, bool input)
@@ -76,20 +76,31 @@ static int send_write(int fd, __u32 number, const struct mfhca_command *command)
 		struct ib_uverbs_cmd_hdr header;
 		__u64 body[MAX_MESSAGE / sizeof(__u64)];
 	} request;
-	void *end = pack(pack(request.body, command->request),
-			 command->driver_request);
+	struct ib_uverbs_ex_cmd_hdr extension = {
+		.response = command->response.size ? (uintptr_t)response : 0,
+		.provider_in_words = command->driver_request.size / 8,
+		.provider_out_words = command->driver_response.size / 8,
+	};
+	bool extended = number & IB_USER_VERBS_CMD_FLAG_EXTENDED;
+	void *start = extended ? pack(request.body, PART(extension)) :
+				 request.body;
+	void *end =
+		pack(pack(start, command->request), command->driver_request);
 	size_t size = end - (void *)&request;
 
-	request.header = (struct ib_uverbs_cmd_hdr){
-		.command = number,
-		.in_words = size / 4,
-		.out_words = (command->response.size +
-			      command->driver_response.size) /
-			     4,
-	};
-	/* A request that has a response starts with its address. */
-	if (command->response.size)
-		request.body[0] = (uintptr_t)response;
+	request.header.command = number;
+	if (extended) {
+		request.header.in_words = command->request.size / 8;
+		request.header.out_words = command->response.size / 8;
+	} else {
+		request.header.in_words = size / 4;
+		request.header.out_words = (command->response.size +
+					    command->driver_response.size) /
+					   4;
+		/* A request that has a response starts with its address. */
+		if (command->response.size)
+			request.body[0] = (uintptr_t)response;
+	}
 	if (write(fd, &request, size) < 0)
 		return errno;
 	unpack(command->response, response);
@@ -102,8 +113,7 @@ static int send_write(int fd, __u32 number, const struct mfhca_command *command)
  * The ioctl comes first, as the kernel refuses write() once a process has
  * changed its credentials. A context's first command settles which is used.
  */
-static int send_command(struct ibv_context *context,
-			enum ib_uverbs_write_cmds number,
+static int send_command(struct ibv_context *context, __u32 number,
 			const struct mfhca_command *command)
 {
 	bool *use_write = &to_context(context)->use_write;
@@ -118,10 +128,12 @@ static int send_command(struct ibv_context *context,
 	return send_write(context->cmd_fd, number, command);
 }
 
-static bool destroys(enum ib_uverbs_write_cmds number)
+static bool destroys(__u32 number)
 {
 	switch (number) {
 	case IB_USER_VERBS_CMD_DEALLOC_PD:
+	case IB_USER_VERBS_CMD_CLOSE_XRCD:
+	case IB_USER_VERBS_CMD_DEALLOC_MW:
 	case IB_USER_VERBS_CMD_DEREG_MR:
 	case IB_USER_VERBS_CMD_DESTROY_CQ:
 	case IB_USER_VERBS_CMD_DESTROY_QP:
@@ -133,7 +145,7 @@ static bool destroys(enum ib_uverbs_write_cmds number)
 	}
 }
 
-int mfhca_execute(struct ibv_context *context, enum ib_uverbs_write_cmds number,
+int mfhca_execute(struct ibv_context *context, __u32 number,
 		  const struct mfhca_command *command)
 {
 	int err = send_command(context, number, command);

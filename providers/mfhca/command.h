@@ -4,6 +4,7 @@
 #define MFHCA_PROVIDER_COMMAND_H
 
 #include <rdma/ib_user_verbs.h>
+#include <rdma/mlx4-abi.h>
 #include <rdma/mthca-abi.h>
 
 #include "mfhca.h"
@@ -15,18 +16,33 @@ struct mfhca_part {
 
 #define PART(object) ((struct mfhca_part){ &(object), sizeof(object) })
 
+#define DRIVER_PART(request) \
+	((struct mfhca_part){ (request).words, (request).size })
+
 /* All parts but the first are optional. */
 struct mfhca_command {
 	struct mfhca_part request, driver_request;
 	struct mfhca_part response, driver_response;
 };
 
-int mfhca_execute(struct ibv_context *context, enum ib_uverbs_write_cmds number,
+int mfhca_execute(struct ibv_context *context, __u32 number,
 		  const struct mfhca_command *command);
 
 #define MFHCA_COMMAND(context, name, ...)                \
 	mfhca_execute(context, IB_USER_VERBS_CMD_##name, \
 		      &(struct mfhca_command){ __VA_ARGS__ })
+
+#define MFHCA_EX_COMMAND(context, name, ...)               \
+	mfhca_execute(context,                             \
+		      IB_USER_VERBS_CMD_FLAG_EXTENDED |    \
+			      IB_USER_VERBS_EX_CMD_##name, \
+		      &(struct mfhca_command){ __VA_ARGS__ })
+
+/* Both ABIs answer the creation of a PD, a CQ or an SRQ with this. */
+struct mfhca_number_response {
+	__u32 number;
+	__u32 reserved;
+};
 
 /* For members that a command and a verb both know by the same name. */
 #define COPY(to, from, member) ((to)->member = (from)->member)

@@ -6,73 +6,124 @@
 
 #include "command.h"
 
-static int attach_uar(struct mfhca_uar *uar, int cmd_fd)
+/* The pages of the command descriptor. The last two are ConnectX's. */
+enum page {
+	UAR_PAGE = 0,
+	BLUEFLAME_PAGE = 1,
+	CLOCK_PAGE = 3
+};
+
+static void *map_page(struct ibv_context *context, enum page number, int access)
+{
+	size_t size = sysconf(_SC_PAGESIZE);
+	void *page = mmap(NULL, size, access, MAP_SHARED, context->cmd_fd,
+			  number * size);
+
+	return page == MAP_FAILED ? NULL : page;
+}
+
+static void unmap_page(const void *inside)
+{
+	size_t size = sysconf(_SC_PAGESIZE);
+
+	if (inside)
+		munmap((void *)((uintptr_t)inside & -size), size);
+}
+
+/* Only the UAR is a must. */
+static int map_pages(struct mfhca_context *context)
+{
+	struct mfhca_blueflame *blueflame = &context->blueflame;
+	struct ibv_context *ibv = &context->ibv;
+	__u32 offset;
+
+	context->uar.page = map_page(ibv, UAR_PAGE, PROT_WRITE);
+	if (!context->uar.page)
+		return errno;
+	if (blueflame->size)
+		blueflame->page = map_page(ibv, BLUEFLAME_PAGE, PROT_WRITE);
+	if (!blueflame->page)
+		blueflame->size = 0;
+	if (context->chip->rings->timestamp &&
+	    !mfhca_find_clock(ibv, &offset)) {
+		void *page = map_page(ibv, CLOCK_PAGE, PROT_READ);
+
+		context->clock = page ? page + offset : NULL;
+	}
+	return 0;
+}
+
+static int attach_uar(struct mfhca_context *context)
 {
 	const struct mfhca_host_ops *hooks =
 		dlsym(RTLD_DEFAULT, MFHCA_HOST_SYMBOL);
-	int err = hooks ? hooks->attach(cmd_fd, &uar->host) : ENODEV;
+	int err =
+		hooks ? hooks->attach(context->ibv.cmd_fd, &context->uar.host) :
+			ENODEV;
 
 	if (!err)
-		uar->hooks = hooks;
-	if (err != ENODEV)
-		return err;
-	uar->page = mmap(NULL, sysconf(_SC_PAGESIZE), PROT_WRITE, MAP_SHARED,
-			 cmd_fd, 0);
-	return uar->page == MAP_FAILED ? errno : 0;
+		context->uar.hooks = hooks;
+	return err == ENODEV ? map_pages(context) : err;
 }
 
-static void detach_uar(const struct mfhca_uar *uar)
+/* Large, but only the pages that hold queues are ever touched. */
+static int alloc_tables(struct mfhca_context *context)
 {
-	if (uar->hooks)
-		uar->hooks->detach(uar->host);
-	else
-		munmap(uar->page, sysconf(_SC_PAGESIZE));
+	struct mfhca_table *qps = &context->qps, *srqs = &context->xrc_srqs;
+
+	/* The limit leaves out the numbers that the device keeps for itself. */
+	if (context->chip->has_xrc)
+		srqs->mask =
+			(2U << mfhca_ceil_log2(context->limits.max_srq)) - 1;
+	qps->slots = calloc(qps->mask + srqs->mask + 2, sizeof(*qps->slots));
+	if (!qps->slots)
+		return ENOMEM;
+	srqs->slots = qps->slots + qps->mask + 1;
+	return 0;
 }
 
 /* What the kernel makes here goes when the command descriptor is closed. */
 static int open_context(struct ibv_context *ibv)
 {
 	struct mfhca_context *context = to_context(ibv);
-	struct ib_uverbs_get_context request = {};
-	struct ib_uverbs_get_context_resp response = {};
-	struct mthca_alloc_ucontext_resp sizes = {};
+	struct ibv_device_attr *limits = &context->limits;
+	size_t record_bytes;
 	int err;
 
-	err = MFHCA_COMMAND(ibv, GET_CONTEXT, .request = PART(request),
-			    .response = PART(response),
-			    .driver_response = PART(sizes));
-	if (err)
-		return err;
-	ibv->async_fd = response.async_fd;
-	ibv->num_comp_vectors = response.num_comp_vectors;
-
-	err = mfhca_query_device(ibv, &context->limits);
+	pthread_mutex_init(&context->tables_mutex, NULL);
+	pthread_mutex_init(&context->av_mutex, NULL);
+	context->cq_pd.ibv.context = ibv;
+	err = mfhca_get_context(context, &record_bytes);
 	if (!err)
+		err = mfhca_query_device_ex(ibv, NULL, (void *)limits,
+					    sizeof(*limits));
+	if (!err && context->chip->rings_are_regions)
 		err = mfhca_init_pd(ibv, &context->cq_pd);
+	if (!err)
+		err = alloc_tables(context);
 	if (err)
 		return err;
 
-	/* Large, but only the pages that hold QPs are ever touched. */
-	context->qps = calloc(sizes.qp_tab_size, sizeof(*context->qps));
-	if (!context->qps)
-		return ENOMEM;
-	context->qpn_mask = sizes.qp_tab_size - 1;
-	pthread_mutex_init(&context->qps_mutex, NULL);
-
+	/* Where the device sets no bound, there is a record for every queue. */
+	if (!record_bytes)
+		record_bytes = MFHCA_PAGE_SIZE +
+			       sizeof(struct arbel_record) *
+				       ((size_t)limits->max_qp +
+					limits->max_cq + limits->max_srq);
 	err = mfhca_init_records(&context->records, &context->uar,
-				 sizes.uarc_size);
+				 record_bytes);
 	if (err)
-		goto err_free_qps;
+		goto err_free_tables;
 	/* Last, as the hooks cannot be detached from an open descriptor. */
-	err = attach_uar(&context->uar, ibv->cmd_fd);
+	err = attach_uar(context);
 	if (err)
 		goto err_abandon_records;
 	return 0;
 
 err_abandon_records:
 	mfhca_abandon_records(&context->records);
-err_free_qps:
-	free(context->qps);
+err_free_tables:
+	free(context->qps.slots);
 	return err;
 }
 
@@ -86,9 +137,13 @@ static void free_context(struct ibv_context *ibv)
 	struct mfhca_uar uar = context->uar;
 
 	mfhca_abandon_records(&context->records);
-	free(context->qps);
+	free(context->qps.slots);
+	unmap_page(context->clock);
+	unmap_page(context->blueflame.page);
+	unmap_page(uar.page);
 	abi_free_context(ibv);
-	detach_uar(&uar);
+	if (uar.hooks)
+		uar.hooks->detach(uar.host);
 }
 
 /* libibverbs has one fast path for a context; each queue here has its own. */
@@ -104,7 +159,7 @@ static int req_notify_cq(struct ibv_cq *cq, int solicited_only)
 
 static void cq_event(struct ibv_cq *cq)
 {
-	arbel_cq_event(&to_cq(cq)->ring);
+	mfhca_cq_event(&to_cq(cq)->ring);
 }
 
 static int post_srq_recv(struct ibv_srq *srq, struct ibv_recv_wr *wr,
@@ -132,26 +187,36 @@ static const struct abi_driver driver = {
 		.free_context = free_context,
 		.query_device_ex = mfhca_query_device_ex,
 		.query_port = mfhca_query_port,
+		.query_rt_values = mfhca_query_rt_values,
 
 		.alloc_pd = mfhca_alloc_pd,
 		.alloc_parent_domain = mfhca_alloc_parent_domain,
 		.dealloc_pd = mfhca_dealloc_pd,
 		.alloc_td = mfhca_alloc_td,
 		.dealloc_td = mfhca_dealloc_td,
+		.open_xrcd = mfhca_open_xrcd,
+		.close_xrcd = mfhca_close_xrcd,
 		.reg_mr = mfhca_reg_mr,
+		.rereg_mr = mfhca_rereg_mr,
 		.dereg_mr = mfhca_dereg_mr,
+		.alloc_mw = mfhca_alloc_mw,
+		.bind_mw = mfhca_bind_mw,
+		.dealloc_mw = mfhca_dealloc_mw,
 		.create_ah = mfhca_create_ah,
 		.destroy_ah = mfhca_destroy_ah,
 
 		.create_cq = mfhca_create_cq,
 		.create_cq_ex = mfhca_create_cq_ex,
 		.resize_cq = mfhca_resize_cq,
+		.modify_cq = mfhca_modify_cq,
 		.destroy_cq = mfhca_destroy_cq,
 		.poll_cq = poll_cq,
 		.req_notify_cq = req_notify_cq,
 		.cq_event = cq_event,
 
 		.create_srq = mfhca_create_srq,
+		.create_srq_ex = mfhca_create_srq_ex,
+		.get_srq_num = mfhca_get_srq_num,
 		.modify_srq = mfhca_modify_srq,
 		.query_srq = mfhca_query_srq,
 		.destroy_srq = mfhca_destroy_srq,
@@ -159,6 +224,7 @@ static const struct abi_driver driver = {
 
 		.create_qp = mfhca_create_qp,
 		.create_qp_ex = mfhca_create_qp_ex,
+		.open_qp = mfhca_open_qp,
 		.modify_qp = mfhca_modify_qp,
 		.query_qp = mfhca_query_qp,
 		.destroy_qp = mfhca_destroy_qp,

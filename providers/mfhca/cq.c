@@ -8,88 +8,92 @@ static bool capacity_is_valid(struct ibv_context *context, __u32 capacity)
 	       capacity <= (__u32)to_context(context)->limits.max_cqe;
 }
 
-static int alloc_entries(struct mfhca_cq *cq, struct mfhca_ring_memory *memory,
-			 __u32 mask)
+static const struct mfhca_chip *chip_of(const struct mfhca_cq *cq)
 {
-	int err = mfhca_alloc_ring(
-		memory, &to_context(cq->ibv.context)->cq_pd,
-		(mask + 1) * sizeof(struct ih_cqe), MFHCA_RESOURCE_CQ_RING,
-		cq->parent_domain ? &cq->parent_domain->allocator : NULL);
-
-	if (!err)
-		ih_cq_format(memory->buffer.memory, mask);
-	return err;
+	return to_context(cq->ibv.context)->chip;
 }
 
-static int create_in_kernel(struct mfhca_cq *cq, __u32 mask,
+static const struct mfhca_allocator *allocator_of(const struct mfhca_cq *cq)
+{
+	return cq->parent_domain ? &cq->parent_domain->allocator : NULL;
+}
+
+static void format(struct mfhca_cq *cq, struct mfhca_ring_memory *memory,
+		   __u32 mask)
+{
+	if (chip_of(cq)->rings->format_cq)
+		chip_of(cq)->rings->format_cq(memory->buffer.memory, mask);
+}
+
+static int create_in_kernel(struct mfhca_cq *cq,
 			    const struct ibv_cq_init_attr_ex *attr)
 {
-	struct ib_uverbs_create_cq request = {
+	struct ib_uverbs_ex_create_cq request = {
 		.user_handle = (uintptr_t)cq,
-		.cqe = mask,
+		.cqe = cq->ring.mask,
 		.comp_vector = attr->comp_vector,
 		.comp_channel = attr->channel ? attr->channel->fd : -1,
 	};
-	struct mthca_create_cq driver_request = {
-		.lkey = cq->memory.mr.lkey,
-		.pdn = to_pd(cq->memory.mr.pd)->pdn,
-		.arm_db_page = mfhca_record_page(&cq->arm_record),
-		.arm_db_index = cq->arm_record.index,
-		.set_db_page = mfhca_record_page(&cq->consumer_record),
-		.set_db_index = cq->consumer_record.index,
-	};
-	struct ib_uverbs_create_cq_resp response = {};
-	struct mthca_create_cq_resp driver_response = {};
-	int err = MFHCA_COMMAND(cq->ibv.context, CREATE_CQ,
-				.request = PART(request),
-				.driver_request = PART(driver_request),
-				.response = PART(response),
-				.driver_response = PART(driver_response));
+	struct mfhca_driver_request driver_request =
+		chip_of(cq)->describe_queue(&cq->memory, NULL);
+	struct ib_uverbs_ex_create_cq_resp response = {};
+	struct mfhca_number_response driver_response = {};
+	int err;
 
-	if (err)
-		return err;
-	cq->ibv.handle = response.cq_handle;
-	cq->ibv.cqe = mask;
-	cq->ring = (struct mfhca_cq_ring){
-		.buffer = cq->memory.buffer.memory,
-		.consumer_record = cq->consumer_record.entry,
-		.arm_record = cq->arm_record.entry,
-		.mask = mask,
-		.cqn = driver_response.cqn,
-	};
-	mfhca_tag_record(&cq->consumer_record, cq->ring.cqn);
-	mfhca_tag_record(&cq->arm_record, cq->ring.cqn);
-	return 0;
+	if (attr->wc_flags & IBV_WC_EX_WITH_COMPLETION_TIMESTAMP)
+		request.flags = IB_UVERBS_CQ_FLAGS_TIMESTAMP_COMPLETION;
+	err = MFHCA_EX_COMMAND(cq->ibv.context, CREATE_CQ,
+			       .request = PART(request),
+			       .driver_request = DRIVER_PART(driver_request),
+			       .response = PART(response),
+			       .driver_response = PART(driver_response));
+	cq->ibv.handle = response.base.cq_handle;
+	cq->ibv.cqe = cq->ring.mask;
+	cq->ring.cqn = driver_response.number;
+	return err;
 }
 
 static int create(struct mfhca_cq *cq, const struct ibv_cq_init_attr_ex *attr)
 {
-	struct mfhca_records *records = &to_context(cq->ibv.context)->records;
+	struct mfhca_context *context = to_context(cq->ibv.context);
+	struct mfhca_queue_memory *memory = &cq->memory;
 	__u32 mask = mfhca_cq_mask(attr->cqe);
 	int err;
 
-	err = alloc_entries(cq, &cq->memory, mask);
+	err = mfhca_alloc_queue(memory, &context->cq_pd,
+				(size_t)(mask + 1) * context->cqe_size,
+				MFHCA_RESOURCE_CQ_RING, allocator_of(cq));
 	if (err)
 		return err;
-	err = mfhca_alloc_record(records, &cq->consumer_record,
-				 ARBEL_RECORD_CQ_CONSUMER);
+	format(cq, &memory->ring, mask);
+	cq->ring = (struct mfhca_cq_ring){
+		.buffer = memory->ring.buffer.memory,
+		.consumer_record = (__be32 *)memory->down.entry,
+		.arm_record = (__be32 *)memory->up.entry,
+		.mask = mask,
+		.entry_size = context->cqe_size,
+	};
+	/* ConnectX has both in one. */
+	if (memory->down.entry && !memory->up.entry)
+		cq->ring.arm_record =
+			&((struct cx_cq_record *)memory->down.entry)->arm;
+	err = create_in_kernel(cq, attr);
 	if (err)
-		goto err_free_ring;
-	err = mfhca_alloc_record(records, &cq->arm_record, ARBEL_RECORD_CQ_ARM);
-	if (err)
-		goto err_free_consumer_record;
-	err = create_in_kernel(cq, mask, attr);
-	if (err)
-		goto err_free_arm_record;
-	return 0;
-
-err_free_arm_record:
-	mfhca_free_record(records, &cq->arm_record);
-err_free_consumer_record:
-	mfhca_free_record(records, &cq->consumer_record);
-err_free_ring:
-	mfhca_free_ring(&cq->memory);
+		mfhca_free_queue(memory);
+	else
+		mfhca_name_queue(memory, cq->ring.cqn);
 	return err;
+}
+
+/* A timestamp takes the place of the source LID and the SL. */
+static bool can_report(const struct mfhca_chip *chip, __u64 fields)
+{
+	__u64 possible = IBV_WC_STANDARD_FLAGS;
+
+	if (chip->rings->timestamp &&
+	    !(fields & (IBV_WC_EX_WITH_SLID | IBV_WC_EX_WITH_SL)))
+		possible |= IBV_WC_EX_WITH_COMPLETION_TIMESTAMP;
+	return !(fields & ~possible);
 }
 
 struct ibv_cq_ex *mfhca_create_cq_ex(struct ibv_context *ibv,
@@ -107,7 +111,7 @@ struct ibv_cq_ex *mfhca_create_cq_ex(struct ibv_context *ibv,
 
 	if (attr->comp_mask & ~(with_flags | with_pd) ||
 	    flags & ~IBV_CREATE_CQ_ATTR_SINGLE_THREADED ||
-	    attr->wc_flags & ~(__u64)IBV_WC_STANDARD_FLAGS)
+	    !can_report(context->chip, attr->wc_flags))
 		return mfhca_refuse(NULL, EOPNOTSUPP);
 	if (!capacity_is_valid(ibv, attr->cqe) ||
 	    attr->comp_vector >= (__u32)ibv->num_comp_vectors ||
@@ -122,7 +126,6 @@ struct ibv_cq_ex *mfhca_create_cq_ex(struct ibv_context *ibv,
 	cq->ibv.context = ibv;
 	cq->uar = context->uar;
 	cq->qps = context->qps;
-	cq->qpn_mask = context->qpn_mask;
 	cq->parent_domain = parent;
 	err = create(cq, attr);
 	if (err)
@@ -132,7 +135,8 @@ struct ibv_cq_ex *mfhca_create_cq_ex(struct ibv_context *ibv,
 		parent->users++;
 	single_threaded = flags & IBV_CREATE_CQ_ATTR_SINGLE_THREADED ||
 			  (parent && parent->td);
-	arbel_choose_cq_ops(cq, mfhca_choose_path(&cq->uar, single_threaded));
+	cq->path = mfhca_choose_path(ibv, single_threaded);
+	mfhca_choose_cq_ops(cq, cq->path);
 	return &cq->ex;
 }
 
@@ -156,20 +160,24 @@ static int switch_ring(struct mfhca_cq *cq, struct mfhca_ring_memory *memory,
 		.cq_handle = cq->ibv.handle,
 		.cqe = mask,
 	};
-	struct mthca_resize_cq driver_request = { .lkey = memory->mr.lkey };
+	const struct mfhca_ring_ops *rings = chip_of(cq)->rings;
+	struct mfhca_driver_request driver_request =
+		chip_of(cq)->describe_resize(memory);
 	struct ib_uverbs_resize_cq_resp response;
-	struct mfhca_ring_memory old = cq->memory;
+	struct mfhca_ring_memory old = cq->memory.ring;
 	int err = MFHCA_COMMAND(cq->ibv.context, RESIZE_CQ,
 				.request = PART(request),
-				.driver_request = PART(driver_request),
+				.driver_request = DRIVER_PART(driver_request),
 				.response = PART(response));
 
 	/* The stock driver calls it ENOMEM when late completions do not fit. */
 	if (err)
-		return ih_cq_pending(&cq->ring) > mask ? EINVAL : err;
-	arbel_cq_move(&cq->ring, memory->buffer.memory, mask);
+		return mfhca_cq_pending(rings, &cq->ring) > mask ? EINVAL : err;
+	mfhca_ring(&cq->uar,
+		   mfhca_cq_move(rings, &cq->ring, memory->buffer.memory, mask),
+		   cq->path);
 	cq->ibv.cqe = mask;
-	cq->memory = *memory;
+	cq->memory.ring = *memory;
 	*memory = old;
 	return 0;
 }
@@ -185,12 +193,15 @@ int mfhca_resize_cq(struct ibv_cq *ibv, int capacity)
 		return EINVAL;
 	mask = mfhca_cq_mask(capacity);
 	/* Pollers wait for the lock, so allocate and free outside it. */
-	err = alloc_entries(cq, &memory, mask);
+	err = mfhca_alloc_ring(&memory, &to_context(ibv->context)->cq_pd,
+			       (size_t)(mask + 1) * cq->ring.entry_size,
+			       MFHCA_RESOURCE_CQ_RING, allocator_of(cq));
 	if (err)
 		return err;
+	format(cq, &memory, mask);
 
 	mfhca_lock(&cq->lock, MFHCA_LOCKED);
-	if (ih_cq_pending(&cq->ring) > (__u32)capacity)
+	if (mfhca_cq_pending(chip_of(cq)->rings, &cq->ring) > (__u32)capacity)
 		err = EINVAL;
 	else if (mask != cq->ring.mask)
 		err = switch_ring(cq, &memory, mask);
@@ -200,12 +211,29 @@ int mfhca_resize_cq(struct ibv_cq *ibv, int capacity)
 	return err;
 }
 
-void mfhca_clean_cq(struct mfhca_cq *cq, __u32 qpn, struct mfhca_srq *srq)
+int mfhca_modify_cq(struct ibv_cq *cq, struct ibv_modify_cq_attr *attr)
+{
+	struct ib_uverbs_ex_modify_cq request = {
+		.cq_handle = cq->handle,
+		.attr_mask = attr->attr_mask,
+		.attr = { attr->moderate.cq_count, attr->moderate.cq_period },
+	};
+
+	if (attr->attr_mask & ~IBV_CQ_ATTR_MODERATE)
+		return EINVAL;
+	return MFHCA_EX_COMMAND(cq->context, MODIFY_CQ,
+				.request = PART(request));
+}
+
+void mfhca_clean_cq(struct mfhca_cq *cq, __u32 owner, struct mfhca_srq *srq)
 {
 	mfhca_lock(&cq->lock, MFHCA_LOCKED);
 	if (srq)
 		mfhca_lock(&srq->lock, MFHCA_LOCKED);
-	arbel_cq_clean(&cq->ring, qpn, srq ? &srq->queue : NULL);
+	mfhca_ring(&cq->uar,
+		   mfhca_cq_clean(chip_of(cq)->rings, &cq->ring, owner,
+				  srq ? &srq->queue : NULL),
+		   cq->path);
 	if (srq)
 		mfhca_unlock(&srq->lock, MFHCA_LOCKED);
 	mfhca_unlock(&cq->lock, MFHCA_LOCKED);
@@ -213,7 +241,6 @@ void mfhca_clean_cq(struct mfhca_cq *cq, __u32 qpn, struct mfhca_srq *srq)
 
 int mfhca_destroy_cq(struct ibv_cq *ibv)
 {
-	struct mfhca_records *records = &to_context(ibv->context)->records;
 	struct ib_uverbs_destroy_cq request = { .cq_handle = ibv->handle };
 	struct ib_uverbs_destroy_cq_resp response = {};
 	struct mfhca_cq *cq = to_cq(ibv);
@@ -227,9 +254,7 @@ int mfhca_destroy_cq(struct ibv_cq *ibv)
 			 response.comp_events_reported);
 	mfhca_await_acks(&ibv->mutex, &ibv->cond, &ibv->async_events_completed,
 			 response.async_events_reported);
-	mfhca_free_record(records, &cq->arm_record);
-	mfhca_free_record(records, &cq->consumer_record);
-	mfhca_free_ring(&cq->memory);
+	mfhca_free_queue(&cq->memory);
 	if (cq->parent_domain)
 		cq->parent_domain->users--;
 	free(cq);

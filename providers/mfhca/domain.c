@@ -1,19 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
-/* Protection, thread and parent domains. The kernel knows only the first. */
+/* Protection and XRC domains, and those that the kernel knows nothing of. */
 #include "command.h"
 
 int mfhca_init_pd(struct ibv_context *context, struct mfhca_pd *pd)
 {
 	struct ib_uverbs_alloc_pd request = {};
 	struct ib_uverbs_alloc_pd_resp response = {};
-	struct mthca_alloc_pd_resp driver_response = {};
+	struct mfhca_number_response driver_response = {};
 	int err = MFHCA_COMMAND(context, ALLOC_PD, .request = PART(request),
 				.response = PART(response),
 				.driver_response = PART(driver_response));
 
 	pd->ibv.context = context;
 	pd->ibv.handle = response.pd_handle;
-	pd->pdn = driver_response.pdn;
+	pd->pdn = driver_response.number;
 	return err;
 }
 
@@ -104,4 +104,39 @@ int mfhca_dealloc_td(struct ibv_td *td)
 		return EBUSY;
 	free(td);
 	return 0;
+}
+
+struct ibv_xrcd *mfhca_open_xrcd(struct ibv_context *context,
+				 struct ibv_xrcd_init_attr *attr)
+{
+	const __u32 both = IBV_XRCD_INIT_ATTR_FD | IBV_XRCD_INIT_ATTR_OFLAGS;
+	struct ib_uverbs_open_xrcd request = { .fd = attr->fd,
+					       .oflags = attr->oflags };
+	struct ib_uverbs_open_xrcd_resp response = {};
+	struct mfhca_xrcd *xrcd;
+	int err;
+
+	if (attr->comp_mask != both)
+		return mfhca_refuse(NULL, attr->comp_mask & ~both ? EOPNOTSUPP :
+								    EINVAL);
+	xrcd = calloc(1, sizeof(*xrcd));
+	err = xrcd ? MFHCA_COMMAND(context, OPEN_XRCD, .request = PART(request),
+				   .response = PART(response)) :
+		     ENOMEM;
+	if (err)
+		return mfhca_refuse(xrcd, err);
+	xrcd->ibv.context = context;
+	xrcd->handle = response.xrcd_handle;
+	return &xrcd->ibv;
+}
+
+int mfhca_close_xrcd(struct ibv_xrcd *xrcd)
+{
+	struct ib_uverbs_close_xrcd request = { to_xrcd(xrcd)->handle };
+	int err = MFHCA_COMMAND(xrcd->context, CLOSE_XRCD,
+				.request = PART(request));
+
+	if (!err)
+		free(xrcd);
+	return err;
 }

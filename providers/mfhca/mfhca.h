@@ -1,14 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
-/* The provider's objects. Each starts with the one that libibverbs hands out.
- */
+/* The provider's objects. Each starts with what libibverbs hands out. */
 #ifndef MFHCA_PROVIDER_MFHCA_H
 #define MFHCA_PROVIDER_MFHCA_H
 
 #include <stdatomic.h>
 #include <stdlib.h>
-
-#include <mfhca/queue/cq.h>
-#include <mfhca/queue/send.h>
 
 #include "abi/abi.h"
 #include "records.h"
@@ -24,36 +20,67 @@ struct mfhca_pd {
 	__u32 pdn;
 	/* The kernel cannot count address handles or parent domains. */
 	atomic_uint users;
+	struct mfhca_av_page *av_pages; /* Tavor's */
 	struct mfhca_pd *base; /* this and the rest in a parent domain only */
 	struct mfhca_td *td;
 	struct mfhca_allocator allocator;
 };
 
+/* A register that takes a whole WQE, in each of its halves in turn. */
+struct mfhca_blueflame {
+	struct mfhca_lock lock;
+	void *page;
+	__u32 size; /* of a half; zero if there is none */
+	__u32 offset;
+};
+
+/* Indexed by a number's low bits. Polling reads it without a lock. */
+struct mfhca_table {
+	void **slots;
+	__u32 mask;
+};
+
 struct mfhca_context {
 	struct ibv_context ibv;
+	const struct mfhca_chip *chip;
 	struct mfhca_uar uar;
+	struct mfhca_blueflame blueflame;
+	const __be32 *clock; /* a register in a mapped page, or NULL */
 	bool use_write; /* for commands, as there is no ioctl */
 	struct ibv_device_attr limits;
+	__u32 cqe_size;
+	atomic_uint gids_per_port; /* once an address handle has needed it */
 	struct mfhca_pd cq_pd; /* of the CQs' rings */
 	struct mfhca_records records;
-	/* Indexed by a QP number's low bits. Polling reads it without a lock.
-	 */
-	struct mfhca_qp **qps;
-	__u32 qpn_mask;
-	/* Keeps a reused number out of the table until its last owner is gone.
-	 */
-	pthread_mutex_t qps_mutex;
+	struct mfhca_table qps, xrc_srqs;
+	/* Keeps a reused number out of a table until its last owner is gone. */
+	pthread_mutex_t tables_mutex;
+	pthread_mutex_t av_mutex;
+};
+
+struct mfhca_xrcd {
+	struct ibv_xrcd ibv;
+	__u32 handle;
 };
 
 struct mfhca_ah {
 	struct ibv_ah ibv;
-	struct mfhca_av av;
+	struct mfhca_av av; /* or what a WQE carries in its place */
+	struct mfhca_av_page *page; /* these two are Tavor's */
+	__u32 slot;
 };
 
-/* A queue's buffer, registered as a region that starts at address zero. */
+/* On an InfiniHost it is a region, which starts at address zero. */
 struct mfhca_ring_memory {
 	struct mfhca_buffer buffer;
 	struct ibv_mr mr;
+};
+
+/* All that the device reaches of a queue. It may lack either record. */
+struct mfhca_queue_memory {
+	struct mfhca_ring_memory ring;
+	struct mfhca_record up; /* for arming, or for sends */
+	struct mfhca_record down; /* for consuming, or for receives */
 };
 
 struct mfhca_cq {
@@ -66,14 +93,14 @@ struct mfhca_cq {
 	struct mfhca_lock lock;
 	struct mfhca_cq_ring ring;
 	struct ibv_wc current; /* between ibv_start_poll() and ibv_end_poll() */
+	__u64 timestamp; /* likewise */
 	/* Copies of the context's, to spare the fast path a load. */
 	struct mfhca_uar uar;
-	struct mfhca_qp **qps;
-	__u32 qpn_mask;
+	struct mfhca_table qps;
 
+	enum mfhca_path path;
 	struct mfhca_pd *parent_domain; /* or NULL */
-	struct mfhca_ring_memory memory;
-	struct mfhca_record consumer_record, arm_record;
+	struct mfhca_queue_memory memory;
 };
 
 struct mfhca_srq {
@@ -84,9 +111,9 @@ struct mfhca_srq {
 	struct mfhca_lock lock; /* taken inside a CQ's */
 	struct mfhca_shared_rq queue;
 
-	struct mfhca_ring_memory memory;
+	struct mfhca_cq *xrc_cq; /* or NULL */
+	struct mfhca_queue_memory memory;
 	struct mfhca_buffer ids;
-	struct mfhca_record record;
 };
 
 struct mfhca_qp {
@@ -97,7 +124,7 @@ struct mfhca_qp {
 			 struct ibv_recv_wr **bad_wr);
 	struct mfhca_uar uar;
 	/* By ibv_wr_opcode; zero for those that the transport lacks. */
-	__u8 wqe_opcodes[IBV_WR_ATOMIC_FETCH_AND_ADD + 1];
+	__u8 wqe_opcodes[IBV_WR_SEND_WITH_INV + 1];
 
 	struct mfhca_lock sq_lock;
 	struct mfhca_sq sq;
@@ -106,9 +133,10 @@ struct mfhca_qp {
 	int batch_error;
 
 	/* These keep the two queues in different cache lines. */
-	struct mfhca_ring_memory memory;
+	enum mfhca_path path;
+	struct ibv_qp_cap cap;
+	struct mfhca_queue_memory memory; /* these two but for an XRC target */
 	struct mfhca_buffer ids;
-	struct mfhca_record send_record, receive_record;
 
 	struct mfhca_lock rq_lock;
 	struct mfhca_wq rq;
@@ -123,10 +151,14 @@ struct mfhca_qp {
 MFHCA_DOWNCAST(context, ibv_context)
 MFHCA_DOWNCAST(td, ibv_td)
 MFHCA_DOWNCAST(pd, ibv_pd)
+MFHCA_DOWNCAST(xrcd, ibv_xrcd)
 MFHCA_DOWNCAST(ah, ibv_ah)
 MFHCA_DOWNCAST(cq, ibv_cq)
 MFHCA_DOWNCAST(srq, ibv_srq)
 MFHCA_DOWNCAST(qp, ibv_qp)
+
+/* Handles mean something only in their own context. */
+#define IS_OF(object, owner) ((object) && (object)->context == (owner))
 
 /* Ends a create that has failed. @object may be NULL. */
 static inline void *mfhca_refuse(void *object, int err)
@@ -136,23 +168,63 @@ static inline void *mfhca_refuse(void *object, int err)
 	return NULL;
 }
 
-/* Announces the WQEs that have been linked since the last call. */
-static __always_inline void mfhca_ring_sq(struct mfhca_qp *qp,
-					  enum mfhca_path path)
+static __always_inline void **mfhca_slot(const struct mfhca_table *table,
+					 __u32 number)
 {
-	while (arbel_sq_doorbell_due(&qp->sq))
-		mfhca_ring_doorbell(&qp->uar, IH_UAR_SEND,
-				    arbel_sq_next_doorbell(&qp->sq), path);
+	return &table->slots[number & table->mask];
 }
+
+/* The part of a command that only the kernel's driver reads. */
+struct mfhca_driver_request {
+	__u64 words[4];
+	size_t size;
+};
+
+/* What differs between chips outside the fast path. */
+struct mfhca_chip {
+	enum mfhca_path path;
+	const struct mfhca_ring_ops *rings;
+	__u32 record_types; /* a bit for each enum arbel_record_type */
+	bool tags_records;
+	bool rings_are_regions;
+	bool has_xrc;
+	__u32 create_flags; /* of a QP */
+
+	/* For creating a queue. Only a QP has an @sq. */
+	struct mfhca_driver_request (*describe_queue)(
+		const struct mfhca_queue_memory *memory,
+		const struct mfhca_queue_layout *sq);
+	struct mfhca_driver_request (*describe_resize)(
+		const struct mfhca_ring_memory *ring);
+	/* Sets the limits of a send's data, unless the kernel does that. */
+	void (*limit_sends)(enum mfhca_transport transport, __u32 stride,
+			    struct ibv_qp_cap *cap);
+	/* Completes a vector that has what all chips have in common. */
+	int (*finish_ah)(struct mfhca_ah *ah, struct ibv_pd *pd,
+			 const struct ibv_ah_attr *attr);
+};
+
+static inline enum mfhca_path mfhca_choose_path(struct ibv_context *ibv,
+						bool single_threaded)
+{
+	struct mfhca_context *context = to_context(ibv);
+
+	return context->chip->path | (context->uar.hooks ? MFHCA_HOSTED : 0) |
+	       (single_threaded ? 0 : MFHCA_LOCKED);
+}
+
+/* chips.c. Also learns the chip, and the sizes of the context's tables. */
+int mfhca_get_context(struct mfhca_context *context, size_t *record_bytes);
 
 /* query.c */
 int mfhca_query_device_ex(struct ibv_context *context,
 			  const struct ibv_query_device_ex_input *input,
 			  struct ibv_device_attr_ex *attr, size_t size);
-int mfhca_query_device(struct ibv_context *context,
-		       struct ibv_device_attr *attr);
 int mfhca_query_port(struct ibv_context *context, uint8_t port,
 		     struct ibv_port_attr *attr);
+int mfhca_find_clock(struct ibv_context *context, __u32 *offset);
+int mfhca_query_rt_values(struct ibv_context *context,
+			  struct ibv_values_ex *values);
 
 /* domain.c */
 int mfhca_init_pd(struct ibv_context *context, struct mfhca_pd *pd);
@@ -163,19 +235,45 @@ int mfhca_dealloc_pd(struct ibv_pd *pd);
 struct ibv_td *mfhca_alloc_td(struct ibv_context *context,
 			      struct ibv_td_init_attr *attr);
 int mfhca_dealloc_td(struct ibv_td *td);
+struct ibv_xrcd *mfhca_open_xrcd(struct ibv_context *context,
+				 struct ibv_xrcd_init_attr *attr);
+int mfhca_close_xrcd(struct ibv_xrcd *xrcd);
 
 /* mr.c */
 struct ibv_mr *mfhca_reg_mr(struct ibv_pd *pd, void *start, size_t length,
 			    uint64_t iova, int access);
+int mfhca_rereg_mr(struct ibv_mr *mr, int flags, struct ibv_pd *pd, void *start,
+		   size_t length, int access);
 int mfhca_dereg_mr(struct ibv_mr *mr);
+int mfhca_register_region(struct ibv_mr *mr, struct ibv_pd *pd, void *start,
+			  size_t length, __u64 iova, int access, bool ordered);
+int mfhca_deregister_region(struct ibv_mr *mr);
+struct ibv_mw *mfhca_alloc_mw(struct ibv_pd *pd, enum ibv_mw_type type);
+int mfhca_bind_mw(struct ibv_qp *qp, struct ibv_mw *mw,
+		  struct ibv_mw_bind *bind);
+int mfhca_dealloc_mw(struct ibv_mw *mw);
+
+/* queue_memory.c */
 int mfhca_alloc_ring(struct mfhca_ring_memory *memory, struct mfhca_pd *pd,
 		     size_t size, enum mfhca_resource resource,
 		     const struct mfhca_allocator *allocator);
 void mfhca_free_ring(struct mfhca_ring_memory *memory);
+int mfhca_alloc_queue(struct mfhca_queue_memory *memory, struct mfhca_pd *pd,
+		      size_t size, enum mfhca_resource resource,
+		      const struct mfhca_allocator *allocator);
+/* Call once the queue has its number. */
+void mfhca_name_queue(struct mfhca_queue_memory *memory, __u32 number);
+void mfhca_free_queue(struct mfhca_queue_memory *memory);
 
 /* ah.c */
 struct ibv_ah *mfhca_create_ah(struct ibv_pd *pd, struct ibv_ah_attr *attr);
 int mfhca_destroy_ah(struct ibv_ah *ah);
+int tavor_finish_ah(struct mfhca_ah *ah, struct ibv_pd *pd,
+		    const struct ibv_ah_attr *attr);
+int arbel_finish_ah(struct mfhca_ah *ah, struct ibv_pd *pd,
+		    const struct ibv_ah_attr *attr);
+int cx_finish_ah(struct mfhca_ah *ah, struct ibv_pd *pd,
+		 const struct ibv_ah_attr *attr);
 
 /* cq.c */
 struct ibv_cq *mfhca_create_cq(struct ibv_context *context, int capacity,
@@ -183,12 +281,16 @@ struct ibv_cq *mfhca_create_cq(struct ibv_context *context, int capacity,
 struct ibv_cq_ex *mfhca_create_cq_ex(struct ibv_context *context,
 				     struct ibv_cq_init_attr_ex *attr);
 int mfhca_resize_cq(struct ibv_cq *cq, int capacity);
+int mfhca_modify_cq(struct ibv_cq *cq, struct ibv_modify_cq_attr *attr);
 int mfhca_destroy_cq(struct ibv_cq *cq);
-void mfhca_clean_cq(struct mfhca_cq *cq, __u32 qpn, struct mfhca_srq *srq);
+void mfhca_clean_cq(struct mfhca_cq *cq, __u32 owner, struct mfhca_srq *srq);
 
 /* srq.c */
 struct ibv_srq *mfhca_create_srq(struct ibv_pd *pd,
 				 struct ibv_srq_init_attr *init);
+struct ibv_srq *mfhca_create_srq_ex(struct ibv_context *context,
+				    struct ibv_srq_init_attr_ex *init);
+int mfhca_get_srq_num(struct ibv_srq *srq, uint32_t *number);
 int mfhca_modify_srq(struct ibv_srq *srq, struct ibv_srq_attr *attr, int mask);
 int mfhca_query_srq(struct ibv_srq *srq, struct ibv_srq_attr *attr);
 int mfhca_destroy_srq(struct ibv_srq *srq);
@@ -198,6 +300,8 @@ struct ibv_qp *mfhca_create_qp(struct ibv_pd *pd,
 			       struct ibv_qp_init_attr *attr);
 struct ibv_qp *mfhca_create_qp_ex(struct ibv_context *context,
 				  struct ibv_qp_init_attr_ex *attr);
+struct ibv_qp *mfhca_open_qp(struct ibv_context *context,
+			     struct ibv_qp_open_attr *attr);
 int mfhca_destroy_qp(struct ibv_qp *qp);
 void mfhca_reset_qp(struct mfhca_qp *qp);
 
@@ -210,10 +314,10 @@ int mfhca_attach_mcast(struct ibv_qp *qp, const union ibv_gid *gid,
 int mfhca_detach_mcast(struct ibv_qp *qp, const union ibv_gid *gid,
 		       uint16_t lid);
 
-/* Arbel's fast path: poll.c, post.c and wr.c. */
-void arbel_choose_cq_ops(struct mfhca_cq *cq, enum mfhca_path path);
-void arbel_choose_srq_ops(struct mfhca_srq *srq, enum mfhca_path path);
-void arbel_choose_qp_ops(struct mfhca_qp *qp, enum mfhca_path path);
-void arbel_choose_wr_ops(struct mfhca_qp *qp, enum mfhca_path path);
+/* The fast path: poll.c, post.c and wr.c. */
+void mfhca_choose_cq_ops(struct mfhca_cq *cq, enum mfhca_path path);
+void mfhca_choose_srq_ops(struct mfhca_srq *srq, enum mfhca_path path);
+void mfhca_choose_qp_ops(struct mfhca_qp *qp, enum mfhca_path path);
+void mfhca_choose_wr_ops(struct mfhca_qp *qp, enum mfhca_path path);
 
 #endif

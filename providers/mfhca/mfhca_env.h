@@ -13,6 +13,12 @@
 #define MFHCA_VERB(name) IBV_##name
 #define mfhca_sge	 ibv_sge
 
+/* These it names otherwise. And it registers where a program binds windows. */
+#define MFHCA_WC_WITH_INVALIDATE IBV_WC_WITH_INV
+#define MFHCA_WR_REMAP		 IBV_WR_BIND_MW
+#define MFHCA_WC_REMAP		 IBV_WC_BIND_MW
+#define MFHCA_WQE_REMAP		 MFHCA_WQE_BIND
+
 #define mfhca_buffer_at(buffer, offset) ((void *)(buffer) + (offset))
 
 #define likely(x)   __builtin_expect(!!(x), 1)
@@ -32,14 +38,19 @@
  * happen before later loads and stores.
  *
  * Both also hold when the device is another CPU.
+ *
+ * mmio_flush_writes(): earlier stores, also to write-combining memory, leave
+ * the CPU before later ones.
  */
 #if defined(__x86_64__)
 #define udma_to_device_barrier()   asm volatile("" ::: "memory")
 #define udma_from_device_barrier() asm volatile("" ::: "memory")
+#define mmio_flush_writes()	   asm volatile("sfence" ::: "memory")
 #define cpu_relax()		   asm volatile("pause")
 #elif defined(__aarch64__)
 #define udma_to_device_barrier()   asm volatile("dmb oshst" ::: "memory")
 #define udma_from_device_barrier() asm volatile("dmb oshld" ::: "memory")
+#define mmio_flush_writes()	   asm volatile("dsb st" ::: "memory")
 #define cpu_relax()		   asm volatile("yield")
 #else
 #error "No DMA barriers are known for this architecture"
@@ -56,6 +67,15 @@ static __always_inline void mmio_write64_be(void *address, __be64 value)
 	asm volatile("str %x0, [%1]" : : "r"(value), "r"(address) : "memory");
 #else
 	WRITE_ONCE(*(__be64 *)address, value);
+#endif
+}
+
+static __always_inline void mmio_write32_be(void *address, __be32 value)
+{
+#ifdef __aarch64__
+	asm volatile("str %w0, [%1]" : : "r"(value), "r"(address) : "memory");
+#else
+	WRITE_ONCE(*(__be32 *)address, value);
 #endif
 }
 

@@ -1,11 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
-/* Memory regions: the program's, and those that the rings live in. */
+/* Memory regions and windows. */
 #include "command.h"
 
-static int register_region(struct ibv_mr *mr, struct ibv_pd *pd, void *start,
-			   size_t length, __u64 iova, int access,
-			   struct mthca_reg_mr driver_request)
+#define UNSUPPORTED_ACCESS (IBV_ACCESS_ON_DEMAND | IBV_ACCESS_ZERO_BASED)
+
+/* Writes to an @ordered region wait for the device's earlier ones. */
+int mfhca_register_region(struct ibv_mr *mr, struct ibv_pd *pd, void *start,
+			  size_t length, __u64 iova, int access, bool ordered)
 {
+	bool infinihost = to_context(pd->context)->chip->rings_are_regions;
+	struct mthca_reg_mr ordering = { .mr_attrs = ordered ?
+							     MTHCA_MR_DMASYNC :
+							     0 };
 	struct ib_uverbs_reg_mr request = {
 		.pd_handle = pd->handle,
 		.access_flags = access,
@@ -14,9 +20,11 @@ static int register_region(struct ibv_mr *mr, struct ibv_pd *pd, void *start,
 		.hca_va = iova,
 	};
 	struct ib_uverbs_reg_mr_resp response = {};
-	int err = MFHCA_COMMAND(pd->context, REG_MR, .request = PART(request),
-				.driver_request = PART(driver_request),
-				.response = PART(response));
+	int err = MFHCA_COMMAND(
+		pd->context, REG_MR, .request = PART(request),
+		.driver_request = { &ordering,
+				    infinihost ? sizeof(ordering) : 0 },
+		.response = PART(response));
 
 	if (err)
 		return err;
@@ -31,7 +39,7 @@ static int register_region(struct ibv_mr *mr, struct ibv_pd *pd, void *start,
 	return 0;
 }
 
-static int deregister_region(struct ibv_mr *mr)
+int mfhca_deregister_region(struct ibv_mr *mr)
 {
 	struct ib_uverbs_dereg_mr request = { .mr_handle = mr->handle };
 	int err =
@@ -48,54 +56,120 @@ struct ibv_mr *mfhca_reg_mr(struct ibv_pd *pd, void *start, size_t length,
 	struct abi_mr *mr;
 	int err;
 
-	if (access & (IBV_ACCESS_ON_DEMAND | IBV_ACCESS_ZERO_BASED))
+	if (access & UNSUPPORTED_ACCESS)
 		return mfhca_refuse(NULL, EOPNOTSUPP);
 	mr = calloc(1, sizeof(*mr));
 	if (!mr)
 		return NULL;
 	mr->access = access;
-	err = register_region(&mr->ibv, pd, start, length, iova, access,
-			      (struct mthca_reg_mr){});
+	err = mfhca_register_region(&mr->ibv, pd, start, length, iova, access,
+				    false);
 	return err ? mfhca_refuse(mr, err) : &mr->ibv;
+}
+
+/* libibverbs reports only which step failed, so the cause goes in errno. */
+int mfhca_rereg_mr(struct ibv_mr *mr, int flags, struct ibv_pd *pd, void *start,
+		   size_t length, int access)
+{
+	bool moves = flags & IBV_REREG_MR_CHANGE_PD;
+	struct ib_uverbs_rereg_mr request = {
+		.mr_handle = mr->handle,
+		.flags = flags,
+		.start = (uintptr_t)start,
+		.length = length,
+		.hca_va = (uintptr_t)start,
+		.pd_handle = moves && pd ? pd->handle : 0,
+		.access_flags = access,
+	};
+	struct ib_uverbs_rereg_mr_resp response = {};
+	int err;
+
+	if (access & UNSUPPORTED_ACCESS)
+		err = EOPNOTSUPP;
+	else if (moves && (!pd || pd->context != mr->context))
+		err = EINVAL;
+	else
+		err = MFHCA_COMMAND(mr->context, REREG_MR,
+				    .request = PART(request),
+				    .response = PART(response));
+	if (err) {
+		errno = err;
+		return err;
+	}
+	mr->lkey = response.lkey;
+	mr->rkey = response.rkey;
+	if (flags & IBV_REREG_MR_CHANGE_ACCESS)
+		((struct abi_mr *)mr)->access = access;
+	if (moves) {
+		to_pd(pd)->users++;
+		to_pd(mr->pd)->users--;
+	}
+	return 0;
 }
 
 int mfhca_dereg_mr(struct ibv_mr *mr)
 {
-	int err = deregister_region(mr);
+	int err = mfhca_deregister_region(mr);
 
 	if (!err)
 		free(mr);
 	return err;
 }
 
-int mfhca_alloc_ring(struct mfhca_ring_memory *memory, struct mfhca_pd *pd,
-		     size_t size, enum mfhca_resource resource,
-		     const struct mfhca_allocator *allocator)
+struct ibv_mw *mfhca_alloc_mw(struct ibv_pd *pd, enum ibv_mw_type type)
 {
-	const struct mfhca_uar *uar = &to_context(pd->ibv.context)->uar;
-	struct mfhca_buffer *buffer = &memory->buffer;
-	/* The device writes only CQEs, which must not overtake their data. */
-	bool written = resource == MFHCA_RESOURCE_CQ_RING;
-	struct mthca_reg_mr ordering = {
-		.mr_attrs = written ? MTHCA_MR_DMASYNC : 0,
-	};
+	struct ib_uverbs_alloc_mw request = { .pd_handle = pd->handle,
+					      .mw_type = type };
+	struct ib_uverbs_alloc_mw_resp response = {};
+	struct ibv_mw *mw;
 	int err;
 
-	err = mfhca_alloc_dma(uar, buffer, size, resource, allocator);
+	if (type != IBV_MW_TYPE_1 && type != IBV_MW_TYPE_2)
+		return mfhca_refuse(NULL, EINVAL);
+	mw = malloc(sizeof(*mw));
+	err = mw ? MFHCA_COMMAND(pd->context, ALLOC_MW,
+				 .request = PART(request),
+				 .response = PART(response)) :
+		   ENOMEM;
 	if (err)
-		return err;
-	err = register_region(&memory->mr, &pd->ibv, buffer->memory,
-			      buffer->size, 0,
-			      written ? IBV_ACCESS_LOCAL_WRITE : 0, ordering);
-	if (err)
-		mfhca_free_dma(uar, buffer);
+		return mfhca_refuse(mw, err);
+	*mw = (struct ibv_mw){
+		.context = pd->context,
+		.pd = pd,
+		.handle = response.mw_handle,
+		.rkey = response.rkey,
+		.type = type,
+	};
+	to_pd(pd)->users++;
+	return mw;
+}
+
+/* For type 1, whose keys the program does not choose. */
+int mfhca_bind_mw(struct ibv_qp *qp, struct ibv_mw *mw,
+		  struct ibv_mw_bind *bind)
+{
+	struct ibv_send_wr *bad, wr = {
+		.wr_id = bind->wr_id,
+		.opcode = IBV_WR_BIND_MW,
+		.send_flags = bind->send_flags,
+		.bind_mw = { mw, ibv_inc_rkey(mw->rkey), bind->bind_info },
+	};
+	int err = to_qp(qp)->post_send(qp, &wr, &bad);
+
+	if (!err)
+		mw->rkey = wr.bind_mw.rkey;
 	return err;
 }
 
-/* Memory that the device may still reach is better leaked than reused. */
-void mfhca_free_ring(struct mfhca_ring_memory *memory)
+int mfhca_dealloc_mw(struct ibv_mw *mw)
 {
-	if (!deregister_region(&memory->mr))
-		mfhca_free_dma(&to_context(memory->mr.context)->uar,
-			       &memory->buffer);
+	struct ib_uverbs_dealloc_mw request = { .mw_handle = mw->handle };
+	int err = MFHCA_COMMAND(mw->context, DEALLOC_MW,
+				.request = PART(request));
+
+	if (err)
+		return err;
+	to_pd(mw->pd)->users--;
+	free(mw);
+	return 0;
 }

@@ -4,30 +4,52 @@
  *
  * Each fast verb is written once, as an inline function of a constant path,
  * and compiled once for each path. A queue is given its variant when it is
- * created, so none of them tests at run time for locks or hooks.
+ * created, so none of them tests at run time for chips, locks or hooks.
  */
 #ifndef MFHCA_PROVIDER_PATH_H
 #define MFHCA_PROVIDER_PATH_H
 
 #include <mfhca_env.h>
 #include <mfhca/host.h>
-#include <mfhca/hw/field.h>
+#include <mfhca/queue/arbel.h>
+#include <mfhca/queue/connectx.h>
+#include <mfhca/queue/tavor.h>
 
 enum mfhca_path {
 	MFHCA_LOCKED = 1 << 0, /* threads may share the queue */
 	MFHCA_HOSTED = 1 << 1, /* the device is embedded mode's */
+	MFHCA_ON_TAVOR = 0 << 2,
+	MFHCA_ON_ARBEL = 1 << 2,
+	MFHCA_ON_CONNECTX = 2 << 2,
 };
 
-/* Expands @DEFINE for each path, with the suffix for its functions' names. */
-#define MFHCA_DEFINE_PATHS(DEFINE)   \
-	DEFINE(bare, 0)              \
-	DEFINE(locked, MFHCA_LOCKED) \
-	DEFINE(hosted, MFHCA_HOSTED) \
-	DEFINE(hosted_locked, MFHCA_HOSTED | MFHCA_LOCKED)
+static __always_inline const struct mfhca_ring_ops *mfhca_rings(
+	enum mfhca_path path)
+{
+	return path & MFHCA_ON_CONNECTX ? &cx_rings :
+	       path & MFHCA_ON_ARBEL	? &arbel_rings :
+					  &tavor_rings;
+}
 
-#define MFHCA_VARIANT(name, path)                                             \
-	((typeof(&name##_bare)[]){ name##_bare, name##_locked, name##_hosted, \
-				   name##_hosted_locked }[path])
+/* These expand @X with the suffix for a variant's functions, and its path. */
+#define MFHCA_EACH_CHIP(X, ...)                 \
+	X(tavor, MFHCA_ON_TAVOR, ##__VA_ARGS__) \
+	X(arbel, MFHCA_ON_ARBEL, ##__VA_ARGS__) \
+	X(connectx, MFHCA_ON_CONNECTX, ##__VA_ARGS__)
+#define MFHCA_PATHS_OF(chip, on, X, ...)                            \
+	X(chip, on, ##__VA_ARGS__)                                  \
+	X(chip##_locked, (on) | MFHCA_LOCKED, ##__VA_ARGS__)        \
+	X(chip##_hosted, (on) | MFHCA_HOSTED, ##__VA_ARGS__)        \
+	X(chip##_hosted_locked, (on) | MFHCA_HOSTED | MFHCA_LOCKED, \
+	  ##__VA_ARGS__)
+#define MFHCA_EACH_PATH(...) MFHCA_EACH_CHIP(MFHCA_PATHS_OF, __VA_ARGS__)
+
+#define MFHCA_ENTRY(suffix, path, name) [path] = name##_##suffix,
+#define MFHCA_VARIANT(name, path) \
+	((typeof(&name##_tavor)[]){ MFHCA_EACH_PATH(MFHCA_ENTRY, name) }[path])
+#define MFHCA_CHIP_VARIANT(name, path)               \
+	((typeof(&name##_tavor)[]){ MFHCA_EACH_CHIP( \
+		MFHCA_ENTRY, name) }[(path) & ~(MFHCA_LOCKED | MFHCA_HOSTED)])
 
 /* How a context reaches its device: a mapped page, or embedded mode's hooks. */
 struct mfhca_uar {
@@ -36,22 +58,20 @@ struct mfhca_uar {
 	struct mfhca_host *host;
 };
 
-static inline enum mfhca_path mfhca_choose_path(const struct mfhca_uar *uar,
-						bool single_threaded)
+static __always_inline void mfhca_ring(const struct mfhca_uar *uar,
+				       struct mfhca_doorbell doorbell,
+				       enum mfhca_path path)
 {
-	return (uar->hooks ? MFHCA_HOSTED : 0) |
-	       (single_threaded ? 0 : MFHCA_LOCKED);
-}
-
-static __always_inline void mfhca_ring_doorbell(const struct mfhca_uar *uar,
-						unsigned int offset,
-						__u64 doorbell,
-						enum mfhca_path path)
-{
+	if (!doorbell.offset)
+		return;
 	if (path & MFHCA_HOSTED)
-		uar->hooks->ring(uar->host, offset, doorbell);
+		uar->hooks->ring(uar->host, doorbell.offset, doorbell.value);
+	else if (doorbell.offset % sizeof(__be64))
+		mmio_write32_be(uar->page + doorbell.offset,
+				mfhca_to_be32(doorbell.value >> 32));
 	else
-		mmio_write64_be(uar->page + offset, mfhca_to_be64(doorbell));
+		mmio_write64_be(uar->page + doorbell.offset,
+				mfhca_to_be64(doorbell.value));
 }
 
 /* A spin lock that is free when zeroed, and costs no call until contended. */

@@ -18,33 +18,40 @@ static __always_inline void report(struct ibv_wc *wc,
 	wc->dlid_path_bits = done.path_bits;
 }
 
-static __always_inline bool retire_send(struct mfhca_qp *qp,
-					const struct ih_cqe *cqe,
-					struct ibv_wc *wc)
+/* Reporting a failure twice keeps the paths of good completions straight. */
+static __always_inline void report_any(struct ibv_wc *wc, const void *cqe,
+				       struct mfhca_cqe_tag tag,
+				       const struct mfhca_ring_ops *rings)
 {
-	struct mfhca_wq *wq = &qp->sq.wq;
-	__u32 slot = mfhca_wq_slot_at(wq, mfhca_from_be32(cqe->wqe_offset));
-
-	return mfhca_wq_retire(wq, slot, (__u64 *)&wc->wr_id);
+	report(wc,
+	       tag.send ? rings->decode_send(cqe) : rings->decode_receive(cqe));
+	if (unlikely(tag.error))
+		report(wc, rings->decode_error(cqe));
 }
 
-static __always_inline bool retire_receive(struct mfhca_qp *qp,
-					   const struct ih_cqe *cqe,
-					   struct ibv_wc *wc,
-					   enum mfhca_path path)
+static __always_inline bool retire_shared(struct mfhca_cq *cq, void *cqe,
+					  struct mfhca_srq *srq, __u32 name,
+					  __u64 *id, enum mfhca_path path)
 {
-	struct mfhca_srq *srq = to_srq(qp->verbs.ibv.srq);
-	__u32 offset = mfhca_from_be32(cqe->wqe_offset);
-	__u64 *id = (__u64 *)&wc->wr_id;
 	bool known;
 
-	if (!srq)
-		return arbel_rq_retire(&qp->rq, offset, id);
 	/* The SRQ need not be in the same thread domain as the CQ. */
 	mfhca_lock(&srq->lock, srq->path);
-	known = ih_srq_release(&srq->queue, offset, id, path & MFHCA_HOSTED);
+	known = mfhca_srq_release(mfhca_rings(path), &srq->queue, name, id,
+				  path & MFHCA_HOSTED);
 	mfhca_unlock(&srq->lock, srq->path);
+	if (likely(known))
+		mfhca_rings(path)->consume(&cq->ring, cqe);
 	return known;
+}
+
+static __always_inline struct mfhca_srq *find_xrc_srq(struct mfhca_cq *cq,
+						      __u32 owner)
+{
+	struct mfhca_srq *srq = *mfhca_slot(
+		&to_context(cq->ibv.context)->xrc_srqs, owner & ~CX_QPN_XRC);
+
+	return srq && (srq->queue.wq.number | CX_QPN_XRC) == owner ? srq : NULL;
 }
 
 /*
@@ -52,44 +59,66 @@ static __always_inline bool retire_receive(struct mfhca_qp *qp,
  * without consuming it, for one that names no request of ours.
  */
 static __always_inline int poll_one(struct mfhca_cq *cq, struct ibv_wc *wc,
-				    enum mfhca_path path)
+				    __u64 *timestamp, enum mfhca_path path)
 {
-	struct ih_cqe *cqe = ih_cq_peek(&cq->ring, 0);
-	struct mfhca_qp *qp;
-	__u32 qpn;
+	const struct mfhca_ring_ops *rings = mfhca_rings(path);
+	void *cqe = rings->peek(&cq->ring, 0);
+	__u64 *id = (__u64 *)&wc->wr_id;
+	struct mfhca_qp *qp = NULL;
+	struct mfhca_cqe_tag tag;
+	struct mfhca_srq *srq;
 
 	if (!cqe)
 		return ENOENT;
-	qpn = mfhca_from_be32(cqe->qpn);
-	qp = cq->qps[qpn & cq->qpn_mask];
-	if (unlikely(!qp || qp->verbs.ibv.qp_num != qpn))
-		return EIO;
-	wc->qp_num = qpn;
+	tag = rings->identify(cqe);
+	wc->qp_num = tag.qpn;
+	if (timestamp && rings->timestamp)
+		*timestamp = rings->timestamp(cqe);
 
-	if (ih_cqe_is_send(cqe)) {
-		report(wc, ih_decode_send(cqe));
-		if (unlikely(!retire_send(qp, cqe, wc)))
+	if (unlikely(tag.xrc)) {
+		srq = find_xrc_srq(cq, tag.owner);
+		if (unlikely(!srq))
 			return EIO;
 	} else {
-		if (path & MFHCA_HOSTED &&
-		    unlikely(!cq->uar.hooks->land(cq->uar.host, qpn)))
-			return ENOENT;
-		report(wc, ih_decode_receive(cqe));
-		if (unlikely(!retire_receive(qp, cqe, wc, path)))
+		qp = *mfhca_slot(&cq->qps, tag.qpn);
+		if (unlikely(!qp || qp->verbs.ibv.qp_num != tag.qpn))
 			return EIO;
+		if (tag.send) {
+			report_any(wc, cqe, tag, rings);
+			return mfhca_cq_retire(rings, &cq->ring, cqe, tag,
+					       &qp->sq.wq, id) ?
+				       0 :
+				       EIO;
+		}
+		srq = to_srq(qp->verbs.ibv.srq);
 	}
-	/* Reporting a failure twice keeps the two paths above straight. */
-	if (unlikely(ih_cqe_is_error(cqe)))
-		report(wc, ih_decode_error(cqe));
-	ih_cq_consume(&cq->ring, cqe);
-	return 0;
+
+	if (path & MFHCA_HOSTED &&
+	    unlikely(!cq->uar.hooks->land(cq->uar.host, tag.qpn)))
+		return ENOENT;
+	tag.send = false;
+	report_any(wc, cqe, tag, rings);
+	if (srq)
+		return retire_shared(cq, cqe, srq, tag.wqe, id, path) ? 0 : EIO;
+	return mfhca_cq_retire(rings, &cq->ring, cqe, tag, &qp->rq, id) ? 0 :
+									  EIO;
+}
+
+static __always_inline void publish(struct mfhca_cq *cq, enum mfhca_path path)
+{
+	mfhca_ring(&cq->uar, mfhca_rings(path)->publish(&cq->ring), path);
 }
 
 /* A stray CQE is reported once, and then makes way for those behind it. */
-static __always_inline void drop_stray(struct mfhca_cq *cq)
+static __always_inline void drop_stray(struct mfhca_cq *cq,
+				       enum mfhca_path path)
 {
-	ih_cq_consume(&cq->ring, ih_cq_at(&cq->ring, cq->ring.consumed));
-	arbel_cq_publish(&cq->ring);
+	const struct mfhca_ring_ops *rings = mfhca_rings(path);
+	void *cqe = rings->peek(&cq->ring, 0);
+
+	if (cqe)
+		rings->consume(&cq->ring, cqe);
+	publish(cq, path);
 }
 
 static __always_inline void found_nothing(struct mfhca_cq *cq,
@@ -106,15 +135,15 @@ static __always_inline int poll_cq(struct mfhca_cq *cq, int limit,
 
 	mfhca_lock(&cq->lock, path);
 	for (count = 0; count < limit; count++, wc++) {
-		err = poll_one(cq, wc, path);
+		err = poll_one(cq, wc, NULL, path);
 		if (err)
 			break;
 	}
 	/* An error would hide the good completions, so it waits its turn. */
 	if (count) {
-		arbel_cq_publish(&cq->ring);
+		publish(cq, path);
 	} else if (unlikely(err == EIO)) {
-		drop_stray(cq);
+		drop_stray(cq, path);
 		count = -EIO;
 	}
 	mfhca_unlock(&cq->lock, path);
@@ -128,18 +157,17 @@ static __always_inline struct mfhca_cq *from_ex(struct ibv_cq_ex *ex)
 	return to_cq(ibv_cq_ex_to_cq(ex));
 }
 
-/* Publishes at once, since the program may post more before it ends the poll.
- */
+/* Publishes at once, as the program may post more before it ends the poll. */
 static __always_inline int advance(struct mfhca_cq *cq, enum mfhca_path path)
 {
-	int err = poll_one(cq, &cq->current, path);
+	int err = poll_one(cq, &cq->current, &cq->timestamp, path);
 
 	if (!err) {
 		cq->ex.wr_id = cq->current.wr_id;
 		cq->ex.status = cq->current.status;
-		arbel_cq_publish(&cq->ring);
+		publish(cq, path);
 	} else if (unlikely(err == EIO)) {
-		drop_stray(cq);
+		drop_stray(cq, path);
 	} else {
 		found_nothing(cq, path);
 	}
@@ -161,34 +189,35 @@ static __always_inline int start_poll(struct mfhca_cq *cq,
 	return err;
 }
 
-#define DEFINE_POLL(suffix, path)                                              \
-	static int poll_cq_##suffix(struct ibv_cq *cq, int limit,              \
-				    struct ibv_wc *wc)                         \
-	{                                                                      \
-		return poll_cq(to_cq(cq), limit, wc, path);                    \
-	}                                                                      \
-	static int start_poll_##suffix(struct ibv_cq_ex *ex,                   \
-				       struct ibv_poll_cq_attr *attr)          \
-	{                                                                      \
-		return start_poll(from_ex(ex), attr, path);                    \
-	}                                                                      \
-	static int next_poll_##suffix(struct ibv_cq_ex *ex)                    \
-	{                                                                      \
-		return advance(from_ex(ex), path);                             \
-	}                                                                      \
-	static void end_poll_##suffix(struct ibv_cq_ex *ex)                    \
-	{                                                                      \
-		mfhca_unlock(&from_ex(ex)->lock, path);                        \
-	}                                                                      \
-	static int arm_##suffix(struct ibv_cq *cq, int solicited_only)         \
-	{                                                                      \
-		mfhca_ring_doorbell(                                           \
-			&to_cq(cq)->uar, IH_UAR_CQ,                            \
-			arbel_cq_arm(&to_cq(cq)->ring, solicited_only), path); \
-		return 0;                                                      \
+#define DEFINE_POLL(suffix, path)                                      \
+	static int poll_cq_##suffix(struct ibv_cq *cq, int limit,      \
+				    struct ibv_wc *wc)                 \
+	{                                                              \
+		return poll_cq(to_cq(cq), limit, wc, path);            \
+	}                                                              \
+	static int start_poll_##suffix(struct ibv_cq_ex *ex,           \
+				       struct ibv_poll_cq_attr *attr)  \
+	{                                                              \
+		return start_poll(from_ex(ex), attr, path);            \
+	}                                                              \
+	static int next_poll_##suffix(struct ibv_cq_ex *ex)            \
+	{                                                              \
+		return advance(from_ex(ex), path);                     \
+	}                                                              \
+	static void end_poll_##suffix(struct ibv_cq_ex *ex)            \
+	{                                                              \
+		mfhca_unlock(&from_ex(ex)->lock, path);                \
+	}                                                              \
+	static int arm_##suffix(struct ibv_cq *cq, int solicited_only) \
+	{                                                              \
+		mfhca_ring(&to_cq(cq)->uar,                            \
+			   mfhca_rings(path)->arm(&to_cq(cq)->ring,    \
+						  solicited_only),     \
+			   path);                                      \
+		return 0;                                              \
 	}
 
-MFHCA_DEFINE_PATHS(DEFINE_POLL)
+MFHCA_EACH_PATH(DEFINE_POLL)
 
 #define DEFINE_READER(type, member)                     \
 	static type read_##member(struct ibv_cq_ex *ex) \
@@ -207,7 +236,12 @@ DEFINE_READER(uint32_t, slid)
 DEFINE_READER(uint8_t, sl)
 DEFINE_READER(uint8_t, dlid_path_bits)
 
-void arbel_choose_cq_ops(struct mfhca_cq *cq, enum mfhca_path path)
+static uint64_t read_completion_ts(struct ibv_cq_ex *ex)
+{
+	return from_ex(ex)->timestamp;
+}
+
+void mfhca_choose_cq_ops(struct mfhca_cq *cq, enum mfhca_path path)
 {
 	cq->poll = MFHCA_VARIANT(poll_cq, path);
 	cq->arm = MFHCA_VARIANT(arm, path);
@@ -225,4 +259,5 @@ void arbel_choose_cq_ops(struct mfhca_cq *cq, enum mfhca_path path)
 	cq->ex.read_slid = read_slid;
 	cq->ex.read_sl = read_sl;
 	cq->ex.read_dlid_path_bits = read_dlid_path_bits;
+	cq->ex.read_completion_ts = read_completion_ts;
 }

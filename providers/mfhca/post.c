@@ -1,11 +1,28 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* Posting lists of work requests. */
-#include "mfhca.h"
+#include "send.h"
+
+/* ConnectX's own requests. */
+static __always_inline int add_keys(struct mfhca_draft *draft,
+				    const struct ibv_send_wr *wr)
+{
+	struct cx_control_seg *control = draft->wqe;
+
+	if (wr->opcode == IBV_WR_BIND_MW)
+		return mfhca_draft_bind(draft, wr->bind_mw.mw, wr->bind_mw.rkey,
+					&wr->bind_mw.bind_info);
+	if (wr->opcode == IBV_WR_LOCAL_INV)
+		cx_draft_invalidate(draft, wr->invalidate_rkey);
+	else
+		control->immediate = mfhca_to_be32(wr->invalidate_rkey);
+	return 0;
+}
 
 static __always_inline int add_target(struct mfhca_qp *qp,
 				      struct mfhca_draft *draft,
 				      const struct ibv_send_wr *wr,
-				      enum ibv_wr_opcode opcode)
+				      enum ibv_wr_opcode opcode,
+				      enum mfhca_path path)
 {
 	if (opcode == IBV_WR_SEND || opcode == IBV_WR_SEND_WITH_IMM) {
 		if (qp->verbs.ibv.qp_type != IBV_QPT_UD)
@@ -20,6 +37,8 @@ static __always_inline int add_target(struct mfhca_qp *qp,
 	} else if (likely(opcode <= IBV_WR_RDMA_READ)) {
 		mfhca_draft_remote(draft, wr->wr.rdma.rkey,
 				   wr->wr.rdma.remote_addr);
+	} else if (path & MFHCA_ON_CONNECTX && opcode >= IBV_WR_LOCAL_INV) {
+		return add_keys(draft, wr);
 	} else {
 		mfhca_draft_remote(draft, wr->wr.atomic.rkey,
 				   wr->wr.atomic.remote_addr);
@@ -34,38 +53,49 @@ static __always_inline int add_target(struct mfhca_qp *qp,
 
 static __always_inline int add_data(struct mfhca_sq *sq,
 				    struct mfhca_draft *draft,
-				    const struct ibv_send_wr *wr)
+				    const struct ibv_send_wr *wr,
+				    enum mfhca_path path)
 {
-	__u32 count = wr->num_sge, filled = 0;
-	int err = 0;
+	const struct mfhca_ring_ops *rings = mfhca_rings(path);
+	struct mfhca_inline data = mfhca_inline_begin(draft->data);
+	__u32 count = wr->num_sge;
 
+	if (path & MFHCA_ON_CONNECTX &&
+	    unlikely(mfhca_draft_opcode(draft) >= MFHCA_WQE_BIND))
+		return 0;
 	if (!(wr->send_flags & (IBV_SEND_INLINE | IBV_SEND_IP_CSUM)))
-		return mfhca_draft_gather(sq, draft, wr->sg_list, count);
+		return mfhca_draft_gather(rings, sq, draft, wr->sg_list, count);
 	if (unlikely(wr->send_flags & IBV_SEND_IP_CSUM))
 		return EOPNOTSUPP;
 	if (unlikely(count > sq->wq.max_sges))
 		return EINVAL;
-	for (__u32 i = 0; i < count && !err; i++)
-		err = mfhca_draft_inline(sq, draft, &filled,
-					 (void *)(uintptr_t)wr->sg_list[i].addr,
-					 wr->sg_list[i].length);
-	return err;
+	for (__u32 i = 0; i < count; i++)
+		if (unlikely(mfhca_inline_add(
+			    rings, sq, draft, &data,
+			    (void *)(uintptr_t)wr->sg_list[i].addr,
+			    wr->sg_list[i].length)))
+			return EINVAL;
+	mfhca_inline_end(rings, draft, &data);
+	return 0;
 }
 
 /* Writes all of a request but its data. */
 static __always_inline int open_request(struct mfhca_qp *qp,
 					struct mfhca_draft *draft,
-					const struct ibv_send_wr *wr)
+					const struct ibv_send_wr *wr,
+					enum mfhca_path path)
 {
 	unsigned int verb = wr->opcode;
 	int err;
 
-	if (unlikely(qp->verbs.ibv.state < IBV_QPS_RTS ||
-		     verb >= sizeof(qp->wqe_opcodes) || !qp->wqe_opcodes[verb]))
+	if (unlikely(verb >= sizeof(qp->wqe_opcodes) || !qp->wqe_opcodes[verb]))
+		return mfhca_refuse_verb(verb, path);
+	if (unlikely(qp->verbs.ibv.state < IBV_QPS_RTS))
 		return EINVAL;
-	err = arbel_sq_open(&qp->sq, draft, wr->wr_id, qp->wqe_opcodes[verb],
-			    wr->send_flags, wr->imm_data);
-	return unlikely(err) ? err : add_target(qp, draft, wr, verb);
+	err = mfhca_sq_open(mfhca_rings(path), &qp->sq, draft, wr->wr_id,
+			    qp->wqe_opcodes[verb], wr->send_flags,
+			    wr->imm_data);
+	return unlikely(err) ? err : add_target(qp, draft, wr, verb, path);
 }
 
 static __always_inline int post_list(struct mfhca_qp *qp,
@@ -73,19 +103,25 @@ static __always_inline int post_list(struct mfhca_qp *qp,
 				     struct ibv_send_wr **bad_wr,
 				     enum mfhca_path path)
 {
-	struct mfhca_draft draft;
+	struct mfhca_draft draft = {};
 	int err = 0;
 
 	mfhca_lock(&qp->sq_lock, path);
 	for (; wr; wr = wr->next) {
-		err = open_request(qp, &draft, wr);
+		err = open_request(qp, &draft, wr, path);
 		if (likely(!err))
-			err = add_data(&qp->sq, &draft, wr);
+			err = add_data(&qp->sq, &draft, wr, path);
 		if (unlikely(err)) {
 			*bad_wr = wr;
 			break;
 		}
-		arbel_sq_link(&qp->sq, &draft);
+		if (path & MFHCA_ON_CONNECTX &&
+		    qp->verbs.ibv.qp_type == IBV_QPT_XRC_SEND)
+			cx_draft_srqn(&draft, wr->qp_type.xrc.remote_srqn);
+		if (wr->next || mfhca_wq_due(&qp->sq.wq))
+			mfhca_rings(path)->link_send(&qp->sq, &draft);
+		else
+			mfhca_send_alone(qp, &draft, path);
 	}
 	mfhca_ring_sq(qp, path);
 	mfhca_unlock(&qp->sq_lock, path);
@@ -101,6 +137,7 @@ static __always_inline bool claim_short_cut(struct mfhca_qp *qp,
 					    enum mfhca_path path)
 {
 	return wr && !wr->next && wr->num_sge == 1 &&
+	       (!(path & MFHCA_ON_CONNECTX) || wr->opcode < IBV_WR_LOCAL_INV) &&
 	       !(wr->send_flags & (IBV_SEND_INLINE | IBV_SEND_IP_CSUM)) &&
 	       (!(path & MFHCA_LOCKED) || mfhca_try_lock(&qp->sq_lock));
 }
@@ -110,14 +147,15 @@ static __always_inline int post_alone(struct mfhca_qp *qp,
 				      struct ibv_send_wr **bad_wr,
 				      enum mfhca_path path)
 {
-	struct mfhca_draft draft;
-	int err = open_request(qp, &draft, wr);
+	const struct mfhca_ring_ops *rings = mfhca_rings(path);
+	struct mfhca_draft draft = {};
+	int err = open_request(qp, &draft, wr, path);
 
 	if (likely(!err))
-		err = mfhca_draft_gather(&qp->sq, &draft, wr->sg_list, 1);
+		err = mfhca_draft_gather(rings, &qp->sq, &draft, wr->sg_list,
+					 1);
 	if (likely(!err))
-		mfhca_ring_doorbell(&qp->uar, IH_UAR_SEND,
-				    arbel_sq_post_alone(&qp->sq, draft), path);
+		mfhca_ring(&qp->uar, rings->send_alone(&qp->sq, &draft), path);
 	else
 		*bad_wr = wr;
 	mfhca_unlock(&qp->sq_lock, path);
@@ -129,6 +167,7 @@ static __always_inline int post_recv(struct mfhca_qp *qp,
 				     struct ibv_recv_wr **bad_wr,
 				     enum mfhca_path path)
 {
+	const struct mfhca_ring_ops *rings = mfhca_rings(path);
 	int err = 0;
 
 	if (unlikely(qp->verbs.ibv.state == IBV_QPS_RESET)) {
@@ -137,23 +176,25 @@ static __always_inline int post_recv(struct mfhca_qp *qp,
 	}
 	mfhca_lock(&qp->rq_lock, path);
 	for (; wr; wr = wr->next) {
-		err = arbel_rq_post(&qp->rq, wr->wr_id, wr->sg_list,
+		err = mfhca_rq_post(rings, &qp->rq, wr->wr_id, wr->sg_list,
 				    wr->num_sge, path & MFHCA_HOSTED);
 		if (unlikely(err)) {
 			*bad_wr = wr;
 			break;
 		}
 	}
-	arbel_wq_publish(&qp->rq, qp->rq.head);
+	while (mfhca_wq_due(&qp->rq))
+		mfhca_ring(&qp->uar, rings->announce_receives(&qp->rq), path);
 	mfhca_unlock(&qp->rq_lock, path);
-	if (path & MFHCA_HOSTED)
+	if (path & MFHCA_HOSTED &&
+	    rings->announce_receives == mfhca_record_receives)
 		qp->uar.hooks->receives_posted(qp->uar.host,
 					       qp->verbs.ibv.qp_num);
 	return err;
 }
 
-static int post_recv_beside_srq(struct ibv_qp *qp, struct ibv_recv_wr *wr,
-				struct ibv_recv_wr **bad_wr)
+static int refuse_receives(struct ibv_qp *qp, struct ibv_recv_wr *wr,
+			   struct ibv_recv_wr **bad_wr)
 {
 	*bad_wr = wr;
 	return EINVAL;
@@ -164,18 +205,21 @@ static __always_inline int post_srq_recv(struct mfhca_srq *srq,
 					 struct ibv_recv_wr **bad_wr,
 					 enum mfhca_path path)
 {
+	const struct mfhca_ring_ops *rings = mfhca_rings(path);
 	int err = 0;
 
 	mfhca_lock(&srq->lock, path);
 	for (; wr; wr = wr->next) {
-		err = arbel_srq_post(&srq->queue, wr->wr_id, wr->sg_list,
+		err = mfhca_srq_post(rings, &srq->queue, wr->wr_id, wr->sg_list,
 				     wr->num_sge, path & MFHCA_HOSTED);
 		if (unlikely(err)) {
 			*bad_wr = wr;
 			break;
 		}
 	}
-	arbel_wq_publish(&srq->queue.wq, srq->queue.wq.head);
+	while (mfhca_wq_due(&srq->queue.wq))
+		mfhca_ring(&to_context(srq->ibv.context)->uar,
+			   rings->announce_shared(&srq->queue), path);
 	mfhca_unlock(&srq->lock, path);
 	return err;
 }
@@ -208,16 +252,22 @@ static __always_inline int post_srq_recv(struct mfhca_srq *srq,
 		return post_srq_recv(to_srq(srq), wr, bad_wr, path);    \
 	}
 
-MFHCA_DEFINE_PATHS(DEFINE_POSTS)
+MFHCA_EACH_PATH(DEFINE_POSTS)
 
-void arbel_choose_qp_ops(struct mfhca_qp *qp, enum mfhca_path path)
+void mfhca_choose_qp_ops(struct mfhca_qp *qp, enum mfhca_path path)
 {
-	qp->post_send = MFHCA_VARIANT(post_send, path);
-	qp->post_recv = qp->verbs.ibv.srq ? post_recv_beside_srq :
-					    MFHCA_VARIANT(post_recv, path);
+	const struct ibv_qp *ibv = &qp->verbs.ibv;
+
+	/* The short cut names no SRQ. */
+	qp->post_send = ibv->qp_type == IBV_QPT_XRC_SEND ?
+				MFHCA_VARIANT(post_list, path) :
+				MFHCA_VARIANT(post_send, path);
+	qp->post_recv = ibv->srq || !ibv->recv_cq ?
+				refuse_receives :
+				MFHCA_VARIANT(post_recv, path);
 }
 
-void arbel_choose_srq_ops(struct mfhca_srq *srq, enum mfhca_path path)
+void mfhca_choose_srq_ops(struct mfhca_srq *srq, enum mfhca_path path)
 {
 	srq->post = MFHCA_VARIANT(post_srq_recv, path);
 }

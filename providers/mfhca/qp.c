@@ -2,208 +2,322 @@
 /* The life of a queue pair. */
 #include "command.h"
 
-static const enum mfhca_transport transports[IBV_QPT_UD + 1] = {
+static const enum mfhca_transport transports[] = {
 	[IBV_QPT_RC] = MFHCA_RC,
 	[IBV_QPT_UC] = MFHCA_UC,
 	[IBV_QPT_UD] = MFHCA_UD,
+	[IBV_QPT_XRC_SEND] = MFHCA_XRC,
 };
 
-/* IBV_QP_EX_WITH_* has the same bits. */
-static __u64 verbs_of(enum ibv_qp_type type)
+static bool is_xrc(enum ibv_qp_type type)
 {
-	return mfhca_transport_verbs(transports[type]);
+	return type == IBV_QPT_XRC_SEND || type == IBV_QPT_XRC_RECV;
 }
 
-static bool is_supported(const struct ibv_qp_init_attr_ex *attr)
+/* A bit for each enum ibv_wr_opcode, as in IBV_QP_EX_WITH_*. */
+static __u64 verbs_of(const struct mfhca_chip *chip, enum ibv_qp_type type)
 {
-	const __u32 create_flags = IBV_QP_INIT_ATTR_CREATE_FLAGS;
+	__u32 opcodes =
+		type == IBV_QPT_XRC_RECV ?
+			0 :
+			chip->rings->opcodes &
+				mfhca_transport_opcodes(transports[type]);
+	__u64 verbs = 0;
+
+	for (unsigned int verb = 0; verb <= IBV_WR_SEND_WITH_INV; verb++)
+		verbs |= (opcodes >> mfhca_verb_opcode(verb) & 1) << verb;
+	return verbs;
+}
+
+static __u32 create_flags_of(const struct ibv_qp_init_attr_ex *attr)
+{
+	return attr->comp_mask & IBV_QP_INIT_ATTR_CREATE_FLAGS ?
+		       attr->create_flags :
+		       0;
+}
+
+static bool is_supported(const struct mfhca_chip *chip,
+			 const struct ibv_qp_init_attr_ex *attr)
+{
 	const __u32 send_ops = IBV_QP_INIT_ATTR_SEND_OPS_FLAGS;
 
-	if (attr->qp_type < IBV_QPT_RC || attr->qp_type > IBV_QPT_UD ||
-	    attr->comp_mask & ~(IBV_QP_INIT_ATTR_PD | create_flags | send_ops))
+	if (is_xrc(attr->qp_type) ?
+		    !chip->has_xrc :
+		    attr->qp_type < IBV_QPT_RC || attr->qp_type > IBV_QPT_UD)
 		return false;
-	if (attr->comp_mask & create_flags && attr->create_flags)
+	if (attr->comp_mask & ~(IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_XRCD |
+				IBV_QP_INIT_ATTR_CREATE_FLAGS | send_ops) ||
+	    create_flags_of(attr) & ~chip->create_flags)
 		return false;
 	return !(attr->comp_mask & send_ops &&
-		 attr->send_ops_flags & ~verbs_of(attr->qp_type));
+		 attr->send_ops_flags & ~verbs_of(chip, attr->qp_type));
 }
 
-/* Handles mean something only in their own context. */
 static bool objects_are_valid(struct ibv_context *context,
 			      const struct ibv_qp_init_attr_ex *attr)
 {
-	return attr->comp_mask & IBV_QP_INIT_ATTR_PD && attr->pd &&
-	       attr->pd->context == context && attr->send_cq &&
-	       attr->send_cq->context == context && attr->recv_cq &&
-	       attr->recv_cq->context == context &&
-	       (!attr->srq || attr->srq->context == context);
+	if (attr->qp_type == IBV_QPT_XRC_RECV)
+		return attr->comp_mask & IBV_QP_INIT_ATTR_XRCD &&
+		       IS_OF(attr->xrcd, context);
+	if (!(attr->comp_mask & IBV_QP_INIT_ATTR_PD) ||
+	    !IS_OF(attr->pd, context) || !IS_OF(attr->send_cq, context))
+		return false;
+	return attr->qp_type == IBV_QPT_XRC_SEND ||
+	       (IS_OF(attr->recv_cq, context) &&
+		(!attr->srq || IS_OF(attr->srq, context)));
 }
 
-/* Enough to lay the queues out. The kernel knows the exact inline limit. */
-static bool sizes_are_valid(const struct ibv_device_attr *limits,
-			    const struct ibv_qp_cap *cap)
+static __u32 at_most(__u32 value, __u32 limit)
 {
-	__u32 requests = limits->max_qp_wr, sges = limits->max_sge;
-
-	return cap->max_send_wr <= requests && cap->max_recv_wr <= requests &&
-	       cap->max_send_sge <= sges && cap->max_recv_sge <= sges &&
-	       cap->max_inline_data < IH_NEXT_UNITS * MFHCA_WQE_UNIT;
+	return value < limit ? value : limit;
 }
 
-/* The kernel raises @cap to what the layout has room for. */
-static int create_in_kernel(struct mfhca_qp *qp, struct ibv_qp_cap *cap,
-			    bool signal_all)
+static int lay_out(struct mfhca_qp *qp, const struct ibv_qp_cap *wanted)
 {
 	struct ibv_qp *ibv = &qp->verbs.ibv;
-	struct ib_uverbs_create_qp request = {
+	struct mfhca_context *context = to_context(ibv->context);
+	struct mfhca_queue_layout *rq = &qp->rq.layout, *sq = &qp->sq.wq.layout;
+	__u32 requests = context->limits.max_qp_wr,
+	      sges = context->limits.max_sge;
+	const struct mfhca_chip *chip = context->chip;
+	bool receives = ibv->recv_cq && !ibv->srq;
+	struct ibv_qp_cap *cap = &qp->cap;
+
+	*cap = *wanted;
+	if (!receives) {
+		cap->max_recv_wr = 0;
+		cap->max_recv_sge = 0;
+	}
+	if (cap->max_send_wr > requests || cap->max_recv_wr > requests ||
+	    cap->max_send_sge > sges || cap->max_recv_sge > sges ||
+	    cap->max_inline_data >= IH_NEXT_UNITS * MFHCA_WQE_UNIT)
+		return EINVAL;
+	if (receives)
+		*rq = chip->rings->rq_layout(cap->max_recv_wr,
+					     cap->max_recv_sge);
+	*sq = chip->rings->sq_layout(rq, transports[ibv->qp_type],
+				     cap->max_send_wr, cap->max_send_sge,
+				     cap->max_inline_data);
+	rq->capacity = at_most(rq->capacity, requests);
+	sq->capacity = at_most(sq->capacity, requests);
+
+	/* ConnectX has no empty receive queue, and the kernel refuses one. */
+	if (rq->capacity) {
+		cap->max_recv_wr = cap->max_recv_wr ?: 1;
+		cap->max_recv_sge = cap->max_recv_sge ?: 1;
+	}
+	if (!chip->limit_sends)
+		return 0;
+	chip->limit_sends(transports[ibv->qp_type], 1U << sq->shift, cap);
+	cap->max_send_sge = at_most(cap->max_send_sge, sges);
+	return cap->max_send_sge < wanted->max_send_sge ||
+			       cap->max_inline_data < wanted->max_inline_data ?
+		       EINVAL :
+		       0;
+}
+
+/* The kernel raises the limits of a request's data to what a stride holds. */
+static int create_in_kernel(struct mfhca_qp *qp,
+			    const struct ibv_qp_init_attr_ex *attr,
+			    struct mfhca_driver_request driver_request)
+{
+	struct ibv_qp *ibv = &qp->verbs.ibv;
+	struct ib_uverbs_ex_create_qp request = {
 		.user_handle = (uintptr_t)qp,
 		.qp_type = ibv->qp_type,
-		.sq_sig_all = signal_all,
-		.pd_handle = ibv->pd->handle,
-		.send_cq_handle = ibv->send_cq->handle,
-		.recv_cq_handle = ibv->recv_cq->handle,
+		.sq_sig_all = !!attr->sq_sig_all,
+		.pd_handle = ibv->pd ? ibv->pd->handle :
+				       to_xrcd(attr->xrcd)->handle,
+		.send_cq_handle = ibv->send_cq ? ibv->send_cq->handle : 0,
+		.recv_cq_handle = ibv->recv_cq ? ibv->recv_cq->handle : 0,
 		.is_srq = !!ibv->srq,
 		.srq_handle = ibv->srq ? ibv->srq->handle : 0,
+		.create_flags = create_flags_of(attr),
 	};
-	struct mthca_create_qp driver_request = {
-		.lkey = qp->memory.mr.lkey,
-		.sq_db_page = mfhca_record_page(&qp->send_record),
-		.sq_db_index = qp->send_record.index,
-		.rq_db_page = mfhca_record_page(&qp->receive_record),
-		.rq_db_index = qp->receive_record.index,
-	};
-	struct ib_uverbs_create_qp_resp response = {};
+	struct ib_uverbs_ex_create_qp_resp response = {};
 	int err;
 
-	COPY_CAP(&request, cap);
-	err = MFHCA_COMMAND(ibv->context, CREATE_QP, .request = PART(request),
-			    .driver_request = PART(driver_request),
-			    .response = PART(response));
+	COPY_CAP(&request, &qp->cap);
+	err = MFHCA_EX_COMMAND(ibv->context, CREATE_QP,
+			       .request = PART(request),
+			       .driver_request = DRIVER_PART(driver_request),
+			       .response = PART(response));
 	if (err)
 		return err;
-	COPY_CAP(cap, &response);
-	ibv->handle = response.qp_handle;
-	ibv->qp_num = response.qpn;
+	COPY(&qp->cap, &response.base, max_recv_sge);
+	if (!to_context(ibv->context)->chip->limit_sends) {
+		COPY(&qp->cap, &response.base, max_send_sge);
+		COPY(&qp->cap, &response.base, max_inline_data);
+	}
+	qp->cap.max_send_wr = qp->sq.wq.layout.capacity;
+	qp->cap.max_recv_wr = qp->rq.layout.capacity;
+	ibv->handle = response.base.qp_handle;
+	ibv->qp_num = response.base.qpn;
 	return 0;
 }
 
-/* The device looks at neither rings nor records while the QP is in reset. */
-static void init_queues(struct mfhca_qp *qp, const struct ibv_qp_cap *cap)
+static void reset_queues(struct mfhca_qp *qp)
 {
-	qp->rq.buffer = qp->memory.buffer.memory;
-	qp->rq.ids = qp->ids.memory;
-	qp->rq.record = qp->receive_record.entry;
-	qp->rq.max_sges = cap->max_recv_sge;
-	arbel_rq_init(&qp->rq);
-	mfhca_tag_record(&qp->receive_record, qp->verbs.ibv.qp_num);
+	const struct mfhca_chip *chip = to_context(qp->verbs.ibv.context)->chip;
 
-	qp->sq.wq.buffer = qp->memory.buffer.memory;
-	qp->sq.wq.ids = qp->rq.ids + qp->rq.layout.entries;
-	qp->sq.wq.record = qp->send_record.entry;
-	qp->sq.wq.max_sges = cap->max_send_sge;
-	qp->sq.max_inline = cap->max_inline_data;
-	qp->sq.qpn = qp->verbs.ibv.qp_num;
-	arbel_sq_init(&qp->sq);
-	mfhca_tag_record(&qp->send_record, qp->verbs.ibv.qp_num);
+	chip->rings->reset_sq(&qp->sq);
+	chip->rings->reset_rq(&qp->rq);
 }
 
-static int create(struct mfhca_qp *qp, struct ibv_qp_cap *cap, bool signal_all)
+/* The device looks at neither rings nor records while the QP is in reset. */
+static void init_queues(struct mfhca_qp *qp, bool signal_all)
 {
-	struct ibv_qp *ibv = &qp->verbs.ibv;
-	struct mfhca_records *records = &to_context(ibv->context)->records;
+	struct mfhca_wq *rq = &qp->rq, *sq = &qp->sq.wq;
+
+	rq->buffer = sq->buffer = qp->memory.ring.buffer.memory;
+	rq->number = sq->number = qp->verbs.ibv.qp_num;
+	rq->ids = qp->ids.memory;
+	sq->ids = rq->ids + rq->layout.entries;
+	rq->record = (__be32 *)qp->memory.down.entry;
+	sq->record = (__be32 *)qp->memory.up.entry;
+	rq->max_sges = qp->cap.max_recv_sge;
+	sq->max_sges = qp->cap.max_send_sge;
+	qp->sq.max_inline = qp->cap.max_inline_data;
+	qp->sq.forced_flags = signal_all ? IBV_SEND_SIGNALED : 0;
+	reset_queues(qp);
+	mfhca_name_queue(&qp->memory, sq->number);
+}
+
+static int create_with_queues(struct mfhca_qp *qp,
+			      const struct ibv_qp_init_attr_ex *attr)
+{
+	struct mfhca_context *context = to_context(qp->verbs.ibv.context);
 	struct mfhca_queue_layout *rq = &qp->rq.layout, *sq = &qp->sq.wq.layout;
-	struct mfhca_pd *pd = to_pd(ibv->pd);
+	struct mfhca_pd *pd = to_pd(attr->pd);
 	int err;
 
-	*rq = arbel_rq_layout(cap->max_recv_wr, cap->max_recv_sge);
-	*sq = arbel_sq_layout(rq, transports[ibv->qp_type], cap->max_send_wr,
-			      cap->max_send_sge, cap->max_inline_data);
+	err = lay_out(qp, &attr->cap);
+	if (err)
+		return err;
 	err = mfhca_alloc_private(&qp->ids,
 				  (rq->entries + sq->entries) * sizeof(__u64),
 				  MFHCA_RESOURCE_REQUEST_IDS, &pd->allocator);
 	if (err)
 		return err;
-	err = mfhca_alloc_ring(&qp->memory, pd, mfhca_queue_end(sq),
-			       MFHCA_RESOURCE_QP_RING, &pd->allocator);
+	err = mfhca_alloc_queue(&qp->memory, pd, mfhca_buffer_size(rq, sq),
+				MFHCA_RESOURCE_QP_RING, &pd->allocator);
 	if (err)
 		goto err_free_ids;
-	err = mfhca_alloc_record(records, &qp->send_record, ARBEL_RECORD_SEND);
+	err = create_in_kernel(qp, attr,
+			       context->chip->describe_queue(&qp->memory, sq));
 	if (err)
-		goto err_free_ring;
-	err = mfhca_alloc_record(records, &qp->receive_record,
-				 ARBEL_RECORD_RECEIVE);
-	if (err)
-		goto err_free_send_record;
-	err = create_in_kernel(qp, cap, signal_all);
-	if (err)
-		goto err_free_receive_record;
-	init_queues(qp, cap);
+		goto err_free_queue;
+	init_queues(qp, attr->sq_sig_all);
+
+	pthread_mutex_lock(&context->tables_mutex);
+	*mfhca_slot(&context->qps, qp->verbs.ibv.qp_num) = qp;
+	pthread_mutex_unlock(&context->tables_mutex);
 	return 0;
 
-err_free_receive_record:
-	mfhca_free_record(records, &qp->receive_record);
-err_free_send_record:
-	mfhca_free_record(records, &qp->send_record);
-err_free_ring:
-	mfhca_free_ring(&qp->memory);
+err_free_queue:
+	mfhca_free_queue(&qp->memory);
 err_free_ids:
 	mfhca_free_private(&qp->ids);
 	return err;
 }
 
-struct ibv_qp *mfhca_create_qp_ex(struct ibv_context *ibv,
+/* Each half of XRC ignores the attributes that only the other has a use for. */
+static struct mfhca_qp *alloc_qp(struct ibv_context *context,
+				 const struct ibv_qp_init_attr_ex *attr)
+{
+	struct mfhca_qp *qp = calloc(1, sizeof(*qp));
+	struct ibv_qp *ibv = (struct ibv_qp *)qp;
+	__u64 verbs = verbs_of(to_context(context)->chip, attr->qp_type);
+
+	if (!qp)
+		return NULL;
+	ibv->context = context;
+	ibv->qp_context = attr->qp_context;
+	ibv->qp_type = attr->qp_type;
+	pthread_mutex_init(&ibv->mutex, NULL);
+	pthread_cond_init(&ibv->cond, NULL);
+	if (attr->qp_type != IBV_QPT_XRC_RECV) {
+		ibv->pd = attr->pd;
+		ibv->send_cq = attr->send_cq;
+	}
+	if (!is_xrc(attr->qp_type)) {
+		ibv->recv_cq = attr->recv_cq;
+		ibv->srq = attr->srq;
+	}
+
+	qp->uar = to_context(context)->uar;
+	for (size_t verb = 0; verb < sizeof(qp->wqe_opcodes); verb++)
+		if (verbs >> verb & 1)
+			qp->wqe_opcodes[verb] = mfhca_verb_opcode(verb);
+	qp->path = mfhca_choose_path(context, ibv->pd && to_pd(ibv->pd)->td);
+	mfhca_choose_qp_ops(qp, qp->path);
+	return qp;
+}
+
+struct ibv_qp *mfhca_create_qp_ex(struct ibv_context *context,
 				  struct ibv_qp_init_attr_ex *attr)
 {
-	struct mfhca_context *context = to_context(ibv);
-	struct ibv_qp_cap cap = attr->cap;
-	enum mfhca_path path;
 	struct mfhca_qp *qp;
 	int err;
 
-	if (attr->srq) {
-		cap.max_recv_wr = 0;
-		cap.max_recv_sge = 0;
-	}
-	if (!is_supported(attr))
+	if (!is_supported(to_context(context)->chip, attr))
 		return mfhca_refuse(NULL, EOPNOTSUPP);
-	if (!objects_are_valid(ibv, attr) ||
-	    !sizes_are_valid(&context->limits, &cap))
+	if (!objects_are_valid(context, attr))
 		return mfhca_refuse(NULL, EINVAL);
-
-	qp = calloc(1, sizeof(*qp));
+	qp = alloc_qp(context, attr);
 	if (!qp)
 		return NULL;
-	qp->verbs.ibv = (struct ibv_qp){
-		.context = ibv,
-		.qp_context = attr->qp_context,
-		.qp_type = attr->qp_type,
-		.state = IBV_QPS_RESET,
-		.pd = attr->pd,
-		.send_cq = attr->send_cq,
-		.recv_cq = attr->recv_cq,
-		.srq = attr->srq,
-	};
-	pthread_mutex_init(&qp->verbs.ibv.mutex, NULL);
-	pthread_cond_init(&qp->verbs.ibv.cond, NULL);
-	err = create(qp, &cap, attr->sq_sig_all);
+	if (attr->qp_type == IBV_QPT_XRC_RECV)
+		err = create_in_kernel(qp, attr,
+				       (struct mfhca_driver_request){});
+	else
+		err = create_with_queues(qp, attr);
 	if (err)
 		return mfhca_refuse(qp, err);
-	attr->cap = cap;
 
-	qp->uar = context->uar;
-	for (size_t verb = 0; verb < sizeof(qp->wqe_opcodes); verb++)
-		if (verbs_of(attr->qp_type) >> verb & 1)
-			qp->wqe_opcodes[verb] = mfhca_verb_opcode(verb);
-	path = mfhca_choose_path(&qp->uar, to_pd(attr->pd)->td);
-	arbel_choose_qp_ops(qp, path);
-	if (attr->comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS) {
-		arbel_choose_wr_ops(qp, path);
+	attr->cap = qp->cap;
+	if (attr->comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS &&
+	    qp->verbs.ibv.pd) {
+		mfhca_choose_wr_ops(qp, qp->path);
 		abi_extend_qp(&qp->verbs);
 	}
+	return &qp->verbs.ibv;
+}
 
-	pthread_mutex_lock(&context->qps_mutex);
-	context->qps[qp->verbs.ibv.qp_num & context->qpn_mask] = qp;
-	pthread_mutex_unlock(&context->qps_mutex);
+struct ibv_qp *mfhca_open_qp(struct ibv_context *context,
+			     struct ibv_qp_open_attr *attr)
+{
+	const __u32 needed = IBV_QP_OPEN_ATTR_NUM | IBV_QP_OPEN_ATTR_XRCD |
+			     IBV_QP_OPEN_ATTR_TYPE;
+	struct ibv_qp_init_attr_ex init = {
+		.qp_type = IBV_QPT_XRC_RECV,
+		.qp_context = attr->comp_mask & IBV_QP_OPEN_ATTR_CONTEXT ?
+				      attr->qp_context :
+				      NULL,
+	};
+	struct ib_uverbs_open_qp request = { .qpn = attr->qp_num,
+					     .qp_type = init.qp_type };
+	struct ib_uverbs_create_qp_resp response = {};
+	struct mfhca_qp *qp;
+	int err;
+
+	if (!to_context(context)->chip->has_xrc ||
+	    attr->comp_mask & ~(needed | IBV_QP_OPEN_ATTR_CONTEXT))
+		return mfhca_refuse(NULL, EOPNOTSUPP);
+	if (~attr->comp_mask & needed || attr->qp_type != init.qp_type ||
+	    !IS_OF(attr->xrcd, context))
+		return mfhca_refuse(NULL, EINVAL);
+	qp = alloc_qp(context, &init);
+	if (!qp)
+		return NULL;
+	request.user_handle = (uintptr_t)qp;
+	request.pd_handle = to_xrcd(attr->xrcd)->handle;
+	err = MFHCA_COMMAND(context, OPEN_QP, .request = PART(request),
+			    .response = PART(response));
+	if (err)
+		return mfhca_refuse(qp, err);
+	qp->verbs.ibv.handle = response.qp_handle;
+	qp->verbs.ibv.qp_num = response.qpn;
 	return &qp->verbs.ibv;
 }
 
@@ -226,7 +340,8 @@ struct ibv_qp *mfhca_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *attr)
 /* After this no poller holds on to the QP, and none will look for it. */
 static void remove_completions(struct ibv_qp *qp)
 {
-	mfhca_clean_cq(to_cq(qp->recv_cq), qp->qp_num, to_srq(qp->srq));
+	if (qp->recv_cq)
+		mfhca_clean_cq(to_cq(qp->recv_cq), qp->qp_num, to_srq(qp->srq));
 	if (qp->send_cq != qp->recv_cq)
 		mfhca_clean_cq(to_cq(qp->send_cq), qp->qp_num, NULL);
 }
@@ -234,8 +349,7 @@ static void remove_completions(struct ibv_qp *qp)
 void mfhca_reset_qp(struct mfhca_qp *qp)
 {
 	remove_completions(&qp->verbs.ibv);
-	arbel_sq_reset(&qp->sq);
-	arbel_wq_reset(&qp->rq);
+	reset_queues(qp);
 }
 
 int mfhca_destroy_qp(struct ibv_qp *ibv)
@@ -243,27 +357,28 @@ int mfhca_destroy_qp(struct ibv_qp *ibv)
 	struct mfhca_context *context = to_context(ibv->context);
 	struct ib_uverbs_destroy_qp request = { .qp_handle = ibv->handle };
 	struct ib_uverbs_destroy_qp_resp response = {};
+	bool has_queues = ibv->qp_type != IBV_QPT_XRC_RECV;
 	struct mfhca_qp *qp = to_qp(ibv);
 	int err;
 
 	/* The kernel may give the number to another thread at once. */
-	pthread_mutex_lock(&context->qps_mutex);
+	pthread_mutex_lock(&context->tables_mutex);
 	err = MFHCA_COMMAND(ibv->context, DESTROY_QP, .request = PART(request),
 			    .response = PART(response));
-	if (!err) {
+	if (!err && has_queues) {
 		remove_completions(ibv);
-		context->qps[ibv->qp_num & context->qpn_mask] = NULL;
+		*mfhca_slot(&context->qps, ibv->qp_num) = NULL;
 	}
-	pthread_mutex_unlock(&context->qps_mutex);
+	pthread_mutex_unlock(&context->tables_mutex);
 	if (err)
 		return err;
 
 	mfhca_await_acks(&ibv->mutex, &ibv->cond, &ibv->events_completed,
 			 response.events_reported);
-	mfhca_free_record(&context->records, &qp->receive_record);
-	mfhca_free_record(&context->records, &qp->send_record);
-	mfhca_free_ring(&qp->memory);
-	mfhca_free_private(&qp->ids);
+	if (has_queues) {
+		mfhca_free_queue(&qp->memory);
+		mfhca_free_private(&qp->ids);
+	}
 	free(qp);
 	return 0;
 }

@@ -99,7 +99,7 @@ int mfhca_query_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask,
 	memset(attr, 0, offsetof(struct ibv_qp_attr, rate_limit));
 	COPY_ATTRIBUTES(attr, &response);
 	COPY(attr, &response, sq_draining);
-	COPY_CAP(&attr->cap, &response);
+	attr->cap = to_qp(qp)->cap;
 	decode_path(&attr->ah_attr, &response.dest);
 	decode_path(&attr->alt_ah_attr, &response.alt_dest);
 

@@ -4,18 +4,15 @@
 
 #include "command.h"
 
-/* The limits of reliable datagrams, raw QPs and FMRs stay zero. */
-int mfhca_query_device(struct ibv_context *context,
-		       struct ibv_device_attr *attr)
-{
-	struct ib_uverbs_query_device request = {};
-	struct ib_uverbs_query_device_resp response = {};
-	int err = MFHCA_COMMAND(context, QUERY_DEVICE, .request = PART(request),
-				.response = PART(response));
+/* What the stock driver may offer, but this provider has no verbs for. */
+#define UNUSED_CAPABILITIES                              \
+	(IBV_DEVICE_UD_IP_CSUM | IBV_DEVICE_RC_IP_CSUM | \
+	 IBV_DEVICE_RAW_IP_CSUM | IBV_DEVICE_MANAGED_FLOW_STEERING)
 
-	if (err)
-		return err;
-	memset(attr, 0, sizeof(*attr));
+/* The limits of reliable datagrams, raw QPs and FMRs stay zero. */
+static void decode_device(struct ibv_device_attr *attr,
+			  struct ib_uverbs_query_device_resp response)
+{
 	snprintf(attr->fw_ver, sizeof(attr->fw_ver), "%u.%u.%u",
 		 (__u16)(response.fw_ver >> 32), (__u16)(response.fw_ver >> 16),
 		 (__u16)response.fw_ver);
@@ -24,7 +21,8 @@ int mfhca_query_device(struct ibv_context *context,
 	COPY(attr, &response, vendor_id);
 	COPY(attr, &response, vendor_part_id);
 	COPY(attr, &response, hw_ver);
-	COPY(attr, &response, device_cap_flags);
+	attr->device_cap_flags = response.device_cap_flags &
+				 ~UNUSED_CAPABILITIES;
 	COPY(attr, &response, atomic_cap);
 	COPY(attr, &response, phys_port_cnt);
 	COPY(attr, &response, local_ca_ack_delay);
@@ -50,7 +48,6 @@ int mfhca_query_device(struct ibv_context *context,
 	COPY(attr, &response, max_mcast_grp);
 	COPY(attr, &response, max_mcast_qp_attach);
 	COPY(attr, &response, max_total_mcast_qp_attach);
-	return 0;
 }
 
 /* The program's structure may be shorter or longer than ours. */
@@ -58,18 +55,74 @@ int mfhca_query_device_ex(struct ibv_context *context,
 			  const struct ibv_query_device_ex_input *input,
 			  struct ibv_device_attr_ex *attr, size_t size)
 {
+	struct ib_uverbs_ex_query_device request = {};
+	struct ib_uverbs_ex_query_device_resp response = {};
 	struct ibv_device_attr_ex ours = {};
 	int err;
 
 	if ((input && input->comp_mask) || size < sizeof(ours.orig_attr))
 		return EINVAL;
-	err = mfhca_query_device(context, &ours.orig_attr);
+	err = MFHCA_EX_COMMAND(context, QUERY_DEVICE, .request = PART(request),
+			       .response = PART(response));
 	if (err)
 		return err;
+	decode_device(&ours.orig_attr, response.base);
+	ours.completion_timestamp_mask = response.timestamp_mask;
+	ours.hca_core_clock = response.hca_core_clock;
+	ours.cq_mod_caps.max_cq_count =
+		response.cq_moderation_caps.max_cq_moderation_count;
+	ours.cq_mod_caps.max_cq_period =
+		response.cq_moderation_caps.max_cq_moderation_period;
 	ours.device_cap_flags_ex = ours.orig_attr.device_cap_flags;
 	ours.phys_port_cnt_ex = ours.orig_attr.phys_port_cnt;
 	memset(attr, 0, size);
 	memcpy(attr, &ours, size < sizeof(ours) ? size : sizeof(ours));
+	return 0;
+}
+
+/* Gives the clock's place in its page, or EOPNOTSUPP. */
+int mfhca_find_clock(struct ibv_context *context, __u32 *offset)
+{
+	struct ib_uverbs_ex_query_device request = {};
+	struct ib_uverbs_ex_query_device_resp response;
+	struct mlx4_uverbs_ex_query_device_resp driver_response = {};
+	int err = MFHCA_EX_COMMAND(context, QUERY_DEVICE,
+				   .request = PART(request),
+				   .response = PART(response),
+				   .driver_response = PART(driver_response));
+
+	*offset = driver_response.hca_core_clock_offset;
+	if (!err && !(driver_response.comp_mask &
+		      MLX4_IB_QUERY_DEV_RESP_MASK_CORE_CLOCK_OFFSET))
+		return EOPNOTSUPP;
+	return err;
+}
+
+/* The two words are read apart, and the low one may carry in between. */
+static __u64 read_clock(const __be32 *clock)
+{
+	__be32 high = READ_ONCE(clock[0]), low = READ_ONCE(clock[1]);
+	__be32 later = READ_ONCE(clock[0]);
+
+	return (__u64)mfhca_from_be32(later) << 32 |
+	       (later == high ? mfhca_from_be32(low) : 0);
+}
+
+int mfhca_query_rt_values(struct ibv_context *ibv, struct ibv_values_ex *values)
+{
+	struct mfhca_context *context = to_context(ibv);
+	const struct mfhca_uar *uar = &context->uar;
+
+	if (uar->hooks ? !context->chip->rings->timestamp : !context->clock)
+		return EOPNOTSUPP;
+	if (values->comp_mask & ~IBV_VALUES_MASK_RAW_CLOCK)
+		return EINVAL;
+	/* The manual page has cycles where the nanoseconds belong. */
+	if (values->comp_mask)
+		values->raw_clock = (struct timespec){
+			.tv_nsec = uar->hooks ? uar->hooks->clock(uar->host) :
+						read_clock(context->clock),
+		};
 	return 0;
 }
 

@@ -6,6 +6,8 @@
  * The kernel binds each page of the table to the first address that it is
  * given, so a page's memory belongs to the context, never to a parent domain,
  * and stays until the context goes. But an empty page can change groups.
+ *
+ * ConnectX finds a record by its address alone, so the same table serves it.
  */
 #include <stdlib.h>
 

@@ -3,8 +3,6 @@
 #ifndef MFHCA_PROVIDER_RECORDS_H
 #define MFHCA_PROVIDER_RECORDS_H
 
-#include <mfhca/queue/wq.h>
-
 #include "buffer.h"
 
 struct mfhca_records {
@@ -45,8 +43,8 @@ static inline void mfhca_tag_record(const struct mfhca_record *record,
 /* The kernel is told a record's index and the address of its page. */
 static inline __u64 mfhca_record_page(const struct mfhca_record *record)
 {
-	return (uintptr_t)(record->entry -
-			   record->index % ARBEL_RECORDS_PER_PAGE);
+	return (uintptr_t)record->entry -
+	       record->index % ARBEL_RECORDS_PER_PAGE * sizeof(*record->entry);
 }
 
 #endif

@@ -2,94 +2,171 @@
 /* The life of a shared receive queue. */
 #include "command.h"
 
-static int create_in_kernel(struct mfhca_srq *srq, struct ibv_pd *pd,
-			    struct ibv_srq_attr *attr)
+static int create_in_kernel(struct mfhca_srq *srq,
+			    struct ibv_srq_init_attr_ex *init)
 {
-	struct ib_uverbs_create_srq request = {
+	struct mfhca_context *context = to_context(srq->ibv.context);
+	__u32 room = srq->queue.wq.layout.capacity;
+	__u32 most = context->limits.max_srq_wr;
+	struct ib_uverbs_create_xsrq request = {
 		.user_handle = (uintptr_t)srq,
-		.pd_handle = pd->handle,
-		.max_wr = attr->max_wr,
-		.max_sge = attr->max_sge,
+		.srq_type = srq->xrc_cq ? IBV_SRQT_XRC : IBV_SRQT_BASIC,
+		.pd_handle = init->pd->handle,
+		/* For Tavor the kernel does not round up. */
+		.max_wr = room < most ? room : most,
+		.max_sge = init->attr.max_sge,
+		.xrcd_handle = srq->xrc_cq ? to_xrcd(init->xrcd)->handle : 0,
+		.cq_handle = srq->xrc_cq ? init->cq->handle : 0,
 	};
-	struct mthca_create_srq driver_request = {
-		.lkey = srq->memory.mr.lkey,
-		.db_page = mfhca_record_page(&srq->record),
-		.db_index = srq->record.index,
-	};
+	struct mfhca_driver_request driver_request =
+		context->chip->describe_queue(&srq->memory, NULL);
 	struct ib_uverbs_create_srq_resp response = {};
-	struct mthca_create_srq_resp driver_response = {};
-	int err = MFHCA_COMMAND(pd->context, CREATE_SRQ,
-				.request = PART(request),
-				.driver_request = PART(driver_request),
-				.response = PART(response),
-				.driver_response = PART(driver_response));
+	struct mfhca_number_response driver_response = {};
+	struct mfhca_command command = {
+		.request = PART(request),
+		.driver_request = DRIVER_PART(driver_request),
+		.response = PART(response),
+		.driver_response = PART(driver_response),
+	};
+	struct ib_uverbs_create_srq basic = {};
+	int err;
 
+	/* Only a driver that has XRC takes the longer command. */
+	if (!srq->xrc_cq) {
+		COPY(&basic, &request, user_handle);
+		COPY(&basic, &request, pd_handle);
+		COPY(&basic, &request, max_wr);
+		COPY(&basic, &request, max_sge);
+		command.request = PART(basic);
+	}
+	err = mfhca_execute(&context->ibv,
+			    srq->xrc_cq ? IB_USER_VERBS_CMD_CREATE_XSRQ :
+					  IB_USER_VERBS_CMD_CREATE_SRQ,
+			    &command);
 	if (err)
 		return err;
 	srq->ibv.handle = response.srq_handle;
 	srq->queue.wq.max_sges = response.max_sge;
-	COPY(attr, &response, max_wr);
-	COPY(attr, &response, max_sge);
-	mfhca_tag_record(&srq->record, driver_response.srqn);
+	srq->queue.wq.number = driver_response.number;
+	COPY(&init->attr, &response, max_wr);
+	COPY(&init->attr, &response, max_sge);
+	mfhca_name_queue(&srq->memory, driver_response.number);
 	return 0;
 }
 
-static int create(struct mfhca_srq *srq, struct mfhca_pd *pd,
-		  struct ibv_srq_attr *attr)
+static int create(struct mfhca_srq *srq, struct ibv_srq_init_attr_ex *init)
 {
-	struct mfhca_records *records = &to_context(pd->ibv.context)->records;
+	const struct mfhca_ring_ops *rings =
+		to_context(srq->ibv.context)->chip->rings;
 	struct mfhca_wq *wq = &srq->queue.wq;
+	struct mfhca_pd *pd = to_pd(init->pd);
 	int err;
 
-	wq->layout = arbel_srq_layout(attr->max_wr, attr->max_sge);
+	wq->layout = rings->srq_layout(init->attr.max_wr, init->attr.max_sge);
 	err = mfhca_alloc_private(&srq->ids, wq->layout.entries * sizeof(__u64),
 				  MFHCA_RESOURCE_REQUEST_IDS, &pd->allocator);
 	if (err)
 		return err;
-	err = mfhca_alloc_ring(&srq->memory, pd, mfhca_queue_end(&wq->layout),
-			       MFHCA_RESOURCE_SRQ_RING, &pd->allocator);
+	err = mfhca_alloc_queue(&srq->memory, pd, mfhca_queue_end(&wq->layout),
+				MFHCA_RESOURCE_SRQ_RING, &pd->allocator);
 	if (err)
 		goto err_free_ids;
-	err = mfhca_alloc_record(records, &srq->record, ARBEL_RECORD_SRQ);
-	if (err)
-		goto err_free_ring;
 
-	wq->buffer = srq->memory.buffer.memory;
+	wq->buffer = srq->memory.ring.buffer.memory;
 	wq->ids = srq->ids.memory;
-	wq->record = srq->record.entry;
-	arbel_srq_init(&srq->queue);
-	err = create_in_kernel(srq, &pd->ibv, attr);
+	wq->record = (__be32 *)srq->memory.down.entry;
+	mfhca_srq_init(rings, &srq->queue);
+	err = create_in_kernel(srq, init);
 	if (err)
-		goto err_free_record;
+		goto err_free_queue;
 	return 0;
 
-err_free_record:
-	mfhca_free_record(records, &srq->record);
-err_free_ring:
-	mfhca_free_ring(&srq->memory);
+err_free_queue:
+	mfhca_free_queue(&srq->memory);
 err_free_ids:
 	mfhca_free_private(&srq->ids);
 	return err;
 }
 
+static int check_request(struct ibv_context *ibv,
+			 const struct ibv_srq_init_attr_ex *init,
+			 enum ibv_srq_type type)
+{
+	const __u32 for_xrc = IBV_SRQ_INIT_ATTR_XRCD | IBV_SRQ_INIT_ATTR_CQ;
+	struct mfhca_context *context = to_context(ibv);
+
+	if (init->comp_mask & ~(IBV_SRQ_INIT_ATTR_TYPE | IBV_SRQ_INIT_ATTR_PD |
+				for_xrc) ||
+	    (type != IBV_SRQT_BASIC &&
+	     !(type == IBV_SRQT_XRC && context->chip->has_xrc)))
+		return EOPNOTSUPP;
+	if (!(init->comp_mask & IBV_SRQ_INIT_ATTR_PD) ||
+	    !IS_OF(init->pd, ibv) || !init->attr.max_wr ||
+	    init->attr.max_wr > (__u32)context->limits.max_srq_wr ||
+	    init->attr.max_sge > (__u32)context->limits.max_srq_sge)
+		return EINVAL;
+	if (type == IBV_SRQT_XRC &&
+	    (~init->comp_mask & for_xrc || !IS_OF(init->xrcd, ibv) ||
+	     !IS_OF(init->cq, ibv)))
+		return EINVAL;
+	return 0;
+}
+
+struct ibv_srq *mfhca_create_srq_ex(struct ibv_context *ibv,
+				    struct ibv_srq_init_attr_ex *init)
+{
+	enum ibv_srq_type type = init->comp_mask & IBV_SRQ_INIT_ATTR_TYPE ?
+					 init->srq_type :
+					 IBV_SRQT_BASIC;
+	struct mfhca_context *context = to_context(ibv);
+	int err = check_request(ibv, init, type);
+	struct mfhca_srq *srq;
+
+	if (err)
+		return mfhca_refuse(NULL, err);
+	srq = calloc(1, sizeof(*srq));
+	if (!srq)
+		return NULL;
+	srq->ibv.context = ibv;
+	srq->ibv.srq_context = init->srq_context;
+	srq->ibv.pd = init->pd;
+	pthread_mutex_init(&srq->ibv.mutex, NULL);
+	pthread_cond_init(&srq->ibv.cond, NULL);
+	srq->xrc_cq = type == IBV_SRQT_XRC ? to_cq(init->cq) : NULL;
+	err = create(srq, init);
+	if (err)
+		return mfhca_refuse(srq, err);
+
+	srq->path = mfhca_choose_path(ibv, to_pd(init->pd)->td);
+	mfhca_choose_srq_ops(srq, srq->path);
+	if (srq->xrc_cq) {
+		pthread_mutex_lock(&context->tables_mutex);
+		*mfhca_slot(&context->xrc_srqs, srq->queue.wq.number) = srq;
+		pthread_mutex_unlock(&context->tables_mutex);
+	}
+	return &srq->ibv;
+}
+
 struct ibv_srq *mfhca_create_srq(struct ibv_pd *pd,
 				 struct ibv_srq_init_attr *init)
 {
-	struct mfhca_context *context = to_context(pd->context);
-	struct mfhca_srq *srq;
-	int err;
+	struct ibv_srq_init_attr_ex extended = {
+		.attr = init->attr,
+		.comp_mask = IBV_SRQ_INIT_ATTR_PD,
+		.pd = pd,
+	};
+	struct ibv_srq *srq = mfhca_create_srq_ex(pd->context, &extended);
 
-	if (!init->attr.max_wr ||
-	    init->attr.max_wr > (__u32)context->limits.max_srq_wr ||
-	    init->attr.max_sge > (__u32)context->limits.max_srq_sge)
-		return mfhca_refuse(NULL, EINVAL);
-	srq = calloc(1, sizeof(*srq));
-	err = srq ? create(srq, to_pd(pd), &init->attr) : ENOMEM;
-	if (err)
-		return mfhca_refuse(srq, err);
-	srq->path = mfhca_choose_path(&context->uar, to_pd(pd)->td);
-	arbel_choose_srq_ops(srq, srq->path);
-	return &srq->ibv;
+	init->attr = extended.attr;
+	return srq;
+}
+
+int mfhca_get_srq_num(struct ibv_srq *srq, uint32_t *number)
+{
+	if (!to_srq(srq)->xrc_cq)
+		return EOPNOTSUPP;
+	*number = to_srq(srq)->queue.wq.number;
+	return 0;
 }
 
 int mfhca_modify_srq(struct ibv_srq *srq, struct ibv_srq_attr *attr, int mask)
@@ -128,16 +205,24 @@ int mfhca_destroy_srq(struct ibv_srq *ibv)
 	struct ib_uverbs_destroy_srq request = { .srq_handle = ibv->handle };
 	struct ib_uverbs_destroy_srq_resp response = {};
 	struct mfhca_srq *srq = to_srq(ibv);
-	int err = MFHCA_COMMAND(ibv->context, DESTROY_SRQ,
-				.request = PART(request),
-				.response = PART(response));
+	struct mfhca_context *context = to_context(ibv->context);
+	__u32 number = srq->queue.wq.number;
+	int err;
 
+	/* The kernel may give the number to another thread at once. */
+	pthread_mutex_lock(&context->tables_mutex);
+	err = MFHCA_COMMAND(ibv->context, DESTROY_SRQ, .request = PART(request),
+			    .response = PART(response));
+	if (!err && srq->xrc_cq) {
+		mfhca_clean_cq(srq->xrc_cq, CX_QPN_XRC | number, NULL);
+		*mfhca_slot(&context->xrc_srqs, number) = NULL;
+	}
+	pthread_mutex_unlock(&context->tables_mutex);
 	if (err)
 		return err;
 	mfhca_await_acks(&ibv->mutex, &ibv->cond, &ibv->events_completed,
 			 response.events_reported);
-	mfhca_free_record(&to_context(ibv->context)->records, &srq->record);
-	mfhca_free_ring(&srq->memory);
+	mfhca_free_queue(&srq->memory);
 	mfhca_free_private(&srq->ids);
 	free(srq);
 	return 0;

@@ -6,7 +6,7 @@
  * or the end of the batch, links it. None of them can return an error, so the
  * first one is kept, and takes the whole batch back at its end.
  */
-#include "mfhca.h"
+#include "send.h"
 
 static __always_inline struct mfhca_qp *from_ex(struct ibv_qp_ex *ex)
 {
@@ -22,10 +22,11 @@ static __always_inline void check(struct mfhca_qp *qp, int err)
 	}
 }
 
-static __always_inline void link_draft(struct mfhca_qp *qp)
+static __always_inline void link_draft(struct mfhca_qp *qp,
+				       enum mfhca_path path)
 {
 	if (qp->draft.wqe)
-		arbel_sq_link(&qp->sq, &qp->draft);
+		mfhca_rings(path)->link_send(&qp->sq, &qp->draft);
 }
 
 /*
@@ -34,32 +35,33 @@ static __always_inline void link_draft(struct mfhca_qp *qp)
  */
 static __always_inline bool begin(struct ibv_qp_ex *ex,
 				  struct mfhca_draft *draft,
-				  enum ibv_wr_opcode verb, __be32 immediate)
+				  enum ibv_wr_opcode verb, __be32 immediate,
+				  enum mfhca_path path)
 {
 	struct mfhca_qp *qp = from_ex(ex);
 	__u8 opcode = qp->wqe_opcodes[verb];
 	int err;
 
-	link_draft(qp);
+	link_draft(qp, path);
 	if (unlikely(!opcode))
-		err = EINVAL;
+		err = mfhca_refuse_verb(verb, path);
 	else if (unlikely(ex->wr_flags & IBV_SEND_IP_CSUM))
 		err = EOPNOTSUPP;
 	else
-		err = arbel_sq_open(&qp->sq, draft, ex->wr_id, opcode,
-				    ex->wr_flags, immediate);
+		err = mfhca_sq_open(mfhca_rings(path), &qp->sq, draft,
+				    ex->wr_id, opcode, ex->wr_flags, immediate);
 	check(qp, err);
 	return !err;
 }
 
 static __always_inline void build_send(struct ibv_qp_ex *ex,
 				       enum ibv_wr_opcode verb,
-				       __be32 immediate)
+				       __be32 immediate, enum mfhca_path path)
 {
 	const size_t size = sizeof(struct mfhca_datagram_seg);
-	struct mfhca_draft draft;
+	struct mfhca_draft draft = {};
 
-	if (!begin(ex, &draft, verb, immediate))
+	if (!begin(ex, &draft, verb, immediate, path))
 		return;
 	/* A datagram that is given no address must not get an old one. */
 	if (ex->qp_base.qp_type == IBV_QPT_UD)
@@ -70,66 +72,58 @@ static __always_inline void build_send(struct ibv_qp_ex *ex,
 static __always_inline void build_rdma(struct ibv_qp_ex *ex,
 				       enum ibv_wr_opcode verb,
 				       __be32 immediate, __u32 rkey,
-				       __u64 address)
+				       __u64 address, enum mfhca_path path)
 {
-	struct mfhca_draft draft;
+	struct mfhca_draft draft = {};
 
-	if (!begin(ex, &draft, verb, immediate))
+	if (!begin(ex, &draft, verb, immediate, path))
 		return;
 	mfhca_draft_remote(&draft, rkey, address);
 	from_ex(ex)->draft = draft;
 }
 
-static void build_atomic(struct ibv_qp_ex *ex, enum ibv_wr_opcode verb,
-			 __u32 rkey, __u64 address, __u64 operand,
-			 __u64 compare)
+static __always_inline void build_atomic(struct ibv_qp_ex *ex,
+					 enum ibv_wr_opcode verb, __u32 rkey,
+					 __u64 address, __u64 operand,
+					 __u64 compare, enum mfhca_path path)
 {
-	struct mfhca_draft draft;
-
-	if (!begin(ex, &draft, verb, 0))
-		return;
-	mfhca_draft_remote(&draft, rkey, address);
-	mfhca_draft_atomic(&draft, operand, compare);
-	from_ex(ex)->draft = draft;
+	build_rdma(ex, verb, 0, rkey, address, path);
+	if (from_ex(ex)->draft.wqe)
+		mfhca_draft_atomic(&from_ex(ex)->draft, operand, compare);
 }
 
-static void wr_send(struct ibv_qp_ex *ex)
+/* Only ConnectX has the next three, so they get no further on another chip. */
+static void wr_send_inv(struct ibv_qp_ex *ex, uint32_t rkey)
 {
-	build_send(ex, IBV_WR_SEND, 0);
+	build_send(ex, IBV_WR_SEND_WITH_INV, mfhca_to_be32(rkey),
+		   from_ex(ex)->path);
 }
 
-static void wr_send_imm(struct ibv_qp_ex *ex, __be32 immediate)
+static void wr_local_inv(struct ibv_qp_ex *ex, uint32_t rkey)
 {
-	build_send(ex, IBV_WR_SEND_WITH_IMM, immediate);
+	struct mfhca_qp *qp = from_ex(ex);
+
+	if (begin(ex, &qp->draft, IBV_WR_LOCAL_INV, 0, qp->path))
+		cx_draft_invalidate(&qp->draft, rkey);
 }
 
-static void wr_rdma_write(struct ibv_qp_ex *ex, uint32_t rkey, uint64_t address)
+static void wr_bind_mw(struct ibv_qp_ex *ex, struct ibv_mw *mw, uint32_t rkey,
+		       const struct ibv_mw_bind_info *info)
 {
-	build_rdma(ex, IBV_WR_RDMA_WRITE, 0, rkey, address);
+	struct mfhca_qp *qp = from_ex(ex);
+
+	if (begin(ex, &qp->draft, IBV_WR_BIND_MW, 0, qp->path))
+		check(qp, mfhca_draft_bind(&qp->draft, mw, rkey, info));
 }
 
-static void wr_rdma_write_imm(struct ibv_qp_ex *ex, uint32_t rkey,
-			      uint64_t address, __be32 immediate)
+static void wr_set_xrc_srqn(struct ibv_qp_ex *ex, uint32_t srqn)
 {
-	build_rdma(ex, IBV_WR_RDMA_WRITE_WITH_IMM, immediate, rkey, address);
-}
+	struct mfhca_qp *qp = from_ex(ex);
 
-static void wr_rdma_read(struct ibv_qp_ex *ex, uint32_t rkey, uint64_t address)
-{
-	build_rdma(ex, IBV_WR_RDMA_READ, 0, rkey, address);
-}
-
-static void wr_atomic_cmp_swp(struct ibv_qp_ex *ex, uint32_t rkey,
-			      uint64_t address, uint64_t compare, uint64_t swap)
-{
-	build_atomic(ex, IBV_WR_ATOMIC_CMP_AND_SWP, rkey, address, swap,
-		     compare);
-}
-
-static void wr_atomic_fetch_add(struct ibv_qp_ex *ex, uint32_t rkey,
-				uint64_t address, uint64_t add)
-{
-	build_atomic(ex, IBV_WR_ATOMIC_FETCH_AND_ADD, rkey, address, add, 0);
+	if (unlikely(!qp->draft.wqe || ex->qp_base.qp_type != IBV_QPT_XRC_SEND))
+		check(qp, EINVAL);
+	else
+		cx_draft_srqn(&qp->draft, srqn);
 }
 
 static void wr_set_ud_addr(struct ibv_qp_ex *ex, struct ibv_ah *ah,
@@ -141,53 +135,116 @@ static void wr_set_ud_addr(struct ibv_qp_ex *ex, struct ibv_ah *ah,
 		     ex->qp_base.qp_type != IBV_QPT_UD))
 		check(qp, EINVAL);
 	else
-		mfhca_set_datagram((void *)(qp->draft.wqe + 1), &to_ah(ah)->av,
-				   qpn, qkey);
+		mfhca_set_datagram(qp->draft.wqe + MFHCA_WQE_UNIT,
+				   &to_ah(ah)->av, qpn, qkey);
 }
 
-static __always_inline void wr_set_sge_list(struct ibv_qp_ex *ex, size_t count,
-					    const struct ibv_sge *sges)
+static __always_inline bool takes_data(const struct mfhca_qp *qp,
+				       enum mfhca_path path)
 {
-	struct mfhca_qp *qp = from_ex(ex);
+	return likely(qp->draft.wqe) &&
+	       (!(path & MFHCA_ON_CONNECTX) ||
+		likely(mfhca_draft_opcode(&qp->draft) < MFHCA_WQE_BIND));
+}
 
-	check(qp, likely(qp->draft.wqe) ?
-			  mfhca_draft_gather(&qp->sq, &qp->draft, sges, count) :
+static __always_inline void set_sges(struct mfhca_qp *qp, size_t count,
+				     const struct ibv_sge *sges,
+				     enum mfhca_path path)
+{
+	check(qp, takes_data(qp, path) ?
+			  mfhca_draft_gather(mfhca_rings(path), &qp->sq,
+					     &qp->draft, sges, count) :
 			  EINVAL);
 }
 
-static void wr_set_sge(struct ibv_qp_ex *ex, uint32_t lkey, uint64_t address,
-		       uint32_t length)
+static __always_inline void set_inline(struct mfhca_qp *qp, size_t count,
+				       const struct ibv_data_buf *pieces,
+				       enum mfhca_path path)
 {
-	struct ibv_sge sge = { .addr = address,
-			       .length = length,
-			       .lkey = lkey };
-
-	wr_set_sge_list(ex, 1, &sge);
-}
-
-static __always_inline void wr_set_inline_data_list(
-	struct ibv_qp_ex *ex, size_t count, const struct ibv_data_buf *pieces)
-{
-	struct mfhca_qp *qp = from_ex(ex);
-	int err = likely(qp->draft.wqe) ? 0 : EINVAL;
-	__u32 filled = 0;
+	const struct mfhca_ring_ops *rings = mfhca_rings(path);
+	struct mfhca_inline data = mfhca_inline_begin(qp->draft.data);
+	int err = takes_data(qp, path) ? 0 : EINVAL;
 
 	for (size_t i = 0; i < count && !err; i++)
-		err = mfhca_draft_inline(&qp->sq, &qp->draft, &filled,
-					 pieces[i].addr, pieces[i].length);
+		err = mfhca_inline_add(rings, &qp->sq, &qp->draft, &data,
+				       pieces[i].addr, pieces[i].length);
+	if (likely(!err))
+		mfhca_inline_end(rings, &qp->draft, &data);
 	check(qp, err);
 }
 
-static void wr_set_inline_data(struct ibv_qp_ex *ex, void *data, size_t length)
-{
-	struct ibv_data_buf piece = { .addr = data, .length = length };
+#define DEFINE_BUILDERS(chip, path)                                            \
+	static void wr_send_##chip(struct ibv_qp_ex *ex)                       \
+	{                                                                      \
+		build_send(ex, IBV_WR_SEND, 0, path);                          \
+	}                                                                      \
+	static void wr_send_imm_##chip(struct ibv_qp_ex *ex, __be32 immediate) \
+	{                                                                      \
+		build_send(ex, IBV_WR_SEND_WITH_IMM, immediate, path);         \
+	}                                                                      \
+	static void wr_rdma_write_##chip(struct ibv_qp_ex *ex, uint32_t rkey,  \
+					 uint64_t address)                     \
+	{                                                                      \
+		build_rdma(ex, IBV_WR_RDMA_WRITE, 0, rkey, address, path);     \
+	}                                                                      \
+	static void wr_rdma_write_imm_##chip(struct ibv_qp_ex *ex,             \
+					     uint32_t rkey, uint64_t address,  \
+					     __be32 immediate)                 \
+	{                                                                      \
+		build_rdma(ex, IBV_WR_RDMA_WRITE_WITH_IMM, immediate, rkey,    \
+			   address, path);                                     \
+	}                                                                      \
+	static void wr_rdma_read_##chip(struct ibv_qp_ex *ex, uint32_t rkey,   \
+					uint64_t address)                      \
+	{                                                                      \
+		build_rdma(ex, IBV_WR_RDMA_READ, 0, rkey, address, path);      \
+	}                                                                      \
+	static void wr_atomic_cmp_swp_##chip(struct ibv_qp_ex *ex,             \
+					     uint32_t rkey, uint64_t address,  \
+					     uint64_t compare, uint64_t swap)  \
+	{                                                                      \
+		build_atomic(ex, IBV_WR_ATOMIC_CMP_AND_SWP, rkey, address,     \
+			     swap, compare, path);                             \
+	}                                                                      \
+	static void wr_atomic_fetch_add_##chip(struct ibv_qp_ex *ex,           \
+					       uint32_t rkey,                  \
+					       uint64_t address, uint64_t add) \
+	{                                                                      \
+		build_atomic(ex, IBV_WR_ATOMIC_FETCH_AND_ADD, rkey, address,   \
+			     add, 0, path);                                    \
+	}
 
-	wr_set_inline_data_list(ex, 1, &piece);
-}
+#define DEFINE_SETTERS(chip, path)                                             \
+	static void wr_set_sge_##chip(struct ibv_qp_ex *ex, uint32_t lkey,     \
+				      uint64_t address, uint32_t length)       \
+	{                                                                      \
+		set_sges(from_ex(ex), 1,                                       \
+			 &(struct ibv_sge){ address, length, lkey }, path);    \
+	}                                                                      \
+	static void wr_set_sge_list_##chip(struct ibv_qp_ex *ex, size_t count, \
+					   const struct ibv_sge *sges)         \
+	{                                                                      \
+		set_sges(from_ex(ex), count, sges, path);                      \
+	}                                                                      \
+	static void wr_set_inline_data_##chip(struct ibv_qp_ex *ex,            \
+					      void *data, size_t length)       \
+	{                                                                      \
+		set_inline(from_ex(ex), 1,                                     \
+			   &(struct ibv_data_buf){ data, length }, path);      \
+	}                                                                      \
+	static void wr_set_inline_data_list_##chip(                            \
+		struct ibv_qp_ex *ex, size_t count,                            \
+		const struct ibv_data_buf *pieces)                             \
+	{                                                                      \
+		set_inline(from_ex(ex), count, pieces, path);                  \
+	}
+
+MFHCA_EACH_CHIP(DEFINE_BUILDERS)
+MFHCA_EACH_CHIP(DEFINE_SETTERS)
 
 static __always_inline void wr_abort(struct mfhca_qp *qp, enum mfhca_path path)
 {
-	arbel_sq_rewind(&qp->sq);
+	mfhca_rings(path)->rewind_sq(&qp->sq);
 	qp->draft.wqe = NULL;
 	qp->batch_error = 0;
 	mfhca_unlock(&qp->sq_lock, path);
@@ -202,12 +259,12 @@ static __always_inline int wr_complete(struct mfhca_qp *qp,
 		wr_abort(qp, path);
 		return err;
 	}
-	if (likely(qp->draft.wqe && !arbel_sq_doorbell_due(&qp->sq))) {
-		mfhca_ring_doorbell(&qp->uar, IH_UAR_SEND,
-				    arbel_sq_post_alone(&qp->sq, qp->draft),
-				    path);
+	if (likely(qp->draft.wqe && !mfhca_wq_due(&qp->sq.wq))) {
+		struct mfhca_draft draft = qp->draft;
+
+		mfhca_send_alone(qp, &draft, path);
 	} else {
-		link_draft(qp);
+		link_draft(qp, path);
 		mfhca_ring_sq(qp, path);
 	}
 	qp->draft.wqe = NULL;
@@ -229,9 +286,9 @@ static __always_inline int wr_complete(struct mfhca_qp *qp,
 		wr_abort(from_ex(ex), path);                  \
 	}
 
-MFHCA_DEFINE_PATHS(DEFINE_BATCH)
+MFHCA_EACH_PATH(DEFINE_BATCH)
 
-void arbel_choose_wr_ops(struct mfhca_qp *qp, enum mfhca_path path)
+void mfhca_choose_wr_ops(struct mfhca_qp *qp, enum mfhca_path path)
 {
 	struct ibv_qp_ex *ex = &qp->verbs.ex;
 
@@ -239,17 +296,22 @@ void arbel_choose_wr_ops(struct mfhca_qp *qp, enum mfhca_path path)
 	ex->wr_complete = MFHCA_VARIANT(wr_complete, path);
 	ex->wr_abort = MFHCA_VARIANT(wr_abort, path);
 
-	ex->wr_send = wr_send;
-	ex->wr_send_imm = wr_send_imm;
-	ex->wr_rdma_write = wr_rdma_write;
-	ex->wr_rdma_write_imm = wr_rdma_write_imm;
-	ex->wr_rdma_read = wr_rdma_read;
-	ex->wr_atomic_cmp_swp = wr_atomic_cmp_swp;
-	ex->wr_atomic_fetch_add = wr_atomic_fetch_add;
+	ex->wr_send = MFHCA_CHIP_VARIANT(wr_send, path);
+	ex->wr_send_imm = MFHCA_CHIP_VARIANT(wr_send_imm, path);
+	ex->wr_rdma_write = MFHCA_CHIP_VARIANT(wr_rdma_write, path);
+	ex->wr_rdma_write_imm = MFHCA_CHIP_VARIANT(wr_rdma_write_imm, path);
+	ex->wr_rdma_read = MFHCA_CHIP_VARIANT(wr_rdma_read, path);
+	ex->wr_atomic_cmp_swp = MFHCA_CHIP_VARIANT(wr_atomic_cmp_swp, path);
+	ex->wr_atomic_fetch_add = MFHCA_CHIP_VARIANT(wr_atomic_fetch_add, path);
+	ex->wr_set_sge = MFHCA_CHIP_VARIANT(wr_set_sge, path);
+	ex->wr_set_sge_list = MFHCA_CHIP_VARIANT(wr_set_sge_list, path);
+	ex->wr_set_inline_data = MFHCA_CHIP_VARIANT(wr_set_inline_data, path);
+	ex->wr_set_inline_data_list =
+		MFHCA_CHIP_VARIANT(wr_set_inline_data_list, path);
 
+	ex->wr_send_inv = wr_send_inv;
+	ex->wr_local_inv = wr_local_inv;
+	ex->wr_bind_mw = wr_bind_mw;
 	ex->wr_set_ud_addr = wr_set_ud_addr;
-	ex->wr_set_sge = wr_set_sge;
-	ex->wr_set_sge_list = wr_set_sge_list;
-	ex->wr_set_inline_data = wr_set_inline_data;
-	ex->wr_set_inline_data_list = wr_set_inline_data_list;
+	ex->wr_set_xrc_srqn = wr_set_xrc_srqn;
 }

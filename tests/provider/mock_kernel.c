@@ -7,6 +7,8 @@
 
 #include "mock.h"
 
+#define EX(name) (IB_USER_VERBS_CMD_FLAG_EXTENDED | IB_USER_VERBS_EX_CMD_##name)
+
 struct mock mock = { .cmd_fd = -1 };
 
 static __u32 add_object(struct mock_object object)
@@ -87,7 +89,7 @@ static void reg_mr(const struct ib_uverbs_reg_mr *in,
 	out->lkey = MOCK_NUMBER(out->mr_handle);
 }
 
-static void create_cq(const struct ib_uverbs_create_cq *in,
+static void create_cq(const struct ib_uverbs_ex_create_cq *in,
 		      const struct mthca_create_cq *driver_in,
 		      struct ib_uverbs_create_cq_resp *out,
 		      struct mthca_create_cq_resp *driver_out)
@@ -123,7 +125,7 @@ static void create_srq(const struct ib_uverbs_create_srq *in,
 	driver_out->srqn = MOCK_NUMBER(out->srq_handle);
 }
 
-static void create_qp(const struct ib_uverbs_create_qp *in,
+static void create_qp(const struct ib_uverbs_ex_create_qp *in,
 		      const struct mthca_create_qp *driver_in,
 		      struct ib_uverbs_create_qp_resp *out)
 {
@@ -156,7 +158,7 @@ int mock_command(unsigned int number, const void *in, const void *driver_in,
 	case IB_USER_VERBS_CMD_GET_CONTEXT:
 		get_context(out, driver_out);
 		break;
-	case IB_USER_VERBS_CMD_QUERY_DEVICE:
+	case EX(QUERY_DEVICE):
 		query_device(out);
 		break;
 	case IB_USER_VERBS_CMD_ALLOC_PD:
@@ -165,7 +167,7 @@ int mock_command(unsigned int number, const void *in, const void *driver_in,
 	case IB_USER_VERBS_CMD_REG_MR:
 		reg_mr(in, driver_in, out);
 		break;
-	case IB_USER_VERBS_CMD_CREATE_CQ:
+	case EX(CREATE_CQ):
 		create_cq(in, driver_in, out, driver_out);
 		break;
 	case IB_USER_VERBS_CMD_RESIZE_CQ:
@@ -174,7 +176,7 @@ int mock_command(unsigned int number, const void *in, const void *driver_in,
 	case IB_USER_VERBS_CMD_CREATE_SRQ:
 		create_srq(in, driver_in, out, driver_out);
 		break;
-	case IB_USER_VERBS_CMD_CREATE_QP:
+	case EX(CREATE_QP):
 		create_qp(in, driver_in, out);
 		break;
 	case IB_USER_VERBS_CMD_MODIFY_QP:

@@ -175,19 +175,30 @@ EXPORTED int ioctl(int fd, unsigned long request, ...)
 		NAME] = { sizeof(struct ib_uverbs_##name), \
 			  sizeof(struct ib_uverbs_##name##_resp) }
 
+static int write_extended(const struct ib_uverbs_cmd_hdr *header, size_t size)
+{
+	const struct ib_uverbs_ex_cmd_hdr *extension = (void *)(header + 1);
+	void *response = (void *)(uintptr_t)extension->response;
+	const void *request = extension + 1;
+
+	assert_int_equal(
+		request - (void *)header +
+			8 * (header->in_words + extension->provider_in_words),
+		size);
+	assert_int_equal(!response, !header->out_words);
+	return mock_command(header->command, request,
+			    request + 8 * header->in_words, response,
+			    response ? response + 8 * header->out_words : NULL);
+}
+
 EXPORTED ssize_t write(int fd, const void *data, size_t size)
 {
 	/* Of the commands that have a response. */
 	static const struct {
 		size_t request, response;
 	} sizes[IB_USER_VERBS_CMD_THRESHOLD] = {
-		SIZES(GET_CONTEXT, get_context),
-		SIZES(QUERY_DEVICE, query_device),
-		SIZES(ALLOC_PD, alloc_pd),
-		SIZES(REG_MR, reg_mr),
-		SIZES(CREATE_CQ, create_cq),
-		SIZES(DESTROY_CQ, destroy_cq),
-		SIZES(CREATE_QP, create_qp),
+		SIZES(GET_CONTEXT, get_context), SIZES(ALLOC_PD, alloc_pd),
+		SIZES(REG_MR, reg_mr),		 SIZES(DESTROY_CQ, destroy_cq),
 		SIZES(DESTROY_QP, destroy_qp),
 	};
 	const struct ib_uverbs_cmd_hdr *header = data;
@@ -198,6 +209,10 @@ EXPORTED ssize_t write(int fd, const void *data, size_t size)
 	if (fd != mock.cmd_fd)
 		return syscall(SYS_write, fd, data, size);
 	mock.writes++;
+	if (header->command & IB_USER_VERBS_CMD_FLAG_EXTENDED) {
+		err = write_extended(header, size);
+		return err ? fail_with(err) : (ssize_t)size;
+	}
 	assert_int_equal(header->in_words * 4, size);
 	assert_true(header->out_words * 4 >= sizes[header->command].response);
 	if (header->out_words) {

@@ -9,12 +9,17 @@
 #include <stdlib.h>
 #include <cmocka.h>
 
-#include <mfhca/queue/wq.h>
+#include <mfhca/queue/arbel.h>
+#include <mfhca/queue/connectx.h>
+#include <mfhca/queue/tavor.h>
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof(*(array)))
 
 /* Property tests run once for each seed from 1 to this. */
 #define SEEDS 50
+
+/* The chip that is being tested. */
+static const struct mfhca_ring_ops *ops __attribute__((unused)) = &arbel_rings;
 
 static inline unsigned int below(unsigned int *seed, unsigned int limit)
 {
@@ -41,9 +46,9 @@ static inline void free_wq(struct mfhca_wq *wq)
 	free(wq->record);
 }
 
-static inline __u32 counter_of(const struct arbel_record *record)
+static inline __u32 counter_of(const __be32 *record)
 {
-	return mfhca_from_be32(record->counter);
+	return mfhca_from_be32(*record);
 }
 
 static inline void assert_segment(const struct mfhca_data_seg *seg,

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* The completion ring: polling, arming, cleaning and resizing. */
-#include <mfhca/queue/cq.h>
-
 #include "common.h"
 
 #define CQN 0x123456
@@ -22,7 +20,7 @@ static struct ih_cqe *alloc_entries(__u32 mask)
 {
 	struct ih_cqe *entries = calloc(mask + 1, sizeof(*entries));
 
-	ih_cq_format(entries, mask);
+	ops->format_cq(entries, mask);
 	return entries;
 }
 
@@ -30,14 +28,14 @@ static void start(struct model *m, __u32 mask, __u32 index)
 {
 	*m = (struct model){
 		.cq.buffer = alloc_entries(mask),
-		.cq.consumer_record = &m->records[0],
-		.cq.arm_record = &m->records[1],
+		.cq.consumer_record = &m->records[0].counter,
+		.cq.arm_record = &m->records[1].counter,
 		.cq.mask = mask,
 		.cq.consumed = index,
 		.cq.cqn = CQN,
 		.produced = index,
 	};
-	arbel_cq_publish(&m->cq);
+	ops->publish(&m->cq);
 }
 
 /* The device goes by the record, and must find the entry handed back. */
@@ -59,12 +57,12 @@ static void produce(struct model *m, __u32 qpn)
 
 static void poll_oldest(struct model *m)
 {
-	struct ih_cqe *cqe = ih_cq_peek(&m->cq, 0);
+	struct ih_cqe *cqe = ops->peek(&m->cq, 0);
 
 	assert_non_null(cqe);
 	assert_memory_equal(cqe, m->expected, sizeof(*cqe));
-	ih_cq_consume(&m->cq, cqe);
-	arbel_cq_publish(&m->cq);
+	ops->consume(&m->cq, cqe);
+	ops->publish(&m->cq);
 	memmove(m->expected, m->expected + 1, --m->count * sizeof(*cqe));
 }
 
@@ -72,7 +70,7 @@ static void clean(struct model *m, __u32 qpn, struct mfhca_shared_rq *srq)
 {
 	__u32 kept = 0;
 
-	arbel_cq_clean(&m->cq, qpn, srq);
+	mfhca_cq_clean(ops, &m->cq, qpn, srq);
 	for (__u32 i = 0; i < m->count; i++)
 		if (mfhca_from_be32(m->expected[i].qpn) != qpn)
 			m->expected[kept++] = m->expected[i];
@@ -87,18 +85,18 @@ static void resize(struct model *m, __u32 mask, __u32 late)
 
 	while (late-- && m->count < mask)
 		produce_in(m, entries, mask, (struct ih_cqe){});
-	arbel_cq_move(&m->cq, entries, mask);
+	mfhca_cq_move(ops, &m->cq, entries, mask);
 	free(old);
 }
 
 /* Drains the ring, then goes round it twice more. */
 static void finish(struct model *m)
 {
-	assert_int_equal(ih_cq_pending(&m->cq), m->count);
+	assert_int_equal(mfhca_cq_pending(ops, &m->cq), m->count);
 	while (m->count)
 		poll_oldest(m);
 	for (__u32 i = 0; i < 2 * (m->cq.mask + 1); i++) {
-		assert_null(ih_cq_peek(&m->cq, 0));
+		assert_null(ops->peek(&m->cq, 0));
 		produce(m, 9);
 		poll_oldest(m);
 	}
@@ -119,12 +117,12 @@ static void only_the_top_bit_tells_the_owner(void **state)
 	struct model m;
 
 	start(&m, 3, 0);
-	ih_cq_at(&m.cq, 0)->owner = 0xff;
-	assert_null(ih_cq_peek(&m.cq, 0));
-	ih_cq_at(&m.cq, 0)->owner = 0x7f;
-	assert_ptr_equal(ih_cq_peek(&m.cq, 0), m.cq.buffer);
-	ih_cq_consume(&m.cq, m.cq.buffer);
-	assert_int_equal(ih_cq_at(&m.cq, 0)->owner, 0x80);
+	ih_cqe_in(m.cq.buffer, 0)->owner = 0xff;
+	assert_null(ops->peek(&m.cq, 0));
+	ih_cqe_in(m.cq.buffer, 0)->owner = 0x7f;
+	assert_ptr_equal(ops->peek(&m.cq, 0), m.cq.buffer);
+	ops->consume(&m.cq, m.cq.buffer);
+	assert_int_equal(ih_cqe_in(m.cq.buffer, 0)->owner, 0x80);
 	free(m.cq.buffer);
 }
 
@@ -160,9 +158,10 @@ static void cleaning_returns_receives_to_their_srq(void **state)
 						      1) };
 	struct model m;
 
-	arbel_srq_init(&srq);
+	mfhca_srq_init(ops, &srq);
 	for (int i = 0; i < 3; i++)
-		assert_int_equal(arbel_srq_post(&srq, i, NULL, 0, false), 0);
+		assert_int_equal(mfhca_srq_post(ops, &srq, i, NULL, 0, false),
+				 0);
 	start(&m, 7, 0);
 	for (size_t i = 0; i < ARRAY_SIZE(cqes); i++)
 		produce_in(&m, m.cq.buffer, 7,
@@ -175,9 +174,9 @@ static void cleaning_returns_receives_to_their_srq(void **state)
 			   });
 	clean(&m, 1, &srq);
 
-	assert_int_equal(arbel_srq_post(&srq, 3, NULL, 0, false), 0);
-	assert_int_equal(arbel_srq_post(&srq, 4, NULL, 0, false), 0);
-	assert_int_equal(arbel_srq_post(&srq, 5, NULL, 0, false), ENOMEM);
+	assert_int_equal(mfhca_srq_post(ops, &srq, 3, NULL, 0, false), 0);
+	assert_int_equal(mfhca_srq_post(ops, &srq, 4, NULL, 0, false), 0);
+	assert_int_equal(mfhca_srq_post(ops, &srq, 5, NULL, 0, false), ENOMEM);
 	assert_int_equal(srq.wq.ids[1], 1);
 	finish(&m);
 	free_wq(&srq.wq);
@@ -198,14 +197,14 @@ static void the_arm_sequence_starts_at_one_and_counts_events(void **state)
 		 */
 		produce(&m, 1);
 		for (int again = 0; again < 2; again++)
-			assert_int_equal(arbel_cq_arm(&m.cq, command == 1),
+			assert_int_equal(ops->arm(&m.cq, command == 1).value,
 					 sequence << 60 | command << 56 |
 						 (__u64)CQN << 32 |
 						 (m.produced - 1));
 		assert_int_equal(counter_of(m.cq.arm_record), m.produced - 1);
-		assert_int_equal(mfhca_from_be32(m.cq.arm_record->tag),
+		assert_int_equal(mfhca_from_be32(m.records[1].tag),
 				 CQN << 8 | 2 << 5 | sequence << 3 | command);
-		arbel_cq_event(&m.cq);
+		mfhca_cq_event(&m.cq);
 		poll_oldest(&m);
 	}
 	finish(&m);
@@ -250,7 +249,7 @@ static void random_use_matches_a_plain_list(void **state)
 				clean(&m, below(&seed, 4), NULL);
 			else if (action == 19 && m.count <= mask)
 				resize(&m, mask, below(&seed, 3));
-			assert_int_equal(ih_cq_pending(&m.cq), m.count);
+			assert_int_equal(mfhca_cq_pending(ops, &m.cq), m.count);
 		}
 		finish(&m);
 	}

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* Every opcode and syndrome of a CQE, by the numbers that the chip uses. */
-#include <mfhca/queue/cqe.h>
-
 #include "common.h"
 
 /* Bits that mean nothing in a given CQE are set, so that a leak would show. */
@@ -56,9 +54,9 @@ static void sends_report_their_opcode_and_atomics_eight_bytes(void **state)
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
 		struct ih_cqe cqe = make_cqe(cases[i].opcode, 0x80);
 
-		assert_true(ih_cqe_is_send(&cqe));
-		assert_false(ih_cqe_is_error(&cqe));
-		assert_completion(ih_decode_send(&cqe), cases[i].want);
+		assert_true(ops->identify(&cqe).send);
+		assert_false(ops->identify(&cqe).error);
+		assert_completion(ops->decode_send(&cqe), cases[i].want);
 	}
 }
 
@@ -91,9 +89,9 @@ static void receives_report_the_last_packet_on_any_transport(void **state)
 			cqe.path |= mfhca_to_be16(0x80);
 			want.flags |= IBV_WC_GRH;
 		}
-		assert_false(ih_cqe_is_send(&cqe));
-		assert_false(ih_cqe_is_error(&cqe));
-		assert_completion(ih_decode_receive(&cqe), want);
+		assert_false(ops->identify(&cqe).send);
+		assert_false(ops->identify(&cqe).error);
+		assert_completion(ops->decode_receive(&cqe), want);
 	}
 }
 
@@ -132,9 +130,9 @@ static void every_syndrome_has_a_status_and_keeps_the_vendors(void **state)
 
 		cqe.syndrome = run % 256;
 		cqe.vendor_syndrome = 0xa5;
-		assert_true(ih_cqe_is_error(&cqe));
-		assert_int_equal(ih_cqe_is_send(&cqe), send);
-		assert_completion(ih_decode_error(&cqe), want);
+		assert_true(ops->identify(&cqe).error);
+		assert_int_equal(ops->identify(&cqe).send, send);
+		assert_completion(ops->decode_error(&cqe), want);
 	}
 }
 

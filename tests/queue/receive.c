@@ -2,8 +2,6 @@
 /* Receive queues and shared receive queues, as the device reads them. */
 #include <sys/mman.h>
 
-#include <mfhca/queue/receive.h>
-
 #include "common.h"
 
 static const struct ibv_sge sges[] = {
@@ -17,7 +15,7 @@ static struct mfhca_wq make_rq(__u32 entries)
 {
 	struct mfhca_wq rq = alloc_wq(arbel_rq_layout(entries, 3), 3);
 
-	arbel_rq_init(&rq);
+	ops->reset_rq(&rq);
 	return rq;
 }
 
@@ -27,8 +25,17 @@ static struct mfhca_shared_rq make_srq(__u32 requests)
 		.wq = alloc_wq(arbel_srq_layout(requests, 2), 2),
 	};
 
-	arbel_srq_init(&srq);
+	mfhca_srq_init(ops, &srq);
 	return srq;
+}
+
+static bool retire(struct mfhca_wq *rq, __u32 name, __u64 *id)
+{
+	struct mfhca_cq_ring cq = {};
+	struct ih_cqe cqe = {};
+
+	return mfhca_cq_retire(ops, &cq, &cqe,
+			       (struct mfhca_cqe_tag){ .wqe = name }, rq, id);
 }
 
 static void assert_scatter_list(const void *wqe, const struct ibv_sge *list,
@@ -61,15 +68,15 @@ static void a_refused_receive_takes_no_room(void **state)
 {
 	struct mfhca_wq rq = make_rq(2), none = make_rq(0);
 
-	assert_int_equal(arbel_rq_post(&rq, 1, sges, 4, false), EINVAL);
-	assert_int_equal(arbel_rq_post(&rq, 1, sges, -1, false), EINVAL);
-	assert_int_equal(arbel_rq_post(&rq, 2, sges, 3, false), 0);
-	assert_int_equal(arbel_rq_post(&rq, 3, sges, 0, false), 0);
-	assert_int_equal(arbel_rq_post(&rq, 4, sges, 1, false), ENOMEM);
+	assert_int_equal(mfhca_rq_post(ops, &rq, 1, sges, 4, false), EINVAL);
+	assert_int_equal(mfhca_rq_post(ops, &rq, 1, sges, -1, false), EINVAL);
+	assert_int_equal(mfhca_rq_post(ops, &rq, 2, sges, 3, false), 0);
+	assert_int_equal(mfhca_rq_post(ops, &rq, 3, sges, 0, false), 0);
+	assert_int_equal(mfhca_rq_post(ops, &rq, 4, sges, 1, false), ENOMEM);
 	assert_int_equal(counter_of(rq.record), 0);
-	arbel_wq_publish(&rq, rq.head);
+	ops->announce_receives(&rq);
 	assert_int_equal(counter_of(rq.record), 2);
-	assert_int_equal(arbel_rq_post(&none, 1, sges, 1, false), ENOMEM);
+	assert_int_equal(mfhca_rq_post(ops, &none, 1, sges, 1, false), ENOMEM);
 	free_wq(&rq);
 	free_wq(&none);
 }
@@ -80,15 +87,16 @@ static void the_wqe_before_the_first_means_the_last(void **state)
 	__u64 id = 0;
 
 	for (__u32 i = 0; i < 4; i++)
-		assert_int_equal(arbel_rq_post(&rq, 10 + i, sges, 1, false), 0);
-	assert_false(arbel_rq_retire(&rq, 4 * 64, &id));
-	assert_false(arbel_rq_retire(&rq, -2 * 64, &id));
-	assert_false(arbel_rq_retire(&rq, 0x80000000, &id));
+		assert_int_equal(
+			mfhca_rq_post(ops, &rq, 10 + i, sges, 1, false), 0);
+	assert_false(retire(&rq, 4 * 64, &id));
+	assert_false(retire(&rq, -2 * 64, &id));
+	assert_false(retire(&rq, 0x80000000, &id));
 	assert_true(mfhca_wq_full(&rq));
-	assert_true(arbel_rq_retire(&rq, -64, &id));
+	assert_true(retire(&rq, -64, &id));
 	assert_int_equal(id, 13);
 	assert_int_equal(rq.tail, 4);
-	assert_false(arbel_rq_retire(&none, -64, &id));
+	assert_false(retire(&none, -64, &id));
 	free_wq(&rq);
 	free_wq(&none);
 }
@@ -105,14 +113,15 @@ static void lists_stay_exact_as_slots_are_reused(void **state)
 			__u32 count = below(&seed, 4);
 			__u64 id = 0;
 
-			assert_int_equal(
-				arbel_rq_post(&rq, n, list, count, run % 2), 0);
-			arbel_wq_publish(&rq, rq.head);
+			assert_int_equal(mfhca_rq_post(ops, &rq, n, list, count,
+						       run % 2),
+					 0);
+			ops->announce_receives(&rq);
 			assert_int_equal(counter_of(rq.record),
 					 (n + 1) & 0xffff);
 			assert_scatter_list(rq.buffer + n % 4 * 64, list,
 					    count);
-			assert_true(arbel_rq_retire(&rq, n % 4 * 64, &id));
+			assert_true(retire(&rq, n % 4 * 64, &id));
 			assert_int_equal(id, n);
 		}
 		free_wq(&rq);
@@ -127,13 +136,15 @@ static void a_sparing_post_of_the_same_buffer_stores_nothing(void **state)
 
 	srq.wq.buffer = mmap(NULL, 256, PROT_READ | PROT_WRITE,
 			     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	arbel_srq_init(&srq);
+	mfhca_srq_init(ops, &srq);
 	for (__u32 n = 0; n < 12; n++) {
 		if (n == 4)
 			assert_int_equal(
 				mprotect(srq.wq.buffer, 256, PROT_READ), 0);
-		assert_int_equal(arbel_srq_post(&srq, n, sges, 1, true), 0);
-		assert_true(ih_srq_release(&srq, n % 4 * 64, &id, true));
+		assert_int_equal(mfhca_srq_post(ops, &srq, n, sges, 1, true),
+				 0);
+		assert_true(
+			mfhca_srq_release(ops, &srq, n % 4 * 64, &id, true));
 		assert_int_equal(id, n);
 	}
 	munmap(srq.wq.buffer, 256);
@@ -146,12 +157,13 @@ static void an_srq_keeps_one_wqe_back(void **state)
 	struct mfhca_shared_rq srq = make_srq(7);
 	__u64 id;
 
-	assert_int_equal(arbel_srq_post(&srq, 0, sges, 3, false), EINVAL);
+	assert_int_equal(mfhca_srq_post(ops, &srq, 0, sges, 3, false), EINVAL);
 	for (__u32 i = 0; i < 7; i++)
-		assert_int_equal(arbel_srq_post(&srq, i, sges, 2, false), 0);
-	assert_false(ih_srq_release(&srq, 8 * 64, &id, false));
-	assert_false(ih_srq_release(&srq, -64, &id, false));
-	assert_int_equal(arbel_srq_post(&srq, 7, sges, 2, false), ENOMEM);
+		assert_int_equal(mfhca_srq_post(ops, &srq, i, sges, 2, false),
+				 0);
+	assert_false(mfhca_srq_release(ops, &srq, 8 * 64, &id, false));
+	assert_false(mfhca_srq_release(ops, &srq, -64, &id, false));
+	assert_int_equal(mfhca_srq_post(ops, &srq, 7, sges, 2, false), ENOMEM);
 	free_wq(&srq.wq);
 }
 
@@ -172,7 +184,7 @@ static void run_random_srq(unsigned int seed, bool sparing)
 		__u64 id = 0;
 
 		if (action == 0) {
-			assert_int_equal(arbel_srq_post(&srq, posted, sges,
+			assert_int_equal(mfhca_srq_post(ops, &srq, posted, sges,
 							posted % 3, sparing),
 					 room ? 0 : ENOMEM);
 			posted += room;
@@ -186,8 +198,8 @@ static void run_random_srq(unsigned int seed, bool sparing)
 		} else if (action == 2 && holding) {
 			unsigned int i = below(&seed, holding);
 
-			assert_true(ih_srq_release(&srq, held[i].offset, &id,
-						   sparing));
+			assert_true(mfhca_srq_release(ops, &srq, held[i].offset,
+						      &id, sparing));
 			assert_int_equal(id, held[i].id);
 			held[i] = held[--holding];
 		}

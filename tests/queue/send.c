@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* The send queue, as the device reads it. */
-#include <mfhca/queue/send.h>
-
 #include "common.h"
 
 #define QPN 0xabcdef
@@ -20,23 +18,28 @@ static struct mfhca_sq make_sq(__u32 entries)
 		.wq = alloc_wq(arbel_sq_layout(&rq, MFHCA_RC, entries, 2, 0),
 			       2),
 		.max_inline = 28,
-		.qpn = QPN,
 	};
 
-	arbel_sq_init(&sq);
+	sq.wq.number = QPN;
+	ops->reset_sq(&sq);
 	return sq;
 }
 
 static int post(struct mfhca_sq *sq, __u64 id, unsigned int flags, __u32 count)
 {
 	struct mfhca_draft draft = {};
-	int err = arbel_sq_open(sq, &draft, id, MFHCA_WQE_SEND, flags, 0);
+	int err = mfhca_sq_open(ops, sq, &draft, id, MFHCA_WQE_SEND, flags, 0);
 
 	if (!err)
-		err = mfhca_draft_gather(sq, &draft, sges, count);
+		err = mfhca_draft_gather(ops, sq, &draft, sges, count);
 	if (!err)
-		arbel_sq_link(sq, &draft);
+		ops->link_send(sq, &draft);
 	return err;
+}
+
+static __u64 announce(struct mfhca_sq *sq)
+{
+	return ops->announce_sends(sq).value;
 }
 
 static void assert_words(const void *wqe, const __u32 *words, size_t count)
@@ -57,21 +60,22 @@ static void an_atomic_is_laid_out_as_the_chip_reads_it(void **state)
 	struct mfhca_sq sq = make_sq(4);
 	struct mfhca_draft draft = {};
 
-	assert_int_equal(arbel_sq_open(&sq, &draft, 1, MFHCA_WQE_COMPARE_SWAP,
+	assert_int_equal(mfhca_sq_open(ops, &sq, &draft, 1,
+				       MFHCA_WQE_COMPARE_SWAP,
 				       IBV_SEND_FENCE | IBV_SEND_SIGNALED |
 					       IBV_SEND_SOLICITED,
 				       mfhca_to_be32(0xfeed)),
 			 0);
 	mfhca_draft_remote(&draft, 0x77, 0x100000002);
 	mfhca_draft_atomic(&draft, 0x300000004, 0x500000006);
-	assert_int_equal(mfhca_draft_gather(&sq, &draft, sges, 2), EINVAL);
-	assert_int_equal(mfhca_draft_gather(&sq, &draft, sges, 1), 0);
-	arbel_sq_link(&sq, &draft);
+	assert_int_equal(mfhca_draft_gather(ops, &sq, &draft, sges, 2), EINVAL);
+	assert_int_equal(mfhca_draft_gather(ops, &sq, &draft, sges, 1), 0);
+	ops->link_send(&sq, &draft);
 
 	assert_words(sq.wq.buffer + 0x100, wqe, ARRAY_SIZE(wqe));
 	assert_words(sq.wq.buffer + 0x1c0, (__u32[]){ 0x111, 0xc4 }, 2);
 	assert_int_equal(counter_of(sq.wq.record), 0);
-	assert_int_equal(arbel_sq_next_doorbell(&sq), 0x01000031abcdef04);
+	assert_int_equal(announce(&sq), 0x01000031abcdef04);
 	assert_int_equal(counter_of(sq.wq.record), 1);
 	free_wq(&sq.wq);
 }
@@ -80,21 +84,24 @@ static void inline_pieces_are_joined_without_gaps(void **state)
 {
 	struct mfhca_sq sq = make_sq(1);
 	struct mfhca_draft draft = {};
-	__u32 filled = 0;
+	struct mfhca_inline filled = mfhca_inline_begin(16);
 
-	assert_int_equal(arbel_sq_open(&sq, &draft, 1, MFHCA_WQE_SEND, 0, 0),
+	assert_int_equal(
+		mfhca_sq_open(ops, &sq, &draft, 1, MFHCA_WQE_SEND, 0, 0), 0);
+	assert_int_equal(mfhca_inline_add(ops, &sq, &draft, &filled, "abc", 3),
 			 0);
-	assert_int_equal(mfhca_draft_inline(&sq, &draft, &filled, "abc", 3), 0);
-	assert_int_equal(mfhca_draft_inline(&sq, &draft, &filled, NULL, 0), 0);
-	assert_int_equal(mfhca_draft_inline(&sq, &draft, &filled, "defgh", 5),
+	assert_int_equal(mfhca_inline_add(ops, &sq, &draft, &filled, NULL, 0),
 			 0);
-	assert_int_equal(mfhca_draft_inline(&sq, &draft, &filled, "ijklmno", 7),
-			 0);
-	arbel_sq_link(&sq, &draft);
+	assert_int_equal(
+		mfhca_inline_add(ops, &sq, &draft, &filled, "defgh", 5), 0);
+	assert_int_equal(
+		mfhca_inline_add(ops, &sq, &draft, &filled, "ijklmno", 7), 0);
+	mfhca_inline_end(ops, &draft, &filled);
+	ops->link_send(&sq, &draft);
 
 	assert_words(sq.wq.buffer + 0x110, (__u32[]){ 0x8000000f }, 1);
 	assert_memory_equal(sq.wq.buffer + 0x114, "abcdefghijklmno", 15);
-	assert_int_equal(arbel_sq_next_doorbell(&sq) & ARBEL_SEND_DB_UNITS, 3);
+	assert_int_equal(announce(&sq) & ARBEL_SEND_DB_UNITS, 3);
 	free_wq(&sq.wq);
 }
 
@@ -103,21 +110,22 @@ static void inline_data_stops_at_the_limit(void **state)
 	static const char data[28];
 	struct mfhca_sq sq = make_sq(1);
 	struct mfhca_draft draft = {};
-	__u32 filled = 0;
+	struct mfhca_inline filled = mfhca_inline_begin(16);
 
-	assert_int_equal(arbel_sq_open(&sq, &draft, 1, MFHCA_WQE_WRITE, 0, 0),
-			 0);
+	assert_int_equal(
+		mfhca_sq_open(ops, &sq, &draft, 1, MFHCA_WQE_WRITE, 0, 0), 0);
 	mfhca_draft_remote(&draft, 1, 2);
-	assert_int_equal(mfhca_draft_inline(&sq, &draft, &filled, data, 28), 0);
-	assert_int_equal(mfhca_draft_inline(&sq, &draft, &filled, data, 1),
+	assert_int_equal(mfhca_inline_add(ops, &sq, &draft, &filled, data, 28),
+			 0);
+	assert_int_equal(mfhca_inline_add(ops, &sq, &draft, &filled, data, 1),
 			 EINVAL);
-	assert_int_equal(mfhca_draft_inline(&sq, &draft, &filled, data, -1),
+	assert_int_equal(mfhca_inline_add(ops, &sq, &draft, &filled, data, -1),
 			 EINVAL);
 
-	filled = 0;
-	assert_int_equal(arbel_sq_open(&sq, &draft, 1, MFHCA_WQE_READ, 0, 0),
-			 0);
-	assert_int_equal(mfhca_draft_inline(&sq, &draft, &filled, data, 1),
+	filled = mfhca_inline_begin(16);
+	assert_int_equal(
+		mfhca_sq_open(ops, &sq, &draft, 1, MFHCA_WQE_READ, 0, 0), 0);
+	assert_int_equal(mfhca_inline_add(ops, &sq, &draft, &filled, data, 1),
 			 EINVAL);
 	free_wq(&sq.wq);
 }
@@ -128,25 +136,24 @@ static void a_length_cannot_pose_as_inline_data(void **state)
 	struct mfhca_sq sq = make_sq(1);
 	struct mfhca_draft draft = {};
 
-	assert_int_equal(arbel_sq_open(&sq, &draft, 1, MFHCA_WQE_SEND, 0, 0),
-			 0);
-	assert_int_equal(mfhca_draft_gather(&sq, &draft, &huge, 1), EINVAL);
+	assert_int_equal(
+		mfhca_sq_open(ops, &sq, &draft, 1, MFHCA_WQE_SEND, 0, 0), 0);
+	assert_int_equal(mfhca_draft_gather(ops, &sq, &draft, &huge, 1),
+			 EINVAL);
 	free_wq(&sq.wq);
 }
 
 static void a_request_is_validated_before_it_is_linked(void **state)
 {
 	struct mfhca_sq sq = make_sq(4);
-	__u64 id = 0;
 
 	assert_int_equal(post(&sq, 1, 0, 1), 0);
 	assert_int_equal(post(&sq, 2, 0, 3), EINVAL);
 	assert_words(sq.wq.buffer + 0x100, (__u32[]){ 0x140, 0 }, 2);
 	assert_int_equal(post(&sq, 3, 0, 2), 0);
 	assert_words(sq.wq.buffer + 0x100, (__u32[]){ 0x14a, 0x83 }, 2);
-	assert_int_equal(arbel_sq_next_doorbell(&sq) >> 56, 2);
-	assert_true(mfhca_wq_retire(&sq.wq, 1, &id));
-	assert_int_equal(id, 3);
+	assert_int_equal(announce(&sq) >> 56, 2);
+	assert_int_equal(mfhca_wq_retire(&sq.wq, 1), 3);
 	free_wq(&sq.wq);
 }
 
@@ -155,14 +162,9 @@ static void a_queue_takes_exactly_its_size(void **state)
 	for (__u32 entries = 0; entries <= 8;
 	     entries = entries ? entries * 2 : 1) {
 		struct mfhca_sq sq = make_sq(entries);
-		__u64 id;
 
 		for (__u32 i = 0; i < entries; i++)
 			assert_int_equal(post(&sq, i, 0, 1), 0);
-		assert_int_equal(post(&sq, 0, 0, 1), ENOMEM);
-		assert_false(mfhca_wq_retire(&sq.wq, entries, &id));
-		assert_false(mfhca_wq_retire(
-			&sq.wq, mfhca_wq_slot_at(&sq.wq, 0xc0), &id));
 		assert_int_equal(post(&sq, 0, 0, 1), ENOMEM);
 		free_wq(&sq.wq);
 	}
@@ -176,12 +178,12 @@ static void a_doorbell_counts_at_most_255_requests(void **state)
 		assert_int_equal(post(&sq, i, i == 255 ? IBV_SEND_FENCE : 0,
 				      i / 255),
 				 0);
-	assert_int_equal(arbel_sq_next_doorbell(&sq), 0xff00000aabcdef01);
+	assert_int_equal(announce(&sq), 0xff00000aabcdef01);
 	assert_int_equal(counter_of(sq.wq.record), 255);
-	assert_int_equal(arbel_sq_next_doorbell(&sq), 0xff00ff2aabcdef02);
-	assert_int_equal(arbel_sq_next_doorbell(&sq), 0x0201fe0aabcdef03);
+	assert_int_equal(announce(&sq), 0xff00ff2aabcdef02);
+	assert_int_equal(announce(&sq), 0x0201fe0aabcdef03);
 	assert_int_equal(counter_of(sq.wq.record), 512);
-	assert_false(arbel_sq_doorbell_due(&sq));
+	assert_false(mfhca_wq_due(&sq.wq));
 	free_wq(&sq.wq);
 }
 
@@ -192,15 +194,15 @@ static void a_request_posted_alone_is_a_batch_of_one(void **state)
 
 	for (unsigned int flags = 0; flags <= IBV_SEND_FENCE; flags++) {
 		assert_int_equal(post(&batch, 1, flags, 2), 0);
-		assert_int_equal(arbel_sq_open(&alone, &draft, 1,
+		assert_int_equal(mfhca_sq_open(ops, &alone, &draft, 1,
 					       MFHCA_WQE_SEND, flags, 0),
 				 0);
-		assert_int_equal(mfhca_draft_gather(&alone, &draft, sges, 2),
-				 0);
-		assert_int_equal(arbel_sq_post_alone(&alone, draft),
-				 arbel_sq_next_doorbell(&batch));
+		assert_int_equal(
+			mfhca_draft_gather(ops, &alone, &draft, sges, 2), 0);
+		assert_int_equal(ops->send_alone(&alone, &draft).value,
+				 announce(&batch));
 		assert_int_equal(counter_of(alone.wq.record), flags + 1);
-		assert_false(arbel_sq_doorbell_due(&alone));
+		assert_false(mfhca_wq_due(&alone.wq));
 		assert_memory_equal(alone.wq.buffer, batch.wq.buffer, 0x180);
 	}
 	free_wq(&alone.wq);
@@ -212,12 +214,12 @@ static void a_reset_starts_again_at_the_first_wqe(void **state)
 	struct mfhca_sq sq = make_sq(4);
 
 	assert_int_equal(post(&sq, 1, 0, 1), 0);
-	arbel_sq_next_doorbell(&sq);
-	arbel_sq_reset(&sq);
+	announce(&sq);
+	ops->reset_sq(&sq);
 	assert_int_equal(counter_of(sq.wq.record), 0);
 	for (__u32 i = 0; i < 4; i++)
 		assert_int_equal(post(&sq, i, 0, 2), 0);
-	assert_int_equal(arbel_sq_next_doorbell(&sq), 0x0400000aabcdef03);
+	assert_int_equal(announce(&sq), 0x0400000aabcdef03);
 	free_wq(&sq.wq);
 }
 
@@ -240,10 +242,9 @@ static void run_random_batches(unsigned int seed)
 	struct mfhca_sq sq = make_sq(1 << below(&seed, 5));
 	__u32 entries = sq.wq.layout.entries;
 	__u32 posted = (seed % 2 ? 0x80000000 : 0) - 100, retired = posted;
-	__u64 id = 0;
 
-	sq.rung = sq.wq.tail = posted;
-	arbel_sq_rewind(&sq);
+	sq.wq.announced = sq.wq.tail = posted;
+	ops->rewind_sq(&sq);
 	for (int round = 0; round < 500; round++) {
 		__u32 next = posted;
 
@@ -255,25 +256,25 @@ static void run_random_batches(unsigned int seed)
 			next += room;
 		}
 		if (!below(&seed, 4)) {
-			arbel_sq_rewind(&sq);
+			ops->rewind_sq(&sq);
 		} else if (next != posted) {
-			assert_int_equal(arbel_sq_next_doorbell(&sq) >> 40,
+			assert_int_equal(announce(&sq) >> 40,
 					 (next - posted) << 16 |
 						 (posted & 0xffff));
 			posted = next;
 			assert_int_equal(counter_of(sq.wq.record),
 					 posted & 0xffff);
 		}
-		assert_false(arbel_sq_doorbell_due(&sq));
+		assert_false(mfhca_wq_due(&sq.wq));
 
 		next = retired + below(&seed, posted - retired + 1);
 		if (next == retired)
 			continue;
 		while (retired != next)
 			read_as_the_device(&sq, retired++);
-		assert_true(mfhca_wq_retire(&sq.wq, (next - 1) & (entries - 1),
-					    &id));
-		assert_int_equal(id, next - 1);
+		assert_int_equal(mfhca_wq_retire(&sq.wq,
+						 (next - 1) & (entries - 1)),
+				 next - 1);
 	}
 	free_wq(&sq.wq);
 }

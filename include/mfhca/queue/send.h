@@ -1,101 +1,60 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
 /*
- * Posting to an Arbel send queue.
+ * Posting to a send queue.
  *
  * Open a draft, add its segments in order, then link it. A draft that is
- * dropped before that leaves the queue as it was. Linked WQEs go to the device
- * with arbel_sq_next_doorbell(), or are taken back with arbel_sq_rewind().
- * arbel_sq_post_alone() is a short cut for a batch of one.
+ * refused leaves the queue as it was. Linked WQEs mean nothing to the device
+ * until they are announced, so a batch can be taken back.
  */
 #ifndef MFHCA_QUEUE_SEND_H
 #define MFHCA_QUEUE_SEND_H
 
-#include <mfhca/queue/wq.h>
+#include <mfhca/queue/ring.h>
 
-struct mfhca_sq {
-	struct mfhca_wq wq;
-	struct ih_wqe_header *last; /* which will describe the next WQE */
-	__u32 rung; /* WQEs that a doorbell has announced */
-	__u32 max_inline;
-	__u32 qpn;
-};
+#define MFHCA_OPCODE(name) (1U << MFHCA_WQE_##name)
 
-struct mfhca_draft {
-	struct ih_wqe_header *wqe;
-	__u32 data; /* where in the WQE the data segments start */
-	__u32 units; /* its size so far */
-	__u32 next; /* these two go into the predecessor's header */
-	__u32 next_flags;
-};
-
-/* A bit for each opcode of the verbs that @transport has. */
-static inline __u32 mfhca_transport_verbs(enum mfhca_transport transport)
+/* A bit for each opcode that @transport has, on a chip that has them all. */
+static inline __u32 mfhca_transport_opcodes(enum mfhca_transport transport)
 {
-#define VERB(name) (1U << MFHCA_VERB(WR_##name))
-	__u32 verbs = VERB(SEND) | VERB(SEND_WITH_IMM);
+	__u32 opcodes = MFHCA_OPCODE(SEND) | MFHCA_OPCODE(SEND_IMM);
 
-	if (transport == MFHCA_RC || transport == MFHCA_UC)
-		verbs |= VERB(RDMA_WRITE) | VERB(RDMA_WRITE_WITH_IMM);
-	if (transport == MFHCA_RC)
-		verbs |= VERB(RDMA_READ) | VERB(ATOMIC_CMP_AND_SWP) |
-			 VERB(ATOMIC_FETCH_AND_ADD);
-	return verbs;
-#undef VERB
+	if (transport == MFHCA_UD || transport == MFHCA_MLX)
+		return opcodes;
+	opcodes |= MFHCA_OPCODE(WRITE) | MFHCA_OPCODE(WRITE_IMM) |
+		   MFHCA_OPCODE(BIND) | MFHCA_OPCODE(FAST_REGISTER) |
+		   MFHCA_OPCODE(INVALIDATE);
+	if (transport == MFHCA_UC)
+		return opcodes;
+	return opcodes | MFHCA_OPCODE(READ) | MFHCA_OPCODE(COMPARE_SWAP) |
+	       MFHCA_OPCODE(FETCH_ADD) | MFHCA_OPCODE(SEND_INVALIDATE);
 }
 
-/* For a @verb that some transport has. */
+/* Zero, which no transport has, for a verb that no chip has. */
 static inline enum mfhca_wqe_opcode mfhca_verb_opcode(unsigned int verb)
 {
 	static const __u8 opcodes[] = {
 		[MFHCA_VERB(WR_SEND)] = MFHCA_WQE_SEND,
 		[MFHCA_VERB(WR_SEND_WITH_IMM)] = MFHCA_WQE_SEND_IMM,
+		[MFHCA_VERB(WR_SEND_WITH_INV)] = MFHCA_WQE_SEND_INVALIDATE,
 		[MFHCA_VERB(WR_RDMA_READ)] = MFHCA_WQE_READ,
 		[MFHCA_VERB(WR_RDMA_WRITE)] = MFHCA_WQE_WRITE,
 		[MFHCA_VERB(WR_RDMA_WRITE_WITH_IMM)] = MFHCA_WQE_WRITE_IMM,
 		[MFHCA_VERB(WR_ATOMIC_FETCH_AND_ADD)] = MFHCA_WQE_FETCH_ADD,
 		[MFHCA_VERB(WR_ATOMIC_CMP_AND_SWP)] = MFHCA_WQE_COMPARE_SWAP,
+		[MFHCA_VERB(WR_LOCAL_INV)] = MFHCA_WQE_INVALIDATE,
+		[MFHCA_WR_REMAP] = MFHCA_WQE_REMAP,
 	};
 
-	return opcodes[verb];
-}
-
-static __always_inline struct ih_wqe_header *arbel_sq_predecessor(
-	const struct mfhca_sq *sq, __u32 counter)
-{
-	return mfhca_wq_entry(&sq->wq, mfhca_wq_slot(&sq->wq, counter - 1));
-}
-
-/* Takes back every WQE that no doorbell has announced. */
-static inline void arbel_sq_rewind(struct mfhca_sq *sq)
-{
-	sq->wq.head = sq->rung;
-	if (sq->wq.layout.entries)
-		sq->last = arbel_sq_predecessor(sq, sq->rung);
-}
-
-static inline void arbel_sq_reset(struct mfhca_sq *sq)
-{
-	arbel_wq_reset(&sq->wq);
-	sq->rung = 0;
-	arbel_sq_rewind(sq);
-}
-
-/* Chains the WQEs of a zeroed buffer into a ring, for the prefetcher. */
-static inline void arbel_sq_init(struct mfhca_sq *sq)
-{
-	for (__u32 slot = 0; slot < sq->wq.layout.entries; slot++)
-		arbel_sq_predecessor(sq, slot)->next =
-			mfhca_to_be32(mfhca_wq_offset(&sq->wq, slot));
-	arbel_sq_reset(sq);
+	return verb < sizeof(opcodes) ? opcodes[verb] : 0;
 }
 
 /* @flags are the verbs' send flags. */
-static __always_inline int arbel_sq_open(struct mfhca_sq *sq,
+static __always_inline int mfhca_sq_open(const struct mfhca_ring_ops *ops,
+					 struct mfhca_sq *sq,
 					 struct mfhca_draft *draft, __u64 id,
 					 enum mfhca_wqe_opcode opcode,
 					 unsigned int flags, __be32 immediate)
 {
-	__u32 own = IH_WQE_SEND_ALWAYS;
 	__u32 slot, offset;
 
 	if (unlikely(mfhca_wq_full(&sq->wq)))
@@ -104,28 +63,27 @@ static __always_inline int arbel_sq_open(struct mfhca_sq *sq,
 	offset = mfhca_wq_offset(&sq->wq, slot);
 	*draft = (struct mfhca_draft){
 		.wqe = mfhca_buffer_at(sq->wq.buffer, offset),
-		.data = sizeof(struct ih_wqe_header),
-		.units = sizeof(struct ih_wqe_header) / MFHCA_WQE_UNIT,
-		.next = offset | opcode,
-		.next_flags =
-			IH_NEXT_DOORBELL |
-			(flags & MFHCA_VERB(SEND_FENCE) ? IH_NEXT_FENCE : 0),
+		.data = MFHCA_WQE_UNIT,
+		.units = 1,
+		.name = offset | opcode,
+		.fenced = flags & MFHCA_VERB(SEND_FENCE),
 	};
 	sq->wq.ids[slot] = id;
-
-	own |= flags & MFHCA_VERB(SEND_SIGNALED) ? IH_WQE_SIGNALED : 0;
-	own |= flags & MFHCA_VERB(SEND_SOLICITED) ? IH_WQE_SOLICITED : 0;
-	/* The other two words may still describe the oldest WQE in flight. */
-	draft->wqe->flags = mfhca_to_be32(own);
-	draft->wqe->immediate = immediate;
+	ops->start_send(sq, draft->wqe, flags, immediate);
 	return 0;
+}
+
+static __always_inline enum mfhca_wqe_opcode mfhca_draft_opcode(
+	const struct mfhca_draft *draft)
+{
+	return draft->name % (1U << IH_MIN_WQE_SHIFT);
 }
 
 /* Makes room for a segment that comes before the data. */
 static __always_inline void *mfhca_draft_reserve(struct mfhca_draft *draft,
 						 __u32 size)
 {
-	void *segment = (void *)draft->wqe + draft->data;
+	void *segment = draft->wqe + draft->data;
 
 	draft->data += size;
 	draft->units += size / MFHCA_WQE_UNIT;
@@ -151,6 +109,7 @@ static __always_inline void mfhca_draft_atomic(struct mfhca_draft *draft,
 	seg->compare = mfhca_to_be64(compare);
 }
 
+/* On Tavor, @av comes from tavor_refer_to_av(). */
 static __always_inline void mfhca_set_datagram(struct mfhca_datagram_seg *seg,
 					       const struct mfhca_av *av,
 					       __u32 qpn, __u32 qkey)
@@ -160,114 +119,115 @@ static __always_inline void mfhca_set_datagram(struct mfhca_datagram_seg *seg,
 	seg->qkey = mfhca_to_be32(qkey);
 }
 
-static __always_inline enum mfhca_wqe_opcode mfhca_draft_opcode(
-	const struct mfhca_draft *draft)
+static __always_inline int mfhca_sq_refuse(const struct mfhca_ring_ops *ops,
+					   const struct mfhca_sq *sq)
 {
-	return mfhca_unpack(IH_NEXT_OPCODE, draft->next);
+	if (ops->erase_send)
+		ops->erase_send(sq, sq->wq.head);
+	return EINVAL;
 }
 
-/* Sets the data to a gather list, in place of any that was set before. */
-static __always_inline int mfhca_draft_gather(const struct mfhca_sq *sq,
+/* Writes the word that starts a data segment, and may replace a stamp. */
+static __always_inline void mfhca_draft_length(const struct mfhca_ring_ops *ops,
+					       const struct mfhca_draft *draft,
+					       __u32 at, __u32 length)
+{
+	/* The rest of a block before its first word, for the prefetcher. */
+	if (ops->block)
+		udma_to_device_barrier();
+	*(__be32 *)(draft->wqe + at) = mfhca_to_be32(length);
+}
+
+static __always_inline int mfhca_draft_gather(const struct mfhca_ring_ops *ops,
+					      const struct mfhca_sq *sq,
 					      struct mfhca_draft *draft,
 					      const struct mfhca_sge *sges,
 					      size_t count)
 {
-	struct mfhca_data_seg *seg = (void *)draft->wqe + draft->data;
-
 	/* Every stride has room for one entry; an atomic's for no more. */
 	if (unlikely(count != 1) &&
 	    (count > sq->wq.max_sges ||
 	     mfhca_draft_opcode(draft) >= MFHCA_WQE_COMPARE_SWAP))
-		return EINVAL;
-	for (size_t i = 0; i < count; i++) {
-		if (unlikely(sges[i].length & MFHCA_SEG_INLINE))
-			return EINVAL;
-		seg[i] = mfhca_encode_sge(sges[i].lkey, sges[i].addr,
-					  sges[i].length);
-	}
+		return mfhca_sq_refuse(ops, sq);
 	draft->units = draft->data / MFHCA_WQE_UNIT + count;
+	while (count--) {
+		__u32 at = draft->data + count * sizeof(struct mfhca_data_seg);
+		struct mfhca_data_seg *seg = draft->wqe + at;
+		__u32 length = sges[count].length;
+
+		if (unlikely(length & MFHCA_SEG_INLINE))
+			return mfhca_sq_refuse(ops, sq);
+		seg->lkey = mfhca_to_be32(sges[count].lkey);
+		seg->address = mfhca_to_be64(sges[count].addr);
+		mfhca_draft_length(ops, draft, at, length ?: ops->empty_length);
+	}
 	return 0;
 }
 
-/*
- * Sets the data to the @filled bytes of inline data that the draft holds,
- * followed by a copy of @source, and adds @length to @filled.
- */
-static __always_inline int mfhca_draft_inline(const struct mfhca_sq *sq,
-					      struct mfhca_draft *draft,
-					      __u32 *filled, const void *source,
-					      size_t length)
-{
-	__be32 *seg = (void *)draft->wqe + draft->data;
+/* Inline data that is being copied in: begin, add each piece, and end. */
+struct mfhca_inline {
+	__u32 segment; /* these two are offsets in the WQE */
+	__u32 end;
+	__u32 total;
+};
 
-	if (unlikely(length > sq->max_inline - *filled ||
+static __always_inline struct mfhca_inline mfhca_inline_begin(__u32 at)
+{
+	return (struct mfhca_inline){ at, at + sizeof(__be32), 0 };
+}
+
+static __always_inline void mfhca_inline_close(const struct mfhca_ring_ops *ops,
+					       const struct mfhca_draft *draft,
+					       const struct mfhca_inline *data)
+{
+	mfhca_draft_length(ops, draft, data->segment,
+			   MFHCA_SEG_INLINE | (data->end - data->segment -
+					       sizeof(__be32)));
+}
+
+static __always_inline void mfhca_inline_copy(const struct mfhca_ring_ops *ops,
+					      const struct mfhca_draft *draft,
+					      struct mfhca_inline *data,
+					      const void *source, __u32 length)
+{
+	data->total += length;
+	while (ops->block && length > -data->end % ops->block) {
+		__u32 room = -data->end % ops->block;
+
+		memcpy(draft->wqe + data->end, source, room);
+		source += room;
+		length -= room;
+		data->end += room;
+		mfhca_inline_close(ops, draft, data);
+		data->segment = data->end;
+		data->end += sizeof(__be32);
+	}
+	memcpy(draft->wqe + data->end, source, length);
+	data->end += length;
+}
+
+static __always_inline int mfhca_inline_add(const struct mfhca_ring_ops *ops,
+					    const struct mfhca_sq *sq,
+					    const struct mfhca_draft *draft,
+					    struct mfhca_inline *data,
+					    const void *source, size_t length)
+{
+	if (unlikely(length > sq->max_inline - data->total ||
 		     mfhca_draft_opcode(draft) >= MFHCA_WQE_READ))
-		return EINVAL;
-	if (!length)
-		return 0;
-	memcpy((void *)(seg + 1) + *filled, source, length);
-	*filled += length;
-	*seg = mfhca_to_be32(MFHCA_SEG_INLINE | *filled);
-	draft->units =
-		(draft->data + sizeof(*seg) + *filled + MFHCA_WQE_UNIT - 1) /
-		MFHCA_WQE_UNIT;
+		return mfhca_sq_refuse(ops, sq);
+	if (length)
+		mfhca_inline_copy(ops, draft, data, source, length);
 	return 0;
 }
 
-static __always_inline void arbel_sq_link(struct mfhca_sq *sq,
-					  const struct mfhca_draft *draft)
+static __always_inline void mfhca_inline_end(const struct mfhca_ring_ops *ops,
+					     struct mfhca_draft *draft,
+					     const struct mfhca_inline *data)
 {
-	/* The WQE before the link to it, which the prefetcher may follow. */
-	udma_to_device_barrier();
-	mfhca_store_pair(sq->last, draft->next,
-			 draft->next_flags | draft->units);
-	sq->last = draft->wqe;
-	sq->wq.head++;
-}
-
-static __always_inline bool arbel_sq_doorbell_due(const struct mfhca_sq *sq)
-{
-	return sq->rung != sq->wq.head;
-}
-
-/* Advances the record, and returns the doorbell for IH_UAR_SEND. */
-static __always_inline __u64 arbel_sq_announce(struct mfhca_sq *sq, __u32 count,
-					       __u32 next, __u32 next_size)
-{
-	__u32 first = sq->rung;
-	__u32 high = mfhca_pack(ARBEL_SEND_DB_COUNT, count) |
-		     mfhca_pack(ARBEL_SEND_DB_COUNTER, (__u16)first) |
-		     (next_size & IH_NEXT_FENCE ? ARBEL_SEND_DB_FENCE : 0) |
-		     mfhca_unpack(IH_NEXT_OPCODE, next);
-	__u32 low = mfhca_pack(ARBEL_SEND_DB_QPN, sq->qpn) |
-		    mfhca_unpack(IH_NEXT_UNITS, next_size);
-
-	sq->rung = first + count;
-	arbel_wq_publish(&sq->wq, first + count);
-	/* The record before the doorbell, which makes the device read it. */
-	udma_to_device_barrier();
-	return (__u64)high << 32 | low;
-}
-
-/* Announces as many linked WQEs as one doorbell can count, while one is due. */
-static __always_inline __u64 arbel_sq_next_doorbell(struct mfhca_sq *sq)
-{
-	const __u32 most = mfhca_unpack(ARBEL_SEND_DB_COUNT, ~0U);
-	const struct ih_wqe_header *link = arbel_sq_predecessor(sq, sq->rung);
-	__u32 due = sq->wq.head - sq->rung;
-
-	return arbel_sq_announce(sq, due < most ? due : most,
-				 mfhca_from_be32(link->next),
-				 mfhca_from_be32(link->next_size));
-}
-
-/* Links and announces a draft, when no doorbell is due. */
-static __always_inline __u64 arbel_sq_post_alone(struct mfhca_sq *sq,
-						 struct mfhca_draft draft)
-{
-	arbel_sq_link(sq, &draft);
-	return arbel_sq_announce(sq, 1, draft.next,
-				 draft.next_flags | draft.units);
+	if (!data->total)
+		return;
+	mfhca_inline_close(ops, draft, data);
+	draft->units = (data->end + MFHCA_WQE_UNIT - 1) / MFHCA_WQE_UNIT;
 }
 
 #endif

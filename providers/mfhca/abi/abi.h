@@ -33,6 +33,8 @@ struct abi_ops {
 			       struct ibv_device_attr_ex *attr, size_t size);
 	int (*query_port)(struct ibv_context *context, uint8_t port,
 			  struct ibv_port_attr *attr);
+	int (*query_rt_values)(struct ibv_context *context,
+			       struct ibv_values_ex *values);
 
 	struct ibv_pd *(*alloc_pd)(struct ibv_context *context);
 	struct ibv_pd *(*alloc_parent_domain)(
@@ -42,9 +44,18 @@ struct abi_ops {
 	struct ibv_td *(*alloc_td)(struct ibv_context *context,
 				   struct ibv_td_init_attr *attr);
 	int (*dealloc_td)(struct ibv_td *td);
+	struct ibv_xrcd *(*open_xrcd)(struct ibv_context *context,
+				      struct ibv_xrcd_init_attr *attr);
+	int (*close_xrcd)(struct ibv_xrcd *xrcd);
 	struct ibv_mr *(*reg_mr)(struct ibv_pd *pd, void *start, size_t length,
 				 uint64_t iova, int access);
+	int (*rereg_mr)(struct ibv_mr *mr, int flags, struct ibv_pd *pd,
+			void *start, size_t length, int access);
 	int (*dereg_mr)(struct ibv_mr *mr);
+	struct ibv_mw *(*alloc_mw)(struct ibv_pd *pd, enum ibv_mw_type type);
+	int (*bind_mw)(struct ibv_qp *qp, struct ibv_mw *mw,
+		       struct ibv_mw_bind *bind);
+	int (*dealloc_mw)(struct ibv_mw *mw);
 	struct ibv_ah *(*create_ah)(struct ibv_pd *pd,
 				    struct ibv_ah_attr *attr);
 	int (*destroy_ah)(struct ibv_ah *ah);
@@ -55,6 +66,7 @@ struct abi_ops {
 	struct ibv_cq_ex *(*create_cq_ex)(struct ibv_context *context,
 					  struct ibv_cq_init_attr_ex *attr);
 	int (*resize_cq)(struct ibv_cq *cq, int capacity);
+	int (*modify_cq)(struct ibv_cq *cq, struct ibv_modify_cq_attr *attr);
 	int (*destroy_cq)(struct ibv_cq *cq);
 	int (*poll_cq)(struct ibv_cq *cq, int limit, struct ibv_wc *wc);
 	int (*req_notify_cq)(struct ibv_cq *cq, int solicited_only);
@@ -62,6 +74,9 @@ struct abi_ops {
 
 	struct ibv_srq *(*create_srq)(struct ibv_pd *pd,
 				      struct ibv_srq_init_attr *init);
+	struct ibv_srq *(*create_srq_ex)(struct ibv_context *context,
+					 struct ibv_srq_init_attr_ex *init);
+	int (*get_srq_num)(struct ibv_srq *srq, uint32_t *number);
 	int (*modify_srq)(struct ibv_srq *srq, struct ibv_srq_attr *attr,
 			  int mask);
 	int (*query_srq)(struct ibv_srq *srq, struct ibv_srq_attr *attr);
@@ -73,6 +88,8 @@ struct abi_ops {
 				    struct ibv_qp_init_attr *attr);
 	struct ibv_qp *(*create_qp_ex)(struct ibv_context *context,
 				       struct ibv_qp_init_attr_ex *attr);
+	struct ibv_qp *(*open_qp)(struct ibv_context *context,
+				  struct ibv_qp_open_attr *attr);
 	int (*modify_qp)(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask);
 	int (*query_qp)(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask,
 			struct ibv_qp_init_attr *init);
@@ -99,6 +116,8 @@ struct abi_driver {
 void abi_register(const struct abi_driver *driver);
 /* Of the kernel driver, which every ioctl must name. */
 uint32_t abi_driver_id(const struct ibv_device *device);
+/* Of that driver's commands. */
+uint32_t abi_version(const struct ibv_device *device);
 /* Closes a context's descriptors and frees it. */
 void abi_free_context(struct ibv_context *context);
 /* Makes ibv_qp_to_qp_ex() accept a QP. */

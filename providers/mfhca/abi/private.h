@@ -29,7 +29,8 @@ struct abi_device {
 		struct ibv_device ibv;
 		uint8_t opaque[1024];
 	};
-	uint32_t driver_id; /* ours to fill in */
+	uint32_t driver_id; /* these two are ours to fill in */
+	uint32_t abi_version;
 };
 
 struct abi_match {

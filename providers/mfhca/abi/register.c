@@ -8,6 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include <rdma/mlx4-abi.h>
 #include <rdma/mthca-abi.h>
 
 #include <mfhca/abi.h>
@@ -23,6 +24,11 @@ static pthread_mutex_t layout_mutex;
 uint32_t abi_driver_id(const struct ibv_device *device)
 {
 	return ((const struct abi_device *)device)->driver_id;
+}
+
+uint32_t abi_version(const struct ibv_device *device)
+{
+	return ((const struct abi_device *)device)->abi_version;
 }
 
 static int measure_once(struct ibv_device *device)
@@ -86,41 +92,68 @@ void abi_extend_qp(union abi_qp *qp)
 	qp->words[layout.qp_flags_word] = ABI_QP_EXTENDED;
 }
 
-/* The stock driver's devices are libmthca's, unless the user says otherwise. */
+/* Zero for a version that no driver we know speaks. */
+static uint32_t driver_of(uint32_t version)
+{
+	switch (version) {
+	case MFHCA_ABI_INFINIHOST:
+	case MFHCA_ABI_CONNECTX:
+		return MFHCA_DRIVER_ID;
+	case MTHCA_UVERBS_ABI_VERSION:
+		return RDMA_DRIVER_MTHCA;
+	case MLX4_IB_UVERBS_NO_DEV_CAPS_ABI_VERSION:
+	case MLX4_IB_UVERBS_ABI_VERSION:
+		return RDMA_DRIVER_MLX4;
+	default:
+		return 0;
+	}
+}
+
+/* The stock drivers' devices are their providers', unless the user says so. */
 static bool accept_device(const struct abi_found_device *found)
 {
 	const char *claim = secure_getenv("MFHCA_CLAIM_STOCK");
+	uint32_t id = driver_of(found->abi_version);
 
-	if (!found->match)
+	if (!found->match || !id)
 		return false;
-	if (found->abi_version == MTHCA_UVERBS_ABI_VERSION)
-		return claim && !strcmp(claim, "1");
-	return found->abi_version == MFHCA_ABI_INFINIHOST;
+	return id == MFHCA_DRIVER_ID || (claim && !strcmp(claim, "1"));
 }
 
 static void *alloc_device(const struct abi_found_device *found)
 {
 	struct abi_device *device = calloc(1, sizeof(*device));
 
-	if (device)
-		device->driver_id = found->abi_version == MFHCA_ABI_INFINIHOST ?
-					    MFHCA_DRIVER_ID :
-					    RDMA_DRIVER_MTHCA;
+	if (device) {
+		device->driver_id = driver_of(found->abi_version);
+		device->abi_version = found->abi_version;
+	}
 	return device;
 }
 
-/* The stock driver reports no driver id, nor does any without netlink. */
-static const struct abi_match matches[] = { { .kind = ABI_MATCH_DRIVER_ID,
-					      .driver_id = MFHCA_DRIVER_ID },
-					    { .kind = ABI_MATCH_PCI,
-					      .pci_vendor = MFHCA_PCI_VENDOR,
-					      .pci_device = MFHCA_PCI_ARBEL },
-					    {} };
+#define PCI(device)                                                    \
+	{                                                              \
+		.kind = ABI_MATCH_PCI, .pci_vendor = MFHCA_PCI_VENDOR, \
+		.pci_device = (device)                                 \
+	}
+
+/*
+ * Providers that list a device's driver id get the first try. ib_mthca reports
+ * none, nor does any driver without netlink.
+ */
+static const struct abi_match matches[] = {
+	{ .kind = ABI_MATCH_DRIVER_ID, .driver_id = MFHCA_DRIVER_ID },
+	{ .kind = ABI_MATCH_DRIVER_ID, .driver_id = RDMA_DRIVER_MLX4 },
+	PCI(MFHCA_PCI_TAVOR),
+	PCI(MFHCA_PCI_ARBEL),
+	PCI(MFHCA_PCI_CONNECTX),
+	{},
+};
 
 static const struct abi_registration registration = {
 	.name = "mfhca",
 	.oldest_abi_version = MTHCA_UVERBS_ABI_VERSION,
-	.newest_abi_version = MFHCA_ABI_INFINIHOST,
+	.newest_abi_version = MFHCA_ABI_CONNECTX,
 	.matches = matches,
 	.accept = accept_device,
 	.open = open_context,

@@ -1,0 +1,92 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
+/* What the two ways of posting sends share. */
+#ifndef MFHCA_PROVIDER_SEND_H
+#define MFHCA_PROVIDER_SEND_H
+
+#include "mfhca.h"
+
+/* For a verb that the QP lacks: is that because its chip does? */
+static __always_inline int mfhca_refuse_verb(unsigned int verb,
+					     enum mfhca_path path)
+{
+	enum mfhca_wqe_opcode opcode = mfhca_verb_opcode(verb);
+
+	return opcode && !(mfhca_rings(path)->opcodes >> opcode & 1) ?
+		       EOPNOTSUPP :
+		       EINVAL;
+}
+
+/* Without a region, this ends what a window of type 1 is bound to. */
+static __always_inline int mfhca_draft_bind(struct mfhca_draft *draft,
+					    const struct ibv_mw *mw, __u32 rkey,
+					    const struct ibv_mw_bind_info *info)
+{
+	if (!mw || (!info->mr && info->length))
+		return EINVAL;
+	cx_draft_bind(draft, rkey, info->mr ? info->mr->lkey : 0,
+		      info->mw_access_flags,
+		      (mw->type == IBV_MW_TYPE_2 ? CX_BIND_TYPE_2 : 0) |
+			      (info->mw_access_flags & IBV_ACCESS_ZERO_BASED ?
+				       CX_BIND_ZERO_BASED :
+				       0),
+		      info->addr, info->length);
+	return 0;
+}
+
+/* Announces the WQEs that have been linked since the last call. */
+static __always_inline void mfhca_ring_sq(struct mfhca_qp *qp,
+					  enum mfhca_path path)
+{
+	while (mfhca_wq_due(&qp->sq.wq))
+		mfhca_ring(&qp->uar, mfhca_rings(path)->announce_sends(&qp->sq),
+			   path);
+}
+
+/*
+ * Hands the device a WQE that holds its own data, which saves it every read of
+ * memory. A thread that finds the register busy rings the doorbell instead.
+ */
+static __always_inline bool mfhca_try_blueflame(struct mfhca_qp *qp,
+						const struct mfhca_draft *draft,
+						enum mfhca_path path)
+{
+	struct mfhca_blueflame *blueflame =
+		&to_context(qp->verbs.ibv.context)->blueflame;
+	__u32 size = draft->units * MFHCA_WQE_UNIT;
+	const __be32 *length = draft->wqe + draft->data;
+	void *to;
+
+	if (size == draft->data ||
+	    !(mfhca_from_be32(*length) & MFHCA_SEG_INLINE) ||
+	    size > blueflame->size || !mfhca_try_lock(&blueflame->lock))
+		return false;
+	to = blueflame->page + blueflame->offset;
+	blueflame->offset ^= blueflame->size;
+	/* The WQE in the ring before its copy, as the device may read either.
+	 */
+	mmio_flush_writes();
+	mmio_write64_be(to, mfhca_rings(path)->blueflame_start(&qp->sq,
+							       draft->wqe));
+	for (__u32 at = sizeof(__be64); at < size || at % CX_WQE_BLOCK;
+	     at += sizeof(__be64))
+		mmio_write64_be(to + at, *(const __be64 *)(draft->wqe + at));
+	/* This copy before the unlock, or the next could overtake it. */
+	mmio_flush_writes();
+	mfhca_unlock(&blueflame->lock, MFHCA_LOCKED);
+	return true;
+}
+
+/* Call when nothing is due. */
+static __always_inline void mfhca_send_alone(struct mfhca_qp *qp,
+					     const struct mfhca_draft *draft,
+					     enum mfhca_path path)
+{
+	const struct mfhca_ring_ops *rings = mfhca_rings(path);
+	struct mfhca_doorbell doorbell = rings->send_alone(&qp->sq, draft);
+
+	if (path & MFHCA_HOSTED || !rings->blueflame_start ||
+	    !mfhca_try_blueflame(qp, draft, path))
+		mfhca_ring(&qp->uar, doorbell, path);
+}
+
+#endif
