@@ -12,6 +12,8 @@
 #define BATCH	    300
 #define SRQ_WRS	    511
 #define KEPT	    5
+#define PAGES	    3
+#define PAGE_WORDS  (PAGE_SIZE / sizeof(u64))
 #define PATIENCE_US (30 * USEC_PER_SEC)
 
 #define REMOTE_ACCESS                                     \
@@ -27,7 +29,7 @@
 
 static bool portable;
 module_param(portable, bool, 0444);
-MODULE_PARM_DESC(portable, "Leave out what ib_mthca does otherwise");
+MODULE_PARM_DESC(portable, "Leave out what Linux's drivers do otherwise");
 
 static struct ib_device *device;
 static struct ib_pd *pd;
@@ -39,6 +41,11 @@ static int verdict = -ENODEV;
 
 static struct ib_qp *kept_qp;
 static atomic_t flushes;
+
+static bool registers_fast(void)
+{
+	return device->attrs.device_cap_flags & IB_DEVICE_MEM_MGT_EXTENSIONS;
+}
 
 static struct ib_qp *create_qp(enum ib_qp_type type, struct ib_cq *cq,
 			       struct ib_srq *srq)
@@ -90,14 +97,19 @@ static int connect_to_itself(struct ib_qp *qp)
 	return 0;
 }
 
-static bool next_is(struct ib_cq *cq, enum ib_wc_opcode opcode,
-		    struct ib_wc *wc)
+static bool next(struct ib_cq *cq, struct ib_wc *wc)
 {
 	int count;
 
 	return !read_poll_timeout(ib_poll_cq, count, count, 100, PATIENCE_US,
 				  false, cq, 1, wc) &&
-	       count == 1 && !wc->status && wc->opcode == opcode;
+	       count == 1;
+}
+
+static bool next_is(struct ib_cq *cq, enum ib_wc_opcode opcode,
+		    struct ib_wc *wc)
+{
+	return next(cq, wc) && !wc->status && wc->opcode == opcode;
 }
 
 /* Between word 0, the local one, and word 1. */
@@ -139,7 +151,10 @@ static int check_one_sided(struct ib_qp *qp)
 	CHECK(wc.byte_len == sizeof(*words) && words[0] == 0x3333333333333333);
 
 	rdma.wr.opcode = IB_WR_LOCAL_INV;
-	CHECK(portable || ib_post_send(qp, &rdma.wr, NULL) == -EINVAL);
+	CHECK(portable || registers_fast() ||
+	      ib_post_send(qp, &rdma.wr, NULL) == -EOPNOTSUPP);
+	rdma.wr.opcode = IB_WR_BIND_MW;
+	CHECK(portable || ib_post_send(qp, &rdma.wr, NULL) == -EOPNOTSUPP);
 	return 0;
 }
 
@@ -222,6 +237,135 @@ static int check_traffic(void)
 	return 0;
 }
 
+/* The region is the end of page 2, followed by the start of page 1. */
+static int register_fast(struct ib_qp *qp, struct ib_mr *mr, int access)
+{
+	struct ib_reg_wr request = {
+		.wr = { .opcode = IB_WR_REG_MR,
+			.send_flags = IB_SEND_SIGNALED },
+		.mr = mr,
+		.access = IB_ACCESS_LOCAL_WRITE | access,
+	};
+	struct scatterlist pieces[2];
+	struct ib_wc wc;
+
+	sg_init_table(pieces, 2);
+	sg_dma_address(&pieces[0]) = bus + 3 * PAGE_SIZE - sizeof(*words);
+	sg_dma_address(&pieces[1]) = bus + PAGE_SIZE;
+	sg_dma_len(&pieces[0]) = sizeof(*words);
+	sg_dma_len(&pieces[1]) = sizeof(*words);
+	CHECK(ib_map_mr_sg(mr, pieces, 2, NULL, PAGE_SIZE) == 2);
+	ib_update_fast_reg_key(mr, ib_inc_rkey(mr->rkey));
+	request.key = mr->rkey;
+	CHECK(!ib_post_send(qp, &request.wr, NULL));
+	CHECK(next_is(qp->send_cq, IB_WC_REG_MR, &wc));
+	return 0;
+}
+
+/* Writes the first two words to the region, which should give @status. */
+static int write_to(struct ib_qp *qp, const struct ib_mr *mr, u32 offset,
+		    u32 key, enum ib_wc_status status)
+{
+	struct ib_sge local = { bus, 2 * sizeof(*words), pd->local_dma_lkey };
+	struct ib_rdma_wr request = {
+		.wr = { .opcode = IB_WR_RDMA_WRITE,
+			.sg_list = &local,
+			.num_sge = 1,
+			.send_flags = IB_SEND_SIGNALED },
+		.remote_addr = mr->iova + offset,
+		.rkey = key,
+	};
+	struct ib_wc wc;
+
+	words[0]++;
+	words[1] = ~words[0];
+	CHECK(!ib_post_send(qp, &request.wr, NULL));
+	CHECK(next(qp->send_cq, &wc) && wc.status == status);
+	CHECK((words[3 * PAGE_WORDS - 1] == words[0]) == !status);
+	CHECK((words[PAGE_WORDS] == words[1]) == !status);
+	CHECK(!status ||
+	      (!move(qp, IB_QPS_RESET, 0) && !connect_to_itself(qp)));
+	return 0;
+}
+
+static int invalidate_locally(struct ib_qp *qp, u32 key)
+{
+	struct ib_send_wr request = { .opcode = IB_WR_LOCAL_INV,
+				      .send_flags = IB_SEND_SIGNALED,
+				      .ex.invalidate_rkey = key };
+	struct ib_wc wc;
+
+	CHECK(!ib_post_send(qp, &request, NULL));
+	CHECK(next_is(qp->send_cq, IB_WC_LOCAL_INV, &wc));
+	return 0;
+}
+
+static int invalidate_remotely(struct ib_qp *qp, u32 key)
+{
+	struct ib_send_wr request = { .opcode = IB_WR_SEND_WITH_INV,
+				      .send_flags = IB_SEND_SIGNALED,
+				      .ex.invalidate_rkey = key };
+	struct ib_recv_wr receive = {};
+	struct ib_wc wc;
+
+	CHECK(!ib_post_recv(qp, &receive, NULL));
+	CHECK(!ib_post_send(qp, &request, NULL));
+	CHECK(next_is(qp->recv_cq, IB_WC_RECV, &wc));
+	CHECK(wc.wc_flags & IB_WC_WITH_INVALIDATE &&
+	      wc.ex.invalidate_rkey == key);
+	CHECK(next_is(qp->send_cq, IB_WC_SEND, &wc));
+	return 0;
+}
+
+static int check_fast_region(struct ib_qp *qp, struct ib_mr *mr)
+{
+	const enum ib_wc_status refused = IB_WC_REM_ACCESS_ERR;
+	u32 old_key;
+
+	CHECK(!register_fast(qp, mr, IB_ACCESS_REMOTE_WRITE));
+	CHECK(!write_to(qp, mr, 0, mr->rkey, IB_WC_SUCCESS));
+	CHECK(!write_to(qp, mr, 1, mr->rkey, refused));
+	CHECK(!invalidate_locally(qp, mr->rkey));
+	CHECK(!write_to(qp, mr, 0, mr->rkey, refused));
+
+	old_key = mr->rkey;
+	CHECK(!register_fast(qp, mr, IB_ACCESS_REMOTE_WRITE));
+	CHECK(!write_to(qp, mr, 0, old_key, refused));
+	CHECK(!write_to(qp, mr, 0, mr->rkey, IB_WC_SUCCESS));
+	CHECK(!invalidate_remotely(qp, mr->rkey));
+	CHECK(!write_to(qp, mr, 0, mr->rkey, refused));
+
+	CHECK(!register_fast(qp, mr, IB_ACCESS_REMOTE_READ));
+	CHECK(!write_to(qp, mr, 0, mr->rkey, refused));
+	return 0;
+}
+
+static int check_fast_registration(void)
+{
+	u32 too_many = device->attrs.max_fast_reg_page_list_len + 1;
+	struct ib_mr *mr = ib_alloc_mr(pd, IB_MR_TYPE_MEM_REG, 2);
+	struct ib_cq_init_attr cq_init = { .cqe = 2 };
+	struct ib_cq *cq;
+	struct ib_qp *qp;
+
+	if (!registers_fast()) {
+		CHECK(mr == ERR_PTR(-EOPNOTSUPP));
+		return 0;
+	}
+	CHECK(ib_alloc_mr(pd, IB_MR_TYPE_MEM_REG, too_many) ==
+	      ERR_PTR(-EINVAL));
+	cq = ib_create_cq(device, NULL, NULL, NULL, &cq_init);
+	CHECK(!IS_ERR(mr) && !IS_ERR(cq));
+	qp = create_qp(IB_QPT_RC, cq, NULL);
+	CHECK(!IS_ERR(qp) && !connect_to_itself(qp));
+	CHECK(!check_fast_region(qp, mr));
+	/* The region is still valid, and its key is not the one it began with.
+	 */
+	CHECK(!ib_destroy_qp(qp) && !ib_dereg_mr(mr));
+	ib_destroy_cq(cq);
+	return 0;
+}
+
 static void count_flush(struct ib_cq *cq, struct ib_wc *wc)
 {
 	if (wc->status == IB_WC_WR_FLUSH_ERR)
@@ -231,8 +375,9 @@ static void count_flush(struct ib_cq *cq, struct ib_wc *wc)
 static int keep_qp(enum ib_qp_type type)
 {
 	static struct ib_cqe counter = { .done = count_flush };
+	int vector = portable ? 0 : device->num_comp_vectors - 1;
 	struct ib_cq *cq =
-		ib_alloc_cq(device, NULL, 4 * KEPT, 0, IB_POLL_SOFTIRQ);
+		ib_alloc_cq(device, NULL, 4 * KEPT, vector, IB_POLL_SOFTIRQ);
 	struct ib_recv_wr wr = { .wr_cqe = &counter };
 	struct ib_qp *qp;
 	int i;
@@ -268,7 +413,7 @@ static int run_checks(void)
 	CHECK(!ib_query_port(device, 1, &port));
 	lid = port.lid;
 	pd = ib_alloc_pd(device, 0);
-	words = dma_alloc_coherent(device->dma_device, PAGE_SIZE, &bus,
+	words = dma_alloc_coherent(device->dma_device, PAGES * PAGE_SIZE, &bus,
 				   GFP_KERNEL);
 	CHECK(!IS_ERR(pd) && words);
 	/* The RDMA core has no call for a region that allows atomics. */
@@ -276,7 +421,7 @@ static int run_checks(void)
 							REMOTE_ACCESS);
 	CHECK(!IS_ERR(everything));
 	everything->device = device;
-	CHECK(!check_traffic());
+	CHECK(!check_traffic() && !check_fast_registration());
 	CHECK(!device->ops.dereg_mr(everything, NULL));
 	CHECK(portable || (!keep_qp(IB_QPT_UD) && drain_kept_qp() == KEPT));
 	return keep_qp(IB_QPT_RC);
@@ -294,7 +439,7 @@ static int add_device(struct ib_device *added)
 static void remove_device(struct ib_device *removed, void *unused)
 {
 	pr_info("kernel_user: %d flushed\n", drain_kept_qp());
-	dma_free_coherent(device->dma_device, PAGE_SIZE, words, bus);
+	dma_free_coherent(device->dma_device, PAGES * PAGE_SIZE, words, bus);
 	ib_dealloc_pd(pd);
 }
 

@@ -4,9 +4,13 @@
  * each run. Attributes have values that tell their fields apart.
  */
 #include <err.h>
+#include <fcntl.h>
 #include <infiniband/verbs.h>
+#include <stdbool.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+
+#include <mfhca/hw/regs.h>
 
 #define MUST(condition)                                      \
 	({                                                   \
@@ -22,6 +26,8 @@
 
 static struct ibv_pd *pd;
 static struct ibv_cq *send_cq, *recv_cq;
+static struct ibv_xrcd *xrcd;
+static bool connectx;
 
 static void use_regions(void)
 {
@@ -90,18 +96,28 @@ static struct masks masks_of(enum ibv_qp_type type)
 	if (type == IBV_QPT_UD)
 		return (struct masks){ place | IBV_QP_QKEY, 0, IBV_QP_SQ_PSN,
 				       IBV_QP_QKEY, IBV_QP_PKEY_INDEX };
-	if (type == IBV_QPT_RC) {
+	if (type == IBV_QPT_RC || type == IBV_QPT_XRC_RECV) {
 		masks.rtr |= responder;
-		masks.rts |= requester;
-		masks.in_sqd |= IBV_QP_AV | responder | requester;
+		masks.rts |= IBV_QP_TIMEOUT;
+		masks.in_sqd |= IBV_QP_AV | responder;
 	}
+	if (type == IBV_QPT_RC || type == IBV_QPT_XRC_SEND) {
+		masks.rts |= requester;
+		masks.in_sqd |= IBV_QP_AV | requester;
+	}
+	if (connectx)
+		masks.in_rts |= IBV_QP_ALT_PATH;
 	return masks;
 }
 
 /* A @variant of one differs in everything that has a choice. */
 static void use_qp(enum ibv_qp_type type, struct ibv_srq *srq, int variant)
 {
-	struct ibv_qp_init_attr init = {
+	struct ibv_qp_init_attr_ex init = {
+		.comp_mask = type == IBV_QPT_XRC_RECV ? IBV_QP_INIT_ATTR_XRCD :
+							IBV_QP_INIT_ATTR_PD,
+		.pd = pd,
+		.xrcd = xrcd,
 		.qp_type = type,
 		.send_cq = send_cq,
 		.recv_cq = recv_cq,
@@ -140,10 +156,24 @@ static void use_qp(enum ibv_qp_type type, struct ibv_srq *srq, int variant)
 				      .flow_label = 0x9abcd,
 				      .hop_limit = 77,
 				      .traffic_class = 0x5a } },
+		.path_mig_state = connectx && variant ? IBV_MIG_REARM :
+							IBV_MIG_MIGRATED,
+		.alt_port_num = 2 - variant,
+		.alt_pkey_index = 4,
+		.alt_timeout = 23,
+		.alt_ah_attr = { .port_num = 2 - variant,
+				 .dlid = 0x2468,
+				 .sl = 6,
+				 .src_path_bits = 5 },
 	};
 	struct masks masks = masks_of(type);
-	struct ibv_qp *qp = MUST(ibv_create_qp(pd, &init));
+	struct ibv_qp *qp;
 
+	if (connectx && variant && type == IBV_QPT_UD) {
+		init.comp_mask |= IBV_QP_INIT_ATTR_CREATE_FLAGS;
+		init.create_flags = IBV_QP_CREATE_BLOCK_SELF_MCAST_LB;
+	}
+	qp = MUST(ibv_create_qp_ex(pd->context, &init));
 	move(qp, &attr, IBV_QPS_INIT, masks.init);
 	move(qp, &attr, IBV_QPS_INIT, masks.init);
 	move(qp, &attr, IBV_QPS_RTR, masks.rtr);
@@ -152,7 +182,8 @@ static void use_qp(enum ibv_qp_type type, struct ibv_srq *srq, int variant)
 	move(qp, &attr, IBV_QPS_SQD, IBV_QP_EN_SQD_ASYNC_NOTIFY);
 	move(qp, &attr, IBV_QPS_SQD, masks.in_sqd);
 	move(qp, &attr, IBV_QPS_RTS, 0);
-	MUST(!ibv_query_qp(qp, &queried, IBV_QP_STATE, &init));
+	MUST(!ibv_query_qp(qp, &queried, IBV_QP_STATE,
+			   &(struct ibv_qp_init_attr){}));
 	if (type == IBV_QPT_UD)
 		use_groups(qp);
 	move(qp, &attr, IBV_QPS_ERR, 0);
@@ -177,16 +208,80 @@ static void use_queues(void)
 	MUST(!ibv_destroy_srq(srq));
 }
 
+static void use_xrc(void)
+{
+	struct ibv_xrcd_init_attr domain = {
+		.comp_mask = IBV_XRCD_INIT_ATTR_FD | IBV_XRCD_INIT_ATTR_OFLAGS,
+		.fd = -1,
+		.oflags = O_CREAT,
+	};
+	struct ibv_srq_init_attr_ex init = {
+		.comp_mask = IBV_SRQ_INIT_ATTR_TYPE | IBV_SRQ_INIT_ATTR_PD |
+			     IBV_SRQ_INIT_ATTR_XRCD | IBV_SRQ_INIT_ATTR_CQ,
+		.attr = { .max_wr = 20, .max_sge = 2 },
+		.srq_type = IBV_SRQT_XRC,
+		.pd = pd,
+		.cq = recv_cq,
+	};
+
+	init.xrcd = xrcd = MUST(ibv_open_xrcd(pd->context, &domain));
+	MUST(!ibv_destroy_srq(MUST(ibv_create_srq_ex(pd->context, &init))));
+	use_qp(IBV_QPT_XRC_SEND, NULL, 0);
+	use_qp(IBV_QPT_XRC_RECV, NULL, 0);
+	MUST(!ibv_close_xrcd(xrcd));
+}
+
+static void use_windows_and_reregistration(void)
+{
+	static char memory[3 * 4096] __attribute__((aligned(4096)));
+	struct ibv_mr *mr = MUST(ibv_reg_mr(
+		pd, memory, 100, IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_MW_BIND));
+
+	MUST(!ibv_dealloc_mw(MUST(ibv_alloc_mw(pd, IBV_MW_TYPE_1))));
+	MUST(!ibv_dealloc_mw(MUST(ibv_alloc_mw(pd, IBV_MW_TYPE_2))));
+	MUST(!ibv_rereg_mr(mr,
+			   IBV_REREG_MR_CHANGE_TRANSLATION |
+				   IBV_REREG_MR_CHANGE_ACCESS,
+			   NULL, memory + 8, 9000, IBV_ACCESS_REMOTE_READ));
+	MUST(!ibv_dereg_mr(mr));
+}
+
+static void use_timed_cq(void)
+{
+	struct ibv_cq_init_attr_ex init = {
+		.cqe = 40,
+		.comp_vector = 1,
+		.wc_flags = IBV_WC_EX_WITH_COMPLETION_TIMESTAMP,
+	};
+	struct ibv_modify_cq_attr change = {
+		.attr_mask = IBV_CQ_ATTR_MODERATE,
+		.moderate = { .cq_count = 12, .cq_period = 345 },
+	};
+	struct ibv_cq *cq =
+		ibv_cq_ex_to_cq(MUST(ibv_create_cq_ex(pd->context, &init)));
+
+	MUST(!ibv_modify_cq(cq, &change));
+	MUST(!ibv_destroy_cq(cq));
+}
+
 int main(void)
 {
 	struct ibv_device **devices = MUST(ibv_get_device_list(NULL));
 	struct ibv_context *context = MUST(ibv_open_device(MUST(*devices)));
+	struct ibv_device_attr device;
 
+	MUST(!ibv_query_device(context, &device));
+	connectx = device.vendor_part_id == MFHCA_PCI_CONNECTX;
 	pd = MUST(ibv_alloc_pd(context));
 	send_cq = MUST(ibv_create_cq(context, 10, NULL, NULL, 0));
 	recv_cq = MUST(ibv_create_cq(context, 3000, NULL, NULL, 0));
 	use_regions();
 	use_queues();
+	if (connectx) {
+		use_xrc();
+		use_windows_and_reregistration();
+		use_timed_cq();
+	}
 	MUST(!ibv_resize_cq(send_cq, 500));
 	MUST(!ibv_destroy_cq(recv_cq));
 	MUST(!ibv_destroy_cq(send_cq));
