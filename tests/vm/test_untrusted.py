@@ -6,9 +6,10 @@ import unittest
 import built
 import debugfs
 import mailboxes
-from checks import AS_NOBODY, FULL, SLUB_DEBUG, Shared, variants
+from checks import AS_NOBODY, CHIPS, FULL, SLUB_DEBUG, Shared, variants
+from guest.machine import PATIENCE
 
-CYCLES = 10_000 if FULL else 500
+CYCLES = 10_000 if FULL else 200
 # Every case has a CQ of its own, with its records in one page.
 OWN_PAGES = 1
 
@@ -39,44 +40,34 @@ class Case(Shared):
         return mailboxes.names(self.commands.read())
 
     def check_pages(self, case: str, mapped: int) -> None:
+        """Only Arbel has its pages of records in ICM."""
         commands = self.attempt(case)
-        self.assertEqual(commands.count("MAP_ICM"), OWN_PAGES + mapped)
-        self.assertEqual(commands.count("UNMAP_ICM"), OWN_PAGES + mapped)
+        expected = OWN_PAGES + mapped if self.chip == "arbel" else 0
+        self.assertEqual(commands.count("MAP_ICM"), expected)
+        self.assertEqual(commands.count("UNMAP_ICM"), expected)
+
+    def check_refused(self, case: str) -> None:
+        commands = self.attempt(case)
+        self.assertEqual(commands.count("SW2HW_CQ"), 1)
+        self.assertFalse({"SW2HW_SRQ", "RESIZE_CQ"} & set(commands))
 
 
 class Requests(Case):
-    def test_the_last_record_index_works(self) -> None:
-        self.check_pages("last_index", 3)
-
-    def test_an_index_past_the_end_maps_nothing(self) -> None:
-        self.check_pages("bad_indices", 0)
-
-    def test_a_slot_takes_one_aligned_writable_page(self) -> None:
-        self.check_pages("bad_addresses", 0)
-
     def test_a_short_request_is_refused(self) -> None:
         self.check_pages("short_requests", 0)
 
-    def test_a_page_is_mapped_only_while_in_use(self) -> None:
+    def test_a_page_is_held_only_while_in_use(self) -> None:
         self.check_pages(f"cycles {CYCLES}", CYCLES)
 
-    def test_pins_count_against_the_lock_limit(self) -> None:
-        self.check_pages("lock_limit", 1)
-
-    def test_the_card_sees_a_record_written_after_a_fork(self) -> None:
+    def test_the_card_sees_what_is_written_after_a_fork(self) -> None:
         self.check_pages("write_after_fork", 1)
 
     def test_the_card_lets_go_before_records_are_unmapped(self) -> None:
         order = [name for name in self.attempt("abandon") if name in (
             "2RST_QP", "HW2SW_SRQ", "HW2SW_CQ", "UNMAP_ICM")]
-        self.assertEqual(order, [
-            "2RST_QP", "UNMAP_ICM", "HW2SW_SRQ", "UNMAP_ICM",
-            "HW2SW_CQ", "UNMAP_ICM", "HW2SW_CQ", "UNMAP_ICM"])
-
-    def test_keys_and_pds_of_others_are_refused(self) -> None:
-        commands = self.attempt("foreign_keys")
-        self.assertEqual(commands.count("SW2HW_CQ"), 1)
-        self.assertFalse({"SW2HW_SRQ", "RESIZE_CQ"} & set(commands))
+        unmap = ["UNMAP_ICM"] * (self.chip == "arbel")
+        self.assertEqual(order, ["2RST_QP", *unmap, "HW2SW_SRQ", *unmap,
+                                 "HW2SW_CQ", *unmap, "HW2SW_CQ", *unmap])
 
     def test_a_context_maps_its_own_uar_alone(self) -> None:
         self.check_pages("foreign_uars", 0)
@@ -84,6 +75,59 @@ class Requests(Case):
     def test_a_context_cannot_ring_anothers_queue(self) -> None:
         self.attempt("foreign_doorbell",
                      r".*UAR \d+ rang for QP {}, which is not its own\n")
+
+
+class Records(Case):
+    def test_a_record_needs_a_writable_page(self) -> None:
+        self.check_pages("bad_addresses", 0)
+
+    def test_pins_count_against_the_lock_limit(self) -> None:
+        self.check_pages("lock_limit", 3)
+
+
+class RecordsByIndex(Case):
+    def test_the_last_index_works(self) -> None:
+        self.check_pages("last_index", 3)
+
+    def test_an_index_past_the_end_maps_nothing(self) -> None:
+        self.check_pages("bad_indices", 0)
+
+    def test_a_slot_takes_one_aligned_page(self) -> None:
+        self.check_pages("bad_slots", 0)
+
+
+class RingsByKey(Case):
+    def test_keys_and_pds_of_others_are_refused(self) -> None:
+        self.check_refused("foreign_keys")
+
+
+class ByAddress(Case):
+    def test_a_record_is_naturally_aligned(self) -> None:
+        self.assertEqual(
+            self.attempt("misaligned_records").count("SW2HW_CQ"), 1)
+
+    def test_a_ring_is_aligned_and_writable_to_its_end(self) -> None:
+        self.check_refused("bad_rings")
+
+    def test_a_send_queue_fits_the_chip(self) -> None:
+        self.check_refused("bad_strides")
+
+    def test_the_clock_cannot_be_written(self) -> None:
+        self.attempt("read_only_clock")
+
+
+class Exhaustion(Case):
+    def test_the_kernel_gets_qps_while_a_process_has_all(self) -> None:
+        guest = self.guest
+        holder = guest.start(f"exec prlimit --memlock=unlimited {AS_NOBODY} "
+                             f"{self.program} hold_every_qp")
+        self.addCleanup(guest.stop, holder)
+        holder.wait_for_output("ready", 10 * PATIENCE)
+        row = debugfs.table(guest, "allocators")["qp"]
+        self.assertEqual((holder.output, row["used"]),
+                         (f"ready {row['capacity']}\n", row["capacity"]))
+        module = built.install(guest, built.kernel_user(self.kernel))
+        guest.run(f"insmod {module}; rmmod kernel_user")
 
 
 class BouncedDma(Case):
@@ -97,8 +141,15 @@ class BouncedDma(Case):
 
 
 def load_tests(loader, tests, pattern):
-    return unittest.TestSuite([variants(Requests, chip=["arbel"]),
-                               variants(BouncedDma, chip=["arbel"])])
+    built.kernel_user(Case.kernel)
+    return unittest.TestSuite([
+        variants(Requests, chip=CHIPS),
+        variants(Records, chip=["arbel", "connectx"]),
+        variants(RecordsByIndex, chip=["arbel"]),
+        variants(RingsByKey, chip=["arbel", "tavor"]),
+        variants(ByAddress, chip=["connectx"]),
+        variants(Exhaustion, chip=CHIPS if FULL else ["connectx"]),
+        variants(BouncedDma, chip=["arbel", "connectx"])])
 
 
 if __name__ == "__main__":

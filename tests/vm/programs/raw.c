@@ -58,8 +58,12 @@ struct user open_user(void)
 	__u64 nothing = 0;
 	struct {
 		__u32 async_fd, vectors;
-		struct mthca_alloc_ucontext_resp driver;
+		union {
+			struct mthca_alloc_ucontext_resp mthca;
+			struct mlx4_ib_alloc_ucontext_resp mlx4;
+		};
 	} context;
+	struct ib_uverbs_query_device_resp device;
 	struct {
 		__u32 handle;
 		struct mthca_alloc_pd_resp driver;
@@ -67,8 +71,12 @@ struct user open_user(void)
 
 	EXPECT(ASK(&user, GET_CONTEXT, nothing, context), 0);
 	EXPECT(ASK(&user, ALLOC_PD, nothing, pd), 0);
+	EXPECT(ASK(&user, QUERY_DEVICE, nothing, device), 0);
+	user.chip = device.vendor_part_id;
+	user.cqe_size = is_connectx(&user) ? context.mlx4.cqe_size :
+					     sizeof(struct ih_cqe);
 	user.async_fd = context.async_fd;
-	user.records = context.driver.uarc_size / sizeof(struct arbel_record);
+	user.records = context.mthca.uarc_size / sizeof(struct arbel_record);
 	user.pd = pd.handle;
 	user.pdn = pd.driver.pdn;
 	return user;
@@ -92,9 +100,10 @@ int try_register(const struct user *user, struct region *region, size_t size)
 
 struct region new_ring(const struct user *user)
 {
-	struct region region = { .memory = new_pages(1) };
+	struct region region = { .memory = new_pages(RING_PAGES) };
 
-	EXPECT(try_register(user, &region, PAGE), 0);
+	if (!is_connectx(user))
+		EXPECT(try_register(user, &region, RING_PAGES * PAGE), 0);
 	return region;
 }
 
@@ -104,7 +113,7 @@ int deregister(const struct user *user, const struct region *region)
 }
 
 /* The driver's part follows the core's, which ends in an empty array. */
-#define CREATE(name, core, driver, response)                               \
+#define CREATE_AS(name, core, driver, response)                            \
 	({                                                                 \
 		char request[sizeof(core) + sizeof(driver)];               \
 		memcpy(mempcpy(request, &(core), sizeof(core)), &(driver), \
@@ -114,12 +123,21 @@ int deregister(const struct user *user, const struct region *region)
 			sizeof(response));                                 \
 	})
 
+#define CREATE(name, core, mthca, mlx4, response)                    \
+	(is_connectx(user) ? CREATE_AS(name, core, mlx4, response) : \
+			     CREATE_AS(name, core, mthca, response))
+
+#define ADDRESSES(queue)                             \
+	.buf_addr = (uintptr_t)(queue)->ring.memory, \
+	.db_addr = (uintptr_t)record_at((queue)->records[0])
+
 static int create_cq(const struct user *user, struct queue *cq, size_t missing)
 {
 	struct ib_uverbs_create_cq core = { .cqe = CQ_MASK,
 					    .comp_channel = -1 };
-	struct mthca_create_cq driver = {
-		.lkey = cq->key,
+	struct mlx4_ib_create_cq mlx4 = { ADDRESSES(cq) };
+	struct mthca_create_cq mthca = {
+		.lkey = cq->ring.key,
 		.pdn = cq->pdn,
 		.arm_db_page = (uintptr_t)cq->records[0].page,
 		.arm_db_index = cq->records[0].index,
@@ -130,7 +148,7 @@ static int create_cq(const struct user *user, struct queue *cq, size_t missing)
 		__u32 handle, cqe;
 		struct mthca_create_cq_resp driver;
 	} response = {};
-	int err = CREATE(CQ, core, driver, response);
+	int err = CREATE(CQ, core, mthca, mlx4, response);
 
 	cq->handle = response.handle;
 	cq->number = response.driver.cqn;
@@ -143,8 +161,9 @@ static int create_srq(const struct user *user, struct queue *srq,
 	struct ib_uverbs_create_srq core = { .pd_handle = user->pd,
 					     .max_wr = 1,
 					     .max_sge = 1 };
-	struct mthca_create_srq driver = {
-		.lkey = srq->key,
+	struct mlx4_ib_create_srq mlx4 = { ADDRESSES(srq) };
+	struct mthca_create_srq mthca = {
+		.lkey = srq->ring.key,
 		.db_page = (uintptr_t)srq->records[0].page,
 		.db_index = srq->records[0].index,
 	};
@@ -152,7 +171,7 @@ static int create_srq(const struct user *user, struct queue *srq,
 		__u32 handle, sizes[3];
 		struct mthca_create_srq_resp driver;
 	} response = {};
-	int err = CREATE(SRQ, core, driver, response);
+	int err = CREATE(SRQ, core, mthca, mlx4, response);
 
 	srq->handle = response.handle;
 	srq->number = response.driver.srqn;
@@ -169,15 +188,19 @@ static int create_qp(const struct user *user, struct queue *qp, size_t missing)
 		.max_send_sge = 1,
 		.qp_type = IBV_QPT_RC,
 	};
-	struct mthca_create_qp driver = {
-		.lkey = qp->key,
+	struct mlx4_ib_create_qp mlx4 = { ADDRESSES(qp),
+					  .log_sq_bb_count = mfhca_ceil_log2(
+						  qp->sq.entries),
+					  .log_sq_stride = qp->sq.shift };
+	struct mthca_create_qp mthca = {
+		.lkey = qp->ring.key,
 		.sq_db_page = (uintptr_t)qp->records[0].page,
 		.sq_db_index = qp->records[0].index,
 		.rq_db_page = (uintptr_t)qp->records[1].page,
 		.rq_db_index = qp->records[1].index,
 	};
 	struct ib_uverbs_create_qp_resp response = {};
-	int err = CREATE(QP, core, driver, response);
+	int err = CREATE(QP, core, mthca, mlx4, response);
 
 	qp->handle = response.qp_handle;
 	qp->number = response.qpn;
@@ -214,17 +237,22 @@ int destroy(const struct user *user, const struct queue *queue)
 		       &response, sizeof(response));
 }
 
-int resize(const struct user *user, const struct queue *cq, __u32 key)
+int resize(const struct user *user, const struct queue *cq, struct region ring)
 {
 	struct {
 		__u64 response;
 		__u32 handle, cqe;
-		struct mthca_resize_cq driver;
-	} request = { .handle = cq->handle,
-		      .cqe = 2 * CQ_MASK + 1,
-		      .driver.lkey = key };
+		union {
+			struct mthca_resize_cq mthca;
+			struct mlx4_ib_resize_cq mlx4;
+		};
+	} request = { .handle = cq->handle, .cqe = 2 * CQ_MASK + 1 };
 	struct ib_uverbs_resize_cq_resp response;
 
+	if (is_connectx(user))
+		request.mlx4.buf_addr = (uintptr_t)ring.memory;
+	else
+		request.mthca.lkey = ring.key;
 	return ASK(user, RESIZE_CQ, request, response);
 }
 
