@@ -18,9 +18,11 @@ static int create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
 	INIT_LIST_HEAD(&cq->feeds);
 	cq->ring = (struct mfhca_cq_ring){
 		.buffer = &queue->ring.buf,
-		.consumer_record = queue->records[MFHCA_CQ_CONSUMER_RECORD].cpu,
-		.arm_record = queue->records[MFHCA_CQ_ARM_RECORD].cpu,
+		.consumer_record =
+			(void *)queue->records[MFHCA_CQ_CONSUMER_RECORD].cpu,
+		.arm_record = (void *)queue->records[MFHCA_CQ_ARM_RECORD].cpu,
 		.mask = ibcq->cqe,
+		.entry_size = adapter->dev.chip->cqe_size,
 		.cqn = queue->object.number,
 	};
 	mutex_lock(&adapter->cqs_lock);
@@ -46,19 +48,23 @@ static int destroy_cq(struct ib_cq *ibcq, struct ib_udata *udata)
 static int move_to_new_ring(struct mfhca_kernel_cq *cq, u32 entries)
 {
 	struct mfhca_dev *dev = to_mfhca_dev(cq->cq.ib.device);
+	const struct mfhca_ring_ops *rings = mfhca_rings(&dev->ib);
 	struct mfhca_ring ring;
 	int err;
 
 	err = mfhca_ring_alloc(dev, &ring, &dev->pd,
-			       entries * sizeof(struct ih_cqe),
+			       entries * cq->ring.entry_size,
 			       MFHCA_ACCESS_LOCAL_WRITE);
 	if (err)
 		return err;
-	ih_cq_format(&ring.buf, entries - 1);
+	if (rings->format_cq)
+		rings->format_cq(&ring.buf, entries - 1);
 	err = mfhca_cq_redirect(dev, &cq->cq, &ring, entries);
 	if (!err) {
 		spin_lock_irq(&cq->lock);
-		arbel_cq_move(&cq->ring, &ring.buf, entries - 1);
+		mfhca_ring_doorbell(&dev->ib,
+				    mfhca_cq_move(rings, &cq->ring, &ring.buf,
+						  entries - 1));
 		swap(cq->cq.queue.ring, ring);
 		cq->ring.buffer = &cq->cq.queue.ring.buf;
 		spin_unlock_irq(&cq->lock);
@@ -80,7 +86,7 @@ static int resize_cq(struct ib_cq *ibcq, int cqe, struct ib_udata *udata)
 
 	mutex_lock(&cq->cq.resize_lock);
 	spin_lock_irq(&cq->lock);
-	if (ih_cq_pending(&cq->ring) > cqe)
+	if (mfhca_cq_pending(mfhca_rings(ibcq->device), &cq->ring) > cqe)
 		err = -EINVAL;
 	spin_unlock_irq(&cq->lock);
 	if (!err && entries != ibcq->cqe + 1)
@@ -110,7 +116,9 @@ void mfhca_feed_detach(struct mfhca_feed *feed, struct ib_cq *ibcq)
 
 void mfhca_clean_cq(struct ib_cq *ibcq, u32 qpn, struct ib_srq *ibsrq)
 {
+	const struct mfhca_ring_ops *rings = mfhca_rings(ibcq->device);
 	struct mfhca_kernel_cq *cq = to_kernel_cq(ibcq);
+	struct mfhca_doorbell doorbell;
 
 	/* In mid-resize, the QP's completions could lie in either ring. */
 	mutex_lock(&cq->cq.resize_lock);
@@ -119,57 +127,59 @@ void mfhca_clean_cq(struct ib_cq *ibcq, u32 qpn, struct ib_srq *ibsrq)
 		struct mfhca_kernel_srq *srq = to_kernel_srq(ibsrq);
 
 		spin_lock(&srq->lock);
-		arbel_cq_clean(&cq->ring, qpn, &srq->ring);
+		doorbell = mfhca_cq_clean(rings, &cq->ring, qpn, &srq->ring);
 		spin_unlock(&srq->lock);
 	} else {
-		arbel_cq_clean(&cq->ring, qpn, NULL);
+		doorbell = mfhca_cq_clean(rings, &cq->ring, qpn, NULL);
 	}
+	mfhca_ring_doorbell(ibcq->device, doorbell);
 	spin_unlock_irq(&cq->lock);
 	mutex_unlock(&cq->cq.resize_lock);
 }
 
-static bool retire(struct mfhca_kernel_qp *qp, const struct ih_cqe *cqe,
-		   u64 *id)
+static bool retire(struct mfhca_kernel_cq *cq, struct mfhca_kernel_qp *qp,
+		   void *cqe, struct mfhca_cqe_tag tag, u64 *id)
 {
-	u32 offset = be32_to_cpu(cqe->wqe_offset);
+	const struct mfhca_ring_ops *rings = mfhca_rings(cq->cq.ib.device);
 	struct mfhca_kernel_srq *srq;
 	bool known;
 
-	if (ih_cqe_is_send(cqe))
-		return mfhca_wq_retire(
-			&qp->sq.wq, mfhca_wq_slot_at(&qp->sq.wq, offset), id);
-	if (!qp->qp.ib.srq)
-		return arbel_rq_retire(&qp->rq, offset, id);
+	if (tag.send || !qp->qp.ib.srq)
+		return mfhca_cq_retire(rings, &cq->ring, cqe, tag,
+				       tag.send ? &qp->sq.wq : &qp->rq, id);
 
 	srq = to_kernel_srq(qp->qp.ib.srq);
 	spin_lock(&srq->lock);
-	known = ih_srq_release(&srq->ring, offset, id, false);
+	known = mfhca_srq_release(rings, &srq->ring, tag.wqe, id, false);
 	spin_unlock(&srq->lock);
+	if (known)
+		rings->consume(&cq->ring, cqe);
 	return known;
 }
 
-/* False for a CQE that names no request. */
-static bool report(struct mfhca_kernel_cq *cq, const struct ih_cqe *cqe,
-		   struct ib_wc *wc)
+/* Fails, and leaves it where it is, for a CQE that names no request. */
+static bool report(struct mfhca_kernel_cq *cq, void *cqe, struct ib_wc *wc)
 {
 	struct mfhca_dev *dev = to_mfhca_dev(cq->cq.ib.device);
-	bool send = ih_cqe_is_send(cqe);
+	const struct mfhca_ring_ops *rings = mfhca_rings(&dev->ib);
+	struct mfhca_cqe_tag tag = rings->identify(cqe);
 	struct mfhca_completion done;
 	struct mfhca_object *object;
 	struct ib_qp *qp;
 
 	/* The CQ's lock holds the QP, which cleans the CQ before it goes. */
-	object = mfhca_object_find(&dev->qps, be32_to_cpu(cqe->qpn));
+	object = mfhca_object_find(&dev->qps, tag.qpn);
 	if (unlikely(!object))
 		return false;
 	qp = &container_of(object, struct mfhca_qp, queue.object)->ib;
-	if (unlikely((send ? qp->send_cq : qp->recv_cq) != &cq->cq.ib))
+	if (unlikely((tag.send ? qp->send_cq : qp->recv_cq) != &cq->cq.ib))
 		return false;
 
-	if (unlikely(ih_cqe_is_error(cqe)))
-		done = ih_decode_error(cqe);
+	if (unlikely(tag.error))
+		done = rings->decode_error(cqe);
 	else
-		done = send ? ih_decode_send(cqe) : ih_decode_receive(cqe);
+		done = tag.send ? rings->decode_send(cqe) :
+				  rings->decode_receive(cqe);
 	*wc = (struct ib_wc){
 		.qp = qp,
 		.port_num = qp->port,
@@ -178,14 +188,14 @@ static bool report(struct mfhca_kernel_cq *cq, const struct ih_cqe *cqe,
 		.vendor_err = done.vendor_syndrome,
 		.wc_flags = done.flags,
 		.byte_len = done.length,
-		.ex.imm_data = done.immediate,
+		.ex.imm_data = done.immediate, /* or the invalidated key */
 		.src_qp = done.source_qpn,
 		.slid = done.source_lid,
 		.pkey_index = done.pkey_index,
 		.sl = done.sl,
 		.dlid_path_bits = done.path_bits,
 	};
-	return retire(to_kernel_qp(qp), cqe, &wc->wr_id);
+	return retire(cq, to_kernel_qp(qp), cqe, tag, &wc->wr_id);
 }
 
 /*
@@ -203,13 +213,13 @@ static int flush(struct mfhca_kernel_cq *cq, int limit, struct ib_wc *wc)
 		spin_lock(&feed->lock);
 		for (; count < limit && wq->tail != wq->head; count++) {
 			wc[count] = (struct ib_wc){
+				.wr_id = mfhca_wq_retire(
+					wq, mfhca_wq_slot(wq, wq->tail)),
 				.qp = feed->qp,
 				.port_num = feed->qp->port,
 				.status = IB_WC_WR_FLUSH_ERR,
 				.opcode = feed->opcode,
 			};
-			mfhca_wq_retire(wq, mfhca_wq_slot(wq, wq->tail),
-					&wc[count].wr_id);
 		}
 		spin_unlock(&feed->lock);
 	}
@@ -220,26 +230,28 @@ static int poll_cq(struct ib_cq *ibcq, int limit, struct ib_wc *wc)
 {
 	struct mfhca_dev *dev = to_mfhca_dev(ibcq->device);
 	struct mfhca_kernel_cq *cq = to_kernel_cq(ibcq);
+	const struct mfhca_ring_ops *rings = mfhca_rings(ibcq->device);
 	/* Sampled first: no CQE may follow a flush of its request. */
 	bool failed = mfhca_has_failed(dev);
 	unsigned long flags;
-	struct ih_cqe *cqe;
 	int count = 0;
+	void *cqe;
 	u32 start;
 
 	spin_lock_irqsave(&cq->lock, flags);
 	start = cq->ring.consumed;
-	while (count < limit && (cqe = ih_cq_peek(&cq->ring, 0))) {
-		if (likely(report(cq, cqe, &wc[count])))
+	while (count < limit && (cqe = rings->peek(&cq->ring, 0))) {
+		if (likely(report(cq, cqe, &wc[count]))) {
 			count++;
-		else
-			dev_err_ratelimited(&dev->pdev->dev,
-					    "stray completion for QP %#x\n",
-					    be32_to_cpu(cqe->qpn));
-		ih_cq_consume(&cq->ring, cqe);
+			continue;
+		}
+		dev_err_ratelimited(&dev->pdev->dev,
+				    "stray completion for QP %#x\n",
+				    rings->identify(cqe).qpn);
+		rings->consume(&cq->ring, cqe);
 	}
 	if (cq->ring.consumed != start)
-		arbel_cq_publish(&cq->ring);
+		mfhca_ring_doorbell(ibcq->device, rings->publish(&cq->ring));
 	if (unlikely(failed))
 		count += flush(cq, limit - count, wc + count);
 	spin_unlock_irqrestore(&cq->lock, flags);
@@ -256,8 +268,9 @@ static int req_notify_cq(struct ib_cq *ibcq, enum ib_cq_notify_flags kind)
 	spin_lock_irqsave(&cq->lock, flags);
 	cq->ring.events = READ_ONCE(cq->cq.events);
 	cq->awaited_event = cq->ring.events + 1;
-	mfhca_ring_doorbell(ibcq->device, IH_UAR_CQ,
-			    arbel_cq_arm(&cq->ring, solicited_only));
+	mfhca_ring_doorbell(
+		ibcq->device,
+		mfhca_rings(ibcq->device)->arm(&cq->ring, solicited_only));
 	spin_unlock_irqrestore(&cq->lock, flags);
 	mfhca_flush_if_failed(ibcq->device);
 	return 0;
@@ -269,7 +282,7 @@ static bool is_owed_event(struct mfhca_kernel_cq *cq)
 	bool owed;
 
 	spin_lock_irq(&cq->lock);
-	owed = ih_cq_peek(&cq->ring, 0);
+	owed = mfhca_rings(cq->cq.ib.device)->peek(&cq->ring, 0);
 	list_for_each_entry(feed, &cq->feeds, link)
 		owed |= READ_ONCE(feed->wq->head) != feed->wq->tail;
 	owed &= cq->awaited_event == READ_ONCE(cq->cq.events) + 1;

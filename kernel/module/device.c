@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* From a PCI function that has been reset to a registered device, and back. */
 #include <linux/module.h>
+#include <mfhca/queue/arbel.h>
+#include <mfhca/queue/connectx.h>
+#include <mfhca/queue/tavor.h>
 #include <rdma/mthca-abi.h>
 
 #include "module/module.h"
@@ -8,6 +11,18 @@
 static bool stock_abi;
 module_param(stock_abi, bool, 0444);
 MODULE_PARM_DESC(stock_abi, "Look like ib_mthca, so that libmthca binds");
+
+static const struct mfhca_ring_ops *rings_of(const struct pci_dev *pdev)
+{
+	switch (pdev->device) {
+	case MFHCA_PCI_TAVOR:
+		return &tavor_rings;
+	case MFHCA_PCI_ARBEL:
+		return &arbel_rings;
+	default:
+		return &cx_rings;
+	}
+}
 
 static void get_dev_fw_str(struct ib_device *device, char *text)
 {
@@ -68,6 +83,7 @@ struct mfhca_adapter *mfhca_adapter_add(struct pci_dev *pdev,
 	if (!adapter)
 		return ERR_PTR(-ENOMEM);
 	dev = &adapter->dev;
+	adapter->rings = rings_of(pdev);
 	mutex_init(&adapter->management_lock);
 	mutex_init(&adapter->cqs_lock);
 	INIT_LIST_HEAD(&adapter->cqs);

@@ -11,9 +11,15 @@
 #define mfhca_sge	 ib_sge
 
 #define MFHCA_WC_WITH_INVALIDATE IB_WC_WITH_INVALIDATE
-#define MFHCA_WR_REMAP IB_WR_REG_MR
-#define MFHCA_WC_REMAP IB_WC_REG_MR
-#define MFHCA_WQE_REMAP MFHCA_WQE_FAST_REGISTER
+#define MFHCA_WR_REMAP		 IB_WR_REG_MR
+#define MFHCA_WC_REMAP		 IB_WC_REG_MR
+#define MFHCA_WQE_REMAP		 MFHCA_WQE_FAST_REGISTER
+
+/* The provider names these otherwise, and binds where the kernel registers. */
+#define MFHCA_WC_WITH_INVALIDATE IB_WC_WITH_INVALIDATE
+#define MFHCA_WR_REMAP		 IB_WR_REG_MR
+#define MFHCA_WC_REMAP		 IB_WC_REG_MR
+#define MFHCA_WQE_REMAP		 MFHCA_WQE_FAST_REGISTER
 
 /* A buffer is a struct mfhca_buf. No entry straddles two of its pages. */
 #define mfhca_buffer_at(buffer, offset) mfhca_buf_at(buffer, offset)

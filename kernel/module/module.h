@@ -12,6 +12,7 @@
 
 struct mfhca_adapter {
 	struct mfhca_dev dev;
+	const struct mfhca_ring_ops *rings;
 	void __iomem *doorbells; /* the kernel's UAR */
 	struct mutex management_lock; /* for node_desc and the capabilities */
 	struct delayed_work watch;
@@ -66,6 +67,11 @@ struct mfhca_kernel_qp {
 #define to_kernel_srq(p) container_of(p, struct mfhca_kernel_srq, srq.ib)
 #define to_kernel_qp(p)	 container_of(p, struct mfhca_kernel_qp, qp.ib)
 
+static inline const struct mfhca_ring_ops *mfhca_rings(struct ib_device *device)
+{
+	return to_adapter(device)->rings;
+}
+
 /* Set these first: they stand in front of the shared ones, and call those. */
 extern const struct ib_device_ops mfhca_kernel_cq_ops, mfhca_kernel_qp_ops,
 	mfhca_post_ops, mfhca_management_ops;
@@ -83,8 +89,8 @@ void mfhca_clean_cq(struct ib_cq *cq, u32 qpn, struct ib_srq *srq);
 void mfhca_announce_flushes(struct mfhca_adapter *adapter);
 
 /* special.c */
-int mfhca_draft_packet(struct mfhca_kernel_qp *qp, struct mfhca_draft *draft,
-		       const struct ib_ud_wr *wr);
+int mfhca_draft_special(struct mfhca_kernel_qp *qp, struct mfhca_draft *draft,
+			const struct ib_ud_wr *wr);
 
 /* watch.c */
 void mfhca_watch_start(struct mfhca_adapter *adapter);
@@ -95,10 +101,15 @@ extern const struct attribute_group mfhca_attributes;
 void mfhca_debugfs_add(struct mfhca_adapter *adapter, struct dentry *parent);
 
 /* One store, which the accessor orders after earlier stores to memory. */
-static inline void mfhca_ring_doorbell(struct ib_device *device, u32 offset,
-				       u64 value)
+static inline void mfhca_ring_doorbell(struct ib_device *device,
+				       struct mfhca_doorbell doorbell)
 {
-	writeq(swab64(value), to_adapter(device)->doorbells + offset);
+	void __iomem *at = to_adapter(device)->doorbells + doorbell.offset;
+
+	if (doorbell.offset % sizeof(u64))
+		iowrite32be(upper_32_bits(doorbell.value), at);
+	else if (doorbell.offset)
+		writeq(swab64(doorbell.value), at);
 }
 
 /* A failed device will not complete what was posted, so the watch has to. */

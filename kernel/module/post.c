@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* Posting the kernel's work requests. Errnos are positive until returned. */
+#include <mfhca/queue/connectx.h>
+
 #include "module/module.h"
 
 static void add_target(struct mfhca_kernel_qp *qp, struct mfhca_draft *draft,
@@ -8,6 +10,7 @@ static void add_target(struct mfhca_kernel_qp *qp, struct mfhca_draft *draft,
 	switch (wr->opcode) {
 	case IB_WR_SEND:
 	case IB_WR_SEND_WITH_IMM:
+	case IB_WR_SEND_WITH_INV:
 		if (qp->qp.transport == MFHCA_UD)
 			mfhca_set_datagram(
 				mfhca_draft_reserve(
@@ -33,61 +36,85 @@ static void add_target(struct mfhca_kernel_qp *qp, struct mfhca_draft *draft,
 	}
 }
 
-static bool may_send(const struct mfhca_qp *qp, const struct ib_send_wr *wr)
+static int check_send(const struct mfhca_ring_ops *rings,
+		      const struct mfhca_qp *qp, const struct ib_send_wr *wr,
+		      enum mfhca_wqe_opcode opcode)
 {
 	enum ib_qp_state state = READ_ONCE(qp->settings.state);
-	u32 verbs = mfhca_transport_verbs(qp->transport);
+	u32 opcodes = mfhca_transport_opcodes(qp->transport);
 
+	if (!opcode || !(rings->opcodes & BIT(opcode)))
+		return EOPNOTSUPP;
 	/* ib_drain_sq() posts a WRITE to be flushed, whatever the transport. */
 	if (state == IB_QPS_ERR)
-		verbs |= BIT(IB_WR_RDMA_WRITE);
-	return state >= IB_QPS_RTS && wr->opcode < BITS_PER_TYPE(verbs) &&
-	       verbs & BIT(wr->opcode) && !(wr->send_flags & IB_SEND_IP_CSUM);
+		opcodes |= MFHCA_OPCODE(WRITE);
+	if (state < IB_QPS_RTS || !(opcodes & BIT(opcode)) ||
+	    wr->send_flags & IB_SEND_IP_CSUM)
+		return EINVAL;
+	return 0;
 }
 
-static int add_send(struct mfhca_kernel_qp *qp, const struct ib_send_wr *wr)
+static int add_segments(const struct mfhca_ring_ops *rings,
+			struct mfhca_kernel_qp *qp, struct mfhca_draft *draft,
+			const struct ib_send_wr *wr)
 {
+	if (wr->opcode == IB_WR_LOCAL_INV) {
+		cx_draft_invalidate(draft, wr->ex.invalidate_rkey);
+		return 0;
+	}
+	if (qp->qp.transport == MFHCA_MLX && wr->opcode != IB_WR_RDMA_WRITE)
+		return mfhca_draft_special(qp, draft, ud_wr(wr));
+	add_target(qp, draft, wr);
+	return mfhca_draft_gather(rings, &qp->sq, draft, wr->sg_list,
+				  wr->num_sge);
+}
+
+static __be32 immediate_of(const struct ib_send_wr *wr)
+{
+	if (wr->opcode == IB_WR_SEND_WITH_INV)
+		return cpu_to_be32(wr->ex.invalidate_rkey);
+	if (wr->opcode == IB_WR_SEND_WITH_IMM ||
+	    wr->opcode == IB_WR_RDMA_WRITE_WITH_IMM)
+		return wr->ex.imm_data;
+	return 0;
+}
+
+static int add_send(const struct mfhca_ring_ops *rings,
+		    struct mfhca_kernel_qp *qp, const struct ib_send_wr *wr)
+{
+	enum mfhca_wqe_opcode opcode = mfhca_verb_opcode(wr->opcode);
 	struct mfhca_draft draft;
 	int err;
 
-	if (unlikely(!may_send(&qp->qp, wr)))
-		return EINVAL;
-	err = arbel_sq_open(&qp->sq, &draft, wr->wr_id,
-			    mfhca_verb_opcode(wr->opcode), wr->send_flags,
-			    wr->ex.imm_data);
-	if (unlikely(err))
-		return err;
-
-	if (qp->qp.transport == MFHCA_MLX && wr->opcode != IB_WR_RDMA_WRITE) {
-		err = mfhca_draft_packet(qp, &draft, ud_wr(wr));
-	} else {
-		add_target(qp, &draft, wr);
-		err = mfhca_draft_gather(&qp->sq, &draft, wr->sg_list,
-					 wr->num_sge);
-	}
+	err = check_send(rings, &qp->qp, wr, opcode);
+	err = err   ?:
+		      mfhca_sq_open(rings, &qp->sq, &draft, wr->wr_id, opcode,
+				    wr->send_flags, immediate_of(wr));
+	err = err ?: add_segments(rings, qp, &draft, wr);
 	if (likely(!err))
-		arbel_sq_link(&qp->sq, &draft);
+		rings->link_send(&qp->sq, &draft);
 	return err;
 }
 
 static int post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
 		     const struct ib_send_wr **bad_wr)
 {
+	const struct mfhca_ring_ops *rings = mfhca_rings(ibqp->device);
 	struct mfhca_kernel_qp *qp = to_kernel_qp(ibqp);
 	unsigned long flags;
 	int err = 0;
 
 	spin_lock_irqsave(&qp->sends.lock, flags);
 	for (; wr; wr = wr->next) {
-		err = add_send(qp, wr);
+		err = add_send(rings, qp, wr);
 		if (unlikely(err)) {
 			*bad_wr = wr;
 			break;
 		}
 	}
-	while (arbel_sq_doorbell_due(&qp->sq))
-		mfhca_ring_doorbell(ibqp->device, IH_UAR_SEND,
-				    arbel_sq_next_doorbell(&qp->sq));
+	while (mfhca_wq_due(&qp->sq.wq))
+		mfhca_ring_doorbell(ibqp->device,
+				    rings->announce_sends(&qp->sq));
 	spin_unlock_irqrestore(&qp->sends.lock, flags);
 	mfhca_flush_if_failed(ibqp->device);
 	return -err;
@@ -96,6 +123,7 @@ static int post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
 static int post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr,
 		     const struct ib_recv_wr **bad_wr)
 {
+	const struct mfhca_ring_ops *rings = mfhca_rings(ibqp->device);
 	struct mfhca_kernel_qp *qp = to_kernel_qp(ibqp);
 	unsigned long flags;
 	int err = 0;
@@ -107,14 +135,16 @@ static int post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr,
 	}
 	spin_lock_irqsave(&qp->receives.lock, flags);
 	for (; wr; wr = wr->next) {
-		err = arbel_rq_post(&qp->rq, wr->wr_id, wr->sg_list,
+		err = mfhca_rq_post(rings, &qp->rq, wr->wr_id, wr->sg_list,
 				    wr->num_sge, false);
 		if (unlikely(err)) {
 			*bad_wr = wr;
 			break;
 		}
 	}
-	arbel_wq_publish(&qp->rq, qp->rq.head);
+	while (mfhca_wq_due(&qp->rq))
+		mfhca_ring_doorbell(ibqp->device,
+				    rings->announce_receives(&qp->rq));
 	spin_unlock_irqrestore(&qp->receives.lock, flags);
 	mfhca_flush_if_failed(ibqp->device);
 	return -err;
@@ -123,20 +153,23 @@ static int post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr,
 static int post_srq_recv(struct ib_srq *ibsrq, const struct ib_recv_wr *wr,
 			 const struct ib_recv_wr **bad_wr)
 {
+	const struct mfhca_ring_ops *rings = mfhca_rings(ibsrq->device);
 	struct mfhca_kernel_srq *srq = to_kernel_srq(ibsrq);
 	unsigned long flags;
 	int err = 0;
 
 	spin_lock_irqsave(&srq->lock, flags);
 	for (; wr; wr = wr->next) {
-		err = arbel_srq_post(&srq->ring, wr->wr_id, wr->sg_list,
+		err = mfhca_srq_post(rings, &srq->ring, wr->wr_id, wr->sg_list,
 				     wr->num_sge, false);
 		if (unlikely(err)) {
 			*bad_wr = wr;
 			break;
 		}
 	}
-	arbel_wq_publish(&srq->ring.wq, srq->ring.wq.head);
+	while (mfhca_wq_due(&srq->ring.wq))
+		mfhca_ring_doorbell(ibsrq->device,
+				    rings->announce_shared(&srq->ring));
 	spin_unlock_irqrestore(&srq->lock, flags);
 	return -err;
 }

@@ -11,9 +11,10 @@ static int init_wq(struct mfhca_wq *wq, struct mfhca_queue *queue,
 	*wq = (struct mfhca_wq){
 		.buffer = &queue->ring.buf,
 		.ids = kvcalloc(layout.entries, sizeof(*wq->ids), GFP_KERNEL),
-		.record = queue->records[record].cpu,
+		.record = (void *)queue->records[record].cpu,
 		.layout = layout,
 		.max_sges = max_sges,
+		.number = queue->object.number,
 	};
 	return wq->ids ? 0 : -ENOMEM;
 }
@@ -24,6 +25,9 @@ static int create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init,
 	struct mfhca_kernel_srq *srq = to_kernel_srq(ibsrq);
 	int err;
 
+	/* The kernel's completions have to name a QP of its own. */
+	if (!udata && init->srq_type != IB_SRQT_BASIC)
+		return -EOPNOTSUPP;
 	err = mfhca_queue_ops.create_srq(ibsrq, init, udata);
 	if (err || udata)
 		return err;
@@ -34,7 +38,7 @@ static int create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init,
 		return err;
 	}
 	spin_lock_init(&srq->lock);
-	arbel_srq_init(&srq->ring);
+	mfhca_srq_init(mfhca_rings(ibsrq->device), &srq->ring);
 	return 0;
 }
 
@@ -43,6 +47,13 @@ static int destroy_srq(struct ib_srq *srq, struct ib_udata *udata)
 	mfhca_queue_ops.destroy_srq(srq, udata);
 	kvfree(to_kernel_srq(srq)->ring.wq.ids);
 	return 0;
+}
+
+/* An XRC target's ring is the kernel's too, but nothing is posted to it. */
+static bool posts_here(const struct mfhca_kernel_qp *qp)
+{
+	return mfhca_queue_is_kernel(&qp->qp.queue) &&
+	       qp->qp.ib.qp_type != IB_QPT_XRC_TGT;
 }
 
 /* Also for a QP that has only some of these, or none. */
@@ -72,9 +83,10 @@ static int init_rings(struct mfhca_kernel_qp *qp)
 				      core->sq.entries * MFHCA_HEADER_ROOM);
 	if (err)
 		return err;
-	qp->sq.qpn = core->queue.object.number;
-	arbel_sq_init(&qp->sq);
-	arbel_rq_init(&qp->rq);
+	if (core->signaling == IB_SIGNAL_ALL_WR)
+		qp->sq.forced_flags = IB_SEND_SIGNALED;
+	mfhca_rings(core->ib.device)->reset_sq(&qp->sq);
+	mfhca_rings(core->ib.device)->reset_rq(&qp->rq);
 	return 0;
 }
 
@@ -85,10 +97,11 @@ static int create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init,
 	int err;
 
 	/* These requests hold bus addresses, which cannot be copied from. */
-	if (!udata && init->cap.max_inline_data)
+	if (!udata && init->qp_type != IB_QPT_XRC_TGT &&
+	    init->cap.max_inline_data)
 		return -EINVAL;
 	err = mfhca_queue_ops.create_qp(ibqp, init, udata);
-	if (err || udata)
+	if (err || !posts_here(qp))
 		return err;
 	qp->qp.cap.max_inline_data = 0;
 	init->cap = qp->qp.cap;
@@ -113,15 +126,15 @@ static void empty_rings(struct mfhca_kernel_qp *qp)
 {
 	struct ib_qp *ibqp = &qp->qp.ib;
 
-	mfhca_clean_cq(ibqp->recv_cq, qp->sq.qpn, ibqp->srq);
+	mfhca_clean_cq(ibqp->recv_cq, qp->rq.number, ibqp->srq);
 	if (ibqp->send_cq != ibqp->recv_cq)
-		mfhca_clean_cq(ibqp->send_cq, qp->sq.qpn, NULL);
+		mfhca_clean_cq(ibqp->send_cq, qp->sq.wq.number, NULL);
 
 	spin_lock_irq(&qp->sends.lock);
-	arbel_sq_reset(&qp->sq);
+	mfhca_rings(ibqp->device)->reset_sq(&qp->sq);
 	spin_unlock_irq(&qp->sends.lock);
 	spin_lock_irq(&qp->receives.lock);
-	arbel_wq_reset(&qp->rq);
+	mfhca_rings(ibqp->device)->reset_rq(&qp->rq);
 	spin_unlock_irq(&qp->receives.lock);
 }
 
@@ -152,8 +165,7 @@ static int modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 	int err;
 
 	err = mfhca_queue_ops.modify_qp(ibqp, attr, mask, udata);
-	if (err || !mfhca_queue_is_kernel(&qp->qp.queue) ||
-	    !(mask & IB_QP_STATE))
+	if (err || !posts_here(qp) || !(mask & IB_QP_STATE))
 		return err;
 	if (attr->qp_state == IB_QPS_RESET)
 		empty_rings(qp);
@@ -168,7 +180,7 @@ static int destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 	struct ib_qp_attr reset = { .qp_state = IB_QPS_RESET };
 	struct mfhca_kernel_qp *qp = to_kernel_qp(ibqp);
 
-	if (mfhca_queue_is_kernel(&qp->qp.queue)) {
+	if (posts_here(qp)) {
 		/* Which cannot fail, and leaves no completion behind. */
 		modify_qp(ibqp, &reset, IB_QP_STATE, NULL);
 		mfhca_feed_detach(&qp->sends, ibqp->send_cq);

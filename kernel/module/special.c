@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* Sends on QP0 and QP1, whose packet headers the host has to write. */
+#include <mfhca/queue/packet.h>
 #include <rdma/ib_cache.h>
 #include <rdma/ib_pack.h>
 
@@ -42,7 +43,8 @@ static int make_header(struct mfhca_kernel_qp *qp, const struct ib_ud_wr *wr,
 	u16 pkey;
 	int i;
 
-	if (ib_get_cached_pkey(ibqp->device, ibqp->port,
+	if ((u32)wr->wr.num_sge > qp->sq.wq.max_sges ||
+	    ib_get_cached_pkey(ibqp->device, ibqp->port,
 			       subnet ? settings->pkey_index : wr->pkey_index,
 			       &pkey))
 		return EINVAL;
@@ -67,45 +69,37 @@ static int make_header(struct mfhca_kernel_qp *qp, const struct ib_ud_wr *wr,
 	return 0;
 }
 
-static void set_flags(struct ih_wqe_header *wqe,
-		      const struct ib_unpacked_lrh *lrh)
+static u32 flags_of(const struct ib_unpacked_lrh *lrh)
 {
-	u32 flags = be32_to_cpu(wqe->flags) & IH_WQE_SIGNALED;
-
-	if (lrh->virtual_lane == MANAGEMENT_LANE)
-		flags |= MFHCA_MLX_VL15;
-	if (lrh->source_lid == IB_LID_PERMISSIVE)
-		flags |= MFHCA_MLX_KEEP_SOURCE_LID;
-	wqe->flags = cpu_to_be32(flags |
-				 mfhca_pack(MFHCA_MLX_SL, lrh->service_level));
-	wqe->immediate = cpu_to_be32(
-		mfhca_pack(MFHCA_MLX_DLID, be16_to_cpu(lrh->destination_lid)));
+	return mfhca_pack(MFHCA_MLX_SL, lrh->service_level) |
+	       (lrh->virtual_lane == MANAGEMENT_LANE ? MFHCA_MLX_VL15 : 0) |
+	       (lrh->source_lid == IB_LID_PERMISSIVE ?
+			MFHCA_MLX_KEEP_SOURCE_LID :
+			0);
 }
 
 /* Completes an open draft: headers, payload and CRC. Errnos are positive. */
-int mfhca_draft_packet(struct mfhca_kernel_qp *qp, struct mfhca_draft *draft,
-		       const struct ib_ud_wr *wr)
+int mfhca_draft_special(struct mfhca_kernel_qp *qp, struct mfhca_draft *draft,
+			const struct ib_ud_wr *wr)
 {
 	size_t offset =
 		mfhca_wq_slot(&qp->sq.wq, qp->sq.wq.head) * MFHCA_HEADER_ROOM;
-	struct mfhca_data_seg *first, *last;
+	void *bytes = mfhca_buf_at(&qp->headers, offset);
+	struct mfhca_packet_headers headers;
 	struct ib_ud_header header;
 	int err;
 
-	first = mfhca_draft_reserve(draft, sizeof(*first));
-	err = mfhca_draft_gather(&qp->sq, draft, wr->wr.sg_list,
-				 wr->wr.num_sge);
-	err = err ?: make_header(qp, wr, &header);
+	err = make_header(qp, wr, &header);
 	if (err)
 		return err;
-
-	set_flags(draft->wqe, &header.lrh);
-	*first = mfhca_encode_sge(
-		qp->qp.ib.pd->local_dma_lkey,
-		mfhca_buf_bus(&qp->headers, offset),
-		ib_ud_header_pack(&header, mfhca_buf_at(&qp->headers, offset)));
-	last = first + 1 + wr->wr.num_sge;
-	*last = mfhca_encode_sge(0, 0, MFHCA_SEG_INLINE | MFHCA_MLX_ICRC_SIZE);
-	draft->units++;
-	return 0;
+	headers = (struct mfhca_packet_headers){
+		.bytes = bytes,
+		.place.addr = mfhca_buf_bus(&qp->headers, offset),
+		.place.length = ib_ud_header_pack(&header, bytes),
+		.place.lkey = qp->qp.ib.pd->local_dma_lkey,
+		.flags = flags_of(&header.lrh),
+		.dlid = be16_to_cpu(header.lrh.destination_lid),
+	};
+	return mfhca_draft_packet(mfhca_rings(qp->qp.ib.device), &qp->sq, draft,
+				  &headers, wr->wr.sg_list, wr->wr.num_sge);
 }
