@@ -21,6 +21,7 @@ foreach(topic arguments cq crash datagram extended process protection rdma
     retry send srq staging states)
   add_verbs_test(verbs_${topic} ${topic}.c ${chips})
 endforeach()
+add_verbs_test(verbs_model "model/check.c;model/rules.c" ${chips})
 add_verbs_test(verbs_chips chips.c ${chips}
   connectx,arbel connectx,tavor arbel,tavor)
 
