@@ -61,6 +61,8 @@ static void *next_entry(struct card *card, struct card_cq *cq)
 
 	entry = ring_cqe(card, &cq->ring, cq->producer + cq->skew);
 	if (unlikely(!entry || cq->producer - cq->consumer >= capacity)) {
+		if (entry)
+			count_error(card, CARD_IN, CARD_ERROR_CQ_OVERRUN);
 		cq->error = entry ? MFHCA_CQ_OVERRUN : MFHCA_CQ_ACCESS_ERROR;
 		atomic_fetch_or(&cq->events, 1U << MFHCA_EVENT_CQ_ERROR);
 		attend(card, cq);
@@ -98,6 +100,9 @@ bool cq_push(struct card *card, const struct card_completion *completion,
 		return true;
 	}
 
+	if (unlikely(completion->syndrome))
+		count_error(card, completion->is_send ? CARD_OUT : CARD_IN,
+			    completion->syndrome);
 	lap = ring_lap(&cq->ring, cq->producer);
 	card->chip->write_cqe(card, entry, completion, lap);
 	journal_commit(&cq->journal, &cq->producer, cq->producer + 1, retired,

@@ -278,6 +278,13 @@ static inline void count_traffic(struct card_traffic *traffic, unsigned int way,
 	traffic->packets[way] += message->packets;
 }
 
+/* @way is CARD_OUT for a requester, and CARD_IN for a responder. */
+static inline void count_error(struct card *card, unsigned int way, __u8 error)
+{
+	atomic_fetch_add_explicit(&card->state->errors[way][error], 1,
+				  memory_order_relaxed);
+}
+
 static inline bool is_atomic(__u8 opcode)
 {
 	return opcode == MFHCA_WQE_COMPARE_SWAP ||

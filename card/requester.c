@@ -229,6 +229,7 @@ static bool attempt(struct card *card, struct card_qp *qp)
 		finish(card, qp, result.detail);
 		return true;
 	case CARD_NOT_READY:
+		count_error(card, CARD_OUT, CARD_ERROR_NOT_READY);
 		requester->retries_used = 0;
 		if (qp->config.rnr_retries != RNR_RETRY_FOREVER &&
 		    requester->rnr_retries_used++ >= qp->config.rnr_retries) {

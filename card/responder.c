@@ -53,9 +53,12 @@ static struct card_reply accept_connected(struct card *card, struct card_qp *qp,
 		       message->psn != responder->psn;
 	struct card_reply result;
 
-	if (qp->config.path.dlid != message->slid ||
-	    (repeats && next_psn != responder->psn))
+	if (qp->config.path.dlid != message->slid)
 		return reply(CARD_SILENCE, 0);
+	if (unlikely(repeats && next_psn != responder->psn)) {
+		count_error(card, CARD_IN, CARD_ERROR_SEQUENCE);
+		return reply(CARD_SILENCE, 0);
+	}
 	if (unlikely(message->transport == MFHCA_XRC)) {
 		result = xrc_select(card, qp, message->request->remote_srq);
 		if (result.answer != CARD_ACK)
@@ -148,6 +151,12 @@ static struct card_reply accept_locked(struct card *card,
 		result = accept_connected(card, qp, message);
 	if (result.answer == CARD_BUSY)
 		return result;
+	if (unlikely(result.answer == CARD_NOT_READY) &&
+	    message->transport != MFHCA_UC)
+		count_error(card, CARD_IN,
+			    message->transport == MFHCA_UD ?
+				    CARD_ERROR_DATAGRAM_DROPPED :
+				    CARD_ERROR_NOT_READY);
 	count_traffic(&qp->responder.traffic, CARD_IN, message);
 	result.may_migrate = qp_may_migrate(qp) &&
 			     result.answer != CARD_SILENCE;
@@ -191,6 +200,7 @@ struct card_reply responder_reject(struct card *card, struct card_qp *qp,
 	if (!is_reliable(qp->config.transport))
 		return reply(CARD_SILENCE, 0);
 
+	count_error(card, CARD_IN, syndrome);
 	if (syndrome == MFHCA_SYN_REMOTE_ACCESS)
 		atomic_fetch_or(&qp->events, 1U << MFHCA_EVENT_QP_ACCESS_ERROR);
 	else if (syndrome == MFHCA_SYN_REMOTE_INVALID)

@@ -192,6 +192,15 @@ enum {
 	CARD_WAYS,
 };
 
+/* The errors that are counted, beside the syndromes. */
+enum {
+	CARD_ERROR_NOT_READY = 0x30,
+	CARD_ERROR_SEQUENCE,
+	CARD_ERROR_DATAGRAM_DROPPED,
+	CARD_ERROR_CQ_OVERRUN,
+	CARD_ERRORS,
+};
+
 struct card_traffic {
 	__u64 bytes[CARD_WAYS];
 	__u64 packets[CARD_WAYS];
@@ -356,6 +365,8 @@ struct card_state {
 	_Atomic __u32 violations;
 
 	struct card_port ports[CARD_PORTS] OWN_LINE;
+
+	_Atomic __u32 errors[CARD_WAYS][CARD_ERRORS] OWN_LINE;
 
 	struct card_set live_qps OWN_LINE;
 	struct card_set written_groups;

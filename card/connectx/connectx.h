@@ -15,4 +15,7 @@
 extern const struct card_contexts connectx_contexts;
 int connectx_moderate_cq(struct card *card, struct card_command *command);
 
+/* diagnostics.c */
+int connectx_report_errors(struct card *card, struct card_command *command);
+
 #endif

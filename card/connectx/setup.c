@@ -152,7 +152,7 @@ static int set_port(struct card *card, struct card_command *command)
 
 	if (MFHCA_GET(in, CX_SET_PORT_SETS_LANES) &&
 	    MFHCA_GET(in, CX_SET_PORT_LANES) > 1)
-		return MFHCA_STATUS_OVER_LIMIT;
+		return MFHCA_STATUS_BAD_SIZE;
 	if (port && MFHCA_GET(in, CX_SET_PORT_SETS_MTU)) {
 		if (!mtu || mtu > card->firmware->image->mtu)
 			return MFHCA_STATUS_BAD_PARAM;
@@ -227,6 +227,9 @@ static const struct card_handler handlers[] = {
 	COMMAND(INIT_IB, port_open, WHEN_OPEN),
 	COMMAND(SET_IB, set_port, WITH(0), WHEN_OPEN, IN(mfhca_set_port)),
 	COMMAND(CONF_SPECIAL_QP, place_special_qps, WHEN_OPEN),
+	COMMAND(DIAG_RPRT, connectx_report_errors,
+		WITH(CX_OPMOD_TRANSPORT_ERRORS), WHEN_OPEN,
+		OUT(cx_diagnostics)),
 	COMMAND(SYNC_TPT, sync_mpts, WHEN_OPEN),
 	COMMAND(RESIZE_CQ, resize_cq, WITH(CX_OPMOD_RESIZE), WHEN_OPEN,
 		IN(mfhca_cqc)),

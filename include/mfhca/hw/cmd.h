@@ -51,6 +51,7 @@ enum mfhca_opcode {
 	MFHCA_CMD_RESIZE_CQ = 0x02c,
 	MFHCA_CMD_INIT2INIT_QP = 0x02d,
 	MFHCA_CMD_SYNC_TPT = 0x02f,
+	MFHCA_CMD_DIAG_RPRT = 0x030,
 	MFHCA_CMD_NOP = 0x031,
 	MFHCA_CMD_MOD_STAT_CFG = 0x034,
 	MFHCA_CMD_SW2HW_SRQ = 0x035,
@@ -71,16 +72,17 @@ enum mfhca_opcode {
 };
 
 /* Opcode modifiers. */
-#define MFHCA_OPMOD_NO_OUTPUT 1 /* HW2SW_*, 2RST_QP */
-#define MFHCA_OPMOD_ANY_STATE 2 /* 2RST_QP */
-#define MFHCA_OPMOD_RESIZE    1 /* RESIZE_CQ, but on ConnectX: */
-#define CX_OPMOD_RESIZE	      0
-#define CX_OPMOD_MODERATE     1
-#define MFHCA_OPMOD_QP0	      0 /* CONF_SPECIAL_QP */
-#define MFHCA_OPMOD_QP1	      1
-#define MFHCA_OPMOD_SKIP_KEYS 3 /* MAD_IFC: neither M_Key nor B_Key */
-#define CX_OPMOD_CONFIGURE    0 /* MOD_STAT_CFG */
-#define CX_OPMOD_QUERY_CONFIG 2
+#define MFHCA_OPMOD_NO_OUTPUT	  1 /* HW2SW_*, 2RST_QP */
+#define MFHCA_OPMOD_ANY_STATE	  2 /* 2RST_QP */
+#define MFHCA_OPMOD_RESIZE	  1 /* RESIZE_CQ, but on ConnectX: */
+#define CX_OPMOD_RESIZE		  0
+#define CX_OPMOD_MODERATE	  1
+#define MFHCA_OPMOD_QP0		  0 /* CONF_SPECIAL_QP */
+#define MFHCA_OPMOD_QP1		  1
+#define MFHCA_OPMOD_SKIP_KEYS	  3 /* MAD_IFC: neither M_Key nor B_Key */
+#define CX_OPMOD_TRANSPORT_ERRORS 2 /* DIAG_RPRT */
+#define CX_OPMOD_CONFIGURE	  0 /* MOD_STAT_CFG */
+#define CX_OPMOD_QUERY_CONFIG	  2
 
 /* Flags in input modifiers. */
 #define MFHCA_INMOD_UNMAP_EQ  (1U << 31)

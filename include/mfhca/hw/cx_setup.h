@@ -71,6 +71,9 @@ MFHCA_LAYOUT(cx_port, 0x100);
 #define CX_PORT_LOG_MACS	  cx_port, 0x08, 11, 8
 #define CX_PORT_VL_CAP		  cx_port, 0x08, 3, 0
 
+/* DIAG_RPRT: a word for each counter. */
+MFHCA_LAYOUT(cx_diagnostics, 0x200);
+
 /* MOD_STAT_CFG. */
 MFHCA_LAYOUT(cx_configuration, 0x100);
 #define CX_CONFIG_SETS_PAGE_SIZE cx_configuration, 0x00, 8, 8
@@ -106,7 +109,7 @@ enum cx_cmpt_part {
 
 #define CX_CMPT_SHIFT 24
 
-/* The lanes are counted, not coded. Too many give MFHCA_STATUS_OVER_LIMIT. */
+/* The lanes are counted, not coded. Too many give MFHCA_STATUS_BAD_SIZE. */
 #define CX_SET_PORT_SETS_MTU   mfhca_set_port, 0x00, 22, 22
 #define CX_SET_PORT_SETS_LANES mfhca_set_port, 0x00, 21, 21
 #define CX_SET_PORT_MTU	       mfhca_set_port, 0x00, 15, 12
