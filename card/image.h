@@ -8,10 +8,9 @@
 
 #include "firmware.h"
 
-#define CARD_LOG_WQES	    14
-#define CARD_LOG_CQES	    17
-#define CARD_LOG_WQE_UNIT   4
-#define CARD_MIN_SEND_SHIFT 6
+#define CARD_LOG_WQES	  14
+#define CARD_LOG_CQES	  17
+#define CARD_LOG_WQE_UNIT 4
 /* This keeps a WQE's segments within CARD_MAX_PIECES. */
 #define CARD_MAX_WQE_SHIFT  10
 #define CARD_LOG_ENTRY_SIZE 5 /* of a short EQE or CQE */

@@ -193,7 +193,7 @@ static bool place_queues(struct card *card, const struct mfhca_qpc *context,
 	bool receives_first;
 
 	qp_read_sizes(context, config);
-	if (!work_ring_is_valid(sq, CARD_MIN_SEND_SHIFT))
+	if (!work_ring_is_valid(sq, CARD_LOG_WQE_UNIT))
 		return false;
 	/* Linux's driver then leaves nonsense in the receive queue's size. */
 	if (config->has_srq || config->transport == MFHCA_XRC || !record) {
