@@ -11,6 +11,10 @@
 #define PCI_IRQ_INTX PCI_IRQ_LEGACY
 #endif
 
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 3, 0)
+#define vm_flags_clear(vma, flags) ((vma)->vm_flags &= ~(flags))
+#endif
+
 /* The last argument of create_cq, which is NULL if the kernel calls. */
 #if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 11, 0)
 #define mfhca_cq_caller	       uverbs_attr_bundle

@@ -103,6 +103,14 @@ void __iomem *pci_iomap(struct pci_dev *pdev, int bar, unsigned long length)
 	return (void __iomem *)pci_resource_start(pdev, bar);
 }
 
+void __iomem *pci_iomap_range(struct pci_dev *pdev, int bar,
+			      unsigned long offset, unsigned long length)
+{
+	void __iomem *start = pci_iomap(pdev, bar, offset + length);
+
+	return start ? start + offset : NULL;
+}
+
 void pci_iounmap(struct pci_dev *pdev, void __iomem *address)
 {
 	machine_count(mappings, -1);
@@ -124,6 +132,14 @@ void iowrite32be(u32 value, void __iomem *address)
 	__atomic_thread_fence(__ATOMIC_RELEASE);
 	fabric_write32(machine.fabric, IO_CARD(address), IO_BAR(address),
 		       IO_OFFSET(address), value);
+}
+
+void writeq(u64 value, void __iomem *address)
+{
+	/* Earlier writes to memory reach the card before the register's. */
+	__atomic_thread_fence(__ATOMIC_RELEASE);
+	fabric_write64(machine.fabric, IO_CARD(address), IO_BAR(address),
+		       IO_OFFSET(address), swab64(value));
 }
 
 static void interrupt(void *argument, unsigned int number)

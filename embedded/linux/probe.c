@@ -18,6 +18,7 @@ static void remove_with_ports(struct mfhca_dev *dev, u32 open_ports)
 }
 
 static struct mfhca_dev *start(struct pci_dev *pdev,
+			       const struct mfhca_chip *chip,
 			       const struct mfhca_profile *profile)
 {
 	struct mfhca_dev *dev = ib_alloc_device(mfhca_dev, ib);
@@ -25,24 +26,29 @@ static struct mfhca_dev *start(struct pci_dev *pdev,
 
 	if (!dev)
 		return ERR_PTR(-ENOMEM);
-	mfhca_set_shared_ops(&dev->ib);
-	err = mfhca_device_start(dev, pdev, &mfhca_arbel, profile);
+	err = mfhca_device_start(dev, pdev, chip, profile);
 	if (err) {
 		ib_dealloc_device(&dev->ib);
 		return ERR_PTR(err);
 	}
+	mfhca_set_shared_ops(dev);
 	return dev;
 }
 
 struct ib_device *embedded_probe_with(struct fabric *fabric, unsigned int card,
 				      const struct mfhca_profile *profile)
 {
-	struct pci_dev *pdev = machine_plug(fabric, card);
+	const struct mfhca_chip *chip =
+		mfhca_chip_of(fabric_model(fabric, card)->pci_device);
+	struct pci_dev *pdev;
 	struct mfhca_dev *dev;
 
+	if (!chip)
+		return ERR_PTR(-ENODEV);
+	pdev = machine_plug(fabric, card);
 	if (!pdev)
 		return ERR_PTR(-ENOMEM);
-	dev = start(pdev, profile);
+	dev = start(pdev, chip, profile);
 	if (IS_ERR(dev)) {
 		machine_unplug(pdev);
 		return ERR_PTR(PTR_ERR(dev));

@@ -38,8 +38,6 @@ static int map_umem(struct ib_umem *umem, bool write)
 struct ib_umem *ib_umem_get(struct ib_device *device, unsigned long address,
 			    size_t length, int access)
 {
-	const int writes = IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE |
-			   IB_ACCESS_REMOTE_ATOMIC | IB_ACCESS_MW_BIND;
 	struct mm_struct *mm = current->mm;
 	struct ib_umem *umem;
 	unsigned long end;
@@ -66,7 +64,7 @@ struct ib_umem *ib_umem_get(struct ib_device *device, unsigned long address,
 	    mm->limited)
 		err = -ENOMEM;
 	else
-		err = map_umem(umem, access & writes);
+		err = map_umem(umem, ib_access_writable(access));
 	if (err) {
 		atomic64_sub(pages, &mm->pinned_vm);
 		kfree(umem);

@@ -1,75 +1,92 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
-/* InfiniHost III in mem-free mode: the operations, and the small contexts. */
+/* InfiniHost III in mem-free mode. */
 #include <linux/io.h>
-#include <linux/log2.h>
-#include <mfhca/hw/ih_context.h>
-#include <mfhca/hw/ih_setup.h>
 
-#include "chips/arbel.h"
+#include "chips/infinihost.h"
 
-static void ih_encode_mr(const struct mfhca_dev *dev, const struct mfhca_mr *mr,
-			 void *context)
+static int arbel_find_limits(struct mfhca_dev *dev)
 {
-	const struct mfhca_table_layout *mtts =
-		&dev->limits.resources[MFHCA_MTT];
-	struct mfhca_mpt *mpt = context;
+	u32 records =
+		dev->profile.uar_context_size / sizeof(struct arbel_record);
+	struct mfhca_limits *limits = &dev->limits;
+	struct mfhca_table_layout *tables = limits->resources;
+	struct mfhca_dev_lim box;
+	int err;
 
-	MFHCA_SET(mpt, MFHCA_MPT_STATUS, MFHCA_MPT_HOST_OWNS);
-	MFHCA_SET(mpt, MFHCA_MPT_MEMORY_IO, 1);
-	MFHCA_SET(mpt, MFHCA_MPT_REGION, 1);
-	MFHCA_SET(mpt, MFHCA_MPT_ACCESS, mr->access);
-	MFHCA_SET(mpt, IH_MPT_LOG_PAGES, mr->page_shift - MFHCA_PAGE_SHIFT);
-	MFHCA_SET(mpt, MFHCA_MPT_INDEX, mr->object.number);
-	MFHCA_SET(mpt, MFHCA_MPT_PD, mr->pdn);
-	MFHCA_SET64(mpt, MFHCA_MPT_START, mr->ib.iova);
-	MFHCA_SET64(mpt, MFHCA_MPT_LENGTH, mr->ib.length);
-	if (mr->mtt.segments)
-		MFHCA_SET64(mpt, MFHCA_MPT_MTT_ADDRESS,
-			    mtts->base + (u64)mr->mtt.first * mtts->entry_size);
-	else
-		MFHCA_SET(mpt, MFHCA_MPT_PHYSICAL, 1);
+	err = mfhca_ih_query_limits(dev, &box);
+	if (err)
+		return err;
+	mfhca_decode_memfree_limits(&box, limits);
+	/* Never mapped, but their bases must not point into another table. */
+	tables[MFHCA_EEC] = (struct mfhca_table_layout){
+		.entry_size = MFHCA_PAGE_SIZE,
+		.entries = 1,
+	};
+	tables[MFHCA_EEEC] = tables[MFHCA_EEC];
+	tables[MFHCA_UAR_CONTEXT].entry_size = dev->profile.uar_context_size;
+	limits->wqe_size =
+		min(limits->wqe_size, MFHCA_GET(&box, MFHCA_LIM_RECV_WQE_SIZE));
+	limits->queues_per_uar = records / 2;
+	limits->srqs_per_uar = records;
+	return mfhca_settle_limits(dev, &box);
 }
 
-static void ih_prepare_eq(struct mfhca_eq *eq)
+static int arbel_open_hca(struct mfhca_dev *dev)
 {
-	u32 i;
+	const struct mfhca_table_layout *uars =
+		&dev->limits.resources[MFHCA_UAR_CONTEXT];
+	struct mfhca_init_hca box = {};
 
-	for (i = 0; i < eq->entries; i++)
-		MFHCA_SET(mfhca_eq_entry(eq, i), MFHCA_EQE_OWNER, 1);
+	mfhca_ih_encode_hca(dev, &box);
+	MFHCA_SET64(&box, ARBEL_INIT_UARC_BASE, uars->base);
+	MFHCA_SET(&box, MFHCA_INIT_LOG_UARS, ilog2(uars->entries));
+	MFHCA_SET(&box, ARBEL_INIT_LOG_UARC_PAGES,
+		  ilog2(mfhca_record_slots(dev)));
+	return mfhca_open_hca(dev, &box);
+}
+
+static int arbel_start(struct mfhca_dev *dev)
+{
+	struct mfhca_fw fw;
+	int err;
+
+	err = mfhca_query_firmware(dev, &fw);
+	if (err)
+		return err;
+	dev->eq_arm = mfhca_find_register(
+		dev, MFHCA_GET64(&fw, ARBEL_FW_EQ_ARM) + ARBEL_EQ_ARM_LOW,
+		sizeof(__be32));
+	dev->eq_consumers =
+		mfhca_find_register(dev, MFHCA_GET64(&fw, ARBEL_FW_EQ_CONSUMER),
+				    IH_EQS * ARBEL_EQ_CONSUMER_STRIDE);
+	if (!dev->eq_arm || !dev->eq_consumers)
+		return -ENODEV;
+
+	/* The driver puts nothing in card memory, but the firmware may. */
+	err = mfhca_cmd_read(dev, MFHCA_CMD_ENABLE_LAM, 0, NULL,
+			     MFHCA_MAILBOX_SIZE);
+	if (err && err != -ENODEV)
+		return err;
+	dev->card_memory_enabled = !err;
+	err = mfhca_start_memfree(dev, &fw, arbel_find_limits, arbel_open_hca);
+	if (err)
+		mfhca_ih_disable(dev);
+	return err;
+}
+
+static void arbel_stop(struct mfhca_dev *dev)
+{
+	mfhca_stop_memfree(dev);
+	mfhca_ih_disable(dev);
 }
 
 static void arbel_encode_eq(const struct mfhca_eq *eq, void *context)
 {
 	struct mfhca_eqc *eqc = context;
 
-	MFHCA_SET(eqc, IH_EQC_DEVICE_OWNS, 1);
-	MFHCA_SET(eqc, IH_EQC_TRANSLATED, 1);
+	mfhca_ih_encode_eq(eq, eqc);
 	MFHCA_SET(eqc, MFHCA_EQC_NATIVE, 1);
-	MFHCA_SET(eqc, MFHCA_EQC_ARMED, 1);
-	MFHCA_SET(eqc, MFHCA_EQC_LOG_SIZE, ilog2(eq->entries));
-	MFHCA_SET(eqc, MFHCA_EQC_INTERRUPT,
-		  eq->dev->uses_intx ? eq->dev->identity.intx_pin :
-				       IH_EQ_MSIX_BASE + eq->role);
 	MFHCA_SET(eqc, ARBEL_EQC_PD, eq->ring.mr->pdn);
-	MFHCA_SET(eqc, IH_EQC_LKEY, eq->ring.mr->ib.lkey);
-}
-
-static bool ih_take_event(struct mfhca_eq *eq, struct mfhca_eqe *copy)
-{
-	struct mfhca_eqe *eqe = mfhca_eq_entry(eq, eq->consumer);
-	const size_t last = ARRAY_SIZE(eqe->words) - 1;
-
-	copy->words[last] = READ_ONCE(eqe->words[last]);
-	if (MFHCA_GET(copy, MFHCA_EQE_OWNER))
-		return false;
-	/* Read the owner bit, which the device writes last, before the rest. */
-	dma_rmb();
-	*copy = *eqe;
-	MFHCA_SET(copy, MFHCA_EQE_OWNER, 1);
-	/* Read the entry before writing the owner bit that gives it back. */
-	mb();
-	WRITE_ONCE(eqe->words[last], copy->words[last]);
-	return true;
 }
 
 static void arbel_update_eq(struct mfhca_eq *eq, bool arm)
@@ -83,52 +100,23 @@ static void arbel_update_eq(struct mfhca_eq *eq, bool arm)
 		iowrite32be(1U << eq->number, dev->eq_arm);
 }
 
-static void ih_clear_intx(struct mfhca_dev *dev)
-{
-	u32 pin = dev->identity.intx_pin;
-
-	iowrite32be(1U << pin % 32,
-		    dev->intx_clear + (pin < 32 ? sizeof(__be32) : 0));
-}
-
-static void ih_prepare_cq(struct mfhca_cq *cq)
-{
-	int i;
-
-	for (i = 0; i <= cq->ib.cqe; i++) {
-		struct ih_cqe *cqe =
-			mfhca_buf_at(&cq->queue.ring.buf, i * sizeof(*cqe));
-
-		cqe->owner = IH_CQE_DEVICE_OWNS;
-	}
-}
-
-static void ih_encode_resize(const struct mfhca_ring *ring, u32 entries,
-			     void *context)
-{
-	struct mfhca_cqc *cqc = context;
-
-	MFHCA_SET(cqc, MFHCA_CQC_LOG_SIZE, ilog2(entries));
-	MFHCA_SET(cqc, IH_CQC_LKEY, ring->mr->ib.lkey);
-}
-
 static void arbel_encode_cq(const struct mfhca_dev *dev,
 			    const struct mfhca_cq *cq, void *context)
 {
-	const struct mfhca_queue *queue = &cq->queue;
+	const struct mfhca_record *records = cq->queue.records;
 	struct mfhca_cqc *cqc = context;
 
-	ih_encode_resize(&queue->ring, cq->ib.cqe + 1, cqc);
-	MFHCA_SET(cqc, IH_CQC_TRANSLATED, 1);
-	MFHCA_SET(cqc, IH_CQC_NUMBER, queue->object.number);
-	MFHCA_SET(cqc, MFHCA_CQC_UAR, queue->uar->index);
-	MFHCA_SET(cqc, IH_CQC_PD, mfhca_queue_pdn(queue));
-	MFHCA_SET(cqc, MFHCA_CQC_EQ, dev->eqs[MFHCA_EQ_COMPLETION].number);
-	MFHCA_SET(cqc, IH_CQC_ERROR_EQ, dev->eqs[MFHCA_EQ_ASYNC].number);
+	mfhca_ih_encode_cq(dev, cq, cqc);
 	MFHCA_SET(cqc, ARBEL_CQC_CONSUMER_RECORD,
-		  queue->records[MFHCA_CQ_CONSUMER_RECORD].index);
+		  records[MFHCA_CQ_CONSUMER_RECORD].index);
 	MFHCA_SET(cqc, ARBEL_CQC_ARM_RECORD,
-		  queue->records[MFHCA_CQ_ARM_RECORD].index);
+		  records[MFHCA_CQ_ARM_RECORD].index);
+}
+
+static struct mfhca_queue_layout arbel_lay_out_srq(u32 requests, u32 sges,
+						   bool kernel)
+{
+	return arbel_srq_layout(requests, sges);
 }
 
 static void arbel_encode_srq(const struct mfhca_dev *dev,
@@ -139,11 +127,11 @@ static void arbel_encode_srq(const struct mfhca_dev *dev,
 
 	MFHCA_SET(srqc, ARBEL_SRQC_NUMBER, queue->object.number);
 	MFHCA_SET(srqc, ARBEL_SRQC_LOG_SIZE, ilog2(srq->layout.entries));
-	MFHCA_SET(srqc, ARBEL_SRQC_LOG_UNITS, ih_log_units(&srq->layout));
+	MFHCA_SET(srqc, ARBEL_SRQC_LOG_UNITS, mfhca_log_units(&srq->layout));
 	MFHCA_SET(srqc, ARBEL_SRQC_UAR, queue->uar->index);
-	MFHCA_SET(srqc, ARBEL_SRQC_PD, mfhca_queue_pdn(queue));
+	MFHCA_SET(srqc, ARBEL_SRQC_PD, queue->pdn);
 	MFHCA_SET(srqc, ARBEL_SRQC_LKEY, queue->ring.mr->ib.lkey);
-	MFHCA_SET(srqc, ARBEL_SRQC_EQ, dev->eqs[MFHCA_EQ_ASYNC].number);
+	MFHCA_SET(srqc, ARBEL_SRQC_EQ, mfhca_async_eqn(dev));
 	MFHCA_SET(srqc, ARBEL_SRQC_RECORD,
 		  queue->records[MFHCA_SRQ_RECORD].index);
 }
@@ -155,35 +143,98 @@ static u32 arbel_decode_srq_limit(const void *context)
 	return MFHCA_GET(srqc, ARBEL_SRQC_LIMIT);
 }
 
-const struct mfhca_chip mfhca_arbel = {
-	.name = "MT25208",
-	.start = mfhca_arbel_start,
-	.stop = mfhca_arbel_stop,
-	.open_port = mfhca_ih_open_port,
+static int arbel_lay_out_qp(const struct mfhca_dev *dev, struct mfhca_qp *qp,
+			    const struct ib_qp_cap *wanted,
+			    const struct mfhca_user_queue *user)
+{
+	qp->rq = arbel_rq_layout(wanted->max_recv_wr, wanted->max_recv_sge);
+	qp->sq = arbel_sq_layout(&qp->rq, qp->transport, wanted->max_send_wr,
+				 wanted->max_send_sge, wanted->max_inline_data);
+	return mfhca_ih_fit_caps(dev, qp, wanted);
+}
 
+static void arbel_encode_qp(const struct mfhca_dev *dev,
+			    const struct mfhca_qp *qp,
+			    const struct mfhca_transition *transition,
+			    void *context)
+{
+	const struct mfhca_record *records = qp->queue.records;
+	struct mfhca_qp_mailbox *box = context;
+	struct mfhca_qpc *qpc = &box->context;
+	u32 schedule = mfhca_ih_encode_qp(dev, qp, transition, box);
+
+	mfhca_encode_queue_sizes(qp, qpc);
+	MFHCA_SET(qpc, ARBEL_QPC_SCHEDULE, schedule);
+	MFHCA_SET(qpc, ARBEL_QPC_SQ_START, qp->sq.offset);
+	MFHCA_SET(qpc, ARBEL_QPC_RQ_START, qp->rq.offset);
+	MFHCA_SET(qpc, ARBEL_QPC_SEND_RECORD,
+		  records[MFHCA_QP_SEND_RECORD].index);
+	MFHCA_SET(qpc, ARBEL_QPC_RECEIVE_RECORD,
+		  records[MFHCA_QP_RECEIVE_RECORD].index);
+}
+
+/* By log2 of the divisor of the port's rate. */
+static const enum arbel_rate shares[] = {
+	ARBEL_RATE_FULL,
+	ARBEL_RATE_HALF,
+	ARBEL_RATE_QUARTER,
+	ARBEL_RATE_EIGHTH,
+};
+
+/* The largest share that is no faster than @rate, or the smallest there is. */
+static u32 arbel_encode_rate(const struct mfhca_dev *dev, u32 port,
+			     enum ib_rate rate)
+{
+	u32 port_rate = READ_ONCE(dev->port_rates[port - 1]);
+	int wanted = ib_rate_to_mult(rate);
+	u32 share = ARBEL_RATE_FULL;
+	size_t i;
+
+	if (wanted <= 0)
+		return share;
+	for (i = 0; i < ARRAY_SIZE(shares); i++) {
+		if (i && !(dev->limits.rates & BIT(shares[i])))
+			continue;
+		share = shares[i];
+		if (port_rate <= (u32)wanted << i)
+			break;
+	}
+	return share;
+}
+
+static enum ib_rate arbel_decode_rate(const struct mfhca_dev *dev, u32 port,
+				      u32 share)
+{
+	size_t i = ARRAY_SIZE(shares) - 1;
+
+	while (i && shares[i] != share)
+		i--;
+	return mult_to_ib_rate(READ_ONCE(dev->port_rates[port - 1]) >> i);
+}
+
+const struct mfhca_chip mfhca_arbel = {
+	MFHCA_INFINIHOST_OPS,
+	.name = "MT25208",
+	.pci_device = MFHCA_PCI_ARBEL,
+	.records = &mfhca_records_by_index,
+	.start = arbel_start,
+	.stop = arbel_stop,
+
+	.write_mtt = mfhca_write_mtt_in_icm,
 	.number_to_key = mfhca_index_to_key,
 	.key_to_number = mfhca_key_to_index,
-	.encode_mr = ih_encode_mr,
 
-	.prepare_eq = ih_prepare_eq,
 	.encode_eq = arbel_encode_eq,
-	.take_event = ih_take_event,
+	.take_event = mfhca_ih_take_event,
 	.update_eq = arbel_update_eq,
-	.clear_intx = ih_clear_intx,
+	.clear_intx = mfhca_clear_intx,
 
-	.cqe_size = sizeof(struct ih_cqe),
-	.prepare_cq = ih_prepare_cq,
 	.encode_cq = arbel_encode_cq,
-	.encode_resize = ih_encode_resize,
-
-	.lay_out_srq = arbel_srq_layout,
+	.lay_out_srq = arbel_lay_out_srq,
 	.encode_srq = arbel_encode_srq,
 	.decode_srq_limit = arbel_decode_srq_limit,
-
-	.lay_out_qp = mfhca_arbel_lay_out_qp,
-	.encode_qp = mfhca_arbel_encode_qp,
-	.decode_qp = mfhca_arbel_decode_qp,
-
-	.encode_av = mfhca_arbel_encode_av,
-	.decode_av = mfhca_arbel_decode_av,
+	.lay_out_qp = arbel_lay_out_qp,
+	.encode_qp = arbel_encode_qp,
+	.encode_rate = arbel_encode_rate,
+	.decode_rate = arbel_decode_rate,
 };

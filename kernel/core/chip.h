@@ -1,10 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
 /*
  * What differs between generations. Core has validated every argument, and
- * zeroes a context before it is encoded.
+ * zeroes a context before it is encoded. A chip leaves out the operations of
+ * whatever its limits say that it lacks.
  */
 #ifndef MFHCA_CORE_CHIP_H
 #define MFHCA_CORE_CHIP_H
+
+#include <linux/pci.h>
 
 #include "core/cmd.h"
 #include "core/eq.h"
@@ -12,18 +15,39 @@
 
 struct mfhca_chip {
 	const char *name;
+	u16 pci_device;
+
+	/* The bits of a number, generation included; zero if it has none. */
+	u32 qpn_mask, cqn_mask, pdn_mask;
+	u32 special_qp_run; /* the QPs that one CONF_SPECIAL_QP names */
+	bool toggles_commands;
+	bool reads_address_vectors; /* from memory, and not from the WQE */
+	/* Indices of EQs. Further completion vectors follow the first. */
+	u8 async_eq, command_eq, completion_eq;
+	const struct mfhca_ring_memory_ops *rings;
+	const struct mfhca_record_ops *records; /* NULL if it has none */
+
+	/* Optional: keeps other software off the chip, from before a reset. */
+	int (*claim)(void __iomem *registers);
+	void (*unclaim)(void __iomem *registers);
 
 	/* From reset to a running HCA, with the limits known; and back. */
 	int (*start)(struct mfhca_dev *dev);
 	void (*stop)(struct mfhca_dev *dev);
+	int (*set_up_port)(struct mfhca_dev *dev, u32 port); /* optional */
 	int (*open_port)(struct mfhca_dev *dev, u32 port);
 
+	void (*write_mtt)(struct mfhca_dev *dev, u64 first, u32 count,
+			  dma_addr_t bus, unsigned int page_shift);
 	u32 (*number_to_key)(u32 number);
 	u32 (*key_to_number)(u32 key);
 	void (*encode_mr)(const struct mfhca_dev *dev,
 			  const struct mfhca_mr *mr, void *context);
+	void (*encode_mw)(const struct mfhca_mw *mw, void *context);
+	/* Marks which of a group's members count. */
+	void (*seal_group)(struct mfhca_mgm *mgm, u32 members);
 
-	/* Gives every entry of a new ring to the device. */
+	/* Gives a new ring's entries to the device, unless firmware does. */
 	void (*prepare_eq)(struct mfhca_eq *eq);
 	void (*encode_eq)(const struct mfhca_eq *eq, void *context);
 	/* Copies the next entry, if there is one, and hands it back. */
@@ -32,21 +56,26 @@ struct mfhca_chip {
 	void (*update_eq)(struct mfhca_eq *eq, bool arm);
 	void (*clear_intx)(struct mfhca_dev *dev);
 
-	size_t cqe_size;
-	void (*prepare_cq)(struct mfhca_cq *cq);
+	void (*prepare_cq)(struct mfhca_cq *cq); /* likewise */
 	void (*encode_cq)(const struct mfhca_dev *dev,
 			  const struct mfhca_cq *cq, void *context);
+	u8 resize_modifier;
 	void (*encode_resize)(const struct mfhca_ring *ring, u32 entries,
 			      void *context);
+	void (*encode_moderation)(u16 count, u16 period, void *context);
 
-	struct mfhca_queue_layout (*lay_out_srq)(u32 requests, u32 sges);
+	struct mfhca_queue_layout (*lay_out_srq)(u32 requests, u32 sges,
+						 bool kernel);
 	void (*encode_srq)(const struct mfhca_dev *dev,
 			   const struct mfhca_srq *srq, void *context);
 	u32 (*decode_srq_limit)(const void *context);
 
 	/* Sets both layouts, and the capabilities that they really give. */
-	void (*lay_out_qp)(const struct mfhca_dev *dev, struct mfhca_qp *qp,
-			   const struct ib_qp_cap *wanted);
+	int (*lay_out_qp)(const struct mfhca_dev *dev, struct mfhca_qp *qp,
+			  const struct ib_qp_cap *wanted,
+			  const struct mfhca_user_queue *user);
+	/* Marks an XRC target's number, and empties its unused send queue. */
+	void (*prepare_target)(struct mfhca_qp *qp);
 	void (*encode_qp)(const struct mfhca_dev *dev,
 			  const struct mfhca_qp *qp,
 			  const struct mfhca_transition *transition,
@@ -55,6 +84,10 @@ struct mfhca_chip {
 			  const struct mfhca_qp *qp, const void *context,
 			  struct ib_qp_attr *attr);
 
+	u32 (*encode_rate)(const struct mfhca_dev *dev, u32 port,
+			   enum ib_rate rate);
+	enum ib_rate (*decode_rate)(const struct mfhca_dev *dev, u32 port,
+				    u32 code);
 	void (*encode_av)(const struct mfhca_dev *dev,
 			  const struct mfhca_pd *pd,
 			  const struct rdma_ah_attr *attr, struct mfhca_av *av);
@@ -62,6 +95,13 @@ struct mfhca_chip {
 			  const struct mfhca_av *av, struct rdma_ah_attr *attr);
 };
 
-extern const struct mfhca_chip mfhca_arbel;
+extern const struct mfhca_chip mfhca_tavor, mfhca_arbel, mfhca_connectx;
+
+/* NULL for a device that the driver does not know. */
+const struct mfhca_chip *mfhca_chip_of(u16 pci_device);
+
+/* Claim a chip before each reset, and keep it until it has been stopped. */
+int mfhca_claim(const struct mfhca_chip *chip, struct pci_dev *pdev);
+void mfhca_unclaim(const struct mfhca_chip *chip, struct pci_dev *pdev);
 
 #endif

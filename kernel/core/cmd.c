@@ -55,6 +55,14 @@ static void read_hcr(struct mfhca_dev *dev, struct mfhca_hcr *hcr,
 	hcr->words[i] = cpu_to_be32(ioread32be(hcr_word(dev, i)));
 }
 
+/* Until the toggle echoes, a clear go bit may still be the last command's. */
+static bool is_idle(const struct mfhca_dev *dev, const struct mfhca_hcr *hcr)
+{
+	return !MFHCA_GET(hcr, MFHCA_HCR_GO) &&
+	       (!dev->chip->toggles_commands ||
+		MFHCA_GET(hcr, CX_HCR_TOGGLE) == dev->cmd.toggle);
+}
+
 /* Waits for the firmware to clear the go bit, and leaves that word in @hcr. */
 static int wait_for_register(struct mfhca_dev *dev, struct mfhca_hcr *hcr)
 {
@@ -66,7 +74,7 @@ static int wait_for_register(struct mfhca_dev *dev, struct mfhca_hcr *hcr)
 		bool late = jiffies - start > dev->profile.command_timeout;
 
 		read_hcr(dev, hcr, &hcr->words[last]);
-		if (!MFHCA_GET(hcr, MFHCA_HCR_GO))
+		if (is_idle(dev, hcr))
 			return 0;
 		/* A read of a device that is gone gives all ones. */
 		if (late || hcr->words[last] == cpu_to_be32(U32_MAX))
@@ -97,6 +105,8 @@ static int post(struct mfhca_dev *dev, const struct mfhca_cmd *cmd,
 
 	mutex_lock(&dev->cmd.register_lock);
 	err = wait_for_register(dev, &previous);
+	dev->cmd.toggle ^= dev->chip->toggles_commands;
+	MFHCA_SET(&hcr, CX_HCR_TOGGLE, dev->cmd.toggle);
 	/* The accessor orders the mailbox and each word before the go bit. */
 	for (i = 0; !err && i < ARRAY_SIZE(hcr.words); i++)
 		iowrite32be(be32_to_cpu(hcr.words[i]), hcr_word(dev, i));

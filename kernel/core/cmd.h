@@ -45,6 +45,7 @@ struct mfhca_cmd_slot {
 
 struct mfhca_cmd_queue {
 	struct mutex register_lock; /* never held while a command runs */
+	bool toggle; /* of the last command, on a chip that echoes one */
 	struct semaphore vacancies;
 	bool event_driven;
 	spinlock_t lock; /* for the slots' flags and tokens */

@@ -16,27 +16,32 @@ int mfhca_cq_create(struct mfhca_dev *dev, struct mfhca_cq *cq,
 		    const struct mfhca_user_queue *user)
 {
 	struct mfhca_queue_spec spec = {
+		.kind = MFHCA_KIND_CQ,
 		.pool = &dev->cqs,
+		.zone = &dev->cqs.zones.root,
 		.access = MFHCA_ACCESS_LOCAL_WRITE,
-		.records[MFHCA_CQ_CONSUMER_RECORD] = ARBEL_RECORD_CQ_CONSUMER,
-		.records[MFHCA_CQ_ARM_RECORD] = ARBEL_RECORD_CQ_ARM,
 	};
+	u32 known = dev->limits.clock_khz ?
+			    IB_UVERBS_CQ_FLAGS_TIMESTAMP_COMPLETION :
+			    0;
 	int entries = mfhca_cq_entries(dev, attr->cqe);
 	struct mfhca_context context = {};
 	int err;
 
-	if (attr->flags)
+	if (attr->flags & ~known)
 		return -EOPNOTSUPP;
-	if (entries < 0 || attr->comp_vector >= MFHCA_COMPLETION_VECTORS)
+	if (entries < 0 || attr->comp_vector >= dev->limits.completion_vectors)
 		return -EINVAL;
 
-	spec.size = entries * dev->chip->cqe_size;
+	spec.size = entries * dev->limits.cqe_size;
 	err = mfhca_queue_reserve(dev, &cq->queue, &spec, user);
 	if (err)
 		return err;
 	cq->ib.cqe = entries - 1;
+	cq->vector = attr->comp_vector;
+	cq->timestamps = attr->flags & IB_UVERBS_CQ_FLAGS_TIMESTAMP_COMPLETION;
 	mutex_init(&cq->resize_lock);
-	if (!user)
+	if (!user && dev->chip->prepare_cq)
 		dev->chip->prepare_cq(cq);
 	dev->chip->encode_cq(dev, cq, &context);
 	return mfhca_queue_enable(dev, &cq->queue, MFHCA_CMD_SW2HW_CQ,
@@ -49,7 +54,7 @@ int mfhca_cq_redirect(struct mfhca_dev *dev, struct mfhca_cq *cq,
 	struct mfhca_context context = {};
 	struct mfhca_cmd cmd = {
 		.opcode = MFHCA_CMD_RESIZE_CQ,
-		.op_modifier = MFHCA_OPMOD_RESIZE,
+		.op_modifier = dev->chip->resize_modifier,
 		.modifier = cq->queue.object.number,
 		.in = &context,
 		.in_size = sizeof(context),
@@ -64,17 +69,17 @@ int mfhca_cq_redirect(struct mfhca_dev *dev, struct mfhca_cq *cq,
 }
 
 static int move_to_ring(struct mfhca_dev *dev, struct mfhca_cq *cq, u32 entries,
-			u32 lkey)
+			const struct mfhca_user_queue *user)
 {
 	struct mfhca_ring_spec spec = {
-		.pdn = mfhca_queue_pdn(&cq->queue),
-		.size = entries * dev->chip->cqe_size,
+		.pdn = cq->queue.pdn,
+		.size = entries * dev->limits.cqe_size,
 		.access = MFHCA_ACCESS_LOCAL_WRITE,
 	};
 	struct mfhca_ring ring;
 	int err;
 
-	err = mfhca_ring_adopt(dev, &ring, cq->queue.uar, lkey, &spec);
+	err = dev->chip->rings->adopt(dev, &ring, user, &spec);
 	if (err)
 		return err;
 	err = mfhca_cq_redirect(dev, cq, &ring, entries);
@@ -85,7 +90,7 @@ static int move_to_ring(struct mfhca_dev *dev, struct mfhca_cq *cq, u32 entries,
 }
 
 int mfhca_cq_resize(struct mfhca_dev *dev, struct mfhca_cq *cq, int cqe,
-		    u32 lkey)
+		    const struct mfhca_user_queue *user)
 {
 	int entries = mfhca_cq_entries(dev, cqe);
 	int err = 0;
@@ -94,9 +99,27 @@ int mfhca_cq_resize(struct mfhca_dev *dev, struct mfhca_cq *cq, int cqe,
 		return entries;
 	mutex_lock(&cq->resize_lock);
 	if (entries != cq->ib.cqe + 1)
-		err = move_to_ring(dev, cq, entries, lkey);
+		err = move_to_ring(dev, cq, entries, user);
 	mutex_unlock(&cq->resize_lock);
 	return err;
+}
+
+int mfhca_cq_moderate(struct mfhca_dev *dev, struct mfhca_cq *cq, u16 count,
+		      u16 period)
+{
+	struct mfhca_context context = {};
+	struct mfhca_cmd cmd = {
+		.opcode = MFHCA_CMD_RESIZE_CQ,
+		.op_modifier = CX_OPMOD_MODERATE,
+		.modifier = cq->queue.object.number,
+		.in = &context,
+		.in_size = sizeof(context),
+	};
+
+	if (!dev->limits.moderation)
+		return -EOPNOTSUPP;
+	dev->chip->encode_moderation(count, period, &context);
+	return mfhca_cmd_run(dev, &cmd);
 }
 
 void mfhca_cq_notify(struct mfhca_cq *cq)

@@ -2,50 +2,92 @@
 /* Bring-up, its exact reverse, and failure. */
 #include "core/device.h"
 
+#define XRCDS (1 << 16)
+
 /*
- * Numbers go lowest first, which keeps ICM compact, and count generations. An
- * SRQ's number has no bits for that, so it goes round robin instead.
+ * Numbers go lowest first, which keeps ICM compact, and count generations. One
+ * that has no bits for that goes round robin instead.
  */
+static struct mfhca_number_space space_of(const struct mfhca_dev *dev,
+					  enum mfhca_resource resource,
+					  u32 mask)
+{
+	const struct mfhca_table_layout *table =
+		&dev->limits.resources[resource];
+
+	return (struct mfhca_number_space){
+		.size = table->entries,
+		.mask = mask ?: table->entries - 1,
+		.reserved_low = table->reserved,
+		.round_robin = !mask,
+	};
+}
+
 static int init_pools(struct mfhca_dev *dev)
 {
-	const struct mfhca_table_layout *tables = dev->limits.resources;
-	const struct mfhca_number_space mrs = {
-		.size = tables[MFHCA_MPT].entries,
-		.mask = U32_MAX,
-		/* Index 1 makes the key that ends a scatter list. */
-		.reserved_low = max(tables[MFHCA_MPT].reserved, 2U),
-	};
-	const struct mfhca_number_space cqs = {
-		.size = tables[MFHCA_CQC].entries,
-		.mask = MFHCA_NUMBER_MASK,
-		.reserved_low = tables[MFHCA_CQC].reserved,
-	};
-	const struct mfhca_number_space srqs = {
-		.size = tables[MFHCA_SRQC].entries,
-		.mask = tables[MFHCA_SRQC].entries - 1,
-		.reserved_low = tables[MFHCA_SRQC].reserved,
-		.round_robin = true,
-	};
-	const struct mfhca_number_space qps = {
-		.size = tables[MFHCA_QPC].entries,
-		.mask = MFHCA_NUMBER_MASK,
-		.reserved_low = mfhca_first_special_qp(dev) + MFHCA_SPECIAL_QPS,
-		/* The last index could make the multicast QP number. */
-		.reserved_high = 1,
-	};
+	struct mfhca_number_space mrs = space_of(dev, MFHCA_MPT, U32_MAX);
+	struct mfhca_number_space cqs =
+		space_of(dev, MFHCA_CQC, dev->chip->cqn_mask);
+	struct mfhca_number_space srqs = space_of(dev, MFHCA_SRQC, 0);
+	struct mfhca_number_space qps =
+		space_of(dev, MFHCA_QPC, dev->chip->qpn_mask);
 	int err;
+
+	/* No region may get the key that ends a scatter list. */
+	mrs.reserved_low = max(mrs.reserved_low,
+			       dev->chip->key_to_number(MFHCA_LKEY_END) + 1);
+	/* The last index could make the multicast QP number. */
+	qps.reserved_high = 1;
 
 	dev->mrs.tables[0] = &dev->tables[MFHCA_MPT];
 	dev->cqs.tables[0] = &dev->tables[MFHCA_CQC];
+	dev->cqs.tables[1] = &dev->tables[MFHCA_CQ_CMPT];
 	dev->srqs.tables[0] = &dev->tables[MFHCA_SRQC];
+	dev->srqs.tables[1] = &dev->tables[MFHCA_SRQ_CMPT];
 	dev->qps.tables[0] = &dev->tables[MFHCA_QPC];
 	dev->qps.tables[1] = &dev->tables[MFHCA_EQPC];
-	dev->qps.tables[2] = &dev->tables[MFHCA_RDB];
+	dev->qps.tables[2] = &dev->tables[MFHCA_ALTC];
+	dev->qps.tables[3] = &dev->tables[MFHCA_RDB];
+	dev->qps.tables[4] = &dev->tables[MFHCA_QP_CMPT];
 
 	err = mfhca_pool_init(&dev->mrs, &mrs);
 	err = err ?: mfhca_pool_init(&dev->cqs, &cqs);
 	err = err ?: mfhca_pool_init(&dev->srqs, &srqs);
 	return err ?: mfhca_pool_init(&dev->qps, &qps);
+}
+
+/*
+ * Processes get their QPs from the root zone alone, so they cannot starve the
+ * kernel. It goes on to theirs once its own are gone.
+ */
+static int add_qp_zones(struct mfhca_dev *dev)
+{
+	const struct mfhca_zone_spec special = {
+		.count = max_t(u32, MFHCA_SPECIAL_QPS,
+			       dev->chip->special_qp_run),
+		.priority = 2,
+	};
+	const struct mfhca_zone_spec kernel = {
+		.count = dev->profile.kernel_qps,
+		.priority = 1,
+		.fallback = MFHCA_ZONE_TRY_LOWER,
+	};
+	struct mfhca_zones *zones = &dev->qps.zones;
+	int err;
+
+	err = mfhca_zone_add(zones, &dev->special_qps, &zones->root, &special);
+	if (err)
+		return err;
+	err = mfhca_zone_add(zones, &dev->kernel_qps, &zones->root, &kernel);
+	if (err)
+		mfhca_zone_remove(zones, &dev->special_qps);
+	return err;
+}
+
+static void remove_qp_zones(struct mfhca_dev *dev)
+{
+	mfhca_zone_remove(&dev->qps.zones, &dev->kernel_qps);
+	mfhca_zone_remove(&dev->qps.zones, &dev->special_qps);
 }
 
 static int init_numbers(struct mfhca_dev *dev)
@@ -58,8 +100,15 @@ static int init_numbers(struct mfhca_dev *dev)
 	};
 	const struct mfhca_number_space pds = {
 		.size = dev->limits.pds,
-		.mask = MFHCA_NUMBER_MASK,
+		.mask = dev->chip->pdn_mask,
 		.reserved_low = dev->limits.reserved_pds,
+	};
+	const struct mfhca_number_space xrcds = {
+		.size = XRCDS,
+		.mask = XRCDS - 1,
+		/* One more stands for the domain of every basic SRQ. */
+		.reserved_low = dev->limits.reserved_xrcds + 1,
+		.round_robin = true,
 	};
 	const struct mfhca_number_space groups = {
 		.size = tables[MFHCA_MGM].entries,
@@ -70,12 +119,15 @@ static int init_numbers(struct mfhca_dev *dev)
 
 	err = mfhca_numbers_init(&dev->uars, &uars);
 	err = err ?: mfhca_numbers_init(&dev->pds, &pds);
+	if (dev->limits.xrc)
+		err = err ?: mfhca_numbers_init(&dev->xrcds, &xrcds);
 	return err ?: mfhca_numbers_init(&dev->overflow_groups, &groups);
 }
 
 /* An allocator that was never set up is all zeros, and holds nothing. */
 static void cleanup_allocators(struct mfhca_dev *dev)
 {
+	dma_pool_destroy(dev->address_vectors);
 	mfhca_pool_cleanup(&dev->qps);
 	mfhca_pool_cleanup(&dev->srqs);
 	mfhca_pool_cleanup(&dev->cqs);
@@ -84,8 +136,43 @@ static void cleanup_allocators(struct mfhca_dev *dev)
 	if (mfhca_has_failed(dev))
 		dev->overflow_groups.in_use = 0;
 	mfhca_numbers_cleanup(&dev->overflow_groups);
+	mfhca_numbers_cleanup(&dev->xrcds);
 	mfhca_numbers_cleanup(&dev->pds);
 	mfhca_numbers_cleanup(&dev->uars);
+}
+
+static int open_kernel_uar(struct mfhca_dev *dev)
+{
+	int err = mfhca_uar_alloc(dev, &dev->uar);
+
+	if (err)
+		return err;
+	/* No further, as BlueFlame pages must be free to combine writes. */
+	dev->uar_pages = pci_iomap(dev->pdev, MFHCA_BAR_UAR,
+				   (dev->uar.index + 1) * PAGE_SIZE);
+	if (!dev->uar_pages) {
+		mfhca_uar_free(dev, &dev->uar);
+		return -ENOMEM;
+	}
+	dev->doorbells = dev->uar_pages + dev->uar.index * PAGE_SIZE;
+	return 0;
+}
+
+static void close_kernel_uar(struct mfhca_dev *dev)
+{
+	pci_iounmap(dev->pdev, dev->uar_pages);
+	mfhca_uar_free(dev, &dev->uar);
+}
+
+static int init_address_vectors(struct mfhca_dev *dev)
+{
+	const size_t size = sizeof(struct mfhca_av);
+
+	if (!dev->chip->reads_address_vectors)
+		return 0;
+	dev->address_vectors =
+		dma_pool_create("mfhca_av", &dev->pdev->dev, size, size, 0);
+	return dev->address_vectors ? 0 : -ENOMEM;
 }
 
 static int start_services(struct mfhca_dev *dev)
@@ -93,18 +180,21 @@ static int start_services(struct mfhca_dev *dev)
 	int err;
 
 	mutex_init(&dev->groups_lock);
-	err = init_numbers(dev) ?: init_pools(dev);
+	err = init_numbers(dev);
+	err = err ?: init_pools(dev);
+	err = err ?: init_address_vectors(dev);
+	err = err ?: add_qp_zones(dev);
 	if (err)
 		goto err_cleanup_allocators;
 	err = mfhca_mtt_init(dev);
 	if (err)
-		goto err_cleanup_allocators;
-	err = mfhca_uar_alloc(dev, &dev->uar);
+		goto err_remove_zones;
+	err = open_kernel_uar(dev);
 	if (err)
 		goto err_cleanup_mtt;
 	err = mfhca_pd_alloc(dev, &dev->uar, &dev->pd);
 	if (err)
-		goto err_free_uar;
+		goto err_close_uar;
 	err = mfhca_events_start(dev);
 	if (err)
 		goto err_free_pd;
@@ -112,10 +202,12 @@ static int start_services(struct mfhca_dev *dev)
 
 err_free_pd:
 	mfhca_pd_free(dev, &dev->pd);
-err_free_uar:
-	mfhca_uar_free(dev, &dev->uar);
+err_close_uar:
+	close_kernel_uar(dev);
 err_cleanup_mtt:
 	mfhca_mtt_cleanup(dev);
+err_remove_zones:
+	remove_qp_zones(dev);
 err_cleanup_allocators:
 	cleanup_allocators(dev);
 	return err;
@@ -125,9 +217,22 @@ static void stop_services(struct mfhca_dev *dev)
 {
 	mfhca_events_stop(dev);
 	mfhca_pd_free(dev, &dev->pd);
-	mfhca_uar_free(dev, &dev->uar);
+	close_kernel_uar(dev);
 	mfhca_mtt_cleanup(dev);
+	remove_qp_zones(dev);
 	cleanup_allocators(dev);
+}
+
+static int set_up_ports(struct mfhca_dev *dev)
+{
+	int err = 0;
+	u32 port;
+
+	if (!dev->chip->set_up_port)
+		return 0;
+	for (port = 1; !err && port <= dev->limits.ports; port++)
+		err = dev->chip->set_up_port(dev, port);
+	return err;
 }
 
 int mfhca_device_start(struct mfhca_dev *dev, struct pci_dev *pdev,
@@ -153,11 +258,10 @@ int mfhca_device_start(struct mfhca_dev *dev, struct pci_dev *pdev,
 
 	dev->ib.node_type = RDMA_NODE_IB_CA;
 	dev->ib.phys_port_cnt = dev->limits.ports;
-	dev->ib.num_comp_vectors = MFHCA_COMPLETION_VECTORS;
 	err = start_services(dev);
 	if (err)
 		goto err_stop_chip;
-	err = mfhca_read_node(dev);
+	err = set_up_ports(dev) ?: mfhca_read_node(dev);
 	if (err)
 		goto err_stop_services;
 	return 0;

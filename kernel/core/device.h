@@ -3,6 +3,7 @@
 #ifndef MFHCA_CORE_DEVICE_H
 #define MFHCA_CORE_DEVICE_H
 
+#include <linux/dmapool.h>
 #include <linux/pci.h>
 #include <mfhca/hw/regs.h>
 #include <rdma/ib_verbs.h>
@@ -30,7 +31,11 @@ struct mfhca_dev {
 	atomic_t failed;
 
 	void __iomem *registers; /* all of BAR0 */
-	void __iomem *eq_arm, *eq_consumers, *intx_clear;
+	void __iomem *uar_pages; /* up to the kernel's, which is @doorbells */
+	void __iomem *doorbells;
+	void __iomem *eq_arm, *eq_consumers; /* Arbel's */
+	void __iomem *mtt_window; /* Tavor's */
+	void __iomem *intx_clear;
 	void __iomem *error_buffer; /* zeros, until the firmware gives up */
 	u32 error_words;
 	struct mfhca_cmd_queue cmd;
@@ -39,15 +44,19 @@ struct mfhca_dev {
 	struct mfhca_table tables[MFHCA_TABLES];
 	atomic_t record_pages; /* of all UARs */
 
-	struct mfhca_numbers uars, pds, overflow_groups;
+	struct mfhca_numbers uars, pds, xrcds, overflow_groups;
 	struct mfhca_buddy mtts;
 	struct mfhca_pool mrs, cqs, srqs, qps;
+	/* What these two leave of the QPs is for processes. */
+	struct mfhca_zone special_qps, kernel_qps;
 	struct mutex groups_lock;
+	struct dma_pool *address_vectors; /* if the chip reads them */
 
 	/* The kernel's own. */
 	struct mfhca_uar uar;
 	struct mfhca_pd pd;
-	struct mfhca_eq eqs[MFHCA_EQS];
+	struct mfhca_eq eqs[MFHCA_MAX_EQS];
+	u32 eq_count;
 	bool uses_intx;
 
 	u32 port_rates[MFHCA_MAX_PORTS]; /* in multiples of 2.5 Gb/s */
@@ -56,6 +65,8 @@ struct mfhca_dev {
 struct mfhca_ah {
 	struct ib_ah ib;
 	struct mfhca_av av;
+	struct mfhca_av *copy; /* for a chip that reads it, at @bus */
+	dma_addr_t bus;
 };
 
 #define to_mfhca_dev(p) container_of(p, struct mfhca_dev, ib)
@@ -84,12 +95,28 @@ static inline bool mfhca_has_failed(const struct mfhca_dev *dev)
 	return atomic_read(&dev->failed);
 }
 
-/* QP0 of each port and then QP1 of each take the first even number onwards. */
+/* QP0 of each port and then QP1 of each start the zone of special QPs. */
 #define MFHCA_SPECIAL_QPS (2 * MFHCA_MAX_PORTS)
 
 static inline u32 mfhca_first_special_qp(const struct mfhca_dev *dev)
 {
-	return ALIGN(dev->limits.resources[MFHCA_QPC].reserved, 2);
+	return mfhca_zone_base(&dev->special_qps);
+}
+
+static inline u32 mfhca_user_qps(const struct mfhca_dev *dev)
+{
+	return mfhca_pool_capacity(&dev->qps) - dev->special_qps.spec.count -
+	       dev->kernel_qps.spec.count;
+}
+
+static inline u32 mfhca_completion_eqn(const struct mfhca_dev *dev, u32 vector)
+{
+	return dev->eqs[dev->chip->completion_eq + vector].number;
+}
+
+static inline u32 mfhca_async_eqn(const struct mfhca_dev *dev)
+{
+	return dev->eqs[dev->chip->async_eq].number;
 }
 
 /* event.c. Tells the device's users, if it is registered. */
@@ -113,8 +140,10 @@ int mfhca_port_pkey(struct mfhca_dev *dev, u32 port, u32 index, u16 *pkey);
 /* Checks all but the port, which a QP has apart from its path. */
 int mfhca_check_path(const struct mfhca_dev *dev,
 		     const struct rdma_ah_attr *path);
+/* These two do not sleep. */
 int mfhca_ah_create(struct mfhca_dev *dev, struct mfhca_ah *ah,
 		    const struct rdma_ah_attr *attr);
+void mfhca_ah_destroy(struct mfhca_dev *dev, struct mfhca_ah *ah);
 
 /* multicast.c */
 int mfhca_set_membership(struct mfhca_dev *dev, struct mfhca_qp *qp,

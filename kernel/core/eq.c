@@ -13,24 +13,30 @@
 
 #define NOP_MODIFIER 0x1f
 
+/* EEC and ECC errors are only logged. */
+#define ASYNC_EVENTS                                                       \
+	(BIT_ULL(MFHCA_EVENT_PATH_MIGRATED) |                              \
+	 BIT_ULL(MFHCA_EVENT_COMM_ESTABLISHED) |                           \
+	 BIT_ULL(MFHCA_EVENT_SQ_DRAINED) | BIT_ULL(MFHCA_EVENT_CQ_ERROR) | \
+	 BIT_ULL(MFHCA_EVENT_QP_FATAL) |                                   \
+	 BIT_ULL(MFHCA_EVENT_MIGRATION_FAILED) |                           \
+	 BIT_ULL(MFHCA_EVENT_DEVICE_FATAL) |                               \
+	 BIT_ULL(MFHCA_EVENT_PORT_CHANGE) |                                \
+	 BIT_ULL(MFHCA_EVENT_QP_INVALID_REQUEST) |                         \
+	 BIT_ULL(MFHCA_EVENT_QP_ACCESS_ERROR) |                            \
+	 BIT_ULL(MFHCA_EVENT_SRQ_FATAL) | BIT_ULL(MFHCA_EVENT_LAST_WQE) |  \
+	 BIT_ULL(MFHCA_EVENT_SRQ_LIMIT) | BIT_ULL(MFHCA_EVENT_EEC_FATAL) | \
+	 BIT_ULL(MFHCA_EVENT_ECC_ERROR))
+
 /* Completion events are routed by their CQ's context instead. */
-static const u64 event_masks[MFHCA_EQS] = {
-	[MFHCA_EQ_ASYNC] =
-		BIT_ULL(MFHCA_EVENT_PATH_MIGRATED) |
-		BIT_ULL(MFHCA_EVENT_COMM_ESTABLISHED) |
-		BIT_ULL(MFHCA_EVENT_SQ_DRAINED) |
-		BIT_ULL(MFHCA_EVENT_CQ_ERROR) | BIT_ULL(MFHCA_EVENT_QP_FATAL) |
-		BIT_ULL(MFHCA_EVENT_MIGRATION_FAILED) |
-		BIT_ULL(MFHCA_EVENT_DEVICE_FATAL) |
-		BIT_ULL(MFHCA_EVENT_PORT_CHANGE) |
-		BIT_ULL(MFHCA_EVENT_QP_INVALID_REQUEST) |
-		BIT_ULL(MFHCA_EVENT_QP_ACCESS_ERROR) |
-		BIT_ULL(MFHCA_EVENT_SRQ_FATAL) | BIT_ULL(MFHCA_EVENT_LAST_WQE) |
-		BIT_ULL(MFHCA_EVENT_SRQ_LIMIT) |
-		/* These two are only logged. */
-		BIT_ULL(MFHCA_EVENT_EEC_FATAL) | BIT_ULL(MFHCA_EVENT_ECC_ERROR),
-	[MFHCA_EQ_COMMAND] = BIT_ULL(MFHCA_EVENT_COMMAND),
-};
+static u64 events_of(const struct mfhca_eq *eq)
+{
+	const struct mfhca_chip *chip = eq->dev->chip;
+
+	return (eq->vector == chip->async_eq ? ASYNC_EVENTS : 0) |
+	       (eq->vector == chip->command_eq ? BIT_ULL(MFHCA_EVENT_COMMAND) :
+						 0);
+}
 
 static bool drain(struct mfhca_eq *eq)
 {
@@ -57,54 +63,77 @@ static irqreturn_t handle_line(int irq, void *first_eq)
 {
 	struct mfhca_eq *eqs = first_eq;
 	bool ours = false;
-	int role;
+	u32 i;
 
 	/* First, so that an event that comes meanwhile raises it again. */
 	eqs->dev->chip->clear_intx(eqs->dev);
-	for (role = 0; role < MFHCA_EQS; role++)
-		ours |= drain(&eqs[role]);
+	for (i = 0; i < eqs->dev->eq_count; i++)
+		ours |= drain(&eqs[i]);
 	return ours ? IRQ_HANDLED : IRQ_NONE;
 }
 
+/* There are as many completion vectors as interrupts allow, and at least one.
+ */
 static int alloc_vectors(struct mfhca_dev *dev)
 {
-	dev->uses_intx = dev->profile.intx_only ||
-			 pci_alloc_irq_vectors(dev->pdev, MFHCA_EQS, MFHCA_EQS,
-					       PCI_IRQ_MSIX) < 0;
-	if (dev->uses_intx)
-		return pci_alloc_irq_vectors(dev->pdev, 1, 1, PCI_IRQ_INTX);
-	return MFHCA_EQS;
+	const struct mfhca_table_layout *eqs =
+		&dev->limits.resources[MFHCA_EQC];
+	int others = dev->chip->async_eq == dev->chip->command_eq ? 1 : 2;
+	int most = min_t(int, MFHCA_MAX_EQS, eqs->entries - eqs->reserved);
+	int count = 0;
+
+	most = min_t(int, most, others + dev->limits.completion_vectors);
+	if (most <= others)
+		return -ENODEV;
+	if (!dev->profile.intx_only)
+		count = pci_alloc_irq_vectors(dev->pdev, others + 1, most,
+					      PCI_IRQ_MSIX);
+	dev->uses_intx = count <= 0;
+	dev->eq_count = dev->uses_intx ? others + 1 : count;
+	dev->limits.completion_vectors = dev->eq_count - others;
+	dev->ib.num_comp_vectors = dev->limits.completion_vectors;
+	return dev->uses_intx ?
+		       pci_alloc_irq_vectors(dev->pdev, 1, 1, PCI_IRQ_INTX) :
+		       0;
 }
 
-static int count_vectors(const struct mfhca_dev *dev)
+static u32 count_vectors(const struct mfhca_dev *dev)
 {
-	return dev->uses_intx ? 1 : MFHCA_EQS;
+	return dev->uses_intx ? 1 : dev->eq_count;
+}
+
+static const char *role_of(const struct mfhca_eq *eq)
+{
+	if (eq->dev->uses_intx)
+		return "intx";
+	if (eq->vector == eq->dev->chip->async_eq)
+		return "async";
+	return events_of(eq) ? "command" : "completion";
 }
 
 static int attach_handler(struct mfhca_dev *dev, struct mfhca_eq *eq)
 {
-	static const char *const names[MFHCA_EQS] = { "completion", "async",
-						      "command" };
 	bool line = dev->uses_intx;
 
-	snprintf(eq->name, sizeof(eq->name), "mfhca-%s@%s",
-		 line ? "intx" : names[eq->role], pci_name(dev->pdev));
-	return request_irq(pci_irq_vector(dev->pdev, eq->role),
+	snprintf(eq->name, sizeof(eq->name), "mfhca-%s@%s", role_of(eq),
+		 pci_name(dev->pdev));
+	return request_irq(pci_irq_vector(dev->pdev, eq->vector),
 			   line ? handle_line : handle_vector,
 			   line ? IRQF_SHARED : 0, eq->name, eq);
 }
 
-static int create_eq(struct mfhca_dev *dev, enum mfhca_eq_role role)
+static int create_eq(struct mfhca_dev *dev, u32 vector)
 {
-	u32 wanted = role == MFHCA_EQ_COMMAND ? MFHCA_CMD_SLOTS :
-						dev->profile.eq_entries;
-	struct mfhca_eq *eq = &dev->eqs[role];
+	struct mfhca_eq *eq = &dev->eqs[vector];
+	u32 wanted = dev->profile.eq_entries;
 	struct mfhca_context context = {};
 	int err;
 
 	eq->dev = dev;
-	eq->role = role;
-	eq->number = dev->limits.resources[MFHCA_EQC].reserved + role;
+	eq->vector = vector;
+	eq->number = dev->limits.resources[MFHCA_EQC].reserved + vector;
+	if (events_of(eq) == BIT_ULL(MFHCA_EVENT_COMMAND))
+		wanted = MFHCA_CMD_SLOTS;
 	eq->entries =
 		roundup_pow_of_two(max_t(u32, wanted, 2 * CONSUMER_BATCH));
 
@@ -116,7 +145,8 @@ static int create_eq(struct mfhca_dev *dev, enum mfhca_eq_role role)
 			       MFHCA_ACCESS_LOCAL_WRITE);
 	if (err)
 		goto err_put_context;
-	dev->chip->prepare_eq(eq);
+	if (dev->chip->prepare_eq)
+		dev->chip->prepare_eq(eq);
 	dev->chip->encode_eq(eq, &context);
 	err = mfhca_cmd_write(dev, MFHCA_CMD_SW2HW_EQ, eq->number, &context,
 			      sizeof(context));
@@ -143,12 +173,12 @@ static struct mfhca_cmd routing(const struct mfhca_eq *eq, u32 flags)
 	return (struct mfhca_cmd){
 		.opcode = MFHCA_CMD_MAP_EQ,
 		.modifier = eq->number | flags,
-		.in_value = event_masks[eq->role],
+		.in_value = events_of(eq),
 	};
 }
 
 /* Undoes so many of the queues, the handlers and the routings. */
-static void stop(struct mfhca_dev *dev, int created, int attached, int routed)
+static void stop(struct mfhca_dev *dev, u32 created, u32 attached, u32 routed)
 {
 	mfhca_cmd_use_polling(dev);
 	while (routed--) {
@@ -172,13 +202,14 @@ int mfhca_events_start(struct mfhca_dev *dev)
 		.opcode = MFHCA_CMD_NOP,
 		.modifier = NOP_MODIFIER,
 	};
-	int created, attached = 0, routed = 0, err;
+	u32 created, attached = 0, routed = 0;
+	int err;
 
 	err = alloc_vectors(dev);
 	if (err < 0)
 		return err;
 
-	for (created = 0; created < MFHCA_EQS; created++) {
+	for (created = 0; created < dev->eq_count; created++) {
 		err = create_eq(dev, created);
 		if (err)
 			goto err_stop;
@@ -189,7 +220,7 @@ int mfhca_events_start(struct mfhca_dev *dev)
 		if (err)
 			goto err_stop;
 	}
-	for (; routed < MFHCA_EQS; routed++) {
+	for (; routed < dev->eq_count; routed++) {
 		struct mfhca_cmd cmd = routing(&dev->eqs[routed], 0);
 
 		dev->chip->update_eq(&dev->eqs[routed], true);
@@ -210,5 +241,5 @@ err_stop:
 
 void mfhca_events_stop(struct mfhca_dev *dev)
 {
-	stop(dev, MFHCA_EQS, count_vectors(dev), MFHCA_EQS);
+	stop(dev, dev->eq_count, count_vectors(dev), dev->eq_count);
 }

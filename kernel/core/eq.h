@@ -7,19 +7,11 @@
 
 #include "core/mr.h"
 
-#define MFHCA_COMPLETION_VECTORS 1
-
-/* Also the number of each queue's vector. */
-enum mfhca_eq_role {
-	MFHCA_EQ_COMPLETION,
-	MFHCA_EQ_ASYNC,
-	MFHCA_EQ_COMMAND,
-	MFHCA_EQS
-};
+#define MFHCA_MAX_EQS 17
 
 struct mfhca_eq {
 	struct mfhca_dev *dev;
-	enum mfhca_eq_role role;
+	u32 vector; /* of MSI-X, and its index among the driver's queues */
 	u32 number;
 	u32 entries; /* a power of two */
 	u32 consumer; /* runs freely */

@@ -65,7 +65,11 @@ struct mfhca_table_layout {
 	bool coherent;
 };
 
-/* An array in ICM, whose chunks are mapped for as long as they are in use. */
+/*
+ * An array in ICM, whose chunks are mapped for as long as they are in use. One
+ * that is all zeros needs no memory of the host's: it can be got and put, to no
+ * effect.
+ */
 struct mfhca_table {
 	struct mfhca_dev *dev;
 	struct mfhca_table_layout layout;

@@ -68,6 +68,8 @@ int mfhca_map_tables(struct mfhca_dev *dev)
 		return err;
 
 	for (i = 0; i < MFHCA_TABLES; i++) {
+		if (!dev->limits.resources[i].entry_size)
+			continue;
 		err = mfhca_table_init(dev, &dev->tables[i],
 				       &dev->limits.resources[i]);
 		if (err) {

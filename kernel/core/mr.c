@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
-/* Protection domains and memory regions. */
+/* Protection domains, memory regions and memory windows. */
+#include <linux/log2.h>
 #include <linux/slab.h>
 #include <mfhca/hw/qp.h>
 #include <rdma/ib_umem.h>
@@ -18,52 +19,76 @@ void mfhca_pd_free(struct mfhca_dev *dev, struct mfhca_pd *pd)
 	mfhca_numbers_put(&dev->pds, pd->number);
 }
 
-/* A region with a key, and room for @pages translations. */
+/* A region with a key, and nothing in it yet. */
 static struct mfhca_mr *reserve_mr(struct mfhca_dev *dev,
-				   const struct mfhca_pd *pd, u64 pages)
+				   const struct mfhca_pd *pd)
 {
 	struct mfhca_mr *mr = kzalloc(sizeof(*mr), GFP_KERNEL);
 	int err;
 
 	if (!mr)
 		return ERR_PTR(-ENOMEM);
-	err = pages ? mfhca_mtt_alloc(dev, &mr->mtt, pages) : 0;
-	if (err)
-		goto err_free_mr;
-	err = mfhca_object_reserve(&dev->mrs, &mr->object, 0);
-	if (err)
-		goto err_free_mtt;
+	err = mfhca_object_reserve(&dev->mrs, &mr->object,
+				   &dev->mrs.zones.root);
+	if (err) {
+		kfree(mr);
+		return ERR_PTR(err);
+	}
 	mr->owner = pd->uar;
 	mr->pdn = pd->number;
 	mr->ib.lkey = dev->chip->number_to_key(mr->object.number);
 	mr->ib.rkey = mr->ib.lkey;
 	return mr;
+}
 
-err_free_mtt:
+static void drop_pages(struct mfhca_dev *dev, struct mfhca_mr *mr)
+{
 	mfhca_mtt_free(dev, &mr->mtt);
-err_free_mr:
-	kfree(mr);
-	return ERR_PTR(err);
+	ib_umem_release(mr->umem);
 }
 
 static void release_mr(struct mfhca_dev *dev, struct mfhca_mr *mr)
 {
 	mfhca_object_release(&dev->mrs, &mr->object);
-	mfhca_mtt_free(dev, &mr->mtt);
-	ib_umem_release(mr->umem);
+	drop_pages(dev, mr);
+	mfhca_buf_free(dev, &mr->page_list);
 	kfree(mr);
 }
 
-/* Hands the region to the device, or else releases it. */
-static struct mfhca_mr *enable_mr(struct mfhca_dev *dev, struct mfhca_mr *mr)
+static int hand_over(struct mfhca_dev *dev, const struct mfhca_mr *mr)
 {
 	struct mfhca_context context = {};
-	int err;
 
 	dev->chip->encode_mr(dev, mr, &context);
-	err = mfhca_cmd_write(dev, MFHCA_CMD_SW2HW_MPT,
-			      mfhca_object_index(&dev->mrs, &mr->object),
-			      &context, sizeof(context));
+	return mfhca_cmd_write(dev, MFHCA_CMD_SW2HW_MPT,
+			       mfhca_object_index(&dev->mrs, &mr->object),
+			       &context, sizeof(context));
+}
+
+/* A bound window is the one good reason for the device to keep an entry. */
+static int take_back(struct mfhca_dev *dev, const struct mfhca_object *object,
+		     bool may_have_windows)
+{
+	struct mfhca_cmd cmd = {
+		.opcode = MFHCA_CMD_HW2SW_MPT,
+		.op_modifier = MFHCA_OPMOD_NO_OUTPUT,
+		.modifier = mfhca_object_index(&dev->mrs, object),
+	};
+	int err = mfhca_cmd_run(dev, &cmd);
+
+	if (err == -EBUSY && may_have_windows)
+		return err;
+	if (err)
+		mfhca_fail(dev, "it keeps MPT entry %#x, with error %d",
+			   cmd.modifier, err);
+	return 0;
+}
+
+/* Hands the region to the device, or releases it if that or @err fails. */
+static struct mfhca_mr *enable_mr(struct mfhca_dev *dev, struct mfhca_mr *mr,
+				  int err)
+{
+	err = err ?: hand_over(dev, mr);
 	if (err) {
 		release_mr(dev, mr);
 		return ERR_PTR(err);
@@ -72,58 +97,52 @@ static struct mfhca_mr *enable_mr(struct mfhca_dev *dev, struct mfhca_mr *mr)
 	return mr;
 }
 
-static u32 translate_access(int ib_access)
+static void set_access(struct mfhca_mr *mr, int ib_access)
 {
-	u32 access = MFHCA_ACCESS_LOCAL_READ;
-
+	mr->access = MFHCA_ACCESS_LOCAL_READ;
 	if (ib_access & IB_ACCESS_LOCAL_WRITE)
-		access |= MFHCA_ACCESS_LOCAL_WRITE;
+		mr->access |= MFHCA_ACCESS_LOCAL_WRITE;
 	if (ib_access & IB_ACCESS_REMOTE_READ)
-		access |= MFHCA_ACCESS_REMOTE_READ;
+		mr->access |= MFHCA_ACCESS_REMOTE_READ;
 	if (ib_access & IB_ACCESS_REMOTE_WRITE)
-		access |= MFHCA_ACCESS_REMOTE_WRITE;
+		mr->access |= MFHCA_ACCESS_REMOTE_WRITE;
 	if (ib_access & IB_ACCESS_REMOTE_ATOMIC)
-		access |= MFHCA_ACCESS_ATOMIC;
-	return access;
+		mr->access |= MFHCA_ACCESS_ATOMIC;
+	mr->ib_access = ib_access;
+}
+
+/* Pins for the region's access. Even on failure, the caller drops the pages. */
+static int take_pages(struct mfhca_dev *dev, struct mfhca_mr *mr, u64 start,
+		      u64 length, u64 iova)
+{
+	struct ib_umem *umem;
+
+	mr->umem = NULL;
+	mr->mtt = (struct mfhca_mtt){};
+	if (!length || length > mfhca_max_region_size(dev) ||
+	    iova + length - 1 < iova ||
+	    offset_in_page(start) != offset_in_page(iova))
+		return -EINVAL;
+
+	umem = ib_umem_get(&dev->ib, start, length, mr->ib_access);
+	if (IS_ERR(umem))
+		return PTR_ERR(umem);
+	mr->umem = umem;
+	mr->ib.iova = iova;
+	mr->ib.length = length;
+	return mfhca_mtt_from_umem(dev, &mr->mtt, umem);
 }
 
 struct mfhca_mr *mfhca_mr_from_user(struct mfhca_dev *dev,
 				    const struct mfhca_pd *pd, u64 start,
 				    u64 length, u64 iova, int ib_access)
 {
-	struct scatterlist *sg;
-	struct ib_umem *umem;
-	struct mfhca_mr *mr;
-	u32 i, written = 0;
+	struct mfhca_mr *mr = reserve_mr(dev, pd);
 
-	if (!length || length > mfhca_max_region_size(dev) ||
-	    iova + length - 1 < iova ||
-	    offset_in_page(start) != offset_in_page(iova))
-		return ERR_PTR(-EINVAL);
-
-	umem = ib_umem_get(&dev->ib, start, length, ib_access);
-	if (IS_ERR(umem))
-		return ERR_PTR(PTR_ERR(umem));
-	mr = reserve_mr(dev, pd, ib_umem_num_pages(umem));
-	if (IS_ERR(mr)) {
-		ib_umem_release(umem);
+	if (IS_ERR(mr))
 		return mr;
-	}
-	mr->umem = umem;
-	mr->ib.iova = iova;
-	mr->ib.length = length;
-	mr->access = translate_access(ib_access);
-	mr->page_shift = PAGE_SHIFT;
-
-	for_each_sg(umem->sgt_append.sgt.sgl, sg, umem->sgt_append.sgt.nents,
-		    i) {
-		u32 pages = sg_dma_len(sg) >> PAGE_SHIFT;
-
-		mfhca_mtt_write(dev, &mr->mtt, written, pages,
-				sg_dma_address(sg), PAGE_SHIFT);
-		written += pages;
-	}
-	return enable_mr(dev, mr);
+	set_access(mr, ib_access);
+	return enable_mr(dev, mr, take_pages(dev, mr, start, length, iova));
 }
 
 struct mfhca_mr *mfhca_mr_from_buf(struct mfhca_dev *dev,
@@ -131,52 +150,158 @@ struct mfhca_mr *mfhca_mr_from_buf(struct mfhca_dev *dev,
 				   const struct mfhca_buf *buf, size_t size,
 				   u32 access)
 {
-	u32 i, per_block = buf->blocks->size >> buf->page_shift;
-	struct mfhca_mr *mr;
+	struct mfhca_mr *mr = reserve_mr(dev, pd);
 
-	mr = reserve_mr(dev, pd, buf->count * per_block);
 	if (IS_ERR(mr))
 		return mr;
 	mr->ib.length = size;
 	mr->access = access | MFHCA_ACCESS_LOCAL_READ;
-	mr->page_shift = buf->page_shift;
-
-	for (i = 0; i < buf->count; i++)
-		mfhca_mtt_write(dev, &mr->mtt, i * per_block, per_block,
-				buf->blocks[i].bus, buf->page_shift);
-	return enable_mr(dev, mr);
+	return enable_mr(dev, mr, mfhca_mtt_from_buf(dev, &mr->mtt, buf));
 }
 
 struct mfhca_mr *mfhca_mr_physical(struct mfhca_dev *dev,
 				   const struct mfhca_pd *pd, int ib_access)
 {
-	struct mfhca_mr *mr = reserve_mr(dev, pd, 0);
+	struct mfhca_mr *mr = reserve_mr(dev, pd);
 
 	if (IS_ERR(mr))
 		return mr;
 	mr->ib.length = ~0ULL;
-	mr->access = translate_access(ib_access);
-	mr->page_shift = MFHCA_PAGE_SHIFT;
-	return enable_mr(dev, mr);
+	mr->mtt.page_shift = MFHCA_PAGE_SHIFT;
+	set_access(mr, ib_access);
+	return enable_mr(dev, mr, 0);
+}
+
+struct mfhca_mr *mfhca_mr_fast(struct mfhca_dev *dev, const struct mfhca_pd *pd,
+			       u32 pages)
+{
+	struct mfhca_mr *mr;
+	int err;
+
+	if (!dev->limits.fast_mr_pages)
+		return ERR_PTR(-EOPNOTSUPP);
+	if (!pages || pages > dev->limits.fast_mr_pages)
+		return ERR_PTR(-EINVAL);
+	mr = reserve_mr(dev, pd);
+	if (IS_ERR(mr))
+		return mr;
+	mr->max_pages = pages;
+	err = mfhca_buf_alloc(dev, &mr->page_list, pages * sizeof(__be64));
+	/* The device is told a power of two, and may write as many. */
+	err = err ?: mfhca_mtt_alloc(dev, &mr->mtt, roundup_pow_of_two(pages));
+	return enable_mr(dev, mr, err);
+}
+
+/* Has the device exchange one description of a region for another. */
+static int replace(struct mfhca_dev *dev, const struct mfhca_mr *old,
+		   const struct mfhca_mr *new)
+{
+	int err = take_back(dev, &old->object, true);
+
+	if (err)
+		return err;
+	err = hand_over(dev, new);
+	if (err && hand_over(dev, old))
+		mfhca_fail(dev, "it has lost the region of key %#x",
+			   old->ib.lkey);
+	return err;
+}
+
+int mfhca_mr_reregister(struct mfhca_dev *dev, struct mfhca_mr *mr, int flags,
+			const struct mfhca_pd *pd, u64 start, u64 length,
+			u64 iova, int ib_access)
+{
+	bool repin = flags & IB_MR_REREG_TRANS;
+	struct mfhca_mr new = *mr;
+	int err = 0;
+
+	if (!dev->limits.rereg || flags & ~IB_MR_REREG_SUPPORTED)
+		return -EOPNOTSUPP;
+	if (!mr->umem)
+		return -EINVAL;
+	if (flags & IB_MR_REREG_PD)
+		new.pdn = pd->number;
+	if (flags & IB_MR_REREG_ACCESS)
+		set_access(&new, ib_access);
+
+	/* Pages that were pinned for reading may be shared, or read-only. */
+	if (!repin && ib_access_writable(new.ib_access) &&
+	    !ib_access_writable(mr->ib_access)) {
+		if (mr->umem->owning_mm != current->mm)
+			return -EPERM;
+		repin = true;
+		start = mr->umem->address;
+		length = mr->ib.length;
+		iova = mr->ib.iova;
+	}
+	if (repin)
+		err = take_pages(dev, &new, start, length, iova);
+	err = err ?: replace(dev, mr, &new);
+	if (repin)
+		drop_pages(dev, err ? &new : mr);
+	if (err)
+		return err;
+
+	mr->pdn = new.pdn;
+	set_access(mr, new.ib_access);
+	mr->mtt = new.mtt;
+	mr->umem = new.umem;
+	mr->ib.iova = new.ib.iova;
+	mr->ib.length = new.ib.length;
+	return 0;
 }
 
 void mfhca_mr_put(struct mfhca_dev *dev, struct mfhca_mr *mr)
 {
-	struct mfhca_cmd cmd = {
-		.opcode = MFHCA_CMD_HW2SW_MPT,
-		.op_modifier = MFHCA_OPMOD_NO_OUTPUT,
-		.modifier = mfhca_object_index(&dev->mrs, &mr->object),
-	};
-
 	if (!refcount_dec_and_test(&mr->object.users))
 		return;
-	mfhca_cmd_reclaim(dev, &cmd);
+	take_back(dev, &mr->object, false);
 	release_mr(dev, mr);
 }
 
-void mfhca_mr_destroy(struct mfhca_dev *dev, struct mfhca_mr *mr)
+int mfhca_mr_destroy(struct mfhca_dev *dev, struct mfhca_mr *mr)
 {
+	int err;
+
+	/* No chip has both windows and rings that hold regions. */
+	if (dev->limits.windows) {
+		err = take_back(dev, &mr->object, true);
+		if (!err)
+			release_mr(dev, mr);
+		return err;
+	}
 	xa_erase_irq(&dev->mrs.objects,
 		     mfhca_object_index(&dev->mrs, &mr->object));
 	mfhca_mr_put(dev, mr);
+	return 0;
+}
+
+/* A window is never published: nothing looks for one by its key. */
+int mfhca_mw_alloc(struct mfhca_dev *dev, struct mfhca_mw *mw)
+{
+	struct mfhca_context context = {};
+	int err;
+
+	if (!dev->limits.windows)
+		return -EOPNOTSUPP;
+	if (mw->ib.type != IB_MW_TYPE_1 && mw->ib.type != IB_MW_TYPE_2)
+		return -EINVAL;
+	err = mfhca_object_reserve(&dev->mrs, &mw->object,
+				   &dev->mrs.zones.root);
+	if (err)
+		return err;
+	mw->ib.rkey = dev->chip->number_to_key(mw->object.number);
+	dev->chip->encode_mw(mw, &context);
+	err = mfhca_cmd_write(dev, MFHCA_CMD_SW2HW_MPT,
+			      mfhca_object_index(&dev->mrs, &mw->object),
+			      &context, sizeof(context));
+	if (err)
+		mfhca_object_release(&dev->mrs, &mw->object);
+	return err;
+}
+
+void mfhca_mw_free(struct mfhca_dev *dev, struct mfhca_mw *mw)
+{
+	take_back(dev, &mw->object, false);
+	mfhca_object_release(&dev->mrs, &mw->object);
 }

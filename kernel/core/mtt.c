@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
-/* The translation table, which the host writes straight into ICM. */
+/* The translation table, which the host writes without a command. */
 #include <linux/log2.h>
+#include <rdma/ib_umem.h>
 
 #include "core/device.h"
 
@@ -45,15 +46,16 @@ int mfhca_mtt_alloc(struct mfhca_dev *dev, struct mfhca_mtt *mtt, u64 entries)
 	u64 segments = DIV_ROUND_UP(entries, MFHCA_MTTS_PER_SEGMENT);
 	int err;
 
-	mtt->order = order_base_2(segments);
+	*mtt = (struct mfhca_mtt){ .order = order_base_2(segments) };
 	err = mfhca_buddy_alloc(&dev->mtts, mtt->order, &mtt->first);
 	if (err)
 		return err;
-	mtt->segments = segments;
 	err = mfhca_table_get_range(&dev->tables[MFHCA_MTT], mtt->first,
-				    mtt->segments);
+				    segments);
 	if (err)
 		mfhca_buddy_free(&dev->mtts, mtt->order, mtt->first);
+	else
+		mtt->segments = segments;
 	return err;
 }
 
@@ -66,12 +68,52 @@ void mfhca_mtt_free(struct mfhca_dev *dev, struct mfhca_mtt *mtt)
 	mfhca_buddy_free(&dev->mtts, mtt->order, mtt->first);
 }
 
-void mfhca_mtt_write(struct mfhca_dev *dev, const struct mfhca_mtt *mtt,
-		     u32 start, u32 count, dma_addr_t bus,
-		     unsigned int page_shift)
+int mfhca_mtt_from_umem(struct mfhca_dev *dev, struct mfhca_mtt *mtt,
+			struct ib_umem *umem)
 {
-	u64 next = (u64)mtt->first * MFHCA_MTTS_PER_SEGMENT + start;
-	u64 end = next + count;
+	struct scatterlist *sg;
+	u64 next;
+	int err;
+	u32 i;
+
+	err = mfhca_mtt_alloc(dev, mtt, ib_umem_num_pages(umem));
+	if (err)
+		return err;
+	mtt->page_shift = PAGE_SHIFT;
+	next = mfhca_mtt_offset(mtt) / sizeof(__be64);
+	for_each_sg(umem->sgt_append.sgt.sgl, sg, umem->sgt_append.sgt.nents,
+		    i) {
+		u32 pages = sg_dma_len(sg) >> PAGE_SHIFT;
+
+		dev->chip->write_mtt(dev, next, pages, sg_dma_address(sg),
+				     PAGE_SHIFT);
+		next += pages;
+	}
+	return 0;
+}
+
+int mfhca_mtt_from_buf(struct mfhca_dev *dev, struct mfhca_mtt *mtt,
+		       const struct mfhca_buf *buf)
+{
+	u32 i, per_block = buf->blocks->size >> buf->page_shift;
+	u64 next;
+	int err;
+
+	err = mfhca_mtt_alloc(dev, mtt, buf->count * per_block);
+	if (err)
+		return err;
+	mtt->page_shift = buf->page_shift;
+	next = mfhca_mtt_offset(mtt) / sizeof(__be64);
+	for (i = 0; i < buf->count; i++, next += per_block)
+		dev->chip->write_mtt(dev, next, per_block, buf->blocks[i].bus,
+				     buf->page_shift);
+	return 0;
+}
+
+void mfhca_write_mtt_in_icm(struct mfhca_dev *dev, u64 first, u32 count,
+			    dma_addr_t bus, unsigned int page_shift)
+{
+	u64 next = first, end = first + count;
 
 	/* A page of the table at a time: the next may lie anywhere. */
 	while (next < end) {

@@ -24,25 +24,26 @@ static int read_entry(struct mfhca_dev *dev, struct entry *entry, u32 index)
 			      sizeof(entry->mgm));
 }
 
-static int write_entry(struct mfhca_dev *dev, const struct entry *entry)
-{
-	return mfhca_cmd_write(dev, MFHCA_CMD_WRITE_MGM, entry->index,
-			       &entry->mgm, sizeof(entry->mgm));
-}
-
 static u32 next_of(const struct entry *entry)
 {
 	return mfhca_unpack(MFHCA_MGM_NEXT, be32_to_cpu(entry->mgm.next));
 }
 
+/* No QP that can join has the number zero. */
 static u32 count_members(const struct entry *entry)
 {
 	u32 count = 0;
 
-	while (count < MFHCA_MGM_MEMBERS &&
-	       be32_to_cpu(entry->mgm.members[count]) & MFHCA_MGM_VALID)
+	while (count < MFHCA_MGM_MEMBERS && entry->mgm.members[count])
 		count++;
 	return count;
+}
+
+static int write_entry(struct mfhca_dev *dev, struct entry *entry)
+{
+	dev->chip->seal_group(&entry->mgm, count_members(entry));
+	return mfhca_cmd_write(dev, MFHCA_CMD_WRITE_MGM, entry->index,
+			       &entry->mgm, sizeof(entry->mgm));
 }
 
 /* The member's place, or the first free one. */
@@ -50,7 +51,8 @@ static u32 find_member(const struct entry *entry, __be32 member)
 {
 	u32 i = 0, count = count_members(entry);
 
-	while (i < count && entry->mgm.members[i] != member)
+	while (i < count &&
+	       be32_to_cpu(entry->mgm.members[i] ^ member) & MFHCA_NUMBER_MASK)
 		i++;
 	return i;
 }
@@ -174,7 +176,9 @@ static int detach(struct mfhca_dev *dev, struct position *position,
 int mfhca_set_membership(struct mfhca_dev *dev, struct mfhca_qp *qp,
 			 const union ib_gid *gid, bool joined)
 {
-	__be32 member = cpu_to_be32(qp->queue.object.number | MFHCA_MGM_VALID);
+	__be32 member =
+		cpu_to_be32(qp->queue.object.number |
+			    (qp->blocks_loopback ? CX_MGM_BLOCK_LOOPBACK : 0));
 	struct position position;
 	int err;
 

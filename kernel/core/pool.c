@@ -7,35 +7,27 @@ int mfhca_pool_init(struct mfhca_pool *pool,
 		    const struct mfhca_number_space *space)
 {
 	xa_init_flags(&pool->objects, XA_FLAGS_LOCK_IRQ);
-	return mfhca_numbers_init(&pool->numbers, space);
+	return mfhca_zones_init(&pool->zones, space);
 }
 
 void mfhca_pool_cleanup(struct mfhca_pool *pool)
 {
 	WARN_ON(!xa_empty(&pool->objects));
-	mfhca_numbers_cleanup(&pool->numbers);
+	mfhca_zones_cleanup(&pool->zones);
 }
 
-static void put_number(struct mfhca_pool *pool, u32 number)
-{
-	if (number >= pool->numbers.space.reserved_low)
-		mfhca_numbers_put(&pool->numbers, number);
-}
-
-int mfhca_object_reserve(struct mfhca_pool *pool, struct mfhca_object *object,
-			 u32 number)
+int mfhca_object_claim(struct mfhca_pool *pool, struct mfhca_object *object,
+		       u32 number)
 {
 	int i, err;
 	u32 index;
 
 	object->number = number;
-	err = number ? 0 : mfhca_numbers_get(&pool->numbers, &object->number);
-	if (err)
-		return err;
+	object->zone = NULL;
 	index = mfhca_object_index(pool, object);
 	err = xa_insert_irq(&pool->objects, index, NULL, GFP_KERNEL);
 	if (err)
-		goto err_put_number;
+		return err;
 	for (i = 0; pool->tables[i]; i++) {
 		err = mfhca_table_get(pool->tables[i], index);
 		if (err)
@@ -49,8 +41,23 @@ err_put_tables:
 	while (i--)
 		mfhca_table_put(pool->tables[i], index);
 	xa_erase_irq(&pool->objects, index);
-err_put_number:
-	put_number(pool, object->number);
+	return err;
+}
+
+int mfhca_object_reserve(struct mfhca_pool *pool, struct mfhca_object *object,
+			 struct mfhca_zone *zone)
+{
+	u32 number;
+	int err;
+
+	err = mfhca_zone_get(&pool->zones, zone, 1, 1, &number);
+	if (err)
+		return err;
+	err = mfhca_object_claim(pool, object, number);
+	if (err)
+		mfhca_zone_put(&pool->zones, zone, number, 1);
+	else
+		object->zone = zone;
 	return err;
 }
 
@@ -77,13 +84,15 @@ void mfhca_object_release(struct mfhca_pool *pool, struct mfhca_object *object)
 		mfhca_table_put(pool->tables[i], index);
 	/* An object that was never published still has its slot reserved. */
 	xa_erase_irq(&pool->objects, index);
-	put_number(pool, object->number);
+	if (object->zone)
+		mfhca_zone_put(&pool->zones, object->zone, object->number, 1);
 }
 
 struct mfhca_object *mfhca_object_find(struct mfhca_pool *pool, u32 number)
 {
-	struct mfhca_object *object = xa_load(
-		&pool->objects, mfhca_numbers_index(&pool->numbers, number));
+	struct mfhca_object *object =
+		xa_load(&pool->objects,
+			mfhca_numbers_index(&pool->zones.root.numbers, number));
 
 	return object && object->number == number ? object : NULL;
 }

@@ -14,16 +14,17 @@
 #include <linux/xarray.h>
 
 #include "core/icm.h"
-#include "core/numbers.h"
+#include "core/zones.h"
 
 struct mfhca_pool {
-	struct mfhca_numbers numbers;
+	struct mfhca_zones zones;
 	struct xarray objects; /* by index */
-	struct mfhca_table *tables[4]; /* up to the first NULL */
+	struct mfhca_table *tables[6]; /* up to the first NULL */
 };
 
 struct mfhca_object {
 	u32 number;
+	struct mfhca_zone *zone; /* that was asked; NULL if none was */
 	refcount_t users;
 	struct completion unused;
 };
@@ -33,12 +34,12 @@ int mfhca_pool_init(struct mfhca_pool *pool,
 		    const struct mfhca_number_space *space);
 void mfhca_pool_cleanup(struct mfhca_pool *pool);
 
-/*
- * A @number of zero takes any that is free. Any other is one of the lowest,
- * which the allocator keeps back; -EBUSY says that it is taken.
- */
+/* Takes any number that @zone can give. */
 int mfhca_object_reserve(struct mfhca_pool *pool, struct mfhca_object *object,
-			 u32 number);
+			 struct mfhca_zone *zone);
+/* Takes a number that no zone gives out; -EBUSY says that it is taken. */
+int mfhca_object_claim(struct mfhca_pool *pool, struct mfhca_object *object,
+		       u32 number);
 void mfhca_object_publish(struct mfhca_pool *pool, struct mfhca_object *object);
 /* Unpublishes, and waits until all who got the object have put it. */
 void mfhca_object_retire(struct mfhca_pool *pool, struct mfhca_object *object);
@@ -50,10 +51,15 @@ struct mfhca_object *mfhca_object_find(struct mfhca_pool *pool, u32 number);
 struct mfhca_object *mfhca_object_get(struct mfhca_pool *pool, u32 number);
 void mfhca_object_put(struct mfhca_object *object);
 
+static inline u32 mfhca_pool_capacity(const struct mfhca_pool *pool)
+{
+	return mfhca_numbers_capacity(&pool->zones.root.numbers);
+}
+
 static inline u32 mfhca_object_index(const struct mfhca_pool *pool,
 				     const struct mfhca_object *object)
 {
-	return mfhca_numbers_index(&pool->numbers, object->number);
+	return mfhca_numbers_index(&pool->zones.root.numbers, object->number);
 }
 
 #endif

@@ -87,7 +87,7 @@ int mfhca_port_query(struct mfhca_dev *dev, u32 port, struct ib_port_attr *attr)
 		.qkey_viol_cntr = MFHCA_GET(&smp, MFHCA_PORT_QKEY_VIOLATIONS),
 		.subnet_timeout = MFHCA_GET(&smp, MFHCA_PORT_SUBNET_TIMEOUT),
 		.init_type_reply = MFHCA_GET(&smp, MFHCA_PORT_INIT_TYPE_REPLY),
-		.max_msg_sz = 1U << MFHCA_MAX_MESSAGE_SHIFT,
+		.max_msg_sz = 1U << dev->limits.message_shift,
 		.gid_tbl_len = dev->limits.gids,
 		.pkey_tbl_len = dev->limits.pkeys,
 	};
@@ -179,5 +179,17 @@ int mfhca_ah_create(struct mfhca_dev *dev, struct mfhca_ah *ah,
 	    mfhca_check_path(dev, attr))
 		return -EINVAL;
 	dev->chip->encode_av(dev, to_mfhca_pd(ah->ib.pd), attr, &ah->av);
+	if (!dev->address_vectors)
+		return 0;
+	ah->copy = dma_pool_alloc(dev->address_vectors, GFP_ATOMIC, &ah->bus);
+	if (!ah->copy)
+		return -ENOMEM;
+	*ah->copy = ah->av;
 	return 0;
+}
+
+void mfhca_ah_destroy(struct mfhca_dev *dev, struct mfhca_ah *ah)
+{
+	if (ah->copy)
+		dma_pool_free(dev->address_vectors, ah->copy, ah->bus);
 }

@@ -5,8 +5,6 @@
 
 #include "core/profile.h"
 
-#define EQ_CONTEXTS 32
-
 const struct mfhca_profile mfhca_default_profile = {
 	.qps = 1 << 16,
 	.cqs = 1 << 16,
@@ -15,8 +13,11 @@ const struct mfhca_profile mfhca_default_profile = {
 	.mtt_segments = 1 << 20,
 	.mgms = 1 << 13,
 	.pds = 1 << 15,
+	.kernel_qps = 256,
 	.reads_per_qp = 16,
 	.uar_context_size = 256 * 1024,
+	.cqe_size = 64,
+	.completion_vectors = 4,
 	/* Silicon drops what does not fit: let every queue have its event. */
 	.eq_entries = 1 << 17,
 	.command_timeout = 60 * HZ,
@@ -31,16 +32,17 @@ static unsigned int log_size(const struct mfhca_table_layout *table)
 }
 
 /* Largest first: that aligns each table to its size, and leaves no gap. */
-static u64 place(struct mfhca_table_layout *tables)
+static u64 place(struct mfhca_table_layout *tables, u64 base)
 {
 	unsigned int shift, i;
 	u64 end = 0;
 
 	for (shift = 63; shift >= PAGE_SHIFT; shift--) {
 		for (i = 0; i < MFHCA_RESOURCES; i++) {
-			if (log_size(&tables[i]) != shift)
+			if (!tables[i].entry_size ||
+			    log_size(&tables[i]) != shift)
 				continue;
-			tables[i].base = end;
+			tables[i].base = base + end;
 			end += BIT_ULL(shift);
 		}
 	}
@@ -55,30 +57,32 @@ static void lower(u32 *limit, u32 wanted)
 int mfhca_apply_profile(struct mfhca_limits *limits,
 			const struct mfhca_profile *profile)
 {
+	static const u8 per_qp[] = { MFHCA_EQPC, MFHCA_ALTC, MFHCA_RDB };
 	struct mfhca_table_layout *tables = limits->resources;
+	size_t i;
 	u64 size;
 
 	lower(&tables[MFHCA_QPC].entries, profile->qps);
 	lower(&tables[MFHCA_CQC].entries, profile->cqs);
 	lower(&tables[MFHCA_SRQC].entries, profile->srqs);
-	lower(&tables[MFHCA_EQC].entries, EQ_CONTEXTS);
 	lower(&tables[MFHCA_MPT].entries, profile->mpts);
 	lower(&tables[MFHCA_MTT].entries, profile->mtt_segments);
 	lower(&tables[MFHCA_MGM].entries, profile->mgms);
 	lower(&limits->pds, profile->pds);
 	lower(&limits->reads_served, profile->reads_per_qp);
+	lower(&limits->completion_vectors,
+	      max(profile->completion_vectors, 1U));
 
-	tables[MFHCA_EQPC].entries = tables[MFHCA_QPC].entries;
-	tables[MFHCA_EQPC].reserved = tables[MFHCA_QPC].reserved;
-	tables[MFHCA_RDB].entries = tables[MFHCA_QPC].entries;
-	tables[MFHCA_RDB].reserved = tables[MFHCA_QPC].reserved;
+	for (i = 0; i < ARRAY_SIZE(per_qp); i++) {
+		tables[per_qp[i]].entries = tables[MFHCA_QPC].entries;
+		tables[per_qp[i]].reserved = tables[MFHCA_QPC].reserved;
+	}
 	tables[MFHCA_RDB].entry_size *= limits->reads_served;
 	/* The device may look up any multicast hash at any time. */
 	tables[MFHCA_MGM].reserved = tables[MFHCA_MGM].entries;
 	tables[MFHCA_UAR_SCRATCH].entries = tables[MFHCA_UAR_CONTEXT].entries;
-	tables[MFHCA_UAR_CONTEXT].entry_size = profile->uar_context_size;
 
-	size = place(tables);
+	size = place(tables, limits->icm_base);
 	if (size > limits->icm_size)
 		return -ENOMEM;
 	limits->icm_size = size;

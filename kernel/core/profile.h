@@ -7,36 +7,48 @@
 
 #include "core/icm.h"
 
-#define MFHCA_MAX_PORTS		2
-#define MFHCA_MTTS_PER_SEGMENT	8
-#define MFHCA_MAX_MESSAGE_SHIFT 31
+#define MFHCA_MAX_PORTS	       2
+#define MFHCA_MTTS_PER_SEGMENT 8
 
-/* All that takes up ICM. Of two tables of one size, the earlier lies lower. */
+/*
+ * All that takes up ICM, or Tavor's own memory. Of two tables of one size, the
+ * earlier lies lower. One that a chip lacks has entries of no size.
+ */
 enum mfhca_resource {
 	MFHCA_QPC,
 	MFHCA_EEC, /* for reliable datagrams, which the driver does not offer */
 	MFHCA_SRQC,
 	MFHCA_CQC,
-	MFHCA_EQPC,
+	MFHCA_EQPC, /* more of each QP's context */
+	MFHCA_ALTC, /* and its alternate path */
 	MFHCA_EEEC, /* likewise */
 	MFHCA_EQC,
 	MFHCA_RDB, /* an entry holds all of one QP's */
 	MFHCA_MGM,
 	MFHCA_MPT,
 	MFHCA_MTT, /* an entry is a segment */
+	/* ConnectX's entry for each ring. These four lie in MFHCA_CMPT. */
+	MFHCA_QP_CMPT,
+	MFHCA_SRQ_CMPT,
+	MFHCA_CQ_CMPT,
+	MFHCA_EQ_CMPT,
 	MFHCA_TABLES,
 	/* These have an entry for each UAR, and are not mapped in chunks. */
 	MFHCA_UAR_SCRATCH = MFHCA_TABLES,
 	MFHCA_UAR_CONTEXT,
+	MFHCA_CMPT,
 	MFHCA_RESOURCES
 };
 
 /* Counts are powers of two, and are cut down to what the device has. */
 struct mfhca_profile {
 	u32 qps, cqs, srqs, mpts, mtt_segments, mgms, pds;
+	u32 kernel_qps; /* of the QPs, those that no process can take */
 	u32 reads_per_qp; /* incoming READs and atomics */
 	u32 uar_context_size;
-	u32 eq_entries; /* for completions, and again for other events */
+	u32 cqe_size;
+	u32 completion_vectors; /* need not be a power of two */
+	u32 eq_entries; /* for each vector, and again for other events */
 	unsigned long command_timeout; /* in jiffies */
 	bool intx_only;
 };
@@ -49,14 +61,17 @@ extern const struct mfhca_profile mfhca_default_profile;
  */
 struct mfhca_limits {
 	struct mfhca_table_layout resources[MFHCA_RESOURCES];
-	u64 icm_size;
+	u64 icm_base, icm_size;
 	u32 pds, reserved_pds;
+	u32 reserved_xrcds;
+	u32 completion_vectors;
 	u32 commands; /* in flight at once */
 	u32 min_page_size;
 
 	u32 cq_entries, srq_entries, qp_entries;
-	u32 sges, wqe_size;
+	u32 sges, srq_sges, wqe_size, cqe_size;
 	u32 reads_sent, reads_served; /* per QP */
+	u32 message_shift;
 	u32 group_members;
 	u32 queues_per_uar, srqs_per_uar; /* that it has doorbell records for */
 
@@ -64,7 +79,15 @@ struct mfhca_limits {
 	u8 mtu, port_width, vl_cap, ack_delay;
 	u16 rates; /* a bit for each of the chip's static rates */
 	u64 ib_flags; /* enum ib_device_cap_flags */
-	bool atomics;
+
+	/* What some chips lack is false, or zero. */
+	bool atomics, xrc, windows, invalidation, rereg, moderation;
+	bool alt_paths, loopback_blocking;
+	u32 fast_mr_pages;
+	u32 dma_lkey; /* lets the kernel's QPs use bus addresses */
+	u32 blueflame_size, blueflames_per_page;
+	u32 clock_khz;
+	u64 clock_address; /* physical */
 };
 
 int mfhca_apply_profile(struct mfhca_limits *limits,

@@ -9,31 +9,28 @@
 	(IB_ACCESS_REMOTE_READ | IB_ACCESS_REMOTE_WRITE | \
 	 IB_ACCESS_REMOTE_ATOMIC)
 
-/* Names the first port's QP. */
-static u32 special_number(const struct mfhca_dev *dev, enum ib_qp_type type)
-{
-	return mfhca_first_special_qp(dev) +
-	       (type == IB_QPT_GSI ? MFHCA_MAX_PORTS : 0);
-}
-
-static struct mfhca_cmd configuration(enum ib_qp_type type, u32 number)
+/* Where a command names two QPs, its modifier says whether QP0s or QP1s. */
+static struct mfhca_cmd configuration(u32 offset, u32 number)
 {
 	return (struct mfhca_cmd){
 		.opcode = MFHCA_CMD_CONF_SPECIAL_QP,
-		.op_modifier = type == IB_QPT_GSI ? MFHCA_OPMOD_QP1 :
-						    MFHCA_OPMOD_QP0,
+		.op_modifier = offset ? MFHCA_OPMOD_QP1 : MFHCA_OPMOD_QP0,
 		.modifier = number,
 	};
 }
 
 int mfhca_special_qps_enable(struct mfhca_dev *dev)
 {
-	struct mfhca_cmd qp0 =
-		configuration(IB_QPT_SMI, special_number(dev, IB_QPT_SMI));
-	struct mfhca_cmd qp1 =
-		configuration(IB_QPT_GSI, special_number(dev, IB_QPT_GSI));
-	int err = mfhca_cmd_run(dev, &qp0) ?: mfhca_cmd_run(dev, &qp1);
+	int err = 0;
+	u32 i;
 
+	for (i = 0; !err && i < MFHCA_SPECIAL_QPS;
+	     i += dev->chip->special_qp_run) {
+		struct mfhca_cmd cmd =
+			configuration(i, mfhca_first_special_qp(dev) + i);
+
+		err = mfhca_cmd_run(dev, &cmd);
+	}
 	if (err)
 		mfhca_special_qps_disable(dev);
 	return err;
@@ -41,14 +38,17 @@ int mfhca_special_qps_enable(struct mfhca_dev *dev)
 
 void mfhca_special_qps_disable(struct mfhca_dev *dev)
 {
-	struct mfhca_cmd qp0 = configuration(IB_QPT_SMI, 0);
-	struct mfhca_cmd qp1 = configuration(IB_QPT_GSI, 0);
+	u32 i;
 
-	mfhca_cmd_reclaim(dev, &qp0);
-	mfhca_cmd_reclaim(dev, &qp1);
+	for (i = 0; i < MFHCA_SPECIAL_QPS; i += dev->chip->special_qp_run) {
+		struct mfhca_cmd cmd = configuration(i, 0);
+
+		mfhca_cmd_reclaim(dev, &cmd);
+	}
 }
 
-static int transport_of(enum ib_qp_type type, bool kernel)
+static int transport_of(const struct mfhca_dev *dev, enum ib_qp_type type,
+			bool kernel)
 {
 	switch (type) {
 	case IB_QPT_SMI:
@@ -60,6 +60,10 @@ static int transport_of(enum ib_qp_type type, bool kernel)
 		return MFHCA_UC;
 	case IB_QPT_UD:
 		return MFHCA_UD;
+	case IB_QPT_XRC_INI:
+		return dev->limits.xrc && !kernel ? MFHCA_XRC : -EOPNOTSUPP;
+	case IB_QPT_XRC_TGT:
+		return dev->limits.xrc ? MFHCA_XRC : -EOPNOTSUPP;
 	default:
 		return -EOPNOTSUPP;
 	}
@@ -73,47 +77,92 @@ static bool caps_fit(const struct mfhca_limits *limits,
 	       cap->max_inline_data <= limits->wqe_size;
 }
 
+/* Finds the QP its PD and its CQs, of which XRC lacks some. */
+static int find_companions(struct mfhca_qp *qp,
+			   const struct ib_qp_init_attr *init,
+			   struct mfhca_queue_spec *spec)
+{
+	struct ib_cq *recv_cq =
+		init->qp_type == IB_QPT_XRC_INI ? init->send_cq : init->recv_cq;
+
+	if (init->qp_type == IB_QPT_XRC_TGT) {
+		if (!init->xrcd)
+			return -EINVAL;
+		qp->xrcd = to_mfhca_xrcd(init->xrcd);
+		qp->send_cq = &qp->xrcd->cq;
+		qp->recv_cq = &qp->xrcd->cq;
+		spec->pd = &qp->xrcd->pd;
+		return 0;
+	}
+	if (!init->send_cq || !recv_cq ||
+	    (init->srq && to_mfhca_srq(init->srq)->xrcd))
+		return -EINVAL;
+	qp->send_cq = to_mfhca_cq(init->send_cq);
+	qp->recv_cq = to_mfhca_cq(recv_cq);
+	spec->pd = to_mfhca_pd(qp->ib.pd);
+	return 0;
+}
+
+static int choose_number(struct mfhca_dev *dev, const struct mfhca_qp *qp,
+			 bool kernel, struct mfhca_queue_spec *spec)
+{
+	if (qp->transport != MFHCA_MLX) {
+		/* An XRC target is made on behalf of a process. */
+		spec->zone = kernel && !qp->xrcd ? &dev->kernel_qps :
+						   &dev->qps.zones.root;
+		return 0;
+	}
+	if (!rdma_is_port_valid(&dev->ib, qp->ib.port))
+		return -EINVAL;
+	spec->number = mfhca_first_special_qp(dev) + qp->ib.port - 1 +
+		       (qp->ib.qp_type == IB_QPT_GSI ? MFHCA_MAX_PORTS : 0);
+	return 0;
+}
+
 int mfhca_qp_create(struct mfhca_dev *dev, struct mfhca_qp *qp,
 		    struct ib_qp_init_attr *init,
 		    const struct mfhca_user_queue *user)
 {
-	struct mfhca_queue_spec spec = {
-		.pool = &dev->qps,
-		.pd = to_mfhca_pd(qp->ib.pd),
-		.records[MFHCA_QP_SEND_RECORD] = ARBEL_RECORD_SEND,
-		.records[MFHCA_QP_RECEIVE_RECORD] = ARBEL_RECORD_RECEIVE,
-	};
-	int transport = transport_of(init->qp_type, !user);
+	static const struct ib_qp_cap nothing;
+	u32 known = dev->limits.loopback_blocking ?
+			    IB_QP_CREATE_BLOCK_MULTICAST_LOOPBACK :
+			    0;
+	const struct ib_qp_cap *wanted = &init->cap;
+	int transport = transport_of(dev, init->qp_type, !user);
+	struct mfhca_queue_spec spec = { .pool = &dev->qps };
 	int err;
 
-	if (transport < 0 || init->create_flags)
+	if (transport < 0 || init->create_flags & ~known)
 		return -EOPNOTSUPP;
-	if (!init->send_cq || !init->recv_cq ||
-	    !caps_fit(&dev->limits, &init->cap))
+	if (init->qp_type == IB_QPT_XRC_TGT) {
+		user = NULL;
+		wanted = &nothing;
+	}
+	if (!caps_fit(&dev->limits, wanted))
 		return -EINVAL;
 
-	if (transport == MFHCA_MLX) {
-		if (!rdma_is_port_valid(&dev->ib, qp->ib.port))
-			return -EINVAL;
-		spec.number =
-			special_number(dev, init->qp_type) + qp->ib.port - 1;
-	}
-
 	qp->transport = transport;
+	qp->has_rq = !init->srq && transport != MFHCA_XRC;
+	qp->blocks_loopback = init->create_flags &
+			      IB_QP_CREATE_BLOCK_MULTICAST_LOOPBACK;
 	qp->signaling = init->sq_sig_type;
 	qp->settings = (struct mfhca_qp_settings){ .state = IB_QPS_RESET };
 	mutex_init(&qp->lock);
-	dev->chip->lay_out_qp(dev, qp, &init->cap);
-	/* How much data fits inline depends on the transport's headers. */
-	if (qp->cap.max_inline_data < init->cap.max_inline_data)
-		return -EINVAL;
+	err = find_companions(qp, init, &spec);
+	err = err ?: choose_number(dev, qp, !user, &spec);
+	err = err ?: dev->chip->lay_out_qp(dev, qp, wanted, user);
+	if (err)
+		return err;
 
-	spec.size = max(mfhca_queue_end(&qp->rq), mfhca_queue_end(&qp->sq));
+	spec.kind = qp->has_rq ? MFHCA_KIND_QP : MFHCA_KIND_SENDER;
+	spec.size = mfhca_buffer_size(&qp->rq, &qp->sq);
 	if (!user)
 		spec.size = PAGE_ALIGN(spec.size);
 	err = mfhca_queue_reserve(dev, &qp->queue, &spec, user);
 	if (err)
 		return err;
+	if (qp->xrcd)
+		dev->chip->prepare_target(qp);
 	/* The device first hears of a QP when it leaves RESET. */
 	qp->ib.qp_num = transport == MFHCA_MLX ? init->qp_type == IB_QPT_GSI :
 						 qp->queue.object.number;
@@ -142,19 +191,26 @@ static int check_values(struct mfhca_dev *dev, const struct ib_qp_attr *attr,
 		  limits->reads_sent },
 		{ IB_QP_MAX_DEST_RD_ATOMIC, attr->max_dest_rd_atomic, 0,
 		  limits->reads_served },
+		{ IB_QP_PATH_MIG_STATE, attr->path_mig_state, 0, IB_MIG_ARMED },
+		{ IB_QP_ALT_PATH, attr->alt_port_num, 1, limits->ports },
+		{ IB_QP_ALT_PATH, attr->alt_pkey_index, 0, limits->pkeys - 1 },
+		{ IB_QP_ALT_PATH, attr->alt_timeout, 0, MAX_TIMER },
 	};
 	size_t i;
 
+	/* Without an alternate, a QP is always on its one path. */
+	if (!limits->alt_paths && (mask & IB_QP_ALT_PATH ||
+				   (mask & IB_QP_PATH_MIG_STATE &&
+				    attr->path_mig_state != IB_MIG_MIGRATED)))
+		return -EOPNOTSUPP;
 	for (i = 0; i < ARRAY_SIZE(ranges); i++)
 		if (mask & ranges[i].attribute &&
 		    (ranges[i].value < ranges[i].least ||
 		     ranges[i].value > ranges[i].most))
 			return -EINVAL;
 
-	/* There is no path migration: a QP is always on its one path. */
-	if (mask & IB_QP_ALT_PATH || (mask & IB_QP_PATH_MIG_STATE &&
-				      attr->path_mig_state != IB_MIG_MIGRATED))
-		return -EOPNOTSUPP;
+	if (mask & IB_QP_ALT_PATH && mfhca_check_path(dev, &attr->alt_ah_attr))
+		return -EINVAL;
 	return mask & IB_QP_AV ? mfhca_check_path(dev, &attr->ah_attr) : 0;
 }
 
@@ -283,7 +339,10 @@ static int read_context(struct mfhca_dev *dev, struct mfhca_qp *qp,
 			     &context, sizeof(context));
 	if (err)
 		return err;
+	attr->port_num = qp->settings.port;
 	dev->chip->decode_qp(dev, qp, &context, attr);
+	/* The device may have migrated to the other port. */
+	qp->settings.port = attr->port_num;
 	qp->settings.state = attr->qp_state;
 	return 0;
 }
@@ -308,6 +367,8 @@ int mfhca_qp_query(struct mfhca_dev *dev, struct mfhca_qp *qp,
 	init->cap = qp->cap;
 	init->sq_sig_type = qp->signaling;
 	init->qp_type = qp->ib.qp_type;
+	init->create_flags =
+		qp->blocks_loopback ? IB_QP_CREATE_BLOCK_MULTICAST_LOOPBACK : 0;
 	return err;
 }
 

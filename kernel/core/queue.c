@@ -2,25 +2,29 @@
 /* What every queue needs: a ring, a number with its contexts, and records. */
 #include "core/device.h"
 
-static int get_ring(struct mfhca_dev *dev, struct mfhca_ring *ring,
+static int get_ring(struct mfhca_dev *dev, struct mfhca_queue *queue,
 		    const struct mfhca_queue_spec *spec,
 		    const struct mfhca_user_queue *user)
 {
-	struct mfhca_ring_spec wanted = { .size = spec->size,
-					  .access = spec->access };
+	const struct mfhca_pd *pd = spec->pd ?: &dev->pd;
+	struct mfhca_ring_spec wanted = {
+		.pdn = user && !spec->pd ? user->pdn : pd->number,
+		.size = spec->size,
+		.access = spec->access,
+	};
 
-	if (!user)
-		return mfhca_ring_alloc(dev, ring, spec->pd ?: &dev->pd,
-					spec->size, spec->access);
-	wanted.pdn = spec->pd ? spec->pd->number : user->pdn;
-	return mfhca_ring_adopt(dev, ring, user->uar, user->lkey, &wanted);
+	queue->pdn = wanted.pdn;
+	if (user)
+		return dev->chip->rings->adopt(dev, &queue->ring, user,
+					       &wanted);
+	return mfhca_ring_alloc(dev, &queue->ring, pd, spec->size,
+				spec->access);
 }
 
 static void release(struct mfhca_dev *dev, struct mfhca_queue *queue)
 {
-	while (queue->record_count)
-		mfhca_record_release(dev, queue->uar,
-				     &queue->records[--queue->record_count]);
+	if (dev->chip->records)
+		dev->chip->records->put(dev, queue);
 	mfhca_object_release(queue->pool, &queue->object);
 	mfhca_ring_release(dev, &queue->ring);
 }
@@ -29,37 +33,30 @@ int mfhca_queue_reserve(struct mfhca_dev *dev, struct mfhca_queue *queue,
 			const struct mfhca_queue_spec *spec,
 			const struct mfhca_user_queue *user)
 {
-	int i, err;
+	int err;
 
-	queue->pool = spec->pool;
-	queue->uar = user ? user->uar : &dev->uar;
-	queue->record_count = 0;
-
-	err = get_ring(dev, &queue->ring, spec, user);
+	*queue = (struct mfhca_queue){
+		.pool = spec->pool,
+		.uar = user ? user->uar : &dev->uar,
+	};
+	err = get_ring(dev, queue, spec, user);
 	if (err)
 		return err;
-	err = mfhca_object_reserve(queue->pool, &queue->object, spec->number);
+	if (spec->zone)
+		err = mfhca_object_reserve(queue->pool, &queue->object,
+					   spec->zone);
+	else
+		err = mfhca_object_claim(queue->pool, &queue->object,
+					 spec->number);
 	if (err) {
 		mfhca_ring_release(dev, &queue->ring);
 		return err;
 	}
-
-	for (i = 0; i < MFHCA_MAX_RECORDS && spec->records[i]; i++) {
-		if (user)
-			err = mfhca_record_pin(dev, user->uar,
-					       &user->records[i],
-					       &queue->records[i]);
-		else
-			err = mfhca_record_alloc(dev, spec->records[i],
-						 queue->object.number,
-						 &queue->records[i]);
-		if (err) {
-			release(dev, queue);
-			return err;
-		}
-		queue->record_count++;
-	}
-	return 0;
+	if (dev->chip->records)
+		err = dev->chip->records->get(dev, queue, spec->kind, user);
+	if (err)
+		release(dev, queue);
+	return err;
 }
 
 int mfhca_queue_enable(struct mfhca_dev *dev, struct mfhca_queue *queue,

@@ -18,12 +18,27 @@ enum {
 	MFHCA_MAX_RECORDS = 2,
 };
 
+enum mfhca_queue_kind {
+	MFHCA_KIND_CQ,
+	MFHCA_KIND_SRQ,
+	MFHCA_KIND_QP,
+	MFHCA_KIND_SENDER, /* a QP that receives through an SRQ, or not at all
+			    */
+};
+
 /* The memory that a process offers for a queue. Only @uar can be trusted. */
 struct mfhca_user_queue {
 	struct mfhca_uar *uar;
+
+	/* InfiniHost. */
 	u32 lkey;
 	u32 pdn; /* a CQ's only */
 	struct mfhca_user_record records[MFHCA_MAX_RECORDS];
+
+	/* ConnectX. */
+	u64 ring_address, record_address;
+	u8 log_sq_entries, log_sq_stride;
+	bool no_prefetch;
 };
 
 /* What the three kinds have in common. */
@@ -31,25 +46,48 @@ struct mfhca_queue {
 	struct mfhca_object object;
 	struct mfhca_pool *pool;
 	struct mfhca_uar *uar;
+	u32 pdn;
 	struct mfhca_ring ring;
 	unsigned int record_count;
 	struct mfhca_record records[MFHCA_MAX_RECORDS];
 };
 
 struct mfhca_queue_spec {
+	enum mfhca_queue_kind kind;
 	struct mfhca_pool *pool;
+	struct mfhca_zone *zone; /* or NULL, to claim @number */
+	u32 number;
 	const struct mfhca_pd *pd; /* NULL for a CQ, which verbs give none */
-	u32 number; /* zero for any */
 	size_t size;
 	u32 access;
-	enum arbel_record_type records[MFHCA_MAX_RECORDS]; /* or zero */
 };
+
+struct mfhca_record_ops {
+	int (*get)(struct mfhca_dev *dev, struct mfhca_queue *queue,
+		   enum mfhca_queue_kind kind,
+		   const struct mfhca_user_queue *user);
+	/* Also after a get that failed. */
+	void (*put)(struct mfhca_dev *dev, struct mfhca_queue *queue);
+};
+
+extern const struct mfhca_record_ops mfhca_records_by_index,
+	mfhca_records_by_address;
 
 struct mfhca_cq {
 	struct ib_cq ib;
 	struct mfhca_queue queue;
 	struct mutex resize_lock;
 	u32 events; /* completion events so far */
+	u32 vector;
+	bool timestamps;
+};
+
+struct mfhca_xrcd {
+	struct ib_xrcd ib;
+	u32 number;
+	/* The device wants these of every QP, though a target uses neither. */
+	struct mfhca_pd pd;
+	struct mfhca_cq cq;
 };
 
 struct mfhca_srq {
@@ -57,6 +95,8 @@ struct mfhca_srq {
 	struct mfhca_queue queue;
 	struct mfhca_queue_layout layout;
 	u32 max_wr, max_sge;
+	const struct mfhca_xrcd *xrcd; /* NULL for a basic one, as is the CQ */
+	const struct mfhca_cq *cq;
 };
 
 /* The QP attributes that the driver needs just as they were set. */
@@ -73,7 +113,10 @@ struct mfhca_qp_settings {
 struct mfhca_qp {
 	struct ib_qp ib;
 	struct mfhca_queue queue;
+	const struct mfhca_cq *send_cq, *recv_cq; /* never NULL */
+	const struct mfhca_xrcd *xrcd; /* a target's */
 	enum mfhca_transport transport;
+	bool has_rq, blocks_loopback, no_prefetch;
 	enum ib_sig_type signaling;
 	struct mfhca_queue_layout rq, sq;
 	struct ib_qp_cap cap;
@@ -92,6 +135,8 @@ struct mfhca_transition {
 /*
  * Wherever there is a @user, NULL makes a queue of the kernel's. The caller
  * has filled in the object's @ib, as the RDMA core does.
+ *
+ * This gets any queue its ring, number, contexts and records, or none of them.
  */
 int mfhca_queue_reserve(struct mfhca_dev *dev, struct mfhca_queue *queue,
 			const struct mfhca_queue_spec *spec,
@@ -114,12 +159,18 @@ int mfhca_cq_entries(const struct mfhca_dev *dev, u32 cqe);
  */
 int mfhca_cq_redirect(struct mfhca_dev *dev, struct mfhca_cq *cq,
 		      const struct mfhca_ring *ring, u32 entries);
-/* Moves a process's CQ to the ring in @lkey. The process copies the CQEs. */
+/* Moves a process's CQ to another ring. The process copies the CQEs. */
 int mfhca_cq_resize(struct mfhca_dev *dev, struct mfhca_cq *cq, int cqe,
-		    u32 lkey);
+		    const struct mfhca_user_queue *user);
+/* Holds an event back for @count completions or @period microseconds. */
+int mfhca_cq_moderate(struct mfhca_dev *dev, struct mfhca_cq *cq, u16 count,
+		      u16 period);
 /* Counts a completion event, and passes it on. */
 void mfhca_cq_notify(struct mfhca_cq *cq);
 void mfhca_cq_destroy(struct mfhca_dev *dev, struct mfhca_cq *cq);
+
+int mfhca_xrcd_alloc(struct mfhca_dev *dev, struct mfhca_xrcd *xrcd);
+void mfhca_xrcd_free(struct mfhca_dev *dev, struct mfhca_xrcd *xrcd);
 
 int mfhca_srq_create(struct mfhca_dev *dev, struct mfhca_srq *srq,
 		     struct ib_srq_init_attr *init,
@@ -144,18 +195,14 @@ int mfhca_qp_query(struct mfhca_dev *dev, struct mfhca_qp *qp,
 void mfhca_qp_notify(struct ib_qp *qp, enum ib_event_type type);
 void mfhca_qp_destroy(struct mfhca_dev *dev, struct mfhca_qp *qp);
 
-static inline u32 mfhca_queue_pdn(const struct mfhca_queue *queue)
-{
-	return queue->ring.mr->pdn;
-}
-
 static inline bool mfhca_queue_is_kernel(const struct mfhca_queue *queue)
 {
 	return queue->ring.buf.blocks;
 }
 
-#define to_mfhca_cq(p)	container_of(p, struct mfhca_cq, ib)
-#define to_mfhca_srq(p) container_of(p, struct mfhca_srq, ib)
-#define to_mfhca_qp(p)	container_of(p, struct mfhca_qp, ib)
+#define to_mfhca_cq(p)	 container_of(p, struct mfhca_cq, ib)
+#define to_mfhca_srq(p)	 container_of(p, struct mfhca_srq, ib)
+#define to_mfhca_qp(p)	 container_of(p, struct mfhca_qp, ib)
+#define to_mfhca_xrcd(p) container_of(p, struct mfhca_xrcd, ib)
 
 #endif

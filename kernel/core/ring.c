@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
-/* The memory of a queue: a buffer of the kernel's, or a process's region. */
+/* The memory of a queue: a buffer of the kernel's, or memory of a process's. */
 #include <linux/bitmap.h>
 #include <linux/slab.h>
+#include <rdma/ib_umem.h>
 
 #include "core/device.h"
 
@@ -40,11 +41,11 @@ int mfhca_buf_alloc(struct mfhca_dev *dev, struct mfhca_buf *buf, size_t size)
 
 void mfhca_buf_free(struct mfhca_dev *dev, struct mfhca_buf *buf)
 {
-	struct mfhca_block *block;
+	unsigned int i;
 
-	for (block = buf->blocks; block < buf->blocks + buf->count; block++)
-		dma_free_coherent(&dev->pdev->dev, block->size, block->cpu,
-				  block->bus);
+	for (i = 0; i < buf->count; i++)
+		dma_free_coherent(&dev->pdev->dev, buf->blocks[i].size,
+				  buf->blocks[i].cpu, buf->blocks[i].bus);
 	kvfree(buf->blocks);
 	*buf = (struct mfhca_buf){};
 }
@@ -54,15 +55,27 @@ int mfhca_ring_alloc(struct mfhca_dev *dev, struct mfhca_ring *ring,
 {
 	int err;
 
+	*ring = (struct mfhca_ring){};
 	err = mfhca_buf_alloc(dev, &ring->buf, size);
 	if (err)
 		return err;
-	ring->mr = mfhca_mr_from_buf(dev, pd, &ring->buf, size, access);
-	if (IS_ERR(ring->mr)) {
+	err = dev->chip->rings->expose(dev, ring, pd, size, access);
+	if (err)
 		mfhca_buf_free(dev, &ring->buf);
-		return PTR_ERR(ring->mr);
-	}
-	return 0;
+	return err;
+}
+
+void mfhca_ring_release(struct mfhca_dev *dev, struct mfhca_ring *ring)
+{
+	dev->chip->rings->withdraw(dev, ring);
+	mfhca_buf_free(dev, &ring->buf);
+}
+
+static int expose_region(struct mfhca_dev *dev, struct mfhca_ring *ring,
+			 const struct mfhca_pd *pd, size_t size, u32 access)
+{
+	ring->mr = mfhca_mr_from_buf(dev, pd, &ring->buf, size, access);
+	return IS_ERR(ring->mr) ? PTR_ERR(ring->mr) : 0;
 }
 
 static bool holds_ring(const struct mfhca_mr *mr, const struct mfhca_uar *uar,
@@ -72,20 +85,20 @@ static bool holds_ring(const struct mfhca_mr *mr, const struct mfhca_uar *uar,
 	       mr->ib.length >= spec->size && !(spec->access & ~mr->access);
 }
 
-int mfhca_ring_adopt(struct mfhca_dev *dev, struct mfhca_ring *ring,
-		     const struct mfhca_uar *uar, u32 lkey,
-		     const struct mfhca_ring_spec *spec)
+static int adopt_region(struct mfhca_dev *dev, struct mfhca_ring *ring,
+			const struct mfhca_user_queue *user,
+			const struct mfhca_ring_spec *spec)
 {
 	struct mfhca_object *object;
 	struct mfhca_mr *mr;
 	int err = -EINVAL;
 
-	/* Checked first: a stranger's brief hold would delay its destruction.
-	 */
+	/* Checked first: a stranger's hold would delay its destruction. */
 	xa_lock_irq(&dev->mrs.objects);
-	object = mfhca_object_find(&dev->mrs, dev->chip->key_to_number(lkey));
+	object = mfhca_object_find(&dev->mrs,
+				   dev->chip->key_to_number(user->lkey));
 	mr = object ? container_of(object, struct mfhca_mr, object) : NULL;
-	if (mr && holds_ring(mr, uar, spec)) {
+	if (mr && holds_ring(mr, user->uar, spec)) {
 		refcount_inc(&object->users);
 		*ring = (struct mfhca_ring){ .mr = mr };
 		err = 0;
@@ -94,12 +107,57 @@ int mfhca_ring_adopt(struct mfhca_dev *dev, struct mfhca_ring *ring,
 	return err;
 }
 
-void mfhca_ring_release(struct mfhca_dev *dev, struct mfhca_ring *ring)
+static void withdraw_region(struct mfhca_dev *dev, struct mfhca_ring *ring)
 {
-	if (ring->buf.blocks) {
+	if (ring->buf.blocks)
 		mfhca_mr_destroy(dev, ring->mr);
-		mfhca_buf_free(dev, &ring->buf);
-	} else {
+	else
 		mfhca_mr_put(dev, ring->mr);
-	}
 }
+
+const struct mfhca_ring_memory_ops mfhca_rings_by_key = {
+	.regions = 1,
+	.expose = expose_region,
+	.adopt = adopt_region,
+	.withdraw = withdraw_region,
+};
+
+static int expose_pages(struct mfhca_dev *dev, struct mfhca_ring *ring,
+			const struct mfhca_pd *pd, size_t size, u32 access)
+{
+	return mfhca_mtt_from_buf(dev, &ring->mtt, &ring->buf);
+}
+
+static int adopt_pages(struct mfhca_dev *dev, struct mfhca_ring *ring,
+		       const struct mfhca_user_queue *user,
+		       const struct mfhca_ring_spec *spec)
+{
+	unsigned long address = user->ring_address;
+	int err;
+
+	if (address != user->ring_address || offset_in_page(address))
+		return -EINVAL;
+	/* Pinned for writing, or a fork would leave the device a stale copy. */
+	*ring = (struct mfhca_ring){
+		.umem = ib_umem_get(&dev->ib, address, spec->size,
+				    IB_ACCESS_LOCAL_WRITE),
+	};
+	if (IS_ERR(ring->umem))
+		return PTR_ERR(ring->umem);
+	err = mfhca_mtt_from_umem(dev, &ring->mtt, ring->umem);
+	if (err)
+		ib_umem_release(ring->umem);
+	return err;
+}
+
+static void withdraw_pages(struct mfhca_dev *dev, struct mfhca_ring *ring)
+{
+	mfhca_mtt_free(dev, &ring->mtt);
+	ib_umem_release(ring->umem);
+}
+
+const struct mfhca_ring_memory_ops mfhca_rings_by_address = {
+	.expose = expose_pages,
+	.adopt = adopt_pages,
+	.withdraw = withdraw_pages,
+};

@@ -6,23 +6,31 @@ int mfhca_srq_create(struct mfhca_dev *dev, struct mfhca_srq *srq,
 		     const struct mfhca_user_queue *user)
 {
 	struct mfhca_queue_spec spec = {
+		.kind = MFHCA_KIND_SRQ,
 		.pool = &dev->srqs,
+		.zone = &dev->srqs.zones.root,
 		.pd = to_mfhca_pd(srq->ib.pd),
 		/* As the in-box driver and its provider have it. */
 		.access = user ? 0 : MFHCA_ACCESS_LOCAL_WRITE,
-		.records[MFHCA_SRQ_RECORD] = ARBEL_RECORD_SRQ,
 	};
 	struct ib_srq_attr *attr = &init->attr;
 	struct mfhca_context context = {};
 	int err;
 
-	if (init->srq_type != IB_SRQT_BASIC)
+	if (init->srq_type == IB_SRQT_XRC && dev->limits.xrc) {
+		if (!init->ext.cq || !init->ext.xrc.xrcd)
+			return -EINVAL;
+		srq->xrcd = to_mfhca_xrcd(init->ext.xrc.xrcd);
+		srq->cq = to_mfhca_cq(init->ext.cq);
+	} else if (init->srq_type != IB_SRQT_BASIC) {
 		return -EOPNOTSUPP;
+	}
 	if (!attr->max_wr || attr->max_wr >= dev->limits.srq_entries ||
-	    attr->max_sge > dev->limits.sges)
+	    attr->max_sge > dev->limits.srq_sges)
 		return -EINVAL;
 
-	srq->layout = dev->chip->lay_out_srq(attr->max_wr, attr->max_sge);
+	srq->layout =
+		dev->chip->lay_out_srq(attr->max_wr, attr->max_sge, !user);
 	srq->max_wr = srq->layout.entries - 1;
 	srq->max_sge = attr->max_sge;
 	spec.size = mfhca_queue_end(&srq->layout);
@@ -30,6 +38,7 @@ int mfhca_srq_create(struct mfhca_dev *dev, struct mfhca_srq *srq,
 	if (err)
 		return err;
 
+	srq->ib.ext.xrc.srq_num = srq->queue.object.number;
 	dev->chip->encode_srq(dev, srq, &context);
 	err = mfhca_queue_enable(dev, &srq->queue, MFHCA_CMD_SW2HW_SRQ,
 				 &context);

@@ -76,6 +76,8 @@ int mfhca_table_get_range(struct mfhca_table *table, u32 first, u32 count)
 	int err = 0;
 	u32 i;
 
+	if (!table->chunks)
+		return 0;
 	if (!in_table(table, first, count))
 		return -EINVAL;
 
@@ -94,7 +96,7 @@ int mfhca_table_get_range(struct mfhca_table *table, u32 first, u32 count)
 
 void mfhca_table_put_range(struct mfhca_table *table, u32 first, u32 count)
 {
-	if (WARN_ON(!in_table(table, first, count)))
+	if (!table->chunks || WARN_ON(!in_table(table, first, count)))
 		return;
 
 	mutex_lock(&table->lock);
@@ -150,6 +152,8 @@ void mfhca_table_cleanup(struct mfhca_table *table)
 {
 	u32 i;
 
+	if (!table->chunks)
+		return;
 	if (table->layout.reserved)
 		mfhca_table_put_range(table, 0, table->layout.reserved);
 	/* A chunk still in use stays the device's, and is never freed. */

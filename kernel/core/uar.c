@@ -1,36 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
-/* A page of records is mapped into ICM for just as long as one is in use. */
-#include <linux/bitmap.h>
 #include <linux/slab.h>
-#include <rdma/ib_umem.h>
 
 #include "core/device.h"
 
-struct mfhca_record_page {
-	unsigned int users;
-	dma_addr_t bus;
-
-	/* A process's page. */
-	struct ib_umem *umem;
-	u64 address;
-
-	/* The kernel's. */
-	struct arbel_record *records;
-	bool downward;
-	DECLARE_BITMAP(used, ARBEL_RECORDS_PER_PAGE); /* from its group's end */
-};
-
-static u32 count_pages(const struct mfhca_dev *dev)
+u32 mfhca_record_slots(const struct mfhca_dev *dev)
 {
 	return dev->limits.resources[MFHCA_UAR_CONTEXT].entry_size /
 	       MFHCA_PAGE_SIZE;
-}
-
-static u64 page_address_in_icm(const struct mfhca_dev *dev,
-			       const struct mfhca_uar *uar, u32 slot)
-{
-	return dev->limits.resources[MFHCA_UAR_CONTEXT].base +
-	       ((u64)uar->index * count_pages(dev) + slot) * MFHCA_PAGE_SIZE;
 }
 
 int mfhca_uar_alloc(struct mfhca_dev *dev, struct mfhca_uar *uar)
@@ -38,7 +14,9 @@ int mfhca_uar_alloc(struct mfhca_dev *dev, struct mfhca_uar *uar)
 	int err;
 
 	mutex_init(&uar->lock);
-	uar->pages = kcalloc(count_pages(dev), sizeof(*uar->pages), GFP_KERNEL);
+	INIT_LIST_HEAD(&uar->directory);
+	uar->pages = kcalloc(mfhca_record_slots(dev), sizeof(*uar->pages),
+			     GFP_KERNEL);
 	if (!uar->pages)
 		return -ENOMEM;
 	err = mfhca_numbers_get(&dev->uars, &uar->index);
@@ -51,7 +29,8 @@ void mfhca_uar_free(struct mfhca_dev *dev, struct mfhca_uar *uar)
 {
 	u32 slot;
 
-	for (slot = 0; slot < count_pages(dev); slot++)
+	WARN_ON(!list_empty(&uar->directory));
+	for (slot = 0; slot < mfhca_record_slots(dev); slot++)
 		WARN_ON(uar->pages[slot]);
 	mfhca_numbers_put(&dev->uars, uar->index);
 	kfree(uar->pages);
@@ -63,173 +42,10 @@ unsigned long mfhca_uar_pfn(struct mfhca_dev *dev, const struct mfhca_uar *uar)
 	       uar->index;
 }
 
-static void free_record_page(struct mfhca_dev *dev,
-			     struct mfhca_record_page *page)
+/* These pages follow the UARs, in the same order. */
+unsigned long mfhca_blueflame_pfn(struct mfhca_dev *dev,
+				  const struct mfhca_uar *uar)
 {
-	if (page->records)
-		dma_free_coherent(&dev->pdev->dev, MFHCA_PAGE_SIZE,
-				  page->records, page->bus);
-	ib_umem_release(page->umem);
-	kfree(page);
-}
-
-/* Puts @page into its slot once the device has it, or else frees it. */
-static int install_page(struct mfhca_dev *dev, struct mfhca_uar *uar, u32 slot,
-			struct mfhca_record_page *page)
-{
-	int err = mfhca_icm_map_page(dev, page->bus,
-				     page_address_in_icm(dev, uar, slot));
-
-	if (err) {
-		free_record_page(dev, page);
-		return err;
-	}
-	uar->pages[slot] = page;
-	atomic_inc(&dev->record_pages);
-	return 0;
-}
-
-static int add_user_page(struct mfhca_dev *dev, struct mfhca_uar *uar, u32 slot,
-			 unsigned long address)
-{
-	struct mfhca_record_page *page;
-	struct ib_umem *umem;
-
-	/* Pinned for writing, or a fork would leave the device a stale copy. */
-	umem = ib_umem_get(&dev->ib, address, MFHCA_PAGE_SIZE,
-			   IB_ACCESS_LOCAL_WRITE);
-	if (IS_ERR(umem))
-		return PTR_ERR(umem);
-	page = kzalloc(sizeof(*page), GFP_KERNEL);
-	if (!page) {
-		ib_umem_release(umem);
-		return -ENOMEM;
-	}
-	page->umem = umem;
-	page->address = address;
-	page->bus = sg_dma_address(umem->sgt_append.sgt.sgl) +
-		    offset_in_page(address);
-	return install_page(dev, uar, slot, page);
-}
-
-int mfhca_record_pin(struct mfhca_dev *dev, struct mfhca_uar *uar,
-		     const struct mfhca_user_record *user,
-		     struct mfhca_record *record)
-{
-	u32 slot = user->index / ARBEL_RECORDS_PER_PAGE;
-	unsigned long address = user->page;
-	int err = 0;
-
-	if (slot >= count_pages(dev) || address != user->page ||
-	    !IS_ALIGNED(address, MFHCA_PAGE_SIZE))
-		return -EINVAL;
-
-	mutex_lock(&uar->lock);
-	if (!uar->pages[slot])
-		err = add_user_page(dev, uar, slot, address);
-	else if (uar->pages[slot]->address != address)
-		err = -EINVAL;
-	if (!err) {
-		uar->pages[slot]->users++;
-		*record = (struct mfhca_record){ .index = user->index };
-	}
-	mutex_unlock(&uar->lock);
-	return err;
-}
-
-/* Counts from the top for the group that grows downwards. */
-static u32 from_end(bool downward, u32 i, u32 count)
-{
-	return downward ? count - 1 - i : i;
-}
-
-static int add_kernel_page(struct mfhca_dev *dev, u32 slot, bool downward)
-{
-	struct mfhca_record_page *page = kzalloc(sizeof(*page), GFP_KERNEL);
-
-	if (!page)
-		return -ENOMEM;
-	page->downward = downward;
-	page->records = dma_alloc_coherent(&dev->pdev->dev, MFHCA_PAGE_SIZE,
-					   &page->bus, GFP_KERNEL);
-	if (!page->records) {
-		kfree(page);
-		return -ENOMEM;
-	}
-	return install_page(dev, &dev->uar, slot, page);
-}
-
-/* The slot of a page with room, on this group's side of the other's pages. */
-static int find_kernel_page(struct mfhca_dev *dev, bool downward)
-{
-	int vacant = -1;
-	u32 i;
-
-	for (i = 0; i < count_pages(dev); i++) {
-		u32 slot = from_end(downward, i, count_pages(dev));
-		struct mfhca_record_page *page = dev->uar.pages[slot];
-
-		if (page && page->downward != downward)
-			break;
-		if (page && page->users < ARBEL_RECORDS_PER_PAGE)
-			return slot;
-		if (!page && vacant < 0)
-			vacant = slot;
-	}
-	if (vacant < 0)
-		return -ENOMEM;
-	return add_kernel_page(dev, vacant, downward) ?: vacant;
-}
-
-int mfhca_record_alloc(struct mfhca_dev *dev, enum arbel_record_type type,
-		       u32 number, struct mfhca_record *record)
-{
-	bool downward = type != ARBEL_RECORD_CQ_ARM &&
-			type != ARBEL_RECORD_SEND;
-	struct mfhca_record_page *page;
-	int slot;
-	u32 i;
-
-	mutex_lock(&dev->uar.lock);
-	slot = find_kernel_page(dev, downward);
-	if (slot < 0) {
-		mutex_unlock(&dev->uar.lock);
-		return slot;
-	}
-	page = dev->uar.pages[slot];
-	i = find_first_zero_bit(page->used, ARBEL_RECORDS_PER_PAGE);
-	__set_bit(i, page->used);
-	page->users++;
-	mutex_unlock(&dev->uar.lock);
-
-	i = from_end(downward, i, ARBEL_RECORDS_PER_PAGE);
-	record->index = slot * ARBEL_RECORDS_PER_PAGE + i;
-	record->cpu = &page->records[i];
-	record->cpu->tag = cpu_to_be32(mfhca_pack(ARBEL_RECORD_NUMBER, number) |
-				       mfhca_pack(ARBEL_RECORD_TYPE, type));
-	return 0;
-}
-
-void mfhca_record_release(struct mfhca_dev *dev, struct mfhca_uar *uar,
-			  const struct mfhca_record *record)
-{
-	u32 slot = record->index / ARBEL_RECORDS_PER_PAGE;
-	u32 i = record->index % ARBEL_RECORDS_PER_PAGE;
-	struct mfhca_record_page *page;
-
-	mutex_lock(&uar->lock);
-	page = uar->pages[slot];
-	if (page->records) {
-		page->records[i] = (struct arbel_record){};
-		__clear_bit(from_end(page->downward, i, ARBEL_RECORDS_PER_PAGE),
-			    page->used);
-	}
-	if (!--page->users) {
-		mfhca_icm_unmap(dev, page_address_in_icm(dev, uar, slot),
-				MFHCA_PAGE_SIZE);
-		free_record_page(dev, page);
-		uar->pages[slot] = NULL;
-		atomic_dec(&dev->record_pages);
-	}
-	mutex_unlock(&uar->lock);
+	return mfhca_uar_pfn(dev, uar) +
+	       dev->limits.resources[MFHCA_UAR_CONTEXT].entries;
 }

@@ -6,6 +6,7 @@
 #ifndef MFHCA_CORE_UAR_H
 #define MFHCA_CORE_UAR_H
 
+#include <linux/list.h>
 #include <linux/mutex.h>
 #include <mfhca/hw/ih_queue.h>
 
@@ -14,15 +15,21 @@ struct mfhca_dev;
 struct mfhca_uar {
 	u32 index;
 	struct mutex lock; /* for the pages */
-	struct mfhca_record_page **pages; /* NULL where none is mapped */
+	struct mfhca_record_page *
+		*pages; /* Arbel's; NULL where none is mapped */
+	struct list_head directory; /* ConnectX's */
 };
 
 struct mfhca_record {
-	u32 index; /* in the UAR's context */
-	struct arbel_record *cpu; /* NULL for a process's */
+	void *cpu; /* NULL for a process's */
+	u32 index; /* Arbel: in the UAR's context */
+	/* ConnectX: 2^order words. */
+	unsigned int order;
+	dma_addr_t bus;
+	struct mfhca_directory_page *page;
 };
 
-/* Where a process says that it keeps a record. */
+/* Where a process says that it keeps one of Arbel's records. */
 struct mfhca_user_record {
 	u64 page;
 	u32 index;
@@ -31,16 +38,23 @@ struct mfhca_user_record {
 int mfhca_uar_alloc(struct mfhca_dev *dev, struct mfhca_uar *uar);
 void mfhca_uar_free(struct mfhca_dev *dev, struct mfhca_uar *uar);
 unsigned long mfhca_uar_pfn(struct mfhca_dev *dev, const struct mfhca_uar *uar);
+unsigned long mfhca_blueflame_pfn(struct mfhca_dev *dev,
+				  const struct mfhca_uar *uar);
+/* The pages of ICM that each UAR has for records. */
+u32 mfhca_record_slots(const struct mfhca_dev *dev);
 
-/* A record of the kernel's, tagged for the queue of that @number. */
+/* records.c. A record of the kernel's, tagged for the queue of that @number. */
 int mfhca_record_alloc(struct mfhca_dev *dev, enum arbel_record_type type,
 		       u32 number, struct mfhca_record *record);
-/* A record of the calling process's, which owns @uar. */
-int mfhca_record_pin(struct mfhca_dev *dev, struct mfhca_uar *uar,
-		     const struct mfhca_user_record *user,
-		     struct mfhca_record *record);
-/* Undoes either. The device must have let go of the queue. */
+/* Also a process's. The device must have let go of the queue. */
 void mfhca_record_release(struct mfhca_dev *dev, struct mfhca_uar *uar,
 			  const struct mfhca_record *record);
+
+/* directory.c. A record of the kernel's, zeroed, of order 0 or 1. */
+int mfhca_directory_alloc(struct mfhca_dev *dev, unsigned int order,
+			  struct mfhca_record *record);
+/* Also a process's. The device must have let go of the queue. */
+void mfhca_directory_release(struct mfhca_dev *dev, struct mfhca_uar *uar,
+			     const struct mfhca_record *record);
 
 #endif

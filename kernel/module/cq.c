@@ -22,7 +22,7 @@ static int create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
 			(void *)queue->records[MFHCA_CQ_CONSUMER_RECORD].cpu,
 		.arm_record = (void *)queue->records[MFHCA_CQ_ARM_RECORD].cpu,
 		.mask = ibcq->cqe,
-		.entry_size = adapter->dev.chip->cqe_size,
+		.entry_size = adapter->dev.limits.cqe_size,
 		.cqn = queue->object.number,
 	};
 	mutex_lock(&adapter->cqs_lock);

@@ -48,12 +48,14 @@ static void show_table(struct seq_file *file, const char *name,
 static int icm_show(struct seq_file *file, void *unused)
 {
 	static const char *const names[MFHCA_TABLES] = {
-		[MFHCA_QPC] = "qp",    [MFHCA_SRQC] = "srq",
-		[MFHCA_CQC] = "cq",    [MFHCA_EQPC] = "eqp",
-		[MFHCA_EQC] = "eq",    [MFHCA_RDB] = "rdb",
-		[MFHCA_MGM] = "mgm",   [MFHCA_MPT] = "mpt",
-		[MFHCA_MTT] = "mtt",   [MFHCA_EEC] = "eec",
-		[MFHCA_EEEC] = "eeec",
+		[MFHCA_QPC] = "qp",	     [MFHCA_SRQC] = "srq",
+		[MFHCA_CQC] = "cq",	     [MFHCA_EQPC] = "eqp",
+		[MFHCA_EQC] = "eq",	     [MFHCA_RDB] = "rdb",
+		[MFHCA_MGM] = "mgm",	     [MFHCA_MPT] = "mpt",
+		[MFHCA_MTT] = "mtt",	     [MFHCA_EEC] = "eec",
+		[MFHCA_EEEC] = "eeec",	     [MFHCA_ALTC] = "alt",
+		[MFHCA_QP_CMPT] = "qp_cmpt", [MFHCA_SRQ_CMPT] = "srq_cmpt",
+		[MFHCA_CQ_CMPT] = "cq_cmpt", [MFHCA_EQ_CMPT] = "eq_cmpt",
 	};
 	const struct mfhca_dev *dev = file->private;
 	const struct mfhca_table_layout outside = {};
@@ -88,14 +90,21 @@ static void show_numbers(struct seq_file *file, const char *name,
 static int allocators_show(struct seq_file *file, void *unused)
 {
 	struct mfhca_dev *dev = file->private;
+	const struct mfhca_numbers *qps = &dev->qps.zones.root.numbers;
+	u32 set_aside =
+		dev->special_qps.spec.count + dev->kernel_qps.spec.count;
 
 	seq_printf(file, "%-12s %8s %8s\n", "allocator", "used", "capacity");
 	show_numbers(file, "uar", &dev->uars);
 	show_numbers(file, "pd", &dev->pds);
-	show_numbers(file, "mr", &dev->mrs.numbers);
-	show_numbers(file, "cq", &dev->cqs.numbers);
-	show_numbers(file, "srq", &dev->srqs.numbers);
-	show_numbers(file, "qp", &dev->qps.numbers);
+	show_numbers(file, "mr", &dev->mrs.zones.root.numbers);
+	show_numbers(file, "cq", &dev->cqs.zones.root.numbers);
+	show_numbers(file, "srq", &dev->srqs.zones.root.numbers);
+	show_allocator(file, "qp", READ_ONCE(qps->in_use) - set_aside,
+		       mfhca_numbers_capacity(qps) - set_aside);
+	show_numbers(file, "kernel_qp", &dev->kernel_qps.numbers);
+	if (dev->limits.xrc)
+		show_numbers(file, "xrcd", &dev->xrcds);
 	show_numbers(file, "mgm_overflow", &dev->overflow_groups);
 	show_allocator(file, "mtt_segment", mfhca_buddy_used(&dev->mtts),
 		       BIT(dev->mtts.max_order));

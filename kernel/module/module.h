@@ -13,7 +13,6 @@
 struct mfhca_adapter {
 	struct mfhca_dev dev;
 	const struct mfhca_ring_ops *rings;
-	void __iomem *doorbells; /* the kernel's UAR */
 	struct mutex management_lock; /* for node_desc and the capabilities */
 	struct delayed_work watch;
 	struct mutex cqs_lock;
@@ -88,6 +87,9 @@ void mfhca_feed_detach(struct mfhca_feed *feed, struct ib_cq *cq);
 void mfhca_clean_cq(struct ib_cq *cq, u32 qpn, struct ib_srq *srq);
 void mfhca_announce_flushes(struct mfhca_adapter *adapter);
 
+/* mr.c */
+void mfhca_set_mr_ops(struct mfhca_dev *dev);
+
 /* special.c */
 int mfhca_draft_special(struct mfhca_kernel_qp *qp, struct mfhca_draft *draft,
 			const struct ib_ud_wr *wr);
@@ -104,7 +106,7 @@ void mfhca_debugfs_add(struct mfhca_adapter *adapter, struct dentry *parent);
 static inline void mfhca_ring_doorbell(struct ib_device *device,
 				       struct mfhca_doorbell doorbell)
 {
-	void __iomem *at = to_adapter(device)->doorbells + doorbell.offset;
+	void __iomem *at = to_mfhca_dev(device)->doorbells + doorbell.offset;
 
 	if (doorbell.offset % sizeof(u64))
 		iowrite32be(upper_32_bits(doorbell.value), at);

@@ -16,13 +16,11 @@ static bool msi_x = true;
 module_param(msi_x, bool, 0444);
 MODULE_PARM_DESC(msi_x, "Try MSI-X before INTx (default: yes)");
 
-static struct dentry *debugfs_root;
+static unsigned int cqe_size = 64;
+module_param(cqe_size, uint, 0444);
+MODULE_PARM_DESC(cqe_size, "Bytes in a CQE of ConnectX: 32 or 64 (default)");
 
-static const struct pci_device_id chips[] = {
-	{ PCI_DEVICE(MFHCA_PCI_VENDOR, MFHCA_PCI_ARBEL),
-	  .driver_data = (kernel_ulong_t)&mfhca_arbel },
-	{}
-};
+static struct dentry *debugfs_root;
 
 /* The chip's last owner may have left it running, with stale addresses. */
 static int reset(struct pci_dev *pdev)
@@ -58,13 +56,17 @@ static int start(struct pci_dev *pdev, const struct mfhca_chip *chip,
 	struct mfhca_adapter *adapter;
 	int err;
 
-	err = reset(pdev);
+	profile.intx_only = !try_msi_x;
+	profile.cqe_size = cqe_size;
+	err = mfhca_claim(chip, pdev);
 	if (err)
 		return err;
-	profile.intx_only = !try_msi_x;
-	adapter = mfhca_adapter_add(pdev, chip, &profile);
-	if (IS_ERR(adapter))
+	err = reset(pdev);
+	adapter = err ? ERR_PTR(err) : mfhca_adapter_add(pdev, chip, &profile);
+	if (IS_ERR(adapter)) {
+		mfhca_unclaim(chip, pdev);
 		return PTR_ERR(adapter);
+	}
 	pci_set_drvdata(pdev, adapter);
 	mfhca_debugfs_add(adapter, debugfs_root);
 	return 0;
@@ -72,15 +74,14 @@ static int start(struct pci_dev *pdev, const struct mfhca_chip *chip,
 
 static int probe(struct pci_dev *pdev, const struct pci_device_id *any)
 {
-	const struct pci_device_id *id = pci_match_id(chips, pdev);
-	const struct mfhca_chip *chip;
+	const struct mfhca_chip *chip = mfhca_chip_of(pdev->device);
 	int err;
 
 	/* An override can name this driver for any function at all. */
-	if (!id || pci_resource_len(pdev, MFHCA_BAR_REGS) != MFHCA_REGS_SIZE ||
+	if (pdev->vendor != MFHCA_PCI_VENDOR || !chip ||
+	    pci_resource_len(pdev, MFHCA_BAR_REGS) != MFHCA_REGS_SIZE ||
 	    !(pci_resource_flags(pdev, MFHCA_BAR_UAR) & IORESOURCE_MEM))
 		return -ENODEV;
-	chip = (const struct mfhca_chip *)id->driver_data;
 
 	err = pci_enable_device(pdev);
 	if (err)
@@ -113,9 +114,11 @@ err_disable_device:
 static void remove(struct pci_dev *pdev)
 {
 	struct mfhca_adapter *adapter = pci_get_drvdata(pdev);
+	const struct mfhca_chip *chip = adapter->dev.chip;
 
 	debugfs_remove(adapter->debugfs);
 	mfhca_adapter_remove(adapter);
+	mfhca_unclaim(chip, pdev);
 	pci_release_regions(pdev);
 	pci_disable_device(pdev);
 }
@@ -131,6 +134,12 @@ static int __init mfhca_init(void)
 {
 	int err;
 
+	if (cqe_size != 32 && cqe_size != 64) {
+		pr_err(KBUILD_MODNAME
+		       ": cqe_size is %u, and must be 32 or 64\n",
+		       cqe_size);
+		return -EINVAL;
+	}
 	debugfs_root = debugfs_create_dir(KBUILD_MODNAME, NULL);
 	err = pci_register_driver(&driver);
 	if (err)
@@ -146,5 +155,5 @@ static void __exit mfhca_exit(void)
 }
 module_exit(mfhca_exit);
 
-MODULE_DESCRIPTION("Mellanox InfiniHost III driver");
+MODULE_DESCRIPTION("Mellanox InfiniHost and ConnectX-3 driver");
 MODULE_LICENSE("Dual BSD/GPL");

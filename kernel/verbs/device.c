@@ -7,23 +7,28 @@
 /* A provider keeps a PD to itself, for the rings of its CQs. */
 #define PROVIDER_PDS 1
 
+#define TIMESTAMP_BITS 48
+
 /* Every count is one that a single process can reach on an idle device. */
 static void report_counts(const struct mfhca_dev *dev,
 			  struct ib_device_attr *attr)
 {
 	const struct mfhca_limits *limits = &dev->limits;
-	/* A ring takes a region. The driver has one for each EQ, and a PD. */
-	u32 regions = mfhca_numbers_capacity(&dev->mrs.numbers) - MFHCA_EQS;
-	u32 queues = min(regions, limits->queues_per_uar);
+	/* A ring may take a region. The driver has one for each EQ, and a PD.
+	 */
+	u32 per_ring = dev->chip->rings->regions;
+	u32 regions = mfhca_pool_capacity(&dev->mrs) - dev->eq_count * per_ring;
+	u32 rings = per_ring ? regions : U32_MAX;
+	u32 queues = min(rings, limits->queues_per_uar);
 
 	attr->max_mr = regions;
+	attr->max_mw = limits->windows ? regions : 0;
 	attr->max_pd = mfhca_numbers_capacity(&dev->pds) - 1 - PROVIDER_PDS;
-	attr->max_cq = min(mfhca_numbers_capacity(&dev->cqs.numbers), queues);
+	attr->max_cq = min(mfhca_pool_capacity(&dev->cqs), queues);
 	/* QPs need a CQ beside them. */
-	attr->max_qp =
-		min(mfhca_numbers_capacity(&dev->qps.numbers), queues - 1);
-	attr->max_srq = min(mfhca_numbers_capacity(&dev->srqs.numbers),
-			    min(regions, limits->srqs_per_uar));
+	attr->max_qp = min(mfhca_user_qps(dev), queues - 1);
+	attr->max_srq = min(mfhca_pool_capacity(&dev->srqs),
+			    min(rings, limits->srqs_per_uar));
 	attr->max_ah = INT_MAX;
 	/* As many as fit even if all their GIDs hash alike. */
 	attr->max_mcast_grp = mfhca_numbers_capacity(&dev->overflow_groups);
@@ -33,10 +38,26 @@ static void report_counts(const struct mfhca_dev *dev,
 	attr->max_res_rd_atom = attr->max_qp * limits->reads_served;
 }
 
+static void report_options(const struct mfhca_limits *limits,
+			   struct ib_device_attr *attr)
+{
+	attr->max_fast_reg_page_list_len = limits->fast_mr_pages;
+	if (limits->dma_lkey)
+		attr->kernel_cap_flags |= IBK_LOCAL_DMA_LKEY;
+	if (limits->loopback_blocking)
+		attr->kernel_cap_flags |= IBK_BLOCK_MULTICAST_LOOPBACK;
+	if (limits->moderation)
+		attr->cq_caps = (struct ib_cq_caps){ U16_MAX, U16_MAX };
+	attr->hca_core_clock = limits->clock_khz;
+	if (limits->clock_khz)
+		attr->timestamp_mask = BIT_ULL(TIMESTAMP_BITS) - 1;
+}
+
 static int query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
 			struct ib_udata *udata)
 {
 	const struct mfhca_dev *dev = to_mfhca_dev(ibdev);
+	const struct mfhca_abi *abi = mfhca_abi_of(dev);
 	const struct mfhca_limits *limits = &dev->limits;
 
 	*attr = (struct ib_device_attr){
@@ -58,13 +79,16 @@ static int query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
 		.max_send_sge = limits->sges,
 		.max_recv_sge = limits->sges,
 		.max_sge_rd = limits->sges,
-		.max_srq_sge = limits->sges,
+		.max_srq_sge = limits->srq_sges,
 		.max_qp_rd_atom = limits->reads_served,
 		.max_qp_init_rd_atom = limits->reads_sent,
 		.max_pkeys = limits->pkeys,
 		.local_ca_ack_delay = limits->ack_delay,
 	};
 	report_counts(dev, attr);
+	report_options(limits, attr);
+	if (udata && udata->outlen && abi->describe_device)
+		return abi->describe_device(dev, udata);
 	return 0;
 }
 
@@ -87,16 +111,18 @@ static int query_pkey(struct ib_device *ibdev, u32 port, u16 index, u16 *pkey)
 
 static const struct ib_device_ops device_ops = {
 	.driver_id = (enum rdma_driver_id)MFHCA_DRIVER_ID,
-	.uverbs_abi_ver = MFHCA_ABI_INFINIHOST,
 	.query_device = query_device,
 	.query_port = query_port,
 	.query_gid = query_gid,
 	.query_pkey = query_pkey,
 };
 
-void mfhca_set_shared_ops(struct ib_device *device)
+void mfhca_set_shared_ops(struct mfhca_dev *dev)
 {
-	ib_set_device_ops(device, &device_ops);
-	ib_set_device_ops(device, &mfhca_context_ops);
-	ib_set_device_ops(device, &mfhca_queue_ops);
+	ib_set_device_ops(&dev->ib, &device_ops);
+	ib_set_device_ops(&dev->ib, &mfhca_context_ops);
+	ib_set_device_ops(&dev->ib, &mfhca_queue_ops);
+	mfhca_set_optional_ops(dev);
+	dev->ib.ops.uverbs_abi_ver = mfhca_abi_of(dev)->version;
+	dev->ib.local_dma_lkey = dev->limits.dma_lkey;
 }

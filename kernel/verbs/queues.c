@@ -1,16 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
-/* CQs, SRQs and QPs, as <rdma/mthca-abi.h> describes them. */
-#include <rdma/mthca-abi.h>
-
+/* CQs, SRQs and QPs. The kernel's own come with no @udata. */
 #include "verbs/verbs.h"
+
+static int read_queue(struct mfhca_dev *dev, mfhca_queue_reader *read,
+		      struct ib_udata *udata, struct mfhca_user_queue *user)
+{
+	int err = read(udata, user);
+
+	user->uar = mfhca_caller_uar(dev, udata);
+	return err;
+}
 
 static int create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
 		     struct mfhca_cq_caller *caller)
 {
 	struct mfhca_dev *dev = to_mfhca_dev(ibcq->device);
 	struct mfhca_cq *cq = to_mfhca_cq(ibcq);
-	struct mthca_create_cq_resp reply = {};
-	struct mthca_create_cq request;
 	struct mfhca_user_queue user;
 	struct ib_udata *udata;
 	int err;
@@ -18,24 +23,11 @@ static int create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
 	if (!caller)
 		return mfhca_cq_create(dev, cq, attr, NULL);
 	udata = mfhca_cq_udata(caller);
-	err = mfhca_read_request(udata, &request, sizeof(request));
+	err = read_queue(dev, mfhca_abi_of(dev)->read_cq, udata, &user) ?:
+		      mfhca_cq_create(dev, cq, attr, &user);
 	if (err)
 		return err;
-	user = (struct mfhca_user_queue){
-		.uar = mfhca_caller_uar(dev, udata),
-		.lkey = request.lkey,
-		.pdn = request.pdn,
-		.records[MFHCA_CQ_CONSUMER_RECORD] = { request.set_db_page,
-						       request.set_db_index },
-		.records[MFHCA_CQ_ARM_RECORD] = { request.arm_db_page,
-						  request.arm_db_index },
-	};
-	err = mfhca_cq_create(dev, cq, attr, &user);
-	if (err)
-		return err;
-
-	reply.cqn = cq->queue.object.number;
-	err = mfhca_write_reply(udata, &reply, sizeof(reply));
+	err = mfhca_write_number(udata, cq->queue.object.number);
 	if (err)
 		mfhca_cq_destroy(dev, cq);
 	return err;
@@ -43,13 +35,13 @@ static int create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
 
 static int resize_cq(struct ib_cq *cq, int cqe, struct ib_udata *udata)
 {
-	struct mthca_resize_cq request;
+	struct mfhca_dev *dev = to_mfhca_dev(cq->device);
+	struct mfhca_user_queue user;
 
 	if (!udata)
 		return -EOPNOTSUPP;
-	return mfhca_read_request(udata, &request, sizeof(request)) ?:
-		       mfhca_cq_resize(to_mfhca_dev(cq->device),
-				       to_mfhca_cq(cq), cqe, request.lkey);
+	return read_queue(dev, mfhca_abi_of(dev)->read_resize, udata, &user) ?:
+		       mfhca_cq_resize(dev, to_mfhca_cq(cq), cqe, &user);
 }
 
 static int destroy_cq(struct ib_cq *cq, struct ib_udata *udata)
@@ -63,28 +55,16 @@ static int create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init,
 {
 	struct mfhca_dev *dev = to_mfhca_dev(ibsrq->device);
 	struct mfhca_srq *srq = to_mfhca_srq(ibsrq);
-	struct mthca_create_srq_resp reply = {};
-	struct mthca_create_srq request;
 	struct mfhca_user_queue user;
 	int err;
 
 	if (!udata)
 		return mfhca_srq_create(dev, srq, init, NULL);
-	err = mfhca_read_request(udata, &request, sizeof(request));
+	err = read_queue(dev, mfhca_abi_of(dev)->read_srq, udata, &user) ?:
+		      mfhca_srq_create(dev, srq, init, &user);
 	if (err)
 		return err;
-	user = (struct mfhca_user_queue){
-		.uar = mfhca_caller_uar(dev, udata),
-		.lkey = request.lkey,
-		.records[MFHCA_SRQ_RECORD] = { request.db_page,
-					       request.db_index },
-	};
-	err = mfhca_srq_create(dev, srq, init, &user);
-	if (err)
-		return err;
-
-	reply.srqn = srq->queue.object.number;
-	err = mfhca_write_reply(udata, &reply, sizeof(reply));
+	err = mfhca_write_number(udata, srq->queue.object.number);
 	if (err)
 		mfhca_srq_destroy(dev, srq);
 	return err;
@@ -113,24 +93,12 @@ static int create_qp(struct ib_qp *qp, struct ib_qp_init_attr *init,
 		     struct ib_udata *udata)
 {
 	struct mfhca_dev *dev = to_mfhca_dev(qp->device);
-	struct mthca_create_qp request;
 	struct mfhca_user_queue user;
-	int err;
 
 	if (!udata)
 		return mfhca_qp_create(dev, to_mfhca_qp(qp), init, NULL);
-	err = mfhca_read_request(udata, &request, sizeof(request));
-	if (err)
-		return err;
-	user = (struct mfhca_user_queue){
-		.uar = mfhca_caller_uar(dev, udata),
-		.lkey = request.lkey,
-		.records[MFHCA_QP_SEND_RECORD] = { request.sq_db_page,
-						   request.sq_db_index },
-		.records[MFHCA_QP_RECEIVE_RECORD] = { request.rq_db_page,
-						      request.rq_db_index },
-	};
-	return mfhca_qp_create(dev, to_mfhca_qp(qp), init, &user);
+	return read_queue(dev, mfhca_abi_of(dev)->read_qp, udata, &user) ?:
+		       mfhca_qp_create(dev, to_mfhca_qp(qp), init, &user);
 }
 
 static int modify_qp(struct ib_qp *qp, struct ib_qp_attr *attr, int mask,

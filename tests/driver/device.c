@@ -73,7 +73,7 @@ static void the_module_s_profile_starts_in_fragmented_memory(void **state)
 	embedded_faults.refuse_pages = refuse_high_orders;
 	embedded_faults.merge = true;
 	start_device();
-	assert_true(dev->eqs[MFHCA_EQ_COMPLETION].entries > profile.cqs);
+	assert_true(dev->eqs[dev->chip->completion_eq].entries > profile.cqs);
 }
 
 static void the_profile_is_cut_down_to_the_card_or_refused(void **state)

@@ -147,10 +147,10 @@ static void more_events_than_the_queue_holds_all_arrive(void **state)
 	for (size_t i = 0; i < ARRAY_SIZE(qps); i++)
 		assert_int_equal(set_state(qps[i], IB_QPS_ERR), 0);
 	assert_true(counts[IB_EVENT_QP_LAST_WQE_REACHED] <
-		    ARRAY_SIZE(qps) - dev->eqs[MFHCA_EQ_ASYNC].entries);
+		    ARRAY_SIZE(qps) - dev->eqs[dev->chip->async_eq].entries);
 	spy.mute_arming = false;
-	iowrite32be(BIT(dev->eqs[MFHCA_EQ_ASYNC].number) |
-			    BIT(dev->eqs[MFHCA_EQ_COMMAND].number),
+	iowrite32be(BIT(dev->eqs[dev->chip->async_eq].number) |
+			    BIT(dev->eqs[dev->chip->command_eq].number),
 		    dev->eq_arm);
 	mfhca_cmd_use_events(dev);
 	assert_soon(counts[IB_EVENT_QP_LAST_WQE_REACHED] == ARRAY_SIZE(qps));

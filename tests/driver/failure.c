@@ -131,13 +131,13 @@ static void sweep_in_new_chunks(attempt_fn *attempt, struct mfhca_pool *pool)
 	const u32 count = MFHCA_ICM_CHUNK_SIZE / 32;
 	u32 first;
 
-	assert_int_equal(mfhca_numbers_get_range(&pool->numbers, count, 1, 0,
-						 &first),
+	assert_int_equal(mfhca_numbers_get_range(&pool->zones.root.numbers,
+						 count, 1, 0, &first),
 			 0);
 	sweep(attempt, self);
 	if (pool != &dev->mrs)
 		sweep(attempt, NULL);
-	mfhca_numbers_put_range(&pool->numbers, first, count);
+	mfhca_numbers_put_range(&pool->zones.root.numbers, first, count);
 }
 
 static void probing_unwinds_from_every_step(void **state)
@@ -200,8 +200,12 @@ static void a_failed_resize_keeps_the_old_ring(void **state)
 
 	cq = made(create_cq(self, 1, &request));
 	spy_fail(MFHCA_CMD_RESIZE_CQ, 1);
-	assert_int_equal(mfhca_cq_resize(dev, to_mfhca_cq(cq), 100, ring->lkey),
-			 -EIO);
+	assert_int_equal(
+		mfhca_cq_resize(dev, to_mfhca_cq(cq), 100,
+				&(struct mfhca_user_queue){
+					.uar = to_mfhca_cq(cq)->queue.uar,
+					.lkey = ring->lkey }),
+		-EIO);
 	assert_int_equal(cq->cqe, 1);
 	deregister(ring);
 	assert_ptr_equal(&to_mfhca_cq(cq)->queue.ring.mr->ib, self->ring);

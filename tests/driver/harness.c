@@ -126,9 +126,11 @@ struct footprint footprint(void)
 	if (!dev)
 		return now;
 	now.numbers = dev->uars.in_use + dev->pds.in_use +
-		      dev->overflow_groups.in_use + dev->mrs.numbers.in_use +
-		      dev->cqs.numbers.in_use + dev->srqs.numbers.in_use +
-		      dev->qps.numbers.in_use;
+		      dev->overflow_groups.in_use +
+		      dev->mrs.zones.root.numbers.in_use +
+		      dev->cqs.zones.root.numbers.in_use +
+		      dev->srqs.zones.root.numbers.in_use +
+		      dev->qps.zones.root.numbers.in_use;
 	for (int order = 0; order < MFHCA_BUDDY_ORDERS; order++)
 		now.mtt_segments += (long)dev->mtts.free_blocks[order] << order;
 	return now;

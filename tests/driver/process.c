@@ -303,7 +303,8 @@ void flush_receives(struct ib_qp *qp, u32 count)
 	struct mfhca_record *records = to_mfhca_qp(qp)->queue.records;
 
 	bring_to(qp, IB_QPS_INIT);
-	records[MFHCA_QP_RECEIVE_RECORD].cpu->counter = cpu_to_be32(count);
+	((struct arbel_record *)records[MFHCA_QP_RECEIVE_RECORD].cpu)->counter =
+		cpu_to_be32(count);
 	assert_int_equal(set_state(qp, IB_QPS_ERR), 0);
 }
 

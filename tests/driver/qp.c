@@ -313,7 +313,8 @@ static void post_write(struct ib_qp *ibqp, const struct ib_mr *from,
 	wqe->remote.rkey = cpu_to_be32(to->rkey);
 	wqe->data.lkey = cpu_to_be32(from->lkey);
 	wqe->data.length = cpu_to_be32(to->length);
-	qp->queue.records[MFHCA_QP_SEND_RECORD].cpu->counter = cpu_to_be32(1);
+	((struct arbel_record *)qp->queue.records[MFHCA_QP_SEND_RECORD].cpu)
+		->counter = cpu_to_be32(1);
 	ring_doorbell(IH_UAR_SEND,
 		      mfhca_pack(ARBEL_SEND_DB_COUNT, 1) | MFHCA_WQE_WRITE,
 		      mfhca_pack(ARBEL_SEND_DB_QPN, ibqp->qp_num) |

@@ -86,7 +86,7 @@ static void another_process_s_pd_or_key_is_refused(void **state)
 
 	/* Nor may a process aim its CQ at the kernel's event queue. */
 	mixed.pdn = dev->pd.number;
-	mixed.lkey = dev->eqs[MFHCA_EQ_COMMAND].ring.mr->ib.lkey;
+	mixed.lkey = dev->eqs[dev->chip->command_eq].ring.mr->ib.lkey;
 	assert_refused(create_cq(self, 1, &mixed), EINVAL);
 	assert_int_equal(spy.count, 0);
 	destroy_cq(cq);
@@ -126,23 +126,23 @@ static void a_region_keeps_its_key_while_a_ring_lies_in_it(void **state)
 	struct ib_mr *small = ring_of(PAGE_SIZE, 0, IB_ACCESS_LOCAL_WRITE);
 	struct ib_mr *large = ring_of(2 * PAGE_SIZE, 0, IB_ACCESS_LOCAL_WRITE);
 	struct mthca_create_cq request = cq_request(self, 0);
-	u32 keys = dev->mrs.numbers.in_use;
+	u32 keys = dev->mrs.zones.root.numbers.in_use;
 	struct ib_cq *cq;
 
 	request.lkey = small->lkey;
 	cq = made(create_cq(self, 127, &request));
 	assert_int_equal(resize(cq, 128, small), -EINVAL);
 	deregister(small);
-	assert_int_equal(dev->mrs.numbers.in_use, keys);
-	assert_int_equal(mfhca_cq_resize(dev, to_mfhca_cq(cq), 1, request.lkey),
+	assert_int_equal(dev->mrs.zones.root.numbers.in_use, keys);
+	assert_int_equal(resize(cq, 1, &(struct ib_mr){ .lkey = request.lkey }),
 			 -EINVAL);
 
 	assert_int_equal(resize(cq, 128, large), 0);
 	assert_int_equal(cq->cqe, 255);
 	deregister(large);
-	assert_int_equal(dev->mrs.numbers.in_use, keys - 1);
+	assert_int_equal(dev->mrs.zones.root.numbers.in_use, keys - 1);
 	destroy_cq(cq);
-	assert_int_equal(dev->mrs.numbers.in_use, keys - 2);
+	assert_int_equal(dev->mrs.zones.root.numbers.in_use, keys - 2);
 }
 
 static void shrinking_below_the_pending_count_gives_einval(void **state)

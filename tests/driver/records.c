@@ -122,8 +122,8 @@ static u32 allocate(enum arbel_record_type type, u32 number,
 		    struct mfhca_record *record)
 {
 	assert_int_equal(mfhca_record_alloc(dev, type, number, record), 0);
-	assert_int_equal(record->cpu->counter, 0);
-	assert_int_equal(be32_to_cpu(record->cpu->tag),
+	assert_int_equal(((struct arbel_record *)record->cpu)->counter, 0);
+	assert_int_equal(be32_to_cpu(((struct arbel_record *)record->cpu)->tag),
 			 number << 8 | type << 5);
 	return record->index;
 }
@@ -159,7 +159,7 @@ static void the_two_groups_grow_towards_each_other(void **state)
 	assert_int_equal(allocate(ARBEL_RECORD_SRQ, 5, &records[4]),
 			 RECORDS - 3);
 
-	records[4].cpu->counter = cpu_to_be32(9);
+	((struct arbel_record *)records[4].cpu)->counter = cpu_to_be32(9);
 	mfhca_record_release(dev, &dev->uar, &records[4]);
 	assert_int_equal(*(u64 *)records[4].cpu, 0);
 	release(4);
@@ -201,8 +201,11 @@ static void random_records_stay_apart_and_on_their_side(void **state)
 			  type == ARBEL_RECORD_SEND;
 
 		if (records[i].cpu) {
-			assert_int_equal(be32_to_cpu(records[i].cpu->tag),
-					 i << 8 | type << 5);
+			assert_int_equal(
+				be32_to_cpu(
+					((struct arbel_record *)records[i].cpu)
+						->tag),
+				i << 8 | type << 5);
 			mfhca_record_release(dev, &dev->uar, &records[i]);
 			records[i].cpu = NULL;
 		} else if (up) {

@@ -30,7 +30,9 @@ static void a_run_is_written_across_page_and_chunk_edges(void **state)
 	for (int merge = 0; merge < 2; merge++) {
 		embedded_faults.merge = merge;
 		assert_int_equal(mfhca_mtt_alloc(dev, &mtt, 2 * per_chunk), 0);
-		mfhca_mtt_write(dev, &mtt, start, count, BIT_ULL(40), 13);
+		dev->chip->write_mtt(dev,
+				     mtt.first * MFHCA_MTTS_PER_SEGMENT + start,
+				     count, BIT_ULL(40), 13);
 		for (u32 i = 0; i < count; i++)
 			assert_int_equal(translation(&mtt, start + i),
 					 BIT_ULL(40) + i * 8192 +

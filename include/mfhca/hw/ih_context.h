@@ -56,6 +56,7 @@ MFHCA_LAYOUT(arbel_srqc, 0x30);
 #define IH_PATH_SL	    mfhca_qp_path, 0x0c, 31, 28
 
 #define IH_QPC_DESCRIPTOR_EVENTS mfhca_qpc, 0x00, 8, 8
+#define TAVOR_QPC_SCHEDULE	 mfhca_qpc, 0x04, 3, 0
 #define ARBEL_QPC_SCHEDULE	 mfhca_qpc, 0x08, 3, 0
 #define IH_QPC_PATH		 mfhca_qpc, 0x20 /* a struct mfhca_qp_path */
 #define IH_QPC_ALT_PATH		 mfhca_qpc, 0x40

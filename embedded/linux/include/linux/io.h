@@ -6,5 +6,8 @@
 
 u32 ioread32be(const void __iomem *address);
 void iowrite32be(u32 value, void __iomem *address);
+void writeq(u64 value, void __iomem *address);
+
+#define swab64 __builtin_bswap64
 
 #endif

@@ -26,6 +26,11 @@ static inline void list_del(struct list_head *node)
 	node->next->prev = node->prev;
 }
 
+static inline bool list_empty(const struct list_head *ring)
+{
+	return ring->next == ring;
+}
+
 #define list_walk(item, ring, member, way)                            \
 	for (item = container_of((ring)->way, typeof(*item), member); \
 	     &item->member != (ring);                                 \

@@ -23,5 +23,6 @@ static inline unsigned long roundup_pow_of_two(unsigned long n)
 {
 	return 1UL << order_base_2(n);
 }
+#define rounddown_pow_of_two(n) (1UL << ilog2(n))
 
 #endif

@@ -42,8 +42,12 @@ typedef unsigned long pgprot_t;
 #define pgprot_noncached(protection)	(protection)
 #define pgprot_writecombine(protection) (protection)
 
+#define VM_WRITE		   0x2
+#define VM_MAYWRITE		   0x20
+#define vm_flags_clear(vma, flags) ((vma)->vm_flags &= ~(flags))
+
 struct vm_area_struct {
-	unsigned long vm_start, vm_end, vm_pgoff;
+	unsigned long vm_start, vm_end, vm_pgoff, vm_flags;
 	pgprot_t vm_page_prot;
 	unsigned long pfn; /* what the driver mapped here */
 };

@@ -17,6 +17,8 @@ struct pci_dev {
 resource_size_t pci_resource_start(struct pci_dev *pdev, int bar);
 resource_size_t pci_resource_len(struct pci_dev *pdev, int bar);
 void __iomem *pci_iomap(struct pci_dev *pdev, int bar, unsigned long length);
+void __iomem *pci_iomap_range(struct pci_dev *pdev, int bar,
+			      unsigned long offset, unsigned long length);
 void pci_iounmap(struct pci_dev *pdev, void __iomem *address);
 
 int pci_alloc_irq_vectors(struct pci_dev *pdev, unsigned int fewest,

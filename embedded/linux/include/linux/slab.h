@@ -7,6 +7,7 @@
 #define __GFP_ZERO	     0x1U
 #define __GFP_NOWARN	     0x2U
 #define __GFP_DIRECT_RECLAIM 0x4U
+#define GFP_ATOMIC	     0U
 #define GFP_KERNEL	     __GFP_DIRECT_RECLAIM
 
 void *kmalloc_array(size_t count, size_t size, gfp_t gfp);

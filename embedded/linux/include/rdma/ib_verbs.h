@@ -122,6 +122,7 @@ struct ib_event_handler {
 struct ib_device_ops {
 	enum rdma_driver_id driver_id;
 	u32 uverbs_abi_ver;
+	unsigned long uverbs_no_driver_id_binding;
 
 	int (*query_device)(struct ib_device *, struct ib_device_attr *,
 			    struct ib_udata *);
@@ -223,6 +224,12 @@ struct ib_device *_ib_alloc_device(size_t size);
 void ib_dealloc_device(struct ib_device *device);
 void ib_set_device_ops(struct ib_device *device,
 		       const struct ib_device_ops *ops);
+
+static inline bool ib_access_writable(int access)
+{
+	return access & (IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE |
+			 IB_ACCESS_REMOTE_ATOMIC | IB_ACCESS_MW_BIND);
+}
 
 static inline bool rdma_is_port_valid(const struct ib_device *device, u32 port)
 {

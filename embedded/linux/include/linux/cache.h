@@ -1,0 +1,7 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
+#ifndef MFHCA_LINUX_CACHE_H
+#define MFHCA_LINUX_CACHE_H
+
+#define cache_line_size() 64
+
+#endif
