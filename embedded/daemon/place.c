@@ -135,8 +135,8 @@ static int remove_entry(const char *path, const struct stat *status, int type,
 	return remove(path);
 }
 
+/* Not FTW_MOUNT: on overlayfs, files have another device than directories. */
 void place_clear(const struct fabric_place *place)
 {
-	nftw(place->directory, remove_entry, 16,
-	     FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+	nftw(place->directory, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
 }
