@@ -294,7 +294,7 @@ int mfhca_cx_set_up_port(struct mfhca_dev *dev, u32 port)
 		err = mfhca_cmd_write(dev, MFHCA_CMD_SET_IB, port, &box,
 				      sizeof(box));
 		lanes /= 2;
-	} while (err == -ENOMEM && lanes);
+	} while ((err == -ENOMEM || err == -EINVAL) && lanes);
 	return err;
 }
 
