@@ -18,9 +18,8 @@ static int create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
 	INIT_LIST_HEAD(&cq->feeds);
 	cq->ring = (struct mfhca_cq_ring){
 		.buffer = &queue->ring.buf,
-		.consumer_record =
-			(void *)queue->records[MFHCA_CQ_CONSUMER_RECORD].cpu,
-		.arm_record = (void *)queue->records[MFHCA_CQ_ARM_RECORD].cpu,
+		.consumer_record = queue->records[MFHCA_CQ_CONSUMER_RECORD].cpu,
+		.arm_record = queue->records[MFHCA_CQ_ARM_RECORD].cpu,
 		.mask = ibcq->cqe,
 		.entry_size = adapter->dev.limits.cqe_size,
 		.cqn = queue->object.number,

@@ -1,8 +1,35 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* Posting the kernel's work requests. Errnos are positive until returned. */
 #include <mfhca/queue/connectx.h>
+#include <mfhca/queue/tavor.h>
 
 #include "module/module.h"
+
+static void add_datagram(struct mfhca_draft *draft, const struct ib_ud_wr *wr)
+{
+	struct mfhca_datagram_seg *seg =
+		mfhca_draft_reserve(draft, sizeof(*seg));
+	const struct mfhca_ah *ah = to_mfhca_ah(wr->ah);
+	struct mfhca_av av =
+		ah->copy ?
+			tavor_refer_to_av(ah->ib.pd->local_dma_lkey, ah->bus) :
+			ah->av;
+
+	mfhca_set_datagram(seg, &av, wr->remote_qpn, wr->remote_qkey);
+}
+
+static int add_registration(struct mfhca_draft *draft,
+			    const struct ib_reg_wr *wr)
+{
+	const struct mfhca_mr *mr = to_mfhca_mr(wr->mr);
+
+	if (unlikely(!mr->listed_pages))
+		return EINVAL;
+	cx_draft_register(draft, wr->key, wr->access,
+			  mfhca_buf_bus(&mr->page_list, 0),
+			  ilog2(mr->ib.page_size), mr->ib.iova, mr->ib.length);
+	return 0;
+}
 
 static void add_target(struct mfhca_kernel_qp *qp, struct mfhca_draft *draft,
 		       const struct ib_send_wr *wr)
@@ -12,12 +39,7 @@ static void add_target(struct mfhca_kernel_qp *qp, struct mfhca_draft *draft,
 	case IB_WR_SEND_WITH_IMM:
 	case IB_WR_SEND_WITH_INV:
 		if (qp->qp.transport == MFHCA_UD)
-			mfhca_set_datagram(
-				mfhca_draft_reserve(
-					draft,
-					sizeof(struct mfhca_datagram_seg)),
-				&to_mfhca_ah(ud_wr(wr)->ah)->av,
-				ud_wr(wr)->remote_qpn, ud_wr(wr)->remote_qkey);
+			add_datagram(draft, ud_wr(wr));
 		break;
 	case IB_WR_ATOMIC_CMP_AND_SWP:
 		mfhca_draft_remote(draft, atomic_wr(wr)->rkey,
@@ -58,6 +80,8 @@ static int add_segments(const struct mfhca_ring_ops *rings,
 			struct mfhca_kernel_qp *qp, struct mfhca_draft *draft,
 			const struct ib_send_wr *wr)
 {
+	if (wr->opcode == IB_WR_REG_MR)
+		return add_registration(draft, reg_wr(wr));
 	if (wr->opcode == IB_WR_LOCAL_INV) {
 		cx_draft_invalidate(draft, wr->ex.invalidate_rkey);
 		return 0;

@@ -11,7 +11,7 @@ static int init_wq(struct mfhca_wq *wq, struct mfhca_queue *queue,
 	*wq = (struct mfhca_wq){
 		.buffer = &queue->ring.buf,
 		.ids = kvcalloc(layout.entries, sizeof(*wq->ids), GFP_KERNEL),
-		.record = (void *)queue->records[record].cpu,
+		.record = queue->records[record].cpu,
 		.layout = layout,
 		.max_sges = max_sges,
 		.number = queue->object.number,
