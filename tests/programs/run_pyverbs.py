@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
-"""Runs rdma-core's pyverbs suite, unmodified, on the first device.
+"""Runs rdma-core's pyverbs suite, unmodified, on the device that is named.
 
 Every test must pass, or be skipped and listed in pyverbs_skips.txt.
 """
@@ -11,9 +11,13 @@ import tempfile
 import unittest
 from pathlib import Path
 
+from pyverbs import enums
+from pyverbs.device import Context
+
 SUITE = Path("/usr/share/doc/rdma-core/tests")
 OTHER_VENDORS = ("test_mlx5", "test_efa", "test_cuda")
-FEWEST_PASSES = 77
+NEUTRAL_TESTS = 170
+CONNECTX = 0x1003
 # Some UD tests draw creation flags at random. This draws ones that all have.
 SEED = 1
 
@@ -30,11 +34,25 @@ def unpack(target):
             (target / source.name).write_bytes(source.read_bytes())
 
 
-def expected_skips():
+def traits_of(device):
+    with Context(name=device) as context:
+        connectx = context.query_device().vendor_part_id == CONNECTX
+        ethernet = (context.query_port(1).link_layer ==
+                    enums.IBV_LINK_LAYER_ETHERNET)
+    return {"all", "connectx" if connectx else "infinihost",
+            "ethernet" if ethernet else "infiniband"}
+
+
+def expected_skips(traits):
     """Maps each name to whether the test may pass on some machines."""
+    expected, applies = {}, False
     listed = Path(__file__).with_name("pyverbs_skips.txt").read_text()
-    return {line.rstrip("?"): line.endswith("?") for line in listed.split("\n")
-            if line and not line.startswith("#")}
+    for line in listed.splitlines():
+        if line.startswith("["):
+            applies = line.strip("[]") in traits
+        elif applies and line and not line.startswith("#"):
+            expected[line.rstrip("?")] = line.endswith("?")
+    return expected
 
 
 class Seeded(unittest.TextTestResult):
@@ -43,24 +61,24 @@ class Seeded(unittest.TextTestResult):
         super().startTest(test)
 
 
-def run(directory):
+def run(directory, device):
     package = directory / "tests"
     package.mkdir()
     unpack(package)
     sys.path[:0] = [str(directory), str(package)]
     tests = importlib.import_module("tests")
-    sys.argv[1:] = ["--dev", sys.argv[1], "--port", "1"]
+    sys.argv[1:] = ["--dev", device, "--port", "1"]
     tests.parser.parse_args()
     return unittest.TextTestRunner(resultclass=Seeded).run(
         unittest.defaultTestLoader.loadTestsFromModule(tests))
 
 
-def main():
+def main(device):
     with tempfile.TemporaryDirectory() as directory:
-        result = run(Path(directory))
+        result = run(Path(directory), device)
     skipped = {test.id().removeprefix("tests."): reason
                for test, reason in result.skipped}
-    expected = expected_skips()
+    expected = expected_skips(traits_of(device))
     failed = len(result.failures) + len(result.errors)
     passed = result.testsRun - failed - len(skipped)
 
@@ -69,12 +87,12 @@ def main():
     surprises += [f"listed, but not skipped: {name}"
                   for name, may_pass in expected.items()
                   if name not in skipped and not may_pass]
-    if passed < FEWEST_PASSES:
-        surprises.append(f"fewer than {FEWEST_PASSES} passed")
+    if result.testsRun < NEUTRAL_TESTS:
+        surprises.append(f"only {result.testsRun} tests were found")
     print(*surprises, f"pyverbs: {passed} passed, {failed} failed, "
           f"{len(skipped)} skipped", sep="\n")
     return 1 if surprises or not result.wasSuccessful() else 0
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(main(sys.argv[1]))

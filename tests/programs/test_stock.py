@@ -8,6 +8,9 @@ import unittest
 from harness import run_pair
 
 RUN = [os.environ["MFHCA"], "run"]
+CARD = os.environ["MFHCA_TEST_CARD"]
+PART, NAME = {"connectx": (0x1003, "MT4099"), "arbel": (0x6282, "MT25208"),
+              "tavor": (0x5a44, "MT23108")}[CARD]
 ALL_SIZES = [2 ** n for n in range(1, 24)]
 
 
@@ -24,14 +27,14 @@ class Queries(unittest.TestCase):
     def test_ibv_devinfo(self):
         text = output_of("ibv_devinfo", "-v", "-d", "mfhca0")
         self.assertRegex(text, r"^hca_id:\s+mfhca0\n")
-        self.assertRegex(text, rf"vendor_part_id:\s+{0x6282}\n")
+        self.assertRegex(text, rf"vendor_part_id:\s+{PART}\n")
         self.assertEqual(text.count("PORT_ACTIVE (4)"), 2)
         self.assertEqual(re.findall(r"port_lid:\s+(\d+)", text), ["1", "2"])
         self.assertRegex(text, r"GID\[\s*0\]:\s+fe80:")
 
     def test_ibstat(self):
         text = output_of("ibstat", "mfhca1")
-        self.assertIn("CA type: MT25208", text)
+        self.assertIn(f"CA type: {NAME}", text)
         self.assertEqual(text.count("State: Active"), 2)
         self.assertEqual(text.count("Physical state: LinkUp"), 2)
         self.assertEqual(re.findall(r"Base lid: (\d+)", text), ["3", "4"])
@@ -55,6 +58,13 @@ class Pingpongs(unittest.TestCase):
             for option in "-c", "-e":
                 with self.subTest(kind=kind, option=option):
                     self.check(pair(f"ibv_{kind}_pingpong", option))
+
+    def test_xrc_where_the_chip_has_it(self):
+        if CARD == "connectx":
+            self.assertIn("success", pair("ibv_xsrq_pingpong"))
+        else:
+            with self.assertRaisesRegex(RuntimeError, "Couldn't Open the XRC"):
+                pair("ibv_xsrq_pingpong")
 
     def test_messages_too_long_to_stage(self):
         self.check(pair("ibv_rc_pingpong", "-c", "-s", "100000"))

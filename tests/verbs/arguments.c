@@ -89,9 +89,11 @@ static void a_qp_can_have_any_size_up_to_the_limits(void **state)
 		expect_traffic(a);
 		if (caps[i].max_recv_wr)
 			expect_traffic(b);
-		else
-			assert_int_equal(try_receive(a, 1, NULL, 0), ENOMEM);
 	}
+	/* A request for no receives may have been rounded up. */
+	for (uint32_t room = query(a).cap.max_recv_wr; room; room--)
+		receive(a, 1, 0, 0);
+	assert_int_equal(try_receive(a, 1, NULL, 0), ENOMEM);
 }
 
 static void an_srq_can_have_any_size_up_to_the_limits(void **state)
