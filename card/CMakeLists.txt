@@ -6,7 +6,7 @@ add_library(mfhca_card STATIC
   notify.c objects.c port.c qp.c rdma.c receive.c region.c requester.c
   responder.c service.c setup.c staging.c switch.c switch_agent.c wqe.c xrc.c
   connectx/contexts.c connectx/cqe.c
-  connectx/diagnostics.c connectx/queues.c connectx/setup.c
+  connectx/diagnostics.c connectx/port.c ethernet.c connectx/queues.c connectx/setup.c
   infinihost/arbel.c infinihost/arbel_queues.c infinihost/contexts.c
   infinihost/queues.c infinihost/setup.c infinihost/tavor.c
   infinihost/tavor_queues.c)

@@ -131,6 +131,8 @@ struct card_switch *card_switch_create(void *memory, struct card_host *host,
 				       const __u16 *pci_devices,
 				       unsigned int cards, bool strict);
 struct card_switch *card_switch_join(void *memory, struct card_host *host);
+/* Before a driver runs. Fails unless every card can have Ethernet ports. */
+bool card_switch_use_ethernet(struct card_switch *sw);
 void card_switch_leave(struct card_switch *sw);
 struct card *card_switch_card(struct card_switch *sw, unsigned int index);
 

@@ -6,9 +6,6 @@
 
 #include "image.h"
 
-/* The largest mailbox that a handler has copied for it. */
-#define LARGEST_MAILBOX CARD_LARGEST_GROUP
-
 static const struct card_handler *search(const struct card_handler *handler,
 					 const struct card_command *command)
 {
@@ -76,8 +73,8 @@ static int execute(struct card *card, struct card_command *command)
 	const struct card_handler *handler =
 		find_handler(card->firmware->image, command);
 	enum card_stage stage = card->firmware->stage;
-	__u64 in[LARGEST_MAILBOX / sizeof(__u64)];
-	__u64 out[LARGEST_MAILBOX / sizeof(__u64)] = {};
+	__u64 in[MFHCA_MAILBOX_SIZE / sizeof(__u64)];
+	__u64 out[MFHCA_MAILBOX_SIZE / sizeof(__u64)];
 	const void *in_mailbox;
 	void *out_mailbox;
 	__u16 in_size, out_size;
@@ -109,6 +106,7 @@ static int execute(struct card *card, struct card_command *command)
 
 	if (in_size)
 		memcpy(in, in_mailbox, in_size);
+	memset(out, 0, mailbox_size(card, handler->out_size));
 	command->in = in;
 	command->out = out;
 	status = handler->run(card, command);

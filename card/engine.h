@@ -239,6 +239,11 @@ static inline __u32 responder_pd(struct card *card, const struct card_qp *qp)
 		       qp->config.pd;
 }
 
+static inline unsigned int port_gid_count(const struct card_port *port)
+{
+	return port->is_ethernet ? CARD_ETHERNET_GIDS : CARD_GIDS;
+}
+
 static inline struct card *link_card(struct card_switch *sw, unsigned int cable)
 {
 	return &sw->cards[(cable - 1) / CARD_PORTS];
@@ -448,6 +453,14 @@ struct card_reply link_forward(struct card_switch *sw,
 struct card_reply link_deliver(struct card_switch *sw, unsigned int cable,
 			       const struct card_message *message);
 void link_write_grh(struct mfhca_grh *grh, const struct card_message *message);
+
+/* ethernet.c */
+bool ethernet_has_gid(const struct card_port *port, const __u8 *gid,
+		      __u8 version);
+struct card_reply ethernet_send(struct card_switch *sw,
+				const struct card_message *message);
+void ethernet_finish_grh(struct mfhca_grh *grh,
+			 const struct card_message *message);
 
 /* mlx.c */
 __u8 mlx_unwrap(struct card *card, struct card_request *request,

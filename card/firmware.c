@@ -48,6 +48,17 @@ struct card_switch *card_switch_create(void *memory, struct card_host *host,
 	return sw;
 }
 
+bool card_switch_use_ethernet(struct card_switch *sw)
+{
+	for (unsigned int i = 0; i < sw->count; i++)
+		if (!sw->cards[i].firmware->image->has_ethernet)
+			return false;
+	sw->state->is_ethernet = true;
+	for (unsigned int i = 0; i < sw->count; i++)
+		port_init_card(&sw->cards[i]);
+	return true;
+}
+
 #define CLEAR(array, count) memset(array, 0, (count) * sizeof((array)[0]))
 
 /* Touches only what has been used, as most of the tables never are. */

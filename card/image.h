@@ -81,6 +81,10 @@ struct card_contexts {
 			 __u32 options);
 	void (*read_attributes)(const struct mfhca_qpc *context,
 				struct card_qp_config *config);
+	/* If set, checks a path beyond INIT against the kind of its port. */
+	bool (*suits_port)(const struct mfhca_qpc *context,
+			   const struct card_qp_config *config,
+			   const struct card_port *port);
 	/* Makes the alternate path the primary one. */
 	void (*move_path)(struct mfhca_qpc *context);
 };
@@ -97,6 +101,7 @@ struct card_firmware_image {
 	__u8 log_qps;
 	__u8 mtu; /* as PortInfo codes these two */
 	__u8 speed;
+	bool has_ethernet;
 	bool toggles_commands;
 	/* Linux's driver leaves ICM dirty, and maps some past its end. */
 	bool tolerates_icm;

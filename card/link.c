@@ -24,17 +24,23 @@ void link_write_grh(struct mfhca_grh *grh, const struct card_message *message)
 	MFHCA_SET(grh, MFHCA_GRH_PAYLOAD_LENGTH, payload);
 	MFHCA_SET(grh, MFHCA_GRH_NEXT_HEADER, MFHCA_GRH_NEXT_IS_BTH);
 	MFHCA_SET(grh, MFHCA_GRH_HOP_LIMIT, address->hop_limit);
+	memcpy(MFHCA_AT(grh, MFHCA_GRH_DGID), address->dgid,
+	       sizeof(address->dgid));
+	if (message->source->is_ethernet) {
+		ethernet_finish_grh(grh, message);
+		return;
+	}
 	MFHCA_SET64(grh, MFHCA_GRH_SOURCE_PREFIX, message->source->gid_prefix);
 	MFHCA_SET64(grh, MFHCA_GRH_SOURCE_GUID,
 		    message->source->guids[address->gid_index]);
-	memcpy(MFHCA_AT(grh, MFHCA_GRH_DGID), address->dgid,
-	       sizeof(address->dgid));
 }
 
 bool port_has_gid(const struct card_port *port, const __u8 *gid)
 {
 	__be64 halves[2];
 
+	if (port->is_ethernet)
+		return ethernet_has_gid(port, gid, 0);
 	memcpy(halves, gid, sizeof(halves));
 	if (mfhca_from_be64(halves[0]) != port->gid_prefix || !halves[1])
 		return false;
@@ -112,6 +118,8 @@ struct card_reply link_send(struct card_switch *sw,
 	const struct card_port *source = message->source;
 	__u16 dlid = request->address->dlid;
 
+	if (source->is_ethernet)
+		return ethernet_send(sw, message);
 	if (source->state <
 		    (message->on_vl15 ? MFHCA_PORT_INIT : MFHCA_PORT_ACTIVE) ||
 	    !dlid)

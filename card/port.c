@@ -68,13 +68,15 @@ static void init_port(struct card_port *port, unsigned int cable, __u16 lid,
 void port_init_card(struct card *card)
 {
 	const struct card_firmware_image *image = card->firmware->image;
+	bool ethernet = card->sw->state->is_ethernet;
 
 	for (unsigned int i = 0; i < CARD_PORTS; i++) {
 		unsigned int cable = card->index * CARD_PORTS + i + 1;
 
-		init_port(&card->state->ports[i], cable, cable,
+		init_port(&card->state->ports[i], cable, ethernet ? 0 : cable,
 			  port_node_guid(card->index + 1) + i + 1,
 			  CAPABILITY_SYSTEM_GUID | CAPABILITY_REREGISTRATION);
+		card->state->ports[i].is_ethernet = ethernet;
 		set_link_limits(&card->state->ports[i], image->speed,
 				image->mtu);
 	}

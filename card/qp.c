@@ -95,14 +95,17 @@ void path_read(const struct mfhca_qp_path *from, struct card_address *address,
 	       sizeof(address->dgid));
 }
 
-static bool path_is_valid(const struct card_address *address, __u8 pkey_index)
+static bool path_is_valid(struct card *card, const struct card_address *address,
+			  __u8 pkey_index)
 {
-	return address->port >= 1 && address->port <= CARD_PORTS &&
-	       pkey_index < CARD_PKEYS && address->gid_index < CARD_GIDS;
+	const struct card_port *port = port_find(card, address->port);
+
+	return port && pkey_index < CARD_PKEYS &&
+	       address->gid_index < port_gid_count(port);
 }
 
 /* Decodes what transitions can change. Returns false if a value is bad. */
-static bool decode_attributes(const struct card *card,
+static bool decode_attributes(struct card *card,
 			      const struct mfhca_qpc *context,
 			      enum mfhca_qp_state state,
 			      struct card_qp_config *config)
@@ -121,7 +124,7 @@ static bool decode_attributes(const struct card *card,
 	config->rnr_timer = MFHCA_GET(context, MFHCA_QPC_RNR_TIMER);
 	contexts(card)->read_attributes(context, config);
 
-	return path_is_valid(&config->path, config->pkey_index) &&
+	return path_is_valid(card, &config->path, config->pkey_index) &&
 	       (state == MFHCA_QP_INIT ||
 		(mtu >= 1 && mtu <= card->firmware->image->mtu));
 }
@@ -133,8 +136,8 @@ static const __u8 migration_codes[] = {
 };
 
 /* Returns false if the code is unknown, or needs a path that is not there. */
-static bool decode_migration(const struct mfhca_qpc *context, __u32 options,
-			     const struct card_qp_config *config,
+static bool decode_migration(struct card *card, const struct mfhca_qpc *context,
+			     __u32 options, const struct card_qp_config *config,
 			     __u8 *migration)
 {
 	bool had_path = *migration != CARD_PATH_MIGRATED;
@@ -150,7 +153,7 @@ static bool decode_migration(const struct mfhca_qpc *context, __u32 options,
 		*migration = code - migration_codes;
 	}
 	return (!had_path && *migration == CARD_PATH_MIGRATED) ||
-	       path_is_valid(&config->alternate.path,
+	       path_is_valid(card, &config->alternate.path,
 			     config->alternate.pkey_index);
 }
 
@@ -252,7 +255,13 @@ static int transit(struct card *card, struct card_qp *qp,
 	contexts(card)->merge_qp(&context, &mailbox->context, options);
 	if (config.number != (command->in_modifier & MFHCA_NUMBER_MASK) ||
 	    !decode_attributes(card, &context, transition->to, &config) ||
-	    !decode_migration(&mailbox->context, options, &config, &migration))
+	    !decode_migration(card, &mailbox->context, options, &config,
+			      &migration))
+		return MFHCA_STATUS_BAD_PARAM;
+	if (options & MFHCA_OPT_PATH && transition->to != MFHCA_QP_INIT &&
+	    contexts(card)->suits_port &&
+	    !contexts(card)->suits_port(&context, &config,
+					port_find(card, config.path.port)))
 		return MFHCA_STATUS_BAD_PARAM;
 	status = opens ? take_resources(card, qp, &context, &config) : 0;
 	if (status)

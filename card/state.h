@@ -32,6 +32,7 @@
 #define CARD_NO_ROUTE	    0xff
 #define CARD_COUNTERS	    4
 #define CARD_GIDS	    32
+#define CARD_ETHERNET_GIDS  128
 #define CARD_PKEYS	    64
 
 #define CARD_GID_SIZE	   16
@@ -329,16 +330,33 @@ struct card_srq {
 	_Atomic __u32 doorbell_count; /* WQEs posted, if it has no record */
 };
 
+enum {
+	CARD_ROCE_V1 = 1,
+	CARD_ROCE_V2,
+};
+
+struct card_gid {
+	__u8 bytes[CARD_GID_SIZE];
+	__u8 version; /* zero if the entry is empty */
+};
+
 /* A port of a card or of the switch. */
 struct card_port {
 	_Atomic __u8 state; /* enum mfhca_port_state */
 	__u8 cable; /* the number of the switch's port at one end of it */
 	__u16 lid;
+	bool is_ethernet;
 	__u64 gid_prefix;
 	__u64 guids[CARD_GIDS];
 	__u16 pkeys[CARD_PKEYS];
 	_Atomic __u32 pkey_violations;
 	_Atomic __u32 qkey_violations;
+
+	/* On Ethernet, the driver fills these. */
+	bool takes_roce_v2;
+	__u8 gids_used;
+	struct card_gid gids[CARD_ETHERNET_GIDS];
+	bool has_mac[CARD_ETHERNET_GIDS];
 
 	/* For the management agents. */
 	struct mfhca_smp info; /* the rest of PortInfo */
@@ -390,6 +408,7 @@ struct card_switch_state {
 	__u64 started;
 	unsigned int count;
 	bool strict;
+	bool is_ethernet;
 
 	/* Port 0 is the switch's own. */
 	struct card_port ports[1 + CARD_CABLES];

@@ -16,7 +16,8 @@ bool wqe_read_datagram(struct card *card, const struct card_qp *qp,
 	address->port = MFHCA_GET(av, MFHCA_AV_PORT);
 	address->sl = MFHCA_GET(av, MFHCA_AV_SL);
 	address->global = MFHCA_GET(av, MFHCA_AV_GLOBAL);
-	address->gid_index = MFHCA_GET(av, MFHCA_AV_GID_INDEX) % CARD_GIDS;
+	address->gid_index = MFHCA_GET(av, MFHCA_AV_GID_INDEX) &
+			     (port_gid_count(qp_port(card, qp)) - 1);
 	address->hop_limit = MFHCA_GET(av, MFHCA_AV_HOP_LIMIT);
 	address->traffic_class = MFHCA_GET(av, MFHCA_AV_TRAFFIC_CLASS);
 	address->flow_label = MFHCA_GET(av, MFHCA_AV_FLOW_LABEL);

@@ -18,4 +18,9 @@ int connectx_moderate_cq(struct card *card, struct card_command *command);
 /* diagnostics.c */
 int connectx_report_errors(struct card *card, struct card_command *command);
 
+/* port.c */
+int connectx_query_port(struct card *card, struct card_command *command);
+int connectx_set_infiniband(struct card *card, struct card_command *command);
+int connectx_set_ethernet(struct card *card, struct card_command *command);
+
 #endif

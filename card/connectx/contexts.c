@@ -247,6 +247,8 @@ static void merge_qp(struct mfhca_qpc *to, const struct mfhca_qpc *from,
 	path_merge(&path->address, &wanted->address, options);
 	if (options & (MFHCA_OPT_SCHEDULE | CARD_TAKES_CONNECTION))
 		path->schedule = wanted->schedule;
+	if (options & CARD_TAKES_CONNECTION)
+		MFHCA_COPY(to, from, CX_QPC_ROCE_V2);
 	if (options & MFHCA_OPT_ALT_PATH)
 		*PATH(to, CX_QPC_ALT_PATH) = *PATH(from, CX_QPC_ALT_PATH);
 	if (options & (CX_OPT_RNR_RETRIES | CARD_TAKES_SEND_PSN))
@@ -259,6 +261,10 @@ static void read_path(const struct cx_path *from, struct card_address *address,
 	path_read(&from->address, address, pkey_index, ack_timeout);
 	address->port = MFHCA_GET(&from->schedule, CX_SCHEDULE_PORT) + 1;
 	address->sl = MFHCA_GET(&from->schedule, CX_SCHEDULE_SL);
+	if (MFHCA_GET(&from->address, CX_PATH_ETHERNET)) {
+		address->sl = MFHCA_GET(&from->schedule, CX_SCHEDULE_PRIORITY);
+		address->dlid = 0;
+	}
 }
 
 static void read_attributes(const struct mfhca_qpc *context,
@@ -272,6 +278,24 @@ static void read_attributes(const struct mfhca_qpc *context,
 		  &config->pkey_index, &config->ack_timeout);
 	read_path(PATH(context, CX_QPC_ALT_PATH), &alternate->path,
 		  &alternate->pkey_index, &alternate->ack_timeout);
+}
+
+static bool suits_port(const struct mfhca_qpc *context,
+		       const struct card_qp_config *config,
+		       const struct card_port *port)
+{
+	const struct mfhca_qp_path *path = &PATH(context, CX_QPC_PATH)->address;
+	__u8 version = MFHCA_GET(context, CX_QPC_ROCE_V2) ? CARD_ROCE_V2 :
+							    CARD_ROCE_V1;
+
+	if (MFHCA_GET(path, CX_PATH_ETHERNET) != port->is_ethernet)
+		return false;
+	if (!port->is_ethernet || config->transport == MFHCA_UD ||
+	    config->transport == MFHCA_MLX)
+		return true;
+	return config->path.global &&
+	       port->gids[config->path.gid_index].version == version &&
+	       port->has_mac[MFHCA_GET(path, MFHCA_PATH_PATH_BITS)];
 }
 
 static void move_path(struct mfhca_qpc *context)
@@ -291,5 +315,6 @@ const struct card_contexts connectx_contexts = {
 	.read_qp = read_qp,
 	.merge_qp = merge_qp,
 	.read_attributes = read_attributes,
+	.suits_port = suits_port,
 	.move_path = move_path,
 };

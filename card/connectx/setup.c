@@ -8,8 +8,6 @@
 #define CLOCK_MHZ 1000
 
 #define LOG_XRCDS 16
-/* Of the Ethernet ports' tables. Linux's driver warns of smaller ones. */
-#define LOG_ADDRESSES 7
 /* No limit, and the specification's six codes from 2.5 to 40 Gb/s. */
 #define RATES (1 | 0x3f << (2 + CX_RATE_OFFSET))
 
@@ -48,15 +46,18 @@ static int query_port_guid(struct card *card, struct card_command *command)
 	return MFHCA_STATUS_OK;
 }
 
-static void report_features(struct mfhca_dev_lim *out)
+static void report_features(struct mfhca_dev_lim *out, bool ethernet)
 {
 	MFHCA_SET(out, MFHCA_LIM_FLAGS,
 		  MFHCA_GET(out, MFHCA_LIM_FLAGS) | MFHCA_CAP_XRC |
-			  MFHCA_CAP_WINDOWS | MFHCA_CAP_PATH_MIGRATION);
+			  MFHCA_CAP_WINDOWS |
+			  (ethernet ? MFHCA_CAP_ROCE :
+				      MFHCA_CAP_PATH_MIGRATION));
 	MFHCA_SET(out, CX_LIM_MEMORY_FLAGS,
 		  CX_CAP_WINDOWS_2 | CX_CAP_WINDOWS_2B |
 			  CX_CAP_LOCAL_INVALIDATE | CX_CAP_REMOTE_INVALIDATE |
-			  CX_CAP_RESERVED_LKEY | CX_CAP_FAST_REGISTRATION);
+			  CX_CAP_RESERVED_LKEY | CX_CAP_FAST_REGISTRATION |
+			  (ethernet ? CX_CAP_ROCE_V2 : 0));
 	MFHCA_SET(out, CX_LIM_RESERVED_LKEY,
 		  mfhca_index_to_key(CX_RESERVED_MPT));
 	MFHCA_SET(out, CX_LIM_TIMESTAMPS, 1);
@@ -76,7 +77,7 @@ static int query_limits(struct card *card, struct card_command *command)
 
 	setup_report_limits(card, out);
 	setup_report_icm(out);
-	report_features(out);
+	report_features(out, card->sw->state->is_ethernet);
 	MFHCA_SET(out, MFHCA_LIM_LOG_RSVD_EQS, __builtin_ctz(CX_EQS_PER_UAR));
 	MFHCA_SET(out, MFHCA_LIM_LOG_GROUP_QPS,
 		  __builtin_ctz(CARD_LARGEST_GROUP / sizeof(__be32)));
@@ -88,25 +89,6 @@ static int query_limits(struct card *card, struct card_command *command)
 	MFHCA_SET(out, CX_LIM_AUXC_SIZE, CARD_CONTEXT_SIZE);
 	MFHCA_SET(out, CX_LIM_ALTC_SIZE, CARD_CONTEXT_SIZE);
 	MFHCA_SET(out, CX_LIM_CMPT_SIZE, CARD_CONTEXT_SIZE);
-	return MFHCA_STATUS_OK;
-}
-
-static int query_port(struct card *card, struct card_command *command)
-{
-	const struct card_port *port = port_find(card, command->in_modifier);
-	struct cx_port *out = command->out;
-
-	if (!port)
-		return MFHCA_STATUS_BAD_PARAM;
-	MFHCA_SET(out, CX_PORT_LINK_UP, port->state != MFHCA_PORT_DOWN);
-	MFHCA_SET(out, CX_PORT_CAN_BE_INFINIBAND, 1);
-	MFHCA_SET(out, CX_PORT_MTU, card->firmware->image->mtu);
-	MFHCA_SET(out, CX_PORT_WIDTH, CARD_PORT_WIDTHS);
-	MFHCA_SET(out, CX_PORT_LOG_GIDS, __builtin_ctz(CARD_GIDS));
-	MFHCA_SET(out, CX_PORT_LOG_PKEYS, __builtin_ctz(CARD_PKEYS));
-	MFHCA_SET(out, CX_PORT_LOG_MACS, LOG_ADDRESSES);
-	MFHCA_SET(out, CX_PORT_LOG_VLANS, LOG_ADDRESSES);
-	MFHCA_SET(out, CX_PORT_VL_CAP, CARD_VL_CAP);
 	return MFHCA_STATUS_OK;
 }
 
@@ -142,23 +124,6 @@ static int query_hca(struct card *card, struct card_command *command)
 	*out = card->firmware->profile;
 	MFHCA_SET(out, CX_HCA_CLOCK_MHZ, CLOCK_MHZ);
 	return MFHCA_STATUS_OK;
-}
-
-static int set_port(struct card *card, struct card_command *command)
-{
-	struct card_port *port = port_find(card, command->in_modifier);
-	const struct mfhca_set_port *in = command->in;
-	__u32 mtu = MFHCA_GET(in, CX_SET_PORT_MTU);
-
-	if (MFHCA_GET(in, CX_SET_PORT_SETS_LANES) &&
-	    MFHCA_GET(in, CX_SET_PORT_LANES) > 1)
-		return MFHCA_STATUS_BAD_SIZE;
-	if (port && MFHCA_GET(in, CX_SET_PORT_SETS_MTU)) {
-		if (!mtu || mtu > card->firmware->image->mtu)
-			return MFHCA_STATUS_BAD_PARAM;
-		port_set_mtu(port, mtu);
-	}
-	return setup_set_port(card, command);
 }
 
 static int place_special_qps(struct card *card, struct card_command *command)
@@ -221,11 +186,15 @@ static const struct card_handler handlers[] = {
 		WHEN(RUNNING, OPEN), OUT(cx_configuration)),
 	COMMAND(QUERY_DEV_LIM, query_limits, WHEN(RUNNING, OPEN),
 		OUT(mfhca_dev_lim)),
-	COMMAND(QUERY_PORT, query_port, WHEN(RUNNING, OPEN), OUT(cx_port)),
+	COMMAND(QUERY_PORT, connectx_query_port, WHEN(RUNNING, OPEN),
+		OUT(cx_port)),
 	COMMAND(INIT_HCA, init_hca, WHEN(SIZED, SIZED), IN(mfhca_init_hca)),
 	COMMAND(QUERY_HCA, query_hca, WHEN_OPEN, OUT(mfhca_init_hca)),
 	COMMAND(INIT_IB, port_open, WHEN_OPEN),
-	COMMAND(SET_IB, set_port, WITH(0), WHEN_OPEN, IN(mfhca_set_port)),
+	COMMAND(SET_IB, connectx_set_infiniband, WITH(CX_OPMOD_INFINIBAND),
+		WHEN_OPEN, IN(mfhca_set_port)),
+	COMMAND(SET_IB, connectx_set_ethernet, WITH(CX_OPMOD_ETHERNET),
+		WHEN_OPEN, .in_size = MFHCA_MAILBOX_SIZE),
 	COMMAND(CONF_SPECIAL_QP, place_special_qps, WHEN_OPEN),
 	COMMAND(DIAG_RPRT, connectx_report_errors,
 		WITH(CX_OPMOD_TRANSPORT_ERRORS), WHEN_OPEN,
@@ -251,6 +220,7 @@ const struct card_firmware_image card_connectx_firmware = {
 	.log_qps = CARD_LOG_QPS,
 	.mtu = CARD_MTU_4096,
 	.speed = CARD_QDR,
+	.has_ethernet = true,
 	.toggles_commands = true,
 	.tolerates_icm = true,
 	.read = read_register,

@@ -93,12 +93,11 @@ static int init_hca(struct card *card, struct card_command *command)
 
 static int write_mtt(struct card *card, struct card_command *command)
 {
-	const struct tavor_mtt_mailbox *in =
-		bus_readable(card, command->in_param, sizeof(*in));
+	const struct tavor_mtt_mailbox *in = command->in;
 	__u64 size = command->in_modifier * sizeof(in->entries[0]);
 	__u64 start;
 
-	if (!in || size > sizeof(in->entries))
+	if (size > sizeof(in->entries))
 		return MFHCA_STATUS_BAD_PARAM;
 	start = icm_address(card, mfhca_from_be64(in->address));
 	if (start > card->memory.size - FIRMWARE_SIZE - size)
@@ -212,7 +211,7 @@ static const struct card_handler handlers[] = {
 	COMMAND(QUERY_ADAPTER, query_adapter, WHEN(SIZED, OPEN),
 		OUT(mfhca_board)),
 	COMMAND(INIT_HCA, init_hca, WHEN(SIZED, SIZED), IN(mfhca_init_hca)),
-	COMMAND(WRITE_MTT, write_mtt, WHEN_OPEN),
+	COMMAND(WRITE_MTT, write_mtt, WHEN_OPEN, IN(tavor_mtt_mailbox)),
 	SRQ_COMMANDS(tavor_srqc),
 	{},
 };

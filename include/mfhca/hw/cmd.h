@@ -80,6 +80,8 @@ enum mfhca_opcode {
 #define MFHCA_OPMOD_QP0		  0 /* CONF_SPECIAL_QP */
 #define MFHCA_OPMOD_QP1		  1
 #define MFHCA_OPMOD_SKIP_KEYS	  3 /* MAD_IFC: neither M_Key nor B_Key */
+#define CX_OPMOD_INFINIBAND	  0 /* SET_IB */
+#define CX_OPMOD_ETHERNET	  1
 #define CX_OPMOD_TRANSPORT_ERRORS 2 /* DIAG_RPRT */
 #define CX_OPMOD_CONFIGURE	  0 /* MOD_STAT_CFG */
 #define CX_OPMOD_QUERY_CONFIG	  2
@@ -87,6 +89,8 @@ enum mfhca_opcode {
 /* Flags in input modifiers. */
 #define MFHCA_INMOD_UNMAP_EQ  (1U << 31)
 #define MFHCA_INMOD_SQD_EVENT (1U << 31)
+#define CX_INMOD_PORT	      MFHCA_BITS(7, 0) /* SET_IB, for Ethernet */
+#define CX_INMOD_PORT_PART    MFHCA_BITS(15, 8)
 #define CX_INMOD_CONFIG_PORT  MFHCA_BITS(15, 8)
 
 enum mfhca_status {

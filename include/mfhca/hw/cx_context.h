@@ -56,17 +56,23 @@ MFHCA_LAYOUT(cx_srqc, 0x30);
 #define CX_SRQC_LIMIT	  cx_srqc, 0x1c, 31, 16
 #define CX_SRQC_RECORD	  cx_srqc, 0x28
 
-#define CX_PATH_COUNTER mfhca_qp_path, 0x04, 31, 24
-#define CX_NO_COUNTER	0xff
+#define CX_PATH_COUNTER	 mfhca_qp_path, 0x04, 31, 24
+#define CX_PATH_ETHERNET mfhca_qp_path, 0x08, 24, 24
+/* On Ethernet, MFHCA_PATH_PATH_BITS is an index into the MAC table. */
+#define CX_NO_COUNTER 0xff
 
 /* MFHCA_PATH_RATE is zero, or the specification's code plus this. */
 #define CX_RATE_OFFSET 5
 
 /* The byte that names a QP's scheduler queue also gives its port and SL. */
 MFHCA_LAYOUT(cx_schedule, 0x0c);
-#define CX_SCHEDULE_QUEUE cx_schedule, 0x00, 31, 24
-#define CX_SCHEDULE_PORT  cx_schedule, 0x00, 30, 30 /* minus one */
-#define CX_SCHEDULE_SL	  cx_schedule, 0x00, 29, 26
+#define CX_SCHEDULE_QUEUE	   cx_schedule, 0x00, 31, 24
+#define CX_SCHEDULE_PORT	   cx_schedule, 0x00, 30, 30 /* minus one */
+#define CX_SCHEDULE_SL		   cx_schedule, 0x00, 29, 26
+#define CX_SCHEDULE_PRIORITY	   cx_schedule, 0x00, 29, 27 /* on Ethernet */
+#define CX_SCHEDULE_FORCE_PRIORITY cx_schedule, 0x00, 14, 14
+#define CX_SCHEDULE_MAC_HIGH	   cx_schedule, 0x04, 15, 0 /* of the peer */
+#define CX_SCHEDULE_MAC_LOW	   cx_schedule, 0x08, 31, 0
 
 /* Values of CX_SCHEDULE_QUEUE, before the port and the SL go in. */
 #define CX_QUEUE_DEFAULT 0x83
@@ -84,6 +90,7 @@ MFHCA_ASSERT_SIZE(cx_path, 0x2c);
  */
 #define CX_QPC_PD		 mfhca_qpc, 0x04, 23, 0
 #define CX_QPC_NO_PREFETCH	 mfhca_qpc, 0x08, 15, 15
+#define CX_QPC_ROCE_V2		 mfhca_qpc, 0x08, 7, 7 /* set by INIT2RTR */
 #define CX_QPC_RESERVED_LKEY	 mfhca_qpc, 0x08, 4, 4 /* may be used */
 #define CX_QPC_PATH		 mfhca_qpc, 0x18 /* a struct cx_path */
 #define CX_QPC_ALT_PATH		 mfhca_qpc, 0x44

@@ -57,19 +57,23 @@ enum cx_memory_capability {
 	CX_CAP_WINDOWS_2 = 1 << 9,
 	CX_CAP_RESERVED_LKEY = 1 << 10,
 	CX_CAP_FAST_REGISTRATION = 1 << 11,
+	CX_CAP_ROCE_V2 = 1 << 19,
 };
 
 /* QUERY_PORT. */
 MFHCA_LAYOUT(cx_port, 0x100);
 #define CX_PORT_LINK_UP		  cx_port, 0x00, 31, 31
+#define CX_PORT_CAN_BE_ETHERNET	  cx_port, 0x00, 25, 25
 #define CX_PORT_CAN_BE_INFINIBAND cx_port, 0x00, 24, 24
 #define CX_PORT_MTU		  cx_port, 0x00, 19, 16
+#define CX_PORT_LARGEST_FRAME	  cx_port, 0x00, 15, 0
 #define CX_PORT_WIDTH		  cx_port, 0x04, 11, 8
 #define CX_PORT_LOG_GIDS	  cx_port, 0x04, 7, 4
 #define CX_PORT_LOG_PKEYS	  cx_port, 0x04, 3, 0
 #define CX_PORT_LOG_VLANS	  cx_port, 0x08, 15, 12
 #define CX_PORT_LOG_MACS	  cx_port, 0x08, 11, 8
 #define CX_PORT_VL_CAP		  cx_port, 0x08, 3, 0
+#define CX_PORT_MAC		  cx_port, 0x10 /* its low 48 bits */
 
 /* DIAG_RPRT: a word for each counter. */
 MFHCA_LAYOUT(cx_diagnostics, 0x200);
@@ -114,5 +118,31 @@ enum cx_cmpt_part {
 #define CX_SET_PORT_SETS_LANES mfhca_set_port, 0x00, 21, 21
 #define CX_SET_PORT_MTU	       mfhca_set_port, 0x00, 15, 12
 #define CX_SET_PORT_LANES      mfhca_set_port, 0x00, 7, 4
+
+/* The parts of an Ethernet port that SET_IB sets, each with its own mailbox. */
+enum cx_port_part {
+	CX_PORT_GENERAL = 0x0, /* a struct cx_ethernet */
+	CX_PORT_MACS = 0x2, /* a table of __be64 */
+	CX_PORT_GIDS = 0xd, /* a table of struct cx_gid */
+};
+
+#define CX_PORT_ADDRESSES 128 /* in each table */
+#define CX_MAC_VALID	  (1ULL << 63)
+
+MFHCA_LAYOUT(cx_ethernet, 0x28);
+#define CX_ETHERNET_SETS_ROCE  cx_ethernet, 0x00, 4, 4
+#define CX_ETHERNET_SETS_FRAME cx_ethernet, 0x00, 0, 0
+#define CX_ETHERNET_ROCE       cx_ethernet, 0x04, 30, 28
+#define CX_ETHERNET_FRAME      cx_ethernet, 0x04, 15, 0 /* the largest, in bytes */
+
+#define CX_ROCE_V1_AND_V2 2
+
+/* An entry whose GID is zero is empty. */
+MFHCA_LAYOUT(cx_gid, 0x20);
+#define CX_GID	       cx_gid, 0x00
+#define CX_GID_IS_IPV6 cx_gid, 0x18, 8, 8 /* for version 2 */
+#define CX_GID_VERSION cx_gid, 0x18, 7, 0 /* zero for version 1 */
+
+#define CX_GID_V2 2
 
 #endif

@@ -79,6 +79,7 @@ enum mfhca_capability {
 	MFHCA_CAP_ATOMIC = 1 << 18,
 	MFHCA_CAP_AV_PORT_CHECK = 1 << 20,
 	MFHCA_CAP_MULTICAST = 1 << 21,
+	MFHCA_CAP_ROCE = 1 << 30,
 };
 
 /* Bytes of ICM for each incoming READ or atomic that a QP may have. */
