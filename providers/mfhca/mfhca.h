@@ -123,8 +123,10 @@ struct mfhca_qp {
 	int (*post_recv)(struct ibv_qp *qp, struct ibv_recv_wr *wr,
 			 struct ibv_recv_wr **bad_wr);
 	struct mfhca_uar uar;
-	/* By ibv_wr_opcode; zero for those that the transport lacks. */
+	/* By ibv_wr_opcode; zero for those that the QP lacks. */
 	__u8 wqe_opcodes[IBV_WR_SEND_WITH_INV + 1];
+	__u16 missing_verbs; /* a bit for each of those that only its chip lacks
+			      */
 
 	struct mfhca_lock sq_lock;
 	struct mfhca_sq sq;

@@ -89,7 +89,7 @@ static __always_inline int open_request(struct mfhca_qp *qp,
 	int err;
 
 	if (unlikely(verb >= sizeof(qp->wqe_opcodes) || !qp->wqe_opcodes[verb]))
-		return mfhca_refuse_verb(verb, path);
+		return mfhca_refuse_verb(qp, verb);
 	if (unlikely(qp->verbs.ibv.state < IBV_QPS_RTS))
 		return EINVAL;
 	err = mfhca_sq_open(mfhca_rings(path), &qp->sq, draft, wr->wr_id,

@@ -15,15 +15,13 @@ static bool is_xrc(enum ibv_qp_type type)
 }
 
 /* A bit for each enum ibv_wr_opcode, as in IBV_QP_EX_WITH_*. */
-static __u64 verbs_of(const struct mfhca_chip *chip, enum ibv_qp_type type)
+static __u64 verbs_of(enum ibv_qp_type type, __u32 opcodes)
 {
-	__u32 opcodes =
-		type == IBV_QPT_XRC_RECV ?
-			0 :
-			chip->rings->opcodes &
-				mfhca_transport_opcodes(transports[type]);
 	__u64 verbs = 0;
 
+	if (type == IBV_QPT_XRC_RECV)
+		return 0;
+	opcodes &= mfhca_transport_opcodes(transports[type]);
 	for (unsigned int verb = 0; verb <= IBV_WR_SEND_WITH_INV; verb++)
 		verbs |= (opcodes >> mfhca_verb_opcode(verb) & 1) << verb;
 	return verbs;
@@ -50,7 +48,8 @@ static bool is_supported(const struct mfhca_chip *chip,
 	    create_flags_of(attr) & ~chip->create_flags)
 		return false;
 	return !(attr->comp_mask & send_ops &&
-		 attr->send_ops_flags & ~verbs_of(chip, attr->qp_type));
+		 attr->send_ops_flags &
+			 ~verbs_of(attr->qp_type, chip->rings->opcodes));
 }
 
 static bool objects_are_valid(struct ibv_context *context,
@@ -227,7 +226,8 @@ static struct mfhca_qp *alloc_qp(struct ibv_context *context,
 {
 	struct mfhca_qp *qp = calloc(1, sizeof(*qp));
 	struct ibv_qp *ibv = (struct ibv_qp *)qp;
-	__u64 verbs = verbs_of(to_context(context)->chip, attr->qp_type);
+	__u64 verbs = verbs_of(attr->qp_type,
+			       to_context(context)->chip->rings->opcodes);
 
 	if (!qp)
 		return NULL;
@@ -249,6 +249,7 @@ static struct mfhca_qp *alloc_qp(struct ibv_context *context,
 	for (size_t verb = 0; verb < sizeof(qp->wqe_opcodes); verb++)
 		if (verbs >> verb & 1)
 			qp->wqe_opcodes[verb] = mfhca_verb_opcode(verb);
+	qp->missing_verbs = verbs_of(attr->qp_type, ~0U) & ~verbs;
 	qp->path = mfhca_choose_path(context, ibv->pd && to_pd(ibv->pd)->td);
 	mfhca_choose_qp_ops(qp, qp->path);
 	return qp;

@@ -5,13 +5,10 @@
 
 #include "mfhca.h"
 
-/* For a verb that the QP lacks: is that because its chip does? */
-static __always_inline int mfhca_refuse_verb(unsigned int verb,
-					     enum mfhca_path path)
+static __always_inline int mfhca_refuse_verb(const struct mfhca_qp *qp,
+					     unsigned int verb)
 {
-	enum mfhca_wqe_opcode opcode = mfhca_verb_opcode(verb);
-
-	return opcode && !(mfhca_rings(path)->opcodes >> opcode & 1) ?
+	return verb < sizeof(qp->wqe_opcodes) && qp->missing_verbs >> verb & 1 ?
 		       EOPNOTSUPP :
 		       EINVAL;
 }

@@ -44,7 +44,7 @@ static __always_inline bool begin(struct ibv_qp_ex *ex,
 
 	link_draft(qp, path);
 	if (unlikely(!opcode))
-		err = mfhca_refuse_verb(verb, path);
+		err = mfhca_refuse_verb(qp, verb);
 	else if (unlikely(ex->wr_flags & IBV_SEND_IP_CSUM))
 		err = EOPNOTSUPP;
 	else

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 
 # The mock stands in front of libc, so its programs export their symbols.
-foreach(topic hardware hosted loading)
+foreach(topic hardware chips hosted loading)
   add_executable(provider_${topic} ${topic}.c fixture.c mock_kernel.c
     mock_system.c)
   set_target_properties(provider_${topic} PROPERTIES ENABLE_EXPORTS ON)

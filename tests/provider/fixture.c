@@ -25,14 +25,25 @@ struct ibv_context *open_mock(void)
 	return opened;
 }
 
+void plug_chip(void)
+{
+	setenv("MFHCA_CLAIM_STOCK", "1", 1);
+	if (is_connectx(chip))
+		mock_plug(MFHCA_PCI_CONNECTX,
+			  chip == CONNECTX_32 ? 3 : MFHCA_ABI_CONNECTX);
+	else
+		mock_plug(chip == TAVOR ? MFHCA_PCI_TAVOR : MFHCA_PCI_ARBEL,
+			  MFHCA_ABI_INFINIHOST);
+}
+
 int set_up(void **state)
 {
-	mock_plug(MFHCA_PCI_ARBEL, MFHCA_ABI_INFINIHOST);
+	plug_chip();
 	context = open_mock();
 	assert_non_null(context);
 	pd = ibv_alloc_pd(context);
 	assert_non_null(pd);
-	cq = ibv_create_cq(context, 7, NULL, NULL, 0);
+	cq = ibv_create_cq(context, 15, NULL, NULL, 0);
 	assert_non_null(cq);
 	return 0;
 }
@@ -45,7 +56,7 @@ int tear_down(void **state)
 
 	mock_unplug();
 	assert_int_equal(err, 0);
-	assert_int_equal(mock.live, 1);
+	assert_int_equal(mock.live, !is_connectx(chip));
 	assert_int_equal(program_allocations, 0);
 	return 0;
 }
@@ -103,25 +114,39 @@ int receive_nothing(struct ibv_qp *qp, uint64_t id)
 	return err;
 }
 
-struct ih_cqe send_cqe(struct ibv_qp *qp, __u32 slot)
+struct ibv_srq *try_create_srq(struct ibv_pd *domain)
+{
+	struct ibv_srq_init_attr init = { .attr = { .max_wr = 3,
+						    .max_sge = 1 } };
+
+	return ibv_create_srq(domain, &init);
+}
+
+void expect_ids(uint64_t first, int count)
+{
+	struct ibv_wc wc[8];
+
+	assert_int_equal(ibv_poll_cq(cq, 8, wc), count);
+	for (int i = 0; i < count; i++)
+		assert_int_equal(wc[i].wr_id, first + i);
+}
+
+struct fake_cqe send_cqe(struct ibv_qp *qp, __u32 slot)
 {
 	const struct mfhca_queue_layout *sq = &mock.objects[qp->handle].sq;
 
-	return (struct ih_cqe){
-		.qpn = mfhca_to_be32(qp->qp_num),
-		.wqe_offset = mfhca_to_be32(sq->offset + (slot << sq->shift)),
-		.opcode = MFHCA_WQE_SEND,
-		.direction = IH_CQE_SEND,
+	return (struct fake_cqe){
+		.qpn = qp->qp_num,
+		.wqe = is_connectx(chip) ? slot :
+					   sq->offset + (slot << sq->shift),
+		.send = true,
 	};
 }
 
-struct ih_cqe receive_cqe(struct ibv_qp *qp, __u32 slot)
+struct fake_cqe receive_cqe(struct ibv_qp *qp, __u32 slot)
 {
-	return (struct ih_cqe){
-		.qpn = mfhca_to_be32(qp->qp_num),
-		.wqe_offset = mfhca_to_be32(slot * 64),
-		.opcode = IH_CQE_SEND_ONLY,
-	};
+	return (struct fake_cqe){ .qpn = qp->qp_num,
+				  .wqe = is_connectx(chip) ? slot : slot * 64 };
 }
 
 static void *count_alloc(struct ibv_pd *domain, void *counter, size_t size,

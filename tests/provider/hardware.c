@@ -1,31 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
-/* The provider without hooks: ioctls, its own memory, and a mapped UAR. */
-#include <unistd.h>
-
-#include <rdma/ib_user_verbs.h>
-
+/* Every chip without hooks: ioctls, the provider's memory, a mapped UAR. */
 #include "mock.h"
 
-static __u64 record_of(const struct arbel_record *record)
+/* On an InfiniHost the ring is registered first. */
+static unsigned int commands_to_create(void)
 {
-	return mfhca_from_be64(*(const __be64 *)record);
-}
-
-static struct ibv_srq *try_create_srq(struct ibv_pd *domain)
-{
-	struct ibv_srq_init_attr init = { .attr = { .max_wr = 3,
-						    .max_sge = 1 } };
-
-	return ibv_create_srq(domain, &init);
-}
-
-static void expect_ids(uint64_t first, int count)
-{
-	struct ibv_wc wc[8];
-
-	assert_int_equal(ibv_poll_cq(cq, 8, wc), count);
-	for (int i = 0; i < count; i++)
-		assert_int_equal(wc[i].wr_id, first + i);
+	return is_connectx(chip) ? 1 : 2;
 }
 
 static void commands_go_by_ioctl_or_else_by_write(void **state)
@@ -39,30 +19,7 @@ static void commands_go_by_ioctl_or_else_by_write(void **state)
 	assert_string_equal(attr.fw_ver, "5.3.1");
 	assert_int_equal(ibv_destroy_qp(create_ready_qp(pd, NULL)), 0);
 	assert_int_equal(mock.ioctls, 0);
-	assert_int_equal(mock.writes, 6);
-}
-
-static void a_send_writes_its_record_and_the_uar(void **state)
-{
-	struct ibv_qp *qp = create_ready_qp(pd, NULL);
-	struct mock_object *seen = &mock.objects[qp->handle];
-	unsigned int commands = mock.ioctls;
-	__u64 number = qp->qp_num << 8;
-
-	assert_int_equal(send_nothing(qp, 1), 0);
-	assert_int_equal(send_nothing(qp, 2), 0);
-	assert_int_equal(record_of(seen->up), 2ULL << 32 | number | 3 << 5);
-	assert_int_equal(mock_take_doorbell(IH_UAR_SEND),
-			 0x0100010a00000001 | number);
-	assert_int_equal(receive_nothing(qp, 3), 0);
-	assert_int_equal(record_of(seen->down), 1ULL << 32 | number | 4 << 5);
-
-	mock_complete(cq, send_cqe(qp, 1));
-	mock_complete(cq, receive_cqe(qp, 0));
-	expect_ids(2, 2);
-	assert_int_equal(record_of(mock.objects[cq->handle].down) >> 32, 2);
-	assert_int_equal(mock.ioctls, commands);
-	assert_int_equal(ibv_destroy_qp(qp), 0);
+	assert_int_equal(mock.writes, is_connectx(chip) ? 4 : 6);
 }
 
 static void both_ways_of_posting_write_the_same_wqes(void **state)
@@ -86,7 +43,7 @@ static void both_ways_of_posting_write_the_same_wqes(void **state)
 		wr[i].num_sge = 1;
 	}
 	assert_int_equal(ibv_post_send(old, wr, &bad), 0);
-	assert_int_equal(mock_take_doorbell(IH_UAR_SEND) >> 32, 0x0300000a);
+	assert_int_equal(!mock_take_doorbell(IH_UAR_SEND), false);
 
 	ibv_wr_start(ex);
 	ex->wr_flags = 0;
@@ -100,10 +57,11 @@ static void both_ways_of_posting_write_the_same_wqes(void **state)
 	ibv_wr_set_sge(ex, sge.lkey, sge.addr, sge.length);
 	assert_int_equal(mock_take_doorbell(IH_UAR_SEND), 0);
 	assert_int_equal(ibv_wr_complete(ex), 0);
-	assert_int_equal(mock_take_doorbell(IH_UAR_SEND) >> 32, 0x0300000a);
+	assert_int_equal(!mock_take_doorbell(IH_UAR_SEND), false);
 
 	assert_memory_equal(mock.objects[old->handle].memory,
-			    mock.objects[new->handle].memory, 512);
+			    mock.objects[new->handle].memory,
+			    mfhca_queue_end(&mock.objects[new->handle].sq));
 	assert_int_equal(ibv_destroy_qp(old), 0);
 	assert_int_equal(ibv_destroy_qp(new), 0);
 }
@@ -112,6 +70,8 @@ static void a_refused_post_rings_nothing(void **state)
 {
 	struct ibv_qp *qp = try_create_qp(pd, NULL);
 	struct ibv_qp_ex *ex = ibv_qp_to_qp_ex(qp);
+	struct ibv_qp_init_attr init;
+	struct ibv_qp_attr attr;
 	static char data[29];
 
 	assert_int_equal(receive_nothing(qp, 1), EINVAL);
@@ -125,56 +85,37 @@ static void a_refused_post_rings_nothing(void **state)
 	assert_int_equal(ibv_wr_complete(ex), EINVAL);
 	assert_int_equal(mock_take_doorbell(IH_UAR_SEND), 0);
 
-	for (int i = 0; i < 4; i++)
+	assert_int_equal(ibv_query_qp(qp, &attr, IBV_QP_CAP, &init), 0);
+	for (__u32 i = 0; i < attr.cap.max_send_wr; i++)
 		assert_int_equal(send_nothing(qp, i), 0);
-	assert_int_equal(mock_take_doorbell(IH_UAR_SEND) >> 40, 0x010003);
+	assert_int_not_equal(mock_take_doorbell(IH_UAR_SEND), 0);
 	assert_int_equal(send_nothing(qp, 4), ENOMEM);
 	assert_int_equal(mock_take_doorbell(IH_UAR_SEND), 0);
 	assert_int_equal(ibv_destroy_qp(qp), 0);
 }
 
-static void each_event_read_advances_the_arm_sequence(void **state)
-{
-	struct ib_uverbs_comp_event_desc event = { (uintptr_t)cq };
-	struct ibv_comp_channel channel = { .context = context };
-	struct ibv_cq *signalled;
-	void *cq_context;
-	int ends[2];
-
-	assert_int_equal(pipe(ends), 0);
-	channel.fd = ends[0];
-	for (__u32 n = 1; n < 7; n++) {
-		assert_int_equal(ibv_req_notify_cq(cq, 0), 0);
-		assert_int_equal(mock_take_doorbell(IH_UAR_CQ) >> 32,
-				 n % 4 << 28 | 2 << 24 |
-					 MOCK_NUMBER(cq->handle));
-		assert_int_equal(record_of(mock.objects[cq->handle].up) & 0xff,
-				 2 << 5 | n % 4 << 3 | 2);
-		assert_int_equal(write(ends[1], &event, sizeof(event)),
-				 sizeof(event));
-		assert_int_equal(
-			ibv_get_cq_event(&channel, &signalled, &cq_context), 0);
-	}
-	close(ends[0]);
-	close(ends[1]);
-}
-
 static void a_stray_cqe_costs_no_good_completion(void **state)
 {
 	struct ibv_qp *qp = create_ready_qp(pd, NULL);
-	struct ih_cqe strays[] = { send_cqe(qp, 0), send_cqe(qp, 0),
-				   send_cqe(qp, 4), receive_cqe(qp, 4) };
+	struct fake_cqe strays[] = { send_cqe(qp, 0), send_cqe(qp, 0),
+				     send_cqe(qp, 8), receive_cqe(qp, 8) };
+	__u32 entries = mock.objects[qp->handle].sq.entries;
 	struct ibv_wc wc;
 
 	/* An unused number, and an earlier generation of this QP's. */
-	strays[0].qpn = mfhca_to_be32(qp->qp_num + 1);
-	strays[1].qpn = mfhca_to_be32(qp->qp_num - MOCK_OBJECTS);
+	strays[0].qpn++;
+	strays[1].qpn -= MOCK_OBJECTS;
+	/* ConnectX has no name for a WQE outside a ring, but has XRC. */
+	if (is_connectx(chip)) {
+		strays[2].qpn |= CX_QPN_XRC;
+		strays[3].qpn |= CX_QPN_XRC;
+	}
 	for (__u32 n = 0; n < 8; n += 2) {
 		assert_int_equal(send_nothing(qp, n), 0);
 		assert_int_equal(send_nothing(qp, n + 1), 0);
-		mock_complete(cq, send_cqe(qp, n % 4));
+		mock_complete(cq, send_cqe(qp, n % entries));
 		mock_complete(cq, strays[n / 2]);
-		mock_complete(cq, send_cqe(qp, (n + 1) % 4));
+		mock_complete(cq, send_cqe(qp, (n + 1) % entries));
 		expect_ids(n, 1);
 		assert_int_equal(ibv_poll_cq(cq, 1, &wc), -EIO);
 		expect_ids(n + 1, 1);
@@ -185,7 +126,7 @@ static void a_stray_cqe_costs_no_good_completion(void **state)
 static void every_field_of_a_completion_is_assigned(void **state)
 {
 	struct ibv_qp *qp = create_ready_qp(pd, NULL);
-	struct ih_cqe failed = send_cqe(qp, 1);
+	struct fake_cqe failed = send_cqe(qp, 1);
 	struct ibv_wc got[3], want[3] = {
 		{ .wr_id = 1, .opcode = IBV_WC_SEND },
 		{ .wr_id = 2,
@@ -194,7 +135,6 @@ static void every_field_of_a_completion_is_assigned(void **state)
 		{ .wr_id = 3, .opcode = IBV_WC_RECV },
 	};
 
-	failed.opcode = IH_CQE_SEND_ERROR;
 	failed.syndrome = MFHCA_SYN_RETRY_EXCEEDED;
 	failed.vendor_syndrome = 0x81;
 	assert_int_equal(send_nothing(qp, 1), 0);
@@ -219,9 +159,11 @@ static void an_srq_gets_back_polled_failed_and_cleaned_wqes(void **state)
 {
 	struct ibv_srq *srq = try_create_srq(pd);
 	struct ibv_qp *qp = create_ready_qp(pd, srq);
-	struct ih_cqe failed = receive_cqe(qp, 1);
+	struct fake_cqe failed = receive_cqe(qp, 1);
 
-	failed.opcode = IH_CQE_RECEIVE_ERROR;
+	failed.syndrome = MFHCA_SYN_FLUSHED;
+	/* Which would make a Tavor's error run on, but for the SRQ. */
+	failed.doorbells = 1;
 	for (int i = 0; i < 3; i++)
 		assert_int_equal(receive_nothing(qp, i), 0);
 	mock_complete(cq, receive_cqe(qp, 0));
@@ -233,9 +175,14 @@ static void an_srq_gets_back_polled_failed_and_cleaned_wqes(void **state)
 
 	for (int i = 0; i < 4; i++)
 		assert_int_equal(receive_nothing(qp, i), i < 3 ? 0 : ENOMEM);
-	assert_int_equal(record_of(mock.objects[srq->handle].down),
-			 6ULL << 32 | (__u64)MOCK_NUMBER(srq->handle) << 8 |
-				 5 << 5);
+	if (chip == TAVOR)
+		assert_int_equal((__u32)mock_take_doorbell(TAVOR_UAR_RECEIVE),
+				 MOCK_NUMBER(srq->handle) << 8 | 1);
+	else
+		assert_int_equal(
+			mfhca_from_be32(
+				mock.objects[srq->handle].down->counter),
+			6);
 	assert_int_equal(ibv_destroy_qp(qp), 0);
 	assert_int_equal(ibv_destroy_srq(srq), 0);
 }
@@ -249,10 +196,10 @@ static void a_resize_keeps_completions_whether_it_works_or_not(void **state)
 		mock_complete(cq, send_cqe(qp, i));
 	}
 	assert_int_equal(ibv_resize_cq(cq, 2), EINVAL);
-	for (unsigned int step = 1; step <= 2; step++) {
+	for (unsigned int step = 1; step <= commands_to_create(); step++) {
 		mock.fail_in = step;
 		assert_int_equal(ibv_resize_cq(cq, 100), EIO);
-		assert_int_equal(cq->cqe, 7);
+		assert_int_equal(cq->cqe, 15);
 	}
 	assert_int_equal(ibv_resize_cq(cq, 100), 0);
 	assert_int_equal(cq->cqe, 127);
@@ -288,7 +235,7 @@ static void a_create_that_fails_at_any_step_leaves_nothing(void **state)
 	unsigned int live = mock.live;
 
 	for (unsigned int run = 0; run < 6; run++) {
-		mock.fail_in = 1 + run % 2;
+		mock.fail_in = 1 + run % commands_to_create();
 		errno = 0;
 		if (run / 2 == 0)
 			assert_null(ibv_create_cq(context, 1, NULL, NULL, 0));
@@ -328,10 +275,8 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		WITH_MOCK(commands_go_by_ioctl_or_else_by_write),
-		WITH_MOCK(a_send_writes_its_record_and_the_uar),
 		WITH_MOCK(both_ways_of_posting_write_the_same_wqes),
 		WITH_MOCK(a_refused_post_rings_nothing),
-		WITH_MOCK(each_event_read_advances_the_arm_sequence),
 		WITH_MOCK(a_stray_cqe_costs_no_good_completion),
 		WITH_MOCK(every_field_of_a_completion_is_assigned),
 		WITH_MOCK(an_srq_gets_back_polled_failed_and_cleaned_wqes),
@@ -340,6 +285,9 @@ int main(void)
 		WITH_MOCK(a_create_that_fails_at_any_step_leaves_nothing),
 		WITH_MOCK(a_parent_domains_allocators_serve_the_rings_too),
 	};
+	int failed = 0;
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	for (enum chip each = 0; each < CHIPS; each++)
+		failed += RUN_ON(each, tests);
+	return failed;
 }

@@ -2,9 +2,7 @@
 /* When the provider calls embedded mode's hooks, and what it does for them. */
 #include <fcntl.h>
 
-#include <mfhca/abi.h>
 #include <mfhca/host.h>
-#include <mfhca/hw/regs.h>
 
 #include "mock.h"
 
@@ -13,6 +11,7 @@ static struct mfhca_host {
 	bool attached, staged;
 	void *queues[MOCK_OBJECTS];
 	unsigned int queue_count, freed, posted, landed, progressed;
+	unsigned int offset;
 	__u64 doorbell;
 } host;
 
@@ -53,10 +52,11 @@ static void ring(struct mfhca_host *self, unsigned int offset, __u64 value)
 	__u32 handle = mfhca_unpack(ARBEL_SEND_DB_QPN, value) - MOCK_NUMBER(0);
 
 	/* The record already counts what the doorbell announces. */
-	if (offset == IH_UAR_SEND)
+	if (offset == IH_UAR_SEND && chip == ARBEL)
 		assert_int_equal(
 			mfhca_from_be32(mock.objects[handle].up->counter),
 			(value >> 56) + (value >> 40 & 0xffff));
+	self->offset = offset;
 	self->doorbell = value;
 }
 
@@ -78,6 +78,11 @@ static void progress(struct mfhca_host *self, __u32 cqn)
 	self->progressed++;
 }
 
+static __u64 clock_of(struct mfhca_host *self)
+{
+	return 0x123456789a;
+}
+
 EXPORTED const struct mfhca_host_ops mfhca_host_v2 = {
 	.attach = attach,
 	.detach = detach,
@@ -87,6 +92,7 @@ EXPORTED const struct mfhca_host_ops mfhca_host_v2 = {
 	.receives_posted = receives_posted,
 	.land = land,
 	.progress = progress,
+	.clock = clock_of,
 };
 
 static void doorbells_become_calls(void **state)
@@ -94,24 +100,40 @@ static void doorbells_become_calls(void **state)
 	struct ibv_qp *qp = create_ready_qp(pd, NULL);
 
 	assert_int_equal(send_nothing(qp, 1), 0);
-	assert_int_equal(host.doorbell, 0x0100000a00000001 | qp->qp_num << 8);
+	assert_int_equal(host.offset, is_connectx(chip) ? 0x14 : 0x10);
+	assert_int_equal(
+		(__u32)(host.doorbell >> (is_connectx(chip) ? 32 : 0)) >> 8,
+		qp->qp_num);
 	assert_int_equal(ibv_req_notify_cq(cq, 1), 0);
 	assert_int_equal(host.doorbell >> 32,
-			 0x11000000 | MOCK_NUMBER(cq->handle));
+			 (chip == TAVOR ? 0x03000000 : 0x11000000) |
+				 MOCK_NUMBER(cq->handle));
 	assert_int_equal(receive_nothing(qp, 2), 0);
-	assert_int_equal(host.posted, 1);
+	assert_int_equal(host.posted, chip != TAVOR);
+	assert_int_equal(host.offset, chip == TAVOR ? 0x18 : 0x20);
 	assert_int_equal(mock_take_doorbell(IH_UAR_SEND), 0);
 	assert_int_equal(mock_take_doorbell(IH_UAR_CQ), 0);
 	assert_int_equal(ibv_destroy_qp(qp), 0);
 }
 
+static void the_clock_becomes_a_call(void **state)
+{
+	struct ibv_values_ex values = { .comp_mask =
+						IBV_VALUES_MASK_RAW_CLOCK };
+
+	assert_int_equal(ibv_query_rt_values_ex(context, &values),
+			 is_connectx(chip) ? 0 : EOPNOTSUPP);
+	assert_int_equal(values.raw_clock.tv_nsec,
+			 is_connectx(chip) ? 0x123456789a : 0);
+}
+
 static void a_poll_ends_before_data_that_has_not_landed(void **state)
 {
 	struct ibv_qp *qp = create_ready_qp(pd, NULL);
-	struct ih_cqe failed = receive_cqe(qp, 1);
+	struct fake_cqe failed = receive_cqe(qp, 1);
 	struct ibv_wc wc[3];
 
-	failed.opcode = IH_CQE_RECEIVE_ERROR;
+	failed.syndrome = MFHCA_SYN_FLUSHED;
 	assert_int_equal(send_nothing(qp, 1), 0);
 	assert_int_equal(receive_nothing(qp, 2), 0);
 	assert_int_equal(receive_nothing(qp, 3), 0);
@@ -173,12 +195,14 @@ static void a_device_that_the_hooks_disown_has_a_real_uar(void **state)
 static void an_open_that_fails_at_any_step_sets_errno(void **state)
 {
 	tear_down(state);
-	mock_plug(MFHCA_PCI_ARBEL, MFHCA_ABI_INFINIHOST);
+	plug_chip();
 	host.attach_error = EMFILE;
 	for (unsigned int step = 1; step <= 4; step++) {
 		mock.fail_in = step;
 		assert_null(open_mock());
-		assert_int_equal(errno, step < 4 ? EIO : EMFILE);
+		assert_int_equal(errno, step < (is_connectx(chip) ? 3 : 4) ?
+						EIO :
+						EMFILE);
 		assert_int_equal(fcntl(mock.cmd_fd, F_GETFD), -1);
 	}
 	host.attach_error = 0;
@@ -190,12 +214,16 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		WITH_MOCK(doorbells_become_calls),
+		WITH_MOCK(the_clock_becomes_a_call),
 		WITH_MOCK(a_poll_ends_before_data_that_has_not_landed),
 		WITH_MOCK(a_parent_domains_allocators_serve_no_ring),
 		WITH_MOCK(closing_destroys_and_frees_nothing),
 		WITH_MOCK(a_device_that_the_hooks_disown_has_a_real_uar),
 		WITH_MOCK(an_open_that_fails_at_any_step_sets_errno),
 	};
+	int failed = 0;
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	for (enum chip each = 0; each < CHIPS; each++)
+		failed += RUN_ON(each, tests);
+	return failed;
 }

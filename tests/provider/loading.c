@@ -167,6 +167,15 @@ static void other_devices_are_left_alone_in_silence(void **state)
 	assert_string_equal(said, "");
 }
 
+static const struct {
+	unsigned int pci_device, version;
+} stock[CHIPS] = {
+	{ MFHCA_PCI_TAVOR, 1 },
+	{ MFHCA_PCI_ARBEL, 1 },
+	{ MFHCA_PCI_CONNECTX, 3 },
+	{ MFHCA_PCI_CONNECTX, 4 },
+};
+
 static int claim_and_use(void)
 {
 	setenv("MFHCA_CLAIM_STOCK", "1", 1);
@@ -178,10 +187,14 @@ static void the_stock_driver_is_claimed_on_request_by_its_own_id(void **state)
 	char said[1024];
 
 	library = AS_INSTALLED;
-	assert_int_equal(attempt(claim_and_use, MFHCA_PCI_ARBEL, 1, said,
-				 sizeof(said)),
-			 0);
-	assert_string_equal(said, "");
+	for (chip = 0; chip < CHIPS; chip++) {
+		assert_int_equal(attempt(claim_and_use, stock[chip].pci_device,
+					 stock[chip].version, said,
+					 sizeof(said)),
+				 0);
+		assert_string_equal(said, "");
+	}
+	chip = ARBEL;
 	assert_int_equal(attempt(claim_and_use, 0xffff, 1, said, sizeof(said)),
 			 ENODEV);
 }

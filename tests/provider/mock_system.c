@@ -64,9 +64,10 @@ void mock_plug(unsigned int pci_device, unsigned int abi_version)
 	setenv("RDMAV_DRIVERS", PROVIDER, 1);
 	mock = (struct mock){
 		.cmd_fd = -1,
-		.driver_id = abi_version == MFHCA_ABI_INFINIHOST ?
+		.driver_id = abi_version >= MFHCA_ABI_INFINIHOST ?
 				     MFHCA_DRIVER_ID :
-				     RDMA_DRIVER_MTHCA,
+			     abi_version == 1 ? RDMA_DRIVER_MTHCA :
+						RDMA_DRIVER_MLX4,
 	};
 }
 
@@ -109,7 +110,7 @@ EXPORTED int open(const char *path, int flags, ...)
 	if (strcmp(path, NODE))
 		return openat(AT_FDCWD, path, flags, 0600);
 	mock.cmd_fd = memfd_create("uar", MFD_CLOEXEC);
-	assert_int_equal(ftruncate(mock.cmd_fd, sysconf(_SC_PAGESIZE)), 0);
+	assert_int_equal(ftruncate(mock.cmd_fd, 4 * sysconf(_SC_PAGESIZE)), 0);
 	return mock.cmd_fd;
 }
 
@@ -188,7 +189,9 @@ static int write_extended(const struct ib_uverbs_cmd_hdr *header, size_t size)
 	assert_int_equal(!response, !header->out_words);
 	return mock_command(header->command, request,
 			    request + 8 * header->in_words, response,
-			    response ? response + 8 * header->out_words : NULL);
+			    extension->provider_out_words ?
+				    response + 8 * header->out_words :
+				    NULL);
 }
 
 EXPORTED ssize_t write(int fd, const void *data, size_t size)

@@ -2,7 +2,7 @@
 
 set(provider "${PROJECT_SOURCE_DIR}/providers/mfhca")
 
-foreach(topic send receive cq cqe records)
+foreach(topic send receive cq cqe tavor arbel connectx records)
   add_executable(queue_${topic} ${topic}.c)
   target_include_directories(queue_${topic} PRIVATE "${provider}")
   target_link_libraries(queue_${topic} PRIVATE PkgConfig::CMOCKA)

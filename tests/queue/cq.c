@@ -4,24 +4,33 @@
 
 #define CQN 0x123456
 
-/* A ring, the device's index into it, and a list of what it should hold. */
+/* A ring, the device's view of it, and a list of what it should hold. */
 struct model {
 	struct mfhca_cq_ring cq;
 	struct arbel_record records[2];
-	__u32 produced;
-	struct ih_cqe expected[64];
-	__u32 count;
+	struct device_cq device;
+	struct fake_cqe expected[64];
+	__u32 count, serial;
 };
 
-/* Starts that lie just before the indices wrap, as signed and as unsigned. */
-static const __u32 starts[] = { 0, 0x7ffffff8, 0xfffffff8 };
+/* Just before the indices wrap: in 24 bits, as signed, and as unsigned. */
+static const __u32 starts[] = { 0xfffff8, 0x7ffffff8, 0xfffffff8 };
 
-static struct ih_cqe *alloc_entries(__u32 mask)
+static void *alloc_entries(__u32 mask)
 {
-	struct ih_cqe *entries = calloc(mask + 1, sizeof(*entries));
+	void *entries = calloc(mask + 1, cqe_size(chip));
 
-	ops->format_cq(entries, mask);
+	if (ops->format_cq)
+		ops->format_cq(entries, mask);
 	return entries;
+}
+
+static void ring(struct model *m, struct mfhca_doorbell doorbell)
+{
+	if (!doorbell.offset)
+		return;
+	assert_int_equal(doorbell.offset, 0x20);
+	device_hears(&m->device, CQN, doorbell.value);
 }
 
 static void start(struct model *m, __u32 mask, __u32 index)
@@ -31,61 +40,69 @@ static void start(struct model *m, __u32 mask, __u32 index)
 		.cq.consumer_record = &m->records[0].counter,
 		.cq.arm_record = &m->records[1].counter,
 		.cq.mask = mask,
+		.cq.entry_size = cqe_size(chip),
 		.cq.consumed = index,
+		.cq.published = index,
 		.cq.cqn = CQN,
-		.produced = index,
+		.device = { .chip = chip,
+			    .produced = index,
+			    .consumed = index,
+			    .record = &m->records[0].counter },
 	};
-	ops->publish(&m->cq);
+	device_take_ring(&m->device, m->cq.buffer, mask + 1);
+	ring(m, ops->publish(&m->cq));
 }
 
-/* The device goes by the record, and must find the entry handed back. */
-static void produce_in(struct model *m, struct ih_cqe *entries, __u32 mask,
-		       struct ih_cqe cqe)
+static void produce_cqe(struct model *m, struct fake_cqe cqe)
 {
-	assert_true(m->produced - counter_of(m->cq.consumer_record) < mask);
-	assert_int_equal(entries[m->produced & mask].owner, IH_CQE_DEVICE_OWNS);
-	cqe.length = mfhca_to_be32(m->produced);
-	entries[m->produced++ & mask] = cqe;
+	cqe.length = ++m->serial;
+	device_complete(&m->device, cqe);
 	m->expected[m->count++] = cqe;
 }
 
 static void produce(struct model *m, __u32 qpn)
 {
-	produce_in(m, m->cq.buffer, m->cq.mask,
-		   (struct ih_cqe){ .qpn = mfhca_to_be32(qpn) });
+	produce_cqe(m, (struct fake_cqe){ .qpn = qpn });
 }
 
 static void poll_oldest(struct model *m)
 {
-	struct ih_cqe *cqe = ops->peek(&m->cq, 0);
+	void *cqe = ops->peek(&m->cq, 0);
 
 	assert_non_null(cqe);
-	assert_memory_equal(cqe, m->expected, sizeof(*cqe));
+	assert_int_equal(ops->identify(cqe).qpn, m->expected->qpn);
+	assert_int_equal(ops->identify(cqe).send, m->expected->send);
+	assert_int_equal(ops->decode_receive(cqe).length, m->expected->length);
 	ops->consume(&m->cq, cqe);
-	ops->publish(&m->cq);
-	memmove(m->expected, m->expected + 1, --m->count * sizeof(*cqe));
+	ring(m, ops->publish(&m->cq));
+	memmove(m->expected, m->expected + 1,
+		--m->count * sizeof(*m->expected));
 }
 
 static void clean(struct model *m, __u32 qpn, struct mfhca_shared_rq *srq)
 {
 	__u32 kept = 0;
 
-	mfhca_cq_clean(ops, &m->cq, qpn, srq);
+	ring(m, mfhca_cq_clean(ops, &m->cq, qpn, srq));
 	for (__u32 i = 0; i < m->count; i++)
-		if (mfhca_from_be32(m->expected[i].qpn) != qpn)
+		if (m->expected[i].qpn != qpn)
 			m->expected[kept++] = m->expected[i];
 	m->count = kept;
-	assert_int_equal(counter_of(m->cq.consumer_record), m->produced - kept);
+	assert_int_equal(device_backlog(&m->device), kept);
 }
 
 /* The device may add @late entries to the new ring before the host moves. */
 static void resize(struct model *m, __u32 mask, __u32 late)
 {
-	struct ih_cqe *old = m->cq.buffer, *entries = alloc_entries(mask);
+	void *old = m->cq.buffer, *entries = alloc_entries(mask);
+	__u32 before = m->count;
 
-	while (late-- && m->count < mask)
-		produce_in(m, entries, mask, (struct ih_cqe){});
-	mfhca_cq_move(ops, &m->cq, entries, mask);
+	device_resize(&m->device, entries, mask + 1);
+	while (late-- && device_backlog(&m->device) < mask)
+		produce(m, 0);
+	assert_int_equal(mfhca_cq_pending(ops, &m->cq), before);
+	ring(m, mfhca_cq_move(ops, &m->cq, entries, mask));
+	assert_int_equal(device_backlog(&m->device), m->count);
 	free(old);
 }
 
@@ -115,14 +132,14 @@ static void a_ring_has_a_spare_entry_and_little_more(void **state)
 static void only_the_top_bit_tells_the_owner(void **state)
 {
 	struct model m;
+	__u8 *owner;
 
 	start(&m, 3, 0);
-	ih_cqe_in(m.cq.buffer, 0)->owner = 0xff;
+	owner = m.cq.buffer + cqe_size(chip) - 1;
+	*owner = 0xff;
 	assert_null(ops->peek(&m.cq, 0));
-	ih_cqe_in(m.cq.buffer, 0)->owner = 0x7f;
-	assert_ptr_equal(ops->peek(&m.cq, 0), m.cq.buffer);
-	ops->consume(&m.cq, m.cq.buffer);
-	assert_int_equal(ih_cqe_in(m.cq.buffer, 0)->owner, 0x80);
+	*owner = 0x7f;
+	assert_ptr_equal(ops->peek(&m.cq, 0), owner - 31);
 	free(m.cq.buffer);
 }
 
@@ -144,17 +161,15 @@ static void cleaning_a_full_ring_keeps_order_at_every_position(void **state)
 
 static void cleaning_returns_receives_to_their_srq(void **state)
 {
-	static const struct {
-		__u8 qpn, opcode, direction, slot;
-	} cqes[] = {
-		{ 1, IH_CQE_SEND_ONLY, 0, 0 },
-		{ 1, MFHCA_WQE_SEND, IH_CQE_SEND, 1 },
-		{ 2, IH_CQE_SEND_ONLY, 0, 1 },
-		{ 1, IH_CQE_RECEIVE_ERROR, IH_CQE_SEND, 2 },
-		{ 1, IH_CQE_SEND_ERROR, 0, 1 },
-		{ 1, IH_CQE_SEND_ONLY, 0, 99 },
+	static const struct fake_cqe cqes[] = {
+		{ .qpn = 1, .wqe = 0 },
+		{ .qpn = 1, .wqe = 1, .send = true },
+		{ .qpn = 2, .wqe = 1 },
+		{ .qpn = 1, .wqe = 2, .syndrome = 5 },
+		{ .qpn = 1, .wqe = 1, .syndrome = 5, .send = true },
+		{ .qpn = 1, .wqe = 99 },
 	};
-	struct mfhca_shared_rq srq = { .wq = alloc_wq(arbel_srq_layout(3, 1),
+	struct mfhca_shared_rq srq = { .wq = alloc_wq(ops->srq_layout(3, 1),
 						      1) };
 	struct model m;
 
@@ -163,15 +178,12 @@ static void cleaning_returns_receives_to_their_srq(void **state)
 		assert_int_equal(mfhca_srq_post(ops, &srq, i, NULL, 0, false),
 				 0);
 	start(&m, 7, 0);
-	for (size_t i = 0; i < ARRAY_SIZE(cqes); i++)
-		produce_in(&m, m.cq.buffer, 7,
-			   (struct ih_cqe){
-				   .qpn = mfhca_to_be32(cqes[i].qpn),
-				   .opcode = cqes[i].opcode,
-				   .direction = cqes[i].direction,
-				   .wqe_offset =
-					   mfhca_to_be32(cqes[i].slot * 64),
-			   });
+	for (size_t i = 0; i < ARRAY_SIZE(cqes); i++) {
+		struct fake_cqe cqe = cqes[i];
+
+		cqe.wqe *= is_connectx(chip) ? 1 : 64;
+		produce_cqe(&m, cqe);
+	}
 	clean(&m, 1, &srq);
 
 	assert_int_equal(mfhca_srq_post(ops, &srq, 3, NULL, 0, false), 0);
@@ -182,28 +194,41 @@ static void cleaning_returns_receives_to_their_srq(void **state)
 	free_wq(&srq.wq);
 }
 
+static void check_arming(struct model *m, __u32 sequence, bool solicited)
+{
+	__u32 command = !solicited ? 2 : chip == TAVOR ? 3 : 1;
+	struct mfhca_doorbell doorbell = ops->arm(&m->cq, solicited);
+	/* The index tells the device that the last one is yet to be seen. */
+	__u32 index = m->device.produced - 1;
+
+	if (chip == TAVOR) {
+		sequence = 0;
+		index = ~0U;
+	} else if (chip == ARBEL) {
+		ASSERT_WORDS(&m->records[1], index,
+			     CQN << 8 | 2 << 5 | sequence << 3 | command);
+	} else {
+		index &= 0xffffff;
+		ASSERT_WORDS(&m->records[1],
+			     sequence << 28 | command << 24 | index, 0);
+	}
+	assert_int_equal(doorbell.offset, 0x20);
+	assert_int_equal(doorbell.value,
+			 (__u64)(sequence << 28 | command << 24 | CQN) << 32 |
+				 index);
+}
+
 static void the_arm_sequence_starts_at_one_and_counts_events(void **state)
 {
 	struct model m;
 
 	start(&m, 3, 0xfffffffc);
-	for (__u64 events = 0; events < 10; events++) {
-		__u64 sequence = (events + 1) % 4;
-		__u64 command = events % 3 ? 2 : 1;
-
+	for (__u32 events = 0; events < 10; events++) {
 		produce(&m, 1);
 		poll_oldest(&m);
-		/* The index tells the device that this one is yet to be seen.
-		 */
 		produce(&m, 1);
 		for (int again = 0; again < 2; again++)
-			assert_int_equal(ops->arm(&m.cq, command == 1).value,
-					 sequence << 60 | command << 56 |
-						 (__u64)CQN << 32 |
-						 (m.produced - 1));
-		assert_int_equal(counter_of(m.cq.arm_record), m.produced - 1);
-		assert_int_equal(mfhca_from_be32(m.records[1].tag),
-				 CQN << 8 | 2 << 5 | sequence << 3 | command);
+			check_arming(&m, (events + 1) % 4, events % 3);
 		mfhca_cq_event(&m.cq);
 		poll_oldest(&m);
 	}
@@ -268,6 +293,9 @@ int main(void)
 		cmocka_unit_test(resizing_keeps_order_at_every_position),
 		cmocka_unit_test(random_use_matches_a_plain_list),
 	};
+	int failed = 0;
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	for (enum chip each = 0; each < CHIPS; each++)
+		failed += RUN_ON(each, tests);
+	return failed;
 }

@@ -95,6 +95,90 @@ static void receives_report_the_last_packet_on_any_transport(void **state)
 	}
 }
 
+static struct cx_cqe make_cx_cqe(__u8 kind)
+{
+	const __u32 words[] = { 0xff123456, 0x81122387,
+				0x25abcdef, 0x9fffbeef,
+				~0U,	    1000,
+				0x4321a5ff, 0xffffff00 | kind };
+	struct cx_cqe cqe;
+
+	for (int i = 0; i < 8; i++)
+		((__be32 *)&cqe)[i] = mfhca_to_be32(words[i]);
+	return cqe;
+}
+
+static void connectx_has_more_kinds_of_send(void **state)
+{
+	static const struct {
+		__u8 opcode;
+		struct mfhca_completion want;
+	} cases[] = {
+		{ 0x01, { .opcode = IBV_WC_SEND } },
+		{ 0x10, { .opcode = IBV_WC_RDMA_READ, .length = 1000 } },
+		{ 0x12, { .opcode = IBV_WC_FETCH_ADD, .length = 8 } },
+		{ 0x18, { .opcode = IBV_WC_BIND_MW } },
+		{ 0x1b, { .opcode = IBV_WC_LOCAL_INV } },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		struct cx_cqe cqe = make_cx_cqe(0xe0 | cases[i].opcode);
+		struct mfhca_cqe_tag tag = ops->identify(&cqe);
+
+		assert_true(tag.send && !tag.error && !tag.xrc);
+		assert_int_equal(tag.qpn, 0x123456);
+		assert_int_equal(tag.wqe, 0x4321);
+		assert_completion(ops->decode_send(&cqe), cases[i].want);
+		assert_int_equal(ops->timestamp(&cqe), 0x9fffbeefffff);
+	}
+}
+
+static void connectx_has_receive_opcodes_of_its_own(void **state)
+{
+	for (__u8 run = 0; run < 8; run++) {
+		struct cx_cqe cqe = make_cx_cqe(0xa0 | run % 4);
+		struct mfhca_completion want = {
+			.opcode = run % 4 ? IBV_WC_RECV :
+					    IBV_WC_RECV_RDMA_WITH_IMM,
+			.flags = (int[]){ IBV_WC_WITH_IMM, 0, IBV_WC_WITH_IMM,
+					  IBV_WC_WITH_INV }[run % 4],
+			.length = 1000,
+			.source_qpn = 0xabcdef,
+			.source_lid = 0xbeef,
+			.sl = 9,
+			.path_bits = 0x25,
+		};
+
+		if (run % 4 == 1)
+			want.pkey_index = 7;
+		else if (run % 4 == 3)
+			want.invalidated_key = 0x81122387;
+		else
+			want.immediate = cqe.immediate;
+		if (run / 4) {
+			cqe.source |= mfhca_to_be32(1U << 31);
+			want.flags |= IBV_WC_GRH;
+		}
+		assert_false(ops->identify(&cqe).send);
+		assert_completion(ops->decode_receive(&cqe), want);
+	}
+}
+
+static void an_xrc_receive_belongs_to_its_srq_even_in_error(void **state)
+{
+	for (int error = 0; error < 2; error++) {
+		struct cx_cqe cqe = make_cx_cqe(error ? 0x1e : 0x01);
+		struct mfhca_cqe_tag tag;
+
+		cqe.qpn = mfhca_to_be32(0x800077);
+		cqe.source = mfhca_to_be32(0x55);
+		tag = ops->identify(&cqe);
+		assert_true(tag.xrc && tag.error == error);
+		assert_int_equal(tag.qpn, 0x800077);
+		assert_int_equal(tag.owner, 0x800055);
+	}
+}
+
 static void every_syndrome_has_a_status_and_keeps_the_vendors(void **state)
 {
 	static const __u8 statuses[256] = {
@@ -120,25 +204,28 @@ static void every_syndrome_has_a_status_and_keeps_the_vendors(void **state)
 
 	for (unsigned int run = 0; run < 512; run++) {
 		bool send = run / 256;
-		/* In an error the opcode tells the direction, and it alone. */
-		struct ih_cqe cqe = make_cqe(0xfe | send, send ? 0 : 0x80);
+		/* In an InfiniHost's error the opcode alone tells the
+		 * direction. */
+		struct ih_cqe ih = make_cqe(0xfe | send, send ? 0 : 0x80);
+		struct cx_cqe cx = make_cx_cqe(0x1e | send << 6);
+		const void *cqe = is_connectx(chip) ? (void *)&cx : &ih;
 		struct mfhca_completion want = {
 			.status = statuses[run % 256] ?: IBV_WC_GENERAL_ERR,
 			.opcode = send ? IBV_WC_SEND : IBV_WC_RECV,
 			.vendor_syndrome = 0xa5,
 		};
 
-		cqe.syndrome = run % 256;
-		cqe.vendor_syndrome = 0xa5;
-		assert_true(ops->identify(&cqe).error);
-		assert_int_equal(ops->identify(&cqe).send, send);
-		assert_completion(ops->decode_error(&cqe), want);
+		ih.syndrome = cx.syndrome = run % 256;
+		ih.vendor_syndrome = 0xa5;
+		assert_true(ops->identify(cqe).error);
+		assert_int_equal(ops->identify(cqe).send, send);
+		assert_completion(ops->decode_error(cqe), want);
 	}
 }
 
 int main(void)
 {
-	const struct CMUnitTest tests[] = {
+	const struct CMUnitTest infinihost[] = {
 		cmocka_unit_test(
 			sends_report_their_opcode_and_atomics_eight_bytes),
 		cmocka_unit_test(
@@ -146,6 +233,14 @@ int main(void)
 		cmocka_unit_test(
 			every_syndrome_has_a_status_and_keeps_the_vendors),
 	};
+	const struct CMUnitTest connectx[] = {
+		cmocka_unit_test(connectx_has_more_kinds_of_send),
+		cmocka_unit_test(connectx_has_receive_opcodes_of_its_own),
+		cmocka_unit_test(
+			an_xrc_receive_belongs_to_its_srq_even_in_error),
+		cmocka_unit_test(
+			every_syndrome_has_a_status_and_keeps_the_vendors),
+	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return RUN_ON(ARBEL, infinihost) + RUN_ON(CONNECTX_32, connectx);
 }

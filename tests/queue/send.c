@@ -1,114 +1,65 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
-/* The send queue, as the device reads it. */
+/* What holds for the send queue of every chip. */
+#include <mfhca/queue/packet.h>
+
 #include "common.h"
 
-#define QPN 0xabcdef
-
-static const struct ibv_sge sges[] = {
-	{ 0x1122334455667788, 10, 0x1234 },
-	{ 0x2000, 0, 0x5678 },
-	{ 0x3000, 0x7fffffff, 0x9abc },
-};
-
-/* Strides of 64 bytes, behind a receive queue of 256. */
-static struct mfhca_sq make_sq(__u32 entries)
+/* Reads inline segments up to the WQE's end, or else up to a gather entry. */
+static __u32 read_inline(const struct mfhca_draft *draft, __u32 *at, __u8 *data)
 {
-	struct mfhca_queue_layout rq = arbel_rq_layout(4, 1);
-	struct mfhca_sq sq = {
-		.wq = alloc_wq(arbel_sq_layout(&rq, MFHCA_RC, entries, 2, 0),
-			       2),
-		.max_inline = 28,
-	};
+	__u32 total = 0;
 
-	sq.wq.number = QPN;
-	ops->reset_sq(&sq);
-	return sq;
-}
+	while (*at < draft->units * 16) {
+		__u32 word = mfhca_from_be32(*(__be32 *)(draft->wqe + *at));
+		__u32 length = word & 0x7fffffff;
 
-static int post(struct mfhca_sq *sq, __u64 id, unsigned int flags, __u32 count)
-{
-	struct mfhca_draft draft = {};
-	int err = mfhca_sq_open(ops, sq, &draft, id, MFHCA_WQE_SEND, flags, 0);
-
-	if (!err)
-		err = mfhca_draft_gather(ops, sq, &draft, sges, count);
-	if (!err)
-		ops->link_send(sq, &draft);
-	return err;
-}
-
-static __u64 announce(struct mfhca_sq *sq)
-{
-	return ops->announce_sends(sq).value;
-}
-
-static void assert_words(const void *wqe, const __u32 *words, size_t count)
-{
-	for (size_t i = 0; i < count; i++)
-		assert_int_equal(mfhca_from_be32(((const __be32 *)wqe)[i]),
-				 words[i]);
-}
-
-static void an_atomic_is_laid_out_as_the_chip_reads_it(void **state)
-{
-	static const __u32 wqe[] = {
-		0x140, 0,      0xb,	   0xfeed, /* header */
-		1,     2,      0x77,	   0, /* remote address */
-		3,     4,      5,	   6, /* swap, compare */
-		10,    0x1234, 0x11223344, 0x55667788,
-	};
-	struct mfhca_sq sq = make_sq(4);
-	struct mfhca_draft draft = {};
-
-	assert_int_equal(mfhca_sq_open(ops, &sq, &draft, 1,
-				       MFHCA_WQE_COMPARE_SWAP,
-				       IBV_SEND_FENCE | IBV_SEND_SIGNALED |
-					       IBV_SEND_SOLICITED,
-				       mfhca_to_be32(0xfeed)),
-			 0);
-	mfhca_draft_remote(&draft, 0x77, 0x100000002);
-	mfhca_draft_atomic(&draft, 0x300000004, 0x500000006);
-	assert_int_equal(mfhca_draft_gather(ops, &sq, &draft, sges, 2), EINVAL);
-	assert_int_equal(mfhca_draft_gather(ops, &sq, &draft, sges, 1), 0);
-	ops->link_send(&sq, &draft);
-
-	assert_words(sq.wq.buffer + 0x100, wqe, ARRAY_SIZE(wqe));
-	assert_words(sq.wq.buffer + 0x1c0, (__u32[]){ 0x111, 0xc4 }, 2);
-	assert_int_equal(counter_of(sq.wq.record), 0);
-	assert_int_equal(announce(&sq), 0x01000031abcdef04);
-	assert_int_equal(counter_of(sq.wq.record), 1);
-	free_wq(&sq.wq);
+		if (word == length)
+			break;
+		if (is_connectx(chip))
+			assert_true(*at % 64 + 4 + length <= 64);
+		memcpy(data + total, draft->wqe + *at + 4, length);
+		total += length;
+		*at = (*at + 4 + length + 15) & ~15;
+	}
+	return total;
 }
 
 static void inline_pieces_are_joined_without_gaps(void **state)
 {
-	struct mfhca_sq sq = make_sq(1);
-	struct mfhca_draft draft = {};
-	struct mfhca_inline filled = mfhca_inline_begin(16);
+	__u8 data[600], got[600];
+	unsigned int seed = 1;
 
-	assert_int_equal(
-		mfhca_sq_open(ops, &sq, &draft, 1, MFHCA_WQE_SEND, 0, 0), 0);
-	assert_int_equal(mfhca_inline_add(ops, &sq, &draft, &filled, "abc", 3),
-			 0);
-	assert_int_equal(mfhca_inline_add(ops, &sq, &draft, &filled, NULL, 0),
-			 0);
-	assert_int_equal(
-		mfhca_inline_add(ops, &sq, &draft, &filled, "defgh", 5), 0);
-	assert_int_equal(
-		mfhca_inline_add(ops, &sq, &draft, &filled, "ijklmno", 7), 0);
-	mfhca_inline_end(ops, &draft, &filled);
-	ops->link_send(&sq, &draft);
+	for (size_t i = 0; i < sizeof(data); i++)
+		data[i] = rand_r(&seed);
+	for (__u32 run = 0; run < 3 * sizeof(data); run++) {
+		__u32 size = run / 3, header = (__u32[]){ 0, 16, 48 }[run % 3],
+		      at = 16 + header;
+		struct mfhca_sq sq =
+			make_sq(header > 16 ? MFHCA_UD : MFHCA_RC, 1, 0, size);
+		struct mfhca_draft draft = open_draft(&sq, MFHCA_WQE_SEND, 0);
+		struct mfhca_inline copy = mfhca_inline_begin(at);
 
-	assert_words(sq.wq.buffer + 0x110, (__u32[]){ 0x8000000f }, 1);
-	assert_memory_equal(sq.wq.buffer + 0x114, "abcdefghijklmno", 15);
-	assert_int_equal(announce(&sq) & ARBEL_SEND_DB_UNITS, 3);
-	free_wq(&sq.wq);
+		mfhca_draft_reserve(&draft, header);
+		while (copy.total < size)
+			assert_int_equal(
+				mfhca_inline_add(ops, &sq, &draft, &copy,
+						 data + copy.total,
+						 below(&seed,
+						       size - copy.total + 1)),
+				0);
+		mfhca_inline_end(ops, &draft, &copy);
+		assert_true(draft.units * 16 <= 1U << sq.wq.layout.shift);
+		assert_int_equal(read_inline(&draft, &at, got), size);
+		assert_int_equal(at, draft.units * 16);
+		assert_memory_equal(got, data, size);
+		free_wq(&sq.wq);
+	}
 }
 
 static void inline_data_stops_at_the_limit(void **state)
 {
 	static const char data[28];
-	struct mfhca_sq sq = make_sq(1);
+	struct mfhca_sq sq = make_sq(MFHCA_RC, 1, 2, 28);
 	struct mfhca_draft draft = {};
 	struct mfhca_inline filled = mfhca_inline_begin(16);
 
@@ -133,7 +84,7 @@ static void inline_data_stops_at_the_limit(void **state)
 static void a_length_cannot_pose_as_inline_data(void **state)
 {
 	struct ibv_sge huge = { .length = MFHCA_SEG_INLINE | 8 };
-	struct mfhca_sq sq = make_sq(1);
+	struct mfhca_sq sq = make_sq(MFHCA_RC, 1, 2, 28);
 	struct mfhca_draft draft = {};
 
 	assert_int_equal(
@@ -143,162 +94,101 @@ static void a_length_cannot_pose_as_inline_data(void **state)
 	free_wq(&sq.wq);
 }
 
-static void a_request_is_validated_before_it_is_linked(void **state)
+static void a_queue_takes_exactly_its_capacity(void **state)
 {
-	struct mfhca_sq sq = make_sq(4);
+	for (__u32 requests = 0; requests <= 70; requests++) {
+		struct mfhca_sq sq = make_sq(MFHCA_RC, requests, 2, 0);
+		__u32 capacity = sq.wq.layout.capacity;
 
-	assert_int_equal(post(&sq, 1, 0, 1), 0);
-	assert_int_equal(post(&sq, 2, 0, 3), EINVAL);
-	assert_words(sq.wq.buffer + 0x100, (__u32[]){ 0x140, 0 }, 2);
-	assert_int_equal(post(&sq, 3, 0, 2), 0);
-	assert_words(sq.wq.buffer + 0x100, (__u32[]){ 0x14a, 0x83 }, 2);
-	assert_int_equal(announce(&sq) >> 56, 2);
-	assert_int_equal(mfhca_wq_retire(&sq.wq, 1), 3);
-	free_wq(&sq.wq);
-}
-
-static void a_queue_takes_exactly_its_size(void **state)
-{
-	for (__u32 entries = 0; entries <= 8;
-	     entries = entries ? entries * 2 : 1) {
-		struct mfhca_sq sq = make_sq(entries);
-
-		for (__u32 i = 0; i < entries; i++)
+		assert_true(capacity >= requests && !capacity == !requests);
+		for (__u32 i = 0; i < capacity; i++) {
+			assert_int_equal(post(&sq, 99, 0, 3), EINVAL);
 			assert_int_equal(post(&sq, i, 0, 1), 0);
+		}
 		assert_int_equal(post(&sq, 0, 0, 1), ENOMEM);
+		for (__u32 i = 0; i < capacity; i++)
+			assert_int_equal(mfhca_wq_retire(&sq.wq, i), i);
 		free_wq(&sq.wq);
 	}
 }
 
-static void a_doorbell_counts_at_most_255_requests(void **state)
-{
-	struct mfhca_sq sq = make_sq(512);
-
-	for (__u32 i = 0; i < 512; i++)
-		assert_int_equal(post(&sq, i, i == 255 ? IBV_SEND_FENCE : 0,
-				      i / 255),
-				 0);
-	assert_int_equal(announce(&sq), 0xff00000aabcdef01);
-	assert_int_equal(counter_of(sq.wq.record), 255);
-	assert_int_equal(announce(&sq), 0xff00ff2aabcdef02);
-	assert_int_equal(announce(&sq), 0x0201fe0aabcdef03);
-	assert_int_equal(counter_of(sq.wq.record), 512);
-	assert_false(mfhca_wq_due(&sq.wq));
-	free_wq(&sq.wq);
-}
-
 static void a_request_posted_alone_is_a_batch_of_one(void **state)
 {
-	struct mfhca_sq alone = make_sq(2), batch = make_sq(2);
-	struct mfhca_draft draft = {};
+	struct mfhca_sq alone = make_sq(MFHCA_RC, 2, 4, 0),
+			batch = make_sq(MFHCA_RC, 2, 4, 0);
 
-	for (unsigned int flags = 0; flags <= IBV_SEND_FENCE; flags++) {
-		assert_int_equal(post(&batch, 1, flags, 2), 0);
-		assert_int_equal(mfhca_sq_open(ops, &alone, &draft, 1,
-					       MFHCA_WQE_SEND, flags, 0),
+	for (__u32 n = 0; n < 200; n++) {
+		struct mfhca_draft draft =
+			open_draft(&alone, MFHCA_WQE_SEND, n % 8);
+
+		assert_int_equal(post(&batch, n, n % 8, n % 5), 0);
+		assert_int_equal(mfhca_draft_gather(ops, &alone, &draft, sges,
+						    n % 5),
 				 0);
-		assert_int_equal(
-			mfhca_draft_gather(ops, &alone, &draft, sges, 2), 0);
 		assert_int_equal(ops->send_alone(&alone, &draft).value,
 				 announce(&batch));
-		assert_int_equal(counter_of(alone.wq.record), flags + 1);
+		assert_int_equal(*alone.wq.record, *batch.wq.record);
 		assert_false(mfhca_wq_due(&alone.wq));
-		assert_memory_equal(alone.wq.buffer, batch.wq.buffer, 0x180);
+		assert_memory_equal(alone.wq.buffer, batch.wq.buffer,
+				    mfhca_queue_end(&alone.wq.layout));
+		mfhca_wq_retire(&alone.wq, mfhca_wq_slot(&alone.wq, n));
+		mfhca_wq_retire(&batch.wq, mfhca_wq_slot(&batch.wq, n));
 	}
 	free_wq(&alone.wq);
 	free_wq(&batch.wq);
 }
 
-static void a_reset_starts_again_at_the_first_wqe(void **state)
+static void a_packet_is_its_headers_its_payload_and_a_crc(void **state)
 {
-	struct mfhca_sq sq = make_sq(4);
+	__u8 bytes[72], got[72];
 
-	assert_int_equal(post(&sq, 1, 0, 1), 0);
-	announce(&sq);
-	ops->reset_sq(&sq);
-	assert_int_equal(counter_of(sq.wq.record), 0);
-	for (__u32 i = 0; i < 4; i++)
-		assert_int_equal(post(&sq, i, 0, 2), 0);
-	assert_int_equal(announce(&sq), 0x0400000aabcdef03);
-	free_wq(&sq.wq);
-}
+	for (size_t i = 0; i < sizeof(bytes); i++)
+		bytes[i] = i + 1;
+	for (__u32 length = 28; length <= sizeof(bytes); length += 4) {
+		struct mfhca_sq sq = make_sq(MFHCA_MLX, 1, 2, 0);
+		struct mfhca_draft draft =
+			open_draft(&sq, MFHCA_WQE_SEND,
+				   IBV_SEND_SIGNALED | IBV_SEND_SOLICITED);
+		struct mfhca_packet_headers headers = {
+			bytes, { 0x7000, length, 5 }, MFHCA_MLX_VL15, 0xbeef
+		};
+		__u32 at = 16;
 
-/* Request n has n as its id, and a shape that follows from n. */
-static void read_as_the_device(struct mfhca_sq *sq, __u32 n)
-{
-	const struct mfhca_queue_layout *at = &sq->wq.layout;
-	struct ih_wqe_header *before =
-		sq->wq.buffer + at->offset + ((n - 1) & (at->entries - 1)) * 64;
-	__u32 offset = at->offset + (n & (at->entries - 1)) * 64;
-
-	assert_words(before, (__u32[]){ offset | MFHCA_WQE_SEND, 0x81 + n % 3 },
-		     2);
-	for (__u32 i = 0; i < n % 3; i++)
-		assert_segment(sq->wq.buffer + offset + 16 * (i + 1), &sges[i]);
-}
-
-static void run_random_batches(unsigned int seed)
-{
-	struct mfhca_sq sq = make_sq(1 << below(&seed, 5));
-	__u32 entries = sq.wq.layout.entries;
-	__u32 posted = (seed % 2 ? 0x80000000 : 0) - 100, retired = posted;
-
-	sq.wq.announced = sq.wq.tail = posted;
-	ops->rewind_sq(&sq);
-	for (int round = 0; round < 500; round++) {
-		__u32 next = posted;
-
-		for (__u32 i = below(&seed, 6); i; i--) {
-			bool room = next - retired < entries;
-
-			assert_int_equal(post(&sq, next, 0, next % 3),
-					 room ? 0 : ENOMEM);
-			next += room;
+		assert_int_equal(mfhca_draft_packet(ops, &sq, &draft, &headers,
+						    sges, 3),
+				 EINVAL);
+		assert_int_equal(mfhca_draft_packet(ops, &sq, &draft, &headers,
+						    sges, 2),
+				 0);
+		ASSERT_WORDS(draft.wqe + 8,
+			     is_connectx(chip) ? 0x2000c : 0x20008, 0xbeef0000);
+		if (is_connectx(chip)) {
+			assert_int_equal(read_inline(&draft, &at, got), length);
+			assert_memory_equal(got, bytes, length);
+		} else {
+			assert_segment(draft.wqe + at, &headers.place);
+			at += 16;
 		}
-		if (!below(&seed, 4)) {
-			ops->rewind_sq(&sq);
-		} else if (next != posted) {
-			assert_int_equal(announce(&sq) >> 40,
-					 (next - posted) << 16 |
-						 (posted & 0xffff));
-			posted = next;
-			assert_int_equal(counter_of(sq.wq.record),
-					 posted & 0xffff);
-		}
-		assert_false(mfhca_wq_due(&sq.wq));
-
-		next = retired + below(&seed, posted - retired + 1);
-		if (next == retired)
-			continue;
-		while (retired != next)
-			read_as_the_device(&sq, retired++);
-		assert_int_equal(mfhca_wq_retire(&sq.wq,
-						 (next - 1) & (entries - 1)),
-				 next - 1);
+		assert_segment(draft.wqe + at, &sges[0]);
+		assert_segment(draft.wqe + at + 16, &sges[1]);
+		ASSERT_WORDS(draft.wqe + at + 32, 0x80000004, 0);
+		assert_int_equal(draft.units * 16, at + 48);
+		assert_true(at + 48 <= 1U << sq.wq.layout.shift);
+		free_wq(&sq.wq);
 	}
-	free_wq(&sq.wq);
-}
-
-static void requests_survive_aborts_and_wrapping_counters(void **state)
-{
-	for (unsigned int seed = 1; seed <= SEEDS; seed++)
-		run_random_batches(seed);
 }
 
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(an_atomic_is_laid_out_as_the_chip_reads_it),
 		cmocka_unit_test(inline_pieces_are_joined_without_gaps),
 		cmocka_unit_test(inline_data_stops_at_the_limit),
 		cmocka_unit_test(a_length_cannot_pose_as_inline_data),
-		cmocka_unit_test(a_request_is_validated_before_it_is_linked),
-		cmocka_unit_test(a_queue_takes_exactly_its_size),
-		cmocka_unit_test(a_doorbell_counts_at_most_255_requests),
+		cmocka_unit_test(a_queue_takes_exactly_its_capacity),
 		cmocka_unit_test(a_request_posted_alone_is_a_batch_of_one),
-		cmocka_unit_test(a_reset_starts_again_at_the_first_wqe),
-		cmocka_unit_test(requests_survive_aborts_and_wrapping_counters),
+		cmocka_unit_test(a_packet_is_its_headers_its_payload_and_a_crc),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return RUN_ON(TAVOR, tests) + RUN_ON(ARBEL, tests) +
+	       RUN_ON(CONNECTX_32, tests);
 }
