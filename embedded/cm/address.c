@@ -37,18 +37,18 @@ u16 address_port(const union address *address)
 	if (address->family == AF_IB)
 		return be64_to_cpu(address->ib.service &
 				   address->ib.service_mask);
-	return be16_to_cpu(address->ip4.sin_port);
+	return ntohs(address->ip4.sin_port);
 }
 
 void address_set_port(union address *address, u16 port)
 {
 	if (address->family != AF_IB) {
-		address->ip4.sin_port = cpu_to_be16(port);
+		address->ip4.sin_port = htons(port);
 		return;
 	}
 	address->ib.service &= ~cpu_to_be64(SERVICE_PORT_MASK);
 	address->ib.service |= cpu_to_be64(port);
-	address->ib.service_mask = ~0ULL;
+	address->ib.service_mask = cpu_to_be64(~0ULL);
 }
 
 union ib_gid address_host(const union address *address)

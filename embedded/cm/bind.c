@@ -200,9 +200,6 @@ int cm_listen(struct command *command)
 	struct cm_id *id = command->id;
 	int err = 0;
 
-	/* Linux takes the new backlog even as it refuses a second listen. */
-	id->backlog = min(request->backlog ?: LARGEST_BACKLOG, LARGEST_BACKLOG);
-	requests_repeat(id);
 	if (id->state != ID_BOUND)
 		err = id_bind(id,
 			      &(union address){ .ip4.sin_family = AF_INET });
@@ -214,5 +211,7 @@ int cm_listen(struct command *command)
 	id->reuse_address = false;
 	id->state = ID_LISTENING;
 	id->link = LINK_IDLE;
+	id->backlog = min(request->backlog ?: LARGEST_BACKLOG, LARGEST_BACKLOG);
+	requests_find_listener();
 	return 0;
 }

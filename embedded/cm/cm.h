@@ -122,15 +122,15 @@ struct cm_id {
 	LIST_ENTRY(cm_id) in_service;
 	/* A listener's room for more requests, and those that wait for it. */
 	u32 backlog;
-	TAILQ_HEAD(, cm_id) callers;
+	TAILQ_HEAD(callers, cm_id) callers;
 
 	enum link_state link;
 	struct cm_id *peer;
-	/* Its request, and the listener that has no room for it yet. */
+	/* Its request, and where that waits for a listener or for room. */
 	struct rdma_ucm_conn_param offer;
 	struct rdma_ucm_ece ece;
-	struct cm_id *called;
-	TAILQ_ENTRY(cm_id) in_callers;
+	struct callers *queue;
+	TAILQ_ENTRY(cm_id) in_queue;
 	struct terms terms;
 	bool holds_peer_qp;
 	LIST_ENTRY(cm_id) in_peer_qps;
@@ -196,6 +196,7 @@ void id_adopt(struct cm_id *id, struct ucma_file *file);
 void id_destroy(struct cm_id *id);
 /* Returns an ERR_PTR unless @file has such an id. */
 struct cm_id *id_find(struct ucma_file *file, u32 handle);
+unsigned int id_count(void);
 u32 id_qkey(struct cm_id *id);
 cm_handler cm_create_id, cm_destroy_id, cm_migrate_id, cm_set_option;
 
@@ -230,8 +231,10 @@ cm_handler cm_resolve_ip, cm_resolve_addr, cm_resolve_route;
 
 /* request.c */
 void request_stop_waiting(struct cm_id *id);
-/* After the listener has made room, or has stopped listening. */
+/* After the listener has made room, or has gone. */
 void requests_repeat(struct cm_id *listener);
+/* After an id has started to listen. */
+void requests_find_listener(void);
 cm_handler cm_connect;
 
 /* connection.c */

@@ -129,6 +129,7 @@ int ucma_start(struct ib_device *const *devices, unsigned int count)
 
 void ucma_stop(void)
 {
+	WARN_ON(id_count());
 	timers_stop();
 	endpoints_stop();
 }

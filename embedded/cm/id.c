@@ -37,13 +37,13 @@ void id_adopt(struct cm_id *id, struct ucma_file *file)
 void id_destroy(struct cm_id *id)
 {
 	id_unbind(id);
-	requests_repeat(id);
 	link_end(id);
 	memberships_end(id);
 	if (id->file) {
 		events_withdraw(id, NULL);
 		LIST_REMOVE(id, in_file);
 	}
+	requests_repeat(id);
 	handle_free(&ids, id->handle);
 	free(id);
 }
@@ -55,6 +55,11 @@ struct cm_id *id_find(struct ucma_file *file, u32 handle)
 	if (!id)
 		return ERR_PTR(-ENOENT);
 	return id->file == file ? id : ERR_PTR(-EINVAL);
+}
+
+unsigned int id_count(void)
+{
+	return ids.used;
 }
 
 /* The first use settles it. */

@@ -3,6 +3,11 @@
 #include "cm.h"
 
 #define IP_VERSION_SHIFT 4
+/*
+ * The servers of perftest and qperf tell their client to connect and only then
+ * listen. They count on a request being slower than they are.
+ */
+#define LISTEN_GRACE_MS 250
 
 /* Leads the private data of a request from an IP address (IBA, annex 11). */
 struct ip_header {
@@ -12,6 +17,8 @@ struct ip_header {
 	u8 source[sizeof(union ib_gid)];
 	u8 destination[sizeof(union ib_gid)];
 };
+
+static struct callers early_callers = TAILQ_HEAD_INITIALIZER(early_callers);
 
 static void write_host(u8 *to, const union address *address)
 {
@@ -127,7 +134,7 @@ static struct cm_id *answering_id(const struct cm_id *caller,
 	if (listener->source.family == AF_IB) {
 		id->source.ib = gid_address_of(&id->path.sgid, id->path.pkey);
 		id->source.ib.service = cpu_to_be64(listener->service);
-		id->source.ib.service_mask = ~0ULL;
+		id->source.ib.service_mask = cpu_to_be64(~0ULL);
 		id->destination.ib =
 			gid_address_of(&id->path.dgid, id->path.pkey);
 	} else {
@@ -190,6 +197,17 @@ static int hand_over(struct cm_id *caller, struct cm_id *listener,
 	return 0;
 }
 
+static void wait_in(struct cm_id *caller, struct callers *queue)
+{
+	caller->queue = queue;
+	TAILQ_INSERT_TAIL(queue, caller, in_queue);
+}
+
+static void nobody_listened(struct cm_id *caller)
+{
+	link_refused(caller, REJECT_NO_SERVICE, NULL, 0);
+}
+
 /* Returns why the request is refused, or zero. */
 static int deliver(struct cm_id *caller, const struct endpoint *target)
 {
@@ -197,8 +215,11 @@ static int deliver(struct cm_id *caller, const struct endpoint *target)
 	union address called = called_address(caller);
 	struct cm_id *listener = next_listener(NULL, service, target->device);
 
-	if (!listener)
-		return REJECT_NO_SERVICE;
+	if (!listener) {
+		wait_in(caller, &early_callers);
+		timer_set(caller, LISTEN_GRACE_MS, nobody_listened);
+		return 0;
+	}
 	while (listener && !takes(listener, &called, target))
 		listener = next_listener(listener, service, target->device);
 	if (!listener || (listener->qp_type &&
@@ -208,8 +229,7 @@ static int deliver(struct cm_id *caller, const struct endpoint *target)
 		return hand_over(caller, listener, target);
 	if (is_datagram(caller))
 		return REJECT_BY_CONSUMER;
-	caller->called = listener;
-	TAILQ_INSERT_TAIL(&listener->callers, caller, in_callers);
+	wait_in(caller, &listener->callers);
 	return 0;
 }
 
@@ -217,27 +237,39 @@ static int deliver(struct cm_id *caller, const struct endpoint *target)
 static void send_request(struct cm_id *caller)
 {
 	const struct endpoint *target = endpoint_at_end(&caller->path);
-	int reason = target ? deliver(caller, target) : 0;
+	int reason;
 
+	request_stop_waiting(caller);
+	link_enter(caller, LINK_REQUEST_SENT);
+	reason = target ? deliver(caller, target) : 0;
 	if (reason)
 		link_refused(caller, reason, NULL, 0);
 }
 
 void request_stop_waiting(struct cm_id *id)
 {
-	if (id->called)
-		TAILQ_REMOVE(&id->called->callers, id, in_callers);
-	id->called = NULL;
+	if (id->queue)
+		TAILQ_REMOVE(id->queue, id, in_queue);
+	id->queue = NULL;
 }
 
 void requests_repeat(struct cm_id *listener)
 {
-	struct cm_id *caller;
-
 	while ((listener->backlog || !listener->service) &&
-	       (caller = TAILQ_FIRST(&listener->callers))) {
-		request_stop_waiting(caller);
-		send_request(caller);
+	       !TAILQ_EMPTY(&listener->callers))
+		send_request(TAILQ_FIRST(&listener->callers));
+}
+
+void requests_find_listener(void)
+{
+	struct cm_id *caller, *next;
+
+	for (caller = TAILQ_FIRST(&early_callers); caller; caller = next) {
+		next = TAILQ_NEXT(caller, in_queue);
+		if (next_listener(NULL,
+				  service_of(caller, &caller->destination),
+				  endpoint_at_end(&caller->path)->device))
+			send_request(caller);
 	}
 }
 
@@ -269,7 +301,6 @@ int cm_connect(struct command *command)
 	id->terms.responder_resources = id->offer.responder_resources;
 
 	id->state = ID_CONNECTING;
-	link_enter(id, LINK_REQUEST_SENT);
 	send_request(id);
 	return 0;
 }

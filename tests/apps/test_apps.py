@@ -1,0 +1,205 @@
+# SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+"""Debian's RDMA applications, and the examples, on one fabric.
+
+Every client runs under --require-traffic, as several of these would fall back
+to TCP or shared memory without a word.
+"""
+import os
+import re
+import subprocess
+import tempfile
+import unittest
+from pathlib import Path
+
+from harness import PATIENCE, free_port, is_listening, wait_until
+
+TOP = Path(__file__).parents[2]
+RUN = [os.environ["MFHCA"], "run"]
+ADDRESS = os.environ["MFHCA_TEST_ADDRESS"]
+ADDRESS6 = os.environ["MFHCA_TEST_ADDRESS6"]
+CAPTURE = dict(text=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+# How the clients say that nobody listens yet.
+TOO_EARLY = re.compile("|".join((
+    r"EVENT_REJECTED, error:? 8\b", r"EVENT_UNREACHABLE, error: 1\b",
+    "Connection refused", "Unexpected CM event bl blka 8",
+    "EVENT_REJECTED instead of")))
+
+
+def attempt(command, traffic):
+    return subprocess.run(
+        RUN + [f"--require-traffic={traffic}"] + command.split(),
+        timeout=PATIENCE, **CAPTURE)
+
+
+def output_of(command, traffic):
+    """Fails unless `traffic` bytes cross the card while the command runs."""
+    result = attempt(command, traffic)
+    assert not result.returncode, f"{command}: {result}"
+    return result.stdout
+
+
+def pair(server, client, traffic, tcp_port=None, stays=False):
+    """Returns the output of both, the client's last.
+
+    Only a TCP listener can be seen from outside. For one of rdma_cm's, the
+    client is started again for as long as it is refused.
+    """
+    def client_has_run():
+        nonlocal second
+        second = attempt(client, traffic)
+        return (not second.returncode or first.poll() is not None
+                or not TOO_EARLY.search(second.stdout))
+
+    second = None
+    with subprocess.Popen(RUN + server.split(), **CAPTURE) as first:
+        try:
+            wait_until(lambda: not tcp_port or is_listening(tcp_port)
+                       or first.poll() is not None, "the server to listen")
+            wait_until(client_has_run, "the server to accept")
+            if stays or second.returncode:
+                first.kill()
+            output = first.communicate(timeout=PATIENCE)[0] + second.stdout
+        finally:
+            first.kill()
+    assert not second.returncode and (stays or not first.returncode), (
+        f"{client}: statuses {first.returncode} and {second.returncode}\n"
+        f"{output}")
+    return output
+
+
+class Librdmacm(unittest.TestCase):
+    def test_rping(self):
+        for address in ADDRESS, ADDRESS6, "127.0.0.1", "::1":
+            with self.subTest(address):
+                common = f"rping -V -v -C 20 -S 1000 -a {address}"
+                text = pair(f"{common} -s", f"{common} -c", 20 * 2 * 999)
+                self.assertEqual(text.count("ping data: rdma-ping-"), 40)
+
+    def test_rping_with_its_own_qp(self):
+        common = f"rping -q -V -v -C 5 -a {ADDRESS}"
+        text = pair(f"{common} -s", f"{common} -c", 5 * 2 * 63)
+        self.assertEqual(text.count("ping data: rdma-ping-"), 10)
+
+    def test_ucmatose(self):
+        common = "ucmatose -c 4 -C 10 -S 1000 -m"
+        text = pair(common, f"{common} -s {ADDRESS}", 4 * 10 * 2 * 1000)
+        self.assertEqual(text.count("return status 0"), 2, text)
+
+    def test_udaddy(self):
+        common = "udaddy -C 10 -S 1000"
+        text = pair(common, f"{common} -s {ADDRESS}", 10 * 2 * 1000)
+        self.assertEqual(text.count("return status 0"), 2, text)
+
+    def test_mckey(self):
+        # The sender waits three seconds for the receiver to join.
+        common = f"mckey -m 239.1.2.3 -b {ADDRESS} -C 10 -S 1000"
+        text = pair(common, f"{common} -s", 10 * 1000)
+        self.assertEqual(text.count("return status 0"), 2, text)
+
+    def test_rdma_server(self):
+        text = pair("rdma_server", "rdma_client", 32)
+        self.assertEqual(text.count(": end 0"), 2, text)
+
+    def test_rstream(self):
+        common = "rstream -T v -T b -S 65536 -C 4 -I 10"
+        text = pair(common, f"{common} -s {ADDRESS}", 65536 * 4 * 10 * 2)
+        self.assertEqual(text.count("custom"), 2, text)
+
+
+class Benchmarks(unittest.TestCase):
+    def test_perftest(self):
+        for program in ("ib_send_bw", "ib_write_bw", "ib_read_bw",
+                        "ib_send_lat", "ib_send_bw -c UD"):
+            with self.subTest(program):
+                common = f"{program} -R -F -s 1024 -n 100"
+                text = pair(common, f"{common} {ADDRESS}", 1024 * 100)
+                self.assertRegex(text, r"\n 1024 +100 ")
+
+    def test_qperf(self):
+        port = free_port()
+        for options, tests in (
+                ("", "rc_bw rc_rdma_read_bw rc_rdma_write_bw uc_bw ud_lat "
+                     "ver_rc_fetch_add"),
+                ("-cm1", "rc_bw rc_lat")):
+            with self.subTest(options):
+                text = pair(f"qperf -lp {port}",
+                            f"qperf -lp {port} {ADDRESS} {options} -n 50 "
+                            f"-t 1 -m 1024 {tests}", 100 * 1024, port, True)
+                for test in tests.split():
+                    self.assertRegex(text, rf"{test}:\n +\w+ += +\d")
+
+    def test_fio(self):
+        # fio allows no RNR retry, so the server posts for every block at once.
+        common = "fio --name=j --ioengine=rdma --port=8998 --bs=64k --size=8m"
+        for verb in "write", "read", "send":
+            with self.subTest(verb):
+                text = pair(f"{common} --rw=read --iodepth=128",
+                            f"{common} --rw=write --hostname={ADDRESS} "
+                            f"--verb={verb} --iodepth=4", 8 << 20)
+                self.assertIn("io=8192KiB", text)
+
+
+class Ucx(unittest.TestCase):
+    def check(self, transport):
+        for test in "tag_bw", "ucp_put_bw", "ucp_get":
+            port = free_port()
+            common = (f"env UCX_TLS={transport} UCX_NET_DEVICES=mfhca0:1 "
+                      f"ucx_perftest -p {port}")
+            with self.subTest(test):
+                text = pair(common, f"{common} {ADDRESS} -t {test} -s 16384 "
+                            "-n 100 -w 10", 16384 * 100, port)
+                self.assertRegex(text, r"Final: +100 ")
+
+    def test_rc_verbs(self):
+        # UCX sets its RC connections up over UD.
+        self.check("rc_verbs,ud_verbs:aux")
+
+    def test_ud_verbs(self):
+        self.check("ud_verbs")
+
+    def test_open_mpi(self):
+        with tempfile.TemporaryDirectory() as directory:
+            subprocess.check_call(["mpicc", "-O", "-o", f"{directory}/job",
+                                   TOP / "tests/apps/collectives.c"])
+            text = output_of(
+                "mpirun --allow-run-as-root --oversubscribe -n 8 "
+                "--mca pml ucx --mca pml_ucx_tls any "
+                "--mca pml_ucx_devices any -x UCX_TLS=rc,ud,self "
+                f"{directory}/job", 8 * 7 * 4 * 32768)
+        self.assertEqual(text.count("of 8 is right"), 8, text)
+
+
+class Libfabric(unittest.TestCase):
+    def test_pingpong(self):
+        for endpoint in "msg", "rdm", "dgram":
+            port = free_port()
+            common = f"fi_pingpong -p verbs -e {endpoint} -c -I 20 -S 1024"
+            if os.environ.get("MFHCA_TEST_CARD", "arbel") != "connectx":
+                common = f"env FI_UNIVERSE_SIZE=16 {common}"
+            with self.subTest(endpoint):
+                text = pair(f"{common} -B {port}",
+                            f"{common} -P {port} {ADDRESS}", 2 * 20 * 1024,
+                            port)
+                self.assertEqual(len(re.findall(r"\n1k +20 +=20 ", text)), 2,
+                                 text)
+
+
+class Examples(unittest.TestCase):
+    def test_c(self):
+        with tempfile.TemporaryDirectory() as directory:
+            hello = f"{directory}/hello"
+            subprocess.check_call(["cc", "-Wall", "-Wextra", "-Werror", "-o",
+                                   hello, TOP / "examples/hello.c", "-lrdmacm",
+                                   "-libverbs"])
+            self.assertEqual(pair(f"{hello} listen 127.0.0.1",
+                                  f"{hello} send 127.0.0.1 greetings", 9),
+                             "received: greetings\n")
+
+    def test_pyverbs(self):
+        self.assertEqual(
+            output_of(f"/usr/bin/python3 {TOP}/examples/write.py", 12),
+            "written: Hello, world\n")
+
+
+if __name__ == "__main__":
+    unittest.main()

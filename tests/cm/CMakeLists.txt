@@ -1,0 +1,27 @@
+# SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+pkg_check_modules(RDMACM REQUIRED IMPORTED_TARGET librdmacm)
+
+add_library(cm_fixture STATIC fixture.c)
+target_link_libraries(cm_fixture PUBLIC
+  PkgConfig::CMOCKA PkgConfig::RDMACM PkgConfig::IBVERBS Threads::Threads)
+
+set(in_fabric "${PROJECT_SOURCE_DIR}/tests/in-fabric" "${MFHCA_BUILD_BINDIR}/mfhca")
+foreach(topic bind channel connect cycles datagram disconnect raw route)
+  add_executable(cm_${topic} ${topic}.c)
+  target_link_libraries(cm_${topic} PRIVATE cm_fixture)
+  add_test(NAME cm_${topic} COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/in-network"
+    ${in_fabric} $<TARGET_FILE:cm_${topic}>)
+  set_tests_properties(cm_${topic} PROPERTIES TIMEOUT 300)
+endforeach()
+
+# Where embedded mode is easier on a program than Linux is.
+add_executable(lenient_cm lenient.c)
+target_link_libraries(lenient_cm PRIVATE cm_fixture)
+add_test(NAME cm_lenient COMMAND ${in_fabric} $<TARGET_FILE:lenient_cm>)
+
+# Linux gives loopback to no device, so these have no counterpart in a guest.
+foreach(topic bind connect datagram)
+  add_test(NAME cm_${topic}_on_loopback COMMAND ${in_fabric} $<TARGET_FILE:cm_${topic}>)
+  set_tests_properties(cm_${topic}_on_loopback PROPERTIES TIMEOUT 300
+    ENVIRONMENT "MFHCA_TEST_ADDRESS=127.0.0.1;MFHCA_TEST_ADDRESS6=::1")
+endforeach()

@@ -1,0 +1,299 @@
+// SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+#include <netdb.h>
+#include <poll.h>
+#include <sched.h>
+#include <time.h>
+
+#include "fixture.h"
+
+#define MOST_IDS 64
+#define DEPTH	 8
+
+struct rdma_event_channel *server_channel, *client_channel;
+uint8_t pattern[255];
+
+static struct rdma_cm_id *ids[MOST_IDS];
+
+static void replace(struct rdma_cm_id *old, struct rdma_cm_id *new)
+{
+	int i = 0;
+
+	while (ids[i] != old)
+		assert_true(++i < MOST_IDS);
+	ids[i] = new;
+}
+
+int set_up(void **state)
+{
+	for (size_t i = 0; i < sizeof(pattern); i++)
+		pattern[i] = i + 1;
+	server_channel = rdma_create_event_channel();
+	client_channel = rdma_create_event_channel();
+	return !server_channel || !client_channel;
+}
+
+int tear_down(void **state)
+{
+	for (int i = 0; i < MOST_IDS; i++)
+		if (ids[i])
+			destroy(ids[i]);
+	rdma_destroy_event_channel(server_channel);
+	rdma_destroy_event_channel(client_channel);
+	return 0;
+}
+
+union address parse_address(const char *text)
+{
+	const struct addrinfo hints = { .ai_flags = AI_NUMERICHOST };
+	union address address = { .ib = {} };
+	struct addrinfo *found;
+
+	assert_int_equal(getaddrinfo(text, NULL, &hints, &found), 0);
+	memcpy(&address, found->ai_addr, found->ai_addrlen);
+	freeaddrinfo(found);
+	return address;
+}
+
+union address local_address(int family)
+{
+	const char *name = family == AF_INET ? "MFHCA_TEST_ADDRESS" :
+					       "MFHCA_TEST_ADDRESS6";
+
+	if (!getenv(name))
+		fail_msg("%s is not set", name);
+	return parse_address(getenv(name));
+}
+
+union address neighbour(void)
+{
+	union address address = local_address(AF_INET);
+
+	address.ip4.sin_addr.s_addr =
+		htobe32(be32toh(address.ip4.sin_addr.s_addr) + 1);
+	return address;
+}
+
+union address address_of(struct rdma_cm_id *id)
+{
+	return *(union address *)rdma_get_local_addr(id);
+}
+
+/* Both versions of IP keep the port in the same place. */
+union address with_port(union address address, __be16 port)
+{
+	address.ip4.sin_port = port;
+	return address;
+}
+
+void assert_same_host(const struct sockaddr *a, const struct sockaddr *b)
+{
+	const union address *first = (void *)a, *second = (void *)b;
+
+	assert_int_equal(a->sa_family, b->sa_family);
+	if (a->sa_family == AF_INET)
+		assert_int_equal(first->ip4.sin_addr.s_addr,
+				 second->ip4.sin_addr.s_addr);
+	else
+		assert_memory_equal(&first->ip6.sin6_addr,
+				    &second->ip6.sin6_addr,
+				    sizeof(struct in6_addr));
+}
+
+struct rdma_cm_id *new_id(struct rdma_event_channel *channel,
+			  enum rdma_port_space space)
+{
+	struct rdma_cm_id *id;
+
+	assert_ok(rdma_create_id(channel, &id, NULL, space));
+	replace(NULL, id);
+	return id;
+}
+
+void destroy(struct rdma_cm_id *id)
+{
+	replace(id, NULL);
+	if (id->qp)
+		rdma_destroy_qp(id);
+	assert_ok(rdma_destroy_id(id));
+}
+
+int bind_to(struct rdma_cm_id *id, union address address)
+{
+	return rdma_bind_addr(id, &address.any);
+}
+
+int set_flag(struct rdma_cm_id *id, int option, int value)
+{
+	return rdma_set_option(id, RDMA_OPTION_ID, option, &value,
+			       sizeof(value));
+}
+
+void add_qp(struct rdma_cm_id *id)
+{
+	struct ibv_qp_init_attr attr = {
+		.qp_type = id->qp_type,
+		.cap = { DEPTH, DEPTH, 1, 1, 0 },
+		.sq_sig_all = true,
+	};
+
+	assert_ok(rdma_create_qp(id, NULL, &attr));
+}
+
+struct ibv_qp_attr query_qp(struct ibv_qp *qp)
+{
+	struct ibv_qp_init_attr init;
+	struct ibv_qp_attr attr;
+
+	assert_int_equal(ibv_query_qp(qp, &attr, IBV_QP_STATE, &init), 0);
+	return attr;
+}
+
+bool has_event(struct rdma_event_channel *channel, int timeout_ms)
+{
+	struct pollfd file = { .fd = channel->fd, .events = POLLIN };
+
+	return poll(&file, 1, timeout_ms) == 1 && file.revents == POLLIN;
+}
+
+struct event await_status(struct rdma_event_channel *channel,
+			  enum rdma_cm_event_type type, int status)
+{
+	struct rdma_cm_event *raw;
+	enum rdma_cm_event_type got;
+	struct event event;
+
+	if (!has_event(channel, PATIENCE_MS))
+		fail_msg("no %s", rdma_event_str(type));
+	assert_ok(rdma_get_cm_event(channel, &raw));
+	got = raw->event;
+	event = (struct event){ .id = raw->id,
+				.listener = raw->listen_id,
+				.status = raw->status,
+				.conn = raw->param.conn,
+				.ud = raw->param.ud };
+	if (event.conn.private_data_len)
+		memcpy(event.data, event.conn.private_data,
+		       event.conn.private_data_len);
+	assert_ok(rdma_ack_cm_event(raw));
+	if (got == RDMA_CM_EVENT_CONNECT_REQUEST)
+		replace(NULL, event.id);
+	if (got != type || event.status != status)
+		fail_msg("%s (%d), not %s (%d)", rdma_event_str(got),
+			 event.status, rdma_event_str(type), status);
+	return event;
+}
+
+void assert_data(const struct event *event, size_t size, size_t room)
+{
+	uint8_t expected[sizeof(event->data)] = {};
+
+	memcpy(expected, pattern, size);
+	assert_int_equal(event->conn.private_data_len, room);
+	assert_memory_equal(event->data, expected, room);
+}
+
+struct rdma_cm_id *listen_on(union address address, enum rdma_port_space space,
+			     int backlog)
+{
+	struct rdma_cm_id *id = new_id(server_channel, space);
+
+	assert_ok(bind_to(id, address));
+	assert_ok(rdma_listen(id, backlog));
+	return id;
+}
+
+struct rdma_cm_id *route_to(union address address, enum rdma_port_space space)
+{
+	struct rdma_cm_id *id = new_id(client_channel, space);
+
+	assert_ok(rdma_resolve_addr(id, NULL, &address.any, PATIENCE_MS));
+	assert_ptr_equal(await(client_channel, ADDR_RESOLVED).id, id);
+	assert_ok(rdma_resolve_route(id, PATIENCE_MS));
+	assert_ptr_equal(await(client_channel, ROUTE_RESOLVED).id, id);
+	return id;
+}
+
+struct rdma_conn_param offer(size_t size)
+{
+	return (struct rdma_conn_param){ .private_data = pattern,
+					 .private_data_len = size,
+					 .responder_resources = 1,
+					 .initiator_depth = 1,
+					 .retry_count = 7,
+					 .rnr_retry_count = 7 };
+}
+
+struct rdma_cm_id *call(union address address, enum rdma_port_space space)
+{
+	struct rdma_cm_id *id = route_to(address, space);
+
+	add_qp(id);
+	assert_ok(rdma_connect(id, NULL));
+	return id;
+}
+
+struct pair routed_pair(enum rdma_port_space space)
+{
+	struct pair pair = { .listener = listen_on(local_address(AF_INET),
+						   space, 0) };
+
+	pair.client = route_to(address_of(pair.listener), space);
+	add_qp(pair.client);
+	return pair;
+}
+
+struct pair requested_pair(enum rdma_port_space space)
+{
+	struct pair pair = routed_pair(space);
+
+	assert_ok(rdma_connect(pair.client, NULL));
+	pair.server = await(server_channel, CONNECT_REQUEST).id;
+	add_qp(pair.server);
+	return pair;
+}
+
+void complete_connection(struct pair *pair)
+{
+	assert_ok(rdma_accept(pair->server, NULL));
+	assert_ptr_equal(await(pair->client->channel, ESTABLISHED).id,
+			 pair->client);
+	assert_ptr_equal(await(pair->server->channel, ESTABLISHED).id,
+			 pair->server);
+}
+
+struct pair connected_pair(void)
+{
+	struct pair pair = requested_pair(RDMA_PS_TCP);
+
+	complete_connection(&pair);
+	return pair;
+}
+
+struct ibv_wc await_completion(struct ibv_cq *cq)
+{
+	time_t deadline = time(NULL) + PATIENCE_MS / 1000;
+	struct ibv_wc wc;
+	int count;
+
+	while (!(count = ibv_poll_cq(cq, 1, &wc)) && time(NULL) < deadline)
+		sched_yield();
+	assert_int_equal(count, 1);
+	return wc;
+}
+
+void assert_carries(struct rdma_cm_id *from, struct rdma_cm_id *to)
+{
+	uint8_t arrived[sizeof(pattern)] = {};
+	struct ibv_mr *source = rdma_reg_msgs(from, pattern, sizeof(pattern));
+	struct ibv_mr *sink = rdma_reg_msgs(to, arrived, sizeof(arrived));
+
+	assert_true(source && sink);
+	assert_ok(rdma_post_recv(to, NULL, arrived, sizeof(arrived), sink));
+	assert_ok(rdma_post_send(from, NULL, pattern, sizeof(pattern), source,
+				 0));
+	assert_int_equal(await_completion(from->qp->send_cq).status, 0);
+	assert_int_equal(await_completion(to->qp->recv_cq).status, 0);
+	assert_memory_equal(arrived, pattern, sizeof(pattern));
+	assert_ok(rdma_dereg_mr(source));
+	assert_ok(rdma_dereg_mr(sink));
+}

@@ -1,0 +1,193 @@
+// SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+/* Commands as older libraries write them, and as none should. */
+#include <errno.h>
+#include <fcntl.h>
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+#include <arpa/inet.h>
+#include <cmocka.h>
+#include <rdma/rdma_user_cm.h>
+
+#define ADDR_RESOLVED  0
+#define ROUTE_RESOLVED 2
+#define MULTICAST_JOIN 12
+
+#define TEST(name) cmocka_unit_test_setup_teardown(name, open_file, close_file)
+/* Each gives the errno, or zero. */
+#define TELL(NAME, request) \
+	command(RDMA_USER_CM_CMD_##NAME, &(request), sizeof(request), 0)
+#define ASK(NAME, request, answer)                                     \
+	((request).response = (uintptr_t) & (answer),                  \
+	 command(RDMA_USER_CM_CMD_##NAME, &(request), sizeof(request), \
+		 sizeof(answer)))
+
+static int file;
+
+static int open_file(void **state)
+{
+	file = open("/dev/infiniband/rdma_cm", O_RDWR);
+	return file < 0;
+}
+
+static int close_file(void **state)
+{
+	return close(file);
+}
+
+static int command(uint32_t number, const void *request, uint16_t in,
+		   uint16_t out)
+{
+	struct {
+		struct rdma_ucm_cmd_hdr header;
+		char body[512];
+	} message = { .header = { number, in, out } };
+
+	memcpy(message.body, request, in);
+	return write(file, &message, sizeof(message.header) + in) < 0 ? errno :
+									0;
+}
+
+static uint32_t create(uint16_t space)
+{
+	struct rdma_ucm_create_id request = { .uid = 77, .ps = space };
+	struct rdma_ucm_create_id_resp answer = {};
+
+	assert_int_equal(ASK(CREATE_ID, request, answer), 0);
+	return answer.id;
+}
+
+static struct sockaddr_in6 ip4(const char *text)
+{
+	struct sockaddr_in6 room = { .sin6_family = AF_INET };
+
+	assert_non_null(text);
+	assert_true(inet_aton(text, &((struct sockaddr_in *)&room)->sin_addr));
+	return room;
+}
+
+static void await(uint32_t type, uint64_t uid)
+{
+	struct rdma_ucm_event_resp event = {};
+	struct rdma_ucm_get_event request;
+
+	assert_int_equal(ASK(GET_EVENT, request, event), 0);
+	assert_int_equal(event.event, type);
+	assert_int_equal(event.status, 0);
+	assert_int_equal(event.uid, uid);
+}
+
+static void the_commands_for_ip_alone_work(void **state)
+{
+	uint32_t id = create(RDMA_PS_UDP);
+	struct sockaddr_in6 local = ip4(getenv("MFHCA_TEST_ADDRESS"));
+	struct rdma_ucm_bind_ip bind = { .id = id, .addr = local };
+	struct rdma_ucm_resolve_ip resolve = { .id = id,
+					       .dst_addr = local,
+					       .timeout_ms = 30000 };
+	struct rdma_ucm_resolve_route route = { id, 30000 };
+	struct rdma_ucm_join_ip_mcast join = { .id = id,
+					       .uid = 88,
+					       .addr = ip4("239.1.2.3") };
+	struct rdma_ucm_query query = { .id = id };
+	struct rdma_ucm_destroy_id destroy = { .id = id };
+	struct rdma_ucm_query_route_resp found = {};
+	uint32_t answer = 0;
+
+	assert_int_equal(TELL(BIND_IP, bind), 0);
+	assert_int_equal(ASK(JOIN_IP_MCAST, join, answer), 0);
+	await(MULTICAST_JOIN, 88);
+	assert_int_equal(TELL(RESOLVE_IP, resolve), 0);
+	await(ADDR_RESOLVED, 77);
+	assert_int_equal(ASK(QUERY_ROUTE, query, found), 0);
+	assert_int_equal(found.num_paths, 0);
+	assert_int_equal(found.ib_route[0].pkey, 0xffff);
+
+	assert_int_equal(TELL(RESOLVE_ROUTE, route), 0);
+	await(ROUTE_RESOLVED, 77);
+	assert_int_equal(ASK(QUERY_ROUTE, query, found), 0);
+	assert_int_equal(found.num_paths, 1);
+	assert_int_equal(found.port_num, 1);
+	assert_int_not_equal(found.node_guid, 0);
+	assert_int_not_equal(found.src_addr.sin6_port, 0);
+	assert_in_range(found.ib_route[0].mtu, 1, 5);
+	assert_true(found.ib_route[0].reversible);
+
+	assert_int_equal(ASK(DESTROY_ID, destroy, answer), 0);
+	assert_int_equal(answer, 3);
+}
+
+static void malformed_commands_are_refused(void **state)
+{
+	struct rdma_ucm_cmd_hdr header = { RDMA_USER_CM_CMD_LISTEN, 8, 0 };
+	struct rdma_ucm_create_id create_id = { .ps = 0x999 };
+	uint32_t id = create(RDMA_PS_TCP), answer;
+	struct rdma_ucm_bind bind = { .id = id, .addr_size = 16 };
+	struct rdma_ucm_query query = { .id = id, .option = 99 };
+	uint16_t too_small;
+
+	assert_int_equal(write(file, &header, 4) < 0 ? errno : 0, EINVAL);
+	assert_int_equal(write(file, &header, 8) < 0 ? errno : 0, EINVAL);
+	assert_int_equal(command(99, &query, sizeof(query), 0), EINVAL);
+	assert_int_equal(TELL(GET_OPTION, query), ENOSYS);
+	assert_int_equal(ASK(CREATE_ID, create_id, answer), EINVAL);
+	assert_int_equal(ASK(CREATE_ID, create_id, too_small), ENOSPC);
+	assert_int_equal(ASK(QUERY, query, answer), ENOSYS);
+	query.option = RDMA_USER_CM_QUERY_ADDR;
+	assert_int_equal(ASK(QUERY, query, answer), ENOSPC);
+	assert_int_equal(TELL(BIND, bind), EINVAL);
+	bind.addr.ss_family = AF_INET6;
+	assert_int_equal(TELL(BIND, bind), EINVAL);
+}
+
+static void an_id_belongs_to_its_file(void **state)
+{
+	struct rdma_ucm_listen listen = { .id = create(RDMA_PS_TCP) };
+	struct rdma_ucm_migrate_id migrate = { .id = listen.id };
+	struct rdma_ucm_destroy_id leave = { .id = 1 << 20 };
+	int first = file, null = open("/dev/null", O_RDONLY);
+	uint32_t answer;
+
+	assert_int_equal(open_file(state), 0);
+	assert_int_equal(TELL(LISTEN, listen), EINVAL);
+	migrate.fd = null;
+	assert_int_equal(ASK(MIGRATE_ID, migrate, answer), EINVAL);
+	close(null);
+	assert_int_equal(ASK(MIGRATE_ID, migrate, answer), ENOENT);
+	migrate.fd = first;
+	assert_int_equal(ASK(MIGRATE_ID, migrate, answer), 0);
+	close(first);
+	assert_int_equal(TELL(LISTEN, listen), 0);
+
+	listen.id = 1 << 20;
+	assert_int_equal(TELL(LISTEN, listen), ENOENT);
+	assert_int_equal(ASK(LEAVE_MCAST, leave, answer), ENOENT);
+}
+
+/* As when a server is started again straight after it was killed. */
+static void closing_a_file_frees_its_ports_at_once(void **state)
+{
+	struct rdma_ucm_bind_ip bind = { .addr = ip4("0.0.0.0") };
+
+	bind.addr.sin6_port = htons(7471);
+	for (int i = 0; i < 100; i++) {
+		bind.id = create(RDMA_PS_TCP);
+		assert_int_equal(TELL(BIND_IP, bind), 0);
+		assert_int_equal(close_file(state) || open_file(state), 0);
+	}
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		TEST(the_commands_for_ip_alone_work),
+		TEST(malformed_commands_are_refused),
+		TEST(an_id_belongs_to_its_file),
+		TEST(closing_a_file_frees_its_ports_at_once),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
