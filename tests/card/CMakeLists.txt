@@ -1,7 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
-add_executable(card_strict strict.c)
-target_link_libraries(card_strict PRIVATE mfhca_fabric PkgConfig::CMOCKA)
-add_test(NAME card_strict COMMAND card_strict)
+add_library(card_console STATIC console.c)
+target_link_libraries(card_console PUBLIC mfhca_fabric PkgConfig::CMOCKA)
+foreach(topic connectx_firmware strict tavor_firmware)
+  add_executable(card_${topic} ${topic}.c)
+  target_link_libraries(card_${topic} PRIVATE card_console)
+  add_test(NAME card_${topic} COMMAND card_${topic})
+endforeach()
 
 add_library(card_rig STATIC rig.c)
 target_link_libraries(card_rig PUBLIC mfhca_card PkgConfig::CMOCKA)

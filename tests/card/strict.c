@@ -3,21 +3,12 @@
  * The other suites end by finding no violation. These tests break the rules one
  * by one, through the command register, to show that the card would tell.
  */
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stdint.h>
-#include <string.h>
-#include <cmocka.h>
-
-#include <mfhca/hw/cmd.h>
 #include <mfhca/hw/ih_context.h>
 #include <mfhca/hw/ih_queue.h>
 #include <mfhca/hw/ih_setup.h>
-#include <mfhca/hw/regs.h>
 
-#include "fabric.h"
+#include "console.h"
 
-#define PAGE	  MFHCA_PAGE_SIZE
 #define PD	  5
 #define CQN	  3
 #define MPT_INDEX 20
@@ -32,76 +23,20 @@ enum {
 	ICM_PAGES
 };
 
-static struct fabric *fabric;
-static void *mailbox;
 static void *icm[ICM_PAGES];
-static unsigned long violations_seen;
 
-static __u64 bus(const void *memory)
+static int plug_in(void **state)
 {
-	return fabric_bus_address(fabric, memory);
-}
-
-static unsigned int run(enum mfhca_opcode opcode, __u64 in, __u32 modifier)
-{
-	struct mfhca_hcr hcr = {};
-	size_t i;
-
-	MFHCA_SET64(&hcr, MFHCA_HCR_IN_PARAM, in);
-	MFHCA_SET(&hcr, MFHCA_HCR_IN_MODIFIER, modifier);
-	MFHCA_SET64(&hcr, MFHCA_HCR_OUT_PARAM, bus(mailbox));
-	MFHCA_SET(&hcr, MFHCA_HCR_OPCODE, opcode);
-	MFHCA_SET(&hcr, MFHCA_HCR_GO, 1);
-	for (i = 0; i < sizeof(hcr); i += sizeof(__be32))
-		fabric_write32(fabric, 0, MFHCA_BAR_REGS, MFHCA_REG_HCR + i,
-			       mfhca_from_be32(hcr.words[i / sizeof(__be32)]));
-	hcr.words[6] = mfhca_to_be32(fabric_read32(
-		fabric, 0, MFHCA_BAR_REGS, MFHCA_REG_HCR + i - sizeof(__be32)));
-	assert_false(MFHCA_GET(&hcr, MFHCA_HCR_GO));
-	memset(mailbox, 0, PAGE);
-	return MFHCA_GET(&hcr, MFHCA_HCR_STATUS);
-}
-
-static unsigned int map(enum mfhca_opcode opcode, unsigned int page,
-			__u64 address)
-{
-	*(struct mfhca_map_entry *)mailbox =
-		(struct mfhca_map_entry){ mfhca_to_be64(page * PAGE),
-					  mfhca_to_be64(address) };
-	return run(opcode, bus(mailbox), 1);
-}
-
-static void expect_violations(unsigned long count)
-{
-	violations_seen += count;
-	assert_int_equal(fabric_audit(fabric, 0).violations, violations_seen);
-}
-
-static int power_on(void **state)
-{
-	fabric = fabric_create(
-		&(struct fabric_config){ { MFHCA_PCI_ARBEL }, 1, true });
-	mailbox = fabric ? fabric_alloc(fabric, PAGE) : NULL;
-	violations_seen = 0;
-	return !mailbox;
+	power_on(MFHCA_PCI_ARBEL);
+	return 0;
 }
 
 static int open_adapter(void **state)
 {
-	const unsigned int log_firmware_pages = 6;
 	struct mfhca_init_hca *init;
 
-	assert_int_equal(power_on(state), 0);
-	assert_int_equal(
-		map(MFHCA_CMD_MAP_FA, 0,
-		    bus(fabric_alloc(fabric, PAGE << log_firmware_pages)) |
-			    log_firmware_pages),
-		0);
-	assert_int_equal(run(MFHCA_CMD_RUN_FW, 0, 0), 0);
-	assert_int_equal(run(MFHCA_CMD_SET_ICM_SIZE, ICM_PAGES * PAGE, 0), 0);
-	assert_int_equal(map(MFHCA_CMD_MAP_ICM_AUX, 0,
-			     bus(fabric_alloc(fabric, PAGE))),
-			 0);
+	plug_in(state);
+	start_firmware(ICM_PAGES);
 	for (unsigned int page = MPTS; page < ICM_PAGES; page++) {
 		icm[page] = fabric_alloc(fabric, PAGE);
 		if (page != SPARE)
@@ -120,13 +55,6 @@ static int open_adapter(void **state)
 	MFHCA_SET(init, IH_INIT_MGM_HASH_SIZE, 1);
 	assert_int_equal(run(MFHCA_CMD_INIT_HCA, bus(mailbox), 0), 0);
 	expect_violations(0);
-	return 0;
-}
-
-static int power_off(void **state)
-{
-	expect_violations(0);
-	fabric_destroy(fabric);
 	return 0;
 }
 
@@ -277,7 +205,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test_setup_teardown(
-			commands_out_of_order_are_refused, power_on, power_off),
+			commands_out_of_order_are_refused, plug_in, power_off),
 		WHEN_OPEN(icm_must_be_zeroed),
 		WHEN_OPEN(a_page_is_mapped_once_and_unmapped_once),
 		WHEN_OPEN(blocks_must_be_aligned_and_inside_icm_and_memory),
