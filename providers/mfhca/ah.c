@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* Address handles. The kernel never sees them. */
+#include <mfhca/abi.h>
+
 #include "mfhca.h"
 
 #define MESSAGES_OF_2K 3
@@ -19,7 +21,7 @@ struct mfhca_av_page {
 static bool is_valid(const struct ibv_ah_attr *attr, unsigned int ports)
 {
 	if (attr->port_num < 1 || attr->port_num > ports ||
-	    attr->sl > MFHCA_MAX(MFHCA_AV_SL) ||
+	    attr->port_num > MFHCA_PORTS || attr->sl > MFHCA_MAX(MFHCA_AV_SL) ||
 	    attr->src_path_bits > MFHCA_MAX(MFHCA_AV_PATH_BITS) ||
 	    (attr->static_rate && ibv_rate_to_mbps(attr->static_rate) < 0))
 		return false;
@@ -125,26 +127,53 @@ static void leave_av_page(struct mfhca_ah *ah)
 	pthread_mutex_unlock(mutex);
 }
 
+/* Programs may make a handle for each datagram, so this asks only once. */
+static int describe_port(struct mfhca_context *context, __u8 number,
+			 struct mfhca_port *port)
+{
+	struct mfhca_port *known = &context->ports[number - 1];
+	struct ibv_port_attr attr;
+	int err = 0;
+
+	pthread_mutex_lock(&context->av_mutex);
+	if (!known->gids) {
+		err = mfhca_query_port(&context->ibv, number, &attr);
+		if (!err)
+			*known = (struct mfhca_port){
+				.gids = attr.gid_tbl_len,
+				.is_ethernet = attr.link_layer ==
+					       IBV_LINK_LAYER_ETHERNET,
+			};
+	}
+	*port = *known;
+	pthread_mutex_unlock(&context->av_mutex);
+	return err;
+}
+
 int cx_finish_ah(struct mfhca_ah *ah, struct ibv_pd *pd,
 		 const struct ibv_ah_attr *attr)
 {
-	struct mfhca_context *context = to_context(pd->context);
+	struct mfhca_port port;
+	int err = describe_port(to_context(pd->context), attr->port_num, &port);
 
+	if (err)
+		return err;
+	if (attr->is_global ? attr->grh.sgid_index >= port.gids :
+			      port.is_ethernet)
+		return EINVAL;
+	if (port.is_ethernet) {
+		/* Our switch goes by the GID. A real one would need a MAC. */
+		if (abi_driver_id(pd->context->device) != MFHCA_DRIVER_ID)
+			return EOPNOTSUPP;
+		MFHCA_SET(&ah->av, MFHCA_AV_DLID, 0);
+		MFHCA_SET(&ah->av, MFHCA_AV_PATH_BITS, 0);
+	}
+	if (attr->is_global)
+		MFHCA_SET(&ah->av, MFHCA_AV_GID_INDEX, attr->grh.sgid_index);
 	if (attr->static_rate)
 		MFHCA_SET(&ah->av, CX_AV_RATE,
 			  attr->static_rate + CX_RATE_OFFSET);
-	if (!attr->is_global)
-		return 0;
-	if (!context->gids_per_port) {
-		struct ibv_port_attr port;
-		int err = mfhca_query_port(pd->context, attr->port_num, &port);
-
-		if (err)
-			return err;
-		context->gids_per_port = port.gid_tbl_len;
-	}
-	MFHCA_SET(&ah->av, MFHCA_AV_GID_INDEX, attr->grh.sgid_index);
-	return attr->grh.sgid_index < context->gids_per_port ? 0 : EINVAL;
+	return 0;
 }
 
 static void set_route(struct mfhca_av *av, const struct ibv_global_route *route)

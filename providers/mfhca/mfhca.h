@@ -40,6 +40,14 @@ struct mfhca_table {
 	__u32 mask;
 };
 
+#define MFHCA_PORTS 2
+
+/* All zero until an address handle has needed it. */
+struct mfhca_port {
+	unsigned int gids;
+	bool is_ethernet;
+};
+
 struct mfhca_context {
 	struct ibv_context ibv;
 	const struct mfhca_chip *chip;
@@ -49,13 +57,13 @@ struct mfhca_context {
 	bool use_write; /* for commands, as there is no ioctl */
 	struct ibv_device_attr limits;
 	__u32 cqe_size;
-	atomic_uint gids_per_port; /* once an address handle has needed it */
 	struct mfhca_pd cq_pd; /* of the CQs' rings */
 	struct mfhca_records records;
 	struct mfhca_table qps, xrc_srqs;
 	/* Keeps a reused number out of a table until its last owner is gone. */
 	pthread_mutex_t tables_mutex;
-	pthread_mutex_t av_mutex;
+	pthread_mutex_t av_mutex; /* for the ports, and each PD's av_pages */
+	struct mfhca_port ports[MFHCA_PORTS];
 };
 
 struct mfhca_xrcd {

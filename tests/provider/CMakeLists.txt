@@ -12,3 +12,12 @@ foreach(topic hardware chips hosted loading)
   add_dependencies(provider_${topic} mfhca_provider)
   add_test(NAME provider_${topic} COMMAND provider_${topic})
 endforeach()
+
+# Other releases' programs are not built for the sanitizers.
+if(NOT MFHCA_SANITIZE)
+  add_test(NAME provider_releases COMMAND "${PROJECT_SOURCE_DIR}/tests/in-fabric"
+    $<TARGET_FILE:mfhca> /usr/bin/python3 -B
+    "${CMAKE_CURRENT_SOURCE_DIR}/test_releases.py")
+  set_tests_properties(provider_releases PROPERTIES TIMEOUT 900 ENVIRONMENT
+    "MFHCA_TEST_CARD=connectx;MFHCA_BUILD=${PROJECT_BINARY_DIR};PYTHONPATH=${PROJECT_SOURCE_DIR}/scripts:${PROJECT_SOURCE_DIR}/tests/programs")
+endif()

@@ -200,6 +200,48 @@ static void connectx_offers_what_its_longest_wqe_holds(void **state)
 	assert_int_equal(errno, EINVAL);
 }
 
+static void a_vector_has_its_ports_gid_index_and_a_rate_of_the_verbs(
+	void **state)
+{
+	struct ibv_qp *qp = create_qp(
+		IBV_QPT_UD, &(struct ibv_qp_cap){ .max_send_wr = 1 }, 0);
+	struct ibv_ah_attr attr = { .grh = { .sgid_index = 127,
+					     .hop_limit = 9 },
+				    .dlid = 7,
+				    .static_rate = IBV_RATE_10_GBPS,
+				    .is_global = 1,
+				    .port_num = 2 };
+	struct ibv_send_wr *bad, wr = { .opcode = IBV_WR_SEND,
+					.wr.ud.ah = ibv_create_ah(pd, &attr) };
+	const void *av = mock.objects[qp->handle].memory + 16;
+	unsigned int commands = mock.ioctls;
+
+	assert_int_equal(ibv_post_send(qp, &wr, &bad), 0);
+	assert_int_equal(word_of(av, 0), 2 << 24 | MOCK_NUMBER(pd->handle));
+	assert_int_equal(word_of(av, 1), 0x800007);
+	assert_int_equal(word_of(av, 2), 0x7f0809);
+	attr.grh.sgid_index++;
+	assert_null(ibv_create_ah(pd, &attr));
+	assert_int_equal(errno, EINVAL);
+	assert_int_equal(mock.ioctls, commands);
+	assert_int_equal(ibv_destroy_ah(wr.wr.ud.ah), 0);
+	assert_int_equal(ibv_destroy_qp(qp), 0);
+}
+
+static void ethernet_needs_a_gid_and_our_own_driver(void **state)
+{
+	struct ibv_ah_attr attr = { .port_num = 1 };
+	struct ibv_ah *ah;
+
+	mock.ethernet = true;
+	assert_null(ibv_create_ah(pd, &attr));
+	assert_int_equal(errno, EINVAL);
+	attr.is_global = 1;
+	ah = ibv_create_ah(pd, &attr);
+	assert_int_equal(ah ? ibv_destroy_ah(ah) : errno,
+			 chip == CONNECTX_32 ? EOPNOTSUPP : 0);
+}
+
 static void the_clock_is_read_from_its_page(void **state)
 {
 	struct ibv_values_ex values = { .comp_mask =
@@ -269,6 +311,9 @@ int main(void)
 	const struct CMUnitTest connectx[] = {
 		WITH_MOCK(short_inline_sends_take_the_blueflame_halves_in_turn),
 		WITH_MOCK(connectx_offers_what_its_longest_wqe_holds),
+		WITH_MOCK(
+			a_vector_has_its_ports_gid_index_and_a_rate_of_the_verbs),
+		WITH_MOCK(ethernet_needs_a_gid_and_our_own_driver),
 		WITH_MOCK(the_clock_is_read_from_its_page),
 		WITH_MOCK(an_xrc_srq_takes_its_completions_with_it),
 	};

@@ -36,7 +36,7 @@ struct mock_object {
 extern enum chip chip;
 
 extern struct mock {
-	bool no_ioctl;
+	bool no_ioctl, ethernet;
 	unsigned int fail_in; /* commands until one fails with EIO, or 0 */
 	unsigned int ioctls, writes;
 	unsigned int live; /* objects */

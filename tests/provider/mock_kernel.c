@@ -245,6 +245,15 @@ int mock_command(unsigned int number, const void *in, const void *driver_in,
 	case EX(QUERY_DEVICE):
 		query_device(out, driver_out);
 		break;
+	case IB_USER_VERBS_CMD_QUERY_PORT:
+		*(struct ib_uverbs_query_port_resp *)out =
+			(struct ib_uverbs_query_port_resp){
+				.gid_tbl_len = 128,
+				.link_layer = mock.ethernet ?
+						      IBV_LINK_LAYER_ETHERNET :
+						      IBV_LINK_LAYER_INFINIBAND,
+			};
+		break;
 	case IB_USER_VERBS_CMD_ALLOC_PD:
 		alloc_pd(out, driver_out);
 		break;
