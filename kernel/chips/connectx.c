@@ -187,6 +187,7 @@ const struct mfhca_chip mfhca_connectx = {
 	.pdn_mask = PDN_MASK,
 	.special_qp_run = SPECIAL_QP_RUN,
 	.toggles_commands = true,
+	.answers_vendor_smps = true,
 	.async_eq = ASYNC_AND_COMMAND_EQ,
 	.command_eq = ASYNC_AND_COMMAND_EQ,
 	.completion_eq = FIRST_COMPLETION_EQ,

@@ -21,6 +21,7 @@ struct mfhca_chip {
 	u32 qpn_mask, cqn_mask, pdn_mask;
 	u32 special_qp_run; /* the QPs that one CONF_SPECIAL_QP names */
 	bool toggles_commands;
+	bool answers_vendor_smps;
 	bool reads_address_vectors; /* from memory, and not from the WQE */
 	/* Indices of EQs. Further completion vectors follow the first. */
 	u8 async_eq, command_eq, completion_eq;

@@ -64,8 +64,9 @@ static int icm_show(struct seq_file *file, void *unused)
 	seq_printf(file, "%-10s %12s %8s %10s %10s\n", "table", "base",
 		   "entries", "entry_size", "mapped");
 	for (i = 0; i < MFHCA_TABLES; i++)
-		show_table(file, names[i], &dev->tables[i].layout,
-			   READ_ONCE(dev->tables[i].mapped));
+		if (dev->limits.resources[i].entry_size)
+			show_table(file, names[i], &dev->limits.resources[i],
+				   READ_ONCE(dev->tables[i].mapped));
 	show_table(file, "records", &dev->limits.resources[MFHCA_UAR_CONTEXT],
 		   (size_t)atomic_read(&dev->record_pages) * MFHCA_PAGE_SIZE);
 	show_table(file, "firmware", &outside, dev->firmware_area.size);

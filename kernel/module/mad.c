@@ -20,7 +20,8 @@ static bool is_smp(const struct ib_mad_hdr *header)
 }
 
 /* The rest is for agents in the host, such as a subnet manager. */
-static bool is_for_firmware(const struct ib_mad_hdr *header)
+static bool is_for_firmware(const struct mfhca_dev *dev,
+			    const struct ib_mad_hdr *header)
 {
 	bool request = header->method == IB_MGMT_METHOD_GET ||
 		       header->method == IB_MGMT_METHOD_SET;
@@ -29,7 +30,8 @@ static bool is_for_firmware(const struct ib_mad_hdr *header)
 		return (request ||
 			header->method == IB_MGMT_METHOD_TRAP_REPRESS) &&
 		       header->attr_id != IB_SMP_ATTR_SM_INFO &&
-		       ~header->attr_id & IB_SMP_ATTR_VENDOR_MASK;
+		       (dev->chip->answers_vendor_smps ||
+			~header->attr_id & IB_SMP_ATTR_VENDOR_MASK);
 	return request && (header->mgmt_class == IB_MGMT_CLASS_PERF_MGMT ||
 			   (header->mgmt_class >= VENDOR_CLASS_FIRST &&
 			    header->mgmt_class <= VENDOR_CLASS_LAST));
@@ -133,7 +135,7 @@ static int process_mad(struct ib_device *device, int flags, u32 port,
 	struct ib_port_attr before = {};
 	int err = 0;
 
-	if (!is_for_firmware(request))
+	if (!is_for_firmware(dev, request))
 		return IB_MAD_RESULT_SUCCESS;
 	if (sets && request->attr_id == IB_SMP_ATTR_PORT_INFO)
 		err = mfhca_port_query(dev, port, &before);
