@@ -215,7 +215,7 @@ static void a_command_that_waits_holds_nobody_else_up(void **state)
 {
 	struct ib_mr *slow =
 		made(register_memory(self, self->pd, self->memory, 1, 0, 0));
-	struct mthca_create_cq request = cq_request(self, 0);
+	union request request = cq_request(self, 0);
 	pthread_t thread;
 	u16 token;
 

@@ -6,59 +6,29 @@
 #include "harness.h"
 
 /* Asserts the log's order, taking a run of one opcode for one command. */
-static void assert_sequence(const u16 *expected, size_t count)
+static void assert_sequence(const u16 *expected)
 {
-	size_t matched = 0;
-
 	assert_in_range(spy.count, 1, SPY_LOG_SIZE);
 	for (unsigned int i = 0; i < spy.count; i++) {
 		if (i && spy.log[i].opcode == spy.log[i - 1].opcode)
 			continue;
-		assert_true(matched < count);
-		assert_int_equal(spy.log[i].opcode, expected[matched++]);
+		assert_int_equal(spy.log[i].opcode, *expected++);
 	}
-	assert_int_equal(matched, count);
+	assert_int_equal(*expected, 0);
 }
-
-#define C(name) MFHCA_CMD_##name
 
 static void removal_is_the_reverse_of_bring_up(void **state)
 {
-	static const u16 up[] = {
-		C(QUERY_FW),	  C(ENABLE_LAM),    C(MAP_FA),	    C(RUN_FW),
-		C(QUERY_DEV_LIM), C(SET_ICM_SIZE),  C(MAP_ICM_AUX), C(MAP_ICM),
-		C(INIT_HCA),	  C(QUERY_ADAPTER), C(SW2HW_MPT),   C(SW2HW_EQ),
-		C(SW2HW_MPT),	  C(SW2HW_EQ),	    C(SW2HW_MPT),   C(SW2HW_EQ),
-		C(MAP_EQ),	  C(NOP),	    C(MAD_IFC),	    C(INIT_IB),
-		C(MAD_IFC),	  C(INIT_IB),	    C(MAD_IFC),
-	};
-	static const u16 down[] = {
-		C(CLOSE_IB),  C(MAP_EQ),    C(HW2SW_EQ),      C(HW2SW_MPT),
-		C(HW2SW_EQ),  C(HW2SW_MPT), C(HW2SW_EQ),      C(HW2SW_MPT),
-		C(CLOSE_HCA), C(UNMAP_ICM), C(UNMAP_ICM_AUX), C(UNMAP_FA),
-	};
-
 	remove_process_and_device();
 	spy_reset();
 	assert_int_equal(probe(), 0);
-	assert_sequence(up, ARRAY_SIZE(up));
+	assert_sequence(chip->bring_up);
 	for (unsigned int i = 0; i < spy.count; i++)
-		assert_int_equal(spy.log[i].event, i >= spy_place(C(NOP)));
+		assert_int_equal(spy.log[i].event,
+				 i >= spy_place(MFHCA_CMD_NOP));
 	spy_reset();
 	remove_device();
-	assert_sequence(down, ARRAY_SIZE(down));
-}
-
-/* The card has none, so the spy answers for it. */
-static void card_memory_is_disabled_last(void **state)
-{
-	remove_process_and_device();
-	spy.status = MFHCA_STATUS_OK;
-	spy_fail(C(ENABLE_LAM), 1);
-	assert_int_equal(probe(), 0);
-	spy_fail(C(SYS_DIS), 1);
-	remove_device();
-	assert_int_equal(spy.last.opcode, C(SYS_DIS));
+	assert_sequence(chip->removal);
 }
 
 static bool refuse_high_orders(int node, gfp_t gfp, unsigned int order)
@@ -76,20 +46,6 @@ static void the_module_s_profile_starts_in_fragmented_memory(void **state)
 	assert_true(dev->eqs[dev->chip->completion_eq].entries > profile.cqs);
 }
 
-static void the_profile_is_cut_down_to_the_card_or_refused(void **state)
-{
-	remove_process_and_device();
-	profile.uar_context_size = 1 << 22;
-	assert_int_equal(probe(), -ENOMEM);
-
-	profile.uar_context_size = mfhca_default_profile.uar_context_size;
-	profile.qps = 1 << 24;
-	profile.reads_per_qp = 128;
-	start_device();
-	assert_int_equal(dev->limits.resources[MFHCA_QPC].entries, 1 << 16);
-	assert_int_equal(dev->ib.attrs.max_qp_rd_atom, 16);
-}
-
 static void embedded_mode_gets_a_small_device_with_active_ports(void **state)
 {
 	struct ib_device *device;
@@ -97,15 +53,18 @@ static void embedded_mode_gets_a_small_device_with_active_ports(void **state)
 	remove_process_and_device();
 	device = made(embedded_probe(fabric, 0));
 	dev = to_mfhca_dev(device);
-	assert_in_range(fabric_bytes_in_use(fabric), 1, 8 << 20);
+	/* The firmware says how much it wants for the ICM's page tables. */
+	assert_in_range(fabric_bytes_in_use(fabric) - dev->auxiliary_area.size,
+			1, 8 << 20);
 	assert_int_equal(device->ops.driver_id, MFHCA_DRIVER_ID);
-	assert_int_equal(device->ops.uverbs_abi_ver, MFHCA_ABI_INFINIHOST);
-	assert_int_equal(device->attrs.vendor_part_id, MFHCA_PCI_ARBEL);
-	assert_int_equal(device->attrs.fw_ver, 0x500030000);
-	assert_int_equal(device->attrs.max_mw, 0);
+	assert_int_equal(device->ops.uverbs_abi_ver, chip->abi);
+	assert_int_equal(device->attrs.vendor_part_id, chip->pci_device);
+	assert_int_equal(device->attrs.fw_ver, chip->firmware);
+	assert_int_equal(device->attrs.max_mw > 0, chip->extended);
+	assert_int_equal(device->num_comp_vectors > 1, chip->extended);
 	assert_int_not_equal(device->node_guid, 0);
-	assert_string_equal(embedded_board_id(device), "MFHCA_ARBEL");
-	assert_string_equal(embedded_hca_type(device), "MT25208");
+	assert_string_equal(embedded_board_id(device), chip->board);
+	assert_string_equal(embedded_hca_type(device), chip->hca_type);
 
 	assert_int_equal(device->phys_port_cnt, 2);
 	for (u32 port = 1; port <= 2; port++) {
@@ -115,7 +74,8 @@ static void embedded_mode_gets_a_small_device_with_active_ports(void **state)
 				 0);
 		assert_int_equal(attr.state, IB_PORT_ACTIVE);
 		assert_int_not_equal(attr.lid, 0);
-		assert_int_equal(attr.max_msg_sz, 1U << 31);
+		assert_int_equal(attr.max_msg_sz, chip->max_message);
+		assert_int_equal(attr.active_mtu, chip->mtu);
 	}
 }
 
@@ -149,9 +109,9 @@ static void each_context_maps_its_own_uar_page_and_no_more(void **state)
 	struct vm_area_struct vma = { .vm_end = PAGE_SIZE };
 	unsigned int page;
 
-	assert_int_equal(self->reply.context.uarc_size,
-			 profile.uar_context_size);
-	assert_int_equal(self->reply.context.qp_tab_size, profile.qps);
+	assert_int_equal(chip->extended ? self->reply.cx_context.qp_tab_size :
+					  self->reply.context.qp_tab_size,
+			 profile.qps);
 	assert_int_equal(dev->ib.ops.mmap(mine, &vma), 0);
 	page = embedded_uar_page(&vma);
 	assert_int_equal(
@@ -160,7 +120,7 @@ static void each_context_maps_its_own_uar_page_and_no_more(void **state)
 	assert_int_equal(dev->ib.ops.mmap(other, &vma), 0);
 	assert_int_not_equal(embedded_uar_page(&vma), page);
 
-	vma.vm_pgoff = 1;
+	vma.vm_pgoff = chip->extended ? 2 : 1;
 	assert_int_equal(dev->ib.ops.mmap(mine, &vma), -EINVAL);
 	vma = (struct vm_area_struct){ .vm_end = 2 * PAGE_SIZE };
 	assert_int_equal(dev->ib.ops.mmap(mine, &vma), -EINVAL);
@@ -170,10 +130,13 @@ static void each_context_maps_its_own_uar_page_and_no_more(void **state)
 /* The process already has one PD and one region. */
 static void the_advertised_pds_and_regions_are_all_there(void **state)
 {
-	const int pds = dev->ib.attrs.max_pd,
-		  regions = dev->ib.attrs.max_mr - 1;
-	void **objects = calloc(max(pds, regions), sizeof(*objects));
+	int pds, regions;
+	void **objects;
 
+	restart_small();
+	pds = dev->ib.attrs.max_pd;
+	regions = dev->ib.attrs.max_mr - 1;
+	objects = calloc(max(pds, regions), sizeof(*objects));
 	for (int i = 0; i < pds; i++)
 		objects[i] = made(alloc_pd(self));
 	assert_refused(alloc_pd(self), ENOMEM);
@@ -192,13 +155,15 @@ static void the_advertised_pds_and_regions_are_all_there(void **state)
 
 static void one_process_can_have_the_advertised_queues(void **state)
 {
-	const struct ib_device_attr *limits = &dev->ib.attrs;
-	void **queues =
-		calloc(limits->max_cq + limits->max_srq, sizeof(*queues));
+	const struct ib_device_attr *limits;
+	void **queues;
 
+	restart_small();
+	limits = &dev->ib.attrs;
+	queues = calloc(limits->max_cq + limits->max_srq, sizeof(*queues));
 	assert_true(limits->max_qp < limits->max_cq);
 	for (int i = 0; i < limits->max_cq; i++) {
-		struct mthca_create_cq request = cq_request(self, i);
+		union request request = cq_request(self, i);
 
 		queues[i] = made(create_cq(self, 1, &request));
 	}
@@ -207,7 +172,7 @@ static void one_process_can_have_the_advertised_queues(void **state)
 
 	for (int i = 1; i <= limits->max_qp; i++) {
 		struct ib_qp_init_attr init = qp_init(IB_QPT_RC, queues[0]);
-		struct mthca_create_qp request = qp_request(self, i);
+		union request request = qp_request(self, i);
 
 		queues[i] = made(create_qp(self, self->pd, &init, &request));
 		bring_to(queues[i], IB_QPS_INIT);
@@ -217,7 +182,7 @@ static void one_process_can_have_the_advertised_queues(void **state)
 	destroy_cq(queues[0]);
 
 	for (int i = 0; i < limits->max_srq; i++) {
-		struct mthca_create_srq request = srq_request(self, i);
+		union request request = srq_request(self, i);
 		struct ib_srq_init_attr init = { .attr.max_wr = 1 };
 
 		queues[i] = made(create_srq(self, self->pd, &init, &request));
@@ -231,8 +196,8 @@ static void *churn(void *unused)
 {
 	for (int round = 0; round < 100; round++) {
 		struct process *process = process_open();
-		struct mthca_create_cq for_cq = cq_request(process, 0);
-		struct mthca_create_qp for_qp = qp_request(process, 1);
+		union request for_cq = cq_request(process, 0);
+		union request for_qp = qp_request(process, 1);
 		struct ib_cq *cq = made(create_cq(process, 15, &for_cq));
 		struct ib_qp_init_attr init = qp_init(IB_QPT_RC, cq);
 		struct ib_qp *qp =
@@ -258,13 +223,79 @@ static void processes_come_and_go_at_once(void **state)
 	assert_footprint(before);
 }
 
+static void the_profile_is_cut_down_to_the_card_or_refused(void **state)
+{
+	remove_process_and_device();
+	profile.kernel_qps = profile.qps;
+	assert_int_equal(probe(), -ENOMEM);
+
+	profile.kernel_qps = 1;
+	profile.cqs = 1 << 24;
+	profile.reads_per_qp = 128;
+	start_device();
+	assert_int_equal(dev->limits.resources[MFHCA_CQC].entries, 1 << 16);
+	assert_int_equal(dev->ib.attrs.max_qp_rd_atom, 16);
+}
+
+/* Makes QPs until they run out, and returns how many there were. */
+static u32 take_all_qps(struct process *process, struct ib_cq *cq,
+			struct ib_qp **qps)
+{
+	for (u32 count = 0;; count++) {
+		struct ib_qp_init_attr init = qp_init(IB_QPT_UD, cq);
+		union request request = qp_request(self, 0);
+
+		qps[count] = create_qp(process,
+				       process ? process->pd : &dev->pd.ib,
+				       &init, &request);
+		if (IS_ERR(qps[count])) {
+			assert_refused(qps[count], ENOMEM);
+			return count;
+		}
+	}
+}
+
+static void processes_cannot_take_the_kernel_s_qps(void **state)
+{
+	struct ib_qp **qps = calloc(profile.qps, sizeof(*qps));
+	struct ib_qp_init_attr init;
+	struct ib_cq *cq;
+	u32 count, users;
+
+	restart_small();
+	cq = made(create_cq(NULL, 1, NULL));
+	users = take_all_qps(self, cq, qps);
+	assert_true(users >= (u32)dev->ib.attrs.max_qp);
+	if (chip->extended) {
+		init = qp_init(IB_QPT_XRC_TGT, NULL);
+		init.xrcd = made(alloc_xrcd());
+		assert_refused(create_qp(NULL, NULL, &init, NULL), ENOMEM);
+		dealloc_xrcd(init.xrcd);
+	}
+	count = users + take_all_qps(NULL, cq, qps + users);
+	assert_int_equal(count - users, profile.kernel_qps);
+	bring_to(qps[count - 1], IB_QPS_RTS);
+	init = qp_init(IB_QPT_GSI, cq);
+	init.port_num = 1;
+	destroy_qp(made(create_qp(NULL, &dev->pd.ib, &init, NULL)));
+
+	/* The kernel may take what a process leaves, but not the reverse. */
+	destroy_qp(qps[--count]);
+	assert_int_equal(take_all_qps(self, cq, qps + count), 0);
+	destroy_qp(qps[0]);
+	qps[0] = qps[--count];
+	assert_int_equal(take_all_qps(NULL, cq, qps + count), 2);
+	for (u32 i = 0; i < count + 2; i++)
+		destroy_qp(qps[i]);
+	destroy_cq(cq);
+	free(qps);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		DEVICE_TEST(removal_is_the_reverse_of_bring_up),
-		DEVICE_TEST(card_memory_is_disabled_last),
 		DEVICE_TEST(the_module_s_profile_starts_in_fragmented_memory),
-		DEVICE_TEST(the_profile_is_cut_down_to_the_card_or_refused),
 		DEVICE_TEST(
 			embedded_mode_gets_a_small_device_with_active_ports),
 		DEVICE_TEST(gids_and_pkeys_are_read_within_their_tables),
@@ -272,6 +303,8 @@ int main(void)
 		DEVICE_TEST(the_advertised_pds_and_regions_are_all_there),
 		DEVICE_TEST(one_process_can_have_the_advertised_queues),
 		DEVICE_TEST(processes_come_and_go_at_once),
+		DEVICE_TEST(the_profile_is_cut_down_to_the_card_or_refused),
+		DEVICE_TEST(processes_cannot_take_the_kernel_s_qps),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -79,20 +79,37 @@ static void an_armed_cq_calls_its_handler(void **state)
 {
 	struct ib_cq *cq = watched_cq(7);
 	struct ib_qp *qp = watched_qp(cq, NULL);
-	struct arbel_record *record =
-		to_mfhca_cq(cq)->queue.records[MFHCA_CQ_ARM_RECORD].cpu;
 
-	record->tag |= cpu_to_be32(mfhca_pack(ARBEL_RECORD_ARM_SEQUENCE, 1) |
-				   ARBEL_ARM_ANY);
-	ring_doorbell(IH_UAR_CQ,
-		      mfhca_pack(ARBEL_CQ_DB_SEQUENCE, 1) |
-			      mfhca_pack(ARBEL_CQ_DB_COMMAND, ARBEL_ARM_ANY) |
-			      number_of(cq),
-		      0);
+	chip->arm(to_mfhca_cq(cq));
 	flush_receives(qp, 3);
 	assert_soon(completions == 1);
 	destroy_qp(qp);
 	destroy_cq(cq);
+}
+
+static void every_vector_delivers(void **state)
+{
+	for (int vector = 0; vector < dev->ib.num_comp_vectors; vector++) {
+		struct ib_cq_init_attr attr = { .cqe = 1,
+						.comp_vector = vector };
+		struct mfhca_eq *eq =
+			&dev->eqs[dev->chip->completion_eq + vector];
+		struct mfhca_cq cq = {
+			.ib = { .device = &dev->ib,
+				.comp_handler = on_completion,
+				.cq_context = &cq },
+		};
+		struct ib_qp *qp;
+
+		assert_int_equal(mfhca_cq_create(dev, &cq, &attr, NULL), 0);
+		qp = watched_qp(&cq.ib, NULL);
+		chip->arm(&cq);
+		flush_receives(qp, 1);
+		assert_soon(completions == vector + 1U);
+		assert_int_equal(READ_ONCE(eq->consumer), 1);
+		destroy_qp(qp);
+		mfhca_cq_destroy(dev, &cq);
+	}
 }
 
 static void an_overrun_is_a_cq_error(void **state)
@@ -131,9 +148,17 @@ static void draining_is_announced_only_on_request(void **state)
 	destroy_cq(cq);
 }
 
+static const struct mfhca_chip *real_chip;
+
+static void update_but_never_arm(struct mfhca_eq *eq, bool arm)
+{
+	real_chip->update_eq(eq, false);
+}
+
 static void more_events_than_the_queue_holds_all_arrive(void **state)
 {
 	static struct ib_qp *qps[700];
+	static struct mfhca_chip muted;
 	struct ib_srq *srq = watched_srq();
 	struct ib_cq *cq = watched_cq(1);
 
@@ -143,15 +168,17 @@ static void more_events_than_the_queue_holds_all_arrive(void **state)
 	}
 	/* Without interrupts the queue fills up, and commands must poll. */
 	mfhca_cmd_use_polling(dev);
-	spy.mute_arming = true;
+	real_chip = dev->chip;
+	muted = *real_chip;
+	muted.update_eq = update_but_never_arm;
+	WRITE_ONCE(dev->chip, &muted);
 	for (size_t i = 0; i < ARRAY_SIZE(qps); i++)
 		assert_int_equal(set_state(qps[i], IB_QPS_ERR), 0);
 	assert_true(counts[IB_EVENT_QP_LAST_WQE_REACHED] <
 		    ARRAY_SIZE(qps) - dev->eqs[dev->chip->async_eq].entries);
-	spy.mute_arming = false;
-	iowrite32be(BIT(dev->eqs[dev->chip->async_eq].number) |
-			    BIT(dev->eqs[dev->chip->command_eq].number),
-		    dev->eq_arm);
+	WRITE_ONCE(dev->chip, real_chip);
+	for (u32 i = 0; i < dev->eq_count; i++)
+		real_chip->update_eq(&dev->eqs[i], true);
 	mfhca_cmd_use_events(dev);
 	assert_soon(counts[IB_EVENT_QP_LAST_WQE_REACHED] == ARRAY_SIZE(qps));
 
@@ -219,7 +246,9 @@ static void a_late_event_misses_the_slot_s_next_owner(void **state)
 
 	destroy_cq(cq);
 	cq = watched_cq(1);
-	assert_int_equal(number_of(cq) % profile.cqs, stale % profile.cqs);
+	/* Numbers without generation bits go round robin. */
+	assert_int_equal(number_of(cq) % profile.cqs,
+			 stale % profile.cqs + !dev->chip->cqn_mask);
 	inject(MFHCA_EVENT_COMPLETION, stale);
 	assert_int_equal(completions, 0);
 	inject(MFHCA_EVENT_COMPLETION, number_of(cq));
@@ -314,6 +343,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		EVENT_TEST(an_armed_cq_calls_its_handler),
+		EVENT_TEST(every_vector_delivers),
 		EVENT_TEST(an_overrun_is_a_cq_error),
 		EVENT_TEST(draining_is_announced_only_on_request),
 		EVENT_TEST(more_events_than_the_queue_holds_all_arrive),

@@ -82,16 +82,14 @@ static int attempt_region(struct process *process)
 
 static int attempt_cq(struct process *process)
 {
-	struct mthca_create_cq request =
-		cq_request(self, ARBEL_RECORDS_PER_PAGE);
+	union request request = cq_request(self, ARBEL_RECORDS_PER_PAGE);
 
 	return ATTEMPT(create_cq(process, 1000, &request), destroy_cq);
 }
 
 static int attempt_srq(struct process *process)
 {
-	struct mthca_create_srq request =
-		srq_request(self, ARBEL_RECORDS_PER_PAGE);
+	union request request = srq_request(self, ARBEL_RECORDS_PER_PAGE);
 	struct ib_srq_init_attr init = { .attr = { 100, 1, 0 } };
 
 	return ATTEMPT(create_srq(process, process ? process->pd : &dev->pd.ib,
@@ -101,8 +99,7 @@ static int attempt_srq(struct process *process)
 
 static struct ib_qp *qp_in_init(struct process *process)
 {
-	struct mthca_create_qp request =
-		qp_request(self, ARBEL_RECORDS_PER_PAGE);
+	union request request = qp_request(self, ARBEL_RECORDS_PER_PAGE);
 	struct ib_qp_init_attr init = qp_init(IB_QPT_UD, cq);
 	struct ib_qp_attr attr = { .qp_state = IB_QPS_INIT, .port_num = 1 };
 	struct ib_qp *qp = create_qp(
@@ -144,6 +141,7 @@ static void probing_unwinds_from_every_step(void **state)
 {
 	remove_process_and_device();
 	profile.mgms = 16;
+	profile.completion_vectors = 2;
 	sweep(attempt_probe, NULL);
 }
 
@@ -169,7 +167,7 @@ static void an_srq_unwinds_from_every_step(void **state)
 
 static void a_qp_unwinds_from_every_step(void **state)
 {
-	struct mthca_create_cq request = cq_request(self, 0);
+	union request request = cq_request(self, 0);
 
 	cq = made(create_cq(self, 1, &request));
 	sweep_in_new_chunks(attempt_qp, &dev->qps);
@@ -178,8 +176,8 @@ static void a_qp_unwinds_from_every_step(void **state)
 
 static void a_reply_that_faults_undoes_the_create(void **state)
 {
-	struct mthca_create_cq for_cq = cq_request(self, 0);
-	struct mthca_create_srq for_srq = srq_request(self, 0);
+	union request for_cq = cq_request(self, 0);
+	union request for_srq = srq_request(self, 0);
 	struct ib_srq_init_attr init = { .attr.max_wr = 1 };
 	struct footprint before = footprint();
 
@@ -189,27 +187,6 @@ static void a_reply_that_faults_undoes_the_create(void **state)
 	assert_refused(create_cq(self, 1, &for_cq), EFAULT);
 	assert_refused(create_srq(self, self->pd, &init, &for_srq), EFAULT);
 	assert_footprint(before);
-}
-
-static void a_failed_resize_keeps_the_old_ring(void **state)
-{
-	struct ib_mr *ring =
-		made(register_memory(self, self->pd, self->memory, RING_SIZE, 0,
-				     IB_ACCESS_LOCAL_WRITE));
-	struct mthca_create_cq request = cq_request(self, 0);
-
-	cq = made(create_cq(self, 1, &request));
-	spy_fail(MFHCA_CMD_RESIZE_CQ, 1);
-	assert_int_equal(
-		mfhca_cq_resize(dev, to_mfhca_cq(cq), 100,
-				&(struct mfhca_user_queue){
-					.uar = to_mfhca_cq(cq)->queue.uar,
-					.lkey = ring->lkey }),
-		-EIO);
-	assert_int_equal(cq->cqe, 1);
-	deregister(ring);
-	assert_ptr_equal(&to_mfhca_cq(cq)->queue.ring.mr->ib, self->ring);
-	destroy_cq(cq);
 }
 
 static void a_queue_that_the_device_keeps_fails_the_device(void **state)
@@ -225,6 +202,98 @@ static void a_queue_that_the_device_keeps_fails_the_device(void **state)
 	assert_refused(create_cq(NULL, 1, NULL), EIO);
 }
 
+static int attempt_resize(struct process *process)
+{
+	union request request = cq_request(self, 0);
+	long nth = *countdown;
+	int err;
+
+	*countdown = 0;
+	cq = made(create_cq(self, 1, &request));
+	*countdown = nth;
+	err = move_cq(cq, 100, chip->resize_request(self));
+	withdraw_fault();
+	assert_int_equal(cq->cqe, err ? 1 : 127);
+	destroy_cq(cq);
+	return err;
+}
+
+static void a_failed_resize_keeps_the_old_ring(void **state)
+{
+	sweep(attempt_resize, self);
+}
+
+static int attempt_xrcd(struct process *process)
+{
+	return ATTEMPT(alloc_xrcd(), dealloc_xrcd);
+}
+
+static struct ib_xrcd *xrcd;
+
+static int attempt_target(struct process *process)
+{
+	struct ib_qp_init_attr init = { .qp_type = IB_QPT_XRC_TGT,
+					.xrcd = xrcd };
+
+	return ATTEMPT(create_qp(NULL, NULL, &init, NULL), destroy_qp);
+}
+
+static int attempt_window(struct process *process)
+{
+	return ATTEMPT(alloc_mw(self->pd, IB_MW_TYPE_2), dealloc_mw);
+}
+
+#define destroy_mr(mr) mfhca_mr_destroy(dev, mr)
+
+static int attempt_fast_region(struct process *process)
+{
+	return ATTEMPT(mfhca_mr_fast(dev, &dev->pd, 100), destroy_mr);
+}
+
+/* There and back, with translations that span two chunks. */
+static int attempt_reregistration(struct process *process)
+{
+	struct mfhca_mr *mr = to_mfhca_mr(self->ring);
+	const u64 start = (uintptr_t)self->memory;
+	int err = mfhca_mr_reregister(dev, mr, IB_MR_REREG_TRANS, NULL, start,
+				      200 << 20, 0, 0);
+
+	withdraw_fault();
+	assert_int_equal(mr->ib.length, err ? RING_SIZE : 200 << 20);
+	if (!err)
+		assert_int_equal(mfhca_mr_reregister(dev, mr, IB_MR_REREG_TRANS,
+						     NULL, start, RING_SIZE, 0,
+						     0),
+				 0);
+	return err;
+}
+
+static void connectx_s_objects_unwind_or_do_not_exist(void **state)
+{
+	struct mfhca_xrcd no_xrcd;
+	struct mfhca_mw no_mw;
+
+	if (!chip->extended) {
+		assert_int_equal(mfhca_xrcd_alloc(dev, &no_xrcd), -EOPNOTSUPP);
+		assert_int_equal(mfhca_mw_alloc(dev, &no_mw), -EOPNOTSUPP);
+		assert_refused(mfhca_mr_fast(dev, &dev->pd, 1), EOPNOTSUPP);
+		assert_int_equal(mfhca_mr_reregister(
+					 dev, to_mfhca_mr(self->ring),
+					 IB_MR_REREG_ACCESS, NULL, 0, 0, 0, 0),
+				 -EOPNOTSUPP);
+		return;
+	}
+	sweep_in_new_chunks(attempt_xrcd, &dev->cqs);
+	sweep_in_new_chunks(attempt_window, &dev->mrs);
+	sweep_in_new_chunks(attempt_fast_region, &dev->mrs);
+	xrcd = made(alloc_xrcd());
+	sweep_in_new_chunks(attempt_target, &dev->qps);
+	dealloc_xrcd(xrcd);
+	/* A failure to take the region back would fail the device. */
+	spy.fail_opcode = MFHCA_CMD_SW2HW_MPT;
+	sweep(attempt_reregistration, self);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -235,8 +304,9 @@ int main(void)
 		DEVICE_TEST(an_srq_unwinds_from_every_step),
 		DEVICE_TEST(a_qp_unwinds_from_every_step),
 		DEVICE_TEST(a_reply_that_faults_undoes_the_create),
-		DEVICE_TEST(a_failed_resize_keeps_the_old_ring),
 		DEVICE_TEST(a_queue_that_the_device_keeps_fails_the_device),
+		DEVICE_TEST(a_failed_resize_keeps_the_old_ring),
+		DEVICE_TEST(connectx_s_objects_unwind_or_do_not_exist),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -3,6 +3,7 @@
 
 #include "harness.h"
 
+const struct test_chip *chip;
 struct fabric *fabric;
 struct mfhca_dev *dev;
 struct mfhca_profile profile;
@@ -13,12 +14,15 @@ static char *bus_origin;
 
 int set_up_fabric(void **state)
 {
-	struct fabric_config config = { .pci_devices = { MFHCA_PCI_ARBEL },
-					.cards = 1,
-					.strict = true };
+	struct fabric_config config = {
+		.pci_devices = { chosen_chip()->pci_device },
+		.cards = 1,
+		.strict = true
+	};
 	const char *chosen = getenv("MFHCA_SEED");
 	char *page;
 
+	chip = chosen_chip();
 	fabric = fabric_create(&config);
 	assert_non_null(fabric);
 	page = fabric_alloc(fabric, PAGE_SIZE);
@@ -64,6 +68,17 @@ void remove_process_and_device(void)
 	self = NULL;
 	if (dev)
 		remove_device();
+}
+
+void restart_small(void)
+{
+	if (getenv("MFHCA_TEST_FULL"))
+		return;
+	remove_process_and_device();
+	profile.qps = profile.cqs = profile.srqs = profile.pds = 1 << 11;
+	profile.mpts = 1 << 13;
+	profile.mtt_segments = 1 << 16;
+	start_device();
 }
 
 int set_up_device(void **state)
@@ -130,7 +145,8 @@ struct footprint footprint(void)
 		      dev->mrs.zones.root.numbers.in_use +
 		      dev->cqs.zones.root.numbers.in_use +
 		      dev->srqs.zones.root.numbers.in_use +
-		      dev->qps.zones.root.numbers.in_use;
+		      dev->qps.zones.root.numbers.in_use +
+		      dev->kernel_qps.numbers.in_use + dev->xrcds.in_use;
 	for (int order = 0; order < MFHCA_BUDDY_ORDERS; order++)
 		now.mtt_segments += (long)dev->mtts.free_blocks[order] << order;
 	return now;
@@ -152,6 +168,25 @@ void assert_warnings(long count)
 void *at_bus(u64 bus)
 {
 	return bus_origin + bus;
+}
+
+u64 translation(const struct mfhca_mtt *mtt, u32 i)
+{
+	const __be64 *segment;
+	dma_addr_t bus;
+
+	if (dev->mtt_window) {
+		void __iomem *entry = dev->mtt_window + mfhca_mtt_offset(mtt) +
+				      i * sizeof(*segment);
+
+		return (u64)ioread32be(entry) << 32 |
+		       ioread32be(entry + sizeof(u32));
+	}
+	assert_non_null(mfhca_table_find(
+		&dev->tables[MFHCA_MTT],
+		mtt->first + i / MFHCA_MTTS_PER_SEGMENT, &bus));
+	segment = at_bus(bus);
+	return be64_to_cpu(segment[i % MFHCA_MTTS_PER_SEGMENT]);
 }
 
 /* The upper half of the MTT, which only a huge region would reach. */

@@ -16,9 +16,10 @@
 #include "fabric/fabric.h"
 #include "verbs/verbs.h"
 
-#include "process.h"
+#include "chips.h"
 #include "spy.h"
 
+extern const struct test_chip *chip;
 extern struct fabric *fabric;
 extern struct mfhca_dev *dev;
 extern struct mfhca_profile profile; /* for the next probe */
@@ -37,6 +38,8 @@ void remove_device(void);
 /* Probes, and opens a process on the device. */
 void start_device(void);
 void remove_process_and_device(void);
+/* Starts again with tables that fill quickly, unless MFHCA_TEST_FULL is set. */
+void restart_small(void);
 /* Also lets tear_down() accept what a failed card still holds. */
 void assert_device_failed(void **state);
 
@@ -55,6 +58,8 @@ void assert_warnings(long count);
 
 /* Memory as the card sees it. */
 void *at_bus(u64 bus);
+/* An entry of a run of translations, as the card reads it. */
+u64 translation(const struct mfhca_mtt *mtt, u32 i);
 /* The start of 32 MiB of ICM that nothing else maps. */
 u64 spare_icm(void);
 

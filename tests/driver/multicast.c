@@ -93,8 +93,12 @@ static u64 members_of(u32 group)
 	for (int i = 0; i < MFHCA_MGM_MEMBERS && mgm.members[i]; i++)
 		for (int qp = 0; qp < QPS; qp++)
 			if (be32_to_cpu(mgm.members[i]) ==
-			    (qps[qp]->qp_num | MFHCA_MGM_VALID))
+			    (qps[qp]->qp_num |
+			     (chip->extended ? 0 : MFHCA_MGM_VALID)))
 				members += BIT_ULL(qp);
+	if (chip->extended)
+		assert_int_equal(be32_to_cpu(mgm.count),
+				 __builtin_popcountll(members));
 	return members;
 }
 

@@ -3,8 +3,6 @@
 
 #include "harness.h"
 
-#define RECORDS (profile.uar_context_size / sizeof(struct arbel_record))
-
 struct process *self;
 
 /* A process's memory is the fabric's, and its first page is a hole. */
@@ -60,45 +58,6 @@ struct ib_udata *call_from(struct process *process, const void *request,
 	return &process->bundle.driver_udata;
 }
 
-static u64 page_of(struct process *process, u32 record)
-{
-	return (uintptr_t)process->records +
-	       record / ARBEL_RECORDS_PER_PAGE * MFHCA_PAGE_SIZE;
-}
-
-struct mthca_create_cq cq_request(struct process *process, u32 n)
-{
-	return (struct mthca_create_cq){
-		.lkey = process->ring->lkey,
-		.pdn = to_mfhca_pd(process->pd)->number,
-		.arm_db_index = n,
-		.arm_db_page = page_of(process, n),
-		.set_db_index = RECORDS - 1 - n,
-		.set_db_page = page_of(process, RECORDS - 1 - n),
-	};
-}
-
-struct mthca_create_srq srq_request(struct process *process, u32 n)
-{
-	struct mthca_create_cq cq = cq_request(process, n);
-
-	return (struct mthca_create_srq){ cq.lkey, cq.set_db_index,
-					  cq.set_db_page };
-}
-
-struct mthca_create_qp qp_request(struct process *process, u32 n)
-{
-	struct mthca_create_cq cq = cq_request(process, n);
-
-	return (struct mthca_create_qp){
-		.lkey = cq.lkey,
-		.sq_db_index = cq.arm_db_index,
-		.sq_db_page = cq.arm_db_page,
-		.rq_db_index = cq.set_db_index,
-		.rq_db_page = cq.set_db_page,
-	};
-}
-
 /* Not from kzalloc(), so that only the driver's allocations count or fail. */
 #define new_object(type)                                                  \
 	({                                                                \
@@ -146,7 +105,7 @@ struct ib_mr *register_memory(struct process *process, struct ib_pd *pd,
 }
 
 struct ib_cq *create_cq(struct process *process, unsigned int cqe,
-			const struct mthca_create_cq *request)
+			const union request *request)
 {
 	struct ib_cq_init_attr attr = { .cqe = cqe };
 	struct ib_cq *cq = new_object(ib_cq);
@@ -160,7 +119,7 @@ struct ib_cq *create_cq(struct process *process, unsigned int cqe,
 
 struct ib_srq *create_srq(struct process *process, struct ib_pd *pd,
 			  struct ib_srq_init_attr *init,
-			  const struct mthca_create_srq *request)
+			  const union request *request)
 {
 	struct ib_srq *srq = new_object(ib_srq);
 
@@ -173,9 +132,10 @@ struct ib_srq *create_srq(struct process *process, struct ib_pd *pd,
 
 struct ib_qp *create_qp(struct process *process, struct ib_pd *pd,
 			struct ib_qp_init_attr *init,
-			const struct mthca_create_qp *request)
+			const union request *request)
 {
 	struct ib_qp *qp = new_object(ib_qp);
+	int err;
 
 	qp->pd = pd;
 	qp->qp_type = init->qp_type;
@@ -183,10 +143,45 @@ struct ib_qp *create_qp(struct process *process, struct ib_pd *pd,
 	qp->send_cq = init->send_cq;
 	qp->recv_cq = init->recv_cq;
 	qp->srq = init->srq;
-	return keep_unless(dev->ib.ops.create_qp(qp, init,
-						 call_from(process, request,
-							   sizeof(*request))),
-			   qp);
+	err = dev->ib.ops.create_qp(
+		qp, init, call_from(process, request, sizeof(*request)));
+	if (!err && !process && !init->xrcd && chip->format_qp)
+		chip->format_qp(to_mfhca_qp(qp));
+	return keep_unless(err, qp);
+}
+
+struct ib_xrcd *alloc_xrcd(void)
+{
+	struct ib_xrcd *xrcd = new_object(ib_xrcd);
+
+	return keep_unless(dev->ib.ops.alloc_xrcd(xrcd, NULL), xrcd);
+}
+
+struct ib_mw *alloc_mw(struct ib_pd *pd, enum ib_mw_type type)
+{
+	struct ib_mw *mw = new_object(ib_mw);
+
+	mw->pd = pd;
+	mw->type = type;
+	return keep_unless(dev->ib.ops.alloc_mw(mw, NULL), mw);
+}
+
+int move_cq(struct ib_cq *cq, int cqe, union request request)
+{
+	return dev->ib.ops.resize_cq(
+		cq, cqe, call_from(self, &request, sizeof(request)));
+}
+
+void dealloc_xrcd(struct ib_xrcd *xrcd)
+{
+	assert_int_equal(dev->ib.ops.dealloc_xrcd(xrcd, NULL), 0);
+	free(xrcd);
+}
+
+void dealloc_mw(struct ib_mw *mw)
+{
+	assert_int_equal(dev->ib.ops.dealloc_mw(mw), 0);
+	free(mw);
 }
 
 void dealloc_context(struct ib_ucontext *context)
@@ -300,17 +295,22 @@ int set_state(struct ib_qp *qp, enum ib_qp_state state)
 
 void flush_receives(struct ib_qp *qp, u32 count)
 {
-	struct mfhca_record *records = to_mfhca_qp(qp)->queue.records;
-
 	bring_to(qp, IB_QPS_INIT);
-	((struct arbel_record *)records[MFHCA_QP_RECEIVE_RECORD].cpu)->counter =
-		cpu_to_be32(count);
+	chip->post_receives(to_mfhca_qp(qp), count);
 	assert_int_equal(set_state(qp, IB_QPS_ERR), 0);
 }
 
-void ring_doorbell(unsigned int offset, u32 first, u32 second)
+void post_write(struct ib_qp *ibqp, u32 lkey, u32 rkey, u32 length)
 {
-	fabric_write64(fabric, 0, MFHCA_BAR_UAR,
-		       dev->uar.index * PAGE_SIZE + offset,
-		       (u64)first << 32 | second);
+	struct mfhca_qp *qp = to_mfhca_qp(ibqp);
+	struct {
+		u8 header[MFHCA_WQE_UNIT];
+		struct mfhca_remote_seg remote;
+		struct mfhca_data_seg data;
+	} *wqe = mfhca_buf_at(&qp->queue.ring.buf, qp->sq.offset);
+
+	wqe->remote.rkey = cpu_to_be32(rkey);
+	wqe->data.lkey = cpu_to_be32(lkey);
+	wqe->data.length = cpu_to_be32(length);
+	chip->post_write(qp, sizeof(*wqe) / MFHCA_WQE_UNIT);
 }

@@ -6,19 +6,31 @@
 #ifndef MFHCA_TESTS_DRIVER_PROCESS_H
 #define MFHCA_TESTS_DRIVER_PROCESS_H
 
+#include <rdma/mlx4-abi.h>
 #include <rdma/mthca-abi.h>
 
 #include "verbs/verbs.h"
 
 #define RING_SIZE (1024 * 1024)
 
+/* The driver's part of a command, in either ABI. */
+union request {
+	struct mthca_create_cq cq;
+	struct mthca_create_srq srq;
+	struct mthca_create_qp qp;
+	struct mthca_resize_cq resize;
+	struct mlx4_ib_create_cq cx_cq;
+	struct mlx4_ib_create_qp cx_qp;
+	struct mlx4_ib_resize_cq cx_resize;
+};
+
 struct process {
 	struct mm_struct mm;
 	struct uverbs_attr_bundle bundle;
 	union {
 		struct mthca_alloc_ucontext_resp context;
-		struct mthca_create_cq_resp cq;
-		struct mthca_create_srq_resp srq;
+		struct mlx4_ib_alloc_ucontext_resp cx_context;
+		u32 number;
 	} reply;
 	bool reply_faults;
 	struct ib_pd *pd;
@@ -38,9 +50,9 @@ struct ib_udata *call_from(struct process *process, const void *request,
 			   size_t size);
 
 /* Requests that are valid. The n-th of a kind has records of its own. */
-struct mthca_create_cq cq_request(struct process *process, u32 n);
-struct mthca_create_srq srq_request(struct process *process, u32 n);
-struct mthca_create_qp qp_request(struct process *process, u32 n);
+#define cq_request(process, n)	chip->cq_request(process, n)
+#define srq_request(process, n) chip->srq_request(process, n)
+#define qp_request(process, n)	chip->qp_request(process, n)
 
 /* All that create return an ERR_PTR on failure. */
 struct ib_ucontext *alloc_context(struct process *process);
@@ -49,14 +61,20 @@ struct ib_mr *register_memory(struct process *process, struct ib_pd *pd,
 			      const void *start, u64 length, u64 iova,
 			      int access);
 struct ib_cq *create_cq(struct process *process, unsigned int cqe,
-			const struct mthca_create_cq *request);
+			const union request *request);
 struct ib_srq *create_srq(struct process *process, struct ib_pd *pd,
 			  struct ib_srq_init_attr *init,
-			  const struct mthca_create_srq *request);
+			  const union request *request);
 struct ib_qp *create_qp(struct process *process, struct ib_pd *pd,
 			struct ib_qp_init_attr *init,
-			const struct mthca_create_qp *request);
+			const union request *request);
 
+struct ib_xrcd *alloc_xrcd(void);
+struct ib_mw *alloc_mw(struct ib_pd *pd, enum ib_mw_type type);
+int move_cq(struct ib_cq *cq, int cqe, union request request);
+
+void dealloc_xrcd(struct ib_xrcd *xrcd);
+void dealloc_mw(struct ib_mw *mw);
 void dealloc_context(struct ib_ucontext *context);
 void dealloc_pd(struct ib_pd *pd);
 void deregister(struct ib_mr *mr);
@@ -74,11 +92,10 @@ int attributes_for(struct ib_qp *qp, enum ib_qp_state state,
 void bring_to(struct ib_qp *qp, enum ib_qp_state state);
 int set_state(struct ib_qp *qp, enum ib_qp_state state);
 
-/* Takes a QP of the kernel's from RESET to error, with @count receives posted.
- */
+/* Takes a QP of the kernel's from RESET to error, with @count receives. */
 void flush_receives(struct ib_qp *qp, u32 count);
-/* In the kernel's UAR. */
-void ring_doorbell(unsigned int offset, u32 first, u32 second);
+/* Has a QP of the kernel's write @length bytes, from address zero to zero. */
+void post_write(struct ib_qp *qp, u32 lkey, u32 rkey, u32 length);
 
 #define made(call)                                                           \
 	({                                                                   \

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* Queue pairs: capabilities, transitions, addresses, and one real WRITE. */
-#include <mfhca/hw/ih_context.h>
+#include <mfhca/hw/context.h>
 
 #include "harness.h"
 
@@ -40,51 +40,19 @@ static struct ib_qp_attr query(struct ib_qp *qp)
 	return attr;
 }
 
-static void capabilities_are_what_the_strides_hold(void **state)
-{
-	static const struct {
-		enum ib_qp_type type;
-		struct ib_qp_cap asked, given;
-	} cases[] = {
-		{ IB_QPT_RC, { 1, 1, 1, 1, 0 }, { 1, 1, 2, 3, 28 } },
-		{ IB_QPT_RC, { 5, 0, 1, 0, 29 }, { 8, 0, 6, 3, 92 } },
-		{ IB_QPT_UC, { 0, 17, 0, 4, 0 }, { 0, 32, 2, 7, 28 } },
-		{ IB_QPT_UD, { 4, 4, 1, 1, 0 }, { 4, 4, 4, 3, 60 } },
-		{ IB_QPT_UD, { 4, 4, 32, 32, 940 }, { 4, 4, 32, 32, 940 } },
-		{ IB_QPT_RC, { 4, 4, 1, 1, 500 }, { 4, 4, 32, 3, 972 } },
-	};
-	struct mthca_create_qp request = qp_request(self, 0);
-
-	cq = made(create_cq(NULL, 1, NULL));
-	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
-		struct ib_qp_init_attr init = qp_init(cases[i].type, cq);
-		struct ib_qp_attr attr;
-		struct ib_qp *qp;
-
-		init.cap = cases[i].asked;
-		qp = made(create_qp(self, self->pd, &init, &request));
-		bring_to(qp, IB_QPS_INIT);
-		attr = query(qp);
-		assert_memory_equal(&init.cap, &cases[i].given,
-				    sizeof(init.cap));
-		assert_memory_equal(&attr.cap, &cases[i].given,
-				    sizeof(init.cap));
-		destroy_qp(qp);
-	}
-	destroy_cq(cq);
-}
-
 static void impossible_qps_are_refused(void **state)
 {
 	const u32 wqes = dev->ib.attrs.max_qp_wr,
 		  sges = dev->ib.attrs.max_send_sge;
 	const struct ib_qp_cap caps[] = {
-		{ wqes + 1, 1, 1, 1, 0 }, { 1, wqes + 1, 1, 1, 0 },
-		{ 1, 1, sges + 1, 1, 0 }, { 1, 1, 1, sges + 1, 0 },
-		{ 1, 1, 1, 1, 941 },	  { 1, 1, 1, 1, U32_MAX },
-		{ wqes, 1, 1, 1, 0 }, /* larger than the process's region */
+		{ wqes + 1, 1, 1, 1, 0 },
+		{ 1, wqes + 1, 1, 1, 0 },
+		{ 1, 1, sges + 1, 1, 0 },
+		{ 1, 1, 1, sges + 1, 0 },
+		{ 1, 1, 1, 1, chip->max_inline + 1 },
+		{ 1, 1, 1, 1, U32_MAX },
 	};
-	struct mthca_create_qp request = qp_request(self, 0);
+	union request request = qp_request(self, 0);
 	struct ib_qp_init_attr init;
 
 	cq = made(create_cq(NULL, 1, NULL));
@@ -95,6 +63,11 @@ static void impossible_qps_are_refused(void **state)
 			       EINVAL);
 		assert_memory_equal(&init.cap, &caps[i], sizeof(init.cap));
 	}
+	init.cap = (struct ib_qp_cap){ 1, 1, 1, 1, chip->max_inline };
+	destroy_qp(made(create_qp(NULL, &dev->pd.ib, &init, NULL)));
+	init = qp_init(IB_QPT_XRC_INI, NULL);
+	assert_refused(create_qp(self, self->pd, &init, &request),
+		       chip->extended ? EINVAL : EOPNOTSUPP);
 	init = qp_init(IB_QPT_RAW_PACKET, cq);
 	assert_refused(create_qp(self, self->pd, &init, &request), EOPNOTSUPP);
 	init = qp_init(IB_QPT_RC, cq);
@@ -177,7 +150,7 @@ static void values_that_a_field_cannot_hold_never_reach_the_card(void **state)
 
 	bring_to(qp, IB_QPS_INIT);
 	assert_bad_value(IB_QPS_RTR, path_mtu, 0);
-	assert_bad_value(IB_QPS_RTR, path_mtu, IB_MTU_4096);
+	assert_bad_value(IB_QPS_RTR, path_mtu, chip->mtu + 1);
 	assert_bad_value(IB_QPS_RTR, dest_qp_num, 1 << 24);
 	assert_bad_value(IB_QPS_RTR, min_rnr_timer, 32);
 	assert_bad_value(IB_QPS_RTR, max_dest_rd_atomic, 17);
@@ -192,18 +165,6 @@ static void values_that_a_field_cannot_hold_never_reach_the_card(void **state)
 	assert_bad_value(IB_QPS_RTS, retry_cnt, 8);
 	assert_bad_value(IB_QPS_RTS, rnr_retry, 8);
 	assert_bad_value(IB_QPS_RTS, max_rd_atomic, 17);
-	close_qp(qp);
-}
-
-static void there_is_no_path_migration(void **state)
-{
-	struct ib_qp *qp = open_qp(IB_QPT_RC, IB_QPS_RTS);
-	struct ib_qp_attr attr = { .path_mig_state = IB_MIG_REARM };
-
-	assert_int_equal(modify(qp, &attr, IB_QP_ALT_PATH), -EOPNOTSUPP);
-	assert_int_equal(modify(qp, &attr, IB_QP_PATH_MIG_STATE), -EOPNOTSUPP);
-	attr.path_mig_state = IB_MIG_MIGRATED;
-	assert_int_equal(modify(qp, &attr, IB_QP_PATH_MIG_STATE), 0);
 	close_qp(qp);
 }
 
@@ -281,7 +242,7 @@ static void an_address_handle_returns_what_was_set(void **state)
 	set.port_num = 2;
 	assert_int_equal(dev->ib.ops.create_ah(&ah.ib, &init, NULL), 0);
 	assert_int_equal(MFHCA_GET(&ah.av, MFHCA_AV_GID_INDEX),
-			 IH_GIDS_PER_PORT + 31);
+			 (chip->extended ? 0 : IH_GIDS_PER_PORT) + 31);
 	assert_int_equal(MFHCA_GET(&ah.av, MFHCA_AV_DLID), 0xbeef);
 	assert_int_equal(MFHCA_GET(&ah.av, MFHCA_AV_FLOW_LABEL), 0xfffff);
 	assert_int_equal(dev->ib.ops.query_ah(&ah.ib, &got), 0);
@@ -292,69 +253,55 @@ static void an_address_handle_returns_what_was_set(void **state)
 	assert_int_equal(dev->ib.ops.create_ah(&ah.ib, &init, NULL), -EINVAL);
 }
 
-static void post_write(struct ib_qp *ibqp, const struct ib_mr *from,
-		       const struct ib_mr *to)
+static struct mfhca_mr *region_of(struct mfhca_buf *buf, size_t size,
+				  u32 access)
 {
-	struct mfhca_qp *qp = to_mfhca_qp(ibqp);
-	struct {
-		struct ih_wqe_header header;
-		struct mfhca_remote_seg remote;
-		struct mfhca_data_seg data;
-	} *wqe = mfhca_buf_at(&qp->queue.ring.buf, qp->sq.offset);
-	/* A WQE is described by the one before it, here the ring's last. */
-	struct ih_wqe_header *last =
-		mfhca_buf_at(&qp->queue.ring.buf,
-			     mfhca_queue_end(&qp->sq) - BIT(qp->sq.shift));
-
-	last->next = cpu_to_be32(qp->sq.offset | MFHCA_WQE_WRITE);
-	last->next_size =
-		cpu_to_be32(IH_NEXT_DOORBELL | sizeof(*wqe) / MFHCA_WQE_UNIT);
-	wqe->header.flags = cpu_to_be32(IH_WQE_SEND_ALWAYS);
-	wqe->remote.rkey = cpu_to_be32(to->rkey);
-	wqe->data.lkey = cpu_to_be32(from->lkey);
-	wqe->data.length = cpu_to_be32(to->length);
-	((struct arbel_record *)qp->queue.records[MFHCA_QP_SEND_RECORD].cpu)
-		->counter = cpu_to_be32(1);
-	ring_doorbell(IH_UAR_SEND,
-		      mfhca_pack(ARBEL_SEND_DB_COUNT, 1) | MFHCA_WQE_WRITE,
-		      mfhca_pack(ARBEL_SEND_DB_QPN, ibqp->qp_num) |
-			      sizeof(*wqe) / MFHCA_WQE_UNIT);
+	assert_int_equal(mfhca_buf_alloc(dev, buf, size), 0);
+	return made(mfhca_mr_from_buf(dev, &dev->pd, buf, size, access));
 }
 
+static void write_between_buffers(size_t size)
+{
+	struct ib_qp *qp = open_qp(IB_QPT_RC, IB_QPS_RTS);
+	const void *cqe = mfhca_buf_at(&to_mfhca_cq(cq)->queue.ring.buf, 0);
+	struct mfhca_buf from, to;
+	struct mfhca_mr *source = region_of(&from, size, 0);
+	struct mfhca_mr *target =
+		region_of(&to, size,
+			  MFHCA_ACCESS_LOCAL_WRITE | MFHCA_ACCESS_REMOTE_WRITE);
+
+	for (size_t i = 0; i < size; i++)
+		*(u8 *)mfhca_buf_at(&from, i) = pick(256);
+
+	assert_int_equal(chip->opcode_in(cqe), -1);
+	post_write(qp, source->ib.lkey, target->ib.rkey, size);
+	assert_soon(chip->opcode_in(cqe) >= 0);
+	assert_int_equal(chip->opcode_in(cqe), MFHCA_WQE_WRITE);
+	for (size_t i = 0; i < size; i += PAGE_SIZE)
+		assert_memory_equal(mfhca_buf_at(&to, i),
+				    mfhca_buf_at(&from, i), PAGE_SIZE);
+
+	assert_int_equal(mfhca_mr_destroy(dev, source), 0);
+	assert_int_equal(mfhca_mr_destroy(dev, target), 0);
+	mfhca_buf_free(dev, &from);
+	mfhca_buf_free(dev, &to);
+	close_qp(qp);
+}
+
+/* The first has one large page, and the second several small ones. */
 static void a_kernel_qp_moves_data(void **state)
 {
-	const size_t size = 9 * PAGE_SIZE;
-	struct ib_qp *qp = open_qp(IB_QPT_RC, IB_QPS_RTS);
-	struct ih_cqe *cqe = mfhca_buf_at(&to_mfhca_cq(cq)->queue.ring.buf, 0);
-	struct mfhca_ring from, to;
-
-	assert_int_equal(mfhca_ring_alloc(dev, &from, &dev->pd, size, 0), 0);
-	assert_int_equal(mfhca_ring_alloc(dev, &to, &dev->pd, size,
-					  MFHCA_ACCESS_LOCAL_WRITE |
-						  MFHCA_ACCESS_REMOTE_WRITE),
-			 0);
-	for (size_t i = 0; i < size; i++)
-		*(u8 *)mfhca_buf_at(&from.buf, i) = pick(256);
-
-	assert_int_equal(cqe->owner, IH_CQE_DEVICE_OWNS);
-	post_write(qp, &from.mr->ib, &to.mr->ib);
-	assert_soon(!READ_ONCE(cqe->owner));
-	assert_int_equal(cqe->opcode, MFHCA_WQE_WRITE);
-	for (size_t i = 0; i < size; i += PAGE_SIZE)
-		assert_memory_equal(mfhca_buf_at(&to.buf, i),
-				    mfhca_buf_at(&from.buf, i), PAGE_SIZE);
-
-	mfhca_ring_release(dev, &from);
-	mfhca_ring_release(dev, &to);
-	close_qp(qp);
+	write_between_buffers(4 * PAGE_SIZE);
+	write_between_buffers(9 * PAGE_SIZE);
 }
 
 static void each_port_has_one_qp0_and_one_qp1_for_the_kernel(void **state)
 {
-	struct mthca_create_qp request = qp_request(self, 0);
+	union request request = qp_request(self, 0);
 	struct ib_qp_init_attr init;
 
 	cq = made(create_cq(NULL, 1, NULL));
+	assert_int_equal(mfhca_special_qps_enable(dev), 0);
 	for (u32 i = 0; i < MFHCA_SPECIAL_QPS; i++) {
 		struct ib_qp *qp;
 
@@ -372,28 +319,73 @@ static void each_port_has_one_qp0_and_one_qp1_for_the_kernel(void **state)
 			&to_mfhca_qp(qp)->queue.object);
 		destroy_qp(qp);
 	}
+	mfhca_special_qps_disable(dev);
 	init.port_num = 3;
 	assert_refused(create_qp(NULL, &dev->pd.ib, &init, NULL), EINVAL);
 	destroy_cq(cq);
 }
 
+static void an_alternate_path_is_checked_and_kept_or_unknown(void **state)
+{
+	const int mask = IB_QP_ALT_PATH | IB_QP_PATH_MIG_STATE;
+	struct ib_qp *qp = open_qp(IB_QPT_RC, IB_QPS_RTS);
+	struct ib_qp_attr good = {
+		.path_mig_state = IB_MIG_REARM,
+		.alt_ah_attr = far_away,
+		.alt_port_num = 2,
+		.alt_pkey_index = 5,
+		.alt_timeout = 31,
+	};
+	struct ib_qp_attr got = {}, bad[] = { good, good, good, good, good };
+
+	assert_int_equal(modify(qp, &got, IB_QP_PATH_MIG_STATE), 0);
+	if (!chip->extended) {
+		assert_int_equal(modify(qp, &good, IB_QP_ALT_PATH),
+				 -EOPNOTSUPP);
+		assert_int_equal(modify(qp, &good, IB_QP_PATH_MIG_STATE),
+				 -EOPNOTSUPP);
+		close_qp(qp);
+		return;
+	}
+	bad[0].alt_port_num = 0;
+	bad[1].alt_pkey_index = 64;
+	bad[2].alt_timeout = 32;
+	bad[3].alt_ah_attr.sl = 16;
+	bad[4].path_mig_state = IB_MIG_ARMED + 1;
+	spy_reset();
+	for (size_t i = 0; i < ARRAY_SIZE(bad); i++)
+		assert_int_equal(modify(qp, &bad[i], mask), -EINVAL);
+	assert_int_equal(spy.count, 0);
+
+	good.alt_ah_attr.port_num = 2;
+	assert_int_equal(modify(qp, &good, mask), 0);
+	got = query(qp);
+	assert_memory_equal(&got.alt_ah_attr, &good.alt_ah_attr,
+			    sizeof(got.alt_ah_attr));
+	assert_int_equal(got.alt_port_num, 2);
+	assert_int_equal(got.alt_pkey_index, 5);
+	assert_int_equal(got.alt_timeout, 31);
+	assert_int_not_equal(got.path_mig_state, IB_MIG_MIGRATED);
+	assert_int_equal(got.port_num, 1);
+	close_qp(qp);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		DEVICE_TEST(capabilities_are_what_the_strides_hold),
 		DEVICE_TEST(impossible_qps_are_refused),
 		DEVICE_TEST(every_transport_walks_the_state_machine),
 		DEVICE_TEST(
 			a_transition_needs_its_attributes_and_takes_no_others),
 		DEVICE_TEST(
 			values_that_a_field_cannot_hold_never_reach_the_card),
-		DEVICE_TEST(there_is_no_path_migration),
 		DEVICE_TEST(a_query_returns_what_was_set),
 		DEVICE_TEST(
 			reads_are_allowed_only_with_resources_to_serve_them),
 		DEVICE_TEST(an_address_handle_returns_what_was_set),
 		DEVICE_TEST(a_kernel_qp_moves_data),
 		DEVICE_TEST(each_port_has_one_qp0_and_one_qp1_for_the_kernel),
+		DEVICE_TEST(an_alternate_path_is_checked_and_kept_or_unknown),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
-/* Doorbell records: the pages that processes bring, and the kernel's table. */
+/* What is Arbel's alone: doorbell records in ICM, above all. */
 #include "harness.h"
 
 #define RECORDS \
@@ -10,8 +10,8 @@ static struct mfhca_record records[256 * 1024 / sizeof(struct arbel_record)];
 /* An SRQ has just one record. */
 static struct ib_srq *srq_at(u32 index, const void *page)
 {
-	struct mthca_create_srq request = { self->ring->lkey, index,
-					    (uintptr_t)page };
+	union request request = { .srq = { self->ring->lkey, index,
+					   (uintptr_t)page } };
 	struct ib_srq_init_attr init = { .attr.max_wr = 1 };
 
 	return create_srq(self, self->pd, &init, &request);
@@ -40,7 +40,7 @@ static void a_page_that_cannot_be_mapped_is_not_left_pinned(void **state)
 
 static void pages_go_with_their_last_record(void **state)
 {
-	struct mthca_create_cq request = cq_request(self, 0);
+	union request request = cq_request(self, 0);
 	struct footprint before = footprint();
 
 	for (int i = 0; i < 10000; i++) {
@@ -100,9 +100,8 @@ static void a_slot_is_bound_to_one_aligned_address(void **state)
 
 static void the_device_lets_go_before_records_do(void **state)
 {
-	struct mthca_create_cq for_cq = cq_request(self, 0);
-	struct mthca_create_qp for_qp =
-		qp_request(self, ARBEL_RECORDS_PER_PAGE);
+	union request for_cq = cq_request(self, 0);
+	union request for_qp = qp_request(self, ARBEL_RECORDS_PER_PAGE);
 	struct ib_cq *cq = made(create_cq(self, 1, &for_cq));
 	struct ib_qp_init_attr init = qp_init(IB_QPT_RC, cq);
 	struct ib_qp *qp = made(create_qp(self, self->pd, &init, &for_qp));
@@ -221,6 +220,28 @@ static void random_records_stay_apart_and_on_their_side(void **state)
 			mfhca_record_release(dev, &dev->uar, &records[i]);
 }
 
+/* The card has none, so the spy answers for it. */
+static void card_memory_is_disabled_last(void **state)
+{
+	remove_process_and_device();
+	spy.status = MFHCA_STATUS_OK;
+	spy_fail(MFHCA_CMD_ENABLE_LAM, 1);
+	assert_int_equal(probe(), 0);
+	spy_fail(MFHCA_CMD_SYS_DIS, 1);
+	remove_device();
+	assert_int_equal(spy.last.opcode, MFHCA_CMD_SYS_DIS);
+}
+
+static void a_context_learns_the_room_for_records(void **state)
+{
+	dealloc_context(made(alloc_context(self)));
+	assert_int_equal(self->reply.context.uarc_size,
+			 profile.uar_context_size);
+	remove_process_and_device();
+	profile.uar_context_size = 1 << 23;
+	assert_int_equal(probe(), -ENOMEM);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -235,6 +256,8 @@ int main(void)
 		DEVICE_TEST(the_two_groups_grow_towards_each_other),
 		DEVICE_TEST(either_group_can_fill_the_table_after_the_other),
 		DEVICE_TEST(random_records_stay_apart_and_on_their_side),
+		DEVICE_TEST(card_memory_is_disabled_last),
+		DEVICE_TEST(a_context_learns_the_room_for_records),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

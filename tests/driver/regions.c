@@ -1,19 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* Memory regions, their translations, and the kernel's queue buffers. */
-#include <mfhca/hw/ih_context.h>
+#include <mfhca/hw/context.h>
 
 #include "harness.h"
-
-/* An entry of a run, as the card reads it. */
-static u64 translation(const struct mfhca_mtt *mtt, u32 i)
-{
-	dma_addr_t bus;
-
-	assert_non_null(mfhca_table_find(
-		&dev->tables[MFHCA_MTT],
-		mtt->first + i / MFHCA_MTTS_PER_SEGMENT, &bus));
-	return be64_to_cpu(((__be64 *)at_bus(bus))[i % MFHCA_MTTS_PER_SEGMENT]);
-}
 
 static bool refuse_high_orders(int node, gfp_t gfp, unsigned int order)
 {
@@ -57,8 +46,9 @@ static void a_region_reaches_the_card_as_it_was_asked_for(void **state)
 			 to_mfhca_pd(self->pd)->number);
 	assert_int_equal(MFHCA_GET64(mpt, MFHCA_MPT_START), iova);
 	assert_int_equal(MFHCA_GET64(mpt, MFHCA_MPT_LENGTH), PAGE_SIZE + 0x20);
-	assert_int_equal(mfhca_index_to_key(MFHCA_GET(mpt, MFHCA_MPT_INDEX)),
-			 mr->lkey);
+	assert_int_equal(
+		dev->chip->number_to_key(MFHCA_GET(mpt, MFHCA_MPT_INDEX)),
+		mr->lkey);
 	assert_int_equal(mr->rkey, mr->lkey);
 	for (u32 i = 0; i < 3; i++)
 		assert_int_equal(translation(&to_mfhca_mr(mr)->mtt, i),
@@ -110,9 +100,11 @@ static void bad_regions_are_refused(void **state)
 /* Nothing touches the pages, so they need not exist. */
 static void the_largest_advertised_region_registers(void **state)
 {
-	u64 size = dev->ib.attrs.max_mr_size;
 	struct ib_mr *mr;
+	u64 size;
 
+	restart_small();
+	size = dev->ib.attrs.max_mr_size;
 	embedded_faults.poison = false;
 	mr = made(register_memory(self, self->pd, self->memory, size, 0, 0));
 	assert_int_equal(translation(&to_mfhca_mr(mr)->mtt,
@@ -128,16 +120,15 @@ static void the_largest_advertised_region_registers(void **state)
 static void check_buffer(size_t size, bool direct, unsigned int page_shift)
 {
 	const size_t page_size = BIT(page_shift);
+	const struct mfhca_mtt *mtt;
 	struct mfhca_ring ring;
 
 	assert_int_equal(mfhca_ring_alloc(dev, &ring, &dev->pd, size, 0), 0);
 	assert_int_equal(ring.buf.direct, direct);
-	assert_int_equal(MFHCA_GET((const struct mfhca_mpt *)spy_mailbox(),
-				   IH_MPT_LOG_PAGES),
-			 page_shift - MFHCA_PAGE_SHIFT);
-	assert_true(ring.mr->ib.length >= size);
+	mtt = ring.mr ? &ring.mr->mtt : &ring.mtt;
+	assert_int_equal(mtt->page_shift, page_shift);
 	for (size_t offset = 0; offset < size; offset += 1000) {
-		u64 page = translation(&ring.mr->mtt, offset / page_size) -
+		u64 page = translation(mtt, offset / page_size) -
 			   MFHCA_MTT_PRESENT;
 		u8 *cpu = mfhca_buf_at(&ring.buf, offset);
 

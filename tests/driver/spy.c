@@ -66,8 +66,6 @@ static void intercept(void)
 void __wrap_fabric_write32(struct fabric *to, unsigned int card,
 			   unsigned int bar, __u64 offset, __u32 value)
 {
-	if (spy.mute_arming && dev->registers + offset == dev->eq_arm)
-		return;
 	if (offset >= MFHCA_REG_HCR && offset <= LAST_WORD) {
 		__be32 *word =
 			&hcr.words[(offset - MFHCA_REG_HCR) / sizeof(*word)];
@@ -87,7 +85,9 @@ __u32 __wrap_fabric_read32(struct fabric *from, unsigned int card,
 	struct mfhca_hcr seen = {};
 	__be32 *last = &seen.words[ARRAY_SIZE(seen.words) - 1];
 
-	if (offset != LAST_WORD)
+	if (offset && offset == spy.taken_register)
+		return 1;
+	if (bar != MFHCA_BAR_REGS || offset != LAST_WORD)
 		return value;
 	if (spy.unplugged)
 		return U32_MAX;

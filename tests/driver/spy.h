@@ -36,8 +36,8 @@ struct spy {
 	bool fake_icm;
 	/* The command register reads as all ones. */
 	bool unplugged;
-	/* Writes that arm an EQ are dropped. */
-	atomic_bool mute_arming;
+	/* The register at this offset in BAR0 reads as one. */
+	u32 taken_register;
 };
 
 extern struct spy spy;

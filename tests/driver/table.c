@@ -146,7 +146,7 @@ static void a_short_table_maps_one_page_and_spares_its_neighbour(void **state)
 	mfhca_table_cleanup(&neighbour);
 }
 
-/* The card's ICM ends at 4 GiB, so the spy answers for it. */
+/* This lies past the end of the card's ICM, so the spy answers for it. */
 static void offsets_have_64_bits(void **state)
 {
 	const struct mfhca_table_layout layout = {
