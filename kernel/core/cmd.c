@@ -263,8 +263,13 @@ void mfhca_cmd_use_polling(struct mfhca_dev *dev)
 int mfhca_cmd_init(struct mfhca_dev *dev)
 {
 	struct mfhca_cmd_queue *queue = &dev->cmd;
+	struct mfhca_hcr hcr;
 	int i;
 
+	/* A reset clears the toggle, but embedded mode probes without one. */
+	read_hcr(dev, &hcr, &hcr.words[ARRAY_SIZE(hcr.words) - 1]);
+	queue->toggle = dev->chip->toggles_commands &&
+			MFHCA_GET(&hcr, CX_HCR_TOGGLE);
 	mutex_init(&queue->register_lock);
 	spin_lock_init(&queue->lock);
 	mfhca_cmd_use_polling(dev);
