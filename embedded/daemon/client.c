@@ -111,6 +111,10 @@ static int answer(struct daemon *daemon, struct request *request)
 		return reply_with_fd(request,
 				     fabric_open_memory(daemon->fabric,
 							message->value));
+	case REQUEST_SHARE:
+		message->size = sizeof(message->extent);
+		return reply_with_fd(request, share_open(message->value,
+							 &message->extent));
 	default:
 		return answer_process(daemon, request);
 	}

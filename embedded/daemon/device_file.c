@@ -146,6 +146,7 @@ static int run_command(struct device_file *file, struct request *request)
 	int err;
 
 	process->extras = message->extras;
+	process->given_fd = call.named_fd;
 	current->mm = &process->mm;
 	err = uverbs_write(file->uverbs, &call);
 	message->size = call.response_size;

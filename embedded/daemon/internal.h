@@ -30,6 +30,8 @@ struct process {
 	atomic_t ended;
 	/* Of the command that it is waiting for. */
 	struct command_extras extras;
+	int given_fd;
+	struct share *shares[BUS_SHARES];
 };
 
 /* A message that becomes its own reply. The descriptors are closed after. */
@@ -91,6 +93,13 @@ struct process *process_find(u64 token);
 /* Whether it has ended, and nothing refers to its memory. */
 bool process_is_spent(struct process *process);
 void process_put(struct process *process);
+
+/* share.c. @fd is the file that is mapped there, from @offset; or -1. */
+void share_pin(struct process *process, u64 address, u64 length, int fd,
+	       u64 offset);
+void share_unpin(struct process *process, u64 address, u64 length);
+void share_end_all(struct process *process);
+int share_open(u64 id, struct bus_extent *extent);
 
 /* open_file.c. Once it has started, a file frees itself. */
 int open_file_start(struct open_file *file, const struct open_file_ops *ops,

@@ -24,7 +24,14 @@ static int resolve(struct mm_struct *mm, unsigned long address, size_t length,
 	    (u64)(address + length - 1) >> BUS_SPACE_SHIFT)
 		return -EFAULT;
 	*bus = bus_address(process->space, address);
+	share_pin(process, address, length, process->given_fd,
+		  process->extras.file_offset);
 	return 0;
+}
+
+static void unpin(struct mm_struct *mm, unsigned long address, size_t length)
+{
+	share_unpin(container_of(mm, struct process, mm), address, length);
 }
 
 static void process_ended(void *argument)
@@ -63,6 +70,7 @@ int process_join(struct fabric *fabric, struct request *request)
 	message->value = process->space;
 	process->token = message->identity.token;
 	process->mm.resolve = resolve;
+	process->mm.unpin = unpin;
 	process->fabric = fabric;
 	atomic_set(&process->references, 1);
 
@@ -100,6 +108,7 @@ void process_put(struct process *process)
 {
 	if (!atomic_dec_and_test(&process->references))
 		return;
+	share_end_all(process);
 	fabric_remove_process(process->fabric, process->space);
 	free(process);
 }

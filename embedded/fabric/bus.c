@@ -26,10 +26,12 @@ static void report(struct card_host *host, const char *message)
 /* A futex, as a program may close any descriptor. */
 static void wake(struct card_host *host)
 {
-	_Atomic __u32 *wanted = &to_bus(host)->header->service_wanted;
+	struct bus_header *header = to_bus(host)->header;
 
-	*wanted = true;
-	syscall(SYS_futex, wanted, FUTEX_WAKE, 1);
+	/* The store before the load, as the service has them the other way. */
+	header->service_wanted = true;
+	if (header->service_sleeps)
+		syscall(SYS_futex, &header->service_wanted, FUTEX_WAKE, 1);
 }
 
 void bus_await_wake(struct bus *bus, __u64 due)
@@ -38,9 +40,11 @@ void bus_await_wake(struct bus *bus, __u64 due)
 					due % NS_PER_SECOND };
 	_Atomic __u32 *wanted = &bus->header->service_wanted;
 
+	bus->header->service_sleeps = true;
 	syscall(SYS_futex, wanted, FUTEX_WAIT_BITSET, false,
 		due == CARD_NEVER ? NULL : &until, NULL,
 		FUTEX_BITSET_MATCH_ANY);
+	bus->header->service_sleeps = false;
 	/* An exchange, so that what each waker wrote before is seen after. */
 	atomic_exchange(wanted, false);
 }
@@ -79,12 +83,15 @@ __u64 bus_pid_namespace(void)
 	return stat("/proc/self/ns/pid", &status) ? 0 : status.st_ino;
 }
 
-/* A forked child has its parent's files, but not the threads that use them. */
+/* A forked child has its parent's files, but not its views or its threads. */
 static void note_process(struct bus *bus)
 {
 	bus->pid_namespace = bus_pid_namespace();
 	for (unsigned int i = 0; i < BUS_MEMORY_FILES; i++)
 		pthread_rwlock_init(&bus->memory_files[i].lock, NULL);
+	for (unsigned int i = 0; i < BUS_VIEWS; i++)
+		bus->views[i] =
+			(struct bus_view){ .lock = PTHREAD_RWLOCK_INITIALIZER };
 }
 
 static int is_valgrind(struct dl_phdr_info *library, size_t size, void *unused)
@@ -102,10 +109,11 @@ static int choose_protection(void)
 						    PROT_READ | PROT_WRITE;
 }
 
-int bus_map(struct bus *bus, int memory_fd, bus_open_memory_fn *open_memory)
+int bus_map(struct bus *bus, int memory_fd, const struct bus_ops *ops)
 {
-	void *page = mmap(NULL, 1, choose_protection(),
-			  MAP_SHARED | MAP_NORESERVE, memory_fd, 0);
+	const int protection = choose_protection();
+	void *page = mmap(NULL, 1, protection, MAP_SHARED | MAP_NORESERVE,
+			  memory_fd, 0);
 	void *memory;
 
 	if (page == MAP_FAILED)
@@ -128,7 +136,8 @@ int bus_map(struct bus *bus, int memory_fd, bus_open_memory_fn *open_memory)
 		.host.wake = wake,
 		.host.report = report,
 		.header = memory,
-		.open_memory = open_memory,
+		.ops = ops,
+		.protection = protection,
 	};
 	note_process(bus);
 	return 0;

@@ -19,6 +19,8 @@
 #define BUS_SPACES	 (1U << 14)
 #define BUS_ADDRESS_MASK ((1ULL << BUS_SPACE_SHIFT) - 1)
 #define BUS_MEMORY_FILES 128
+#define BUS_SHARES	 32 /* of one process */
+#define BUS_VIEWS	 256
 
 /* Only address space is taken: pages come with their first use. */
 #define BUS_MEMORY_SIZE (16ULL << 30)
@@ -37,6 +39,23 @@ struct bus_identity {
 	__u64 token;
 };
 
+/*
+ * Registered memory that lies in a file of shared memory, which peers may map.
+ * Only the daemon writes these. An id is never used twice, and zero is none.
+ */
+struct bus_share {
+	_Atomic __u64 id;
+	_Atomic __u64 start;
+	_Atomic __u64 length;
+};
+
+/* Where a share is in its process, and in its file. */
+struct bus_extent {
+	__u64 start;
+	__u64 length;
+	__u64 offset;
+};
+
 struct bus_process {
 	struct bus_identity identity;
 	/*
@@ -45,32 +64,54 @@ struct bus_process {
 	 * can tell without a system call that the process is still there.
 	 */
 	pthread_mutex_t pulse;
+	_Atomic unsigned int shares_used; /* the rest are free */
+	struct bus_share shares[BUS_SHARES];
 };
 
 /* The start of the shared memory. The switch follows. */
 struct bus_header {
 	struct bus_process processes[BUS_SPACES];
-	_Atomic __u32 service_wanted;
+	_Atomic __u64 shares_ended;
+	_Atomic __u32 service_wanted __attribute__((aligned(64)));
+	_Atomic bool service_sleeps;
 } __attribute__((aligned(4096)));
 
 struct bus;
 
-/* Returns a new descriptor of a process's memory file, or a negative errno. */
-typedef int bus_open_memory_fn(struct bus *bus, unsigned int space);
+/* These return a new descriptor, or a negative errno. */
+struct bus_ops {
+	int (*open_memory)(struct bus *bus, unsigned int space);
+	/* Without this one, no share is used. */
+	int (*open_share)(struct bus *bus, __u64 id, struct bus_extent *extent);
+};
 
 struct bus {
 	struct card_host host;
 	struct bus_header *header;
 	__u64 pid_namespace;
+	const struct bus_ops *ops;
+	int protection; /* for mappings of shared memory */
 	bool warned;
 
-	bus_open_memory_fn *open_memory;
-	/* The /proc/self/mem of peers that their pids did not reach. */
+	/* By space. Each token is a peer's, or zero. */
 	struct bus_memory_file {
 		pthread_rwlock_t lock;
-		__u64 token; /* of that peer, or zero */
+		_Atomic __u64 token; /* whose /proc/self/mem @fd is */
+		_Atomic unsigned int space;
 		int fd;
+		_Atomic __u64 refused; /* whose pid has not served */
+		_Atomic __u64 missing; /* whose file was not to be had */
 	} memory_files[BUS_MEMORY_FILES];
+
+	/* This process's mappings of shares, by id. */
+	struct bus_view {
+		pthread_rwlock_t lock;
+		_Atomic __u64 id;
+		const struct bus_share *share;
+		struct bus_extent extent;
+		char *cpu; /* NULL if it could not be mapped */
+	} views[BUS_VIEWS];
+	_Atomic __u64 shares_ended; /* as of the last sweep */
 };
 
 static inline __u64 bus_address(unsigned int space, unsigned long address)
@@ -79,7 +120,7 @@ static inline __u64 bus_address(unsigned int space, unsigned long address)
 }
 
 /* Maps the shared memory, and sets up the host for the engine. */
-int bus_map(struct bus *bus, int memory_fd, bus_open_memory_fn *open_memory);
+int bus_map(struct bus *bus, int memory_fd, const struct bus_ops *ops);
 void bus_unmap(struct bus *bus);
 /* Makes this process the one whose memory is @space. */
 void bus_set_space(struct bus *bus, unsigned int space);
@@ -94,7 +135,25 @@ void bus_init_process(struct bus_process *process,
 /* transfer.c */
 enum card_fault bus_transfer(struct card_host *host,
 			     const struct card_move *moves, unsigned int count);
+
+/* memory_file.c */
+
+/* Returns 0 with the file locked for use, or a positive errno. */
+int bus_lock_memory_file(struct bus *bus, unsigned int space, bool insists);
 void bus_close_memory_files(struct bus *bus);
+
+static inline struct bus_memory_file *bus_memory_file(struct bus *bus,
+						      unsigned int space)
+{
+	return &bus->memory_files[space % BUS_MEMORY_FILES];
+}
+
+/* view.c */
+
+/* Returns a view that has the whole range, locked for use; or NULL. */
+struct bus_view *bus_lock_view(struct bus *bus, __u64 address, size_t length);
+/* Unmaps the views of shares that have ended. */
+void bus_sweep_views(struct bus *bus);
 
 static inline bool bus_has_pulse(const struct bus *bus, unsigned int space)
 {

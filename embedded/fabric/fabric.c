@@ -226,6 +226,13 @@ static int open_memory(struct bus *bus, unsigned int space)
 	return fabric_open_memory(to_fabric(&bus->host), space);
 }
 
+static const struct bus_ops bus_ops = { .open_memory = open_memory };
+
+struct bus_header *fabric_header(const struct fabric *fabric)
+{
+	return fabric->bus.header;
+}
+
 unsigned int fabric_add_process(struct fabric *fabric,
 				const struct bus_identity *identity,
 				int memory_file)
@@ -310,7 +317,7 @@ struct fabric *fabric_create(const struct fabric_config *config)
 	}
 	error = ftruncate(fabric->memory_fd, BUS_MEMORY_SIZE) ?
 			errno :
-			bus_map(&fabric->bus, fabric->memory_fd, open_memory);
+			bus_map(&fabric->bus, fabric->memory_fd, &bus_ops);
 	if (error)
 		goto err_close_memory;
 	error = start(fabric, config);

@@ -13,6 +13,7 @@
 
 #include "card/card.h"
 
+struct bus_header;
 struct bus_identity;
 struct fabric;
 
@@ -76,7 +77,8 @@ int fabric_memory_fd(const struct fabric *fabric);
 unsigned int fabric_add_process(struct fabric *fabric,
 				const struct bus_identity *identity,
 				int memory_file);
-/* See bus_open_memory_fn. */
+struct bus_header *fabric_header(const struct fabric *fabric);
+/* Returns a new descriptor of its memory file, or a negative errno. */
 int fabric_open_memory(struct fabric *fabric, unsigned int space);
 void fabric_process_ended(struct fabric *fabric, unsigned int space);
 void fabric_remove_process(struct fabric *fabric, unsigned int space);

@@ -1,12 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /*
- * Copies to and from other processes. The quick way is process_vm_writev() and
- * its twin. Where they are refused, or the peer's pid means nothing here, there
- * is the /proc/self/mem that the peer has handed in.
+ * Copies to and from other processes, each by the cheapest way that is open:
+ *
+ * - a view, if the memory is in a share;
+ * - the /proc/self/mem that the peer has handed in, for one small move;
+ * - process_vm_writev() or its twin, for the rest. Where they are refused, or
+ *   the peer's pid means nothing here, the memory file does that too.
  */
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -16,6 +20,8 @@
 #define MOST_BYTES  (1U << 30)
 #define BOUNCE_SIZE (32U << 10)
 #define TAIL_SIZE   8U
+/* The memory file copies twice, which beyond this costs more than it saves. */
+#define SMALL_SIZE 2048U
 
 /* One system call's worth of moves between this process and one other. */
 struct call {
@@ -24,9 +30,10 @@ struct call {
 	unsigned int space;
 	size_t bytes;
 	unsigned int moves;
-	bool split; /* the last local segment is in two */
-	/* Each list starts with the guard. */
-	struct iovec local[CARD_BATCH + 2];
+	/* The last entry of each list. The first is the guard's. */
+	unsigned int locals;
+	unsigned int remotes;
+	struct iovec local[2 * CARD_BATCH + 1];
 	struct iovec remote[CARD_BATCH + 1];
 };
 
@@ -35,62 +42,53 @@ static enum card_fault remote_fault(const struct call *call)
 	return call->writes ? CARD_TARGET_FAULT : CARD_SOURCE_FAULT;
 }
 
-/* The program may have closed the descriptor, and reused its number. */
-static bool is_open(const struct bus_memory_file *file)
-{
-	return file->token &&
-	       lseek(file->fd, 0, SEEK_CUR) == (off_t)file->token;
-}
-
-void bus_close_memory_files(struct bus *bus)
-{
-	for (unsigned int i = 0; i < BUS_MEMORY_FILES; i++)
-		if (is_open(&bus->memory_files[i]))
-			close(bus->memory_files[i].fd);
-}
-
-/* Returns 0 with the file locked, or a positive errno. */
-static int lock_memory_file(struct bus *bus, struct bus_memory_file *file,
-			    unsigned int space, __u64 token)
-{
-	int fd;
-
-	pthread_rwlock_rdlock(&file->lock);
-	if (file->token == token && is_open(file))
-		return 0;
-	pthread_rwlock_unlock(&file->lock);
-
-	fd = bus->open_memory(bus, space);
-	if (fd < 0)
-		return -fd;
-	pthread_rwlock_wrlock(&file->lock);
-	if (fd != file->fd && is_open(file))
-		close(file->fd);
-	file->fd = fd;
-	__atomic_store_n(&file->token, token, __ATOMIC_RELAXED);
-	return 0;
-}
-
-/* The file is tied to one address space, so it needs no guard. */
+/*
+ * The file is tied to one address space, so it needs no guard. The calls are
+ * raw, as the C library's could cancel a thread that holds the card's locks.
+ */
 static enum card_fault copy_by_file(int fd, const struct call *call)
 {
-	for (unsigned int i = 1; i <= call->moves; i++) {
-		ssize_t done = (call->writes ? pwritev : preadv)(
-			fd, &call->local[i],
-			1 + (call->split && i == call->moves),
-			(unsigned long)call->remote[i].iov_base);
+	const struct iovec *remote = &call->remote[1];
+	size_t offset = 0;
+
+	for (unsigned int i = 1; i <= call->locals; i++) {
+		const struct iovec *local = &call->local[i];
+		ssize_t done =
+			syscall(call->writes ? SYS_pwrite64 : SYS_pread64, fd,
+				local->iov_base, local->iov_len,
+				remote->iov_base + offset);
 
 		if (!done)
 			return CARD_MEMORY_GONE;
-		if (done != (ssize_t)call->remote[i].iov_len)
+		if (done != (ssize_t)local->iov_len)
 			return remote_fault(call);
+		offset += done;
+		if (offset == remote->iov_len) {
+			remote++;
+			offset = 0;
+		}
 	}
 	return CARD_NO_FAULT;
+}
+
+/* Returns 0 if the file was to be had, and otherwise a positive errno. */
+static int try_file(struct bus *bus, const struct call *call, bool insists,
+		    enum card_fault *fault)
+{
+	struct bus_memory_file *file = bus_memory_file(bus, call->space);
+	int error = bus_lock_memory_file(bus, call->space, insists);
+
+	if (error)
+		return error;
+	*fault = copy_by_file(file->fd, call);
+	pthread_rwlock_unlock(&file->lock);
+	return 0;
 }
 
 static void explain_refusal(struct bus *bus, pid_t pid, int by_pid, int by_file)
 {
 	char message[400];
+	int cancellation;
 
 	if (__atomic_exchange_n(&bus->warned, true, __ATOMIC_RELAXED))
 		return;
@@ -103,66 +101,52 @@ static void explain_refusal(struct bus *bus, pid_t pid, int by_pid, int by_file)
 		by_file == EMFILE ?
 			"raise ulimit -n" :
 			"it must be dumpable and have a writable /proc until it has opened the device, or else be open to ptrace from here");
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellation);
 	bus->host.report(&bus->host, message);
+	pthread_setcancelstate(cancellation, NULL);
 }
 
 /* @refusal is why the pid did not serve; zero if it was not tried. */
 static enum card_fault fall_back(struct bus *bus, const struct call *call,
 				 const struct bus_identity *peer, int refusal)
 {
-	struct bus_memory_file *file =
-		&bus->memory_files[call->space % BUS_MEMORY_FILES];
-	enum card_fault fault;
-	int cancellation, error;
+	struct bus_memory_file *file = bus_memory_file(bus, call->space);
+	enum card_fault fault = CARD_NO_FAULT;
+	int error = try_file(bus, call, true, &fault);
 
-	/* A thread must not end while it holds the card's locks. */
-	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellation);
-	error = lock_memory_file(bus, file, call->space, peer->token);
-	if (!error) {
-		fault = copy_by_file(file->fd, call);
-		pthread_rwlock_unlock(&file->lock);
-	} else if (error == ESRCH || refusal == ESRCH) {
-		fault = CARD_MEMORY_GONE;
-	} else {
-		explain_refusal(bus, peer->pid, refusal, error);
-		fault = remote_fault(call);
-	}
-	pthread_setcancelstate(cancellation, NULL);
-	return fault;
+	if (refusal || error)
+		file->refused = error ? 0 : peer->token;
+	if (!error)
+		return fault;
+	if (error == ESRCH || refusal == ESRCH)
+		return CARD_MEMORY_GONE;
+	explain_refusal(bus, peer->pid, refusal, error);
+	return remote_fault(call);
 }
 
 static enum card_fault make_call(struct bus *bus, struct call *call)
 {
 	const struct bus_identity *peer =
-		&bus->header->processes[call->space % BUS_SPACES].identity;
-	const struct bus_memory_file *file =
-		&bus->memory_files[call->space % BUS_MEMORY_FILES];
+		&bus->header->processes[call->space].identity;
 	pid_t pid = __atomic_load_n(&peer->pid, __ATOMIC_ACQUIRE);
-	struct iovec *last = &call->local[call->moves];
+	enum card_fault fault;
 	ssize_t done;
 
 	if (!pid)
 		return CARD_MEMORY_GONE;
-	/*
-	 * Programs poll on the last bytes of a WRITE. The kernel copies one
-	 * segment after the other, but in any order within a segment.
-	 */
-	call->split = call->writes && last->iov_len > TAIL_SIZE;
-	if (call->split) {
-		last->iov_len -= TAIL_SIZE;
-		last[1] = (struct iovec){ last->iov_base + last->iov_len,
-					  TAIL_SIZE };
-	}
+	if (call->locals == 1 && call->bytes <= SMALL_SIZE &&
+	    !try_file(bus, call, false, &fault))
+		return fault;
 	if (peer->pid_namespace != bus->pid_namespace ||
-	    __atomic_load_n(&file->token, __ATOMIC_RELAXED) == peer->token)
+	    bus_memory_file(bus, call->space)->refused == peer->token)
 		return fall_back(bus, call, peer, 0);
 
 	call->local[0] = (struct iovec){ &call->token, 1 };
 	call->remote[0] =
 		(struct iovec){ (void *)(unsigned long)peer->guard, 1 };
 	done = (call->writes ? process_vm_writev : process_vm_readv)(
-		pid, call->local, call->moves + 1 + call->split, call->remote,
-		call->moves + 1, 0);
+		pid, call->local, call->locals + 1, call->remote,
+		call->remotes + 1, 0);
 	if (done == (ssize_t)call->bytes + 1)
 		return CARD_NO_FAULT;
 	if (done > 0)
@@ -172,21 +156,76 @@ static enum card_fault make_call(struct bus *bus, struct call *call)
 				 fall_back(bus, call, peer, errno);
 }
 
+static void clear(struct call *call)
+{
+	call->bytes = 0;
+	call->moves = 0;
+	call->locals = 0;
+	call->remotes = 0;
+}
+
 static enum card_fault flush(struct bus *bus, struct call *call)
 {
 	enum card_fault fault = call->moves ? make_call(bus, call) :
 					      CARD_NO_FAULT;
 
-	call->moves = 0;
-	call->bytes = 0;
+	clear(call);
+	return fault;
+}
+
+static void append(struct call *call, char *local, char *remote, size_t length)
+{
+	struct iovec *last = &call->remote[call->remotes];
+
+	/* The kernel pins pages anew for each remote segment. */
+	if (call->remotes && last->iov_base + last->iov_len == remote)
+		last->iov_len += length;
+	else
+		call->remote[++call->remotes] =
+			(struct iovec){ remote, length };
+	call->bytes += length;
+	call->moves++;
+
+	/*
+	 * Programs poll on the last bytes of a WRITE. The kernel copies one
+	 * segment after the other, but in any order within a segment.
+	 */
+	if (call->writes && length > TAIL_SIZE) {
+		call->local[++call->locals] =
+			(struct iovec){ local, length - TAIL_SIZE };
+		local += length - TAIL_SIZE;
+		length = TAIL_SIZE;
+	}
+	call->local[++call->locals] = (struct iovec){ local, length };
+}
+
+static enum card_fault copy_by_view(struct bus *bus, struct call *call,
+				    struct bus_view *view, bool writes,
+				    char *local, __u64 remote, size_t length)
+{
+	char *cpu =
+		view->cpu + ((remote & BUS_ADDRESS_MASK) - view->extent.start);
+	enum card_fault fault = flush(bus, call);
+
+	/* Earlier moves before this one, for a reader that polls on it. */
+	__atomic_thread_fence(__ATOMIC_RELEASE);
+	if (!fault)
+		card_copy(writes ? cpu : local, writes ? local : cpu, length);
+	pthread_rwlock_unlock(&view->lock);
 	return fault;
 }
 
 static enum card_fault add(struct bus *bus, struct call *call, bool writes,
 			   char *local, __u64 remote, size_t length)
 {
-	unsigned int space = remote >> BUS_SPACE_SHIFT;
+	const unsigned int space = (remote >> BUS_SPACE_SHIFT) % BUS_SPACES;
+	struct bus_view *view = bus->header->processes[space].shares_used ?
+					bus_lock_view(bus, remote, length) :
+					NULL;
 
+	if (view)
+		return copy_by_view(bus, call, view, writes, local, remote,
+				    length);
 	while (length) {
 		size_t part = length < MOST_BYTES ? length : MOST_BYTES;
 
@@ -201,12 +240,9 @@ static enum card_fault add(struct bus *bus, struct call *call, bool writes,
 		}
 		call->writes = writes;
 		call->space = space;
-		call->bytes += part;
-		call->moves++;
-		call->local[call->moves] = (struct iovec){ local, part };
-		call->remote[call->moves] = (struct iovec){
-			(void *)(unsigned long)(remote & BUS_ADDRESS_MASK), part
-		};
+		append(call, local,
+		       (char *)(unsigned long)(remote & BUS_ADDRESS_MASK),
+		       part);
 		local += part;
 		remote += part;
 		length -= part;
@@ -247,8 +283,8 @@ enum card_fault bus_transfer(struct card_host *host,
 	struct call call;
 
 	call.token = 0;
-	call.moves = 0;
-	call.bytes = 0;
+	clear(&call);
+	bus_sweep_views(bus);
 	for (const struct card_move *move = moves;
 	     !fault && move < moves + count; move++) {
 		if (move->from.cpu)

@@ -35,6 +35,15 @@ static int map_umem(struct ib_umem *umem, bool write)
 	return 0;
 }
 
+static void unpin(struct ib_umem *umem)
+{
+	struct mm_struct *mm = umem->owning_mm;
+
+	if (mm->unpin)
+		mm->unpin(mm, umem->address, umem->length);
+	atomic64_sub(ib_umem_num_pages(umem), &mm->pinned_vm);
+}
+
 struct ib_umem *ib_umem_get(struct ib_device *device, unsigned long address,
 			    size_t length, int access)
 {
@@ -66,7 +75,7 @@ struct ib_umem *ib_umem_get(struct ib_device *device, unsigned long address,
 	else
 		err = map_umem(umem, ib_access_writable(access));
 	if (err) {
-		atomic64_sub(pages, &mm->pinned_vm);
+		unpin(umem);
 		kfree(umem);
 		return ERR_PTR(err);
 	}
@@ -84,7 +93,7 @@ void ib_umem_release(struct ib_umem *umem)
 	pages = ib_umem_num_pages(umem);
 	machine_count(mappings, -1);
 	machine_count(pins, -pages);
-	atomic64_sub(pages, &umem->owning_mm->pinned_vm);
+	unpin(umem);
 	kfree(umem->sgt_append.sgt.sgl);
 	kfree(umem);
 }

@@ -80,7 +80,11 @@ bool name_descriptor(struct message *message, int fd);
 int uverbs_command(struct message *message);
 int cm_command(struct message *message, int fd);
 
-/* maps.c. The PROT_ bits that all of a range has. */
-unsigned int range_protection(unsigned long start, unsigned long length);
+/*
+ * maps.c. Fills in the protection of a range. If it is all one shared mapping
+ * of a file, also returns an O_PATH descriptor of that, and otherwise -1.
+ */
+int inspect_range(unsigned long start, unsigned long length,
+		  struct command_extras *extras);
 
 #endif

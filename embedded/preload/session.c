@@ -109,20 +109,35 @@ static int make_identity(void)
  * The engine asks with its locks held, and a command of another thread may be
  * waiting for those. So this cannot queue for the session's socket.
  */
-static int open_memory(struct bus *bus, unsigned int space)
+static int ask_for_file(struct message *message)
 {
-	struct message message = { .type = REQUEST_MEMORY_FILE,
-				   .value = space };
 	int socket = protocol_connect(session_directory());
 	struct message_fds fds;
 	int error;
 
 	if (socket < 0)
 		return socket;
-	error = protocol_call(socket, &message, -1, &fds);
+	error = protocol_call(socket, message, -1, &fds);
 	close(socket);
 	return error ?: fds.fds[0];
 }
+
+static int open_memory(struct bus *bus, unsigned int space)
+{
+	return ask_for_file(&(struct message){ .type = REQUEST_MEMORY_FILE,
+					       .value = space });
+}
+
+static int open_share(struct bus *bus, __u64 id, struct bus_extent *extent)
+{
+	struct message message = { .type = REQUEST_SHARE, .value = id };
+	int fd = ask_for_file(&message);
+
+	*extent = message.extent;
+	return fd;
+}
+
+static const struct bus_ops bus_ops = { open_memory, open_share };
 
 static int map_fabric(int memory_fd)
 {
@@ -132,7 +147,7 @@ static int map_fabric(int memory_fd)
 	if (session.sw)
 		return inode_of(memory_fd) == memory_inode ? 0 : EIO;
 
-	error = bus_map(&session.bus, memory_fd, open_memory);
+	error = bus_map(&session.bus, memory_fd, &bus_ops);
 	if (error)
 		return error;
 	memory_inode = inode_of(memory_fd);
@@ -226,6 +241,7 @@ int session_call(struct message *message, int given, int *fd)
 			(unsigned long)session.bus.header;
 		error = -protocol_call(daemon_fd, message, given,
 				       fd ? &fds : NULL);
+		bus_sweep_views(&session.bus);
 	}
 	pthread_mutex_unlock(&mutex);
 	pthread_setcancelstate(cancellation, NULL);

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* Commands written to a uverbs device. */
 #include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -11,16 +13,26 @@
 #define EXTENDED(command) \
 	(IB_USER_VERBS_CMD_FLAG_EXTENDED | IB_USER_VERBS_EX_CMD_##command)
 
-static void note_range(struct message *message, __u64 start, __u64 length)
+static int note_range(struct message *message, __u64 start, __u64 length)
 {
 	/* The daemon knows about rings. */
-	if (start - (unsigned long)session.bus.header >= BUS_MEMORY_SIZE)
-		message->extras.protection = range_protection(start, length);
+	return start - (unsigned long)session.bus.header < BUS_MEMORY_SIZE ?
+		       -1 :
+		       inspect_range(start, length, &message->extras);
+}
+
+/* Closing a duplicate would drop the program's locks on the file. */
+static int open_path_of(int fd)
+{
+	char path[sizeof("/proc/thread-self/fd/") + 10];
+
+	snprintf(path, sizeof(path), "/proc/thread-self/fd/%d", fd);
+	return open(path, O_PATH | O_CLOEXEC);
 }
 
 /*
  * Adds what only this process can find out about a command's arguments. Returns
- * a descriptor that must go with it, or -1.
+ * a new descriptor that must go with it, or -1.
  */
 static int add_extras(struct message *message)
 {
@@ -36,11 +48,11 @@ static int add_extras(struct message *message)
 
 	switch (header->command) {
 	case IB_USER_VERBS_CMD_REG_MR:
-		note_range(message, plain->region.start, plain->region.length);
-		break;
+		return note_range(message, plain->region.start,
+				  plain->region.length);
 	case IB_USER_VERBS_CMD_REREG_MR:
-		note_range(message, plain->change.start, plain->change.length);
-		break;
+		return note_range(message, plain->change.start,
+				  plain->change.length);
 	case IB_USER_VERBS_CMD_CREATE_CQ:
 		name_descriptor(message, plain->cq.comp_channel);
 		break;
@@ -49,7 +61,7 @@ static int add_extras(struct message *message)
 		break;
 	case IB_USER_VERBS_CMD_OPEN_XRCD:
 		if (name_descriptor(message, plain->domain.fd))
-			return plain->domain.fd;
+			return open_path_of(plain->domain.fd);
 		break;
 	}
 	return -1;
@@ -59,8 +71,11 @@ int uverbs_command(struct message *message)
 {
 	/* If there is a response, its address follows the header. */
 	void *response = (void *)(unsigned long)message->payload[1];
-	int fd, error = session_call(message, add_extras(message), &fd);
+	int given = add_extras(message);
+	int fd, error = session_call(message, given, &fd);
 
+	if (given >= 0)
+		close(given);
 	if (error || !message->size)
 		return error;
 	if (!response) {

@@ -72,6 +72,8 @@ enum request_type {
 	REQUEST_JOIN,
 	/* value: a space. Gives its memory file. */
 	REQUEST_MEMORY_FILE,
+	/* value: a share's id. Gives its extent and its file. */
+	REQUEST_SHARE,
 
 	/* The rest need the token of a process that has joined. */
 
@@ -104,6 +106,8 @@ struct message {
 		/* The file that a descriptor in the command names, or zero. */
 		__u64 named_device;
 		__u64 named_inode;
+		/* With a descriptor, REG_MR's range starts here in its file. */
+		__u64 file_offset;
 		__u32 protection; /* of all the pages that REG_MR names */
 		__u32 option_size; /* of SET_OPTION's value, which follows */
 	} extras;
@@ -113,6 +117,7 @@ struct message {
 		__u64 payload[MESSAGE_PAYLOAD / sizeof(__u64)];
 		struct fabric_options options;
 		struct bus_identity identity;
+		struct bus_extent extent;
 		struct card_totals traffic;
 	};
 };

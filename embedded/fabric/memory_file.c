@@ -1,0 +1,74 @@
+// SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+/* The descriptors that this process keeps of its peers' /proc/self/mem. */
+#include <errno.h>
+#include <unistd.h>
+
+#include "bus.h"
+
+/* The program may have closed the descriptor, and reused its number. */
+static bool is_open(const struct bus_memory_file *file)
+{
+	return file->token &&
+	       lseek(file->fd, 0, SEEK_CUR) == (off_t)file->token;
+}
+
+void bus_close_memory_files(struct bus *bus)
+{
+	for (unsigned int i = 0; i < BUS_MEMORY_FILES; i++)
+		if (is_open(&bus->memory_files[i]))
+			close(bus->memory_files[i].fd);
+}
+
+static bool serves_another(const struct bus *bus,
+			   const struct bus_memory_file *file, __u64 token)
+{
+	const struct bus_identity *other =
+		&bus->header->processes[file->space].identity;
+
+	return file->token && file->token != token &&
+	       file->token == other->token &&
+	       __atomic_load_n(&other->pid, __ATOMIC_RELAXED);
+}
+
+static int replace(struct bus *bus, unsigned int space, __u64 token)
+{
+	struct bus_memory_file *file = bus_memory_file(bus, space);
+	int fd = bus->ops->open_memory(bus, space);
+
+	if (fd < 0) {
+		file->missing = token;
+		return -fd;
+	}
+	pthread_rwlock_wrlock(&file->lock);
+	if (fd != file->fd && is_open(file))
+		close(file->fd);
+	file->fd = fd;
+	file->space = space;
+	file->token = token;
+	return 0;
+}
+
+/*
+ * Asking the daemon costs as much as a hundred copies. So unless the caller
+ * @insists, it is not asked twice, nor for a place that is in use.
+ */
+int bus_lock_memory_file(struct bus *bus, unsigned int space, bool insists)
+{
+	const __u64 token = bus->header->processes[space].identity.token;
+	struct bus_memory_file *file = bus_memory_file(bus, space);
+	int cancellation, error;
+
+	pthread_rwlock_rdlock(&file->lock);
+	if (file->token == token && is_open(file))
+		return 0;
+	pthread_rwlock_unlock(&file->lock);
+	if (!insists &&
+	    (file->missing == token || serves_another(bus, file, token)))
+		return EBUSY;
+
+	/* A thread must not end while it holds the card's locks. */
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellation);
+	error = replace(bus, space, token);
+	pthread_setcancelstate(cancellation, NULL);
+	return error;
+}
