@@ -30,6 +30,7 @@ int options_parse(struct options *options, int argc, char **argv,
 /* As --card takes them: one name, or else one for each card. */
 #define CHIPS_TEXT_SIZE (CARD_MAX_CARDS * sizeof("connectx"))
 void format_chips(const struct fabric_options *options, char *text);
+const char *link_name(enum fabric_link link);
 void print_usage(void);
 
 /*

@@ -22,9 +22,10 @@ void print_usage(void)
 	       "serve   Offers cards to QEMU guests, on vfio-user sockets in DIR.\n"
 	       "bind    Moves an adapter to the ib_mfhca module; with --stock, back to ib_mthca.\n"
 	       "\n"
-	       "  --card CHIP    connectx, arbel (the default) or tavor; or a list, as in\n"
+	       "  --card CHIP    connectx (the default), arbel or tavor; or a list, as in\n"
 	       "                 connectx,tavor, with one chip for each card\n"
 	       "  --cards N      how many cards, 1 (the default) to %d\n"
+	       "  --link LAYER   infiniband (the default), or ethernet for RoCE addressing\n"
 	       "  --fabric NAME  runs with the same name reach each other (default: default)\n"
 	       "  --name DEVICE  the first device's name (default: mfhca0)\n"
 	       "  --require-traffic[=BYTES]  fail if nothing, or less than BYTES, crossed the cards\n"
@@ -92,6 +93,22 @@ static void parse_chips(struct fabric_options *options, const char *list)
 	}
 }
 
+const char *link_name(enum fabric_link link)
+{
+	return link == LINK_ETHERNET ? "ethernet" : "infiniband";
+}
+
+static enum fabric_link parse_link(const char *name)
+{
+	for (enum fabric_link link = LINK_INFINIBAND; link <= LINK_ETHERNET;
+	     link++)
+		if (!strcasecmp(name, link_name(link)))
+			return link;
+	complain("unknown link '%s': the choices are infiniband and ethernet",
+		 name);
+	exit(EXIT_TROUBLE);
+}
+
 static __u64 parse_bytes(const char *text)
 {
 	unsigned long long bytes;
@@ -142,6 +159,7 @@ static const struct {
 	{ { "cards", required_argument, NULL, 'n' }, FOR_ALL },
 	{ { "help", no_argument, NULL, 'h' }, FOR_ALL },
 	{ { "fabric", required_argument, NULL, 'f' }, FOR_RUN | FOR_DAEMON },
+	{ { "link", required_argument, NULL, 'k' }, FOR_RUN | FOR_DAEMON },
 	{ { "name", required_argument, NULL, 'd' }, FOR_RUN | FOR_DAEMON },
 	{ { "require-traffic", optional_argument, NULL, 't' }, FOR_RUN },
 	{ { "strict", no_argument, NULL, 's' }, FOR_DAEMON | FOR_SERVE },
@@ -189,6 +207,9 @@ int options_parse(struct options *options, int argc, char **argv,
 			break;
 		case 'n':
 			fabric->cards = parse_count(optarg);
+			break;
+		case 'k':
+			fabric->link = parse_link(optarg);
 			break;
 		case 'f':
 			options->fabric = optarg;

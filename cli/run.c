@@ -64,8 +64,9 @@ static bool start_daemon(const char *command, const struct options *options)
 			    (char *const[]){ "mfhca", "daemon", "--background",
 					     "--fabric",
 					     (char *)options->fabric, "--card",
-					     chips, "--cards", cards, "--name",
-					     fabric.name, NULL },
+					     chips, "--cards", cards, "--link",
+					     (char *)link_name(fabric.link),
+					     "--name", fabric.name, NULL },
 			    environ);
 	if (error)
 		complain("cannot start the fabric's daemon: %s",
@@ -84,8 +85,9 @@ static void explain_refusal(const struct fabric_place *place, int error,
 	if (error == -EEXIST) {
 		format_chips(running, chips);
 		complain(
-			"fabric '%s' is in use with --card %s --cards %u --name %s; use those, or another --fabric",
-			place->name, chips, running->cards, running->name);
+			"fabric '%s' is in use with --card %s --cards %u --link %s --name %s; use those, or another --fabric",
+			place->name, chips, running->cards,
+			link_name(running->link), running->name);
 	} else if (error == -EPROTO) {
 		complain(
 			"fabric '%s' is in use by another build of mfhca; use another --fabric",

@@ -25,6 +25,7 @@ static bool options_conflict(const struct fabric_options *asked,
 		    asked->pci_devices[i] != running->pci_devices[i])
 			return true;
 	return (asked->cards && asked->cards != running->cards) ||
+	       (asked->link && asked->link != running->link) ||
 	       (asked->name[0] &&
 		strncmp(asked->name, running->name, sizeof(asked->name)));
 }

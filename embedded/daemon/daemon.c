@@ -11,8 +11,6 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include <mfhca/hw/regs.h>
-
 #include "cm/ucma.h"
 #include "embedded.h"
 #include "internal.h"
@@ -69,8 +67,9 @@ void options_fill_defaults(struct fabric_options *options)
 {
 	for (unsigned int i = 0; i < CARD_MAX_CARDS; i++)
 		options->pci_devices[i] = options->pci_devices[i] ?:
-						  MFHCA_PCI_ARBEL;
+						  card_models[0].pci_device;
 	options->cards = options->cards ?: 1;
+	options->link = options->link ?: LINK_INFINIBAND;
 	if (!options->name[0])
 		snprintf(options->name, sizeof(options->name), "mfhca0");
 }
@@ -225,6 +224,7 @@ static int start(const struct fabric_place *place)
 {
 	struct fabric_config config = {
 		.cards = this.config->options.cards,
+		.ethernet = this.config->options.link == LINK_ETHERNET,
 		.strict = this.config->strict,
 	};
 	int directory, err;
@@ -348,6 +348,8 @@ static const char *explain(int err)
 {
 	if (err == -EADDRINUSE)
 		return "it is running already";
+	if (err == -EPROTONOSUPPORT)
+		return "--link ethernet needs every card to be a connectx";
 	if (err == -EFBIG || (err == -ENOMEM && !this.fabric))
 		return "its shared memory needs 16 GiB of address space and of file size; see ulimit -v and -f";
 	return strerror(-err);

@@ -297,7 +297,10 @@ static int start(struct fabric *fabric, const struct fabric_config *config)
 					config->strict);
 	if (!fabric->sw)
 		return errno;
-	error = pthread_create(&fabric->thread, NULL, serve, fabric);
+	if (config->ethernet && !card_switch_use_ethernet(fabric->sw))
+		error = EPROTONOSUPPORT;
+	else
+		error = pthread_create(&fabric->thread, NULL, serve, fabric);
 	if (error)
 		card_switch_leave(fabric->sw);
 	return error;

@@ -48,10 +48,16 @@
 #define MESSAGE_PAYLOAD	 1024
 #define MESSAGE_FDS	 2
 
+enum fabric_link {
+	LINK_INFINIBAND = 1,
+	LINK_ETHERNET,
+};
+
 /* In a lease, zero or empty stands for an option that was not given. */
 struct fabric_options {
 	__u16 pci_devices[CARD_MAX_CARDS];
 	__u16 cards;
+	__u16 link;
 	char name[DEVICE_NAME_SIZE]; /* of the first device */
 };
 

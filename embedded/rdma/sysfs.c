@@ -211,7 +211,7 @@ static void add_port(const struct directory *parent, struct ib_device *device,
 		  format_gid);
 	put_table(&directory, "pkeys", device, port, attr.pkey_tbl_len,
 		  format_pkey);
-	put_table(&directory, "gid_attrs/types", device, port, 1,
+	put_table(&directory, "gid_attrs/types", device, port, attr.gid_tbl_len,
 		  format_gid_type);
 	leave(&directory);
 }

@@ -78,6 +78,9 @@ class BadInput(Case):
                  "lists 2 cards, but --cards says 3"),
                 (["run", "--require-traffic=-1", "true"], "not '-1'"),
                 (["run", "--require-traffic=1k", "true"], "not '1k'"),
+                (["run", "--link", "atm", "true"], "unknown link 'atm'"),
+                (["run", "--link", "ethernet", "--card", "connectx,arbel",
+                  "true"], "needs every card to be a connectx"),
                 (["run", "--cards", "0", "true"], "from 1 to 8"),
                 (["run", "--cards", "9", "true"], "from 1 to 8"),
                 (["run", "--cards", "2x", "true"], "not '2x'"),
@@ -120,7 +123,10 @@ class BadInput(Case):
     def test_options_that_contradict_a_fabric_in_use(self):
         with holding("--cards", "2"):
             self.assert_refused(["run", "--cards", "3", "true"],
-                                "in use with --card arbel --cards 2")
+                                "in use with --card connectx --cards 2")
+            self.assert_refused(["run", "--card", "tavor", "true"], "in use")
+            self.assert_refused(["run", "--link", "ethernet", "true"],
+                                "--link infiniband")
             self.assertEqual(devices(), ["mfhca0", "mfhca1"])
 
 
@@ -183,6 +189,15 @@ class Fabrics(Case):
                          ["mlx4_10", "mlx4_11", "mlx4_9"])
         self.assertEqual(devices("--cards", "2", "--name", "ib"),
                          ["ib", "ib1"])
+
+    def test_each_card_has_the_chip_that_is_named(self):
+        script = "cat /sys/class/infiniband/*/device/device"
+        for options, ids in (
+                ([], "0x1003"),
+                (["--card", "Arbel", "--cards", "2"], "0x6282 0x6282"),
+                (["--card", "tavor,connectx,arbel"], "0x5a44 0x1003 0x6282")):
+            done = mfhca("run", *options, "sh", "-c", script)
+            self.assertEqual(done.stdout.split(), ids.split(), done.stderr)
 
     def test_a_lingering_daemon_does_not_decide(self):
         self.assertEqual(devices("--cards", "2"), ["mfhca0", "mfhca1"])
