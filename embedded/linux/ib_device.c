@@ -13,6 +13,8 @@ struct ib_device *_ib_alloc_device(size_t size)
 
 void ib_dealloc_device(struct ib_device *device)
 {
+	for (size_t i = 0; i < ARRAY_SIZE(device->gid_tables); i++)
+		kfree(device->gid_tables[i].entries);
 	kfree(device);
 }
 

@@ -24,6 +24,10 @@ extern struct machine machine;
 struct pci_dev *machine_plug(struct fabric *fabric, unsigned int card);
 void machine_unplug(struct pci_dev *pdev);
 
+/* Makes @port one of Ethernet. With @has_host, it has the host's addresses. */
+int machine_make_gids(struct ib_device *device, u32 port, int size, u64 mac,
+		      bool has_host);
+
 /* Steps one of the countdowns of embedded_faults; true if the call fails. */
 bool machine_fault_due(long *countdown);
 

@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* The multicast groups that each QP has joined. */
 #include <mfhca/hw/packet.h>
+#include <netinet/in.h>
 
 #include "uobject.h"
-
-#define MULTICAST_GID_PREFIX 0xff
 
 struct membership {
 	struct membership *next;
@@ -23,6 +22,21 @@ static struct membership **find(struct ib_qp *qp, const u8 *gid, u16 lid)
 	return link;
 }
 
+static bool names_group(const struct ib_qp *qp, const u8 *gid, u16 lid)
+{
+	struct in6_addr address;
+
+	memcpy(&address, gid, sizeof(address));
+	if (IN6_IS_ADDR_V4MAPPED(&address) ?
+		    !IN_MULTICAST(ntohl(address.s6_addr32[3])) :
+		    !IN6_IS_ADDR_MULTICAST(&address))
+		return false;
+	/* A QP in RESET has no port yet, but all are of one kind. */
+	return rdma_protocol_roce(qp->device, 1) ||
+	       (lid >= MFHCA_FIRST_MULTICAST_LID &&
+		lid != MFHCA_PERMISSIVE_LID);
+}
+
 int uverbs_attach_mcast(struct uverbs_command *command)
 {
 	const struct ib_uverbs_attach_mcast *request = command->request;
@@ -32,9 +46,7 @@ int uverbs_attach_mcast(struct uverbs_command *command)
 	int err;
 
 	if (!qp || qp->qp_type != IB_QPT_UD ||
-	    request->gid[0] != MULTICAST_GID_PREFIX ||
-	    request->mlid < MFHCA_FIRST_MULTICAST_LID ||
-	    request->mlid == MFHCA_PERMISSIVE_LID)
+	    !names_group(qp, request->gid, request->mlid))
 		return -EINVAL;
 	link = find(qp, request->gid, request->mlid);
 	if (*link)

@@ -208,6 +208,25 @@ static bool ports_agree(const struct ib_qp *qp, struct ib_qp_attr *attr,
 		attr->alt_ah_attr.port_num == attr->alt_port_num);
 }
 
+/* RoCE goes by GIDs, and has no alternate paths. */
+static int find_source_gid(struct ib_device *device, struct ib_qp_attr *attr,
+			   int mask)
+{
+	struct rdma_ah_attr *path = &attr->ah_attr;
+
+	if ((mask & IB_QP_ALT_PATH) &&
+	    rdma_protocol_roce(device, attr->alt_port_num))
+		return -EINVAL;
+	if (!(mask & IB_QP_AV) || !rdma_protocol_roce(device, path->port_num))
+		return 0;
+	if (!(path->ah_flags & IB_AH_GRH))
+		return -EINVAL;
+	path->type = RDMA_AH_ATTR_TYPE_ROCE;
+	path->grh.sgid_attr =
+		rdma_get_gid_attr(device, path->port_num, path->grh.sgid_index);
+	return IS_ERR(path->grh.sgid_attr) ? PTR_ERR(path->grh.sgid_attr) : 0;
+}
+
 int uverbs_modify_qp(struct uverbs_command *command)
 {
 	const struct ib_uverbs_modify_qp *from = command->request;
@@ -229,7 +248,9 @@ int uverbs_modify_qp(struct uverbs_command *command)
 	    !ports_agree(qp, &attr, &mask))
 		return -EINVAL;
 
-	err = qp->device->ops.modify_qp(qp, &attr, mask, command->udata);
+	err = find_source_gid(qp->device, &attr, mask) ?:
+		      qp->device->ops.modify_qp(qp, &attr, mask,
+						command->udata);
 	if (!err && (mask & IB_QP_PORT))
 		qp->port = attr.port_num;
 	return err;

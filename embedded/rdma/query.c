@@ -2,8 +2,6 @@
 /* Queries of the device and its ports. */
 #include "uobject.h"
 
-#define LINK_LAYER_INFINIBAND 1
-
 static struct ib_uverbs_query_device_resp describe(
 	const struct ib_device *device, const struct ib_device_attr *from)
 {
@@ -91,28 +89,34 @@ int uverbs_query_port(struct uverbs_command *command)
 	if (err)
 		return err;
 
-	*(struct ib_uverbs_query_port_resp *)command->response =
-		(struct ib_uverbs_query_port_resp){
-			.link_layer = LINK_LAYER_INFINIBAND,
-			SAME(state),
-			SAME(phys_state),
-			SAME(port_cap_flags),
-			SAME(lid),
-			SAME(lmc),
-			SAME(sm_lid),
-			SAME(sm_sl),
-			SAME(subnet_timeout),
-			SAME(init_type_reply),
-			SAME(max_mtu),
-			SAME(active_mtu),
-			SAME(max_msg_sz),
-			SAME(max_vl_num),
-			SAME(active_width),
-			SAME(active_speed),
-			SAME(gid_tbl_len),
-			SAME(pkey_tbl_len),
-			SAME(bad_pkey_cntr),
-			SAME(qkey_viol_cntr),
-		};
+	*(struct ib_uverbs_query_port_resp *)
+		 command->response = (struct ib_uverbs_query_port_resp){
+		.link_layer =
+			rdma_port_get_link_layer(device, request->port_num),
+		.flags = rdma_protocol_roce(device, request->port_num) ?
+				 IB_UVERBS_QPF_GRH_REQUIRED :
+				 0,
+		.port_cap_flags =
+			from->port_cap_flags |
+			(from->ip_gids ? IB_UVERBS_PCF_IP_BASED_GIDS : 0),
+		SAME(state),
+		SAME(phys_state),
+		SAME(lid),
+		SAME(lmc),
+		SAME(sm_lid),
+		SAME(sm_sl),
+		SAME(subnet_timeout),
+		SAME(init_type_reply),
+		SAME(max_mtu),
+		SAME(active_mtu),
+		SAME(max_msg_sz),
+		SAME(max_vl_num),
+		SAME(active_width),
+		SAME(active_speed),
+		SAME(gid_tbl_len),
+		SAME(pkey_tbl_len),
+		SAME(bad_pkey_cntr),
+		SAME(qkey_viol_cntr),
+	};
 	return 0;
 }

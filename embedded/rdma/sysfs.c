@@ -127,7 +127,19 @@ static int format_gid(struct ib_device *device, u32 port, int index, char *text)
 static int format_gid_type(struct ib_device *device, u32 port, int index,
 			   char *text)
 {
-	sprintf(text, "IB/RoCE v1\n");
+	const struct ib_gid_attr *attr = rdma_get_gid_attr(device, port, index);
+	bool routed = !IS_ERR(attr) &&
+		      attr->gid_type == IB_GID_TYPE_ROCE_UDP_ENCAP;
+
+	sprintf(text, "%s\n", routed ? "RoCE v2" : "IB/RoCE v1");
+	return 0;
+}
+
+static int format_interface(struct ib_device *device, u32 port, int index,
+			    char *text)
+{
+	sprintf(text, "%s\n",
+		rdma_get_gid_attr(device, port, index)->interface);
 	return 0;
 }
 
@@ -183,6 +195,7 @@ static void add_port(const struct directory *parent, struct ib_device *device,
 		       { "QDR", 10 },
 		       { "FDR10", 10 },
 		       { "FDR", 14 } };
+	int roce_gids = device->gid_tables[port - 1].used;
 	const struct lane_speed *speed;
 	struct ib_port_attr attr = {};
 	struct directory directory;
@@ -201,7 +214,8 @@ static void add_port(const struct directory *parent, struct ib_device *device,
 	    links[attr.phys_state]);
 	put(&directory, "rate", "%g Gb/sec (%dX %s)\n", lanes * speed->rate,
 	    lanes, speed->name);
-	put(&directory, "link_layer", "InfiniBand\n");
+	put(&directory, "link_layer", "%s\n",
+	    rdma_protocol_roce(device, port) ? "Ethernet" : "InfiniBand");
 	put(&directory, "lid", "0x%x\n", attr.lid);
 	put(&directory, "lid_mask_count", "%d\n", attr.lmc);
 	put(&directory, "sm_lid", "0x%x\n", attr.sm_lid);
@@ -211,8 +225,10 @@ static void add_port(const struct directory *parent, struct ib_device *device,
 		  format_gid);
 	put_table(&directory, "pkeys", device, port, attr.pkey_tbl_len,
 		  format_pkey);
-	put_table(&directory, "gid_attrs/types", device, port, attr.gid_tbl_len,
-		  format_gid_type);
+	put_table(&directory, "gid_attrs/types", device, port,
+		  roce_gids ?: attr.gid_tbl_len, format_gid_type);
+	put_table(&directory, "gid_attrs/ndevs", device, port, roce_gids,
+		  format_interface);
 	leave(&directory);
 }
 

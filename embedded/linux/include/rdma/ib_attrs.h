@@ -17,6 +17,24 @@ union ib_gid {
 	} global;
 };
 
+enum ib_gid_type {
+	IB_GID_TYPE_IB,
+	IB_GID_TYPE_ROCE,
+	IB_GID_TYPE_ROCE_UDP_ENCAP
+};
+
+struct ib_gid_attr {
+	union ib_gid gid;
+	enum ib_gid_type gid_type;
+	u16 index;
+	char interface[16]; /* in place of Linux's ndev */
+};
+
+enum rdma_link_layer {
+	IB_LINK_LAYER_INFINIBAND = 1,
+	IB_LINK_LAYER_ETHERNET
+};
+
 enum ib_device_cap_flags {
 	IB_DEVICE_BAD_PKEY_CNTR = 1 << 1,
 	IB_DEVICE_BAD_QKEY_CNTR = 1 << 2,
@@ -106,6 +124,7 @@ struct ib_port_attr {
 	u16 pkey_tbl_len, active_speed, port_cap_flags2;
 	u8 lmc, sm_sl, max_vl_num, subnet_timeout, init_type_reply;
 	u8 active_width, phys_state;
+	bool ip_gids;
 };
 
 enum ib_event_type {
@@ -171,10 +190,12 @@ enum ib_ah_flags {
 
 enum rdma_ah_attr_type {
 	RDMA_AH_ATTR_TYPE_UNDEFINED,
-	RDMA_AH_ATTR_TYPE_IB
+	RDMA_AH_ATTR_TYPE_IB,
+	RDMA_AH_ATTR_TYPE_ROCE
 };
 
 struct ib_global_route {
+	const struct ib_gid_attr *sgid_attr; /* here only for RoCE */
 	union ib_gid dgid;
 	u32 flow_label;
 	u8 sgid_index, hop_limit, traffic_class;

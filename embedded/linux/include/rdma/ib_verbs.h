@@ -203,6 +203,12 @@ struct ib_device {
 	int num_comp_vectors;
 	u32 local_dma_lkey;
 
+	/* Of each port, if that is Ethernet. The entries in use come first. */
+	struct ib_gid_table {
+		struct ib_gid_attr *entries;
+		int used, size;
+	} gid_tables[2];
+
 	struct mutex event_lock;
 	struct ib_event_handler *event_handlers;
 };
@@ -235,6 +241,23 @@ static inline bool rdma_is_port_valid(const struct ib_device *device, u32 port)
 {
 	return port >= 1 && port <= device->phys_port_cnt;
 }
+
+static inline enum rdma_link_layer rdma_port_get_link_layer(
+	const struct ib_device *device, u32 port)
+{
+	return device->gid_tables[port - 1].size ? IB_LINK_LAYER_ETHERNET :
+						   IB_LINK_LAYER_INFINIBAND;
+}
+
+static inline bool rdma_protocol_roce(const struct ib_device *device, u32 port)
+{
+	return rdma_is_port_valid(device, port) &&
+	       rdma_port_get_link_layer(device, port) == IB_LINK_LAYER_ETHERNET;
+}
+
+/* For RoCE alone. An ERR_PTR says -ENODATA for an entry that is empty. */
+const struct ib_gid_attr *rdma_get_gid_attr(struct ib_device *device, u32 port,
+					    int index);
 
 /* Here a device counts as registered for all of its life. */
 #define ib_device_try_get(device) true

@@ -1,0 +1,119 @@
+// SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+/*
+ * The GID table of an Ethernet port, which the RDMA core makes from the host's
+ * addresses. Here they are read once.
+ */
+#include <ifaddrs.h>
+#include <netinet/in.h>
+
+#include "machine.h"
+
+#define LOOPBACK "lo"
+
+const struct ib_gid_attr *rdma_get_gid_attr(struct ib_device *device, u32 port,
+					    int index)
+{
+	const struct ib_gid_table *table;
+
+	if (!rdma_is_port_valid(device, port))
+		return ERR_PTR(-EINVAL);
+	table = &device->gid_tables[port - 1];
+	if (index < 0 || index >= table->size)
+		return ERR_PTR(-EINVAL);
+	return index < table->used ? &table->entries[index] : ERR_PTR(-ENODATA);
+}
+
+static int query_gid(struct ib_device *device, u32 port, int index,
+		     union ib_gid *gid)
+{
+	const struct ib_gid_attr *attr = rdma_get_gid_attr(device, port, index);
+
+	*gid = IS_ERR(attr) ? (union ib_gid){} : attr->gid;
+	return PTR_ERR(attr) == -EINVAL ? -EINVAL : 0;
+}
+
+/* An address has an entry for each version of RoCE, while there is room. */
+static void add_address(struct ib_gid_table *table, const void *gid,
+			const char *interface)
+{
+	static const enum ib_gid_type types[] = { IB_GID_TYPE_ROCE,
+						  IB_GID_TYPE_ROCE_UDP_ENCAP };
+
+	for (int i = 0; i < table->used; i++)
+		if (!memcmp(&table->entries[i].gid, gid, sizeof(union ib_gid)))
+			return;
+	for (size_t i = 0; i < ARRAY_SIZE(types) && table->used < table->size;
+	     i++) {
+		struct ib_gid_attr *entry = &table->entries[table->used];
+
+		memcpy(&entry->gid, gid, sizeof(entry->gid));
+		entry->gid_type = types[i];
+		entry->index = table->used++;
+		/* An alias, such as eth0:1, belongs to its interface. */
+		snprintf(entry->interface, sizeof(entry->interface), "%.*s",
+			 (int)strcspn(interface, ":"), interface);
+	}
+}
+
+static void add_ip4(struct ib_gid_table *table, in_addr_t address,
+		    const char *interface)
+{
+	const __be32 mapped[4] = { 0, 0, cpu_to_be32(0xffff), address };
+
+	add_address(table, mapped, interface);
+}
+
+static void add_family(struct ib_gid_table *table, const struct ifaddrs *all,
+		       int family)
+{
+	for (; all; all = all->ifa_next) {
+		const struct sockaddr_in6 *ip6 = (void *)all->ifa_addr;
+		const struct sockaddr_in *ip4 = (void *)all->ifa_addr;
+
+		if (!all->ifa_addr || all->ifa_addr->sa_family != family)
+			continue;
+		if (family == AF_INET)
+			add_ip4(table, ip4->sin_addr.s_addr, all->ifa_name);
+		else
+			add_address(table, &ip6->sin6_addr, all->ifa_name);
+	}
+}
+
+/* Loopback counts even in a container that has left its interface down. */
+static int add_host(struct ib_gid_table *table)
+{
+	struct ifaddrs *all;
+
+	if (getifaddrs(&all))
+		return -errno;
+	add_ip4(table, htonl(INADDR_LOOPBACK), LOOPBACK);
+	add_family(table, all, AF_INET);
+	add_address(table, &in6addr_loopback, LOOPBACK);
+	add_family(table, all, AF_INET6);
+	freeifaddrs(all);
+	return 0;
+}
+
+/* As IPv6 makes a link-local address from a MAC. */
+static union ib_gid default_gid(u64 mac)
+{
+	u64 id = mac >> 24 << 40 | 0xfffeULL << 24 | (mac & 0xffffff);
+
+	return (union ib_gid){ .global = { cpu_to_be64(0xfe80ULL << 48),
+					   cpu_to_be64(id ^ BIT_ULL(57)) } };
+}
+
+int machine_make_gids(struct ib_device *device, u32 port, int size, u64 mac,
+		      bool has_host)
+{
+	struct ib_gid_table *table = &device->gid_tables[port - 1];
+	union ib_gid own = default_gid(mac);
+
+	table->entries = kcalloc(size, sizeof(*table->entries), GFP_KERNEL);
+	if (!table->entries)
+		return -ENOMEM;
+	table->size = size;
+	device->ops.query_gid = query_gid;
+	add_address(table, &own, LOOPBACK);
+	return has_host ? add_host(table) : 0;
+}
