@@ -36,6 +36,7 @@ struct card {
 	struct card_window memory; /* its own, if it has any */
 };
 
+struct card_burst;
 struct card_message;
 
 struct card_switch {
@@ -102,6 +103,7 @@ struct card_message {
 	const struct card_request *request;
 	const struct card_port *source;
 	const struct card_qp *sender; /* its requester is locked; or NULL */
+	struct card_burst *burst; /* that this WRITE's copy may join, or NULL */
 	__u32 source_qpn;
 	__u32 psn;
 	__u32 packets;
@@ -434,6 +436,7 @@ struct card_reply responder_accept(struct card *card, struct card_port *port,
 				   const struct card_message *message);
 struct card_reply responder_reject(struct card *card, struct card_qp *qp,
 				   __u8 syndrome);
+bool responder_end_burst(struct card_burst *burst);
 void responder_reset(struct card_qp *qp);
 int responder_pkey_index(const struct card *card, const struct card_qp *qp,
 			 const struct card_message *message);

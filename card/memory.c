@@ -291,16 +291,25 @@ void batch_add(struct card_batch *batch, const struct card_move *move)
 		batch_finish(batch);
 }
 
+void batch_add_buffer(struct card_batch *batch, const struct card_buffer *to,
+		      __u32 skip, const struct card_buffer *from)
+{
+	struct card_walk walk;
+	struct card_move move;
+
+	walk_start(&walk, to, skip, from, from->length);
+	while (!batch->fault && walk_next(&walk, &move))
+		batch_add(batch, &move);
+	if (walk.fault)
+		batch->fault = batch_finish(batch) ?: walk.fault;
+}
+
 enum card_fault buffer_copy(const struct card_buffer *to, __u32 skip,
 			    const struct card_buffer *from)
 {
 	struct card_batch batch;
-	struct card_walk walk;
-	struct card_move move;
 
 	batch_start(&batch, to->card);
-	walk_start(&walk, to, skip, from, from->length);
-	while (!batch.fault && walk_next(&walk, &move))
-		batch_add(&batch, &move);
-	return batch_finish(&batch) ?: walk.fault;
+	batch_add_buffer(&batch, to, skip, from);
+	return batch_finish(&batch);
 }

@@ -116,6 +116,21 @@ static inline void batch_start(struct card_batch *batch, struct card *card)
 void batch_add(struct card_batch *batch, const struct card_move *move);
 enum card_fault batch_finish(struct card_batch *batch);
 
+void batch_add_buffer(struct card_batch *batch, const struct card_buffer *to,
+		      __u32 skip, const struct card_buffer *from);
+
+/*
+ * WRITEs of one QP whose copies are made together, as one system call. The
+ * responder stays locked from the first until they have been.
+ */
+struct card_burst {
+	struct card_qp *target; /* NULL until one has arrived */
+	/* The responder's, from before that. */
+	__u32 psn;
+	struct card_traffic traffic;
+	struct card_batch batch;
+};
+
 /* Copies all of @from into @to, after the first @skip bytes of that. */
 enum card_fault buffer_copy(const struct card_buffer *to, __u32 skip,
 			    const struct card_buffer *from);

@@ -24,7 +24,10 @@ static struct card_reply serve_write(struct card *card, struct card_qp *qp,
 	struct card_reply result = notifies ? receive_reserve(card, qp) :
 					      reply(CARD_ACK, 0);
 
-	if (result.answer == CARD_ACK)
+	if (message->burst)
+		batch_add_buffer(&message->burst->batch, target, 0,
+				 &request->data);
+	else if (result.answer == CARD_ACK)
 		result = answer(card, qp,
 				buffer_copy(target, 0, &request->data), true);
 	if (result.answer == CARD_ACK && notifies)

@@ -14,6 +14,8 @@
 #define DATAGRAM_PATIENCE 32
 /* What a WQE takes from a guest's budget, beside its bytes. */
 #define WQE_COST 4096
+/* Beyond this, the copy costs far more than the system call. */
+#define LONGEST_IN_BURST 16384
 
 /* The delays run 1, 2, 3, 4, 6, 8, 12... units, and code 0 comes last. */
 static __u64 rnr_delay(unsigned int code)
@@ -110,7 +112,8 @@ static __u8 check(const struct card_qp *qp, const struct card_request *request)
 }
 
 static struct card_reply transmit(struct card *card, struct card_qp *qp,
-				  struct card_request *request)
+				  struct card_request *request,
+				  struct card_burst *burst)
 {
 	const struct card_qp_config *config = &qp->config;
 	const struct card_port *port = qp_port(card, qp);
@@ -118,6 +121,7 @@ static struct card_reply transmit(struct card *card, struct card_qp *qp,
 		.request = request,
 		.source = port,
 		.sender = qp,
+		.burst = burst,
 		.source_qpn = config->number,
 		.psn = qp->requester.psn,
 		.packets = request->data.length ? ((request->data.length - 1) >>
@@ -170,19 +174,80 @@ static void await_ack(struct card *card, struct card_qp *qp)
 			     CARD_NEVER);
 }
 
+/* Reads the oldest WQE, and returns a syndrome. */
+static __u8 decode(struct card *card, struct card_qp *qp,
+		   struct card_request *request)
+{
+	buffer_init(&request->data, card);
+	return card->chip->read_send(card, qp, request) ?: check(qp, request);
+}
+
+static bool suits_burst(const struct card_request *request)
+{
+	return request->opcode == MFHCA_WQE_WRITE &&
+	       request->data.length <= LONGEST_IN_BURST;
+}
+
+/* A burst may have to go back, which a chain of WQEs cannot. */
+static bool starts_burst(const struct card *card, const struct card_qp *qp,
+			 const struct card_request *request)
+{
+	const struct card_requester *requester = &qp->requester;
+
+	return !request->signaled && suits_burst(request) &&
+	       !card->chip->skip_sends && !requester->burst_failed &&
+	       !requester->retries_used && qp_state(qp) == MFHCA_QP_RTS;
+}
+
+/*
+ * Sends WRITEs up to the first that is signalled, and retires all but the last,
+ * for which it answers. The host cannot tell that the copies come at the end.
+ * If one fails, they are all sent again singly, to find which.
+ */
+static __attribute__((noinline)) struct card_reply transmit_burst(
+	struct card *card, struct card_qp *qp, struct card_request *request)
+{
+	struct card_requester *requester = &qp->requester;
+	const struct card_traffic traffic = requester->traffic;
+	const __u32 first = requester->done, psn = requester->psn;
+	struct card_reply result;
+	struct card_burst burst;
+
+	burst.target = NULL;
+	for (;;) {
+		result = transmit(card, qp, request, &burst);
+		if (result.answer != CARD_ACK || request->signaled)
+			break;
+		if (++requester->done - first == CARD_BATCH ||
+		    !card->chip->has_send(card, qp) ||
+		    decode(card, qp, request) || !suits_burst(request)) {
+			requester->done--;
+			request->signaled = false;
+			break;
+		}
+	}
+	if (responder_end_burst(&burst))
+		return result;
+
+	requester->done = first;
+	requester->psn = psn;
+	requester->traffic = traffic;
+	requester->burst_failed = true;
+	return reply(CARD_BUSY, 0);
+}
+
 static struct card_reply execute(struct card *card, struct card_qp *qp,
 				 struct card_request *request)
 {
-	__u8 syndrome;
+	__u8 syndrome = decode(card, qp, request);
 
-	buffer_init(&request->data, card);
-	syndrome = card->chip->read_send(card, qp, request) ?:
-							      check(qp, request);
 	if (unlikely(syndrome))
 		return reply(CARD_NAK, syndrome);
 	if (unlikely(is_local(request->opcode)))
 		return key_execute(card, qp, request);
-	return transmit(card, qp, request);
+	if (starts_burst(card, qp, request))
+		return transmit_burst(card, qp, request);
+	return transmit(card, qp, request, NULL);
 }
 
 /* Counts a timeout. CARD_ACK means that the WQE may be sent again. */

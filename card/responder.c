@@ -2,7 +2,7 @@
 /* The checks that a message passes on its way into a QP. */
 #include <string.h>
 
-#include "engine.h"
+#include "memory.h"
 
 #define PKEY_FULL_MEMBER 0x8000
 
@@ -165,6 +165,38 @@ static struct card_reply accept_locked(struct card *card,
 		       reply(CARD_SILENCE, 0);
 }
 
+static bool join_burst(struct card *card, struct card_qp *qp,
+		       struct card_burst *burst)
+{
+	if (burst->target)
+		return burst->target == qp;
+	if (!lock_try(&qp->responder.lock, card->host->id))
+		return false;
+	burst->target = qp;
+	burst->psn = qp->responder.psn;
+	burst->traffic = qp->responder.traffic;
+	batch_start(&burst->batch, card);
+	return true;
+}
+
+/* Makes the copies. If one fails, it is as if no request had arrived. */
+bool responder_end_burst(struct card_burst *burst)
+{
+	struct card_responder *responder;
+	bool failed;
+
+	if (!burst->target)
+		return true;
+	responder = &burst->target->responder;
+	failed = batch_finish(&burst->batch);
+	if (failed) {
+		responder->psn = burst->psn;
+		responder->traffic = burst->traffic;
+	}
+	lock_release(&responder->lock);
+	return !failed;
+}
+
 struct card_reply responder_accept(struct card *card, struct card_port *port,
 				   __u32 qpn,
 				   const struct card_message *message)
@@ -183,10 +215,12 @@ struct card_reply responder_accept(struct card *card, struct card_port *port,
 	/* Recovery looks only at the locks of QPs that have been in use. */
 	if (!is_listening(qp))
 		return reply(CARD_SILENCE, 0);
-	if (!lock_try(&qp->responder.lock, card->host->id))
+	if (message->burst ? !join_burst(card, qp, message->burst) :
+			     !lock_try(&qp->responder.lock, card->host->id))
 		return reply(CARD_BUSY, 0);
 	result = accept_locked(card, port, qp, qpn, message);
-	lock_release(&qp->responder.lock);
+	if (!message->burst)
+		lock_release(&qp->responder.lock);
 	return result;
 }
 

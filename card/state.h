@@ -221,6 +221,7 @@ struct card_requester {
 	__u8 rnr_retries_used;
 	__u8 busy_rounds;
 	bool announce_drained;
+	bool burst_failed;
 	/* WQE finished - 1 has run, and its CQE is due, with these. */
 	__u32 finished;
 	__u32 length;

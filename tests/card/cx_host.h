@@ -69,7 +69,8 @@ static inline void post(struct side *side, __u8 opcode, const void *body,
 }
 
 /* From the start of a's data. */
-static inline void post_write(__u32 rkey, __u64 address, __u32 length)
+static inline struct cx_control_seg *build_write(__u32 rkey, __u64 address,
+						 __u32 length)
 {
 	struct {
 		struct mfhca_remote_seg remote;
@@ -77,7 +78,13 @@ static inline void post_write(__u32 rkey, __u64 address, __u32 length)
 	} body = { { mfhca_to_be64(address), mfhca_to_be32(rkey), 0 },
 		   data_seg(a.key, bus(a.data), length) };
 
-	post(&a, MFHCA_WQE_WRITE, &body, sizeof(body));
+	return build(&a, MFHCA_WQE_WRITE, &body, sizeof(body));
+}
+
+static inline void post_write(__u32 rkey, __u64 address, __u32 length)
+{
+	build_write(rkey, address, length);
+	ring_send(&a);
 }
 
 static inline void post_receive(struct side *side, struct mfhca_data_seg seg)

@@ -11,6 +11,7 @@
 #define ALL_RIGHTS (2 * MFHCA_ACCESS_BIND - 1)
 
 struct side a, b;
+unsigned int transfers;
 
 static char memory[MEMORY_SIZE] __attribute__((aligned(PAGE)));
 static size_t memory_used;
@@ -68,12 +69,27 @@ static void wake(struct card_host *host)
 {
 }
 
-/* All that there is lies in the window. */
+static char *find_far(const struct card_span *span, __u32 length)
+{
+	return span->cpu ?:
+			   window_find(&span->host->shared, span->bus - FAR,
+				       length);
+}
+
 static enum card_fault transfer(struct card_host *host,
 				const struct card_move *moves,
 				unsigned int count)
 {
-	return moves->from.cpu ? CARD_TARGET_FAULT : CARD_SOURCE_FAULT;
+	transfers++;
+	for (; count--; moves++) {
+		char *from = find_far(&moves->from, moves->length);
+		char *to = find_far(&moves->to, moves->length);
+
+		if (!from || !to)
+			return from ? CARD_TARGET_FAULT : CARD_SOURCE_FAULT;
+		memcpy(to, from, moves->length);
+	}
+	return CARD_NO_FAULT;
 }
 
 static struct card_host host = {
@@ -179,6 +195,7 @@ void rig_open(const struct card_chip *chip_a, const struct card_chip *chip_b)
 	host.shared = (struct card_window){ BUS_BASE, sizeof(memory),
 					    (unsigned long)memory };
 	memory_used = 0;
+	transfers = 0;
 	reports[0] = 0;
 	open_side(&a, chip_a);
 	open_side(&b, chip_b);

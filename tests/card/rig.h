@@ -36,6 +36,10 @@ struct side {
 
 extern struct side a, b;
 
+/* Added to a bus address, this leaves the copy to the host, which counts. */
+#define FAR (1ULL << 40)
+extern unsigned int transfers;
+
 void rig_open(const struct card_chip *chip_a, const struct card_chip *chip_b);
 /* Fails if there was a violation that the test did not expect. */
 int rig_close(void **state);
