@@ -10,7 +10,11 @@
 #include "state.h"
 
 #define ARRAY_SIZE(array)   (sizeof(array) / sizeof((array)[0]))
+#define likely(condition) __builtin_expect(!!(condition), 1)
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
+
+/* Keeps a function out of the code that a plain SEND or WRITE runs. */
+#define OFF_PATH __attribute__((noinline))
 
 /* More than fit into the largest WQE. */
 #define CARD_MAX_PIECES 64
@@ -127,7 +131,7 @@ struct card_reply {
 	__u8 answer;
 	__u8 detail;
 	bool may_migrate; /* as in a message */
-};
+} __attribute__((aligned(4))); /* which keeps it in one register */
 
 struct card_completion {
 	const struct card_qp *qp;
@@ -475,6 +479,7 @@ void multicast_deliver(struct card *card, struct card_port *port,
 		       const struct card_message *message);
 
 /* staging.c */
+void staging_prepare(struct card *card, const struct card_qp *qp);
 bool staging_put(struct card *card, struct card_qp *qp,
 		 const struct card_buffer *to, __u32 skip,
 		 const struct card_buffer *from);

@@ -40,8 +40,7 @@ static void add_staging(struct card *card, struct card_qp *qp)
 	memory = card->host->alloc ? card->host->alloc(card->host, size) : NULL;
 	if (!memory)
 		return;
-	qp->staging = card->host->shared.bus +
-		      ((unsigned long)memory - card->host->shared.cpu);
+	qp->staging = (unsigned long)memory - card->host->shared.cpu;
 	qp->staging_size = size;
 }
 
@@ -49,8 +48,7 @@ void qp_free_staging(struct card *card, struct card_qp *qp)
 {
 	if (qp->staging_size)
 		card->host->free(card->host,
-				 bus_writable(card, qp->staging,
-					      qp->staging_size),
+				 (char *)card->host->shared.cpu + qp->staging,
 				 qp->staging_size);
 	qp->staging_size = 0;
 }

@@ -149,7 +149,7 @@ static inline void add_range(struct card_buffer *buffer,
 }
 
 /* The user enters the region too, so either can be revoked alone. */
-static bool add_through_window(struct card_buffer *buffer,
+static OFF_PATH bool add_through_window(struct card_buffer *buffer,
 			       const struct card_qp *qp,
 			       const struct card_region *window, __u64 address,
 			       __u32 length, unsigned int access)
@@ -170,7 +170,7 @@ static bool add_through_window(struct card_buffer *buffer,
 	return true;
 }
 
-static bool add_unkeyed(struct card_buffer *buffer, const struct card_qp *qp,
+static OFF_PATH bool add_unkeyed(struct card_buffer *buffer, const struct card_qp *qp,
 			__u32 key, __u64 bus, __u32 length, unsigned int access)
 {
 	if (!qp->config.may_use_reserved_key ||
@@ -297,6 +297,10 @@ void batch_add_buffer(struct card_batch *batch, const struct card_buffer *to,
 	struct card_walk walk;
 	struct card_move move;
 
+	if (single_move(to, skip, from, &move)) {
+		batch_add(batch, &move);
+		return;
+	}
 	walk_start(&walk, to, skip, from, from->length);
 	while (!batch->fault && walk_next(&walk, &move))
 		batch_add(batch, &move);

@@ -98,6 +98,24 @@ void walk_start(struct card_walk *walk, const struct card_buffer *to,
 		__u32 skip, const struct card_buffer *from, __u64 length);
 bool walk_next(struct card_walk *walk, struct card_move *move);
 
+/* Most copies are one move, and need no walk. Returns false if not this one. */
+static inline bool single_move(const struct card_buffer *to, __u32 skip,
+			       const struct card_buffer *from,
+			       struct card_move *move)
+{
+	const struct card_piece *source = from->pieces, *target = to->pieces;
+
+	if (from->count != 1 || !from->length || source->paged ||
+	    target->paged || skip + from->length > target->length)
+		return false;
+	move->from = source->at;
+	move->to.host = target->at.host;
+	move->to.bus = target->at.bus + skip;
+	move->to.cpu = target->at.cpu ? (char *)target->at.cpu + skip : NULL;
+	move->length = from->length;
+	return true;
+}
+
 /* Gathers the moves that need the host, and keeps all in order. */
 struct card_batch {
 	struct card_host *host;
@@ -151,8 +169,11 @@ static inline __u64 ring_offset(const struct card_ring *ring, __u32 index)
 static inline void *ring_entry(const struct card *card,
 			       const struct card_ring *ring, __u32 index)
 {
-	return ring_bytes(card, ring, ring_offset(ring, index),
-			  1U << ring->log_stride);
+	__u64 offset = ring_offset(ring, index);
+
+	if (likely(ring->shared))
+		return (char *)card->host->shared.cpu + ring->shared + offset;
+	return ring_bytes(card, ring, offset, 1U << ring->log_stride);
 }
 
 /* Whether @index is on an odd lap of the ring. */

@@ -109,7 +109,9 @@ struct card_reply receive_complete(struct card *card, struct card_qp *qp,
 		.syndrome = syndrome,
 		.message = message,
 		.pkey_index =
-			message ? responder_pkey_index(card, qp, message) : 0,
+			unlikely(qp->config.transport == MFHCA_MLX) && message ?
+				responder_pkey_index(card, qp, message) :
+				qp->config.pkey_index,
 	};
 	bool pushed;
 
@@ -133,7 +135,7 @@ static bool flush_one(struct card *card, struct card_qp *qp)
 }
 
 /* The receive itself is at fault: it completes in error, and the QP fails. */
-static struct card_reply refuse(struct card *card, struct card_qp *qp,
+static OFF_PATH struct card_reply refuse(struct card *card, struct card_qp *qp,
 				__u8 syndrome)
 {
 	/* If the CQ is busy, the flush completes the WQE. */
@@ -172,7 +174,7 @@ static struct card_reply place(struct card *card, struct card_qp *qp,
 	}
 }
 
-static struct card_reply place_grh(struct card *card, struct card_qp *qp,
+static OFF_PATH struct card_reply place_grh(struct card *card, struct card_qp *qp,
 				   const struct card_buffer *to,
 				   const struct card_message *message)
 {

@@ -138,6 +138,7 @@ int region_close(struct card *card, struct card_region *region)
 bool ring_map(struct card *card, struct card_ring *ring, __u64 mtt,
 	      unsigned int page_shift, __u32 start)
 {
+	const struct card_window *shared = &card->host->shared;
 	__u64 end = start + (1ULL << (ring->log_size + ring->log_stride));
 
 	ring->region = CARD_NO_REGION;
@@ -147,9 +148,14 @@ bool ring_map(struct card *card, struct card_ring *ring, __u64 mtt,
 		.count = ((end - 1) >> page_shift) + 1,
 		.shift = page_shift,
 	};
-	return mtt % sizeof(__be64) == 0 &&
-	       start % (1U << ring->log_stride) == 0 &&
-	       scan_mtt(card, &ring->pages);
+	if (mtt % sizeof(__be64) || start % (1U << ring->log_stride) ||
+	    !scan_mtt(card, &ring->pages))
+		return false;
+	ring->shared = ring->pages.contiguous &&
+				       window_find(shared, ring->pages.bus, end) ?
+			       ring->pages.bus + start - shared->bus :
+			       0;
+	return true;
 }
 
 /* The ring's size and stride are set. Its end is checked at each use. */

@@ -218,6 +218,8 @@ struct card_reply responder_accept(struct card *card, struct card_port *port,
 	if (message->burst ? !join_burst(card, qp, message->burst) :
 			     !lock_try(&qp->responder.lock, card->host->id))
 		return reply(CARD_BUSY, 0);
+	if (is_send(message->request->opcode))
+		staging_prepare(card, qp);
 	result = accept_locked(card, port, qp, qpn, message);
 	if (!message->burst)
 		lock_release(&qp->responder.lock);

@@ -30,9 +30,7 @@ static __u32 record_size(__u32 length)
 static struct staged_record *record_at(struct card *card,
 				       const struct card_qp *qp, __u32 position)
 {
-	char *ring = bus_writable(card, qp->staging, qp->staging_size);
-
-	return (struct staged_record *)(ring +
+	return (struct staged_record *)(card->host->shared.cpu + qp->staging +
 					(position & (qp->staging_size - 1)));
 }
 
@@ -46,6 +44,71 @@ static bool has_room(struct card_qp *qp, __u32 end)
 	return end - responder->landed <= qp->staging_size;
 }
 
+static void prefetch_to_write(const void *address)
+{
+#ifdef __x86_64__
+	/* The builtin only reads, unless the compiler knows the processor. */
+	__asm__("prefetchw %0" : : "m"(*(const char *)address));
+#else
+	__builtin_prefetch(address, 1);
+#endif
+}
+
+/*
+ * The receiver has read both lines that a SEND will write. Claiming them now
+ * lets that wait pass during the checks.
+ */
+void staging_prepare(struct card *card, const struct card_qp *qp)
+{
+	if (!qp->staging_size)
+		return;
+	prefetch_to_write(&qp->staged);
+	prefetch_to_write(record_at(card, qp, atomic_load_explicit(&qp->staged, memory_order_relaxed)));
+}
+
+/* Writes a record at @position, which it advances. */
+static inline bool stage(struct card *card, struct card_qp *qp,
+			 const struct card_move *move, __u32 *position)
+{
+	__u32 size = record_size(move->length);
+	__u32 to_end = qp->staging_size - (*position & (qp->staging_size - 1));
+	__u32 padding = size > to_end ? to_end : 0;
+	struct staged_record *record;
+
+	if (move->to.cpu || !move->from.cpu ||
+	    !card->host->may_stage(card->host, move->to.bus) ||
+	    !has_room(qp, *position + padding + size))
+		return false;
+	if (unlikely(padding)) {
+		record = record_at(card, qp, *position);
+		record->length = padding - sizeof(*record);
+		record->padding = true;
+		*position += padding;
+	}
+	record = record_at(card, qp, *position);
+	record->bus = move->to.bus;
+	record->length = move->length;
+	record->padding = false;
+	memcpy(record->data, move->from.cpu, move->length);
+	*position += size;
+	return true;
+}
+
+static OFF_PATH bool stage_pieces(struct card *card, struct card_qp *qp,
+				  const struct card_buffer *to, __u32 skip,
+				  const struct card_buffer *from,
+				  __u32 *position)
+{
+	struct card_walk walk;
+	struct card_move move;
+
+	walk_start(&walk, to, skip, from, from->length);
+	while (walk_next(&walk, &move))
+		if (!stage(card, qp, &move, position))
+			return false;
+	return !walk.fault;
+}
+
 /*
  * Stands in for buffer_copy(), under the responder's lock. Returns false, with
  * nothing done, if the message does not suit the short cut or does not fit.
@@ -56,38 +119,13 @@ bool staging_put(struct card *card, struct card_qp *qp,
 {
 	__u32 position =
 		atomic_load_explicit(&qp->staged, memory_order_relaxed);
-	struct card_walk walk;
 	struct card_move move;
 
 	if (!qp->staging_size || from->length > LONGEST_STAGED)
 		return false;
-
-	walk_start(&walk, to, skip, from, from->length);
-	while (walk_next(&walk, &move)) {
-		__u32 size = record_size(move.length);
-		__u32 to_end =
-			qp->staging_size - (position & (qp->staging_size - 1));
-		__u32 padding = size > to_end ? to_end : 0;
-		struct staged_record *record;
-
-		if (move.to.cpu || !move.from.cpu ||
-		    !card->host->may_stage(card->host, move.to.bus) ||
-		    !has_room(qp, position + padding + size))
-			return false;
-		if (padding) {
-			record = record_at(card, qp, position);
-			record->length = padding - sizeof(*record);
-			record->padding = true;
-			position += padding;
-		}
-		record = record_at(card, qp, position);
-		record->bus = move.to.bus;
-		record->length = move.length;
-		record->padding = false;
-		memcpy(record->data, move.from.cpu, move.length);
-		position += size;
-	}
-	if (walk.fault)
+	if (single_move(to, skip, from, &move) ?
+		    !stage(card, qp, &move, &position) :
+		    !stage_pieces(card, qp, to, skip, from, &position))
 		return false;
 	atomic_store_explicit(&qp->staged, position, memory_order_release);
 	return true;

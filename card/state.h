@@ -122,6 +122,8 @@ struct card_ring {
 	bool card_writes;
 	__u32 record_tag;
 	__u64 record; /* on the bus, or zero */
+	/* Its offset in the shared window, if it is sure to stay there whole. */
+	__u64 shared;
 	struct card_pages pages;
 };
 
@@ -253,7 +255,7 @@ struct card_qp {
 	/* The alternate path is now the primary, which ICM does not yet say. */
 	bool path_moved;
 	__u32 staging_size;
-	__u64 staging; /* on the bus */
+	__u64 staging; /* its offset in the shared window */
 	struct card_qp_config config;
 	struct card_requester requester OWN_LINE;
 	struct card_responder responder OWN_LINE;
