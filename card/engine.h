@@ -10,7 +10,7 @@
 #include "state.h"
 
 #define ARRAY_SIZE(array)   (sizeof(array) / sizeof((array)[0]))
-#define likely(condition) __builtin_expect(!!(condition), 1)
+#define likely(condition)   __builtin_expect(!!(condition), 1)
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
 
 /* Keeps a function out of the code that a plain SEND or WRITE runs. */

@@ -150,9 +150,10 @@ static inline void add_range(struct card_buffer *buffer,
 
 /* The user enters the region too, so either can be revoked alone. */
 static OFF_PATH bool add_through_window(struct card_buffer *buffer,
-			       const struct card_qp *qp,
-			       const struct card_region *window, __u64 address,
-			       __u32 length, unsigned int access)
+					const struct card_qp *qp,
+					const struct card_region *window,
+					__u64 address, __u32 length,
+					unsigned int access)
 {
 	const struct card_binding *binding = &window->binding;
 	const struct card_region *region;
@@ -170,8 +171,9 @@ static OFF_PATH bool add_through_window(struct card_buffer *buffer,
 	return true;
 }
 
-static OFF_PATH bool add_unkeyed(struct card_buffer *buffer, const struct card_qp *qp,
-			__u32 key, __u64 bus, __u32 length, unsigned int access)
+static OFF_PATH bool add_unkeyed(struct card_buffer *buffer,
+				 const struct card_qp *qp, __u32 key, __u64 bus,
+				 __u32 length, unsigned int access)
 {
 	if (!qp->config.may_use_reserved_key ||
 	    key != buffer->card->state->reserved_key ||

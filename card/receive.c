@@ -108,10 +108,10 @@ struct card_reply receive_complete(struct card *card, struct card_qp *qp,
 		.opcode = message ? message->request->opcode : 0,
 		.syndrome = syndrome,
 		.message = message,
-		.pkey_index =
-			unlikely(qp->config.transport == MFHCA_MLX) && message ?
-				responder_pkey_index(card, qp, message) :
-				qp->config.pkey_index,
+		.pkey_index = unlikely(qp->config.transport == MFHCA_MLX) &&
+					      message ?
+				      responder_pkey_index(card, qp, message) :
+				      qp->config.pkey_index,
 	};
 	bool pushed;
 
@@ -136,7 +136,7 @@ static bool flush_one(struct card *card, struct card_qp *qp)
 
 /* The receive itself is at fault: it completes in error, and the QP fails. */
 static OFF_PATH struct card_reply refuse(struct card *card, struct card_qp *qp,
-				__u8 syndrome)
+					 __u8 syndrome)
 {
 	/* If the CQ is busy, the flush completes the WQE. */
 	qp->responder.syndrome = syndrome;
@@ -174,9 +174,10 @@ static struct card_reply place(struct card *card, struct card_qp *qp,
 	}
 }
 
-static OFF_PATH struct card_reply place_grh(struct card *card, struct card_qp *qp,
-				   const struct card_buffer *to,
-				   const struct card_message *message)
+static OFF_PATH struct card_reply place_grh(struct card *card,
+					    struct card_qp *qp,
+					    const struct card_buffer *to,
+					    const struct card_message *message)
 {
 	struct mfhca_grh grh;
 	struct card_buffer from;

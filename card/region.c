@@ -151,10 +151,11 @@ bool ring_map(struct card *card, struct card_ring *ring, __u64 mtt,
 	if (mtt % sizeof(__be64) || start % (1U << ring->log_stride) ||
 	    !scan_mtt(card, &ring->pages))
 		return false;
-	ring->shared = ring->pages.contiguous &&
-				       window_find(shared, ring->pages.bus, end) ?
-			       ring->pages.bus + start - shared->bus :
-			       0;
+	ring->shared =
+		ring->pages.contiguous &&
+				window_find(shared, ring->pages.bus, end) ?
+			ring->pages.bus + start - shared->bus :
+			0;
 	return true;
 }
 

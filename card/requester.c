@@ -204,8 +204,9 @@ static bool starts_burst(const struct card *card, const struct card_qp *qp,
  * for which it answers. The host cannot tell that the copies come at the end.
  * If one fails, they are all sent again singly, to find which.
  */
-static OFF_PATH struct card_reply transmit_burst(
-	struct card *card, struct card_qp *qp, struct card_request *request)
+static OFF_PATH struct card_reply transmit_burst(struct card *card,
+						 struct card_qp *qp,
+						 struct card_request *request)
 {
 	struct card_requester *requester = &qp->requester;
 	const struct card_traffic traffic = requester->traffic;

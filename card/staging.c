@@ -63,7 +63,9 @@ void staging_prepare(struct card *card, const struct card_qp *qp)
 	if (!qp->staging_size)
 		return;
 	prefetch_to_write(&qp->staged);
-	prefetch_to_write(record_at(card, qp, atomic_load_explicit(&qp->staged, memory_order_relaxed)));
+	prefetch_to_write(record_at(
+		card, qp,
+		atomic_load_explicit(&qp->staged, memory_order_relaxed)));
 }
 
 /* Writes a record at @position, which it advances. */

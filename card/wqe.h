@@ -11,6 +11,13 @@ static inline __u32 read_word(const __be32 *word)
 	return mfhca_from_be32(*(const volatile __be32 *)word);
 }
 
+/* For the word that the host stores last: orders its load before later ones. */
+static inline __u32 acquire_word(const __be32 *word)
+{
+	return mfhca_from_be32((MFHCA_FORCE __be32)__atomic_load_n(
+		(MFHCA_FORCE const __u32 *)word, __ATOMIC_ACQUIRE));
+}
+
 /* Whether every chip has this opcode. */
 static inline bool wqe_is_basic(__u8 opcode)
 {

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* ConnectX's CQEs, whose owner bit is the parity of the ring's lap. */
+#include <string.h>
+
 #include "queues.h"
 
 static __u8 owner(bool lap)
@@ -71,7 +73,10 @@ void connectx_write_cqe(struct card *card, void *entry,
 	if (unlikely(completion->cq->timestamps))
 		add_timestamp(card, &cqe);
 	cqe.kind |= owner(!lap);
-	*(struct cx_cqe *)entry = cqe;
+	memcpy(entry, &cqe, offsetof(struct cx_cqe, kind));
+	/* The host is polling this byte. */
+	__atomic_store_n(&((struct cx_cqe *)entry)->kind, cqe.kind,
+			 __ATOMIC_RELAXED);
 }
 
 void connectx_publish_cqe(void *entry, bool lap)

@@ -6,17 +6,14 @@ static __u32 read_record(struct card *card, const struct card_ring *ring)
 {
 	const __be32 *record =
 		bus_readable(card, ring->record, sizeof(*record));
-	__u32 count = record ? read_word(record) : 0;
 
-	/* The counter's load before the ring's; the host stores in reverse. */
-	atomic_thread_fence(memory_order_acquire);
-	return count;
+	return record ? acquire_word(record) : 0;
 }
 
 static bool is_posted(const struct card_ring *ring,
 		      const struct cx_control_seg *control, __u32 counter)
 {
-	return !!(read_word(&control->command) & CX_WQE_OWNER) ==
+	return !!(acquire_word(&control->command) & CX_WQE_OWNER) ==
 	       ring_lap(ring, counter);
 }
 
@@ -25,16 +22,12 @@ static bool has_send(struct card *card, struct card_qp *qp)
 {
 	const struct card_ring *ring = &qp->config.sq;
 	const struct cx_control_seg *control;
-	bool posted;
 
 	if (!atomic_load_explicit(&qp->requester.doorbells,
 				  memory_order_acquire))
 		return false;
 	control = ring_entry(card, ring, qp->requester.done);
-	posted = control && is_posted(ring, control, qp->requester.done);
-	/* The owner's load before the rest's; the host stores in reverse. */
-	atomic_thread_fence(memory_order_acquire);
-	return posted;
+	return control && is_posted(ring, control, qp->requester.done);
 }
 
 static __u8 read_bind(const struct cx_bind_seg *seg,

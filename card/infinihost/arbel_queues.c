@@ -12,9 +12,7 @@ static __u32 read_record(struct card *card, const struct card_ring *ring)
 
 	if (unlikely(!record))
 		return 0;
-	count = read_word(&record->counter);
-	/* The counter's load before the ring's; the host stores in reverse. */
-	atomic_thread_fence(memory_order_acquire);
+	count = acquire_word(&record->counter);
 	if (unlikely(card->strict) && count &&
 	    read_word(&record->tag) != ring->record_tag)
 		card_violation(card,

@@ -53,7 +53,7 @@ static __u64 pass_wqe(struct card *card, const struct card_qp *qp,
 {
 	const struct ih_wqe_header *header =
 		ring_bytes(card, ring, link_offset(doorbells), sizeof(*header));
-	__u32 size = header ? read_word(&header->next_size) : 0;
+	__u32 size = header ? acquire_word(&header->next_size) : 0;
 	__u64 rest = doorbells & ~(LINK | MID_CHAIN);
 
 	if (!(size & IH_NEXT_UNITS)) {
@@ -64,8 +64,6 @@ static __u64 pass_wqe(struct card *card, const struct card_qp *qp,
 				qp->config.number);
 		return rest & ODD;
 	}
-	/* The size's load before the address's; the host stores in reverse. */
-	atomic_thread_fence(memory_order_acquire);
 	rest |= make_link(read_word(&header->next), size & IH_NEXT_UNITS);
 	return size & IH_NEXT_DOORBELL || ring == &qp->config.rq ?
 		       rest - (1ULL << CHAINS_SHIFT) :

@@ -26,3 +26,17 @@ endif()
 add_verbs_test(card_unusual unusual.c connectx arbel tavor)
 add_verbs_test(card_interrupted "interrupted.c;stepping.c" connectx arbel tavor)
 add_verbs_test(card_invalidated "invalidated.c;stepping.c" connectx)
+
+# The card once more, as ThreadSanitizer must see all of it. It sees neither
+# fences nor the copies that the compiler expands in line.
+get_target_property(card_sources mfhca_card SOURCES)
+list(TRANSFORM card_sources PREPEND "${PROJECT_SOURCE_DIR}/card/")
+add_library(card_for_tsan STATIC ${card_sources})
+target_include_directories(card_for_tsan PUBLIC ${PROJECT_SOURCE_DIR})
+target_compile_options(card_for_tsan PUBLIC -fsanitize=thread -fno-builtin
+  PRIVATE $<$<C_COMPILER_ID:GNU>:-Wno-tsan>)
+set_target_properties(card_for_tsan PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+target_link_options(card_for_tsan PUBLIC -fsanitize=thread)
+add_executable(card_threads threads.c rig.c)
+target_link_libraries(card_threads PRIVATE card_for_tsan PkgConfig::CMOCKA)
+add_test(NAME card_threads COMMAND card_threads)

@@ -135,8 +135,7 @@ static void start_counting_at(__u32 index)
 	a.cq->producer = index;
 	a.cq->consumer = index;
 	a.cq->after_solicited = index;
-	*(__be32 *)at_bus(a.cq->ring.record) =
-		mfhca_to_be32(index & CX_CQ_INDEX);
+	set_record(&a.cq->ring, index & CX_CQ_INDEX);
 	connectx_take_cqes(a.card, &a.cq->ring, index);
 }
 

@@ -58,7 +58,8 @@ static inline struct cx_control_seg *build(struct side *side, __u8 opcode,
 
 static inline void ring_send(struct side *side)
 {
-	ring(side, CX_UAR_SEND, mfhca_pack(CX_SEND_DB_QPN, QPN), 0);
+	ring(side, CX_UAR_SEND,
+	     mfhca_pack(CX_SEND_DB_QPN, side->qp->config.number), 0);
 }
 
 static inline void post(struct side *side, __u8 opcode, const void *body,
@@ -87,6 +88,12 @@ static inline void post_write(__u32 rkey, __u64 address, __u32 length)
 	ring_send(&a);
 }
 
+static inline void set_record(const struct card_ring *ring, __u32 count)
+{
+	__atomic_store_n((__be32 *)at_bus(ring->record), mfhca_to_be32(count),
+			 __ATOMIC_RELEASE);
+}
+
 static inline void post_receive(struct side *side, struct mfhca_data_seg seg)
 {
 	const struct card_ring *rq = &side->qp->config.rq;
@@ -95,16 +102,16 @@ static inline void post_receive(struct side *side, struct mfhca_data_seg seg)
 
 	list[0] = seg;
 	list[1] = data_seg(MFHCA_LKEY_END, 0, 0);
-	*(__be32 *)at_bus(rq->record) = mfhca_to_be32(side->receives & 0xffff);
+	set_record(rq, side->receives & 0xffff);
 }
 
 static inline struct cx_cqe *peek(struct side *side,
 				  const struct card_ring *ring, __u32 index)
 {
 	struct cx_cqe *cqe = ring_cqe(side->card, ring, index);
+	__u8 kind = __atomic_load_n(&cqe->kind, __ATOMIC_ACQUIRE);
 
-	return !!(cqe->kind & CX_CQE_OWNER) == ring_lap(ring, index) ? cqe :
-								       NULL;
+	return !!(kind & CX_CQE_OWNER) == ring_lap(ring, index) ? cqe : NULL;
 }
 
 static inline void expect_no_cqe(struct side *side)
@@ -114,15 +121,16 @@ static inline void expect_no_cqe(struct side *side)
 
 static inline struct cx_cqe expect_cqe(struct side *side, __u8 syndrome)
 {
-	struct cx_cqe *cqe = peek(side, &side->cq->ring, side->polled++);
+	struct cx_cqe *entry = peek(side, &side->cq->ring, side->polled++);
+	struct cx_cqe cqe;
 
-	assert_non_null(cqe);
-	assert_int_equal(cqe->syndrome, syndrome);
-	assert_int_equal((cqe->kind & CX_CQE_OPCODE) == CX_CQE_ERROR,
+	assert_non_null(entry);
+	cqe = *entry;
+	assert_int_equal(cqe.syndrome, syndrome);
+	assert_int_equal((cqe.kind & CX_CQE_OPCODE) == CX_CQE_ERROR,
 			 syndrome != MFHCA_SYN_NONE);
-	*(__be32 *)at_bus(side->cq->ring.record) =
-		mfhca_to_be32(side->polled & CX_CQ_INDEX);
-	return *cqe;
+	set_record(&side->cq->ring, side->polled & CX_CQ_INDEX);
+	return cqe;
 }
 
 #endif

@@ -129,19 +129,22 @@ static void add_region(struct side *side)
 	region->users = REGION_UNUSED;
 }
 
-static void add_queues(struct side *side)
+static void add_queues(struct side *side, unsigned int index)
 {
-	side->cq->number = CQN;
+	side->qp = card_qp(side->card, QPN + index);
+	side->cq = card_cq(side->card, CQN + index);
+	side->data = rig_alloc(4 * PAGE);
+	side->cq->number = CQN + index;
 	side->cq->uar = UAR;
 	side->cq->ring = rig_ring(NULL, LOG_CQES, 5);
 	side->cq->live = true;
 	side->qp->config = (struct card_qp_config){
-		.number = QPN,
-		.remote_qpn = QPN,
+		.number = QPN + index,
+		.remote_qpn = QPN + index,
 		.pd = PD,
 		.uar = UAR,
-		.send_cq = CQN,
-		.receive_cq = CQN,
+		.send_cq = CQN + index,
+		.receive_cq = CQN + index,
 		.log_mtu = 11,
 		.log_max_message = 30,
 		.may_request = ALL_RIGHTS,
@@ -154,7 +157,15 @@ static void add_queues(struct side *side)
 		.rq = rig_ring(NULL, LOG_WQES, LOG_STRIDE),
 	};
 	side->qp->state = MFHCA_QP_RTS;
-	set_add(&side->card->state->live_qps, QPN);
+	set_add(&side->card->state->live_qps, QPN + index);
+}
+
+struct side rig_add_qp(const struct side *first, unsigned int index)
+{
+	struct side side = { .card = first->card, .key = first->key };
+
+	add_queues(&side, index);
+	return side;
 }
 
 static void open_side(struct side *side, const struct card_chip *chip)
@@ -174,15 +185,10 @@ static void open_side(struct side *side, const struct card_chip *chip)
 	card->state->cq_mask = 0xff;
 	card->state->srq_mask = 0xff;
 	card->state->region_mask = 0xff;
-	*side = (struct side){
-		.card = card,
-		.qp = card_qp(card, QPN),
-		.cq = card_cq(card, CQN),
-		.data = rig_alloc(4 * PAGE),
-	};
+	*side = (struct side){ .card = card };
 	plug_in(card);
 	add_region(side);
-	add_queues(side);
+	add_queues(side, 0);
 }
 
 void rig_open(const struct card_chip *chip_a, const struct card_chip *chip_b)

@@ -45,6 +45,8 @@ void rig_open(const struct card_chip *chip_a, const struct card_chip *chip_b);
 int rig_close(void **state);
 #define TEST(test) cmocka_unit_test_teardown(test, rig_close)
 
+/* Another QP and CQ on a side's card, connected to those of the same index. */
+struct side rig_add_qp(const struct side *first, unsigned int index);
 void *rig_alloc(size_t size);
 __u64 bus(const void *memory);
 void *at_bus(__u64 address);
