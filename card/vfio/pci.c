@@ -3,6 +3,7 @@
 #include <endian.h>
 #include <errno.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "device.h"
 
@@ -35,6 +36,8 @@ void pci_reset(struct device *device)
 	const struct card_model *model = card_model(device->card);
 
 	card_reset(device->card);
+	/* This zeroes it, so a guest sees nothing of the one before. */
+	madvise(card_memory(device->card), model->memory_size, MADV_DONTNEED);
 	card_enable_msix(device->card, false);
 	device->vectors_pending = 0;
 

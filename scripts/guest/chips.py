@@ -24,4 +24,4 @@ MTHCA = Stack(("ib_mthca",), "libmthca")
 CHIPS = {chip.name: chip for chip in (Chip("connectx", 0x1003, MLX4),
                                       Chip("arbel", 0x6282, MTHCA),
                                       Chip("tavor", 0x5a44, MTHCA))}
-DEFAULT = "arbel"
+DEFAULT = "connectx"

@@ -20,7 +20,7 @@ MFHCA = sys.argv.pop(1)
 HEADER = struct.Struct("=HHIII")
 VERSION, DMA_MAP, DMA_UNMAP, REGION_INFO, SET_IRQS = 1, 2, 3, 5, 8
 READ, WRITE, RESET, WRITE_MANY = 9, 10, 13, 15
-REGS, UARS, CONFIG = 0, 2, 7
+REGS, UARS, MEMORY, CONFIG = 0, 2, 4, 7
 READABLE, WRITABLE = 1, 2
 NO_REPLY = 0x10
 
@@ -120,7 +120,8 @@ class Serve(unittest.TestCase):
         self.directory = Path(self.enterContext(tempfile.TemporaryDirectory()))
         self.log = self.enterContext(tempfile.TemporaryFile("w+"))
         self.server = subprocess.Popen(
-            [MFHCA, "serve", "--cards", "2", self.directory], text=True,
+            [MFHCA, "serve", "--card", "arbel", "--cards", "2",
+             self.directory], text=True,
             stdout=subprocess.PIPE, stderr=self.log)
         self.addCleanup(self.server.kill)
         self.arguments = [self.server.stdout.readline() for _ in range(5)]
@@ -262,6 +263,51 @@ class Serve(unittest.TestCase):
                                   capture_output=True)
             self.assertEqual(done.returncode, 125)
             self.assertRegex(done.stderr, rf"\Amfhca: .*{cause}.*\n\Z")
+
+
+class Chips(unittest.TestCase):
+    def serve(self, *options, cards=1):
+        directory = Path(self.enterContext(tempfile.TemporaryDirectory()))
+        server = self.enterContext(subprocess.Popen(
+            [MFHCA, "serve", *options, directory], stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL))
+        self.addCleanup(server.terminate)
+        server.stdout.readline()
+        guests = [Guest(directory / f"card{card}.sock").start()
+                  for card in range(cards)]
+        for guest in guests:
+            self.addCleanup(guest.close)
+        return guests
+
+    @staticmethod
+    def describe(guest):
+        """The PCI device, and the MiB in each of the three BARs."""
+        sizes = [guest.call(REGION_INFO, struct.pack("=III20x", 32, 0, bar))[1]
+                 for bar in (REGS, UARS, MEMORY)]
+        return (*struct.unpack("<H", guest.read(CONFIG, 2, 2)),
+                *(struct.unpack_from("=Q", info, 16)[0] >> 20
+                  for info in sizes))
+
+    def test_the_default_is_connectx(self):
+        self.assertEqual(self.describe(*self.serve())[0], 0x1003)
+
+    def test_each_card_has_its_own(self):
+        guests = self.serve("--card", "tavor,connectx,arbel", cards=3)
+        self.assertEqual(
+            list(map(self.describe, guests)),
+            [(0x5a44, 1, 8, 256), (0x1003, 1, 16, 0), (0x6282, 1, 8, 0)])
+        self.assertEqual(guests[1].read(MEMORY, 0), errno.EINVAL)
+
+    def test_a_tavor_has_memory_of_its_own(self):
+        one, other = self.serve("--card", "tavor,tavor", cards=2)
+        end = 256 << 20
+        self.assertEqual(one.write(MEMORY, end - 7, b"7 bytes"), 0)
+        self.assertEqual(one.read(MEMORY, end - 8, 8), b"\0007 bytes")
+        self.assertEqual(one.write(MEMORY, end - 6, b"7 bytes"), errno.EINVAL)
+        self.assertEqual(other.read(MEMORY, end - 8, 8), bytes(8))
+        # QEMU resets a card before its next guest, who must see none of it.
+        self.assertEqual(one.call(RESET)[0], 0)
+        self.assertEqual(one.read(MEMORY, end - 8, 8), bytes(8))
 
 
 class Death(unittest.TestCase):

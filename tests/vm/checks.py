@@ -24,6 +24,8 @@ LISTENING = "0A"
 # What any module from outside the kernel's tree causes.
 HARMLESS = re.compile("loading out-of-tree module taints kernel"
                       "|module verification failed"
+                      # ib_mthca misses the PCI bridge inside a real Tavor.
+                      "|No bridge found for"
                       # What a busy host causes.
                       "|hrtimer: interrupt took|clocksource: Long readout"
                       "|sched: (RT throttling|DL replenish lagged)")

@@ -20,7 +20,9 @@ def add_addresses(guest, host):
     guest.address6 = f"2001:db8::{host}"
     guest.run(f"""
         modprobe ib_ipoib
-        echo 1 >/proc/sys/net/ipv6/conf/ib0/keep_addr_on_down
+        cd /proc/sys/net/ipv6/conf/ib0
+        echo 1 >keep_addr_on_down
+        echo 0 >accept_dad
         ip address add {guest.address}/24 dev ib0
         ip address add {guest.address6}/64 dev ib0 nodad""")
 

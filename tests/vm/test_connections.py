@@ -29,6 +29,7 @@ class Pyverbs(Shared):
 class Connections(Pyverbs):
     def test_rdma_cm(self):
         built.check_suite(self, "tests/cm/cm_*",
+                          f"MFHCA_TEST_CYCLES={200 if FULL else 20} "
                           f"MFHCA_TEST_ADDRESS={self.guest.address} "
                           f"MFHCA_TEST_ADDRESS6={self.guest.address6}")
 

@@ -1,55 +1,46 @@
 # SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
-"""One workload gives the card the same commands under ib_mthca and under us.
+"""One workload gives the card the same commands under Linux's driver and ours.
 
 The card ignores many fields that silicon may not, so this is the best
-evidence that the module would drive a real adapter. docs/module.md has the
-same list of differences as this file.
+evidence that the module would drive a real adapter.
 """
+import re
 import unittest
 from collections import Counter
 from typing import Iterable, Iterator, Optional
 
 import built
 import mailboxes
-from checks import KERNELS, Shared, or_all, variants
-from mailboxes import Command
+from checks import CHIPS, KERNELS, Shared, or_all, variants
+from differences import EXPLAINED
+from mailboxes import Command, Value
 from renaming import Renaming
 
 # The sizes of our tables.
-STOCK_ARGUMENTS = ("rdb_per_qp=16", "num_mpt=262144")
+MTHCA_ARGUMENTS = ("rdb_per_qp=16", "num_mpt=262144")
 WORKLOAD = """
-    {workload}
+    setarch --addr-no-randomize {workload}
     insmod {kernel_user} portable=1; rmmod kernel_user
     smpquery -D nodeinfo 0,1,{lid} </dev/infiniband/issm0
     perfquery {lid} 2"""
+
+MEMORY_FREE = {"RUN_FW", "SET_ICM_SIZE", "MAP_FA", "MAP_ICM", "MAP_ICM_AUX",
+               "UNMAP_FA", "UNMAP_ICM", "UNMAP_ICM_AUX"}
+OWN_COMMANDS = {
+    "connectx": MEMORY_FREE | {"MOD_STAT_CFG", "QUERY_PORT", "QUERY_HCA"},
+    "arbel": MEMORY_FREE | {"ENABLE_LAM"},
+    "tavor": {"SYS_EN", "SYS_DIS", "QUERY_DDR"}}
 NEVER_SENT = {
     # It follows a failed send, and has the mailbox of the other transitions.
     "SQE2RTS_QP",
-    # It is for a card with memory of its own, and has no mailbox.
-    "SYS_DIS", "SYS_EN", "QUERY_DDR", "QUERY_HCA", "WRITE_MTT", "SYNC_TPT",
-    "MOD_STAT_CFG", "QUERY_PORT",
-}
-
-# How often a field has the one value under ib_mthca and the other under us.
-EXPLAINED = {
-    # ib_mthca sets a page aside for Tavor's address vectors.
-    ("SET_ICM_SIZE", "in", 0x28c14000, 0x28c13000): 1,
-    # Our asynchronous EQ has room for an event from every queue.
-    ("SW2HW_EQ", "MFHCA_EQC_LOG_SIZE", 8, 17): 1,
-    ("SW2HW_MPT", "MFHCA_MPT_LENGTH", 1 << 13, 1 << 22): 1,
-    # Our command EQ is one block, as other small rings are under both.
-    ("SW2HW_MPT", "IH_MPT_LOG_PAGES", 0, 1): 1,
-    # ib_mthca gives its own index for the EQ, and we give the EQ's number.
-    ("SW2HW_SRQ", "ARBEL_SRQC_EQ", 1, 2): 2,
-    # ib_mthca remembers across a reset that a QP served READs.
-    ("RST2INIT_QP", "MFHCA_QPC_REMOTE_READ", 1, 0): 1,
-    ("RST2INIT_QP", "MFHCA_QPC_REMOTE_ATOMIC", 1, 0): 1,
-    # In destroying a QP, ib_mthca asks for the context, for its debug log.
-    ("2RST_QP", "opmod", 2, 3): 9,
+    # It is for a Tavor that hides its memory.
+    "WRITE_MTT",
+    # Only mlx4 has a use for these.
+    "SYNC_TPT", "DIAG_RPRT",
 }
 
 
-def without_stock_extras(commands: Iterable[Command]) -> Iterator[Command]:
+def without_mthca_extras(commands: Iterable[Command]) -> Iterator[Command]:
     """Leaves out two things that ib_mthca does and we have no need of."""
     served_pds, private_regions = set(), set()
     for command in commands:
@@ -68,26 +59,47 @@ def without_stock_extras(commands: Iterable[Command]) -> Iterator[Command]:
             yield command
 
 
+def without_reregistration(commands: list[Command]) -> Iterator[Command]:
+    """mlx4 edits the entry in ICM, where the log has nothing to compare."""
+    handed_over = set()
+    skip = False
+    for command, following in zip(commands, [*commands[1:], commands[0]]):
+        handed_over.add(command.fields.get("MFHCA_MPT_INDEX", "none"))
+        if command.name == "HW2SW_MPT" and (
+                following.name == "SYNC_TPT"
+                or following.fields.get("MFHCA_MPT_INDEX") in handed_over):
+            skip = True
+        elif skip:
+            skip = False
+        else:
+            yield command
+
+
+def text(value: Value) -> str:
+    return hex(value) if isinstance(value, int) else repr(value)
+
+
 def summary(command: Command) -> str:
-    return " ".join([command.name, *(f"{name}={value!r}" for name, value
+    return " ".join([command.name, *(f"{name}={text(value)}" for name, value
                                      in command.fields.items() if value)])
 
 
 class Run:
     """One driver's commands, apart by how much their order means."""
 
-    def __init__(self, commands: Iterable[Command]) -> None:
+    def __init__(self, chip: str, commands: list[Command]) -> None:
         self.ordered: list[Command] = []
         self.unordered: Counter[str] = Counter()
-        self.packets: set[str] = set()
         self.names = set()
-        renaming = Renaming()
-        for command in commands:
+        renaming = Renaming(chip, next(
+            command for command in commands if command.name == "INIT_HCA"))
+        for command in without_reregistration(commands):
             renaming.apply(command)
             self.names.add(command.name)
-            # The drivers ask the agent the same things, but not as often.
-            if command.name == "MAD_IFC":
-                self.packets.add(summary(command))
+            # The drivers ask the same things, but not as often.
+            if command.name in ("MAD_IFC", "QUERY_HCA", "MOD_STAT_CFG",
+                                "DIAG_RPRT"):
+                self.unordered[summary(command)] = 1
             elif self.has_no_fixed_place(command):
                 self.unordered[summary(command)] += 1
             else:
@@ -101,11 +113,22 @@ class Run:
                                     "CONF_SPECIAL_QP"))
 
 
+def differences(stock: Run, ours: Run) -> Iterator[str]:
+    for theirs, mine in zip(stock.ordered, ours.ordered, strict=True):
+        for field in theirs.fields | mine.fields:
+            values = [each.fields.get(field, 0) for each in (theirs, mine)]
+            if values[0] != values[1]:
+                yield " ".join([mine.name, field, *map(text, values)])
+    for side, one, other in ("stock", stock, ours), ("mfhca", ours, stock):
+        for command in (one.unordered - other.unordered).elements():
+            yield f"only {side}: {command}"
+
+
 class Mailboxes(Shared):
     maxDiff: Optional[int] = None
     logs_commands = True
     provider = "stock"
-    expected_log = "ib_mthca "
+    expected_log = "ib_mthca .* full"
 
     @classmethod
     def setUpClass(cls) -> None:
@@ -113,7 +136,7 @@ class Mailboxes(Shared):
         cls.boot()
         cls.addClassCleanup(cls.leave)
 
-    def record(self, driver: str, *arguments: str) -> Iterator[Command]:
+    def record(self, driver: str, *arguments: str) -> list[Command]:
         guest = self.guest
         [card] = self.cards()
         guest.choose(driver, "stock", arguments)
@@ -124,32 +147,33 @@ class Mailboxes(Shared):
             kernel_user=built.install(guest, self.kernel_user),
             lid=2 * card.number + 2))
         guest.unload()
-        return mailboxes.parse(self.chip, self.commands.read())
+        return list(mailboxes.parse(self.chip, self.commands.read()))
 
-    def compare(self, stock: Run, ours: Run) -> None:
-        self.assertEqual(set(mailboxes.OPCODES.values()) - ours.names,
-                         NEVER_SENT)
-        self.assertEqual([command.name for command in stock.ordered],
-                         [command.name for command in ours.ordered])
-        differences = Counter(
-            (theirs.name, field, value, mine.fields[field])
-            for theirs, mine in zip(stock.ordered, ours.ordered)
-            for field, value in theirs.fields.items()
-            if value != mine.fields[field])
-        self.assertEqual(dict(differences), EXPLAINED)
-        self.assertEqual(sorted(stock.unordered.elements()),
-                         sorted(ours.unordered.elements()))
-        self.assertEqual(stock.packets, ours.packets)
+    def record_stock(self) -> list[Command]:
+        if self.chip == "connectx":
+            return self.record("stock")
+        return list(without_mthca_extras(
+            self.record("stock", *MTHCA_ARGUMENTS)))
 
     def test_both_drivers_send_the_same(self) -> None:
-        self.compare(
-            Run(without_stock_extras(self.record("stock", *STOCK_ARGUMENTS))),
-            Run(self.record("mfhca")))
+        stock = Run(self.chip, self.record_stock())
+        ours = Run(self.chip, self.record("mfhca"))
+        self.assertEqual(
+            set(mailboxes.OPCODES.values()) - ours.names,
+            NEVER_SENT.union(*OWN_COMMANDS.values()) - OWN_COMMANDS[self.chip])
+        self.assertEqual([command.name for command in stock.ordered],
+                         [command.name for command in ours.ordered])
+        explained = EXPLAINED[self.chip]
+        found = Counter(
+            next((pattern for pattern in explained
+                  if re.fullmatch(pattern, difference)), difference)
+            for difference in differences(stock, ours))
+        self.assertEqual(dict(found), explained)
 
 
 def load_tests(loader, tests, pattern):
     return variants(Mailboxes, kernel=or_all(KERNELS[-1:], KERNELS),
-                    chip=["arbel"])
+                    chip=CHIPS)
 
 
 if __name__ == "__main__":

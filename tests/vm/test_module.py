@@ -21,9 +21,16 @@ FLUSHED = "kernel_user: 5 flushed"
 # The module reads each card's error buffer once a second.
 UNTIL_A_READ = 1.5
 
-IDENTITIES = {"connectx": "MT4099 MFHCA_CONNECTX 0 2.42.5000",
+IDENTITIES = {"connectx": "MT4099 MFHCA_CONNECTX 1 2.42.5000",
               "arbel": "MT25208 MFHCA_ARBEL a0 5.3.0",
-              "tavor": "MT23108 MFHCA_TAVOR a0 3.5.0"}
+              "tavor": "MT23108 MFHCA_TAVOR a1 3.5.0"}
+# The bytes that an idle module has mapped, of QP contexts and of records.
+IDLE = {"connectx": (CHUNK, PAGE), "arbel": (CHUNK, 2 * PAGE), "tavor": (0, 0)}
+# What ibv_srq_pingpong adds. On InfiniHost the provider has a PD of its own,
+# and a region for each queue.
+GROWTH = {"connectx": {"pd used": 1, "mr used": 1},
+          "arbel": {"pd used": 2, "mr used": 13, "records mapped": 2 * PAGE},
+          "tavor": {"pd used": 2, "mr used": 13}}
 
 
 class Module(Shared):
@@ -99,7 +106,7 @@ class OnEachChip(Module):
         idle = debugfs.usage(self.guest)
         self.assertEqual((idle["uar used"], idle["qp used"],
                           idle["qp mapped"], idle["records mapped"]),
-                         (1, 0, CHUNK, 2 * PAGE))
+                         (1, 0, *IDLE[self.chip]))
         job = self.guest.start("exec stdbuf -oL ibv_srq_pingpong -q 10")
         job.wait_for_output("local address", PATIENCE)
         busy = debugfs.usage(self.guest)
@@ -110,17 +117,15 @@ class OnEachChip(Module):
         grown = {name: busy[name] - idle[name]
                  for name in idle if busy[name] != idle[name]}
         self.assertGreaterEqual(grown.pop("mtt_segment used"), 13)
-        # The provider has a PD of its own, and a region for each queue.
-        self.assertEqual(grown, {
-            "uar used": 1, "pd used": 2, "cq used": 1, "srq used": 1,
-            "qp used": 10, "mr used": 13, "records mapped": 2 * PAGE})
+        self.assertEqual(grown, {"uar used": 1, "cq used": 1, "srq used": 1,
+                                 "qp used": 10, **GROWTH[self.chip]})
 
     def test_debugfs_shows_tables_that_do_not_overlap(self) -> None:
         spans = sorted(
             (row["base"], row["base"] + row["entries"] * row["entry_size"])
             for row in debugfs.table(self.guest, "icm").values()
             if row["entries"])
-        self.assertGreater(len(spans), 10)
+        self.assertGreater(len(spans), 8)
         for (_, end), (start, _) in zip(spans, spans[1:]):
             self.assertLessEqual(end, start)
 

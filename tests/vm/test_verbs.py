@@ -1,20 +1,43 @@
 # SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
-"""The behaviour suite of embedded mode, on our module and provider."""
+"""The behaviour suite on our module, and embedded mode under Yama."""
+import shlex
 import unittest
 
 import built
 from checks import CHIPS, KERNELS, Shared, or_all, variants
+from guest import build
 
 
-class Verbs(Shared):
+class Case(Shared):
     cards_per_chip = 2
 
+
+class Verbs(Case):
     def test_behaviour(self):
         built.check_suite(self, "tests/verbs/verbs_*")
 
 
+class ConnectX(Verbs):
+    def test_its_own_verbs(self):
+        built.check_suite(self, "tests/verbs/connectx_*")
+
+
+class Embedded(Case):
+    def test_beside_a_device_and_under_yama(self):
+        output = self.guest.run(
+            f"tests/hosting/in-guest {shlex.quote(str(build.directory()))}")
+        for scope in 1, 2:
+            self.assertIn(f"Yama scope {scope}: passed", output)
+
+
 def load_tests(loader, tests, pattern):
-    return variants(Verbs, kernel=or_all(KERNELS[-1:], KERNELS), chip=CHIPS)
+    suite = unittest.TestSuite()
+    for kernel in or_all(KERNELS[-1:], KERNELS):
+        suite.addTests([
+            variants(ConnectX, kernel=[kernel], chip=["connectx"]),
+            variants(Verbs, kernel=[kernel], chip=["arbel", "tavor"]),
+            variants(Embedded, kernel=[kernel])])
+    return suite
 
 
 if __name__ == "__main__":
