@@ -6,8 +6,9 @@ add_library(mfhca_driver STATIC
   core/multicast.c core/numbers.c core/pool.c core/port.c core/profile.c
   core/qp.c core/queue.c core/records.c core/ring.c core/srq.c core/table.c
   core/uar.c core/xrcd.c core/zones.c
-  chips/arbel.c chips/connectx.c chips/context.c chips/cx_qp.c chips/cx_setup.c
-  chips/ih_qp.c chips/infinihost.c chips/path.c chips/setup.c chips/tavor.c
+  chips/arbel.c chips/connectx.c chips/context.c chips/cx_port.c chips/cx_qp.c
+  chips/cx_setup.c chips/ih_qp.c chips/infinihost.c chips/path.c
+  chips/setup.c chips/tavor.c
   verbs/context.c verbs/device.c verbs/mlx4_abi.c verbs/mthca_abi.c
   verbs/optional.c verbs/queues.c
   ../embedded/linux/probe.c)

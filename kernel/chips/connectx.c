@@ -200,6 +200,8 @@ const struct mfhca_chip mfhca_connectx = {
 	.stop = mfhca_stop_memfree,
 	.set_up_port = mfhca_cx_set_up_port,
 	.open_port = mfhca_cx_open_port,
+	.query_link = mfhca_cx_query_link,
+	.set_gids = mfhca_cx_set_gids,
 
 	.write_mtt = mfhca_write_mtt_in_icm,
 	.number_to_key = mfhca_index_to_key,

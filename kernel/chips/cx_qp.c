@@ -114,6 +114,25 @@ static void encode_port(const struct mfhca_qp *qp,
 			     port);
 }
 
+/* A port that is Ethernet has three bits of priority in place of the SL. */
+static void encode_roce(const struct mfhca_transition *transition,
+			struct mfhca_qpc *qpc, struct cx_path *path)
+{
+	const struct rdma_ah_attr *route = &transition->attr->ah_attr;
+
+	if (transition->opcode == MFHCA_CMD_INIT2RTR_QP ||
+	    transition->mask & IB_QP_AV)
+		MFHCA_SET(&path->address, CX_PATH_ETHERNET, 1);
+	if (!(transition->mask & IB_QP_AV))
+		return;
+	set_schedule(path, CX_QUEUE_DEFAULT, transition->next.port);
+	MFHCA_SET(&path->schedule, CX_SCHEDULE_PRIORITY,
+		  route->sl & MFHCA_MAX(CX_SCHEDULE_PRIORITY));
+	MFHCA_SET(&path->schedule, CX_SCHEDULE_FORCE_PRIORITY, 1);
+	MFHCA_SET(qpc, CX_QPC_ROCE_V2,
+		  route->grh.sgid_attr->gid_type == IB_GID_TYPE_ROCE_UDP_ENCAP);
+}
+
 static void encode_alternate(const struct mfhca_dev *dev,
 			     const struct ib_qp_attr *attr,
 			     struct cx_path *path)
@@ -149,6 +168,8 @@ void mfhca_cx_encode_qp(const struct mfhca_dev *dev, const struct mfhca_qp *qp,
 	mfhca_encode_qpc(dev, qp, transition, box, &path->address);
 	mfhca_encode_queue_sizes(qp, qpc);
 	encode_port(qp, transition, box, path);
+	if (dev->limits.ethernet)
+		encode_roce(transition, qpc, path);
 	MFHCA_SET(qpc, CX_QPC_PD, qp->queue.pdn);
 	MFHCA_SET(qpc, MFHCA_QPC_ACK_FREQUENCY, ACK_FREQUENCY);
 	/* A page list holds bus addresses, which no process may name. */
@@ -177,7 +198,9 @@ static void decode_route(const struct mfhca_dev *dev,
 {
 	mfhca_decode_path(dev, MFHCA_GET(&path->schedule, CX_SCHEDULE_PORT) + 1,
 			  &path->address, attr);
-	attr->sl = MFHCA_GET(&path->schedule, CX_SCHEDULE_SL);
+	attr->sl = dev->limits.ethernet ?
+			   MFHCA_GET(&path->schedule, CX_SCHEDULE_PRIORITY) :
+			   MFHCA_GET(&path->schedule, CX_SCHEDULE_SL);
 }
 
 void mfhca_cx_decode_qp(const struct mfhca_dev *dev, const struct mfhca_qp *qp,

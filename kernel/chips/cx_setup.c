@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
-/* ConnectX from before its reset to a running HCA with InfiniBand ports. */
+/* ConnectX from before its reset to a running HCA. */
 #include <linux/cache.h>
 #include <linux/delay.h>
 #include <linux/io.h>
@@ -12,7 +12,6 @@
 
 #define MAX_EQS		 128
 #define MAX_MTT_SEGMENTS (1U << 28)
-#define MAX_LANES	 8
 /* As many as the in-box driver allows: a page list that stays in one page. */
 #define MAX_FAST_MR_PAGES (MFHCA_PAGE_SIZE / sizeof(__be64) - 1)
 
@@ -96,7 +95,7 @@ static void decode_features(const struct mfhca_dev_lim *box,
 		limits->reserved_xrcds = MFHCA_GET(box, CX_LIM_RSVD_XRCDS);
 		limits->ib_flags |= IB_DEVICE_XRC;
 	}
-	if (flags & MFHCA_CAP_PATH_MIGRATION) {
+	if (flags & MFHCA_CAP_PATH_MIGRATION && !limits->ethernet) {
 		limits->alt_paths = true;
 		limits->ib_flags |= IB_DEVICE_AUTO_PATH_MIG;
 	}
@@ -141,37 +140,6 @@ static void decode_queue_limits(struct mfhca_dev *dev,
 		      PAGE_SIZE / limits->blueflame_size);
 }
 
-/* Takes what all ports can do. */
-static int query_ports(struct mfhca_dev *dev)
-{
-	struct mfhca_limits *limits = &dev->limits;
-	struct cx_port box;
-	u32 port;
-	int err;
-
-	limits->mtu = IB_MTU_4096;
-	limits->gids = MFHCA_MAX(MFHCA_PATH_GID_INDEX) + 1;
-	limits->pkeys = U32_MAX;
-	for (port = 1; port <= limits->ports; port++) {
-		err = mfhca_cmd_read(dev, MFHCA_CMD_QUERY_PORT, port, &box,
-				     sizeof(box));
-		if (err)
-			return err;
-		if (!MFHCA_GET(&box, CX_PORT_CAN_BE_INFINIBAND)) {
-			dev_err(&dev->pdev->dev,
-				"port %u is for Ethernet only\n", port);
-			return -ENODEV;
-		}
-		limits->mtu =
-			min_t(u32, limits->mtu, MFHCA_GET(&box, CX_PORT_MTU));
-		limits->gids =
-			min(limits->gids, MFHCA_LIMIT(&box, CX_PORT_LOG_GIDS));
-		limits->pkeys = min(limits->pkeys,
-				    MFHCA_LIMIT(&box, CX_PORT_LOG_PKEYS));
-	}
-	return 0;
-}
-
 /* Firmware that refuses this has no page size but the one that it asks for. */
 static int choose_page_size(struct mfhca_dev *dev)
 {
@@ -196,8 +164,11 @@ static int find_limits(struct mfhca_dev *dev)
 	mfhca_decode_memfree_limits(&box, limits);
 	decode_resources(&box, limits->resources);
 	decode_queue_limits(dev, &box);
+	err = mfhca_cx_query_ports(dev, &box);
+	if (err)
+		return err;
 	decode_features(&box, limits);
-	err = query_ports(dev) ?: mfhca_settle_limits(dev, &box);
+	err = mfhca_settle_limits(dev, &box);
 	if (!err)
 		divide_cmpt(limits->resources);
 	return err;
@@ -272,33 +243,4 @@ int mfhca_cx_start(struct mfhca_dev *dev)
 		dev->limits.clock_address =
 			pci_resource_start(dev->pdev, bar) + clock;
 	return mfhca_start_memfree(dev, &fw, find_limits, open_hca);
-}
-
-/* The MTU and the lanes share a buffer, so a large MTU may cost lanes. */
-int mfhca_cx_set_up_port(struct mfhca_dev *dev, u32 port)
-{
-	struct mfhca_set_port box = {};
-	struct ib_port_attr attr;
-	u32 lanes = MAX_LANES;
-	int err;
-
-	err = mfhca_port_query(dev, port, &attr);
-	if (err)
-		return err;
-	MFHCA_SET(&box, MFHCA_SET_PORT_CAPABILITIES, attr.port_cap_flags);
-	MFHCA_SET(&box, CX_SET_PORT_SETS_MTU, 1);
-	MFHCA_SET(&box, CX_SET_PORT_MTU, dev->limits.mtu);
-	MFHCA_SET(&box, CX_SET_PORT_SETS_LANES, 1);
-	do {
-		MFHCA_SET(&box, CX_SET_PORT_LANES, lanes);
-		err = mfhca_cmd_write(dev, MFHCA_CMD_SET_IB, port, &box,
-				      sizeof(box));
-		lanes /= 2;
-	} while ((err == -ENOMEM || err == -EINVAL) && lanes);
-	return err;
-}
-
-int mfhca_cx_open_port(struct mfhca_dev *dev, u32 port)
-{
-	return mfhca_cmd_write(dev, MFHCA_CMD_INIT_IB, port, NULL, 0);
 }

@@ -8,8 +8,11 @@ void mfhca_encode_path(const struct mfhca_dev *dev, u32 port,
 {
 	const struct ib_global_route *grh = &attr->grh;
 
-	MFHCA_SET(path, MFHCA_PATH_DLID, attr->ib.dlid);
-	MFHCA_SET(path, MFHCA_PATH_PATH_BITS, attr->ib.src_path_bits);
+	/* On Ethernet, path bits of zero choose the port's one MAC. */
+	if (!dev->limits.ethernet) {
+		MFHCA_SET(path, MFHCA_PATH_DLID, attr->ib.dlid);
+		MFHCA_SET(path, MFHCA_PATH_PATH_BITS, attr->ib.src_path_bits);
+	}
 	MFHCA_SET(path, MFHCA_PATH_RATE,
 		  dev->chip->encode_rate(dev, port, attr->static_rate));
 	if (!(attr->ah_flags & IB_AH_GRH))
@@ -29,7 +32,8 @@ void mfhca_decode_path(const struct mfhca_dev *dev, u32 port,
 	struct ib_global_route *grh = &attr->grh;
 
 	memset(attr, 0, sizeof(*attr));
-	attr->type = RDMA_AH_ATTR_TYPE_IB;
+	attr->type = dev->limits.ethernet ? RDMA_AH_ATTR_TYPE_ROCE :
+					    RDMA_AH_ATTR_TYPE_IB;
 	attr->port_num = port;
 	attr->ib.dlid = MFHCA_GET(path, MFHCA_PATH_DLID);
 	attr->ib.src_path_bits = MFHCA_GET(path, MFHCA_PATH_PATH_BITS);

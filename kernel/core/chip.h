@@ -37,6 +37,10 @@ struct mfhca_chip {
 	void (*stop)(struct mfhca_dev *dev);
 	int (*set_up_port)(struct mfhca_dev *dev, u32 port); /* optional */
 	int (*open_port)(struct mfhca_dev *dev, u32 port);
+	/* For Ethernet ports, which have no management agent. */
+	int (*query_link)(struct mfhca_dev *dev, u32 port, bool *up);
+	int (*set_gids)(struct mfhca_dev *dev, u32 port,
+			const struct ib_gid_attr *table, u32 count);
 
 	void (*write_mtt)(struct mfhca_dev *dev, u64 first, u32 count,
 			  dma_addr_t bus, unsigned int page_shift);

@@ -59,6 +59,7 @@ struct mfhca_dev {
 	u32 eq_count;
 	bool uses_intx;
 
+	u64 macs[MFHCA_MAX_PORTS];
 	u32 port_rates[MFHCA_MAX_PORTS]; /* in multiples of 2.5 Gb/s */
 };
 
@@ -119,6 +120,13 @@ static inline u32 mfhca_async_eqn(const struct mfhca_dev *dev)
 	return dev->eqs[dev->chip->async_eq].number;
 }
 
+/* RoCE writes an IPv4 address as ::ffff:a.b.c.d. */
+static inline bool mfhca_is_ipv4(const union ib_gid *gid)
+{
+	return !gid->global.subnet_prefix &&
+	       be64_to_cpu(gid->global.interface_id) >> 32 == 0xffff;
+}
+
 /* event.c. Tells the device's users, if it is registered. */
 void mfhca_announce(struct mfhca_dev *dev, enum ib_event_type type, u32 port);
 
@@ -137,6 +145,9 @@ int mfhca_port_query(struct mfhca_dev *dev, u32 port,
 int mfhca_port_gid(struct mfhca_dev *dev, u32 port, u32 index,
 		   union ib_gid *gid);
 int mfhca_port_pkey(struct mfhca_dev *dev, u32 port, u32 index, u16 *pkey);
+/* Replaces an Ethernet port's table. An entry whose GID is zero is empty. */
+int mfhca_port_set_gids(struct mfhca_dev *dev, u32 port,
+			const struct ib_gid_attr *table, u32 count);
 /* Checks all but the port, which a QP has apart from its path. */
 int mfhca_check_path(const struct mfhca_dev *dev,
 		     const struct rdma_ah_attr *path);

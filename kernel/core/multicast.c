@@ -173,6 +173,14 @@ static int detach(struct mfhca_dev *dev, struct position *position,
 	return write_entry(dev, entry);
 }
 
+/* RoCE also has IPv4's groups, which are 224.0.0.0/4. */
+static bool is_group(const struct mfhca_dev *dev, const union ib_gid *gid)
+{
+	if (dev->limits.ethernet && mfhca_is_ipv4(gid))
+		return gid->raw[12] >> 4 == 0xe;
+	return gid->raw[0] == 0xff;
+}
+
 int mfhca_set_membership(struct mfhca_dev *dev, struct mfhca_qp *qp,
 			 const union ib_gid *gid, bool joined)
 {
@@ -182,7 +190,7 @@ int mfhca_set_membership(struct mfhca_dev *dev, struct mfhca_qp *qp,
 	struct position position;
 	int err;
 
-	if (qp->transport != MFHCA_UD || gid->raw[0] != 0xff)
+	if (qp->transport != MFHCA_UD || !is_group(dev, gid))
 		return -EINVAL;
 
 	mutex_lock(&dev->groups_lock);

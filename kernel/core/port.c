@@ -4,6 +4,8 @@
 
 #include "core/device.h"
 
+#define FULL_DEFAULT_PKEY 0xffff
+
 #define GUIDS_PER_BLOCK (MFHCA_SMP_DATA_SIZE / sizeof(__be64))
 #define PKEYS_PER_BLOCK (MFHCA_SMP_DATA_SIZE / sizeof(__be16))
 
@@ -60,11 +62,43 @@ int mfhca_read_node(struct mfhca_dev *dev)
 	return 0;
 }
 
+/* All that changes is the link. A port runs at 40 Gb/s. */
+static int query_ethernet(struct mfhca_dev *dev, u32 port,
+			  struct ib_port_attr *attr)
+{
+	bool up;
+	int err;
+
+	if (!rdma_is_port_valid(&dev->ib, port))
+		return -EINVAL;
+	err = dev->chip->query_link(dev, port, &up);
+	if (err)
+		return err;
+	*attr = (struct ib_port_attr){
+		.state = up ? IB_PORT_ACTIVE : IB_PORT_DOWN,
+		.phys_state = up ? IB_PORT_PHYS_STATE_LINK_UP :
+				   IB_PORT_PHYS_STATE_DISABLED,
+		.port_cap_flags = IB_UVERBS_PCF_CM_SUP,
+		.ip_gids = true,
+		.active_width = IB_WIDTH_4X,
+		.active_speed = IB_SPEED_QDR,
+		.active_mtu = dev->limits.mtu,
+		.max_mtu = dev->limits.mtu,
+		.max_vl_num = 1,
+		.max_msg_sz = 1U << dev->limits.message_shift,
+		.gid_tbl_len = dev->limits.gids,
+		.pkey_tbl_len = dev->limits.pkeys,
+	};
+	return 0;
+}
+
 int mfhca_port_query(struct mfhca_dev *dev, u32 port, struct ib_port_attr *attr)
 {
 	struct mfhca_smp smp;
 	int err, lanes;
 
+	if (dev->limits.ethernet)
+		return query_ethernet(dev, port, attr);
 	err = get_attribute(dev, port, MFHCA_ATTR_PORT_INFO, port, &smp);
 	if (err)
 		return err;
@@ -121,14 +155,28 @@ int mfhca_port_gid(struct mfhca_dev *dev, u32 port, u32 index,
 	return 0;
 }
 
+int mfhca_port_set_gids(struct mfhca_dev *dev, u32 port,
+			const struct ib_gid_attr *table, u32 count)
+{
+	if (!dev->limits.ethernet)
+		return -EOPNOTSUPP;
+	if (!rdma_is_port_valid(&dev->ib, port) || count > dev->limits.gids)
+		return -EINVAL;
+	return dev->chip->set_gids(dev, port, table, count);
+}
+
 int mfhca_port_pkey(struct mfhca_dev *dev, u32 port, u32 index, u16 *pkey)
 {
 	struct mfhca_smp smp;
 	const __be16 *block = (const __be16 *)MFHCA_AT(&smp, MFHCA_SMP_DATA);
 	int err;
 
-	if (index >= dev->limits.pkeys)
+	if (index >= dev->limits.pkeys || !rdma_is_port_valid(&dev->ib, port))
 		return -EINVAL;
+	if (dev->limits.ethernet) {
+		*pkey = FULL_DEFAULT_PKEY;
+		return 0;
+	}
 	err = get_attribute(dev, port, MFHCA_ATTR_PKEY_TABLE,
 			    index / PKEYS_PER_BLOCK, &smp);
 	if (!err)
@@ -163,7 +211,11 @@ int mfhca_check_path(const struct mfhca_dev *dev,
 		     const struct rdma_ah_attr *path)
 {
 	if (path->sl > MFHCA_MAX(MFHCA_AV_SL) ||
-	    path->ib.src_path_bits > MFHCA_MAX(MFHCA_AV_PATH_BITS))
+	    (!dev->limits.ethernet &&
+	     path->ib.src_path_bits > MFHCA_MAX(MFHCA_AV_PATH_BITS)))
+		return -EINVAL;
+	if (dev->limits.ethernet &&
+	    !(path->ah_flags & IB_AH_GRH && path->grh.sgid_attr))
 		return -EINVAL;
 	if (path->ah_flags & IB_AH_GRH &&
 	    (path->grh.sgid_index >= dev->limits.gids ||

@@ -51,6 +51,7 @@ struct mfhca_profile {
 	u32 eq_entries; /* for each vector, and again for other events */
 	unsigned long command_timeout; /* in jiffies */
 	bool intx_only;
+	bool ethernet; /* take ports that can be nothing else, for RoCE */
 };
 
 extern const struct mfhca_profile mfhca_default_profile;
@@ -83,6 +84,7 @@ struct mfhca_limits {
 	/* What some chips lack is false, or zero. */
 	bool atomics, xrc, windows, invalidation, rereg, moderation;
 	bool alt_paths, loopback_blocking;
+	bool ethernet; /* all of the ports are */
 	u32 fast_mr_pages;
 	u32 dma_lkey; /* lets the kernel's QPs use bus addresses */
 	u32 blueflame_size, blueflames_per_page;

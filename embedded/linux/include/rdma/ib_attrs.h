@@ -99,6 +99,11 @@ enum ib_port_state {
 	IB_PORT_ACTIVE
 };
 
+enum ib_port_phys_state {
+	IB_PORT_PHYS_STATE_DISABLED = 3,
+	IB_PORT_PHYS_STATE_LINK_UP = 5
+};
+
 enum ib_port_width {
 	IB_WIDTH_1X = 1,
 	IB_WIDTH_4X = 2,
