@@ -76,6 +76,8 @@ struct card_command {
 	__u8 op_modifier;
 	bool wants_event;
 	int status;
+	__u32 client; /* see control.h */
+	__u64 not_before;
 	/* Copies of the mailboxes, while it runs. */
 	const void *in;
 	void *out;
@@ -107,6 +109,8 @@ struct card_host {
 				    unsigned int count);
 	/* Has the firmware's process call card_switch_service() soon. */
 	void (*wake)(struct card_host *host);
+	/* Writes a line for a client that wants it; see control.h. */
+	void (*log)(struct card_host *host, __u32 client, const char *line);
 	void (*report)(struct card_host *host, const char *message);
 
 	/* The rest are called in the firmware's process alone. */

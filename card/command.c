@@ -142,8 +142,12 @@ static bool announce(struct card *card, const struct card_command *command)
 /* Returns true once the command has run and the driver has been told. */
 static bool advance(struct card *card, struct card_command *command)
 {
-	if (command->status == CARD_AGAIN)
+	if (command->status == CARD_AGAIN &&
+	    (!command->not_before || card_now() >= command->not_before)) {
 		command->status = execute(card, command);
+		if (command->status != CARD_AGAIN)
+			command_trace(card, command);
+	}
 	return command->status != CARD_AGAIN && announce(card, command);
 }
 
@@ -172,6 +176,7 @@ static void start(struct card *card)
 		.op_modifier = MFHCA_GET(hcr, MFHCA_HCR_OP_MODIFIER),
 		.wants_event = MFHCA_GET(hcr, MFHCA_HCR_EVENT),
 		.status = CARD_AGAIN,
+		.client = card_caller.client,
 	};
 
 	if (firmware->image->toggles_commands &&
@@ -181,6 +186,8 @@ static void start(struct card *card)
 	firmware->toggle = MFHCA_GET(hcr, CX_HCR_TOGGLE);
 	if (command.wants_event)
 		MFHCA_SET(hcr, MFHCA_HCR_GO, 0);
+	if (is_watched(card))
+		command_apply_faults(card, &command);
 	if (firmware->waiting_count == ARRAY_SIZE(firmware->waiting)) {
 		card_violation(
 			card,

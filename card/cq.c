@@ -48,6 +48,13 @@ static void attend(struct card *card, struct card_cq *cq)
 	card_attend(card, &card->state->noisy_cqs, cq - card->state->cqs);
 }
 
+void cq_break(struct card *card, struct card_cq *cq, __u8 syndrome)
+{
+	cq->error = syndrome;
+	atomic_fetch_or(&cq->events, 1U << MFHCA_EVENT_CQ_ERROR);
+	attend(card, cq);
+}
+
 /* Returns NULL, and breaks the CQ for good, if no entry can be written. */
 static void *next_entry(struct card *card, struct card_cq *cq)
 {
@@ -63,9 +70,8 @@ static void *next_entry(struct card *card, struct card_cq *cq)
 	if (unlikely(!entry || cq->producer - cq->consumer >= capacity)) {
 		if (entry)
 			count_error(card, CARD_IN, CARD_ERROR_CQ_OVERRUN);
-		cq->error = entry ? MFHCA_CQ_OVERRUN : MFHCA_CQ_ACCESS_ERROR;
-		atomic_fetch_or(&cq->events, 1U << MFHCA_EVENT_CQ_ERROR);
-		attend(card, cq);
+		cq_break(card, cq,
+			 entry ? MFHCA_CQ_OVERRUN : MFHCA_CQ_ACCESS_ERROR);
 		return NULL;
 	}
 	return entry;
@@ -103,6 +109,8 @@ bool cq_push(struct card *card, const struct card_completion *completion,
 	if (unlikely(completion->syndrome))
 		count_error(card, completion->is_send ? CARD_OUT : CARD_IN,
 			    completion->syndrome);
+	if (is_watched(card))
+		trace_completion(card, completion);
 	lap = ring_lap(&cq->ring, cq->producer);
 	card->chip->write_cqe(card, entry, completion, lap);
 	journal_commit(&cq->journal, &cq->producer, cq->producer + 1, retired,

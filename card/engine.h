@@ -124,6 +124,7 @@ enum card_answer {
 	CARD_NAK, /* the detail is the requester's syndrome */
 	CARD_NOT_READY, /* the detail is the RNR timer */
 	CARD_SILENCE,
+	CARD_HELD, /* it has not been sent, and its timer is running */
 	CARD_BUSY, /* a lock was not to be had: nothing has happened yet */
 };
 
@@ -213,6 +214,18 @@ static inline struct card_region *card_region(const struct card *card,
 static inline bool is_window(const struct card_region *region)
 {
 	return region->kind >= CARD_WINDOW_1;
+}
+
+static inline struct card_client *client_of(const struct card *card,
+					    __u32 number)
+{
+	return &card->sw->state->clients[number % CARD_CLIENTS];
+}
+
+static inline bool is_watched(const struct card *card)
+{
+	return unlikely(atomic_load_explicit(&card->state->watched,
+					     memory_order_relaxed));
 }
 
 static inline __u32 qp_index(const struct card *card, const struct card_qp *qp)
@@ -381,7 +394,36 @@ void qp_raise(struct card *card, struct card_qp *qp,
 	      enum mfhca_event_type type);
 void qp_fail(struct card *card, struct card_qp *qp);
 
+/* log.c. These start the line with the queue's name. */
+void qp_log(struct card *card, const struct card_qp *qp, enum card_wish topic,
+	    const char *format, ...)
+	__attribute__((format(printf, 4, 5), cold));
+void cq_log(struct card *card, const struct card_cq *cq, enum card_wish topic,
+	    const char *format, ...)
+	__attribute__((format(printf, 4, 5), cold));
+
+/* trace.c */
+#define CARD_ADDRESS_SIZE 56
+void describe_address(const struct card_address *address,
+		      char text[CARD_ADDRESS_SIZE]);
+void trace_request(struct card *card, const struct card_qp *qp,
+		   const struct card_request *request);
+void trace_completion(struct card *card,
+		      const struct card_completion *completion);
+
+/* fault.c */
+bool fault_read_rule(const struct card *card, unsigned int index, __u32 client,
+		     struct card_rule *rule);
+bool fault_count(struct card *card, unsigned int index,
+		 const struct card_rule *rule, struct card_tally *tally);
+bool watch_request(struct card *card, struct card_qp *qp,
+		   const struct card_request *request,
+		   struct card_reply *result);
+__u8 fault_planted(struct card *card, const struct card_qp *qp,
+		   const struct card_message *message);
+
 /* cq.c */
+void cq_break(struct card *card, struct card_cq *cq, __u8 syndrome);
 bool cq_push(struct card *card, const struct card_completion *completion,
 	     __u32 *retired, __u32 value);
 void cq_arm(struct card *card, struct card_cq *cq, enum card_arming arming,
@@ -428,6 +470,8 @@ bool receive_return_srq_wqe(struct card *card, struct card_qp *qp);
 void srq_recover(struct card_srq *srq);
 
 /* requester.c */
+void requester_wait_until(struct card *card, struct card_qp *qp,
+			  __u64 deadline);
 void requester_ring(struct card *card, struct card_qp *qp);
 bool requester_run(struct card *card, struct card_qp *qp);
 bool requester_run_locked(struct card *card, struct card_qp *qp);

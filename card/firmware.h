@@ -64,11 +64,14 @@ struct card_firmware {
 	pthread_mutex_t mutex;
 	const struct card_firmware_image *image;
 	atomic_bool msix_is_off;
+	bool unplugged[CARD_PORTS];
+	struct card_tally tallies[CARD_RULES];
 
 	/* A reset clears all from here on. */
 	enum card_stage stage;
 	atomic_bool asserts_intx;
 	__u32 fired_eqs;
+	bool port_is_open[CARD_PORTS];
 	bool announced_active[CARD_PORTS];
 
 	struct mfhca_hcr hcr;
@@ -139,6 +142,10 @@ void firmware_reset(struct card *card);
 /* command.c. Returns true if commands still wait. */
 bool command_retry(struct card *card);
 
+/* command_watch.c */
+void command_apply_faults(struct card *card, struct card_command *command);
+void command_trace(struct card *card, const struct card_command *command);
+
 /* icm.c */
 #define CARD_FIRMWARE_PAGES 64
 void *icm_require(struct card *card, __u64 address, __u32 length,
@@ -177,7 +184,7 @@ bool ring_fits(const struct card *card, const struct card_ring *ring);
 bool qp_claim(struct card *card, struct card_qp *qp);
 void qp_release(struct card_qp *qp);
 void qp_free_staging(struct card *card, struct card_qp *qp);
-void qp_open(struct card *card, struct card_qp *qp);
+void qp_open(struct card *card, struct card_qp *qp, __u32 client);
 void qp_drain(struct card *card, struct card_qp *qp, bool announce);
 bool qp_close(struct card *card, struct card_qp *qp);
 void cq_open(struct card *card, struct card_cq *cq);

@@ -9,7 +9,6 @@
 #include "firmware.h"
 
 #define CARD_LOG_WQES	  14
-#define CARD_LOG_CQES	  17
 #define CARD_LOG_WQE_UNIT 4
 /* This keeps a WQE's segments within CARD_MAX_PIECES. */
 #define CARD_MAX_WQE_SHIFT  10
@@ -99,6 +98,7 @@ struct card_firmware_image {
 	/* Of the last release for the chip: the stock driver warns of older. */
 	__u16 major, minor, subminor;
 	__u8 log_qps;
+	__u8 log_cqes; /* in one CQ */
 	__u8 mtu; /* as PortInfo codes these two */
 	__u8 speed;
 	bool has_ethernet;

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* Handing QPs, CQs and SRQs to the engine, and taking them back. */
+#include <string.h>
+
 #include "firmware.h"
 
 /* A staging ring has this much for each receive WQE, within these bounds. */
@@ -54,10 +56,12 @@ void qp_free_staging(struct card *card, struct card_qp *qp)
 }
 
 /* The QP is claimed, and has its configuration. */
-void qp_open(struct card *card, struct card_qp *qp)
+void qp_open(struct card *card, struct card_qp *qp, __u32 client)
 {
 	struct card_firmware *firmware = card->firmware;
 
+	qp->client = client;
+	memset(qp->tallies, 0, sizeof(qp->tallies));
 	requester_reset(qp);
 	responder_reset(qp);
 	add_staging(card, qp);

@@ -46,9 +46,11 @@ static bool has_index(const struct card *card, const struct mfhca_mpt *mpt,
 	       (MFHCA_GET(mpt, MFHCA_MPT_INDEX) & card->state->region_mask);
 }
 
-static int open_mpt(struct card *card, const struct mfhca_mpt *mpt, __u32 index)
+static int open_mpt(struct card *card, const struct mfhca_mpt *mpt, __u32 index,
+		    __u32 client)
 {
 	struct card_region fields = {
+		.client = client,
 		.key = MFHCA_GET(mpt, MFHCA_MPT_INDEX),
 		.pd = MFHCA_GET(mpt, MFHCA_MPT_PD),
 		.access = MFHCA_GET(mpt, MFHCA_MPT_ACCESS),
@@ -83,7 +85,8 @@ static int open_mpt(struct card *card, const struct mfhca_mpt *mpt, __u32 index)
 
 int sw2hw_mpt(struct card *card, struct card_command *command)
 {
-	return open_mpt(card, command->in, command->in_modifier);
+	return open_mpt(card, command->in, command->in_modifier,
+			command->client);
 }
 
 int hw2sw_mpt(struct card *card, struct card_command *command)
@@ -128,7 +131,8 @@ int sync_mpts(struct card *card, struct card_command *command)
 		mpt = *stored;
 		if (MFHCA_GET(&mpt, MFHCA_MPT_REGION) &&
 		    has_index(card, &mpt, i))
-			status = open_mpt(card, &mpt, i) ?: status;
+			status = open_mpt(card, &mpt, i, region->client) ?:
+									   status;
 	}
 	return status;
 }
@@ -197,7 +201,7 @@ static bool place_cq_ring(struct card *card, const struct mfhca_cqc *context,
 {
 	ring->log_size = MFHCA_GET(context, MFHCA_CQC_LOG_SIZE);
 	ring->log_stride = card->firmware->layout.log_cqe_size;
-	return ring->log_size <= CARD_LOG_CQES &&
+	return ring->log_size <= card->firmware->image->log_cqes &&
 	       contexts(card)->place_cq(card, context, ring) &&
 	       ring_fits(card, ring);
 }
@@ -213,6 +217,7 @@ int sw2hw_cq(struct card *card, struct card_command *command)
 	if (cq->live)
 		return MFHCA_STATUS_BAD_RES_STATE;
 	cq->number = command->in_modifier;
+	cq->client = command->client;
 	cq->eq = MFHCA_GET(context, MFHCA_CQC_EQ);
 	cq->uar = MFHCA_GET(context, MFHCA_CQC_UAR);
 	if (cq->eq >= ARRAY_SIZE(card->firmware->eqs) ||
@@ -280,6 +285,7 @@ int sw2hw_srq(struct card *card, struct card_command *command)
 	if (srq->live)
 		return MFHCA_STATUS_BAD_RES_STATE;
 	srq->number = command->in_modifier;
+	srq->client = command->client;
 	status = contexts(card)->read_srq(card, command->in, srq);
 	status = store_context(card, status, &srq->holds,
 			       srqc_address(card, srq), command->in,

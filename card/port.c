@@ -127,9 +127,11 @@ void port_set_link(struct card_switch *sw, unsigned int cable,
 
 void port_close_all(struct card *card)
 {
-	for (unsigned int i = 0; i < CARD_PORTS; i++)
+	for (unsigned int i = 0; i < CARD_PORTS; i++) {
+		card->firmware->port_is_open[i] = false;
 		port_set_link(card->sw, card->state->ports[i].cable,
 			      MFHCA_PORT_DOWN);
+	}
 }
 
 /* Returns false while the EQ is full. */
@@ -162,26 +164,53 @@ struct card_port *port_find(struct card *card, __u32 number)
 		       NULL;
 }
 
-static int switch_link(struct card *card, __u32 number,
-		       enum mfhca_port_state state)
+/* A link is up while the driver has opened its port and the cable is in. */
+static void update_link(struct card *card, __u32 number)
 {
-	struct card_port *port = port_find(card, number);
+	const struct card_firmware *firmware = card->firmware;
+	bool up = firmware->port_is_open[number - 1] &&
+		  !firmware->unplugged[number - 1];
 
-	if (!port)
-		return MFHCA_STATUS_BAD_PARAM;
-	port_set_link(card->sw, port->cable, state);
+	port_set_link(card->sw, port_find(card, number)->cable,
+		      up ? MFHCA_PORT_ACTIVE : MFHCA_PORT_DOWN);
 	port_announce(card);
+}
+
+static int set_open(struct card *card, __u32 number, bool open)
+{
+	if (!port_find(card, number))
+		return MFHCA_STATUS_BAD_PARAM;
+	card->firmware->port_is_open[number - 1] = open;
+	update_link(card, number);
 	return MFHCA_STATUS_OK;
 }
 
 int port_open(struct card *card, struct card_command *command)
 {
-	return switch_link(card, command->in_modifier, MFHCA_PORT_ACTIVE);
+	return set_open(card, command->in_modifier, true);
 }
 
 int port_close(struct card *card, struct card_command *command)
 {
-	return switch_link(card, command->in_modifier, MFHCA_PORT_DOWN);
+	return set_open(card, command->in_modifier, false);
+}
+
+bool card_plug(struct card *card, unsigned int port, bool plugged)
+{
+	struct card_firmware *firmware = card->firmware;
+
+	if (!port_find(card, port))
+		return false;
+	pthread_mutex_lock(&firmware->mutex);
+	if (firmware->unplugged[port - 1] == plugged) {
+		firmware->unplugged[port - 1] = !plugged;
+		update_link(card, port);
+	}
+	pthread_mutex_unlock(&firmware->mutex);
+	/* It may have raised an interrupt, and the host has not asked for that.
+	 */
+	card->host->wake(card->host);
+	return true;
 }
 
 int port_manage(struct card *card, struct card_command *command)

@@ -271,7 +271,7 @@ static int transit(struct card *card, struct card_qp *qp,
 	qp->config = config;
 	qp->path_moved = false;
 	if (opens)
-		qp_open(card, qp);
+		qp_open(card, qp, command->client);
 	else if (qp->migration == CARD_PATH_ARMED &&
 		 migration == CARD_PATH_MIGRATED)
 		path_migrate(card, qp);

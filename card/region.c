@@ -77,6 +77,7 @@ int region_open(struct card *card, struct card_region *region,
 
 	region->key = fields->key;
 	region->pd = fields->pd;
+	region->client = fields->client;
 	region->kind = fields->kind;
 	region->access = is_window(fields) ? 0 : fields->access;
 	region->remote_invalidation = fields->remote_invalidation;

@@ -27,7 +27,7 @@ static __u64 rnr_delay(unsigned int code)
 	return RNR_UNIT_NS * (2 + code % 2) << (code / 2 - 1);
 }
 
-static void wait_until(struct card *card, struct card_qp *qp, __u64 deadline)
+void requester_wait_until(struct card *card, struct card_qp *qp, __u64 deadline)
 {
 	atomic_store(&qp->requester.deadline, deadline);
 	if (deadline == CARD_NEVER)
@@ -44,7 +44,8 @@ static void wait_for_lock(struct card *card, struct card_qp *qp)
 					 requester->busy_rounds :
 					 BUSY_DOUBLINGS;
 
-	wait_until(card, qp, card_now() + (BUSY_DELAY_NS << doublings));
+	requester_wait_until(card, qp,
+			     card_now() + (BUSY_DELAY_NS << doublings));
 	if (requester->busy_rounds < DATAGRAM_PATIENCE)
 		requester->busy_rounds++;
 }
@@ -169,9 +170,10 @@ static void await_ack(struct card *card, struct card_qp *qp)
 	__u8 timeout = qp->config.ack_timeout;
 
 	qp->requester.awaiting_ack = true;
-	wait_until(card, qp,
-		   timeout ? card_now() + (ACK_TIMEOUT_UNIT_NS << timeout) :
-			     CARD_NEVER);
+	requester_wait_until(card, qp,
+			     timeout ? card_now() + (ACK_TIMEOUT_UNIT_NS
+						     << timeout) :
+				       CARD_NEVER);
 }
 
 /* Reads the oldest WQE, and returns a syndrome. */
@@ -195,8 +197,9 @@ static bool starts_burst(const struct card *card, const struct card_qp *qp,
 	const struct card_requester *requester = &qp->requester;
 
 	return !request->signaled && suits_burst(request) &&
-	       !card->chip->skip_sends && !requester->burst_failed &&
-	       !requester->retries_used && qp_state(qp) == MFHCA_QP_RTS;
+	       !is_watched(card) && !card->chip->skip_sends &&
+	       !requester->burst_failed && !requester->retries_used &&
+	       qp_state(qp) == MFHCA_QP_RTS;
 }
 
 /*
@@ -241,9 +244,12 @@ static struct card_reply execute(struct card *card, struct card_qp *qp,
 				 struct card_request *request)
 {
 	__u8 syndrome = decode(card, qp, request);
+	struct card_reply result;
 
 	if (unlikely(syndrome))
 		return reply(CARD_NAK, syndrome);
+	if (is_watched(card) && watch_request(card, qp, request, &result))
+		return result;
 	if (unlikely(is_local(request->opcode)))
 		return key_execute(card, qp, request);
 	if (starts_burst(card, qp, request))
@@ -302,7 +308,10 @@ static bool attempt(struct card *card, struct card_qp *qp)
 			finish(card, qp, MFHCA_SYN_RNR_RETRY_EXCEEDED);
 			return true;
 		}
-		wait_until(card, qp, card_now() + rnr_delay(result.detail));
+		requester_wait_until(card, qp,
+				     card_now() + rnr_delay(result.detail));
+		return false;
+	case CARD_HELD:
 		return false;
 	case CARD_SILENCE:
 		await_ack(card, qp);

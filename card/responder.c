@@ -52,6 +52,7 @@ static struct card_reply accept_connected(struct card *card, struct card_qp *qp,
 	bool repeats = is_reliable(message->transport) &&
 		       message->psn != responder->psn;
 	struct card_reply result;
+	__u8 planted;
 
 	if (qp->config.path.dlid != message->slid)
 		return reply(CARD_SILENCE, 0);
@@ -73,9 +74,14 @@ static struct card_reply accept_connected(struct card *card, struct card_qp *qp,
 			qp_raise(card, qp, MFHCA_EVENT_COMM_ESTABLISHED);
 	}
 
-	if (!fits_mtu(qp, message) ||
-	    unlikely(message->request->opcode == MFHCA_WQE_SEND_INVALIDATE &&
-		     !card->chip->invalidates))
+	planted = is_watched(card) ? fault_planted(card, qp, message) :
+				     MFHCA_SYN_NONE;
+	if (planted)
+		result = responder_reject(card, qp, planted);
+	else if (!fits_mtu(qp, message) ||
+		 unlikely(message->request->opcode ==
+				  MFHCA_WQE_SEND_INVALIDATE &&
+			  !card->chip->invalidates))
 		result = responder_reject(card, qp, MFHCA_SYN_REMOTE_INVALID);
 	else if (is_send(message->request->opcode))
 		result = receive_deliver(card, qp, message);

@@ -51,7 +51,6 @@ static void report_sizes(struct mfhca_dev_lim *out)
 {
 	MFHCA_SET(out, MFHCA_LIM_LOG_QP_SIZE, CARD_LOG_WQES);
 	MFHCA_SET(out, MFHCA_LIM_LOG_SRQ_SIZE, CARD_LOG_WQES);
-	MFHCA_SET(out, MFHCA_LIM_LOG_CQ_SIZE, CARD_LOG_CQES);
 	MFHCA_SET(out, MFHCA_LIM_LOG_READS_SENT, LOG_READS_PER_QP);
 	MFHCA_SET(out, MFHCA_LIM_LOG_READS_SERVED, LOG_READS_PER_QP);
 	MFHCA_SET(out, MFHCA_LIM_SEND_SGES, MAX_SGES);
@@ -68,6 +67,7 @@ void setup_report_limits(const struct card *card, struct mfhca_dev_lim *out)
 {
 	report_counts(out, card->firmware->image->log_qps);
 	report_sizes(out);
+	MFHCA_SET(out, MFHCA_LIM_LOG_CQ_SIZE, card->firmware->image->log_cqes);
 	MFHCA_SET(out, MFHCA_LIM_PORTS, CARD_PORTS);
 	MFHCA_SET(out, MFHCA_LIM_ACK_DELAY, 15);
 	MFHCA_SET(out, MFHCA_LIM_FLAGS,

@@ -16,7 +16,7 @@
 #include <mfhca/hw/qp.h>
 #include <mfhca/hw/regs.h>
 
-#include "card.h"
+#include "control.h"
 #include "lock.h"
 
 #define CARD_LOG_QPS	    18 /* what Linux's driver lays out for ConnectX */
@@ -104,6 +104,7 @@ struct card_region {
 	__u32 leaving_step;
 	bool watching; /* that step's lock */
 	bool remote_invalidation;
+	__u32 client;
 	struct card_binding binding;
 };
 
@@ -225,6 +226,8 @@ struct card_requester {
 	__u8 busy_rounds;
 	bool announce_drained;
 	bool burst_failed;
+	__u8 planted; /* a syndrome that a fault wants from the responder */
+	__u32 watched; /* the faults have seen the WQE before this */
 	/* WQE finished - 1 has run, and its CQE is due, with these. */
 	__u32 finished;
 	__u32 length;
@@ -250,6 +253,12 @@ struct card_responder {
 	__u64 wqe;
 };
 
+/* How many requests or commands have matched a fault rule. */
+struct card_tally {
+	__u32 rule;
+	__u32 count;
+};
+
 struct card_qp {
 	_Atomic __u32 state;
 	_Atomic __u8 migration; /* enum card_migration */
@@ -268,6 +277,8 @@ struct card_qp {
 	/* These two are the firmware's. */
 	struct card_holds holds;
 	__u64 second_look;
+	__u32 client;
+	struct card_tally tallies[CARD_RULES]; /* under the requester's lock */
 };
 
 enum card_arming {
@@ -283,6 +294,7 @@ struct card_cq {
 	__u32 number;
 	__u32 uar;
 	__u32 qps; /* live ones that complete here */
+	__u32 client;
 	__u64 arm_record;
 	struct card_holds holds;
 	/* Index + 1 of a QP whose next completion waits for a timer. */
@@ -303,7 +315,7 @@ struct card_cq {
 	__u8 arming;
 	__u8 arm_sequence;
 	__u8 fired_sequence;
-	__u8 error; /* the syndrome that broke the CQ */
+	_Atomic __u8 error; /* the syndrome that broke the CQ */
 	/* An event waits for so many entries, or else so many microseconds. */
 	__u16 moderation_count;
 	__u16 moderation_period;
@@ -317,6 +329,7 @@ struct card_srq {
 	__u32 pd;
 	__u32 uar;
 	bool leaving_xrc;
+	__u32 client;
 	atomic_bool takes_xrc; /* set last, after the next two */
 	__u32 xrcd;
 	__u32 cq;
@@ -376,6 +389,7 @@ struct card_state {
 	__u32 region_mask;
 	__u32 reserved_key; /* for bus addresses; no region may have it */
 	__u32 blueflame_start; /* the first such page among the UARs */
+	atomic_bool watched; /* there is a fault rule, a trace or late DMA */
 	bool check_av_port;
 	__u32 special_qps[2]; /* port 1's QP0 and QP1, or zero */
 	bool groups_are_counted; /* or else their members are marked */
@@ -407,6 +421,20 @@ struct card_state {
 	_Atomic __u64 icm[CARD_ICM_PAGES];
 };
 
+struct card_client {
+	__u8 wishes; /* enum card_wish */
+	__u32 run;
+	/* The rate of its explanations. */
+	_Atomic __u32 suppressed;
+	_Atomic __u64 paid_until;
+};
+
+struct card_rule_slot {
+	_Atomic __u32 id; /* set last; zero if the slot is empty */
+	_Atomic __u32 fired;
+	struct card_rule rule;
+};
+
 struct card_switch_state {
 	__u16 pci_devices[CARD_MAX_CARDS];
 	__u64 started;
@@ -421,6 +449,11 @@ struct card_switch_state {
 	bool routes_multicast;
 	__u32 multicast[CARD_MULTICAST_LIDS]; /* a bit for each cable */
 	__u8 routes[MFHCA_FIRST_MULTICAST_LID]; /* see switch_route() */
+
+	unsigned int watchers;
+	__u32 last_rule;
+	struct card_rule_slot rules[CARD_RULES];
+	struct card_client clients[CARD_CLIENTS];
 
 	/* The memory of the cards that have any follows these. */
 	struct card_state cards[];

@@ -2,6 +2,7 @@
 /* The options that describe a fabric. */
 #include <ctype.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <getopt.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -14,12 +15,16 @@ void print_usage(void)
 {
 	printf("Usage: mfhca run [OPTION]... [--] PROGRAM [ARGUMENT]...\n"
 	       "       mfhca daemon [OPTION]... [--strict] [--background]\n"
-	       "       mfhca serve [--card CHIP] [--cards N] [--strict] [--log-commands FILE] DIR\n"
+	       "       mfhca serve [OPTION]... [--strict] [--log-commands FILE] DIR\n"
+	       "       mfhca fault [--fabric NAME | --server DIR] add RULE | list | clear [ID]\n"
+	       "       mfhca link [--fabric NAME | --server DIR] down|up [CARD[:PORT]]\n"
 	       "       mfhca bind [--stock] PCI_ADDRESS\n"
 	       "\n"
 	       "run     Runs PROGRAM with software RDMA devices, and no root or kernel support.\n"
 	       "daemon  Serves a fabric until it is signalled. 'run' starts one by itself.\n"
 	       "serve   Offers cards to QEMU guests, on vfio-user sockets in DIR.\n"
+	       "fault   Changes the fault rules of cards that are running.\n"
+	       "link    Pulls a port's cable, or puts it back (default: card 0, port 1).\n"
 	       "bind    Moves an adapter to the ib_mfhca module; with --stock, back to ib_mthca.\n"
 	       "\n"
 	       "  --card CHIP    connectx (the default), arbel or tavor; or a list, as in\n"
@@ -29,6 +34,13 @@ void print_usage(void)
 	       "  --fabric NAME  runs with the same name reach each other (default: default)\n"
 	       "  --name DEVICE  the first device's name (default: mfhca0)\n"
 	       "  --require-traffic[=BYTES]  fail if nothing, or less than BYTES, crossed the cards\n"
+	       "  --quiet        do not explain failures\n"
+	       "  --verbose      explain also those that correct programs provoke\n"
+	       "  --log FILE     write all explanations to FILE, in place of standard error\n"
+	       "  --trace        log each firmware command, work request and completion\n"
+	       "  --leaks        list the objects that a program never destroyed\n"
+	       "  --late-dma     read send buffers and deliver as late as is allowed\n"
+	       "  --fault RULE   fail on request, as in op=write,nth=3,status=rem_access_err\n"
 	       "  --strict       have the cards report each rule that their driver breaks\n"
 	       "  --background   return once ready, and leave soon after the last client\n"
 	       "  --log-commands FILE  write each firmware command and its mailbox to FILE\n"
@@ -149,6 +161,43 @@ static void parse_name(struct fabric_options *options, const char *name)
 	snprintf(options->name, sizeof(options->name), "%s", name);
 }
 
+static void parse_fault(struct options *options, const char *text)
+{
+	if (options->rule_count == CARD_RULES) {
+		complain("there can be at most %d fault rules", CARD_RULES);
+		exit(EXIT_TROUBLE);
+	}
+	parse_rule(&options->rules[options->rule_count++], text);
+}
+
+int open_log(const struct options *options)
+{
+	int fd;
+
+	if (!options->log)
+		return -1;
+	fd = open(options->log,
+		  O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC, 0666);
+	if (fd >= 0)
+		return fd;
+	complain("cannot write %s: %s", options->log, strerror(errno));
+	exit(EXIT_TROUBLE);
+}
+
+static void check_agreement(const struct options *options)
+{
+	if (options->wishes & CARD_VERBOSE && !(options->wishes & CARD_EXPLAIN))
+		complain("--quiet and --verbose contradict each other");
+	else if (options->server && options->names_fabric)
+		complain("give --fabric or --server, not both");
+	else
+		return;
+	exit(EXIT_TROUBLE);
+}
+
+/* Marks an option that only sets its enum card_wish. */
+#define WISH 0x100
+
 #define FOR_ALL (FOR_RUN | FOR_DAEMON | FOR_SERVE)
 
 static const struct {
@@ -157,11 +206,23 @@ static const struct {
 } all_options[] = {
 	{ { "card", required_argument, NULL, 'c' }, FOR_ALL },
 	{ { "cards", required_argument, NULL, 'n' }, FOR_ALL },
-	{ { "help", no_argument, NULL, 'h' }, FOR_ALL },
-	{ { "fabric", required_argument, NULL, 'f' }, FOR_RUN | FOR_DAEMON },
+	{ { "help", no_argument, NULL, 'h' }, FOR_ALL | FOR_CONTROL },
+	{ { "fabric", required_argument, NULL, 'f' },
+	  FOR_RUN | FOR_DAEMON | FOR_CONTROL },
+	{ { "server", required_argument, NULL, 'S' }, FOR_CONTROL },
 	{ { "link", required_argument, NULL, 'k' }, FOR_RUN | FOR_DAEMON },
 	{ { "name", required_argument, NULL, 'd' }, FOR_RUN | FOR_DAEMON },
 	{ { "require-traffic", optional_argument, NULL, 't' }, FOR_RUN },
+	{ { "quiet", no_argument, NULL, 'q' }, FOR_RUN | FOR_SERVE },
+	{ { "verbose", no_argument, NULL, WISH | CARD_VERBOSE },
+	  FOR_RUN | FOR_SERVE },
+	{ { "trace", no_argument, NULL, WISH | CARD_TRACE },
+	  FOR_RUN | FOR_SERVE },
+	{ { "leaks", no_argument, NULL, WISH | CARD_LEAKS }, FOR_RUN },
+	{ { "late-dma", no_argument, NULL, WISH | CARD_LATE_DMA },
+	  FOR_RUN | FOR_SERVE },
+	{ { "log", required_argument, NULL, 'L' }, FOR_RUN | FOR_SERVE },
+	{ { "fault", required_argument, NULL, 'F' }, FOR_RUN | FOR_SERVE },
 	{ { "strict", no_argument, NULL, 's' }, FOR_DAEMON | FOR_SERVE },
 	{ { "background", no_argument, NULL, 'b' }, FOR_DAEMON },
 	{ { "log-commands", required_argument, NULL, 'l' }, FOR_SERVE },
@@ -179,15 +240,42 @@ int options_parse(struct options *options, int argc, char **argv,
 	for (size_t i = 0; i < OPTION_COUNT; i++)
 		if (all_options[i].commands & command)
 			*next++ = all_options[i].option;
-	*options = (struct options){ .fabric = "default" };
+	*options =
+		(struct options){ .fabric = "default", .wishes = CARD_EXPLAIN };
 	for (;;) {
-		const char *word = argv[optind];
+		const int before = optind;
+		/* Only a program's own arguments must be left alone. */
+		int letter = getopt_long(argc, argv,
+					 command == FOR_RUN ? "+:h" : ":h",
+					 known, NULL);
+		/* It stays on a word whose letters it has not finished. */
+		const char *word =
+			argv[optind > before && *argv[optind - 1] == '-' ?
+				     optind - 1 :
+				     optind];
 
-		switch (getopt_long(argc, argv, "+:h", known, NULL)) {
+		switch (letter) {
 		case -1:
 			if (chips)
 				parse_chips(fabric, chips);
+			check_agreement(options);
 			return optind;
+		case WISH ... 2 * WISH:
+			options->wishes |= letter - WISH;
+			break;
+		case 'q':
+			options->wishes &= ~CARD_EXPLAIN;
+			break;
+		case 'L':
+			options->log = optarg;
+			options->wishes |= CARD_UNLIMITED;
+			break;
+		case 'F':
+			parse_fault(options, optarg);
+			break;
+		case 'S':
+			options->server = optarg;
+			break;
 		case 's':
 			options->daemon.strict = true;
 			break;
@@ -213,6 +301,7 @@ int options_parse(struct options *options, int argc, char **argv,
 			break;
 		case 'f':
 			options->fabric = optarg;
+			options->names_fabric = true;
 			break;
 		case 'd':
 			parse_name(fabric, optarg);

@@ -98,11 +98,16 @@ static void explain_refusal(const struct fabric_place *place, int error,
 	}
 }
 
-/* Returns the socket, and the lease's tether in @fds; or complains and returns
- * -1. */
+struct lease {
+	struct message_fds tether;
+	__u32 run;
+};
+
+/* Returns the socket, or complains and returns -1. */
 static int take_lease(const struct fabric_place *place, const char *command,
-		      const struct options *options, struct message_fds *fds)
+		      const struct options *options, struct lease *lease)
 {
+	const int log = open_log(options);
 	struct message message;
 	int error = 0;
 
@@ -111,11 +116,14 @@ static int take_lease(const struct fabric_place *place, const char *command,
 
 		message = (struct message){
 			.type = REQUEST_LEASE,
+			.value = options->wishes,
 			.size = sizeof(message.options),
 			.options = options->daemon.options,
 		};
 		error = socket < 0 ? socket :
-				     protocol_call(socket, &message, -1, fds);
+				     protocol_call(socket, &message, log,
+						   &lease->tether);
+		lease->run = message.value;
 		if (!error)
 			return socket;
 		if (socket >= 0)
@@ -175,21 +183,26 @@ static bool choose_library_path(const struct fabric_place *place,
 
 /* The program and its children inherit the lease. */
 static bool prepare_environment(const struct fabric_place *place,
-				const char *libraries, int lease)
+				const char *libraries,
+				const struct lease *lease)
 {
 	char preload[PATH_MAX + sizeof("/" PRELOAD_FILE)], lease_text[40];
-	int inherited = fcntl(lease, F_DUPFD, LOWEST_LEASE_FD);
+	char run[sizeof("4294967295")];
+	int inherited = fcntl(lease->tether.fds[0], F_DUPFD, LOWEST_LEASE_FD);
 	struct stat status;
 
 	if (inherited < 0)
-		inherited = fcntl(lease, F_DUPFD, STDERR_FILENO + 1);
+		inherited =
+			fcntl(lease->tether.fds[0], F_DUPFD, STDERR_FILENO + 1);
 	if (inherited < 0 || fstat(inherited, &status))
 		return false;
 	snprintf(lease_text, sizeof(lease_text), "%d:%llu", inherited,
 		 (unsigned long long)status.st_ino);
+	snprintf(run, sizeof(run), "%u", lease->run);
 	snprintf(preload, sizeof(preload), "%s/" PRELOAD_FILE, libraries);
 	return !setenv(FABRIC_DIRECTORY_VARIABLE, place->directory, true) &&
 	       !setenv(LEASE_VARIABLE, lease_text, true) &&
+	       !setenv(RUN_VARIABLE, run, true) &&
 	       add_to_variable("LD_PRELOAD", preload) &&
 	       add_to_variable("ASAN_OPTIONS", ASAN_OPTION);
 }
@@ -200,7 +213,7 @@ int command_run(int argc, char **argv)
 	struct fabric_place place;
 	struct options options;
 	int first = options_parse(&options, argc, argv, FOR_RUN);
-	struct message_fds lease;
+	struct lease lease;
 	int socket, error;
 
 	if (first == argc) {
@@ -216,12 +229,13 @@ int command_run(int argc, char **argv)
 	if (socket < 0 || !choose_library_path(&place, installation.libraries))
 		return EXIT_TROUBLE;
 
-	if (!prepare_environment(&place, installation.libraries,
-				 lease.fds[0])) {
+	if (!prepare_environment(&place, installation.libraries, &lease)) {
 		complain("cannot set the environment: %s", strerror(errno));
 		return EXIT_TROUBLE;
 	}
 
+	for (unsigned int i = 0; i < options.rule_count; i++)
+		add_rule(socket, &options.rules[i], lease.run);
 	if (options.requires_traffic)
 		require_traffic(socket, &options, argv[first]);
 	execvp(argv[first], argv + first);

@@ -15,6 +15,9 @@
 /* QEMU gives the card up for good after this long without a reply. */
 #define QEMU_TIMEOUT_MS 60000
 
+/* The guests wait while a control request is under way. */
+#define CONTROL_TIMEOUT_US 200000
+
 struct sockets {
 	unsigned int count;
 	int fds[CARD_MAX_CARDS];
@@ -22,7 +25,7 @@ struct sockets {
 };
 
 /* The lock lasts as long as the process, and shows that no socket is stale. */
-static bool claim_directory(const char *given, char *directory)
+static int claim_directory(const char *given, char *directory)
 {
 	const char *fault = NULL;
 	int fd = -1;
@@ -32,7 +35,7 @@ static bool claim_directory(const char *given, char *directory)
 		fd = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	if (fd < 0) {
 		complain("cannot serve in %s: %s", given, strerror(errno));
-		return false;
+		return -1;
 	}
 	if (flock(fd, LOCK_EX | LOCK_NB))
 		fault = "another server is using it";
@@ -41,7 +44,7 @@ static bool claim_directory(const char *given, char *directory)
 			fault = "QEMU's arguments cannot quote its name";
 	if (fault)
 		complain("cannot serve in %s: %s", given, fault);
-	return !fault;
+	return fault ? -1 : fd;
 }
 
 static bool add_socket(struct sockets *sockets, const char *directory)
@@ -84,7 +87,42 @@ static void print_arguments(const struct sockets *sockets)
 	fflush(stdout);
 }
 
-static int serve(struct vfio_server_config *config, const char *directory)
+/* Each connection carries one request. */
+static void answer_control(struct card_switch *sw, int listener)
+{
+	const struct timeval timeout = { .tv_usec = CONTROL_TIMEOUT_US };
+	int socket = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
+	struct message message;
+	int error;
+
+	if (socket < 0)
+		return;
+	setsockopt(socket, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof(timeout));
+	error = protocol_receive(socket, &message, NULL);
+	if (error)
+		message = (struct message){};
+	message.error = -(error ?: control_answer(sw, &message));
+	protocol_send(socket, &message, NULL);
+	close(socket);
+}
+
+static bool listen_for_control(struct vfio_server_config *config, int directory)
+{
+	struct stat old;
+
+	if (!fstatat(directory, PROTOCOL_SOCKET, &old, AT_SYMLINK_NOFOLLOW) &&
+	    S_ISSOCK(old.st_mode))
+		unlinkat(directory, PROTOCOL_SOCKET, 0);
+	config->control = answer_control;
+	config->control_fd = protocol_listen(directory);
+	if (config->control_fd < 0)
+		complain("cannot listen for 'mfhca fault' and its kin: %s",
+			 strerror(-config->control_fd));
+	return config->control_fd >= 0;
+}
+
+static int serve(struct vfio_server_config *config, const char *directory,
+		 int directory_fd)
 {
 	struct sockets sockets = {};
 	long result = 0;
@@ -95,11 +133,13 @@ static int serve(struct vfio_server_config *config, const char *directory)
 	do
 		ready = add_socket(&sockets, directory);
 	while (ready && sockets.count < config->cards);
+	ready = ready && listen_for_control(config, directory_fd);
 	if (ready) {
 		print_arguments(&sockets);
 		config->listeners = sockets.fds;
 		result = vfio_serve(config);
 		config->listeners = NULL;
+		unlinkat(directory_fd, PROTOCOL_SOCKET, 0);
 	}
 	while (sockets.count)
 		unlink(sockets.addresses[--sockets.count].sun_path);
@@ -119,18 +159,24 @@ int command_serve(int argc, char **argv)
 	char directory[PATH_MAX];
 	struct options options;
 	int first = options_parse(&options, argc, argv, FOR_SERVE);
+	int directory_fd;
 
 	if (argc - first != 1) {
 		complain("serve needs one directory, for the cards' sockets");
 		return EXIT_TROUBLE;
 	}
-	if (!claim_directory(argv[first], directory))
+	directory_fd = claim_directory(argv[first], directory);
+	if (directory_fd < 0)
 		return EXIT_TROUBLE;
 	options_fill_defaults(&options.daemon.options);
 	for (unsigned int i = 0; i < CARD_MAX_CARDS; i++)
 		config.pci_devices[i] = options.daemon.options.pci_devices[i];
 	config.cards = options.daemon.options.cards;
 	config.strict = options.daemon.strict;
+	config.log = options.log ? open_log(&options) : STDERR_FILENO;
+	config.wishes = options.wishes;
+	config.rule_count = options.rule_count;
+	config.rules = options.rules;
 
 	if (options.command_log) {
 		config.command_log = fopen(options.command_log, "we");
@@ -145,5 +191,5 @@ int command_serve(int argc, char **argv)
 		complain("cannot wait for signals: %s", strerror(errno));
 		return EXIT_TROUBLE;
 	}
-	return serve(&config, directory);
+	return serve(&config, directory, directory_fd);
 }

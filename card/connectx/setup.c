@@ -218,6 +218,7 @@ const struct card_firmware_image card_connectx_firmware = {
 	.minor = 42,
 	.subminor = 5000,
 	.log_qps = CARD_LOG_QPS,
+	.log_cqes = 22,
 	.mtu = CARD_MTU_4096,
 	.speed = CARD_QDR,
 	.has_ethernet = true,

@@ -201,6 +201,7 @@ const struct card_firmware_image card_arbel_firmware = {
 	.major = 5,
 	.minor = 3,
 	.log_qps = IH_LOG_QPS,
+	.log_cqes = IH_LOG_CQES,
 	.mtu = CARD_MTU_2048,
 	.speed = CARD_DDR,
 	.write = write_register,

@@ -10,6 +10,7 @@
 #include "../image.h"
 
 #define IH_LOG_QPS	     16
+#define IH_LOG_CQES	     17
 #define IH_EXTENDED_QPC_SIZE 0x20
 
 /* setup.c */

@@ -224,6 +224,7 @@ const struct card_firmware_image card_tavor_firmware = {
 	.major = 3,
 	.minor = 5,
 	.log_qps = IH_LOG_QPS,
+	.log_cqes = IH_LOG_CQES,
 	.mtu = CARD_MTU_2048,
 	.speed = CARD_SDR,
 	.read = read_register,

@@ -36,6 +36,11 @@ static void report(struct card_host *host, const char *message)
 	fprintf(stderr, "mfhca: %s\n", message);
 }
 
+static void log_line(struct card_host *host, __u32 client, const char *line)
+{
+	dprintf(to_device(host)->config->log, "mfhca: %s\n", line);
+}
+
 static void wake(struct card_host *host)
 {
 	to_device(host)->service_due = true;
@@ -77,6 +82,7 @@ static void init_device(struct device *device,
 		.reach = dma_reach,
 		.transfer = dma_transfer,
 		.wake = wake,
+		.log = log_line,
 		.report = report,
 		.interrupt = interrupt_raise,
 		.log_command = config->command_log ? log_command : NULL,
@@ -147,9 +153,11 @@ static __u64 service(struct card_switch *sw, struct device *devices,
 static int run(const struct vfio_server_config *config, struct card_switch *sw,
 	       struct device *devices)
 {
-	struct pollfd fds[1 + 2 * CARD_MAX_CARDS] = { { .fd = config->stop_fd,
-							.events = POLLIN } };
-	struct pollfd *guests = fds + 1, *listeners = guests + config->cards;
+	struct pollfd fds[2 + 2 * CARD_MAX_CARDS] = {
+		{ .fd = config->stop_fd, .events = POLLIN },
+		{ .fd = config->control_fd, .events = POLLIN },
+	};
+	struct pollfd *guests = fds + 2, *listeners = guests + config->cards;
 	__u64 due = CARD_NEVER;
 
 	while (!fds[0].revents) {
@@ -161,7 +169,7 @@ static int run(const struct vfio_server_config *config, struct card_switch *sw,
 				(struct pollfd){ .fd = config->listeners[i],
 						 .events = POLLIN };
 		}
-		if (card_poll(fds, 1 + 2 * config->cards, due) < 0 &&
+		if (card_poll(fds, 2 + 2 * config->cards, due) < 0 &&
 		    errno != EINTR)
 			return -errno;
 
@@ -174,6 +182,8 @@ static int run(const struct vfio_server_config *config, struct card_switch *sw,
 			     !(guests[i].revents & POLLHUP)))
 				accept_guest(&devices[i], listeners[i].fd);
 		}
+		if (fds[1].revents)
+			config->control(sw, config->control_fd);
 		due = service(sw, devices, config->cards, due);
 	}
 	return 0;
@@ -196,6 +206,13 @@ static long serve_cards(const struct vfio_server_config *config, void *memory,
 		devices[i].card = card_switch_card(sw, i);
 		card_set_host(devices[i].card, &devices[i].host);
 		pci_reset(&devices[i]);
+	}
+
+	card_switch_set_client(sw, 0, config->wishes, 0);
+	for (unsigned int i = 0; i < config->rule_count; i++) {
+		struct card_rule rule = config->rules[i];
+
+		card_switch_add_rule(sw, &rule);
 	}
 
 	all_devices = devices;

@@ -7,7 +7,7 @@
 #include <stdbool.h>
 #include <stdio.h>
 
-#include "../card.h"
+#include "../control.h"
 
 struct vfio_server_config {
 	__u16 pci_devices[CARD_MAX_CARDS];
@@ -16,6 +16,13 @@ struct vfio_server_config {
 	FILE *command_log; /* or NULL */
 	/* A listening, non-blocking socket for each card. */
 	const int *listeners;
+	int log;
+	unsigned int wishes; /* enum card_wish */
+	unsigned int rule_count;
+	const struct card_rule *rules;
+	/* Called when @control_fd is readable. It must not wait long. */
+	void (*control)(struct card_switch *sw, int control_fd);
+	int control_fd;
 	/* Serving ends when this becomes readable. */
 	int stop_fd;
 };

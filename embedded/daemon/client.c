@@ -51,15 +51,19 @@ static int check_options(const struct daemon_config *config,
 	return options_conflict(&asked, &config->options) ? -EEXIST : 0;
 }
 
-static int lease(const struct daemon_config *config, struct request *request)
+static int lease(const struct daemon *daemon, struct request *request)
 {
+	const struct daemon_config *config = daemon->config;
+	struct card_switch *sw = fabric_switch(daemon->fabric);
 	int err = 0;
 
 	pthread_mutex_lock(&lease_mutex);
 	if (request->message.size)
 		err = check_options(config, &request->message);
+	if (!err && config->background && !any_tether_is_held())
+		control_reset(sw);
 	if (!err)
-		err = reply_with_fd(request, tether_create(NULL, NULL));
+		err = reply_with_fd(request, run_lease(sw, request));
 	pthread_mutex_unlock(&lease_mutex);
 	return err;
 }
@@ -77,12 +81,16 @@ static int join(struct fabric *fabric, struct request *request)
 static int answer_process(struct daemon *daemon, struct request *request)
 {
 	const struct message *message = &request->message;
-	int err;
+	int err = 0;
 
 	request->process = process_find(message->token);
 	if (!request->process)
 		return -EIO;
-	if (message->type != REQUEST_OPEN)
+	card_caller = (struct card_caller){ fabric_switch(daemon->fabric),
+					    request->process->space };
+	if (message->type == REQUEST_LISTEN)
+		run_listen(request);
+	else if (message->type != REQUEST_OPEN)
 		err = open_file_serve(request);
 	else if (message->value == NODE_CM)
 		err = reply_with_fd(request, cm_file_open());
@@ -91,6 +99,7 @@ static int answer_process(struct daemon *daemon, struct request *request)
 				    device_file_open(daemon, message->value));
 	else
 		err = -ENOENT;
+	card_caller = (struct card_caller){};
 	process_put(request->process);
 	return err;
 }
@@ -101,7 +110,7 @@ static int answer(struct daemon *daemon, struct request *request)
 
 	switch (message->type) {
 	case REQUEST_LEASE:
-		return lease(daemon->config, request);
+		return lease(daemon, request);
 	case REQUEST_TRAFFIC:
 		message->traffic = fabric_traffic(daemon->fabric);
 		message->size = sizeof(message->traffic);
@@ -116,6 +125,15 @@ static int answer(struct daemon *daemon, struct request *request)
 		message->size = sizeof(message->extent);
 		return reply_with_fd(request, share_open(message->value,
 							 &message->extent));
+	case REQUEST_LOG:
+		if (!message->size || message->size > sizeof(message->line))
+			return -EINVAL;
+		message->line[message->size - 1] = '\0';
+		run_write_line(NULL, message->value, message->line);
+		message->size = 0;
+		return 0;
+	case REQUEST_ADD_RULE ... REQUEST_PLUG:
+		return control_answer(fabric_switch(daemon->fabric), message);
 	default:
 		return answer_process(daemon, request);
 	}

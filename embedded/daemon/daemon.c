@@ -226,6 +226,7 @@ static int start(const struct fabric_place *place)
 		.cards = this.config->options.cards,
 		.ethernet = this.config->options.link == LINK_ETHERNET,
 		.strict = this.config->strict,
+		.log = run_write_line,
 	};
 	int directory, err;
 

@@ -32,6 +32,11 @@ struct daemon_config {
 	bool background;
 };
 
+/* Turns a request into its reply. Returns 0 or a negative errno. */
+int control_answer(struct card_switch *sw, struct message *message);
+/* Removes all fault rules, and plugs every cable in. */
+void control_reset(struct card_switch *sw);
+
 /* Returns a descriptor that becomes readable when a server is told to end. */
 int take_ending_signals(void);
 void options_fill_defaults(struct fabric_options *options);

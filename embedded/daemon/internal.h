@@ -26,6 +26,7 @@ struct process {
 	struct fabric *fabric;
 	atomic_t references;
 	unsigned int space;
+	unsigned int wishes; /* enum card_wish */
 	atomic_t queue_blocks;
 	atomic_t ended;
 	/* Of the command that it is waiting for. */
@@ -81,8 +82,7 @@ int daemon_start_thread(void *(*function)(void *), void *argument);
 /* client.c */
 void client_accept(struct daemon *daemon, int socket);
 
-/* tether.c. Gives the far end; @released, if any, is called when that is gone.
- */
+/* tether.c. Gives the far end; @released is called when that is gone. */
 int tether_create(void (*released)(void *argument), void *argument);
 bool any_tether_is_held(void);
 int reopen(int fd, int flags);
@@ -93,6 +93,12 @@ struct process *process_find(u64 token);
 /* Whether it has ended, and nothing refers to its memory. */
 bool process_is_spent(struct process *process);
 void process_put(struct process *process);
+
+/* run.c. A lease gives its tether. */
+int run_lease(struct card_switch *sw, struct request *request);
+void run_listen(struct request *request);
+void run_stop_listening(struct process *process);
+void run_write_line(struct card_host *host, __u32 client, const char *line);
 
 /* share.c. @fd is the file that is mapped there, from @offset; or -1. */
 void share_pin(struct process *process, u64 address, u64 length, int fd,

@@ -42,6 +42,10 @@ static void process_ended(void *argument)
 	LIST_REMOVE(process, link);
 	pthread_mutex_unlock(&processes_mutex);
 	fabric_process_ended(process->fabric, process->space);
+	/* Its reader waits for us to close its file, but leaks show only later.
+	 */
+	if (!(process->wishes & CARD_LEAKS))
+		run_stop_listening(process);
 	atomic_set(&process->ended, true);
 	process_put(process);
 }
@@ -108,6 +112,7 @@ void process_put(struct process *process)
 {
 	if (!atomic_dec_and_test(&process->references))
 		return;
+	run_stop_listening(process);
 	share_end_all(process);
 	fabric_remove_process(process->fabric, process->space);
 	free(process);

@@ -39,8 +39,7 @@ static void *await_release(void *argument)
 
 	while (flock(tether->fd, LOCK_EX) && errno == EINTR)
 		;
-	if (tether->released)
-		tether->released(tether->argument);
+	tether->released(tether->argument);
 
 	pthread_mutex_lock(&tethers_mutex);
 	LIST_REMOVE(tether, link);

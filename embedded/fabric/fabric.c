@@ -118,6 +118,11 @@ static void *serve(void *argument)
 	return NULL;
 }
 
+struct card_switch *fabric_switch(const struct fabric *fabric)
+{
+	return fabric->sw;
+}
+
 static struct card *card_of(const struct fabric *fabric, unsigned int card)
 {
 	return card_switch_card(fabric->sw, card);
@@ -282,6 +287,7 @@ static int start(struct fabric *fabric, const struct fabric_config *config)
 	host->id = BUS_SPACES;
 	host->alloc = host_alloc;
 	host->free = host_free;
+	host->log = config->log;
 	host->interrupt = host_interrupt;
 	fabric->cards = config->cards;
 	pthread_mutex_init(&fabric->spaces_mutex, NULL);

@@ -23,6 +23,8 @@ struct fabric_config {
 	bool ethernet; /* EPROTONOSUPPORT unless every chip can do that */
 	/* Check every rule that the driver must keep, and log each breach. */
 	bool strict;
+	/* Needed once a client has wishes; see card/control.h. */
+	void (*log)(struct card_host *host, __u32 client, const char *line);
 };
 
 /* Returns NULL and sets errno on failure. */
@@ -39,6 +41,7 @@ __u64 fabric_bus_address(const struct fabric *fabric, const void *memory);
 /* What fabric_alloc() has handed out and not got back. */
 size_t fabric_bytes_in_use(const struct fabric *fabric);
 
+struct card_switch *fabric_switch(const struct fabric *fabric);
 const struct card_model *fabric_model(const struct fabric *fabric,
 				      unsigned int card);
 

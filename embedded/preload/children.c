@@ -12,7 +12,7 @@
 
 #include "preload.h"
 
-#define NEEDS 3
+#define NEEDS 4
 
 /* A variable is fine if it has @sign; otherwise @value joins its list. */
 struct need {
@@ -44,6 +44,7 @@ static size_t plan(struct repair *repair, char *const *environment)
 {
 	const struct need needs[NEEDS] = {
 		{ FABRIC_DIRECTORY_VARIABLE, "=", session_directory(), NULL },
+		{ RUN_VARIABLE, "=", session_run(), NULL },
 		{ "LD_PRELOAD", PRELOAD_FILE, preload_path(), NULL },
 		{ "ASAN_OPTIONS", ASAN_OPTION, ASAN_OPTION, NULL },
 	};

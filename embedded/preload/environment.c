@@ -26,6 +26,15 @@ const char *session_directory(void)
 	return directory[0] ? directory : NULL;
 }
 
+const char *session_run(void)
+{
+	static char run[sizeof("4294967295")];
+
+	if (!run[0])
+		snprintf(run, sizeof(run), "%s", getenv(RUN_VARIABLE) ?: "0");
+	return run;
+}
+
 const char *preload_path(void)
 {
 	static const char *_Atomic path;
@@ -73,7 +82,8 @@ static void hold(int lease)
 /* If this fails, opening a device will say why. */
 static void take_new_lease(void)
 {
-	struct message message = { .type = REQUEST_LEASE };
+	struct message message = { .type = REQUEST_LEASE,
+				   .value = strtoul(session_run(), NULL, 10) };
 	int socket = protocol_connect(directory);
 	struct message_fds fds;
 
@@ -94,6 +104,7 @@ static __attribute__((constructor)) void take_up_environment(void)
 		return;
 	/* After vfork() it would be too late to ask the loader. */
 	preload_path();
+	session_run();
 	lease = inherited_lease();
 	if (lease >= 0)
 		hold(lease);

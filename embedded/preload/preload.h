@@ -40,6 +40,8 @@ extern struct session session;
 
 /* environment.c. The directory is NULL outside `mfhca run`. */
 const char *session_directory(void);
+/* As its variable has it. */
+const char *session_run(void);
 /* Loads the provider, if libibverbs is in the process. */
 void load_provider(void);
 const char *preload_path(void);

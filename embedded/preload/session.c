@@ -109,17 +109,37 @@ static int make_identity(void)
  * The engine asks with its locks held, and a command of another thread may be
  * waiting for those. So this cannot queue for the session's socket.
  */
-static int ask_for_file(struct message *message)
+static int call_apart(struct message *message, struct message_fds *fds)
 {
 	int socket = protocol_connect(session_directory());
-	struct message_fds fds;
 	int error;
 
 	if (socket < 0)
 		return socket;
-	error = protocol_call(socket, message, -1, &fds);
+	error = protocol_call(socket, message, -1, fds);
 	close(socket);
-	return error ?: fds.fds[0];
+	return error;
+}
+
+static int ask_for_file(struct message *message)
+{
+	struct message_fds fds = {};
+
+	return call_apart(message, &fds) ?: fds.fds[0];
+}
+
+/* The daemon knows where each process's lines go. */
+static void send_line(struct card_host *host, __u32 client, const char *line)
+{
+	struct message message = { .type = REQUEST_LOG,
+				   .value = client,
+				   .size = strlen(line) + 1 };
+	int cancellation;
+
+	memcpy(message.line, line, message.size);
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellation);
+	call_apart(&message, NULL);
+	pthread_setcancelstate(cancellation, NULL);
 }
 
 static int open_memory(struct bus *bus, unsigned int space)
@@ -150,6 +170,7 @@ static int map_fabric(int memory_fd)
 	error = bus_map(&session.bus, memory_fd, &bus_ops);
 	if (error)
 		return error;
+	session.bus.host.log = send_line;
 	memory_inode = inode_of(memory_fd);
 	session.sw = card_switch_join(bus_switch_memory(&session.bus),
 				      &session.bus.host);
@@ -158,6 +179,19 @@ static int map_fabric(int memory_fd)
 	error = errno;
 	bus_unmap(&session.bus);
 	return error;
+}
+
+/* Without this the process works all the same, but hears nothing. */
+static void start_listening(void)
+{
+	struct message message = { .type = REQUEST_LISTEN,
+				   .token = self.token,
+				   .value = strtoul(session_run(), NULL, 10) };
+	bool has_stream = daemon_fd != STDERR_FILENO &&
+			  fcntl(STDERR_FILENO, F_GETFD) >= 0;
+
+	protocol_call(daemon_fd, &message, has_stream ? STDERR_FILENO : -1,
+		      NULL);
 }
 
 static int introduce(void)
@@ -187,6 +221,7 @@ static int introduce(void)
 	if (error)
 		return error;
 	bus_set_space(&session.bus, message.value);
+	start_listening();
 	/* Under Yama, peers could not use process_vm_writev() otherwise. */
 	prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
 	__atomic_store_n(&session.joined, true, __ATOMIC_RELEASE);

@@ -27,7 +27,7 @@ static int open_socket(int directory, bool listens)
 	if (fd < 0)
 		return -errno;
 	snprintf(address.sun_path, sizeof(address.sun_path),
-		 "/proc/thread-self/fd/%d/socket", directory);
+		 "/proc/thread-self/fd/%d/" PROTOCOL_SOCKET, directory);
 	do {
 		if (listens)
 			failed = bind(fd, name, sizeof(address)) ||

@@ -13,13 +13,17 @@
 #include <sys/un.h>
 
 #include "bus.h"
+#include "card/control.h"
 
 /* Tells the preload library where the fabric's socket and files are. */
 #define FABRIC_DIRECTORY_VARIABLE "MFHCA_FABRIC_DIR"
 /* "DESCRIPTOR:INODE" of the lease that a program should have inherited. */
 #define LEASE_VARIABLE "MFHCA_LEASE"
+/* The number of the run that a process belongs to. */
+#define RUN_VARIABLE "MFHCA_RUN"
 
-#define PRELOAD_FILE "libmfhca-preload.so"
+#define PROTOCOL_SOCKET "socket"
+#define PRELOAD_FILE	"libmfhca-preload.so"
 /* Without this, ASan's runtime refuses to be loaded after another library. */
 #define ASAN_OPTION "verify_asan_link_order=0"
 
@@ -66,7 +70,11 @@ struct fabric_options {
  * mapping of it will do as well, and no close() takes that away.
  */
 enum request_type {
-	/* Any options must suit. Gives a tether that keeps the daemon. */
+	/*
+	 * Gives a tether that keeps the daemon, and the number of a run. With
+	 * options, which must suit, that is a new one: the value is its wishes,
+	 * and any descriptor its log. Otherwise the value names the run.
+	 */
 	REQUEST_LEASE,
 	/* Gives what has crossed the cards. */
 	REQUEST_TRAFFIC,
@@ -80,9 +88,20 @@ enum request_type {
 	REQUEST_MEMORY_FILE,
 	/* value: a share's id. Gives its extent and its file. */
 	REQUEST_SHARE,
+	/* value: a client. The payload is a line for it, with its NUL. */
+	REQUEST_LOG,
+
+	/* `mfhca serve` answers these too; see card/control.h. */
+	REQUEST_ADD_RULE,
+	REQUEST_LIST_RULES,
+	/* value: an id, or zero for all. */
+	REQUEST_CLEAR_RULES,
+	REQUEST_PLUG,
 
 	/* The rest need the token of a process that has joined. */
 
+	/* value: its run. Takes its standard error. */
+	REQUEST_LISTEN,
 	/* value: the node. Gives a device file. */
 	REQUEST_OPEN,
 	/* The payload is what was written; see struct command_extras. */
@@ -95,6 +114,12 @@ enum request_type {
 	REQUEST_FREE,
 	/* If the file has been closed, returns once its objects are gone. */
 	REQUEST_SYNC,
+};
+
+struct cable_change {
+	__u32 card;
+	__u32 port;
+	__u32 plugged;
 };
 
 struct message {
@@ -125,6 +150,9 @@ struct message {
 		struct bus_identity identity;
 		struct bus_extent extent;
 		struct card_totals traffic;
+		struct card_rule rules[CARD_RULES];
+		struct cable_change cable;
+		char line[CARD_LINE_SIZE];
 	};
 };
 

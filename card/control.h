@@ -1,0 +1,108 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
+/*
+ * Watching the cards, and making them fail.
+ *
+ * A client is a process that uses the cards, under a number that the host gives
+ * it. Each object belongs to the client whose command made it. Guests are all
+ * client 0.
+ */
+#ifndef MFHCA_CARD_CONTROL_H
+#define MFHCA_CARD_CONTROL_H
+
+#include <stdarg.h>
+
+#include "card.h"
+
+#define CARD_CLIENTS   (1U << 14)
+#define CARD_RULES     16
+#define CARD_LINE_SIZE 960
+
+/* What a client may ask for. Each is also a topic of the log. */
+enum card_wish {
+	CARD_EXPLAIN = 1 << 0,
+	CARD_VERBOSE = 1 << 1, /* failures that correct programs have too */
+	CARD_TRACE = 1 << 2,
+	CARD_LEAKS = 1 << 3,
+	CARD_LATE_DMA = 1 << 4,
+	CARD_UNLIMITED = 1 << 5, /* no limit on the rate of explanations */
+};
+
+enum card_operation {
+	CARD_OP_SEND = 1 << 0,
+	CARD_OP_WRITE = 1 << 1,
+	CARD_OP_READ = 1 << 2,
+	CARD_OP_ATOMIC = 1 << 3,
+};
+
+enum card_timing {
+	CARD_ALWAYS,
+	CARD_NTH,
+	CARD_EVERY,
+	CARD_BY_CHANCE,
+};
+
+enum card_effect {
+	CARD_NO_EFFECT,
+	CARD_GIVE_STATUS,
+	CARD_DELAY,
+	CARD_DROP,
+	CARD_RAISE_EVENT,
+};
+
+#define CARD_CERTAIN 1000000000U
+
+struct card_rule {
+	__u32 id;
+	__u32 run; /* the clients that it is for, or zero for all */
+	__u32 fired; /* how often */
+	__u32 qpn; /* or zero for all */
+	__u16 command; /* or zero, if it is for work requests */
+	__u8 operations; /* or zero for all */
+	__u8 timing;
+	__u8 effect;
+	__u32 count; /* nth, every, or the chance in CARD_CERTAIN */
+	__u32 seed;
+	__u32 value; /* a syndrome or status, microseconds, or an event type */
+};
+
+/* These three need no card. A refusal leaves its reason in @complaint. */
+bool card_rule_parse(struct card_rule *rule, const char *text,
+		     char complaint[CARD_LINE_SIZE]);
+void card_rule_format(const struct card_rule *rule, char text[CARD_LINE_SIZE]);
+bool card_rule_is_valid(const struct card_rule *rule);
+
+/* For any process. The host has written the line when they return. */
+bool card_client_wants(const struct card *card, __u32 client,
+		       enum card_wish wish);
+void card_log(struct card *card, __u32 client, enum card_wish topic,
+	      const char *format, ...)
+	__attribute__((format(printf, 4, 5), cold));
+void card_vlog(struct card *card, __u32 client, enum card_wish topic,
+	       const char *subject, const char *format, va_list arguments)
+	__attribute__((format(printf, 5, 0), cold));
+
+/* The rest is for the firmware's process. */
+
+/* The client for whom this thread gives commands. */
+extern __thread struct card_caller {
+	struct card_switch *sw; /* or NULL, for nobody */
+	__u32 client;
+} card_caller;
+
+bool caller_wants(enum card_wish wish);
+void caller_log(enum card_wish topic, const char *format, ...)
+	__attribute__((format(printf, 2, 3), cold));
+
+void card_switch_set_client(struct card_switch *sw, __u32 client,
+			    unsigned int wishes, __u32 run);
+/* Gives the rule its id. Returns 0, -EINVAL or -ENOSPC. */
+int card_switch_add_rule(struct card_switch *sw, struct card_rule *rule);
+/* Zero matches any id, or any run. Returns how many it removed. */
+unsigned int card_switch_clear_rules(struct card_switch *sw, __u32 id,
+				     __u32 run);
+unsigned int card_switch_list_rules(struct card_switch *sw,
+				    struct card_rule rules[CARD_RULES]);
+/* Pulls a port's cable, or puts it back. False if there is no such port. */
+bool card_plug(struct card *card, unsigned int port, bool plugged);
+
+#endif

@@ -1,0 +1,176 @@
+// SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+/*
+ * Runs, and where their processes' lines go. A run is one `mfhca run` with all
+ * that it starts, and lasts as long as any of their leases.
+ */
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "internal.h"
+
+/* The writer may hold locks, so a reader that has stopped loses lines. */
+#define PATIENCE_MS 1000
+
+struct run {
+	LIST_ENTRY(run) link;
+	struct card_switch *sw;
+	__u32 id;
+	unsigned int leases;
+	unsigned int wishes;
+	int log; /* or -1, for each process's standard error */
+};
+
+struct listener {
+	bool is_open;
+	bool is_stuck;
+	int fd;
+	pid_t pid; /* to show, if the file is shared; or zero */
+};
+
+static pthread_mutex_t runs_mutex = PTHREAD_MUTEX_INITIALIZER;
+static LIST_HEAD(, run) runs;
+static __u32 last_id;
+static struct listener listeners[BUS_SPACES];
+
+_Static_assert(BUS_SPACES <= CARD_CLIENTS, "a space is a client");
+
+static struct run *find(__u64 id)
+{
+	struct run *run;
+
+	LIST_FOREACH(run, &runs, link)
+		if (run->id == id)
+			break;
+	return run;
+}
+
+static void end_lease(void *argument)
+{
+	struct run *run = argument;
+	bool last;
+
+	pthread_mutex_lock(&runs_mutex);
+	last = !--run->leases;
+	if (last)
+		LIST_REMOVE(run, link);
+	pthread_mutex_unlock(&runs_mutex);
+	if (!last)
+		return;
+	card_switch_clear_rules(run->sw, 0, run->id);
+	if (run->log >= 0)
+		close(run->log);
+	free(run);
+}
+
+static struct run *start(struct card_switch *sw, unsigned int wishes,
+			 struct message_fds *log)
+{
+	struct run *run = malloc(sizeof(*run));
+
+	if (!run)
+		return NULL;
+	*run = (struct run){
+		.sw = sw,
+		.id = ++last_id,
+		.wishes = wishes,
+		.log = log->count ? log->fds[--log->count] : -1,
+	};
+	LIST_INSERT_HEAD(&runs, run, link);
+	return run;
+}
+
+int run_lease(struct card_switch *sw, struct request *request)
+{
+	struct message *message = &request->message;
+	struct run *run;
+	int tether;
+
+	pthread_mutex_lock(&runs_mutex);
+	if (message->size)
+		run = start(sw, message->value, &request->given);
+	else
+		run = find(message->value) ?:
+			      start(sw, CARD_EXPLAIN, &request->given);
+	if (run)
+		run->leases++;
+	pthread_mutex_unlock(&runs_mutex);
+	if (!run)
+		return -ENOMEM;
+
+	message->value = run->id;
+	tether = tether_create(end_lease, run);
+	if (tether < 0)
+		end_lease(run);
+	return tether;
+}
+
+static void close_listener(struct listener *listener)
+{
+	if (listener->is_open)
+		close(listener->fd);
+	listener->is_open = false;
+}
+
+void run_listen(struct request *request)
+{
+	struct process *process = request->process;
+	struct listener *listener = &listeners[process->space];
+	int fd = request->given.count ? request->given.fds[0] : -1;
+	const struct run *run;
+	bool shared;
+
+	pthread_mutex_lock(&runs_mutex);
+	run = find(request->message.value);
+	shared = run && run->log >= 0;
+	close_listener(listener);
+	fd = fcntl(shared ? run->log : fd, F_DUPFD_CLOEXEC, 0);
+	*listener = (struct listener){
+		.is_open = fd >= 0,
+		.fd = fd,
+		.pid = shared ? fabric_header(process->fabric)
+					->processes[process->space]
+					.identity.pid :
+				0,
+	};
+	process->wishes = run ? run->wishes : CARD_EXPLAIN;
+	card_switch_set_client(fabric_switch(process->fabric), process->space,
+			       process->wishes, run ? run->id : 0);
+	pthread_mutex_unlock(&runs_mutex);
+}
+
+void run_stop_listening(struct process *process)
+{
+	card_switch_set_client(fabric_switch(process->fabric), process->space,
+			       0, 0);
+	pthread_mutex_lock(&runs_mutex);
+	close_listener(&listeners[process->space]);
+	pthread_mutex_unlock(&runs_mutex);
+}
+
+void run_write_line(struct card_host *host, __u32 client, const char *line)
+{
+	struct listener *shared = &listeners[client % BUS_SPACES], listener;
+	struct pollfd room = { .events = POLLOUT };
+	bool has_room;
+
+	pthread_mutex_lock(&runs_mutex);
+	listener = *shared;
+	room.fd = listener.is_open ? fcntl(listener.fd, F_DUPFD_CLOEXEC, 0) :
+				     -1;
+	pthread_mutex_unlock(&runs_mutex);
+	if (room.fd < 0)
+		return;
+
+	has_room = poll(&room, 1, listener.is_stuck ? 0 : PATIENCE_MS) > 0;
+	if (has_room && listener.pid)
+		dprintf(room.fd, "mfhca: pid %d: %s\n", listener.pid, line);
+	else if (has_room)
+		dprintf(room.fd, "mfhca: %s\n", line);
+	close(room.fd);
+
+	pthread_mutex_lock(&runs_mutex);
+	shared->is_stuck = !has_room;
+	pthread_mutex_unlock(&runs_mutex);
+}
