@@ -35,6 +35,19 @@ static struct mfhca_dev *start(struct pci_dev *pdev,
 	return dev;
 }
 
+/* One port alone has the host's addresses, so that a GID names a port. */
+static int open_port(struct mfhca_dev *dev, u32 port, bool has_host)
+{
+	const struct ib_gid_table *table = &dev->ib.gid_tables[port - 1];
+	int err = 0;
+
+	if (dev->limits.ethernet)
+		err = machine_make_gids(&dev->ib, port, dev->limits.gids, dev->macs[port - 1], has_host) ?:
+			      mfhca_port_set_gids(dev, port, table->entries,
+						  table->used);
+	return err ?: mfhca_port_open(dev, port);
+}
+
 struct ib_device *embedded_probe_with(struct fabric *fabric, unsigned int card,
 				      const struct mfhca_profile *profile)
 {
@@ -56,7 +69,7 @@ struct ib_device *embedded_probe_with(struct fabric *fabric, unsigned int card,
 
 	/* With a kernel, a port opens when its QP0 does. */
 	for (u32 port = 1; port <= dev->ib.phys_port_cnt; port++) {
-		int err = mfhca_port_open(dev, port);
+		int err = open_port(dev, port, !card && port == 1);
 
 		if (err) {
 			remove_with_ports(dev, port - 1);
@@ -71,6 +84,7 @@ struct ib_device *embedded_probe(struct fabric *fabric, unsigned int card)
 {
 	struct mfhca_profile profile = mfhca_default_profile;
 
+	profile.ethernet = true;
 	profile.eq_entries = EQ_ENTRIES;
 	/* A command may wait for a process that is stopped in a debugger. */
 	profile.command_timeout = MAX_SCHEDULE_TIMEOUT;
