@@ -67,14 +67,16 @@ static int await_event(struct message *message, int fd)
 	const struct message request = *message;
 	int error;
 
-	while ((error = session_call(message, -1, NULL)) == EAGAIN) {
+	/* Progress loops ask all the time, and must not sleep for a "no". */
+	do {
 		char byte;
 		ssize_t got = read(fd, &byte, 1);
 
 		if (got <= 0)
 			return got ? errno : EIO;
 		*message = request;
-	}
+		error = session_call(message, -1, NULL);
+	} while (error == EAGAIN);
 	return error;
 }
 
