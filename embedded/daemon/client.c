@@ -78,27 +78,57 @@ static int join(struct fabric *fabric, struct request *request)
 	return reply_with_fd(request, process_join(fabric, request));
 }
 
+static int open_node(struct daemon *daemon, u64 node)
+{
+	if (node == NODE_CM)
+		return cm_file_open();
+	return node < daemon->config->options.cards ?
+		       device_file_open(daemon, node) :
+		       -ENOENT;
+}
+
+static int answer_member(struct daemon *daemon, struct request *request)
+{
+	struct message *message = &request->message;
+
+	switch (message->type) {
+	case REQUEST_MEMORY_FILE:
+		return reply_with_fd(request,
+				     fabric_open_memory(daemon->fabric,
+							message->value));
+	case REQUEST_SHARE:
+		message->size = sizeof(message->extent);
+		return reply_with_fd(request, share_open(message->value,
+							 &message->extent));
+	case REQUEST_LOG:
+		if (!message->size || message->size > sizeof(message->line))
+			return -EINVAL;
+		message->line[message->size - 1] = '\0';
+		run_write_line(NULL, message->value, message->line);
+		message->size = 0;
+		return 0;
+	case REQUEST_LISTEN:
+		run_listen(request);
+		return 0;
+	case REQUEST_OPEN:
+		return reply_with_fd(request,
+				     open_node(daemon, message->value));
+	default:
+		return open_file_serve(request);
+	}
+}
+
+/* The process of a daemon that has died must get nothing from the next. */
 static int answer_process(struct daemon *daemon, struct request *request)
 {
-	const struct message *message = &request->message;
-	int err = 0;
+	int err;
 
-	request->process = process_find(message->token);
+	request->process = process_find(request->message.token);
 	if (!request->process)
 		return -EIO;
 	card_caller = (struct card_caller){ fabric_switch(daemon->fabric),
 					    request->process->space };
-	if (message->type == REQUEST_LISTEN)
-		run_listen(request);
-	else if (message->type != REQUEST_OPEN)
-		err = open_file_serve(request);
-	else if (message->value == NODE_CM)
-		err = reply_with_fd(request, cm_file_open());
-	else if (message->value < daemon->config->options.cards)
-		err = reply_with_fd(request,
-				    device_file_open(daemon, message->value));
-	else
-		err = -ENOENT;
+	err = answer_member(daemon, request);
 	card_caller = (struct card_caller){};
 	process_put(request->process);
 	return err;
@@ -117,21 +147,6 @@ static int answer(struct daemon *daemon, struct request *request)
 		return 0;
 	case REQUEST_JOIN:
 		return join(daemon->fabric, request);
-	case REQUEST_MEMORY_FILE:
-		return reply_with_fd(request,
-				     fabric_open_memory(daemon->fabric,
-							message->value));
-	case REQUEST_SHARE:
-		message->size = sizeof(message->extent);
-		return reply_with_fd(request, share_open(message->value,
-							 &message->extent));
-	case REQUEST_LOG:
-		if (!message->size || message->size > sizeof(message->line))
-			return -EINVAL;
-		message->line[message->size - 1] = '\0';
-		run_write_line(NULL, message->value, message->line);
-		message->size = 0;
-		return 0;
 	case REQUEST_ADD_RULE ... REQUEST_PLUG:
 		return control_answer(fabric_switch(daemon->fabric), message);
 	default:

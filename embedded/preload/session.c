@@ -116,6 +116,7 @@ static int call_apart(struct message *message, struct message_fds *fds)
 
 	if (socket < 0)
 		return socket;
+	message->token = self.token;
 	error = protocol_call(socket, message, -1, fds);
 	close(socket);
 	return error;
@@ -194,7 +195,8 @@ static void start_listening(void)
 		      NULL);
 }
 
-static int introduce(void)
+/* Gives the space, the shared memory, and the mapping of the tether. */
+static int introduce(unsigned int *space, int *memory_fd, unsigned long *tether)
 {
 	struct message message = { .type = REQUEST_JOIN,
 				   .size = sizeof(self),
@@ -213,14 +215,39 @@ static int introduce(void)
 	if (error)
 		return error;
 
-	error = map_fabric(fds.fds[0]);
-	if (!error && !map_own_page(0, PROT_NONE, fds.fds[1]))
-		error = errno;
-	close(fds.fds[0]);
+	*space = message.value;
+	*memory_fd = fds.fds[0];
+	*tether = map_own_page(0, PROT_NONE, fds.fds[1]);
 	close(fds.fds[1]);
+	if (*tether)
+		return 0;
+	close(*memory_fd);
+	return ENOMEM;
+}
+
+static int join(void)
+{
+	unsigned long tether = 0;
+	unsigned int space = 0;
+	int memory_fd = -1, error = make_identity();
+
 	if (error)
 		return error;
-	bus_set_space(&session.bus, message.value);
+	hold_forks();
+	error = introduce(&space, &memory_fd, &tether);
+	allow_forks();
+	if (error)
+		return error;
+
+	/* This allocates, and a fork that waits may have locked the allocator.
+	 */
+	error = map_fabric(memory_fd);
+	close(memory_fd);
+	if (error) {
+		munmap((void *)tether, 1);
+		return error;
+	}
+	bus_set_space(&session.bus, space);
 	start_listening();
 	/* Under Yama, peers could not use process_vm_writev() otherwise. */
 	prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
@@ -228,30 +255,26 @@ static int introduce(void)
 	return 0;
 }
 
-static int connect_and_join(void)
+static int connect_to_daemon(void)
 {
-	if (!has_socket()) {
-		daemon_fd = protocol_connect(session_directory());
-		if (daemon_fd < 0)
-			return -daemon_fd;
-		daemon_inode = inode_of(daemon_fd);
-	}
-	return session.joined ? 0 : make_identity() ?: introduce();
+	hold_forks();
+	daemon_fd = protocol_connect(session_directory());
+	daemon_inode = inode_of(daemon_fd);
+	allow_forks();
+	return daemon_fd < 0 ? -daemon_fd : 0;
 }
 
 static int join_locked(void)
 {
 	int error;
 
-	if (session.joined && has_socket())
-		return 0;
 	if (!session_directory())
 		return ENODEV;
-	hold_forks();
-	error = connect_and_join();
+	error = has_socket() ? 0 : connect_to_daemon();
+	if (!error && !session.joined)
+		error = join();
 	if (error && has_socket())
 		close(daemon_fd);
-	allow_forks();
 	if (error)
 		dprintf(STDERR_FILENO,
 			"mfhca: cannot join the fabric in %s: %s\n",

@@ -36,7 +36,7 @@ int device_identify(int fd, __u64 *file)
 {
 	struct stat status;
 
-	if (REAL(fstat)(fd, &status))
+	if (REAL(fstat)(fd, &status) || !S_ISFIFO(status.st_mode))
 		return -1;
 	*file = status.st_ino;
 	return NODE_OF(&status);

@@ -84,12 +84,6 @@ enum request_type {
 	 * a tether whose end is the process's.
 	 */
 	REQUEST_JOIN,
-	/* value: a space. Gives its memory file. */
-	REQUEST_MEMORY_FILE,
-	/* value: a share's id. Gives its extent and its file. */
-	REQUEST_SHARE,
-	/* value: a client. The payload is a line for it, with its NUL. */
-	REQUEST_LOG,
 
 	/* `mfhca serve` answers these too; see card/control.h. */
 	REQUEST_ADD_RULE,
@@ -100,6 +94,12 @@ enum request_type {
 
 	/* The rest need the token of a process that has joined. */
 
+	/* value: a space. Gives its memory file. */
+	REQUEST_MEMORY_FILE,
+	/* value: a share's id. Gives its extent and its file. */
+	REQUEST_SHARE,
+	/* value: a client. The payload is a line for it, with its NUL. */
+	REQUEST_LOG,
 	/* value: its run. Takes its standard error. */
 	REQUEST_LISTEN,
 	/* value: the node. Gives a device file. */

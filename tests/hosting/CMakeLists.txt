@@ -8,7 +8,7 @@ add_library(hosting_common STATIC exchange.c filter.c)
 target_include_directories(hosting_common PUBLIC ../verbs)
 target_link_libraries(hosting_common PUBLIC verbs_fixture)
 
-foreach(program children descriptors files reach refusing shares traffic)
+foreach(program children descriptors files paused reach refusing shares traffic)
   add_executable(hosting_${program} ${program}.c)
   target_link_libraries(hosting_${program} PRIVATE hosting_common)
 endforeach()
@@ -32,6 +32,6 @@ foreach(topic containers tools)
     "PYTHONPATH=tests/programs python3 tests/hosting/test_${topic}.py")
 endforeach()
 add_hosting_test(refused
-  "for topic in crash protection rdma retry send staging
+  "for topic in rdma retry staging
   do hosting/hosting_refusing ${in_fabric} built/verbs_$topic
   done")

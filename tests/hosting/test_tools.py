@@ -1,11 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
-"""Programs under debugging tools, and those that `mfhca run` watches."""
+"""Programs under debugging tools, without their daemon, or watched."""
 import os
 import signal
 import subprocess
 import unittest
 
-from harness import PATIENCE, run_pair
+from harness import PATIENCE, daemon_pid, run_pair
 from test_command import MFHCA, TROUBLE, Case, await_exit, holding, mfhca
 
 TRAFFIC = "hosting/hosting_traffic"
@@ -72,6 +72,25 @@ class Tools(Case):
         self.assertEqual(done.stdout.splitlines(), [
             "4: ACTIVE", "/sys/devices/pci6d66:00/6d66:00:01.0",
             "character special file 231:192", "lo", "2"], done.stderr)
+
+
+class Orphans(Case):
+    def start(self):
+        program = self.enterContext(subprocess.Popen(
+            [MFHCA, "run", "hosting/hosting_paused"], text=True,
+            stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT))
+        self.assertIn("connected\n", program.stdout)
+        return program
+
+    def test_the_next_daemons_processes_are_not_taken_for_peers(self):
+        orphan = self.start()
+        daemon = os.pidfd_open(daemon_pid("default"))
+        signal.pidfd_send_signal(daemon, signal.SIGKILL)
+        await_exit(daemon)
+        for program in orphan, self.start():
+            output = program.communicate(timeout=PATIENCE)[0]
+            self.assertEqual(program.returncode, 0, output)
 
 
 class RequiredTraffic(Case):
