@@ -187,6 +187,9 @@ const struct mfhca_chip mfhca_connectx = {
 	.pdn_mask = PDN_MASK,
 	.special_qp_run = SPECIAL_QP_RUN,
 	.toggles_commands = true,
+	.hw2sw_modifier = MFHCA_OPMOD_NO_OUTPUT,
+	.resize_modifier = CX_OPMOD_RESIZE,
+	.reset_modifier = MFHCA_OPMOD_ANY_STATE,
 	.answers_vendor_smps = true,
 	.async_eq = ASYNC_AND_COMMAND_EQ,
 	.command_eq = ASYNC_AND_COMMAND_EQ,
@@ -216,7 +219,6 @@ const struct mfhca_chip mfhca_connectx = {
 	.clear_intx = mfhca_clear_intx,
 
 	.encode_cq = cx_encode_cq,
-	.resize_modifier = CX_OPMOD_RESIZE,
 	.encode_resize = cx_encode_resize,
 	.encode_moderation = cx_encode_moderation,
 

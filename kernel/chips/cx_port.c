@@ -7,7 +7,7 @@
 #define MAX_LANES 8
 #define MAC_MASK  (BIT_ULL(48) - 1)
 /* A packet of the largest MTU, with ample room for its headers. */
-#define FRAME_SIZE (4096 + 256)
+#define LARGEST_FRAME (4096 + 256)
 
 static int query_port(struct mfhca_dev *dev, u32 port, struct cx_port *box)
 {
@@ -105,7 +105,7 @@ static int set_up_ethernet(struct mfhca_dev *dev, u32 port)
 	if (!macs)
 		return -ENOMEM;
 	MFHCA_SET(&box, CX_ETHERNET_SETS_FRAME, 1);
-	MFHCA_SET(&box, CX_ETHERNET_FRAME, FRAME_SIZE);
+	MFHCA_SET(&box, CX_ETHERNET_FRAME, LARGEST_FRAME);
 	MFHCA_SET(&box, CX_ETHERNET_SETS_ROCE, 1);
 	MFHCA_SET(&box, CX_ETHERNET_ROCE, CX_ROCE_V1_AND_V2);
 	macs[0] = cpu_to_be64(dev->macs[port - 1] | CX_MAC_VALID);

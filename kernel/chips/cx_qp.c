@@ -144,6 +144,12 @@ static void encode_alternate(const struct mfhca_dev *dev,
 	set_route(path, attr->alt_port_num, attr->alt_ah_attr.sl);
 }
 
+/* An XRC target's ring is the kernel's, but it runs a process's receives. */
+static bool may_name_bus_addresses(const struct mfhca_qp *qp)
+{
+	return mfhca_queue_is_kernel(&qp->queue) && !qp->xrcd;
+}
+
 /* What the device reads only as the QP leaves RESET. */
 static void encode_memory(const struct mfhca_qp *qp, struct mfhca_qpc *qpc)
 {
@@ -151,7 +157,7 @@ static void encode_memory(const struct mfhca_qp *qp, struct mfhca_qpc *qpc)
 	MFHCA_SET64(qpc, CX_QPC_RECORD,
 		    qp->queue.records[MFHCA_QP_RECEIVE_RECORD].bus);
 	MFHCA_SET(qpc, CX_QPC_NO_PREFETCH, qp->no_prefetch);
-	MFHCA_SET(qpc, CX_QPC_RESERVED_LKEY, mfhca_queue_is_kernel(&qp->queue));
+	MFHCA_SET(qpc, CX_QPC_RESERVED_LKEY, may_name_bus_addresses(qp));
 	if (qp->xrcd)
 		MFHCA_SET(qpc, CX_QPC_XRCD, qp->xrcd->number);
 }
@@ -172,9 +178,7 @@ void mfhca_cx_encode_qp(const struct mfhca_dev *dev, const struct mfhca_qp *qp,
 		encode_roce(transition, qpc, path);
 	MFHCA_SET(qpc, CX_QPC_PD, qp->queue.pdn);
 	MFHCA_SET(qpc, MFHCA_QPC_ACK_FREQUENCY, ACK_FREQUENCY);
-	/* A page list holds bus addresses, which no process may name. */
-	MFHCA_SET(qpc, CX_QPC_FAST_REGISTRATION,
-		  mfhca_queue_is_kernel(&qp->queue));
+	MFHCA_SET(qpc, CX_QPC_FAST_REGISTRATION, may_name_bus_addresses(qp));
 	if (mfhca_is_datagram(qp)) {
 		MFHCA_SET(qpc, MFHCA_QPC_MTU, IB_MTU_4096);
 		MFHCA_SET(qpc, MFHCA_QPC_LOG_MAX_MESSAGE,

@@ -40,8 +40,7 @@ void mfhca_ih_encode_av(const struct mfhca_dev *dev, const struct mfhca_pd *pd,
 /* ih_qp.c */
 int mfhca_ih_fit_caps(const struct mfhca_dev *dev, struct mfhca_qp *qp,
 		      const struct ib_qp_cap *wanted);
-/* Returns the QP's queue in the send scheduler, for the chip to put in place.
- */
+/* Returns the QP's queue in the send scheduler, for the chip to put in. */
 u32 mfhca_ih_encode_qp(const struct mfhca_dev *dev, const struct mfhca_qp *qp,
 		       const struct mfhca_transition *transition,
 		       struct mfhca_qp_mailbox *box);
@@ -58,7 +57,8 @@ void mfhca_ih_decode_qp(const struct mfhca_dev *dev, const struct mfhca_qp *qp,
 	.seal_group = mfhca_ih_seal_group, .prepare_eq = mfhca_ih_prepare_eq, \
 	.prepare_cq = mfhca_ih_prepare_cq,                                    \
 	.resize_modifier = MFHCA_OPMOD_RESIZE,                                \
-	.encode_resize = mfhca_ih_encode_resize,                              \
+	.reset_modifier = MFHCA_OPMOD_ANY_STATE | MFHCA_OPMOD_NO_OUTPUT,      \
+	.wants_origin_lid = true, .encode_resize = mfhca_ih_encode_resize,    \
 	.decode_qp = mfhca_ih_decode_qp, .encode_av = mfhca_ih_encode_av,     \
 	.decode_av = mfhca_decode_av
 

@@ -21,6 +21,9 @@ struct mfhca_chip {
 	u32 qpn_mask, cqn_mask, pdn_mask;
 	u32 special_qp_run; /* the QPs that one CONF_SPECIAL_QP names */
 	bool toggles_commands;
+	/* The opcode modifiers of HW2SW for a queue, RESIZE_CQ and 2RST_QP. */
+	u8 hw2sw_modifier, resize_modifier, reset_modifier;
+	bool wants_origin_lid; /* in MAD_IFC's mailbox too */
 	bool answers_vendor_smps;
 	bool reads_address_vectors; /* from memory, and not from the WQE */
 	/* Indices of EQs. Further completion vectors follow the first. */
@@ -64,7 +67,6 @@ struct mfhca_chip {
 	void (*prepare_cq)(struct mfhca_cq *cq); /* likewise */
 	void (*encode_cq)(const struct mfhca_dev *dev,
 			  const struct mfhca_cq *cq, void *context);
-	u8 resize_modifier;
 	void (*encode_resize)(const struct mfhca_ring *ring, u32 entries,
 			      void *context);
 	void (*encode_moderation)(u16 count, u16 period, void *context);

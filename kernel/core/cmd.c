@@ -214,6 +214,21 @@ void mfhca_cmd_reclaim(struct mfhca_dev *dev, struct mfhca_cmd *cmd)
 			   cmd->modifier, err);
 }
 
+void mfhca_cmd_hw2sw(struct mfhca_dev *dev, enum mfhca_opcode opcode,
+		     u32 number)
+{
+	struct mfhca_cmd cmd = {
+		.opcode = opcode,
+		.op_modifier = dev->chip->hw2sw_modifier,
+		.modifier = number,
+	};
+
+	/* Nobody reads the context that may come back. */
+	if (!(cmd.op_modifier & MFHCA_OPMOD_NO_OUTPUT))
+		cmd.out_size = sizeof(struct mfhca_context);
+	mfhca_cmd_reclaim(dev, &cmd);
+}
+
 static void wake(struct mfhca_cmd_slot *slot, u8 status, u64 out_value)
 {
 	if (!slot->awaits_event)

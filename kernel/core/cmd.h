@@ -68,6 +68,9 @@ int mfhca_cmd_run(struct mfhca_dev *dev, struct mfhca_cmd *cmd);
  * the device: either way the caller may free the memory.
  */
 void mfhca_cmd_reclaim(struct mfhca_dev *dev, struct mfhca_cmd *cmd);
+/* Reclaims an EQ, a CQ or an SRQ. */
+void mfhca_cmd_hw2sw(struct mfhca_dev *dev, enum mfhca_opcode opcode,
+		     u32 number);
 
 /* Both may be called from an interrupt. */
 void mfhca_cmd_complete(struct mfhca_dev *dev, u16 token, u8 status,
@@ -100,19 +103,6 @@ static inline int mfhca_cmd_read(struct mfhca_dev *dev,
 	};
 
 	return mfhca_cmd_run(dev, &cmd);
-}
-
-/* Reclaims an EQ, a CQ or an SRQ. Nobody reads the context that comes back. */
-static inline void mfhca_cmd_hw2sw(struct mfhca_dev *dev,
-				   enum mfhca_opcode opcode, u32 number)
-{
-	struct mfhca_cmd cmd = {
-		.opcode = opcode,
-		.modifier = number,
-		.out_size = sizeof(struct mfhca_context),
-	};
-
-	mfhca_cmd_reclaim(dev, &cmd);
 }
 
 #endif

@@ -281,7 +281,7 @@ static void reset(struct mfhca_dev *dev, struct mfhca_qp *qp)
 {
 	struct mfhca_cmd cmd = {
 		.opcode = MFHCA_CMD_2RST_QP,
-		.op_modifier = MFHCA_OPMOD_ANY_STATE | MFHCA_OPMOD_NO_OUTPUT,
+		.op_modifier = dev->chip->reset_modifier,
 		.modifier = qp->queue.object.number,
 	};
 

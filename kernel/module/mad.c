@@ -42,7 +42,9 @@ static void describe_origin(struct mfhca_mad_origin *origin,
 {
 	MFHCA_SET(origin, MFHCA_ORIGIN_QPN, wc->qp->qp_num);
 	MFHCA_SET(origin, MFHCA_ORIGIN_SOURCE_QPN, wc->src_qp);
-	MFHCA_SET(origin, MFHCA_ORIGIN_SOURCE_LID, ib_lid_cpu16(wc->slid));
+	if (to_mfhca_dev(wc->qp->device)->chip->wants_origin_lid)
+		MFHCA_SET(origin, MFHCA_ORIGIN_SOURCE_LID,
+			  ib_lid_cpu16(wc->slid));
 	MFHCA_SET(origin, MFHCA_ORIGIN_SL, wc->sl);
 	MFHCA_SET(origin, MFHCA_ORIGIN_PATH_BITS, wc->dlid_path_bits);
 	MFHCA_SET(origin, MFHCA_ORIGIN_PKEY_INDEX, wc->pkey_index);

@@ -200,6 +200,9 @@ static void xrc_objects_name_their_domain(void **state)
 	box = spy_mailbox();
 	assert_int_equal(MFHCA_GET(&box->context, CX_QPC_XRCD),
 			 to_mfhca_xrcd(xrcd)->number);
+	/* The WQEs that it runs are a process's. */
+	assert_false(MFHCA_GET(&box->context, CX_QPC_RESERVED_LKEY));
+	assert_false(MFHCA_GET(&box->context, CX_QPC_FAST_REGISTRATION));
 	assert_int_equal(set_state(qp, IB_QPS_ERR), 0);
 	destroy_qp(qp);
 
