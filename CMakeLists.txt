@@ -50,7 +50,8 @@ endforeach()
 
 if(BUILD_TESTING)
   pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
-  foreach(directory queue provider driver verbs cm card hosting programs apps vm)
+  foreach(directory queue provider driver verbs cm card faults hosting programs
+      apps vm)
     add_subdirectory(tests/${directory})
   endforeach()
 endif()

@@ -422,6 +422,10 @@ bool watch_request(struct card *card, struct card_qp *qp,
 __u8 fault_planted(struct card *card, const struct card_qp *qp,
 		   const struct card_message *message);
 
+/* late.c */
+bool late_hold(struct card *card, struct card_qp *qp);
+bool late_release(struct card_qp *qp, __u64 deadline);
+
 /* cq.c */
 void cq_break(struct card *card, struct card_cq *cq, __u8 syndrome);
 bool cq_push(struct card *card, const struct card_completion *completion,

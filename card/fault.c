@@ -163,9 +163,9 @@ bool watch_request(struct card *card, struct card_qp *qp,
 	if (!chosen.id)
 		return false;
 	card_rule_format(&chosen, text);
-	qp_log(card, qp, CARD_EXPLAIN,
-	       "fault %u (%s) fires on request %u, a %s", chosen.id, text,
-	       requester->done + 1, name_of(opcode_names, request->opcode));
+	qp_log(card, qp, CARD_EXPLAIN, "fault %u (%s) fires on request %u (%s)",
+	       chosen.id, text, requester->done + 1,
+	       name_of(opcode_names, request->opcode));
 	return strike(card, qp, &chosen, result);
 }
 
@@ -178,7 +178,7 @@ __u8 fault_planted(struct card *card, const struct card_qp *qp,
 	if (sender->watched != sender->done + 1 || !sender->planted)
 		return MFHCA_SYN_NONE;
 	qp_log(card, qp, CARD_EXPLAIN,
-	       "a fault rule has it refuse a %s from QP %#x with %s",
+	       "a fault rule has it refuse the %s from QP %#x with %s",
 	       name_of(opcode_names, message->request->opcode),
 	       message->source_qpn, name_of(syndrome_names, sender->planted));
 	return sender->planted;

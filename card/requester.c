@@ -404,6 +404,8 @@ bool requester_run(struct card *card, struct card_qp *qp)
 
 void requester_ring(struct card *card, struct card_qp *qp)
 {
+	if (is_watched(card) && late_hold(card, qp))
+		return;
 	if (!requester_run(card, qp))
 		qp_attend(card, qp);
 }
@@ -434,6 +436,6 @@ void card_progress(struct card *card, __u32 cqn)
 					memory_order_relaxed);
 	if (!deadline)
 		atomic_store_explicit(&cq->stalled_qp, 0, memory_order_relaxed);
-	else if (card_now() >= deadline)
+	else if (card_now() >= deadline || late_release(qp, deadline))
 		requester_run(card, qp);
 }

@@ -227,6 +227,7 @@ struct card_requester {
 	bool announce_drained;
 	bool burst_failed;
 	__u8 planted; /* a syndrome that a fault wants from the responder */
+	_Atomic __u64 late_until; /* the last deadline that late DMA has set */
 	__u32 watched; /* the faults have seen the WQE before this */
 	/* WQE finished - 1 has run, and its CQE is due, with these. */
 	__u32 finished;

@@ -1,0 +1,23 @@
+# SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+set(mfhca "${MFHCA_BUILD_BINDIR}/mfhca")
+
+add_verbs_test(faults_effects effects.c connectx tavor)
+target_compile_definitions(faults_effects PRIVATE MFHCA_COMMAND="${mfhca}")
+
+add_executable(faults_rules rules.c)
+target_link_libraries(faults_rules PRIVATE mfhca_card PkgConfig::CMOCKA)
+add_test(NAME faults_rules COMMAND faults_rules)
+
+add_executable(faults_writer writer.c)
+target_link_libraries(faults_writer PRIVATE verbs_fixture)
+if(NOT MFHCA_SANITIZE)
+  add_test(NAME faults_options COMMAND /usr/bin/python3 -B
+    "${CMAKE_CURRENT_SOURCE_DIR}/test_options.py" "${mfhca}"
+    $<TARGET_FILE:faults_writer>)
+endif()
+
+foreach(topic rdma send)
+  add_test(NAME faults_late_${topic} COMMAND
+    "${PROJECT_SOURCE_DIR}/tests/in-fabric" "${mfhca}" --late-dma
+    $<TARGET_FILE:verbs_${topic}>)
+endforeach()
