@@ -18,6 +18,7 @@ foreach(chip connectx arbel tavor)
   add_unprivileged_test(stock@${chip} "${on_chip} python3 tests/programs/test_stock.py")
   add_unprivileged_test(pyverbs@${chip} "${on_chip} ${pyverbs}")
 endforeach()
+add_unprivileged_test(pyverbs@ethernet "MFHCA_TEST_LINK=ethernet ${in_fabric} ${pyverbs}")
 add_unprivileged_test(verbs "for test in built/*\ndo ${in_fabric} \"$test\"\ndone")
 
 add_test(NAME demo COMMAND "${PROJECT_SOURCE_DIR}/scripts/demo")
