@@ -78,6 +78,7 @@ class ConnectX(Mix):
 
 class SmallEntries(Shared):
     """CQEs of 32 bytes, for which Linux has the older of its user ABIs."""
+    expected_log = "64B EQEs/CQEs supported by the device but not enabled"
 
     @classmethod
     def setUpClass(cls):
