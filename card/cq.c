@@ -67,11 +67,16 @@ static void *next_entry(struct card *card, struct card_cq *cq)
 		read_consumer(card, cq);
 
 	entry = ring_cqe(card, &cq->ring, cq->producer + cq->skew);
-	if (unlikely(!entry || cq->producer - cq->consumer >= capacity)) {
-		if (entry)
-			count_error(card, CARD_IN, CARD_ERROR_CQ_OVERRUN);
-		cq_break(card, cq,
-			 entry ? MFHCA_CQ_OVERRUN : MFHCA_CQ_ACCESS_ERROR);
+	if (unlikely(!entry)) {
+		cq_log(card, cq, CARD_EXPLAIN,
+		       "fails, as its ring is out of reach");
+		cq_break(card, cq, MFHCA_CQ_ACCESS_ERROR);
+	} else if (unlikely(cq->producer - cq->consumer >= capacity)) {
+		cq_log(card, cq, CARD_EXPLAIN,
+		       "overruns: all of its %u entries are still to be polled",
+		       capacity);
+		count_error(card, CARD_IN, CARD_ERROR_CQ_OVERRUN);
+		cq_break(card, cq, MFHCA_CQ_OVERRUN);
 		return NULL;
 	}
 	return entry;
@@ -100,6 +105,9 @@ bool cq_push(struct card *card, const struct card_completion *completion,
 		*retired = value;
 		lock_release(&cq->lock);
 		if (qp_state(qp) != MFHCA_QP_ERROR) {
+			qp_log(card, qp, CARD_EXPLAIN,
+			       "moves to ERR, as its CQ %#x has failed and lost a completion",
+			       cq->number);
 			qp_fail(card, qp);
 			qp_raise(card, qp, MFHCA_EVENT_QP_FATAL);
 		}
@@ -205,6 +213,7 @@ void cq_reset(struct card_cq *cq)
 	cq->doorbell_count = 0;
 	cq->producer = 0;
 	cq->consumer = 0;
+	cq->first = 0;
 	cq->skew = 0;
 	cq->after_solicited = 0;
 	cq->arming = CARD_DISARMED;
@@ -227,6 +236,7 @@ bool cq_switch_ring(struct card *card, struct card_cq *cq,
 	if (card->chip->leave_cq_ring)
 		card->chip->leave_cq_ring(card, cq, ring);
 	cq->ring = *ring;
+	cq->first = cq->producer;
 	return true;
 }
 

@@ -88,6 +88,8 @@ struct card_request {
 	__u32 rkey; /* or the key to invalidate, bind or register */
 	__u32 remote_srq;
 	struct card_grant grant;
+	char *reason; /* for a failure; NULL if nobody would be told */
+	__u32 refused_key; /* if an lkey is that reason */
 	__u64 remote_address;
 	__u64 operand;
 	__u64 compare;
@@ -169,9 +171,11 @@ struct card_chip {
 
 	/* How many WQEs follow those that are done; it may tell fewer. */
 	__u32 (*count_receives)(struct card *card, struct card_qp *qp);
-	/* The first one's scatter list, with its greatest length; or NULL. */
+	/* The scatter list of one of those, with its greatest length; or NULL.
+	 */
 	const struct mfhca_data_seg *(*find_receive)(struct card *card,
 						     const struct card_qp *qp,
+						     __u32 index,
 						     __u32 *segments);
 	/* The index of the WQE that follows on an SRQ's list. */
 	__u32 (*srq_link)(const struct card_ring *ring, const void *wqe);
@@ -440,8 +444,8 @@ bool cq_switch_ring(struct card *card, struct card_cq *cq,
 		    const struct card_ring *ring);
 
 /* connectx/cqe.c */
-void connectx_take_cqes(struct card *card, const struct card_ring *ring,
-			__u32 first);
+void connectx_take_cqe(struct card *card, const struct card_ring *ring,
+		       __u32 index);
 
 /* keys.c */
 bool key_revoke(struct card *card, struct card_region *region);
@@ -449,6 +453,9 @@ struct card_reply key_execute(struct card *card, struct card_qp *qp,
 			      const struct card_request *request);
 struct card_reply key_invalidate_for_peer(struct card *card, struct card_qp *qp,
 					  const struct card_message *message);
+
+/* posted.c */
+void posted_warn(struct card *card, const struct card_region *region);
 
 /* migration.c */
 void path_migrate(struct card *card, struct card_qp *qp);
@@ -459,7 +466,8 @@ enum card_answer path_follow_peer(struct card *card, struct card_qp *qp,
 				  const struct card_message *message);
 
 /* xrc.c */
-struct card_reply xrc_select(struct card *card, struct card_qp *qp, __u32 srqn);
+struct card_reply xrc_select(struct card *card, struct card_qp *qp,
+			     const struct card_message *message);
 bool xrc_withdraw(struct card *card, struct card_srq *srq);
 
 /* receive.c */
@@ -487,6 +495,7 @@ struct card_reply responder_accept(struct card *card, struct card_port *port,
 				   __u32 qpn,
 				   const struct card_message *message);
 struct card_reply responder_reject(struct card *card, struct card_qp *qp,
+				   const struct card_message *message,
 				   __u8 syndrome);
 bool responder_end_burst(struct card_burst *burst);
 void responder_reset(struct card_qp *qp);

@@ -7,7 +7,7 @@
 #include <netinet/udp.h>
 #include <string.h>
 
-#include "engine.h"
+#include "explain.h"
 
 #define IPV4_IN_GID 12
 
@@ -75,19 +75,31 @@ struct card_reply ethernet_send(struct card_switch *sw,
 	const struct card_request *request = message->request;
 	struct card_port *port;
 
-	if (message->source->state != MFHCA_PORT_ACTIVE ||
-	    !request->address->global || !source_gid(message)->version)
-		return reply(CARD_SILENCE, 0);
+	if (unlikely(message->source->state != MFHCA_PORT_ACTIVE))
+		return unanswered(message,
+				  "the requester's port is not active");
+	if (unlikely(!request->address->global))
+		return unanswered(message,
+				  "an address on Ethernet needs a GRH");
+	if (unlikely(!source_gid(message)->version))
+		return unanswered(message, "the requester's GID %u is empty",
+				  request->address->gid_index);
 	if (is_multicast(request->address->dgid)) {
-		if (message->transport == MFHCA_UD &&
-		    request->remote_qpn == MFHCA_MULTICAST_QPN)
-			flood(sw, message);
-		return reply(CARD_SILENCE, 0);
+		if (message->transport != MFHCA_UD ||
+		    request->remote_qpn != MFHCA_MULTICAST_QPN)
+			return unanswered(
+				message,
+				"a multicast GID needs UD and QP 0xffffff");
+		flood(sw, message);
+		return reply(CARD_ACK, 0);
 	}
 	port = find_port(sw, message);
-	return port ? responder_accept(link_card(sw, port->cable), port,
-				       request->remote_qpn, message) :
-		      reply(CARD_SILENCE, 0);
+	if (unlikely(!port))
+		return unanswered(
+			message, "no active port has that GID for RoCE v%u",
+			source_gid(message)->version == CARD_ROCE_V2 ? 2 : 1);
+	return responder_accept(link_card(sw, port->cable), port,
+				request->remote_qpn, message);
 }
 
 static __u16 checksum(const struct iphdr *header)

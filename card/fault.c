@@ -3,8 +3,7 @@
  * Fault rules at work. Each QP counts its own requests, and a chance depends on
  * the seed and that count alone, so a QP's faults do not depend on timing.
  */
-#include "engine.h"
-#include "names.h"
+#include "explain.h"
 
 #define NS_PER_US 1000ULL
 
@@ -166,6 +165,7 @@ bool watch_request(struct card *card, struct card_qp *qp,
 	qp_log(card, qp, CARD_EXPLAIN, "fault %u (%s) fires on request %u (%s)",
 	       chosen.id, text, requester->done + 1,
 	       name_of(opcode_names, request->opcode));
+	because(request, "fault %u fired", chosen.id);
 	return strike(card, qp, &chosen, result);
 }
 
@@ -177,9 +177,6 @@ __u8 fault_planted(struct card *card, const struct card_qp *qp,
 
 	if (sender->watched != sender->done + 1 || !sender->planted)
 		return MFHCA_SYN_NONE;
-	qp_log(card, qp, CARD_EXPLAIN,
-	       "a fault rule has it refuse the %s from QP %#x with %s",
-	       name_of(opcode_names, message->request->opcode),
-	       message->source_qpn, name_of(syndrome_names, sender->planted));
+	because(message->request, "a fault rule fired");
 	return sender->planted;
 }

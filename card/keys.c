@@ -9,12 +9,15 @@
  */
 #include <mfhca/hw/cmd.h>
 
+#include "explain.h"
 #include "memory.h"
 
 #define REMOTE_CHANGES (MFHCA_ACCESS_REMOTE_WRITE | MFHCA_ACCESS_ATOMIC)
 #define REMOTE_ACCESS  (MFHCA_ACCESS_REMOTE_READ | REMOTE_CHANGES)
 
 #define LARGEST_PAGE_SHIFT 31
+
+#define STALE "is not the latest key of its region or window"
 
 /* The QPs whose locks the caller holds, and under which it is not copying. */
 struct caller {
@@ -99,8 +102,10 @@ bool key_revoke(struct card *card, struct card_region *region)
 	return revoke(card, region, (struct caller){});
 }
 
-static struct card_reply refusal(void)
+static COLD struct card_reply refusal(const struct card_request *request,
+				      const char *flaw)
 {
+	because(request, "the key %#x %s", request->rkey, flaw);
 	return reply(CARD_NAK, MFHCA_SYN_WINDOW_BIND);
 }
 
@@ -115,32 +120,59 @@ static struct card_reply validate(struct card_region *region, __u32 key,
 }
 
 static bool may_bind(struct card *card, const struct card_qp *qp,
-		     const struct card_grant *grant)
+		     const struct card_request *request)
 {
-	struct card_region *region = region_use(card, qp, qp->config.pd,
-						grant->region_key,
-						grant->address, grant->length);
+	const struct card_grant *grant = &request->grant;
+	const struct card_use use = {
+		.qp = qp,
+		.pd = qp->config.pd,
+		.key = grant->region_key,
+		.address = grant->address,
+		.length = grant->length,
+		.access = MFHCA_ACCESS_BIND |
+			  (grant->access & REMOTE_CHANGES ?
+				   MFHCA_ACCESS_LOCAL_WRITE :
+				   0),
+	};
+	struct card_region *region =
+		region_use(card, qp, use.pd, use.key, use.address, use.length);
 
-	if (!region || !(region->access & MFHCA_ACCESS_BIND) ||
-	    (grant->access & REMOTE_CHANGES &&
-	     !(region->access & MFHCA_ACCESS_LOCAL_WRITE)))
+	if (!region || (use.access & ~region->access)) {
+		because_of_key(card, request, "the lkey", &use);
 		return false;
+	}
 	region->had_windows = true;
 	return true;
 }
 
 /* A window of type 1 can be bound again, or unbound by a length of zero. */
+static const char *flaw_in_bind(const struct card_region *window,
+				const struct card_grant *grant)
+{
+	if (window->kind != (grant->type_2 ? CARD_WINDOW_2 : CARD_WINDOW_1))
+		return "names no window of the type that the request is for";
+	if (!grant->type_2)
+		return grant->zero_based ?
+			       "names a window of type 1, which cannot be zero-based" :
+			       NULL;
+	if (window->users != REGION_INVALID)
+		return "names a window of type 2 that is still bound; invalidate it first";
+	return grant->length ?
+		       NULL :
+		       "names a window of type 2, which cannot be bound to 0 bytes";
+}
+
 static struct card_reply bind(struct card *card, const struct card_qp *qp,
 			      struct card_region *window,
 			      const struct card_request *request)
 {
 	const struct card_grant *grant = &request->grant;
+	const char *flaw = flaw_in_bind(window, grant);
 
-	if (window->kind != (grant->type_2 ? CARD_WINDOW_2 : CARD_WINDOW_1) ||
-	    (grant->type_2 ? window->users != REGION_INVALID || !grant->length :
-			     grant->zero_based) ||
-	    (grant->length && !may_bind(card, qp, grant)))
-		return refusal();
+	if (flaw)
+		return refusal(request, flaw);
+	if (grant->length && !may_bind(card, qp, request))
+		return reply(CARD_NAK, MFHCA_SYN_WINDOW_BIND);
 	if (!revoke(card, window, (struct caller){ .requester = qp }))
 		return reply(CARD_BUSY, 0);
 	if (!grant->length)
@@ -185,20 +217,36 @@ static struct card_reply fast_register(struct card *card,
 	__u32 shift = grant->page_shift;
 	__u64 count;
 
-	if (!qp->config.may_register || region->kind != CARD_FAST_REGION ||
-	    region->users != REGION_INVALID || shift < MFHCA_PAGE_SHIFT ||
-	    shift > LARGEST_PAGE_SHIFT || grant->page_list % sizeof(__be64) ||
+	if (!qp->config.may_register || region->kind != CARD_FAST_REGION)
+		return refusal(
+			request,
+			"needs a region from ib_alloc_mr() and a kernel's QP");
+	if (region->users != REGION_INVALID)
+		return refusal(
+			request,
+			"names a region that is still valid; invalidate it first");
+	if (shift < MFHCA_PAGE_SHIFT || shift > LARGEST_PAGE_SHIFT ||
+	    grant->page_list % sizeof(__be64) ||
 	    (grant->length && last < grant->address))
-		return refusal();
+		return refusal(
+			request,
+			"comes with a bad page size, page list or range");
 	count = grant->length ?
 			(last >> shift) - (grant->address >> shift) + 1 :
 			0;
-	if (count > region->pages.count)
-		return refusal();
+	if (count > region->pages.count) {
+		because(request,
+			"the key %#x names a region of %u pages, not %llu",
+			request->rkey, region->pages.count, count);
+		return reply(CARD_NAK, MFHCA_SYN_WINDOW_BIND);
+	}
 	if (!revoke(card, region, (struct caller){ .requester = qp }))
 		return reply(CARD_BUSY, 0);
-	if (!copy_page_list(card, region, grant->page_list, count))
+	if (!copy_page_list(card, region, grant->page_list, count)) {
+		because(request, "the page list at %#llx cannot be read",
+			grant->page_list);
 		return reply(CARD_NAK, MFHCA_SYN_LOCAL_PROTECTION);
+	}
 
 	region->access = grant->access;
 	region->pages.shift = shift;
@@ -208,13 +256,16 @@ static struct card_reply fast_register(struct card *card,
 
 /* A key that is already free succeeds, which lets this be run again. */
 static struct card_reply invalidate(struct card *card,
-				    struct card_region *region, __u32 key,
+				    struct card_region *region,
+				    const struct card_request *request,
 				    struct caller caller)
 {
-	if ((region->kind != CARD_FAST_REGION &&
-	     region->kind != CARD_WINDOW_2) ||
-	    (region->users != REGION_INVALID && region->key != key))
-		return refusal();
+	if (region->kind != CARD_FAST_REGION && region->kind != CARD_WINDOW_2)
+		return refusal(
+			request,
+			"cannot be invalidated, as it names neither a window of type 2 nor a fast registration");
+	if (region->users != REGION_INVALID && region->key != request->rkey)
+		return refusal(request, STALE);
 	return reply(revoke(card, region, caller) ? CARD_ACK : CARD_BUSY, 0);
 }
 
@@ -227,16 +278,16 @@ static bool is_named(const struct card_region *region, __u32 pd, __u32 key)
 /* On CARD_ACK the entry is locked. No stranger gets as far as the lock. */
 static struct card_reply lock_entry(struct card *card,
 				    struct card_region *region, __u32 pd,
-				    __u32 key)
+				    const struct card_request *request)
 {
-	if (!is_named(region, pd, key))
-		return refusal();
-	if (!lock_try(&region->lock, card->host->id))
-		return reply(CARD_BUSY, 0);
-	if (is_named(region, pd, key))
-		return reply(CARD_ACK, 0);
-	lock_release(&region->lock);
-	return refusal();
+	if (is_named(region, pd, request->rkey)) {
+		if (!lock_try(&region->lock, card->host->id))
+			return reply(CARD_BUSY, 0);
+		if (is_named(region, pd, request->rkey))
+			return reply(CARD_ACK, 0);
+		lock_release(&region->lock);
+	}
+	return refusal(request, "names no region or window in the QP's PD");
 }
 
 /* Runs a request for which is_local() holds, under the requester's lock. */
@@ -245,7 +296,7 @@ struct card_reply key_execute(struct card *card, struct card_qp *qp,
 {
 	struct card_region *region = card_region(card, request->rkey);
 	struct card_reply result =
-		lock_entry(card, region, qp->config.pd, request->rkey);
+		lock_entry(card, region, qp->config.pd, request);
 
 	if (result.answer != CARD_ACK)
 		return result;
@@ -254,7 +305,7 @@ struct card_reply key_execute(struct card *card, struct card_qp *qp,
 	else if (request->opcode == MFHCA_WQE_FAST_REGISTER)
 		result = fast_register(card, qp, region, request);
 	else
-		result = invalidate(card, region, request->rkey,
+		result = invalidate(card, region, request,
 				    (struct caller){ .requester = qp });
 	lock_release(&region->lock);
 	return result;
@@ -264,18 +315,23 @@ struct card_reply key_execute(struct card *card, struct card_qp *qp,
 struct card_reply key_invalidate_for_peer(struct card *card, struct card_qp *qp,
 					  const struct card_message *message)
 {
-	__u32 key = message->request->rkey;
-	struct card_region *region = card_region(card, key);
+	const struct card_request *request = message->request;
+	struct card_region *region = card_region(card, request->rkey);
 	struct card_reply result =
-		lock_entry(card, region, responder_pd(card, qp), key);
+		lock_entry(card, region, responder_pd(card, qp), request);
 
 	if (result.answer != CARD_ACK)
 		return result;
-	if (!region->remote_invalidation || region->key != key ||
-	    (is_window(region) && region->binding.qpn != qp->config.number))
-		result = refusal();
+	if (region->key != request->rkey)
+		result = refusal(request, STALE);
+	else if (!region->remote_invalidation)
+		result = refusal(request, "cannot be invalidated by a peer");
+	else if (is_window(region) && region->binding.qpn != qp->config.number)
+		result = refusal(
+			request,
+			"names a window that is not bound to the responder");
 	else
-		result = invalidate(card, region, key,
+		result = invalidate(card, region, request,
 				    (struct caller){ message->sender, qp });
 	lock_release(&region->lock);
 	return result;

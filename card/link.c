@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* The in-memory switch between the cards' ports. */
+#include <arpa/inet.h>
 #include <string.h>
 
 #include <mfhca/hw/packet.h>
 
-#include "engine.h"
+#include "explain.h"
 
 #define GRH_IP_VERSION 6
 
@@ -58,6 +59,15 @@ static bool passes(const struct card_port *port,
 	       (message->on_vl15 ? MFHCA_PORT_INIT : MFHCA_PORT_ARMED);
 }
 
+static COLD struct card_reply lacks_gid(const struct card_message *message)
+{
+	char gid[INET6_ADDRSTRLEN];
+
+	return unanswered(message, "the port with that LID has no GID %s",
+			  inet_ntop(AF_INET6, message->request->address->dgid,
+				    gid, sizeof(gid)));
+}
+
 /* Hands a message to the card's port that is cabled to @cable. */
 struct card_reply link_deliver(struct card_switch *sw, unsigned int cable,
 			       const struct card_message *message)
@@ -65,11 +75,15 @@ struct card_reply link_deliver(struct card_switch *sw, unsigned int cable,
 	const struct card_address *address = message->request->address;
 	struct card_port *port = link_far_end(sw, cable);
 
-	if (!port || !passes(port, message) ||
-	    (port->lid != address->dlid &&
-	     !(message->on_vl15 && address->dlid == MFHCA_PERMISSIVE_LID)) ||
-	    (address->global && !port_has_gid(port, address->dgid)))
-		return reply(CARD_SILENCE, 0);
+	if (unlikely(!port || (port->lid != address->dlid &&
+			       !(message->on_vl15 &&
+				 address->dlid == MFHCA_PERMISSIVE_LID))))
+		return unanswered(message, "no port has that LID");
+	if (unlikely(!passes(port, message)))
+		return unanswered(message,
+				  "the responder's port is not active");
+	if (address->global && unlikely(!port_has_gid(port, address->dgid)))
+		return lacks_gid(message);
 	return responder_accept(link_card(sw, cable), port,
 				message->request->remote_qpn, message);
 }
@@ -83,9 +97,11 @@ struct card_reply link_forward(struct card_switch *sw,
 				     switch_route(sw->state, dlid) :
 				     CARD_NO_ROUTE;
 
-	if (!link_far_end(sw, cable) ||
-	    !passes(&sw->state->ports[cable], message))
-		return reply(CARD_SILENCE, 0);
+	if (unlikely(!link_far_end(sw, cable)))
+		return unanswered(message, "no port has that LID");
+	if (unlikely(!passes(&sw->state->ports[cable], message)))
+		return unanswered(message,
+				  "the responder's port is not active");
 	return link_deliver(sw, cable, message);
 }
 
@@ -120,21 +136,28 @@ struct card_reply link_send(struct card_switch *sw,
 
 	if (source->is_ethernet)
 		return ethernet_send(sw, message);
-	if (source->state <
-		    (message->on_vl15 ? MFHCA_PORT_INIT : MFHCA_PORT_ACTIVE) ||
-	    !dlid)
-		return reply(CARD_SILENCE, 0);
+	if (unlikely(source->state <
+		     (message->on_vl15 ? MFHCA_PORT_INIT : MFHCA_PORT_ACTIVE)))
+		return unanswered(message,
+				  "the requester's port is not active");
+	if (unlikely(!dlid))
+		return unanswered(message, "no port has that LID");
 	if (dlid == source->lid)
 		return link_deliver(sw, source->cable, message);
 
 	if (dlid == MFHCA_PERMISSIVE_LID || dlid == sw->state->ports[0].lid) {
-		if (message->source_qpn <= MFHCA_QP1 && sw->manage)
-			sw->manage(sw, message);
+		if (message->source_qpn > MFHCA_QP1 || !sw->manage)
+			return unanswered(message, "that LID is the switch's");
+		sw->manage(sw, message);
 	} else if (dlid < MFHCA_FIRST_MULTICAST_LID) {
 		return link_forward(sw, message);
 	} else if (message->transport == MFHCA_UD && request->address->global &&
 		   request->remote_qpn == MFHCA_MULTICAST_QPN) {
 		replicate(sw, message);
+	} else {
+		return unanswered(
+			message,
+			"a multicast LID needs UD, a GRH and QP 0xffffff");
 	}
-	return reply(CARD_SILENCE, 0);
+	return reply(CARD_ACK, 0);
 }

@@ -4,7 +4,7 @@
  * A QP that is rearming becomes armed when it hears that its peer has not. An
  * armed one migrates when it runs out of retries, or hears that its peer has.
  */
-#include "engine.h"
+#include "explain.h"
 
 /* The caller holds both of the QP's locks. */
 void path_migrate(struct card *card, struct card_qp *qp)
@@ -71,6 +71,13 @@ enum card_answer path_follow_peer(struct card *card, struct card_qp *qp,
 	if (came_by(card, &qp->config.alternate.path, port, message))
 		return migrate_under(card, qp, &qp->requester.lock) ? CARD_ACK :
 								      CARD_BUSY;
+	because(message->request,
+		"the requester has migrated, to a path from LID %u to port %td, but the responder's alternate path is from LID %u to port %u",
+		message->slid, port - card->state->ports + 1,
+		qp->config.alternate.path.dlid, qp->config.alternate.path.port);
+	qp_log(card, qp, CARD_EXPLAIN,
+	       "cannot follow QP %#x to another path: %s", message->source_qpn,
+	       message->request->reason);
 	qp_raise(card, qp, MFHCA_EVENT_MIGRATION_FAILED);
 	return CARD_SILENCE;
 }

@@ -2,6 +2,7 @@
 /* The MLX transport of QP0 and QP1, for which the host builds the headers. */
 #include <string.h>
 
+#include "explain.h"
 #include "memory.h"
 
 struct reader {
@@ -97,12 +98,17 @@ __u8 mlx_unwrap(struct card *card, struct card_request *request,
 	struct card_buffer packet;
 
 	if (request->data.length > sizeof(request->packet) ||
-	    request->data.length < MFHCA_ICRC_SIZE)
+	    request->data.length < MFHCA_ICRC_SIZE) {
+		because(request, "a packet of %llu bytes cannot be a MAD",
+			request->data.length);
 		return MFHCA_SYN_LOCAL_LENGTH;
+	}
 	buffer_init(&packet, card);
 	buffer_add_bytes(&packet, request->packet, request->data.length);
-	if (buffer_copy(&packet, 0, &request->data))
+	if (buffer_copy(&packet, 0, &request->data)) {
+		because_of_fault(request, CARD_SOURCE_FAULT, false);
 		return MFHCA_SYN_LOCAL_PROTECTION;
+	}
 
 	reader.end += request->data.length - MFHCA_ICRC_SIZE;
 	if (!read_route(&reader, request, message) ||

@@ -1,18 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* WRITE, READ and atomics, at the responder and under its lock. */
+#include "explain.h"
 #include "memory.h"
 
 /* @incoming tells whether the data was on its way to the responder. */
 static struct card_reply answer(struct card *card, struct card_qp *qp,
+				const struct card_message *message,
 				enum card_fault fault, bool incoming)
 {
+	bool at_requester = (fault == CARD_SOURCE_FAULT) == incoming;
+
 	if (!fault)
 		return reply(CARD_ACK, 0);
+	because_of_fault(message->request, fault, !at_requester);
 	if (fault == CARD_MEMORY_GONE)
 		return reply(CARD_SILENCE, 0);
-	if ((fault == CARD_SOURCE_FAULT) == incoming)
+	if (at_requester)
 		return reply(CARD_NAK, MFHCA_SYN_LOCAL_PROTECTION);
-	return responder_reject(card, qp, MFHCA_SYN_REMOTE_OP);
+	return responder_reject(card, qp, message, MFHCA_SYN_REMOTE_OP);
 }
 
 static struct card_reply serve_write(struct card *card, struct card_qp *qp,
@@ -28,7 +33,7 @@ static struct card_reply serve_write(struct card *card, struct card_qp *qp,
 		batch_add_buffer(&message->burst->batch, target, 0,
 				 &request->data);
 	else if (result.answer == CARD_ACK)
-		result = answer(card, qp,
+		result = answer(card, qp, message,
 				buffer_copy(target, 0, &request->data), true);
 	if (result.answer == CARD_ACK && notifies)
 		result = receive_complete(card, qp, message, target->length, 0);
@@ -37,13 +42,15 @@ static struct card_reply serve_write(struct card *card, struct card_qp *qp,
 
 static struct card_reply return_atomic_result(
 	struct card *card, struct card_qp *qp,
-	const struct card_request *request)
+	const struct card_message *message)
 {
+	const struct card_request *request = message->request;
 	struct card_buffer result;
 
 	buffer_init(&result, card);
 	buffer_add_bytes(&result, &qp->responder.atomic_result, sizeof(__u64));
-	return answer(card, qp, buffer_copy(&request->data, 0, &result), false);
+	return answer(card, qp, message,
+		      buffer_copy(&request->data, 0, &result), false);
 }
 
 /* A word may be mapped at many addresses, which agree only within a page. */
@@ -61,9 +68,10 @@ static struct card_lock *atomic_lock(struct card *card,
 
 /* Atomic among the card's operations, as IBV_ATOMIC_HCA promises. */
 static struct card_reply serve_atomic(struct card *card, struct card_qp *qp,
-				      const struct card_request *request,
+				      const struct card_message *message,
 				      const struct card_buffer *target)
 {
+	const struct card_request *request = message->request;
 	struct card_lock *lock = atomic_lock(card, target);
 	bool adds = request->opcode == MFHCA_WQE_FETCH_ADD;
 	struct card_buffer scratch;
@@ -84,8 +92,27 @@ static struct card_reply serve_atomic(struct card *card, struct card_qp *qp,
 	lock_release(lock);
 
 	if (fault)
-		return answer(card, qp, fault, fault == CARD_TARGET_FAULT);
-	return return_atomic_result(card, qp, request);
+		return answer(card, qp, message, fault,
+			      fault == CARD_TARGET_FAULT);
+	return return_atomic_result(card, qp, message);
+}
+
+static bool is_allowed(const struct card_qp *qp,
+		       const struct card_request *request, unsigned int access)
+{
+	if (unlikely(access & ~qp->config.may_serve))
+		because(request, "the responder's qp_access_flags lack %s%s",
+			access_name(access),
+			access == MFHCA_ACCESS_REMOTE_WRITE ?
+				"" :
+				", or its max_dest_rd_atomic is 0");
+	else if (access == MFHCA_ACCESS_ATOMIC &&
+		 unlikely(request->remote_address % sizeof(__u64)))
+		because(request, "the address %#llx is not aligned to 8 bytes",
+			request->remote_address);
+	else
+		return true;
+	return false;
 }
 
 struct card_reply rdma_serve(struct card *card, struct card_qp *qp,
@@ -97,28 +124,35 @@ struct card_reply rdma_serve(struct card *card, struct card_qp *qp,
 	struct card_buffer target;
 	enum card_answer settled;
 
-	if ((access & ~qp->config.may_serve) ||
-	    (access == MFHCA_ACCESS_ATOMIC &&
-	     request->remote_address % sizeof(__u64)))
-		return responder_reject(card, qp, MFHCA_SYN_REMOTE_INVALID);
+	if (!is_allowed(qp, request, access))
+		return responder_reject(card, qp, message,
+					MFHCA_SYN_REMOTE_INVALID);
 
 	/* An empty request names no memory, so its key does not matter. */
 	buffer_init(&target, card);
 	if (length && !buffer_add_keyed(&target, qp, responder_pd(card, qp),
 					request->rkey, request->remote_address,
-					length, access))
-		return responder_reject(card, qp, MFHCA_SYN_REMOTE_ACCESS);
+					length, access)) {
+		because_of_key(card, request, "the responder's rkey",
+			       &(struct card_use){ qp, responder_pd(card, qp),
+						   request->rkey,
+						   request->remote_address,
+						   length, access });
+		return responder_reject(card, qp, message,
+					MFHCA_SYN_REMOTE_ACCESS);
+	}
 	settled = staging_settle(card, qp, false);
 	if (settled == CARD_BUSY)
 		return reply(CARD_BUSY, 0);
 	if (settled == CARD_NAK)
-		return responder_reject(card, qp, MFHCA_SYN_REMOTE_OP);
+		return answer(card, qp, message, CARD_TARGET_FAULT, true);
 
 	if (access == MFHCA_ACCESS_REMOTE_WRITE)
 		return serve_write(card, qp, message, &target);
 	if (access == MFHCA_ACCESS_ATOMIC)
-		return serve_atomic(card, qp, request, &target);
-	return answer(card, qp, buffer_copy(&request->data, 0, &target), false);
+		return serve_atomic(card, qp, message, &target);
+	return answer(card, qp, message,
+		      buffer_copy(&request->data, 0, &target), false);
 }
 
 /* Answers the last request again, without repeating its effect. */
@@ -128,6 +162,6 @@ struct card_reply rdma_repeat(struct card *card, struct card_qp *qp,
 	if (message->request->opcode == MFHCA_WQE_READ)
 		return rdma_serve(card, qp, message);
 	if (is_atomic(message->request->opcode))
-		return return_atomic_result(card, qp, message->request);
+		return return_atomic_result(card, qp, message);
 	return reply(CARD_ACK, 0);
 }

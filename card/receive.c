@@ -6,11 +6,6 @@
  */
 #include "wqe.h"
 
-#define SRQ_INDEX_SHIFT 16
-
-/* As long as a send WQE's header, on all chips. */
-#define SRQ_HEADER_SIZE MFHCA_WQE_UNIT
-
 /* Where the QP's next receive comes from, or NULL for its own ring. */
 static struct card_srq *shared_queue(struct card *card,
 				     const struct card_qp *qp)
@@ -33,7 +28,7 @@ static bool own_ring_has_wqe(struct card *card, struct card_qp *qp)
 static bool srq_take(struct card *card, struct card_srq *srq,
 		     struct card_qp *qp)
 {
-	__u32 index = srq->position >> SRQ_INDEX_SHIFT;
+	__u32 index = srq->position >> CARD_SRQ_INDEX_SHIFT;
 	__u16 taken = srq->position;
 	const void *wqe;
 	__u32 next;
@@ -56,8 +51,8 @@ static bool srq_take(struct card *card, struct card_srq *srq,
 			    srq - card->state->srqs);
 	}
 	journal_commit(&srq->journal, &srq->position,
-		       next << SRQ_INDEX_SHIFT | taken, &qp->responder.srq_wqe,
-		       index + 1);
+		       next << CARD_SRQ_INDEX_SHIFT | taken,
+		       &qp->responder.srq_wqe, index + 1);
 	journal_finish(&srq->journal);
 	return true;
 }
@@ -136,8 +131,12 @@ static bool flush_one(struct card *card, struct card_qp *qp)
 
 /* The receive itself is at fault: it completes in error, and the QP fails. */
 static OFF_PATH struct card_reply refuse(struct card *card, struct card_qp *qp,
+					 const struct card_message *message,
 					 __u8 syndrome)
 {
+	explain_arrival(card, qp, message,
+			"moves this QP to ERR, and its receive fails with",
+			syndrome);
 	/* If the CQ is busy, the flush completes the WQE. */
 	qp->responder.syndrome = syndrome;
 	qp_fail(card, qp);
@@ -150,10 +149,12 @@ static OFF_PATH struct card_reply refuse(struct card *card, struct card_qp *qp,
 }
 
 static struct card_reply place(struct card *card, struct card_qp *qp,
+			       const struct card_message *message,
 			       const struct card_buffer *to, __u32 skip,
 			       const struct card_buffer *from)
 {
 	enum card_answer settled;
+	enum card_fault fault;
 
 	if (staging_put(card, qp, to, skip, from))
 		return reply(CARD_ACK, 0);
@@ -161,14 +162,16 @@ static struct card_reply place(struct card *card, struct card_qp *qp,
 	if (settled == CARD_BUSY)
 		return reply(CARD_BUSY, 0);
 
-	switch (settled == CARD_ACK ? buffer_copy(to, skip, from) :
-				      CARD_TARGET_FAULT) {
-	case CARD_NO_FAULT:
+	fault = settled == CARD_ACK ? buffer_copy(to, skip, from) :
+				      CARD_TARGET_FAULT;
+	if (likely(!fault))
 		return reply(CARD_ACK, 0);
+	because_of_fault(message->request, fault, fault == CARD_TARGET_FAULT);
+	switch (fault) {
 	case CARD_SOURCE_FAULT:
 		return reply(CARD_NAK, MFHCA_SYN_LOCAL_PROTECTION);
 	case CARD_TARGET_FAULT:
-		return refuse(card, qp, MFHCA_SYN_LOCAL_PROTECTION);
+		return refuse(card, qp, message, MFHCA_SYN_LOCAL_PROTECTION);
 	default:
 		return reply(CARD_SILENCE, 0);
 	}
@@ -185,7 +188,7 @@ static OFF_PATH struct card_reply place_grh(struct card *card,
 	link_write_grh(&grh, message);
 	buffer_init(&from, card);
 	buffer_add_bytes(&from, &grh, sizeof(grh));
-	return place(card, qp, to, 0, &from);
+	return place(card, qp, message, to, 0, &from);
 }
 
 /*
@@ -193,7 +196,8 @@ static OFF_PATH struct card_reply place_grh(struct card *card,
  * long enough, as later keys are not checked.
  */
 static __u8 read_scatter_list(struct card *card, const struct card_qp *qp,
-			      __u64 wanted, struct card_buffer *buffer)
+			      const struct card_message *message, __u64 wanted,
+			      struct card_buffer *buffer)
 {
 	const struct card_srq *srq = shared_queue(card, qp);
 	__u32 pd = srq ? srq->pd : qp->config.pd;
@@ -201,26 +205,39 @@ static __u8 read_scatter_list(struct card *card, const struct card_qp *qp,
 	__u32 count;
 
 	seg = srq ? wqe_scatter_list(card, &srq->ring,
-				     qp->responder.srq_wqe - 1, SRQ_HEADER_SIZE,
-				     &count) :
-		    card->chip->find_receive(card, qp, &count);
-	if (unlikely(!seg))
+				     qp->responder.srq_wqe - 1,
+				     CARD_SRQ_HEADER_SIZE, &count) :
+		    card->chip->find_receive(card, qp, qp->responder.done,
+					     &count);
+	if (unlikely(!seg)) {
+		because(message->request,
+			"the responder's ring is out of reach");
 		return MFHCA_SYN_LOCAL_QP_OP;
+	}
 
 	for (; count && buffer->length < wanted; count--, seg++) {
 		__u32 length = read_word(&seg->length);
-		__u32 key = read_word(&seg->lkey);
+		struct card_use use;
 
-		if (key == MFHCA_LKEY_END)
+		if (read_word(&seg->lkey) == MFHCA_LKEY_END)
 			break;
-		if (length &&
-		    !buffer_add_keyed(buffer, qp, pd, key,
-				      mfhca_from_be64(seg->address), length,
-				      MFHCA_ACCESS_LOCAL_WRITE))
+		if (length && unlikely(!wqe_add_segment(
+				      buffer, qp, pd, seg, length,
+				      MFHCA_ACCESS_LOCAL_WRITE, &use))) {
+			because_of_key(card, message->request,
+				       "the receive's lkey", &use);
 			return MFHCA_SYN_LOCAL_PROTECTION;
+		}
 	}
-	return buffer->length < wanted ? MFHCA_SYN_LOCAL_LENGTH :
-					 MFHCA_SYN_NONE;
+	if (likely(buffer->length >= wanted))
+		return MFHCA_SYN_NONE;
+	because(message->request,
+		"the receive has room for %llu bytes, but needs %llu%s",
+		buffer->length, wanted,
+		message->transport == MFHCA_UD ?
+			", of which 40 are for the GRH" :
+			"");
+	return MFHCA_SYN_LOCAL_LENGTH;
 }
 
 static struct card_reply invalidate(struct card *card, struct card_qp *qp,
@@ -229,7 +246,7 @@ static struct card_reply invalidate(struct card *card, struct card_qp *qp,
 	struct card_reply result = key_invalidate_for_peer(card, qp, message);
 
 	return result.answer == CARD_NAK ?
-		       refuse(card, qp, MFHCA_SYN_LOCAL_ACCESS) :
+		       refuse(card, qp, message, MFHCA_SYN_LOCAL_ACCESS) :
 		       result;
 }
 
@@ -248,14 +265,14 @@ struct card_reply receive_deliver(struct card *card, struct card_qp *qp,
 	if (result.answer != CARD_ACK)
 		return result;
 	buffer_init(&to, card);
-	syndrome = read_scatter_list(card, qp, length, &to);
+	syndrome = read_scatter_list(card, qp, message, length, &to);
 	if (unlikely(syndrome))
-		return refuse(card, qp, syndrome);
+		return refuse(card, qp, message, syndrome);
 
 	if (skip && request->address->global)
 		result = place_grh(card, qp, &to, message);
 	if (result.answer == CARD_ACK)
-		result = place(card, qp, &to, skip, &request->data);
+		result = place(card, qp, message, &to, skip, &request->data);
 	if (unlikely(request->opcode == MFHCA_WQE_SEND_INVALIDATE) &&
 	    result.answer == CARD_ACK)
 		result = invalidate(card, qp, message);

@@ -129,6 +129,7 @@ int region_close(struct card *card, struct card_region *region)
 	if (status != MFHCA_STATUS_OK)
 		return status;
 
+	posted_warn(card, region);
 	icm_count_holders(card, region->pages.mtt,
 			  region->pages.count * sizeof(__be64), -1);
 	card->firmware->objects--;

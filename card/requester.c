@@ -2,6 +2,7 @@
 /* Send queues: running WQEs in order, retrying them, and completing them. */
 #include <string.h>
 
+#include "explain.h"
 #include "memory.h"
 
 #define ACK_TIMEOUT_UNIT_NS 4096ULL
@@ -56,6 +57,8 @@ static void finish(struct card *card, struct card_qp *qp, __u8 syndrome)
 	struct card_requester *requester = &qp->requester;
 	__u32 state = qp_state(qp);
 
+	if (unlikely(syndrome) && syndrome != MFHCA_SYN_FLUSHED)
+		explain_failure(card, qp, syndrome);
 	if (unlikely(syndrome) && card->chip->skip_sends)
 		card->chip->skip_sends(card, qp);
 	requester->syndrome = syndrome;
@@ -103,13 +106,28 @@ static __u8 check(const struct card_qp *qp, const struct card_request *request)
 		allowed = 0;
 		longest = 1U << config->log_mtu;
 	}
-	if (access_needed(request->opcode) & ~allowed)
+	if (unlikely(access_needed(request->opcode) & ~allowed)) {
+		because(request, "this %s QP cannot send one%s",
+			name_of(transport_names, config->transport),
+			is_reliable(config->transport) ?
+				", as its max_rd_atomic is 0" :
+				"");
 		return MFHCA_SYN_LOCAL_QP_OP;
-	if (request->data.length > longest ||
-	    (is_atomic(request->opcode) &&
-	     request->data.length != sizeof(__u64)))
-		return MFHCA_SYN_LOCAL_LENGTH;
-	return MFHCA_SYN_NONE;
+	}
+	if (unlikely(request->data.length > longest))
+		because(request, "it has %llu bytes, but %s %llu",
+			request->data.length,
+			longest == 1U << config->log_mtu ?
+				"the MTU is" :
+				"a message can have at most",
+			longest);
+	else if (is_atomic(request->opcode) &&
+		 unlikely(request->data.length != sizeof(__u64)))
+		because(request, "it has %llu bytes, but an atomic needs 8",
+			request->data.length);
+	else
+		return MFHCA_SYN_NONE;
+	return MFHCA_SYN_LOCAL_LENGTH;
 }
 
 static struct card_reply transmit(struct card *card, struct card_qp *qp,
@@ -148,15 +166,20 @@ static struct card_reply transmit(struct card *card, struct card_qp *qp,
 	/* A stopped process at one destination must not block the others. */
 	if (result.answer == CARD_BUSY && message.transport == MFHCA_UD &&
 	    qp->requester.busy_rounds == DATAGRAM_PATIENCE)
-		result = reply(CARD_SILENCE, 0);
+		result = unanswered(
+			&message,
+			"a stopped process is holding up the responder");
 	if (result.answer != CARD_BUSY)
 		count_traffic(&qp->requester.traffic, CARD_OUT, &message);
 
 	/* Without acknowledgements, only a fault in its own memory shows. */
 	if (!is_reliable(config->transport) && result.answer != CARD_BUSY &&
 	    !(result.answer == CARD_NAK &&
-	      result.detail == MFHCA_SYN_LOCAL_PROTECTION))
+	      result.detail == MFHCA_SYN_LOCAL_PROTECTION)) {
+		if (unlikely(result.answer != CARD_ACK))
+			explain_drop(card, &message, result);
 		result = reply(CARD_ACK, 0);
+	}
 	if (unlikely(result.may_migrate))
 		path_hear_peer(qp);
 	if (result.answer == CARD_ACK)
@@ -169,6 +192,8 @@ static void await_ack(struct card *card, struct card_qp *qp)
 {
 	__u8 timeout = qp->config.ack_timeout;
 
+	if (!timeout)
+		explain_endless_wait(card, qp);
 	qp->requester.awaiting_ack = true;
 	requester_wait_until(card, qp,
 			     timeout ? card_now() + (ACK_TIMEOUT_UNIT_NS
@@ -180,6 +205,9 @@ static void await_ack(struct card *card, struct card_qp *qp)
 static __u8 decode(struct card *card, struct card_qp *qp,
 		   struct card_request *request)
 {
+	request->opcode = 0;
+	request->reason = qp->reason;
+	qp->reason[0] = '\0';
 	buffer_init(&request->data, card);
 	return card->chip->read_send(card, qp, request) ?: check(qp, request);
 }
@@ -281,8 +309,10 @@ static bool attempt(struct card *card, struct card_qp *qp)
 					   time_out(card, qp) :
 					   reply(CARD_ACK, 0);
 
-	if (result.answer == CARD_ACK)
+	if (result.answer == CARD_ACK) {
 		result = execute(card, qp, &request);
+		requester->opcode = request.opcode;
+	}
 
 	switch (result.answer) {
 	case CARD_ACK:
@@ -293,7 +323,6 @@ static bool attempt(struct card *card, struct card_qp *qp)
 			requester->done++;
 			return true;
 		}
-		requester->opcode = request.opcode;
 		requester->length = request.data.length;
 		finish(card, qp, MFHCA_SYN_NONE);
 		return true;
@@ -308,6 +337,7 @@ static bool attempt(struct card *card, struct card_qp *qp)
 			finish(card, qp, MFHCA_SYN_RNR_RETRY_EXCEEDED);
 			return true;
 		}
+		explain_long_wait(card, qp);
 		requester_wait_until(card, qp,
 				     card_now() + rnr_delay(result.detail));
 		return false;

@@ -2,6 +2,7 @@
 /* The checks that a message passes on its way into a QP. */
 #include <string.h>
 
+#include "explain.h"
 #include "memory.h"
 
 #define PKEY_FULL_MEMBER 0x8000
@@ -22,13 +23,36 @@ static bool is_listening(const struct card_qp *qp)
 	       state != MFHCA_QP_ERROR;
 }
 
-/* Answers go down the responder's own path, which may lead elsewhere. */
-static bool answer_arrives(const struct card_qp *qp,
-			   const struct card_message *message)
+static COLD struct card_reply not_listening(const struct card_qp *qp, __u32 qpn,
+					    const struct card_message *message)
 {
-	return qp->config.remote_qpn == message->source_qpn &&
-	       (!qp->config.path.global ||
-		port_has_gid(message->source, qp->config.path.dgid));
+	enum mfhca_qp_state state = qp_state(qp);
+
+	if (state == MFHCA_QP_RESET || qp->config.number != qpn)
+		return unanswered(
+			message,
+			"the responder does not exist, or is in RESET");
+	return unanswered(message, "the responder is %sin %s",
+			  state == MFHCA_QP_INIT ? "still " : "",
+			  name_of(qp_state_names, state));
+}
+
+/* Answers go down the responder's own path, which may lead elsewhere. */
+static struct card_reply send_answer(const struct card_qp *qp,
+				     const struct card_message *message,
+				     struct card_reply result)
+{
+	if (unlikely(qp->config.remote_qpn != message->source_qpn))
+		return unanswered(
+			message,
+			"the responder answers to its dest_qp_num %#x, not to QP %#x",
+			qp->config.remote_qpn, message->source_qpn);
+	if (qp->config.path.global &&
+	    unlikely(!port_has_gid(message->source, qp->config.path.dgid)))
+		return unanswered(
+			message,
+			"the responder answers to its dgid, which the requester's port does not have");
+	return result;
 }
 
 /* Every packet but the last must fill the path's MTU exactly. */
@@ -38,6 +62,24 @@ static bool fits_mtu(const struct card_qp *qp,
 	return message->log_mtu == qp->config.log_mtu ||
 	       (message->packets == 1 &&
 		message->request->data.length <= 1U << qp->config.log_mtu);
+}
+
+static __u8 check_request(struct card *card, const struct card_qp *qp,
+			  const struct card_message *message)
+{
+	const struct card_request *request = message->request;
+
+	if (unlikely(!fits_mtu(qp, message)))
+		because(request,
+			"the requester's path MTU is %u, but the responder's is %u",
+			1U << message->log_mtu, 1U << qp->config.log_mtu);
+	else if (unlikely(request->opcode == MFHCA_WQE_SEND_INVALIDATE &&
+			  !card->chip->invalidates))
+		because(request, "the responder's chip cannot invalidate keys");
+	else
+		return is_watched(card) ? fault_planted(card, qp, message) :
+					  MFHCA_SYN_NONE;
+	return MFHCA_SYN_REMOTE_INVALID;
 }
 
 static struct card_reply accept_connected(struct card *card, struct card_qp *qp,
@@ -52,16 +94,22 @@ static struct card_reply accept_connected(struct card *card, struct card_qp *qp,
 	bool repeats = is_reliable(message->transport) &&
 		       message->psn != responder->psn;
 	struct card_reply result;
-	__u8 planted;
+	__u8 syndrome;
 
-	if (qp->config.path.dlid != message->slid)
-		return reply(CARD_SILENCE, 0);
+	if (unlikely(qp->config.path.dlid != message->slid))
+		return unanswered(
+			message,
+			"the responder's dlid is %u, but the requester's LID is %u",
+			qp->config.path.dlid, message->slid);
 	if (unlikely(repeats && next_psn != responder->psn)) {
 		count_error(card, CARD_IN, CARD_ERROR_SEQUENCE);
-		return reply(CARD_SILENCE, 0);
+		return unanswered(
+			message,
+			"its PSN is %#x, but the responder expects %#x; sq_psn must equal the peer's rq_psn",
+			message->psn, responder->psn);
 	}
 	if (unlikely(message->transport == MFHCA_XRC)) {
-		result = xrc_select(card, qp, message->request->remote_srq);
+		result = xrc_select(card, qp, message);
 		if (result.answer != CARD_ACK)
 			return result;
 	}
@@ -74,15 +122,9 @@ static struct card_reply accept_connected(struct card *card, struct card_qp *qp,
 			qp_raise(card, qp, MFHCA_EVENT_COMM_ESTABLISHED);
 	}
 
-	planted = is_watched(card) ? fault_planted(card, qp, message) :
-				     MFHCA_SYN_NONE;
-	if (planted)
-		result = responder_reject(card, qp, planted);
-	else if (!fits_mtu(qp, message) ||
-		 unlikely(message->request->opcode ==
-				  MFHCA_WQE_SEND_INVALIDATE &&
-			  !card->chip->invalidates))
-		result = responder_reject(card, qp, MFHCA_SYN_REMOTE_INVALID);
+	syndrome = check_request(card, qp, message);
+	if (unlikely(syndrome))
+		result = responder_reject(card, qp, message, syndrome);
 	else if (is_send(message->request->opcode))
 		result = receive_deliver(card, qp, message);
 	else
@@ -119,11 +161,14 @@ static struct card_reply accept_datagram(struct card *card, struct card_qp *qp,
 							 qp->config.qkey;
 
 	if (unlikely(message->request->data.length > 1U << qp->config.log_mtu))
-		return reply(CARD_SILENCE, 0);
+		return unanswered(message, "the responder's MTU is %u",
+				  1U << qp->config.log_mtu);
 	if (message->on_vl15 || message->request->qkey == qkey)
 		return receive_deliver(card, qp, message);
 	atomic_fetch_add(&qp_port(card, qp)->qkey_violations, 1);
-	return reply(CARD_SILENCE, 0);
+	return unanswered(message,
+			  "its Q_Key is %#x, but the responder's is %#x",
+			  message->request->qkey, qkey);
 }
 
 static struct card_reply accept_locked(struct card *card,
@@ -136,19 +181,30 @@ static struct card_reply accept_locked(struct card *card,
 			  message->transport == MFHCA_UD;
 	struct card_reply result;
 
-	if (!is_listening(qp) || config->number != qpn ||
-	    config->transport != (is_special ? MFHCA_MLX : message->transport))
-		return reply(CARD_SILENCE, 0);
+	if (unlikely(!is_listening(qp) || config->number != qpn))
+		return not_listening(qp, qpn, message);
+	if (unlikely(config->transport !=
+		     (is_special ? MFHCA_MLX : message->transport)))
+		return unanswered(message, "the responder is %s, not %s",
+				  name_of(transport_names, config->transport),
+				  name_of(transport_names, message->transport));
 	if (unlikely(qp_may_migrate(qp)) && message->transport != MFHCA_UD) {
 		result.answer = path_follow_peer(card, qp, port, message);
 		if (result.answer != CARD_ACK)
 			return reply(result.answer, 0);
 	}
-	if (port != qp_port(card, qp))
-		return reply(CARD_SILENCE, 0);
+	if (unlikely(port != qp_port(card, qp)))
+		return unanswered(
+			message,
+			"it arrives at port %td, but the responder is on port %u",
+			port - card->state->ports + 1, config->path.port);
 	if (responder_pkey_index(card, qp, message) < 0) {
 		atomic_fetch_add(&port->pkey_violations, 1);
-		return reply(CARD_SILENCE, 0);
+		return unanswered(
+			message,
+			"its P_Key %#x does not match the responder's %#x, at index %u",
+			message->pkey, port->pkeys[config->pkey_index],
+			config->pkey_index);
 	}
 
 	if (message->transport == MFHCA_UD)
@@ -166,9 +222,9 @@ static struct card_reply accept_locked(struct card *card,
 	count_traffic(&qp->responder.traffic, CARD_IN, message);
 	result.may_migrate = qp_may_migrate(qp) &&
 			     result.answer != CARD_SILENCE;
-	return message->transport == MFHCA_UD || answer_arrives(qp, message) ?
-		       result :
-		       reply(CARD_SILENCE, 0);
+	return is_reliable(message->transport) ?
+		       send_answer(qp, message, result) :
+		       result;
 }
 
 static bool join_burst(struct card *card, struct card_qp *qp,
@@ -211,22 +267,26 @@ struct card_reply responder_accept(struct card *card, struct card_port *port,
 	struct card_qp *qp;
 
 	/* The management lane is QP0's alone. */
-	if (message->on_vl15 != (qpn == MFHCA_QP0))
-		return reply(CARD_SILENCE, 0);
+	if (unlikely(message->on_vl15 != (qpn == MFHCA_QP0)))
+		return unanswered(message, "QP 0 talks to QP 0 alone");
 	if (qpn <= MFHCA_QP1)
 		qpn = card->state->special_qps[qpn] +
 		      (port - card->state->ports);
 	qp = card_qp(card, qpn);
 
 	/* Recovery looks only at the locks of QPs that have been in use. */
-	if (!is_listening(qp))
-		return reply(CARD_SILENCE, 0);
+	if (unlikely(!is_listening(qp)))
+		return not_listening(qp, qpn, message);
 	if (message->burst ? !join_burst(card, qp, message->burst) :
 			     !lock_try(&qp->responder.lock, card->host->id))
 		return reply(CARD_BUSY, 0);
 	if (is_send(message->request->opcode))
 		staging_prepare(card, qp);
 	result = accept_locked(card, port, qp, qpn, message);
+	if (unlikely(result.answer == CARD_SILENCE ||
+		     result.answer == CARD_NOT_READY) &&
+	    !is_reliable(message->transport) && qp->config.number == qpn)
+		explain_discard(card, qp, message, result);
 	if (!message->burst)
 		lock_release(&qp->responder.lock);
 	return result;
@@ -237,11 +297,14 @@ struct card_reply responder_accept(struct card *card, struct card_port *port,
  * reliable connection, with an event; UC just drops the message.
  */
 struct card_reply responder_reject(struct card *card, struct card_qp *qp,
+				   const struct card_message *message,
 				   __u8 syndrome)
 {
 	if (!is_reliable(qp->config.transport))
 		return reply(CARD_SILENCE, 0);
 
+	explain_arrival(card, qp, message,
+			"moves this QP to ERR, and is refused with", syndrome);
 	count_error(card, CARD_IN, syndrome);
 	if (syndrome == MFHCA_SYN_REMOTE_ACCESS)
 		atomic_fetch_or(&qp->events, 1U << MFHCA_EVENT_QP_ACCESS_ERROR);

@@ -181,6 +181,8 @@ static enum card_answer land(struct card *card, struct card_qp *qp,
 	lock_release(&qp->landing_lock);
 
 	if (failed && last_chance) {
+		qp_log(card, qp, CARD_EXPLAIN,
+		       "moves to ERR: a completed receive's buffer cannot be written, as if it was unmapped or protected after its registration");
 		qp_fail(card, qp);
 		qp_raise(card, qp, MFHCA_EVENT_QP_FATAL);
 	}

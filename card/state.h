@@ -36,6 +36,7 @@
 #define CARD_PKEYS	    64
 
 #define CARD_GID_SIZE	   16
+#define CARD_REASON_SIZE   192
 #define CARD_LARGEST_GROUP 0x400
 
 #define CACHE_LINE 64
@@ -229,6 +230,9 @@ struct card_requester {
 	__u8 planted; /* a syndrome that a fault wants from the responder */
 	_Atomic __u64 late_until; /* the last deadline that late DMA has set */
 	__u32 watched; /* the faults have seen the WQE before this */
+	/* WQE waiter - 1 has found no receive, and is reported after this. */
+	__u32 waiter;
+	__u64 patient_until;
 	/* WQE finished - 1 has run, and its CQE is due, with these. */
 	__u32 finished;
 	__u32 length;
@@ -279,6 +283,8 @@ struct card_qp {
 	struct card_holds holds;
 	__u64 second_look;
 	__u32 client;
+	/* Why its oldest or its last failed request failed; see explain.h. */
+	char reason[CARD_REASON_SIZE];
 	struct card_tally tallies[CARD_RULES]; /* under the requester's lock */
 };
 
@@ -311,6 +317,7 @@ struct card_cq {
 	struct card_journal journal;
 	__u32 producer;
 	__u32 consumer; /* as last read from its record */
+	__u32 first; /* the index at which the ring came into use */
 	__u32 skew; /* added to an index to give its slot */
 	__u32 after_solicited; /* the producer index after the last one */
 	__u8 arming;
@@ -323,6 +330,9 @@ struct card_cq {
 	__u32 held; /* entries that the event which waits is for */
 	_Atomic __u64 deadline; /* of that event, or zero */
 };
+
+#define CARD_SRQ_INDEX_SHIFT 16
+#define CARD_SRQ_HEADER_SIZE 16 /* of each WQE, on all chips */
 
 struct card_srq {
 	atomic_bool live;

@@ -29,9 +29,18 @@ bool wqe_read_datagram(struct card *card, const struct card_qp *qp,
 	if (request->qkey & QKEY_FROM_CONTEXT)
 		request->qkey = qp->config.qkey;
 
-	return MFHCA_GET(av, MFHCA_AV_PD) == qp->config.pd &&
-	       (!card->state->check_av_port ||
-		address->port == qp->config.path.port);
+	if (unlikely(MFHCA_GET(av, MFHCA_AV_PD) != qp->config.pd))
+		because(request,
+			"the address handle belongs to PD %u, but the QP to PD %u",
+			MFHCA_GET(av, MFHCA_AV_PD), qp->config.pd);
+	else if (unlikely(card->state->check_av_port &&
+			  address->port != qp->config.path.port))
+		because(request,
+			"the address handle is for port %u, but the QP is on port %u",
+			address->port, qp->config.path.port);
+	else
+		return true;
+	return false;
 }
 
 __u32 wqe_count_posted(struct card *card, const struct card_qp *qp,

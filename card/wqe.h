@@ -3,6 +3,7 @@
 #ifndef MFHCA_CARD_WQE_H
 #define MFHCA_CARD_WQE_H
 
+#include "explain.h"
 #include "memory.h"
 
 /* The host may change its memory at any time, so each word is read once. */
@@ -56,12 +57,35 @@ static inline const char *wqe_read_remote(const struct card_qp *qp,
 	return at;
 }
 
+/* Appends a data segment of @length bytes. If it cannot, it fills in @use. */
+static inline bool wqe_add_segment(struct card_buffer *buffer,
+				   const struct card_qp *qp, __u32 pd,
+				   const struct mfhca_data_seg *seg,
+				   __u32 length, unsigned int access,
+				   struct card_use *use)
+{
+	if (likely(buffer_add_keyed(buffer, qp, pd, read_word(&seg->lkey),
+				    mfhca_from_be64(seg->address), length,
+				    access)))
+		return true;
+	*use = (struct card_use){ qp,
+				  pd,
+				  read_word(&seg->lkey),
+				  mfhca_from_be64(seg->address),
+				  length,
+				  access };
+	return false;
+}
+
 /* Reads gather entries and inline data. Returns a syndrome. */
 static inline __u8 wqe_read_data(const struct card_qp *qp, const char *at,
 				 const char *end, struct card_request *request)
 {
 	bool scatters = request->opcode == MFHCA_WQE_READ ||
 			is_atomic(request->opcode);
+	unsigned int access = scatters ? MFHCA_ACCESS_LOCAL_WRITE :
+					 MFHCA_ACCESS_LOCAL_READ;
+	struct card_use use;
 
 	while (at < end) {
 		const struct mfhca_data_seg *seg = (const void *)at;
@@ -79,12 +103,13 @@ static inline __u8 wqe_read_data(const struct card_qp *qp, const char *at,
 			continue;
 		}
 		if (length &&
-		    !buffer_add_keyed(&request->data, qp, qp->config.pd,
-				      read_word(&seg->lkey),
-				      mfhca_from_be64(seg->address), length,
-				      scatters ? MFHCA_ACCESS_LOCAL_WRITE :
-						 MFHCA_ACCESS_LOCAL_READ))
+		    unlikely(!wqe_add_segment(&request->data, qp, qp->config.pd,
+					      seg, length, access, &use))) {
+			request->refused_key = use.key;
+			because_of_key(request->data.card, request, "the lkey",
+				       &use);
 			return MFHCA_SYN_LOCAL_PROTECTION;
+		}
 		at += sizeof(*seg);
 	}
 	return MFHCA_SYN_NONE;

@@ -112,7 +112,7 @@ static int read_cq(struct card *card, const struct mfhca_cqc *context,
 	if (MFHCA_GET(context, CX_CQC_COLLAPSED) ||
 	    !record_is_valid(card, cq->ring.record, 2 * sizeof(__be32)))
 		return MFHCA_STATUS_BAD_PARAM;
-	connectx_take_cqes(card, &cq->ring, 0);
+	connectx_take_cqe(card, &cq->ring, 0);
 	return hold_cmpt(card, &cq->holds, CX_CMPT_CQS, cq - card->state->cqs);
 }
 

@@ -9,6 +9,20 @@ static __u8 owner(bool lap)
 	return lap ? CX_CQE_OWNER : 0;
 }
 
+/*
+ * A new ring is zeros, which look like entries. No host reads past the first
+ * that is the device's, so for one lap the card marks just the next, and leaves
+ * the pages of a large ring untouched until they are used.
+ */
+void connectx_take_cqe(struct card *card, const struct card_ring *ring,
+		       __u32 index)
+{
+	struct cx_cqe *cqe = ring_cqe(card, ring, index);
+
+	if (cqe)
+		cqe->kind = owner(!ring_lap(ring, index));
+}
+
 static void describe_receive(struct cx_cqe *cqe,
 			     const struct card_completion *completion)
 {
@@ -52,6 +66,7 @@ void connectx_write_cqe(struct card *card, void *entry,
 			const struct card_completion *completion, bool lap)
 {
 	const struct card_qp *qp = completion->qp;
+	const struct card_cq *cq = completion->cq;
 	struct cx_cqe cqe = {
 		.qpn = mfhca_to_be32(qp->config.number),
 		.length = mfhca_to_be32(completion->length),
@@ -70,8 +85,10 @@ void connectx_write_cqe(struct card *card, void *entry,
 		cqe.kind |= CX_CQE_SEND;
 	else if (unlikely(qp->config.transport == MFHCA_XRC))
 		cqe.source = mfhca_to_be32(qp->responder.srq);
-	if (unlikely(completion->cq->timestamps))
+	if (unlikely(cq->timestamps))
 		add_timestamp(card, &cqe);
+	if (unlikely(cq->producer - cq->first < 1U << cq->ring.log_size))
+		connectx_take_cqe(card, &cq->ring, cq->producer + 1);
 	cqe.kind |= owner(!lap);
 	memcpy(entry, &cqe, offsetof(struct cx_cqe, kind));
 	/* The host is polling this byte. */
@@ -95,18 +112,6 @@ bool connectx_cqe_unpublished(const void *entry, bool lap)
 	return (cqe->kind & CX_CQE_OWNER) != owner(lap);
 }
 
-/* Makes a ring look empty for one lap, from the index @first. */
-void connectx_take_cqes(struct card *card, const struct card_ring *ring,
-			__u32 first)
-{
-	for (__u32 i = first; i - first < 1U << ring->log_size; i++) {
-		struct cx_cqe *cqe = ring_cqe(card, ring, i);
-
-		if (cqe)
-			cqe->kind = owner(!ring_lap(ring, i));
-	}
-}
-
 /*
  * The old ring ends with a marker, in the slot that is always spare. The host
  * drops it by moving each unread entry up by one index.
@@ -120,7 +125,10 @@ void connectx_leave_cq_ring(struct card *card, struct card_cq *cq,
 	cq->producer++;
 	cq->consumer++;
 	cq->after_solicited++;
-	connectx_take_cqes(card, next, cq->producer);
+	connectx_take_cqe(card, next, cq->producer);
+	/* A host that counts what is unread goes past the marker. */
+	if (cq->producer - cq->consumer < (1U << cq->ring.log_size) - 1)
+		connectx_take_cqe(card, &cq->ring, cq->producer);
 	if (!marker)
 		return;
 	*marker = (struct cx_cqe){ .kind = CX_CQE_RESIZE | CX_CQE_SEND |

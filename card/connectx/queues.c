@@ -155,10 +155,9 @@ static __u8 read_send(struct card *card, struct card_qp *qp,
 
 static const struct mfhca_data_seg *find_receive(struct card *card,
 						 const struct card_qp *qp,
-						 __u32 *segments)
+						 __u32 index, __u32 *segments)
 {
-	return wqe_scatter_list(card, &qp->config.rq, qp->responder.done, 0,
-				segments);
+	return wqe_scatter_list(card, &qp->config.rq, index, 0, segments);
 }
 
 static __u32 srq_link(const struct card_ring *ring, const void *wqe)

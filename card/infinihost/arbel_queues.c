@@ -52,9 +52,9 @@ static __u8 read_send(struct card *card, struct card_qp *qp,
 
 static const struct mfhca_data_seg *find_receive(struct card *card,
 						 const struct card_qp *qp,
-						 __u32 *segments)
+						 __u32 index, __u32 *segments)
 {
-	return wqe_scatter_list(card, &qp->config.rq, qp->responder.done,
+	return wqe_scatter_list(card, &qp->config.rq, index,
 				sizeof(struct ih_wqe_header), segments);
 }
 

@@ -123,17 +123,27 @@ static bool read_datagram(struct card *card, const struct card_qp *qp,
 	const struct tavor_datagram_seg *own = (const void *)seg;
 	struct mfhca_datagram_seg whole = { .qpn = own->qpn,
 					    .qkey = own->qkey };
+	const struct card_use use = { qp,
+				      qp->config.pd,
+				      read_word(&own->av_key),
+				      mfhca_from_be64(own->av_address),
+				      sizeof(whole.av),
+				      MFHCA_ACCESS_LOCAL_READ };
 	struct card_buffer from, to;
+	enum card_fault fault;
 
 	buffer_init(&from, card);
 	buffer_init(&to, card);
 	buffer_add_bytes(&to, &whole.av, sizeof(whole.av));
-	return buffer_add_keyed(&from, qp, qp->config.pd,
-				read_word(&own->av_key),
-				mfhca_from_be64(own->av_address),
-				sizeof(whole.av), MFHCA_ACCESS_LOCAL_READ) &&
-	       !buffer_copy(&to, 0, &from) &&
-	       wqe_read_datagram(card, qp, &whole, request);
+	if (!buffer_add_keyed(&from, qp, use.pd, use.key, use.address,
+			      use.length, use.access)) {
+		because_of_key(card, request, "the address handle's key", &use);
+		return false;
+	}
+	fault = buffer_copy(&to, 0, &from);
+	if (fault)
+		because_of_fault(request, fault, false);
+	return !fault && wqe_read_datagram(card, qp, &whole, request);
 }
 
 static __u8 read_send(struct card *card, struct card_qp *qp,
@@ -159,7 +169,7 @@ static __u32 count_receives(struct card *card, struct card_qp *qp)
 
 static const struct mfhca_data_seg *find_receive(struct card *card,
 						 const struct card_qp *qp,
-						 __u32 *segments)
+						 __u32 index, __u32 *segments)
 {
 	__u64 link = qp->responder.wqe;
 	const struct ih_wqe_header *header = ring_bytes(

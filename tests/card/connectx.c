@@ -133,10 +133,11 @@ static void start_counting_at(__u32 index)
 {
 	a.polled = index;
 	a.cq->producer = index;
+	a.cq->first = index;
 	a.cq->consumer = index;
 	a.cq->after_solicited = index;
 	set_record(&a.cq->ring, index & CX_CQ_INDEX);
-	connectx_take_cqes(a.card, &a.cq->ring, index);
+	connectx_take_cqe(a.card, &a.cq->ring, index);
 }
 
 static void arm(enum cx_arm_command command)

@@ -29,7 +29,7 @@ static inline void start_connectx(struct side *side)
 	side->cq->ring.record = bus(&records[0]);
 	side->cq->arm_record = bus(&records[1]);
 	side->qp->config.rq.record = bus(&records[2]);
-	connectx_take_cqes(side->card, &side->cq->ring, 0);
+	connectx_take_cqe(side->card, &side->cq->ring, 0);
 	free_send_slots(side);
 }
 
