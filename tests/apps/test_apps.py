@@ -170,18 +170,51 @@ class Ucx(unittest.TestCase):
 
 
 class Libfabric(unittest.TestCase):
-    def test_pingpong(self):
-        for endpoint in "msg", "rdm", "dgram":
+    RESULT = re.compile(r"\n1k +20 +=20 ")
+
+    def commands(self, endpoint, port):
+        common = f"fi_pingpong -p verbs -e {endpoint} -c -I 20 -S 1024"
+        return f"{common} -B {port}", f"{common} -P {port} {ADDRESS}"
+
+    def test_msg_and_dgram(self):
+        for endpoint in "msg", "dgram":
             port = free_port()
-            common = f"fi_pingpong -p verbs -e {endpoint} -c -I 20 -S 1024"
-            if os.environ.get("MFHCA_TEST_CARD", "arbel") != "connectx":
-                common = f"env FI_UNIVERSE_SIZE=16 {common}"
             with self.subTest(endpoint):
-                text = pair(f"{common} -B {port}",
-                            f"{common} -P {port} {ADDRESS}", 2 * 20 * 1024,
+                text = pair(*self.commands(endpoint, port), 2 * 20 * 1024,
                             port)
-                self.assertEqual(len(re.findall(r"\n1k +20 +=20 ", text)), 2,
-                                 text)
+                self.assertEqual(len(self.RESULT.findall(text)), 2, text)
+
+    def test_rdm(self):
+        """Both ends must report, but only the first to finish need exit.
+
+        If libfabric's rxm is preempted between polling its CQ and its channel,
+        it sees the peer disconnect first, drops the completion of the farewell
+        message, and waits for it for ever.
+        """
+        def start(command):
+            end = subprocess.Popen(
+                RUN + [f"--require-traffic={2 * 20 * 1024}", "stdbuf", "-oL"]
+                + command.split(), env=environment, **CAPTURE)
+            ends.append(end)
+            self.addCleanup(end.__exit__, None, None, None)
+            self.addCleanup(end.terminate)
+
+        environment = dict(os.environ)
+        if os.environ.get("MFHCA_TEST_CARD", "connectx") != "connectx":
+            environment["FI_UNIVERSE_SIZE"] = "16"
+        ends, port = [], free_port()
+        server, client = self.commands("rdm", port)
+        start(server)
+        wait_until(lambda: is_listening(port), "the server to listen")
+        start(client)
+        wait_until(lambda: any(end.poll() is not None for end in ends),
+                   "either to finish")
+        statuses = {end.returncode for end in ends} - {None}
+        for end in ends:
+            end.terminate()
+        text = "".join(end.communicate()[0] for end in ends)
+        self.assertEqual(statuses, {0}, text)
+        self.assertEqual(len(self.RESULT.findall(text)), 2, text)
 
 
 class Examples(unittest.TestCase):
