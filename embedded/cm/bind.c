@@ -120,7 +120,7 @@ static const struct endpoint *owner_of(const union address *address)
 		return ERR_PTR(-EINVAL);
 	locality = address_locality(address);
 	if (locality == ADDRESS_LOCAL)
-		return endpoint_for_ip();
+		return endpoint_for_ip(address) ?: ERR_PTR(-ENODEV);
 	return ERR_PTR(locality < 0 ? locality : -EADDRNOTAVAIL);
 }
 
@@ -134,6 +134,8 @@ int id_bind(struct cm_id *id, const union address *address)
 	endpoint = owner_of(address);
 	if (IS_ERR(endpoint))
 		return PTR_ERR(endpoint);
+	if (endpoint && endpoint->ethernet && id->port_space == RDMA_PS_IPOIB)
+		return -EINVAL;
 	if (!id->one_family_chosen)
 		id->one_family = address->family == AF_INET;
 	space = port_space_of(id, address);

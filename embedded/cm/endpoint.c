@@ -6,34 +6,64 @@
 #define PATH_EXACTLY (2 << PATH_SELECTOR_SHIFT)
 /* A quarter of a second, as Linux assumes where no subnet manager says. */
 #define PACKET_LIFE_TIME 16
+#define HOP_LIMIT	 64
 /* Up to here a port's speed is a multiple of 2.5 Gb/s a lane. */
 #define QUAD_DATA_RATE 4
 
 static struct endpoint *endpoints;
 static unsigned int endpoint_count;
 
+static int add(const struct endpoint *endpoint)
+{
+	struct endpoint *grown =
+		reallocarray(endpoints, endpoint_count + 1, sizeof(*grown));
+
+	if (!grown)
+		return -ENOMEM;
+	endpoints = grown;
+	endpoints[endpoint_count++] = *endpoint;
+	return 0;
+}
+
+static int add_gids(struct endpoint *endpoint, int count)
+{
+	int err = 0;
+
+	for (int i = 0; i < count && !err; i++) {
+		const struct ib_gid_attr *entry =
+			rdma_get_gid_attr(endpoint->device, endpoint->port, i);
+
+		if (IS_ERR(entry) ||
+		    entry->gid_type != IB_GID_TYPE_ROCE_UDP_ENCAP)
+			continue;
+		endpoint->gid = entry->gid;
+		endpoint->gid_index = i;
+		err = add(endpoint);
+	}
+	return err;
+}
+
 static int add_port(struct ib_device *device, u32 port)
 {
+	struct endpoint endpoint = { .device = device, .port = port };
 	struct ib_port_attr attr = {};
-	struct endpoint *grown, *endpoint;
 	int err = device->ops.query_port(device, port, &attr);
 
 	if (err)
 		return err;
-	grown = reallocarray(endpoints, endpoint_count + 1, sizeof(*grown));
-	if (!grown)
-		return -ENOMEM;
-	endpoints = grown;
-	endpoint = &endpoints[endpoint_count++];
-	*endpoint = (struct endpoint){ .device = device,
-				       .port = port,
-				       .lid = attr.lid,
-				       .mtu = attr.active_mtu };
+	endpoint.mtu = attr.active_mtu;
+	endpoint.ethernet = rdma_port_get_link_layer(device, port) ==
+			    IB_LINK_LAYER_ETHERNET;
+	if (endpoint.ethernet)
+		return add_gids(&endpoint, attr.gid_tbl_len);
+
+	endpoint.lid = attr.lid;
 	if (attr.active_speed <= QUAD_DATA_RATE)
-		endpoint->rate = mult_to_ib_rate(
+		endpoint.rate = mult_to_ib_rate(
 			attr.active_speed *
 			ib_width_enum_to_int(attr.active_width));
-	return device->ops.query_gid(device, port, 0, &endpoint->gid);
+	return device->ops.query_gid(device, port, 0, &endpoint.gid) ?:
+		       add(&endpoint);
 }
 
 int endpoints_start(struct ib_device *const *devices, unsigned int count)
@@ -56,9 +86,18 @@ void endpoints_stop(void)
 	endpoint_count = 0;
 }
 
-const struct endpoint *endpoint_for_ip(void)
+const struct endpoint *first_endpoint(void)
 {
 	return &endpoints[0];
+}
+
+/* On InfiniBand, the first port stands for every network interface. */
+const struct endpoint *endpoint_for_ip(const union address *local)
+{
+	union ib_gid host = address_host(local);
+
+	return first_endpoint()->ethernet ? endpoint_with_gid(&host) :
+					    first_endpoint();
 }
 
 const struct endpoint *endpoint_with_gid(const void *gid)
@@ -71,6 +110,8 @@ const struct endpoint *endpoint_with_gid(const void *gid)
 
 const struct endpoint *endpoint_at_end(const struct ibv_path_record *path)
 {
+	if (first_endpoint()->ethernet)
+		return endpoint_with_gid(&path->dgid);
 	for (unsigned int i = 0; i < endpoint_count; i++)
 		if (endpoints[i].lid == be16_to_cpu(path->dlid))
 			return &endpoints[i];
@@ -89,6 +130,8 @@ struct ibv_path_record path_between(const struct endpoint *from,
 	struct ibv_path_record path = {
 		.slid = cpu_to_be16(from->lid),
 		.dlid = cpu_to_be16(to->lid),
+		.flowlabel_hoplimit =
+			cpu_to_be32(from->ethernet ? HOP_LIMIT : 0),
 		.reversible_numpath = IBV_PATH_RECORD_REVERSIBLE,
 		.pkey = cpu_to_be16(DEFAULT_PKEY),
 		.mtu = PATH_EXACTLY | min(from->mtu, to->mtu),
@@ -121,11 +164,13 @@ struct ib_uverbs_ah_attr path_vector(const struct endpoint *from,
 		.dlid = be16_to_cpu(path->dlid),
 		.sl = be16_to_cpu(path->qosclass_sl) & PATH_SL_MASK,
 		.static_rate = path->rate & PATH_VALUE_MASK,
-		.is_global = (u8)flow_and_hops || path->dgid.raw[0] == 0xff,
+		.is_global = from->ethernet || (u8)flow_and_hops ||
+			     path->dgid.raw[0] == 0xff,
 	};
 
 	if (vector.is_global) {
 		memcpy(vector.grh.dgid, &path->dgid, sizeof(path->dgid));
+		vector.grh.sgid_index = from->gid_index;
 		vector.grh.flow_label = flow_and_hops >> PATH_FLOW_SHIFT;
 		vector.grh.hop_limit = flow_and_hops;
 		vector.grh.traffic_class = path->tclass;

@@ -16,9 +16,12 @@
 #define PATH_SL_MASK	    0xf
 #define PATH_FLOW_SHIFT	    8
 
+/* An InfiniBand port, or one RoCE v2 GID of an Ethernet port. */
 struct endpoint {
 	struct ib_device *device;
 	u8 port;
+	bool ethernet;
+	u8 gid_index;
 	u16 lid;
 	union ib_gid gid;
 	enum ib_mtu mtu;
@@ -29,9 +32,9 @@ struct endpoint {
 int endpoints_start(struct ib_device *const *devices, unsigned int count);
 void endpoints_stop(void);
 
-/* The port that all of this machine's IP addresses belong to. */
-const struct endpoint *endpoint_for_ip(void);
+const struct endpoint *first_endpoint(void);
 /* These return NULL if there is none. */
+const struct endpoint *endpoint_for_ip(const union address *local);
 const struct endpoint *endpoint_with_gid(const void *gid);
 const struct endpoint *endpoint_at_end(const struct ibv_path_record *path);
 

@@ -35,7 +35,7 @@ static union ib_gid make_mgid(u32 first_word, __be16 pkey, union ib_gid rest)
 	return rest;
 }
 
-/* As in RFC 4391. A wildcard asks for a new group. */
+/* On InfiniBand, as in RFC 4391, and a wildcard asks for a new group. */
 static union ib_gid mgid_of(const struct cm_id *id,
 			    const union address *address)
 {
@@ -44,6 +44,8 @@ static union ib_gid mgid_of(const struct cm_id *id,
 	union ib_gid gid = address_host(address);
 	u32 first_word = be64_to_cpu(gid.global.subnet_prefix) >> 32;
 
+	if (id->endpoint->ethernet)
+		return gid;
 	if (address_is_wildcard(address)) {
 		gid = (union ib_gid){ .global = { 0,
 						  cpu_to_be64(++assigned) } };
@@ -123,8 +125,9 @@ static bool report_join(struct membership *membership, u64 uid)
 
 	if (membership->group) {
 		memcpy(&path.dgid, &membership->group->gid, sizeof(path.dgid));
-		path.dlid = cpu_to_be16(MFHCA_FIRST_MULTICAST_LID +
-					membership->group->number);
+		if (!id->endpoint->ethernet)
+			path.dlid = cpu_to_be16(MFHCA_FIRST_MULTICAST_LID +
+						membership->group->number);
 		event.body.event = EVENT_MULTICAST_JOIN;
 		event.body.status = 0;
 		event.body.param.ud.qp_num = MULTICAST_QPN;
@@ -142,7 +145,8 @@ static int join(struct command *command, const union address *address, u64 uid)
 	union ib_gid gid;
 
 	if ((id->state != ID_BOUND && id->state != ID_ADDRESSED) ||
-	    !is_datagram(id))
+	    !is_datagram(id) ||
+	    (id->endpoint->ethernet && !address_is_multicast(address)))
 		return -EINVAL;
 	membership = calloc(1, sizeof(*membership));
 	if (!membership ||
@@ -153,7 +157,7 @@ static int join(struct command *command, const union address *address, u64 uid)
 	membership->id = id;
 	LIST_INSERT_HEAD(&id->memberships, membership, link);
 	gid = mgid_of(id, address);
-	if (gid.raw[0] == 0xff)
+	if (id->endpoint->ethernet || gid.raw[0] == 0xff)
 		membership->group = group_get(&gid);
 	if (!report_join(membership, uid)) {
 		leave(membership);

@@ -10,10 +10,15 @@ static int address_resolved(struct cm_id *id, const union ib_gid *gid)
 	return 0;
 }
 
-static void nobody_answered(struct cm_id *id)
+static void address_failed(struct cm_id *id, int status)
 {
 	id->state = ID_BOUND;
-	event_report(id, EVENT_ADDR_ERROR, -ETIMEDOUT);
+	event_report(id, EVENT_ADDR_ERROR, status);
+}
+
+static void nobody_answered(struct cm_id *id)
+{
+	address_failed(id, -ETIMEDOUT);
 }
 
 /* Whether any port has the GID shows only when the route is resolved. */
@@ -23,7 +28,7 @@ static int resolve_gid(struct cm_id *id)
 	bool to_self = address_is_wildcard(&id->destination);
 
 	if (!id->endpoint) {
-		const struct endpoint *first = endpoint_for_ip();
+		const struct endpoint *first = first_endpoint();
 
 		if (!to_self && gid->global.subnet_prefix !=
 					first->gid.global.subnet_prefix)
@@ -34,36 +39,46 @@ static int resolve_gid(struct cm_id *id)
 	return address_resolved(id, to_self ? &id->endpoint->gid : gid);
 }
 
+/* What goes to a local address comes from it, and multicast from loopback. */
+static int resolve_local(struct cm_id *id)
+{
+	bool multicast = address_is_multicast(&id->destination);
+	union ib_gid group = address_host(&id->destination);
+	union address local = id->destination;
+	const struct endpoint *endpoint;
+
+	if (multicast)
+		address_set_loopback(&local);
+	endpoint = multicast && id->endpoint ? id->endpoint :
+					       endpoint_for_ip(&local);
+	if (!endpoint) {
+		address_failed(id, -ENODEV);
+		return 0;
+	}
+	if (!id->endpoint) {
+		address_set_port(&local, address_port(&id->source));
+		id->source = local;
+		id->endpoint = endpoint;
+	}
+	return address_resolved(id, multicast ? &group : &endpoint->gid);
+}
+
 /* The fabric is this machine alone, and has no router. */
 static int resolve_ip(struct cm_id *id, u32 timeout_ms)
 {
-	union address *destination = &id->destination;
-	bool multicast = address_is_multicast(destination);
-	union ib_gid host;
-	int locality;
+	int locality = ADDRESS_LOCAL;
 
-	if (address_is_wildcard(destination))
-		address_set_loopback(destination);
-	locality = multicast ? ADDRESS_LOCAL : address_locality(destination);
-	if (locality == ADDRESS_ON_LINK) {
-		id->state = ID_RESOLVING;
-		timer_set(id, timeout_ms, nobody_answered);
-		return 0;
-	}
-	if (locality != ADDRESS_LOCAL)
+	if (address_is_wildcard(&id->destination))
+		address_set_loopback(&id->destination);
+	if (!address_is_multicast(&id->destination))
+		locality = address_locality(&id->destination);
+	if (locality == ADDRESS_LOCAL)
+		return resolve_local(id);
+	if (locality != ADDRESS_ON_LINK)
 		return locality < 0 ? locality : -ENETUNREACH;
-
-	host = address_host(destination);
-	if (!id->endpoint) {
-		u16 port = address_port(&id->source);
-
-		id->source = *destination;
-		address_set_port(&id->source, port);
-		if (multicast)
-			address_set_loopback(&id->source);
-		id->endpoint = endpoint_for_ip();
-	}
-	return address_resolved(id, multicast ? &host : &id->endpoint->gid);
+	id->state = ID_RESOLVING;
+	timer_set(id, timeout_ms, nobody_answered);
+	return 0;
 }
 
 /* An id that is bound already keeps its address, whatever @source says. */
@@ -131,6 +146,16 @@ static void route_resolved(struct cm_id *id, const struct ibv_path_record *path)
 	event_report(id, EVENT_ROUTE_RESOLVED, 0);
 }
 
+/* With no subnet administrator to ask, the id's options shape the path. */
+static void apply_options(const struct cm_id *id, struct ibv_path_record *path)
+{
+	path->tclass = id->tos;
+	if (id->ack_timeout) {
+		path->packetlifetime &= ~PATH_VALUE_MASK;
+		path->packetlifetime |= (id->ack_timeout - 1) & PATH_VALUE_MASK;
+	}
+}
+
 int cm_resolve_route(struct command *command)
 {
 	const struct rdma_ucm_resolve_route *request = command->request;
@@ -147,6 +172,8 @@ int cm_resolve_route(struct command *command)
 	}
 	path = path_between(id->endpoint, target);
 	path.service_id = cpu_to_be64(service_of(id, &id->destination));
+	if (target->ethernet)
+		apply_options(id, &path);
 	route_resolved(id, &path);
 	return 0;
 }

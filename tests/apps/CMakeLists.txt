@@ -5,7 +5,7 @@ if(MFHCA_SANITIZE)
 endif()
 
 set(mfhca "${MFHCA_BUILD_BINDIR}/mfhca")
-foreach(group Benchmarks Examples Libfabric Librdmacm Ucx)
+foreach(group Benchmarks Ethernet Examples Libfabric Librdmacm Ucx)
   string(TOLOWER apps_${group} name)
   add_test(NAME ${name} COMMAND "${PROJECT_SOURCE_DIR}/tests/cm/in-network"
     "${PROJECT_SOURCE_DIR}/tests/in-fabric" "${mfhca}"
@@ -13,3 +13,4 @@ foreach(group Benchmarks Examples Libfabric Librdmacm Ucx)
   set_tests_properties(${name} PROPERTIES TIMEOUT 600
     ENVIRONMENT "MFHCA=${mfhca};PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/programs")
 endforeach()
+set_property(TEST apps_ethernet APPEND PROPERTY ENVIRONMENT MFHCA_TEST_LINK=ethernet)

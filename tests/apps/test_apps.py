@@ -217,6 +217,40 @@ class Libfabric(unittest.TestCase):
         self.assertEqual(len(self.RESULT.findall(text)), 2, text)
 
 
+class Ethernet(unittest.TestCase):
+    """As written for Soft-RoCE. The fabric must have Ethernet ports."""
+    test_rping = Librdmacm.test_rping
+    test_udaddy = Librdmacm.test_udaddy
+    test_rc_verbs = Ucx.test_rc_verbs
+    test_ud_verbs = Ucx.test_ud_verbs
+    check = Ucx.check
+
+    def setUp(self):
+        self.assertIn("Ethernet", subprocess.check_output(
+            RUN + ["ibv_devinfo"], text=True))
+
+    def by_tcp(self, command, traffic):
+        port = free_port()
+        return pair(f"{command} -p {port}", f"{command} -p {port} {ADDRESS}",
+                    traffic, port)
+
+    def test_pingpongs(self):
+        for kind in "rc", "uc", "ud", "srq":
+            with self.subTest(kind):
+                text = self.by_tcp(
+                    f"ibv_{kind}_pingpong -g 1 -c -e -s 1024 -n 100",
+                    2 * 100 * 1024)
+                self.assertEqual(text.count("100 iters in"), 2, text)
+                self.assertNotIn("invalid data", text)
+
+    def test_perftest(self):
+        for program in "ib_send_bw", "ib_write_bw", "ib_read_bw":
+            with self.subTest(program):
+                self.assertRegex(
+                    self.by_tcp(f"{program} -x 1 -F -s 1024 -n 100",
+                                100 * 1024), r"\n 1024 +100 ")
+
+
 class Examples(unittest.TestCase):
     def test_c(self):
         with tempfile.TemporaryDirectory() as directory:

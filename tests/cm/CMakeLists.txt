@@ -14,6 +14,13 @@ foreach(topic bind channel connect cycles datagram disconnect raw route)
   set_tests_properties(cm_${topic} PROPERTIES TIMEOUT 300)
 endforeach()
 
+foreach(topic bind connect datagram route)
+  add_test(NAME cm_${topic}_on_ethernet COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/in-network"
+    ${in_fabric} $<TARGET_FILE:cm_${topic}>)
+  set_tests_properties(cm_${topic}_on_ethernet PROPERTIES TIMEOUT 300
+    ENVIRONMENT MFHCA_TEST_LINK=ethernet)
+endforeach()
+
 # Where embedded mode is easier on a program than Linux is.
 add_executable(lenient_cm lenient.c)
 target_link_libraries(lenient_cm PRIVATE cm_fixture)

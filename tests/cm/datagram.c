@@ -128,7 +128,8 @@ static struct rdma_ud_param join(struct rdma_cm_id *id, union address group)
 	assert_ptr_equal(event.id, id);
 	assert_ptr_equal(event.ud.private_data, pattern);
 	assert_int_equal(event.ud.qp_num, 0xffffff);
-	assert_in_range(event.ud.ah_attr.dlid, 0xc000, 0xfffe);
+	if (!on_ethernet(id))
+		assert_in_range(event.ud.ah_attr.dlid, 0xc000, 0xfffe);
 	assert_true(event.ud.ah_attr.is_global);
 	return event.ud;
 }
@@ -152,8 +153,9 @@ static void members_of_a_group_hear_a_sender(void **state)
 	};
 	struct rdma_ud_param joined = join(first, group), where;
 
-	assert_int_not_equal(join(first, other).ah_attr.dlid,
-			     joined.ah_attr.dlid);
+	where = join(first, other);
+	assert_int_equal(where.ah_attr.dlid == joined.ah_attr.dlid,
+			 on_ethernet(first));
 	assert_ok(rdma_join_multicast_ex(second, &send_only, NULL));
 	where = await(client_channel, MULTICAST_JOIN).ud;
 	assert_int_equal(where.ah_attr.dlid, joined.ah_attr.dlid);
@@ -163,7 +165,7 @@ static void members_of_a_group_hear_a_sender(void **state)
 	leave(second, group);
 }
 
-static void groups_are_named_as_ipoib_names_them(void **state)
+static void groups_are_named_as_ipoib_names_them(void)
 {
 	static const struct {
 		enum rdma_port_space space;
@@ -191,7 +193,7 @@ static void groups_are_named_as_ipoib_names_them(void **state)
 	}
 }
 
-static void a_wildcard_makes_a_new_group(void **state)
+static void a_wildcard_makes_a_new_group(void)
 {
 	struct rdma_cm_id *first = member(RDMA_PS_UDP);
 	struct rdma_cm_id *second = member(RDMA_PS_UDP);
@@ -203,6 +205,32 @@ static void a_wildcard_makes_a_new_group(void **state)
 	assert_int_equal(join(second, named).ah_attr.dlid, made.ah_attr.dlid);
 	leave(first, any);
 	leave(second, named);
+}
+
+static void groups_are_named_by_their_addresses(void)
+{
+	struct rdma_cm_id *id = member(RDMA_PS_UDP);
+	union address group = parse_address("239.1.2.3"),
+		      any = parse_address("::");
+	struct rdma_ud_param joined = join(id, group);
+	union ibv_gid gid = mapped_gid(group);
+
+	assert_memory_equal(&joined.ah_attr.grh.dgid, &gid, sizeof(gid));
+	leave(id, group);
+	assert_errno(rdma_join_multicast(id, &any.any, NULL), EINVAL);
+	assert_errno(bind_to(new_id(client_channel, RDMA_PS_IPOIB),
+			     local_address(AF_INET)),
+		     EINVAL);
+}
+
+static void groups_are_named_as_the_link_has_it(void **state)
+{
+	if (on_ethernet(member(RDMA_PS_UDP))) {
+		groups_are_named_by_their_addresses();
+	} else {
+		groups_are_named_as_ipoib_names_them();
+		a_wildcard_makes_a_new_group();
+	}
 }
 
 static void only_a_bound_datagram_id_may_join(void **state)
@@ -235,8 +263,7 @@ int main(void)
 		TEST(a_lookup_beyond_the_backlog_is_refused),
 		TEST(a_withdrawn_lookup_is_answered_in_vain),
 		TEST(members_of_a_group_hear_a_sender),
-		TEST(groups_are_named_as_ipoib_names_them),
-		TEST(a_wildcard_makes_a_new_group),
+		TEST(groups_are_named_as_the_link_has_it),
 		TEST(only_a_bound_datagram_id_may_join),
 		TEST(leaving_takes_back_the_event),
 	};

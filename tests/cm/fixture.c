@@ -139,6 +139,25 @@ void add_qp(struct rdma_cm_id *id)
 	assert_ok(rdma_create_qp(id, NULL, &attr));
 }
 
+bool on_ethernet(struct rdma_cm_id *id)
+{
+	struct ibv_port_attr port;
+
+	assert_ok(ibv_query_port(id->verbs, id->port_num, &port));
+	return port.link_layer == IBV_LINK_LAYER_ETHERNET;
+}
+
+union ibv_gid mapped_gid(union address address)
+{
+	union ibv_gid gid = { .raw = { [10] = 0xff, 0xff } };
+
+	if (address.any.sa_family == AF_INET)
+		memcpy(&gid.raw[12], &address.ip4.sin_addr, sizeof(in_addr_t));
+	else
+		memcpy(&gid, &address.ip6.sin6_addr, sizeof(gid));
+	return gid;
+}
+
 struct ibv_qp_attr query_qp(struct ibv_qp *qp)
 {
 	struct ibv_qp_init_attr init;

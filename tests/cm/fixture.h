@@ -75,6 +75,9 @@ void destroy(struct rdma_cm_id *id);
 int bind_to(struct rdma_cm_id *id, union address address);
 int set_flag(struct rdma_cm_id *id, int option, int value);
 void add_qp(struct rdma_cm_id *id);
+bool on_ethernet(struct rdma_cm_id *id);
+/* The GID that RoCE gives an IP address. */
+union ibv_gid mapped_gid(union address address);
 struct ibv_qp_attr query_qp(struct ibv_qp *qp);
 
 bool has_event(struct rdma_event_channel *channel, int timeout_ms);

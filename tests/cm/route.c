@@ -55,6 +55,8 @@ static void a_route_describes_the_port(void **state)
 
 		assert_ok(ibv_query_port(id->verbs, id->port_num, &port));
 		assert_ok(ibv_query_gid(id->verbs, id->port_num, 0, &gid));
+		if (on_ethernet(id))
+			gid = mapped_gid(address);
 		assert_int_equal(id->route.num_paths, 1);
 		assert_memory_equal(&ends->sgid, &gid, sizeof(gid));
 		assert_memory_equal(&ends->dgid, &gid, sizeof(gid));
@@ -66,6 +68,26 @@ static void a_route_describes_the_port(void **state)
 		assert_int_equal(path->pkey, 0xffff);
 		assert_true(path->reversible);
 	}
+}
+
+/* On InfiniBand both are left to the subnet administrator. */
+static void options_shape_an_ethernet_path(void **state)
+{
+	struct rdma_cm_id *id = resolved(local_address(AF_INET));
+	uint8_t tos = 0x68, timeout = 12;
+
+	assert_ok(rdma_set_option(id, RDMA_OPTION_ID, RDMA_OPTION_ID_TOS, &tos,
+				  1));
+	assert_ok(rdma_set_option(id, RDMA_OPTION_ID,
+				  RDMA_OPTION_ID_ACK_TIMEOUT, &timeout, 1));
+	assert_ok(rdma_resolve_route(id, PATIENCE_MS));
+	await(client_channel, ROUTE_RESOLVED);
+	assert_int_equal(id->route.path_rec->traffic_class,
+			 on_ethernet(id) ? tos : 0);
+	assert_int_equal(id->route.path_rec->packet_life_time == timeout - 1,
+			 on_ethernet(id));
+	assert_int_equal(id->route.path_rec->hop_limit,
+			 on_ethernet(id) ? 64 : 0);
 }
 
 static void loopback_resolves(void **state)
@@ -260,6 +282,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		TEST(a_route_describes_the_port),
+		TEST(options_shape_an_ethernet_path),
 		TEST(loopback_resolves),
 		TEST(link_local_addresses_resolve),
 		TEST(a_source_is_kept),
