@@ -108,6 +108,15 @@ const struct endpoint *endpoint_with_gid(const void *gid)
 	return NULL;
 }
 
+const struct endpoint *endpoint_near(const union ib_gid *gid)
+{
+	for (unsigned int i = 0; i < endpoint_count; i++)
+		if (endpoints[i].gid.global.subnet_prefix ==
+		    gid->global.subnet_prefix)
+			return &endpoints[i];
+	return NULL;
+}
+
 const struct endpoint *endpoint_at_end(const struct ibv_path_record *path)
 {
 	if (first_endpoint()->ethernet)

@@ -36,6 +36,8 @@ const struct endpoint *first_endpoint(void);
 /* These return NULL if there is none. */
 const struct endpoint *endpoint_for_ip(const union address *local);
 const struct endpoint *endpoint_with_gid(const void *gid);
+/* The first in the same subnet. */
+const struct endpoint *endpoint_near(const union ib_gid *gid);
 const struct endpoint *endpoint_at_end(const struct ibv_path_record *path);
 
 struct ibv_path_record path_between(const struct endpoint *from,

@@ -28,13 +28,10 @@ static int resolve_gid(struct cm_id *id)
 	bool to_self = address_is_wildcard(&id->destination);
 
 	if (!id->endpoint) {
-		const struct endpoint *first = first_endpoint();
-
-		if (!to_self && gid->global.subnet_prefix !=
-					first->gid.global.subnet_prefix)
+		id->endpoint = to_self ? first_endpoint() : endpoint_near(gid);
+		if (!id->endpoint)
 			return -ENODEV;
-		id->endpoint = first;
-		id->source.ib.gid = first->gid;
+		id->source.ib.gid = id->endpoint->gid;
 	}
 	return address_resolved(id, to_self ? &id->endpoint->gid : gid);
 }

@@ -21,7 +21,9 @@ void mfhca_encode_path(const struct mfhca_dev *dev, u32 port,
 	MFHCA_SET(path, MFHCA_PATH_GID_INDEX, grh->sgid_index);
 	MFHCA_SET(path, MFHCA_PATH_HOP_LIMIT, grh->hop_limit);
 	MFHCA_SET(path, MFHCA_PATH_TRAFFIC_CLASS, grh->traffic_class);
-	MFHCA_SET(path, MFHCA_PATH_FLOW_LABEL, grh->flow_label);
+	/* UCX sets the bits above it too. */
+	MFHCA_SET(path, MFHCA_PATH_FLOW_LABEL,
+		  grh->flow_label & MFHCA_MAX(MFHCA_PATH_FLOW_LABEL));
 	memcpy(MFHCA_AT(path, MFHCA_PATH_DGID), &grh->dgid, sizeof(grh->dgid));
 }
 

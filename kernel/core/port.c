@@ -218,8 +218,7 @@ int mfhca_check_path(const struct mfhca_dev *dev,
 	    !(path->ah_flags & IB_AH_GRH && path->grh.sgid_attr))
 		return -EINVAL;
 	if (path->ah_flags & IB_AH_GRH &&
-	    (path->grh.sgid_index >= dev->limits.gids ||
-	     path->grh.flow_label > MFHCA_MAX(MFHCA_AV_FLOW_LABEL)))
+	    path->grh.sgid_index >= dev->limits.gids)
 		return -EINVAL;
 	return 0;
 }

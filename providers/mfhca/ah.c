@@ -20,13 +20,11 @@ struct mfhca_av_page {
 
 static bool is_valid(const struct ibv_ah_attr *attr, unsigned int ports)
 {
-	if (attr->port_num < 1 || attr->port_num > ports ||
-	    attr->port_num > MFHCA_PORTS || attr->sl > MFHCA_MAX(MFHCA_AV_SL) ||
-	    attr->src_path_bits > MFHCA_MAX(MFHCA_AV_PATH_BITS) ||
-	    (attr->static_rate && ibv_rate_to_mbps(attr->static_rate) < 0))
-		return false;
-	return !attr->is_global ||
-	       attr->grh.flow_label <= MFHCA_MAX(MFHCA_AV_FLOW_LABEL);
+	return attr->port_num >= 1 && attr->port_num <= ports &&
+	       attr->port_num <= MFHCA_PORTS &&
+	       attr->sl <= MFHCA_MAX(MFHCA_AV_SL) &&
+	       attr->src_path_bits <= MFHCA_MAX(MFHCA_AV_PATH_BITS) &&
+	       (!attr->static_rate || ibv_rate_to_mbps(attr->static_rate) >= 0);
 }
 
 /* An InfiniHost takes a rate as a fraction of its port's. */
@@ -181,7 +179,9 @@ static void set_route(struct mfhca_av *av, const struct ibv_global_route *route)
 	MFHCA_SET(av, MFHCA_AV_GLOBAL, 1);
 	MFHCA_SET(av, MFHCA_AV_HOP_LIMIT, route->hop_limit);
 	MFHCA_SET(av, MFHCA_AV_TRAFFIC_CLASS, route->traffic_class);
-	MFHCA_SET(av, MFHCA_AV_FLOW_LABEL, route->flow_label);
+	/* UCX sets the bits above it too. */
+	MFHCA_SET(av, MFHCA_AV_FLOW_LABEL,
+		  route->flow_label & MFHCA_MAX(MFHCA_AV_FLOW_LABEL));
 	memcpy(MFHCA_AT(av, MFHCA_AV_DGID), &route->dgid, sizeof(route->dgid));
 }
 

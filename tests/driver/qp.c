@@ -157,7 +157,6 @@ static void values_that_a_field_cannot_hold_never_reach_the_card(void **state)
 	assert_bad_value(IB_QPS_RTR, ah_attr.sl, 16);
 	assert_bad_value(IB_QPS_RTR, ah_attr.ib.src_path_bits, 128);
 	assert_bad_value(IB_QPS_RTR, ah_attr.grh.sgid_index, 32);
-	assert_bad_value(IB_QPS_RTR, ah_attr.grh.flow_label, 1 << 20);
 
 	assert_int_equal(set_state(qp, IB_QPS_RESET), 0);
 	bring_to(qp, IB_QPS_RTR);
