@@ -523,6 +523,7 @@ bool ethernet_has_gid(const struct card_port *port, const __u8 *gid,
 		      __u8 version);
 struct card_reply ethernet_send(struct card_switch *sw,
 				const struct card_message *message);
+__u8 ethernet_header_type(const struct card_message *message);
 void ethernet_finish_grh(struct mfhca_grh *grh,
 			 const struct card_message *message);
 

@@ -11,6 +11,12 @@
 
 #define IPV4_IN_GID 12
 
+enum header_type {
+	HEADER_GRH,
+	HEADER_IPV6,
+	HEADER_IPV4,
+};
+
 static bool is_ipv4(const __u8 *gid)
 {
 	static const __u8 prefix[IPV4_IN_GID] = { [10] = 0xff, 0xff };
@@ -100,6 +106,19 @@ struct card_reply ethernet_send(struct card_switch *sw,
 			source_gid(message)->version == CARD_ROCE_V2 ? 2 : 1);
 	return responder_accept(link_card(sw, port->cable), port,
 				request->remote_qpn, message);
+}
+
+/*
+ * What a datagram's completion has for a service level. Later adapters put this
+ * there, and UCX up to 1.13 drops every IPv4 datagram that comes without it.
+ */
+__u8 ethernet_header_type(const struct card_message *message)
+{
+	const struct card_gid *source = source_gid(message);
+
+	if (source->version != CARD_ROCE_V2)
+		return HEADER_GRH;
+	return is_ipv4(source->bytes) ? HEADER_IPV4 : HEADER_IPV6;
 }
 
 static __u16 checksum(const struct iphdr *header)

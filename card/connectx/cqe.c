@@ -30,10 +30,13 @@ static void describe_receive(struct cx_cqe *cqe,
 	const struct card_request *request = message->request;
 	bool has_grh = message->transport == MFHCA_UD &&
 		       request->address->global;
+	__u8 sl = has_grh && message->source->is_ethernet ?
+			  ethernet_header_type(message) :
+			  request->address->sl;
 
 	cqe->source =
 		mfhca_to_be32(message->source_qpn | (has_grh ? CX_CQE_GRH : 0));
-	cqe->sl = mfhca_to_be16(mfhca_pack(CX_CQE_SL, request->address->sl));
+	cqe->sl = mfhca_to_be16(mfhca_pack(CX_CQE_SL, sl));
 	cqe->source_lid = mfhca_to_be16(message->slid);
 	cqe->immediate = request->immediate;
 
