@@ -42,6 +42,7 @@ include_directories(include)
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(IBVERBS REQUIRED IMPORTED_TARGET libibverbs)
+pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson>=2.13)
 
 foreach(directory card embedded/fabric embedded/linux kernel providers/mfhca
     embedded/protocol embedded/rdma embedded/cm embedded/daemon embedded/preload cli bench)

@@ -13,6 +13,9 @@ add_library(mfhca_card STATIC
 target_include_directories(mfhca_card INTERFACE ${PROJECT_SOURCE_DIR})
 target_link_libraries(mfhca_card PUBLIC Threads::Threads)
 
+add_library(mfhca_census STATIC census.c)
+target_link_libraries(mfhca_census PUBLIC mfhca_card PkgConfig::JANSSON)
+
 add_library(mfhca_vfio STATIC
   vfio/connection.c vfio/dma.c vfio/interrupt.c vfio/keeper.c vfio/message.c
   vfio/pci.c vfio/server.c)

@@ -37,8 +37,8 @@ void counters_add_qp(struct card_traffic *sum, const struct card_qp *qp)
 	add_traffic(sum, &qp->responder.traffic);
 }
 
-static struct card_traffic port_traffic(struct card *card,
-					const struct card_port *port)
+struct card_traffic counters_of_port(struct card *card,
+				     const struct card_port *port)
 {
 	const struct card_set *live = &card->state->live_qps;
 	struct card_traffic sum = port->past_traffic;
@@ -59,7 +59,7 @@ struct card_totals card_switch_traffic(struct card_switch *sw)
 		pthread_mutex_lock(&card->firmware->mutex);
 		for (unsigned int port = 1; port <= CARD_PORTS; port++) {
 			struct card_traffic sum =
-				port_traffic(card, port_find(card, port));
+				counters_of_port(card, port_find(card, port));
 
 			totals.packets += sum.packets[CARD_IN];
 			totals.bytes += sum.bytes[CARD_IN];
@@ -73,8 +73,8 @@ struct card_totals card_switch_traffic(struct card_switch *sw)
 static void read_totals(const struct agent *agent, unsigned int cable,
 			__u64 *totals)
 {
-	struct card_traffic sum = port_traffic(link_card(agent->sw, cable),
-					       link_far_end(agent->sw, cable));
+	struct card_traffic sum = counters_of_port(
+		link_card(agent->sw, cable), link_far_end(agent->sw, cable));
 
 	for (unsigned int way = 0; way < CARD_WAYS; way++) {
 		bool sent = (way == CARD_OUT) == !!agent->card;

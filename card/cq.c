@@ -114,9 +114,12 @@ bool cq_push(struct card *card, const struct card_completion *completion,
 		return true;
 	}
 
-	if (unlikely(completion->syndrome))
+	if (unlikely(completion->syndrome)) {
 		count_error(card, completion->is_send ? CARD_OUT : CARD_IN,
 			    completion->syndrome);
+		if (completion->syndrome != MFHCA_SYN_FLUSHED)
+			qp->last_error = completion->syndrome;
+	}
 	if (is_watched(card))
 		trace_completion(card, completion);
 	lap = ring_lap(&cq->ring, cq->producer);

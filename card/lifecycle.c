@@ -61,6 +61,7 @@ void qp_open(struct card *card, struct card_qp *qp, __u32 client)
 	struct card_firmware *firmware = card->firmware;
 
 	qp->client = client;
+	qp->last_error = 0;
 	memset(qp->tallies, 0, sizeof(qp->tallies));
 	requester_reset(qp);
 	responder_reset(qp);

@@ -306,6 +306,7 @@ struct card_reply responder_reject(struct card *card, struct card_qp *qp,
 	explain_arrival(card, qp, message,
 			"moves this QP to ERR, and is refused with", syndrome);
 	count_error(card, CARD_IN, syndrome);
+	qp->last_error = syndrome;
 	if (syndrome == MFHCA_SYN_REMOTE_ACCESS)
 		atomic_fetch_or(&qp->events, 1U << MFHCA_EVENT_QP_ACCESS_ERROR);
 	else if (syndrome == MFHCA_SYN_REMOTE_INVALID)

@@ -285,6 +285,7 @@ struct card_qp {
 	__u32 client;
 	/* Why its oldest or its last failed request failed; see explain.h. */
 	char reason[CARD_REASON_SIZE];
+	_Atomic __u8 last_error; /* a syndrome, but never a flush's */
 	struct card_tally tallies[CARD_RULES]; /* under the requester's lock */
 };
 

@@ -3,7 +3,7 @@ file(RELATIVE_PATH libdir_from_bindir
   "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBDIR}/mfhca")
 
 add_executable(mfhca bind.c control.c main.c options.c run.c serve.c
-  traffic.c)
+  show.c table.c traffic.c)
 target_compile_definitions(mfhca PRIVATE
   MFHCA_VERSION="${PROJECT_VERSION}"
   MFHCA_LIBDIR_FROM_BINDIR="${libdir_from_bindir}")

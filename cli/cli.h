@@ -15,6 +15,7 @@ enum option_set {
 	FOR_DAEMON = 1 << 1,
 	FOR_SERVE = 1 << 2,
 	FOR_CONTROL = 1 << 3, /* the commands for cards that are running */
+	FOR_SHOW = 1 << 4,
 };
 
 struct options {
@@ -26,6 +27,8 @@ struct options {
 	unsigned int wishes; /* enum card_wish */
 	unsigned int rule_count;
 	struct card_rule rules[CARD_RULES];
+	bool json;
+	double interval; /* of --watch, in seconds; or zero */
 	bool requires_traffic;
 	__u64 fewest_bytes;
 	struct daemon_config daemon;
@@ -60,5 +63,6 @@ int command_link(int argc, char **argv);
 int command_bind(int argc, char **argv);
 int command_run(int argc, char **argv);
 int command_serve(int argc, char **argv);
+int command_show(int argc, char **argv);
 
 #endif

@@ -33,6 +33,8 @@ int main(int argc, char **argv)
 		return command_run(argc - 1, argv + 1);
 	if (!strcmp(command, "serve"))
 		return command_serve(argc - 1, argv + 1);
+	if (!strcmp(command, "show"))
+		return command_show(argc - 1, argv + 1);
 	if (!strcmp(command, "fault"))
 		return command_fault(argc - 1, argv + 1);
 	if (!strcmp(command, "link"))

@@ -16,6 +16,7 @@ void print_usage(void)
 	printf("Usage: mfhca run [OPTION]... [--] PROGRAM [ARGUMENT]...\n"
 	       "       mfhca daemon [OPTION]... [--strict] [--background]\n"
 	       "       mfhca serve [OPTION]... [--strict] [--log-commands FILE] DIR\n"
+	       "       mfhca show [--fabric NAME | --server DIR] [--json] [--watch[=SECONDS]]\n"
 	       "       mfhca fault [--fabric NAME | --server DIR] add RULE | list | clear [ID]\n"
 	       "       mfhca link [--fabric NAME | --server DIR] down|up [CARD[:PORT]]\n"
 	       "       mfhca bind [--stock] PCI_ADDRESS\n"
@@ -23,6 +24,7 @@ void print_usage(void)
 	       "run     Runs PROGRAM with software RDMA devices, and no root or kernel support.\n"
 	       "daemon  Serves a fabric until it is signalled. 'run' starts one by itself.\n"
 	       "serve   Offers cards to QEMU guests, on vfio-user sockets in DIR.\n"
+	       "show    Lists the ports, counters and objects of cards that are running.\n"
 	       "fault   Changes the fault rules of cards that are running.\n"
 	       "link    Pulls a port's cable, or puts it back (default: card 0, port 1).\n"
 	       "bind    Moves an adapter to the ib_mfhca module; with --stock, back to ib_mthca.\n"
@@ -161,6 +163,17 @@ static void parse_name(struct fabric_options *options, const char *name)
 	snprintf(options->name, sizeof(options->name), "%s", name);
 }
 
+static double parse_interval(const char *text)
+{
+	char *end;
+	double seconds = strtod(text, &end);
+
+	if (!*end && seconds >= 0.01 && seconds <= 3600)
+		return seconds;
+	complain("--watch takes seconds from 0.01 to 3600, not '%s'", text);
+	exit(EXIT_TROUBLE);
+}
+
 static void parse_fault(struct options *options, const char *text)
 {
 	if (options->rule_count == CARD_RULES) {
@@ -209,6 +222,8 @@ static const struct {
 	{ { "help", no_argument, NULL, 'h' }, FOR_ALL | FOR_CONTROL },
 	{ { "fabric", required_argument, NULL, 'f' },
 	  FOR_RUN | FOR_DAEMON | FOR_CONTROL },
+	{ { "json", no_argument, NULL, 'j' }, FOR_SHOW },
+	{ { "watch", optional_argument, NULL, 'w' }, FOR_SHOW },
 	{ { "server", required_argument, NULL, 'S' }, FOR_CONTROL },
 	{ { "link", required_argument, NULL, 'k' }, FOR_RUN | FOR_DAEMON },
 	{ { "name", required_argument, NULL, 'd' }, FOR_RUN | FOR_DAEMON },
@@ -272,6 +287,12 @@ int options_parse(struct options *options, int argc, char **argv,
 			break;
 		case 'F':
 			parse_fault(options, optarg);
+			break;
+		case 'j':
+			options->json = true;
+			break;
+		case 'w':
+			options->interval = parse_interval(optarg ?: "1");
 			break;
 		case 'S':
 			options->server = optarg;

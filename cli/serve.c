@@ -92,6 +92,7 @@ static void answer_control(struct card_switch *sw, int listener)
 {
 	const struct timeval timeout = { .tv_usec = CONTROL_TIMEOUT_US };
 	int socket = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
+	struct message_fds reply = {};
 	struct message message;
 	int error;
 
@@ -101,8 +102,15 @@ static void answer_control(struct card_switch *sw, int listener)
 	error = protocol_receive(socket, &message, NULL);
 	if (error)
 		message = (struct message){};
-	message.error = -(error ?: control_answer(sw, &message));
-	protocol_send(socket, &message, NULL);
+	else if (message.type == REQUEST_SHOW)
+		error = reply.fds[0] = show_answer(sw, NULL);
+	else
+		error = control_answer(sw, &message);
+	reply.count = message.type == REQUEST_SHOW && error >= 0;
+	message.error = reply.count ? 0 : -error;
+	protocol_send(socket, &message, &reply);
+	if (reply.count)
+		close(reply.fds[0]);
 	close(socket);
 }
 

@@ -10,6 +10,7 @@ ExclusiveArch: x86_64
 BuildRequires: cmake >= 3.18
 BuildRequires: gcc
 BuildRequires: ninja-build
+BuildRequires: pkgconfig(jansson) >= 2.13
 BuildRequires: pkgconfig(libibverbs)
 Requires: libmfhca%{?_isa} = %{version}-%{release}
 

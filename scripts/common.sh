@@ -5,7 +5,7 @@
 top=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 script=${0##*/}
 
-build_packages=(gcc libc6-dev cmake ninja-build pkgconf libibverbs-dev)
+build_packages=(gcc libc6-dev cmake ninja-build pkgconf libibverbs-dev libjansson-dev)
 # shellcheck disable=SC2034
 program_packages=(ibverbs-utils perftest)
 

@@ -147,6 +147,10 @@ static int answer(struct daemon *daemon, struct request *request)
 		return 0;
 	case REQUEST_JOIN:
 		return join(daemon->fabric, request);
+	case REQUEST_SHOW:
+		return reply_with_fd(
+			request, show_answer(fabric_switch(daemon->fabric),
+					     fabric_header(daemon->fabric)));
 	case REQUEST_ADD_RULE ... REQUEST_PLUG:
 		return control_answer(fabric_switch(daemon->fabric), message);
 	default:

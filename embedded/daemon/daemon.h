@@ -34,6 +34,8 @@ struct daemon_config {
 
 /* Turns a request into its reply. Returns 0 or a negative errno. */
 int control_answer(struct card_switch *sw, struct message *message);
+/* Gives the file or a negative errno. A server has no @header. */
+int show_answer(struct card_switch *sw, const struct bus_header *header);
 /* Removes all fault rules, and plugs every cable in. */
 void control_reset(struct card_switch *sw);
 

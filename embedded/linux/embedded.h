@@ -25,6 +25,13 @@ void embedded_remove(struct ib_device *device);
 const char *embedded_board_id(struct ib_device *device);
 const char *embedded_hca_type(struct ib_device *device);
 
+/* The device's names for objects, of which the RDMA core knows nothing. */
+u32 embedded_pdn(struct ib_pd *pd);
+u32 embedded_cqn(struct ib_cq *cq);
+u32 embedded_srqn(struct ib_srq *srq);
+/* Whether a region lies in the fabric's memory, as only rings do. */
+bool embedded_holds_ring(struct ib_mr *mr);
+
 /* The page of BAR2 that the driver's mmap operation put into @vma. */
 unsigned int embedded_uar_page(const struct vm_area_struct *vma);
 

@@ -33,10 +33,14 @@ void ib_set_device_ops(struct ib_device *device,
 void ib_register_event_handler(struct ib_event_handler *handler)
 {
 	struct ib_device *device = handler->device;
+	struct ib_event_handler **link = &device->event_handlers;
 
+	/* As in Linux, the oldest hears first. */
 	mutex_lock(&device->event_lock);
-	handler->next = device->event_handlers;
-	device->event_handlers = handler;
+	while (*link)
+		link = &(*link)->next;
+	handler->next = NULL;
+	*link = handler;
 	mutex_unlock(&device->event_lock);
 }
 

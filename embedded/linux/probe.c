@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* Binds the driver to a fabric's card, as the module's PCI probe would. */
+#include <rdma/ib_umem.h>
+
+#include "fabric/bus.h"
 #include "machine.h"
 #include "verbs/verbs.h"
 
@@ -104,4 +107,25 @@ const char *embedded_board_id(struct ib_device *device)
 const char *embedded_hca_type(struct ib_device *device)
 {
 	return to_mfhca_dev(device)->chip->name;
+}
+
+u32 embedded_pdn(struct ib_pd *pd)
+{
+	return to_mfhca_pd(pd)->number;
+}
+
+u32 embedded_cqn(struct ib_cq *cq)
+{
+	return to_mfhca_cq(cq)->queue.object.number;
+}
+
+u32 embedded_srqn(struct ib_srq *srq)
+{
+	return to_mfhca_srq(srq)->queue.object.number;
+}
+
+bool embedded_holds_ring(struct ib_mr *mr)
+{
+	return sg_dma_address(to_mfhca_mr(mr)->umem->sgt_append.sgt.sgl) <
+	       BUS_MEMORY_SIZE;
 }

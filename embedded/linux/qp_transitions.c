@@ -2,6 +2,8 @@
 /* Which attributes each QP transition needs, and which it allows. */
 #include <rdma/ib_verbs.h>
 
+#include "card/control.h"
+
 enum transition {
 	FORBIDDEN = 0,
 	BARE = 1 << 0, /* to RESET or to error, with no attribute */
@@ -72,6 +74,72 @@ static enum transition classify(enum ib_qp_state from, enum ib_qp_state to)
 	return moves[from][to];
 }
 
+static const char *list_attributes(char *text, unsigned int mask)
+{
+	static const char *const names[] = {
+		"STATE",
+		"CUR_STATE",
+		"EN_SQD_ASYNC_NOTIFY",
+		"ACCESS_FLAGS",
+		"PKEY_INDEX",
+		"PORT",
+		"QKEY",
+		"AV",
+		"PATH_MTU",
+		"TIMEOUT",
+		"RETRY_CNT",
+		"RNR_RETRY",
+		"RQ_PSN",
+		"MAX_QP_RD_ATOMIC",
+		"ALT_PATH",
+		"MIN_RNR_TIMER",
+		"SQ_PSN",
+		"MAX_DEST_RD_ATOMIC",
+		"PATH_MIG_STATE",
+		"CAP",
+		"DEST_QPN",
+	};
+	char *end = text;
+
+	*text = '\0';
+	for (size_t bit = 0; bit < ARRAY_SIZE(names); bit++)
+		if (mask & BIT(bit))
+			end += sprintf(end, "%sIBV_QP_%s",
+				       end > text ? ", " : "", names[bit]);
+	return text;
+}
+
+static void explain(enum ib_qp_state from, enum ib_qp_state to,
+		    enum ib_qp_type type, unsigned int missing,
+		    unsigned int extra)
+{
+	static const char *const states[] = { "RESET", "INIT", "RTR", "RTS",
+					      "SQD",   "SQE",  "ERR" };
+	static const char *const types[] = { [IB_QPT_SMI] = "SMI",
+					     [IB_QPT_GSI] = "GSI",
+					     [IB_QPT_RC] = "RC",
+					     [IB_QPT_UC] = "UC",
+					     [IB_QPT_UD] = "UD",
+					     [IB_QPT_XRC_INI] = "XRC send",
+					     [IB_QPT_XRC_TGT] = "XRC receive" };
+	char first[CARD_LINE_SIZE], second[CARD_LINE_SIZE];
+
+	/* Programs put all their QPs into error as they end, used or not. */
+	if (classify(from, to) == FORBIDDEN)
+		caller_log(to == IB_QPS_ERR ? CARD_VERBOSE : CARD_EXPLAIN,
+			   "ibv_modify_qp: a QP cannot go from %s to %s",
+			   states[from], states[to]);
+	else
+		caller_log(CARD_EXPLAIN,
+			   "ibv_modify_qp: %s to %s on this %s QP%s%s%s%s%s",
+			   states[from], states[to], types[type],
+			   missing ? " lacks " : "",
+			   list_attributes(first, missing),
+			   missing && extra ? ", and" : "",
+			   extra ? " does not take " : "",
+			   list_attributes(second, extra));
+}
+
 bool ib_modify_qp_is_ok(enum ib_qp_state from, enum ib_qp_state to,
 			enum ib_qp_type type, enum ib_qp_attr_mask mask)
 {
@@ -87,5 +155,8 @@ bool ib_modify_qp_is_ok(enum ib_qp_state from, enum ib_qp_state to,
 		if (rule->allowed_in & transition)
 			allowed |= rule->attributes;
 	}
-	return transition != FORBIDDEN && (mask & ~allowed) == needed;
+	if (transition != FORBIDDEN && (mask & ~allowed) == needed)
+		return true;
+	explain(from, to, type, needed & ~mask, mask & ~(allowed | needed));
+	return false;
 }

@@ -91,6 +91,8 @@ enum request_type {
 	/* value: an id, or zero for all. */
 	REQUEST_CLEAR_RULES,
 	REQUEST_PLUG,
+	/* Gives a file of JSON; see card/census.h. */
+	REQUEST_SHOW,
 
 	/* The rest need the token of a process that has joined. */
 

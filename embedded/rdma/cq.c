@@ -37,12 +37,19 @@ static int start_cq(struct uverbs_command *command, struct ib_uobject *uobject,
 	};
 
 	if (request->comp_vector >= (u32)command->device->num_comp_vectors)
-		return -EINVAL;
+		return refuse(
+			EINVAL,
+			"ibv_create_cq: comp_vector is %u, but num_comp_vectors is %d",
+			request->comp_vector,
+			command->device->num_comp_vectors);
 	if (request->comp_channel >= 0) {
 		uobject->channel = event_file_find(command->call->named.inode,
 						   RECORD_SIZE);
 		if (!uobject->channel)
-			return -EBADF;
+			return refuse(
+				EBADF,
+				"ibv_create_cq: descriptor %d is not a completion channel",
+				request->comp_channel);
 	}
 	cq->device = command->device;
 	cq->uobject = uobject;
@@ -95,10 +102,14 @@ int uverbs_ex_modify_cq(struct uverbs_command *command)
 	struct ib_cq *cq =
 		uobject_find(command->file, UOBJECT_CQ, request->cq_handle);
 
-	if (!command->device->ops.modify_cq ||
-	    request->attr_mask > IB_CQ_MODERATE)
-		return -EOPNOTSUPP;
-	if (!cq || !request->attr_mask || request->reserved)
+	if (!command->device->ops.modify_cq)
+		return decline(EOPNOTSUPP, "ibv_modify_cq needs ConnectX");
+	if (request->attr_mask != IB_CQ_MODERATE)
+		return refuse(
+			request->attr_mask ? EOPNOTSUPP : EINVAL,
+			"ibv_modify_cq: attr_mask is %#x, not IBV_CQ_ATTR_MODERATE",
+			request->attr_mask);
+	if (!cq || request->reserved)
 		return -EINVAL;
 	return cq->device->ops.modify_cq(cq, request->attr.cq_count,
 					 request->attr.cq_period);

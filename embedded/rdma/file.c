@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "embedded.h"
 #include "uobject.h"
 
 static int (*const end_object[UOBJECT_TYPES])(struct ib_uobject *,
@@ -45,6 +44,7 @@ struct ib_uobject *uobject_new(struct uverbs_file *file, enum uobject_type type,
 	uobject->handle = file->first_free - 1;
 	uobject->file = file;
 	uobject->user_handle = user_handle;
+	uobject->creator = card_caller;
 	file->slots[uobject->handle].uobject = uobject;
 	file->first_free = file->slots[uobject->handle].next_free;
 	return uobject;
@@ -84,8 +84,13 @@ struct ib_uobject *uobject_lookup(struct uverbs_file *file,
 	struct ib_uobject *uobject =
 		handle < file->slot_count ? file->slots[handle].uobject : NULL;
 
-	return uobject && uobject->type == type && uobject->object ? uobject :
-								     NULL;
+	if (uobject && uobject->type == type && uobject->object)
+		return uobject;
+	caller_log(
+		CARD_EXPLAIN,
+		"this context has no %s with handle %u: it is another's, or has been destroyed",
+		uobject_type_names[type], handle);
+	return NULL;
 }
 
 void *uobject_find(struct uverbs_file *file, enum uobject_type type, u32 handle)
@@ -98,13 +103,26 @@ void *uobject_find(struct uverbs_file *file, enum uobject_type type, u32 handle)
 int uobject_destroy(struct uverbs_command *command, enum uobject_type type,
 		    u32 handle, struct ib_uobject *last)
 {
+	static const char *const obstacles[UOBJECT_TYPES] = {
+		[UOBJECT_QP] = "it is still attached to a multicast group",
+		[UOBJECT_SRQ] = "a QP still receives from it",
+		[UOBJECT_CQ] = "a QP or an XRC SRQ still completes on it",
+		[UOBJECT_MR] = "a memory window is still bound to it",
+		[UOBJECT_XRCD] = "a QP or an SRQ still belongs to it",
+		[UOBJECT_PD] =
+			"a QP, an SRQ, an MR or a memory window still belongs to it",
+	};
 	struct uverbs_file *file = command->file;
 	struct ib_uobject *uobject = uobject_lookup(file, type, handle);
+	char name[UOBJECT_NAME_SIZE];
 	int err;
 
 	if (!uobject)
 		return -EINVAL;
 	err = end_object[type](uobject, command->udata);
+	if (err == -EBUSY)
+		return refuse(EBUSY, "%s cannot be destroyed: %s",
+			      uobject_name(uobject, name), obstacles[type]);
 	if (err)
 		return err;
 
@@ -211,9 +229,12 @@ static void destroy_all(struct uverbs_file *file, enum uobject_type type)
 
 	command.udata = &command.attrs.driver_udata;
 	for (u32 handle = 0; handle < file->slot_count; handle++) {
-		if (!uobject_find(file, type, handle))
+		struct ib_uobject *uobject = file->slots[handle].uobject;
+
+		if (!uobject || uobject->type != type)
 			continue;
-		uverbs_leave_groups(file->slots[handle].uobject);
+		uobject_report_leak(uobject);
+		uverbs_leave_groups(uobject);
 		WARN_ON(uobject_destroy(&command, type, handle, NULL));
 	}
 }

@@ -41,10 +41,28 @@ static int check_access(u32 access)
 	bool remote_writes = access &
 			     (IB_ACCESS_REMOTE_WRITE | IB_ACCESS_REMOTE_ATOMIC);
 
-	if ((access & ~IB_ACCESS_SUPPORTED) ||
-	    (remote_writes && !(access & IB_ACCESS_LOCAL_WRITE)))
-		return -EINVAL;
-	return access & IB_ACCESS_ON_DEMAND ? -EOPNOTSUPP : 0;
+	if (access & ~IB_ACCESS_SUPPORTED)
+		return decline(EINVAL, "access flags %#x of an MR are unknown",
+			       access & ~IB_ACCESS_SUPPORTED);
+	if (remote_writes && !(access & IB_ACCESS_LOCAL_WRITE))
+		return refuse(
+			EINVAL,
+			"an MR with IBV_ACCESS_REMOTE_%s needs IBV_ACCESS_LOCAL_WRITE too",
+			access & IB_ACCESS_REMOTE_WRITE ? "WRITE" : "ATOMIC");
+	if (access & IB_ACCESS_ON_DEMAND)
+		return decline(EOPNOTSUPP,
+			       "these chips have no on-demand paging");
+	return 0;
+}
+
+static int check_iova(u64 start, u64 iova)
+{
+	if (offset_in_page(start) == offset_in_page(iova))
+		return 0;
+	return refuse(
+		EINVAL,
+		"an MR's address %#llx and its iova %#llx lie at different offsets in their pages",
+		start, iova);
 }
 
 static void adopt_mr(struct ib_uobject *uobject, struct ib_mr *mr,
@@ -62,15 +80,13 @@ int uverbs_reg_mr(struct uverbs_command *command)
 	struct ib_uverbs_reg_mr_resp *response = command->response;
 	struct ib_pd *pd =
 		uobject_find(command->file, UOBJECT_PD, request->pd_handle);
-	int err = check_access(request->access_flags);
+	int err = check_iova(request->start, request->hca_va) ?:
+			  check_access(request->access_flags);
 	struct ib_uobject *uobject;
 	struct ib_mr *mr;
 
-	if (!pd ||
-	    offset_in_page(request->start) != offset_in_page(request->hca_va))
-		return -EINVAL;
-	if (err)
-		return err;
+	if (!pd || err)
+		return pd ? err : -EINVAL;
 	uobject = uobject_new(command->file, UOBJECT_MR, 0);
 	if (!uobject)
 		return -ENOMEM;
@@ -91,10 +107,13 @@ int uverbs_reg_mr(struct uverbs_command *command)
 static int check_rereg(const struct ib_uverbs_rereg_mr *request)
 {
 	if (request->flags & ~IB_MR_REREG_SUPPORTED)
-		return -EOPNOTSUPP;
-	if (!request->flags ||
-	    ((request->flags & IB_MR_REREG_TRANS) &&
-	     offset_in_page(request->start) != offset_in_page(request->hca_va)))
+		return refuse(EOPNOTSUPP, "ibv_rereg_mr: flags %#x are unknown",
+			      request->flags & ~IB_MR_REREG_SUPPORTED);
+	if (!request->flags)
+		return refuse(EINVAL,
+			      "ibv_rereg_mr: no flag says what is to change");
+	if ((request->flags & IB_MR_REREG_TRANS) &&
+	    check_iova(request->start, request->hca_va))
 		return -EINVAL;
 	return request->flags & IB_MR_REREG_ACCESS ?
 		       check_access(request->access_flags) :
@@ -106,7 +125,9 @@ int uverbs_rereg_mr(struct uverbs_command *command)
 	const struct ib_uverbs_rereg_mr *request = command->request;
 	struct ib_uverbs_rereg_mr_resp *response = command->response;
 	const struct ib_device_ops *ops = &command->device->ops;
-	int err = ops->rereg_user_mr ? check_rereg(request) : -EOPNOTSUPP;
+	int err = ops->rereg_user_mr ?
+			  check_rereg(request) :
+			  decline(EOPNOTSUPP, "ibv_rereg_mr needs ConnectX");
 	struct ib_mr *mr =
 		uobject_find(command->file, UOBJECT_MR, request->mr_handle);
 	struct ib_mr *successor;
@@ -173,10 +194,13 @@ int uverbs_alloc_mw(struct uverbs_command *command)
 	int err = -ENOMEM;
 
 	if (!command->device->ops.alloc_mw)
-		return -EOPNOTSUPP;
-	if (!pd || (request->mw_type != IB_MW_TYPE_1 &&
-		    request->mw_type != IB_MW_TYPE_2))
+		return decline(EOPNOTSUPP, "ibv_alloc_mw needs ConnectX");
+	if (!pd)
 		return -EINVAL;
+	if (request->mw_type != IB_MW_TYPE_1 &&
+	    request->mw_type != IB_MW_TYPE_2)
+		return refuse(EINVAL, "ibv_alloc_mw: there is no type %u",
+			      request->mw_type);
 	uobject = uobject_new(command->file, UOBJECT_MW, 0);
 	mw = rdma_zalloc_drv_obj(command->device, ib_mw);
 	if (uobject && mw) {

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* The multicast groups that each QP has joined. */
+#include <arpa/inet.h>
 #include <mfhca/hw/packet.h>
-#include <netinet/in.h>
 
 #include "uobject.h"
 
@@ -43,11 +43,20 @@ int uverbs_attach_mcast(struct uverbs_command *command)
 	struct ib_qp *qp =
 		uobject_find(command->file, UOBJECT_QP, request->qp_handle);
 	struct membership **link, *membership;
+	char text[INET6_ADDRSTRLEN];
 	int err;
 
-	if (!qp || qp->qp_type != IB_QPT_UD ||
-	    !names_group(qp, request->gid, request->mlid))
+	if (!qp)
 		return -EINVAL;
+	if (qp->qp_type != IB_QPT_UD)
+		return refuse(EINVAL, "ibv_attach_mcast: QP %#x is not a UD QP",
+			      qp->qp_num);
+	if (!names_group(qp, request->gid, request->mlid))
+		return refuse(
+			EINVAL,
+			"ibv_attach_mcast: GID %s with LID %#x is no multicast address",
+			inet_ntop(AF_INET6, request->gid, text, sizeof(text)),
+			request->mlid);
 	link = find(qp, request->gid, request->mlid);
 	if (*link)
 		return 0;
@@ -89,7 +98,12 @@ int uverbs_detach_mcast(struct uverbs_command *command)
 			find(qp, request->gid, request->mlid) :
 			NULL;
 
-	return link && *link ? leave(qp, link) : -EINVAL;
+	if (link && *link)
+		return leave(qp, link);
+	return qp ? refuse(EINVAL,
+			   "ibv_detach_mcast: QP %#x is not attached to that GID with LID %#x",
+			   qp->qp_num, request->mlid) :
+		    -EINVAL;
 }
 
 void uverbs_leave_groups(struct ib_uobject *uobject)

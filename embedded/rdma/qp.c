@@ -42,8 +42,14 @@ static bool find_receiving_side(struct uverbs_file *file,
 	if (request->is_srq) {
 		init->srq =
 			uobject_find(file, UOBJECT_SRQ, request->srq_handle);
-		if (!init->srq || init->srq->srq_type == IB_SRQT_XRC)
+		if (!init->srq)
 			return false;
+		if (init->srq->srq_type == IB_SRQT_XRC) {
+			caller_log(CARD_EXPLAIN,
+				   "ibv_create_qp: SRQ %#x is for XRC alone",
+				   embedded_srqn(init->srq));
+			return false;
+		}
 	}
 	init->recv_cq = uobject_find(file, UOBJECT_CQ, request->recv_cq_handle);
 	return init->recv_cq;
@@ -185,46 +191,68 @@ static struct ib_uverbs_qp_dest path_to_user(const struct rdma_ah_attr *path)
 	return user;
 }
 
+#define REFUSE_CHANGE(error, format, ...)                           \
+	refuse(error, "ibv_modify_qp: QP %#x: " format, qp->qp_num, \
+	       ##__VA_ARGS__)
+
 /* A path names a port too, which must be the one that the QP is to use. */
-static bool ports_agree(const struct ib_qp *qp, struct ib_qp_attr *attr,
-			int *mask)
+static int check_ports(const struct ib_qp *qp, struct ib_qp_attr *attr,
+		       int *mask)
 {
 	bool connects = (*mask & IB_QP_STATE) && attr->qp_state == IB_QPS_RTR;
+	u32 port;
 
 	if ((*mask & IB_QP_AV) && !connects && !(*mask & IB_QP_PORT) &&
 	    attr->ah_attr.port_num != qp->port) {
 		*mask |= IB_QP_PORT;
 		attr->port_num = attr->ah_attr.port_num;
 	}
-	if ((*mask & IB_QP_PORT) &&
-	    !rdma_is_port_valid(qp->device, attr->port_num))
-		return false;
-	if ((*mask & IB_QP_AV) &&
-	    attr->ah_attr.port_num !=
-		    (*mask & IB_QP_PORT ? attr->port_num : qp->port))
-		return false;
-	return !(*mask & IB_QP_ALT_PATH) ||
-	       (rdma_is_port_valid(qp->device, attr->alt_port_num) &&
-		attr->alt_ah_attr.port_num == attr->alt_port_num);
+	port = *mask & IB_QP_PORT ? attr->port_num : qp->port;
+	if ((*mask & IB_QP_PORT) && !rdma_is_port_valid(qp->device, port))
+		return REFUSE_CHANGE(
+			EINVAL, "port_num is %u, but the ports are 1 to %u",
+			port, qp->device->phys_port_cnt);
+	if ((*mask & IB_QP_AV) && attr->ah_attr.port_num != port)
+		return REFUSE_CHANGE(
+			EINVAL,
+			"ah_attr.port_num is %u, but the QP's port is %u",
+			attr->ah_attr.port_num, port);
+	if ((*mask & IB_QP_ALT_PATH) &&
+	    (!rdma_is_port_valid(qp->device, attr->alt_port_num) ||
+	     attr->alt_ah_attr.port_num != attr->alt_port_num))
+		return REFUSE_CHANGE(
+			EINVAL,
+			"alt_port_num is %u and alt_ah_attr.port_num %u, but both must name one port",
+			attr->alt_port_num, attr->alt_ah_attr.port_num);
+	return 0;
 }
 
 /* RoCE goes by GIDs, and has no alternate paths. */
-static int find_source_gid(struct ib_device *device, struct ib_qp_attr *attr,
+static int find_source_gid(const struct ib_qp *qp, struct ib_qp_attr *attr,
 			   int mask)
 {
 	struct rdma_ah_attr *path = &attr->ah_attr;
 
 	if ((mask & IB_QP_ALT_PATH) &&
-	    rdma_protocol_roce(device, attr->alt_port_num))
-		return -EINVAL;
-	if (!(mask & IB_QP_AV) || !rdma_protocol_roce(device, path->port_num))
+	    rdma_protocol_roce(qp->device, attr->alt_port_num))
+		return REFUSE_CHANGE(EINVAL,
+				     "an Ethernet port has no alternate paths");
+	if (!(mask & IB_QP_AV) ||
+	    !rdma_protocol_roce(qp->device, path->port_num))
 		return 0;
 	if (!(path->ah_flags & IB_AH_GRH))
-		return -EINVAL;
+		return REFUSE_CHANGE(
+			EINVAL,
+			"port %u is Ethernet, so ah_attr needs is_global and a GID",
+			path->port_num);
 	path->type = RDMA_AH_ATTR_TYPE_ROCE;
-	path->grh.sgid_attr =
-		rdma_get_gid_attr(device, path->port_num, path->grh.sgid_index);
-	return IS_ERR(path->grh.sgid_attr) ? PTR_ERR(path->grh.sgid_attr) : 0;
+	path->grh.sgid_attr = rdma_get_gid_attr(qp->device, path->port_num,
+						path->grh.sgid_index);
+	if (IS_ERR(path->grh.sgid_attr))
+		return REFUSE_CHANGE(-PTR_ERR(path->grh.sgid_attr),
+				     "port %u has no GID at sgid_index %u",
+				     path->port_num, path->grh.sgid_index);
+	return 0;
 }
 
 int uverbs_modify_qp(struct uverbs_command *command)
@@ -241,16 +269,24 @@ int uverbs_modify_qp(struct uverbs_command *command)
 	int mask = from->attr_mask;
 	int err;
 
-	if (mask & ~IB_QP_ATTR_STANDARD_BITS)
-		return -EOPNOTSUPP;
-	if (!qp || ((mask & IB_QP_STATE) && from->qp_state > IB_QPS_ERR) ||
-	    ((mask & IB_QP_CUR_STATE) && from->cur_qp_state > IB_QPS_ERR) ||
-	    !ports_agree(qp, &attr, &mask))
+	if (!qp)
 		return -EINVAL;
+	if (mask & ~IB_QP_ATTR_STANDARD_BITS)
+		return REFUSE_CHANGE(EOPNOTSUPP,
+				     "these chips lack the attributes %#x",
+				     mask & ~IB_QP_ATTR_STANDARD_BITS);
+	if ((mask & IB_QP_STATE) && from->qp_state > IB_QPS_ERR)
+		return REFUSE_CHANGE(EINVAL,
+				     "qp_state is %u, which is no state",
+				     from->qp_state);
+	if ((mask & IB_QP_CUR_STATE) && from->cur_qp_state > IB_QPS_ERR)
+		return REFUSE_CHANGE(EINVAL,
+				     "cur_qp_state is %u, which is no state",
+				     from->cur_qp_state);
 
-	err = find_source_gid(qp->device, &attr, mask) ?:
-		      qp->device->ops.modify_qp(qp, &attr, mask,
-						command->udata);
+	err = check_ports(qp, &attr, &mask);
+	err = err ?: find_source_gid(qp, &attr, mask);
+	err = err ?: qp->device->ops.modify_qp(qp, &attr, mask, command->udata);
 	if (!err && (mask & IB_QP_PORT))
 		qp->port = attr.port_num;
 	return err;

@@ -84,7 +84,10 @@ int uverbs_query_port(struct uverbs_command *command)
 	int err;
 
 	if (!rdma_is_port_valid(device, request->port_num))
-		return -EINVAL;
+		return decline(
+			EINVAL,
+			"ibv_query_port: %s has ports 1 to %u, and no port %u",
+			device->name, device->phys_port_cnt, request->port_num);
 	err = device->ops.query_port(device, request->port_num, from);
 	if (err)
 		return err;

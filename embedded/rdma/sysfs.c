@@ -297,11 +297,46 @@ static void add_function(const struct directory *root, struct ib_device *device,
 	leave(&directory);
 }
 
+/* A reader finds the old text or the new one, and never half of either. */
+static void replace(const struct directory *directory, const char *name,
+		    const char *text)
+{
+	put(directory, ".new", "%s\n", text);
+	renameat(directory->fd, ".new", directory->fd, name);
+}
+
+/* It lasts as long as the daemon. */
+struct port_follower {
+	struct ib_event_handler handler;
+	int adapter; /* its directory */
+};
+
+/* This runs in an interrupt, so it cannot ask the card. */
+static void follow_port(struct ib_event_handler *handler,
+			struct ib_event *event)
+{
+	const struct directory adapter = {
+		container_of(handler, struct port_follower, handler)->adapter,
+		&(int){ 0 }
+	};
+	bool up = event->event == IB_EVENT_PORT_ACTIVE;
+	struct directory port;
+
+	if (!up && event->event != IB_EVENT_PORT_ERR)
+		return;
+	port = enter(&adapter, "ports/%u", event->element.port_num);
+	replace(&port, "state", up ? "4: ACTIVE" : "1: DOWN");
+	replace(&port, "phys_state", up ? "5: LinkUp" : "2: Polling");
+	leave(&port);
+}
+
 static void add_adapter(const struct directory *root, struct ib_device *device,
 			unsigned int slot)
 {
 	struct directory directory =
 		enter_class(root, "infiniband", device->name, slot);
+	static struct port_follower followers[CARD_MAX_CARDS];
+	struct port_follower *follower = &followers[slot - 1];
 	u64 firmware = device->attrs.fw_ver;
 
 	put(&directory, "node_type", "%d: CA\n", device->node_type);
@@ -316,7 +351,10 @@ static void add_adapter(const struct directory *root, struct ib_device *device,
 	put(&directory, "board_id", "%s\n", embedded_board_id(device));
 	for (u32 port = 1; port <= device->phys_port_cnt; port++)
 		add_port(&directory, device, port);
-	leave(&directory);
+
+	follower->adapter = directory.fd;
+	INIT_IB_EVENT_HANDLER(&follower->handler, device, follow_port);
+	ib_register_event_handler(&follower->handler);
 }
 
 /* The preload library knows a node by its time; see DEVICE_FILE_MARK. */

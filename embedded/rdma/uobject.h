@@ -7,11 +7,18 @@
 #include <rdma/uverbs_ioctl.h>
 #include <sys/queue.h>
 
+#include "card/control.h"
+#include "embedded.h"
 #include "event_file.h"
 #include "uverbs.h"
 
 /* Initialises a member from its namesake in *from. */
 #define SAME(member) .member = from->member
+
+/* Both give -@error, and tell the calling program why. */
+#define refuse(error, ...) (caller_log(CARD_EXPLAIN, __VA_ARGS__), -(error))
+/* For what programs try in order to find out; only --verbose shows it. */
+#define decline(error, ...) (caller_log(CARD_VERBOSE, __VA_ARGS__), -(error))
 
 /* In the order in which a closing file destroys them. */
 enum uobject_type {
@@ -31,6 +38,7 @@ struct ib_uobject {
 	struct uverbs_file *file;
 	void *object;
 	u64 user_handle;
+	struct card_caller creator;
 	/* Events sent; once the object is destroyed, events read. */
 	u32 async_events;
 	u32 completion_events;
@@ -90,6 +98,13 @@ void uobject_event(struct ib_event *event, void *context);
 /* Destroys the object, and leaves in @last what the uobject held at its end. */
 int uobject_destroy(struct uverbs_command *command, enum uobject_type type,
 		    u32 handle, struct ib_uobject *last);
+
+/* leaks.c. Naming returns @name. */
+#define UOBJECT_NAME_SIZE 80
+extern const char *const uobject_type_names[UOBJECT_TYPES];
+const char *uobject_name(const struct ib_uobject *uobject,
+			 char name[UOBJECT_NAME_SIZE]);
+void uobject_report_leak(const struct ib_uobject *uobject);
 
 /* Each ends the driver's object, unless that is in use. */
 int uverbs_end_pd(struct ib_uobject *uobject, struct ib_udata *udata);

@@ -90,12 +90,19 @@ static struct domain *open_domain(struct uverbs_command *command)
 	if ((int)request->fd == -1)
 		return create_domain(command, false);
 	if (command->call->named_fd < 0)
-		return ERR_PTR(-EBADF);
+		return ERR_PTR(refuse(
+			EBADF, "ibv_open_xrcd: descriptor %d is not open",
+			(int)request->fd));
 	domain = find_domain(command);
-	if (domain)
-		return request->oflags & O_EXCL ? ERR_PTR(-EINVAL) : domain;
-	return request->oflags & O_CREAT ? create_domain(command, true) :
-					   ERR_PTR(-EAGAIN);
+	if (domain && (request->oflags & O_EXCL))
+		return ERR_PTR(decline(
+			EINVAL,
+			"ibv_open_xrcd: O_EXCL is set, and the file has a domain"));
+	if (!domain && !(request->oflags & O_CREAT))
+		return ERR_PTR(decline(
+			EAGAIN,
+			"ibv_open_xrcd: the file has no domain, and O_CREAT is not set"));
+	return domain ?: create_domain(command, true);
 }
 
 int uverbs_open_xrcd(struct uverbs_command *command)
@@ -105,7 +112,7 @@ int uverbs_open_xrcd(struct uverbs_command *command)
 	struct domain *domain;
 
 	if (!command->device->ops.alloc_xrcd)
-		return -EOPNOTSUPP;
+		return decline(EOPNOTSUPP, "ibv_open_xrcd needs ConnectX");
 	uobject = uobject_new(command->file, UOBJECT_XRCD, 0);
 	if (!uobject)
 		return -ENOMEM;
@@ -205,7 +212,12 @@ static struct ib_qp *open_target(struct ib_uobject *uobject, u32 number)
 	if (target)
 		LIST_INSERT_HEAD(&target->handles, uobject, opened);
 	pthread_mutex_unlock(&targets_mutex);
-	return target ? target->qp : NULL;
+	if (target)
+		return target->qp;
+	caller_log(CARD_EXPLAIN,
+		   "ibv_open_qp: this XRC domain has no receiving QP %#x",
+		   number);
+	return NULL;
 }
 
 int uverbs_open_qp(struct uverbs_command *command)

@@ -1,0 +1,83 @@
+// SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+/* The answer to `mfhca show`: the cards' census, with its processes named. */
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "card/census.h"
+#include "internal.h"
+
+#define COMM_SIZE 16
+
+/* A name may hold any bytes, and must be harmless in a terminal. */
+static json_t *read_name(pid_t pid)
+{
+	char path[sizeof("/proc//comm") + 10], text[4 * COMM_SIZE], *end = text;
+	unsigned char comm[COMM_SIZE];
+	ssize_t size;
+	int fd;
+
+	sprintf(path, "/proc/%d/comm", pid);
+	fd = open(path, O_RDONLY | O_CLOEXEC);
+	if (fd < 0)
+		return json_null();
+	size = read(fd, comm, sizeof(comm));
+	close(fd);
+	/* The last byte is the kernel's newline. */
+	for (ssize_t i = 0; i < size - 1; i++) {
+		bool plain = comm[i] >= ' ' && comm[i] <= '~' &&
+			     comm[i] != '\\';
+
+		end += sprintf(end, plain ? "%c" : "\\x%02x", comm[i]);
+	}
+	return json_stringn(text, end - text);
+}
+
+/* Client 0 is the driver. A pid of another namespace names a stranger here. */
+static int name_owner(json_t *owner, const struct bus_header *header)
+{
+	json_int_t client =
+		json_integer_value(json_object_get(owner, "client"));
+	const struct bus_identity *identity =
+		&header->processes[client % BUS_SPACES].identity;
+	pid_t pid = client ? READ_ONCE(identity->pid) : 0;
+	struct stat own;
+	bool visible = pid && !stat("/proc/self/ns/pid", &own) &&
+		       own.st_ino == identity->pid_namespace;
+
+	return json_object_set_new(owner, "pid", pid ? json_integer(pid) : json_null()) ?:
+		       json_object_set_new(owner, "name",
+					   visible ? read_name(pid) :
+						     json_null());
+}
+
+static int write_out(const json_t *census)
+{
+	/* As a whole: the library would write each word by itself. */
+	char *text = json_dumps(census, JSON_COMPACT);
+	int fd = text ? memfd_create("mfhca-show", MFD_CLOEXEC) : -1;
+	int err = fd < 0 || dprintf(fd, "%s", text) < 0 ||
+				  lseek(fd, 0, SEEK_SET) ?
+			  -errno :
+			  0;
+
+	free(text);
+	if (err && fd >= 0)
+		close(fd);
+	return err ?: fd;
+}
+
+int show_answer(struct card_switch *sw, const struct bus_header *header)
+{
+	json_t *census = card_switch_census(sw), *owner;
+	int result = census ? 0 : -ENOMEM;
+	size_t i;
+
+	json_array_foreach(json_object_get(census, "owners"), i, owner)
+		if (header && name_owner(owner, header))
+			result = -ENOMEM;
+	result = result ?: write_out(census);
+	json_decref(census);
+	return result;
+}
