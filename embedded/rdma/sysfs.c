@@ -225,8 +225,8 @@ static void add_port(const struct directory *parent, struct ib_device *device,
 		  format_gid);
 	put_table(&directory, "pkeys", device, port, attr.pkey_tbl_len,
 		  format_pkey);
-	put_table(&directory, "gid_attrs/types", device, port,
-		  roce_gids ?: attr.gid_tbl_len, format_gid_type);
+	put_table(&directory, "gid_attrs/types", device, port, attr.gid_tbl_len,
+		  format_gid_type);
 	put_table(&directory, "gid_attrs/ndevs", device, port, roce_gids,
 		  format_interface);
 	leave(&directory);
