@@ -4,8 +4,8 @@ add_library(mfhca_driver STATIC
   core/buddy.c core/chip.c core/cmd.c core/cq.c core/device.c core/directory.c
   core/eq.c core/event.c core/icm.c core/memfree.c core/mr.c core/mtt.c
   core/multicast.c core/numbers.c core/pool.c core/port.c core/profile.c
-  core/qp.c core/queue.c core/records.c core/ring.c core/srq.c core/table.c
-  core/uar.c core/xrcd.c core/zones.c
+  core/qp.c core/queue.c core/records.c core/refusal.c core/ring.c core/srq.c
+  core/table.c core/uar.c core/xrcd.c core/zones.c
   chips/arbel.c chips/connectx.c chips/context.c chips/cx_port.c chips/cx_qp.c
   chips/cx_setup.c chips/ih_qp.c chips/infinihost.c chips/path.c
   chips/setup.c chips/tavor.c

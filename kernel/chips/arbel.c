@@ -150,7 +150,8 @@ static int arbel_lay_out_qp(const struct mfhca_dev *dev, struct mfhca_qp *qp,
 	qp->rq = arbel_rq_layout(wanted->max_recv_wr, wanted->max_recv_sge);
 	qp->sq = arbel_sq_layout(&qp->rq, qp->transport, wanted->max_send_wr,
 				 wanted->max_send_sge, wanted->max_inline_data);
-	return mfhca_ih_fit_caps(dev, qp, wanted);
+	mfhca_ih_fit_caps(dev, qp, wanted);
+	return 0;
 }
 
 static void arbel_encode_qp(const struct mfhca_dev *dev,

@@ -226,6 +226,7 @@ const struct mfhca_chip mfhca_connectx = {
 	.encode_srq = cx_encode_srq,
 	.decode_srq_limit = cx_decode_srq_limit,
 
+	.inline_in = cx_inline_in,
 	.lay_out_qp = mfhca_cx_lay_out_qp,
 	.prepare_target = mfhca_cx_prepare_target,
 	.encode_qp = mfhca_cx_encode_qp,

@@ -10,15 +10,15 @@
 #define UD_MESSAGE_SHIFT  13
 
 /* A process chooses its own send queue. The kernel derives only the rest. */
-static int accept_sq(const struct mfhca_dev *dev, struct mfhca_qp *qp,
-		     const struct mfhca_user_queue *user)
+static bool accept_sq(const struct mfhca_dev *dev, struct mfhca_qp *qp,
+		      const struct mfhca_user_queue *user)
 {
 	u32 entries, spare;
 
 	if (user->log_sq_entries > order_base_2(dev->limits.qp_entries) ||
 	    user->log_sq_stride < CX_MIN_SQ_SHIFT ||
 	    user->log_sq_stride > order_base_2(dev->limits.wqe_size))
-		return -EINVAL;
+		return false;
 	entries = 1U << user->log_sq_entries;
 	spare = user->no_prefetch ? 0 : cx_sq_spare(user->log_sq_stride);
 	qp->sq = (struct mfhca_queue_layout){
@@ -28,7 +28,7 @@ static int accept_sq(const struct mfhca_dev *dev, struct mfhca_qp *qp,
 	};
 	qp->no_prefetch = user->no_prefetch;
 	cx_place_queues(&qp->rq, &qp->sq);
-	return 0;
+	return cx_send_overhead(qp->transport) <= mfhca_wqe_size(dev, &qp->sq);
 }
 
 int mfhca_cx_lay_out_qp(const struct mfhca_dev *dev, struct mfhca_qp *qp,
@@ -37,9 +37,6 @@ int mfhca_cx_lay_out_qp(const struct mfhca_dev *dev, struct mfhca_qp *qp,
 {
 	u32 overhead = cx_send_overhead(qp->transport);
 
-	if (wanted->max_inline_data >
-	    cx_inline_in(qp->transport, dev->limits.wqe_size))
-		return -EINVAL;
 	if (qp->has_rq)
 		qp->rq =
 			cx_rq_layout(wanted->max_recv_wr, wanted->max_recv_sge);
@@ -47,9 +44,11 @@ int mfhca_cx_lay_out_qp(const struct mfhca_dev *dev, struct mfhca_qp *qp,
 		qp->sq = cx_sq_layout(&qp->rq, qp->transport,
 				      wanted->max_send_wr, wanted->max_send_sge,
 				      wanted->max_inline_data);
-	else if (accept_sq(dev, qp, user) ||
-		 overhead > mfhca_wqe_size(dev, &qp->sq))
-		return -EINVAL;
+	else if (!accept_sq(dev, qp, user))
+		return mfhca_refuse(
+			dev, EINVAL,
+			"create a QP: no send queue has 2^%u WQEs of 2^%u bytes",
+			user->log_sq_entries, user->log_sq_stride);
 
 	qp->cap = *wanted;
 	qp->cap.max_send_wr = qp->sq.capacity;

@@ -10,8 +10,13 @@
 #define SCHEDULE_KERNEL_RC 1
 #define SCHEDULE_USER_RC   2
 
-int mfhca_ih_fit_caps(const struct mfhca_dev *dev, struct mfhca_qp *qp,
-		      const struct ib_qp_cap *wanted)
+u32 mfhca_ih_inline_in(enum mfhca_transport transport, u32 size)
+{
+	return size - ih_send_overhead(transport) - sizeof(__be32);
+}
+
+void mfhca_ih_fit_caps(const struct mfhca_dev *dev, struct mfhca_qp *qp,
+		       const struct ib_qp_cap *wanted)
 {
 	u32 overhead = ih_send_overhead(qp->transport);
 
@@ -22,8 +27,7 @@ int mfhca_ih_fit_caps(const struct mfhca_dev *dev, struct mfhca_qp *qp,
 	qp->cap.max_recv_sge =
 		mfhca_sges_in(dev, &qp->rq, sizeof(struct ih_wqe_header));
 	qp->cap.max_inline_data =
-		mfhca_wqe_size(dev, &qp->sq) - overhead - sizeof(__be32);
-	return qp->cap.max_inline_data < wanted->max_inline_data ? -EINVAL : 0;
+		mfhca_ih_inline_in(qp->transport, mfhca_wqe_size(dev, &qp->sq));
 }
 
 /* What is fixed when the QP is created. Every transition repeats it. */

@@ -38,8 +38,9 @@ void mfhca_ih_encode_av(const struct mfhca_dev *dev, const struct mfhca_pd *pd,
 			const struct rdma_ah_attr *attr, struct mfhca_av *av);
 
 /* ih_qp.c */
-int mfhca_ih_fit_caps(const struct mfhca_dev *dev, struct mfhca_qp *qp,
-		      const struct ib_qp_cap *wanted);
+u32 mfhca_ih_inline_in(enum mfhca_transport transport, u32 size);
+void mfhca_ih_fit_caps(const struct mfhca_dev *dev, struct mfhca_qp *qp,
+		       const struct ib_qp_cap *wanted);
 /* Returns the QP's queue in the send scheduler, for the chip to put in. */
 u32 mfhca_ih_encode_qp(const struct mfhca_dev *dev, const struct mfhca_qp *qp,
 		       const struct mfhca_transition *transition,
@@ -60,6 +61,6 @@ void mfhca_ih_decode_qp(const struct mfhca_dev *dev, const struct mfhca_qp *qp,
 	.reset_modifier = MFHCA_OPMOD_ANY_STATE | MFHCA_OPMOD_NO_OUTPUT,      \
 	.wants_origin_lid = true, .encode_resize = mfhca_ih_encode_resize,    \
 	.decode_qp = mfhca_ih_decode_qp, .encode_av = mfhca_ih_encode_av,     \
-	.decode_av = mfhca_decode_av
+	.decode_av = mfhca_decode_av, .inline_in = mfhca_ih_inline_in
 
 #endif

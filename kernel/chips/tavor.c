@@ -217,7 +217,8 @@ static int tavor_lay_out_qp(const struct mfhca_dev *dev, struct mfhca_qp *qp,
 				 wanted->max_send_sge, wanted->max_inline_data);
 	if (user)
 		tighten(&qp->sq, wanted->max_send_wr, 0);
-	return mfhca_ih_fit_caps(dev, qp, wanted);
+	mfhca_ih_fit_caps(dev, qp, wanted);
+	return 0;
 }
 
 static void tavor_encode_qp(const struct mfhca_dev *dev,

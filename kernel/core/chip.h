@@ -77,6 +77,8 @@ struct mfhca_chip {
 			   const struct mfhca_srq *srq, void *context);
 	u32 (*decode_srq_limit)(const void *context);
 
+	/* The most inline data in a WQE of @size bytes. */
+	u32 (*inline_in)(enum mfhca_transport transport, u32 size);
 	/* Sets both layouts, and the capabilities that they really give. */
 	int (*lay_out_qp)(const struct mfhca_dev *dev, struct mfhca_qp *qp,
 			  const struct ib_qp_cap *wanted,

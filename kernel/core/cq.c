@@ -6,9 +6,11 @@
 /* One entry is spare, to tell a full ring from an empty one. */
 int mfhca_cq_entries(const struct mfhca_dev *dev, u32 cqe)
 {
-	if (!cqe || cqe >= dev->limits.cq_entries)
-		return -EINVAL;
-	return roundup_pow_of_two(cqe + 1);
+	const struct mfhca_range range = { "cqe", cqe, 1,
+					   dev->limits.cq_entries - 1 };
+
+	return mfhca_check_ranges(dev, "size a CQ", &range, 1) ?:
+		       (int)roundup_pow_of_two(cqe + 1);
 }
 
 int mfhca_cq_create(struct mfhca_dev *dev, struct mfhca_cq *cq,
@@ -25,13 +27,21 @@ int mfhca_cq_create(struct mfhca_dev *dev, struct mfhca_cq *cq,
 			    IB_UVERBS_CQ_FLAGS_TIMESTAMP_COMPLETION :
 			    0;
 	int entries = mfhca_cq_entries(dev, attr->cqe);
+	const struct mfhca_range vector = { "comp_vector", attr->comp_vector, 0,
+					    dev->limits.completion_vectors -
+						    1 };
 	struct mfhca_context context = {};
 	int err;
 
 	if (attr->flags & ~known)
-		return -EOPNOTSUPP;
-	if (entries < 0 || attr->comp_vector >= dev->limits.completion_vectors)
-		return -EINVAL;
+		return mfhca_decline(dev, EOPNOTSUPP,
+				     "create a CQ: the %s has no flags %#x",
+				     dev->chip->name, attr->flags & ~known);
+	if (entries < 0)
+		return entries;
+	err = mfhca_check_ranges(dev, "create a CQ", &vector, 1);
+	if (err)
+		return err;
 
 	spec.size = entries * dev->limits.cqe_size;
 	err = mfhca_queue_reserve(dev, &cq->queue, &spec, user);
@@ -63,6 +73,11 @@ int mfhca_cq_redirect(struct mfhca_dev *dev, struct mfhca_cq *cq,
 
 	dev->chip->encode_resize(ring, entries, &context);
 	err = mfhca_cmd_run(dev, &cmd);
+	if (err == -EINVAL)
+		return mfhca_refuse(
+			dev, EINVAL,
+			"resize CQ %#x: it holds more than %u completions that have not been polled",
+			cmd.modifier, entries - 1);
 	if (!err)
 		cq->ib.cqe = entries - 1;
 	return err;
@@ -117,7 +132,7 @@ int mfhca_cq_moderate(struct mfhca_dev *dev, struct mfhca_cq *cq, u16 count,
 	};
 
 	if (!dev->limits.moderation)
-		return -EOPNOTSUPP;
+		return mfhca_lacks(dev, "modify a CQ", "moderation");
 	dev->chip->encode_moderation(count, period, &context);
 	return mfhca_cmd_run(dev, &cmd);
 }

@@ -50,10 +50,10 @@ static int init_pools(struct mfhca_dev *dev)
 	dev->qps.tables[3] = &dev->tables[MFHCA_RDB];
 	dev->qps.tables[4] = &dev->tables[MFHCA_QP_CMPT];
 
-	err = mfhca_pool_init(&dev->mrs, &mrs);
-	err = err ?: mfhca_pool_init(&dev->cqs, &cqs);
-	err = err ?: mfhca_pool_init(&dev->srqs, &srqs);
-	return err ?: mfhca_pool_init(&dev->qps, &qps);
+	err = mfhca_pool_init(dev, &dev->mrs, "region or window", &mrs);
+	err = err ?: mfhca_pool_init(dev, &dev->cqs, "CQ", &cqs);
+	err = err ?: mfhca_pool_init(dev, &dev->srqs, "SRQ", &srqs);
+	return err ?: mfhca_pool_init(dev, &dev->qps, "QP", &qps);
 }
 
 /*

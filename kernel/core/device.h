@@ -11,6 +11,7 @@
 #include "core/buddy.h"
 #include "core/chip.h"
 #include "core/profile.h"
+#include "core/refusal.h"
 
 struct mfhca_identity {
 	u64 firmware_version;
@@ -149,7 +150,7 @@ int mfhca_port_pkey(struct mfhca_dev *dev, u32 port, u32 index, u16 *pkey);
 int mfhca_port_set_gids(struct mfhca_dev *dev, u32 port,
 			const struct ib_gid_attr *table, u32 count);
 /* Checks all but the port, which a QP has apart from its path. */
-int mfhca_check_path(const struct mfhca_dev *dev,
+int mfhca_check_path(const struct mfhca_dev *dev, const char *verb,
 		     const struct rdma_ah_attr *path);
 /* These two do not sleep. */
 int mfhca_ah_create(struct mfhca_dev *dev, struct mfhca_ah *ah,

@@ -55,7 +55,7 @@ static struct mfhca_directory_page *get_user_page(struct mfhca_dev *dev,
 			return page;
 
 	/* Pinned for writing, or a fork would leave the device a stale copy. */
-	umem = ib_umem_get(&dev->ib, address, PAGE_SIZE, IB_ACCESS_LOCAL_WRITE);
+	umem = mfhca_pin(dev, address, PAGE_SIZE, IB_ACCESS_LOCAL_WRITE);
 	if (IS_ERR(umem))
 		return ERR_PTR(PTR_ERR(umem));
 	page = kzalloc(sizeof(*page), GFP_KERNEL);
@@ -79,7 +79,10 @@ static int pin_record(struct mfhca_dev *dev,
 	/* That also keeps the record within the page that is pinned. */
 	if (address != user->record_address ||
 	    !IS_ALIGNED(address, sizeof(__be32) << order))
-		return -EINVAL;
+		return mfhca_refuse(
+			dev, EINVAL,
+			"use a doorbell record at %#llx: it must be aligned to its %zu bytes",
+			user->record_address, sizeof(__be32) << order);
 
 	mutex_lock(&user->uar->lock);
 	page = get_user_page(dev, user->uar, ALIGN_DOWN(address, PAGE_SIZE));

@@ -11,12 +11,37 @@ int mfhca_pd_alloc(struct mfhca_dev *dev, struct mfhca_uar *uar,
 		   struct mfhca_pd *pd)
 {
 	pd->uar = uar;
-	return mfhca_numbers_get(&dev->pds, &pd->number);
+	return mfhca_take_number(dev, &dev->pds, "PD", &pd->number);
 }
 
 void mfhca_pd_free(struct mfhca_dev *dev, struct mfhca_pd *pd)
 {
 	mfhca_numbers_put(&dev->pds, pd->number);
+}
+
+struct ib_umem *mfhca_pin(struct mfhca_dev *dev, u64 start, u64 length,
+			  int ib_access)
+{
+	struct ib_umem *umem = ib_umem_get(&dev->ib, start, length, ib_access);
+	long error = IS_ERR(umem) ? -PTR_ERR(umem) : 0;
+
+	if (error == EFAULT)
+		return ERR_PTR(mfhca_refuse(
+			dev, error,
+			"pin %llu bytes at %#llx: not all of them are mapped%s",
+			length, start,
+			ib_access_writable(ib_access) ? " for writing" : ""));
+	if (error == ENOMEM || error == EPERM)
+		return ERR_PTR(mfhca_refuse(
+			dev, error,
+			"pin %llu bytes at %#llx: out of memory, or over the limit of ulimit -l",
+			length, start));
+	if (error)
+		return ERR_PTR(mfhca_decline(
+			dev, error,
+			"pin %llu bytes at %#llx for access %#x: error %ld",
+			length, start, ib_access, error));
+	return umem;
 }
 
 /* A region with a key, and nothing in it yet. */
@@ -77,7 +102,10 @@ static int take_back(struct mfhca_dev *dev, const struct mfhca_object *object,
 	int err = mfhca_cmd_run(dev, &cmd);
 
 	if (err == -EBUSY && may_have_windows)
-		return err;
+		return mfhca_refuse(
+			dev, EBUSY,
+			"give up the region of key %#x: a memory window is bound to it",
+			dev->chip->number_to_key(object->number));
 	if (err)
 		mfhca_fail(dev, "it keeps MPT entry %#x, with error %d",
 			   cmd.modifier, err);
@@ -111,6 +139,28 @@ static void set_access(struct mfhca_mr *mr, int ib_access)
 	mr->ib_access = ib_access;
 }
 
+static int check_extent(const struct mfhca_dev *dev, u64 start, u64 length,
+			u64 iova)
+{
+	if (!length)
+		return mfhca_decline(dev, EINVAL, "register no bytes");
+	if (length > mfhca_max_region_size(dev))
+		return mfhca_decline(dev, EINVAL,
+				     "register %llu bytes: max_mr_size is %llu",
+				     length, mfhca_max_region_size(dev));
+	if (iova + length - 1 < iova)
+		return mfhca_refuse(
+			dev, EINVAL,
+			"register %llu bytes: from iova %#llx they wrap around",
+			length, iova);
+	if (offset_in_page(start) != offset_in_page(iova))
+		return mfhca_refuse(
+			dev, EINVAL,
+			"register %#llx as iova %#llx: their offsets in a page differ",
+			start, iova);
+	return 0;
+}
+
 /* Pins for the region's access. Even on failure, the caller drops the pages. */
 static int take_pages(struct mfhca_dev *dev, struct mfhca_mr *mr, u64 start,
 		      u64 length, u64 iova)
@@ -119,12 +169,9 @@ static int take_pages(struct mfhca_dev *dev, struct mfhca_mr *mr, u64 start,
 
 	mr->umem = NULL;
 	mr->mtt = (struct mfhca_mtt){};
-	if (!length || length > mfhca_max_region_size(dev) ||
-	    iova + length - 1 < iova ||
-	    offset_in_page(start) != offset_in_page(iova))
+	if (check_extent(dev, start, length, iova))
 		return -EINVAL;
-
-	umem = ib_umem_get(&dev->ib, start, length, mr->ib_access);
+	umem = mfhca_pin(dev, start, length, mr->ib_access);
 	if (IS_ERR(umem))
 		return PTR_ERR(umem);
 	mr->umem = umem;
@@ -175,12 +222,15 @@ struct mfhca_mr *mfhca_mr_physical(struct mfhca_dev *dev,
 struct mfhca_mr *mfhca_mr_fast(struct mfhca_dev *dev, const struct mfhca_pd *pd,
 			       u32 pages)
 {
+	const struct mfhca_range range = { "max_num_sg", pages, 1,
+					   dev->limits.fast_mr_pages };
 	struct mfhca_mr *mr;
 	int err;
 
 	if (!dev->limits.fast_mr_pages)
-		return ERR_PTR(-EOPNOTSUPP);
-	if (!pages || pages > dev->limits.fast_mr_pages)
+		return ERR_PTR(mfhca_lacks(dev, "allocate a region",
+					   "fast registration"));
+	if (mfhca_check_ranges(dev, "allocate a region", &range, 1))
 		return ERR_PTR(-EINVAL);
 	mr = reserve_mr(dev, pd);
 	if (IS_ERR(mr))
@@ -216,7 +266,8 @@ int mfhca_mr_reregister(struct mfhca_dev *dev, struct mfhca_mr *mr, int flags,
 	int err = 0;
 
 	if (!dev->limits.rereg || flags & ~IB_MR_REREG_SUPPORTED)
-		return -EOPNOTSUPP;
+		return mfhca_lacks(dev, "re-register a region",
+				   "such re-registration");
 	if (!mr->umem)
 		return -EINVAL;
 	if (flags & IB_MR_REREG_PD)
@@ -228,7 +279,10 @@ int mfhca_mr_reregister(struct mfhca_dev *dev, struct mfhca_mr *mr, int flags,
 	if (!repin && ib_access_writable(new.ib_access) &&
 	    !ib_access_writable(mr->ib_access)) {
 		if (mr->umem->owning_mm != current->mm)
-			return -EPERM;
+			return mfhca_refuse(
+				dev, EPERM,
+				"make the region of key %#x writable: another process registered it",
+				mr->ib.lkey);
 		repin = true;
 		start = mr->umem->address;
 		length = mr->ib.length;
@@ -283,9 +337,11 @@ int mfhca_mw_alloc(struct mfhca_dev *dev, struct mfhca_mw *mw)
 	int err;
 
 	if (!dev->limits.windows)
-		return -EOPNOTSUPP;
+		return mfhca_lacks(dev, "allocate a window", "memory windows");
 	if (mw->ib.type != IB_MW_TYPE_1 && mw->ib.type != IB_MW_TYPE_2)
-		return -EINVAL;
+		return mfhca_refuse(dev, EINVAL,
+				    "allocate a window: there is no type %d",
+				    mw->ib.type);
 	err = mfhca_object_reserve(&dev->mrs, &mw->object,
 				   &dev->mrs.zones.root);
 	if (err)

@@ -105,6 +105,10 @@ void mfhca_write_mtt_in_icm(struct mfhca_dev *dev, u64 first, u32 count,
 			    dma_addr_t bus, unsigned int page_shift);
 u64 mfhca_max_region_size(const struct mfhca_dev *dev);
 
+/* As ib_umem_get(), and says why it fails. */
+struct ib_umem *mfhca_pin(struct mfhca_dev *dev, u64 start, u64 length,
+			  int ib_access);
+
 /* These four return an ERR_PTR on failure. */
 struct mfhca_mr *mfhca_mr_from_user(struct mfhca_dev *dev,
 				    const struct mfhca_pd *pd, u64 start,

@@ -49,7 +49,10 @@ int mfhca_mtt_alloc(struct mfhca_dev *dev, struct mfhca_mtt *mtt, u64 entries)
 	*mtt = (struct mfhca_mtt){ .order = order_base_2(segments) };
 	err = mfhca_buddy_alloc(&dev->mtts, mtt->order, &mtt->first);
 	if (err)
-		return err;
+		return mfhca_refuse(
+			dev, ENOMEM,
+			"map %llu more pages: the translation table has no such run left",
+			entries);
 	err = mfhca_table_get_range(&dev->tables[MFHCA_MTT], mtt->first,
 				    segments);
 	if (err)

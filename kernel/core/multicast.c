@@ -46,13 +46,17 @@ static int write_entry(struct mfhca_dev *dev, struct entry *entry)
 			       &entry->mgm, sizeof(entry->mgm));
 }
 
+static u32 qpn_of(__be32 member)
+{
+	return be32_to_cpu(member) & MFHCA_NUMBER_MASK;
+}
+
 /* The member's place, or the first free one. */
 static u32 find_member(const struct entry *entry, __be32 member)
 {
 	u32 i = 0, count = count_members(entry);
 
-	while (i < count &&
-	       be32_to_cpu(entry->mgm.members[i] ^ member) & MFHCA_NUMBER_MASK)
+	while (i < count && qpn_of(entry->mgm.members[i]) != qpn_of(member))
 		i++;
 	return i;
 }
@@ -98,7 +102,11 @@ static int add_group(struct mfhca_dev *dev, struct entry *tail,
 
 	err = mfhca_numbers_get(&dev->overflow_groups, &entry.index);
 	if (err)
-		return err;
+		return mfhca_refuse(
+			dev, ENOMEM,
+			"attach QP %#x: the %u groups of max_mcast_grp are all in use",
+			qpn_of(member),
+			mfhca_numbers_capacity(&dev->overflow_groups));
 	/* The entry is complete before the device can reach it. */
 	tail->mgm.next = cpu_to_be32(mfhca_pack(MFHCA_MGM_NEXT, entry.index));
 	err = write_entry(dev, &entry) ?: write_entry(dev, tail);
@@ -122,9 +130,15 @@ static int attach(struct mfhca_dev *dev, struct position *position,
 	 * LID. The device has one membership, which could be left only once.
 	 */
 	if (i < count_members(entry))
-		return -EINVAL;
+		return mfhca_refuse(
+			dev, EINVAL,
+			"attach QP %#x: it is in that group already, under another LID",
+			qpn_of(member));
 	if (i >= dev->limits.group_members)
-		return -ENOMEM;
+		return mfhca_refuse(
+			dev, ENOMEM,
+			"attach QP %#x: the group has the %u members of max_mcast_qp_attach",
+			qpn_of(member), i);
 	entry->mgm.members[i] = member;
 	return write_entry(dev, entry);
 }
@@ -164,7 +178,9 @@ static int detach(struct mfhca_dev *dev, struct position *position,
 	u32 count = count_members(entry), i = find_member(entry, member);
 
 	if (!position->found || i == count)
-		return -EINVAL;
+		return mfhca_refuse(dev, EINVAL,
+				    "detach QP %#x: it is not in that group",
+				    qpn_of(member));
 	if (count == 1)
 		return remove_group(dev, position);
 
@@ -191,7 +207,12 @@ int mfhca_set_membership(struct mfhca_dev *dev, struct mfhca_qp *qp,
 	int err;
 
 	if (qp->transport != MFHCA_UD || !is_group(dev, gid))
-		return -EINVAL;
+		return mfhca_refuse(
+			dev, EINVAL, "%s QP %#x: %s",
+			joined ? "attach" : "detach", qpn_of(member),
+			qp->transport == MFHCA_UD ?
+				"the GID is not a multicast address" :
+				"only UD QPs take multicast");
 
 	mutex_lock(&dev->groups_lock);
 	err = search(dev, gid, &position);

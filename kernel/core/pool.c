@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 #include <linux/slab.h>
 
-#include "core/pool.h"
+#include "core/device.h"
 
-int mfhca_pool_init(struct mfhca_pool *pool,
-		    const struct mfhca_number_space *space)
+int mfhca_pool_init(const struct mfhca_dev *dev, struct mfhca_pool *pool,
+		    const char *kind, const struct mfhca_number_space *space)
 {
+	pool->dev = dev;
+	pool->kind = kind;
 	xa_init_flags(&pool->objects, XA_FLAGS_LOCK_IRQ);
 	return mfhca_zones_init(&pool->zones, space);
 }
@@ -50,9 +52,11 @@ int mfhca_object_reserve(struct mfhca_pool *pool, struct mfhca_object *object,
 	u32 number;
 	int err;
 
-	err = mfhca_zone_get(&pool->zones, zone, 1, 1, &number);
-	if (err)
-		return err;
+	if (mfhca_zone_get(&pool->zones, zone, 1, 1, &number))
+		return mfhca_refuse(
+			pool->dev, ENOMEM,
+			"make another %s: the device's table of %u is full",
+			pool->kind, pool->zones.root.spec.count);
 	err = mfhca_object_claim(pool, object, number);
 	if (err)
 		mfhca_zone_put(&pool->zones, zone, number, 1);

@@ -17,6 +17,8 @@
 #include "core/zones.h"
 
 struct mfhca_pool {
+	const struct mfhca_dev *dev;
+	const char *kind; /* for messages */
 	struct mfhca_zones zones;
 	struct xarray objects; /* by index */
 	struct mfhca_table *tables[6]; /* up to the first NULL */
@@ -30,8 +32,8 @@ struct mfhca_object {
 };
 
 /* Set the pool's tables first. */
-int mfhca_pool_init(struct mfhca_pool *pool,
-		    const struct mfhca_number_space *space);
+int mfhca_pool_init(const struct mfhca_dev *dev, struct mfhca_pool *pool,
+		    const char *kind, const struct mfhca_number_space *space);
 void mfhca_pool_cleanup(struct mfhca_pool *pool);
 
 /* Takes any number that @zone can give. */

@@ -69,16 +69,36 @@ static int transport_of(const struct mfhca_dev *dev, enum ib_qp_type type,
 	}
 }
 
-static bool caps_fit(const struct mfhca_limits *limits,
-		     const struct ib_qp_cap *cap)
+static int check_caps(const struct mfhca_dev *dev, const struct ib_qp_cap *cap)
 {
-	return max(cap->max_send_wr, cap->max_recv_wr) <= limits->qp_entries &&
-	       max(cap->max_send_sge, cap->max_recv_sge) <= limits->sges &&
-	       cap->max_inline_data <= limits->wqe_size;
+	const struct mfhca_limits *limits = &dev->limits;
+	const struct mfhca_range ranges[] = {
+		{ "max_send_wr", cap->max_send_wr, 0, limits->qp_entries },
+		{ "max_recv_wr", cap->max_recv_wr, 0, limits->qp_entries },
+		{ "max_send_sge", cap->max_send_sge, 0, limits->sges },
+		{ "max_recv_sge", cap->max_recv_sge, 0, limits->sges },
+	};
+
+	return mfhca_check_ranges(dev, "create a QP", ranges,
+				  ARRAY_SIZE(ranges));
+}
+
+/* Verbs report no limit on inline data, so programs find it by trying. */
+static int check_inline(const struct mfhca_dev *dev, const struct mfhca_qp *qp,
+			u32 wanted)
+{
+	u32 most = dev->chip->inline_in(qp->transport, dev->limits.wqe_size);
+
+	if (wanted <= most)
+		return 0;
+	return mfhca_decline(
+		dev, EINVAL,
+		"create a QP: max_inline_data is %u, over the limit of %u",
+		wanted, most);
 }
 
 /* Finds the QP its PD and its CQs, of which XRC lacks some. */
-static int find_companions(struct mfhca_qp *qp,
+static int find_companions(struct mfhca_dev *dev, struct mfhca_qp *qp,
 			   const struct ib_qp_init_attr *init,
 			   struct mfhca_queue_spec *spec)
 {
@@ -87,16 +107,22 @@ static int find_companions(struct mfhca_qp *qp,
 
 	if (init->qp_type == IB_QPT_XRC_TGT) {
 		if (!init->xrcd)
-			return -EINVAL;
+			return mfhca_refuse(
+				dev, EINVAL,
+				"create a QP: an XRC target needs a domain");
 		qp->xrcd = to_mfhca_xrcd(init->xrcd);
 		qp->send_cq = &qp->xrcd->cq;
 		qp->recv_cq = &qp->xrcd->cq;
 		spec->pd = &qp->xrcd->pd;
 		return 0;
 	}
-	if (!init->send_cq || !recv_cq ||
-	    (init->srq && to_mfhca_srq(init->srq)->xrcd))
-		return -EINVAL;
+	if (!init->send_cq || !recv_cq)
+		return mfhca_refuse(dev, EINVAL, "create a QP: it has no %s",
+				    init->send_cq ? "recv_cq" : "send_cq");
+	if (init->srq && to_mfhca_srq(init->srq)->xrcd)
+		return mfhca_refuse(
+			dev, EINVAL,
+			"create a QP: its SRQ is for XRC, and only targets reach those");
 	qp->send_cq = to_mfhca_cq(init->send_cq);
 	qp->recv_cq = to_mfhca_cq(recv_cq);
 	spec->pd = to_mfhca_pd(qp->ib.pd);
@@ -132,14 +158,19 @@ int mfhca_qp_create(struct mfhca_dev *dev, struct mfhca_qp *qp,
 	struct mfhca_queue_spec spec = { .pool = &dev->qps };
 	int err;
 
-	if (transport < 0 || init->create_flags & ~known)
-		return -EOPNOTSUPP;
+	if (transport < 0)
+		return mfhca_decline(dev, EOPNOTSUPP,
+				     "create a QP: the %s has none of type %d",
+				     dev->chip->name, init->qp_type);
+	if (init->create_flags & ~known)
+		return mfhca_decline(dev, EOPNOTSUPP,
+				     "create a QP: the %s has no flags %#x",
+				     dev->chip->name,
+				     init->create_flags & ~known);
 	if (init->qp_type == IB_QPT_XRC_TGT) {
 		user = NULL;
 		wanted = &nothing;
 	}
-	if (!caps_fit(&dev->limits, wanted))
-		return -EINVAL;
 
 	qp->transport = transport;
 	qp->has_rq = !init->srq && transport != MFHCA_XRC;
@@ -148,7 +179,9 @@ int mfhca_qp_create(struct mfhca_dev *dev, struct mfhca_qp *qp,
 	qp->signaling = init->sq_sig_type;
 	qp->settings = (struct mfhca_qp_settings){ .state = IB_QPS_RESET };
 	mutex_init(&qp->lock);
-	err = find_companions(qp, init, &spec);
+	err = check_caps(dev, wanted);
+	err = err ?: check_inline(dev, qp, wanted->max_inline_data);
+	err = err ?: find_companions(dev, qp, init, &spec);
 	err = err ?: choose_number(dev, qp, !user, &spec);
 	err = err ?: dev->chip->lay_out_qp(dev, qp, wanted, user);
 	if (err)
@@ -171,47 +204,58 @@ int mfhca_qp_create(struct mfhca_dev *dev, struct mfhca_qp *qp,
 	return 0;
 }
 
-static int check_values(struct mfhca_dev *dev, const struct ib_qp_attr *attr,
-			int mask)
+#define ATTRIBUTE(bit, member, least, most)                \
+	{                                                  \
+		IB_QP_##bit,                               \
+		{                                          \
+#member, attr->member, least, most \
+		}                                          \
+	}
+
+static int check_values(struct mfhca_dev *dev, const char *verb,
+			const struct ib_qp_attr *attr, int mask)
 {
 	const struct mfhca_limits *limits = &dev->limits;
 	const struct {
-		int attribute;
-		u32 value, least, most;
-	} ranges[] = {
-		{ IB_QP_PORT, attr->port_num, 1, limits->ports },
-		{ IB_QP_PKEY_INDEX, attr->pkey_index, 0, limits->pkeys - 1 },
-		{ IB_QP_PATH_MTU, attr->path_mtu, IB_MTU_256, limits->mtu },
-		{ IB_QP_DEST_QPN, attr->dest_qp_num, 0, MFHCA_NUMBER_MASK },
-		{ IB_QP_TIMEOUT, attr->timeout, 0, MAX_TIMER },
-		{ IB_QP_MIN_RNR_TIMER, attr->min_rnr_timer, 0, MAX_TIMER },
-		{ IB_QP_RETRY_CNT, attr->retry_cnt, 0, MAX_RETRIES },
-		{ IB_QP_RNR_RETRY, attr->rnr_retry, 0, MAX_RETRIES },
-		{ IB_QP_MAX_QP_RD_ATOMIC, attr->max_rd_atomic, 0,
-		  limits->reads_sent },
-		{ IB_QP_MAX_DEST_RD_ATOMIC, attr->max_dest_rd_atomic, 0,
-		  limits->reads_served },
-		{ IB_QP_PATH_MIG_STATE, attr->path_mig_state, 0, IB_MIG_ARMED },
-		{ IB_QP_ALT_PATH, attr->alt_port_num, 1, limits->ports },
-		{ IB_QP_ALT_PATH, attr->alt_pkey_index, 0, limits->pkeys - 1 },
-		{ IB_QP_ALT_PATH, attr->alt_timeout, 0, MAX_TIMER },
+		int bit;
+		struct mfhca_range range;
+	} attributes[] = {
+		ATTRIBUTE(PORT, port_num, 1, limits->ports),
+		ATTRIBUTE(PKEY_INDEX, pkey_index, 0, limits->pkeys - 1),
+		ATTRIBUTE(PATH_MTU, path_mtu, IB_MTU_256, limits->mtu),
+		ATTRIBUTE(DEST_QPN, dest_qp_num, 0, MFHCA_NUMBER_MASK),
+		ATTRIBUTE(TIMEOUT, timeout, 0, MAX_TIMER),
+		ATTRIBUTE(MIN_RNR_TIMER, min_rnr_timer, 0, MAX_TIMER),
+		ATTRIBUTE(RETRY_CNT, retry_cnt, 0, MAX_RETRIES),
+		ATTRIBUTE(RNR_RETRY, rnr_retry, 0, MAX_RETRIES),
+		ATTRIBUTE(MAX_QP_RD_ATOMIC, max_rd_atomic, 0,
+			  limits->reads_sent),
+		ATTRIBUTE(MAX_DEST_RD_ATOMIC, max_dest_rd_atomic, 0,
+			  limits->reads_served),
+		ATTRIBUTE(PATH_MIG_STATE, path_mig_state, 0, IB_MIG_ARMED),
+		ATTRIBUTE(ALT_PATH, alt_port_num, 1, limits->ports),
+		ATTRIBUTE(ALT_PATH, alt_pkey_index, 0, limits->pkeys - 1),
+		ATTRIBUTE(ALT_PATH, alt_timeout, 0, MAX_TIMER),
 	};
+	int err = 0;
 	size_t i;
 
 	/* Without an alternate, a QP is always on its one path. */
 	if (!limits->alt_paths && (mask & IB_QP_ALT_PATH ||
 				   (mask & IB_QP_PATH_MIG_STATE &&
 				    attr->path_mig_state != IB_MIG_MIGRATED)))
-		return -EOPNOTSUPP;
-	for (i = 0; i < ARRAY_SIZE(ranges); i++)
-		if (mask & ranges[i].attribute &&
-		    (ranges[i].value < ranges[i].least ||
-		     ranges[i].value > ranges[i].most))
-			return -EINVAL;
-
-	if (mask & IB_QP_ALT_PATH && mfhca_check_path(dev, &attr->alt_ah_attr))
-		return -EINVAL;
-	return mask & IB_QP_AV ? mfhca_check_path(dev, &attr->ah_attr) : 0;
+		return mfhca_decline(dev, EOPNOTSUPP,
+				     "%s: these ports have no alternate paths",
+				     verb);
+	for (i = 0; !err && i < ARRAY_SIZE(attributes); i++)
+		if (mask & attributes[i].bit)
+			err = mfhca_check_ranges(dev, verb,
+						 &attributes[i].range, 1);
+	if (!err && mask & IB_QP_ALT_PATH)
+		err = mfhca_check_path(dev, verb, &attr->alt_ah_attr);
+	if (!err && mask & IB_QP_AV)
+		err = mfhca_check_path(dev, verb, &attr->ah_attr);
+	return err;
 }
 
 static enum mfhca_opcode opcode_of(enum ib_qp_state from, enum ib_qp_state to)
@@ -250,12 +294,23 @@ static int plan(struct mfhca_dev *dev, const struct mfhca_qp *qp,
 	u32 from = mask & IB_QP_CUR_STATE ? attr->cur_qp_state :
 					    qp->settings.state;
 	u32 to = mask & IB_QP_STATE ? attr->qp_state : from;
+	char verb[32];
 
+	snprintf(verb, sizeof(verb), "modify QP %#x", qp->ib.qp_num);
 	if (mask & ~IB_QP_ATTR_STANDARD_BITS)
-		return -EOPNOTSUPP;
-	if (from > IB_QPS_ERR || to > IB_QPS_ERR ||
-	    !ib_modify_qp_is_ok(from, to, qp->ib.qp_type, mask))
-		return -EINVAL;
+		return mfhca_decline(
+			dev, EOPNOTSUPP, "%s: the %s has no attributes %#lx",
+			verb, dev->chip->name,
+			(unsigned long)(mask & ~IB_QP_ATTR_STANDARD_BITS));
+	if (from > IB_QPS_ERR || to > IB_QPS_ERR)
+		return mfhca_refuse(dev, EINVAL, "%s: %u is not a state", verb,
+				    max(from, to));
+	/* Embedded mode's version of this says which attribute is to blame. */
+	if (!ib_modify_qp_is_ok(from, to, qp->ib.qp_type, mask))
+		return mfhca_decline(
+			dev, EINVAL,
+			"%s: mask %#x does not lead from state %u to %u", verb,
+			mask, from, to);
 
 	transition->opcode = opcode_of(from, to);
 	*next = qp->settings;
@@ -274,7 +329,7 @@ static int plan(struct mfhca_dev *dev, const struct mfhca_qp *qp,
 		next->reads_sent = attr->max_rd_atomic;
 	if (mask & IB_QP_MAX_DEST_RD_ATOMIC)
 		next->reads_served = attr->max_dest_rd_atomic;
-	return check_values(dev, attr, mask);
+	return check_values(dev, verb, attr, mask);
 }
 
 static void reset(struct mfhca_dev *dev, struct mfhca_qp *qp)
@@ -308,6 +363,11 @@ static int advance(struct mfhca_dev *dev, struct mfhca_qp *qp,
 	if (transition->opcode == MFHCA_CMD_2ERR_QP && mfhca_has_failed(dev) &&
 	    mfhca_queue_is_kernel(&qp->queue))
 		err = 0;
+	if (err == -EINVAL)
+		return mfhca_refuse(
+			dev, EINVAL,
+			"modify QP %#x: it is not in the state that this transition starts from: it has had an error, or is still draining",
+			qp->ib.qp_num);
 	if (!err)
 		qp->settings = transition->next;
 	return err;

@@ -64,8 +64,7 @@ static int add_user_page(struct mfhca_dev *dev, struct mfhca_uar *uar, u32 slot,
 	struct ib_umem *umem;
 
 	/* Pinned for writing, or a fork would leave the device a stale copy. */
-	umem = ib_umem_get(&dev->ib, address, MFHCA_PAGE_SIZE,
-			   IB_ACCESS_LOCAL_WRITE);
+	umem = mfhca_pin(dev, address, MFHCA_PAGE_SIZE, IB_ACCESS_LOCAL_WRITE);
 	if (IS_ERR(umem))
 		return PTR_ERR(umem);
 	page = kzalloc(sizeof(*page), GFP_KERNEL);
@@ -90,13 +89,20 @@ static int pin_record(struct mfhca_dev *dev, struct mfhca_uar *uar,
 
 	if (slot >= mfhca_record_slots(dev) || address != user->page ||
 	    !IS_ALIGNED(address, MFHCA_PAGE_SIZE))
-		return -EINVAL;
+		return mfhca_refuse(
+			dev, EINVAL,
+			"use doorbell record %u in page %#llx: there are %u, in aligned pages",
+			user->index, user->page,
+			mfhca_record_slots(dev) * ARBEL_RECORDS_PER_PAGE);
 
 	mutex_lock(&uar->lock);
 	if (!uar->pages[slot])
 		err = add_user_page(dev, uar, slot, address);
 	else if (uar->pages[slot]->address != address)
-		err = -EINVAL;
+		err = mfhca_refuse(
+			dev, EINVAL,
+			"use doorbell record %u in page %#llx: its neighbours are in page %#llx",
+			user->index, user->page, uar->pages[slot]->address);
 	if (!err) {
 		uar->pages[slot]->users++;
 		*record = (struct mfhca_record){ .index = user->index };

@@ -91,20 +91,25 @@ static int adopt_region(struct mfhca_dev *dev, struct mfhca_ring *ring,
 {
 	struct mfhca_object *object;
 	struct mfhca_mr *mr;
-	int err = -EINVAL;
+	bool held;
 
 	/* Checked first: a stranger's hold would delay its destruction. */
 	xa_lock_irq(&dev->mrs.objects);
 	object = mfhca_object_find(&dev->mrs,
 				   dev->chip->key_to_number(user->lkey));
 	mr = object ? container_of(object, struct mfhca_mr, object) : NULL;
-	if (mr && holds_ring(mr, user->uar, spec)) {
+	held = mr && holds_ring(mr, user->uar, spec);
+	if (held) {
 		refcount_inc(&object->users);
 		*ring = (struct mfhca_ring){ .mr = mr };
-		err = 0;
 	}
 	xa_unlock_irq(&dev->mrs.objects);
-	return err;
+	if (!held)
+		return mfhca_refuse(
+			dev, EINVAL,
+			"use key %#x for a ring: it must be this context's, in the queue's PD, and cover %zu bytes from iova 0",
+			user->lkey, spec->size);
+	return 0;
 }
 
 static void withdraw_region(struct mfhca_dev *dev, struct mfhca_ring *ring)
@@ -136,11 +141,13 @@ static int adopt_pages(struct mfhca_dev *dev, struct mfhca_ring *ring,
 	int err;
 
 	if (address != user->ring_address || offset_in_page(address))
-		return -EINVAL;
+		return mfhca_refuse(dev, EINVAL,
+				    "use a ring at %#llx: it must start a page",
+				    user->ring_address);
 	/* Pinned for writing, or a fork would leave the device a stale copy. */
 	*ring = (struct mfhca_ring){
-		.umem = ib_umem_get(&dev->ib, address, spec->size,
-				    IB_ACCESS_LOCAL_WRITE),
+		.umem = mfhca_pin(dev, address, spec->size,
+				  IB_ACCESS_LOCAL_WRITE),
 	};
 	if (IS_ERR(ring->umem))
 		return PTR_ERR(ring->umem);

@@ -14,20 +14,30 @@ int mfhca_srq_create(struct mfhca_dev *dev, struct mfhca_srq *srq,
 		.access = user ? 0 : MFHCA_ACCESS_LOCAL_WRITE,
 	};
 	struct ib_srq_attr *attr = &init->attr;
+	const struct mfhca_range ranges[] = {
+		{ "max_wr", attr->max_wr, 1, dev->limits.srq_entries - 1 },
+		{ "max_sge", attr->max_sge, 0, dev->limits.srq_sges },
+	};
 	struct mfhca_context context = {};
 	int err;
 
 	if (init->srq_type == IB_SRQT_XRC && dev->limits.xrc) {
 		if (!init->ext.cq || !init->ext.xrc.xrcd)
-			return -EINVAL;
+			return mfhca_refuse(
+				dev, EINVAL,
+				"create an SRQ: one for XRC needs a domain and a CQ");
 		srq->xrcd = to_mfhca_xrcd(init->ext.xrc.xrcd);
 		srq->cq = to_mfhca_cq(init->ext.cq);
 	} else if (init->srq_type != IB_SRQT_BASIC) {
-		return -EOPNOTSUPP;
+		return mfhca_decline(
+			dev, EOPNOTSUPP,
+			"create an SRQ: the %s has none of type %d",
+			dev->chip->name, init->srq_type);
 	}
-	if (!attr->max_wr || attr->max_wr >= dev->limits.srq_entries ||
-	    attr->max_sge > dev->limits.srq_sges)
-		return -EINVAL;
+	err = mfhca_check_ranges(dev, "create an SRQ", ranges,
+				 ARRAY_SIZE(ranges));
+	if (err)
+		return err;
 
 	srq->layout =
 		dev->chip->lay_out_srq(attr->max_wr, attr->max_sge, !user);
@@ -58,8 +68,16 @@ int mfhca_srq_modify(struct mfhca_dev *dev, struct mfhca_srq *srq,
 
 	if (!mask)
 		return 0;
-	if (mask != IB_SRQ_LIMIT || attr->srq_limit > srq->max_wr)
-		return -EINVAL;
+	if (mask != IB_SRQ_LIMIT)
+		return mfhca_refuse(
+			dev, EINVAL,
+			"modify SRQ %#x: only srq_limit can change, and the mask is %#x",
+			arm.modifier, mask);
+	if (attr->srq_limit > srq->max_wr)
+		return mfhca_refuse(
+			dev, EINVAL,
+			"modify SRQ %#x: srq_limit is %u, over its max_wr of %u",
+			arm.modifier, attr->srq_limit, srq->max_wr);
 	return mfhca_cmd_run(dev, &arm);
 }
 

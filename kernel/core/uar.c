@@ -19,7 +19,7 @@ int mfhca_uar_alloc(struct mfhca_dev *dev, struct mfhca_uar *uar)
 			     GFP_KERNEL);
 	if (!uar->pages)
 		return -ENOMEM;
-	err = mfhca_numbers_get(&dev->uars, &uar->index);
+	err = mfhca_take_number(dev, &dev->uars, "context", &uar->index);
 	if (err)
 		kfree(uar->pages);
 	return err;

@@ -8,8 +8,8 @@ int mfhca_xrcd_alloc(struct mfhca_dev *dev, struct mfhca_xrcd *xrcd)
 	int err;
 
 	if (!dev->limits.xrc)
-		return -EOPNOTSUPP;
-	err = mfhca_numbers_get(&dev->xrcds, &xrcd->number);
+		return mfhca_lacks(dev, "open an XRC domain", "XRC");
+	err = mfhca_take_number(dev, &dev->xrcds, "XRC domain", &xrcd->number);
 	if (err)
 		return err;
 	/* A PD of its own holds no region that a peer could reach. */

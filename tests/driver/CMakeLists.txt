@@ -3,7 +3,8 @@ add_library(driver_harness STATIC chips.c harness.c process.c spy.c)
 target_link_libraries(driver_harness PUBLIC mfhca_driver PkgConfig::CMOCKA)
 # The spy sits between the driver and the card.
 target_link_options(driver_harness INTERFACE
-  LINKER:--wrap=fabric_read32,--wrap=fabric_write32,--wrap=mfhca_cmd_complete)
+  LINKER:--wrap=fabric_read32,--wrap=fabric_write32,--wrap=mfhca_cmd_complete
+  LINKER:--wrap=caller_log)
 
 # Builds a program, and runs it on each of the chips that follow.
 function(add_driver_test topic)
@@ -16,7 +17,8 @@ function(add_driver_test topic)
   endforeach()
 endfunction()
 
-foreach(topic command device events failure multicast qp queues regions)
+foreach(topic command device events failure multicast qp queues refusals
+    regions)
   add_driver_test(${topic} connectx arbel tavor)
 endforeach()
 foreach(topic icm table)

@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+#include <stdio.h>
+
 #include "harness.h"
 
 #define LAST_WORD (MFHCA_REG_HCR + sizeof(struct mfhca_hcr) - sizeof(__be32))
@@ -18,6 +20,7 @@ static struct mfhca_hcr hcr;
 typeof(fabric_read32) __real_fabric_read32, __wrap_fabric_read32;
 typeof(fabric_write32) __real_fabric_write32, __wrap_fabric_write32;
 typeof(mfhca_cmd_complete) __real_mfhca_cmd_complete, __wrap_mfhca_cmd_complete;
+typeof(caller_log) __wrap_caller_log;
 
 void spy_reset(void)
 {
@@ -112,6 +115,16 @@ void __wrap_mfhca_cmd_complete(struct mfhca_dev *device, u16 token, u8 status,
 	fate->true_status = status;
 	fate->out_value = out_value;
 	spy.held++;
+}
+
+void __wrap_caller_log(enum card_wish topic, const char *format, ...)
+{
+	va_list values;
+
+	va_start(values, format);
+	vsnprintf(spy.said, sizeof(spy.said), format, values);
+	va_end(values);
+	spy.topic = topic;
 }
 
 void spy_release(u16 token)

@@ -5,6 +5,7 @@
 
 #include <stdatomic.h>
 
+#include "card/control.h"
 #include "core/cmd.h"
 
 #define SPY_LOG_SIZE 256
@@ -36,6 +37,10 @@ struct spy {
 	bool fake_icm;
 	/* The command register reads as all ones. */
 	bool unplugged;
+	/* The last line that the driver had for its caller, and its topic. */
+	char said[256];
+	enum card_wish topic;
+
 	/* The register at this offset in BAR0 reads as one. */
 	u32 taken_register;
 };

@@ -231,6 +231,10 @@ void ib_dealloc_device(struct ib_device *device);
 void ib_set_device_ops(struct ib_device *device,
 		       const struct ib_device_ops *ops);
 
+/* For the process that this thread serves. */
+__attribute__((format(printf, 2, 3))) void ibdev_dbg(
+	const struct ib_device *device, const char *format, ...);
+
 static inline bool ib_access_writable(int access)
 {
 	return access & (IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE |
