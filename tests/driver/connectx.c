@@ -328,6 +328,66 @@ static void a_member_that_blocks_loopback_says_so_and_can_leave(void **state)
 	destroy_cq(cq);
 }
 
+static void ethernet_ports_are_taken_only_on_request(void **state)
+{
+	struct ib_port_attr attr;
+	u16 pkey;
+
+	profile.ethernet = false;
+	assert_int_equal(probe(), -ENODEV);
+	profile.ethernet = true;
+	start_device();
+	assert_false(dev->ib.attrs.device_cap_flags & IB_DEVICE_AUTO_PATH_MIG);
+	assert_int_not_equal(dev->macs[0], dev->macs[1]);
+	assert_int_equal(mfhca_port_query(dev, 2, &attr), 0);
+	assert_int_equal(attr.state, IB_PORT_ACTIVE);
+	assert_int_equal(attr.lid, 0);
+	assert_int_equal(mfhca_port_query(dev, 3, &attr), -EINVAL);
+	assert_int_equal(mfhca_port_pkey(dev, 2, 0, &pkey), 0);
+	assert_int_equal(pkey, 0xffff);
+	assert_int_equal(mfhca_port_pkey(dev, 2, 1, &pkey), -EINVAL);
+}
+
+static void a_roce_path_has_the_version_of_its_source_gid(void **state)
+{
+	struct ib_cq *cq;
+
+	start_device();
+	cq = made(create_cq(NULL, 1, NULL));
+	/* The table starts with one address in both versions. */
+	for (int index = 0; index < 2; index++) {
+		struct ib_qp_init_attr init = qp_init(IB_QPT_RC, cq);
+		struct ib_qp *qp =
+			made(create_qp(NULL, &dev->pd.ib, &init, NULL));
+		const struct mfhca_qp_mailbox *box;
+		struct ib_qp_attr attr;
+		int mask;
+
+		bring_to(qp, IB_QPS_INIT);
+		mask = attributes_for(qp, IB_QPS_RTR, &attr);
+		assert_int_equal(dev->ib.ops.modify_qp(qp, &attr, mask, NULL),
+				 -EINVAL);
+		attr.ah_attr.ah_flags = IB_AH_GRH;
+		attr.ah_attr.sl = 5;
+		attr.ah_attr.grh.sgid_index = index;
+		attr.ah_attr.grh.sgid_attr =
+			rdma_get_gid_attr(&dev->ib, 1, index);
+		assert_int_equal(dev->ib.ops.modify_qp(qp, &attr, mask, NULL),
+				 0);
+		box = spy_mailbox();
+		assert_int_equal(MFHCA_GET(&box->context, CX_QPC_ROCE_V2),
+				 index);
+		assert_int_equal(dev->ib.ops.query_qp(qp, &attr, ~0, &init), 0);
+		assert_int_equal(attr.ah_attr.sl, 5);
+		assert_int_equal(attr.ah_attr.grh.sgid_index, index);
+		destroy_qp(qp);
+	}
+	destroy_cq(cq);
+}
+
+#define ETHERNET_TEST(name) \
+	cmocka_unit_test_setup_teardown(name, set_up_ethernet, tear_down)
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -344,6 +404,8 @@ int main(void)
 		DEVICE_TEST(a_fast_region_starts_free_and_has_a_bounded_list),
 		DEVICE_TEST(
 			a_member_that_blocks_loopback_says_so_and_can_leave),
+		ETHERNET_TEST(ethernet_ports_are_taken_only_on_request),
+		ETHERNET_TEST(a_roce_path_has_the_version_of_its_source_gid),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -12,11 +12,12 @@ static struct embedded_usage at_start;
 static unsigned short seed[3];
 static char *bus_origin;
 
-int set_up_fabric(void **state)
+static int create_fabric(bool ethernet)
 {
 	struct fabric_config config = {
 		.pci_devices = { chosen_chip()->pci_device },
 		.cards = 1,
+		.ethernet = ethernet,
 		.strict = true
 	};
 	const char *chosen = getenv("MFHCA_SEED");
@@ -30,12 +31,23 @@ int set_up_fabric(void **state)
 	fabric_free(fabric, page, PAGE_SIZE);
 
 	profile = mfhca_default_profile;
+	profile.ethernet = ethernet;
 	profile.eq_entries = 256;
 	embedded_faults = (struct embedded_faults){ .poison = true };
 	at_start = embedded_usage();
 	seed[0] = seed[1] = seed[2] = chosen ? strtoul(chosen, NULL, 0) : 1;
 	spy_reset();
 	return 0;
+}
+
+int set_up_fabric(void **state)
+{
+	return create_fabric(false);
+}
+
+int set_up_ethernet(void **state)
+{
+	return create_fabric(true);
 }
 
 int probe(void)

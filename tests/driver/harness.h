@@ -29,6 +29,8 @@ extern struct mfhca_profile profile; /* for the next probe */
 	cmocka_unit_test_setup_teardown(name, set_up_device, tear_down)
 
 int set_up_fabric(void **state);
+/* A fabric whose ports are Ethernet, and a profile that takes them. */
+int set_up_ethernet(void **state);
 int set_up_device(void **state);
 /* Removes the device, and asserts that nothing is left and no rule broken. */
 int tear_down(void **state);
