@@ -162,7 +162,6 @@ static bool report(struct mfhca_kernel_cq *cq, void *cqe, struct ib_wc *wc)
 	struct mfhca_dev *dev = to_mfhca_dev(cq->cq.ib.device);
 	const struct mfhca_ring_ops *rings = mfhca_rings(&dev->ib);
 	struct mfhca_cqe_tag tag = rings->identify(cqe);
-	struct mfhca_completion done;
 	struct mfhca_object *object;
 	struct ib_qp *qp;
 
@@ -174,26 +173,9 @@ static bool report(struct mfhca_kernel_cq *cq, void *cqe, struct ib_wc *wc)
 	if (unlikely((tag.send ? qp->send_cq : qp->recv_cq) != &cq->cq.ib))
 		return false;
 
-	if (unlikely(tag.error))
-		done = rings->decode_error(cqe);
-	else
-		done = tag.send ? rings->decode_send(cqe) :
-				  rings->decode_receive(cqe);
-	*wc = (struct ib_wc){
-		.qp = qp,
-		.port_num = qp->port,
-		.status = done.status,
-		.opcode = done.opcode,
-		.vendor_err = done.vendor_syndrome,
-		.wc_flags = done.flags,
-		.byte_len = done.length,
-		.ex.imm_data = done.immediate, /* or the invalidated key */
-		.src_qp = done.source_qpn,
-		.slid = done.source_lid,
-		.pkey_index = done.pkey_index,
-		.sl = done.sl,
-		.dlid_path_bits = done.path_bits,
-	};
+	mfhca_cq_decode(rings, cqe, tag, wc);
+	wc->qp = qp;
+	wc->port_num = qp->port;
 	return retire(cq, to_kernel_qp(qp), cqe, tag, &wc->wr_id);
 }
 

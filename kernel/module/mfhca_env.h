@@ -9,13 +9,11 @@
 
 #define MFHCA_VERB(name) IB_##name
 #define mfhca_sge	 ib_sge
-
-#define MFHCA_WC_WITH_INVALIDATE IB_WC_WITH_INVALIDATE
-#define MFHCA_WR_REMAP		 IB_WR_REG_MR
-#define MFHCA_WC_REMAP		 IB_WC_REG_MR
-#define MFHCA_WQE_REMAP		 MFHCA_WQE_FAST_REGISTER
+#define mfhca_wc	 ib_wc
 
 /* The provider names these otherwise, and binds where the kernel registers. */
+#define MFHCA_WC_IMMEDIATE	 ex.imm_data
+#define MFHCA_WC_INVALIDATED	 ex.invalidate_rkey
 #define MFHCA_WC_WITH_INVALIDATE IB_WC_WITH_INVALIDATE
 #define MFHCA_WR_REMAP		 IB_WR_REG_MR
 #define MFHCA_WC_REMAP		 IB_WC_REG_MR

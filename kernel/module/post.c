@@ -193,7 +193,7 @@ static int post_srq_recv(struct ib_srq *ibsrq, const struct ib_recv_wr *wr,
 	}
 	while (mfhca_wq_due(&srq->ring.wq))
 		mfhca_ring_doorbell(ibsrq->device,
-				    rings->announce_shared(&srq->ring));
+				    rings->announce_shared(&srq->ring.wq));
 	spin_unlock_irqrestore(&srq->lock, flags);
 	return -err;
 }

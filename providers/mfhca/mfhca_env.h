@@ -12,8 +12,11 @@
 /* The kernel has the same constants and members under another prefix. */
 #define MFHCA_VERB(name) IBV_##name
 #define mfhca_sge	 ibv_sge
+#define mfhca_wc	 ibv_wc
 
 /* These it names otherwise. And it registers where a program binds windows. */
+#define MFHCA_WC_IMMEDIATE	 imm_data
+#define MFHCA_WC_INVALIDATED	 invalidated_rkey
 #define MFHCA_WC_WITH_INVALIDATE IBV_WC_WITH_INV
 #define MFHCA_WR_REMAP		 IBV_WR_BIND_MW
 #define MFHCA_WC_REMAP		 IBV_WC_BIND_MW

@@ -86,6 +86,12 @@ static __always_inline bool mfhca_try_lock(struct mfhca_lock *lock)
 	return !__atomic_exchange_n(&lock->held, 1, __ATOMIC_ACQUIRE);
 }
 
+static __always_inline bool mfhca_lock_if_free(struct mfhca_lock *lock,
+					       enum mfhca_path path)
+{
+	return !(path & MFHCA_LOCKED) || mfhca_try_lock(lock);
+}
+
 static __always_inline void mfhca_lock(struct mfhca_lock *lock,
 				       enum mfhca_path path)
 {

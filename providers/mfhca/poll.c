@@ -2,31 +2,12 @@
 /* Polling and arming a completion queue, by both of the verbs' interfaces. */
 #include "mfhca.h"
 
-static __always_inline void report(struct ibv_wc *wc,
-				   struct mfhca_completion done)
+static __always_inline void report(struct ibv_wc *wc, const void *cqe,
+				   struct mfhca_cqe_tag tag,
+				   enum mfhca_path path)
 {
-	wc->status = done.status;
-	wc->opcode = done.opcode;
-	wc->vendor_err = done.vendor_syndrome;
-	wc->byte_len = done.length;
-	wc->imm_data = done.immediate;
-	wc->src_qp = done.source_qpn;
-	wc->wc_flags = done.flags;
-	wc->pkey_index = done.pkey_index;
-	wc->slid = done.source_lid;
-	wc->sl = done.sl;
-	wc->dlid_path_bits = done.path_bits;
-}
-
-/* Reporting a failure twice keeps the paths of good completions straight. */
-static __always_inline void report_any(struct ibv_wc *wc, const void *cqe,
-				       struct mfhca_cqe_tag tag,
-				       const struct mfhca_ring_ops *rings)
-{
-	report(wc,
-	       tag.send ? rings->decode_send(cqe) : rings->decode_receive(cqe));
-	if (unlikely(tag.error))
-		report(wc, rings->decode_error(cqe));
+	mfhca_cq_decode(mfhca_rings(path), cqe, tag, wc);
+	wc->qp_num = tag.qpn;
 }
 
 static __always_inline bool retire_shared(struct mfhca_cq *cq, void *cqe,
@@ -71,7 +52,6 @@ static __always_inline int poll_one(struct mfhca_cq *cq, struct ibv_wc *wc,
 	if (!cqe)
 		return ENOENT;
 	tag = rings->identify(cqe);
-	wc->qp_num = tag.qpn;
 	if (timestamp && rings->timestamp)
 		*timestamp = rings->timestamp(cqe);
 
@@ -84,7 +64,7 @@ static __always_inline int poll_one(struct mfhca_cq *cq, struct ibv_wc *wc,
 		if (unlikely(!qp || qp->verbs.ibv.qp_num != tag.qpn))
 			return EIO;
 		if (tag.send) {
-			report_any(wc, cqe, tag, rings);
+			report(wc, cqe, tag, path);
 			return mfhca_cq_retire(rings, &cq->ring, cqe, tag,
 					       &qp->sq.wq, id) ?
 				       0 :
@@ -96,8 +76,7 @@ static __always_inline int poll_one(struct mfhca_cq *cq, struct ibv_wc *wc,
 	if (path & MFHCA_HOSTED &&
 	    unlikely(!cq->uar.hooks->land(cq->uar.host, tag.qpn)))
 		return ENOENT;
-	tag.send = false;
-	report_any(wc, cqe, tag, rings);
+	report(wc, cqe, tag, path);
 	if (srq)
 		return retire_shared(cq, cqe, srq, tag.wqe, id, path) ? 0 : EIO;
 	return mfhca_cq_retire(rings, &cq->ring, cqe, tag, &qp->rq, id) ? 0 :
@@ -128,28 +107,83 @@ static __always_inline void found_nothing(struct mfhca_cq *cq,
 		cq->uar.hooks->progress(cq->uar.host, cq->ring.cqn);
 }
 
-static __always_inline int poll_cq(struct mfhca_cq *cq, int limit,
-				   struct ibv_wc *wc, enum mfhca_path path)
+static __always_inline int finish_poll(struct mfhca_cq *cq, int count,
+				       enum mfhca_path path)
 {
-	int count, err = 0;
+	if (count)
+		publish(cq, path);
+	mfhca_unlock(&cq->lock, path);
+	if (!count)
+		found_nothing(cq, path);
+	return count;
+}
 
-	mfhca_lock(&cq->lock, path);
-	for (count = 0; count < limit; count++, wc++) {
+/* Goes on with a poll that holds the lock, and has found @count so far. */
+static __always_inline int poll_rest(struct mfhca_cq *cq, int limit,
+				     struct ibv_wc *wc, int count,
+				     enum mfhca_path path)
+{
+	int err = 0;
+
+	for (; count < limit; count++, wc++) {
 		err = poll_one(cq, wc, NULL, path);
 		if (err)
 			break;
 	}
 	/* An error would hide the good completions, so it waits its turn. */
-	if (count) {
-		publish(cq, path);
-	} else if (unlikely(err == EIO)) {
+	if (unlikely(err == EIO) && !count) {
 		drop_stray(cq, path);
-		count = -EIO;
+		mfhca_unlock(&cq->lock, path);
+		return -EIO;
 	}
-	mfhca_unlock(&cq->lock, path);
-	if (!count)
-		found_nothing(cq, path);
-	return count;
+	return finish_poll(cq, count, path);
+}
+
+/* Takes @cqe if it is a success of a QP's own queue. Else it changes nothing.
+ */
+static __always_inline bool poll_plain(struct mfhca_cq *cq, void *cqe,
+				       struct ibv_wc *wc, enum mfhca_path path)
+{
+	const struct mfhca_ring_ops *rings = mfhca_rings(path);
+	struct mfhca_cqe_tag tag = rings->identify(cqe);
+	struct mfhca_qp *qp = *mfhca_slot(&cq->qps, tag.qpn);
+	__u64 *id = (__u64 *)&wc->wr_id;
+
+	/* No XRC target is in the table. */
+	if (unlikely(tag.error || !qp || qp->verbs.ibv.qp_num != tag.qpn))
+		return false;
+	if (tag.send) {
+		report(wc, cqe, tag, path);
+		return mfhca_cq_retire(rings, &cq->ring, cqe, tag, &qp->sq.wq,
+				       id);
+	}
+	if (qp->verbs.ibv.srq ||
+	    (path & MFHCA_HOSTED &&
+	     unlikely(!cq->uar.hooks->land(cq->uar.host, tag.qpn))))
+		return false;
+	report(wc, cqe, tag, path);
+	return mfhca_cq_retire(rings, &cq->ring, cqe, tag, &qp->rq, id);
+}
+
+/* The common case makes no call on hardware, so it has few registers to save.
+ */
+static __always_inline int poll_cq(struct mfhca_cq *cq, int limit,
+				   struct ibv_wc *wc,
+				   int (*rest)(struct mfhca_cq *cq, int limit,
+					       struct ibv_wc *wc, int count),
+				   enum mfhca_path path)
+{
+	int count = 0;
+
+	for (; count < limit; count++, wc++) {
+		void *cqe = mfhca_rings(path)->peek(&cq->ring, 0);
+
+		if (!cqe)
+			break;
+		if (unlikely(!poll_plain(cq, cqe, wc, path)))
+			return rest(cq, limit, wc, count);
+	}
+	return finish_poll(cq, count, path);
 }
 
 static __always_inline struct mfhca_cq *from_ex(struct ibv_cq_ex *ex)
@@ -189,32 +223,46 @@ static __always_inline int start_poll(struct mfhca_cq *cq,
 	return err;
 }
 
-#define DEFINE_POLL(suffix, path)                                      \
-	static int poll_cq_##suffix(struct ibv_cq *cq, int limit,      \
-				    struct ibv_wc *wc)                 \
-	{                                                              \
-		return poll_cq(to_cq(cq), limit, wc, path);            \
-	}                                                              \
-	static int start_poll_##suffix(struct ibv_cq_ex *ex,           \
-				       struct ibv_poll_cq_attr *attr)  \
-	{                                                              \
-		return start_poll(from_ex(ex), attr, path);            \
-	}                                                              \
-	static int next_poll_##suffix(struct ibv_cq_ex *ex)            \
-	{                                                              \
-		return advance(from_ex(ex), path);                     \
-	}                                                              \
-	static void end_poll_##suffix(struct ibv_cq_ex *ex)            \
-	{                                                              \
-		mfhca_unlock(&from_ex(ex)->lock, path);                \
-	}                                                              \
-	static int arm_##suffix(struct ibv_cq *cq, int solicited_only) \
-	{                                                              \
-		mfhca_ring(&to_cq(cq)->uar,                            \
-			   mfhca_rings(path)->arm(&to_cq(cq)->ring,    \
-						  solicited_only),     \
-			   path);                                      \
-		return 0;                                              \
+#define DEFINE_POLL(suffix, path)                                             \
+	static __attribute__((noinline)) int poll_rest_##suffix(              \
+		struct mfhca_cq *cq, int limit, struct ibv_wc *wc, int count) \
+	{                                                                     \
+		return poll_rest(cq, limit, wc, count, path);                 \
+	}                                                                     \
+	static __attribute__((noinline)) int wait_to_poll_##suffix(           \
+		struct mfhca_cq *cq, int limit, struct ibv_wc *wc)            \
+	{                                                                     \
+		mfhca_lock_contended(&cq->lock);                              \
+		return poll_rest_##suffix(cq, limit, wc, 0);                  \
+	}                                                                     \
+	static int poll_cq_##suffix(struct ibv_cq *cq, int limit,             \
+				    struct ibv_wc *wc)                        \
+	{                                                                     \
+		if (unlikely(!mfhca_lock_if_free(&to_cq(cq)->lock, path)))    \
+			return wait_to_poll_##suffix(to_cq(cq), limit, wc);   \
+		return poll_cq(to_cq(cq), limit, wc, poll_rest_##suffix,      \
+			       path);                                         \
+	}                                                                     \
+	static int start_poll_##suffix(struct ibv_cq_ex *ex,                  \
+				       struct ibv_poll_cq_attr *attr)         \
+	{                                                                     \
+		return start_poll(from_ex(ex), attr, path);                   \
+	}                                                                     \
+	static int next_poll_##suffix(struct ibv_cq_ex *ex)                   \
+	{                                                                     \
+		return advance(from_ex(ex), path);                            \
+	}                                                                     \
+	static void end_poll_##suffix(struct ibv_cq_ex *ex)                   \
+	{                                                                     \
+		mfhca_unlock(&from_ex(ex)->lock, path);                       \
+	}                                                                     \
+	static int arm_##suffix(struct ibv_cq *cq, int solicited_only)        \
+	{                                                                     \
+		mfhca_ring(&to_cq(cq)->uar,                                   \
+			   mfhca_rings(path)->arm(&to_cq(cq)->ring,           \
+						  solicited_only),            \
+			   path);                                             \
+		return 0;                                                     \
 	}
 
 MFHCA_EACH_PATH(DEFINE_POLL)

@@ -2,6 +2,8 @@
 /* Posting lists of work requests. */
 #include "send.h"
 
+#define PLAIN_FLAGS (IBV_SEND_FENCE | IBV_SEND_SIGNALED | IBV_SEND_SOLICITED)
+
 /* ConnectX's own requests. */
 static __always_inline int add_keys(struct mfhca_draft *draft,
 				    const struct ibv_send_wr *wr)
@@ -98,7 +100,7 @@ static __always_inline int open_request(struct mfhca_qp *qp,
 	return unlikely(err) ? err : add_target(qp, draft, wr, verb, path);
 }
 
-static __always_inline int post_list(struct mfhca_qp *qp,
+static __always_inline int send_list(struct mfhca_qp *qp,
 				     struct ibv_send_wr *wr,
 				     struct ibv_send_wr **bad_wr,
 				     enum mfhca_path path)
@@ -129,43 +131,74 @@ static __always_inline int post_list(struct mfhca_qp *qp,
 }
 
 /*
- * Most posts are of one request with one buffer, to a queue that is not
- * contended. That case needs no loop and no call, and so few registers.
+ * Most posts are of one good request with one buffer, to a queue that is not
+ * contended. That case needs no loop and no call, and so few registers. These
+ * short cuts return false, having posted nothing, for any other.
  */
-static __always_inline bool claim_short_cut(struct mfhca_qp *qp,
-					    const struct ibv_send_wr *wr,
-					    enum mfhca_path path)
-{
-	return wr && !wr->next && wr->num_sge == 1 &&
-	       (!(path & MFHCA_ON_CONNECTX) || wr->opcode < IBV_WR_LOCAL_INV) &&
-	       !(wr->send_flags & (IBV_SEND_INLINE | IBV_SEND_IP_CSUM)) &&
-	       (!(path & MFHCA_LOCKED) || mfhca_try_lock(&qp->sq_lock));
-}
-
-static __always_inline int post_alone(struct mfhca_qp *qp,
-				      struct ibv_send_wr *wr,
-				      struct ibv_send_wr **bad_wr,
-				      enum mfhca_path path)
+static __always_inline bool send_one(struct mfhca_qp *qp,
+				     const struct ibv_send_wr *wr,
+				     enum mfhca_path path)
 {
 	const struct mfhca_ring_ops *rings = mfhca_rings(path);
 	struct mfhca_draft draft = {};
-	int err = open_request(qp, &draft, wr, path);
+	unsigned int verb, flags;
 
-	if (likely(!err))
-		err = mfhca_draft_gather(rings, &qp->sq, &draft, wr->sg_list,
-					 1);
-	if (likely(!err))
-		mfhca_ring(&qp->uar, rings->send_alone(&qp->sq, &draft), path);
-	else
-		*bad_wr = wr;
+	if (unlikely(!wr || wr->next || wr->num_sge != 1) ||
+	    unlikely(!mfhca_lock_if_free(&qp->sq_lock, path)))
+		return false;
+	verb = wr->opcode;
+	flags = wr->send_flags;
+	if (unlikely(verb > IBV_WR_RDMA_READ || !qp->wqe_opcodes[verb] ||
+		     flags > PLAIN_FLAGS ||
+		     qp->verbs.ibv.state < IBV_QPS_RTS) ||
+	    unlikely(mfhca_sq_open(rings, &qp->sq, &draft, wr->wr_id,
+				   qp->wqe_opcodes[verb], flags,
+				   wr->imm_data)) ||
+	    unlikely(add_target(qp, &draft, wr, verb, path)) ||
+	    unlikely(mfhca_draft_gather(rings, &qp->sq, &draft, wr->sg_list,
+					1))) {
+		mfhca_unlock(&qp->sq_lock, path);
+		return false;
+	}
+	mfhca_ring(&qp->uar, rings->send_alone(&qp->sq, &draft), path);
 	mfhca_unlock(&qp->sq_lock, path);
-	return err;
+	return true;
 }
 
-static __always_inline int post_recv(struct mfhca_qp *qp,
-				     struct ibv_recv_wr *wr,
-				     struct ibv_recv_wr **bad_wr,
-				     enum mfhca_path path)
+static __always_inline void after_receives(struct mfhca_qp *qp,
+					   enum mfhca_path path)
+{
+	mfhca_unlock(&qp->rq_lock, path);
+	/* Tavor's doorbell has told the host already. */
+	if (path & MFHCA_HOSTED && !mfhca_rings(path)->link_receive)
+		qp->uar.hooks->receives_posted(qp->uar.host,
+					       qp->verbs.ibv.qp_num);
+}
+
+static __always_inline bool receive_one(struct mfhca_qp *qp,
+					const struct ibv_recv_wr *wr,
+					enum mfhca_path path)
+{
+	const struct mfhca_ring_ops *rings = mfhca_rings(path);
+
+	if (unlikely(!wr || wr->next || wr->num_sge != 1 ||
+		     qp->verbs.ibv.state == IBV_QPS_RESET) ||
+	    unlikely(!mfhca_lock_if_free(&qp->rq_lock, path)))
+		return false;
+	if (unlikely(mfhca_rq_post(rings, &qp->rq, wr->wr_id, wr->sg_list, 1,
+				   path & MFHCA_HOSTED))) {
+		mfhca_unlock(&qp->rq_lock, path);
+		return false;
+	}
+	mfhca_ring(&qp->uar, rings->announce_receives(&qp->rq), path);
+	after_receives(qp, path);
+	return true;
+}
+
+static __always_inline int receive_list(struct mfhca_qp *qp,
+					struct ibv_recv_wr *wr,
+					struct ibv_recv_wr **bad_wr,
+					enum mfhca_path path)
 {
 	const struct mfhca_ring_ops *rings = mfhca_rings(path);
 	int err = 0;
@@ -185,11 +218,7 @@ static __always_inline int post_recv(struct mfhca_qp *qp,
 	}
 	while (mfhca_wq_due(&qp->rq))
 		mfhca_ring(&qp->uar, rings->announce_receives(&qp->rq), path);
-	mfhca_unlock(&qp->rq_lock, path);
-	if (path & MFHCA_HOSTED &&
-	    rings->announce_receives == mfhca_record_receives)
-		qp->uar.hooks->receives_posted(qp->uar.host,
-					       qp->verbs.ibv.qp_num);
+	after_receives(qp, path);
 	return err;
 }
 
@@ -219,37 +248,45 @@ static __always_inline int post_srq_recv(struct mfhca_srq *srq,
 	}
 	while (mfhca_wq_due(&srq->queue.wq))
 		mfhca_ring(&to_context(srq->ibv.context)->uar,
-			   rings->announce_shared(&srq->queue), path);
+			   rings->announce_shared(&srq->queue.wq), path);
 	mfhca_unlock(&srq->lock, path);
 	return err;
 }
 
-#define DEFINE_POSTS(suffix, path)                                      \
-	static __attribute__((noinline)) int post_list_##suffix(        \
-		struct ibv_qp *qp, struct ibv_send_wr *wr,              \
-		struct ibv_send_wr **bad_wr)                            \
-	{                                                               \
-		return post_list(to_qp(qp), wr, bad_wr, path);          \
-	}                                                               \
-	static int post_send_##suffix(struct ibv_qp *qp,                \
-				      struct ibv_send_wr *wr,           \
-				      struct ibv_send_wr **bad_wr)      \
-	{                                                               \
-		if (likely(claim_short_cut(to_qp(qp), wr, path)))       \
-			return post_alone(to_qp(qp), wr, bad_wr, path); \
-		return post_list_##suffix(qp, wr, bad_wr);              \
-	}                                                               \
-	static int post_recv_##suffix(struct ibv_qp *qp,                \
-				      struct ibv_recv_wr *wr,           \
-				      struct ibv_recv_wr **bad_wr)      \
-	{                                                               \
-		return post_recv(to_qp(qp), wr, bad_wr, path);          \
-	}                                                               \
-	static int post_srq_recv_##suffix(struct ibv_srq *srq,          \
-					  struct ibv_recv_wr *wr,       \
-					  struct ibv_recv_wr **bad_wr)  \
-	{                                                               \
-		return post_srq_recv(to_srq(srq), wr, bad_wr, path);    \
+#define DEFINE_POSTS(suffix, path)                                     \
+	static __attribute__((noinline)) int send_list_##suffix(       \
+		struct ibv_qp *qp, struct ibv_send_wr *wr,             \
+		struct ibv_send_wr **bad_wr)                           \
+	{                                                              \
+		return send_list(to_qp(qp), wr, bad_wr, path);         \
+	}                                                              \
+	static int post_send_##suffix(struct ibv_qp *qp,               \
+				      struct ibv_send_wr *wr,          \
+				      struct ibv_send_wr **bad_wr)     \
+	{                                                              \
+		if (likely(send_one(to_qp(qp), wr, path)))             \
+			return 0;                                      \
+		return send_list_##suffix(qp, wr, bad_wr);             \
+	}                                                              \
+	static __attribute__((noinline)) int receive_list_##suffix(    \
+		struct ibv_qp *qp, struct ibv_recv_wr *wr,             \
+		struct ibv_recv_wr **bad_wr)                           \
+	{                                                              \
+		return receive_list(to_qp(qp), wr, bad_wr, path);      \
+	}                                                              \
+	static int post_recv_##suffix(struct ibv_qp *qp,               \
+				      struct ibv_recv_wr *wr,          \
+				      struct ibv_recv_wr **bad_wr)     \
+	{                                                              \
+		if (likely(receive_one(to_qp(qp), wr, path)))          \
+			return 0;                                      \
+		return receive_list_##suffix(qp, wr, bad_wr);          \
+	}                                                              \
+	static int post_srq_recv_##suffix(struct ibv_srq *srq,         \
+					  struct ibv_recv_wr *wr,      \
+					  struct ibv_recv_wr **bad_wr) \
+	{                                                              \
+		return post_srq_recv(to_srq(srq), wr, bad_wr, path);   \
 	}
 
 MFHCA_EACH_PATH(DEFINE_POSTS)
@@ -260,7 +297,7 @@ void mfhca_choose_qp_ops(struct mfhca_qp *qp, enum mfhca_path path)
 
 	/* The short cut names no SRQ. */
 	qp->post_send = ibv->qp_type == IBV_QPT_XRC_SEND ?
-				MFHCA_VARIANT(post_list, path) :
+				MFHCA_VARIANT(send_list, path) :
 				MFHCA_VARIANT(post_send, path);
 	qp->post_recv = ibv->srq || !ibv->recv_cq ?
 				refuse_receives :

@@ -39,10 +39,15 @@ static __always_inline void mfhca_ring_sq(struct mfhca_qp *qp,
 			   path);
 }
 
-/*
- * Hands the device a WQE that holds its own data, which saves it every read of
- * memory. A thread that finds the register busy rings the doorbell instead.
- */
+/* BlueFlame is for a WQE that holds its data: it saves every read of memory. */
+static __always_inline bool mfhca_suits_blueflame(
+	const struct mfhca_draft *draft, enum mfhca_path path)
+{
+	return !(path & MFHCA_HOSTED) && mfhca_rings(path)->blueflame_start &&
+	       draft->is_inline;
+}
+
+/* A thread that finds the register busy rings the doorbell instead. */
 static __always_inline bool mfhca_try_blueflame(struct mfhca_qp *qp,
 						const struct mfhca_draft *draft,
 						enum mfhca_path path)
@@ -50,12 +55,9 @@ static __always_inline bool mfhca_try_blueflame(struct mfhca_qp *qp,
 	struct mfhca_blueflame *blueflame =
 		&to_context(qp->verbs.ibv.context)->blueflame;
 	__u32 size = draft->units * MFHCA_WQE_UNIT;
-	const __be32 *length = draft->wqe + draft->data;
 	void *to;
 
-	if (size == draft->data ||
-	    !(mfhca_from_be32(*length) & MFHCA_SEG_INLINE) ||
-	    size > blueflame->size || !mfhca_try_lock(&blueflame->lock))
+	if (size > blueflame->size || !mfhca_try_lock(&blueflame->lock))
 		return false;
 	to = blueflame->page + blueflame->offset;
 	blueflame->offset ^= blueflame->size;
@@ -81,7 +83,7 @@ static __always_inline void mfhca_send_alone(struct mfhca_qp *qp,
 	const struct mfhca_ring_ops *rings = mfhca_rings(path);
 	struct mfhca_doorbell doorbell = rings->send_alone(&qp->sq, draft);
 
-	if (path & MFHCA_HOSTED || !rings->blueflame_start ||
+	if (!mfhca_suits_blueflame(draft, path) ||
 	    !mfhca_try_blueflame(qp, draft, path))
 		mfhca_ring(&qp->uar, doorbell, path);
 }

@@ -63,10 +63,10 @@ static __always_inline void build_send(struct ibv_qp_ex *ex,
 
 	if (!begin(ex, &draft, verb, immediate, path))
 		return;
+	from_ex(ex)->draft = draft;
 	/* A datagram that is given no address must not get an old one. */
 	if (ex->qp_base.qp_type == IBV_QPT_UD)
-		memset(mfhca_draft_reserve(&draft, size), 0, size);
-	from_ex(ex)->draft = draft;
+		memset(mfhca_draft_reserve(&from_ex(ex)->draft, size), 0, size);
 }
 
 static __always_inline void build_rdma(struct ibv_qp_ex *ex,
@@ -250,8 +250,8 @@ static __always_inline void wr_abort(struct mfhca_qp *qp, enum mfhca_path path)
 	mfhca_unlock(&qp->sq_lock, path);
 }
 
-static __always_inline int wr_complete(struct mfhca_qp *qp,
-				       enum mfhca_path path)
+static __always_inline int complete_batch(struct mfhca_qp *qp,
+					  enum mfhca_path path)
 {
 	if (unlikely(qp->batch_error || qp->verbs.ibv.state < IBV_QPS_RTS)) {
 		int err = qp->batch_error ?: EINVAL;
@@ -259,10 +259,8 @@ static __always_inline int wr_complete(struct mfhca_qp *qp,
 		wr_abort(qp, path);
 		return err;
 	}
-	if (likely(qp->draft.wqe && !mfhca_wq_due(&qp->sq.wq))) {
-		struct mfhca_draft draft = qp->draft;
-
-		mfhca_send_alone(qp, &draft, path);
+	if (qp->draft.wqe && !mfhca_wq_due(&qp->sq.wq)) {
+		mfhca_send_alone(qp, &qp->draft, path);
 	} else {
 		link_draft(qp, path);
 		mfhca_ring_sq(qp, path);
@@ -272,18 +270,43 @@ static __always_inline int wr_complete(struct mfhca_qp *qp,
 	return 0;
 }
 
-#define DEFINE_BATCH(suffix, path)                            \
-	static void wr_start_##suffix(struct ibv_qp_ex *ex)   \
-	{                                                     \
-		mfhca_lock(&from_ex(ex)->sq_lock, path);      \
-	}                                                     \
-	static int wr_complete_##suffix(struct ibv_qp_ex *ex) \
-	{                                                     \
-		return wr_complete(from_ex(ex), path);        \
-	}                                                     \
-	static void wr_abort_##suffix(struct ibv_qp_ex *ex)   \
-	{                                                     \
-		wr_abort(from_ex(ex), path);                  \
+/* A short cut for the commonest batch, which spares it the registers. */
+static __always_inline bool complete_one(struct mfhca_qp *qp,
+					 enum mfhca_path path)
+{
+	struct mfhca_draft draft = qp->draft;
+
+	if (unlikely(!draft.wqe || qp->batch_error ||
+		     mfhca_wq_due(&qp->sq.wq) ||
+		     qp->verbs.ibv.state < IBV_QPS_RTS ||
+		     mfhca_suits_blueflame(&draft, path)))
+		return false;
+	mfhca_ring(&qp->uar, mfhca_rings(path)->send_alone(&qp->sq, &draft),
+		   path);
+	qp->draft.wqe = NULL;
+	mfhca_unlock(&qp->sq_lock, path);
+	return true;
+}
+
+#define DEFINE_BATCH(suffix, path)                                    \
+	static void wr_start_##suffix(struct ibv_qp_ex *ex)           \
+	{                                                             \
+		mfhca_lock(&from_ex(ex)->sq_lock, path);              \
+	}                                                             \
+	static __attribute__((noinline)) int complete_batch_##suffix( \
+		struct mfhca_qp *qp)                                  \
+	{                                                             \
+		return complete_batch(qp, path);                      \
+	}                                                             \
+	static int wr_complete_##suffix(struct ibv_qp_ex *ex)         \
+	{                                                             \
+		if (likely(complete_one(from_ex(ex), path)))          \
+			return 0;                                     \
+		return complete_batch_##suffix(from_ex(ex));          \
+	}                                                             \
+	static void wr_abort_##suffix(struct ibv_qp_ex *ex)           \
+	{                                                             \
+		wr_abort(from_ex(ex), path);                          \
 	}
 
 MFHCA_EACH_PATH(DEFINE_BATCH)

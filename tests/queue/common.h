@@ -116,6 +116,15 @@ static inline __u64 announce(struct mfhca_sq *sq)
 	return ops->announce_sends(sq).value;
 }
 
+static inline struct ibv_wc decode(const void *cqe)
+{
+	struct ibv_wc wc;
+
+	memset(&wc, 0xff, sizeof(wc));
+	mfhca_cq_decode(ops, cqe, ops->identify(cqe), &wc);
+	return wc;
+}
+
 static inline __u32 counter_of(const __be32 *record)
 {
 	return mfhca_from_be32(*record);

@@ -72,7 +72,8 @@ static void poll_oldest(struct model *m)
 	assert_non_null(cqe);
 	assert_int_equal(ops->identify(cqe).qpn, m->expected->qpn);
 	assert_int_equal(ops->identify(cqe).send, m->expected->send);
-	assert_int_equal(ops->decode_receive(cqe).length, m->expected->length);
+	if (!m->expected->send && !m->expected->syndrome)
+		assert_int_equal(decode(cqe).byte_len, m->expected->length);
 	ops->consume(&m->cq, cqe);
 	ring(m, ops->publish(&m->cq));
 	memmove(m->expected, m->expected + 1,

@@ -18,36 +18,28 @@ static struct ih_cqe make_cqe(__u8 opcode, __u8 direction)
 	return cqe;
 }
 
-static void assert_completion(struct mfhca_completion got,
-			      struct mfhca_completion want)
+static void assert_completion(struct ibv_wc got, struct ibv_wc want)
 {
-	assert_int_equal(got.status, want.status);
-	assert_int_equal(got.opcode, want.opcode);
-	assert_int_equal(got.flags, want.flags);
-	assert_int_equal(got.vendor_syndrome, want.vendor_syndrome);
-	assert_int_equal(got.length, want.length);
-	assert_memory_equal(&got.immediate, &want.immediate, 4);
-	assert_int_equal(got.source_qpn, want.source_qpn);
-	assert_int_equal(got.source_lid, want.source_lid);
-	assert_int_equal(got.pkey_index, want.pkey_index);
-	assert_int_equal(got.sl, want.sl);
-	assert_int_equal(got.path_bits, want.path_bits);
+	assert_memory_equal(&got, &want,
+			    offsetof(struct ibv_wc, dlid_path_bits) + 1);
 }
 
 static void sends_report_their_opcode_and_atomics_eight_bytes(void **state)
 {
 	static const struct {
 		__u8 opcode;
-		struct mfhca_completion want;
+		struct ibv_wc want;
 	} cases[] = {
 		{ 0x08, { .opcode = IBV_WC_RDMA_WRITE } },
 		{ 0x09,
-		  { .opcode = IBV_WC_RDMA_WRITE, .flags = IBV_WC_WITH_IMM } },
+		  { .opcode = IBV_WC_RDMA_WRITE,
+		    .wc_flags = IBV_WC_WITH_IMM } },
 		{ 0x0a, { .opcode = IBV_WC_SEND } },
-		{ 0x0b, { .opcode = IBV_WC_SEND, .flags = IBV_WC_WITH_IMM } },
-		{ 0x10, { .opcode = IBV_WC_RDMA_READ, .length = 1000 } },
-		{ 0x11, { .opcode = IBV_WC_COMP_SWAP, .length = 8 } },
-		{ 0x12, { .opcode = IBV_WC_FETCH_ADD, .length = 8 } },
+		{ 0x0b,
+		  { .opcode = IBV_WC_SEND, .wc_flags = IBV_WC_WITH_IMM } },
+		{ 0x10, { .opcode = IBV_WC_RDMA_READ, .byte_len = 1000 } },
+		{ 0x11, { .opcode = IBV_WC_COMP_SWAP, .byte_len = 8 } },
+		{ 0x12, { .opcode = IBV_WC_FETCH_ADD, .byte_len = 8 } },
 		{ 0xfd, { .opcode = IBV_WC_SEND } },
 	};
 
@@ -56,7 +48,7 @@ static void sends_report_their_opcode_and_atomics_eight_bytes(void **state)
 
 		assert_true(ops->identify(&cqe).send);
 		assert_false(ops->identify(&cqe).error);
-		assert_completion(ops->decode_send(&cqe), cases[i].want);
+		assert_completion(decode(&cqe), cases[i].want);
 	}
 }
 
@@ -69,29 +61,29 @@ static void receives_report_the_last_packet_on_any_transport(void **state)
 		size_t kind = run % 6;
 		struct ih_cqe cqe =
 			make_cqe(opcodes[kind] | transports[run / 6 % 3], 0x7f);
-		struct mfhca_completion want = {
+		struct ibv_wc want = {
 			.opcode = kind < 4 ? IBV_WC_RECV :
 					     IBV_WC_RECV_RDMA_WITH_IMM,
-			.length = 1000,
-			.source_qpn = 0x123456,
-			.source_lid = 0xbeef,
+			.byte_len = 1000,
+			.src_qp = 0x123456,
+			.slid = 0xbeef,
 			.sl = 9,
-			.path_bits = 0x25,
+			.dlid_path_bits = 0x25,
 		};
 
 		if (kind < 2) {
 			want.pkey_index = 7;
 		} else {
-			want.flags = IBV_WC_WITH_IMM;
-			want.immediate = cqe.immediate;
+			want.wc_flags = IBV_WC_WITH_IMM;
+			want.imm_data = cqe.immediate;
 		}
 		if (run / 18) {
 			cqe.path |= mfhca_to_be16(0x80);
-			want.flags |= IBV_WC_GRH;
+			want.wc_flags |= IBV_WC_GRH;
 		}
 		assert_false(ops->identify(&cqe).send);
 		assert_false(ops->identify(&cqe).error);
-		assert_completion(ops->decode_receive(&cqe), want);
+		assert_completion(decode(&cqe), want);
 	}
 }
 
@@ -112,11 +104,11 @@ static void connectx_has_more_kinds_of_send(void **state)
 {
 	static const struct {
 		__u8 opcode;
-		struct mfhca_completion want;
+		struct ibv_wc want;
 	} cases[] = {
 		{ 0x01, { .opcode = IBV_WC_SEND } },
-		{ 0x10, { .opcode = IBV_WC_RDMA_READ, .length = 1000 } },
-		{ 0x12, { .opcode = IBV_WC_FETCH_ADD, .length = 8 } },
+		{ 0x10, { .opcode = IBV_WC_RDMA_READ, .byte_len = 1000 } },
+		{ 0x12, { .opcode = IBV_WC_FETCH_ADD, .byte_len = 8 } },
 		{ 0x18, { .opcode = IBV_WC_BIND_MW } },
 		{ 0x1b, { .opcode = IBV_WC_LOCAL_INV } },
 	};
@@ -128,7 +120,7 @@ static void connectx_has_more_kinds_of_send(void **state)
 		assert_true(tag.send && !tag.error && !tag.xrc);
 		assert_int_equal(tag.qpn, 0x123456);
 		assert_int_equal(tag.wqe, 0x4321);
-		assert_completion(ops->decode_send(&cqe), cases[i].want);
+		assert_completion(decode(&cqe), cases[i].want);
 		assert_int_equal(ops->timestamp(&cqe), 0x9fffbeefffff);
 	}
 }
@@ -137,30 +129,31 @@ static void connectx_has_receive_opcodes_of_its_own(void **state)
 {
 	for (__u8 run = 0; run < 8; run++) {
 		struct cx_cqe cqe = make_cx_cqe(0xa0 | run % 4);
-		struct mfhca_completion want = {
+		struct ibv_wc want = {
 			.opcode = run % 4 ? IBV_WC_RECV :
 					    IBV_WC_RECV_RDMA_WITH_IMM,
-			.flags = (int[]){ IBV_WC_WITH_IMM, 0, IBV_WC_WITH_IMM,
-					  IBV_WC_WITH_INV }[run % 4],
-			.length = 1000,
-			.source_qpn = 0xabcdef,
-			.source_lid = 0xbeef,
+			.wc_flags = (int[]){ IBV_WC_WITH_IMM, 0,
+					     IBV_WC_WITH_IMM,
+					     IBV_WC_WITH_INV }[run % 4],
+			.byte_len = 1000,
+			.src_qp = 0xabcdef,
+			.slid = 0xbeef,
 			.sl = 9,
-			.path_bits = 0x25,
+			.dlid_path_bits = 0x25,
 		};
 
 		if (run % 4 == 1)
 			want.pkey_index = 7;
 		else if (run % 4 == 3)
-			want.invalidated_key = 0x81122387;
+			want.invalidated_rkey = 0x81122387;
 		else
-			want.immediate = cqe.immediate;
+			want.imm_data = cqe.immediate;
 		if (run / 4) {
 			cqe.source |= mfhca_to_be32(1U << 31);
-			want.flags |= IBV_WC_GRH;
+			want.wc_flags |= IBV_WC_GRH;
 		}
 		assert_false(ops->identify(&cqe).send);
-		assert_completion(ops->decode_receive(&cqe), want);
+		assert_completion(decode(&cqe), want);
 	}
 }
 
@@ -209,17 +202,17 @@ static void every_syndrome_has_a_status_and_keeps_the_vendors(void **state)
 		struct ih_cqe ih = make_cqe(0xfe | send, send ? 0 : 0x80);
 		struct cx_cqe cx = make_cx_cqe(0x1e | send << 6);
 		const void *cqe = is_connectx(chip) ? (void *)&cx : &ih;
-		struct mfhca_completion want = {
+		struct ibv_wc want = {
 			.status = statuses[run % 256] ?: IBV_WC_GENERAL_ERR,
 			.opcode = send ? IBV_WC_SEND : IBV_WC_RECV,
-			.vendor_syndrome = 0xa5,
+			.vendor_err = 0xa5,
 		};
 
 		ih.syndrome = cx.syndrome = run % 256;
 		ih.vendor_syndrome = 0xa5;
 		assert_true(ops->identify(cqe).error);
 		assert_int_equal(ops->identify(cqe).send, send);
-		assert_completion(ops->decode_error(cqe), want);
+		assert_completion(decode(cqe), want);
 	}
 }
 

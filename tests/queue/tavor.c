@@ -39,7 +39,7 @@ static void follow_receive_doorbells(struct mfhca_shared_rq *srq, bool shared,
 
 	for (__u32 n = 0; n < count;) {
 		struct mfhca_doorbell doorbell =
-			shared ? ops->announce_shared(srq) :
+			shared ? ops->announce_shared(wq) :
 				 ops->announce_receives(wq);
 		__u32 offset = doorbell.value >> 32 & ~63,
 		      size = doorbell.value >> 32 & 63;
@@ -130,9 +130,8 @@ static void expect_chain(struct mfhca_wq *wq, bool send, __u32 count,
 		__u64 id = 0;
 
 		assert_non_null(cqe);
-		assert_int_equal(ops->decode_error(cqe).status,
-				 i ? IBV_WC_WR_FLUSH_ERR :
-				     IBV_WC_REM_ACCESS_ERR);
+		assert_int_equal(decode(cqe).status, i ? IBV_WC_WR_FLUSH_ERR :
+							 IBV_WC_REM_ACCESS_ERR);
 		assert_true(mfhca_cq_retire(ops, &cq, cqe, ops->identify(cqe),
 					    wq, &id));
 		assert_int_equal(id, first + i);

@@ -17,18 +17,15 @@ static __always_inline void arbel_link_send(struct mfhca_sq *sq,
 	ih_link_send(sq, draft, IH_NEXT_DOORBELL | ih_link_size(draft));
 }
 
-/* The last two arguments are the link to the first WQE. */
-static __always_inline struct mfhca_doorbell arbel_announce(struct mfhca_wq *wq,
-							    __u32 count,
-							    __u32 next,
-							    __u32 next_size)
+/* The last three arguments describe the first WQE. */
+static __always_inline struct mfhca_doorbell arbel_announce(
+	struct mfhca_wq *wq, __u32 count, __u32 next, __u32 fence, __u32 units)
 {
 	__u32 first = mfhca_pack(ARBEL_SEND_DB_COUNT, count) |
 		      mfhca_pack(ARBEL_SEND_DB_COUNTER, (__u16)wq->announced) |
-		      (next_size & IH_NEXT_FENCE ? ARBEL_SEND_DB_FENCE : 0) |
+		      fence / (IH_NEXT_FENCE / ARBEL_SEND_DB_FENCE) |
 		      mfhca_unpack(IH_NEXT_OPCODE, next);
-	__u32 second = mfhca_pack(ARBEL_SEND_DB_QPN, wq->number) |
-		       mfhca_unpack(IH_NEXT_UNITS, next_size);
+	__u32 second = mfhca_pack(ARBEL_SEND_DB_QPN, wq->number) | units;
 
 	mfhca_wq_record(wq, wq->announced + count);
 	/* The record before the doorbell, which makes the device read it. */
@@ -42,18 +39,20 @@ static __always_inline struct mfhca_doorbell arbel_announce_sends(
 	const __u32 most = mfhca_unpack(ARBEL_SEND_DB_COUNT, ~0U);
 	struct mfhca_wq *wq = &sq->wq;
 	const struct ih_wqe_header *link = mfhca_wq_nth(wq, wq->announced - 1);
+	__u32 size = mfhca_from_be32(link->next_size);
 	__u32 due = wq->head - wq->announced;
 
 	return arbel_announce(wq, due < most ? due : most,
-			      mfhca_from_be32(link->next),
-			      mfhca_from_be32(link->next_size));
+			      mfhca_from_be32(link->next), size & IH_NEXT_FENCE,
+			      size & IH_NEXT_UNITS);
 }
 
 static __always_inline struct mfhca_doorbell arbel_send_alone(
 	struct mfhca_sq *sq, const struct mfhca_draft *draft)
 {
 	arbel_link_send(sq, draft);
-	return arbel_announce(&sq->wq, 1, draft->name, ih_link_size(draft));
+	return arbel_announce(&sq->wq, 1, draft->name, draft->fence,
+			      draft->units);
 }
 
 static inline void arbel_reset_rq(struct mfhca_wq *rq)
@@ -101,7 +100,7 @@ MFHCA_RING_OPS arbel_rings = {
 	.send_alone = arbel_send_alone,
 	.reset_rq = arbel_reset_rq,
 	.announce_receives = mfhca_record_receives,
-	.announce_shared = mfhca_record_shared,
+	.announce_shared = mfhca_record_receives,
 	.publish = arbel_publish,
 	.arm = arbel_arm,
 	.move_cq = ih_move_cq,

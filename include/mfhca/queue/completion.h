@@ -1,29 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
-/* What a CQE means, in the terms of the verbs. */
+/*
+ * What a CQE means, in the terms of the verbs. Decoders fill in a completion
+ * that has been zeroed, and leave alone the members that do not apply.
+ */
 #ifndef MFHCA_QUEUE_COMPLETION_H
 #define MFHCA_QUEUE_COMPLETION_H
 
 #include <mfhca_env.h>
 #include <mfhca/hw/regs.h>
 #include <mfhca/hw/wqe.h>
-
-/* Members that do not apply to a completion are zero. */
-struct mfhca_completion {
-	__u8 status;
-	__u8 opcode;
-	__u8 flags;
-	__u8 vendor_syndrome;
-	__u32 length;
-	union {
-		__be32 immediate;
-		__u32 invalidated_key;
-	};
-	__u32 source_qpn;
-	__u16 source_lid;
-	__u16 pkey_index;
-	__u8 sl;
-	__u8 path_bits;
-};
 
 static inline __u8 mfhca_syndrome_status(__u8 syndrome)
 {
@@ -55,19 +40,17 @@ static inline __u8 mfhca_syndrome_status(__u8 syndrome)
 	return MFHCA_VERB(WC_GENERAL_ERR);
 }
 
-static __always_inline struct mfhca_completion mfhca_failed(
-	bool send, __u8 syndrome, __u8 vendor_syndrome)
+static __always_inline void mfhca_failed(struct mfhca_wc *wc, bool send,
+					 __u8 syndrome, __u8 vendor_syndrome)
 {
-	return (struct mfhca_completion){
-		.status = mfhca_syndrome_status(syndrome),
-		.opcode = send ? MFHCA_VERB(WC_SEND) : MFHCA_VERB(WC_RECV),
-		.vendor_syndrome = vendor_syndrome,
-	};
+	wc->status = mfhca_syndrome_status(syndrome);
+	wc->opcode = send ? MFHCA_VERB(WC_SEND) : MFHCA_VERB(WC_RECV);
+	wc->vendor_err = vendor_syndrome;
 }
 
 /* For the five bits of a WQE's @opcode that its CQE repeats. */
-static __always_inline struct mfhca_completion mfhca_sent(__u32 opcode,
-							  __be32 length)
+static __always_inline void mfhca_sent(struct mfhca_wc *wc, __u32 opcode,
+				       const __be32 *length)
 {
 #define KIND(opcode, verb, flags, length) \
 	[MFHCA_WQE_##opcode] = { MFHCA_VERB(WC_##verb), flags, length }
@@ -77,7 +60,6 @@ static __always_inline struct mfhca_completion mfhca_sent(__u32 opcode,
 	} kinds[32] = {
 		KIND(WRITE, RDMA_WRITE, 0, 0),
 		KIND(WRITE_IMM, RDMA_WRITE, MFHCA_VERB(WC_WITH_IMM), 0),
-		KIND(SEND, SEND, 0, 0),
 		KIND(SEND_IMM, SEND, MFHCA_VERB(WC_WITH_IMM), 0),
 		KIND(SEND_INVALIDATE, SEND, 0, 0),
 		KIND(READ, RDMA_READ, 0, 0),
@@ -88,12 +70,13 @@ static __always_inline struct mfhca_completion mfhca_sent(__u32 opcode,
 	};
 #undef KIND
 
-	return (struct mfhca_completion){
-		.opcode = kinds[opcode].opcode,
-		.flags = kinds[opcode].flags,
-		.length = opcode == MFHCA_WQE_READ ? mfhca_from_be32(length) :
-						     kinds[opcode].length,
-	};
+	/* All of whose members are zero. */
+	if (opcode == MFHCA_WQE_SEND)
+		return;
+	wc->opcode = kinds[opcode].opcode;
+	wc->wc_flags = kinds[opcode].flags;
+	wc->byte_len = opcode == MFHCA_WQE_READ ? mfhca_from_be32(*length) :
+						  kinds[opcode].length;
 }
 
 #endif

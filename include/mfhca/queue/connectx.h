@@ -40,10 +40,8 @@ static __always_inline void cx_start_send(const struct mfhca_sq *sq, void *wqe,
 {
 	struct cx_control_seg *control = wqe;
 
-	flags |= sq->forced_flags;
-	control->flags = mfhca_to_be32(
-		(flags & MFHCA_VERB(SEND_SIGNALED) ? CX_WQE_SIGNALED : 0) |
-		(flags & MFHCA_VERB(SEND_SOLICITED) ? CX_WQE_SOLICITED : 0));
+	control->flags = MFHCA_FLAG_WORD(flags | sq->forced_flags, 0,
+					 CX_WQE_SIGNALED, CX_WQE_SOLICITED);
 	control->immediate = immediate;
 }
 
@@ -145,7 +143,7 @@ static __always_inline void cx_close_send(struct mfhca_wq *wq,
 	udma_to_device_barrier();
 	mfhca_store_pair(draft->wqe,
 			 (lap ^ withheld) | mfhca_draft_opcode(draft),
-			 (draft->fenced ? CX_WQE_FENCE : 0) | draft->units);
+			 draft->fence | draft->units);
 }
 
 static __always_inline void cx_link_send(struct mfhca_sq *sq,
@@ -236,7 +234,7 @@ static __always_inline void *cx_peek(const struct mfhca_cq_ring *cq,
 		cx_cqe_in(cq->buffer, cq->entry_size, index & cq->mask);
 	__u8 kind = READ_ONCE(cqe->kind);
 
-	if ((kind & CX_CQE_OWNER) != cx_cqe_lap(index, cq->mask) ||
+	if (!(index & (cq->mask + 1)) == !!(kind & CX_CQE_OWNER) ||
 	    unlikely(mfhca_unpack(CX_CQE_OPCODE, kind) == CX_CQE_RESIZE))
 		return NULL;
 	/* The owner before the rest, as the device writes the owner last. */
@@ -264,51 +262,50 @@ static __always_inline struct mfhca_cqe_tag cx_identify(const void *entry)
 	};
 }
 
-static __always_inline struct mfhca_completion cx_decode_error(
-	const void *entry)
+static __always_inline void cx_decode_error(const void *entry,
+					    struct mfhca_wc *wc)
 {
 	const struct cx_cqe *cqe = entry;
 
-	return mfhca_failed(cqe->kind & CX_CQE_SEND, cqe->syndrome,
-			    cqe->vendor_syndrome);
+	mfhca_failed(wc, cqe->kind & CX_CQE_SEND, cqe->syndrome,
+		     cqe->vendor_syndrome);
 }
 
-static __always_inline struct mfhca_completion cx_decode_send(const void *entry)
+static __always_inline void cx_decode_send(const void *entry,
+					   struct mfhca_wc *wc)
 {
 	const struct cx_cqe *cqe = entry;
 
-	return mfhca_sent(mfhca_unpack(CX_CQE_OPCODE, cqe->kind), cqe->length);
+	mfhca_sent(wc, mfhca_unpack(CX_CQE_OPCODE, cqe->kind), &cqe->length);
 }
 
-static __always_inline struct mfhca_completion cx_decode_receive(
-	const void *entry)
+static __always_inline void cx_decode_receive(const void *entry,
+					      struct mfhca_wc *wc)
 {
 	const struct cx_cqe *cqe = entry;
-	__u32 opcode = mfhca_unpack(CX_CQE_OPCODE, cqe->kind);
-	__u32 source = mfhca_from_be32(cqe->source);
-	struct mfhca_completion done = {
-		.opcode = MFHCA_VERB(WC_RECV),
-		.flags = source & CX_CQE_GRH ? MFHCA_VERB(WC_GRH) : 0,
-		.length = mfhca_from_be32(cqe->length),
-		.source_qpn = mfhca_unpack(CX_CQE_SOURCE_QPN, source),
-		.source_lid = mfhca_from_be16(cqe->source_lid),
-		.sl = mfhca_unpack(CX_CQE_SL, mfhca_from_be16(cqe->sl)),
-		.path_bits = mfhca_unpack(CX_CQE_PATH_BITS, source),
-	};
+	__u32 word = mfhca_from_be32(cqe->source);
 
-	if (opcode == CX_CQE_RECEIVED_SEND) {
-		done.pkey_index = mfhca_unpack(CX_CQE_PKEY_INDEX,
-					       mfhca_from_be32(cqe->immediate));
-	} else if (opcode == CX_CQE_RECEIVED_SEND_INVALIDATE) {
-		done.flags |= MFHCA_WC_WITH_INVALIDATE;
-		done.invalidated_key = mfhca_from_be32(cqe->immediate);
+	wc->opcode = MFHCA_VERB(WC_RECV);
+	wc->wc_flags = word & CX_CQE_GRH ? MFHCA_VERB(WC_GRH) : 0;
+	wc->dlid_path_bits = mfhca_unpack(CX_CQE_PATH_BITS, word);
+	wc->src_qp = mfhca_unpack(CX_CQE_SOURCE_QPN, word);
+	wc->byte_len = mfhca_from_be32(cqe->length);
+	wc->slid = mfhca_from_be16(cqe->source_lid);
+	wc->sl = mfhca_unpack(CX_CQE_SL, mfhca_from_be16(cqe->sl));
+
+	word = mfhca_unpack(CX_CQE_OPCODE, cqe->kind);
+	if (word == CX_CQE_RECEIVED_SEND) {
+		wc->pkey_index = mfhca_unpack(CX_CQE_PKEY_INDEX,
+					      mfhca_from_be32(cqe->immediate));
+	} else if (word == CX_CQE_RECEIVED_SEND_INVALIDATE) {
+		wc->wc_flags |= MFHCA_WC_WITH_INVALIDATE;
+		wc->MFHCA_WC_INVALIDATED = mfhca_from_be32(cqe->immediate);
 	} else {
-		done.flags |= MFHCA_VERB(WC_WITH_IMM);
-		done.immediate = cqe->immediate;
-		if (opcode == CX_CQE_RECEIVED_WRITE_IMM)
-			done.opcode = MFHCA_VERB(WC_RECV_RDMA_WITH_IMM);
+		wc->wc_flags |= MFHCA_VERB(WC_WITH_IMM);
+		wc->MFHCA_WC_IMMEDIATE = cqe->immediate;
+		if (word == CX_CQE_RECEIVED_WRITE_IMM)
+			wc->opcode = MFHCA_VERB(WC_RECV_RDMA_WITH_IMM);
 	}
-	return done;
 }
 
 static __always_inline __u64 cx_timestamp(const void *entry)
@@ -399,7 +396,7 @@ MFHCA_RING_OPS cx_rings = {
 	.reset_rq = cx_reset_rq,
 	.announce_receives = mfhca_record_receives,
 	.link_to = cx_shared_slot,
-	.announce_shared = mfhca_record_shared,
+	.announce_shared = mfhca_record_receives,
 	.send_slot = mfhca_wq_slot,
 	.receive_slot = cx_receive_slot,
 	.shared_slot = cx_shared_slot,

@@ -21,6 +21,20 @@ static inline __u32 mfhca_cq_pending(const struct mfhca_ring_ops *ops,
 	return count;
 }
 
+static __always_inline void mfhca_cq_decode(const struct mfhca_ring_ops *ops,
+					    const void *cqe,
+					    struct mfhca_cqe_tag tag,
+					    struct mfhca_wc *wc)
+{
+	memset(wc, 0, sizeof(*wc));
+	if (unlikely(tag.error))
+		ops->decode_error(cqe, wc);
+	else if (tag.send)
+		ops->decode_send(cqe, wc);
+	else
+		ops->decode_receive(cqe, wc);
+}
+
 /*
  * Retires the request of @wq that the oldest entry, @cqe, completes, and is
  * done with that completion. Fails, changing nothing, if there is no such WQE.
@@ -32,14 +46,16 @@ static __always_inline bool mfhca_cq_retire(const struct mfhca_ring_ops *ops,
 {
 	__u32 slot = tag.send ? ops->send_slot(wq, tag.wqe) :
 				ops->receive_slot(wq, tag.wqe);
+	bool owes_more;
 
 	if (unlikely(slot >= wq->layout.entries))
 		return false;
 	/* First, as a poster may reuse the WQE once it is retired. */
-	if (!ops->pass_error_on || likely(!tag.error) ||
-	    !ops->pass_error_on(cqe, wq, slot))
-		ops->consume(cq, cqe);
+	owes_more = ops->pass_error_on && unlikely(tag.error) &&
+		    ops->pass_error_on(cqe, wq, slot);
 	*id = mfhca_wq_retire(wq, slot);
+	if (!owes_more)
+		ops->consume(cq, cqe);
 	return true;
 }
 

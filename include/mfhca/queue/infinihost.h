@@ -39,7 +39,7 @@ static inline void ih_rewind_sq(struct mfhca_sq *sq)
 {
 	sq->wq.head = sq->wq.announced;
 	if (sq->wq.layout.entries)
-		sq->last = mfhca_wq_nth(&sq->wq, sq->wq.head - 1);
+		sq->wq.last = mfhca_wq_nth(&sq->wq, sq->wq.head - 1);
 }
 
 static inline void ih_reset_sq(struct mfhca_sq *sq)
@@ -54,17 +54,15 @@ static __always_inline void ih_start_send(const struct mfhca_sq *sq, void *wqe,
 					  unsigned int flags, __be32 immediate)
 {
 	struct ih_wqe_header *header = wqe;
-	__u32 own = IH_WQE_SEND_ALWAYS;
 
-	own |= flags & MFHCA_VERB(SEND_SIGNALED) ? IH_WQE_SIGNALED : 0;
-	own |= flags & MFHCA_VERB(SEND_SOLICITED) ? IH_WQE_SOLICITED : 0;
-	header->flags = mfhca_to_be32(own);
+	header->flags = MFHCA_FLAG_WORD(flags, IH_WQE_SEND_ALWAYS,
+					IH_WQE_SIGNALED, IH_WQE_SOLICITED);
 	header->immediate = immediate;
 }
 
 static __always_inline __u32 ih_link_size(const struct mfhca_draft *draft)
 {
-	return (draft->fenced ? IH_NEXT_FENCE : 0) | draft->units;
+	return draft->fence | draft->units;
 }
 
 static __always_inline void ih_link_send(struct mfhca_sq *sq,
@@ -73,8 +71,8 @@ static __always_inline void ih_link_send(struct mfhca_sq *sq,
 {
 	/* The WQE before the link to it, which the device may follow. */
 	udma_to_device_barrier();
-	mfhca_store_pair(sq->last, draft->name, size);
-	sq->last = draft->wqe;
+	mfhca_store_pair(sq->wq.last, draft->name, size);
+	sq->wq.last = draft->wqe;
 	sq->wq.head++;
 }
 
@@ -117,54 +115,53 @@ static __always_inline struct mfhca_cqe_tag ih_identify(const void *entry)
 	};
 }
 
-static __always_inline struct mfhca_completion ih_decode_error(
-	const void *entry)
+static __always_inline void ih_decode_error(const void *entry,
+					    struct mfhca_wc *wc)
 {
 	const struct ih_cqe *cqe = entry;
 
-	return mfhca_failed(cqe->opcode == IH_CQE_SEND_ERROR, cqe->syndrome,
-			    cqe->vendor_syndrome);
+	mfhca_failed(wc, cqe->opcode == IH_CQE_SEND_ERROR, cqe->syndrome,
+		     cqe->vendor_syndrome);
 }
 
-static __always_inline struct mfhca_completion ih_decode_send(const void *entry)
+static __always_inline void ih_decode_send(const void *entry,
+					   struct mfhca_wc *wc)
 {
 	const struct ih_cqe *cqe = entry;
 
-	return mfhca_sent(mfhca_unpack(IH_CQE_OPERATION, cqe->opcode),
-			  cqe->length);
+	mfhca_sent(wc, mfhca_unpack(IH_CQE_OPERATION, cqe->opcode),
+		   &cqe->length);
 }
 
-static __always_inline struct mfhca_completion ih_decode_receive(
-	const void *entry)
+static __always_inline void ih_decode_receive(const void *entry,
+					      struct mfhca_wc *wc)
 {
 	const struct ih_cqe *cqe = entry;
 	const __u32 writes = 1U << IH_CQE_WRITE_LAST_IMM |
 			     1U << IH_CQE_WRITE_ONLY_IMM;
 	const __u32 with_immediate = writes | 1U << IH_CQE_SEND_LAST_IMM |
 				     1U << IH_CQE_SEND_ONLY_IMM;
-	__u32 kind = 1U << mfhca_unpack(IH_CQE_OPERATION, cqe->opcode);
-	__u32 path = mfhca_from_be16(cqe->path);
-	struct mfhca_completion done = {
-		.opcode = MFHCA_VERB(WC_RECV),
-		.flags = path & IH_CQE_GRH ? MFHCA_VERB(WC_GRH) : 0,
-		.length = mfhca_from_be32(cqe->length),
-		.source_qpn = mfhca_from_be32(cqe->source_qpn) &
-			      MFHCA_NUMBER_MASK,
-		.source_lid = mfhca_from_be16(cqe->source_lid),
-		.sl = mfhca_unpack(IH_CQE_SL, path),
-		.path_bits = mfhca_unpack(IH_CQE_PATH_BITS, path),
-	};
+	__u32 word;
 
-	if (kind & with_immediate) {
-		done.flags |= MFHCA_VERB(WC_WITH_IMM);
-		done.immediate = cqe->immediate;
-		if (kind & writes)
-			done.opcode = MFHCA_VERB(WC_RECV_RDMA_WITH_IMM);
+	wc->opcode = MFHCA_VERB(WC_RECV);
+	wc->byte_len = mfhca_from_be32(cqe->length);
+	wc->src_qp = mfhca_from_be32(cqe->source_qpn) & MFHCA_NUMBER_MASK;
+	wc->slid = mfhca_from_be16(cqe->source_lid);
+	word = mfhca_from_be16(cqe->path);
+	wc->sl = mfhca_unpack(IH_CQE_SL, word);
+	wc->dlid_path_bits = mfhca_unpack(IH_CQE_PATH_BITS, word);
+	wc->wc_flags = word & IH_CQE_GRH ? MFHCA_VERB(WC_GRH) : 0;
+
+	word = mfhca_unpack(IH_CQE_OPERATION, cqe->opcode);
+	if (with_immediate >> word & 1) {
+		wc->wc_flags |= MFHCA_VERB(WC_WITH_IMM);
+		wc->MFHCA_WC_IMMEDIATE = cqe->immediate;
+		if (writes >> word & 1)
+			wc->opcode = MFHCA_VERB(WC_RECV_RDMA_WITH_IMM);
 	} else {
-		done.pkey_index = mfhca_unpack(IH_CQE_PKEY_INDEX,
-					       mfhca_from_be32(cqe->immediate));
+		wc->pkey_index = mfhca_unpack(IH_CQE_PKEY_INDEX,
+					      mfhca_from_be32(cqe->immediate));
 	}
-	return done;
 }
 
 static __always_inline void ih_consume(struct mfhca_cq_ring *cq, void *entry)

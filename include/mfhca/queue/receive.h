@@ -30,20 +30,26 @@ static __always_inline void mfhca_set_scatter_entry(struct mfhca_data_seg *seg,
 }
 
 static __always_inline void mfhca_fill_receive(struct mfhca_wq *wq, __u32 slot,
-					       __u32 header, __u64 id,
+					       __u32 header,
+					       mfhca_receive_linker *link,
+					       __u64 id,
 					       const struct mfhca_sge *sges,
 					       __u32 count, bool sparing)
 {
-	struct mfhca_data_seg *seg = mfhca_wq_entry(wq, slot) + header;
+	__u32 offset = mfhca_wq_offset(wq, slot);
+	void *wqe = mfhca_buffer_at(wq->buffer, offset);
+	struct mfhca_data_seg *seg = wqe + header;
 
 	wq->ids[slot] = id;
-	wq->head++;
 	if (count < wq->max_sges)
 		mfhca_set_scatter_entry(seg + count, MFHCA_LKEY_END, 0, 0,
 					sparing);
-	for (; count; count--, seg++, sges++)
-		mfhca_set_scatter_entry(seg, sges->lkey, sges->addr,
-					sges->length, sparing);
+	for (__u32 i = 0; i < count; i++)
+		mfhca_set_scatter_entry(seg + i, sges[i].lkey, sges[i].addr,
+					sges[i].length, sparing);
+	if (link)
+		link(wq, wqe, offset, count);
+	wq->head++;
 }
 
 /* Ends every scatter list wherever it may stop, and empties the queue. */
@@ -71,10 +77,8 @@ static __always_inline int mfhca_rq_post(const struct mfhca_ring_ops *ops,
 		return EINVAL;
 	if (unlikely(mfhca_wq_full(rq)))
 		return ENOMEM;
-	mfhca_fill_receive(rq, slot, ops->receive_header, id, sges, count,
-			   sparing);
-	if (ops->link_receive)
-		ops->link_receive(rq, slot, count);
+	mfhca_fill_receive(rq, slot, ops->receive_header, ops->link_receive, id,
+			   sges, count, sparing);
 	return 0;
 }
 
@@ -84,12 +88,6 @@ static __always_inline struct mfhca_doorbell mfhca_record_receives(
 {
 	mfhca_wq_record(rq, rq->head);
 	return (struct mfhca_doorbell){};
-}
-
-static __always_inline struct mfhca_doorbell mfhca_record_shared(
-	struct mfhca_shared_rq *srq)
-{
-	return mfhca_record_receives(&srq->wq);
 }
 
 static __always_inline void mfhca_srq_append(const struct mfhca_ring_ops *ops,
@@ -108,10 +106,9 @@ static __always_inline void mfhca_srq_append(const struct mfhca_ring_ops *ops,
 static inline void mfhca_srq_init(const struct mfhca_ring_ops *ops,
 				  struct mfhca_shared_rq *srq)
 {
-	*srq = (struct mfhca_shared_rq){
-		.wq = srq->wq,
-		.last_posted = srq->wq.layout.entries - 1,
-	};
+	srq->first_free = 0;
+	srq->last_free = 0;
+	srq->wq.last = mfhca_wq_nth(&srq->wq, ~0U);
 	for (__u32 slot = 1; slot < srq->wq.layout.entries; slot++)
 		mfhca_srq_append(ops, srq, slot, false);
 	mfhca_clear_receives(&srq->wq, MFHCA_SRQ_HEADER);
@@ -132,10 +129,8 @@ static __always_inline int mfhca_srq_post(const struct mfhca_ring_ops *ops,
 		return ENOMEM;
 	next = mfhca_from_be32(*(__be32 *)mfhca_wq_entry(wq, slot));
 	srq->first_free = mfhca_wq_slot(wq, ops->shared_slot(wq, next));
-	mfhca_fill_receive(wq, slot, MFHCA_SRQ_HEADER, id, sges, count,
-			   sparing);
-	if (ops->link_shared)
-		ops->link_shared(srq, slot);
+	mfhca_fill_receive(wq, slot, MFHCA_SRQ_HEADER, ops->link_shared, id,
+			   sges, count, sparing);
 	return 0;
 }
 

@@ -30,6 +30,8 @@ struct mfhca_wq {
 	__u32 head; /* WQEs written */
 	__u32 announced; /* of those, the ones that the device may use */
 	__u32 tail; /* WQEs retired */
+	__u32 held; /* Tavor: of the first WQE that is due, for the doorbell */
+	struct ih_wqe_header *last; /* InfiniHost: it will describe the next */
 };
 
 struct mfhca_sq {
@@ -37,17 +39,20 @@ struct mfhca_sq {
 	__u32 max_inline;
 	__u32 forced_flags; /* of the verbs, for a chip that has no sq_sig_all
 			     */
-	struct ih_wqe_header *last; /* which will describe the next WQE */
-	__u32 held_link; /* Tavor: to the first WQE that is not announced */
 };
+
+/* Beside the size of a send, on every chip. */
+#define MFHCA_WQE_FENCE IH_NEXT_FENCE
+_Static_assert(CX_WQE_FENCE == MFHCA_WQE_FENCE, "one fence bit");
 
 /* A send WQE that is being written. */
 struct mfhca_draft {
 	void *wqe;
-	__u32 data; /* where in the WQE the data segments start */
-	__u32 units; /* its size so far */
 	__u32 name; /* its offset in the buffer, plus its opcode */
-	__u32 fenced;
+	__u32 fence; /* MFHCA_WQE_FENCE, or zero */
+	__u16 data; /* where in the WQE the data segments start */
+	__u8 units; /* its size so far */
+	bool is_inline;
 };
 
 /*
@@ -59,8 +64,6 @@ struct mfhca_shared_rq {
 	struct mfhca_wq wq;
 	__u32 first_free;
 	__u32 last_free;
-	__u32 first_unannounced; /* these two are Tavor's */
-	__u32 last_posted;
 };
 
 /* All but arming and counting events must exclude each other. */
@@ -96,6 +99,10 @@ struct mfhca_doorbell {
 	__u64 value;
 };
 
+/* Chains in the receive WQE that has just been filled, at the head. */
+typedef void mfhca_receive_linker(struct mfhca_wq *wq, void *wqe, __u32 offset,
+				  __u32 sges);
+
 /* Members that a chip has no need of are zero. */
 struct mfhca_ring_ops {
 	struct mfhca_queue_layout (*rq_layout)(__u32 requests, __u32 sges);
@@ -130,12 +137,12 @@ struct mfhca_ring_ops {
 	/* For receive.h. Resetting and announcing are as above. */
 	__u32 receive_header; /* bytes before the scatter list, but in an SRQ */
 	void (*reset_rq)(struct mfhca_wq *rq);
-	void (*link_receive)(struct mfhca_wq *rq, __u32 slot, __u32 sges);
+	mfhca_receive_linker *link_receive;
 	struct mfhca_doorbell (*announce_receives)(struct mfhca_wq *rq);
 	/* The first word of an SRQ's WQE, if @slot is to follow it. */
 	__u32 (*link_to)(const struct mfhca_wq *wq, __u32 slot);
-	void (*link_shared)(struct mfhca_shared_rq *srq, __u32 slot);
-	struct mfhca_doorbell (*announce_shared)(struct mfhca_shared_rq *srq);
+	mfhca_receive_linker *link_shared;
+	struct mfhca_doorbell (*announce_shared)(struct mfhca_wq *wq);
 
 	/* From a name in a CQE or a link. Out of range if the name is. */
 	__u32 (*send_slot)(const struct mfhca_wq *wq, __u32 name);
@@ -147,9 +154,9 @@ struct mfhca_ring_ops {
 	/* Returns the completion @distance after the oldest, or NULL. */
 	void *(*peek)(const struct mfhca_cq_ring *cq, __u32 distance);
 	struct mfhca_cqe_tag (*identify)(const void *cqe);
-	struct mfhca_completion (*decode_send)(const void *cqe);
-	struct mfhca_completion (*decode_receive)(const void *cqe);
-	struct mfhca_completion (*decode_error)(const void *cqe);
+	void (*decode_send)(const void *cqe, struct mfhca_wc *wc);
+	void (*decode_receive)(const void *cqe, struct mfhca_wc *wc);
+	void (*decode_error)(const void *cqe, struct mfhca_wc *wc);
 	__u64 (*timestamp)(const void *cqe);
 	/* Turns the error of @slot into its successor's flush, if one is owed.
 	 */

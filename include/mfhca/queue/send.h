@@ -48,6 +48,24 @@ static inline enum mfhca_wqe_opcode mfhca_verb_opcode(unsigned int verb)
 	return verb < sizeof(opcodes) ? opcodes[verb] : 0;
 }
 
+/* A WQE's flags in the device's byte order, looked up by the verbs' flags. */
+#define MFHCA_FLAG_WORD(flags, always, signaled, solicited)                    \
+	({                                                                     \
+		enum {                                                         \
+			A = (always),                                          \
+			S = (signaled),                                        \
+			E = (solicited)                                        \
+		};                                                             \
+		static const __u8 bits[] = {                                   \
+			A, A, A | S, A | S, A | E, A | E, A | S | E, A | S | E \
+		};                                                             \
+                                                                               \
+		_Static_assert(MFHCA_VERB(SEND_SIGNALED) == 2 &&               \
+				       MFHCA_VERB(SEND_SOLICITED) == 4,        \
+			       "the table's order");                           \
+		mfhca_to_be32(bits[(flags) % 8]);                              \
+	})
+
 /* @flags are the verbs' send flags. */
 static __always_inline int mfhca_sq_open(const struct mfhca_ring_ops *ops,
 					 struct mfhca_sq *sq,
@@ -66,7 +84,7 @@ static __always_inline int mfhca_sq_open(const struct mfhca_ring_ops *ops,
 		.data = MFHCA_WQE_UNIT,
 		.units = 1,
 		.name = offset | opcode,
-		.fenced = flags & MFHCA_VERB(SEND_FENCE),
+		.fence = flags & MFHCA_VERB(SEND_FENCE) ? MFHCA_WQE_FENCE : 0,
 	};
 	sq->wq.ids[slot] = id;
 	ops->start_send(sq, draft->wqe, flags, immediate);
@@ -227,6 +245,7 @@ static __always_inline void mfhca_inline_end(const struct mfhca_ring_ops *ops,
 	if (!data->total)
 		return;
 	mfhca_inline_close(ops, draft, data);
+	draft->is_inline = true;
 	draft->units = (data->end + MFHCA_WQE_UNIT - 1) / MFHCA_WQE_UNIT;
 }
 

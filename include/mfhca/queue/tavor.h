@@ -35,8 +35,21 @@ static __always_inline void tavor_link_send(struct mfhca_sq *sq,
 	bool first = !mfhca_wq_due(&sq->wq);
 
 	if (first)
-		sq->held_link = IH_NEXT_DOORBELL | ih_link_size(draft);
+		sq->wq.held = IH_NEXT_DOORBELL | ih_link_size(draft);
 	ih_link_send(sq, draft, first ? 0 : ih_link_size(draft));
+}
+
+/* The last two arguments are the link to the first WQE. */
+static __always_inline struct mfhca_doorbell tavor_ring_sends(
+	struct mfhca_wq *wq, __u32 next, __u32 fence, __u32 units)
+{
+	wq->announced = wq->head;
+	/* The link before the doorbell, which may make the device read it. */
+	udma_to_device_barrier();
+	return mfhca_doorbell(
+		IH_UAR_SEND,
+		next | fence / (IH_NEXT_FENCE / TAVOR_SEND_DB_FENCE),
+		mfhca_pack(TAVOR_SEND_DB_QPN, wq->number) | units);
 }
 
 static __always_inline struct mfhca_doorbell tavor_announce_sends(
@@ -44,105 +57,90 @@ static __always_inline struct mfhca_doorbell tavor_announce_sends(
 {
 	struct mfhca_wq *wq = &sq->wq;
 	struct ih_wqe_header *link = mfhca_wq_nth(wq, wq->announced - 1);
-	__u32 size = sq->held_link;
 
-	wq->announced = wq->head;
 	/* The batch before the link to it, which the device may follow. */
 	udma_to_device_barrier();
-	WRITE_ONCE(link->next_size, mfhca_to_be32(size));
-	/* The link before the doorbell, which may make the device read it. */
-	udma_to_device_barrier();
-	return mfhca_doorbell(
-		IH_UAR_SEND,
-		mfhca_from_be32(link->next) |
-			(size & IH_NEXT_FENCE ? TAVOR_SEND_DB_FENCE : 0),
-		mfhca_pack(TAVOR_SEND_DB_QPN, wq->number) |
-			mfhca_unpack(IH_NEXT_UNITS, size));
+	WRITE_ONCE(link->next_size, mfhca_to_be32(wq->held));
+	return tavor_ring_sends(wq, mfhca_from_be32(link->next),
+				wq->held & IH_NEXT_FENCE,
+				mfhca_unpack(IH_NEXT_UNITS, wq->held));
 }
 
 static __always_inline struct mfhca_doorbell tavor_send_alone(
 	struct mfhca_sq *sq, const struct mfhca_draft *draft)
 {
-	tavor_link_send(sq, draft);
-	return tavor_announce_sends(sq);
+	ih_link_send(sq, draft, IH_NEXT_DOORBELL | ih_link_size(draft));
+	return tavor_ring_sends(&sq->wq, draft->name, draft->fence,
+				draft->units);
 }
 
 static inline void tavor_reset_rq(struct mfhca_wq *rq)
 {
 	ih_chain(rq, IH_NEXT_RECEIVE, 0);
 	mfhca_wq_reset(rq);
+	if (rq->layout.entries)
+		rq->last = mfhca_wq_nth(rq, ~0U);
 }
 
-static __always_inline void tavor_link_receive(struct mfhca_wq *rq, __u32 slot,
-					       __u32 sges)
+static __always_inline void tavor_append(struct mfhca_wq *wq, void *wqe,
+					 __u32 offset, __u32 units)
 {
-	struct ih_wqe_header *wqe = mfhca_wq_entry(rq, slot);
-	struct ih_wqe_header *before = mfhca_wq_nth(rq, slot - 1);
-
-	wqe->next_size = mfhca_to_be32(IH_NEXT_DOORBELL);
-	wqe->flags = mfhca_to_be32(IH_WQE_SIGNALED);
+	if (!mfhca_wq_due(wq))
+		wq->held = offset | units;
 	/* The WQE before the link to it, which the device may follow. */
 	udma_to_device_barrier();
-	WRITE_ONCE(before->next_size,
-		   mfhca_to_be32(IH_NEXT_DOORBELL | (1 + sges)));
+	WRITE_ONCE(wq->last->next_size,
+		   mfhca_to_be32(IH_NEXT_DOORBELL | units));
+	wq->last = wqe;
 }
 
-/* @first is the offset and size of the first WQE that is due. */
-static __always_inline struct mfhca_doorbell tavor_ring_receives(
-	struct mfhca_wq *wq, __u32 first)
+static __always_inline void tavor_link_receive(struct mfhca_wq *rq, void *wqe,
+					       __u32 offset, __u32 sges)
 {
-	__u32 count = wq->head - wq->announced;
+	struct ih_wqe_header *header = wqe;
 
-	if (count > TAVOR_RECEIVE_DB_MOST)
+	header->next_size = mfhca_to_be32(IH_NEXT_DOORBELL);
+	header->flags = mfhca_to_be32(IH_WQE_SIGNALED);
+	tavor_append(rq, wqe, offset, 1 + sges);
+}
+
+/* An SRQ's links have no sizes. */
+static __always_inline void tavor_link_shared(struct mfhca_wq *wq, void *wqe,
+					      __u32 offset, __u32 sges)
+{
+	((struct ih_wqe_header *)wqe)->next_size = 0;
+	tavor_append(wq, wqe, offset, 0);
+}
+
+/* Follows the links of as many WQEs as one doorbell covers. */
+static inline __u32 tavor_skip_receives(const struct mfhca_wq *wq, __u32 first)
+{
+	for (__u32 i = 0; i < TAVOR_RECEIVE_DB_MOST; i++) {
+		const struct ih_wqe_header *wqe =
+			mfhca_wq_nth(wq, ih_slot_at(wq, first));
+
+		first = (mfhca_from_be32(wqe->next) & IH_NEXT_OFFSET) |
+			mfhca_unpack(IH_NEXT_UNITS,
+				     mfhca_from_be32(wqe->next_size));
+	}
+	return first;
+}
+
+static __always_inline struct mfhca_doorbell tavor_announce_receives(
+	struct mfhca_wq *wq)
+{
+	__u32 count = wq->head - wq->announced, first = wq->held;
+
+	if (unlikely(count > TAVOR_RECEIVE_DB_MOST)) {
 		count = TAVOR_RECEIVE_DB_MOST;
+		wq->held = tavor_skip_receives(wq, first);
+	}
 	wq->announced += count;
 	/* The WQEs before the doorbell, which makes the device read them. */
 	udma_to_device_barrier();
 	return mfhca_doorbell(TAVOR_UAR_RECEIVE, first,
 			      mfhca_pack(TAVOR_RECEIVE_DB_NUMBER, wq->number) |
 				      count % TAVOR_RECEIVE_DB_MOST);
-}
-
-static __always_inline struct mfhca_doorbell tavor_announce_receives(
-	struct mfhca_wq *rq)
-{
-	const struct ih_wqe_header *link = mfhca_wq_nth(rq, rq->announced - 1);
-
-	return tavor_ring_receives(
-		rq, (mfhca_from_be32(link->next) & IH_NEXT_OFFSET) |
-			    mfhca_unpack(IH_NEXT_UNITS,
-					 mfhca_from_be32(link->next_size)));
-}
-
-static __always_inline void tavor_link_shared(struct mfhca_shared_rq *srq,
-					      __u32 slot)
-{
-	struct ih_wqe_header *wqe = mfhca_wq_entry(&srq->wq, slot);
-	struct ih_wqe_header *before =
-		mfhca_wq_entry(&srq->wq, srq->last_posted);
-
-	wqe->next_size = 0;
-	before->next_size = mfhca_to_be32(IH_NEXT_DOORBELL);
-	srq->last_posted = slot;
-}
-
-static __always_inline struct mfhca_doorbell tavor_announce_shared(
-	struct mfhca_shared_rq *srq)
-{
-	struct mfhca_wq *wq = &srq->wq;
-	__u32 slot = srq->first_unannounced, first = mfhca_wq_offset(wq, slot);
-
-	if (likely(wq->head - wq->announced <= TAVOR_RECEIVE_DB_MOST)) {
-		slot = srq->first_free;
-	} else {
-		for (__u32 i = 0; i < TAVOR_RECEIVE_DB_MOST; i++) {
-			struct ih_wqe_header *wqe = mfhca_wq_nth(wq, slot);
-
-			slot = ih_slot_at(wq, mfhca_from_be32(wqe->next));
-		}
-	}
-	srq->first_unannounced = slot;
-	return tavor_ring_receives(wq, first);
 }
 
 /*
@@ -221,7 +219,7 @@ MFHCA_RING_OPS tavor_rings = {
 	.link_receive = tavor_link_receive,
 	.announce_receives = tavor_announce_receives,
 	.link_shared = tavor_link_shared,
-	.announce_shared = tavor_announce_shared,
+	.announce_shared = tavor_announce_receives,
 	.pass_error_on = tavor_pass_error_on,
 	.publish = tavor_publish,
 	.arm = tavor_arm,
