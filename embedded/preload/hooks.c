@@ -5,6 +5,7 @@
 
 #include <mfhca/host.h>
 
+#include "card/control.h"
 #include "preload.h"
 
 struct mfhca_host {
@@ -104,7 +105,14 @@ static __u64 read_clock(struct mfhca_host *host)
 	return card_clock(host->card);
 }
 
-EXPORT const struct mfhca_host_ops mfhca_host_v2 = {
+static void explain(struct mfhca_host *host, bool verbose, const char *line)
+{
+	if (may_run_engine())
+		card_log(host->card, session.bus.host.id,
+			 verbose ? CARD_VERBOSE : CARD_EXPLAIN, "%s", line);
+}
+
+EXPORT const struct mfhca_host_ops mfhca_host_v3 = {
 	.attach = attach,
 	.detach = detach,
 	.alloc_queue = alloc_queue,
@@ -114,4 +122,5 @@ EXPORT const struct mfhca_host_ops mfhca_host_v2 = {
 	.land = land,
 	.progress = progress,
 	.clock = read_clock,
+	.explain = explain,
 };

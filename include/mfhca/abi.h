@@ -8,8 +8,7 @@
 
 #define MFHCA_DRIVER_ID 0x6d66
 
-/* The structures of <rdma/mthca-abi.h>. The PCI device id tells Tavor from
- * Arbel. */
+/* The structures of <rdma/mthca-abi.h>. Tavor's uarc_size is zero. */
 #define MFHCA_ABI_INFINIHOST 100
 /* Those of <rdma/mlx4-abi.h>, in its version 4 */
 #define MFHCA_ABI_CONNECTX 101

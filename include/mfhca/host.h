@@ -15,7 +15,7 @@
 #include <stddef.h>
 
 /* The name carries the version: a changed table gets a new one. */
-#define MFHCA_HOST_SYMBOL "mfhca_host_v2"
+#define MFHCA_HOST_SYMBOL "mfhca_host_v3"
 
 /* One open device. */
 struct mfhca_host;
@@ -57,8 +57,14 @@ struct mfhca_host_ops {
 
 	/* Stands in for reading the clock that a ConnectX stamps CQEs with. */
 	__u64 (*clock)(struct mfhca_host *host);
+	/*
+	 * Tells the user why a verb is refused. A @verbose line is of a refusal
+	 * that correct programs meet too.
+	 */
+	void (*explain)(struct mfhca_host *host, bool verbose,
+			const char *line);
 };
 
-extern const struct mfhca_host_ops mfhca_host_v2;
+extern const struct mfhca_host_ops mfhca_host_v3;
 
 #endif

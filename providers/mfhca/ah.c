@@ -2,7 +2,9 @@
 /* Address handles. The kernel never sees them. */
 #include <mfhca/abi.h>
 
-#include "mfhca.h"
+#include "explain.h"
+
+#define VERB "ibv_create_ah"
 
 #define MESSAGES_OF_2K 3
 #define FULL_RATE      0
@@ -18,13 +20,21 @@ struct mfhca_av_page {
 	__u8 slots[AVS_PER_PAGE]; /* from in_use on, the free ones */
 };
 
-static bool is_valid(const struct ibv_ah_attr *attr, unsigned int ports)
+static int check_request(struct ibv_context *context,
+			 const struct ibv_ah_attr *attr)
 {
-	return attr->port_num >= 1 && attr->port_num <= ports &&
-	       attr->port_num <= MFHCA_PORTS &&
-	       attr->sl <= MFHCA_MAX(MFHCA_AV_SL) &&
-	       attr->src_path_bits <= MFHCA_MAX(MFHCA_AV_PATH_BITS) &&
-	       (!attr->static_rate || ibv_rate_to_mbps(attr->static_rate) >= 0);
+	unsigned int ports = to_context(context)->limits.phys_port_cnt;
+
+	if (attr->static_rate && ibv_rate_to_mbps(attr->static_rate) < 0)
+		return mfhca_explain(context, EINVAL,
+				     VERB ": static_rate %u is no rate",
+				     attr->static_rate);
+	return FIRST_ERROR(
+		CHECK_RANGE(context, attr, port_num, 1,
+			    ports < MFHCA_PORTS ? ports : MFHCA_PORTS),
+		CHECK_RANGE(context, attr, sl, 0, MFHCA_MAX(MFHCA_AV_SL)),
+		CHECK_RANGE(context, attr, src_path_bits, 0,
+			    MFHCA_MAX(MFHCA_AV_PATH_BITS)));
 }
 
 /* An InfiniHost takes a rate as a fraction of its port's. */
@@ -53,7 +63,8 @@ int arbel_finish_ah(struct mfhca_ah *ah, struct ibv_pd *pd,
 	MFHCA_SET(&ah->av, MFHCA_AV_MAX_MESSAGE, MESSAGES_OF_2K);
 	if (!attr->is_global)
 		MFHCA_SET(&ah->av, MFHCA_AV_DGID_LAST_WORD, 2);
-	else if (attr->grh.sgid_index < IH_GIDS_PER_PORT)
+	else if (!CHECK_RANGE(pd->context, attr, grh.sgid_index, 0,
+			      IH_GIDS_PER_PORT - 1))
 		MFHCA_SET(&ah->av, MFHCA_AV_GID_INDEX,
 			  (attr->port_num - 1) * IH_GIDS_PER_PORT +
 				  attr->grh.sgid_index);
@@ -154,12 +165,18 @@ int cx_finish_ah(struct mfhca_ah *ah, struct ibv_pd *pd,
 	struct mfhca_port port;
 	int err = describe_port(to_context(pd->context), attr->port_num, &port);
 
+	if (!err && attr->is_global)
+		err = CHECK_RANGE(pd->context, attr, grh.sgid_index, 0,
+				  port.gids - 1);
 	if (err)
 		return err;
-	if (attr->is_global ? attr->grh.sgid_index >= port.gids :
-			      port.is_ethernet)
-		return EINVAL;
 	if (port.is_ethernet) {
+		if (!attr->is_global)
+			return mfhca_explain(
+				pd->context, EINVAL,
+				VERB
+				": port %u is Ethernet, which needs is_global and a GID",
+				attr->port_num);
 		/* Our switch goes by the GID. A real one would need a MAC. */
 		if (abi_driver_id(pd->context->device) != MFHCA_DRIVER_ID)
 			return EOPNOTSUPP;
@@ -191,8 +208,9 @@ struct ibv_ah *mfhca_create_ah(struct ibv_pd *pd, struct ibv_ah_attr *attr)
 	struct mfhca_ah *ah;
 	int err;
 
-	if (!is_valid(attr, context->limits.phys_port_cnt))
-		return mfhca_refuse(NULL, EINVAL);
+	err = check_request(pd->context, attr);
+	if (err)
+		return mfhca_refuse(NULL, err);
 	ah = calloc(1, sizeof(*ah));
 	if (!ah)
 		return NULL;

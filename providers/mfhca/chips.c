@@ -70,12 +70,17 @@ static struct mfhca_driver_request cx_describe_resize(
 		       .buf_addr = (uintptr_t)ring->buffer.memory);
 }
 
-static void cx_limit_sends(enum mfhca_transport transport, __u32 stride,
+static void ih_limit_sends(enum mfhca_transport transport, __u32 size,
 			   struct ibv_qp_cap *cap)
 {
-	const __u32 longest = CX_WQE_UNITS * MFHCA_WQE_UNIT;
-	__u32 size = stride < longest ? stride : longest;
+	size -= ih_send_overhead(transport);
+	cap->max_send_sge = size / sizeof(struct mfhca_data_seg);
+	cap->max_inline_data = size - sizeof(__be32);
+}
 
+static void cx_limit_sends(enum mfhca_transport transport, __u32 size,
+			   struct ibv_qp_cap *cap)
+{
 	cap->max_send_sge = cx_sges_in(transport, size);
 	cap->max_inline_data = cx_inline_in(transport, size);
 }
@@ -86,6 +91,7 @@ static const struct mfhca_chip tavor = {
 	.rings_are_regions = true,
 	.describe_queue = ih_describe_queue,
 	.describe_resize = ih_describe_resize,
+	.limit_sends = ih_limit_sends,
 	.finish_ah = tavor_finish_ah,
 };
 
@@ -98,6 +104,7 @@ static const struct mfhca_chip arbel = {
 	.rings_are_regions = true,
 	.describe_queue = ih_describe_queue,
 	.describe_resize = ih_describe_resize,
+	.limit_sends = ih_limit_sends,
 	.finish_ah = arbel_finish_ah,
 };
 
@@ -105,6 +112,7 @@ static const struct mfhca_chip connectx = {
 	.path = MFHCA_ON_CONNECTX,
 	.rings = &cx_rings,
 	.record_types = RECORD(CQ_CONSUMER) | RECORD(RECEIVE) | RECORD(SRQ),
+	.sets_send_limits = true,
 	.has_xrc = true,
 	.create_flags = IBV_QP_CREATE_BLOCK_SELF_MCAST_LB,
 	.describe_queue = cx_describe_queue,

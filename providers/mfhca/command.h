@@ -7,7 +7,7 @@
 #include <rdma/mlx4-abi.h>
 #include <rdma/mthca-abi.h>
 
-#include "mfhca.h"
+#include "explain.h"
 
 struct mfhca_part {
 	void *data;

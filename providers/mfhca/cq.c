@@ -2,11 +2,7 @@
 /* The life of a completion queue. */
 #include "command.h"
 
-static bool capacity_is_valid(struct ibv_context *context, __u32 capacity)
-{
-	return capacity &&
-	       capacity <= (__u32)to_context(context)->limits.max_cqe;
-}
+#define VERB "ibv_create_cq"
 
 static const struct mfhca_chip *chip_of(const struct mfhca_cq *cq)
 {
@@ -86,14 +82,41 @@ static int create(struct mfhca_cq *cq, const struct ibv_cq_init_attr_ex *attr)
 }
 
 /* A timestamp takes the place of the source LID and the SL. */
-static bool can_report(const struct mfhca_chip *chip, __u64 fields)
+static __u64 reportable(const struct mfhca_chip *chip, __u64 wanted)
 {
-	__u64 possible = IBV_WC_STANDARD_FLAGS;
+	if (!chip->rings->timestamp ||
+	    wanted & (IBV_WC_EX_WITH_SLID | IBV_WC_EX_WITH_SL))
+		return IBV_WC_STANDARD_FLAGS;
+	return IBV_WC_STANDARD_FLAGS | IBV_WC_EX_WITH_COMPLETION_TIMESTAMP;
+}
 
-	if (chip->rings->timestamp &&
-	    !(fields & (IBV_WC_EX_WITH_SLID | IBV_WC_EX_WITH_SL)))
-		possible |= IBV_WC_EX_WITH_COMPLETION_TIMESTAMP;
-	return !(fields & ~possible);
+static int check_request(struct ibv_context *ibv,
+			 const struct ibv_cq_init_attr_ex *attr, __u32 flags)
+{
+	struct mfhca_context *context = to_context(ibv);
+	int err;
+
+	err = FIRST_ERROR(CHECK_BITS(ibv, attr, comp_mask,
+				     IBV_CQ_INIT_ATTR_MASK_FLAGS |
+					     IBV_CQ_INIT_ATTR_MASK_PD),
+			  mfhca_check_bits(ibv, VERB, "flags", flags,
+					   IBV_CREATE_CQ_ATTR_SINGLE_THREADED),
+			  CHECK_BITS(ibv, attr, wc_flags,
+				     reportable(context->chip, attr->wc_flags)),
+			  mfhca_check_range(ibv, VERB, "cqe", (int)attr->cqe, 1,
+					    context->limits.max_cqe),
+			  mfhca_check_range(ibv, VERB, "comp_vector",
+					    (int)attr->comp_vector, 0,
+					    ibv->num_comp_vectors - 1));
+	if (!err && attr->channel)
+		err = CHECK_OBJECT(ibv, attr, channel, true);
+	if (err || !(attr->comp_mask & IBV_CQ_INIT_ATTR_MASK_PD))
+		return err;
+	err = CHECK_OBJECT(ibv, attr, parent_domain, true);
+	if (!err && !to_pd(attr->parent_domain)->base)
+		return mfhca_explain(ibv, EINVAL,
+				     VERB ": parent_domain is a plain PD");
+	return err;
 }
 
 struct ibv_cq_ex *mfhca_create_cq_ex(struct ibv_context *ibv,
@@ -109,17 +132,9 @@ struct ibv_cq_ex *mfhca_create_cq_ex(struct ibv_context *ibv,
 	struct mfhca_cq *cq;
 	int err;
 
-	if (attr->comp_mask & ~(with_flags | with_pd) ||
-	    flags & ~IBV_CREATE_CQ_ATTR_SINGLE_THREADED ||
-	    !can_report(context->chip, attr->wc_flags))
-		return mfhca_refuse(NULL, EOPNOTSUPP);
-	if (!capacity_is_valid(ibv, attr->cqe) ||
-	    attr->comp_vector >= (__u32)ibv->num_comp_vectors ||
-	    (attr->channel && attr->channel->context != ibv) ||
-	    (attr->comp_mask & with_pd &&
-	     !(parent && parent->base && parent->ibv.context == ibv)))
-		return mfhca_refuse(NULL, EINVAL);
-
+	err = check_request(ibv, attr, flags);
+	if (err)
+		return mfhca_refuse(NULL, err);
 	cq = calloc(1, sizeof(*cq));
 	if (!cq)
 		return NULL;
@@ -186,11 +201,13 @@ int mfhca_resize_cq(struct ibv_cq *ibv, int capacity)
 {
 	struct mfhca_cq *cq = to_cq(ibv);
 	struct mfhca_ring_memory memory;
-	__u32 mask;
+	__u32 mask, pending;
 	int err;
 
-	if (!capacity_is_valid(ibv->context, capacity))
-		return EINVAL;
+	err = mfhca_check_range(ibv->context, "ibv_resize_cq", "cqe", capacity,
+				1, to_context(ibv->context)->limits.max_cqe);
+	if (err)
+		return err;
 	mask = mfhca_cq_mask(capacity);
 	/* Pollers wait for the lock, so allocate and free outside it. */
 	err = mfhca_alloc_ring(&memory, &to_context(ibv->context)->cq_pd,
@@ -201,8 +218,12 @@ int mfhca_resize_cq(struct ibv_cq *ibv, int capacity)
 	format(cq, &memory, mask);
 
 	mfhca_lock(&cq->lock, MFHCA_LOCKED);
-	if (mfhca_cq_pending(chip_of(cq)->rings, &cq->ring) > (__u32)capacity)
-		err = EINVAL;
+	pending = mfhca_cq_pending(chip_of(cq)->rings, &cq->ring);
+	if (pending > (__u32)capacity)
+		err = mfhca_explain(
+			ibv->context, EINVAL,
+			"ibv_resize_cq: CQ %#x holds %u completions, more than %d",
+			cq->ring.cqn, pending, capacity);
 	else if (mask != cq->ring.mask)
 		err = switch_ring(cq, &memory, mask);
 	mfhca_unlock(&cq->lock, MFHCA_LOCKED);
@@ -220,7 +241,10 @@ int mfhca_modify_cq(struct ibv_cq *cq, struct ibv_modify_cq_attr *attr)
 	};
 
 	if (attr->attr_mask & ~IBV_CQ_ATTR_MODERATE)
-		return EINVAL;
+		return mfhca_explain(
+			cq->context, EINVAL,
+			"ibv_modify_cq: the mask is %#x, and only moderation can change",
+			attr->attr_mask);
 	return MFHCA_EX_COMMAND(cq->context, MODIFY_CQ,
 				.request = PART(request));
 }

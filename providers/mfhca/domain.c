@@ -2,6 +2,8 @@
 /* Protection and XRC domains, and those that the kernel knows nothing of. */
 #include "command.h"
 
+#define VERB "ibv_alloc_parent_domain"
+
 int mfhca_init_pd(struct ibv_context *context, struct mfhca_pd *pd)
 {
 	struct ib_uverbs_alloc_pd request = {};
@@ -31,13 +33,19 @@ struct ibv_pd *mfhca_alloc_parent_domain(
 	const __u32 allocators = IBV_PARENT_DOMAIN_INIT_ATTR_ALLOCATORS;
 	const __u32 argument = IBV_PARENT_DOMAIN_INIT_ATTR_PD_CONTEXT;
 	struct mfhca_pd *pd;
+	int err;
 
-	if (attr->comp_mask & ~(allocators | argument))
-		return mfhca_refuse(NULL, EOPNOTSUPP);
-	if (!attr->pd || attr->pd->context != context ||
-	    (attr->td && attr->td->context != context) ||
-	    (attr->comp_mask & allocators && !(attr->alloc && attr->free)))
-		return mfhca_refuse(NULL, EINVAL);
+	err = FIRST_ERROR(CHECK_BITS(context, attr, comp_mask,
+				     allocators | argument),
+			  CHECK_OBJECT(context, attr, pd, true));
+	if (!err && attr->td)
+		err = CHECK_OBJECT(context, attr, td, true);
+	if (!err && attr->comp_mask & allocators &&
+	    !(attr->alloc && attr->free))
+		err = mfhca_explain(context, EINVAL,
+				    VERB ": allocators come as a pair");
+	if (err)
+		return mfhca_refuse(NULL, err);
 	pd = calloc(1, sizeof(*pd));
 	if (!pd)
 		return NULL;
@@ -67,7 +75,10 @@ int mfhca_dealloc_pd(struct ibv_pd *ibv)
 	struct mfhca_pd *pd = to_pd(ibv);
 
 	if (pd->users)
-		return EBUSY;
+		return mfhca_explain(
+			ibv->context, EBUSY,
+			"ibv_dealloc_pd: PD %#x still has %u queues, regions, windows, address handles or parent domains",
+			pd->pdn, pd->users);
 	if (pd->base) {
 		pd->base->users--;
 		if (pd->td)
@@ -89,7 +100,8 @@ struct ibv_td *mfhca_alloc_td(struct ibv_context *context,
 {
 	struct mfhca_td *td;
 
-	if (attr->comp_mask)
+	if (mfhca_check_bits(context, "ibv_alloc_td", "comp_mask",
+			     attr->comp_mask, 0))
 		return mfhca_refuse(NULL, EOPNOTSUPP);
 	td = calloc(1, sizeof(*td));
 	if (!td)
@@ -101,7 +113,10 @@ struct ibv_td *mfhca_alloc_td(struct ibv_context *context,
 int mfhca_dealloc_td(struct ibv_td *td)
 {
 	if (to_td(td)->users)
-		return EBUSY;
+		return mfhca_explain(
+			td->context, EBUSY,
+			"ibv_dealloc_td: it still has %u parent domains",
+			to_td(td)->users);
 	free(td);
 	return 0;
 }
@@ -116,9 +131,14 @@ struct ibv_xrcd *mfhca_open_xrcd(struct ibv_context *context,
 	struct mfhca_xrcd *xrcd;
 	int err;
 
-	if (attr->comp_mask != both)
-		return mfhca_refuse(NULL, attr->comp_mask & ~both ? EOPNOTSUPP :
-								    EINVAL);
+	err = mfhca_check_bits(context, "ibv_open_xrcd", "comp_mask",
+			       attr->comp_mask, both);
+	if (!err && attr->comp_mask != both)
+		err = mfhca_explain(
+			context, EINVAL,
+			"ibv_open_xrcd: comp_mask must give both fd and oflags");
+	if (err)
+		return mfhca_refuse(NULL, err);
 	xrcd = calloc(1, sizeof(*xrcd));
 	err = xrcd ? MFHCA_COMMAND(context, OPEN_XRCD, .request = PART(request),
 				   .response = PART(response)) :

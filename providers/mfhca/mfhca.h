@@ -167,9 +167,6 @@ MFHCA_DOWNCAST(cq, ibv_cq)
 MFHCA_DOWNCAST(srq, ibv_srq)
 MFHCA_DOWNCAST(qp, ibv_qp)
 
-/* Handles mean something only in their own context. */
-#define IS_OF(object, owner) ((object) && (object)->context == (owner))
-
 /* Ends a create that has failed. @object may be NULL. */
 static inline void *mfhca_refuse(void *object, int err)
 {
@@ -197,6 +194,7 @@ struct mfhca_chip {
 	__u32 record_types; /* a bit for each enum arbel_record_type */
 	bool tags_records;
 	bool rings_are_regions;
+	bool sets_send_limits; /* or else the kernel does */
 	bool has_xrc;
 	__u32 create_flags; /* of a QP */
 
@@ -206,8 +204,8 @@ struct mfhca_chip {
 		const struct mfhca_queue_layout *sq);
 	struct mfhca_driver_request (*describe_resize)(
 		const struct mfhca_ring_memory *ring);
-	/* Sets the limits of a send's data, unless the kernel does that. */
-	void (*limit_sends)(enum mfhca_transport transport, __u32 stride,
+	/* Sets the limits of a send's data to what a WQE of @size holds. */
+	void (*limit_sends)(enum mfhca_transport transport, __u32 size,
 			    struct ibv_qp_cap *cap);
 	/* Completes a vector that has what all chips have in common. */
 	int (*finish_ah)(struct mfhca_ah *ah, struct ibv_pd *pd,

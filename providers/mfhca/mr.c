@@ -2,7 +2,15 @@
 /* Memory regions and windows. */
 #include "command.h"
 
-#define UNSUPPORTED_ACCESS (IBV_ACCESS_ON_DEMAND | IBV_ACCESS_ZERO_BASED)
+static int check_access(struct ibv_context *context, const char *verb,
+			int access)
+{
+	if (!(access & (IBV_ACCESS_ON_DEMAND | IBV_ACCESS_ZERO_BASED)))
+		return 0;
+	return mfhca_mention(
+		context, EOPNOTSUPP, "%s: no chip here has %s regions", verb,
+		access & IBV_ACCESS_ON_DEMAND ? "on-demand" : "zero-based");
+}
 
 /* Writes to an @ordered region wait for the device's earlier ones. */
 int mfhca_register_region(struct ibv_mr *mr, struct ibv_pd *pd, void *start,
@@ -56,7 +64,7 @@ struct ibv_mr *mfhca_reg_mr(struct ibv_pd *pd, void *start, size_t length,
 	struct abi_mr *mr;
 	int err;
 
-	if (access & UNSUPPORTED_ACCESS)
+	if (check_access(pd->context, "ibv_reg_mr", access))
 		return mfhca_refuse(NULL, EOPNOTSUPP);
 	mr = calloc(1, sizeof(*mr));
 	if (!mr)
@@ -84,11 +92,11 @@ int mfhca_rereg_mr(struct ibv_mr *mr, int flags, struct ibv_pd *pd, void *start,
 	struct ib_uverbs_rereg_mr_resp response = {};
 	int err;
 
-	if (access & UNSUPPORTED_ACCESS)
-		err = EOPNOTSUPP;
-	else if (moves && (!pd || pd->context != mr->context))
-		err = EINVAL;
-	else
+	err = check_access(mr->context, "ibv_rereg_mr", access);
+	if (!err && moves)
+		err = mfhca_check_owner(mr->context, "ibv_rereg_mr", "pd",
+					pd ? pd->context : NULL);
+	if (!err)
 		err = MFHCA_COMMAND(mr->context, REREG_MR,
 				    .request = PART(request),
 				    .response = PART(response));
@@ -124,7 +132,8 @@ struct ibv_mw *mfhca_alloc_mw(struct ibv_pd *pd, enum ibv_mw_type type)
 	struct ibv_mw *mw;
 	int err;
 
-	if (type != IBV_MW_TYPE_1 && type != IBV_MW_TYPE_2)
+	if (mfhca_check_range(pd->context, "ibv_alloc_mw", "type", type,
+			      IBV_MW_TYPE_1, IBV_MW_TYPE_2))
 		return mfhca_refuse(NULL, EINVAL);
 	mw = malloc(sizeof(*mw));
 	err = mw ? MFHCA_COMMAND(pd->context, ALLOC_MW,

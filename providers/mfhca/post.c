@@ -91,7 +91,7 @@ static __always_inline int open_request(struct mfhca_qp *qp,
 	int err;
 
 	if (unlikely(verb >= sizeof(qp->wqe_opcodes) || !qp->wqe_opcodes[verb]))
-		return mfhca_refuse_verb(qp, verb);
+		return EINVAL;
 	if (unlikely(qp->verbs.ibv.state < IBV_QPS_RTS))
 		return EINVAL;
 	err = mfhca_sq_open(mfhca_rings(path), &qp->sq, draft, wr->wr_id,
@@ -127,7 +127,7 @@ static __always_inline int send_list(struct mfhca_qp *qp,
 	}
 	mfhca_ring_sq(qp, path);
 	mfhca_unlock(&qp->sq_lock, path);
-	return err;
+	return unlikely(err) ? mfhca_explain_send(qp, wr, err) : 0;
 }
 
 /*
@@ -195,6 +195,18 @@ static __always_inline bool receive_one(struct mfhca_qp *qp,
 	return true;
 }
 
+static COLD int refuse_receives(struct ibv_qp *qp, struct ibv_recv_wr *wr,
+				struct ibv_recv_wr **bad_wr)
+{
+	*bad_wr = wr;
+	return mfhca_explain(
+		qp->context, EINVAL, MFHCA_RECEIVE "%s", "QP", qp->qp_num,
+		wr ? (__u64)wr->wr_id : 0,
+		qp->srq	    ? "the QP receives through an SRQ" :
+		qp->recv_cq ? "the QP is in RESET, and not yet in INIT" :
+			      "an XRC QP has no receive queue");
+}
+
 static __always_inline int receive_list(struct mfhca_qp *qp,
 					struct ibv_recv_wr *wr,
 					struct ibv_recv_wr **bad_wr,
@@ -203,10 +215,8 @@ static __always_inline int receive_list(struct mfhca_qp *qp,
 	const struct mfhca_ring_ops *rings = mfhca_rings(path);
 	int err = 0;
 
-	if (unlikely(qp->verbs.ibv.state == IBV_QPS_RESET)) {
-		*bad_wr = wr;
-		return EINVAL;
-	}
+	if (unlikely(qp->verbs.ibv.state == IBV_QPS_RESET))
+		return refuse_receives(&qp->verbs.ibv, wr, bad_wr);
 	mfhca_lock(&qp->rq_lock, path);
 	for (; wr; wr = wr->next) {
 		err = mfhca_rq_post(rings, &qp->rq, wr->wr_id, wr->sg_list,
@@ -219,14 +229,9 @@ static __always_inline int receive_list(struct mfhca_qp *qp,
 	while (mfhca_wq_due(&qp->rq))
 		mfhca_ring(&qp->uar, rings->announce_receives(&qp->rq), path);
 	after_receives(qp, path);
-	return err;
-}
-
-static int refuse_receives(struct ibv_qp *qp, struct ibv_recv_wr *wr,
-			   struct ibv_recv_wr **bad_wr)
-{
-	*bad_wr = wr;
-	return EINVAL;
+	return unlikely(err) ? mfhca_explain_receive(qp->verbs.ibv.context,
+						     "QP", &qp->rq, wr, err) :
+			       0;
 }
 
 static __always_inline int post_srq_recv(struct mfhca_srq *srq,
@@ -250,7 +255,9 @@ static __always_inline int post_srq_recv(struct mfhca_srq *srq,
 		mfhca_ring(&to_context(srq->ibv.context)->uar,
 			   rings->announce_shared(&srq->queue.wq), path);
 	mfhca_unlock(&srq->lock, path);
-	return err;
+	return unlikely(err) ? mfhca_explain_receive(srq->ibv.context, "SRQ",
+						     &srq->queue.wq, wr, err) :
+			       0;
 }
 
 #define DEFINE_POSTS(suffix, path)                                     \

@@ -2,6 +2,11 @@
 /* The life of a queue pair. */
 #include "command.h"
 
+#define VERB "ibv_create_qp"
+
+/* On every chip, as a WQE's size has six bits. */
+#define LONGEST_WQE (IH_NEXT_UNITS * MFHCA_WQE_UNIT)
+
 static const enum mfhca_transport transports[] = {
 	[IBV_QPT_RC] = MFHCA_RC,
 	[IBV_QPT_UC] = MFHCA_UC,
@@ -34,36 +39,56 @@ static __u32 create_flags_of(const struct ibv_qp_init_attr_ex *attr)
 		       0;
 }
 
-static bool is_supported(const struct mfhca_chip *chip,
+static int check_support(struct ibv_context *context,
 			 const struct ibv_qp_init_attr_ex *attr)
 {
 	const __u32 send_ops = IBV_QP_INIT_ATTR_SEND_OPS_FLAGS;
+	const struct mfhca_chip *chip = to_context(context)->chip;
 
 	if (is_xrc(attr->qp_type) ?
 		    !chip->has_xrc :
 		    attr->qp_type < IBV_QPT_RC || attr->qp_type > IBV_QPT_UD)
-		return false;
-	if (attr->comp_mask & ~(IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_XRCD |
-				IBV_QP_INIT_ATTR_CREATE_FLAGS | send_ops) ||
-	    create_flags_of(attr) & ~chip->create_flags)
-		return false;
-	return !(attr->comp_mask & send_ops &&
-		 attr->send_ops_flags &
-			 ~verbs_of(attr->qp_type, chip->rings->opcodes));
+		return mfhca_mention(context, EOPNOTSUPP,
+				     VERB ": this chip has no QPs of type %u",
+				     attr->qp_type);
+	return FIRST_ERROR(
+		CHECK_BITS(context, attr, comp_mask,
+			   IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_XRCD |
+				   IBV_QP_INIT_ATTR_CREATE_FLAGS | send_ops),
+		mfhca_check_bits(context, VERB, "create_flags",
+				 create_flags_of(attr), chip->create_flags),
+		mfhca_check_bits(
+			context, VERB, "send_ops_flags",
+			attr->comp_mask & send_ops ? attr->send_ops_flags : 0,
+			verbs_of(attr->qp_type, chip->rings->opcodes)));
 }
 
-static bool objects_are_valid(struct ibv_context *context,
-			      const struct ibv_qp_init_attr_ex *attr)
+static int check_objects(struct ibv_context *context,
+			 const struct ibv_qp_init_attr_ex *attr)
 {
+	int err;
+
 	if (attr->qp_type == IBV_QPT_XRC_RECV)
-		return attr->comp_mask & IBV_QP_INIT_ATTR_XRCD &&
-		       IS_OF(attr->xrcd, context);
-	if (!(attr->comp_mask & IBV_QP_INIT_ATTR_PD) ||
-	    !IS_OF(attr->pd, context) || !IS_OF(attr->send_cq, context))
-		return false;
-	return attr->qp_type == IBV_QPT_XRC_SEND ||
-	       (IS_OF(attr->recv_cq, context) &&
-		(!attr->srq || IS_OF(attr->srq, context)));
+		return CHECK_OBJECT(context, attr, xrcd,
+				    attr->comp_mask & IBV_QP_INIT_ATTR_XRCD);
+	err = FIRST_ERROR(CHECK_OBJECT(context, attr, pd,
+				       attr->comp_mask & IBV_QP_INIT_ATTR_PD),
+			  CHECK_OBJECT(context, attr, send_cq, true));
+	if (err || attr->qp_type == IBV_QPT_XRC_SEND)
+		return err;
+	err = CHECK_OBJECT(context, attr, recv_cq, true);
+	return err || !attr->srq ? err : CHECK_OBJECT(context, attr, srq, true);
+}
+
+/* Libraries find this limit by trying, as no query reports it. */
+static int check_inline(struct mfhca_qp *qp, __u32 wanted, __u32 most)
+{
+	if (wanted <= most)
+		return 0;
+	return mfhca_mention(qp->verbs.ibv.context, EINVAL,
+			     VERB
+			     ": max_inline_data is %u, over the limit of %u",
+			     wanted, most);
 }
 
 static __u32 at_most(__u32 value, __u32 limit)
@@ -80,39 +105,49 @@ static int lay_out(struct mfhca_qp *qp, const struct ibv_qp_cap *wanted)
 	      sges = context->limits.max_sge;
 	const struct mfhca_chip *chip = context->chip;
 	bool receives = ibv->recv_cq && !ibv->srq;
-	struct ibv_qp_cap *cap = &qp->cap;
+	enum mfhca_transport transport = transports[ibv->qp_type];
+	struct ibv_qp_cap *cap = &qp->cap, most;
+	int err;
 
 	*cap = *wanted;
 	if (!receives) {
 		cap->max_recv_wr = 0;
 		cap->max_recv_sge = 0;
 	}
-	if (cap->max_send_wr > requests || cap->max_recv_wr > requests ||
-	    cap->max_send_sge > sges || cap->max_recv_sge > sges ||
-	    cap->max_inline_data >= IH_NEXT_UNITS * MFHCA_WQE_UNIT)
-		return EINVAL;
+	err = FIRST_ERROR(
+		CHECK_RANGE(ibv->context, cap, max_send_wr, 0, requests),
+		CHECK_RANGE(ibv->context, cap, max_recv_wr, 0, requests),
+		CHECK_RANGE(ibv->context, cap, max_send_sge, 0, sges),
+		CHECK_RANGE(ibv->context, cap, max_recv_sge, 0, sges));
+	if (err)
+		return err;
+	chip->limit_sends(transport, LONGEST_WQE, &most);
+	err = FIRST_ERROR(CHECK_RANGE(ibv->context, cap, max_send_sge, 0,
+				      most.max_send_sge),
+			  check_inline(qp, cap->max_inline_data,
+				       most.max_inline_data));
+	if (err)
+		return err;
+
 	if (receives)
 		*rq = chip->rings->rq_layout(cap->max_recv_wr,
 					     cap->max_recv_sge);
-	*sq = chip->rings->sq_layout(rq, transports[ibv->qp_type],
-				     cap->max_send_wr, cap->max_send_sge,
-				     cap->max_inline_data);
+	*sq = chip->rings->sq_layout(rq, transport, cap->max_send_wr,
+				     cap->max_send_sge, cap->max_inline_data);
 	rq->capacity = at_most(rq->capacity, requests);
 	sq->capacity = at_most(sq->capacity, requests);
 
+	if (chip->sets_send_limits) {
+		chip->limit_sends(transport,
+				  at_most(1U << sq->shift, LONGEST_WQE), cap);
+		cap->max_send_sge = at_most(cap->max_send_sge, sges);
+	}
 	/* ConnectX has no empty receive queue, and the kernel refuses one. */
 	if (rq->capacity) {
 		cap->max_recv_wr = cap->max_recv_wr ?: 1;
 		cap->max_recv_sge = cap->max_recv_sge ?: 1;
 	}
-	if (!chip->limit_sends)
-		return 0;
-	chip->limit_sends(transports[ibv->qp_type], 1U << sq->shift, cap);
-	cap->max_send_sge = at_most(cap->max_send_sge, sges);
-	return cap->max_send_sge < wanted->max_send_sge ||
-			       cap->max_inline_data < wanted->max_inline_data ?
-		       EINVAL :
-		       0;
+	return 0;
 }
 
 /* The kernel raises the limits of a request's data to what a stride holds. */
@@ -144,7 +179,7 @@ static int create_in_kernel(struct mfhca_qp *qp,
 	if (err)
 		return err;
 	COPY(&qp->cap, &response.base, max_recv_sge);
-	if (!to_context(ibv->context)->chip->limit_sends) {
+	if (!to_context(ibv->context)->chip->sets_send_limits) {
 		COPY(&qp->cap, &response.base, max_send_sge);
 		COPY(&qp->cap, &response.base, max_inline_data);
 	}
@@ -261,10 +296,10 @@ struct ibv_qp *mfhca_create_qp_ex(struct ibv_context *context,
 	struct mfhca_qp *qp;
 	int err;
 
-	if (!is_supported(to_context(context)->chip, attr))
-		return mfhca_refuse(NULL, EOPNOTSUPP);
-	if (!objects_are_valid(context, attr))
-		return mfhca_refuse(NULL, EINVAL);
+	err = FIRST_ERROR(check_support(context, attr),
+			  check_objects(context, attr));
+	if (err)
+		return mfhca_refuse(NULL, err);
 	qp = alloc_qp(context, attr);
 	if (!qp)
 		return NULL;
@@ -285,11 +320,31 @@ struct ibv_qp *mfhca_create_qp_ex(struct ibv_context *context,
 	return &qp->verbs.ibv;
 }
 
-struct ibv_qp *mfhca_open_qp(struct ibv_context *context,
-			     struct ibv_qp_open_attr *attr)
+#undef VERB
+#define VERB "ibv_open_qp"
+
+static int check_opening(struct ibv_context *context,
+			 const struct ibv_qp_open_attr *attr)
 {
 	const __u32 needed = IBV_QP_OPEN_ATTR_NUM | IBV_QP_OPEN_ATTR_XRCD |
 			     IBV_QP_OPEN_ATTR_TYPE;
+
+	if (!to_context(context)->chip->has_xrc)
+		return mfhca_mention(context, EOPNOTSUPP,
+				     VERB ": only ConnectX has XRC");
+	if (~attr->comp_mask & needed || attr->qp_type != IBV_QPT_XRC_RECV)
+		return mfhca_explain(
+			context, EINVAL,
+			VERB
+			": it takes a number, a domain and the type XRC_RECV");
+	return FIRST_ERROR(CHECK_BITS(context, attr, comp_mask,
+				      needed | IBV_QP_OPEN_ATTR_CONTEXT),
+			   CHECK_OBJECT(context, attr, xrcd, true));
+}
+
+struct ibv_qp *mfhca_open_qp(struct ibv_context *context,
+			     struct ibv_qp_open_attr *attr)
+{
 	struct ibv_qp_init_attr_ex init = {
 		.qp_type = IBV_QPT_XRC_RECV,
 		.qp_context = attr->comp_mask & IBV_QP_OPEN_ATTR_CONTEXT ?
@@ -302,12 +357,9 @@ struct ibv_qp *mfhca_open_qp(struct ibv_context *context,
 	struct mfhca_qp *qp;
 	int err;
 
-	if (!to_context(context)->chip->has_xrc ||
-	    attr->comp_mask & ~(needed | IBV_QP_OPEN_ATTR_CONTEXT))
-		return mfhca_refuse(NULL, EOPNOTSUPP);
-	if (~attr->comp_mask & needed || attr->qp_type != init.qp_type ||
-	    !IS_OF(attr->xrcd, context))
-		return mfhca_refuse(NULL, EINVAL);
+	err = check_opening(context, attr);
+	if (err)
+		return mfhca_refuse(NULL, err);
 	qp = alloc_qp(context, &init);
 	if (!qp)
 		return NULL;

@@ -65,7 +65,8 @@ int mfhca_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask)
 	int err;
 
 	/* The rate limit, and whatever comes after it. */
-	if ((unsigned int)mask >= IBV_QP_DEST_QPN << 1)
+	if (mfhca_check_bits(qp->context, "ibv_modify_qp", "the mask",
+			     (unsigned int)mask, (IBV_QP_DEST_QPN << 1) - 1))
 		return EOPNOTSUPP;
 	COPY_ATTRIBUTES(&request, attr);
 	if (mask & IBV_QP_AV)
@@ -73,7 +74,9 @@ int mfhca_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask)
 	if (mask & IBV_QP_ALT_PATH)
 		encode_path(&request.alt_dest, &attr->alt_ah_attr);
 	/* The command has a byte for the state, and must not wrap to reset. */
-	if (mask & IBV_QP_STATE && attr->qp_state > IBV_QPS_ERR)
+	if (mask & IBV_QP_STATE &&
+	    mfhca_check_range(qp->context, "ibv_modify_qp", "qp_state",
+			      attr->qp_state, IBV_QPS_RESET, IBV_QPS_ERR))
 		return EINVAL;
 
 	err = MFHCA_COMMAND(qp->context, MODIFY_QP, .request = PART(request));

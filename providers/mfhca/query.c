@@ -114,9 +114,14 @@ int mfhca_query_rt_values(struct ibv_context *ibv, struct ibv_values_ex *values)
 	const struct mfhca_uar *uar = &context->uar;
 
 	if (uar->hooks ? !context->chip->rings->timestamp : !context->clock)
-		return EOPNOTSUPP;
+		return mfhca_mention(
+			ibv, EOPNOTSUPP,
+			"ibv_query_rt_values_ex: only ConnectX has a clock");
 	if (values->comp_mask & ~IBV_VALUES_MASK_RAW_CLOCK)
-		return EINVAL;
+		return mfhca_explain(
+			ibv, EINVAL,
+			"ibv_query_rt_values_ex: comp_mask is %#x, and only the raw clock can be read",
+			values->comp_mask);
 	/* The manual page has cycles where the nanoseconds belong. */
 	if (values->comp_mask)
 		values->raw_clock = (struct timespec){

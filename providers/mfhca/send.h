@@ -3,15 +3,7 @@
 #ifndef MFHCA_PROVIDER_SEND_H
 #define MFHCA_PROVIDER_SEND_H
 
-#include "mfhca.h"
-
-static __always_inline int mfhca_refuse_verb(const struct mfhca_qp *qp,
-					     unsigned int verb)
-{
-	return verb < sizeof(qp->wqe_opcodes) && qp->missing_verbs >> verb & 1 ?
-		       EOPNOTSUPP :
-		       EINVAL;
-}
+#include "explain.h"
 
 /* Without a region, this ends what a window of type 1 is bound to. */
 static __always_inline int mfhca_draft_bind(struct mfhca_draft *draft,

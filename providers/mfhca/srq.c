@@ -2,6 +2,8 @@
 /* The life of a shared receive queue. */
 #include "command.h"
 
+#define VERB "ibv_create_srq"
+
 static int create_in_kernel(struct mfhca_srq *srq,
 			    struct ibv_srq_init_attr_ex *init)
 {
@@ -94,22 +96,29 @@ static int check_request(struct ibv_context *ibv,
 {
 	const __u32 for_xrc = IBV_SRQ_INIT_ATTR_XRCD | IBV_SRQ_INIT_ATTR_CQ;
 	struct mfhca_context *context = to_context(ibv);
+	int err;
 
-	if (init->comp_mask & ~(IBV_SRQ_INIT_ATTR_TYPE | IBV_SRQ_INIT_ATTR_PD |
-				for_xrc) ||
-	    (type != IBV_SRQT_BASIC &&
-	     !(type == IBV_SRQT_XRC && context->chip->has_xrc)))
-		return EOPNOTSUPP;
-	if (!(init->comp_mask & IBV_SRQ_INIT_ATTR_PD) ||
-	    !IS_OF(init->pd, ibv) || !init->attr.max_wr ||
-	    init->attr.max_wr > (__u32)context->limits.max_srq_wr ||
-	    init->attr.max_sge > (__u32)context->limits.max_srq_sge)
-		return EINVAL;
-	if (type == IBV_SRQT_XRC &&
-	    (~init->comp_mask & for_xrc || !IS_OF(init->xrcd, ibv) ||
-	     !IS_OF(init->cq, ibv)))
-		return EINVAL;
-	return 0;
+	if (type != IBV_SRQT_BASIC &&
+	    !(type == IBV_SRQT_XRC && context->chip->has_xrc))
+		return mfhca_mention(ibv, EOPNOTSUPP,
+				     VERB ": this chip has no SRQs of type %u",
+				     type);
+	err = FIRST_ERROR(CHECK_BITS(ibv, init, comp_mask,
+				     IBV_SRQ_INIT_ATTR_TYPE |
+					     IBV_SRQ_INIT_ATTR_PD | for_xrc),
+			  CHECK_OBJECT(ibv, init, pd,
+				       init->comp_mask & IBV_SRQ_INIT_ATTR_PD),
+			  CHECK_RANGE(ibv, &init->attr, max_wr, 1,
+				      context->limits.max_srq_wr),
+			  CHECK_RANGE(ibv, &init->attr, max_sge, 0,
+				      context->limits.max_srq_sge));
+	if (err || type != IBV_SRQT_XRC)
+		return err;
+	return FIRST_ERROR(
+		CHECK_OBJECT(ibv, init, xrcd,
+			     init->comp_mask & IBV_SRQ_INIT_ATTR_XRCD),
+		CHECK_OBJECT(ibv, init, cq,
+			     init->comp_mask & IBV_SRQ_INIT_ATTR_CQ));
 }
 
 struct ibv_srq *mfhca_create_srq_ex(struct ibv_context *ibv,
@@ -164,7 +173,9 @@ struct ibv_srq *mfhca_create_srq(struct ibv_pd *pd,
 int mfhca_get_srq_num(struct ibv_srq *srq, uint32_t *number)
 {
 	if (!to_srq(srq)->xrc_cq)
-		return EOPNOTSUPP;
+		return mfhca_mention(
+			srq->context, EOPNOTSUPP,
+			"ibv_get_srq_num: only an XRC SRQ has a number");
 	*number = to_srq(srq)->queue.wq.number;
 	return 0;
 }
@@ -179,7 +190,10 @@ int mfhca_modify_srq(struct ibv_srq *srq, struct ibv_srq_attr *attr, int mask)
 
 	/* Without IBV_DEVICE_SRQ_RESIZE the size is not an attribute. */
 	if (mask & ~IBV_SRQ_LIMIT)
-		return EINVAL;
+		return mfhca_explain(
+			srq->context, EINVAL,
+			"ibv_modify_srq: the mask is %#x, and only the limit can change",
+			mask);
 	return MFHCA_COMMAND(srq->context, MODIFY_SRQ,
 			     .request = PART(request));
 }

@@ -13,13 +13,58 @@ static __always_inline struct mfhca_qp *from_ex(struct ibv_qp_ex *ex)
 	return to_qp(&ex->qp_base);
 }
 
-static __always_inline void check(struct mfhca_qp *qp, int err)
+static void fail(struct mfhca_qp *qp, int err)
 {
-	if (unlikely(err)) {
-		qp->draft.wqe = NULL;
-		if (!qp->batch_error)
-			qp->batch_error = err;
-	}
+	qp->draft.wqe = NULL;
+	qp->batch_error = qp->batch_error ?: err;
+}
+
+/* Only a batch's first error is explained, as the others may follow from it. */
+static COLD __attribute__((noinline)) void fail_opening(struct mfhca_qp *qp,
+							enum ibv_wr_opcode verb)
+{
+	struct ibv_qp_ex *ex = &qp->verbs.ex;
+
+	fail(qp, FIRST_ERROR(qp->batch_error,
+			     mfhca_refuse_opening(qp, ex->wr_id, verb,
+						  ex->wr_flags),
+			     mfhca_refuse_full(qp, ex->wr_id)));
+}
+
+static COLD __attribute__((noinline)) void fail_because(struct mfhca_qp *qp,
+							const char *reason)
+{
+	fail(qp,
+	     FIRST_ERROR(
+		     qp->batch_error,
+		     mfhca_refuse_request(
+			     qp, qp->verbs.ex.wr_id, "%s",
+			     qp->draft.wqe ?
+				     reason :
+				     "a setter came before any operation")));
+}
+
+static COLD __attribute__((noinline)) void fail_gather(
+	struct mfhca_qp *qp, const struct ibv_sge *sges, size_t count)
+{
+	fail(qp, FIRST_ERROR(qp->batch_error,
+			     mfhca_refuse_gather(qp, qp->verbs.ex.wr_id,
+						 mfhca_draft_opcode(&qp->draft),
+						 sges, count),
+			     EINVAL));
+}
+
+static COLD __attribute__((noinline)) void fail_inline(
+	struct mfhca_qp *qp, const struct ibv_data_buf *pieces, size_t count)
+{
+	size_t length = 0;
+
+	while (count--)
+		length += pieces[count].length;
+	fail(qp, FIRST_ERROR(qp->batch_error,
+			     mfhca_refuse_inline(qp, qp->verbs.ex.wr_id,
+						 mfhca_draft_opcode(&qp->draft),
+						 length)));
 }
 
 static __always_inline void link_draft(struct mfhca_qp *qp,
@@ -40,18 +85,15 @@ static __always_inline bool begin(struct ibv_qp_ex *ex,
 {
 	struct mfhca_qp *qp = from_ex(ex);
 	__u8 opcode = qp->wqe_opcodes[verb];
-	int err;
 
 	link_draft(qp, path);
-	if (unlikely(!opcode))
-		err = mfhca_refuse_verb(qp, verb);
-	else if (unlikely(ex->wr_flags & IBV_SEND_IP_CSUM))
-		err = EOPNOTSUPP;
-	else
-		err = mfhca_sq_open(mfhca_rings(path), &qp->sq, draft,
-				    ex->wr_id, opcode, ex->wr_flags, immediate);
-	check(qp, err);
-	return !err;
+	if (unlikely(!opcode || ex->wr_flags & IBV_SEND_IP_CSUM) ||
+	    unlikely(mfhca_sq_open(mfhca_rings(path), &qp->sq, draft, ex->wr_id,
+				   opcode, ex->wr_flags, immediate))) {
+		fail_opening(qp, verb);
+		return false;
+	}
+	return true;
 }
 
 static __always_inline void build_send(struct ibv_qp_ex *ex,
@@ -112,8 +154,9 @@ static void wr_bind_mw(struct ibv_qp_ex *ex, struct ibv_mw *mw, uint32_t rkey,
 {
 	struct mfhca_qp *qp = from_ex(ex);
 
-	if (begin(ex, &qp->draft, IBV_WR_BIND_MW, 0, qp->path))
-		check(qp, mfhca_draft_bind(&qp->draft, mw, rkey, info));
+	if (begin(ex, &qp->draft, IBV_WR_BIND_MW, 0, qp->path) &&
+	    mfhca_draft_bind(&qp->draft, mw, rkey, info))
+		fail_because(qp, MFHCA_BAD_BIND);
 }
 
 static void wr_set_xrc_srqn(struct ibv_qp_ex *ex, uint32_t srqn)
@@ -121,7 +164,7 @@ static void wr_set_xrc_srqn(struct ibv_qp_ex *ex, uint32_t srqn)
 	struct mfhca_qp *qp = from_ex(ex);
 
 	if (unlikely(!qp->draft.wqe || ex->qp_base.qp_type != IBV_QPT_XRC_SEND))
-		check(qp, EINVAL);
+		fail_because(qp, "only an XRC QP takes an SRQ number");
 	else
 		cx_draft_srqn(&qp->draft, srqn);
 }
@@ -133,28 +176,48 @@ static void wr_set_ud_addr(struct ibv_qp_ex *ex, struct ibv_ah *ah,
 
 	if (unlikely(!qp->draft.wqe || !ah ||
 		     ex->qp_base.qp_type != IBV_QPT_UD))
-		check(qp, EINVAL);
+		fail_because(qp, ah ? "only a UD QP takes an address" :
+				      "it has no address handle");
 	else
 		mfhca_set_datagram(qp->draft.wqe + MFHCA_WQE_UNIT,
 				   &to_ah(ah)->av, qpn, qkey);
 }
 
-static __always_inline bool takes_data(const struct mfhca_qp *qp,
+static __always_inline bool takes_data(struct mfhca_qp *qp,
 				       enum mfhca_path path)
 {
-	return likely(qp->draft.wqe) &&
-	       (!(path & MFHCA_ON_CONNECTX) ||
-		likely(mfhca_draft_opcode(&qp->draft) < MFHCA_WQE_BIND));
+	if (likely(qp->draft.wqe) &&
+	    (!(path & MFHCA_ON_CONNECTX) ||
+	     likely(mfhca_draft_opcode(&qp->draft) < MFHCA_WQE_BIND)))
+		return true;
+	fail_because(qp, "a bind or an invalidation takes no data");
+	return false;
 }
 
 static __always_inline void set_sges(struct mfhca_qp *qp, size_t count,
 				     const struct ibv_sge *sges,
 				     enum mfhca_path path)
 {
-	check(qp, takes_data(qp, path) ?
-			  mfhca_draft_gather(mfhca_rings(path), &qp->sq,
-					     &qp->draft, sges, count) :
-			  EINVAL);
+	if (takes_data(qp, path) &&
+	    unlikely(mfhca_draft_gather(mfhca_rings(path), &qp->sq, &qp->draft,
+					sges, count)))
+		fail_gather(qp, sges, count);
+}
+
+/* Apart from the list's, so that the good case keeps its entry in registers. */
+static COLD __attribute__((noinline)) void fail_sge(struct mfhca_qp *qp,
+						    __u32 length)
+{
+	fail_gather(qp, &(struct ibv_sge){ .length = length }, 1);
+}
+
+static __always_inline void set_sge(struct mfhca_qp *qp, struct ibv_sge sge,
+				    enum mfhca_path path)
+{
+	if (takes_data(qp, path) &&
+	    unlikely(mfhca_draft_gather(mfhca_rings(path), &qp->sq, &qp->draft,
+					&sge, 1)))
+		fail_sge(qp, sge.length);
 }
 
 static __always_inline void set_inline(struct mfhca_qp *qp, size_t count,
@@ -163,14 +226,18 @@ static __always_inline void set_inline(struct mfhca_qp *qp, size_t count,
 {
 	const struct mfhca_ring_ops *rings = mfhca_rings(path);
 	struct mfhca_inline data = mfhca_inline_begin(qp->draft.data);
-	int err = takes_data(qp, path) ? 0 : EINVAL;
 
-	for (size_t i = 0; i < count && !err; i++)
-		err = mfhca_inline_add(rings, &qp->sq, &qp->draft, &data,
-				       pieces[i].addr, pieces[i].length);
-	if (likely(!err))
-		mfhca_inline_end(rings, &qp->draft, &data);
-	check(qp, err);
+	if (!takes_data(qp, path))
+		return;
+	for (size_t i = 0; i < count; i++) {
+		if (unlikely(mfhca_inline_add(rings, &qp->sq, &qp->draft, &data,
+					      pieces[i].addr,
+					      pieces[i].length))) {
+			fail_inline(qp, pieces, count);
+			return;
+		}
+	}
+	mfhca_inline_end(rings, &qp->draft, &data);
 }
 
 #define DEFINE_BUILDERS(chip, path)                                            \
@@ -218,8 +285,8 @@ static __always_inline void set_inline(struct mfhca_qp *qp, size_t count,
 	static void wr_set_sge_##chip(struct ibv_qp_ex *ex, uint32_t lkey,     \
 				      uint64_t address, uint32_t length)       \
 	{                                                                      \
-		set_sges(from_ex(ex), 1,                                       \
-			 &(struct ibv_sge){ address, length, lkey }, path);    \
+		set_sge(from_ex(ex),                                           \
+			(struct ibv_sge){ address, length, lkey }, path);      \
 	}                                                                      \
 	static void wr_set_sge_list_##chip(struct ibv_qp_ex *ex, size_t count, \
 					   const struct ibv_sge *sges)         \
@@ -254,7 +321,11 @@ static __always_inline int complete_batch(struct mfhca_qp *qp,
 					  enum mfhca_path path)
 {
 	if (unlikely(qp->batch_error || qp->verbs.ibv.state < IBV_QPS_RTS)) {
-		int err = qp->batch_error ?: EINVAL;
+		int err =
+			FIRST_ERROR(qp->batch_error,
+				    mfhca_refuse_opening(qp, qp->verbs.ex.wr_id,
+							 IBV_WR_SEND, 0),
+				    EINVAL);
 
 		wr_abort(qp, path);
 		return err;

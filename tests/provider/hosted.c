@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* When the provider calls embedded mode's hooks, and what it does for them. */
 #include <fcntl.h>
+#include <fnmatch.h>
+#include <stdio.h>
 
 #include <mfhca/host.h>
 
@@ -13,6 +15,7 @@ static struct mfhca_host {
 	unsigned int queue_count, freed, posted, landed, progressed;
 	unsigned int offset;
 	__u64 doorbell;
+	char said[300];
 } host;
 
 static int attach(int cmd_fd, struct mfhca_host **attached)
@@ -83,7 +86,14 @@ static __u64 clock_of(struct mfhca_host *self)
 	return 0x123456789a;
 }
 
-EXPORTED const struct mfhca_host_ops mfhca_host_v2 = {
+static void explain(struct mfhca_host *self, bool verbose, const char *line)
+{
+	assert_string_equal(self->said, "");
+	snprintf(self->said, sizeof(self->said), "%s%s",
+		 verbose ? "(verbose) " : "", line);
+}
+
+EXPORTED const struct mfhca_host_ops mfhca_host_v3 = {
 	.attach = attach,
 	.detach = detach,
 	.alloc_queue = alloc_queue,
@@ -93,6 +103,7 @@ EXPORTED const struct mfhca_host_ops mfhca_host_v2 = {
 	.land = land,
 	.progress = progress,
 	.clock = clock_of,
+	.explain = explain,
 };
 
 static void doorbells_become_calls(void **state)
@@ -151,6 +162,138 @@ static void a_poll_ends_before_data_that_has_not_landed(void **state)
 	assert_int_equal(wc[0].wr_id, 2);
 	assert_int_equal(host.landed, 2);
 	assert_int_equal(ibv_destroy_qp(qp), 0);
+}
+
+/* One line, and only one, has come since the last call. */
+#define EXPECT_LINE(result, err, pattern)                \
+	do {                                             \
+		assert_int_equal(result, err);           \
+		if (fnmatch(pattern, host.said, 0))      \
+			fail_msg("said: %s", host.said); \
+		*host.said = 0;                          \
+	} while (0)
+
+#define EXPECT_NONE(object, err, pattern) \
+	EXPECT_LINE((object) ? 0 : errno, err, pattern)
+
+static int try_send(struct ibv_qp *qp, enum ibv_wr_opcode opcode,
+		    unsigned int flags, int count, __u32 length)
+{
+	static const char data[64];
+	struct ibv_sge sge = { (uintptr_t)data, length, 0 },
+		       sges[] = { sge, sge, sge };
+	struct ibv_send_wr *bad, wr = { .wr_id = 0x77,
+					.sg_list = sges,
+					.num_sge = count,
+					.opcode = opcode,
+					.send_flags = flags };
+
+	return ibv_post_send(qp, &wr, &bad);
+}
+
+static void a_refused_post_names_the_rule_and_the_values(void **state)
+{
+	struct ibv_qp *qp = try_create_qp(pd, NULL);
+	struct ibv_recv_wr *bad, wide = { .wr_id = 5, .num_sge = 9 };
+	int err;
+
+	EXPECT_LINE(receive_nothing(qp, 1), EINVAL,
+		    "QP 0x21000?: receive 0x1 refused: the QP is in RESET*");
+	move_qp(qp, IBV_QPS_RTR);
+	EXPECT_LINE(send_nothing(qp, 2), EINVAL,
+		    "QP 0x21000?: send 0x2 refused: the QP is in RTR*");
+	move_qp(qp, IBV_QPS_RTS);
+	EXPECT_LINE(ibv_post_recv(qp, &wide, &bad), EINVAL,
+		    "*receive 0x5*9 SGEs*limit of 2");
+	EXPECT_LINE(try_send(qp, 40, 0, 1, 8), EINVAL, "*send 0x77*opcode 40");
+	EXPECT_LINE(try_send(qp, IBV_WR_SEND, 0, 3, 8), EINVAL,
+		    "*3 SGEs, and max_send_sge is 2");
+	EXPECT_LINE(try_send(qp, IBV_WR_SEND, 0, 1, 1U << 31), EINVAL,
+		    "*SGE 0 has 2147483648 bytes*");
+	EXPECT_LINE(try_send(qp, IBV_WR_SEND, IBV_SEND_INLINE, 2, 15), EINVAL,
+		    "*30 inline bytes, and max_inline_data is 28");
+	EXPECT_LINE(try_send(qp, IBV_WR_RDMA_READ, IBV_SEND_INLINE, 1, 8),
+		    EINVAL, "*cannot be inline");
+	EXPECT_LINE(try_send(qp, IBV_WR_ATOMIC_CMP_AND_SWP, 0, 2, 4), EINVAL,
+		    "*one SGE, not 2");
+	EXPECT_LINE(try_send(qp, IBV_WR_SEND, IBV_SEND_IP_CSUM, 1, 8),
+		    EOPNOTSUPP, "QP*IP_CSUM*");
+	if (is_connectx(chip))
+		EXPECT_LINE(try_send(qp, IBV_WR_BIND_MW, 0, 0, 0), EINVAL,
+			    "*a bind needs a window*");
+	else
+		EXPECT_LINE(try_send(qp, IBV_WR_BIND_MW, 0, 0, 0), EOPNOTSUPP,
+			    "QP*only ConnectX has BIND_MW");
+	while (!(err = send_nothing(qp, 3)))
+		;
+	EXPECT_LINE(err, ENOMEM, "(verbose) QP*send 0x3*entries are in use*");
+	while (!(err = receive_nothing(qp, 4)))
+		;
+	EXPECT_LINE(err, ENOMEM,
+		    "(verbose) QP*receive 0x4*all [47] entries are in use");
+	assert_int_equal(ibv_destroy_qp(qp), 0);
+}
+
+static void a_batch_explains_its_first_error_alone(void **state)
+{
+	struct ibv_qp *qp = create_ready_qp(pd, NULL);
+	struct ibv_qp_ex *ex = ibv_qp_to_qp_ex(qp);
+	static char data[29];
+
+	ibv_wr_start(ex);
+	ibv_wr_set_sge(ex, 0, 0, 1);
+	EXPECT_LINE(ibv_wr_complete(ex), EINVAL,
+		    "*a setter came before any operation");
+	ibv_wr_start(ex);
+	for (ex->wr_id = 8; ex->wr_id < 11; ex->wr_id++) {
+		ibv_wr_send(ex);
+		ibv_wr_set_inline_data(ex, data, sizeof(data));
+		ibv_wr_set_sge(ex, 0, 0, 1);
+	}
+	EXPECT_LINE(ibv_wr_complete(ex), EINVAL, "*send 0x8*29 inline bytes*");
+	ibv_wr_start(ex);
+	ibv_wr_send(ex);
+	ibv_wr_set_xrc_srqn(ex, 1);
+	EXPECT_LINE(ibv_wr_complete(ex), EINVAL, "*only an XRC QP*");
+	move_qp(qp, IBV_QPS_INIT);
+	ibv_wr_start(ex);
+	ibv_wr_send(ex);
+	EXPECT_LINE(ibv_wr_complete(ex), EINVAL, "*the QP is in INIT*");
+	assert_int_equal(ibv_destroy_qp(qp), 0);
+}
+
+static void a_refused_create_names_the_attribute_and_its_limit(void **state)
+{
+	struct ibv_qp_init_attr qp = { .qp_type = IBV_QPT_UD,
+				       .send_cq = cq,
+				       .cap.max_recv_wr = 5000 };
+	struct ibv_srq_init_attr srq = { .attr = { .max_wr = 1,
+						   .max_sge = 33 } };
+
+	EXPECT_NONE(ibv_create_qp(pd, &qp), EINVAL,
+		    "ibv_create_qp: recv_cq is not given");
+	qp.recv_cq = cq;
+	EXPECT_NONE(
+		ibv_create_qp(pd, &qp), EINVAL,
+		"ibv_create_qp: max_recv_wr is 5000, over the limit of 1023");
+	qp.cap = (struct ibv_qp_cap){ .max_inline_data = 1000 };
+	EXPECT_NONE(ibv_create_qp(pd, &qp), EINVAL,
+		    is_connectx(chip) ?
+			    "(verbose) *1000, over the limit of 884" :
+			    "(verbose) *1000, over the limit of 940");
+	qp.qp_type = IBV_QPT_RAW_PACKET;
+	EXPECT_NONE(ibv_create_qp(pd, &qp), EOPNOTSUPP,
+		    "(verbose) *no QPs of type 8");
+	EXPECT_NONE(ibv_create_srq(pd, &srq), EINVAL,
+		    "ibv_create_srq: max_sge is 33, over the limit of 32");
+	EXPECT_NONE(ibv_create_cq(context, -1, NULL, NULL, 0), EINVAL,
+		    "ibv_create_cq: cqe is -1, below the least of 1");
+	EXPECT_NONE(ibv_create_cq(context, 1, NULL, NULL, 1), EINVAL,
+		    "*comp_vector is 1, over the limit of 0");
+	EXPECT_NONE(ibv_create_ah(pd, &(struct ibv_ah_attr){}), EINVAL,
+		    "ibv_create_ah: port_num is 0*");
+	EXPECT_NONE(ibv_reg_mr(pd, &qp, 1, IBV_ACCESS_ON_DEMAND), EOPNOTSUPP,
+		    "(verbose) *on-demand*");
 }
 
 static void a_parent_domains_allocators_serve_no_ring(void **state)
@@ -216,6 +359,9 @@ int main(void)
 		WITH_MOCK(doorbells_become_calls),
 		WITH_MOCK(the_clock_becomes_a_call),
 		WITH_MOCK(a_poll_ends_before_data_that_has_not_landed),
+		WITH_MOCK(a_refused_post_names_the_rule_and_the_values),
+		WITH_MOCK(a_batch_explains_its_first_error_alone),
+		WITH_MOCK(a_refused_create_names_the_attribute_and_its_limit),
 		WITH_MOCK(a_parent_domains_allocators_serve_no_ring),
 		WITH_MOCK(closing_destroys_and_frees_nothing),
 		WITH_MOCK(a_device_that_the_hooks_disown_has_a_real_uar),
