@@ -428,6 +428,7 @@ __u8 fault_planted(struct card *card, const struct card_qp *qp,
 
 /* late.c */
 bool late_hold(struct card *card, struct card_qp *qp);
+void late_release_all(struct card *card, const struct card_cq *cq);
 bool late_release(struct card_qp *qp, __u64 deadline);
 
 /* cq.c */

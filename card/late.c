@@ -33,3 +33,19 @@ bool late_release(struct card_qp *qp, __u64 deadline)
 	       atomic_compare_exchange_strong(&qp->requester.deadline,
 					      &deadline, 1);
 }
+
+/* A resize comes after the doorbells before it, as it does on hardware. */
+void late_release_all(struct card *card, const struct card_cq *cq)
+{
+	const struct card_set *live = &card->state->live_qps;
+
+	for (__u32 i = set_next(live, 0); i < CARD_QPS;
+	     i = set_next(live, i + 1)) {
+		struct card_qp *qp = &card->state->qps[i];
+		__u64 deadline = qp->requester.deadline;
+
+		if (deadline && qp->config.send_cq == cq->number &&
+		    late_release(qp, deadline))
+			requester_run(card, qp);
+	}
+}

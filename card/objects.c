@@ -263,6 +263,8 @@ int resize_cq(struct card *card, struct card_command *command)
 	if (!place_cq_ring(card, &context, &ring))
 		return MFHCA_STATUS_BAD_PARAM;
 
+	if (is_watched(card))
+		late_release_all(card, cq);
 	status = cq_resize(card, cq, &ring);
 	if (status == MFHCA_STATUS_OK)
 		*stored = context;

@@ -179,6 +179,12 @@ static bool read_number(struct parser *parser, enum key key, __u32 least,
 	return true;
 }
 
+/* As lround(), for which a program would have to load another library. */
+static __u32 nearest(double positive)
+{
+	return ((__u64)(2 * positive) + 1) / 2;
+}
+
 static bool read_target(struct parser *parser)
 {
 	struct card_rule *rule = parser->rule;
@@ -218,7 +224,7 @@ static bool read_timing(struct parser *parser)
 			      "'prob' takes a number from 0 to 1, not '%.*s'",
 			      LONGEST_WORD, text);
 	rule->timing = CARD_BY_CHANCE;
-	rule->count = chance * CARD_CERTAIN + 0.5;
+	rule->count = nearest(chance * CARD_CERTAIN);
 	return read_number(parser, SEED, 0, ~0U, &rule->seed);
 }
 
@@ -233,7 +239,7 @@ static bool read_delay(struct parser *parser)
 		    !(time * unit->value >= 1 &&
 		      time * unit->value <= LONGEST_DELAY))
 			continue;
-		parser->rule->value = time * unit->value + 0.5;
+		parser->rule->value = nearest(time * unit->value);
 		return true;
 	}
 	return REFUSE(
@@ -283,11 +289,11 @@ bool card_rule_parse(struct card_rule *rule, const char *text,
 	if (strlen(text) > LONGEST_RULE)
 		return REFUSE(&parser, "it has more than %d characters",
 			      LONGEST_RULE);
+	snprintf(copy, sizeof(copy), "%s", text);
 	/* A complaint repeats a word, which must stay plain text. */
-	for (size_t i = 0; i <= strlen(text); i++)
-		copy[i] = !text[i] || isprint((unsigned char)text[i]) ?
-				  text[i] :
-				  '?';
+	for (char *c = copy; *c; c++)
+		if (!isprint((unsigned char)*c))
+			*c = '?';
 	return split(&parser, copy) && keys_agree(&parser) &&
 	       read_target(&parser) && read_timing(&parser) &&
 	       read_effect(&parser);

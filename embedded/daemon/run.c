@@ -34,8 +34,6 @@ static LIST_HEAD(, run) runs;
 static __u32 last_id;
 static struct listener listeners[BUS_SPACES];
 
-_Static_assert(BUS_SPACES <= CARD_CLIENTS, "a space is a client");
-
 static struct run *find(__u64 id)
 {
 	struct run *run;

@@ -13,10 +13,10 @@
 #include <pthread.h>
 #include <sys/types.h>
 
-#include "card/card.h"
+#include "card/control.h"
 
 #define BUS_SPACE_SHIFT	 48
-#define BUS_SPACES	 (1U << 14)
+#define BUS_SPACES	 CARD_CLIENTS /* each is a client of the cards */
 #define BUS_ADDRESS_MASK ((1ULL << BUS_SPACE_SHIFT) - 1)
 #define BUS_MEMORY_FILES 128
 #define BUS_SHARES	 32 /* of one process */

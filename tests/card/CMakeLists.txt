@@ -15,6 +15,10 @@ foreach(topic bursts connectx infinihost keys)
   add_test(NAME card_${topic} COMMAND card_${topic})
 endforeach()
 
+add_verbs_test(card_ethernet ethernet.c connectx)
+set_property(TEST card_ethernet@connectx APPEND PROPERTY
+  ENVIRONMENT MFHCA_TEST_LINK=ethernet)
+
 add_test(NAME card_serve COMMAND /usr/bin/python3
   "${CMAKE_CURRENT_SOURCE_DIR}/test_serve.py" "${MFHCA_BUILD_BINDIR}/mfhca")
 
