@@ -50,7 +50,6 @@ enum mfhca_qp_option {
 	MFHCA_OPT_ACK_TIMEOUT = 1 << 14,
 	MFHCA_OPT_RNR_RETRIES = 1 << 15,
 	MFHCA_OPT_SCHEDULE = 1 << 16,
-	CX_OPT_COUNTER = 1 << 20,
 };
 
 /* The access bits of an MPT entry, as one field. */
