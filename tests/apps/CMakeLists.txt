@@ -5,7 +5,7 @@ if(MFHCA_SANITIZE)
 endif()
 
 set(mfhca "${MFHCA_BUILD_BINDIR}/mfhca")
-foreach(group Benchmarks Ethernet Examples Libfabric Librdmacm Ucx)
+foreach(group Benchmarks Ethernet Examples Faults Libfabric Librdmacm Ucx)
   string(TOLOWER apps_${group} name)
   add_test(NAME ${name} COMMAND "${PROJECT_SOURCE_DIR}/tests/cm/in-network"
     "${PROJECT_SOURCE_DIR}/tests/in-fabric" "${mfhca}"

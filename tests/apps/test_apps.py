@@ -2,7 +2,7 @@
 """Debian's RDMA applications, and the examples, on one fabric.
 
 Every client runs under --require-traffic, as several of these would fall back
-to TCP or shared memory without a word.
+to TCP or shared memory without a word. The card must find no fault with any.
 """
 import os
 import re
@@ -25,28 +25,20 @@ TOO_EARLY = re.compile("|".join((
     "EVENT_REJECTED instead of")))
 
 
-def attempt(command, traffic):
-    return subprocess.run(
-        RUN + [f"--require-traffic={traffic}"] + command.split(),
-        timeout=PATIENCE, **CAPTURE)
+def run(command):
+    """A command may start with options for mfhca."""
+    return subprocess.run(RUN + command.split(), timeout=PATIENCE, **CAPTURE)
 
 
-def output_of(command, traffic):
-    """Fails unless `traffic` bytes cross the card while the command runs."""
-    result = attempt(command, traffic)
-    assert not result.returncode, f"{command}: {result}"
-    return result.stdout
-
-
-def pair(server, client, traffic, tcp_port=None, stays=False):
-    """Returns the output of both, the client's last.
+def run_both(server, client, tcp_port, must_stop_server):
+    """Returns the server's status and output, and the client's result.
 
     Only a TCP listener can be seen from outside. For one of rdma_cm's, the
     client is started again for as long as it is refused.
     """
     def client_has_run():
         nonlocal second
-        second = attempt(client, traffic)
+        second = run(client)
         return (not second.returncode or first.poll() is not None
                 or not TOO_EARLY.search(second.stdout))
 
@@ -56,15 +48,49 @@ def pair(server, client, traffic, tcp_port=None, stays=False):
             wait_until(lambda: not tcp_port or is_listening(tcp_port)
                        or first.poll() is not None, "the server to listen")
             wait_until(client_has_run, "the server to accept")
-            if stays or second.returncode:
+            if must_stop_server(second):
                 first.kill()
-            output = first.communicate(timeout=PATIENCE)[0] + second.stdout
+            output = first.communicate(timeout=PATIENCE)[0]
         finally:
             first.kill()
-    assert not second.returncode and (stays or not first.returncode), (
-        f"{client}: statuses {first.returncode} and {second.returncode}\n"
-        f"{output}")
+    return first.returncode, output, second
+
+
+def without_remarks(output):
+    assert "mfhca: " not in output, output
     return output
+
+
+def output_of(command, traffic):
+    """Fails unless `traffic` bytes cross the card while the command runs."""
+    result = run(f"--require-traffic={traffic} {command}")
+    assert not result.returncode, result
+    return without_remarks(result.stdout)
+
+
+def pair(server, client, traffic, tcp_port=None, stays=False):
+    """The same for two. Returns the output of both, the client's last."""
+    status, output, second = run_both(
+        server, f"--require-traffic={traffic} {client}", tcp_port,
+        lambda second: stays or second.returncode)
+    output += second.stdout
+    assert not second.returncode and (stays or not status), (
+        f"{client}: statuses {status} and {second.returncode}\n{output}")
+    return without_remarks(output)
+
+
+def compiled(test, compiler, source, *libraries):
+    program = test.enterContext(tempfile.TemporaryDirectory()) + "/program"
+    subprocess.check_call([compiler, "-O", "-Wall", "-Wextra", "-Werror", "-o",
+                           program, TOP / source, *libraries])
+    return program
+
+
+def mpi_command(test, ranks):
+    return (f"mpirun --allow-run-as-root --oversubscribe -n {ranks} "
+            "--mca pml ucx --mca pml_ucx_tls any --mca pml_ucx_devices any "
+            "-x UCX_TLS=rc,ud,self "
+            + compiled(test, "mpicc", "tests/apps/collectives.c"))
 
 
 class Librdmacm(unittest.TestCase):
@@ -158,14 +184,7 @@ class Ucx(unittest.TestCase):
         self.check("ud_verbs")
 
     def test_open_mpi(self):
-        with tempfile.TemporaryDirectory() as directory:
-            subprocess.check_call(["mpicc", "-O", "-o", f"{directory}/job",
-                                   TOP / "tests/apps/collectives.c"])
-            text = output_of(
-                "mpirun --allow-run-as-root --oversubscribe -n 8 "
-                "--mca pml ucx --mca pml_ucx_tls any "
-                "--mca pml_ucx_devices any -x UCX_TLS=rc,ud,self "
-                f"{directory}/job", 8 * 7 * 4 * 32768)
+        text = output_of(mpi_command(self, 8), 8 * 7 * 4 * 32768)
         self.assertEqual(text.count("of 8 is right"), 8, text)
 
 
@@ -215,6 +234,7 @@ class Libfabric(unittest.TestCase):
         text = "".join(end.communicate()[0] for end in ends)
         self.assertEqual(statuses, {0}, text)
         self.assertEqual(len(self.RESULT.findall(text)), 2, text)
+        without_remarks(text)
 
 
 class Ethernet(unittest.TestCase):
@@ -251,16 +271,66 @@ class Ethernet(unittest.TestCase):
                                 100 * 1024), r"\n 1024 +100 ")
 
 
+class Faults(unittest.TestCase):
+    """Error paths, which must end in the program's own complaint."""
+
+    def rping(self, rule):
+        """Returns the server's output and the client's result."""
+        common = f"rping -v -V -C 10 -a {ADDRESS}"
+        return run_both(f"--fault {rule} {common} -s", f"{common} -c", None,
+                        lambda client: False)[1:]
+
+    def ucx(self, transport, rule):
+        """This server has no way out if its client dies."""
+        port = free_port()
+        common = (f"env UCX_TLS={transport} UCX_NET_DEVICES=mfhca0:1 "
+                  f"UCX_HANDLE_ERRORS=none ucx_perftest -p {port}")
+        return run_both(
+            common, f"--fault {rule} {common} {ADDRESS} -t ucp_put_bw "
+            "-s 16384 -n 100 -w 10", port, lambda client: client.returncode)[2]
+
+    def test_rping_stops_at_a_failed_request(self):
+        for operation, status, number in (("write", "rem_access_err", 10),
+                                          ("read", "retry_exc_err", 12)):
+            with self.subTest(status):
+                server, client = self.rping(
+                    f"op={operation},nth=3,status={status}")
+                self.assertIn(f"cq completion failed status {number}", server)
+                self.assertEqual(client.stdout.count("ping data:"), 2)
+
+    def test_rping_outlasts_a_lost_request(self):
+        server, client = self.rping("op=write,nth=3,drop")
+        self.assertIn("fires on request", server)
+        self.assertEqual(client.stdout.count("ping data:"), 10)
+        self.assertEqual(client.returncode, 0)
+
+    def test_ucx_reports_a_failed_request(self):
+        client = self.ucx("rc_verbs,ud_verbs:aux",
+                          "op=write,nth=20,status=retry_exc_err")
+        self.assertIn("transport retry counter exceeded", client.stdout)
+        self.assertNotEqual(client.returncode, 0)
+
+    def test_an_mpi_job_ends_at_a_failed_request(self):
+        job = run("--fault op=read,status=rem_access_err "
+                  + mpi_command(self, 2))
+        self.assertIn("fails with rem_access_err", job.stdout)
+        self.assertNotIn("is right", job.stdout)
+        self.assertNotEqual(job.returncode, 0)
+
+    def test_ucx_sends_lost_datagrams_again(self):
+        client = self.ucx("ud_verbs", "op=send,every=97,drop")
+        self.assertIn("fires on request", client.stdout)
+        self.assertRegex(client.stdout, r"Final: +100 ")
+        self.assertEqual(client.returncode, 0)
+
+
 class Examples(unittest.TestCase):
     def test_c(self):
-        with tempfile.TemporaryDirectory() as directory:
-            hello = f"{directory}/hello"
-            subprocess.check_call(["cc", "-Wall", "-Wextra", "-Werror", "-o",
-                                   hello, TOP / "examples/hello.c", "-lrdmacm",
-                                   "-libverbs"])
-            self.assertEqual(pair(f"{hello} listen 127.0.0.1",
-                                  f"{hello} send 127.0.0.1 greetings", 9),
-                             "received: greetings\n")
+        hello = compiled(self, "cc", "examples/hello.c", "-lrdmacm",
+                         "-libverbs")
+        self.assertEqual(pair(f"{hello} listen 127.0.0.1",
+                              f"{hello} send 127.0.0.1 greetings", 9),
+                         "received: greetings\n")
 
     def test_pyverbs(self):
         self.assertEqual(
