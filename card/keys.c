@@ -80,14 +80,14 @@ static bool revoke(struct card *card, struct card_region *region,
 	while (region->leaving_step < end) {
 		__u32 index = set_next(&card->state->live_qps,
 				       region->leaving_step / 2);
+		bool is_live = index == region->leaving_step / 2;
 
-		if (index != region->leaving_step / 2)
-			region->leaving_step = 2 * index;
-		else if (wait_out(card, region, caller))
-			region->leaving_step++;
-		else
+		if (is_live && !wait_out(card, region, caller))
 			return false;
 		region->watching = false;
+		order_for_recovery(); /* the watch's end, then the next step */
+		region->leaving_step = is_live ? region->leaving_step + 1 :
+						 2 * index;
 	}
 	region->leaving_users = 0;
 	return true;

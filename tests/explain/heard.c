@@ -1,0 +1,74 @@
+// SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+#include <fnmatch.h>
+#include <stdio.h>
+
+#include "heard.h"
+
+#define LINE_SIZE 1024
+
+static FILE *log_file;
+
+int open_log(void **state)
+{
+	const char *path = getenv("MFHCA_TEST_LOG");
+
+	log_file = path ? fopen(path, "re") : NULL;
+	/* Unbuffered, so that a child's exit does not move the position. */
+	return !log_file || setvbuf(log_file, NULL, _IONBF, 0) ||
+	       fseek(log_file, 0, SEEK_END);
+}
+
+static const char *next_line(void)
+{
+	static char line[LINE_SIZE];
+
+	clearerr(log_file);
+	return fgets(line, sizeof(line), log_file) ?: "";
+}
+
+void expect_line(struct end *end, const char *format, ...)
+{
+	const char *line = next_line();
+	char words[LINE_SIZE], pattern[2 * LINE_SIZE];
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(words, sizeof(words), format, arguments);
+	va_end(arguments);
+	snprintf(pattern, sizeof(pattern), "mfhca: pid %d: *%s\n",
+		 end->options.apart ? end->pid : getpid(), words);
+	if (fnmatch(pattern, line, 0))
+		fail_msg("expected\n%sbut read\n%s", pattern, line);
+}
+
+void await_line(void)
+{
+	double deadline = now_ms() + PATIENCE_MS;
+	int first;
+
+	while ((first = getc(log_file)) == EOF) {
+		assert_true(now_ms() < deadline);
+		clearerr(log_file);
+		usleep(1000);
+	}
+	assert_int_equal(ungetc(first, log_file), first);
+}
+
+void expect_no_line(void)
+{
+	const char *line = next_line();
+	char first[LINE_SIZE];
+
+	snprintf(first, sizeof(first), "%s", line);
+	while (*next_line())
+		continue;
+	assert_string_equal(first, "");
+}
+
+int tear_down_quietly(void **state)
+{
+	int result = tear_down(state);
+
+	expect_no_line();
+	return result;
+}
