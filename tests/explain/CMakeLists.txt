@@ -15,3 +15,4 @@ function(add_explain_test topic)
 endfunction()
 
 add_explain_test(card connectx tavor)
+add_explain_test(refusals connectx arbel)
