@@ -80,8 +80,9 @@ static void divide_cmpt(struct mfhca_table_layout *tables)
 static void decode_features(const struct mfhca_dev_lim *box,
 			    struct mfhca_limits *limits)
 {
-	const u32 invalidation = CX_CAP_LOCAL_INVALIDATE |
-				 CX_CAP_REMOTE_INVALIDATE;
+	const u32 extensions = CX_CAP_FAST_REGISTRATION |
+			       CX_CAP_LOCAL_INVALIDATE |
+			       CX_CAP_REMOTE_INVALIDATE;
 	const u32 windows = CX_CAP_WINDOWS_2 | CX_CAP_WINDOWS_2B;
 	u32 memory = MFHCA_GET(box, CX_LIM_MEMORY_FLAGS);
 	u32 flags = MFHCA_GET(box, MFHCA_LIM_FLAGS);
@@ -89,7 +90,6 @@ static void decode_features(const struct mfhca_dev_lim *box,
 	limits->rereg = true;
 	limits->moderation = true;
 	limits->loopback_blocking = true;
-	limits->invalidation = (memory & invalidation) == invalidation;
 	if (flags & MFHCA_CAP_XRC) {
 		limits->xrc = true;
 		limits->reserved_xrcds = MFHCA_GET(box, CX_LIM_RSVD_XRCDS);
@@ -104,7 +104,7 @@ static void decode_features(const struct mfhca_dev_lim *box,
 		limits->ib_flags |= IB_DEVICE_MEM_WINDOW |
 				    IB_DEVICE_MEM_WINDOW_TYPE_2B;
 	}
-	if (limits->invalidation && memory & CX_CAP_FAST_REGISTRATION) {
+	if ((memory & extensions) == extensions) {
 		limits->fast_mr_pages = MAX_FAST_MR_PAGES;
 		limits->ib_flags |= IB_DEVICE_MEM_MGT_EXTENSIONS;
 	}

@@ -45,8 +45,7 @@ static int find_limits(struct mfhca_dev *dev, bool frugal)
 	err = mfhca_ih_query_limits(dev, &box);
 	if (err)
 		return err;
-	/* A chain needs a spare WQE, and an SRQ's stride must be a WQE's size.
-	 */
+	/* A chain needs a spare WQE, and an SRQ's stride must fit one. */
 	limits->qp_entries--;
 	limits->srq_sges = rounddown_pow_of_two(limits->wqe_size ?: 1) /
 				   sizeof(struct mfhca_data_seg) -

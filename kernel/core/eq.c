@@ -72,8 +72,7 @@ static irqreturn_t handle_line(int irq, void *first_eq)
 	return ours ? IRQ_HANDLED : IRQ_NONE;
 }
 
-/* There are as many completion vectors as interrupts allow, and at least one.
- */
+/* As many completion vectors as interrupts allow, and at least one. */
 static int alloc_vectors(struct mfhca_dev *dev)
 {
 	const struct mfhca_table_layout *eqs =

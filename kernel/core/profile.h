@@ -82,7 +82,7 @@ struct mfhca_limits {
 	u64 ib_flags; /* enum ib_device_cap_flags */
 
 	/* What some chips lack is false, or zero. */
-	bool atomics, xrc, windows, invalidation, rereg, moderation;
+	bool atomics, xrc, windows, rereg, moderation;
 	bool alt_paths, loopback_blocking;
 	bool ethernet; /* all of the ports are */
 	u32 fast_mr_pages;

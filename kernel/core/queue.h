@@ -22,8 +22,7 @@ enum mfhca_queue_kind {
 	MFHCA_KIND_CQ,
 	MFHCA_KIND_SRQ,
 	MFHCA_KIND_QP,
-	MFHCA_KIND_SENDER, /* a QP that receives through an SRQ, or not at all
-			    */
+	MFHCA_KIND_SENDER, /* a QP with no receive queue of its own */
 };
 
 /* The memory that a process offers for a queue. Only @uar can be trusted. */

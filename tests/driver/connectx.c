@@ -38,8 +38,7 @@ static void icm_reaches_past_4_gib_and_stays_sparse(void **state)
 			8 << 20);
 	assert_true(dev->tables[MFHCA_QPC].layout.base >= BIT_ULL(32));
 
-	/* The parts start at 0, 1, 2 and 3 GiB, and the QPs' contexts beyond.
-	 */
+	/* The parts start at 0, 1, 2 and 3 GiB. */
 	for (u64 i = 0; i < ARRAY_SIZE(parts); i++)
 		assert_int_equal(dev->tables[parts[i]].layout.base, i << 30);
 	for (int i = 0; i < MFHCA_TABLES; i++) {

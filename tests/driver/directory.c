@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
-/* ConnectX's doorbell records: a process's pages, and the kernel's directory.
- */
+/* ConnectX's doorbell records, of processes and of the kernel. */
 #include <mfhca/hw/cx_context.h>
 
 #include "harness.h"

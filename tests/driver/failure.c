@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
-/* Every allocation, mapping and command fails in its turn, and nothing leaks.
- */
+/* Each allocation, mapping and command fails in turn, and nothing leaks. */
 #include "harness.h"
 
 /* Creates something and, with the fault withdrawn, destroys it again. */

@@ -84,8 +84,7 @@ void destroy_qp(struct ib_qp *qp);
 
 /* A small QP's attributes. */
 struct ib_qp_init_attr qp_init(enum ib_qp_type type, struct ib_cq *cq);
-/* Valid attributes for entering @state from the one before. Returns the mask.
- */
+/* Attributes for entering @state from the one before, and their mask. */
 int attributes_for(struct ib_qp *qp, enum ib_qp_state state,
 		   struct ib_qp_attr *attr);
 /* Takes a QP from RESET to @state, connected to itself. */

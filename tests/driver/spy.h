@@ -23,8 +23,7 @@ struct spy {
 	struct spied_command log[SPY_LOG_SIZE]; /* the first ones */
 	struct spied_command last;
 
-	/* The n-th command, of this opcode if one is set, only gives @status.
-	 */
+	/* The n-th command, of this opcode if set, only gives @status. */
 	long fail_nth;
 	u16 fail_opcode;
 	u8 status;

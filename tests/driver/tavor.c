@@ -25,8 +25,7 @@ static void tables_that_do_not_fit_shrink_or_are_refused(void **state)
 	assert_int_equal(probe(), -ENOMEM);
 	assert_int_equal(spy.last.opcode, MFHCA_CMD_SYS_DIS);
 
-	/* The card has room for the default, so the spy says that it has not.
-	 */
+	/* The card has room for the default, so the spy denies it. */
 	profile.mtt_segments = mfhca_default_profile.mtt_segments;
 	spy.status = MFHCA_STATUS_OVER_LIMIT;
 	spy_fail(MFHCA_CMD_QUERY_DEV_LIM, 1);
