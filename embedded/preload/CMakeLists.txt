@@ -1,11 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 add_library(mfhca_preload MODULE
-  children.c cm.c device.c environment.c hooks.c maps.c paths.c redirect.c
-  session.c status.c uverbs.c)
+  children.c cm.c device.c environment.c hooks.c maps.c paths.c real.c
+  redirect.c session.c status.c uverbs.c)
 target_compile_definitions(mfhca_preload PRIVATE
   MFHCA_PROVIDER_FILE="$<TARGET_FILE_NAME:mfhca_provider>")
 target_link_libraries(mfhca_preload PRIVATE mfhca_bus mfhca_protocol ${CMAKE_DL_LIBS})
-target_link_options(mfhca_preload PRIVATE LINKER:--as-needed,-z,now)
+target_link_options(mfhca_preload PRIVATE
+  LINKER:--as-needed,-z,now "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
 set_target_properties(mfhca_preload PROPERTIES
   OUTPUT_NAME mfhca-preload
   LIBRARY_OUTPUT_DIRECTORY "${MFHCA_BUILD_LIBDIR}")

@@ -69,15 +69,6 @@ EXPORT ssize_t write(int fd, const void *data, size_t size)
 	return error ? -1 : (ssize_t)size;
 }
 
-/* Signal handlers call write(), and must not be the first to look it up. */
-static __attribute__((constructor)) void look_up_write(void)
-{
-	int saved_errno = errno;
-
-	(void)!write(-1, "", 0);
-	errno = saved_errno;
-}
-
 /* If the host's kernel answers here, libibverbs never looks into sysfs. */
 EXPORT int socket(int domain, int type, int protocol)
 {

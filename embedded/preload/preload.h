@@ -15,17 +15,20 @@
 #define EXPORT	  __attribute__((visibility("default")))
 #define LIST(...) __VA_ARGS__
 
+/* real.c. The linker gathers these into an array. */
+struct real {
+	void *function;
+	const char *name;
+};
+
+void *real_function(struct real *real);
+
 /* The C library's own function. */
-#define REAL(name)                                                        \
-	({                                                                \
-		static typeof(&(name)) real;                              \
-		typeof(&(name)) found =                                   \
-			__atomic_load_n(&real, __ATOMIC_RELAXED);         \
-		if (!found) {                                             \
-			found = dlsym(RTLD_NEXT, #name);                  \
-			__atomic_store_n(&real, found, __ATOMIC_RELAXED); \
-		}                                                         \
-		found;                                                    \
+#define REAL(symbol)                                                    \
+	({                                                              \
+		static struct real real __attribute__((                 \
+			section("mfhca_reals"))) = { .name = #symbol }; \
+		(typeof(&(symbol)))real_function(&real);                \
 	})
 
 /* This process's place in the fabric. */

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* /sys and /dev, by each road that programs take to them. */
 #include <dirent.h>
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <ftw.h>
 #include <glob.h>
@@ -176,6 +177,14 @@ static void nodes_have_the_numbers_that_sysfs_gives(void **state)
 	assert_int_equal(errno, ENOENT);
 }
 
+/* Nothing here has called this hook before. */
+static void a_hook_keeps_the_loaders_last_error(void **state)
+{
+	assert_null(dlopen("/nonexistent.so", RTLD_NOW));
+	assert_int_equal(eaccess("/nonexistent.so", R_OK), -1);
+	assert_non_null(dlerror());
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -186,6 +195,7 @@ int main(void)
 			a_file_that_only_has_such_a_name_is_left_alone),
 		cmocka_unit_test(the_librarys_own_walkers_get_there),
 		cmocka_unit_test(nodes_have_the_numbers_that_sysfs_gives),
+		cmocka_unit_test(a_hook_keeps_the_loaders_last_error),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
