@@ -24,15 +24,23 @@ static struct card_totals read_traffic(int socket)
 	return message.traffic;
 }
 
-/* What the terminal sends has reached the child already. */
+/* A terminal signals the whole group, but hangs up on the session's leader. */
+static bool child_has_missed(const siginfo_t *info, pid_t child)
+{
+	if (info->si_code <= 0)
+		return info->si_pid != child;
+	return (info->si_signo == SIGHUP || info->si_signo == SIGCONT) &&
+	       getsid(0) == getpid();
+}
+
 static int pass_signals_until_end(pid_t child, const sigset_t *signals)
 {
 	siginfo_t info;
 	int status;
 
 	while (waitpid(child, &status, WNOHANG) != child)
-		if (sigwaitinfo(signals, &info) > 0 && info.si_code <= 0 &&
-		    info.si_pid != child)
+		if (sigwaitinfo(signals, &info) > 0 &&
+		    child_has_missed(&info, child))
 			kill(child, info.si_signo);
 	return status;
 }

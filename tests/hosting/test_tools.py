@@ -133,6 +133,20 @@ class RequiredTraffic(Case):
                 self.assertEqual(run.wait(PATIENCE), status)
                 await_exit(program)
 
+    def test_a_hang_up_reaches_the_program(self):
+        terminal, line = os.openpty()
+        with subprocess.Popen(
+                ["setsid", "--ctty", MFHCA, "run", "--require-traffic", "sh",
+                 "-c", "echo; exec sleep 600"],
+                stdin=line, stdout=subprocess.PIPE) as run:
+            os.close(line)
+            run.stdout.readline()
+            os.close(terminal)
+            try:
+                self.assertEqual(run.wait(PATIENCE), -signal.SIGHUP)
+            finally:
+                run.kill()
+
 
 if __name__ == "__main__":
     unittest.main()
