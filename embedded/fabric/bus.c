@@ -67,6 +67,14 @@ void bus_init_process(struct bus_process *process,
 	pthread_mutexattr_destroy(&attributes);
 }
 
+void bus_end_process(struct bus_process *process)
+{
+	__atomic_store_n(&process->identity.pid, 0, __ATOMIC_RELEASE);
+	/* The kernel misses this if a thread but the first has called exec. */
+	__atomic_store_n(&process->pulse.__data.__lock, FUTEX_OWNER_DIED,
+			 __ATOMIC_RELAXED);
+}
+
 void bus_keep_pulse(struct bus *bus)
 {
 	pthread_mutex_t *pulse = &bus->header->processes[bus->host.id].pulse;

@@ -131,6 +131,7 @@ void bus_await_wake(struct bus *bus, __u64 due);
 __u64 bus_pid_namespace(void);
 void bus_init_process(struct bus_process *process,
 		      const struct bus_identity *identity);
+void bus_end_process(struct bus_process *process);
 
 /* transfer.c */
 enum card_fault bus_transfer(struct card_host *host,

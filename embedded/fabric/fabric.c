@@ -216,7 +216,7 @@ int fabric_open_memory(struct fabric *fabric, unsigned int space)
 	int fd = -ESRCH;
 
 	pthread_mutex_lock(&fabric->spaces_mutex);
-	if (space && space < BUS_SPACES && fabric->spaces[space].taken)
+	if (space < BUS_SPACES && fabric->spaces[space].taken)
 		fd = fabric->spaces[space].memory_file;
 	if (fd >= 0) {
 		fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
@@ -250,7 +250,8 @@ unsigned int fabric_add_process(struct fabric *fabric,
 		if (!fabric->spaces[fabric->last_space].taken)
 			space = fabric->last_space;
 	}
-	fabric->spaces[space] = (struct space){ true, memory_file };
+	if (space)
+		fabric->spaces[space] = (struct space){ true, memory_file };
 	pthread_mutex_unlock(&fabric->spaces_mutex);
 
 	if (space)
@@ -261,8 +262,7 @@ unsigned int fabric_add_process(struct fabric *fabric,
 
 void fabric_process_ended(struct fabric *fabric, unsigned int space)
 {
-	__atomic_store_n(&fabric->bus.header->processes[space].identity.pid, 0,
-			 __ATOMIC_RELEASE);
+	bus_end_process(&fabric->bus.header->processes[space]);
 	card_switch_recover(fabric->sw, space);
 
 	pthread_mutex_lock(&fabric->spaces_mutex);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* Registered memory that a peer can map, and so reach with no system call. */
 #include <fcntl.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <sys/mman.h>
 
@@ -50,7 +51,7 @@ static int deregister_range(struct end *end, void *range)
 	return ibv_dereg_mr(((struct range *)range)->mr);
 }
 
-static void start_with(int fd)
+static void map_file(int fd)
 {
 	file = fd;
 	assert_int_equal(ftruncate(file, OFFSET + SIZE), 0);
@@ -58,6 +59,11 @@ static void start_with(int fd)
 	contents = mmap(NULL, SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, file,
 			OFFSET);
 	assert_true(place != MAP_FAILED && contents != MAP_FAILED);
+}
+
+static void start_with(int fd)
+{
+	map_file(fd);
 	a = open_end();
 	b = open_end(.apart = true);
 	connect_ends(a, b);
@@ -238,6 +244,56 @@ static void a_dead_peers_file_is_left_alone(void **state)
 	assert_int_equal(contents[0], 0);
 }
 
+/* A child holds the device open until the pipe ends, and so keeps the QP. */
+static void *share_and_exec(void *argument)
+{
+	const int *pipe_ends = argument;
+	char byte;
+
+	b = open_end();
+	a->peer = b;
+	b->rkey = add_range(0, SIZE, MAP_SHARED).rkey;
+	bring_up(b, path_to(b, a), IBV_QPS_RTS);
+	close(pipe_ends[1]);
+	if (!fork())
+		_exit(read(pipe_ends[0], &byte, 1));
+	execl("/bin/true", "true", NULL);
+	_exit(1);
+}
+
+/* Such a thread takes another id, so the kernel overlooks its mutexes. */
+static void an_exec_by_a_second_thread_ends_the_sharing(void **state)
+{
+	const double deadline = now_ms() + PATIENCE_MS;
+	enum ibv_wc_status status;
+	int pipe_ends[2];
+	pthread_t thread;
+	pid_t child;
+
+	map_file(memfd_create(NAME, MFD_CLOEXEC));
+	a = open_end();
+	assert_int_equal(pipe(pipe_ends), 0);
+	child = fork();
+	if (!child) {
+		pthread_create(&thread, NULL, share_and_exec, pipe_ends);
+		_exit(pthread_join(thread, NULL));
+	}
+	expect_clean_exit(child);
+	b = a->peer;
+	b->pid = 0;
+	bring_up(a, path_to(a, b), IBV_QPS_RTS);
+
+	/* The daemon takes a moment to hear of it. */
+	do {
+		post_to(&(struct range){ .rkey = b->rkey }, IBV_WR_RDMA_WRITE,
+			100);
+		status = next_completion(a, a->send_cq).status;
+	} while (status == IBV_WC_SUCCESS && now_ms() < deadline);
+	close(pipe_ends[0]);
+	close(pipe_ends[1]);
+	assert_int_equal(status, IBV_WC_RETRY_EXC_ERR);
+}
+
 #define SHARE_TEST(test) cmocka_unit_test_setup_teardown(test, set_up, finish)
 
 int main(void)
@@ -250,6 +306,7 @@ int main(void)
 			a_named_file_need_not_be_open_but_must_have_its_pages),
 		SHARE_TEST(locks_on_the_file_are_kept),
 		SHARE_TEST(a_dead_peers_file_is_left_alone),
+		SHARE_TEST(an_exec_by_a_second_thread_ends_the_sharing),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
