@@ -19,22 +19,41 @@ void bus_close_memory_files(struct bus *bus)
 			close(bus->memory_files[i].fd);
 }
 
-static bool serves_another(const struct bus *bus,
-			   const struct bus_memory_file *file, __u64 token)
+static bool serves_the_living(const struct bus *bus,
+			      const struct bus_memory_file *file)
 {
-	const struct bus_identity *other =
+	const struct bus_identity *peer =
 		&bus->header->processes[file->space].identity;
 
-	return file->token && file->token != token &&
-	       file->token == other->token &&
-	       __atomic_load_n(&other->pid, __ATOMIC_RELAXED);
+	return file->token && file->token == peer->token &&
+	       __atomic_load_n(&peer->pid, __ATOMIC_RELAXED);
+}
+
+/* A server would otherwise keep one for each client that it has had. */
+static void close_files_of_the_dead(struct bus *bus)
+{
+	for (unsigned int i = 0; i < BUS_MEMORY_FILES; i++) {
+		struct bus_memory_file *file = &bus->memory_files[i];
+
+		if (!file->token || serves_the_living(bus, file) ||
+		    pthread_rwlock_trywrlock(&file->lock))
+			continue;
+		if (!serves_the_living(bus, file)) {
+			if (is_open(file))
+				close(file->fd);
+			file->token = 0;
+		}
+		pthread_rwlock_unlock(&file->lock);
+	}
 }
 
 static int replace(struct bus *bus, unsigned int space, __u64 token)
 {
 	struct bus_memory_file *file = bus_memory_file(bus, space);
-	int fd = bus->ops->open_memory(bus, space);
+	int fd;
 
+	close_files_of_the_dead(bus);
+	fd = bus->ops->open_memory(bus, space);
 	if (fd < 0) {
 		file->missing = token;
 		return -fd;
@@ -63,7 +82,8 @@ int bus_lock_memory_file(struct bus *bus, unsigned int space, bool insists)
 		return 0;
 	pthread_rwlock_unlock(&file->lock);
 	if (!insists &&
-	    (file->missing == token || serves_another(bus, file, token)))
+	    (file->missing == token ||
+	     (file->token != token && serves_the_living(bus, file))))
 		return EBUSY;
 
 	/* A thread must not end while it holds the card's locks. */

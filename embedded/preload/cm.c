@@ -97,6 +97,14 @@ static int get_event(struct message *message, int fd)
 	return error;
 }
 
+/* One that the daemon refuses must neither wait, nor take an event's byte. */
+static bool may_take_event(const struct rdma_ucm_cmd_hdr *header)
+{
+	return header->cmd == RDMA_USER_CM_CMD_GET_EVENT &&
+	       header->in >= sizeof(struct rdma_ucm_get_event) &&
+	       header->out >= offsetof(struct rdma_ucm_event_resp, reserved);
+}
+
 int cm_command(struct message *message, int fd)
 {
 	const struct cm_request *request = (void *)message->payload;
@@ -116,7 +124,7 @@ int cm_command(struct message *message, int fd)
 	    !name_descriptor(message, request->migrate.fd))
 		return ENOENT;
 
-	error = command == RDMA_USER_CM_CMD_GET_EVENT ?
+	error = may_take_event(&request->header) ?
 			get_event(message, fd) :
 			session_call(message, -1, NULL);
 	if (!error && response)

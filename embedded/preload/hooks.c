@@ -55,9 +55,12 @@ static void detach(struct mfhca_host *host)
 static void *alloc_queue(struct mfhca_host *host, size_t size)
 {
 	__u64 value = size;
+	int error = ask(host, REQUEST_ALLOC, &value);
 
-	errno = ask(host, REQUEST_ALLOC, &value);
-	return errno ? NULL : (char *)session.bus.header + value;
+	if (!error)
+		return (char *)session.bus.header + value;
+	errno = error;
+	return NULL;
 }
 
 static void free_queue(struct mfhca_host *host, void *memory)

@@ -188,8 +188,7 @@ static void start_listening(void)
 	struct message message = { .type = REQUEST_LISTEN,
 				   .token = self.token,
 				   .value = strtoul(session_run(), NULL, 10) };
-	bool has_stream = daemon_fd != STDERR_FILENO &&
-			  fcntl(STDERR_FILENO, F_GETFD) >= 0;
+	bool has_stream = fcntl(STDERR_FILENO, F_GETFD) >= 0;
 
 	protocol_call(daemon_fd, &message, has_stream ? STDERR_FILENO : -1,
 		      NULL);

@@ -16,16 +16,30 @@ union control {
 	char room[CMSG_SPACE(MESSAGE_FDS * sizeof(int))];
 };
 
+/* What a program prints to a stream that it has closed must not go into it. */
+static int new_socket(void)
+{
+	int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0), moved;
+
+	if (fd < 0)
+		return -errno;
+	if (fd > STDERR_FILENO)
+		return fd;
+	moved = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+	close(fd);
+	return moved < 0 ? -EMFILE : moved;
+}
+
 /* A socket's path is short, so it goes through the directory's descriptor. */
 static int open_socket(int directory, bool listens)
 {
 	struct sockaddr_un address = { .sun_family = AF_UNIX };
 	const struct sockaddr *name = (const struct sockaddr *)&address;
-	int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
+	int fd = new_socket();
 	int failed;
 
 	if (fd < 0)
-		return -errno;
+		return fd;
 	snprintf(address.sun_path, sizeof(address.sun_path),
 		 "/proc/thread-self/fd/%d/" PROTOCOL_SOCKET, directory);
 	do {

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* Programs that close, reuse and pass on descriptors. */
 #include <fcntl.h>
+#include <glob.h>
+#include <limits.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
@@ -150,12 +152,103 @@ static void a_child_may_close_everything_and_start_afresh(void **state)
 	expect_traffic(a);
 }
 
+static int print_between_verbs(struct ibv_device *device)
+{
+	struct ibv_context *context;
+	struct ibv_device_attr attr;
+
+	closefrom(STDIN_FILENO);
+	context = ibv_open_device(device);
+	if (!context)
+		return 1;
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+		if (write(fd, "text\n", 5) >= 0)
+			return 2;
+	return ibv_query_device(context, &attr);
+}
+
+static void output_to_a_closed_stream_does_not_reach_the_daemon(void **state)
+{
+	pid_t child;
+
+	a = open_end();
+	child = fork();
+	if (!child)
+		_exit(print_between_verbs(a->context->device));
+	expect_clean_exit(child);
+}
+
+static int count_memory_files(void)
+{
+	char target[PATH_MAX];
+	glob_t links;
+	int count = 0;
+
+	assert_int_equal(glob("/proc/self/fd/*", 0, NULL, &links), 0);
+	for (size_t i = 0; i < links.gl_pathc; i++) {
+		ssize_t length =
+			readlink(links.gl_pathv[i], target, sizeof(target));
+
+		count += length > 0 && memmem(target, length, "/mem", 4) &&
+			 !memcmp(target, "/proc/", 6);
+	}
+	globfree(&links);
+	return count;
+}
+
+static void descriptors_of_dead_peers_do_not_pile_up(void **state)
+{
+	for (int round = 0; round < 3; round++) {
+		struct work work;
+
+		a = open_end();
+		b = open_end(.apart = true);
+		connect_ends(a, b);
+		use_private_memory();
+		work = private_work(a, IBV_WR_RDMA_WRITE);
+		work.sges[0].length = 1;
+		post_work(a, work);
+		expect_done(a, 1, IBV_WR_RDMA_WRITE, 1);
+		assert_int_equal(count_memory_files(), 1);
+
+		kill_end(b);
+		post_work(a, work);
+		expect_send_error(a, 1, IBV_WC_RETRY_EXC_ERR);
+	}
+}
+
+static void a_bad_request_for_an_event_is_refused_at_once(void **state)
+{
+	int cm = open("/dev/infiniband/rdma_cm", O_RDWR | O_NONBLOCK);
+	struct rdma_ucm_event_resp response;
+	struct {
+		struct rdma_ucm_cmd_hdr header;
+		struct rdma_ucm_get_event get;
+	} request = {
+		{ RDMA_USER_CM_CMD_GET_EVENT, sizeof(request.get), 1 },
+		{ (uintptr_t)&response },
+	};
+
+	assert_int_equal(write(cm, &request, sizeof(request)), -1);
+	assert_int_equal(errno, ENOSPC);
+	request.header.out = sizeof(response);
+	assert_int_equal(write(cm, &request, sizeof(request)), -1);
+	assert_int_equal(errno, EAGAIN);
+	request.header.in--;
+	assert_int_equal(write(cm, &request, sizeof(request)), -1);
+	assert_int_equal(errno, EINVAL);
+	close(cm);
+}
+
 int main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = {
 		TEST(a_program_may_reuse_every_number_that_it_does_not_know),
 		TEST(open_devices_outlive_exec),
 		TEST(a_child_may_close_everything_and_start_afresh),
+		TEST(output_to_a_closed_stream_does_not_reach_the_daemon),
+		TEST(descriptors_of_dead_peers_do_not_pile_up),
+		TEST(a_bad_request_for_an_event_is_refused_at_once),
 	};
 
 	return argc > 1 ? use_inherited(argv[1]) :
