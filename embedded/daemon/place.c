@@ -3,7 +3,6 @@
 #include <ctype.h>
 #include <fcntl.h>
 #include <ftw.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/file.h>
@@ -12,21 +11,6 @@
 #include "internal.h"
 
 #define LONGEST_NAME 64
-
-void complain(const char *format, ...)
-{
-	char line[PATH_MAX + 200];
-	va_list arguments;
-
-	va_start(arguments, format);
-	vsnprintf(line, sizeof(line), format, arguments);
-	va_end(arguments);
-	/* What it quotes may hold a newline, or a terminal's escape. */
-	for (char *c = line; *c; c++)
-		if (iscntrl((unsigned char)*c))
-			*c = '?';
-	fprintf(stderr, "mfhca: %s\n", line);
-}
 
 bool name_is_plain(const char *name, size_t longest)
 {
