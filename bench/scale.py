@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 """What a fabric costs: to start, when idle, and as it grows."""
 import itertools
+import json
 import os
 import re
 import subprocess
@@ -70,12 +71,21 @@ def start_up(rig: Rig) -> Iterator[Result]:
                  ours - bare, f"ms ({ours:.3g} to {bare:.3g})", at_most=100)
 
 
+def icm(rig: Rig, fabric: str) -> float:
+    shown = json.loads(subprocess.check_output(
+        [rig.mfhca[0], "show", "--json", "--fabric", fabric]))
+    return float(sum(table["mapped_bytes"]
+                     for table in shown["cards"][0]["icm"]) / MIB)
+
+
 def many_qps(rig: Rig) -> Iterator[Result]:
-    memory: dict[int, list[float]] = {}
+    # In MiB: before the QPs, with them, and after them.
+    mapped: dict[int, list[float]] = {}
+    shared: dict[int, list[float]] = {}
 
     def cycle(count: int) -> float:
         fabric = next(fabric_names)
-        memory[count] = []
+        mapped[count], shared[count] = [], []
         with subprocess.Popen(
                 rig.mfhca + ["--fabric", fabric] +
                 rig.program("growth", "qps", count, 1),
@@ -83,21 +93,24 @@ def many_qps(rig: Rig) -> Iterator[Result]:
                 text=True) as program:
             assert program.stdin and program.stdout
             while (line := program.stdout.readline()) == "resting\n":
-                memory[count].append(shared_memory(fabric))
+                shared[count].append(shared_memory(fabric))
+                mapped[count].append(icm(rig, fabric))
                 print(file=program.stdin, flush=True)
         return float(line)
 
     yield rig.ratio("Time for each of 60,000 QPs, to each of 6,000",
                     lambda: cycle(60_000), lambda: cycle(6_000), "us",
                     at_most=1.25)
-    before, peak, after = memory[60_000]
-    smaller = memory[6_000][1] - memory[6_000][0]
-    yield Result("Shared memory for each of 60,000 QPs, to each of 6,000",
+    before, peak, after = mapped[60_000]
+    smaller = mapped[6_000][1] - mapped[6_000][0]
+    yield Result("ICM for each of 60,000 QPs, to each of 6,000",
                  (peak - before) / smaller / 10,
                  f"{peak - before:.1f} and {smaller:.1f} MiB", at_most=1.25)
-    yield Result("The share of it left when they are destroyed",
-                 (after - before) / (peak - before),
-                 f"{after - before:.1f} MiB", at_most=0.1)
+    yield Result("ICM left when they are destroyed", after - before, "MiB",
+                 at_most=0)
+    before, peak, after = shared[60_000]
+    yield Result("Shared memory left when they are destroyed", after - before,
+                 f"MiB, of {peak - before:.0f}")
 
 
 def growth(rig: Rig) -> Iterator[Result]:
