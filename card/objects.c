@@ -284,7 +284,8 @@ int sw2hw_srq(struct card *card, struct card_command *command)
 
 	if (command->in_modifier > MFHCA_NUMBER_MASK)
 		return MFHCA_STATUS_BAD_INDEX;
-	if (srq->live)
+	/* A QP that has outlived its SRQ would read the ring, valid or not. */
+	if (srq->live || srq->qps)
 		return MFHCA_STATUS_BAD_RES_STATE;
 	srq->number = command->in_modifier;
 	srq->client = command->client;

@@ -84,6 +84,39 @@ static unsigned int make_region(__u32 index)
 	return run(MFHCA_CMD_SW2HW_MPT, bus(mailbox), index);
 }
 
+static unsigned int make_srq(unsigned int log_units)
+{
+	struct cx_srqc *context = mailbox;
+
+	MFHCA_SET(context, CX_SRQC_LOG_UNITS, log_units);
+	MFHCA_SET64(context, CX_SRQC_RECORD, bus(ring));
+	return run(MFHCA_CMD_SW2HW_SRQ, bus(mailbox), 0);
+}
+
+/* The largest stride, even if refused, would overrun the QP's scatter list. */
+static void an_srq_is_not_replaced_under_its_qp(void **state)
+{
+	struct mfhca_qpc *qp = &((struct mfhca_qp_mailbox *)mailbox)->context;
+
+	/* The profile leaves the tables of QPs and SRQs at address zero. */
+	lend_page(0, fabric_alloc(fabric, PAGE));
+	lend_page(CMPT_PAGES(CX_CMPT_SRQS), fabric_alloc(fabric, PAGE));
+	assert_int_equal(make_cq(bus(fabric_alloc(fabric, PAGE))), 0);
+	assert_int_equal(make_srq(1), 0);
+	MFHCA_SET(qp, MFHCA_QPC_SEND_CQ, CQN);
+	MFHCA_SET(qp, MFHCA_QPC_RECEIVE_CQ, CQN);
+	MFHCA_SET(qp, MFHCA_QPC_HAS_SRQ, 1);
+	assert_int_equal(run(MFHCA_CMD_RST2INIT_QP, bus(mailbox), 0), 0);
+
+	assert_int_equal(run(MFHCA_CMD_HW2SW_SRQ, 0, 0), 0);
+	expect_violations(1);
+	assert_int_equal(make_srq(7), MFHCA_STATUS_BAD_RES_STATE);
+	assert_int_equal(make_srq(1), MFHCA_STATUS_BAD_RES_STATE);
+	assert_int_equal(
+		run_with(MFHCA_CMD_2RST_QP, MFHCA_OPMOD_ANY_STATE, 0, 0), 0);
+	assert_int_equal(make_srq(1), 0);
+}
+
 static void the_toggle_must_alternate(void **state)
 {
 	toggle = !toggle;
@@ -210,6 +243,7 @@ static void an_infiniband_port_refuses_what_it_lacks(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		TEST(an_srq_is_not_replaced_under_its_qp),
 		TEST(the_toggle_must_alternate),
 		TEST(a_queue_needs_its_cmpt_entry_and_its_mtt),
 		TEST(a_record_must_be_aligned_and_in_memory),
