@@ -347,6 +347,14 @@ static inline unsigned int access_needed(__u8 opcode)
 					  MFHCA_ACCESS_REMOTE_WRITE;
 }
 
+/* What a region must allow, for a window on it to give @access. */
+static inline unsigned int access_for_window(unsigned int access)
+{
+	return access & (MFHCA_ACCESS_REMOTE_WRITE | MFHCA_ACCESS_ATOMIC) ?
+		       MFHCA_ACCESS_BIND | MFHCA_ACCESS_LOCAL_WRITE :
+		       MFHCA_ACCESS_BIND;
+}
+
 static inline struct card_reply reply(enum card_answer answer, __u8 detail)
 {
 	return (struct card_reply){ .answer = answer, .detail = detail };

@@ -12,8 +12,9 @@
 #include "explain.h"
 #include "memory.h"
 
-#define REMOTE_CHANGES (MFHCA_ACCESS_REMOTE_WRITE | MFHCA_ACCESS_ATOMIC)
-#define REMOTE_ACCESS  (MFHCA_ACCESS_REMOTE_READ | REMOTE_CHANGES)
+#define REMOTE_ACCESS                                           \
+	(MFHCA_ACCESS_REMOTE_READ | MFHCA_ACCESS_REMOTE_WRITE | \
+	 MFHCA_ACCESS_ATOMIC)
 
 #define LARGEST_PAGE_SHIFT 31
 
@@ -129,10 +130,7 @@ static bool may_bind(struct card *card, const struct card_qp *qp,
 		.key = grant->region_key,
 		.address = grant->address,
 		.length = grant->length,
-		.access = MFHCA_ACCESS_BIND |
-			  (grant->access & REMOTE_CHANGES ?
-				   MFHCA_ACCESS_LOCAL_WRITE :
-				   0),
+		.access = access_for_window(grant->access),
 	};
 	struct card_region *region =
 		region_use(card, qp, use.pd, use.key, use.address, use.length);

@@ -165,7 +165,8 @@ static OFF_PATH bool add_through_window(struct card_buffer *buffer,
 	address += binding->address - window->start;
 	region = region_use(buffer->card, qp, window->pd, binding->key, address,
 			    length);
-	if (!region || !(region->access & MFHCA_ACCESS_BIND))
+	/* The region's key may have come back with fewer rights. */
+	if (!region || access_for_window(access) & ~region->access)
 		return false;
 	add_range(buffer, region, address, length);
 	return true;

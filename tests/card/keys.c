@@ -205,6 +205,17 @@ static void post_bind(__u32 key, bool type_2)
 	post(&b, MFHCA_WQE_BIND, &seg, sizeof(seg));
 }
 
+static void a_window_gives_no_more_than_its_region_now_allows(void **state)
+{
+	open_connectx();
+	add_entry(WINDOW_KEY, CARD_WINDOW_1);
+	post_bind(WINDOW_KEY, false);
+	expect_cqe(&b, 0);
+	card_region(b.card, b.key)->access &= ~MFHCA_ACCESS_LOCAL_WRITE;
+	post_write(WINDOW_KEY, bus(b.data), 8);
+	expect_cqe(&a, MFHCA_SYN_REMOTE_ACCESS);
+}
+
 /* The lock is never free: one holder takes it straight from another. */
 static void a_change_waits_for_the_copy_in_flight_alone(void **state)
 {
@@ -268,6 +279,7 @@ int main(void)
 		TEST(a_valid_region_yields_only_to_its_own_key),
 		TEST(an_infinihost_refuses_to_invalidate),
 		TEST(the_reserved_key_is_local_and_privileged),
+		TEST(a_window_gives_no_more_than_its_region_now_allows),
 		TEST(a_change_waits_for_the_copy_in_flight_alone),
 		TEST(a_remote_invalidation_waits_for_the_regions_own_user),
 	};
