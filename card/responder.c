@@ -113,8 +113,14 @@ static struct card_reply accept_connected(struct card *card, struct card_qp *qp,
 		if (result.answer != CARD_ACK)
 			return result;
 	}
-	if (repeats)
+	if (repeats) {
+		if (!responder->established)
+			qp_log(card, qp, CARD_EXPLAIN,
+			       "its first request, from QP %#x, has PSN %#x and not %#x, so it is taken for a repeat, which succeeds and changes nothing; sq_psn must equal the peer's rq_psn",
+			       message->source_qpn, message->psn,
+			       responder->psn);
 		return rdma_repeat(card, qp, message);
+	}
 
 	if (unlikely(!responder->established)) {
 		responder->established = true;

@@ -286,6 +286,24 @@ static void silence_is_traced_to_the_responders_attributes(void **state)
 		     a->qpn));
 }
 
+static void a_psn_that_is_one_too_low_is_reported(void **state)
+{
+	struct ibv_qp_attr attr;
+	uint32_t expected;
+
+	open_two(IBV_QPT_RC);
+	bring_up(b, path_to(b, a), IBV_QPS_RTS);
+	attr = path_to(a, b);
+	expected = attr.sq_psn;
+	attr.sq_psn = (expected - 1) & 0xffffff;
+	bring_up(a, attr, IBV_QPS_RTS);
+	post(a, IBV_WR_SEND, 1, 0, 8);
+	expect_sent(a, 1);
+	expect_line(b,
+		    "QP %#x: * from QP %#x, has PSN %#x and not %#x, * repeat*",
+		    b->qpn, a->qpn, attr.sq_psn, expected);
+}
+
 static void a_wait_without_end_is_reported(void **state)
 {
 	struct ibv_qp_attr attr;
@@ -476,6 +494,7 @@ int main(void)
 		HEARD(silence_is_traced_to_the_peers_state),
 		HEARD(silence_is_traced_to_the_requesters_attributes),
 		HEARD(silence_is_traced_to_the_responders_attributes),
+		HEARD(a_psn_that_is_one_too_low_is_reported),
 		HEARD(a_wait_without_end_is_reported),
 		HEARD(a_missing_receive_is_reported_once),
 		HEARD(a_dropped_message_is_told_once_to_each_process),
