@@ -24,10 +24,12 @@ void command_apply_faults(struct card *card, struct card_command *command)
 	card_rule_format(&chosen, text);
 	card_log(card, command->client, CARD_EXPLAIN, "fault %u (%s) fires",
 		 chosen.id, text);
-	if (chosen.effect == CARD_DELAY)
+	if (chosen.effect == CARD_DELAY) {
 		command->not_before = card_now() + chosen.value * NS_PER_US;
-	else
-		command->status = chosen.value;
+		return;
+	}
+	command->status = chosen.value;
+	command_trace(card, command);
 }
 
 static void describe_region(const struct card_region *region, char *text)

@@ -46,6 +46,7 @@ void card_switch_set_client(struct card_switch *sw, __u32 number,
 	count_watchers(sw, !!(wishes & COSTLY) - !!(client->wishes & COSTLY));
 	client->wishes = wishes;
 	client->run = run;
+	client->knows_limit = false;
 	client->suppressed = 0;
 	client->paid_until = 0;
 	pthread_mutex_unlock(&mutex);

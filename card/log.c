@@ -16,13 +16,19 @@ bool card_client_wants(const struct card *card, __u32 client,
 }
 
 /* Two processes that race here may both pass, which does no harm. */
-static bool take_turn(struct card_client *client)
+static bool take_turn(struct card *card, __u32 number)
 {
+	struct card_client *client = client_of(card, number);
 	__u64 now = card_now();
 	__u64 paid = client->paid_until > now ? client->paid_until : now;
 
 	if (paid - now >= BURST * PERIOD_NS) {
 		client->suppressed++;
+		/* The count comes with the next line, which may never come. */
+		if (!atomic_exchange(&client->knows_limit, true))
+			card->host->log(
+				card->host, number,
+				"from here on, one line a second; --log FILE keeps them all");
 		return false;
 	}
 	client->paid_until = paid + PERIOD_NS;
@@ -40,12 +46,14 @@ void card_vlog(struct card *card, __u32 number, enum card_wish topic,
 	__u32 suppressed;
 	int used;
 
-	if (!(client->wishes & topic) || (limited && !take_turn(client)))
+	if (!(client->wishes & topic) ||
+	    (limited && !take_turn(card, number))) {
+		errno = saved_errno;
 		return;
+	}
 	suppressed = limited ? atomic_exchange(&client->suppressed, 0) : 0;
 	if (suppressed) {
-		snprintf(line, sizeof(line),
-			 "%u lines were left out; --log FILE keeps them all",
+		snprintf(line, sizeof(line), "%u lines were left out",
 			 suppressed);
 		card->host->log(card->host, number, line);
 	}

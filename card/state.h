@@ -437,6 +437,7 @@ struct card_client {
 	__u8 wishes; /* enum card_wish */
 	__u32 run;
 	/* The rate of its explanations. */
+	atomic_bool knows_limit;
 	_Atomic __u32 suppressed;
 	_Atomic __u64 paid_until;
 };

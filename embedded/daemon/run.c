@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "internal.h"
@@ -111,6 +112,23 @@ static void close_listener(struct listener *listener)
 	listener->is_open = false;
 }
 
+/*
+ * Others write to a pipe too, and may take the room that poll() has seen. So it
+ * is opened anew where that is allowed, which leaves their O_NONBLOCK alone.
+ */
+static int copy_for_lines(int fd)
+{
+	char path[sizeof("/proc/self/fd/-2147483648")];
+	struct stat status;
+	int copy = -1;
+
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
+	if (!fstat(fd, &status) && S_ISFIFO(status.st_mode) &&
+	    (fcntl(fd, F_GETFL) & O_ACCMODE) != O_RDONLY)
+		copy = open(path, O_WRONLY | O_NONBLOCK | O_CLOEXEC);
+	return copy >= 0 ? copy : fcntl(fd, F_DUPFD_CLOEXEC, 0);
+}
+
 void run_listen(struct request *request)
 {
 	struct process *process = request->process;
@@ -123,7 +141,7 @@ void run_listen(struct request *request)
 	run = find(request->message.value);
 	shared = run && run->log >= 0;
 	close_listener(listener);
-	fd = fcntl(shared ? run->log : fd, F_DUPFD_CLOEXEC, 0);
+	fd = copy_for_lines(shared ? run->log : fd);
 	*listener = (struct listener){
 		.is_open = fd >= 0,
 		.fd = fd,

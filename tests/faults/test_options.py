@@ -2,6 +2,7 @@
 """The options for logs and faults, and the commands `fault` and `link`."""
 import os
 import re
+import select
 import subprocess
 import sys
 import tempfile
@@ -60,8 +61,9 @@ class Log(Case):
         self.assertEqual((result.returncode, result.stderr), (1, ""))
 
     def test_standard_error_is_limited_and_a_file_is_not(self):
-        lines = run("--fault", HARMLESS, WRITER, "200").stderr.count("fires")
-        self.assertTrue(30 <= lines < 100, lines)
+        lines = run("--fault", HARMLESS, WRITER, "200").stderr
+        self.assertTrue(30 <= lines.count("fires") < 100, lines)
+        self.assertEqual(lines.count("--log FILE keeps them all"), 1)
         log = self.directory / "log"
         result = run("--log", log, "--fault", HARMLESS, WRITER, "200")
         self.assertEqual((result.returncode, result.stderr), (0, ""))
@@ -74,6 +76,22 @@ class Log(Case):
                      f"env -i '{WRITER}' 3 2>'{own}'")
         self.assertEqual(result.stderr, "")
         self.assertIn("fires on request 3", own.read_text())
+
+    def test_a_standard_error_that_nobody_reads_stops_nothing(self):
+        reader, writer = os.pipe()
+        self.addCleanup(os.close, reader)
+        self.addCleanup(os.close, writer)
+        result = subprocess.run([MFHCA, "run", "--trace", WRITER, "500"],
+                                stdout=subprocess.PIPE, stderr=writer,
+                                timeout=60)
+        self.assertEqual(result.stdout, b"0\n")
+        self.assertEqual(select.select([], [writer], [], 0)[1], [])
+        self.assertTrue(os.get_blocking(writer))
+
+    def test_a_command_that_a_rule_fails_is_traced(self):
+        self.assertRegex(run("--trace", "--fault", "cmd=sw2hw_cq,status=busy",
+                             WRITER, "1").stderr,
+                         r"command SW2HW_CQ 0x\w+: busy\n")
 
     def test_trace(self):
         trace = run("--trace", WRITER, "2").stderr
