@@ -125,6 +125,7 @@ static void decode_queue_limits(struct mfhca_dev *dev,
 
 	limits->qp_entries -=
 		min(limits->qp_entries, cx_sq_spare(CX_MIN_SQ_SHIFT));
+	limits->read_sges = cx_sges_in(MFHCA_RC, CX_MAX_READ_WQE_SIZE);
 	/* An SRQ's WQE gives its first unit to the link. */
 	limits->srq_sges = MFHCA_GET(box, MFHCA_LIM_RECV_SGES) - 1;
 	limits->cqe_size = sizeof(struct cx_cqe) << large_cqes;

@@ -99,6 +99,7 @@ static void decode_queue_limits(const struct mfhca_dev_lim *box,
 	limits->wqe_size = min_t(u32, MFHCA_GET(box, MFHCA_LIM_SEND_WQE_SIZE),
 				 MAX_WQE_SIZE);
 	limits->sges = MFHCA_GET(box, MFHCA_LIM_SEND_SGES);
+	limits->read_sges = limits->sges;
 	limits->srq_sges = limits->sges;
 	limits->reads_sent = min(MFHCA_LIMIT(box, MFHCA_LIM_LOG_READS_SENT),
 				 1U << MFHCA_MAX(MFHCA_QPC_LOG_READS_SENT));
@@ -183,6 +184,7 @@ int mfhca_settle_limits(struct mfhca_dev *dev, const struct mfhca_dev_lim *box)
 	limits->sges = min_t(u32, limits->sges,
 			     (limits->wqe_size - UD_OVERHEAD) /
 				     sizeof(struct mfhca_data_seg));
+	limits->read_sges = min(limits->read_sges, limits->sges);
 	limits->srq_sges = min(limits->srq_sges, limits->sges);
 	limits->pkeys =
 		min(limits->pkeys, MFHCA_MAX(MFHCA_PATH_PKEY_INDEX) + 1);

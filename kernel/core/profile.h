@@ -70,7 +70,7 @@ struct mfhca_limits {
 	u32 min_page_size;
 
 	u32 cq_entries, srq_entries, qp_entries;
-	u32 sges, srq_sges, wqe_size, cqe_size;
+	u32 sges, read_sges, srq_sges, wqe_size, cqe_size;
 	u32 reads_sent, reads_served; /* per QP */
 	u32 message_shift;
 	u32 group_members;

@@ -27,6 +27,12 @@ static void a_command_waits_for_the_toggle(void **state)
 	assert_device_failed(state);
 }
 
+static void a_read_is_offered_only_the_sges_that_fit_512_bytes(void **state)
+{
+	assert_int_equal(dev->ib.attrs.max_send_sge, 32);
+	assert_int_equal(dev->ib.attrs.max_sge_rd, 30);
+}
+
 static void icm_reaches_past_4_gib_and_stays_sparse(void **state)
 {
 	static const u8 parts[] = { MFHCA_QP_CMPT, MFHCA_SRQ_CMPT,
@@ -392,6 +398,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		DEVICE_TEST(a_chip_that_others_own_is_left_alone),
 		DEVICE_TEST(a_command_waits_for_the_toggle),
+		DEVICE_TEST(a_read_is_offered_only_the_sges_that_fit_512_bytes),
 		DEVICE_TEST(icm_reaches_past_4_gib_and_stays_sparse),
 		DEVICE_TEST(a_context_learns_of_blueflame_and_the_cqe_size),
 		DEVICE_TEST(a_process_s_send_queue_is_checked),

@@ -41,6 +41,9 @@ MFHCA_ASSERT_SIZE(cx_control_seg, 16);
 #define CX_MIN_RQ_SHIFT	 4 /* a receive WQE is a scatter list alone */
 #define CX_MIN_SRQ_SHIFT 5
 
+/* The firmware reports a larger size, which holds for all but a READ. */
+#define CX_MAX_READ_WQE_SIZE 512
+
 /* For the longest packet headers of an MLX send, as inline segments. */
 #define CX_MLX_HEADER_ROOM 96
 
