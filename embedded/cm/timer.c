@@ -53,10 +53,10 @@ void timer_set(struct cm_id *id, u32 ms, void (*expired)(struct cm_id *id))
 	id->deadline = now() + ms * NS_PER_MS;
 	id->expired = expired;
 	TAILQ_FOREACH_REVERSE(earlier, &timers, timer_queue, in_timers)
-	if (earlier->deadline <= id->deadline) {
-		TAILQ_INSERT_AFTER(&timers, earlier, id, in_timers);
-		return;
-	}
+		if (earlier->deadline <= id->deadline) {
+			TAILQ_INSERT_AFTER(&timers, earlier, id, in_timers);
+			return;
+		}
 	TAILQ_INSERT_HEAD(&timers, id, in_timers);
 	wind_up();
 }

@@ -126,6 +126,10 @@ class Librdmacm(unittest.TestCase):
         text = pair("rdma_server", "rdma_client", 32)
         self.assertEqual(text.count(": end 0"), 2, text)
 
+    def test_rdma_xserver(self):
+        text = pair("rdma_xserver -c x", "rdma_xclient -c x", 16)
+        self.assertEqual(text.count(": end 0"), 2, text)
+
     def test_rstream(self):
         common = "rstream -T v -T b -S 65536 -C 4 -I 10"
         text = pair(common, f"{common} -s {ADDRESS}", 65536 * 4 * 10 * 2)

@@ -32,3 +32,10 @@ foreach(topic bind connect datagram)
   set_tests_properties(cm_${topic}_on_loopback PROPERTIES TIMEOUT 300
     ENVIRONMENT "MFHCA_TEST_ADDRESS=127.0.0.1;MFHCA_TEST_ADDRESS6=::1")
 endforeach()
+
+add_executable(timeouts_cm timeouts.c)
+target_link_libraries(timeouts_cm PRIVATE cm_fixture)
+if(DEFINED ENV{MFHCA_TEST_FULL})
+  add_test(NAME cm_timeouts COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/in-network"
+    ${in_fabric} $<TARGET_FILE:timeouts_cm>)
+endif()
