@@ -317,6 +317,9 @@ struct ibv_qp *mfhca_create_qp_ex(struct ibv_context *context,
 		mfhca_choose_wr_ops(qp, qp->path);
 		abi_extend_qp(&qp->verbs);
 	}
+	/* An XRC target has no use for it, but librdmacm reads it back. */
+	if (attr->comp_mask & IBV_QP_INIT_ATTR_PD)
+		qp->verbs.ibv.pd = attr->pd;
 	return &qp->verbs.ibv;
 }
 
