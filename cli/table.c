@@ -7,15 +7,16 @@
 #define CELL_SIZE 80
 #define GAP	  2
 
-static void format_bytes(char *cell, double bytes)
+static void format_bytes(char *cell, unsigned long long bytes)
 {
 	static const char *const units[] = { "B",   "KiB", "MiB", "GiB",
 					     "TiB", "PiB", "EiB" };
 	int unit = 0;
 
-	for (; bytes >= 1024; bytes /= 1024)
+	while (bytes >> 10 * unit >= 1024)
 		unit++;
-	sprintf(cell, "%.*f %s", !!unit, bytes, units[unit]);
+	sprintf(cell, "%.*f %s", !!unit, (double)bytes / (1ULL << 10 * unit),
+		units[unit]);
 }
 
 static void format_list(char *cell, const json_t *list)

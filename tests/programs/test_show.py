@@ -213,11 +213,11 @@ class Command(unittest.TestCase):
     def test_leaks_lists_what_the_program_left_and_no_more(self):
         done = mfhca("run", "--leaks", sys.executable, "-c", LEAKING)
         qp, key, address = done.stdout.split()
-        self.assertRegex(done.stderr, r"\A" + "".join(
+        lines = "".join(
             f"mfhca: leak: {name} on mfhca0 was never destroyed\n"
             for name in (f"QP {qp}", r"CQ 0x\w+",
                          rf"MR {key} \(77 bytes at {address}\)", r"PD \d+"))
-            + r"\Z")
+        self.assertRegex(done.stderr, rf"\A{lines}\Z")
         self.assertEqual(mfhca("run", sys.executable, "-c", LEAKING).stderr,
                          "")
 

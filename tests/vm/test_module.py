@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 """What the module shows of itself, how it is bound, and its kernel verbs."""
+import json
 import os
 import shlex
 import signal
@@ -11,6 +12,7 @@ import debugfs
 from checks import (AS_NOBODY, CHIPS, KERNELS, SLUB_DEBUG, Shared,
                     check_slabs, or_all, variants)
 from guest import build
+from guest.host import output_of
 from guest.machine import PATIENCE
 from traffic import FATAL, SLEEPING, Traffic
 
@@ -119,6 +121,21 @@ class OnEachChip(Module):
         self.assertGreaterEqual(grown.pop("mtt_segment used"), 13)
         self.assertEqual(grown, {"uar used": 1, "cq used": 1, "srq used": 1,
                                  "qp used": 10, **GROWTH[self.chip]})
+
+    def test_show_groups_what_a_program_makes_by_uar(self) -> None:
+        job = self.guest.start("exec stdbuf -oL ibv_srq_pingpong -q 3 -r 50")
+        self.addCleanup(self.guest.stop, job)
+        job.wait_for_output("local address", PATIENCE)
+        owners = json.loads(output_of(
+            build.command(), "show", "--json", "--server",
+            self.guest.server.directory))["owners"]
+        [kernel] = [owner for owner in owners
+                    if owner["qps"] and not owner["srqs"]]
+        [program] = [owner for owner in owners if owner["srqs"]]
+        self.assertEqual([qp["type"] for qp in kernel["qps"]], 4 * ["MLX"])
+        self.assertEqual([qp["state"] for qp in program["qps"]], 3 * ["INIT"])
+        self.assertEqual(program["srqs"][0]["receives"], 50)
+        self.assertIn(4096, [mr["length"] for mr in program["mrs"]])
 
     def test_debugfs_shows_tables_that_do_not_overlap(self) -> None:
         spans = sorted(

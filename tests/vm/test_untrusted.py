@@ -12,6 +12,7 @@ from guest.machine import PATIENCE
 CYCLES = 10_000 if FULL else 200
 # Every case has a CQ of its own, with its records in one page.
 OWN_PAGES = 1
+UNPRIVILEGED = f"prlimit --memlock=unlimited {AS_NOBODY}"
 
 
 class Case(Shared):
@@ -33,7 +34,7 @@ class Case(Shared):
         """Gives the commands that it caused, and checks what is left."""
         self.commands.read()
         reported = len(self.guest.server.log)
-        output = self.guest.run(f"{AS_NOBODY} {self.program} {case}")
+        output = self.guest.run(f"{UNPRIVILEGED} {self.program} {case}")
         self.assertEqual(debugfs.usage(self.guest), self.idle)
         self.assertRegex(self.guest.server.log[reported:],
                          rf"\A{report.format(output.strip())}\Z")
@@ -119,8 +120,8 @@ class ByAddress(Case):
 class Exhaustion(Case):
     def test_the_kernel_gets_qps_while_a_process_has_all(self) -> None:
         guest = self.guest
-        holder = guest.start(f"exec prlimit --memlock=unlimited {AS_NOBODY} "
-                             f"{self.program} hold_every_qp")
+        holder = guest.start(
+            f"exec {UNPRIVILEGED} {self.program} hold_every_qp")
         self.addCleanup(guest.stop, holder)
         holder.wait_for_output("ready", 10 * PATIENCE)
         row = debugfs.table(guest, "allocators")["qp"]
@@ -132,8 +133,8 @@ class Exhaustion(Case):
 
 class BouncedDma(Case):
     kernel = "6.12"
-    # 16 MiB, which a process can fill.
-    kernel_arguments = (SLUB_DEBUG, "swiotlb=8192,force")
+    # 32 MiB, which holds ConnectX's ICM and which a process can fill.
+    kernel_arguments = (SLUB_DEBUG, "swiotlb=16384,force")
     expected_log = "swiotlb buffer is full|callbacks suppressed"
 
     def test_a_page_that_cannot_be_mapped_is_not_kept(self) -> None:
@@ -141,14 +142,16 @@ class BouncedDma(Case):
 
 
 def load_tests(loader, tests, pattern):
-    built.kernel_user(Case.kernel)
+    if FULL:
+        built.kernel_user(Case.kernel)
     return unittest.TestSuite([
         variants(Requests, chip=CHIPS),
         variants(Records, chip=["arbel", "connectx"]),
         variants(RecordsByIndex, chip=["arbel"]),
         variants(RingsByKey, chip=["arbel", "tavor"]),
         variants(ByAddress, chip=["connectx"]),
-        variants(Exhaustion, chip=CHIPS if FULL else ["connectx"]),
+        # It takes minutes to make and destroy 65,000 QPs.
+        variants(Exhaustion, chip=CHIPS if FULL else []),
         variants(BouncedDma, chip=["arbel", "connectx"])])
 
 
