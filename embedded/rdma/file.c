@@ -107,7 +107,6 @@ int uobject_destroy(struct uverbs_command *command, enum uobject_type type,
 		[UOBJECT_QP] = "it is still attached to a multicast group",
 		[UOBJECT_SRQ] = "a QP still receives from it",
 		[UOBJECT_CQ] = "a QP or an XRC SRQ still completes on it",
-		[UOBJECT_MR] = "a memory window is still bound to it",
 		[UOBJECT_XRCD] = "a QP or an SRQ still belongs to it",
 		[UOBJECT_PD] =
 			"a QP, an SRQ, an MR or a memory window still belongs to it",
@@ -120,7 +119,8 @@ int uobject_destroy(struct uverbs_command *command, enum uobject_type type,
 	if (!uobject)
 		return -EINVAL;
 	err = end_object[type](uobject, command->udata);
-	if (err == -EBUSY)
+	/* An MR's windows are for the driver to know and to name. */
+	if (err == -EBUSY && obstacles[type])
 		return refuse(EBUSY, "%s cannot be destroyed: %s",
 			      uobject_name(uobject, name), obstacles[type]);
 	if (err)

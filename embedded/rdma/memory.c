@@ -65,15 +65,6 @@ static int check_iova(u64 start, u64 iova)
 		start, iova);
 }
 
-static void adopt_mr(struct ib_uobject *uobject, struct ib_mr *mr,
-		     struct ib_pd *pd)
-{
-	mr->device = pd->device;
-	mr->uobject = uobject;
-	mr->pd = pd;
-	atomic_inc(&pd->usecnt);
-}
-
 int uverbs_reg_mr(struct uverbs_command *command)
 {
 	const struct ib_uverbs_reg_mr *request = command->request;
@@ -96,9 +87,12 @@ int uverbs_reg_mr(struct uverbs_command *command)
 	if (IS_ERR(mr))
 		return uobject_finish(uobject, NULL, PTR_ERR(mr), NULL);
 
-	adopt_mr(uobject, mr, pd);
+	mr->device = pd->device;
+	mr->uobject = uobject;
+	mr->pd = pd;
 	mr->iova = request->hca_va;
 	mr->length = request->length;
+	atomic_inc(&pd->usecnt);
 	response->lkey = mr->lkey;
 	response->rkey = mr->rkey;
 	return uobject_finish(uobject, mr, 0, &response->mr_handle);
@@ -130,7 +124,7 @@ int uverbs_rereg_mr(struct uverbs_command *command)
 			  decline(EOPNOTSUPP, "ibv_rereg_mr needs ConnectX");
 	struct ib_mr *mr =
 		uobject_find(command->file, UOBJECT_MR, request->mr_handle);
-	struct ib_mr *successor;
+	struct ib_mr *failure;
 	struct ib_pd *pd;
 
 	if (err || !mr)
@@ -141,21 +135,15 @@ int uverbs_rereg_mr(struct uverbs_command *command)
 		     mr->pd;
 	if (!pd)
 		return -EINVAL;
-	successor = ops->rereg_user_mr(mr, request->flags, request->start,
-				       request->length, request->hca_va,
-				       request->access_flags, pd,
-				       command->udata);
-	if (IS_ERR(successor))
-		return PTR_ERR(successor);
+	failure = ops->rereg_user_mr(mr, request->flags, request->start,
+				     request->length, request->hca_va,
+				     request->access_flags, pd, command->udata);
+	if (failure)
+		return PTR_ERR(failure);
 
-	if (successor) {
-		adopt_mr(mr->uobject, successor, pd);
-		WARN_ON(uverbs_end_mr(mr->uobject, command->udata));
-		mr = successor->uobject->object = successor;
-	} else {
-		atomic_dec(&mr->pd->usecnt);
-		adopt_mr(mr->uobject, mr, pd);
-	}
+	atomic_dec(&mr->pd->usecnt);
+	atomic_inc(&pd->usecnt);
+	mr->pd = pd;
 	if (request->flags & IB_MR_REREG_TRANS) {
 		mr->iova = request->hca_va;
 		mr->length = request->length;

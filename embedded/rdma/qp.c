@@ -271,19 +271,6 @@ int uverbs_modify_qp(struct uverbs_command *command)
 
 	if (!qp)
 		return -EINVAL;
-	if (mask & ~IB_QP_ATTR_STANDARD_BITS)
-		return REFUSE_CHANGE(EOPNOTSUPP,
-				     "these chips lack the attributes %#x",
-				     mask & ~IB_QP_ATTR_STANDARD_BITS);
-	if ((mask & IB_QP_STATE) && from->qp_state > IB_QPS_ERR)
-		return REFUSE_CHANGE(EINVAL,
-				     "qp_state is %u, which is no state",
-				     from->qp_state);
-	if ((mask & IB_QP_CUR_STATE) && from->cur_qp_state > IB_QPS_ERR)
-		return REFUSE_CHANGE(EINVAL,
-				     "cur_qp_state is %u, which is no state",
-				     from->cur_qp_state);
-
 	err = check_ports(qp, &attr, &mask);
 	err = err ?: find_source_gid(qp, &attr, mask);
 	err = err ?: qp->device->ops.modify_qp(qp, &attr, mask, command->udata);
