@@ -36,12 +36,6 @@ static int start_cq(struct uverbs_command *command, struct ib_uobject *uobject,
 		.flags = request->flags,
 	};
 
-	if (request->comp_vector >= (u32)command->device->num_comp_vectors)
-		return refuse(
-			EINVAL,
-			"ibv_create_cq: comp_vector is %u, but num_comp_vectors is %d",
-			request->comp_vector,
-			command->device->num_comp_vectors);
 	if (request->comp_channel >= 0) {
 		uobject->channel = event_file_find(command->call->named.inode,
 						   RECORD_SIZE);

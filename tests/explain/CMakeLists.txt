@@ -16,3 +16,4 @@ endfunction()
 
 add_explain_test(card connectx tavor)
 add_explain_test(refusals connectx arbel)
+add_explain_test(uverbs connectx)
