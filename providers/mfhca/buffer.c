@@ -97,8 +97,7 @@ int mfhca_alloc_dma(const struct mfhca_uar *uar, struct mfhca_buffer *buffer,
 
 		buffer->memory = pages == MAP_FAILED ? NULL : pages;
 	}
-	/* Copy on write would part the parent from the pages that are pinned.
-	 */
+	/* Copy on write would part the parent from the pinned pages. */
 	if (buffer->memory && ibv_dontfork_range(buffer->memory, buffer->size))
 		release_pages(buffer);
 	return buffer->memory ? 0 : ENOMEM;

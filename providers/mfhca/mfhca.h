@@ -133,8 +133,7 @@ struct mfhca_qp {
 	struct mfhca_uar uar;
 	/* By ibv_wr_opcode; zero for those that the QP lacks. */
 	__u8 wqe_opcodes[IBV_WR_SEND_WITH_INV + 1];
-	__u16 missing_verbs; /* a bit for each of those that only its chip lacks
-			      */
+	__u16 missing_verbs; /* a bit for each that only its chip lacks */
 
 	struct mfhca_lock sq_lock;
 	struct mfhca_sq sq;

@@ -40,7 +40,7 @@ static __always_inline struct mfhca_srq *find_xrc_srq(struct mfhca_cq *cq,
  * without consuming it, for one that names no request of ours.
  */
 static __always_inline int poll_one(struct mfhca_cq *cq, struct ibv_wc *wc,
-				    __u64 *timestamp, enum mfhca_path path)
+				    bool extended, enum mfhca_path path)
 {
 	const struct mfhca_ring_ops *rings = mfhca_rings(path);
 	void *cqe = rings->peek(&cq->ring, 0);
@@ -52,8 +52,8 @@ static __always_inline int poll_one(struct mfhca_cq *cq, struct ibv_wc *wc,
 	if (!cqe)
 		return ENOENT;
 	tag = rings->identify(cqe);
-	if (timestamp && rings->timestamp)
-		*timestamp = rings->timestamp(cqe);
+	if (extended && rings->timestamp)
+		cq->timestamp = rings->timestamp(cqe);
 
 	if (unlikely(tag.xrc)) {
 		srq = find_xrc_srq(cq, tag.owner);
@@ -126,7 +126,7 @@ static __always_inline int poll_rest(struct mfhca_cq *cq, int limit,
 	int err = 0;
 
 	for (; count < limit; count++, wc++) {
-		err = poll_one(cq, wc, NULL, path);
+		err = poll_one(cq, wc, false, path);
 		if (err)
 			break;
 	}
@@ -139,8 +139,7 @@ static __always_inline int poll_rest(struct mfhca_cq *cq, int limit,
 	return finish_poll(cq, count, path);
 }
 
-/* Takes @cqe if it is a success of a QP's own queue. Else it changes nothing.
- */
+/* Takes @cqe if it is a success on a QP's own queue, and else leaves it. */
 static __always_inline bool poll_plain(struct mfhca_cq *cq, void *cqe,
 				       struct ibv_wc *wc, enum mfhca_path path)
 {
@@ -165,8 +164,7 @@ static __always_inline bool poll_plain(struct mfhca_cq *cq, void *cqe,
 	return mfhca_cq_retire(rings, &cq->ring, cqe, tag, &qp->rq, id);
 }
 
-/* The common case makes no call on hardware, so it has few registers to save.
- */
+/* The common case makes no call on hardware, so it saves few registers. */
 static __always_inline int poll_cq(struct mfhca_cq *cq, int limit,
 				   struct ibv_wc *wc,
 				   int (*rest)(struct mfhca_cq *cq, int limit,
@@ -194,7 +192,7 @@ static __always_inline struct mfhca_cq *from_ex(struct ibv_cq_ex *ex)
 /* Publishes at once, as the program may post more before it ends the poll. */
 static __always_inline int advance(struct mfhca_cq *cq, enum mfhca_path path)
 {
-	int err = poll_one(cq, &cq->current, &cq->timestamp, path);
+	int err = poll_one(cq, &cq->current, true, path);
 
 	if (!err) {
 		cq->ex.wr_id = cq->current.wr_id;

@@ -25,8 +25,7 @@ int mfhca_init_records(struct mfhca_records *table, const struct mfhca_uar *uar,
 /* Leaves hosted pages alone: a parent process may still be using them. */
 void mfhca_abandon_records(struct mfhca_records *table);
 
-/* The record is zero, and so means nothing to the device, until it is tagged.
- */
+/* The record is zero, which means nothing to an Arbel until it is tagged. */
 int mfhca_alloc_record(struct mfhca_records *table, struct mfhca_record *record,
 		       enum arbel_record_type type);
 /* Call only once the device has let go of the record's queue. */

@@ -53,8 +53,7 @@ static __always_inline bool mfhca_try_blueflame(struct mfhca_qp *qp,
 		return false;
 	to = blueflame->page + blueflame->offset;
 	blueflame->offset ^= blueflame->size;
-	/* The WQE in the ring before its copy, as the device may read either.
-	 */
+	/* The WQE before its copy, as the device may read either. */
 	mmio_flush_writes();
 	mmio_write64_be(to, mfhca_rings(path)->blueflame_start(&qp->sq,
 							       draft->wqe));

@@ -5,20 +5,17 @@
 static void an_atomic_is_laid_out_as_the_chip_reads_it(void **state)
 {
 	static const __u32 wqe[] = {
-		0x140, 0,      0xb,	   0xfeed, /* header */
+		0x140, 0,      0xb,	   0, /* header */
 		1,     2,      0x77,	   0, /* remote address */
 		3,     4,      5,	   6, /* swap, compare */
 		10,    0x1234, 0x11223344, 0x55667788,
 	};
 	struct mfhca_sq sq = make_sq(MFHCA_RC, 4, 2, 28);
-	struct mfhca_draft draft = {};
+	struct mfhca_draft draft;
 
-	assert_int_equal(mfhca_sq_open(ops, &sq, &draft, 1,
-				       MFHCA_WQE_COMPARE_SWAP,
-				       IBV_SEND_FENCE | IBV_SEND_SIGNALED |
-					       IBV_SEND_SOLICITED,
-				       mfhca_to_be32(0xfeed)),
-			 0);
+	draft = open_draft(&sq, MFHCA_WQE_COMPARE_SWAP,
+			   IBV_SEND_FENCE | IBV_SEND_SIGNALED |
+				   IBV_SEND_SOLICITED);
 	mfhca_draft_remote(&draft, 0x77, 0x100000002);
 	mfhca_draft_atomic(&draft, 0x300000004, 0x500000006);
 	assert_int_equal(mfhca_draft_gather(ops, &sq, &draft, sges, 2), EINVAL);

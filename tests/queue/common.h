@@ -45,7 +45,7 @@ static inline struct mfhca_wq alloc_wq(struct mfhca_queue_layout layout,
 	return (struct mfhca_wq){
 		.buffer = calloc(1, mfhca_queue_end(&layout) ?: 1),
 		.ids = calloc(1, layout.entries * sizeof(__u64) ?: 1),
-		.record = calloc(1, sizeof(struct arbel_record)),
+		.record = calloc(1, sizeof(__be32)),
 		.layout = layout,
 		.max_sges = max_sges,
 	};
@@ -84,9 +84,8 @@ static inline struct mfhca_draft open_draft(struct mfhca_sq *sq,
 {
 	struct mfhca_draft draft = {};
 
-	assert_int_equal(mfhca_sq_open(ops, sq, &draft, sq->wq.head, opcode,
-				       flags, 0),
-			 0);
+	if (mfhca_sq_open(ops, sq, &draft, sq->wq.head, opcode, flags, 0))
+		abort();
 	return draft;
 }
 

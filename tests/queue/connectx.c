@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
-/* ConnectX's send queue: its layout, its segments, its owners and its stamps.
- */
+/* ConnectX's send queue: its layout, segments, owners and stamps. */
 #include "common.h"
 
 static void the_larger_stride_comes_first_and_sends_win_a_tie(void **state)

@@ -197,8 +197,7 @@ static void every_syndrome_has_a_status_and_keeps_the_vendors(void **state)
 
 	for (unsigned int run = 0; run < 512; run++) {
 		bool send = run / 256;
-		/* In an InfiniHost's error the opcode alone tells the
-		 * direction. */
+		/* On an InfiniHost the opcode alone tells the direction. */
 		struct ih_cqe ih = make_cqe(0xfe | send, send ? 0 : 0x80);
 		struct cx_cqe cx = make_cx_cqe(0x1e | send << 6);
 		const void *cqe = is_connectx(chip) ? (void *)&cx : &ih;

@@ -60,11 +60,10 @@ static void inline_data_stops_at_the_limit(void **state)
 {
 	static const char data[28];
 	struct mfhca_sq sq = make_sq(MFHCA_RC, 1, 2, 28);
-	struct mfhca_draft draft = {};
+	struct mfhca_draft draft;
 	struct mfhca_inline filled = mfhca_inline_begin(16);
 
-	assert_int_equal(
-		mfhca_sq_open(ops, &sq, &draft, 1, MFHCA_WQE_WRITE, 0, 0), 0);
+	draft = open_draft(&sq, MFHCA_WQE_WRITE, 0);
 	mfhca_draft_remote(&draft, 1, 2);
 	assert_int_equal(mfhca_inline_add(ops, &sq, &draft, &filled, data, 28),
 			 0);
@@ -74,8 +73,7 @@ static void inline_data_stops_at_the_limit(void **state)
 			 EINVAL);
 
 	filled = mfhca_inline_begin(16);
-	assert_int_equal(
-		mfhca_sq_open(ops, &sq, &draft, 1, MFHCA_WQE_READ, 0, 0), 0);
+	draft = open_draft(&sq, MFHCA_WQE_READ, 0);
 	assert_int_equal(mfhca_inline_add(ops, &sq, &draft, &filled, data, 1),
 			 EINVAL);
 	free_wq(&sq.wq);
@@ -85,10 +83,9 @@ static void a_length_cannot_pose_as_inline_data(void **state)
 {
 	struct ibv_sge huge = { .length = MFHCA_SEG_INLINE | 8 };
 	struct mfhca_sq sq = make_sq(MFHCA_RC, 1, 2, 28);
-	struct mfhca_draft draft = {};
+	struct mfhca_draft draft;
 
-	assert_int_equal(
-		mfhca_sq_open(ops, &sq, &draft, 1, MFHCA_WQE_SEND, 0, 0), 0);
+	draft = open_draft(&sq, MFHCA_WQE_SEND, 0);
 	assert_int_equal(mfhca_draft_gather(ops, &sq, &draft, &huge, 1),
 			 EINVAL);
 	free_wq(&sq.wq);

@@ -96,8 +96,7 @@ static void a_receive_doorbell_covers_at_most_256(void **state)
 			}
 			follow_receive_doorbells(&srq, shared, n);
 			wq->tail = wq->head;
-			/* Backwards, so that the next list lies out of order.
-			 */
+			/* Backwards, to leave the next list out of order. */
 			while (shared && n--)
 				assert_true(mfhca_srq_release(
 					ops, &srq, slots[n] * 64, &id, false));
@@ -106,8 +105,7 @@ static void a_receive_doorbell_covers_at_most_256(void **state)
 	}
 }
 
-/* Polls singly through one error CQE, which should stand for @count requests.
- */
+/* Polls singly through one error CQE that stands for @count requests. */
 static void expect_chain(struct mfhca_wq *wq, bool send, __u32 count,
 			 __u16 doorbells)
 {
@@ -160,14 +158,13 @@ static void an_error_flushes_each_request_of_its_doorbells_once(void **state)
 		unsigned int seed = run;
 
 		for (int round = 0; round < 50; round++) {
-			__u32 sizes[5], batches = 1 + below(&seed, 5);
+			__u32 sizes[5] = {}, batches = 1 + below(&seed, 5);
 
 			for (__u32 i = 0; i < batches; i++) {
 				sizes[i] = post_random_batch(&sq, &seed);
 				announce(&sq);
 			}
-			/* No error may run on into a batch that is still open.
-			 */
+			/* No error may run on into an open batch. */
 			post_random_batch(&sq, &seed);
 			for (__u32 i = 0; i < batches;) {
 				__u32 more = below(&seed, batches - i),

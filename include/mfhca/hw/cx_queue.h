@@ -20,7 +20,7 @@ MFHCA_ASSERT_SIZE(cx_control_seg, 16);
 #define CX_WQE_OPCODE  MFHCA_BITS(4, 0)
 
 #define CX_WQE_QPN   MFHCA_BITS(31, 8) /* for BlueFlame only */
-#define CX_WQE_FENCE (1U << 6)
+#define CX_WQE_FENCE MFHCA_WQE_FENCE
 #define CX_WQE_UNITS MFHCA_BITS(5, 0)
 
 #define CX_WQE_XRC_SRQN	    MFHCA_BITS(31, 8)
@@ -52,8 +52,7 @@ MFHCA_ASSERT_SIZE(cx_control_seg, 16);
  * this replaces the rate and the message size.
  */
 #define CX_AV_RATE     mfhca_av, 0x08, 15, 8
-#define CX_RATE_OFFSET 5 /* added to a rate of the verbs; zero is the port's \
-			  */
+#define CX_RATE_OFFSET 5 /* added to a rate of the verbs, unless zero */
 
 /* What a bind or a fast registration allows: an enum mfhca_access. */
 #define CX_SEG_ACCESS MFHCA_BITS(31, 27)

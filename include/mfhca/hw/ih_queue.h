@@ -27,7 +27,7 @@ MFHCA_ASSERT_SIZE(ih_wqe_header, 16);
 #define IH_NEXT_OPCODE	 MFHCA_BITS(4, 0)
 #define IH_NEXT_RECEIVE	 1 /* the opcode in an SRQ's links, and a Tavor RQ's */
 #define IH_NEXT_DOORBELL (1U << 7)
-#define IH_NEXT_FENCE	 (1U << 6)
+#define IH_NEXT_FENCE	 MFHCA_WQE_FENCE
 #define IH_NEXT_UNITS	 MFHCA_BITS(5, 0)
 
 #define IH_WQE_SIGNALED	   (1U << 3)
@@ -102,8 +102,7 @@ enum ih_cqe_opcode {
 #define IH_UAR_CQ	  0x20
 
 /* First word. */
-#define TAVOR_SEND_DB_OFFSET MFHCA_BITS(31, 6) /* of the first WQE, in place \
-						*/
+#define TAVOR_SEND_DB_OFFSET MFHCA_BITS(31, 6) /* the first WQE's, in place */
 #define TAVOR_SEND_DB_FENCE  (1U << 5)
 #define TAVOR_SEND_DB_OPCODE MFHCA_BITS(4, 0)
 /* Second word. */

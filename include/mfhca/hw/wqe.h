@@ -23,6 +23,9 @@ enum mfhca_wqe_opcode {
 /* WQE sizes count units of this many bytes. */
 #define MFHCA_WQE_UNIT 16
 
+/* Beside the size of a send: wait for earlier READs and atomics. */
+#define MFHCA_WQE_FENCE (1U << 6)
+
 struct mfhca_data_seg {
 	__be32 length; /* zero means no data */
 	__be32 lkey;

@@ -102,8 +102,7 @@ static inline struct mfhca_queue_layout arbel_rq_layout(__u32 requests,
 	return ih_rq_layout(requests, 0, sges);
 }
 
-/* One WQE always stays on the free list, to link the others to. Also Tavor's.
- */
+/* Also Tavor's. One WQE stays on the free list, to link the others to. */
 static inline struct mfhca_queue_layout arbel_srq_layout(__u32 requests,
 							 __u32 sges)
 {

@@ -37,13 +37,8 @@ struct mfhca_wq {
 struct mfhca_sq {
 	struct mfhca_wq wq;
 	__u32 max_inline;
-	__u32 forced_flags; /* of the verbs, for a chip that has no sq_sig_all
-			     */
+	__u32 forced_flags; /* how ConnectX does sq_sig_all */
 };
-
-/* Beside the size of a send, on every chip. */
-#define MFHCA_WQE_FENCE IH_NEXT_FENCE
-_Static_assert(CX_WQE_FENCE == MFHCA_WQE_FENCE, "one fence bit");
 
 /* A send WQE that is being written. */
 struct mfhca_draft {
@@ -74,8 +69,7 @@ struct mfhca_cq_ring {
 	__u32 mask; /* also the capacity, as one entry is spare */
 	__u32 entry_size;
 	__u32 consumed; /* runs freely and wraps */
-	__u32 published; /* Tavor: of those, the ones that the device knows of
-			  */
+	__u32 published; /* Tavor: of those, the ones it has heard of */
 	__u32 events;
 	__u32 cqn;
 };
@@ -158,8 +152,7 @@ struct mfhca_ring_ops {
 	void (*decode_receive)(const void *cqe, struct mfhca_wc *wc);
 	void (*decode_error)(const void *cqe, struct mfhca_wc *wc);
 	__u64 (*timestamp)(const void *cqe);
-	/* Turns the error of @slot into its successor's flush, if one is owed.
-	 */
+	/* Turns the error of @slot into the next flush, if one is owed. */
 	bool (*pass_error_on)(void *cqe, const struct mfhca_wq *wq, __u32 slot);
 	/* Hands back the oldest entry, @cqe. Publish afterwards. */
 	void (*consume)(struct mfhca_cq_ring *cq, void *cqe);
