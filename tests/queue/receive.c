@@ -99,6 +99,16 @@ static void the_wqe_before_the_first_means_the_last(void **state)
 	free_wq(&none);
 }
 
+static void an_empty_entry_is_left_out_of_its_list(void **state)
+{
+	const struct ibv_sge list[] = { { 1, 0, 2 }, sges[0], { 3, 0, 4 } };
+	struct mfhca_wq rq = make_rq(1);
+
+	assert_int_equal(mfhca_rq_post(ops, &rq, 1, list, 3, false), 0);
+	assert_scatter_list(rq.buffer + ops->receive_header, sges, 1);
+	free_wq(&rq);
+}
+
 static void lists_stay_exact_as_slots_are_reused(void **state)
 {
 	for (unsigned int run = 1; run <= SEEDS; run++) {
@@ -222,6 +232,7 @@ int main(void)
 {
 	const struct CMUnitTest all[] = {
 		cmocka_unit_test(a_refused_receive_takes_no_room),
+		cmocka_unit_test(an_empty_entry_is_left_out_of_its_list),
 		cmocka_unit_test(lists_stay_exact_as_slots_are_reused),
 		cmocka_unit_test(an_srq_keeps_one_wqe_back),
 		cmocka_unit_test(an_srq_is_taken_in_order_however_it_is_freed),

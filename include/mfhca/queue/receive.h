@@ -39,16 +39,20 @@ static __always_inline void mfhca_fill_receive(struct mfhca_wq *wq, __u32 slot,
 	__u32 offset = mfhca_wq_offset(wq, slot);
 	void *wqe = mfhca_buffer_at(wq->buffer, offset);
 	struct mfhca_data_seg *seg = wqe + header;
+	__u32 used = 0;
 
 	wq->ids[slot] = id;
-	if (count < wq->max_sges)
-		mfhca_set_scatter_entry(seg + count, MFHCA_LKEY_END, 0, 0,
-					sparing);
+	/* ConnectX would take an entry of no bytes for one of 2 GiB. */
 	for (__u32 i = 0; i < count; i++)
-		mfhca_set_scatter_entry(seg + i, sges[i].lkey, sges[i].addr,
-					sges[i].length, sparing);
+		if (likely(sges[i].length))
+			mfhca_set_scatter_entry(seg + used++, sges[i].lkey,
+						sges[i].addr, sges[i].length,
+						sparing);
+	if (used < wq->max_sges)
+		mfhca_set_scatter_entry(seg + used, MFHCA_LKEY_END, 0, 0,
+					sparing);
 	if (link)
-		link(wq, wqe, offset, count);
+		link(wq, wqe, offset, used);
 	wq->head++;
 }
 
