@@ -181,6 +181,10 @@ static int set_open(struct card *card, __u32 number, bool open)
 	if (!port_find(card, number))
 		return MFHCA_STATUS_BAD_PARAM;
 	card->firmware->port_is_open[number - 1] = open;
+	/* An event could reach ib_mthca after it has unregistered its device.
+	 */
+	if (!open)
+		card->firmware->announced_active[number - 1] = false;
 	update_link(card, number);
 	return MFHCA_STATUS_OK;
 }

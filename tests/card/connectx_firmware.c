@@ -203,6 +203,23 @@ static void long_events_carry_the_parity_of_their_lap(void **state)
 	}
 }
 
+static void a_port_that_its_driver_closes_gives_no_event(void **state)
+{
+	const struct mfhca_eqe *halves = ring;
+
+	MFHCA_SET((struct mfhca_eqc *)mailbox, MFHCA_EQC_LOG_SIZE, LOG_EQES);
+	assert_int_equal(run(MFHCA_CMD_SW2HW_EQ, bus(mailbox), EQN), 0);
+	assert_int_equal(
+		run(MFHCA_CMD_MAP_EQ, 1 << MFHCA_EVENT_PORT_CHANGE, EQN), 0);
+	assert_int_equal(run(MFHCA_CMD_INIT_IB, 0, 1), 0);
+	assert_int_equal(run(MFHCA_CMD_CLOSE_IB, 0, 1), 0);
+	assert_int_equal(run(MFHCA_CMD_INIT_IB, 0, 1), 0);
+	for (int i = 0; i < 2; i++)
+		assert_int_equal(MFHCA_GET(&halves[2 * i + 1],
+					   MFHCA_EQE_SUBTYPE),
+				 MFHCA_PORT_WENT_ACTIVE);
+}
+
 static void a_large_group_is_empty_until_it_is_written(void **state)
 {
 	static const char zeros[1024];
@@ -250,6 +267,7 @@ int main(void)
 		TEST(no_region_can_have_the_reserved_key),
 		TEST(a_region_can_be_changed_in_icm),
 		TEST(long_events_carry_the_parity_of_their_lap),
+		TEST(a_port_that_its_driver_closes_gives_no_event),
 		TEST(a_large_group_is_empty_until_it_is_written),
 		TEST(an_infiniband_port_refuses_what_it_lacks),
 	};
