@@ -15,6 +15,7 @@ from guest import build, cache, chips
 from guest.channel import Kind, Sink
 from guest.drivers import SIDES, Guest
 from guest.host import Failure
+from guest.machine import Plug
 from guest.server import Server
 
 # As in `mfhca run`, apart from the statuses that programs use.
@@ -143,13 +144,16 @@ def run(options: argparse.Namespace) -> int:
         print(cache.kernel(options.kernel).headers)
         return 0
     with contextlib.ExitStack() as stack:
-        sockets = options.socket
-        if not sockets:
+        if options.socket:
+            # Any of them may be a Tavor.
+            plugs = [Plug(path, posts_writes=len(options.socket) == 1)
+                     for path in options.socket]
+        else:
             server = stack.enter_context(Server(options.card, options.strict,
                                                 options.log_commands))
-            sockets = list(map(server.socket, range(len(options.card))))
+            plugs = list(map(server.plug, range(len(options.card))))
         guest = stack.enter_context(Guest(
-            sockets, options.kernel, options.driver, options.provider,
+            plugs, options.kernel, options.driver, options.provider,
             options.kernel_argument, options.module_argument,
             load=not options.no_load))
         status = run_command(guest, options)

@@ -4,13 +4,12 @@ import contextlib
 import re
 import shlex
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Optional, Sequence
 
 from . import build
 from .chips import CHIPS, OURS, Chip, Stack
 from .host import Failure
-from .machine import Machine
+from .machine import Machine, Plug
 
 SIDES = ("mfhca", "stock")
 PCI_VENDOR = "0x15b3"
@@ -37,12 +36,12 @@ class Guest(Machine):
     Of its `cards`, those in `loaded` have a driver, and are its `devices`.
     """
 
-    def __init__(self, sockets: Sequence[Path], kernel: str = "6.1",
+    def __init__(self, plugs: Sequence[Plug], kernel: str = "6.1",
                  driver: str = "mfhca", provider: str = "mfhca",
                  kernel_arguments: Sequence[str] = (),
                  module_arguments: Sequence[str] = (),
                  load: bool = True) -> None:
-        super().__init__(sockets, kernel, kernel_arguments)
+        super().__init__(plugs, kernel, kernel_arguments)
         self.driver = driver
         self.provider = provider
         self.module_arguments = module_arguments

@@ -7,6 +7,7 @@ import shlex
 import socket
 import subprocess
 import tempfile
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Sequence
 
@@ -27,12 +28,19 @@ KERNEL_ARGUMENTS = ("console=ttyS0", "loglevel=5", "panic=-1", "oops=panic",
 SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 
+@dataclass(frozen=True)
+class Plug:
+    """A card's socket. A Tavor must not have posted writes: see serve.md."""
+    path: Path
+    posts_writes: bool
+
+
 class Machine:
     """A context manager: entering it boots, and leaving it cuts the power."""
 
-    def __init__(self, sockets: Sequence[Path] = (), kernel: str = "6.1",
+    def __init__(self, plugs: Sequence[Plug] = (), kernel: str = "6.1",
                  kernel_arguments: Sequence[str] = ()) -> None:
-        self.sockets = sockets
+        self.plugs = plugs
         self.kernel = kernel
         self.kernel_arguments = kernel_arguments
         self.environment = {"HOME": "/tmp", "LANG": "C.UTF-8",
@@ -54,10 +62,11 @@ class Machine:
             "-chardev", f"socket,id=agent,fd={agent}",
             "-device", "virtio-serial-pci,max_ports=2",
             "-device", "virtserialport,chardev=agent"]
-        for path in self.sockets:
+        for plug in self.plugs:
             command += ["-device", json.dumps({
                 "driver": "vfio-user-pci", "x-msg-timeout": CARD_TIMEOUT_MS,
-                "socket": {"type": "unix", "path": str(path)}})]
+                "x-no-posted-writes": not plug.posts_writes,
+                "socket": {"type": "unix", "path": str(plug.path)}})]
         return command
 
     def boot(self, cleanup: contextlib.ExitStack) -> None:

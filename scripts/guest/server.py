@@ -8,6 +8,7 @@ from typing import Optional, Sequence
 
 from . import build
 from .host import Failure, Word, spawn, tail
+from .machine import Plug
 
 PATIENCE = 30
 
@@ -18,6 +19,7 @@ class Server:
     def __init__(self, chips: Sequence[str], strict: bool = False,
                  log_commands: Optional[Path] = None) -> None:
         """It has a card of each of the chips, in their order."""
+        self.chips = chips
         self.options: list[Word] = ["--card", ",".join(chips)]
         if strict:
             self.options.append("--strict")
@@ -47,6 +49,9 @@ class Server:
 
     def socket(self, card: int) -> Path:
         return self.directory / f"card{card}.sock"
+
+    def plug(self, card: int) -> Plug:
+        return Plug(self.socket(card), self.chips[card] != "tavor")
 
     def kill(self) -> None:
         """Ends it as a crash would."""

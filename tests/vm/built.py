@@ -2,7 +2,9 @@
 """Puts what is built from programs/ where any user of a guest can run it."""
 import os
 import shlex
+import time
 from pathlib import Path
+from typing import Collection
 
 from guest import build, cache
 from guest.drivers import Guest
@@ -21,15 +23,19 @@ def program(guest: Guest, name: str) -> str:
     return install(guest, build.directory() / "tests/vm/programs" / name)
 
 
-def check_suite(case, pattern: str, variables: str = "") -> None:
+def check_suite(case, pattern: str, variables: str = "",
+                without: Collection[str] = ()) -> None:
     """Runs each of a suite's cmocka programs in the guest of a test case."""
     programs = sorted(path for path in build.directory().glob(pattern)
-                      if path.is_file() and os.access(path, os.X_OK))
+                      if path.is_file() and os.access(path, os.X_OK)
+                      and path.name not in without)
     case.assertTrue(programs, f"{pattern} has not been built")
     for path in programs:
+        start = time.monotonic()
         with case.subTest(program=path.name):
             case.assertIn("[  PASSED  ]", case.guest.run(
                 f"{variables} {shlex.quote(str(path))}", SUITE_PATIENCE))
+        print(f"{path.name}: {time.monotonic() - start:.1f} s", flush=True)
 
 
 def kernel_user(kernel: str) -> Path:

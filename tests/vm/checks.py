@@ -46,7 +46,7 @@ def booted(chips=CHIPS[:1], **options):
 
 @contextlib.contextmanager
 def booted_on(server, cards, load=True, **options):
-    with Guest([server.socket(card) for card in cards], load=False,
+    with Guest([server.plug(card) for card in cards], load=False,
                **options) as guest:
         guest.server = server
         guest.run("dmesg --clear")

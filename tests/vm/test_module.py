@@ -30,7 +30,7 @@ IDENTITIES = {"connectx": "MT4099 MFHCA_CONNECTX 1 2.42.5000",
 IDLE = {"connectx": (CHUNK, PAGE), "arbel": (CHUNK, 2 * PAGE), "tavor": (0, 0)}
 # What ibv_srq_pingpong adds. On InfiniHost the provider has a PD of its own,
 # and a region for each queue.
-GROWTH = {"connectx": {"pd used": 1, "mr used": 1},
+GROWTH = {"connectx": {"pd used": 1, "mr used": 1, "records mapped": PAGE},
           "arbel": {"pd used": 2, "mr used": 13, "records mapped": 2 * PAGE},
           "tavor": {"pd used": 2, "mr used": 13}}
 

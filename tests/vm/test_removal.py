@@ -44,10 +44,11 @@ class Cycles(Removal):
 class Unbinding(Removal):
     def test_under_traffic(self):
         guest, function = self.guest, self.card.function
-        for removal, restoration in (
-                (f"echo 1 >devices/{function}/remove",
-                 f"echo 1 >rescan; mfhca bind {function}"),
-                (f"echo {function} >drivers/ib_mfhca/unbind", None)):
+        ways = [(f"echo {function} >drivers/ib_mfhca/unbind", None)]
+        if FULL or self.chip == CHIPS[0]:
+            ways.insert(0, (f"echo 1 >devices/{function}/remove",
+                            f"echo 1 >rescan; mfhca bind {function}"))
+        for removal, restoration in ways:
             traffic = Traffic(guest)
             guest.run(f"cd /sys/bus/pci; {removal}")
             self.assertEqual(guest.run("ls /sys/class/infiniband"), "")

@@ -77,6 +77,35 @@ class Subnet(Shared):
                           text)
             self.assertNotIn("wrong data", text)
 
+    def test_ipoib_datagram_mode(self):
+        self.use_ipoib("datagram", DATAGRAM_MTU)
+        self.check_ping(DATAGRAM_MTU)
+
+    def test_ipoib_connected_mode(self):
+        self.use_ipoib("connected", CONNECTED_MTU)
+        self.check_ping(CONNECTED_MTU)
+        for guest in self.guests:
+            self.assertRegex(guest.run("rdma resource show qp"),
+                             r"type RC state RTS .*\[ib_ipoib\]")
+
+    def test_rping(self):
+        self.use_ipoib("datagram", DATAGRAM_MTU)
+        options = f"-a {self.manager.address} -C {PINGS} -S 4000 -V -v"
+        server = self.manager.start(f"rping -s {options}")
+        wait_until(lambda: "LISTEN" in self.manager.run(
+            "rdma resource show cm_id"), "rping to listen")
+        self.assertEqual(
+            self.other.run(f"rping -c {options}").count("ping data: rdma-"),
+            PINGS)
+        self.assertEqual(server.wait(PATIENCE), 0, server.output)
+
+    def test_pingpong(self):
+        self.use_ipoib("datagram", DATAGRAM_MTU)
+        check_pingpong(self.manager, "ibv_rc_pingpong -e", client=self.other,
+                       address=self.manager.address)
+
+
+class Discovery(Subnet):
     def test_opensm_is_the_master(self):
         self.assertRegex(
             self.other.run("sminfo"),
@@ -107,35 +136,8 @@ class Subnet(Shared):
         self.assertGreaterEqual(4 * (more_words - words),
                                 2 * PINGS * DATAGRAM_MTU)
 
-    def test_ipoib_datagram_mode(self):
-        self.use_ipoib("datagram", DATAGRAM_MTU)
-        self.check_ping(DATAGRAM_MTU)
 
-    def test_ipoib_connected_mode(self):
-        self.use_ipoib("connected", CONNECTED_MTU)
-        self.check_ping(CONNECTED_MTU)
-        for guest in self.guests:
-            self.assertRegex(guest.run("rdma resource show qp"),
-                             r"type RC state RTS .*\[ib_ipoib\]")
-
-    def test_rping(self):
-        self.use_ipoib("datagram", DATAGRAM_MTU)
-        options = f"-a {self.manager.address} -C {PINGS} -S 4000 -V -v"
-        server = self.manager.start(f"rping -s {options}")
-        wait_until(lambda: "LISTEN" in self.manager.run(
-            "rdma resource show cm_id"), "rping to listen")
-        self.assertEqual(
-            self.other.run(f"rping -c {options}").count("ping data: rdma-"),
-            PINGS)
-        self.assertEqual(server.wait(PATIENCE), 0, server.output)
-
-    def test_pingpong(self):
-        self.use_ipoib("datagram", DATAGRAM_MTU)
-        check_pingpong(self.manager, "ibv_rc_pingpong -e", client=self.other,
-                       address=self.manager.address)
-
-
-class Storage(Subnet):
+class Storage(Discovery):
     """NVMe over Fabrics, whose host registers memory for each request."""
     expected_log = f"{ipoib.MULTICAST_WARNING}|nvme.*: (IO queues|rescanning)"
 
@@ -190,7 +192,8 @@ def load_tests(loader, tests, pattern):
     drivers = or_all(["mfhca"], SIDES)
     return unittest.TestSuite([
         variants(Storage, chip=["connectx"], driver=drivers),
-        variants(Subnet, chip=["arbel", "tavor"], driver=drivers)])
+        variants(or_all(Subnet, Discovery), chip=["arbel", "tavor"],
+                 driver=drivers)])
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@ import shlex
 import unittest
 
 import built
-from checks import CHIPS, KERNELS, Shared, or_all, variants
+from checks import KERNELS, Shared, or_all, variants
 from guest import build
 
 
@@ -13,11 +13,17 @@ class Case(Shared):
 
 
 class Verbs(Case):
+    # Under emulation, each of these takes as long as all the rest.
+    slow = "verbs_model", "verbs_crash"
+
     def test_behaviour(self):
-        built.check_suite(self, "tests/verbs/verbs_*")
+        built.check_suite(self, "tests/verbs/verbs_*",
+                          without=or_all(self.slow, ()))
 
 
 class ConnectX(Verbs):
+    slow = ("verbs_model",)
+
     def test_its_own_verbs(self):
         built.check_suite(self, "tests/verbs/connectx_*")
 
