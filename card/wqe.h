@@ -137,6 +137,12 @@ void doorbell_misdirected(struct card *card, __u32 uar, const char *kind,
 void doorbell_unknown(struct card *card, __u32 uar, unsigned int offset)
 	__attribute__((cold));
 
+/* At an unbind, Linux destroys a process's queues before it takes the UAR. */
+static inline bool doorbell_may_be_late(const struct card *card, bool live)
+{
+	return !live && card->host->serves_guest;
+}
+
 /* What a doorbell names, or NULL if that is not the UAR's own. */
 static inline struct card_qp *doorbell_qp(struct card *card, __u32 uar,
 					  __u32 qpn)
@@ -159,7 +165,8 @@ static inline struct card_cq *doorbell_cq(struct card *card, __u32 uar,
 
 	if (cq->live && cq->number == cqn && cq->uar == uar)
 		return cq;
-	doorbell_misdirected(card, uar, "CQ", cqn);
+	if (!doorbell_may_be_late(card, cq->live))
+		doorbell_misdirected(card, uar, "CQ", cqn);
 	return NULL;
 }
 

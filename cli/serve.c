@@ -8,6 +8,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include <mfhca/hw/regs.h>
+
 #include "card/card.h"
 #include "card/vfio/server.h"
 #include "cli.h"
@@ -76,14 +78,19 @@ static bool add_socket(struct sockets *sockets, const char *directory)
 	return true;
 }
 
-static void print_arguments(const struct sockets *sockets)
+/* Another card's message could overtake a Tavor's posted receive doorbell. */
+static void print_arguments(const struct sockets *sockets,
+			    const __u16 *pci_devices)
 {
 	printf("# For each guest, which must share its memory:\n"
 	       "-machine q35,memory-backend=ram -object memory-backend-memfd,id=ram,size=2G,share=on\n"
 	       "# For each card that it is to have:\n");
 	for (unsigned int i = 0; i < sockets->count; i++)
-		printf("-device '{\"driver\":\"vfio-user-pci\",\"socket\":{\"type\":\"unix\",\"path\":\"%s\"},\"x-msg-timeout\":%d}'\n",
-		       sockets->addresses[i].sun_path, QEMU_TIMEOUT_MS);
+		printf("-device '{\"driver\":\"vfio-user-pci\",\"socket\":{\"type\":\"unix\",\"path\":\"%s\"},\"x-msg-timeout\":%d%s}'\n",
+		       sockets->addresses[i].sun_path, QEMU_TIMEOUT_MS,
+		       pci_devices[i] == MFHCA_PCI_TAVOR ?
+			       ",\"x-no-posted-writes\":true" :
+			       "");
 	fflush(stdout);
 }
 
@@ -143,7 +150,7 @@ static int serve(struct vfio_server_config *config, const char *directory,
 	while (ready && sockets.count < config->cards);
 	ready = ready && listen_for_control(config, directory_fd);
 	if (ready) {
-		print_arguments(&sockets);
+		print_arguments(&sockets, config->pci_devices);
 		config->listeners = sockets.fds;
 		result = vfio_serve(config);
 		config->listeners = NULL;

@@ -225,7 +225,7 @@ static void srq_doorbell(struct card *card, __u32 uar, __u32 srqn, __u32 count)
 
 	if (srq->live && srq->number == srqn && srq->uar == uar)
 		atomic_fetch_add(&srq->doorbell_count, count);
-	else
+	else if (!doorbell_may_be_late(card, srq->live))
 		doorbell_misdirected(card, uar, "SRQ", srqn);
 }
 

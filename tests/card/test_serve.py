@@ -272,7 +272,7 @@ class Chips(unittest.TestCase):
             [MFHCA, "serve", *options, directory], stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL))
         self.addCleanup(server.terminate)
-        server.stdout.readline()
+        self.devices = [server.stdout.readline() for _ in range(3 + cards)][3:]
         guests = [Guest(directory / f"card{card}.sock").start()
                   for card in range(cards)]
         for guest in guests:
@@ -296,6 +296,8 @@ class Chips(unittest.TestCase):
         self.assertEqual(
             list(map(self.describe, guests)),
             [(0x5a44, 1, 8, 256), (0x1003, 1, 16, 0), (0x6282, 1, 8, 0)])
+        self.assertEqual([b'"x-no-posted-writes":true}' in line
+                          for line in self.devices], [True, False, False])
         self.assertEqual(guests[1].read(MEMORY, 0), errno.EINVAL)
 
     def test_a_tavor_has_memory_of_its_own(self):
