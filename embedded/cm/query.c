@@ -43,7 +43,8 @@ int cm_query_route(struct command *command)
 	response->dst_addr = id->destination.ip6;
 	if (!id->endpoint)
 		return 0;
-	response->node_guid = (__force u64)id->endpoint->device->node_guid;
+	memcpy(&response->node_guid, &id->endpoint->device->node_guid,
+	       sizeof(response->node_guid));
 	response->ibdev_index = NO_DEVICE_INDEX;
 	response->port_num = id->endpoint->port;
 	response->num_paths = id->has_path;
@@ -72,7 +73,8 @@ static int report_addresses(struct command *command,
 	response->dst_size = address_size(destination->family);
 	memcpy(&response->dst_addr, destination, response->dst_size);
 	if (endpoint) {
-		response->node_guid = (__force u64)endpoint->device->node_guid;
+		memcpy(&response->node_guid, &endpoint->device->node_guid,
+		       sizeof(response->node_guid));
 		response->ibdev_index = NO_DEVICE_INDEX;
 		response->port_num = endpoint->port;
 		response->pkey = htons(DEFAULT_PKEY);

@@ -2,7 +2,8 @@
 """Debian's RDMA applications, and the examples, on one fabric.
 
 Every client runs under --require-traffic, as several of these would fall back
-to TCP or shared memory without a word. The card must find no fault with any.
+to TCP or shared memory without a word. The card must find no fault with any,
+but that fio and qperf destroy objects that are still in use as they end.
 """
 import os
 import re
@@ -18,6 +19,8 @@ RUN = [os.environ["MFHCA"], "run"]
 ADDRESS = os.environ["MFHCA_TEST_ADDRESS"]
 ADDRESS6 = os.environ["MFHCA_TEST_ADDRESS6"]
 CAPTURE = dict(text=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+BUSY_PD = "ibv_dealloc_pd: PD"
+BUSY_CQ = "cannot be destroyed: a QP"
 # How the clients say that nobody listens yet.
 TOO_EARLY = re.compile("|".join((
     r"EVENT_REJECTED, error:? 8\b", r"EVENT_UNREACHABLE, error: 1\b",
@@ -56,8 +59,9 @@ def run_both(server, client, tcp_port, must_stop_server):
     return first.returncode, output, second
 
 
-def without_remarks(output):
-    assert "mfhca: " not in output, output
+def without_remarks(output, deserved=()):
+    for remark in re.findall("mfhca: .*", output):
+        assert any(words in remark for words in deserved), output
     return output
 
 
@@ -68,7 +72,7 @@ def output_of(command, traffic):
     return without_remarks(result.stdout)
 
 
-def pair(server, client, traffic, tcp_port=None, stays=False):
+def pair(server, client, traffic, tcp_port=None, stays=False, deserved=()):
     """The same for two. Returns the output of both, the client's last."""
     status, output, second = run_both(
         server, f"--require-traffic={traffic} {client}", tcp_port,
@@ -76,7 +80,7 @@ def pair(server, client, traffic, tcp_port=None, stays=False):
     output += second.stdout
     assert not second.returncode and (stays or not status), (
         f"{client}: statuses {status} and {second.returncode}\n{output}")
-    return without_remarks(output)
+    return without_remarks(output, deserved)
 
 
 def compiled(test, compiler, source, *libraries):
@@ -154,7 +158,8 @@ class Benchmarks(unittest.TestCase):
             with self.subTest(options):
                 text = pair(f"qperf -lp {port}",
                             f"qperf -lp {port} {ADDRESS} {options} -n 50 "
-                            f"-t 1 -m 1024 {tests}", 100 * 1024, port, True)
+                            f"-t 1 -m 1024 {tests}", 100 * 1024, port,
+                            stays=True, deserved=[BUSY_PD])
                 for test in tests.split():
                     self.assertRegex(text, rf"{test}:\n +\w+ += +\d")
 
@@ -165,7 +170,8 @@ class Benchmarks(unittest.TestCase):
             with self.subTest(verb):
                 text = pair(f"{common} --rw=read --iodepth=128",
                             f"{common} --rw=write --hostname={ADDRESS} "
-                            f"--verb={verb} --iodepth=4", 8 << 20)
+                            f"--verb={verb} --iodepth=4", 8 << 20,
+                            deserved=[BUSY_PD, BUSY_CQ])
                 self.assertIn("io=8192KiB", text)
 
 

@@ -14,6 +14,10 @@ foreach(topic bind channel connect cycles datagram disconnect raw route)
   set_tests_properties(cm_${topic} PROPERTIES TIMEOUT 300)
 endforeach()
 
+if(MFHCA_SANITIZE)
+  set_tests_properties(cm_cycles PROPERTIES ENVIRONMENT MFHCA_TEST_CYCLES=500)
+endif()
+
 foreach(topic bind connect datagram route)
   add_test(NAME cm_${topic}_on_ethernet COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/in-network"
     ${in_fabric} $<TARGET_FILE:cm_${topic}>)
