@@ -179,13 +179,14 @@ static void add_cq(struct census *census, struct card_cq *cq)
 
 static void add_srq(struct census *census, struct card_srq *srq)
 {
+	/* On ConnectX an SRQ has no doorbell, and so no UAR. */
+	__u32 uar = census->card.chip == &card_connectx ? NO_UAR : srq->uar;
 	__u32 taken = srq->position;
 	__u16 waiting =
 		host_count(&census->card, &srq->ring, &srq->doorbell_count) -
 		taken;
 
-	add_object(census, "srqs", srq->client,
-		   uar_of_pd(census, srq->pd, srq->uar),
+	add_object(census, "srqs", srq->client, uar_of_pd(census, srq->pd, uar),
 		   json_pack("{s:i, s:i, s:i, s:o, s:i, s:i, s:b}", "srqn",
 			     srq->number, "pd", srq->pd, "receives", waiting,
 			     "slots", ring_size(&srq->ring, true), "limit",

@@ -115,7 +115,8 @@ static void print_owner(const json_t *owner)
 		printf("UAR %lld of card %lld\n", number_in(owner, "uar"),
 		       number_in(owner, "card"));
 	else if (json_object_get(owner, "uar"))
-		printf("Other keys of card %lld\n", number_in(owner, "card"));
+		printf("Other objects of card %lld\n",
+		       number_in(owner, "card"));
 	else if (number_in(owner, "pid"))
 		printf("Process %lld: %s\n", number_in(owner, "pid"),
 		       text_in(owner, "name") ?: "(name unknown)");
