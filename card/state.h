@@ -425,12 +425,13 @@ struct card_state {
 	struct card_set noisy_srqs;
 
 	struct card_lock atomic_locks[CARD_ATOMIC_LOCKS];
-	struct card_qp qps[CARD_QPS];
 	struct card_cq cqs[CARD_QUEUES];
 	struct card_srq srqs[CARD_QUEUES];
 	struct card_region regions[1U << CARD_LOG_REGIONS];
 	/* Each ICM page's bus address, with bit 0 set if it is mapped. */
 	_Atomic __u64 icm[CARD_ICM_PAGES];
+	/* Last, as sparse takes an array of 2^31 bits for a flexible one. */
+	struct card_qp qps[CARD_QPS];
 };
 
 struct card_client {

@@ -33,12 +33,18 @@ def is_shell(path: str) -> bool:
     return path.endswith(".sh") or (first.startswith(b"#!") and b"sh" in first)
 
 
-def sparse_command(compile_command: str, path: str) -> Command:
+def flags_of(compile_command: str) -> list[str]:
     words = shlex.split(compile_command)
+    return words[1:words.index("-o")]
+
+
+def sparse_command(words: list[str], path: str) -> Command:
     flags = [word for word in words if word.startswith(("-I", "-D", "-std"))]
     # The C library's PTHREAD_MUTEX_INITIALIZER has zeros for pointers, and
     # its regexec() has an array parameter that sparse cannot parse.
+    # It takes the card's array of QPs, of 2^31 bits, for a flexible one.
     return ["sparse", "-Wsparse-error", "-Wno-non-pointer-null",
+            "-Wno-flexible-array-array",
             "-D__STDC_NO_VLA__", *flags, path]
 
 
@@ -54,12 +60,13 @@ def commands(build: Path) -> list[Command]:
          *(path for path in python if not path.startswith("tests/"))],
     ]
     entries = json.loads((build / "compile_commands.json").read_text())
-    compiled = {os.path.relpath(entry["file"], TOP): entry["command"]
-                for entry in entries}
-    for path, command in compiled.items():
-        result.append(["clang-tidy", "--quiet", f"-p={build}", path])
+    # Tests compile some files again; the first time is the product's.
+    compiled = {os.path.relpath(entry["file"], TOP): flags_of(entry["command"])
+                for entry in reversed(entries)}
+    for path, flags in compiled.items():
+        result.append(["clang-tidy", "--quiet", path, "--", *flags])
         if not path.startswith("tests/"):
-            result.append(sparse_command(command, path))
+            result.append(sparse_command(flags, path))
     return result
 
 

@@ -43,8 +43,7 @@ int cm_query_route(struct command *command)
 	response->dst_addr = id->destination.ip6;
 	if (!id->endpoint)
 		return 0;
-	memcpy(&response->node_guid, &id->endpoint->device->node_guid,
-	       sizeof(response->node_guid));
+	response->node_guid = (MFHCA_FORCE u64)id->endpoint->device->node_guid;
 	response->ibdev_index = NO_DEVICE_INDEX;
 	response->port_num = id->endpoint->port;
 	response->num_paths = id->has_path;
@@ -73,8 +72,8 @@ static int report_addresses(struct command *command,
 	response->dst_size = address_size(destination->family);
 	memcpy(&response->dst_addr, destination, response->dst_size);
 	if (endpoint) {
-		memcpy(&response->node_guid, &endpoint->device->node_guid,
-		       sizeof(response->node_guid));
+		response->node_guid =
+			(MFHCA_FORCE u64)endpoint->device->node_guid;
 		response->ibdev_index = NO_DEVICE_INDEX;
 		response->port_num = endpoint->port;
 		response->pkey = htons(DEFAULT_PKEY);

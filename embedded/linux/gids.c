@@ -58,7 +58,7 @@ static void add_address(struct ib_gid_table *table, const void *gid,
 static void add_ip4(struct ib_gid_table *table, in_addr_t address,
 		    const char *interface)
 {
-	const __be32 mapped[4] = { 0, 0, cpu_to_be32(0xffff), address };
+	const in_addr_t mapped[4] = { 0, 0, htonl(0xffff), address };
 
 	add_address(table, mapped, interface);
 }

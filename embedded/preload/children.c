@@ -136,7 +136,9 @@ EXPORT int execvp(const char *path, char *const argv[])
 	return execvpe(path, argv, environ);
 }
 
-static int exec_list(typeof(execve) *exec, const char *path, const char *first,
+typedef int exec_fn(const char *path, char *const argv[], char *const envp[]);
+
+static int exec_list(exec_fn *exec, const char *path, const char *first,
 		     va_list rest, bool has_environment)
 {
 	size_t count = 1;

@@ -221,7 +221,10 @@ static union request cx_qp_request(struct process *process, u32 n)
 {
 	struct mlx4_ib_create_cq cq = cx_cq_request(process, n).cx_cq;
 
-	return (union request){ .cx_qp = { cq.buf_addr, cq.db_addr, 6, 7 } };
+	return (union request){ .cx_qp = { .buf_addr = cq.buf_addr,
+					   .db_addr = cq.db_addr,
+					   .log_sq_bb_count = 6,
+					   .log_sq_stride = 7 } };
 }
 
 static union request cx_resize_request(struct process *process)

@@ -15,7 +15,7 @@
 static void a_size_is_named_with_its_limit(void **state)
 {
 	const struct ib_device_attr *limits = &dev->ib.attrs;
-	struct ib_srq_init_attr srq = { .attr = { 1, 99 } };
+	struct ib_srq_init_attr srq = { .attr = { 1, 99, 0 } };
 	struct ib_cq *cq = made(create_cq(NULL, 1, NULL));
 	struct ib_qp_init_attr init = qp_init(IB_QPT_UD, cq);
 
