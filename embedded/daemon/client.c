@@ -110,6 +110,8 @@ static int answer_member(struct daemon *daemon, struct request *request)
 	case REQUEST_LISTEN:
 		run_listen(request);
 		return 0;
+	case REQUEST_TRACK:
+		return leaks_track(daemon, request);
 	case REQUEST_OPEN:
 		return reply_with_fd(request,
 				     open_node(daemon, message->value));

@@ -33,6 +33,7 @@ struct process {
 	struct command_extras extras;
 	int given_fd;
 	struct share *shares[BUS_SHARES];
+	void *tracked; /* see leaks.c */
 };
 
 /* A message that becomes its own reply. The descriptors are closed after. */
@@ -99,6 +100,10 @@ int run_lease(struct card_switch *sw, struct request *request);
 void run_listen(struct request *request);
 void run_stop_listening(struct process *process);
 void run_write_line(struct card_host *host, __u32 client, const char *line);
+
+/* leaks.c. The report is for a process that nothing refers to any more. */
+int leaks_track(const struct daemon *daemon, struct request *request);
+void leaks_report(struct process *process);
 
 /* share.c. @fd is the file that is mapped there, from @offset; or -1. */
 void share_pin(struct process *process, u64 address, u64 length, int fd,

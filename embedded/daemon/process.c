@@ -112,6 +112,7 @@ void process_put(struct process *process)
 {
 	if (!atomic_dec_and_test(&process->references))
 		return;
+	leaks_report(process);
 	run_stop_listening(process);
 	share_end_all(process);
 	fabric_remove_process(process->fabric, process->space);

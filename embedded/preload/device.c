@@ -51,7 +51,7 @@ static __attribute__((noinline)) int run_command(int fd, const void *data,
 		return EFAULT;
 	memcpy(message.payload, data, size);
 	return node == NODE_CM ? cm_command(&message, fd) :
-				 uverbs_command(&message);
+				 uverbs_command(&message, node);
 }
 
 EXPORT ssize_t write(int fd, const void *data, size_t size)

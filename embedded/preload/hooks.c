@@ -10,6 +10,7 @@
 
 struct mfhca_host {
 	struct card *card;
+	unsigned int node;
 	__u32 uar;
 	__u64 file;
 };
@@ -37,6 +38,7 @@ static int attach(int cmd_fd, struct mfhca_host **result)
 	if (error)
 		return error;
 	host.card = card_switch_card(session.sw, card);
+	host.node = card;
 	host.uar = uar;
 	*result = malloc(sizeof(host));
 	if (!*result)
@@ -115,7 +117,13 @@ static void explain(struct mfhca_host *host, bool verbose, const char *line)
 			 verbose ? CARD_VERBOSE : CARD_EXPLAIN, "%s", line);
 }
 
-EXPORT const struct mfhca_host_ops mfhca_host_v3 = {
+static void track_ah(struct mfhca_host *host, const struct ibv_ah *ah,
+		     const struct ibv_ah_attr *attr)
+{
+	track_address_handle(host->node, ah, attr);
+}
+
+EXPORT const struct mfhca_host_ops mfhca_host_v4 = {
 	.attach = attach,
 	.detach = detach,
 	.alloc_queue = alloc_queue,
@@ -126,4 +134,5 @@ EXPORT const struct mfhca_host_ops mfhca_host_v3 = {
 	.progress = progress,
 	.clock = read_clock,
 	.explain = explain,
+	.track_ah = track_ah,
 };

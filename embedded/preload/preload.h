@@ -82,8 +82,15 @@ int device_open(unsigned int node, int flags);
 bool name_descriptor(struct message *message, int fd);
 
 /* uverbs.c, cm.c. @message has what was written. 0 or a positive errno. */
-int uverbs_command(struct message *message);
+int uverbs_command(struct message *message, unsigned int card);
 int cm_command(struct message *message, int fd);
+
+/* leaks.c. @attr is NULL for a handle that is being destroyed. */
+struct ibv_ah;
+struct ibv_ah_attr;
+void track_address_handle(unsigned int card, const struct ibv_ah *ah,
+			  const struct ibv_ah_attr *attr);
+void track_channel(unsigned int card, int fd);
 
 /*
  * maps.c. Fills in the protection of a range. If it is all one shared mapping

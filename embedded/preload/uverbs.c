@@ -67,8 +67,10 @@ static int add_extras(struct message *message)
 	return -1;
 }
 
-int uverbs_command(struct message *message)
+int uverbs_command(struct message *message, unsigned int card)
 {
+	const __u32 command =
+		((struct ib_uverbs_cmd_hdr *)message->payload)->command;
 	/* If there is a response, its address follows the header. */
 	void *response = (void *)(unsigned long)message->payload[1];
 	int given = add_extras(message);
@@ -86,5 +88,7 @@ int uverbs_command(struct message *message)
 	if (fd >= 0)
 		memcpy(message->payload, &fd, sizeof(fd));
 	memcpy(response, message->payload, message->size);
+	if (command == IB_USER_VERBS_CMD_CREATE_COMP_CHANNEL)
+		track_channel(card, fd);
 	return 0;
 }

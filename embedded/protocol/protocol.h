@@ -116,12 +116,21 @@ enum request_type {
 	REQUEST_FREE,
 	/* If the file has been closed, returns once its objects are gone. */
 	REQUEST_SYNC,
+	/* value: a key. Takes an object for the list of leaks. */
+	REQUEST_TRACK,
 };
 
 struct cable_change {
 	__u32 card;
 	__u32 port;
 	__u32 plugged;
+};
+
+#define TRACKED_NAME_SIZE 80
+
+struct tracked_object {
+	__u32 card;
+	char name[TRACKED_NAME_SIZE]; /* empty once it is destroyed */
 };
 
 struct message {
@@ -154,6 +163,7 @@ struct message {
 		struct card_totals traffic;
 		struct card_rule rules[CARD_RULES];
 		struct cable_change cable;
+		struct tracked_object tracked;
 		char line[CARD_LINE_SIZE];
 	};
 };

@@ -54,8 +54,7 @@ void uobject_report_leak(const struct ib_uobject *uobject)
 
 	card_caller = uobject->creator;
 	if (caller_wants(CARD_LEAKS) && !is_providers_own(uobject))
-		caller_log(CARD_LEAKS, "leak: %s on %s was never destroyed",
-			   uobject_name(uobject, name),
+		caller_log(CARD_LEAKS, LEAK_LINE, uobject_name(uobject, name),
 			   uobject->file->device->name);
 	card_caller = closer;
 }

@@ -9,6 +9,9 @@
 
 #include <rdma/ib_verbs.h>
 
+/* Takes the names of an object and of its device. */
+#define LEAK_LINE "leak: %s on %s was never destroyed"
+
 struct uverbs_file;
 
 struct uverbs_call {

@@ -15,7 +15,10 @@
 #include <stddef.h>
 
 /* The name carries the version: a changed table gets a new one. */
-#define MFHCA_HOST_SYMBOL "mfhca_host_v3"
+#define MFHCA_HOST_SYMBOL "mfhca_host_v4"
+
+struct ibv_ah;
+struct ibv_ah_attr;
 
 /* One open device. */
 struct mfhca_host;
@@ -63,8 +66,11 @@ struct mfhca_host_ops {
 	 */
 	void (*explain)(struct mfhca_host *host, bool verbose,
 			const char *line);
+	/* For the list of leaks. @attr is NULL as the handle is destroyed. */
+	void (*track_ah)(struct mfhca_host *host, const struct ibv_ah *ah,
+			 const struct ibv_ah_attr *attr);
 };
 
-extern const struct mfhca_host_ops mfhca_host_v3;
+extern const struct mfhca_host_ops mfhca_host_v4;
 
 #endif

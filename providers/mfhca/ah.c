@@ -202,6 +202,15 @@ static void set_route(struct mfhca_av *av, const struct ibv_global_route *route)
 	memcpy(MFHCA_AT(av, MFHCA_AV_DGID), &route->dgid, sizeof(route->dgid));
 }
 
+static void track(struct ibv_context *context, const struct ibv_ah *ah,
+		  const struct ibv_ah_attr *attr)
+{
+	const struct mfhca_uar *uar = &to_context(context)->uar;
+
+	if (uar->hooks)
+		uar->hooks->track_ah(uar->host, ah, attr);
+}
+
 struct ibv_ah *mfhca_create_ah(struct ibv_pd *pd, struct ibv_ah_attr *attr)
 {
 	struct mfhca_context *context = to_context(pd->context);
@@ -226,6 +235,7 @@ struct ibv_ah *mfhca_create_ah(struct ibv_pd *pd, struct ibv_ah_attr *attr)
 	if (err)
 		return mfhca_refuse(ah, err);
 	to_pd(pd)->users++;
+	track(pd->context, &ah->ibv, attr);
 	return &ah->ibv;
 }
 
@@ -234,6 +244,7 @@ int mfhca_destroy_ah(struct ibv_ah *ah)
 	if (to_ah(ah)->page)
 		leave_av_page(to_ah(ah));
 	to_pd(ah->pd)->users--;
+	track(ah->context, ah, NULL);
 	free(ah);
 	return 0;
 }

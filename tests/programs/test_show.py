@@ -31,7 +31,8 @@ WAIT_FOR_EVER = 7
 
 LEAKING = """
 import os
-from pyverbs.cq import CQ
+from pyverbs.addr import AH, AHAttr, GID, GlobalRoute
+from pyverbs.cq import CQ, CompChannel
 from pyverbs.device import Context
 from pyverbs.mr import MR
 from pyverbs.pd import PD
@@ -40,7 +41,17 @@ context = Context(name="mfhca0")
 pd, cq = PD(context), CQ(context, 1)
 CQ(context, 1).close()
 mr, qp = MR(pd, 77, 0), QP(pd, QPInitAttr(qp_type=2, scq=cq, rcq=cq))
+route = GlobalRoute(GID("fe80:0000:0000:0000:0000:0000:0000:0009"))
+handles = [AH(pd, attr=AHAttr(dlid=7)), AH(pd, attr=AHAttr(dlid=8)),
+           AH(pd, attr=AHAttr(is_global=1, gr=route))]
+handles[1].close()
+kept, channel = CompChannel(context), CompChannel(context)
 print(hex(qp.qp_num), hex(mr.lkey), hex(mr.buf), flush=True)
+if not os.fork():
+    kept.close()
+    os._exit(0)
+os.wait()
+channel.close()
 os._exit(0)"""
 
 
@@ -215,9 +226,13 @@ class Command(unittest.TestCase):
         qp, key, address = done.stdout.split()
         lines = "".join(
             f"mfhca: leak: {name} on mfhca0 was never destroyed\n"
-            for name in (f"QP {qp}", r"CQ 0x\w+",
-                         rf"MR {key} \(77 bytes at {address}\)", r"PD \d+"))
-        self.assertRegex(done.stderr, rf"\A{lines}\Z")
+            for name in (r"CQ 0x\w+", rf"MR {key} \(77 bytes at {address}\)",
+                         r"PD \d+", f"QP {qp}",
+                         "address handle to GID fe80::9",
+                         "address handle to LID 7",
+                         r"completion channel with descriptor \d+"))
+        self.assertRegex("".join(sorted(done.stderr.splitlines(True))),
+                         rf"\A{lines}\Z")
         self.assertEqual(mfhca("run", sys.executable, "-c", LEAKING).stderr,
                          "")
 

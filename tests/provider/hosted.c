@@ -93,7 +93,13 @@ static void explain(struct mfhca_host *self, bool verbose, const char *line)
 		 verbose ? "(verbose) " : "", line);
 }
 
-EXPORTED const struct mfhca_host_ops mfhca_host_v3 = {
+static void track_ah(struct mfhca_host *self, const struct ibv_ah *ah,
+		     const struct ibv_ah_attr *attr)
+{
+	assert_non_null(ah);
+}
+
+EXPORTED const struct mfhca_host_ops mfhca_host_v4 = {
 	.attach = attach,
 	.detach = detach,
 	.alloc_queue = alloc_queue,
@@ -104,6 +110,7 @@ EXPORTED const struct mfhca_host_ops mfhca_host_v3 = {
 	.progress = progress,
 	.clock = clock_of,
 	.explain = explain,
+	.track_ah = track_ah,
 };
 
 static void doorbells_become_calls(void **state)
