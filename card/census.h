@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
-/* What the cards hold, as the JSON that docs/show.md describes. */
+/* What the cards hold, as the JSON that mfhca(1) describes. */
 #ifndef MFHCA_CARD_CENSUS_H
 #define MFHCA_CARD_CENSUS_H
 

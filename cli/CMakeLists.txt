@@ -3,7 +3,7 @@ file(RELATIVE_PATH libdir_from_bindir
   "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBDIR}/mfhca")
 
 add_executable(mfhca bind.c control.c main.c options.c run.c serve.c
-  show.c table.c traffic.c)
+  show.c table.c traffic.c values.c)
 target_compile_definitions(mfhca PRIVATE
   MFHCA_VERSION="${PROJECT_VERSION}"
   MFHCA_LIBDIR_FROM_BINDIR="${libdir_from_bindir}")
@@ -12,3 +12,5 @@ add_dependencies(mfhca mfhca_preload mfhca_provider)
 set_target_properties(mfhca PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY "${MFHCA_BUILD_BINDIR}")
 install(TARGETS mfhca)
+install(FILES completion.bash RENAME mfhca
+  DESTINATION "${CMAKE_INSTALL_DATADIR}/bash-completion/completions")

@@ -6,7 +6,6 @@
 #include <regex.h>
 #include <spawn.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -224,39 +223,18 @@ static bool move_to_stock(const struct function *function)
 	       move(function, wanted);
 }
 
-int command_bind(int argc, char **argv)
+int command_bind(const struct options *options, char **operands)
 {
 	const struct binding ours = { OUR_DRIVER, OUR_DRIVER };
-	const char *address = NULL;
 	struct function function;
-	bool stock = false;
 
-	for (int i = 1; i < argc; i++) {
-		if (!strcmp(argv[i], "--help") || !strcmp(argv[i], "-h")) {
-			print_usage();
-			return EXIT_SUCCESS;
-		} else if (!strcmp(argv[i], "--stock")) {
-			stock = true;
-		} else if (argv[i][0] == '-') {
-			complain("unknown option '%s'; try 'mfhca --help'",
-				 argv[i]);
-			return EXIT_TROUBLE;
-		} else if (address) {
-			complain(
-				"bind takes one PCI address, but also got '%s'",
-				argv[i]);
-			return EXIT_TROUBLE;
-		} else {
-			address = argv[i];
-		}
-	}
-	if (!address) {
-		complain(
-			"bind needs a PCI address; 'lspci -Dd 15b3:' lists them");
-		return EXIT_TROUBLE;
-	}
-	if (find_function(&function, address) &&
-	    (stock ? move_to_stock(&function) : move(&function, ours)))
+	if (!*operands)
+		give_up("bind needs a PCI address; 'lspci -Dd 15b3:' lists them");
+	if (operands[1])
+		give_up("bind takes one PCI address, but also got '%s'",
+			operands[1]);
+	if (find_function(&function, *operands) &&
+	    (options->stock ? move_to_stock(&function) : move(&function, ours)))
 		return EXIT_SUCCESS;
 	return EXIT_TROUBLE;
 }

@@ -1,7 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
-/* The mfhca command. */
+/* The mfhca command. A function that cannot do its job complains and exits. */
 #ifndef MFHCA_CLI_CLI_H
 #define MFHCA_CLI_CLI_H
+
+#include <stdlib.h>
 
 #include "daemon/daemon.h"
 
@@ -10,15 +12,20 @@
 #define EXIT_CANNOT_RUN 126
 #define EXIT_NOT_FOUND	127
 
-enum option_set {
+#define give_up(...) (complain(__VA_ARGS__), exit(EXIT_TROUBLE))
+
+enum command_bit {
 	FOR_RUN = 1 << 0,
 	FOR_DAEMON = 1 << 1,
 	FOR_SERVE = 1 << 2,
-	FOR_CONTROL = 1 << 3, /* the commands for cards that are running */
-	FOR_SHOW = 1 << 4,
+	FOR_SHOW = 1 << 3,
+	FOR_FAULT = 1 << 4,
+	FOR_LINK = 1 << 5,
+	FOR_BIND = 1 << 6,
 };
 
 struct options {
+	bool help;
 	const char *fabric;
 	bool names_fabric;
 	const char *server;
@@ -31,19 +38,33 @@ struct options {
 	double interval; /* of --watch, in seconds; or zero */
 	bool requires_traffic;
 	__u64 fewest_bytes;
+	bool stock;
 	struct daemon_config daemon;
 };
 
-/* Returns the index of the first operand. Exits on bad input and --help. */
-int options_parse(struct options *options, int argc, char **argv,
-		  enum option_set command);
+/* options.c. Takes the command's name first, and returns its operands. */
+char **options_parse(struct options *options, int argc, char **argv,
+		     enum command_bit command);
+void print_options(enum command_bit command);
+
+/* values.c */
+void parse_chips(struct fabric_options *options, const char *list);
 /* As --card takes them: one name, or else one for each card. */
 #define CHIPS_TEXT_SIZE (CARD_MAX_CARDS * sizeof("connectx"))
 void format_chips(const struct fabric_options *options, char *text);
+__u16 parse_card_count(const char *text);
+enum fabric_link parse_link(const char *name);
 const char *link_name(enum fabric_link link);
-void print_usage(void);
-/* Returns the descriptor of --log, or -1 without it. Exits on failure. */
-int open_log(const struct options *options);
+void parse_device_name(struct fabric_options *options, const char *name);
+__u64 parse_bytes(const char *text);
+double parse_interval(const char *text);
+void parse_rule(struct card_rule *rule, const char *text);
+int open_log(const char *path);
+
+/* control.c */
+int control_connect(const struct options *options);
+void control_call(int socket, struct message *message, struct message_fds *fds);
+__u32 add_rule(int socket, const struct card_rule *rule, __u32 run);
 
 /*
  * Forks, and returns in the child. The parent ends as the child does, but fails
@@ -52,17 +73,14 @@ int open_log(const struct options *options);
 void require_traffic(int socket, const struct options *options,
 		     const char *program);
 
-/* control.c. On failure these complain and exit. */
-int control_connect(const struct options *options);
-void control_call(int socket, struct message *message, struct message_fds *fds);
-void parse_rule(struct card_rule *rule, const char *text);
-__u32 add_rule(int socket, const struct card_rule *rule, __u32 run);
+void flush_output(void);
 
-int command_fault(int argc, char **argv);
-int command_link(int argc, char **argv);
-int command_bind(int argc, char **argv);
-int command_run(int argc, char **argv);
-int command_serve(int argc, char **argv);
-int command_show(int argc, char **argv);
+/* These return the exit status. */
+int command_bind(const struct options *options, char **operands);
+int command_fault(const struct options *options, char **operands);
+int command_link(const struct options *options, char **operands);
+int command_run(const struct options *options, char **operands);
+int command_serve(const struct options *options, char **operands);
+int command_show(const struct options *options, char **operands);
 
 #endif

@@ -3,42 +3,43 @@
 #include <ctype.h>
 #include <errno.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "cli.h"
 
+static int connect_to_server(const char *directory)
+{
+	char resolved[PATH_MAX];
+	int socket = realpath(directory, resolved) ?
+			     protocol_connect(resolved) :
+			     -errno;
+
+	if (socket < 0)
+		give_up("no server answers in %s: %s", directory,
+			strerror(-socket));
+	return socket;
+}
+
 int control_connect(const struct options *options)
 {
-	const char *inherited = getenv(FABRIC_DIRECTORY_VARIABLE);
-	char server[PATH_MAX];
+	const char *directory = getenv(FABRIC_DIRECTORY_VARIABLE);
 	struct fabric_place place;
 	int socket;
 
-	if (options->server) {
-		socket = realpath(options->server, server) ?
-				 protocol_connect(server) :
-				 -errno;
-		if (socket >= 0)
-			return socket;
-		complain("no server answers in %s: %s", options->server,
-			 strerror(-socket));
-		exit(EXIT_TROUBLE);
+	if (options->server)
+		return connect_to_server(options->server);
+	if (options->names_fabric || !directory || !*directory) {
+		if (!place_find(&place, options->fabric))
+			exit(EXIT_TROUBLE);
+		directory = place.directory;
 	}
-	if (!place_find(&place, options->fabric))
-		exit(EXIT_TROUBLE);
-	socket = protocol_connect(!options->names_fabric && inherited &&
-						  *inherited ?
-					  inherited :
-					  place.directory);
-	if (socket >= 0)
-		return socket;
+	socket = protocol_connect(directory);
 	if (socket == -ENOENT || socket == -ECONNREFUSED)
-		complain("fabric '%s' is not running", place.name);
-	else
-		complain("cannot reach fabric '%s': %s", place.name,
-			 strerror(-socket));
-	exit(EXIT_TROUBLE);
+		give_up("fabric '%s' is not running", basename(directory));
+	if (socket < 0)
+		give_up("cannot reach fabric '%s': %s", basename(directory),
+			strerror(-socket));
+	return socket;
 }
 
 void control_call(int socket, struct message *message, struct message_fds *fds)
@@ -59,18 +60,7 @@ void control_call(int socket, struct message *message, struct message_fds *fds)
 		complain("there is no card %u with a port %u",
 			 request.cable.card, request.cable.port);
 	else
-		complain("the cards did not answer: %s", strerror(-error));
-	exit(EXIT_TROUBLE);
-}
-
-void parse_rule(struct card_rule *rule, const char *text)
-{
-	char complaint[CARD_LINE_SIZE];
-
-	if (card_rule_parse(rule, text, complaint))
-		return;
-	complain("bad fault rule: %s", complaint);
-	exit(EXIT_TROUBLE);
+		give_up("the cards did not answer: %s", strerror(-error));
 }
 
 __u32 add_rule(int socket, const struct card_rule *rule, __u32 run)
@@ -119,34 +109,29 @@ static void clear_rules(const struct options *options, const char *operand)
 	const char *rest = operand;
 	__u32 id = 0;
 
-	if (operand && (!take_number(&rest, &id) || *rest || !id)) {
-		complain("'fault clear' takes a rule's ID, not '%s'", operand);
-		exit(EXIT_TROUBLE);
-	}
+	if (operand && (!take_number(&rest, &id) || *rest || !id))
+		give_up("'fault clear' takes a rule's ID, not '%s'", operand);
 	control_call(control_connect(options),
 		     &(struct message){ .type = REQUEST_CLEAR_RULES,
 					.value = id },
 		     NULL);
 }
 
-int command_fault(int argc, char **argv)
+int command_fault(const struct options *options, char **operands)
 {
-	struct options options;
-	int first = options_parse(&options, argc, argv, FOR_CONTROL);
-	const char *verb = argv[first] ?: "";
-	int operands = argc - first - 1;
+	const char *verb = operands[0] ?: "";
+	const char *operand = operands[0] ? operands[1] : NULL;
 	struct card_rule rule;
 
-	if (!strcmp(verb, "add") && operands == 1) {
-		parse_rule(&rule, argv[first + 1]);
-		printf("%u\n", add_rule(control_connect(&options), &rule, 0));
-	} else if (!strcmp(verb, "list") && !operands) {
-		list_rules(control_connect(&options));
-	} else if (!strcmp(verb, "clear") && operands <= 1) {
-		clear_rules(&options, argv[first + 1]);
+	if (!strcmp(verb, "add") && operand && !operands[2]) {
+		parse_rule(&rule, operand);
+		printf("%u\n", add_rule(control_connect(options), &rule, 0));
+	} else if (!strcmp(verb, "list") && !operand) {
+		list_rules(control_connect(options));
+	} else if (!strcmp(verb, "clear") && (!operand || !operands[2])) {
+		clear_rules(options, operand);
 	} else {
-		complain("fault takes 'add RULE', 'list' or 'clear [ID]'");
-		return EXIT_TROUBLE;
+		give_up("fault takes 'add RULE', 'list' or 'clear [ID]'");
 	}
 	return EXIT_SUCCESS;
 }
@@ -159,11 +144,9 @@ static bool parse_port(struct cable_change *cable, const char *text)
 	       (*text++ == ':' && take_number(&text, &cable->port) && !*text);
 }
 
-int command_link(int argc, char **argv)
+int command_link(const struct options *options, char **operands)
 {
-	struct options options;
-	int first = options_parse(&options, argc, argv, FOR_CONTROL);
-	const char *verb = argv[first] ?: "";
+	const char *verb = operands[0] ?: "";
 	struct message message = {
 		.type = REQUEST_PLUG,
 		.size = sizeof(message.cable),
@@ -171,12 +154,9 @@ int command_link(int argc, char **argv)
 	};
 
 	if ((!message.cable.plugged && strcmp(verb, "down") != 0) ||
-	    argc - first > 2 ||
-	    (argv[first + 1] && !parse_port(&message.cable, argv[first + 1]))) {
-		complain(
-			"link takes 'down' or 'up', and then CARD[:PORT] if not 0:1");
-		return EXIT_TROUBLE;
-	}
-	control_call(control_connect(&options), &message, NULL);
+	    (operands[1] &&
+	     (operands[2] || !parse_port(&message.cable, operands[1]))))
+		give_up("link takes 'down' or 'up', and then CARD[:PORT] if not 0:1");
+	control_call(control_connect(options), &message, NULL);
 	return EXIT_SUCCESS;
 }

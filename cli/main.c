@@ -1,57 +1,128 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+/* The table of commands, and their help. */
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "cli.h"
 
-static int command_daemon(int argc, char **argv)
+static int command_daemon(const struct options *options, char **operands)
 {
+	struct daemon_config config = options->daemon;
 	struct fabric_place place;
-	struct options options;
-	int first = options_parse(&options, argc, argv, FOR_DAEMON);
 
-	if (first < argc) {
-		complain("daemon takes no operand, but got '%s'", argv[first]);
+	if (!place_find(&place, options->fabric))
 		return EXIT_TROUBLE;
+	options_fill_defaults(&config.options);
+	return daemon_run(&place, &config);
+}
+
+static const struct command {
+	const char *name;
+	enum command_bit bit;
+	int (*run)(const struct options *options, char **operands);
+	const char *operands; /* NULL if it takes none */
+	const char *summary;
+	const char *examples;
+} commands[] = {
+	{ "run", FOR_RUN, command_run, "[--] PROGRAM [ARGUMENT]...",
+	  "Run a program with software RDMA devices",
+	  "  mfhca run ibv_devinfo\n"
+	  "  mfhca run ibv_rc_pingpong & sleep 1; mfhca run ibv_rc_pingpong localhost\n"
+	  "  mfhca run --fabric ci --require-traffic make check\n"
+	  "  mfhca run --fault op=write,nth=3,status=rem_access_err ./client\n" },
+	{ "show", FOR_SHOW, command_show, NULL,
+	  "List the ports, counters and objects of running cards",
+	  "  mfhca show --watch\n"
+	  "  mfhca show --fabric ci --json\n" },
+	{ "fault", FOR_FAULT, command_fault, "add RULE | list | clear [ID]",
+	  "Change the fault rules of running cards",
+	  "  mfhca fault add prob=0.01,seed=7,drop\n"
+	  "  mfhca fault add op=read,delay=50ms\n"
+	  "  mfhca fault list\n"
+	  "  mfhca fault clear 1\n" },
+	{ "link", FOR_LINK, command_link, "down | up [CARD[:PORT]]",
+	  "Pull a port's cable, or put it back",
+	  "  mfhca link down       # card 0, port 1\n"
+	  "  mfhca link up 0:2\n" },
+	{ "daemon", FOR_DAEMON, command_daemon, NULL,
+	  "Keep a fabric running until a signal comes",
+	  "  mfhca daemon --fabric lab --card connectx,tavor &\n" },
+	{ "serve", FOR_SERVE, command_serve, "DIRECTORY",
+	  "Offer cards to QEMU guests, on vfio-user sockets",
+	  "  mfhca serve --cards 2 /tmp/cards    # prints QEMU's arguments\n" },
+	{ "bind", FOR_BIND, command_bind, "PCI_ADDRESS",
+	  "Move an adapter to the ib_mfhca module, or back",
+	  "  mfhca bind 0000:03:00.0\n"
+	  "  mfhca bind --stock 0000:03:00.0\n" },
+	{},
+};
+
+static void print_overview(void)
+{
+	puts("Usage: mfhca COMMAND [OPTION]... [OPERAND]...\n"
+	     "       mfhca --help | --version\n"
+	     "Run verbs programs with no RDMA hardware, root or kernel module.\n"
+	     "\n"
+	     "Commands:");
+	for (const struct command *command = commands; command->name; command++)
+		printf("  %-8s%s\n", command->name, command->summary);
+	puts("\n"
+	     "Examples:\n"
+	     "  mfhca run ibv_devinfo\n"
+	     "  mfhca run --help\n"
+	     "\n"
+	     "The manual is mfhca(1).");
+}
+
+static void print_help(const struct command *command)
+{
+	printf("Usage: mfhca %s [OPTION]...%s%s\n%s.\n\nOptions:\n",
+	       command->name, command->operands ? " " : "",
+	       command->operands ?: "", command->summary);
+	print_options(command->bit);
+	printf("\nExamples:\n%s\nThe manual is mfhca(1).\n", command->examples);
+}
+
+static int run_command(int argc, char **argv)
+{
+	const struct command *command = commands;
+	struct options options;
+	char **operands;
+
+	while (command->name && strcmp(command->name, *argv) != 0)
+		command++;
+	if (!command->name)
+		give_up("unknown %s '%s'; try 'mfhca --help'",
+			**argv == '-' ? "option" : "command", *argv);
+	operands = options_parse(&options, argc, argv, command->bit);
+	if (options.help) {
+		print_help(command);
+		return EXIT_SUCCESS;
 	}
-	if (!place_find(&place, options.fabric))
-		return EXIT_TROUBLE;
-	options_fill_defaults(&options.daemon.options);
-	return daemon_run(&place, &options.daemon);
+	if (*operands && !command->operands)
+		give_up("%s takes no operand, but got '%s'", command->name,
+			*operands);
+	return command->run(&options, operands);
+}
+
+void flush_output(void)
+{
+	if (fflush(stdout) || ferror(stdout))
+		give_up("cannot write to standard output");
 }
 
 int main(int argc, char **argv)
 {
-	const char *command = argv[argc > 1];
+	int status = EXIT_SUCCESS;
 
-	if (argc < 2) {
-		complain("no command given; try 'mfhca --help'");
-		return EXIT_TROUBLE;
-	}
-	if (!strcmp(command, "run"))
-		return command_run(argc - 1, argv + 1);
-	if (!strcmp(command, "serve"))
-		return command_serve(argc - 1, argv + 1);
-	if (!strcmp(command, "show"))
-		return command_show(argc - 1, argv + 1);
-	if (!strcmp(command, "fault"))
-		return command_fault(argc - 1, argv + 1);
-	if (!strcmp(command, "link"))
-		return command_link(argc - 1, argv + 1);
-	if (!strcmp(command, "bind"))
-		return command_bind(argc - 1, argv + 1);
-	if (!strcmp(command, "daemon"))
-		return command_daemon(argc - 1, argv + 1);
-	if (!strcmp(command, "--help") || !strcmp(command, "-h")) {
-		print_usage();
-		return EXIT_SUCCESS;
-	}
-	if (!strcmp(command, "--version")) {
+	if (argc < 2)
+		give_up("no command given; try 'mfhca --help'");
+	if (!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h"))
+		print_overview();
+	else if (!strcmp(argv[1], "--version"))
 		puts("mfhca " MFHCA_VERSION);
-		return EXIT_SUCCESS;
-	}
-	complain("unknown %s '%s'; try 'mfhca --help'",
-		 command[0] == '-' ? "option" : "command", command);
-	return EXIT_TROUBLE;
+	else
+		status = run_command(argc - 1, argv + 1);
+	flush_output();
+	return status;
 }

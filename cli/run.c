@@ -5,7 +5,6 @@
 #include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -107,7 +106,7 @@ struct lease {
 static int take_lease(const struct fabric_place *place, const char *command,
 		      const struct options *options, struct lease *lease)
 {
-	const int log = open_log(options);
+	const int log = options->log ? open_log(options->log) : -1;
 	struct message message;
 	int error = 0;
 
@@ -207,25 +206,21 @@ static bool prepare_environment(const struct fabric_place *place,
 	       add_to_variable("ASAN_OPTIONS", ASAN_OPTION);
 }
 
-int command_run(int argc, char **argv)
+int command_run(const struct options *options, char **operands)
 {
 	struct installation installation;
 	struct fabric_place place;
-	struct options options;
-	int first = options_parse(&options, argc, argv, FOR_RUN);
 	struct lease lease;
 	int socket, error;
 
-	if (first == argc) {
-		complain("run needs a program, as in 'mfhca run ibv_devinfo'");
-		return EXIT_TROUBLE;
-	}
+	if (!*operands)
+		give_up("run needs a program, as in 'mfhca run ibv_devinfo'");
 	if (!find_installation(&installation) ||
-	    !place_find(&place, options.fabric))
+	    !place_find(&place, options->fabric))
 		return EXIT_TROUBLE;
 	/* In a nested run, the new daemon must not hold the outer fabric. */
 	setenv(FABRIC_DIRECTORY_VARIABLE, "", true);
-	socket = take_lease(&place, installation.command, &options, &lease);
+	socket = take_lease(&place, installation.command, options, &lease);
 	if (socket < 0 || !choose_library_path(&place, installation.libraries))
 		return EXIT_TROUBLE;
 
@@ -234,12 +229,12 @@ int command_run(int argc, char **argv)
 		return EXIT_TROUBLE;
 	}
 
-	for (unsigned int i = 0; i < options.rule_count; i++)
-		add_rule(socket, &options.rules[i], lease.run);
-	if (options.requires_traffic)
-		require_traffic(socket, &options, argv[first]);
-	execvp(argv[first], argv + first);
+	for (unsigned int i = 0; i < options->rule_count; i++)
+		add_rule(socket, &options->rules[i], lease.run);
+	if (options->requires_traffic)
+		require_traffic(socket, options, *operands);
+	execvp(*operands, operands);
 	error = errno;
-	complain("cannot run '%s': %s", argv[first], strerror(error));
+	complain("cannot run '%s': %s", *operands, strerror(error));
 	return error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
 }

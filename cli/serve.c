@@ -2,7 +2,6 @@
 /* mfhca serve: sockets for the cards, and the arguments that QEMU needs. */
 #include <errno.h>
 #include <fcntl.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/socket.h>
@@ -168,43 +167,36 @@ static int serve(struct vfio_server_config *config, const char *directory,
 	return result ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
-int command_serve(int argc, char **argv)
+int command_serve(const struct options *options, char **operands)
 {
+	struct fabric_options cards = options->daemon.options;
 	struct vfio_server_config config = {};
 	char directory[PATH_MAX];
-	struct options options;
-	int first = options_parse(&options, argc, argv, FOR_SERVE);
 	int directory_fd;
 
-	if (argc - first != 1) {
-		complain("serve needs one directory, for the cards' sockets");
-		return EXIT_TROUBLE;
-	}
-	directory_fd = claim_directory(argv[first], directory);
+	if (!*operands || operands[1])
+		give_up("serve needs one directory, for the cards' sockets");
+	directory_fd = claim_directory(*operands, directory);
 	if (directory_fd < 0)
 		return EXIT_TROUBLE;
-	options_fill_defaults(&options.daemon.options);
+	options_fill_defaults(&cards);
 	for (unsigned int i = 0; i < CARD_MAX_CARDS; i++)
-		config.pci_devices[i] = options.daemon.options.pci_devices[i];
-	config.cards = options.daemon.options.cards;
-	config.strict = options.daemon.strict;
-	config.log = options.log ? open_log(&options) : STDERR_FILENO;
-	config.wishes = options.wishes;
-	config.rule_count = options.rule_count;
-	config.rules = options.rules;
+		config.pci_devices[i] = cards.pci_devices[i];
+	config.cards = cards.cards;
+	config.strict = options->daemon.strict;
+	config.log = options->log ? open_log(options->log) : STDERR_FILENO;
+	config.wishes = options->wishes;
+	config.rule_count = options->rule_count;
+	config.rules = options->rules;
 
-	if (options.command_log) {
-		config.command_log = fopen(options.command_log, "we");
-		if (!config.command_log) {
-			complain("cannot write %s: %s", options.command_log,
-				 strerror(errno));
-			return EXIT_TROUBLE;
-		}
+	if (options->command_log) {
+		config.command_log = fopen(options->command_log, "we");
+		if (!config.command_log)
+			give_up("cannot write %s: %s", options->command_log,
+				strerror(errno));
 	}
 	config.stop_fd = take_ending_signals();
-	if (config.stop_fd < 0) {
-		complain("cannot wait for signals: %s", strerror(errno));
-		return EXIT_TROUBLE;
-	}
+	if (config.stop_fd < 0)
+		give_up("cannot wait for signals: %s", strerror(errno));
 	return serve(&config, directory, directory_fd);
 }

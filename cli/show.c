@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
-/* mfhca show: fetches the cards' census, and prints it as it is or as tables.
- */
+/* mfhca show: fetches the cards' census, and prints it or its tables. */
 #include <stdio.h>
-#include <stdlib.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -219,8 +217,7 @@ static json_t *fetch(const struct options *options)
 	}
 	if (census)
 		return census;
-	complain("cannot read what the cards hold");
-	exit(EXIT_TROUBLE);
+	give_up("cannot read what the cards hold");
 }
 
 static void print(const json_t *census, const struct options *options)
@@ -234,31 +231,22 @@ static void print(const json_t *census, const struct options *options)
 			fputs(CLEAR_SCREEN, stdout);
 		print_tables(census);
 	}
-	if (!fflush(stdout) && !ferror(stdout))
-		return;
-	complain("cannot write to standard output");
-	exit(EXIT_TROUBLE);
+	flush_output();
 }
 
-int command_show(int argc, char **argv)
+int command_show(const struct options *options, char **operands)
 {
-	struct options options;
-	int first = options_parse(&options, argc, argv, FOR_CONTROL | FOR_SHOW);
 	struct sample last = {};
 
-	if (first < argc) {
-		complain("show takes no operand, but got '%s'", argv[first]);
-		return EXIT_TROUBLE;
-	}
 	for (;;) {
-		json_t *census = fetch(&options);
+		json_t *census = fetch(options);
 
-		if (options.interval)
+		if (options->interval)
 			add_rates(census, &last);
-		print(census, &options);
+		print(census, options);
 		json_decref(census);
-		if (!options.interval)
+		if (!options->interval)
 			return EXIT_SUCCESS;
-		usleep(options.interval * 1e6);
+		usleep(options->interval * 1e6);
 	}
 }

@@ -2,6 +2,7 @@
 """Runs every linter, given a build directory with compile_commands.json."""
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -30,7 +31,8 @@ def source_files() -> list[str]:
 def is_shell(path: str) -> bool:
     with open(TOP / path, "rb") as file:
         first = file.readline()
-    return path.endswith(".sh") or (first.startswith(b"#!") and b"sh" in first)
+    return path.endswith((".sh", ".bash")) or (
+        first.startswith(b"#!") and b"sh" in first)
 
 
 def flags_of(compile_command: str) -> list[str]:
@@ -59,6 +61,8 @@ def commands(build: Path) -> list[Command]:
         [PYTHON, "-m", "mypy", "--strict", f"--cache-dir={build}/mypy",
          *(path for path in python if not path.startswith("tests/"))],
     ]
+    result += [["groff", "-man", "-ww", "-z", path] for path in files
+               if re.fullmatch(r"man/.*\.\d", path)]
     entries = json.loads((build / "compile_commands.json").read_text())
     # Tests compile some files again; the first time is the product's.
     compiled = {os.path.relpath(entry["file"], TOP): flags_of(entry["command"])
@@ -75,9 +79,11 @@ def passes(command: Command) -> bool:
         command, cwd=TOP, text=True, stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         env={**os.environ, "MYPYPATH": "tests/programs"})
-    if done.returncode:
+    # groff's warnings do not change its status.
+    failed = done.returncode or (command[0] == "groff" and done.stdout)
+    if failed:
         print(f"{command[0]} failed:\n{done.stdout}", flush=True)
-    return not done.returncode
+    return not failed
 
 
 def main() -> int:

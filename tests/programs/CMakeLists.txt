@@ -12,6 +12,7 @@ endfunction()
 
 set(in_fabric "tests/in-fabric \"$MFHCA\"")
 add_unprivileged_test(command "python3 tests/programs/test_command.py")
+add_unprivileged_test(manual "python3 tests/programs/test_manual.py")
 set(pyverbs "python3 tests/programs/run_pyverbs.py mfhca0")
 foreach(chip connectx arbel tavor)
   set(on_chip "MFHCA_TEST_CARD=${chip} ${in_fabric}")

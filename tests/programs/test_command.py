@@ -68,6 +68,9 @@ class BadInput(Case):
                 (["run", "--fast", "true"], "unknown option '--fast'"),
                 (["run", "-x", "true"], "unknown option '-x'"),
                 (["run", "--strict", "true"], "unknown option '--strict'"),
+                (["run", "--trace=1", "true"], "'--trace=1' takes no value"),
+                (["show", "-hx"], "'-x'; try 'mfhca show --help'"),
+                (["bind"], "needs a PCI address"),
                 (["run", "--card"], "'--card' needs a value"),
                 (["run", "--card", "hermon", "true"], "unknown card 'hermon'"),
                 (["run", "--card", "a\nb", "true"], "unknown card 'a?b'"),
@@ -131,10 +134,6 @@ class BadInput(Case):
 
 
 class Program(Case):
-    def test_help_and_version(self):
-        self.assertIn("--fabric NAME", mfhca("run", "--help").stdout)
-        self.assertRegex(mfhca("--version").stdout, r"^mfhca \d+\.\d+")
-
     def test_status_is_passed_on(self):
         self.assertEqual(mfhca("run", "sh", "-c", "exit 42").returncode, 42)
 
