@@ -52,7 +52,7 @@ endforeach()
 
 if(BUILD_TESTING)
   pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
-  foreach(directory queue provider driver verbs cm card explain faults hosting programs
+  foreach(directory queue provider driver verbs cm card explain faults hosting kills programs
       apps vm)
     add_subdirectory(tests/${directory})
   endforeach()

@@ -15,59 +15,6 @@ struct client {
 	int socket;
 };
 
-static pthread_mutex_t lease_mutex = PTHREAD_MUTEX_INITIALIZER;
-
-static bool options_conflict(const struct fabric_options *asked,
-			     const struct fabric_options *running)
-{
-	for (unsigned int i = 0; i < running->cards; i++)
-		if (asked->pci_devices[i] &&
-		    asked->pci_devices[i] != running->pci_devices[i])
-			return true;
-	return (asked->cards && asked->cards != running->cards) ||
-	       (asked->link && asked->link != running->link) ||
-	       (asked->name[0] &&
-		strncmp(asked->name, running->name, sizeof(asked->name)));
-}
-
-/*
- * A fabric that only lingers must not decide what the next run gets, so it
- * makes way. One that is in use is joined, unless an option says otherwise.
- */
-static int check_options(const struct daemon_config *config,
-			 struct message *message)
-{
-	struct fabric_options asked = message->options, wanted = asked;
-
-	if (message->size != sizeof(asked))
-		return -EINVAL;
-	message->options = config->options;
-	options_fill_defaults(&wanted);
-	if (config->background && options_conflict(&wanted, &config->options) &&
-	    !any_tether_is_held()) {
-		daemon_leave_when_idle();
-		return -EAGAIN;
-	}
-	return options_conflict(&asked, &config->options) ? -EEXIST : 0;
-}
-
-static int lease(const struct daemon *daemon, struct request *request)
-{
-	const struct daemon_config *config = daemon->config;
-	struct card_switch *sw = fabric_switch(daemon->fabric);
-	int err = 0;
-
-	pthread_mutex_lock(&lease_mutex);
-	if (request->message.size)
-		err = check_options(config, &request->message);
-	if (!err && config->background && !any_tether_is_held())
-		control_reset(sw);
-	if (!err)
-		err = reply_with_fd(request, run_lease(sw, request));
-	pthread_mutex_unlock(&lease_mutex);
-	return err;
-}
-
 static int join(struct fabric *fabric, struct request *request)
 {
 	int memory = fcntl(fabric_memory_fd(fabric), F_DUPFD_CLOEXEC, 0);
@@ -142,7 +89,7 @@ static int answer(struct daemon *daemon, struct request *request)
 
 	switch (message->type) {
 	case REQUEST_LEASE:
-		return lease(daemon, request);
+		return lease_answer(daemon, request);
 	case REQUEST_TRAFFIC:
 		message->traffic = fabric_traffic(daemon->fabric);
 		message->size = sizeof(message->traffic);

@@ -1,18 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* The daemon's life: start, main loop and end. */
-#include <ctype.h>
 #include <fcntl.h>
-#include <signal.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
 #include <sys/resource.h>
-#include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include "cm/ucma.h"
-#include "embedded.h"
 #include "internal.h"
 
 /* Long enough for a script's next command to find the daemon still there. */
@@ -63,87 +58,6 @@ int daemon_start_thread(void *(*function)(void *), void *argument)
 	return -error;
 }
 
-void options_fill_defaults(struct fabric_options *options)
-{
-	for (unsigned int i = 0; i < CARD_MAX_CARDS; i++)
-		options->pci_devices[i] = options->pci_devices[i] ?:
-						  card_models[0].pci_device;
-	options->cards = options->cards ?: 1;
-	options->link = options->link ?: LINK_INFINIBAND;
-	if (!options->name[0])
-		snprintf(options->name, sizeof(options->name), "mfhca0");
-}
-
-/* Later cards count on from the number that ends the first one's name. */
-static void name_device(struct ib_device *device, const char *first,
-			unsigned int index)
-{
-	const int most_digits = 9;
-	int length = strlen(first), stem = length;
-
-	while (index && stem && length - stem < most_digits &&
-	       isdigit((unsigned char)first[stem - 1]))
-		stem--;
-	if (index)
-		snprintf(device->name, sizeof(device->name), "%.*s%0*lu", stem,
-			 first, length - stem,
-			 strtoul(first + stem, NULL, 10) + index);
-	else
-		snprintf(device->name, sizeof(device->name), "%s", first);
-}
-
-static int add_devices(int directory)
-{
-	const struct fabric_options *options = &this.config->options;
-
-	for (unsigned int i = 0; i < options->cards; i++) {
-		struct ib_device *device = embedded_probe(this.fabric, i);
-		int err;
-
-		if (IS_ERR(device))
-			return PTR_ERR(device);
-		this.devices[i] = device;
-		name_device(device, options->name, i);
-		err = sysfs_add_device(directory, device, i);
-		if (err)
-			return err;
-	}
-	return 0;
-}
-
-/* Unloads the driver. Returns false if that leaves anything behind. */
-static bool remove_devices(void)
-{
-	struct fabric_audit total = {};
-	struct embedded_usage usage;
-	size_t bytes;
-
-	for (unsigned int i = 0; i < this.config->options.cards; i++) {
-		struct fabric_audit audit;
-
-		if (this.devices[i])
-			embedded_remove(this.devices[i]);
-		audit = fabric_audit(this.fabric, i);
-		total.violations += audit.violations;
-		total.mapped_pages += audit.mapped_pages;
-		total.objects += audit.objects;
-	}
-	usage = embedded_usage();
-	bytes = fabric_bytes_in_use(this.fabric);
-	fabric_destroy(this.fabric);
-
-	if (!total.violations && !total.mapped_pages && !total.objects &&
-	    !usage.warnings && !usage.allocations && !usage.pages &&
-	    !usage.mappings && !usage.pins && !bytes)
-		return true;
-	complain(
-		"unclean end: %lu violations, %ld driver warnings; left behind: %lu objects, %lu ICM pages, %ld allocations, %ld pages, %ld mappings, %ld pins, %zu shared bytes",
-		total.violations, usage.warnings, total.objects,
-		total.mapped_pages, usage.allocations, usage.pages,
-		usage.mappings, usage.pins, bytes);
-	return false;
-}
-
 /* With no descriptor to take it, a connection would wait, and we would spin. */
 static void connection_waits(struct watch *watch, uint32_t events)
 {
@@ -166,20 +80,6 @@ static void signal_arrived(struct watch *watch, uint32_t events)
 
 static struct watch listener = { .ready = connection_waits };
 static struct watch signals = { .ready = signal_arrived };
-
-int take_ending_signals(void)
-{
-	sigset_t ending;
-
-	signal(SIGPIPE, SIG_IGN);
-	signal(SIGXFSZ, SIG_IGN);
-	sigemptyset(&ending);
-	sigaddset(&ending, SIGHUP);
-	sigaddset(&ending, SIGINT);
-	sigaddset(&ending, SIGTERM);
-	sigprocmask(SIG_SETMASK, &ending, NULL);
-	return signalfd(-1, &ending, SFD_CLOEXEC);
-}
 
 /* Before any thread starts, so that all have the signals blocked. */
 static int prepare_process(void)
@@ -241,14 +141,14 @@ static int start(const struct fabric_place *place)
 			    -1 :
 			    open(place->directory,
 				 O_PATH | O_DIRECTORY | O_CLOEXEC);
-	err = directory < 0 ? -errno : add_devices(directory);
+	err = directory < 0 ? -errno : devices_add(&this, directory);
 	if (!err)
 		err = open_for_clients(directory);
 	if (directory >= 0)
 		close(directory);
 	if (err) {
 		place_clear(place);
-		remove_devices();
+		devices_remove(&this);
 	}
 	return err;
 }
@@ -286,47 +186,7 @@ static int finish(const struct fabric_place *place)
 	while (watch_wait(0))
 		;
 	ucma_stop();
-	return remove_devices() ? EXIT_SUCCESS : EXIT_FAILURE;
-}
-
-/*
- * Forks. The parent waits, and exits with the status that the child sends to
- * the descriptor returned.
- */
-static int detach(void)
-{
-	char status = EXIT_FAILURE;
-	int ends[2], null;
-	pid_t child;
-
-	/* Hold no pipe of whoever started us, and keep 0 to 2 for /dev/null. */
-	closefrom(STDERR_FILENO + 1);
-	do
-		null = open("/dev/null", O_RDWR);
-	while (null >= 0 && null <= STDERR_FILENO);
-	if (null < 0 || dup2(null, STDIN_FILENO) < 0 ||
-	    dup2(null, STDOUT_FILENO) < 0 || close(null) ||
-	    pipe2(ends, O_CLOEXEC))
-		return -errno;
-
-	child = fork();
-	if (child < 0)
-		return -errno;
-	if (child) {
-		close(ends[1]);
-		if (read(ends[0], &status, 1) != 1)
-			complain("the fabric's daemon died as it started");
-		_exit(status);
-	}
-	close(ends[0]);
-	return setsid() < 0 || chdir("/") ? -errno : ends[1];
-}
-
-static void tell_parent(int parent, char status)
-{
-	dup2(STDIN_FILENO, STDERR_FILENO);
-	if (write(parent, &status, 1) == 1)
-		close(parent);
+	return devices_remove(&this) ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
 /* Returns -EADDRINUSE if the fabric has a daemon already. */

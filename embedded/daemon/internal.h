@@ -80,6 +80,20 @@ void daemon_count_user(int change);
 void daemon_leave_when_idle(void);
 int daemon_start_thread(void *(*function)(void *), void *argument);
 
+/*
+ * detach.c. Forks, and gives the child a descriptor. The parent waits, and
+ * exits with the status that is sent there.
+ */
+int detach(void);
+void tell_parent(int parent, char status);
+
+/* devices.c. Removal ends the fabric, and is false if anything is left over. */
+int devices_add(struct daemon *daemon, int directory);
+bool devices_remove(struct daemon *daemon);
+
+/* lease.c */
+int lease_answer(const struct daemon *daemon, struct request *request);
+
 /* client.c */
 void client_accept(struct daemon *daemon, int socket);
 

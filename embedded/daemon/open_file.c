@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
-/* The pipes that stand for open devices; see DEVICE_FILE_MARK. */
+/* The pipes that stand for open devices; see MARK_NODE. */
 #include <fcntl.h>
 #include <poll.h>
 #include <stdlib.h>
@@ -63,13 +63,12 @@ static void pipe_closed(struct watch *watch, uint32_t events)
 int open_file_start(struct open_file *file, const struct open_file_ops *ops,
 		    unsigned int node)
 {
-	const struct timespec mark[2] = { {}, { DEVICE_FILE_MARK + node, 0 } };
 	struct stat status;
 	int ends[2], err;
 
 	if (pipe2(ends, O_CLOEXEC))
 		return -errno;
-	if (futimens(ends[0], mark) || fstat(ends[0], &status) ||
+	if (set_mark(ends[0], MARK_NODE + node) || fstat(ends[0], &status) ||
 	    fcntl(ends[1], F_SETFL, O_NONBLOCK)) {
 		err = -errno;
 		goto err_close;

@@ -54,17 +54,28 @@ static bool may_stage(struct card_host *host, __u64 address)
 	return bus_has_pulse(to_bus(host), address >> BUS_SPACE_SHIFT);
 }
 
-void bus_init_process(struct bus_process *process,
-		      const struct bus_identity *identity)
+static void init_pulse(pthread_mutex_t *pulse)
 {
 	pthread_mutexattr_t attributes;
 
-	process->identity = *identity;
 	pthread_mutexattr_init(&attributes);
 	pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
 	pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
-	pthread_mutex_init(&process->pulse, &attributes);
+	pthread_mutex_init(pulse, &attributes);
 	pthread_mutexattr_destroy(&attributes);
+}
+
+void bus_start_firmware(struct bus *bus)
+{
+	init_pulse(&bus->header->firmware_pulse);
+	pthread_mutex_lock(&bus->header->firmware_pulse);
+}
+
+void bus_init_process(struct bus_process *process,
+		      const struct bus_identity *identity)
+{
+	process->identity = *identity;
+	init_pulse(&process->pulse);
 }
 
 void bus_end_process(struct bus_process *process)

@@ -72,6 +72,8 @@ struct bus_process {
 struct bus_header {
 	struct bus_process processes[BUS_SPACES];
 	_Atomic __u64 shares_ended;
+	/* Like a process's, and held by the thread that serves the cards. */
+	pthread_mutex_t firmware_pulse;
 	_Atomic __u32 service_wanted __attribute__((aligned(64)));
 	_Atomic bool service_sleeps;
 } __attribute__((aligned(4096)));
@@ -163,6 +165,16 @@ static inline bool bus_has_pulse(const struct bus *bus, unsigned int space)
 
 	return __atomic_load_n(&pulse->__data.__lock, __ATOMIC_RELAXED) &
 	       FUTEX_TID_MASK;
+}
+
+/* For the thread that serves the cards, which then have ended when it has. */
+void bus_start_firmware(struct bus *bus);
+
+static inline bool bus_firmware_has_ended(const struct bus *bus)
+{
+	return __atomic_load_n(&bus->header->firmware_pulse.__data.__lock,
+			       __ATOMIC_RELAXED) &
+	       FUTEX_OWNER_DIED;
 }
 
 /* Has the calling thread vouch for the process, unless another does. */

@@ -108,6 +108,7 @@ static void *serve(void *argument)
 {
 	struct fabric *fabric = argument;
 
+	bus_start_firmware(&fabric->bus);
 	while (!fabric->stopping) {
 		__u64 due = card_switch_service(fabric->sw);
 

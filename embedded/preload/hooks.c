@@ -80,7 +80,7 @@ static bool may_run_engine(void)
 
 static void ring(struct mfhca_host *host, unsigned int offset, __u64 value)
 {
-	if (may_run_engine())
+	if (may_run_engine() && !bus_firmware_has_ended(&session.bus))
 		card_doorbell(host->card, host->uar, offset, value);
 }
 
@@ -99,10 +99,13 @@ static bool land(struct mfhca_host *host, __u32 qpn)
 	return card_land(host->card, qpn);
 }
 
-static void progress(struct mfhca_host *host, __u32 cqn)
+static int progress(struct mfhca_host *host, __u32 cqn)
 {
+	if (bus_firmware_has_ended(&session.bus))
+		return -report_lost_daemon();
 	if (__atomic_load_n(&session.joined, __ATOMIC_ACQUIRE))
 		card_progress(host->card, cqn);
+	return 0;
 }
 
 static __u64 read_clock(struct mfhca_host *host)
@@ -123,7 +126,7 @@ static void track_ah(struct mfhca_host *host, const struct ibv_ah *ah,
 	track_address_handle(host->node, ah, attr);
 }
 
-EXPORT const struct mfhca_host_ops mfhca_host_v4 = {
+EXPORT const struct mfhca_host_ops mfhca_host_v5 = {
 	.attach = attach,
 	.detach = detach,
 	.alloc_queue = alloc_queue,

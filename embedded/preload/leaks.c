@@ -12,9 +12,6 @@
 
 #include "preload.h"
 
-/* No other pipe has this mode, so close() needs no table. */
-#define CHANNEL_MODE (S_IFIFO | S_ISVTX | S_IRUSR | S_IWUSR)
-
 /* Zero until a channel is tracked. A child destroys none of its parent's. */
 static _Atomic pid_t channel_owner;
 
@@ -68,8 +65,7 @@ void track_channel(unsigned int card, int fd)
 	char name[TRACKED_NAME_SIZE];
 	struct stat status;
 
-	if (!lists_leaks() || fchmod(fd, CHANNEL_MODE & ALLPERMS) ||
-	    REAL(fstat)(fd, &status))
+	if (!lists_leaks() || REAL(fstat)(fd, &status))
 		return;
 	channel_owner = getpid();
 	snprintf(name, sizeof(name), "completion channel with descriptor %d",
@@ -82,7 +78,8 @@ EXPORT int close(int fd)
 	struct stat status;
 
 	if (channel_owner && channel_owner == getpid() &&
-	    !REAL(fstat)(fd, &status) && status.st_mode == CHANNEL_MODE)
+	    !REAL(fstat)(fd, &status) &&
+	    mark_of(status.st_mode) == MARK_CHANNEL)
 		track(channel_key(&status), 0, "");
 	return REAL(close)(fd);
 }

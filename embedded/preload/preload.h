@@ -35,6 +35,7 @@ void *real_function(struct real *real);
 struct session {
 	struct bus bus;
 	struct card_switch *sw;
+	struct bus_identity self;
 	/* False until the first request, and again in a forked child. */
 	bool joined;
 };
@@ -75,6 +76,22 @@ int node_at(int at, const char *path);
  * @given, or -1, goes with the request, and *@fd gets the reply's, or -1.
  */
 int session_call(struct message *message, int given, int *fd);
+/*
+ * On a connection of its own, for a caller that holds the engine's locks, which
+ * another thread's command may be waiting for. Returns 0 or a negative errno.
+ */
+int session_call_apart(struct message *message, int given,
+		       struct message_fds *fds);
+/* While there are descriptors or pages that no child may get unawares. */
+void hold_forks(void);
+void allow_forks(void);
+ino_t inode_of(int fd);
+
+/* join.c. Returns 0 or a positive errno. */
+int join_fabric(int socket);
+
+/* fatal.c. Returns EIO, which is what Linux says once a device is gone. */
+int report_lost_daemon(void);
 
 /* device.c */
 int device_open(unsigned int node, int flags);

@@ -15,10 +15,11 @@
 
 static int node_of(mode_t mode, off64_t size, time_t modified)
 {
-	return (S_ISFIFO(mode) || (S_ISREG(mode) && !size)) &&
-			       modified >= DEVICE_FILE_MARK &&
-			       modified <= DEVICE_FILE_MARK + NODE_CM ?
-		       (int)(modified - DEVICE_FILE_MARK) :
+	if (mark_of(mode) >= MARK_NODE)
+		return mark_of(mode) - MARK_NODE;
+	return S_ISREG(mode) && !size && modified >= NODE_FILE_TIME &&
+			       modified <= NODE_FILE_TIME + NODE_CM ?
+		       (int)(modified - NODE_FILE_TIME) :
 		       -1;
 }
 
@@ -102,7 +103,9 @@ EXPORT int statx(int at, const char *path, int flags, unsigned int mask,
 
 	REDIRECT(at, path);
 	if (REAL(statx)(at, path, flags,
-			mask | STATX_TYPE | STATX_SIZE | STATX_MTIME, status))
+			mask | STATX_TYPE | STATX_MODE | STATX_SIZE |
+				STATX_MTIME,
+			status))
 		return -1;
 	node = node_of(status->stx_mode, status->stx_size,
 		       status->stx_mtime.tv_sec);

@@ -17,12 +17,10 @@ union control {
 };
 
 /* What a program prints to a stream that it has closed must not go into it. */
-static int new_socket(void)
+static int avoid_streams(int fd)
 {
-	int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0), moved;
+	int moved;
 
-	if (fd < 0)
-		return -errno;
 	if (fd > STDERR_FILENO)
 		return fd;
 	moved = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
@@ -35,9 +33,10 @@ static int open_socket(int directory, bool listens)
 {
 	struct sockaddr_un address = { .sun_family = AF_UNIX };
 	const struct sockaddr *name = (const struct sockaddr *)&address;
-	int fd = new_socket();
+	int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
 	int failed;
 
+	fd = fd < 0 ? -errno : avoid_streams(fd);
 	if (fd < 0)
 		return fd;
 	snprintf(address.sun_path, sizeof(address.sun_path),
@@ -133,6 +132,10 @@ int protocol_receive(int socket, struct message *message,
 			(control.header.cmsg_len - CMSG_LEN(0)) / sizeof(int) :
 			0;
 	memcpy(fds->fds, CMSG_DATA(&control.header), fds->count * sizeof(int));
+	for (unsigned int i = 0; !error && i < fds->count; i++) {
+		fds->fds[i] = avoid_streams(fds->fds[i]);
+		error = fds->fds[i] < 0 ? fds->fds[i] : 0;
+	}
 	while (error && fds->count)
 		close(fds->fds[--fds->count]);
 	return error;
@@ -148,4 +151,17 @@ int protocol_call(int socket, struct message *message, int given,
 	if (!error)
 		error = protocol_receive(socket, message, fds);
 	return error ?: -message->error;
+}
+
+const char *protocol_strerror(int error)
+{
+	switch (error) {
+	case EPROTO:
+		return "its daemon is of another build";
+	case ECONNREFUSED:
+	case EPIPE:
+		return "its daemon has ended";
+	default:
+		return strerror(error);
+	}
 }

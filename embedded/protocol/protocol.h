@@ -40,13 +40,44 @@
 #define NODE_CM CARD_MAX_CARDS
 
 /*
- * An open device is the reading end of a pipe. The daemon sees its last close,
- * as a kernel would, however it was duplicated or inherited; and a write() to
- * it fails, so the hook looks only at writes that have failed. A node in the
- * fabric's directory is an empty file. The modification time marks both: it is
+ * A node in the fabric's directory is an empty file, whose modification time is
  * this second of 1970, plus the node.
  */
-#define DEVICE_FILE_MARK 0x6d66
+#define NODE_FILE_TIME 0x6d66
+
+/*
+ * The pipes and sockets that a program gets bear a mark in their mode, which
+ * goes wherever they are duplicated or inherited, and outlasts their use.
+ */
+enum mark {
+	MARK_CHANNEL,
+	MARK_EVENTS,
+	MARK_SPENT_EVENTS, /* it has given the fatal event */
+	/*
+	 * Plus the node. An open device is the reading end of a pipe. The
+	 * daemon sees its last close, as a kernel would; and a write() to it
+	 * fails, so the hook looks only at writes that have failed.
+	 */
+	MARK_NODE,
+};
+
+#define MARKED_MODE (S_ISVTX | S_IRUSR | S_IWUSR)
+
+static inline int set_mark(int fd, enum mark mark)
+{
+	return fchmod(fd, MARKED_MODE + mark);
+}
+
+/* Returns -1 if it has none. */
+static inline int mark_of(mode_t mode)
+{
+	const unsigned int mark = (mode & ALLPERMS) - MARKED_MODE;
+
+	return (S_ISFIFO(mode) || S_ISSOCK(mode)) &&
+			       mark <= MARK_NODE + NODE_CM ?
+		       (int)mark :
+		       -1;
+}
 
 #define DEVICE_NAME_SIZE 48
 #define MESSAGE_PAYLOAD	 1024
@@ -188,5 +219,7 @@ int protocol_receive(int socket, struct message *message,
  */
 int protocol_call(int socket, struct message *message, int given,
 		  struct message_fds *fds);
+/* For a positive errno of these. */
+const char *protocol_strerror(int error);
 
 #endif

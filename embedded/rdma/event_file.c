@@ -8,10 +8,12 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/queue.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "event_file.h"
+#include "protocol.h"
 #include "watch.h"
 
 struct event_file {
@@ -20,6 +22,7 @@ struct event_file {
 	unsigned int references;
 	uint64_t inode;
 	size_t record_size;
+	int reader; /* of a socket, which cannot be opened anew; or -1 */
 
 	pthread_mutex_t mutex;
 	bool closed;
@@ -102,7 +105,7 @@ static bool make_room(struct event_file *file, size_t more)
 static void pipe_ready(struct watch *watch, uint32_t events)
 {
 	struct event_file *file = (struct event_file *)watch;
-	bool closed = events & EPOLLERR;
+	bool closed = events & (EPOLLERR | EPOLLHUP);
 
 	pthread_mutex_lock(&file->mutex);
 	file->closed = closed;
@@ -115,39 +118,80 @@ static void pipe_ready(struct watch *watch, uint32_t events)
 	}
 }
 
-struct event_file *event_file_create(size_t record_size, int *reader)
+/* Takes over the @ends. The first is the program's. */
+static struct event_file *create(size_t record_size, enum mark mark,
+				 const int *ends)
 {
-	struct event_file *file = calloc(1, sizeof(*file));
+	struct event_file *file = malloc(sizeof(*file));
 	struct stat status;
-	int ends[2], error;
+	int error;
 
-	if (!file || pipe2(ends, O_CLOEXEC)) {
-		free(file);
-		return NULL;
+	if (!file || set_mark(ends[0], mark) || fstat(ends[0], &status) ||
+	    fcntl(ends[1], F_SETFL, O_NONBLOCK)) {
+		error = errno;
+		goto err_close;
 	}
-	fcntl(ends[1], F_SETFL, O_NONBLOCK);
-	fstat(ends[1], &status);
 	*file = (struct event_file){
 		.watch = { ends[1], pipe_ready },
 		.references = 2, /* the caller's and the watch's */
 		.inode = status.st_ino,
 		.record_size = record_size,
+		.reader = -1,
 		.mutex = PTHREAD_MUTEX_INITIALIZER,
 	};
-
-	error = watch_add(&file->watch, 0);
-	if (error) {
-		close(ends[0]);
-		close(ends[1]);
-		free(file);
-		errno = -error;
-		return NULL;
-	}
+	error = -watch_add(&file->watch, 0);
+	if (error)
+		goto err_close;
 	pthread_mutex_lock(&files_mutex);
 	LIST_INSERT_HEAD(&files, file, link);
 	pthread_mutex_unlock(&files_mutex);
-	*reader = ends[0];
 	return file;
+
+err_close:
+	close(ends[0]);
+	close(ends[1]);
+	free(file);
+	errno = error;
+	return NULL;
+}
+
+struct event_file *event_file_create(size_t record_size, int *reader)
+{
+	int ends[2];
+	struct event_file *file =
+		pipe2(ends, O_CLOEXEC) ?
+			NULL :
+			create(record_size, MARK_CHANNEL, ends);
+
+	if (file)
+		*reader = ends[0];
+	return file;
+}
+
+struct event_file *event_file_create_async(size_t record_size, int *reader)
+{
+	int ends[2], error;
+	struct event_file *file =
+		socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) ?
+			NULL :
+			create(record_size, MARK_EVENTS, ends);
+
+	if (!file)
+		return NULL;
+	file->reader = ends[0];
+	*reader = fcntl(ends[0], F_DUPFD_CLOEXEC, 0);
+	if (*reader >= 0)
+		return file;
+	error = errno;
+	event_file_end_async(file);
+	errno = error;
+	return NULL;
+}
+
+void event_file_end_async(struct event_file *file)
+{
+	close(file->reader);
+	event_file_put(file);
 }
 
 static bool queue(struct event_file *file, const void *record)
@@ -174,26 +218,36 @@ void event_file_send(struct event_file *file, const void *record,
 	pthread_mutex_unlock(&file->mutex);
 }
 
-/*
- * Moves what is in the pipe to the front of the backlog. The reading end is
- * opened just for this: one that stayed open would hide the program's close().
- */
-static void take_back(struct event_file *file)
+/* A pipe's reading end that stayed open would hide the program's close(). */
+static ssize_t read_back(struct event_file *file, size_t size)
 {
 	char path[sizeof("/proc/self/fd/") + 10];
-	int unread, reader;
 	ssize_t taken;
+	int reader;
 
-	if (ioctl(file->watch.fd, FIONREAD, &unread) || !unread ||
-	    !make_room(file, unread))
-		return;
+	if (file->reader >= 0)
+		return recv(file->reader, file->backlog, size, MSG_DONTWAIT);
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", file->watch.fd);
 	reader = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 	if (reader < 0)
+		return -1;
+	taken = read(reader, file->backlog, size);
+	close(reader);
+	return taken;
+}
+
+/* Moves what the program has yet to read to the front of the backlog. */
+static void take_back(struct event_file *file)
+{
+	ssize_t taken;
+	int unread;
+
+	if (ioctl(file->reader >= 0 ? file->reader : file->watch.fd, FIONREAD,
+		  &unread) ||
+	    !unread || !make_room(file, unread))
 		return;
 	memmove(file->backlog + unread, file->backlog, file->backlog_size);
-	taken = read(reader, file->backlog, unread);
-	close(reader);
+	taken = read_back(file, unread);
 
 	/* The program may have read some meanwhile. */
 	taken = taken < 0 ? 0 : taken;

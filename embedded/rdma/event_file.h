@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
 /*
  * Completion channels and the asynchronous event file. The program has the
- * reading end of a pipe, so read(), poll() and O_NONBLOCK need no hook.
+ * reading end of a pipe or a socket, so poll() and O_NONBLOCK need no hook.
  */
 #ifndef MFHCA_EMBEDDED_RDMA_EVENT_FILE_H
 #define MFHCA_EMBEDDED_RDMA_EVENT_FILE_H
@@ -16,6 +16,12 @@ struct event_file;
  * Returns NULL and sets errno on failure; the caller closes *@reader.
  */
 struct event_file *event_file_create(size_t record_size, int *reader);
+/*
+ * A socket, as a pipe would not become readable when the daemon dies. Its
+ * creator ends it, in place of a put.
+ */
+struct event_file *event_file_create_async(size_t record_size, int *reader);
+void event_file_end_async(struct event_file *file);
 /* Takes a reference to the file whose pipe has this inode number. */
 struct event_file *event_file_find(uint64_t inode, size_t record_size);
 void event_file_put(struct event_file *file);

@@ -175,7 +175,7 @@ int uverbs_get_context(struct uverbs_command *command)
 	context = rdma_zalloc_drv_obj(device, ib_ucontext);
 	if (!context)
 		return -ENOMEM;
-	file->async = event_file_create(
+	file->async = event_file_create_async(
 		sizeof(struct ib_uverbs_async_event_desc), &reader);
 	if (!file->async) {
 		err = -errno;
@@ -196,7 +196,7 @@ int uverbs_get_context(struct uverbs_command *command)
 
 err_close_async:
 	close(reader);
-	event_file_put(file->async);
+	event_file_end_async(file->async);
 err_free:
 	kfree(context);
 	return err;
@@ -247,7 +247,7 @@ void uverbs_close(struct uverbs_file *file)
 		ib_unregister_event_handler(&file->device_events);
 		file->device->ops.dealloc_ucontext(file->context);
 		kfree(file->context);
-		event_file_put(file->async);
+		event_file_end_async(file->async);
 	}
 	free(file->slots);
 	kfree(file);

@@ -357,12 +357,12 @@ static void add_adapter(const struct directory *root, struct ib_device *device,
 	ib_register_event_handler(&follower->handler);
 }
 
-/* The preload library knows a node by its time; see DEVICE_FILE_MARK. */
+/* The preload library knows a node by its time; see NODE_FILE_TIME. */
 static void add_node(const struct directory *root, const char *name,
 		     unsigned int node)
 {
 	const struct timespec mark[2] = { { .tv_nsec = UTIME_OMIT },
-					  { DEVICE_FILE_MARK + node, 0 } };
+					  { NODE_FILE_TIME + node, 0 } };
 	struct directory nodes = enter(root, "dev/infiniband");
 
 	put(&nodes, name, "%s", "");

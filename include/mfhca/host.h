@@ -15,7 +15,7 @@
 #include <stddef.h>
 
 /* The name carries the version: a changed table gets a new one. */
-#define MFHCA_HOST_SYMBOL "mfhca_host_v4"
+#define MFHCA_HOST_SYMBOL "mfhca_host_v5"
 
 struct ibv_ah;
 struct ibv_ah_attr;
@@ -55,8 +55,11 @@ struct mfhca_host_ops {
 	 * its way, and that the poll must end before this CQE.
 	 */
 	bool (*land)(struct mfhca_host *host, __u32 qpn);
-	/* Call when a poll found nothing, to run retries that are due. */
-	void (*progress)(struct mfhca_host *host, __u32 cqn);
+	/*
+	 * Call when a poll found nothing, to run retries that are due. Returns
+	 * 0, or -EIO once the device is gone and nothing more will come.
+	 */
+	int (*progress)(struct mfhca_host *host, __u32 cqn);
 
 	/* Stands in for reading the clock that a ConnectX stamps CQEs with. */
 	__u64 (*clock)(struct mfhca_host *host);
@@ -71,6 +74,6 @@ struct mfhca_host_ops {
 			 const struct ibv_ah_attr *attr);
 };
 
-extern const struct mfhca_host_ops mfhca_host_v4;
+extern const struct mfhca_host_ops mfhca_host_v5;
 
 #endif

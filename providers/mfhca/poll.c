@@ -100,11 +100,13 @@ static __always_inline void drop_stray(struct mfhca_cq *cq,
 	publish(cq, path);
 }
 
-static __always_inline void found_nothing(struct mfhca_cq *cq,
-					  enum mfhca_path path)
+/* Returns 0, or -EIO if nothing ever will be found. */
+static __always_inline int found_nothing(struct mfhca_cq *cq,
+					 enum mfhca_path path)
 {
 	if (path & MFHCA_HOSTED)
-		cq->uar.hooks->progress(cq->uar.host, cq->ring.cqn);
+		return cq->uar.hooks->progress(cq->uar.host, cq->ring.cqn);
+	return 0;
 }
 
 static __always_inline int finish_poll(struct mfhca_cq *cq, int count,
@@ -113,9 +115,7 @@ static __always_inline int finish_poll(struct mfhca_cq *cq, int count,
 	if (count)
 		publish(cq, path);
 	mfhca_unlock(&cq->lock, path);
-	if (!count)
-		found_nothing(cq, path);
-	return count;
+	return count ?: found_nothing(cq, path);
 }
 
 /* Goes on with a poll that holds the lock, and has found @count so far. */
@@ -200,8 +200,8 @@ static __always_inline int advance(struct mfhca_cq *cq, enum mfhca_path path)
 		publish(cq, path);
 	} else if (unlikely(err == EIO)) {
 		drop_stray(cq, path);
-	} else {
-		found_nothing(cq, path);
+	} else if (found_nothing(cq, path)) {
+		err = EIO;
 	}
 	return err;
 }

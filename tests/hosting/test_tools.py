@@ -75,16 +75,16 @@ class Tools(Case):
 
 
 class Orphans(Case):
-    def start(self):
+    def start(self, *arguments):
         program = self.enterContext(subprocess.Popen(
-            [MFHCA, "run", "hosting/hosting_paused"], text=True,
+            [MFHCA, "run", "hosting/hosting_paused", *arguments], text=True,
             stdin=subprocess.PIPE, stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT))
         self.assertIn("connected\n", program.stdout)
         return program
 
     def test_the_next_daemons_processes_are_not_taken_for_peers(self):
-        orphan = self.start()
+        orphan = self.start("orphan")
         daemon = os.pidfd_open(daemon_pid("default"))
         signal.pidfd_send_signal(daemon, signal.SIGKILL)
         await_exit(daemon)

@@ -75,10 +75,11 @@ static bool land(struct mfhca_host *self, __u32 qpn)
 	return !self->staged;
 }
 
-static void progress(struct mfhca_host *self, __u32 cqn)
+static int progress(struct mfhca_host *self, __u32 cqn)
 {
 	assert_int_equal(cqn, MOCK_NUMBER(cq->handle));
 	self->progressed++;
+	return 0;
 }
 
 static __u64 clock_of(struct mfhca_host *self)
@@ -99,7 +100,7 @@ static void track_ah(struct mfhca_host *self, const struct ibv_ah *ah,
 	assert_non_null(ah);
 }
 
-EXPORTED const struct mfhca_host_ops mfhca_host_v4 = {
+EXPORTED const struct mfhca_host_ops mfhca_host_v5 = {
 	.attach = attach,
 	.detach = detach,
 	.alloc_queue = alloc_queue,
