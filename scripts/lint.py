@@ -57,6 +57,7 @@ def commands(build: Path) -> list[Command]:
         ["clang-format", "--dry-run", "--Werror",
          *(path for path in files if path.endswith((".c", ".h")))],
         ["shellcheck", "--external-sources", *filter(is_shell, files)],
+        [PYTHON, "scripts/layers.py"],
         [PYTHON, "-m", "flake8", *python],
         [PYTHON, "-m", "mypy", "--strict", f"--cache-dir={build}/mypy",
          *(path for path in python if not path.startswith("tests/"))],
