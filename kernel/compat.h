@@ -24,4 +24,27 @@
 #define mfhca_cq_udata(caller) (caller)
 #endif
 
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 17, 0)
+#define system_percpu_wq system_wq
+#endif
+
+/* The last parameters of reg_user_mr. With no alloc_dmah, @dmah is NULL. */
+#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 17, 0)
+#define MFHCA_REG_MR_CALLER struct ib_dmah *dmah, struct ib_udata *udata
+#else
+#define MFHCA_REG_MR_CALLER struct ib_udata *udata
+#endif
+
+/* Since the renaming, the kernel resizes no CQ of its own. */
+#if LINUX_VERSION_CODE >= KERNEL_VERSION(7, 1, 0)
+#define mfhca_cqe_count unsigned int
+#else
+#define mfhca_cqe_count int
+#define resize_user_cq	resize_cq
+#endif
+
+#if LINUX_VERSION_CODE < KERNEL_VERSION(7, 2, 0)
+#define ib_umem_get_va ib_umem_get
+#endif
+
 #endif

@@ -5,6 +5,7 @@
 #include <mfhca/hw/qp.h>
 #include <rdma/ib_umem.h>
 
+#include "compat.h"
 #include "core/device.h"
 
 int mfhca_pd_alloc(struct mfhca_dev *dev, struct mfhca_uar *uar,
@@ -22,7 +23,8 @@ void mfhca_pd_free(struct mfhca_dev *dev, struct mfhca_pd *pd)
 struct ib_umem *mfhca_pin(struct mfhca_dev *dev, u64 start, u64 length,
 			  int ib_access)
 {
-	struct ib_umem *umem = ib_umem_get(&dev->ib, start, length, ib_access);
+	struct ib_umem *umem =
+		ib_umem_get_va(&dev->ib, start, length, ib_access);
 	long error = IS_ERR(umem) ? -PTR_ERR(umem) : 0;
 
 	if (error == EFAULT)

@@ -72,14 +72,15 @@ static int move_to_new_ring(struct mfhca_kernel_cq *cq, u32 entries)
 	return err;
 }
 
-static int resize_cq(struct ib_cq *ibcq, int cqe, struct ib_udata *udata)
+static int resize_cq(struct ib_cq *ibcq, mfhca_cqe_count cqe,
+		     struct ib_udata *udata)
 {
 	int entries = mfhca_cq_entries(to_mfhca_dev(ibcq->device), cqe);
 	struct mfhca_kernel_cq *cq = to_kernel_cq(ibcq);
 	int err = 0;
 
 	if (udata)
-		return mfhca_queue_ops.resize_cq(ibcq, cqe, udata);
+		return mfhca_queue_ops.resize_user_cq(ibcq, cqe, udata);
 	if (entries < 0)
 		return entries;
 
@@ -290,7 +291,7 @@ void mfhca_announce_flushes(struct mfhca_adapter *adapter)
 const struct ib_device_ops mfhca_kernel_cq_ops = {
 	INIT_RDMA_OBJ_SIZE(ib_cq, mfhca_kernel_cq, cq.ib),
 	.create_cq = create_cq,
-	.resize_cq = resize_cq,
+	.resize_user_cq = resize_cq,
 	.destroy_cq = destroy_cq,
 	.poll_cq = poll_cq,
 	.req_notify_cq = req_notify_cq,

@@ -118,7 +118,8 @@ static inline void mfhca_ring_doorbell(struct ib_device *device,
 static inline void mfhca_flush_if_failed(struct ib_device *device)
 {
 	if (unlikely(mfhca_has_failed(to_mfhca_dev(device))))
-		mod_delayed_work(system_wq, &to_adapter(device)->watch, 0);
+		mod_delayed_work(system_percpu_wq, &to_adapter(device)->watch,
+				 0);
 }
 
 #endif

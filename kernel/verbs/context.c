@@ -75,7 +75,7 @@ static int dealloc_pd(struct ib_pd *pd, struct ib_udata *udata)
 /* mthca's request has one flag, for a kind of machine that Linux has dropped.
  */
 static struct ib_mr *reg_user_mr(struct ib_pd *pd, u64 start, u64 length,
-				 u64 iova, int access, struct ib_udata *udata)
+				 u64 iova, int access, MFHCA_REG_MR_CALLER)
 {
 	struct mfhca_mr *mr = mfhca_mr_from_user(to_mfhca_dev(pd->device),
 						 to_mfhca_pd(pd), start, length,

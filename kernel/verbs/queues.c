@@ -33,7 +33,8 @@ static int create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
 	return err;
 }
 
-static int resize_cq(struct ib_cq *cq, int cqe, struct ib_udata *udata)
+static int resize_cq(struct ib_cq *cq, mfhca_cqe_count cqe,
+		     struct ib_udata *udata)
 {
 	struct mfhca_dev *dev = to_mfhca_dev(cq->device);
 	struct mfhca_user_queue user;
@@ -136,7 +137,7 @@ static int detach_mcast(struct ib_qp *qp, union ib_gid *gid, u16 lid)
 const struct ib_device_ops mfhca_queue_ops = {
 	INIT_RDMA_OBJ_SIZE(ib_cq, mfhca_cq, ib),
 	.create_cq = create_cq,
-	.resize_cq = resize_cq,
+	.resize_user_cq = resize_cq,
 	.destroy_cq = destroy_cq,
 
 	INIT_RDMA_OBJ_SIZE(ib_srq, mfhca_srq, ib),
