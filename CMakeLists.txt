@@ -51,9 +51,12 @@ foreach(directory card embedded/fabric embedded/linux kernel providers/mfhca
 endforeach()
 
 if(BUILD_TESTING)
-  pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+  pkg_check_modules(CMOCKA IMPORTED_TARGET cmocka)
+  if(NOT CMOCKA_FOUND)
+    message(FATAL_ERROR "The tests need cmocka. Install it, or pass -DBUILD_TESTING=OFF.")
+  endif()
   foreach(directory queue provider driver verbs cm card explain faults hosting kills programs
-      apps vm)
+      apps packages vm)
     add_subdirectory(tests/${directory})
   endforeach()
 endif()

@@ -16,12 +16,14 @@ target_include_directories(mfhca_driver PUBLIC .)
 target_link_libraries(mfhca_driver PUBLIC mfhca_linux)
 
 set(MFHCA_KERNEL_DIR "" CACHE PATH "The kernel build directory for ib_mfhca.ko")
-if(MFHCA_KERNEL_DIR)
+if(NOT MFHCA_KERNEL_DIR)
+  message(STATUS "Leaving the kernel module out: MFHCA_KERNEL_DIR names no kernel headers")
+elseif(NOT EXISTS "${MFHCA_KERNEL_DIR}/Module.symvers")
+  message(WARNING "Leaving the kernel module out: ${MFHCA_KERNEL_DIR} has no kernel headers")
+else()
   # Kbuild knows what is out of date, so this always runs.
   add_custom_target(ib_mfhca ALL
     COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/build-module" "${MFHCA_KERNEL_DIR}"
       "${PROJECT_BINARY_DIR}/module"
     VERBATIM)
-else()
-  message(STATUS "Leaving ib_mfhca.ko out: MFHCA_KERNEL_DIR is not set")
 endif()

@@ -5,7 +5,7 @@ Release: 1%{?dist}
 Summary: Software InfiniBand adapter for unmodified verbs programs
 License: GPL-2.0-only OR Linux-OpenIB
 Source: mfhca-%{version}.tar.gz
-ExclusiveArch: x86_64
+ExclusiveArch: x86_64 aarch64
 
 BuildRequires: cmake >= 3.18
 BuildRequires: gcc
@@ -69,15 +69,23 @@ dkms install -m mfhca -v %{version} || :
 dkms remove -m mfhca -v %{version} --all --rpm_safe_upgrade || :
 
 %files
-%doc docs/*.md
+%doc README.md docs examples
 %{_bindir}/mfhca
 %{_libdir}/mfhca
+%{_datadir}/bash-completion
+%{_mandir}/man1/mfhca.1*
 
 %files -n libmfhca
-%license debian/copyright
+%license COPYING.md LICENSES/*
 %config(noreplace) %{_sysconfdir}/libibverbs.d/mfhca.driver
 %{_libdir}/libibverbs/libmfhca-rdmav*.so
+%{_mandir}/man7/mfhca.7*
 
 %files dkms
-%license debian/copyright
+%license COPYING.md LICENSES/*
 %{_usrsrc}/mfhca-%{version}
+%{_mandir}/man4/ib_mfhca.4*
+
+%changelog
+* Fri Dec 25 2026 Mfhca maintainers <maintainers@users.noreply.mfhca.example> - 0.1.0-1
+- Initial release.

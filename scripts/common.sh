@@ -6,7 +6,6 @@ top=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 script=${0##*/}
 
 build_packages=(gcc libc6-dev cmake ninja-build pkgconf libibverbs-dev libjansson-dev)
-# shellcheck disable=SC2034
 program_packages=(ibverbs-utils perftest)
 
 die() {
@@ -22,12 +21,30 @@ is_installed() {
 	[ "$(dpkg-query -W -f '${db:Status-Status}' "$1" 2>/dev/null)" = installed ]
 }
 
+# Says what to install by hand.
+advise_packages() {
+	local package rpms=()
+	local -A rpm_of=([libc6-dev]=glibc-devel [libibverbs-dev]=rdma-core-devel
+		[libjansson-dev]=jansson-devel [ibverbs-utils]=libibverbs-utils)
+
+	for package in "${build_packages[@]}" "${program_packages[@]}"; do
+		rpms+=("${rpm_of[$package]:-$package}")
+	done
+	cat >&2 <<-END
+		$script: there is no apt here. If what follows fails, install your
+		distribution's packages for these of Debian's:
+		    $*
+		On Fedora, this is enough to build mfhca and to run scripts/demo:
+		    dnf install ${rpms[*]}
+	END
+}
+
 # Installs those of the named Debian packages that are missing.
 install_packages() {
 	local package missing=() as_root=() log
 
 	if ! command -v apt-get >/dev/null; then
-		echo "$script: no apt here; going on as if these were installed: $*" >&2
+		advise_packages "$@"
 		return
 	fi
 	for package in "$@"; do
@@ -42,7 +59,8 @@ install_packages() {
 	fi
 	heading "Installing ${missing[*]}"
 	if ! log=$("${as_root[@]}" sh -c 'apt-get update -q
-		DEBIAN_FRONTEND=noninteractive apt-get install -qy --no-install-recommends "$@"' \
+		DEBIAN_FRONTEND=noninteractive apt-get install -qy --no-install-recommends \
+			-o DPkg::Lock::Timeout=600 "$@"' \
 		sh "${missing[@]}" 2>&1); then
 		tail -n 20 <<<"$log" >&2
 		die "could not install ${missing[*]}"
@@ -61,6 +79,7 @@ build() {
 		tail -n 60 <<<"$log" >&2
 		die "the build failed"
 	fi
+	sed -n 's/^-- Leaving/Leaving/p' <<<"$log"
 }
 
 # Builds the product alone, unless the tree has been set up for the tests.

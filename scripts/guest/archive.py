@@ -26,6 +26,8 @@ Debug::NoLocking "true";
 Acquire::Languages "none";
 Acquire::Retries "3";
 APT::Install-Recommends "false";
+APT::Architecture "{architecture}";
+APT::Architectures "{architecture}";
 """
 
 
@@ -40,15 +42,17 @@ def mirror(suite: str) -> str:
 
 
 class Archive:
-    def __init__(self, work: Path, *suites: str) -> None:
+    def __init__(self, work: Path, *suites: str,
+                 architecture: str = "amd64") -> None:
         self.downloads = work / "archives"
         for name in "lists/partial", "archives/partial", "empty":
             (work / name).mkdir(parents=True)
         (work / "sources.list").write_text("".join(
-            f"deb [arch=amd64 signed-by={KEYRING}] {mirror(suite)} "
-            f"{suite} main\n" for suite in suites))
+            f"deb [signed-by={KEYRING}] {mirror(suite)} {suite} main\n"
+            for suite in suites))
         self.settings = work / "apt.conf"
-        self.settings.write_text(SETTINGS.format(work=work))
+        self.settings.write_text(
+            SETTINGS.format(work=work, architecture=architecture))
         self.apt("apt-get", "update", "--error-on=any")
 
     def apt(self, program: str, *arguments: str) -> str:
@@ -62,9 +66,9 @@ class Archive:
     def download(self, *packages: str) -> None:
         self.apt("apt-get", "download", *packages)
 
-    def download_with_dependencies(self, suite: str, package: str) -> None:
+    def download_with_dependencies(self, suite: str, *packages: str) -> None:
         self.apt("apt-get", "install", "--yes", "--download-only",
-                 "--target-release", suite, package)
+                 "--target-release", suite, *packages)
 
     def unpack(self, root: Path) -> None:
         """Older packages have /lib and /bin; these lead to /usr, as now."""

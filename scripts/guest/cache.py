@@ -15,9 +15,11 @@ from .host import Word, locked, output_of
 # Raise this when the content of an entry changes.
 LAYOUT = 1
 
+DEBIAN_12 = ("bookworm", "bookworm-security")
+DEBIAN_13 = ("trixie", "trixie-backports")
 KERNEL_FLAVOURS = {"6.1": "amd64", "6.12": "6.12-amd64"}
-KERNEL_SUITES = ("bookworm", "bookworm-security")
-QEMU_SUITES = ("trixie", "trixie-backports")
+# Its headers need Debian 13's compiler, so only a root of that builds for it.
+NEWEST_KERNEL = "backports"
 QEMU = "qemu-system-x86_64"
 
 # From Linux's x86 boot protocol.
@@ -67,10 +69,12 @@ class Kernel:
 
 def decompress_image(kernel: Kernel) -> None:
     """An emulated processor would spend seconds of each boot on this."""
-    image = (kernel.root / f"boot/vmlinuz-{kernel.release}").read_bytes()
+    [path] = kernel.root.rglob("vmlinuz*")
+    image = path.read_bytes()
     offset, length = struct.unpack_from("<II", image, PAYLOAD_AT)
     start = (image[SETUP_SECTORS_AT] + 1) * SECTOR + offset
     payload = kernel.root / "boot/payload"
+    payload.parent.mkdir(exist_ok=True)
     payload.write_bytes(image[start:start + length - PAYLOAD_TRAILER])
     output_of("zstd", "--decompress", "--rm", payload, "-o", kernel.image)
 
@@ -84,13 +88,19 @@ def relocate_headers(kernel: Kernel) -> None:
 
 
 def kernel(version: str) -> Kernel:
+    suites, flavour = ((DEBIAN_13, f"amd64/{DEBIAN_13[-1]}")
+                       if version == NEWEST_KERNEL
+                       else (DEBIAN_12, KERNEL_FLAVOURS[version]))
+
     def fetch(work: Path, root: Path) -> None:
-        archive = Archive(work, *KERNEL_SUITES)
-        flavour = KERNEL_FLAVOURS[version]
+        archive = Archive(work, *suites)
         [image] = archive.dependencies(f"linux-image-{flavour}", "linux-image")
         headers = image.replace("image", "headers")
-        archive.download(image, headers, *archive.dependencies(
-            headers, "linux-(?:headers|kbuild)"))
+        archive.download(
+            image, *archive.dependencies(
+                image, r"linux-(?:base|binary|modules)-\d"),
+            headers, *archive.dependencies(
+                headers, "linux-(?:headers|kbuild)"))
         archive.unpack(root)
         unpacked = Kernel(root)
         output_of("/sbin/depmod", "--basedir", root, unpacked.release)
@@ -103,7 +113,7 @@ def kernel(version: str) -> Kernel:
 def tools() -> Path:
     """Installed, busybox would rebuild the host's initrd, and opensm start."""
     def fetch(work: Path, root: Path) -> None:
-        archive = Archive(work, *KERNEL_SUITES)
+        archive = Archive(work, *DEBIAN_12)
         archive.download("busybox-static", "opensm", *archive.dependencies(
             "opensm", "lib(?:opensm|osm)"))
         archive.unpack(root)
@@ -114,8 +124,8 @@ def tools() -> Path:
 def qemu() -> list[Word]:
     """The command for a QEMU that has vfio-user: the host's, if it does."""
     def fetch(work: Path, root: Path) -> None:
-        archive = Archive(work, *QEMU_SUITES)
-        archive.download_with_dependencies(QEMU_SUITES[-1], "qemu-system-x86")
+        archive = Archive(work, *DEBIAN_13)
+        archive.download_with_dependencies(DEBIAN_13[-1], "qemu-system-x86")
         archive.unpack(root)
 
     if shutil.which(QEMU) and "vfio-user-pci" in output_of(QEMU, "-device",

@@ -1,0 +1,17 @@
+# SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+# Packages are not built for the sanitizers.
+if(MFHCA_SANITIZE)
+  return()
+endif()
+
+set(modules scripts tests/programs tests/vm)
+list(TRANSFORM modules PREPEND "${PROJECT_SOURCE_DIR}/")
+list(JOIN modules ":" python_path)
+
+foreach(topic builds debian newcomer redhat)
+  add_test(NAME packages_${topic}
+    COMMAND /usr/bin/python3 -B "${CMAKE_CURRENT_SOURCE_DIR}/test_${topic}.py" --verbose
+    WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
+  set_tests_properties(packages_${topic} PROPERTIES TIMEOUT 7200
+    ENVIRONMENT "MFHCA_BUILD=${PROJECT_BINARY_DIR};PYTHONPATH=${python_path}")
+endforeach()
