@@ -22,6 +22,8 @@
 #define TAIL_SIZE   8U
 /* The memory file copies twice, which beyond this costs more than it saves. */
 #define SMALL_SIZE 2048U
+/* The kernel may count a copy as ending this much before its fault. */
+#define COPY_SHORTFALL 128U
 
 /* One system call's worth of moves between this process and one other. */
 struct call {
@@ -42,6 +44,39 @@ static enum card_fault remote_fault(const struct call *call)
 	return call->writes ? CARD_TARGET_FAULT : CARD_SOURCE_FAULT;
 }
 
+static enum card_fault local_fault(const struct call *call)
+{
+	return call->writes ? CARD_SOURCE_FAULT : CARD_TARGET_FAULT;
+}
+
+/* Tries our side of a byte alone. One that is written keeps its value. */
+static bool is_out_of_reach(const struct call *call, char *byte)
+{
+	char scratch;
+	struct iovec from = { byte, 1 },
+		     to = { call->writes ? &scratch : byte, 1 };
+
+	return process_vm_readv(gettid(), &to, 1, &from, 1, 0) < 0 &&
+	       errno == EFAULT;
+}
+
+/* A call that stops after @done bytes does not tell whose memory failed. */
+static enum card_fault blame(const struct call *call, size_t done)
+{
+	const struct iovec *local = call->local;
+	size_t last;
+
+	for (unsigned int i = 0; i < call->locals && done >= local->iov_len;
+	     i++)
+		done -= local++->iov_len;
+	last = done + COPY_SHORTFALL < local->iov_len ? done + COPY_SHORTFALL :
+							local->iov_len - 1;
+	return is_out_of_reach(call, local->iov_base + done) ||
+			       is_out_of_reach(call, local->iov_base + last) ?
+		       local_fault(call) :
+		       remote_fault(call);
+}
+
 /*
  * The file is tied to one address space, so it needs no guard. The calls are
  * raw, as the C library's could cancel a thread that holds the card's locks.
@@ -60,6 +95,9 @@ static enum card_fault copy_by_file(int fd, const struct call *call)
 
 		if (!done)
 			return CARD_MEMORY_GONE;
+		/* The peer's side gives EIO. */
+		if (done < 0 && errno == EFAULT)
+			return local_fault(call);
 		if (done != (ssize_t)local->iov_len)
 			return remote_fault(call);
 		offset += done;
@@ -150,7 +188,7 @@ static enum card_fault make_call(struct bus *bus, struct call *call)
 	if (done == (ssize_t)call->bytes + 1)
 		return CARD_NO_FAULT;
 	if (done > 0)
-		return remote_fault(call);
+		return blame(call, done);
 	/* ESRCH may mean no more than that its first thread has ended. */
 	return errno == EFAULT ? CARD_MEMORY_GONE :
 				 fall_back(bus, call, peer, errno);
