@@ -104,9 +104,12 @@ void multicast_deliver(struct card *card, struct card_port *port,
 	count = count_members(card->state, &group);
 	for (__u32 i = 0; i < count; i++) {
 		__u32 member = mfhca_from_be32(group.words[FIRST_MEMBER + i]);
+		const struct card_qp *qp = card_qp(card, member);
 
-		if (member & CX_MGM_BLOCK_LOOPBACK &&
-		    card_qp(card, member) == message->sender)
+		/* The copy for the card's other port is no drop of a member's.
+		 */
+		if (qp->config.path.port != port - card->state->ports + 1 ||
+		    (member & CX_MGM_BLOCK_LOOPBACK && qp == message->sender))
 			continue;
 		for (unsigned int turn = 0; turn < PATIENCE; turn++)
 			if (responder_accept(card, port,
