@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* The checks that a message passes on its way into a QP. */
+#include <arpa/inet.h>
 #include <string.h>
 
 #include "explain.h"
@@ -37,6 +38,17 @@ static COLD struct card_reply not_listening(const struct card_qp *qp, __u32 qpn,
 			  name_of(qp_state_names, state));
 }
 
+static COLD struct card_reply answers_to_other_gid(
+	const struct card_qp *qp, const struct card_message *message)
+{
+	char gid[INET6_ADDRSTRLEN];
+
+	return unanswered(
+		message,
+		"the responder answers to its dgid %s, which the requester's port does not have",
+		inet_ntop(AF_INET6, qp->config.path.dgid, gid, sizeof(gid)));
+}
+
 /* Answers go down the responder's own path, which may lead elsewhere. */
 static struct card_reply send_answer(const struct card_qp *qp,
 				     const struct card_message *message,
@@ -49,9 +61,7 @@ static struct card_reply send_answer(const struct card_qp *qp,
 			qp->config.remote_qpn, message->source_qpn);
 	if (qp->config.path.global &&
 	    unlikely(!port_has_gid(message->source, qp->config.path.dgid)))
-		return unanswered(
-			message,
-			"the responder answers to its dgid, which the requester's port does not have");
+		return answers_to_other_gid(qp, message);
 	return result;
 }
 

@@ -32,6 +32,9 @@ u32 embedded_srqn(struct ib_srq *srq);
 /* Whether a region lies in the fabric's memory, as only rings do. */
 bool embedded_holds_ring(struct ib_mr *mr);
 
+/* For ib_modify_qp_is_ok() to name in a refusal, as it is given no QP. */
+extern __thread u32 embedded_changing_qpn;
+
 /* The page of BAR2 that the driver's mmap operation put into @vma. */
 unsigned int embedded_uar_page(const struct vm_area_struct *vma);
 

@@ -3,6 +3,7 @@
 #include <rdma/ib_verbs.h>
 
 #include "card/control.h"
+#include "embedded.h"
 
 enum transition {
 	FORBIDDEN = 0,
@@ -109,6 +110,8 @@ static const char *list_attributes(char *text, unsigned int mask)
 	return text;
 }
 
+__thread u32 embedded_changing_qpn;
+
 static void explain(enum ib_qp_state from, enum ib_qp_state to,
 		    enum ib_qp_type type, unsigned int missing,
 		    unsigned int extra)
@@ -127,17 +130,18 @@ static void explain(enum ib_qp_state from, enum ib_qp_state to,
 	/* Programs put all their QPs into error as they end, used or not. */
 	if (classify(from, to) == FORBIDDEN)
 		caller_log(to == IB_QPS_ERR ? CARD_VERBOSE : CARD_EXPLAIN,
-			   "ibv_modify_qp: a QP cannot go from %s to %s",
-			   states[from], states[to]);
+			   "ibv_modify_qp: QP %#x: it cannot go from %s to %s",
+			   embedded_changing_qpn, states[from], states[to]);
 	else
-		caller_log(CARD_EXPLAIN,
-			   "ibv_modify_qp: %s to %s on this %s QP%s%s%s%s%s",
-			   states[from], states[to], types[type],
-			   missing ? " lacks " : "",
-			   list_attributes(first, missing),
-			   missing && extra ? ", and" : "",
-			   extra ? " does not take " : "",
-			   list_attributes(second, extra));
+		caller_log(
+			CARD_EXPLAIN,
+			"ibv_modify_qp: QP %#x: %s to %s on this %s QP%s%s%s%s%s",
+			embedded_changing_qpn, states[from], states[to],
+			types[type], missing ? " lacks " : "",
+			list_attributes(first, missing),
+			missing && extra ? ", and" : "",
+			extra ? " does not take " : "",
+			list_attributes(second, extra));
 }
 
 bool ib_modify_qp_is_ok(enum ib_qp_state from, enum ib_qp_state to,

@@ -97,12 +97,16 @@ int uverbs_detach_mcast(struct uverbs_command *command)
 		qp && qp->qp_type == IB_QPT_UD ?
 			find(qp, request->gid, request->mlid) :
 			NULL;
+	char text[INET6_ADDRSTRLEN];
 
 	if (link && *link)
 		return leave(qp, link);
 	return qp ? refuse(EINVAL,
-			   "ibv_detach_mcast: QP %#x is not attached to that GID with LID %#x",
-			   qp->qp_num, request->mlid) :
+			   "ibv_detach_mcast: QP %#x is not attached to GID %s with LID %#x",
+			   qp->qp_num,
+			   inet_ntop(AF_INET6, request->gid, text,
+				     sizeof(text)),
+			   request->mlid) :
 		    -EINVAL;
 }
 

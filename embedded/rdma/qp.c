@@ -271,6 +271,7 @@ int uverbs_modify_qp(struct uverbs_command *command)
 
 	if (!qp)
 		return -EINVAL;
+	embedded_changing_qpn = qp->qp_num;
 	err = check_ports(qp, &attr, &mask);
 	err = err ?: find_source_gid(qp, &attr, mask);
 	err = err ?: qp->device->ops.modify_qp(qp, &attr, mask, command->udata);

@@ -243,8 +243,8 @@ int mfhca_modify_cq(struct ibv_cq *cq, struct ibv_modify_cq_attr *attr)
 	if (attr->attr_mask & ~IBV_CQ_ATTR_MODERATE)
 		return mfhca_explain(
 			cq->context, EINVAL,
-			"ibv_modify_cq: the mask is %#x, and only moderation can change",
-			attr->attr_mask);
+			"ibv_modify_cq: CQ %#x: the mask is %#x, and only moderation can change",
+			to_cq(cq)->ring.cqn, attr->attr_mask);
 	return MFHCA_EX_COMMAND(cq->context, MODIFY_CQ,
 				.request = PART(request));
 }

@@ -77,7 +77,7 @@ int mfhca_dealloc_pd(struct ibv_pd *ibv)
 	if (pd->users)
 		return mfhca_explain(
 			ibv->context, EBUSY,
-			"ibv_dealloc_pd: PD %#x still has %u queues, regions, windows, address handles or parent domains",
+			"ibv_dealloc_pd: PD %u still has %u queues, regions, windows, address handles or parent domains",
 			pd->pdn, pd->users);
 	if (pd->base) {
 		pd->base->users--;

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* The attributes and multicast groups of a queue pair. */
+#include <stdio.h>
+
 #include "command.h"
 
 /* These go both ways, between the verbs' structures and the commands'. */
@@ -62,11 +64,13 @@ int mfhca_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask)
 		.attr_mask = mask,
 		.en_sqd_async_notify = attr->en_sqd_async_notify,
 	};
+	char verb[sizeof("ibv_modify_qp: QP 0xffffffff")];
 	int err;
 
+	snprintf(verb, sizeof(verb), "ibv_modify_qp: QP %#x", qp->qp_num);
 	/* The rate limit, and whatever comes after it. */
-	if (mfhca_check_bits(qp->context, "ibv_modify_qp", "the mask",
-			     (unsigned int)mask, (IBV_QP_DEST_QPN << 1) - 1))
+	if (mfhca_check_bits(qp->context, verb, "the mask", (unsigned int)mask,
+			     (IBV_QP_DEST_QPN << 1) - 1))
 		return EOPNOTSUPP;
 	COPY_ATTRIBUTES(&request, attr);
 	if (mask & IBV_QP_AV)
@@ -75,8 +79,8 @@ int mfhca_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask)
 		encode_path(&request.alt_dest, &attr->alt_ah_attr);
 	/* The command has a byte for the state, and must not wrap to reset. */
 	if (mask & IBV_QP_STATE &&
-	    mfhca_check_range(qp->context, "ibv_modify_qp", "qp_state",
-			      attr->qp_state, IBV_QPS_RESET, IBV_QPS_ERR))
+	    mfhca_check_range(qp->context, verb, "qp_state", attr->qp_state,
+			      IBV_QPS_RESET, IBV_QPS_ERR))
 		return EINVAL;
 
 	err = MFHCA_COMMAND(qp->context, MODIFY_QP, .request = PART(request));

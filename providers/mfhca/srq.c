@@ -192,8 +192,8 @@ int mfhca_modify_srq(struct ibv_srq *srq, struct ibv_srq_attr *attr, int mask)
 	if (mask & ~IBV_SRQ_LIMIT)
 		return mfhca_explain(
 			srq->context, EINVAL,
-			"ibv_modify_srq: the mask is %#x, and only the limit can change",
-			mask);
+			"ibv_modify_srq: SRQ %#x: the mask is %#x, and only the limit can change",
+			to_srq(srq)->queue.wq.number, mask);
 	return MFHCA_COMMAND(srq->context, MODIFY_SRQ,
 			     .request = PART(request));
 }

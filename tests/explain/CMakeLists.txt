@@ -1,19 +1,41 @@
 # SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+set(mfhca "${MFHCA_BUILD_BINDIR}/mfhca")
 
-# Builds a program that reads its own log, and runs it on each chip that follows.
+add_library(explain_fixture STATIC flaw.c heard.c provoke.c)
+target_link_libraries(explain_fixture PUBLIC verbs_fixture)
+target_compile_definitions(explain_fixture PRIVATE MFHCA_COMMAND="${mfhca}")
+
+# Runs a program that reads its own log. Options of `mfhca run` may follow.
+function(run_explain_test name topic cards environment)
+  set(log "${CMAKE_CURRENT_BINARY_DIR}/${name}-${cards}.log")
+  add_test(NAME explain_${name}@${cards} COMMAND
+    "${PROJECT_SOURCE_DIR}/tests/in-fabric" "${mfhca}" --log "${log}" ${ARGN}
+    $<TARGET_FILE:explain_${topic}>)
+  set_tests_properties(explain_${name}@${cards} PROPERTIES TIMEOUT 300
+    ENVIRONMENT "MFHCA_TEST_CARD=${cards};MFHCA_TEST_LOG=${log};${environment}")
+endfunction()
+
+# Builds a program, and runs it on each of the fabrics that follow.
 function(add_explain_test topic)
-  add_executable(explain_${topic} ${topic}.c heard.c)
-  target_link_libraries(explain_${topic} PRIVATE verbs_fixture)
-  foreach(chip IN LISTS ARGN)
-    set(log "${CMAKE_CURRENT_BINARY_DIR}/${topic}-${chip}.log")
-    add_test(NAME explain_${topic}@${chip} COMMAND
-      "${PROJECT_SOURCE_DIR}/tests/in-fabric" "${MFHCA_BUILD_BINDIR}/mfhca"
-      --log "${log}" $<TARGET_FILE:explain_${topic}>)
-    set_tests_properties(explain_${topic}@${chip} PROPERTIES TIMEOUT 300
-      ENVIRONMENT "MFHCA_TEST_CARD=${chip};MFHCA_TEST_LOG=${log}")
+  add_executable(explain_${topic} ${topic}.c)
+  target_link_libraries(explain_${topic} PRIVATE explain_fixture)
+  foreach(cards IN LISTS ARGN)
+    run_explain_test(${topic} ${topic} ${cards} "")
   endforeach()
 endfunction()
 
 add_explain_test(card connectx tavor)
-add_explain_test(refusals connectx arbel)
-add_explain_test(uverbs connectx)
+add_explain_test(silence connectx tavor)
+foreach(topic posts probes refusals)
+  add_explain_test(${topic} connectx arbel)
+endforeach()
+foreach(topic full rules uverbs windows xrc)
+  add_explain_test(${topic} connectx)
+endforeach()
+add_explain_test(mixed connectx,arbel)
+
+add_explain_test(ethernet)
+run_explain_test(ethernet ethernet connectx MFHCA_TEST_LINK=ethernet)
+foreach(chip connectx arbel)
+  run_explain_test(verbose probes ${chip} MFHCA_TEST_VERBOSE=1 --verbose)
+endforeach()

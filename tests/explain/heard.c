@@ -1,17 +1,31 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 #include <fnmatch.h>
-#include <stdio.h>
 
 #include "heard.h"
 
 #define LINE_SIZE 1024
 
+bool is_verbose;
+
 static FILE *log_file;
+
+bool is_chip(const char *name)
+{
+	return !strncmp(getenv("MFHCA_TEST_CARD") ?: "connectx", name,
+			strlen(name));
+}
+
+void choose_tests(void)
+{
+	cmocka_set_skip_filter(is_chip("connectx") ? "infinihost_*" :
+						     "connectx_*");
+}
 
 int open_log(void **state)
 {
 	const char *path = getenv("MFHCA_TEST_LOG");
 
+	is_verbose = getenv("MFHCA_TEST_VERBOSE");
 	log_file = path ? fopen(path, "re") : NULL;
 	/* Unbuffered, so that a child's exit does not move the position. */
 	return !log_file || setvbuf(log_file, NULL, _IONBF, 0) ||

@@ -1,162 +1,274 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
-/* What the driver and the provider say of the verbs that they refuse. */
-#include "heard.h"
+/* The arguments that are refused as an object is made or changed. */
+#include "flaw.h"
 
-#define UNMAPPED ((void *)0x10)
+#define MISSING " is not given"
+#define FOREIGN " belongs to another context"
 
-static void sizes_name_their_limit(void **state)
+static struct ibv_device_attr limits;
+
+/* b has a context of its own. */
+static int open_both(void **state)
 {
-	struct end *end = open_end();
-	struct ibv_device_attr limits = device_of(end).orig_attr;
-	struct ibv_qp_init_attr qp = { .qp_type = IBV_QPT_RC,
-				       .send_cq = end->send_cq,
-				       .recv_cq = end->recv_cq,
-				       .cap.max_recv_wr = 1000000 };
-	struct ibv_srq_init_attr srq = { .attr = { .max_wr = 1,
-						   .max_sge = 99 } };
+	int err = set_up(state);
 
-	assert_null(ibv_create_qp(end->pd, &qp));
-	expect_line(end, "max_recv_wr is 1000000, over the limit of %d",
-		    limits.max_qp_wr);
-	qp.cap = (struct ibv_qp_cap){ .max_send_sge = 99 };
-	assert_null(ibv_create_qp(end->pd, &qp));
-	expect_line(end, "max_send_sge is 99, over the limit of %d",
-		    limits.max_sge);
-	assert_null(ibv_create_srq(end->pd, &srq));
-	expect_line(end, "max_sge is 99, over the limit of %d",
-		    limits.max_srq_sge);
-	assert_null(
-		ibv_create_cq(end->context, limits.max_cqe + 1, NULL, NULL, 0));
-	expect_line(end, "cqe is %d, over the limit of %d", limits.max_cqe + 1,
-		    limits.max_cqe);
+	open_pair(.srq = true);
+	limits = device_of(a).orig_attr;
+	return err;
 }
 
-/* UCX and libfabric find the limit by trying. */
-static void a_probe_for_inline_room_draws_no_line(void **state)
+static void a_qp_names_its_bad_member(void **state)
 {
-	struct end *end = open_end();
-	struct ibv_qp_init_attr attr = { .qp_type = IBV_QPT_RC,
-					 .send_cq = end->send_cq,
-					 .recv_cq = end->recv_cq,
-					 .cap = { .max_send_wr = 1,
-						  .max_inline_data = 65536 } };
+	const struct flaw flaws[] = {
+		OVER(qp.cap.max_send_wr, "max_send_wr", limits.max_qp_wr),
+		OVER(qp.cap.max_recv_wr, "max_recv_wr", limits.max_qp_wr),
+		OVER(qp.cap.max_send_sge, "max_send_sge", limits.max_sge),
+		OVER(qp.cap.max_recv_sge, "max_recv_sge", limits.max_sge),
+		FLAW(qp.pd, NULL, "pd" MISSING),
+		FLAW(qp.pd, b->pd, "pd" FOREIGN),
+		FLAW(qp.send_cq, NULL, "send_cq" MISSING),
+		FLAW(qp.recv_cq, NULL, "recv_cq" MISSING),
+		FLAW(qp.recv_cq, b->recv_cq, "recv_cq" FOREIGN),
+		FLAW(qp.srq, b->srq, "srq" FOREIGN),
+	};
 
-	assert_null(ibv_create_qp(end->pd, &attr));
-	expect_no_line();
+	EXPECT_FLAWS(create_qp, good_qp(), flaws, EINVAL, "ibv_create_qp");
 }
 
-static void a_transition_names_the_bad_value(void **state)
+static void a_cq_names_its_bad_member(void **state)
 {
-	struct ibv_qp_attr attr;
+	const struct flaw flaws[] = {
+		OVER(cq.cqe, "cqe", limits.max_cqe),
+		FLAW(cq.cqe, 0, "cqe is 0, below the least of 1"),
+		OVER(cq.comp_vector, "comp_vector",
+		     a->context->num_comp_vectors - 1),
+		FLAW(cq.channel, b->channel, "channel" FOREIGN),
+		FLAW(cq.comp_mask, IBV_CQ_INIT_ATTR_MASK_PD,
+		     "parent_domain is a plain PD"),
+	};
+	union attributes good = good_cq();
 
-	open_pair();
-	attr = path_to(a, b);
-	attr.ah_attr.sl = 16;
-	assert_int_equal(raise_qp(a->qp, attr, IBV_QPS_RTR), EINVAL);
-	expect_line(a, "QP %#x: sl is 16, over the limit of 15", a->qpn);
-	attr = path_to(b, a);
-	attr.max_dest_rd_atomic = 200;
-	assert_int_equal(raise_qp(b->qp, attr, IBV_QPS_RTR), EINVAL);
-	expect_line(b,
-		    "QP %#x: max_dest_rd_atomic is 200, over the limit of %d",
-		    b->qpn, device_of(b).orig_attr.max_qp_rd_atom);
+	good.cq.parent_domain = a->pd;
+	EXPECT_FLAWS(create_cq, good, flaws, EINVAL, "ibv_create_cq");
 }
 
-static void a_region_names_the_memory_that_is_missing(void **state)
+static void an_srq_names_its_bad_member(void **state)
 {
-	struct end *end = open_end();
+	const struct flaw flaws[] = {
+		OVER(srq.attr.max_wr, "max_wr", limits.max_srq_wr),
+		FLAW(srq.attr.max_wr, 0, "max_wr is 0, below the least of 1"),
+		OVER(srq.attr.max_sge, "max_sge", limits.max_srq_sge),
+		FLAW(srq.comp_mask, IBV_SRQ_INIT_ATTR_TYPE, "pd" MISSING),
+	};
 
-	assert_null(ibv_reg_mr(end->pd, UNMAPPED, 8, IBV_ACCESS_LOCAL_WRITE));
-	expect_line(end,
-		    "8 bytes at 0x10: not all of them are mapped for writing");
+	EXPECT_FLAWS(create_srq, good_srq(), flaws, EINVAL, "ibv_create_srq");
 }
 
-static void a_resize_names_what_the_queue_holds(void **state)
+static void an_address_handle_names_its_bad_member(void **state)
 {
-	pair();
-	for (int i = 0; i < 9; i++)
-		post(a, IBV_WR_RDMA_WRITE, i, 0, 8);
-	assert_int_equal(ibv_resize_cq(a->send_cq, 2), EINVAL);
-	expect_line(a, "CQ * holds 9 completions, more than 2");
+	const struct flaw flaws[] = {
+		OVER(ah.port_num, "port_num", 2),
+		FLAW(ah.port_num, 0, "port_num is 0, below the least of 1"),
+		OVER(ah.sl, "sl", 15),
+		OVER(ah.src_path_bits, "src_path_bits", 127),
+		OVER(ah.grh.sgid_index, "grh.sgid_index",
+		     port_of(a).gid_tbl_len - 1),
+		FLAW(ah.static_rate, 99, "static_rate 99 is no rate"),
+	};
+
+	EXPECT_FLAWS(create_ah, good_ah(), flaws, EINVAL, "ibv_create_ah");
 }
 
-static void an_srq_names_its_size(void **state)
+static void domains_name_their_bad_member_and_their_users(void **state)
 {
-	struct end *end = open_end(.srq = true);
-	struct ibv_srq_attr attr;
+	struct ibv_td *td =
+		ibv_alloc_td(b->context, &(struct ibv_td_init_attr){});
+	struct ibv_parent_domain_init_attr attr = { .pd = b->pd, .td = td };
+	struct ibv_pd *parent = ibv_alloc_parent_domain(b->context, &attr);
+	const struct flaw flaws[] = {
+		FLAW(parent.pd, NULL, "pd" MISSING),
+		FLAW(parent.td, td, "td" FOREIGN),
+		FLAW(parent.comp_mask, IBV_PARENT_DOMAIN_INIT_ATTR_ALLOCATORS,
+		     "allocators come as a pair"),
+	};
 
-	assert_int_equal(ibv_query_srq(end->srq, &attr), 0);
-	attr.srq_limit = 9999;
-	assert_int_equal(ibv_modify_srq(end->srq, &attr, IBV_SRQ_LIMIT),
-			 EINVAL);
-	expect_line(end, "srq_limit is 9999, over its max_wr of %u",
-		    attr.max_wr);
+	EXPECT_FLAWS(create_parent, good_parent(), flaws, EINVAL,
+		     "ibv_alloc_parent_domain");
+	REFUSED(ibv_dealloc_td(td), EBUSY,
+		"ibv_dealloc_td: it still has 1 parent domains");
+	REFUSED(ibv_dealloc_pd(b->pd), EBUSY,
+		"ibv_dealloc_pd: PD [1-9]* still has 4 queues, regions, windows, address handles or parent domains");
+	assert_int_equal(ibv_dealloc_pd(parent), 0);
+	assert_int_equal(ibv_dealloc_td(td), 0);
 }
 
-static void an_early_post_names_the_state(void **state)
+static int connect_qp(union attributes *attr)
 {
-	struct ibv_sge sge;
-
-	open_pair();
-	sge = sge_at(a, 0, 8);
-	assert_int_equal(try_receive(a, 0x51, &sge, 1), EINVAL);
-	expect_line(a, "QP %#x: receive 0x51 refused: the QP is in RESET*",
-		    a->qpn);
-	a->peer = b;
-	bring_up(a, path_to(a, b), IBV_QPS_RTR);
-	assert_int_equal(try_post(a, work_for(a, IBV_WR_SEND, 0x52, 0, 8)),
-			 EINVAL);
-	expect_line(a, "QP %#x: send 0x52 refused: the QP is in RTR*", a->qpn);
+	move_to(a, IBV_QPS_RESET);
+	return raise_qp(a->qp, attr->change, IBV_QPS_RTS);
 }
 
-static void a_post_names_the_capability_that_it_exceeds(void **state)
+static void a_transition_names_its_bad_member(void **state)
 {
+	const struct ibv_port_attr port = port_of(a);
+	const struct flaw flaws[] = {
+		OVER(change.pkey_index, "pkey_index", port.pkey_tbl_len - 1),
+		OVER(change.path_mtu, "path_mtu", (int)port.max_mtu),
+		FLAW(change.path_mtu, 0,
+		     "path_mtu is 0, and must be at least 1"),
+		OVER(change.dest_qp_num, "dest_qp_num", 0xffffff),
+		OVER(change.timeout, "timeout", 31),
+		OVER(change.min_rnr_timer, "min_rnr_timer", 31),
+		OVER(change.retry_cnt, "retry_cnt", 7),
+		OVER(change.rnr_retry, "rnr_retry", 7),
+		OVER(change.max_rd_atomic, "max_rd_atomic",
+		     limits.max_qp_init_rd_atom),
+		OVER(change.max_dest_rd_atomic, "max_dest_rd_atomic",
+		     limits.max_qp_rd_atom),
+		OVER(change.ah_attr.sl, "sl", 15),
+		OVER(change.ah_attr.src_path_bits, "src_path_bits", 127),
+		OVER(change.ah_attr.grh.sgid_index, "grh.sgid_index",
+		     port.gid_tbl_len - 1),
+		FLAW(change.port_num, 3,
+		     "port_num is 3, but the ports are 1 to 2"),
+		FLAW(change.ah_attr.port_num, 2,
+		     "ah_attr.port_num is 2, but the QP's port is 1"),
+	};
+	union attributes good = { .change = path_to(a, b) };
+
+	good.change.ah_attr.is_global = 1;
+	EXPECT_FLAWS(connect_qp, good, flaws, EINVAL, text("QP %#x", a->qpn));
+}
+
+static int change_paths(union attributes *attr)
+{
+	return try_modify(a, attr->change,
+			  IBV_QP_STATE | IBV_QP_CUR_STATE | IBV_QP_ALT_PATH |
+				  IBV_QP_PATH_MIG_STATE);
+}
+
+static void connectx_names_the_bad_member_of_an_alternate_path(void **state)
+{
+	const struct flaw flaws[] = {
+		OVER(change.qp_state, "qp_state", IBV_QPS_ERR),
+		FLAW(change.cur_qp_state, 9, "9 is not a state"),
+		OVER(change.path_mig_state, "path_mig_state", IBV_MIG_ARMED),
+		OVER(change.alt_pkey_index, "alt_pkey_index",
+		     port_of(a).pkey_tbl_len - 1),
+		OVER(change.alt_timeout, "alt_timeout", 31),
+		OVER(change.alt_ah_attr.sl, "sl", 15),
+		FLAW(change.alt_port_num, 1,
+		     "alt_port_num is 1 and alt_ah_attr.port_num 2, but both must name one port"),
+	};
+	const union attributes good = { .change = { .qp_state = IBV_QPS_RTS,
+						    .cur_qp_state = IBV_QPS_RTS,
+						    .alt_port_num = 2,
+						    .alt_ah_attr.port_num =
+							    2 } };
+
+	connect_ends(a, b);
+	EXPECT_FLAWS(change_paths, good, flaws, EINVAL, text("QP %#x", a->qpn));
+}
+
+static void a_transition_names_what_it_lacks_and_what_is_extra(void **state)
+{
+	static const struct {
+		enum ibv_qp_state state;
+		int mask;
+		const char *words;
+	} cases[] = {
+		{ IBV_QPS_INIT, IBV_QP_PORT | IBV_QP_PKEY_INDEX,
+		  "RESET to INIT on this RC QP lacks IBV_QP_ACCESS_FLAGS" },
+		{ IBV_QPS_RESET, IBV_QP_SQ_PSN,
+		  "RESET to RESET on this RC QP does not take IBV_QP_SQ_PSN" },
+		{ IBV_QPS_INIT, IBV_QP_PORT | IBV_QP_QKEY,
+		  "RESET to INIT on this RC QP lacks IBV_QP_ACCESS_FLAGS, IBV_QP_PKEY_INDEX, and does not take IBV_QP_QKEY" },
+		{ IBV_QPS_RTS, 0, "it cannot go from RESET to RTS" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		struct ibv_qp_attr attr = { .qp_state = cases[i].state,
+					    .port_num = 1 };
+
+		REFUSED(try_modify(a, attr, IBV_QP_STATE | cases[i].mask),
+			EINVAL, "ibv_modify_qp: QP %#x: %s", a->qpn,
+			cases[i].words);
+	}
+}
+
+static void a_transition_can_miss_an_error(void **state)
+{
+	struct ibv_qp_attr attr = { .qp_state = IBV_QPS_SQD };
 	struct work work;
 
-	pair();
-	work = work_for(a, IBV_WR_SEND, 1, 0, 4000);
-	work.wr.send_flags |= IBV_SEND_INLINE;
-	assert_int_equal(try_post(a, work), EINVAL);
-	expect_line(a, "it has 4000 inline bytes, and max_inline_data is %u",
-		    a->cap.max_inline_data);
-	work = work_for(a, IBV_WR_SEND, 1, 0, 8);
-	work.wr.num_sge = 99;
-	assert_int_equal(try_post(a, work), EINVAL);
-	expect_line(a, "it has 99 SGEs, and max_send_sge is %u",
-		    a->cap.max_send_sge);
+	connect_ends(a, b);
+	work = work_for(a, IBV_WR_SEND, 1, BUFFER_SIZE, 8);
+	post_work(a, work);
+	expect_send_error(a, 1, IBV_WC_LOC_PROT_ERR);
+	expect_line(a, "fails with loc_prot_err: *");
+	REFUSED(try_modify(a, attr, IBV_QP_STATE), EINVAL,
+		"QP %#x: it is not in the state that this transition starts from: it has had an error, or is still draining",
+		a->qpn);
 }
 
-static void a_post_names_what_its_transport_lacks(void **state)
+static void a_cq_names_what_cannot_change(void **state)
 {
-	pair(.type = IBV_QPT_UC);
-	assert_int_equal(try_post(a, work_for(a, IBV_WR_RDMA_READ, 1, 0, 8)),
-			 EINVAL);
-	expect_line(a, "UC QPs have no *READ");
+	struct ibv_modify_cq_attr attr = { .attr_mask = 6 };
+
+	connect_ends(a, b);
+	for (int i = 0; i < 9; i++)
+		post(a, IBV_WR_RDMA_WRITE, i, 0, 8);
+	REFUSED(ibv_resize_cq(a->send_cq, 2), EINVAL,
+		"ibv_resize_cq: CQ 0x* holds 9 completions, more than 2");
+	REFUSED(ibv_resize_cq(a->send_cq, limits.max_cqe + 1), EINVAL,
+		"ibv_resize_cq: cqe is %d, over the limit of %d",
+		limits.max_cqe + 1, limits.max_cqe);
+	REFUSED(ibv_modify_cq(a->send_cq, &attr), EINVAL,
+		"ibv_modify_cq: CQ 0x*: the mask is 0x6, and only moderation can change");
 }
 
-static void an_address_handle_names_the_bad_value(void **state)
+static void an_srq_names_what_cannot_change(void **state)
 {
-	struct end *end = open_end();
-	struct ibv_ah_attr attr = { .port_num = 3 };
+	struct ibv_srq_attr attr;
 
-	assert_null(ibv_create_ah(end->pd, &attr));
-	expect_line(end, "port_num is 3, over the limit of 2");
+	assert_int_equal(ibv_query_srq(a->srq, &attr), 0);
+	attr.srq_limit = 9999;
+	REFUSED(ibv_modify_srq(a->srq, &attr, IBV_SRQ_LIMIT), EINVAL,
+		"SRQ *: srq_limit is 9999, over its max_wr of %u", attr.max_wr);
+	REFUSED(ibv_modify_srq(a->srq, &attr, IBV_SRQ_MAX_WR), EINVAL,
+		"ibv_modify_srq: SRQ *: the mask is 0x1, and only the limit can change");
 }
+
+static void connectx_names_a_bad_mask(void **state)
+{
+	struct ibv_values_ex values = { .comp_mask = 6 };
+	struct ibv_modify_cq_attr nothing = {};
+
+	REFUSED(ibv_query_rt_values_ex(a->context, &values), EINVAL,
+		"ibv_query_rt_values_ex: comp_mask is 0x6, and only the raw clock can be read");
+	REFUSED(ibv_modify_cq(a->send_cq, &nothing), EINVAL,
+		"ibv_modify_cq: attr_mask is 0, not IBV_CQ_ATTR_MODERATE");
+}
+
+#define WITH_PAIR(test) \
+	cmocka_unit_test_setup_teardown(test, open_both, tear_down_quietly)
 
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		HEARD(sizes_name_their_limit),
-		HEARD(a_probe_for_inline_room_draws_no_line),
-		HEARD(a_transition_names_the_bad_value),
-		HEARD(a_region_names_the_memory_that_is_missing),
-		HEARD(a_resize_names_what_the_queue_holds),
-		HEARD(an_srq_names_its_size),
-		HEARD(an_early_post_names_the_state),
-		HEARD(a_post_names_the_capability_that_it_exceeds),
-		HEARD(a_post_names_what_its_transport_lacks),
-		HEARD(an_address_handle_names_the_bad_value),
+		WITH_PAIR(a_qp_names_its_bad_member),
+		WITH_PAIR(a_cq_names_its_bad_member),
+		WITH_PAIR(an_srq_names_its_bad_member),
+		WITH_PAIR(an_address_handle_names_its_bad_member),
+		WITH_PAIR(domains_name_their_bad_member_and_their_users),
+		WITH_PAIR(a_transition_names_its_bad_member),
+		WITH_PAIR(connectx_names_the_bad_member_of_an_alternate_path),
+		WITH_PAIR(a_transition_names_what_it_lacks_and_what_is_extra),
+		WITH_PAIR(a_transition_can_miss_an_error),
+		WITH_PAIR(a_cq_names_what_cannot_change),
+		WITH_PAIR(an_srq_names_what_cannot_change),
+		WITH_PAIR(connectx_names_a_bad_mask),
 	};
 
-	return cmocka_run_group_tests(tests, open_log, NULL);
+	return RUN_HEARD(tests);
 }
