@@ -51,6 +51,7 @@ struct mfhca_dev {
 	/* What these two leave of the QPs is for processes. */
 	struct mfhca_zone special_qps, kernel_qps;
 	struct mutex groups_lock;
+	u32 groups; /* that have members */
 	struct dma_pool *address_vectors; /* if the chip reads them */
 
 	/* The kernel's own. */
@@ -109,6 +110,12 @@ static inline u32 mfhca_user_qps(const struct mfhca_dev *dev)
 {
 	return mfhca_pool_capacity(&dev->qps) - dev->special_qps.spec.count -
 	       dev->kernel_qps.spec.count;
+}
+
+/* As many as fit even if all their GIDs hash alike. */
+static inline u32 mfhca_max_groups(const struct mfhca_dev *dev)
+{
+	return mfhca_numbers_capacity(&dev->overflow_groups);
 }
 
 static inline u32 mfhca_completion_eqn(const struct mfhca_dev *dev, u32 vector)

@@ -34,11 +34,16 @@ void mfhca_mtt_cleanup(struct mfhca_dev *dev)
 	mfhca_buddy_cleanup(&dev->mtts);
 }
 
-/* The firmware's segments break up the lower half of the table. */
+/*
+ * The firmware's segments break up the lower half of the table. A region that
+ * starts inside a page takes one entry more than its length.
+ */
 u64 mfhca_max_region_size(const struct mfhca_dev *dev)
 {
-	return (u64)dev->limits.resources[MFHCA_MTT].entries / 2 *
-	       MFHCA_MTTS_PER_SEGMENT * PAGE_SIZE;
+	u64 entries = (u64)dev->limits.resources[MFHCA_MTT].entries / 2 *
+		      MFHCA_MTTS_PER_SEGMENT;
+
+	return (entries - 1) * PAGE_SIZE;
 }
 
 int mfhca_mtt_alloc(struct mfhca_dev *dev, struct mfhca_mtt *mtt, u64 entries)

@@ -96,17 +96,18 @@ static int add_group(struct mfhca_dev *dev, struct entry *tail,
 			       .mgm.members = { member } };
 	int err;
 
+	if (dev->groups == mfhca_max_groups(dev))
+		return mfhca_refuse(
+			dev, ENOMEM,
+			"attach QP %#x: the %u groups of max_mcast_grp are all in use",
+			qpn_of(member), dev->groups);
 	memcpy(entry.mgm.gid, gid, sizeof(*gid));
 	if (!count_members(tail))
 		return write_entry(dev, &entry);
 
 	err = mfhca_numbers_get(&dev->overflow_groups, &entry.index);
 	if (err)
-		return mfhca_refuse(
-			dev, ENOMEM,
-			"attach QP %#x: the %u groups of max_mcast_grp are all in use",
-			qpn_of(member),
-			mfhca_numbers_capacity(&dev->overflow_groups));
+		return err;
 	/* The entry is complete before the device can reach it. */
 	tail->mgm.next = cpu_to_be32(mfhca_pack(MFHCA_MGM_NEXT, entry.index));
 	err = write_entry(dev, &entry) ?: write_entry(dev, tail);
@@ -115,14 +116,20 @@ static int add_group(struct mfhca_dev *dev, struct entry *tail,
 	return err;
 }
 
-static int attach(struct mfhca_dev *dev, struct position *position,
-		  const union ib_gid *gid, __be32 member)
+static int attach(struct mfhca_dev *dev, const union ib_gid *gid, __be32 member)
 {
-	struct entry *entry = &position->at;
+	struct position position;
+	struct entry *entry = &position.at;
+	int err = search(dev, gid, &position);
 	u32 i;
 
-	if (!position->found)
-		return add_group(dev, entry, gid, member);
+	if (err)
+		return err;
+	if (!position.found) {
+		err = add_group(dev, entry, gid, member);
+		dev->groups += !err;
+		return err;
+	}
 
 	i = find_member(entry, member);
 	/*
@@ -143,7 +150,7 @@ static int attach(struct mfhca_dev *dev, struct position *position,
 	return write_entry(dev, entry);
 }
 
-/* Each case is a single write, so a failure changes nothing. */
+/* Each case is a single write, so the device never sees half of a change. */
 static int remove_group(struct mfhca_dev *dev, struct position *position)
 {
 	struct entry *entry = &position->at;
@@ -171,22 +178,44 @@ static int remove_group(struct mfhca_dev *dev, struct position *position)
 	return err;
 }
 
-static int detach(struct mfhca_dev *dev, struct position *position,
-		  __be32 member)
+static int remove_member(struct mfhca_dev *dev, struct position *position,
+			 u32 place)
 {
 	struct entry *entry = &position->at;
-	u32 count = count_members(entry), i = find_member(entry, member);
+	u32 last = count_members(entry) - 1;
 
-	if (!position->found || i == count)
-		return mfhca_refuse(dev, EINVAL,
-				    "detach QP %#x: it is not in that group",
-				    qpn_of(member));
-	if (count == 1)
+	if (!last) {
+		dev->groups--;
 		return remove_group(dev, position);
-
-	entry->mgm.members[i] = entry->mgm.members[count - 1];
-	entry->mgm.members[count - 1] = 0;
+	}
+	entry->mgm.members[place] = entry->mgm.members[last];
+	entry->mgm.members[last] = 0;
 	return write_entry(dev, entry);
+}
+
+/*
+ * A QP cannot be destroyed before it has left its groups, and a process that
+ * has ended cannot try again. So a device that keeps a member has failed.
+ */
+static int detach(struct mfhca_dev *dev, const union ib_gid *gid, __be32 member)
+{
+	struct position position;
+	int err = search(dev, gid, &position);
+
+	if (!err) {
+		u32 place = find_member(&position.at, member);
+
+		if (!position.found || place == count_members(&position.at))
+			return mfhca_refuse(
+				dev, EINVAL,
+				"detach QP %#x: it is not in that group",
+				qpn_of(member));
+		err = remove_member(dev, &position, place);
+	}
+	if (err)
+		mfhca_fail(dev, "it keeps QP %#x in a group, with error %d",
+			   qpn_of(member), err);
+	return 0;
 }
 
 /* RoCE also has IPv4's groups, which are 224.0.0.0/4. */
@@ -203,7 +232,6 @@ int mfhca_set_membership(struct mfhca_dev *dev, struct mfhca_qp *qp,
 	__be32 member =
 		cpu_to_be32(qp->queue.object.number |
 			    (qp->blocks_loopback ? CX_MGM_BLOCK_LOOPBACK : 0));
-	struct position position;
 	int err;
 
 	if (qp->transport != MFHCA_UD || !is_group(dev, gid))
@@ -215,11 +243,7 @@ int mfhca_set_membership(struct mfhca_dev *dev, struct mfhca_qp *qp,
 				"only UD QPs take multicast");
 
 	mutex_lock(&dev->groups_lock);
-	err = search(dev, gid, &position);
-	if (!err)
-		err = joined ? attach(dev, &position, gid, member) :
-			       detach(dev, &position, member);
+	err = joined ? attach(dev, gid, member) : detach(dev, gid, member);
 	mutex_unlock(&dev->groups_lock);
-	/* A QP cannot be destroyed before it has left all its groups. */
-	return !joined && mfhca_has_failed(dev) ? 0 : err;
+	return err;
 }

@@ -20,7 +20,7 @@ const struct mfhca_profile mfhca_default_profile = {
 	.completion_vectors = 4,
 	/* Silicon drops what does not fit: let every queue have its event. */
 	.eq_entries = 1 << 17,
-	.command_timeout = 60 * HZ,
+	.command_timeout = MFHCA_COMMAND_SECONDS * HZ,
 };
 
 static unsigned int log_size(const struct mfhca_table_layout *table)

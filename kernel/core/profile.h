@@ -9,6 +9,7 @@
 
 #define MFHCA_MAX_PORTS	       2
 #define MFHCA_MTTS_PER_SEGMENT 8
+#define MFHCA_COMMAND_SECONDS  60
 
 /*
  * All that takes up ICM, or Tavor's own memory. Of two tables of one size, the
@@ -51,6 +52,7 @@ struct mfhca_profile {
 	u32 eq_entries; /* for each vector, and again for other events */
 	unsigned long command_timeout; /* in jiffies */
 	bool intx_only;
+	bool has_mad_layer; /* whose objects no process can have */
 	bool ethernet; /* take ports that can be nothing else, for RoCE */
 };
 

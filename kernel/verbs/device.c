@@ -4,34 +4,37 @@
 
 #include "verbs/verbs.h"
 
-/* A provider keeps a PD to itself, for the rings of its CQs. */
-#define PROVIDER_PDS 1
+/* The provider counts these for each context. On Tavor, 128 take a region. */
+#define ADDRESS_HANDLES (1 << 20)
 
 #define TIMESTAMP_BITS 48
 
-/* Every count is one that a single process can reach on an idle device. */
+/* Every count is what a single process can reach on an idle device. */
 static void report_counts(const struct mfhca_dev *dev,
 			  struct ib_device_attr *attr)
 {
 	const struct mfhca_limits *limits = &dev->limits;
-	/* A ring may take a region. The driver has one for each EQ, and a PD.
-	 */
+	/* Where rings take regions, so do the kernel's PDs. */
 	u32 per_ring = dev->chip->rings->regions;
-	u32 regions = mfhca_pool_capacity(&dev->mrs) - dev->eq_count * per_ring;
+	/* The MAD layer has a PD, a CQ and two QPs on each of these. */
+	u32 mad_ports = dev->profile.has_mad_layer ? limits->ports : 0;
+	u32 regions = mfhca_pool_capacity(&dev->mrs) -
+		      (dev->eq_count + 4 * mad_ports) * per_ring;
 	u32 rings = per_ring ? regions : U32_MAX;
 	u32 queues = min(rings, limits->queues_per_uar);
 
 	attr->max_mr = regions;
 	attr->max_mw = limits->windows ? regions : 0;
-	attr->max_pd = mfhca_numbers_capacity(&dev->pds) - 1 - PROVIDER_PDS;
-	attr->max_cq = min(mfhca_pool_capacity(&dev->cqs), queues);
+	/* The driver has one, and a provider has one for its CQs' regions. */
+	attr->max_pd =
+		mfhca_numbers_capacity(&dev->pds) - mad_ports - 1 - per_ring;
+	attr->max_cq = min(mfhca_pool_capacity(&dev->cqs) - mad_ports, queues);
 	/* QPs need a CQ beside them. */
 	attr->max_qp = min(mfhca_user_qps(dev), queues - 1);
 	attr->max_srq = min(mfhca_pool_capacity(&dev->srqs),
 			    min(rings, limits->srqs_per_uar));
-	attr->max_ah = INT_MAX;
-	/* As many as fit even if all their GIDs hash alike. */
-	attr->max_mcast_grp = mfhca_numbers_capacity(&dev->overflow_groups);
+	attr->max_ah = ADDRESS_HANDLES;
+	attr->max_mcast_grp = mfhca_max_groups(dev);
 	attr->max_mcast_qp_attach = limits->group_members;
 	attr->max_total_mcast_qp_attach =
 		attr->max_mcast_grp * attr->max_mcast_qp_attach;

@@ -14,7 +14,7 @@
 
 /* Tavor's vectors, in a region of their protection domain. */
 struct mfhca_av_page {
-	struct mfhca_av_page *next;
+	LIST_ENTRY(mfhca_av_page) link;
 	struct mfhca_ring_memory memory;
 	unsigned int in_use;
 	__u8 slots[AVS_PER_PAGE]; /* from in_use on, the free ones */
@@ -73,7 +73,7 @@ int arbel_finish_ah(struct mfhca_ah *ah, struct ibv_pd *pd,
 	return set_rate(&ah->av, pd->context, attr);
 }
 
-static int add_av_page(struct mfhca_pd *pd, struct mfhca_av_page **end)
+static int add_av_page(struct mfhca_pd *pd)
 {
 	struct mfhca_av_page *page = calloc(1, sizeof(*page));
 	int err = page ? mfhca_alloc_ring(&page->memory, pd, MFHCA_PAGE_SIZE,
@@ -87,7 +87,7 @@ static int add_av_page(struct mfhca_pd *pd, struct mfhca_av_page **end)
 	}
 	for (size_t slot = 0; slot < AVS_PER_PAGE; slot++)
 		page->slots[slot] = slot;
-	*end = page;
+	LIST_INSERT_HEAD(&pd->av_pages, page, link);
 	return 0;
 }
 
@@ -95,20 +95,20 @@ int tavor_finish_ah(struct mfhca_ah *ah, struct ibv_pd *pd,
 		    const struct ibv_ah_attr *attr)
 {
 	pthread_mutex_t *mutex = &to_context(pd->context)->av_mutex;
-	struct mfhca_av_page **link = &to_pd(pd)->av_pages;
 	int err = arbel_finish_ah(ah, pd, attr);
 
 	if (err)
 		return err;
 	pthread_mutex_lock(mutex);
-	while (*link && (*link)->in_use == AVS_PER_PAGE)
-		link = &(*link)->next;
-	err = *link ? 0 : add_av_page(to_pd(pd), link);
+	if (LIST_EMPTY(&to_pd(pd)->av_pages))
+		err = add_av_page(to_pd(pd));
 	if (!err) {
-		struct mfhca_av_page *page = *link;
+		struct mfhca_av_page *page = LIST_FIRST(&to_pd(pd)->av_pages);
 
 		ah->page = page;
 		ah->slot = page->slots[page->in_use++];
+		if (page->in_use == AVS_PER_PAGE)
+			LIST_REMOVE(page, link);
 		((struct mfhca_av *)page->memory.buffer.memory)[ah->slot] =
 			ah->av;
 		ah->av = tavor_refer_to_av(page->memory.mr.lkey,
@@ -121,15 +121,14 @@ int tavor_finish_ah(struct mfhca_ah *ah, struct ibv_pd *pd,
 static void leave_av_page(struct mfhca_ah *ah)
 {
 	pthread_mutex_t *mutex = &to_context(ah->ibv.context)->av_mutex;
-	struct mfhca_av_page **link = &to_pd(ah->ibv.pd)->av_pages;
 	struct mfhca_av_page *page = ah->page;
 
 	pthread_mutex_lock(mutex);
+	if (page->in_use == AVS_PER_PAGE)
+		LIST_INSERT_HEAD(&to_pd(ah->ibv.pd)->av_pages, page, link);
 	page->slots[--page->in_use] = ah->slot;
 	if (!page->in_use) {
-		while (*link != page)
-			link = &(*link)->next;
-		*link = page->next;
+		LIST_REMOVE(page, link);
 		mfhca_free_ring(&page->memory);
 		free(page);
 	}
@@ -211,6 +210,19 @@ static void track(struct ibv_context *context, const struct ibv_ah *ah,
 		uar->hooks->track_ah(uar->host, ah, attr);
 }
 
+/* ib_mthca reports no limit. */
+static int count_handle(struct mfhca_context *context)
+{
+	int most = context->limits.max_ah;
+
+	if (context->address_handles++ < most || !most)
+		return 0;
+	context->address_handles--;
+	return mfhca_explain(&context->ibv, ENOMEM,
+			     VERB ": the %d handles of max_ah are all in use",
+			     most);
+}
+
 struct ibv_ah *mfhca_create_ah(struct ibv_pd *pd, struct ibv_ah_attr *attr)
 {
 	struct mfhca_context *context = to_context(pd->context);
@@ -231,9 +243,14 @@ struct ibv_ah *mfhca_create_ah(struct ibv_pd *pd, struct ibv_ah_attr *attr)
 	MFHCA_SET(&ah->av, MFHCA_AV_SL, attr->sl);
 	if (attr->is_global)
 		set_route(&ah->av, &attr->grh);
-	err = context->chip->finish_ah(ah, pd, attr);
+	err = count_handle(context);
 	if (err)
 		return mfhca_refuse(ah, err);
+	err = context->chip->finish_ah(ah, pd, attr);
+	if (err) {
+		context->address_handles--;
+		return mfhca_refuse(ah, err);
+	}
 	to_pd(pd)->users++;
 	track(pd->context, &ah->ibv, attr);
 	return &ah->ibv;
@@ -244,6 +261,7 @@ int mfhca_destroy_ah(struct ibv_ah *ah)
 	if (to_ah(ah)->page)
 		leave_av_page(to_ah(ah));
 	to_pd(ah->pd)->users--;
+	to_context(ah->context)->address_handles--;
 	track(ah->context, ah, NULL);
 	free(ah);
 	return 0;

@@ -5,6 +5,7 @@
 
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <sys/queue.h>
 
 #include "abi/abi.h"
 #include "records.h"
@@ -20,7 +21,7 @@ struct mfhca_pd {
 	__u32 pdn;
 	/* The kernel cannot count address handles or parent domains. */
 	atomic_uint users;
-	struct mfhca_av_page *av_pages; /* Tavor's */
+	LIST_HEAD(, mfhca_av_page) av_pages; /* Tavor's that have room */
 	struct mfhca_pd *base; /* this and the rest in a parent domain only */
 	struct mfhca_td *td;
 	struct mfhca_allocator allocator;
@@ -64,6 +65,7 @@ struct mfhca_context {
 	pthread_mutex_t tables_mutex;
 	pthread_mutex_t av_mutex; /* for the ports, and each PD's av_pages */
 	struct mfhca_port ports[MFHCA_PORTS];
+	atomic_int address_handles;
 };
 
 struct mfhca_xrcd {

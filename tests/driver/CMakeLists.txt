@@ -18,7 +18,7 @@ function(add_driver_test topic)
 endfunction()
 
 foreach(topic command device events failure multicast qp queues refusals
-    regions)
+    regions teardown)
   add_driver_test(${topic} connectx arbel tavor)
 endforeach()
 foreach(topic icm table)

@@ -4,6 +4,12 @@
 
 #include "harness.h"
 
+/* The card has its own of these. */
+#undef ARRAY_SIZE
+#undef likely
+#undef unlikely
+#include "card/firmware.h"
+
 struct caller {
 	pthread_t thread;
 	u8 gid[16];
@@ -157,6 +163,29 @@ static void tokens_and_the_event_queue_wrap(void **state)
 	assert_int_equal(spy.count, 5000);
 }
 
+/* The jump keeps an index's place in the ring, and the parity of its lap. */
+static void the_event_queue_counts_past_24_and_32_bits(void **state)
+{
+	struct card *card = card_switch_card(fabric_switch(fabric), 0);
+	struct mfhca_eq *ours = &dev->eqs[dev->chip->command_eq];
+	struct card_eq *theirs = &card->firmware->eqs[ours->number];
+	const u32 two_laps = 2 * ours->entries;
+
+	for (int bits = 24; bits <= 32; bits += 8) {
+		const u32 wrap = 1ULL << bits;
+		u32 distance;
+
+		assert_soon(READ_ONCE(theirs->armed));
+		distance = (wrap - 1 - ours->consumer) & -two_laps;
+		ours->consumer += distance;
+		theirs->consumer += distance;
+		theirs->producer += distance;
+		for (u32 i = 0; i < 2 * two_laps; i++)
+			assert_int_equal(nop(), 0);
+		assert_in_range(ours->consumer - wrap, two_laps, 2 * two_laps);
+	}
+}
+
 static void time_out(void **state)
 {
 	dev->profile.command_timeout = HZ / 50;
@@ -240,6 +269,7 @@ int main(void)
 		DEVICE_TEST(tokens_match_results_in_any_order),
 		DEVICE_TEST(a_stale_token_completes_nothing),
 		DEVICE_TEST(tokens_and_the_event_queue_wrap),
+		DEVICE_TEST(the_event_queue_counts_past_24_and_32_bits),
 		DEVICE_TEST(an_event_that_never_comes_fails_the_device),
 		DEVICE_TEST(a_go_bit_that_never_clears_fails_the_device),
 		DEVICE_TEST(a_device_that_is_gone_fails_without_a_wait),

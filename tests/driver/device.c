@@ -127,14 +127,14 @@ static void each_context_maps_its_own_uar_page_and_no_more(void **state)
 	dealloc_context(other);
 }
 
-/* The process already has one PD and one region. */
+/* The process already has one region, and a PD as an InfiniHost's provider. */
 static void the_advertised_pds_and_regions_are_all_there(void **state)
 {
 	int pds, regions;
 	void **objects;
 
 	restart_small();
-	pds = dev->ib.attrs.max_pd;
+	pds = dev->ib.attrs.max_pd - chip->extended;
 	regions = dev->ib.attrs.max_mr - 1;
 	objects = calloc(max(pds, regions), sizeof(*objects));
 	for (int i = 0; i < pds; i++)

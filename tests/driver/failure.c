@@ -96,20 +96,24 @@ static int attempt_srq(struct process *process)
 		       destroy_srq);
 }
 
-static struct ib_qp *qp_in_init(struct process *process)
+static struct ib_qp *qp_in_rts(struct process *process)
 {
 	union request request = qp_request(self, ARBEL_RECORDS_PER_PAGE);
 	struct ib_qp_init_attr init = qp_init(IB_QPT_UD, cq);
-	struct ib_qp_attr attr = { .qp_state = IB_QPS_INIT, .port_num = 1 };
 	struct ib_qp *qp = create_qp(
 		process, process ? process->pd : &dev->pd.ib, &init, &request);
-	int err;
+	static const int masks[] = {
+		[IB_QPS_INIT] = IB_QP_PORT | IB_QP_PKEY_INDEX | IB_QP_QKEY,
+		[IB_QPS_RTS] = IB_QP_SQ_PSN,
+	};
+	struct ib_qp_attr attr = { .port_num = 1 };
+	int err = 0;
 
 	if (IS_ERR(qp))
 		return qp;
-	err = dev->ib.ops.modify_qp(
-		qp, &attr,
-		IB_QP_STATE | IB_QP_PORT | IB_QP_PKEY_INDEX | IB_QP_QKEY, NULL);
+	while (!err && attr.qp_state++ < IB_QPS_RTS)
+		err = dev->ib.ops.modify_qp(
+			qp, &attr, IB_QP_STATE | masks[attr.qp_state], NULL);
 	if (!err)
 		return qp;
 	destroy_qp(qp);
@@ -118,7 +122,31 @@ static struct ib_qp *qp_in_init(struct process *process)
 
 static int attempt_qp(struct process *process)
 {
-	return ATTEMPT(qp_in_init(process), destroy_qp);
+	return ATTEMPT(qp_in_rts(process), destroy_qp);
+}
+
+static int attempt_special_qp(struct process *unused)
+{
+	struct ib_qp_init_attr init = qp_init(IB_QPT_GSI, cq);
+	int result;
+
+	init.port_num = 1;
+	result = mfhca_special_qps_enable(dev);
+	if (result) {
+		withdraw_fault();
+		return result;
+	}
+	result = ATTEMPT(create_qp(NULL, &dev->pd.ib, &init, NULL), destroy_qp);
+	mfhca_special_qps_disable(dev);
+	return result;
+}
+
+#define destroy_mr(mr) mfhca_mr_destroy(dev, mr)
+
+static int attempt_physical_region(struct process *unused)
+{
+	return ATTEMPT(mfhca_mr_physical(dev, &dev->pd, IB_ACCESS_LOCAL_WRITE),
+		       destroy_mr);
 }
 
 /* Takes the numbers in a pool's reserved chunks, so the next needs new ones. */
@@ -144,6 +172,27 @@ static void probing_unwinds_from_every_step(void **state)
 	sweep(attempt_probe, NULL);
 }
 
+static void probing_for_roce_unwinds_from_every_step(void **state)
+{
+	profile.mgms = 16;
+	profile.completion_vectors = 1;
+	sweep(attempt_probe, NULL);
+}
+
+/* On Tavor it takes memory. Elsewhere it needs nothing, and cannot fail. */
+static void an_address_handle_fails_cleanly(void **state)
+{
+	struct mfhca_ah ah = { .ib = { .device = &dev->ib, .pd = self->pd } };
+	struct footprint before = footprint();
+
+	embedded_faults.no_memory = true;
+	assert_int_equal(
+		mfhca_ah_create(dev, &ah,
+				&(struct rdma_ah_attr){ .port_num = 1 }),
+		dev->chip->reads_address_vectors ? -ENOMEM : 0);
+	assert_footprint(before);
+}
+
 static void a_context_unwinds_from_every_step(void **state)
 {
 	sweep(attempt_context, self);
@@ -152,6 +201,7 @@ static void a_context_unwinds_from_every_step(void **state)
 static void a_region_unwinds_from_every_step(void **state)
 {
 	sweep_in_new_chunks(attempt_region, &dev->mrs);
+	sweep_in_new_chunks(attempt_physical_region, &dev->mrs);
 }
 
 static void a_cq_unwinds_from_every_step(void **state)
@@ -170,6 +220,7 @@ static void a_qp_unwinds_from_every_step(void **state)
 
 	cq = made(create_cq(self, 1, &request));
 	sweep_in_new_chunks(attempt_qp, &dev->qps);
+	sweep(attempt_special_qp, NULL);
 	destroy_cq(cq);
 }
 
@@ -242,8 +293,6 @@ static int attempt_window(struct process *process)
 	return ATTEMPT(alloc_mw(self->pd, IB_MW_TYPE_2), dealloc_mw);
 }
 
-#define destroy_mr(mr) mfhca_mr_destroy(dev, mr)
-
 static int attempt_fast_region(struct process *process)
 {
 	return ATTEMPT(mfhca_mr_fast(dev, &dev->pd, 100), destroy_mr);
@@ -297,6 +346,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		DEVICE_TEST(probing_unwinds_from_every_step),
+		DEVICE_TEST(an_address_handle_fails_cleanly),
 		DEVICE_TEST(a_context_unwinds_from_every_step),
 		DEVICE_TEST(a_region_unwinds_from_every_step),
 		DEVICE_TEST(a_cq_unwinds_from_every_step),
@@ -307,6 +357,13 @@ int main(void)
 		DEVICE_TEST(a_failed_resize_keeps_the_old_ring),
 		DEVICE_TEST(connectx_s_objects_unwind_or_do_not_exist),
 	};
+	const struct CMUnitTest roce[] = {
+		cmocka_unit_test_setup_teardown(
+			probing_for_roce_unwinds_from_every_step,
+			set_up_ethernet, tear_down),
+	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, NULL, NULL) ||
+	       (chosen_chip()->extended &&
+		cmocka_run_group_tests(roce, NULL, NULL));
 }

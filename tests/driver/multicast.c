@@ -139,12 +139,12 @@ static void a_group_holds_the_advertised_members(void **state)
 
 static void the_advertised_groups_fit_in_one_chain(void **state)
 {
-	u32 chain[ENTRIES / 2 + 2], count = 0, last = ARRAY_SIZE(chain) - 1;
+	u32 chain[ENTRIES / 2 + 1], count = 0, last = ARRAY_SIZE(chain) - 1;
 
 	for (u32 group = 0; count <= last; group++)
 		if (!hash_of(group))
 			chain[count++] = group;
-	assert_in_range(dev->ib.attrs.max_mcast_grp, 1, last);
+	assert_int_equal(dev->ib.attrs.max_mcast_grp, last);
 	for (u32 i = 0; i < last; i++)
 		assert_int_equal(join(i, chain[i]), 0);
 	assert_int_equal(join(0, chain[last]), -ENOMEM);
@@ -158,6 +158,15 @@ static void the_advertised_groups_fit_in_one_chain(void **state)
 	}
 }
 
+static bool is_too_many(const u64 *model, u32 group)
+{
+	int groups = 0;
+
+	for (u32 i = 0; i < GROUPS; i++)
+		groups += !!model[i];
+	return !model[group] && groups == dev->ib.attrs.max_mcast_grp;
+}
+
 static void chains_follow_a_model_through_failing_commands(void **state)
 {
 	u64 model[GROUPS] = {};
@@ -167,17 +176,18 @@ static void chains_follow_a_model_through_failing_commands(void **state)
 		bool member = model[group] & BIT(qp), failed;
 		int err;
 
-		spy_fail(0, 1 + pick(16));
+		/* For a failure to leave, see teardown.c. */
+		spy_fail(0, member ? 1000 : 1 + pick(16));
 		err = member ? leave(qp, group) : join(qp, group);
 		failed = !spy.fail_nth;
 		spy_fail(0, 0);
 
 		if (failed)
 			assert_int_equal(err, -EIO);
-		else if (err)
-			assert_true(err == -ENOMEM && !model[group] &&
-				    dev->overflow_groups.in_use == ENTRIES / 2);
 		else
+			assert_int_equal(
+				err, is_too_many(model, group) ? -ENOMEM : 0);
+		if (!err)
 			model[group] ^= BIT(qp);
 		for (group = 0; group < GROUPS; group++)
 			assert_int_equal(members_of(group), model[group]);
@@ -191,14 +201,18 @@ static void chains_follow_a_model_through_failing_commands(void **state)
 
 static void a_qp_leaves_its_groups_on_a_failed_device(void **state)
 {
-	for (u32 group = 0; group <= ENTRIES / 2; group++)
-		assert_int_equal(join(0, group), 0);
+	u32 second = 1;
+
+	while (hash_of(second) != hash_of(0))
+		second++;
+	assert_int_equal(join(0, 0), 0);
+	assert_int_equal(join(0, second), 0);
 	assert_true(dev->overflow_groups.in_use);
 	mfhca_cut_off(dev);
 	assert_device_failed(state);
 	assert_int_equal(join(1, 0), -EIO);
-	for (u32 group = 0; group <= ENTRIES / 2; group++)
-		assert_int_equal(leave(0, group), 0);
+	assert_int_equal(leave(0, 0), 0);
+	assert_int_equal(leave(0, second), 0);
 }
 
 int main(void)
