@@ -28,6 +28,7 @@ static struct cx_register_seg open_fast_region(void)
 	__be64 *list;
 
 	open_connectx();
+	rig_listen();
 	rig_icm(&b);
 	b.qp->config.may_register = true;
 	add_entry(FAST_KEY, CARD_FAST_REGION)->pages.count = 3;
@@ -106,10 +107,23 @@ static void a_fast_region_is_used_again_after_each_invalidation(void **state)
 				 key);
 	}
 	expect_write(key, 8, MFHCA_SYN_REMOTE_ACCESS);
+	expect_said("*rkey 0x528 names a region that is no longer valid\n");
 }
 
 static void a_bad_registration_leaves_the_region_free(void **state)
 {
+	static const char *const reasons[] = {
+		"*the key 0x501 needs a region from ib_alloc_mr() and a kernel's QP\n",
+		"*the key 0x501 names no region or window in the QP's PD\n",
+		"*the key 0x200 needs a region from ib_alloc_mr() *",
+		"*the key 0x80000500 names no region or window *",
+		"*the key 0x501 names a region of 3 pages, not 4\n",
+		"*the key 0x501 comes with a bad page size, page list or range\n",
+		"*the key 0x501 comes with a bad page size, *",
+		"*the key 0x501 comes with a bad page size, *",
+		"*loc_prot_err: the page list at 0 cannot be read\n",
+	};
+
 	for (int flaw = 0; flaw < 9; flaw++) {
 		struct cx_register_seg seg = open_fast_region();
 
@@ -133,6 +147,7 @@ static void a_bad_registration_leaves_the_region_free(void **state)
 			seg.page_list = 0;
 		fast_register(seg, seg.page_list ? MFHCA_SYN_WINDOW_BIND :
 						   MFHCA_SYN_LOCAL_PROTECTION);
+		expect_said(reasons[flaw]);
 		assert_int_equal(card_region(b.card, FAST_KEY)->users,
 				 REGION_INVALID);
 	}
@@ -147,6 +162,8 @@ static void a_valid_region_yields_only_to_its_own_key(void **state)
 		fast_register(seg, 0);
 		if (flaw == 0) {
 			fast_register(seg, MFHCA_SYN_WINDOW_BIND);
+			expect_said(
+				"*0x501 names a region that is still valid; invalidate it first\n");
 		} else if (flaw == 1) {
 			post_invalidation(FAST_KEY);
 			expect_cqe(&b, MFHCA_SYN_WINDOW_BIND);
@@ -212,8 +229,10 @@ static void a_window_gives_no_more_than_its_region_now_allows(void **state)
 	post_bind(WINDOW_KEY, false);
 	expect_cqe(&b, 0);
 	card_region(b.card, b.key)->access &= ~MFHCA_ACCESS_LOCAL_WRITE;
+	rig_listen();
 	post_write(WINDOW_KEY, bus(b.data), 8);
 	expect_cqe(&a, MFHCA_SYN_REMOTE_ACCESS);
+	expect_said("*rkey 0x600, or the region behind it, was not valid\n");
 }
 
 /* The lock is never free: one holder takes it straight from another. */

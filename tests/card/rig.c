@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+#include <fnmatch.h>
 #include <stdio.h>
 #include <sys/mman.h>
 
@@ -17,6 +18,7 @@ static char memory[MEMORY_SIZE] __attribute__((aligned(PAGE)));
 static size_t memory_used;
 static struct card_switch sw;
 static char reports[1000];
+static char said[2 * CARD_LINE_SIZE];
 
 void *rig_alloc(size_t size)
 {
@@ -65,6 +67,13 @@ static void report(struct card_host *host, const char *message)
 	snprintf(reports + used, sizeof(reports) - used, "%s\n", message);
 }
 
+static void say(struct card_host *host, __u32 client, const char *line)
+{
+	size_t used = strlen(said);
+
+	snprintf(said + used, sizeof(said) - used, "%s\n", line);
+}
+
 static void wake(struct card_host *host)
 {
 }
@@ -97,6 +106,7 @@ static struct card_host host = {
 	.transfer = transfer,
 	.wake = wake,
 	.report = report,
+	.log = say,
 };
 
 /* Each port's LID is the number of its cable. */
@@ -256,6 +266,19 @@ void expect_violation(const char *words)
 		fail_msg("expected one report with \"%s\", not \"%s\"", words,
 			 reports);
 	reports[0] = 0;
+}
+
+void rig_listen(void)
+{
+	client_of(a.card, 0)->wishes = CARD_EXPLAIN;
+	said[0] = 0;
+}
+
+void expect_said(const char *pattern)
+{
+	if (fnmatch(pattern, said, 0))
+		fail_msg("expected \"%s\", not \"%s\"", pattern, said);
+	said[0] = 0;
 }
 
 bool take_event(_Atomic __u32 *events, enum mfhca_event_type type)

@@ -64,6 +64,9 @@ void ring(struct side *side, unsigned int offset, __u32 first, __u32 second);
 /* Runs a send queue again, as its timer would. */
 void retry(struct side *side);
 void expect_violation(const char *words);
+/* Turns explanations on. The pattern must match all since the last, if any. */
+void rig_listen(void);
+void expect_said(const char *pattern);
 /* Returns whether the event was due, and clears it. */
 bool take_event(_Atomic __u32 *events, enum mfhca_event_type type);
 

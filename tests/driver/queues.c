@@ -78,6 +78,7 @@ static void shrinking_below_the_pending_count_gives_einval(void **state)
 	assert_soon(chip->opcode_in(fifth) >= 0);
 
 	assert_int_equal(move_cq(cq, 3, ring), -EINVAL);
+	assert_non_null(strstr(spy.said, "holds more than 3 completions"));
 	assert_int_equal(cq->cqe, 15);
 	assert_int_equal(move_cq(cq, 0, ring), -EINVAL);
 	assert_int_equal(move_cq(cq, -1, ring), -EINVAL);

@@ -39,3 +39,11 @@ run_explain_test(ethernet ethernet connectx MFHCA_TEST_LINK=ethernet)
 foreach(chip connectx arbel)
   run_explain_test(verbose probes ${chip} MFHCA_TEST_VERBOSE=1 --verbose)
 endforeach()
+
+add_executable(explain_driver driver.c)
+target_link_libraries(explain_driver PRIVATE driver_harness)
+foreach(chip connectx arbel)
+  add_test(NAME explain_driver@${chip} COMMAND explain_driver)
+  set_tests_properties(explain_driver@${chip} PROPERTIES
+    ENVIRONMENT MFHCA_TEST_CARD=${chip})
+endforeach()
