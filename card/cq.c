@@ -132,6 +132,9 @@ bool cq_push(struct card *card, const struct card_completion *completion,
 	if (cq->arming && (cq->arming == CARD_ARMED || solicited || cq->held))
 		fired = announce(cq, 1);
 	journal_finish(&cq->journal);
+	if (completion->message && cq->ring.shared)
+		prefetch_to_write(ring_entry(
+			card, &cq->ring, cq->producer + cq->skew + LOOK_AHEAD));
 	lock_release(&cq->lock);
 
 	if (fired)

@@ -545,6 +545,11 @@ __u32 multicast_hash(const struct card *card, const __u8 *gid);
 void multicast_deliver(struct card *card, struct card_port *port,
 		       const struct card_message *message);
 
+/* stream.c */
+void stream_end(void);
+void stream_note_receive(const struct card_cq *cq);
+void stream_note_empty_poll(const struct card_cq *cq);
+
 /* staging.c */
 void staging_prepare(struct card *card, const struct card_qp *qp);
 bool staging_put(struct card *card, struct card_qp *qp,

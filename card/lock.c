@@ -8,20 +8,11 @@
 /* Turns given to a holder that is waiting for this processor. */
 #define YIELDS 3
 
-static void relax(void)
-{
-#if defined(__x86_64__) || defined(__i386__)
-	__builtin_ia32_pause();
-#elif defined(__aarch64__)
-	__asm__ volatile("yield");
-#endif
-}
-
 /* Returns false once the holder has been given all the time that it gets. */
 static bool be_patient(unsigned int *attempts)
 {
 	if (*attempts < SPINS)
-		relax();
+		cpu_relax();
 	else if (*attempts < SPINS + YIELDS)
 		sched_yield();
 	return (*attempts)++ < SPINS + YIELDS;

@@ -24,6 +24,15 @@ struct card_lock {
 	_Atomic __u8 interest;
 };
 
+static inline void cpu_relax(void)
+{
+#if defined(__x86_64__) || defined(__i386__)
+	__builtin_ia32_pause();
+#elif defined(__aarch64__)
+	__asm__ volatile("yield");
+#endif
+}
+
 bool lock_contended(struct card_lock *lock, __u32 id);
 /* For a firmware command, which must try again until it succeeds. */
 bool lock_claim(struct card_lock *lock, __u32 id);

@@ -53,6 +53,19 @@ static inline struct card_span bus_span(const struct card *card, __u64 bus,
 	};
 }
 
+/* How many messages early a sender asks for what the receiver's cache holds. */
+#define LOOK_AHEAD 3
+
+static inline void prefetch_to_write(const void *address)
+{
+#ifdef __x86_64__
+	/* The builtin only reads, unless the compiler knows the processor. */
+	__asm__("prefetchw %0" : : "m"(*(const char *)address));
+#else
+	__builtin_prefetch(address, 1);
+#endif
+}
+
 static inline void buffer_init(struct card_buffer *buffer, struct card *card)
 {
 	buffer->card = card;

@@ -250,6 +250,17 @@ static struct card_reply invalidate(struct card *card, struct card_qp *qp,
 		       result;
 }
 
+/* The next WQEs were written on another core: fetch one off the path. */
+static void prefetch_receive(struct card *card, const struct card_qp *qp)
+{
+	__u32 index = qp->responder.done, left = qp->responder.posted - index;
+
+	if (left > LOOK_AHEAD)
+		index += LOOK_AHEAD;
+	if (left)
+		__builtin_prefetch(ring_entry(card, &qp->config.rq, index));
+}
+
 /* Takes in a SEND. Until its CQE is written, every step can be repeated. */
 struct card_reply receive_deliver(struct card *card, struct card_qp *qp,
 				  const struct card_message *message)
@@ -258,7 +269,6 @@ struct card_reply receive_deliver(struct card *card, struct card_qp *qp,
 	__u32 skip = message->transport == MFHCA_UD ? MFHCA_GRH_SIZE : 0;
 	__u64 length = skip + request->data.length;
 	struct card_reply result = receive_reserve(card, qp);
-	struct card_responder *responder = &qp->responder;
 	struct card_buffer to;
 	__u8 syndrome;
 
@@ -280,10 +290,7 @@ struct card_reply receive_deliver(struct card *card, struct card_qp *qp,
 		return result;
 	result = receive_complete(card, qp, message, length, 0);
 
-	/* The next WQE was written on another core: fetch it off the path. */
-	if (responder->done != responder->posted)
-		__builtin_prefetch(
-			ring_entry(card, &qp->config.rq, responder->done));
+	prefetch_receive(card, qp);
 	return result;
 }
 

@@ -434,6 +434,7 @@ bool requester_run(struct card *card, struct card_qp *qp)
 
 void requester_ring(struct card *card, struct card_qp *qp)
 {
+	stream_end();
 	if (is_watched(card) && late_hold(card, qp))
 		return;
 	if (!requester_run(card, qp))
@@ -459,6 +460,7 @@ void card_progress(struct card *card, __u32 cqn)
 	struct card_qp *qp;
 	__u64 deadline;
 
+	stream_note_empty_poll(cq);
 	if (!stalled)
 		return;
 	qp = card_qp(card, stalled - 1);

@@ -44,28 +44,21 @@ static bool has_room(struct card_qp *qp, __u32 end)
 	return end - responder->landed <= qp->staging_size;
 }
 
-static void prefetch_to_write(const void *address)
-{
-#ifdef __x86_64__
-	/* The builtin only reads, unless the compiler knows the processor. */
-	__asm__("prefetchw %0" : : "m"(*(const char *)address));
-#else
-	__builtin_prefetch(address, 1);
-#endif
-}
-
 /*
- * The receiver has read both lines that a SEND will write. Claiming them now
- * lets that wait pass during the checks.
+ * The receiver has read the lines that SENDs will write. Claiming them now lets
+ * that wait pass during the checks, or during the messages before.
  */
 void staging_prepare(struct card *card, const struct card_qp *qp)
 {
+	__u32 position;
+
 	if (!qp->staging_size)
 		return;
 	prefetch_to_write(&qp->staged);
-	prefetch_to_write(record_at(
-		card, qp,
-		atomic_load_explicit(&qp->staged, memory_order_relaxed)));
+	position = atomic_load_explicit(&qp->staged, memory_order_relaxed);
+	prefetch_to_write(record_at(card, qp, position));
+	prefetch_to_write(
+		record_at(card, qp, position + LOOK_AHEAD * CACHE_LINE));
 }
 
 /* Writes a record at @position, which it advances. */
@@ -208,5 +201,8 @@ enum card_answer staging_settle(struct card *card, struct card_qp *qp,
 
 bool card_land(struct card *card, __u32 qpn)
 {
-	return land(card, card_qp(card, qpn), true) == CARD_ACK;
+	struct card_qp *qp = card_qp(card, qpn);
+
+	stream_note_receive(card_cq(card, qp->config.receive_cq));
+	return land(card, qp, true) == CARD_ACK;
 }

@@ -15,6 +15,11 @@ foreach(topic bursts connectx infinihost keys reasons)
   add_test(NAME card_${topic} COMMAND card_${topic})
 endforeach()
 
+add_executable(card_stream stream.c "${PROJECT_SOURCE_DIR}/card/stream.c")
+target_include_directories(card_stream PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(card_stream PRIVATE PkgConfig::CMOCKA)
+add_test(NAME card_stream COMMAND card_stream)
+
 add_verbs_test(card_ethernet ethernet.c connectx)
 set_property(TEST card_ethernet@connectx APPEND PROPERTY
   ENVIRONMENT MFHCA_TEST_LINK=ethernet)
