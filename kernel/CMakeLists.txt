@@ -1,10 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 # The driver as embedded mode and the unit tests run it, over embedded/linux.
 add_library(mfhca_driver STATIC
-  core/buddy.c core/chip.c core/cmd.c core/cq.c core/device.c core/directory.c
-  core/eq.c core/event.c core/icm.c core/memfree.c core/mr.c core/mtt.c
-  core/multicast.c core/numbers.c core/pool.c core/port.c core/profile.c
-  core/qp.c core/queue.c core/records.c core/refusal.c core/ring.c core/srq.c
+  core/ah.c core/allocators.c core/buddy.c core/buf.c core/chip.c core/cmd.c
+  core/cq.c core/device.c core/directory.c core/eq.c core/event.c core/icm.c
+  core/memfree.c core/mr.c core/mtt.c core/multicast.c core/numbers.c
+  core/pool.c core/port.c core/profile.c core/qp.c core/qp_attr.c core/queue.c
+  core/records.c core/refusal.c core/ring.c core/special_qps.c core/srq.c
   core/table.c core/uar.c core/xrcd.c core/zones.c
   chips/arbel.c chips/connectx.c chips/context.c chips/cx_port.c chips/cx_qp.c
   chips/cx_setup.c chips/ih_qp.c chips/infinihost.c chips/path.c

@@ -110,8 +110,8 @@ static int set_up_ethernet(struct mfhca_dev *dev, u32 port)
 	MFHCA_SET(&box, CX_ETHERNET_ROCE, CX_ROCE_V1_AND_V2);
 	macs[0] = cpu_to_be64(dev->macs[port - 1] | CX_MAC_VALID);
 	err = set_part(dev, port, CX_PORT_GENERAL, &box, sizeof(box));
-	err = err   ?:
-		      set_part(dev, port, CX_PORT_MACS, macs,
+	if (!err)
+		err = set_part(dev, port, CX_PORT_MACS, macs,
 			       CX_PORT_ADDRESSES * sizeof(*macs));
 	kfree(macs);
 	return err;

@@ -17,8 +17,8 @@ static int find_memory(struct mfhca_dev *dev)
 	int err;
 
 	err = mfhca_query_firmware(dev, &fw);
-	err = err   ?:
-		      mfhca_cmd_read(dev, MFHCA_CMD_QUERY_DDR, 0, &memory,
+	if (!err)
+		err = mfhca_cmd_read(dev, MFHCA_CMD_QUERY_DDR, 0, &memory,
 				     sizeof(memory));
 	if (err)
 		return err;

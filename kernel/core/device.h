@@ -135,6 +135,10 @@ static inline bool mfhca_is_ipv4(const union ib_gid *gid)
 	       be64_to_cpu(gid->global.interface_id) >> 32 == 0xffff;
 }
 
+/* allocators.c */
+int mfhca_allocators_init(struct mfhca_dev *dev);
+void mfhca_allocators_cleanup(struct mfhca_dev *dev);
+
 /* event.c. Tells the device's users, if it is registered. */
 void mfhca_announce(struct mfhca_dev *dev, enum ib_event_type type, u32 port);
 
@@ -156,7 +160,8 @@ int mfhca_port_pkey(struct mfhca_dev *dev, u32 port, u32 index, u16 *pkey);
 /* Replaces an Ethernet port's table. An entry whose GID is zero is empty. */
 int mfhca_port_set_gids(struct mfhca_dev *dev, u32 port,
 			const struct ib_gid_attr *table, u32 count);
-/* Checks all but the port, which a QP has apart from its path. */
+
+/* ah.c. Checks all but the port, which a QP has apart from its path. */
 int mfhca_check_path(const struct mfhca_dev *dev, const char *verb,
 		     const struct rdma_ah_attr *path);
 /* These two do not sleep. */

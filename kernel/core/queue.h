@@ -191,6 +191,8 @@ int mfhca_qp_modify(struct mfhca_dev *dev, struct mfhca_qp *qp,
 		    const struct ib_qp_attr *attr, int mask);
 int mfhca_qp_query(struct mfhca_dev *dev, struct mfhca_qp *qp,
 		   struct ib_qp_attr *attr, struct ib_qp_init_attr *init);
+/* Takes the QP back from the device, which cannot fail. */
+void mfhca_qp_reset(struct mfhca_dev *dev, struct mfhca_qp *qp);
 void mfhca_qp_notify(struct ib_qp *qp, enum ib_event_type type);
 void mfhca_qp_destroy(struct mfhca_dev *dev, struct mfhca_qp *qp);
 

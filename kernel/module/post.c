@@ -111,8 +111,8 @@ static int add_send(const struct mfhca_ring_ops *rings,
 	int err;
 
 	err = check_send(rings, &qp->qp, wr, opcode);
-	err = err   ?:
-		      mfhca_sq_open(rings, &qp->sq, &draft, wr->wr_id, opcode,
+	if (!err)
+		err = mfhca_sq_open(rings, &qp->sq, &draft, wr->wr_id, opcode,
 				    wr->send_flags, immediate_of(wr));
 	err = err ?: add_segments(rings, qp, &draft, wr);
 	if (likely(!err))

@@ -74,8 +74,8 @@ static int init_rings(struct mfhca_kernel_qp *qp)
 
 	err = init_wq(&qp->sq.wq, &core->queue, MFHCA_QP_SEND_RECORD, core->sq,
 		      core->cap.max_send_sge);
-	err = err   ?:
-		      init_wq(&qp->rq, &core->queue, MFHCA_QP_RECEIVE_RECORD,
+	if (!err)
+		err = init_wq(&qp->rq, &core->queue, MFHCA_QP_RECEIVE_RECORD,
 			      core->rq, core->cap.max_recv_sge);
 	if (!err && core->transport == MFHCA_MLX)
 		err = mfhca_buf_alloc(to_mfhca_dev(core->ib.device),
