@@ -7,7 +7,6 @@
 typedef atomic_t refcount_t;
 
 #define refcount_set(r, n)	 atomic_set(r, n)
-#define refcount_read(r)	 atomic_read(r)
 #define refcount_inc(r)		 atomic_inc(r)
 #define refcount_dec_and_test(r) atomic_dec_and_test(r)
 

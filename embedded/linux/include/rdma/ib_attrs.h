@@ -47,7 +47,6 @@ enum ib_device_cap_flags {
 	IB_DEVICE_MEM_WINDOW = 1 << 17,
 	IB_DEVICE_XRC = 1 << 20,
 	IB_DEVICE_MEM_MGT_EXTENSIONS = 1 << 21,
-	IB_DEVICE_MEM_WINDOW_TYPE_2A = 1 << 23,
 	IB_DEVICE_MEM_WINDOW_TYPE_2B = 1 << 24,
 };
 
@@ -71,8 +70,6 @@ struct ib_device_attr {
 	int max_qp, max_qp_wr, max_send_sge, max_recv_sge, max_sge_rd;
 	int max_srq, max_srq_wr, max_srq_sge;
 	int max_qp_rd_atom, max_qp_init_rd_atom, max_res_rd_atom;
-	int max_ee, max_rdd, max_ee_rd_atom, max_ee_init_rd_atom;
-	int max_raw_ipv6_qp, max_raw_ethy_qp;
 	int max_mcast_grp, max_mcast_qp_attach, max_total_mcast_qp_attach;
 	enum ib_atomic_cap atomic_cap;
 	u16 max_pkeys;
@@ -112,10 +109,7 @@ enum ib_port_width {
 };
 
 enum ib_port_speed {
-	IB_SPEED_SDR = 1,
-	IB_SPEED_DDR = 2,
 	IB_SPEED_QDR = 4,
-	IB_SPEED_FDR10 = 8,
 	IB_SPEED_FDR = 16
 };
 
@@ -126,7 +120,7 @@ struct ib_port_attr {
 	u32 lid, sm_lid, port_cap_flags, max_msg_sz;
 	u32 bad_pkey_cntr, qkey_viol_cntr;
 	int gid_tbl_len;
-	u16 pkey_tbl_len, active_speed, port_cap_flags2;
+	u16 pkey_tbl_len, active_speed;
 	u8 lmc, sm_sl, max_vl_num, subnet_timeout, init_type_reply;
 	u8 active_width, phys_state;
 	bool ip_gids;
@@ -155,9 +149,7 @@ enum ib_access_flags {
 	IB_ACCESS_REMOTE_READ = 1 << 2,
 	IB_ACCESS_REMOTE_ATOMIC = 1 << 3,
 	IB_ACCESS_MW_BIND = 1 << 4,
-	IB_ZERO_BASED = 1 << 5,
 	IB_ACCESS_ON_DEMAND = 1 << 6,
-	IB_ACCESS_HUGETLB = 1 << 7,
 	IB_ACCESS_OPTIONAL = IB_UVERBS_ACCESS_OPTIONAL_RANGE,
 	IB_ACCESS_SUPPORTED = 0xff | IB_ACCESS_OPTIONAL,
 };
