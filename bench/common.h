@@ -35,8 +35,7 @@ double seconds(clockid_t clock);
 /* Written once, as perftest's buffers are. */
 void *map_buffer(size_t size, bool shared);
 
-/* Keeps this thread on the n-th of the processors that the program was given.
- */
+/* Keeps this thread on the n-th of the program's processors. */
 void pin(unsigned int n);
 
 struct peer {

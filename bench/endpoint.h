@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
-/* The verbs objects that a benchmark needs, on the first device's first port.
- */
+/* The verbs objects of a benchmark, on the first device's first port. */
 #ifndef MFHCA_BENCH_ENDPOINT_H
 #define MFHCA_BENCH_ENDPOINT_H
 

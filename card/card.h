@@ -121,8 +121,7 @@ struct card_host {
 	/* Called with the firmware locked: it must not touch a register. */
 	void (*interrupt)(struct card_host *host, unsigned int card,
 			  unsigned int vector);
-	/* If set, hears of each command that has run, with its input mailbox.
-	 */
+	/* If set, hears of each command that has run, and its input. */
 	void (*log_command)(struct card_host *host,
 			    const struct card_command *command,
 			    const __u8 *mailbox, size_t size);

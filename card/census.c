@@ -211,8 +211,7 @@ static json_t *describe_access(struct census *census, unsigned int access)
 	return list;
 }
 
-/* A JSON number cannot be relied on for 64 bits, so these are in hexadecimal.
- */
+/* A JSON number cannot be relied on for 64 bits, so an address is text. */
 static void add_region(struct census *census, const struct card_region *region)
 {
 	static const char *const kinds[] = { "region", "fast", "window1",

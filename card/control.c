@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
-/* The clients' wishes and the fault rules, as the firmware's process sets them.
- */
+/* Clients' wishes and fault rules, as the firmware's process sets them. */
 #include <errno.h>
 
 #include "firmware.h"

@@ -215,8 +215,7 @@ static bool is_multicast(const struct card_message *message)
 	       message->request->remote_qpn == MFHCA_MULTICAST_QPN;
 }
 
-/* Management probes for what is there, and a group's members need not listen.
- */
+/* Management probes for what is there, and group members need not listen. */
 static enum card_wish topic_of_drop(const struct card_message *message)
 {
 	return message->source_qpn <= MFHCA_QP1 || is_multicast(message) ?

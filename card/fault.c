@@ -40,8 +40,7 @@ bool fault_read_rule(const struct card *card, unsigned int index, __u32 client,
 	if (!id)
 		return false;
 	*rule = slot->rule;
-	/* The copy before the second look; the slot is emptied before a write.
-	 */
+	/* The copy before the second look; a writer first empties the slot. */
 	atomic_thread_fence(memory_order_acquire);
 	return slot->id == id &&
 	       (!rule->run || rule->run == client_of(card, client)->run);
@@ -151,8 +150,7 @@ bool watch_request(struct card *card, struct card_qp *qp,
 	if (is_local(request->opcode) || qp->config.transport == MFHCA_MLX)
 		return false;
 
-	/* Every rule counts the request. Of those that fire, the oldest acts.
-	 */
+	/* Every rule counts the request. The oldest that fires acts. */
 	for (unsigned int i = 0; i < CARD_RULES; i++)
 		if (fault_read_rule(card, i, qp->client, &rule) &&
 		    matches(&rule, qp, request->opcode) &&

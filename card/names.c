@@ -6,9 +6,9 @@
 
 #include "names.h"
 
-#define COMMAND(name)                   \
-	{                               \
-#name, MFHCA_CMD_##name \
+#define COMMAND(text)                                    \
+	{                                                \
+		.name = #text, .value = MFHCA_CMD_##text \
 	}
 
 const struct card_name command_names[] = {

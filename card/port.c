@@ -181,8 +181,7 @@ static int set_open(struct card *card, __u32 number, bool open)
 	if (!port_find(card, number))
 		return MFHCA_STATUS_BAD_PARAM;
 	card->firmware->port_is_open[number - 1] = open;
-	/* An event could reach ib_mthca after it has unregistered its device.
-	 */
+	/* An event could reach ib_mthca after its device is unregistered. */
 	if (!open)
 		card->firmware->announced_active[number - 1] = false;
 	update_link(card, number);
@@ -211,8 +210,7 @@ bool card_plug(struct card *card, unsigned int port, bool plugged)
 		update_link(card, port);
 	}
 	pthread_mutex_unlock(&firmware->mutex);
-	/* It may have raised an interrupt, and the host has not asked for that.
-	 */
+	/* It may have raised an interrupt, which the host did not ask for. */
 	card->host->wake(card->host);
 	return true;
 }

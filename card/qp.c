@@ -337,8 +337,7 @@ int fail_qp(struct card *card, struct card_command *command)
 	qp_fail(card, qp);
 	qp_release(qp);
 
-	/* Flush now, if the locks allow; the service finishes the job if not.
-	 */
+	/* Flush now if the locks allow, or else the service does it. */
 	requester_run(card, qp);
 	receive_flush(card, qp);
 	eq_send_qp_events(card, qp);

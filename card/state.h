@@ -124,8 +124,7 @@ struct card_ring {
 	bool card_writes;
 	__u32 record_tag;
 	__u64 record; /* on the bus, or zero */
-	/* Its offset in the shared window, if it is sure to stay there whole.
-	 */
+	/* Its offset in the shared window, if all of it will stay there. */
 	__u64 shared;
 	struct card_pages pages;
 };

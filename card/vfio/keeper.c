@@ -20,8 +20,7 @@ static __attribute__((noreturn)) void keep(int socket, int lifeline,
 	char unread[4096];
 
 	setpgid(0, 0);
-	/* Above the standard streams, in case either has one of their numbers.
-	 */
+	/* Above the standard streams, as either may have such a number. */
 	socket = fcntl(socket, F_DUPFD, STDERR_FILENO + 1);
 	dup2(lifeline, STDIN_FILENO);
 	socket = dup2(socket, STDOUT_FILENO);

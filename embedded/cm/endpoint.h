@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
-/* The fabric's ports: what ARP and a subnet administrator would tell of them.
- */
+/* The fabric's ports, as ARP and a subnet administrator would know them. */
 #ifndef MFHCA_EMBEDDED_CM_ENDPOINT_H
 #define MFHCA_EMBEDDED_CM_ENDPOINT_H
 

@@ -226,8 +226,7 @@ int daemon_run(const struct fabric_place *place,
 	this.config = config;
 	if (!err)
 		err = start_once(place);
-	/* Of several that start at once, one wins and the others are content.
-	 */
+	/* Of several that start at once, one wins and the rest succeed. */
 	if (err && !(err == -EADDRINUSE && config->background)) {
 		complain("cannot start fabric '%s' in %s: %s", place->name,
 			 place->runtime, explain(err));

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
-/* What makes a process a server: leaving its starter, and ending on a signal.
- */
+/* What makes a server: leaving its starter, and ending on a signal. */
 #include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>

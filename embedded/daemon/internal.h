@@ -64,8 +64,7 @@ struct open_file {
 
 struct open_file_ops {
 	int (*serve)(struct open_file *file, struct request *request);
-	/* Follows the last close, in a thread that may wait. May be repeated.
-	 */
+	/* Follows the last close, in a thread that may wait. May recur. */
 	void (*release)(struct open_file *file);
 };
 

@@ -42,8 +42,7 @@ static void process_ended(void *argument)
 	LIST_REMOVE(process, link);
 	pthread_mutex_unlock(&processes_mutex);
 	fabric_process_ended(process->fabric, process->space);
-	/* Its reader waits for us to close its file, but leaks show only later.
-	 */
+	/* Its reader waits for us to close its file, but leaks show later. */
 	if (!(process->wishes & CARD_LEAKS))
 		run_stop_listening(process);
 	atomic_set(&process->ended, true);

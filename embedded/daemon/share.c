@@ -142,8 +142,7 @@ void share_pin(struct process *process, u64 address, u64 length, int fd,
 
 		if (!share || !overlap(&share->extent, &wanted.extent))
 			continue;
-		/* An older region has outlived the mapping that it was made of.
-		 */
+		/* An older region has outlived its mapping. */
 		if (!shareable || !is_same_mapping(share, &wanted)) {
 			end_share(process, slot);
 		} else if (covers(&share->extent, &wanted.extent)) {

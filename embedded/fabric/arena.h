@@ -14,8 +14,7 @@ struct arena {
 	size_t size;
 	size_t top; /* nothing above has been handed out yet */
 	size_t in_use;
-	/* Kept outside the blocks, which must stay untouched to cost nothing.
-	 */
+	/* Outside the blocks, which must stay untouched to cost nothing. */
 	struct arena_stack {
 		size_t *offsets;
 		size_t count;

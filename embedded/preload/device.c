@@ -63,8 +63,7 @@ EXPORT ssize_t write(int fd, const void *data, size_t size)
 	if (written >= 0 || errno != EBADF)
 		return written;
 	error = run_command(fd, data, size);
-	/* librdmacm cleans up with commands, between a failure and its return.
-	 */
+	/* librdmacm cleans up with commands before it returns a failure. */
 	errno = error ?: saved_errno;
 	return error ? -1 : (ssize_t)size;
 }

@@ -50,8 +50,7 @@ const char *session_run(void);
 void load_provider(void);
 const char *preload_path(void);
 
-/* redirect.c. @joined has room for PATH_MAX bytes, and may become the result.
- */
+/* redirect.c. @joined has PATH_MAX bytes, and may become the result. */
 bool may_be_ours(const char *path);
 const char *redirect(int at, const char *path, char *joined);
 char *undo_redirection(char *path);

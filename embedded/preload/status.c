@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
-/* The stat() family, which also shows a node or an open device as what it is.
- */
+/* The stat() family, which also shows nodes and open devices as such. */
 
 /* These would turn the names defined here into others. */
 #undef _FORTIFY_SOURCE

@@ -19,8 +19,7 @@ struct domain {
 	struct ib_xrcd *xrcd;
 	unsigned int handles;
 	LIST_HEAD(, target) targets;
-	/* The file that names it, if any. Held open, its number stays its own.
-	 */
+	/* The file that names it, if any; held open to keep its number. */
 	u64 file_device, file_inode;
 	int fd;
 };

@@ -41,8 +41,7 @@ struct mfhca_host_ops {
 	/* Call only once the device has let go of the memory. */
 	void (*free_queue)(struct mfhca_host *host, void *memory);
 
-	/* Writes @value into the UAR. The first or only word is its high half.
-	 */
+	/* Writes @value to the UAR. Its high half is the first or only word. */
 	void (*ring)(struct mfhca_host *host, unsigned int offset, __u64 value);
 	/*
 	 * Call after advancing a QP's receive record. Receives have no

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
-/* An MPI job that checks what it receives, at sizes from eager to rendezvous.
- */
+/* An MPI job that checks what it receives, from eager to rendezvous sizes. */
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -173,8 +173,7 @@ static bool fork_during_first_open(void)
 	for (size_t i = 0; i < ARRAY_SIZE(children); i++) {
 		children[i] = fork();
 		if (!children[i]) {
-			/* libibverbs may have been forked with its locks held.
-			 */
+			/* The fork may have left libibverbs' locks held. */
 			alarm(PATIENCE_MS / 1000);
 			_exit(open("/dev/infiniband/uverbs0", O_RDWR) < 0);
 		}

@@ -238,8 +238,7 @@ static void a_refused_transition_leaves_the_state_alone(void **state)
 	expect_refusal(max_rd_atomic, limits_of(a).max_qp_init_rd_atom + 1,
 		       IBV_QPS_RTR);
 
-	/* Attributes missing, one too many, a step back, and no state at all.
-	 */
+	/* Attributes missing, one too many, a step back, and no state. */
 	good.qp_state = IBV_QPS_RTS;
 	assert_int_equal(try_modify(a, good, IBV_QP_STATE), EINVAL);
 	connect_ends(a, b);

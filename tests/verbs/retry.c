@@ -150,13 +150,11 @@ static void a_late_receive_lets_the_queue_go_on_in_order(void **state)
 		memset(b->memory, 0, BUFFER_SIZE);
 		post(a, IBV_WR_SEND, 1, 0, size);
 		post(a, IBV_WR_RDMA_WRITE, 2, 0, 8);
-		/* Many more than seven retries pass here: seven means no end.
-		 */
+		/* Far over seven retries pass here: seven means no end. */
 		expect_no_completion(a);
 		assert_untouched(b, 0, 8);
 		receive(b, 3, 100, size);
-		/* The sender does not poll, so it is not what drives the retry.
-		 */
+		/* The sender does not poll, so that is not what retries. */
 		expect_received(b, 3, size);
 		assert_filled(b, 100, size, 1);
 		expect_sent(a, 1);

@@ -152,8 +152,7 @@ static void a_long_list_of_mixed_sizes_arrives_in_order(void **state)
 	}
 	fill(a, 0, COUNT + SLOT, 0);
 	assert_int_equal(ibv_post_send(a->qp, list, &bad), 0);
-	/* The sender's completions must not depend on the receiver's polling.
-	 */
+	/* The sender's completions must not need the receiver to poll. */
 	for (size_t i = 0; i < COUNT; i++)
 		expect_sent(a, i);
 	for (size_t i = 0; i < COUNT; i++) {

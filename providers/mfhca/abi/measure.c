@@ -110,8 +110,7 @@ static bool find_slots(const struct abi_library *library, void *scratch,
 			slots[i] = i == slot ? marker : blank;
 		library->set_ops(scratch, slots);
 		for (size_t op = 0; op < ABI_OPS; op++) {
-			/* Nothing reaches this one yet, but slots are sorted.
-			 */
+			/* Unreachable as yet, but the slots are sorted. */
 			if (op == OP(create_cq_ex) ?
 				    after_create_cq :
 				    holds_marker(context, op)) {

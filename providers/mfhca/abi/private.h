@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
-/* The part of libibverbs' private interface that is the same in all releases.
- */
+/* The part of libibverbs' private interface that all releases share. */
 #ifndef MFHCA_PROVIDER_ABI_PRIVATE_H
 #define MFHCA_PROVIDER_ABI_PRIVATE_H
 

@@ -359,8 +359,7 @@ static int check_fast_registration(void)
 	qp = create_qp(IB_QPT_RC, cq, NULL);
 	CHECK(!IS_ERR(qp) && !connect_to_itself(qp));
 	CHECK(!check_fast_region(qp, mr));
-	/* The region is still valid, and its key is not the one it began with.
-	 */
+	/* The region is still valid, and its key is not its first one. */
 	CHECK(!ib_destroy_qp(qp) && !ib_dereg_mr(mr));
 	ib_destroy_cq(cq);
 	return 0;

@@ -438,8 +438,7 @@ static bool completes_within(int milliseconds)
 	return cqe && !chip->rings->identify(cqe).error;
 }
 
-/* The doorbell is not enough: the card must see the parent's ring and record.
- */
+/* A doorbell is not enough: the card must see the parent's ring and record. */
 static void write_after_fork(void)
 {
 	struct mfhca_sq sq = open_send_queue();
@@ -472,9 +471,9 @@ static void foreign_doorbell(void)
 
 int main(int argc, char **argv)
 {
-#define CASE(function)              \
-	{                           \
-#function, function \
+#define CASE(function)                      \
+	{                                   \
+		.name = #function, function \
 	}
 	static const struct {
 		const char *name;

@@ -33,8 +33,7 @@ struct mm_struct {
 	 */
 	int (*resolve)(struct mm_struct *mm, unsigned long address,
 		       size_t length, bool write, u64 *bus);
-	/* If set, hears that a range is no longer pinned, or has failed to be.
-	 */
+	/* If set, hears that a range is no longer pinned, or failed to be. */
 	void (*unpin)(struct mm_struct *mm, unsigned long address,
 		      size_t length);
 	atomic64_t pinned_vm; /* pages */

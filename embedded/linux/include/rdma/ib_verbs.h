@@ -140,8 +140,7 @@ struct ib_device_ops {
 	int (*alloc_pd)(struct ib_pd *, struct ib_udata *);
 	int (*dealloc_pd)(struct ib_pd *, struct ib_udata *);
 
-	/* The driver allocates and frees these; the caller fills in the rest.
-	 */
+	/* The driver allocates and frees these; the caller fills the rest. */
 	struct ib_mr *(*reg_user_mr)(struct ib_pd *, u64 start, u64 length,
 				     u64 iova, int access, struct ib_udata *);
 	int (*dereg_mr)(struct ib_mr *, struct ib_udata *);
