@@ -12,7 +12,7 @@
 static bool be_patient(unsigned int *attempts)
 {
 	if (*attempts < SPINS)
-		cpu_relax();
+		spin_politely();
 	else if (*attempts < SPINS + YIELDS)
 		sched_yield();
 	return (*attempts)++ < SPINS + YIELDS;

@@ -24,7 +24,7 @@ struct card_lock {
 	_Atomic __u8 interest;
 };
 
-static inline void cpu_relax(void)
+static inline void spin_politely(void)
 {
 #if defined(__x86_64__) || defined(__i386__)
 	__builtin_ia32_pause();

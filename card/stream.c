@@ -51,7 +51,7 @@ void stream_note_empty_poll(const struct card_cq *cq)
 	now = card_now();
 	if (now - stream.seen_at < fresh * LONGEST_GAP_NS)
 		while (card_now() - now < PAUSE_NS)
-			cpu_relax();
+			spin_politely();
 	stream.seen = stream.received;
 	stream.seen_at = now;
 }
