@@ -4,6 +4,8 @@ Version: 0.1.0
 Release: 1%{?dist}
 Summary: Software InfiniBand adapter for unmodified verbs programs
 License: GPL-2.0-only OR Linux-OpenIB
+Group: Applications/System
+Packager: Mfhca maintainers <maintainers@users.noreply.mfhca.example>
 Source: mfhca-%{version}.tar.gz
 ExclusiveArch: x86_64 aarch64
 
@@ -12,7 +14,7 @@ BuildRequires: gcc
 BuildRequires: ninja-build
 BuildRequires: pkgconfig(jansson) >= 2.13
 BuildRequires: pkgconfig(libibverbs)
-Requires: libmfhca%{?_isa} = %{version}-%{release}
+Requires: ibverbs-provider-mfhca%{?_isa} = %{version}-%{release}
 
 # The libraries are plug-ins, which nothing links against.
 %global __provides_exclude ^libmfhca-.*$
@@ -22,11 +24,11 @@ The mfhca command runs verbs programs on a software adapter, without root or a
 kernel module. It also serves that adapter to QEMU as a PCI device, and moves
 PCI functions to the ib_mfhca kernel module and back.
 
-%package -n libmfhca
+%package -n ibverbs-provider-mfhca
 Summary: Provider for libibverbs, for ConnectX-3 and InfiniHost adapters
 Requires: libibverbs%{?_isa} >= 39
 
-%description -n libmfhca
+%description -n ibverbs-provider-mfhca
 The user-space half of the mfhca driver. It drives the devices of the ib_mfhca
 kernel module, and the software adapter of the mfhca package. It can be
 installed beside rdma-core's providers, and takes no device from them unless
@@ -75,7 +77,7 @@ dkms remove -m mfhca -v %{version} --all --rpm_safe_upgrade || :
 %{_datadir}/bash-completion
 %{_mandir}/man1/mfhca.1*
 
-%files -n libmfhca
+%files -n ibverbs-provider-mfhca
 %license COPYING.md LICENSES/*
 %config(noreplace) %{_sysconfdir}/libibverbs.d/mfhca.driver
 %{_libdir}/libibverbs/libmfhca-rdmav*.so

@@ -13,10 +13,9 @@ from checks import (AS_NOBODY, CHIPS, FULL, booted, check_kernel_log,
 from guest import cache
 from guest.host import TOP, output_of
 from roots import HOME, USER
-from trees import BUILD, NAME, VERSION, FromSource
+from trees import BUILD, NAME, PACKAGES, VERSION, FromSource
 
 LIBDIR = "usr/lib/x86_64-linux-gnu"
-PACKAGES = ("ibverbs-provider-mfhca", "mfhca", "mfhca-dkms")
 # What apt, dpkg and the test itself keep.
 NOT_OURS = ("/dev", "/proc", HOME, "/var/cache", "/var/lib/apt",
             "/var/lib/dpkg", "/var/log")

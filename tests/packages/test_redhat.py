@@ -5,7 +5,7 @@ import unittest
 
 from checks import FULL
 from guest.host import TOP, output_of
-from trees import BUILD, NAME, VERSION, FromSource
+from trees import BUILD, NAME, PACKAGES, VERSION, FromSource
 
 
 def configured(name):
@@ -35,10 +35,9 @@ class Redhat(FromSource):
             self.package("rpm")
             root = self.work / "root"
             root.mkdir()
-            for pattern in (f"libmfhca-{VERSION}-*.x86_64.rpm",
-                            f"mfhca-{VERSION}-*.x86_64.rpm",
-                            f"mfhca-dkms-{VERSION}-*.noarch.rpm"):
-                [path] = self.work.glob(pattern)
+            for name in PACKAGES:
+                [path] = (set(self.work.glob(f"{name}-{VERSION}-*.rpm"))
+                          - set(self.work.glob("*.src.rpm")))
                 output_of("bash", "-o", "pipefail", "-c",
                           'rpm2archive - <"$0" | tar -xz', path, cwd=root)
             self.check_payload(root, "usr/lib64")

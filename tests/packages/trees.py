@@ -10,6 +10,7 @@ from guest.host import TOP, output_of
 BUILD = Path(os.environ["MFHCA_BUILD"]).resolve()
 VERSION = output_of(BUILD / "bin/mfhca", "--version").split()[1]
 NAME = f"mfhca-{VERSION}"
+PACKAGES = ("ibverbs-provider-mfhca", "mfhca", "mfhca-dkms")
 RDMA_CORE = ("libibverbs1", "ibverbs-providers", "ibverbs-utils")
 
 
