@@ -57,7 +57,7 @@ static int create(struct mfhca_cq *cq, const struct ibv_cq_init_attr_ex *attr)
 	int err;
 
 	err = mfhca_alloc_queue(memory, &context->cq_pd,
-				(size_t)(mask + 1) * context->cqe_size,
+				(size_t)(mask + 1) * context->cqe_size, 0,
 				MFHCA_RESOURCE_CQ_RING, allocator_of(cq));
 	if (err)
 		return err;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
-/* Protection and XRC domains, and those that the kernel knows nothing of. */
+/* Protection domains, and those that the kernel knows nothing of. */
 #include "command.h"
 
 #define VERB "ibv_alloc_parent_domain"
@@ -119,44 +119,4 @@ int mfhca_dealloc_td(struct ibv_td *td)
 			to_td(td)->users);
 	free(td);
 	return 0;
-}
-
-struct ibv_xrcd *mfhca_open_xrcd(struct ibv_context *context,
-				 struct ibv_xrcd_init_attr *attr)
-{
-	const __u32 both = IBV_XRCD_INIT_ATTR_FD | IBV_XRCD_INIT_ATTR_OFLAGS;
-	struct ib_uverbs_open_xrcd request = { .fd = attr->fd,
-					       .oflags = attr->oflags };
-	struct ib_uverbs_open_xrcd_resp response = {};
-	struct mfhca_xrcd *xrcd;
-	int err;
-
-	err = mfhca_check_bits(context, "ibv_open_xrcd", "comp_mask",
-			       attr->comp_mask, both);
-	if (!err && attr->comp_mask != both)
-		err = mfhca_explain(
-			context, EINVAL,
-			"ibv_open_xrcd: comp_mask must give both fd and oflags");
-	if (err)
-		return mfhca_refuse(NULL, err);
-	xrcd = calloc(1, sizeof(*xrcd));
-	err = xrcd ? MFHCA_COMMAND(context, OPEN_XRCD, .request = PART(request),
-				   .response = PART(response)) :
-		     ENOMEM;
-	if (err)
-		return mfhca_refuse(xrcd, err);
-	xrcd->ibv.context = context;
-	xrcd->handle = response.xrcd_handle;
-	return &xrcd->ibv;
-}
-
-int mfhca_close_xrcd(struct ibv_xrcd *xrcd)
-{
-	struct ib_uverbs_close_xrcd request = { to_xrcd(xrcd)->handle };
-	int err = MFHCA_COMMAND(xrcd->context, CLOSE_XRCD,
-				.request = PART(request));
-
-	if (!err)
-		free(xrcd);
-	return err;
 }

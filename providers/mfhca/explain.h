@@ -7,6 +7,8 @@
 
 #define COLD __attribute__((cold))
 
+#define MFHCA_LINE_SIZE 256
+
 /*
  * Both return @err. The first is for a mistake, and the second for what correct
  * programs meet too, such as a full queue or a feature that they probe for.

@@ -86,11 +86,12 @@ struct mfhca_ring_memory {
 	struct ibv_mr mr;
 };
 
-/* All that the device reaches of a queue. It may lack either record. */
+/* A queue may lack either record, and a CQ has no ids. */
 struct mfhca_queue_memory {
 	struct mfhca_ring_memory ring;
 	struct mfhca_record up; /* for arming, or for sends */
 	struct mfhca_record down; /* for consuming, or for receives */
+	struct mfhca_buffer ids; /* of its requests, for the host alone */
 };
 
 struct mfhca_cq {
@@ -123,7 +124,6 @@ struct mfhca_srq {
 
 	struct mfhca_cq *xrc_cq; /* or NULL */
 	struct mfhca_queue_memory memory;
-	struct mfhca_buffer ids;
 };
 
 struct mfhca_qp {
@@ -146,8 +146,7 @@ struct mfhca_qp {
 	/* These keep the two queues in different cache lines. */
 	enum mfhca_path path;
 	struct ibv_qp_cap cap;
-	struct mfhca_queue_memory memory; /* these two but for an XRC target */
-	struct mfhca_buffer ids;
+	struct mfhca_queue_memory memory; /* but for an XRC target */
 
 	struct mfhca_lock rq_lock;
 	struct mfhca_wq rq;
@@ -244,9 +243,13 @@ int mfhca_dealloc_pd(struct ibv_pd *pd);
 struct ibv_td *mfhca_alloc_td(struct ibv_context *context,
 			      struct ibv_td_init_attr *attr);
 int mfhca_dealloc_td(struct ibv_td *td);
+
+/* xrc.c */
 struct ibv_xrcd *mfhca_open_xrcd(struct ibv_context *context,
 				 struct ibv_xrcd_init_attr *attr);
 int mfhca_close_xrcd(struct ibv_xrcd *xrcd);
+struct ibv_qp *mfhca_open_qp(struct ibv_context *context,
+			     struct ibv_qp_open_attr *attr);
 
 /* mr.c */
 struct ibv_mr *mfhca_reg_mr(struct ibv_pd *pd, void *start, size_t length,
@@ -268,7 +271,7 @@ int mfhca_alloc_ring(struct mfhca_ring_memory *memory, struct mfhca_pd *pd,
 		     const struct mfhca_allocator *allocator);
 void mfhca_free_ring(struct mfhca_ring_memory *memory);
 int mfhca_alloc_queue(struct mfhca_queue_memory *memory, struct mfhca_pd *pd,
-		      size_t size, enum mfhca_resource resource,
+		      size_t size, size_t ids, enum mfhca_resource resource,
 		      const struct mfhca_allocator *allocator);
 /* Call once the queue has its number. */
 void mfhca_name_queue(struct mfhca_queue_memory *memory, __u32 number);
@@ -277,12 +280,15 @@ void mfhca_free_queue(struct mfhca_queue_memory *memory);
 /* ah.c */
 struct ibv_ah *mfhca_create_ah(struct ibv_pd *pd, struct ibv_ah_attr *attr);
 int mfhca_destroy_ah(struct ibv_ah *ah);
-int tavor_finish_ah(struct mfhca_ah *ah, struct ibv_pd *pd,
-		    const struct ibv_ah_attr *attr);
 int arbel_finish_ah(struct mfhca_ah *ah, struct ibv_pd *pd,
 		    const struct ibv_ah_attr *attr);
 int cx_finish_ah(struct mfhca_ah *ah, struct ibv_pd *pd,
 		 const struct ibv_ah_attr *attr);
+
+/* av_page.c */
+int tavor_finish_ah(struct mfhca_ah *ah, struct ibv_pd *pd,
+		    const struct ibv_ah_attr *attr);
+void tavor_leave_av_page(struct mfhca_ah *ah);
 
 /* cq.c */
 struct ibv_cq *mfhca_create_cq(struct ibv_context *context, int capacity,
@@ -309,8 +315,9 @@ struct ibv_qp *mfhca_create_qp(struct ibv_pd *pd,
 			       struct ibv_qp_init_attr *attr);
 struct ibv_qp *mfhca_create_qp_ex(struct ibv_context *context,
 				  struct ibv_qp_init_attr_ex *attr);
-struct ibv_qp *mfhca_open_qp(struct ibv_context *context,
-			     struct ibv_qp_open_attr *attr);
+/* With no queues, and unknown to the kernel. */
+struct mfhca_qp *mfhca_alloc_qp(struct ibv_context *context,
+				const struct ibv_qp_init_attr_ex *attr);
 int mfhca_destroy_qp(struct ibv_qp *qp);
 void mfhca_reset_qp(struct mfhca_qp *qp);
 

@@ -205,7 +205,7 @@ static void init_queues(struct mfhca_qp *qp, bool signal_all)
 
 	rq->buffer = sq->buffer = qp->memory.ring.buffer.memory;
 	rq->number = sq->number = qp->verbs.ibv.qp_num;
-	rq->ids = qp->ids.memory;
+	rq->ids = qp->memory.ids.memory;
 	sq->ids = rq->ids + rq->layout.entries;
 	rq->record = (__be32 *)qp->memory.down.entry;
 	sq->record = (__be32 *)qp->memory.up.entry;
@@ -228,36 +228,28 @@ static int create_with_queues(struct mfhca_qp *qp,
 	err = lay_out(qp, &attr->cap);
 	if (err)
 		return err;
-	err = mfhca_alloc_private(&qp->ids,
-				  (rq->entries + sq->entries) * sizeof(__u64),
-				  MFHCA_RESOURCE_REQUEST_IDS, &pd->allocator);
-	if (err)
-		return err;
 	err = mfhca_alloc_queue(&qp->memory, pd, mfhca_buffer_size(rq, sq),
+				rq->entries + sq->entries,
 				MFHCA_RESOURCE_QP_RING, &pd->allocator);
 	if (err)
-		goto err_free_ids;
+		return err;
 	err = create_in_kernel(qp, attr,
 			       context->chip->describe_queue(&qp->memory, sq));
-	if (err)
-		goto err_free_queue;
+	if (err) {
+		mfhca_free_queue(&qp->memory);
+		return err;
+	}
 	init_queues(qp, attr->sq_sig_all);
 
 	pthread_mutex_lock(&context->tables_mutex);
 	*mfhca_slot(&context->qps, qp->verbs.ibv.qp_num) = qp;
 	pthread_mutex_unlock(&context->tables_mutex);
 	return 0;
-
-err_free_queue:
-	mfhca_free_queue(&qp->memory);
-err_free_ids:
-	mfhca_free_private(&qp->ids);
-	return err;
 }
 
 /* Each half of XRC ignores the attributes that only the other has a use for. */
-static struct mfhca_qp *alloc_qp(struct ibv_context *context,
-				 const struct ibv_qp_init_attr_ex *attr)
+struct mfhca_qp *mfhca_alloc_qp(struct ibv_context *context,
+				const struct ibv_qp_init_attr_ex *attr)
 {
 	struct mfhca_qp *qp = calloc(1, sizeof(*qp));
 	struct ibv_qp *ibv = (struct ibv_qp *)qp;
@@ -300,7 +292,7 @@ struct ibv_qp *mfhca_create_qp_ex(struct ibv_context *context,
 			  check_objects(context, attr));
 	if (err)
 		return mfhca_refuse(NULL, err);
-	qp = alloc_qp(context, attr);
+	qp = mfhca_alloc_qp(context, attr);
 	if (!qp)
 		return NULL;
 	if (attr->qp_type == IBV_QPT_XRC_RECV)
@@ -320,60 +312,6 @@ struct ibv_qp *mfhca_create_qp_ex(struct ibv_context *context,
 	/* An XRC target has no use for it, but librdmacm reads it back. */
 	if (attr->comp_mask & IBV_QP_INIT_ATTR_PD)
 		qp->verbs.ibv.pd = attr->pd;
-	return &qp->verbs.ibv;
-}
-
-#undef VERB
-#define VERB "ibv_open_qp"
-
-static int check_opening(struct ibv_context *context,
-			 const struct ibv_qp_open_attr *attr)
-{
-	const __u32 needed = IBV_QP_OPEN_ATTR_NUM | IBV_QP_OPEN_ATTR_XRCD |
-			     IBV_QP_OPEN_ATTR_TYPE;
-
-	if (!to_context(context)->chip->has_xrc)
-		return mfhca_mention(context, EOPNOTSUPP,
-				     VERB ": only ConnectX has XRC");
-	if (~attr->comp_mask & needed || attr->qp_type != IBV_QPT_XRC_RECV)
-		return mfhca_explain(
-			context, EINVAL,
-			VERB
-			": it takes a number, a domain and the type XRC_RECV");
-	return FIRST_ERROR(CHECK_BITS(context, attr, comp_mask,
-				      needed | IBV_QP_OPEN_ATTR_CONTEXT),
-			   CHECK_OBJECT(context, attr, xrcd, true));
-}
-
-struct ibv_qp *mfhca_open_qp(struct ibv_context *context,
-			     struct ibv_qp_open_attr *attr)
-{
-	struct ibv_qp_init_attr_ex init = {
-		.qp_type = IBV_QPT_XRC_RECV,
-		.qp_context = attr->comp_mask & IBV_QP_OPEN_ATTR_CONTEXT ?
-				      attr->qp_context :
-				      NULL,
-	};
-	struct ib_uverbs_open_qp request = { .qpn = attr->qp_num,
-					     .qp_type = init.qp_type };
-	struct ib_uverbs_create_qp_resp response = {};
-	struct mfhca_qp *qp;
-	int err;
-
-	err = check_opening(context, attr);
-	if (err)
-		return mfhca_refuse(NULL, err);
-	qp = alloc_qp(context, &init);
-	if (!qp)
-		return NULL;
-	request.user_handle = (uintptr_t)qp;
-	request.pd_handle = to_xrcd(attr->xrcd)->handle;
-	err = MFHCA_COMMAND(context, OPEN_QP, .request = PART(request),
-			    .response = PART(response));
-	if (err)
-		return mfhca_refuse(qp, err);
-	qp->verbs.ibv.handle = response.qp_handle;
-	qp->verbs.ibv.qp_num = response.qpn;
 	return &qp->verbs.ibv;
 }
 
@@ -431,10 +369,8 @@ int mfhca_destroy_qp(struct ibv_qp *ibv)
 
 	mfhca_await_acks(&ibv->mutex, &ibv->cond, &ibv->events_completed,
 			 response.events_reported);
-	if (has_queues) {
+	if (has_queues)
 		mfhca_free_queue(&qp->memory);
-		mfhca_free_private(&qp->ids);
-	}
 	free(qp);
 	return 0;
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
-/* The ring and the doorbell records of a queue, as its chip wants them. */
+/* A queue's ring and records, as its chip wants them, and its requests' ids. */
 #include "mfhca.h"
 
 int mfhca_alloc_ring(struct mfhca_ring_memory *memory, struct mfhca_pd *pd,
@@ -52,7 +52,7 @@ static int alloc_record(struct mfhca_context *context,
 }
 
 int mfhca_alloc_queue(struct mfhca_queue_memory *memory, struct mfhca_pd *pd,
-		      size_t size, enum mfhca_resource resource,
+		      size_t size, size_t ids, enum mfhca_resource resource,
 		      const struct mfhca_allocator *allocator)
 {
 	static const struct {
@@ -68,9 +68,15 @@ int mfhca_alloc_queue(struct mfhca_queue_memory *memory, struct mfhca_pd *pd,
 	int err;
 
 	*memory = (struct mfhca_queue_memory){};
+	if (resource != MFHCA_RESOURCE_CQ_RING &&
+	    mfhca_alloc_private(&memory->ids, ids * sizeof(__u64),
+				MFHCA_RESOURCE_REQUEST_IDS, allocator))
+		return ENOMEM;
 	err = mfhca_alloc_ring(&memory->ring, pd, size, resource, allocator);
-	if (err)
+	if (err) {
+		mfhca_free_private(&memory->ids);
 		return err;
+	}
 	err = alloc_record(context, &memory->down, types[resource].down);
 	if (!err)
 		err = alloc_record(context, &memory->up, types[resource].up);
@@ -98,4 +104,5 @@ void mfhca_free_queue(struct mfhca_queue_memory *memory)
 	if (memory->down.entry)
 		mfhca_free_record(records, &memory->down);
 	mfhca_free_ring(&memory->ring);
+	mfhca_free_private(&memory->ids);
 }

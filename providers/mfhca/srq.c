@@ -65,28 +65,19 @@ static int create(struct mfhca_srq *srq, struct ibv_srq_init_attr_ex *init)
 	int err;
 
 	wq->layout = rings->srq_layout(init->attr.max_wr, init->attr.max_sge);
-	err = mfhca_alloc_private(&srq->ids, wq->layout.entries * sizeof(__u64),
-				  MFHCA_RESOURCE_REQUEST_IDS, &pd->allocator);
+	err = mfhca_alloc_queue(&srq->memory, pd, mfhca_queue_end(&wq->layout),
+				wq->layout.entries, MFHCA_RESOURCE_SRQ_RING,
+				&pd->allocator);
 	if (err)
 		return err;
-	err = mfhca_alloc_queue(&srq->memory, pd, mfhca_queue_end(&wq->layout),
-				MFHCA_RESOURCE_SRQ_RING, &pd->allocator);
-	if (err)
-		goto err_free_ids;
 
 	wq->buffer = srq->memory.ring.buffer.memory;
-	wq->ids = srq->ids.memory;
+	wq->ids = srq->memory.ids.memory;
 	wq->record = (__be32 *)srq->memory.down.entry;
 	mfhca_srq_init(rings, &srq->queue);
 	err = create_in_kernel(srq, init);
 	if (err)
-		goto err_free_queue;
-	return 0;
-
-err_free_queue:
-	mfhca_free_queue(&srq->memory);
-err_free_ids:
-	mfhca_free_private(&srq->ids);
+		mfhca_free_queue(&srq->memory);
 	return err;
 }
 
@@ -237,7 +228,6 @@ int mfhca_destroy_srq(struct ibv_srq *ibv)
 	mfhca_await_acks(&ibv->mutex, &ibv->cond, &ibv->events_completed,
 			 response.events_reported);
 	mfhca_free_queue(&srq->memory);
-	mfhca_free_private(&srq->ids);
 	free(srq);
 	return 0;
 }
