@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+#include <arpa/inet.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -127,22 +128,27 @@ static void add_qp(struct census *census, const struct card_qp *qp)
 			(config->path.dlid || config->path.global);
 	struct card *card = &census->card;
 	struct card_traffic traffic = {};
-	char peer[CARD_ADDRESS_SIZE];
+	char gid[INET6_ADDRSTRLEN];
 
-	describe_address(&config->path, peer);
+	inet_ntop(AF_INET6, config->path.dgid, gid, sizeof(gid));
 	counters_add_qp(&traffic, &copy);
 	add_object(
 		census, "qps", qp->client,
 		uar_of_pd(census, config->pd, config->uar),
 		with_traffic(
 			json_pack(
-				"{s:i, s:s, s:s, s:i, s:i, s:s?, s:o, s:i, s:i, s:o, s:i, s:o, s:o, s:o, s:s?}",
+				"{s:i, s:s, s:s, s:i, s:i, s:o, s:s?, s:o, s:i, s:i, s:o, s:i, s:o, s:o, s:o, s:s?}",
 				"qpn", config->number, "type",
 				name_of(transport_names, config->transport),
 				"state",
 				name_of(qp_state_names, qp_state(&copy)), "pd",
-				config->pd, "port", config->path.port, "peer",
-				has_peer ? peer : NULL, "peer_qpn",
+				config->pd, "port", config->path.port,
+				"peer_lid",
+				number_if(has_peer && config->path.dlid,
+					  config->path.dlid),
+				"peer_gid",
+				has_peer && config->path.global ? gid : NULL,
+				"peer_qpn",
 				number_if(has_peer, config->remote_qpn),
 				"send_cq", config->send_cq, "receive_cq",
 				config->receive_cq, "srq",
@@ -173,8 +179,8 @@ static void add_cq(struct census *census, struct card_cq *cq)
 		   json_pack("{s:i, s:i, s:i, s:i, s:s?, s:b}", "cqn",
 			     cq->number, "completions",
 			     (cq->producer - consumed) & mask, "capacity", mask,
-			     "qps", cq->qps, "armed", armings[cq->arming],
-			     "broken", cq->error));
+			     "work_queues", cq->qps, "armed",
+			     armings[cq->arming], "broken", cq->error));
 }
 
 static void add_srq(struct census *census, struct card_srq *srq)
@@ -190,7 +196,7 @@ static void add_srq(struct census *census, struct card_srq *srq)
 		   json_pack("{s:i, s:i, s:i, s:o, s:i, s:i, s:b}", "srqn",
 			     srq->number, "pd", srq->pd, "receives", waiting,
 			     "slots", ring_size(&srq->ring, true), "limit",
-			     srq->limit, "qps", srq->qps, "xrc",
+			     srq->limit, "qp_count", srq->qps, "xrc",
 			     srq->takes_xrc));
 }
 

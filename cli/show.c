@@ -49,7 +49,8 @@ static const struct section {
 		{ "PORT", "port", PLAIN },
 		{ "TYPE", "type", PLAIN },
 		{ "STATE", "state", PLAIN },
-		{ "PEER", "peer", PLAIN },
+		{ "PEER-LID", "peer_lid", PLAIN },
+		{ "PEER-GID", "peer_gid", PLAIN },
 		{ "PEER-QP", "peer_qpn", HEX },
 		{ "SENDS", "sends", PLAIN },
 		{ "OF", "send_slots", PLAIN },
@@ -74,7 +75,7 @@ static const struct section {
 		{ "RECEIVES", "receives", PLAIN },
 		{ "OF", "slots", PLAIN },
 		{ "LIMIT", "limit", PLAIN },
-		{ "QPS", "qps", PLAIN },
+		{ "QPS", "qp_count", PLAIN },
 		{ "XRC", "xrc", PLAIN },
 	} },
 	{ "mrs", {

@@ -12,7 +12,7 @@ import unittest
 from pathlib import Path
 
 import pyverbs.enums as e
-from pyverbs.addr import AHAttr
+from pyverbs.addr import GID, AHAttr, GlobalRoute
 from pyverbs.cq import CQ
 from pyverbs.device import Context
 from pyverbs.mr import MR
@@ -79,12 +79,12 @@ class Show(unittest.TestCase):
                      e.IBV_ACCESS_LOCAL_WRITE | e.IBV_ACCESS_REMOTE_READ)
         self.sges = [SGE(self.mr.buf, SIZE, self.mr.lkey)]
 
-    def looped_qp(self, srq=None):
+    def looped_qp(self, srq=None, **route):
         qp = QP(self.pd, QPInitAttr(
             qp_type=e.IBV_QPT_RC, scq=self.cq, rcq=self.cq, srq=srq,
             cap=QPCap(max_send_wr=8, max_recv_wr=8), sq_sig_all=1))
         attr = QPAttr()
-        attr.ah_attr = AHAttr(dlid=self.lid)
+        attr.ah_attr = AHAttr(dlid=self.lid, **route)
         attr.dest_qp_num = qp.qp_num
         attr.qp_access_flags = e.IBV_ACCESS_REMOTE_WRITE
         attr.rnr_retry, attr.min_rnr_timer = WAIT_FOR_EVER, 20
@@ -110,10 +110,12 @@ class Show(unittest.TestCase):
         now = census()
         [row], [cq] = own(now)["qps"], own(now)["cqs"]
         self.check(row, qpn=qp.qp_num, card=1, port=1, type="RC", state="RTS",
-                   peer=f"LID {self.lid}", peer_qpn=qp.qp_num, sends=0,
-                   receives=3, sent_bytes=2 * SIZE, received_packets=2,
-                   srq=None, last_error=None, send_cq=cq["cqn"])
-        self.check(cq, completions=4, capacity=31, armed=None, broken=False)
+                   peer_lid=self.lid, peer_gid=None, peer_qpn=qp.qp_num,
+                   sends=0, receives=3, sent_bytes=2 * SIZE,
+                   received_packets=2, srq=None, last_error=None,
+                   send_cq=cq["cqn"])
+        self.check(cq, completions=4, capacity=31, work_queues=2, armed=None,
+                   broken=False)
         self.check(now["cards"][1]["ports"][0], state="ACTIVE", lid=self.lid,
                    received_bytes=before + 2 * SIZE)
 
@@ -130,7 +132,8 @@ class Show(unittest.TestCase):
         srq.modify(SrqAttr(srq_limit=4), e.IBV_SRQ_LIMIT)
         self.send(qp, 2)
         owner = own()
-        self.check(owner["srqs"][0], receives=7, limit=4, qps=1, xrc=False)
+        self.check(owner["srqs"][0], receives=7, limit=4, qp_count=1,
+                   xrc=False)
         self.check(owner["qps"][0], srq=owner["srqs"][0]["srqn"],
                    receives=None)
         [row] = [row for row in owner["mrs"] if row["key"] == self.mr.lkey]
@@ -147,7 +150,7 @@ class Show(unittest.TestCase):
             {"error": "rem_access_err", "as_requester": 1, "as_responder": 1},
             census()["cards"][1]["errors"])
         self.assertRegex(mfhca("show").stdout,
-                         rf"\n  {qp.qp_num:#x} +1 +1 +RC +ERR +LID {self.lid} "
+                         rf"\n  {qp.qp_num:#x} +1 +1 +RC +ERR +{self.lid} +- "
                          r".* rem_access_err +\d+ B +\d+ B\n")
 
     def test_icm_grows_by_table(self):
@@ -161,6 +164,12 @@ class Show(unittest.TestCase):
                  if size > before[table]}
         self.assertEqual(grown, set() if CHIP == "tavor" else {"mpt", "mtt"})
         self.assertGreater(len(own()["mrs"]), len(regions))
+
+    def test_a_global_path_shows_its_gid(self):
+        gid = GID("fe80:0000:0000:0000:0000:0000:0000:0009")
+        qp = self.looped_qp(is_global=1, gr=GlobalRoute(gid))
+        self.check(own()["qps"][0], qpn=qp.qp_num, peer_lid=self.lid,
+                   peer_gid="fe80::9")
 
     def test_a_name_stays_plain_text(self):
         comm = Path("/proc/self/comm")
