@@ -5,7 +5,9 @@ Every test must pass, or be skipped and listed in pyverbs_skips.txt.
 """
 import gzip
 import importlib
+import os
 import random
+import re
 import sys
 import tempfile
 import unittest
@@ -34,12 +36,26 @@ def unpack(target):
             (target / source.name).write_bytes(source.read_bytes())
 
 
+def stand_in_for_rdma_tool(directory):
+    """Newer suites ask rdma(8) for a port's interface before they ask sysfs.
+
+    That tool needs RDMA netlink, which embedded mode lacks.
+    """
+    tool = directory / "rdma"
+    tool.write_text("#!/bin/sh\necho []\n")
+    tool.chmod(0o755)
+    os.environ["PATH"] = f"{directory}:{os.environ['PATH']}"
+
+
 def traits_of(device):
     with Context(name=device) as context:
         connectx = context.query_device().vendor_part_id == CONNECTX
         ethernet = (context.query_port(1).link_layer ==
                     enums.IBV_LINK_LAYER_ETHERNET)
-    return {"all", "connectx" if connectx else "infinihost",
+    release = re.search(r"libibverbs\.so\.\d+\.\d+\.(\d+)",
+                        Path("/proc/self/maps").read_text())[1]
+    return {"all", f"rdma-core {release}",
+            "connectx" if connectx else "infinihost",
             "ethernet" if ethernet else "infiniband"}
 
 
@@ -65,6 +81,7 @@ def run(directory, device):
     package = directory / "tests"
     package.mkdir()
     unpack(package)
+    stand_in_for_rdma_tool(directory)
     sys.path[:0] = [str(directory), str(package)]
     tests = importlib.import_module("tests")
     sys.argv[1:] = ["--dev", device, "--port", "1"]
