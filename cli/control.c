@@ -50,17 +50,16 @@ void control_call(int socket, struct message *message, struct message_fds *fds)
 	if (!error)
 		return;
 	if (error == -EPROTO)
-		complain("those cards are run by another build of mfhca");
-	else if (error == -ENOSPC && request.type == REQUEST_ADD_RULE)
-		complain("there are %d fault rules already, which is the most",
-			 CARD_RULES);
-	else if (error == -ENOENT && request.type == REQUEST_CLEAR_RULES)
-		complain("there is no fault rule %llu", request.value);
-	else if (error == -ENODEV && request.type == REQUEST_PLUG)
-		complain("there is no card %u with a port %u",
-			 request.cable.card, request.cable.port);
-	else
-		give_up("the cards did not answer: %s", strerror(-error));
+		give_up("those cards are run by another build of mfhca");
+	if (error == -ENOSPC && request.type == REQUEST_ADD_RULE)
+		give_up("there are %d fault rules already, which is the most",
+			CARD_RULES);
+	if (error == -ENOENT && request.type == REQUEST_CLEAR_RULES)
+		give_up("there is no fault rule %llu", request.value);
+	if (error == -ENODEV && request.type == REQUEST_PLUG)
+		give_up("there is no card %u with a port %u",
+			request.cable.card, request.cable.port);
+	give_up("the cards did not answer: %s", strerror(-error));
 }
 
 __u32 add_rule(int socket, const struct card_rule *rule, __u32 run)
