@@ -118,14 +118,16 @@ struct card_reply receive_complete(struct card *card, struct card_qp *qp,
 	return reply(pushed ? CARD_ACK : CARD_BUSY, 0);
 }
 
-/* Fails the reserved WQE. Returns false if the CQ is busy. */
+/* Fails the reserved WQE. Returns false if it has to wait. */
 static bool flush_one(struct card *card, struct card_qp *qp)
 {
 	__u8 syndrome = qp->responder.syndrome ?: MFHCA_SYN_FLUSHED;
 
-	if (receive_complete(card, qp, NULL, 0, syndrome).answer != CARD_ACK)
+	if ((syndrome == MFHCA_SYN_FLUSHED && qp->requester.has_culprit) ||
+	    receive_complete(card, qp, NULL, 0, syndrome).answer != CARD_ACK)
 		return false;
 	qp->responder.syndrome = MFHCA_SYN_NONE;
+	qp->responder.has_culprit = false;
 	return true;
 }
 
@@ -139,6 +141,7 @@ static OFF_PATH struct card_reply refuse(struct card *card, struct card_qp *qp,
 			syndrome);
 	/* If the CQ is busy, the flush completes the WQE. */
 	qp->responder.syndrome = syndrome;
+	qp->responder.has_culprit = true;
 	qp_fail(card, qp);
 	flush_one(card, qp);
 	if (syndrome == MFHCA_SYN_LOCAL_LENGTH)

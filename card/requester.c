@@ -67,6 +67,7 @@ static void finish(struct card *card, struct card_qp *qp, __u8 syndrome)
 
 	if (!syndrome || syndrome == MFHCA_SYN_FLUSHED)
 		return;
+	requester->has_culprit = true;
 	/* The other transports go on receiving, unless that has failed too. */
 	if (is_reliable(qp->config.transport))
 		qp_fail(card, qp);
@@ -89,8 +90,14 @@ static bool report(struct card *card, struct card_qp *qp)
 		.is_send = true,
 	};
 
-	return cq_push(card, &completion, &requester->done,
-		       requester->finished);
+	if (unlikely(completion.syndrome == MFHCA_SYN_FLUSHED) &&
+	    qp->responder.has_culprit)
+		return false;
+	if (!cq_push(card, &completion, &requester->done, requester->finished))
+		return false;
+	if (unlikely(completion.syndrome))
+		requester->has_culprit = false;
+	return true;
 }
 
 /* Returns the syndrome of a request that this QP must not send. */

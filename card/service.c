@@ -164,6 +164,11 @@ static void recover(struct card *card, __u32 id)
 		struct card_qp *qp = &state->qps[i];
 		bool held = recover_lock(&qp->landing_lock, id);
 
+		/* It may have written a culprit's CQE, and not yet said so. */
+		if (lock_held_by(&qp->responder.lock, id))
+			qp->responder.has_culprit = false;
+		if (lock_held_by(&qp->requester.lock, id))
+			qp->requester.has_culprit = false;
 		held |= recover_lock(&qp->responder.lock, id);
 		/* Nobody knows if its last request arrived, so it must not
 		 * repeat. */

@@ -226,6 +226,8 @@ struct card_requester {
 	__u8 busy_rounds;
 	bool announce_drained;
 	bool burst_failed;
+	/* Its error CQE is still due, and the other queue's flush waits. */
+	atomic_bool has_culprit;
 	__u8 planted; /* a syndrome that a fault wants from the responder */
 	_Atomic __u64 late_until; /* the last deadline that late DMA has set */
 	__u32 watched; /* the faults have seen the WQE before this */
@@ -250,6 +252,7 @@ struct card_responder {
 	__u32 landed; /* as last read */
 	bool established;
 	bool drained;
+	atomic_bool has_culprit; /* as the requester's */
 	__u8 syndrome; /* of the reserved WQE, if it has failed */
 	__u64 atomic_result; /* for a repeated request */
 	struct card_traffic traffic;

@@ -117,6 +117,34 @@ static void malformed_wqes_fail_their_qp(void **state)
 	}
 }
 
+/* A busy CQ stands for a thread that the flush overtakes. */
+static void the_culprit_completes_before_either_flush(void **state)
+{
+	open_connectx();
+	post_receive(&a, data_seg(a.key, bus(a.data), 8));
+	assert_true(lock_try(&a.cq->lock, 9));
+	post_write(~b.key, 0, 8);
+	lock_release(&a.cq->lock);
+	assert_false(receive_flush(a.card, a.qp));
+	retry(&a);
+	assert_true(receive_flush(a.card, a.qp));
+	expect_cqe(&a, MFHCA_SYN_REMOTE_ACCESS);
+	expect_cqe(&a, MFHCA_SYN_FLUSHED);
+
+	open_connectx();
+	post_receive(&b, data_seg(b.key, bus(b.data), 1));
+	assert_true(lock_try(&b.cq->lock, 9));
+	post(&a, MFHCA_WQE_SEND,
+	     (struct mfhca_data_seg[]){ data_seg(a.key, bus(a.data), 8) },
+	     sizeof(struct mfhca_data_seg));
+	lock_release(&b.cq->lock);
+	post(&b, MFHCA_WQE_SEND, b.data, 0);
+	assert_true(receive_flush(b.card, b.qp));
+	retry(&b);
+	expect_cqe(&b, MFHCA_SYN_LOCAL_LENGTH);
+	expect_cqe(&b, MFHCA_SYN_FLUSHED);
+}
+
 /* Linux leaves the ring of an XRC target like this. */
 static void a_ring_of_zeros_without_a_doorbell_flushes_nothing(void **state)
 {
@@ -325,6 +353,7 @@ int main(void)
 		TEST(a_wqe_must_suit_the_prefetcher),
 		TEST(free_wqes_need_stamps_unless_prefetch_is_off),
 		TEST(malformed_wqes_fail_their_qp),
+		TEST(the_culprit_completes_before_either_flush),
 		TEST(a_ring_of_zeros_without_a_doorbell_flushes_nothing),
 		TEST(a_cq_in_scattered_pages_outruns_the_hosts_index),
 		TEST(a_resize_leaves_a_marker_and_a_full_new_ring),
