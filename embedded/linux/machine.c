@@ -3,6 +3,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "card/control.h"
 #include "machine.h"
 
 struct machine machine;
@@ -34,12 +35,13 @@ void warn_slowpath(const char *file, int line, const char *condition)
 
 void dev_err(const struct device *dev, const char *format, ...)
 {
+	char line[CARD_LINE_SIZE];
 	va_list arguments;
 
 	va_start(arguments, format);
-	flockfile(stderr);
-	fprintf(stderr, "mfhca: %s: ", dev->name);
-	vfprintf(stderr, format, arguments);
-	funlockfile(stderr);
+	vsnprintf(line, sizeof(line), format, arguments);
 	va_end(arguments);
+	fprintf(stderr, "mfhca: %s: %s", dev->name, line);
+	/* The program whose verb ran into it cannot see the daemon's output. */
+	caller_log(CARD_EXPLAIN, "%.*s", (int)strcspn(line, "\n"), line);
 }

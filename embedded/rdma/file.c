@@ -149,6 +149,25 @@ void uobject_event(struct ib_event *event, void *context)
 	event_file_send(uobject->file->async, &record, &uobject->async_events);
 }
 
+static void explain_event(const struct uverbs_file *file,
+			  const struct ib_event *event)
+{
+	const struct card_caller announcer = card_caller;
+
+	card_caller = file->opener;
+	if (event->event == IB_EVENT_DEVICE_FATAL)
+		caller_log(
+			CARD_EXPLAIN,
+			"%s has failed, and stays dead until its fabric ends",
+			file->device->name);
+	else if (event->event == IB_EVENT_PORT_ERR)
+		caller_log(
+			CARD_EXPLAIN,
+			"port %u of %s is down; 'mfhca link up' puts its cable back",
+			event->element.port_num, file->device->name);
+	card_caller = announcer;
+}
+
 static void device_event(struct ib_event_handler *handler,
 			 struct ib_event *event)
 {
@@ -159,6 +178,7 @@ static void device_event(struct ib_event_handler *handler,
 		.event_type = event->event,
 	};
 
+	explain_event(file, event);
 	event_file_send(file->async, &record, NULL);
 }
 
@@ -188,6 +208,7 @@ int uverbs_get_context(struct uverbs_command *command)
 		goto err_close_async;
 
 	file->context = context;
+	file->opener = card_caller;
 	INIT_IB_EVENT_HANDLER(&file->device_events, device, device_event);
 	ib_register_event_handler(&file->device_events);
 	response->num_comp_vectors = device->num_comp_vectors;

@@ -54,6 +54,7 @@ struct ib_uobject {
 struct uverbs_file {
 	struct ib_device *device;
 	struct ib_ucontext *context;
+	struct card_caller opener;
 	struct event_file *async;
 	struct ib_event_handler device_events;
 

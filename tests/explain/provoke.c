@@ -87,12 +87,18 @@ void mfhca(const char *arguments)
 
 void plug(struct end *end, bool plugged)
 {
-	const enum ibv_port_state goal = plugged ? IBV_PORT_ACTIVE :
-						   IBV_PORT_DOWN;
-	double deadline = now_ms() + PATIENCE_MS;
+	struct ibv_async_event event;
 
 	mfhca(text("link %s %u:%u", plugged ? "up" : "down",
 		   end->options.device, end->options.port));
-	while (port_of(end).state != goal)
-		assert_true(now_ms() < deadline);
+	assert_true(is_readable(end->context->async_fd, PATIENCE_MS));
+	assert_int_equal(ibv_get_async_event(end->context, &event), 0);
+	ibv_ack_async_event(&event);
+	assert_int_equal(event.event_type,
+			 plugged ? IBV_EVENT_PORT_ACTIVE : IBV_EVENT_PORT_ERR);
+	if (!plugged)
+		expect_line(
+			end,
+			"port %u of mfhca%u is down; 'mfhca link up' puts its cable back",
+			end->options.port, end->options.device);
 }

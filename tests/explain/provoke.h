@@ -10,7 +10,8 @@ void open_two(enum ibv_qp_type type);
 void connect_two(enum ibv_qp_type type);
 /* Runs the command on the test's fabric. */
 void mfhca(const char *arguments);
-/* Pulls the cable of the end's port, or puts it back. */
+/* Pulls the cable of the end's port, or puts it back. It must have the card to
+ * itself. */
 void plug(struct end *end, bool plugged);
 
 /* For a request that has been posted. */

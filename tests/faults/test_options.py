@@ -93,6 +93,12 @@ class Log(Case):
                              WRITER, "1").stderr,
                          r"command SW2HW_CQ 0x\w+: busy\n")
 
+    def test_a_card_that_dies_says_why(self):
+        self.assertRegex(
+            run("--fault", "cmd=hw2sw_cq,status=busy", WRITER, "1").stderr,
+            r"mfhca0 has failed, and stays dead until its fabric ends\n"
+            r"(.*\n)*mfhca: device failed: .*0x17")
+
     def test_trace(self):
         trace = run("--trace", WRITER, "2").stderr
         for line in (r"command SW2HW_MPT 0x\w+: ok: key 0x\w+, PD \d+, 65536 "
