@@ -5,8 +5,6 @@
 #include "firmware.h"
 #include "names.h"
 
-#define NS_PER_US 1000ULL
-
 /* Gives a new command its status, or a time before which it does not run. */
 void command_apply_faults(struct card *card, struct card_command *command)
 {

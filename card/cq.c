@@ -6,7 +6,6 @@
 #define ARM_SEQUENCE_BITS 2
 /* The narrowest index that a host gives, which is ConnectX's. */
 #define INDEX_MASK 0xffffff
-#define NS_PER_US  1000ULL
 
 /* Returns true, so that the caller wakes the firmware once it has unlocked. */
 static bool fire(struct card_cq *cq)

@@ -13,6 +13,9 @@
 #define likely(condition)   __builtin_expect(!!(condition), 1)
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
 
+#define NS_PER_US     1000ULL
+#define NS_PER_SECOND 1000000000ULL
+
 /* Keeps a function out of the code that a plain SEND or WRITE runs. */
 #define OFF_PATH __attribute__((noinline))
 
@@ -171,8 +174,7 @@ struct card_chip {
 
 	/* How many WQEs follow those that are done; it may tell fewer. */
 	__u32 (*count_receives)(struct card *card, struct card_qp *qp);
-	/* The scatter list of one of those, with its greatest length; or NULL.
-	 */
+	/* The scatter list of one of those, at its longest; or NULL. */
 	const struct mfhca_data_seg *(*find_receive)(struct card *card,
 						     const struct card_qp *qp,
 						     __u32 index,

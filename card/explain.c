@@ -3,7 +3,6 @@
 
 #include "explain.h"
 
-#define NS_PER_SECOND	  1000000000ULL
 #define LONG_WAIT_SECONDS 2
 
 #define NO_RECEIVE "the responder has no receive posted"

@@ -5,8 +5,6 @@
  */
 #include "explain.h"
 
-#define NS_PER_US 1000ULL
-
 /* The finalizer of SplitMix64. */
 static __u64 mix(__u64 value)
 {

@@ -9,8 +9,6 @@
 
 #include "engine.h"
 
-#define NS_PER_SECOND 1000000000ULL
-
 __u64 card_now(void)
 {
 	struct timespec now;

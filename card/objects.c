@@ -120,6 +120,7 @@ int sync_mpts(struct card *card, struct card_command *command)
 		const struct card_region *region = &card->state->regions[i];
 		const struct mfhca_mpt *stored =
 			icm_at(card, mpt_address(card, i), sizeof(*stored));
+		int refusal = MFHCA_STATUS_OK;
 		struct mfhca_mpt mpt;
 
 		if (!stored || region->live || !region->key ||
@@ -131,8 +132,8 @@ int sync_mpts(struct card *card, struct card_command *command)
 		mpt = *stored;
 		if (MFHCA_GET(&mpt, MFHCA_MPT_REGION) &&
 		    has_index(card, &mpt, i))
-			status = open_mpt(card, &mpt, i, region->client) ?:
-									   status;
+			refusal = open_mpt(card, &mpt, i, region->client);
+		status = refusal ?: status;
 	}
 	return status;
 }

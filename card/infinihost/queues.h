@@ -53,10 +53,4 @@ void ih_write_cqe(void *entry, const struct card_completion *completion,
 void ih_publish_cqe(void *entry, bool lap);
 bool ih_cqe_unpublished(const void *entry, bool lap);
 
-static inline __u32 arbel_record_tag(enum arbel_record_type type, __u32 number)
-{
-	return mfhca_pack(ARBEL_RECORD_NUMBER, number) |
-	       mfhca_pack(ARBEL_RECORD_TYPE, type);
-}
-
 #endif

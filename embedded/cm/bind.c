@@ -98,13 +98,15 @@ static int choose_port(const struct cm_id *id, const union address *address,
 		       enum rdma_ucm_port_space space)
 {
 	u16 port = address_port(address);
+	int err;
 
 	if (!port)
 		return ephemeral_port(space);
 	if (port < IPPORT_RESERVED && geteuid())
 		return -EACCES;
-	return check_sharing(id, address, service_in(space, port), id->reuse_address) ?:
-		       port;
+	err = check_sharing(id, address, service_in(space, port),
+			    id->reuse_address);
+	return err ?: port;
 }
 
 /* Returns NULL for a wildcard, which leaves the choice open, or an ERR_PTR. */

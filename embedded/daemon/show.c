@@ -46,10 +46,11 @@ static int name_owner(json_t *owner, const struct bus_header *header)
 	bool visible = pid && !stat("/proc/self/ns/pid", &own) &&
 		       own.st_ino == identity->pid_namespace;
 
-	return json_object_set_new(owner, "pid", pid ? json_integer(pid) : json_null()) ?:
-		       json_object_set_new(owner, "name",
-					   visible ? read_name(pid) :
-						     json_null());
+	if (json_object_set_new(owner, "pid",
+				pid ? json_integer(pid) : json_null()))
+		return -1;
+	return json_object_set_new(owner, "name",
+				   visible ? read_name(pid) : json_null());
 }
 
 static int write_out(const json_t *census)

@@ -141,7 +141,8 @@ __u64 fabric_bar_size(const struct fabric *fabric, unsigned int card,
 	return card_bar_size(card_of(fabric, card), bar);
 }
 
-void *fabric_card_memory(const struct fabric *fabric, unsigned int card)
+/* Tavor's BAR4 is plain memory. */
+static void *memory_of(const struct fabric *fabric, unsigned int card)
 {
 	return card_memory(card_of(fabric, card));
 }
@@ -151,7 +152,7 @@ __u32 fabric_read32(struct fabric *fabric, unsigned int card, unsigned int bar,
 {
 	if (bar == MFHCA_BAR_MEMORY)
 		return mfhca_from_be32(
-			*(__be32 *)(fabric_card_memory(fabric, card) + offset));
+			*(__be32 *)(memory_of(fabric, card) + offset));
 	return bar == MFHCA_BAR_REGS ?
 		       card_read(card_of(fabric, card), offset) :
 		       0;
@@ -172,7 +173,7 @@ void fabric_write32(struct fabric *fabric, unsigned int card, unsigned int bar,
 	else if (bar == MFHCA_BAR_UAR)
 		card_write_uar32(card_of(fabric, card), offset, value);
 	else if (bar == MFHCA_BAR_MEMORY)
-		*(__be32 *)(fabric_card_memory(fabric, card) + offset) =
+		*(__be32 *)(memory_of(fabric, card) + offset) =
 			mfhca_to_be32(value);
 
 	/* A command then costs no switch of threads. */
@@ -189,7 +190,7 @@ void fabric_write64(struct fabric *fabric, unsigned int card, unsigned int bar,
 	if (bar == MFHCA_BAR_UAR)
 		card_write_uar64(card_of(fabric, card), offset, value);
 	else if (bar == MFHCA_BAR_MEMORY)
-		*(__be64 *)(fabric_card_memory(fabric, card) + offset) =
+		*(__be64 *)(memory_of(fabric, card) + offset) =
 			mfhca_to_be64(value);
 	deliver_later(fabric, card);
 }

@@ -57,8 +57,6 @@ void fabric_write32(struct fabric *fabric, unsigned int card, unsigned int bar,
 		    __u64 offset, __u32 value);
 void fabric_write64(struct fabric *fabric, unsigned int card, unsigned int bar,
 		    __u64 offset, __u64 value);
-/* Tavor's BAR4 is plain memory, which can also be used in place. */
-void *fabric_card_memory(const struct fabric *fabric, unsigned int card);
 
 /*
  * Sets what an MSI-X interrupt calls; NULL waits for a running call and stops

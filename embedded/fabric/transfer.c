@@ -304,9 +304,13 @@ static __attribute__((noinline)) enum card_fault bounce(
 				     move->length - done :
 				     BOUNCE_SIZE;
 
-		fault = add(bus, call, false, buffer, move->from.bus + done, part) ?:
-				add(bus, call, true, buffer, move->to.bus + done, part) ?:
-				flush(bus, call);
+		fault = add(bus, call, false, buffer, move->from.bus + done,
+			    part);
+		if (!fault)
+			fault = add(bus, call, true, buffer,
+				    move->to.bus + done, part);
+		if (!fault)
+			fault = flush(bus, call);
 		done += part;
 	}
 	return fault;

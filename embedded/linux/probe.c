@@ -42,12 +42,15 @@ static struct mfhca_dev *start(struct pci_dev *pdev,
 static int open_port(struct mfhca_dev *dev, u32 port, bool has_host)
 {
 	const struct ib_gid_table *table = &dev->ib.gid_tables[port - 1];
-	int err = 0;
+	int err;
 
-	if (dev->limits.ethernet)
-		err = machine_make_gids(&dev->ib, port, dev->limits.gids, dev->macs[port - 1], has_host) ?:
-			      mfhca_port_set_gids(dev, port, table->entries,
-						  table->used);
+	if (!dev->limits.ethernet)
+		return mfhca_port_open(dev, port);
+	err = machine_make_gids(&dev->ib, port, dev->limits.gids,
+				dev->macs[port - 1], has_host);
+	if (!err)
+		err = mfhca_port_set_gids(dev, port, table->entries,
+					  table->used);
 	return err ?: mfhca_port_open(dev, port);
 }
 

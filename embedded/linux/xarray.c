@@ -71,7 +71,7 @@ void *xa_store_irq(struct xarray *xa, unsigned long index, void *entry,
 	return old;
 }
 
-void *__xa_erase(struct xarray *xa, unsigned long index)
+static void *erase(struct xarray *xa, unsigned long index)
 {
 	struct xa_node **link = find_link(xa, index), *node = *link;
 	void *old;
@@ -90,7 +90,7 @@ void *xa_erase_irq(struct xarray *xa, unsigned long index)
 	void *old;
 
 	xa_lock_irq(xa);
-	old = __xa_erase(xa, index);
+	old = erase(xa, index);
 	xa_unlock_irq(xa);
 	return old;
 }

@@ -55,8 +55,7 @@ static bool find_receiving_side(struct uverbs_file *file,
 	return init->recv_cq;
 }
 
-/* For every type but XRC's receiving end, which has no queue and no one owner.
- */
+/* For every type but XRC's target, which has no queue and no one owner. */
 static int start_own_qp(struct uverbs_command *command, struct ib_qp *qp,
 			const struct ib_uverbs_ex_create_qp *request,
 			struct ib_qp_init_attr *init)

@@ -72,8 +72,7 @@ static int dealloc_pd(struct ib_pd *pd, struct ib_udata *udata)
 	return 0;
 }
 
-/* mthca's request has one flag, for a kind of machine that Linux has dropped.
- */
+/* mthca's request has one flag, for machines that Linux has dropped. */
 static struct ib_mr *reg_user_mr(struct ib_pd *pd, u64 start, u64 length,
 				 u64 iova, int access, MFHCA_REG_MR_CALLER)
 {

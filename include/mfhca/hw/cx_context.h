@@ -61,9 +61,6 @@ MFHCA_LAYOUT(cx_srqc, 0x30);
 /* On Ethernet, MFHCA_PATH_PATH_BITS is an index into the MAC table. */
 #define CX_NO_COUNTER 0xff
 
-/* MFHCA_PATH_RATE is zero, or the specification's code plus this. */
-#define CX_RATE_OFFSET 5
-
 /* The byte that names a QP's scheduler queue also gives its port and SL. */
 MFHCA_LAYOUT(cx_schedule, 0x0c);
 #define CX_SCHEDULE_QUEUE	   cx_schedule, 0x00, 31, 24

@@ -51,8 +51,10 @@ MFHCA_ASSERT_SIZE(cx_control_seg, 16);
  * An address vector is InfiniHost's, but its GID index is the port's own, and
  * this replaces the rate and the message size.
  */
-#define CX_AV_RATE     mfhca_av, 0x08, 15, 8
-#define CX_RATE_OFFSET 5 /* added to a rate of the verbs, unless zero */
+#define CX_AV_RATE mfhca_av, 0x08, 15, 8
+
+/* It and MFHCA_PATH_RATE are zero, or the specification's code plus this. */
+#define CX_RATE_OFFSET 5
 
 /* What a bind or a fast registration allows: an enum mfhca_access. */
 #define CX_SEG_ACCESS MFHCA_BITS(31, 27)

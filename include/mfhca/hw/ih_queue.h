@@ -170,6 +170,12 @@ enum arbel_record_type {
 	ARBEL_RECORD_SRQ = 5,
 };
 
+static inline __u32 arbel_record_tag(enum arbel_record_type type, __u32 number)
+{
+	return mfhca_pack(ARBEL_RECORD_NUMBER, number) |
+	       mfhca_pack(ARBEL_RECORD_TYPE, type);
+}
+
 #define ARBEL_RECORDS_PER_PAGE 512
 
 #endif

@@ -87,7 +87,6 @@ MFHCA_ASSERT_SIZE(mfhca_datagram_seg, 48);
  */
 #define MFHCA_MLX_VL15		  (1U << 17)
 #define MFHCA_MLX_KEEP_SOURCE_LID (1U << 16)
-#define MFHCA_MLX_RATE		  MFHCA_BITS(14, 12)
 #define MFHCA_MLX_SL		  MFHCA_BITS(11, 8)
 #define MFHCA_MLX_DLID		  MFHCA_BITS(31, 16)
 #define MFHCA_MLX_ICRC_SIZE	  4

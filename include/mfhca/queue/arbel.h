@@ -5,12 +5,6 @@
 
 #include <mfhca/queue/infinihost.h>
 
-static inline __u32 arbel_record_tag(enum arbel_record_type type, __u32 number)
-{
-	return mfhca_pack(ARBEL_RECORD_NUMBER, number) |
-	       mfhca_pack(ARBEL_RECORD_TYPE, type);
-}
-
 static __always_inline void arbel_link_send(struct mfhca_sq *sq,
 					    const struct mfhca_draft *draft)
 {

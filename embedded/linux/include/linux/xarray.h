@@ -30,7 +30,6 @@ int xa_insert_irq(struct xarray *xa, unsigned long index, void *entry,
 /* Only into a slot that is reserved or in use. */
 void *xa_store_irq(struct xarray *xa, unsigned long index, void *entry,
 		   gfp_t gfp);
-void *__xa_erase(struct xarray *xa, unsigned long index);
 void *xa_erase_irq(struct xarray *xa, unsigned long index);
 
 #endif
