@@ -5,6 +5,8 @@
 
 #include <stdlib.h>
 
+#include <signal.h>
+
 #include "daemon/daemon.h"
 
 /* The statuses of env(1) and its kin, which leave the rest to the program. */
@@ -60,6 +62,9 @@ __u64 parse_bytes(const char *text);
 double parse_interval(const char *text);
 void parse_rule(struct card_rule *rule, const char *text);
 int open_log(const char *path);
+
+/* relay.c. The caller has blocked @signals. Returns the child's status. */
+int relay_signals_until_end(pid_t child, const sigset_t *signals);
 
 /* control.c */
 int control_connect(const struct options *options);

@@ -24,27 +24,6 @@ static struct card_totals read_traffic(int socket)
 	return message.traffic;
 }
 
-/* A terminal signals the whole group, but hangs up on the session's leader. */
-static bool child_has_missed(const siginfo_t *info, pid_t child)
-{
-	if (info->si_code <= 0)
-		return info->si_pid != child;
-	return (info->si_signo == SIGHUP || info->si_signo == SIGCONT) &&
-	       getsid(0) == getpid();
-}
-
-static int pass_signals_until_end(pid_t child, const sigset_t *signals)
-{
-	siginfo_t info;
-	int status;
-
-	while (waitpid(child, &status, WNOHANG) != child)
-		if (sigwaitinfo(signals, &info) > 0 &&
-		    child_has_missed(&info, child))
-			kill(child, info.si_signo);
-	return status;
-}
-
 static void end_by_signal(int number)
 {
 	sigset_t one;
@@ -112,7 +91,7 @@ void require_traffic(int socket, const struct options *options,
 		return;
 	}
 
-	status = pass_signals_until_end(child, &signals);
+	status = relay_signals_until_end(child, &signals);
 	if (WIFSIGNALED(status))
 		end_by_signal(WTERMSIG(status));
 	exit(WEXITSTATUS(status) ?: judge(socket, options, program, before));

@@ -29,6 +29,19 @@ if not os.fork():
     os.execvpe("ibv_devinfo", ["ibv_devinfo"], {})
 """
 
+# Real-time signals are queued, so each one counts.
+COUNTING = """
+import signal
+counted, last = signal.SIGRTMIN, signal.SIGRTMIN + 1
+signal.pthread_sigmask(signal.SIG_BLOCK, [counted, last])
+print(flush=True)
+while True:
+    count = 0
+    while signal.sigwaitinfo([counted, last]).si_signo == counted:
+        count += 1
+    print(count, flush=True)
+"""
+
 
 class Tools(Case):
     def assert_traffic(self, *command):
@@ -132,6 +145,19 @@ class RequiredTraffic(Case):
                 run.send_signal(number)
                 self.assertEqual(run.wait(PATIENCE), status)
                 await_exit(program)
+
+    def test_a_signal_arrives_once_whomever_it_is_sent_to(self):
+        with subprocess.Popen(
+                [MFHCA, "run", "--require-traffic", "python3", "-c", COUNTING],
+                stdout=subprocess.PIPE, process_group=0) as run:
+            try:
+                run.stdout.readline()
+                for send in os.kill, os.killpg, os.kill, os.killpg:
+                    send(run.pid, signal.SIGRTMIN)
+                    run.send_signal(signal.SIGRTMIN + 1)
+                    self.assertEqual(int(run.stdout.readline()), 1)
+            finally:
+                run.kill()
 
     def test_a_hang_up_reaches_the_program(self):
         terminal, line = os.openpty()
