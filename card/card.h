@@ -103,6 +103,8 @@ struct card_host {
 		       bool write);
 	/* With alloc: whether the process at @bus is sure to be alive. */
 	bool (*may_stage)(struct card_host *host, __u64 bus);
+	/* If set: whether the word at @bus may have other addresses too. */
+	bool (*may_alias)(struct card_host *host, __u64 bus);
 	/* Copies, in order, moves of which a side is outside the windows. */
 	enum card_fault (*transfer)(struct card_host *host,
 				    const struct card_move *moves,
@@ -177,6 +179,8 @@ void card_reset(struct card *card);
 __u64 card_switch_service(struct card_switch *sw);
 /* Completes or undoes whatever the dead process @id was doing in the engine. */
 void card_switch_recover(struct card_switch *sw, __u32 id);
+/* Sleeps until the requests that QPs of @client are serving now have ended. */
+void card_switch_wait_out(struct card_switch *sw, __u32 client);
 
 /* What QPs have taken in from the switch so far. Bytes are of payload alone. */
 struct card_totals {

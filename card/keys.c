@@ -28,7 +28,9 @@ struct caller {
 
 static bool uses_pd(struct card *card, const struct card_qp *qp, __u32 pd)
 {
-	return qp->config.pd == pd || qp->config.transport == MFHCA_XRC ||
+	return qp->config.pd == pd ||
+	       (qp->config.transport == MFHCA_XRC &&
+		set_has(&card->state->xrc_pds, pd % CARD_QPS)) ||
 	       (qp->config.has_srq && card_srq(card, qp->config.srq)->pd == pd);
 }
 

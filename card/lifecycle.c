@@ -169,6 +169,7 @@ void srq_open(struct card *card, struct card_srq *srq)
 	srq->live = true;
 	if (srq->cq) {
 		card_cq(card, srq->cq)->qps++;
+		set_add(&card->state->xrc_pds, srq->pd % CARD_QPS);
 		srq->takes_xrc = true;
 	}
 }

@@ -53,17 +53,46 @@ static struct card_reply return_atomic_result(
 		      buffer_copy(&request->data, 0, &result), false);
 }
 
-/* A word may be mapped at many addresses, which agree only within a page. */
-static struct card_lock *atomic_lock(struct card *card,
+/* 2^64 divided by the golden ratio, which spreads addresses evenly. */
+#define HASH_FACTOR 0x9e3779b97f4a7c15ULL
+
+struct atomic_locks {
+	struct card_lock *word, *alias; /* or NULL */
+};
+
+/*
+ * Shared memory may be mapped at many addresses, which agree only within a
+ * page. Other memory does without that lock, which strangers often want too.
+ */
+static struct atomic_locks locks_for(struct card *card,
 				     const struct card_buffer *target)
 {
-	struct card_move word = {};
+	struct card_state *state = card->state;
+	struct card_host *host = card->host;
+	struct card_move move = {};
 	struct card_walk walk;
+	__u64 word;
 
 	walk_start(&walk, target, 0, target, target->length);
-	walk_next(&walk, &word);
-	return &card->state->atomic_locks[word.to.bus / sizeof(__u64) %
-					  CARD_ATOMIC_LOCKS];
+	walk_next(&walk, &move);
+	word = move.to.bus / sizeof(__u64);
+	return (struct atomic_locks){
+		&state->word_locks[word * HASH_FACTOR >>
+				   (64 - CARD_LOG_WORD_LOCKS)],
+		host->may_alias && host->may_alias(host, move.to.bus) ?
+			&state->alias_locks[word % CARD_ALIAS_LOCKS] :
+			NULL,
+	};
+}
+
+static bool try_locks(struct atomic_locks locks, __u32 id)
+{
+	if (!lock_try(locks.word, id))
+		return false;
+	if (!locks.alias || lock_try(locks.alias, id))
+		return true;
+	lock_release(locks.word);
+	return false;
 }
 
 /* Atomic among the card's operations, as IBV_ATOMIC_HCA promises. */
@@ -72,7 +101,7 @@ static struct card_reply serve_atomic(struct card *card, struct card_qp *qp,
 				      const struct card_buffer *target)
 {
 	const struct card_request *request = message->request;
-	struct card_lock *lock = atomic_lock(card, target);
+	const struct atomic_locks locks = locks_for(card, target);
 	bool adds = request->opcode == MFHCA_WQE_FETCH_ADD;
 	struct card_buffer scratch;
 	enum card_fault fault;
@@ -81,7 +110,7 @@ static struct card_reply serve_atomic(struct card *card, struct card_qp *qp,
 	buffer_init(&scratch, card);
 	buffer_add_bytes(&scratch, &value, sizeof(value));
 
-	if (!lock_try(lock, card->host->id))
+	if (!try_locks(locks, card->host->id))
 		return reply(CARD_BUSY, 0);
 	fault = buffer_copy(&scratch, 0, target);
 	qp->responder.atomic_result = value;
@@ -89,7 +118,9 @@ static struct card_reply serve_atomic(struct card *card, struct card_qp *qp,
 		value = adds ? value + request->operand : request->operand;
 		fault = buffer_copy(target, 0, &scratch);
 	}
-	lock_release(lock);
+	if (locks.alias)
+		lock_release(locks.alias);
+	lock_release(locks.word);
 
 	if (fault)
 		return answer(card, qp, message, fault,

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* What a card does by itself: timers, events, and clearing up after deaths. */
+#include <time.h>
+
 #include "firmware.h"
 
 /* How soon to look again at a busy lock or a full EQ. */
@@ -155,8 +157,10 @@ static void recover(struct card *card, __u32 id)
 		if (state->srqs[i].events)
 			set_add(&state->noisy_srqs, i);
 	}
-	for (__u32 i = 0; i < CARD_ATOMIC_LOCKS; i++)
-		recover_lock(&state->atomic_locks[i], id);
+	for (__u32 i = 0; i < ARRAY_SIZE(state->word_locks); i++)
+		recover_lock(&state->word_locks[i], id);
+	for (__u32 i = 0; i < ARRAY_SIZE(state->alias_locks); i++)
+		recover_lock(&state->alias_locks[i], id);
 	for (__u32 i = 0; i < firmware->regions_used; i++)
 		recover_lock(&state->regions[i].lock, id);
 
@@ -189,5 +193,27 @@ void card_switch_recover(struct card_switch *sw, __u32 id)
 		recover(card, id);
 		pthread_mutex_unlock(&card->firmware->mutex);
 		card->host->wake(card->host);
+	}
+}
+
+void card_switch_wait_out(struct card_switch *sw, __u32 client)
+{
+	const struct timespec pause = { .tv_nsec = RETRY_NS };
+
+	for (struct card *card = sw->cards; card < sw->cards + sw->count;
+	     card++) {
+		const struct card_set *live = &card->state->live_qps;
+
+		for (__u32 i = set_next(live, 0); i < CARD_QPS;
+		     i = set_next(live, i + 1)) {
+			struct card_qp *qp = &card->state->qps[i];
+			bool watching = false;
+
+			/* An XRC target serves the SRQs of any process. */
+			while ((qp->client == client ||
+				qp->config.transport == MFHCA_XRC) &&
+			       !lock_has_passed(&qp->responder.lock, &watching))
+				nanosleep(&pause, NULL);
+		}
 	}
 }

@@ -25,7 +25,8 @@
 #define CARD_QUEUES	    (1U << CARD_LOG_QUEUES)
 #define CARD_LOG_REGIONS    19
 #define CARD_ICM_PAGES	    (1U << 21)
-#define CARD_ATOMIC_LOCKS   (MFHCA_PAGE_SIZE / sizeof(__u64))
+#define CARD_LOG_WORD_LOCKS 12
+#define CARD_ALIAS_LOCKS    (MFHCA_PAGE_SIZE / sizeof(__u64))
 #define CARD_PORTS	    2
 #define CARD_CABLES	    (CARD_MAX_CARDS * CARD_PORTS)
 #define CARD_MULTICAST_LIDS 1024
@@ -420,13 +421,16 @@ struct card_state {
 
 	struct card_set live_qps OWN_LINE;
 	struct card_set written_groups;
+	struct card_set xrc_pds; /* each that has ever had an XRC SRQ */
 
 	/* Objects that have something for the firmware's process to do. */
 	struct card_set noisy_qps OWN_LINE;
 	struct card_set noisy_cqs;
 	struct card_set noisy_srqs;
 
-	struct card_lock atomic_locks[CARD_ATOMIC_LOCKS];
+	/* For atomics; see rdma.c. */
+	struct card_lock word_locks[1U << CARD_LOG_WORD_LOCKS];
+	struct card_lock alias_locks[CARD_ALIAS_LOCKS];
 	struct card_cq cqs[CARD_QUEUES];
 	struct card_srq srqs[CARD_QUEUES];
 	struct card_region regions[1U << CARD_LOG_REGIONS];

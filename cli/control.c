@@ -11,7 +11,7 @@ static int connect_to_server(const char *directory)
 {
 	char resolved[PATH_MAX];
 	int socket = realpath(directory, resolved) ?
-			     protocol_connect(resolved) :
+			     protocol_connect_to_any(resolved) :
 			     -errno;
 
 	if (socket < 0)
@@ -38,7 +38,7 @@ int control_connect(const struct options *options)
 		give_up("fabric '%s' is not running", basename(directory));
 	if (socket < 0)
 		give_up("cannot reach fabric '%s': %s", basename(directory),
-			strerror(-socket));
+			protocol_strerror(-socket));
 	return socket;
 }
 

@@ -93,7 +93,7 @@ static void explain_refusal(const struct fabric_place *place, int error,
 			place->name);
 	} else {
 		complain("cannot join fabric '%s' in %s: %s", place->name,
-			 place->runtime, strerror(-error));
+			 place->runtime, protocol_strerror(-error));
 	}
 }
 

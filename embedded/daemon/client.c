@@ -96,6 +96,11 @@ static int answer(struct daemon *daemon, struct request *request)
 		return 0;
 	case REQUEST_JOIN:
 		return join(daemon->fabric, request);
+	case REQUEST_SHRINK:
+		share_shrink(fabric_switch(daemon->fabric),
+			     message->extras.named_device,
+			     message->extras.named_inode, message->value);
+		return 0;
 	case REQUEST_SHOW:
 		return reply_with_fd(
 			request, show_answer(fabric_switch(daemon->fabric),
@@ -113,6 +118,20 @@ static void close_all(struct message_fds *fds)
 		close(fds->fds[--fds->count]);
 }
 
+static bool is_too_many(const struct message_fds *fds)
+{
+	return fds->count && descriptors_are_short(fds->fds[0]);
+}
+
+/* What a reply's descriptor stands for goes when that is closed unsent. */
+static int answer_within_limit(struct daemon *daemon, struct request *request)
+{
+	int err = is_too_many(&request->given) ? -EMFILE :
+						 answer(daemon, request);
+
+	return !err && is_too_many(&request->reply) ? -EMFILE : err;
+}
+
 static void *serve(void *argument)
 {
 	struct client *client = argument;
@@ -125,7 +144,8 @@ static void *serve(void *argument)
 	       err == -EPROTO || err == -EMFILE) {
 		if (err)
 			*message = (struct message){};
-		message->error = -(err ?: answer(client->daemon, &request));
+		message->error =
+			-(err ?: answer_within_limit(client->daemon, &request));
 		close_all(&request.given);
 		protocol_send(client->socket, message,
 			      message->error ? NULL : &request.reply);
@@ -137,21 +157,37 @@ static void *serve(void *argument)
 	return NULL;
 }
 
-void client_accept(struct daemon *daemon, int socket)
+void client_turn_away(int socket, int error)
+{
+	protocol_send(socket, &(struct message){ .error = error }, NULL);
+	close(socket);
+}
+
+static int start_serving(struct daemon *daemon, int socket)
 {
 	struct client *client = malloc(sizeof(*client));
-	struct ucred peer;
-	socklen_t size = sizeof(peer);
+	int err;
 
-	if (client &&
-	    !getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) &&
-	    peer.uid == geteuid()) {
-		*client = (struct client){ daemon, socket };
-		daemon_count_user(1);
-		if (!daemon_start_thread(serve, client))
-			return;
+	if (!client)
+		return -ENOMEM;
+	*client = (struct client){ daemon, socket };
+	daemon_count_user(1);
+	err = daemon_start_thread(serve, client);
+	if (err) {
 		daemon_count_user(-1);
+		free(client);
 	}
-	free(client);
-	close(socket);
+	return err;
+}
+
+void client_accept(struct daemon *daemon, int socket)
+{
+	int err = protocol_check_peer(socket);
+
+	if (!err)
+		err = descriptors_are_short(socket) ?
+			      -EMFILE :
+			      start_serving(daemon, socket);
+	if (err)
+		client_turn_away(socket, -err);
 }

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
-#include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -22,6 +21,8 @@ static atomic_t hurried;
 static bool signalled;
 /* Kept for the moment when no other is left; see connection_waits(). */
 static int spare_fd;
+/* Of the fabric's directory. The socket in it keeps the number from reuse. */
+static struct stat own_directory;
 
 static void clear_counter(struct watch *watch, uint32_t events)
 {
@@ -67,7 +68,9 @@ static void connection_waits(struct watch *watch, uint32_t events)
 		client_accept(&this, socket);
 	} else if (errno == EMFILE || errno == ENFILE) {
 		close(spare_fd);
-		close(accept4(watch->fd, NULL, NULL, SOCK_CLOEXEC));
+		socket = accept4(watch->fd, NULL, NULL, SOCK_CLOEXEC);
+		if (socket >= 0)
+			client_turn_away(socket, EMFILE);
 		spare_fd = eventfd(0, EFD_CLOEXEC);
 	}
 }
@@ -84,14 +87,10 @@ static struct watch signals = { .ready = signal_arrived };
 /* Before any thread starts, so that all have the signals blocked. */
 static int prepare_process(void)
 {
-	struct rlimit files;
 	int err;
 
 	/* Each client needs a few, on top of what it has itself. */
-	if (!getrlimit(RLIMIT_NOFILE, &files)) {
-		files.rlim_cur = files.rlim_max;
-		setrlimit(RLIMIT_NOFILE, &files);
-	}
+	raise_descriptor_limit();
 	umask(077);
 
 	signals.fd = take_ending_signals();
@@ -141,7 +140,9 @@ static int start(const struct fabric_place *place)
 			    -1 :
 			    open(place->directory,
 				 O_PATH | O_DIRECTORY | O_CLOEXEC);
-	err = directory < 0 ? -errno : devices_add(&this, directory);
+	err = directory < 0 || fstat(directory, &own_directory) ?
+		      -errno :
+		      devices_add(&this, directory);
 	if (!err)
 		err = open_for_clients(directory);
 	if (directory >= 0)
@@ -166,11 +167,22 @@ static void serve(void)
 	}
 }
 
+/* If the directory was removed, another daemon may have made it again. */
+static bool owns(const struct fabric_place *place)
+{
+	struct stat status;
+
+	return !lstat(place->directory, &status) &&
+	       status.st_dev == own_directory.st_dev &&
+	       status.st_ino == own_directory.st_ino;
+}
+
 static int finish(const struct fabric_place *place)
 {
 	int lock = place_lock(place);
 
-	place_clear(place);
+	if (owns(place))
+		place_clear(place);
 	watch_remove(&listener);
 	close(listener.fd);
 	close(lock);

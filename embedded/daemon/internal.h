@@ -95,11 +95,19 @@ int lease_answer(const struct daemon *daemon, struct request *request);
 
 /* client.c */
 void client_accept(struct daemon *daemon, int socket);
+/* Closes the socket, and leaves @error as the answer to its first request. */
+void client_turn_away(int socket, int error);
 
 /* tether.c. Gives the far end; @released is called when that is gone. */
 int tether_create(void (*released)(void *argument), void *argument);
 bool any_tether_is_held(void);
+
+/* descriptor.c. Opens the same file anew, with an offset and flags of its own.
+ */
 int reopen(int fd, int flags);
+/* Whether too few are left to keep another. @any is one that is open. */
+bool descriptors_are_short(int any);
+void raise_descriptor_limit(void);
 
 /* process.c. Joining gives the tether, and finding takes a reference. */
 int process_join(struct fabric *fabric, struct request *request);
@@ -123,6 +131,8 @@ void share_pin(struct process *process, u64 address, u64 length, int fd,
 	       u64 offset);
 void share_unpin(struct process *process, u64 address, u64 length);
 void share_end_all(struct process *process);
+/* Returns once no peer can touch the file beyond @size through a view. */
+void share_shrink(struct card_switch *sw, dev_t device, ino_t inode, u64 size);
 int share_open(u64 id, struct bus_extent *extent);
 
 /* open_file.c. Once it has started, a file frees itself. */

@@ -24,6 +24,10 @@ static int resolve(struct mm_struct *mm, unsigned long address, size_t length,
 	    (u64)(address + length - 1) >> BUS_SPACE_SHIFT)
 		return -EFAULT;
 	*bus = bus_address(process->space, address);
+	if (!process->extras.is_private)
+		bus_note_aliases(&fabric_header(process->fabric)
+					  ->processes[process->space],
+				 address, length);
 	share_pin(process, address, length, process->given_fd,
 		  process->extras.file_offset);
 	return 0;

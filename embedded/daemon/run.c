@@ -26,6 +26,7 @@ struct run {
 struct listener {
 	bool is_open;
 	bool is_stuck;
+	bool is_path; /* @fd only names a pipe, and does not keep it open */
 	int fd;
 	pid_t pid; /* to show, if the file is shared; or zero */
 };
@@ -112,21 +113,33 @@ static void close_listener(struct listener *listener)
 	listener->is_open = false;
 }
 
-/*
- * Others write to a pipe too, and may take the room that poll() has seen. So it
- * is opened anew where that is allowed, which leaves their O_NONBLOCK alone.
- */
-static int copy_for_lines(int fd)
+/* With flags of its own, as others may take the room that poll() has seen. */
+static int reopen_pipe(int fd)
 {
-	char path[sizeof("/proc/self/fd/-2147483648")];
-	struct stat status;
-	int copy = -1;
+	return reopen(fd, O_WRONLY | O_NONBLOCK);
+}
 
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
+/*
+ * A pipe's reader waits for its last writer, so we are one only for the time of
+ * a line. But leaks show after the process's end, and are worth the wait.
+ */
+static struct listener listen_to(int fd, unsigned int wishes)
+{
+	struct listener listener = { .fd = -1 };
+	struct stat status;
+
 	if (!fstat(fd, &status) && S_ISFIFO(status.st_mode) &&
 	    (fcntl(fd, F_GETFL) & O_ACCMODE) != O_RDONLY)
-		copy = open(path, O_WRONLY | O_NONBLOCK | O_CLOEXEC);
-	return copy >= 0 ? copy : fcntl(fd, F_DUPFD_CLOEXEC, 0);
+		listener.fd = reopen_pipe(fd);
+	if (listener.fd < 0) {
+		listener.fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+	} else if (!(wishes & CARD_LEAKS)) {
+		close(listener.fd);
+		listener.fd = reopen(fd, O_PATH);
+		listener.is_path = true;
+	}
+	listener.is_open = listener.fd >= 0;
+	return listener;
 }
 
 void run_listen(struct request *request)
@@ -141,16 +154,12 @@ void run_listen(struct request *request)
 	run = find(request->message.value);
 	shared = run && run->log >= 0;
 	close_listener(listener);
-	fd = copy_for_lines(shared ? run->log : fd);
-	*listener = (struct listener){
-		.is_open = fd >= 0,
-		.fd = fd,
-		.pid = shared ? fabric_header(process->fabric)
-					->processes[process->space]
-					.identity.pid :
-				0,
-	};
 	process->wishes = run ? run->wishes : CARD_EXPLAIN;
+	*listener = listen_to(shared ? run->log : fd, process->wishes);
+	if (shared)
+		listener->pid = fabric_header(process->fabric)
+					->processes[process->space]
+					.identity.pid;
 	card_switch_set_client(fabric_switch(process->fabric), process->space,
 			       process->wishes, run ? run->id : 0);
 	pthread_mutex_unlock(&runs_mutex);
@@ -168,13 +177,15 @@ void run_stop_listening(struct process *process)
 void run_write_line(struct card_host *host, __u32 client, const char *line)
 {
 	struct listener *shared = &listeners[client % BUS_SPACES], listener;
-	struct pollfd room = { .events = POLLOUT };
+	struct pollfd room = { .fd = -1, .events = POLLOUT };
 	bool has_room;
 
 	pthread_mutex_lock(&runs_mutex);
 	listener = *shared;
-	room.fd = listener.is_open ? fcntl(listener.fd, F_DUPFD_CLOEXEC, 0) :
-				     -1;
+	if (listener.is_open)
+		room.fd = listener.is_path ?
+				  reopen_pipe(listener.fd) :
+				  fcntl(listener.fd, F_DUPFD_CLOEXEC, 0);
 	pthread_mutex_unlock(&runs_mutex);
 	if (room.fd < 0)
 		return;

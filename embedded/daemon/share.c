@@ -16,6 +16,8 @@
 struct share {
 	LIST_ENTRY(share) link;
 	u64 id;
+	struct process *process;
+	unsigned int slot;
 	struct bus_extent extent;
 	dev_t device;
 	ino_t inode;
@@ -85,6 +87,8 @@ static void start_share(struct process *process, const struct share *wanted,
 		return;
 	}
 	share->id = ++last_id;
+	share->process = process;
+	share->slot = slot;
 	share->pins++;
 	LIST_INSERT_HEAD(&shares, share, link);
 	process->shares[slot] = share;
@@ -180,6 +184,34 @@ void share_end_all(struct process *process)
 		if (process->shares[slot])
 			end_share(process, slot);
 	pthread_mutex_unlock(&shares_mutex);
+}
+
+/* Ends one that reaches beyond @size, and gives its owner's space; or zero. */
+static unsigned int end_one_beyond(dev_t device, ino_t inode, u64 size)
+{
+	const struct share *share;
+	unsigned int space = 0;
+
+	pthread_mutex_lock(&shares_mutex);
+	LIST_FOREACH(share, &shares, link)
+		if (share->device == device && share->inode == inode &&
+		    share->extent.offset + share->extent.length >
+			    PAGE_ALIGN(size))
+			break;
+	if (share) {
+		space = share->process->space;
+		end_share(share->process, share->slot);
+	}
+	pthread_mutex_unlock(&shares_mutex);
+	return space;
+}
+
+void share_shrink(struct card_switch *sw, dev_t device, ino_t inode, u64 size)
+{
+	unsigned int space;
+
+	while ((space = end_one_beyond(device, inode, size)))
+		card_switch_wait_out(sw, space);
 }
 
 /* A peer that closed its copy would lose its own POSIX locks on the file. */

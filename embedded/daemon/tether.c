@@ -5,7 +5,6 @@
  * here waits for that.
  */
 #include <fcntl.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <sys/file.h>
 #include <sys/mman.h>
@@ -23,15 +22,6 @@ struct tether {
 
 static pthread_mutex_t tethers_mutex = PTHREAD_MUTEX_INITIALIZER;
 static LIST_HEAD(, tether) tethers;
-
-int reopen(int fd, int flags)
-{
-	char path[sizeof("/proc/self/fd/") + 10];
-
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
-	fd = open(path, flags | O_CLOEXEC);
-	return fd < 0 ? -errno : fd;
-}
 
 static void *await_release(void *argument)
 {

@@ -54,6 +54,25 @@ static bool may_stage(struct card_host *host, __u64 address)
 	return bus_has_pulse(to_bus(host), address >> BUS_SPACE_SHIFT);
 }
 
+static bool may_alias(struct card_host *host, __u64 address)
+{
+	const struct bus_process *process =
+		&to_bus(host)->header->processes[(address >> BUS_SPACE_SHIFT) %
+						 BUS_SPACES];
+
+	address &= BUS_ADDRESS_MASK;
+	return address >= process->aliased_start &&
+	       address < process->aliased_end;
+}
+
+void bus_note_aliases(struct bus_process *process, __u64 start, __u64 length)
+{
+	if (start < process->aliased_start)
+		process->aliased_start = start;
+	if (start + length > process->aliased_end)
+		process->aliased_end = start + length;
+}
+
 static void init_pulse(pthread_mutex_t *pulse)
 {
 	pthread_mutexattr_t attributes;
@@ -75,6 +94,8 @@ void bus_init_process(struct bus_process *process,
 		      const struct bus_identity *identity)
 {
 	process->identity = *identity;
+	process->aliased_start = BUS_ADDRESS_MASK;
+	process->aliased_end = 0;
 	init_pulse(&process->pulse);
 }
 
@@ -151,6 +172,7 @@ int bus_map(struct bus *bus, int memory_fd, const struct bus_ops *ops)
 		.host.shared = { .size = BUS_MEMORY_SIZE,
 				 .cpu = (unsigned long)memory },
 		.host.may_stage = may_stage,
+		.host.may_alias = may_alias,
 		.host.transfer = bus_transfer,
 		.host.wake = wake,
 		.host.report = report,

@@ -64,6 +64,8 @@ struct bus_process {
 	 * can tell without a system call that the process is still there.
 	 */
 	pthread_mutex_t pulse;
+	/* All that it has registered of shared mappings lies between these. */
+	_Atomic __u64 aliased_start, aliased_end;
 	_Atomic unsigned int shares_used; /* the rest are free */
 	struct bus_share shares[BUS_SHARES];
 };
@@ -133,6 +135,8 @@ void bus_await_wake(struct bus *bus, __u64 due);
 __u64 bus_pid_namespace(void);
 void bus_init_process(struct bus_process *process,
 		      const struct bus_identity *identity);
+/* Before the card gets a region there. One call at a time for a process. */
+void bus_note_aliases(struct bus_process *process, __u64 start, __u64 length);
 void bus_end_process(struct bus_process *process);
 
 /* transfer.c */
@@ -143,6 +147,8 @@ enum card_fault bus_transfer(struct card_host *host,
 
 /* Returns 0 with the file locked for use, or a positive errno. */
 int bus_lock_memory_file(struct bus *bus, unsigned int space, bool insists);
+/* Closes those of peers that have ended. */
+void bus_sweep_memory_files(struct bus *bus);
 void bus_close_memory_files(struct bus *bus);
 
 static inline struct bus_memory_file *bus_memory_file(struct bus *bus,

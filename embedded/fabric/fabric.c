@@ -276,6 +276,7 @@ void fabric_process_ended(struct fabric *fabric, unsigned int space)
 
 void fabric_remove_process(struct fabric *fabric, unsigned int space)
 {
+	bus_sweep_memory_files(&fabric->bus);
 	pthread_mutex_lock(&fabric->spaces_mutex);
 	fabric->spaces[space].taken = false;
 	pthread_mutex_unlock(&fabric->spaces_mutex);

@@ -30,7 +30,7 @@ static bool serves_the_living(const struct bus *bus,
 }
 
 /* A server would otherwise keep one for each client that it has had. */
-static void close_files_of_the_dead(struct bus *bus)
+void bus_sweep_memory_files(struct bus *bus)
 {
 	for (unsigned int i = 0; i < BUS_MEMORY_FILES; i++) {
 		struct bus_memory_file *file = &bus->memory_files[i];
@@ -52,7 +52,7 @@ static int replace(struct bus *bus, unsigned int space, __u64 token)
 	struct bus_memory_file *file = bus_memory_file(bus, space);
 	int fd;
 
-	close_files_of_the_dead(bus);
+	bus_sweep_memory_files(bus);
 	fd = bus->ops->open_memory(bus, space);
 	if (fd < 0) {
 		file->missing = token;

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/netlink.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -14,6 +15,10 @@ int device_open(unsigned int node, int flags)
 	struct message message = { .type = REQUEST_OPEN, .value = node };
 	int fd, error = session_call(&message, -1, &fd);
 
+	/* libibverbs goes on to other paths, and reports their errno. */
+	if (error == EMFILE && session.joined)
+		dprintf(STDERR_FILENO, "mfhca: cannot open a device: %s\n",
+			protocol_strerror(error));
 	if (error) {
 		errno = error;
 		return -1;

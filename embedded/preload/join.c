@@ -60,15 +60,21 @@ static int ask_for_file(struct message *message)
 	return session_call_apart(message, -1, &fds) ?: fds.fds[0];
 }
 
-/* The daemon knows where each process's lines go. */
+/* The daemon knows where each process's lines go, but it takes a descriptor. */
 static void send_line(struct card_host *host, __u32 client, const char *line)
 {
 	struct message message = { .type = REQUEST_LOG,
 				   .value = client,
 				   .size = strlen(line) + 1 };
+	int cancellation;
 
 	memcpy(message.line, line, message.size);
-	session_call_apart(&message, -1, NULL);
+	if (session_call_apart(&message, -1, NULL) != -EMFILE ||
+	    client != host->id)
+		return;
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellation);
+	host->report(host, line);
+	pthread_setcancelstate(cancellation, NULL);
 }
 
 static int open_memory(struct bus *bus, unsigned int space)

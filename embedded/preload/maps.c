@@ -98,6 +98,7 @@ int inspect_range(unsigned long start, unsigned long length,
 	if (!maps)
 		return -1;
 
+	extras->is_private = true;
 	/* The lines are in order. */
 	while (reached < end && getline(&line, &room, maps) > 0) {
 		char *rest;
@@ -112,6 +113,7 @@ int inspect_range(unsigned long start, unsigned long length,
 		if (reached == start)
 			first = mapping;
 		extras->protection &= mapping.protection;
+		extras->is_private &= !mapping.shared;
 		one_file &= continues(&first, &mapping);
 		reached = mapping.to;
 		if (one_file && reached >= end)

@@ -9,6 +9,7 @@
 #undef _FILE_OFFSET_BITS
 
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
 #include <glob.h>
@@ -44,6 +45,44 @@
 		return path == given ? result : undo_redirection(result); \
 	}
 
+static int node_named(int at, const char *path)
+{
+	return may_be_ours(path) ? node_at(at, path) : -1;
+}
+
+/* Puts a device in place of the stream's file, or else closes the stream. */
+static FILE *adopt_device(FILE *stream, int node)
+{
+	const int fd = fileno(stream), device = device_open(node, O_CLOEXEC);
+	const int error = errno;
+
+	if (device < 0) {
+		fclose(stream);
+		errno = error;
+		return NULL;
+	}
+	dup3(device, fd, fcntl(fd, F_GETFD) & FD_CLOEXEC ? O_CLOEXEC : 0);
+	close(device);
+	return stream;
+}
+
+/* The file that stands for a node is the whole fabric's, and must stay empty.
+ */
+#define STREAM_HOOK(name, parameters, arguments)                          \
+	EXPORT FILE *name parameters                                      \
+	{                                                                 \
+		FILE *stream;                                             \
+		int node;                                                 \
+                                                                          \
+		REDIRECT(AT_FDCWD, path);                                 \
+		node = node_named(AT_FDCWD, path);                        \
+		if (node >= 0)                                            \
+			path = "/dev/null";                               \
+		stream = REAL(name) arguments;                            \
+		return stream && node >= 0 ? adopt_device(stream, node) : \
+					     stream;                      \
+	}
+
 /* It walks by itself, but can be given the functions to walk with. */
 #define GLOB_HOOK(bits)                                                   \
 	EXPORT int glob##bits(const char *pattern, int flags,             \
@@ -63,11 +102,11 @@
 
 /* The 64 variant differs in its name alone, or in its structures' too. */
 #define SIZED_HOOKS(bits)                                                     \
-	HOOK(FILE *, fopen##bits, (const char *path, const char *mode),       \
-	     (path, mode))                                                    \
-	HOOK(FILE *, freopen##bits,                                           \
-	     (const char *path, const char *mode, FILE *stream),              \
-	     (path, mode, stream))                                            \
+	STREAM_HOOK(fopen##bits, (const char *path, const char *mode),        \
+		    (path, mode))                                             \
+	STREAM_HOOK(freopen##bits,                                            \
+		    (const char *path, const char *mode, FILE *old),          \
+		    (path, mode, old))                                        \
 	HOOK(int, statfs##bits,                                               \
 	     (const char *path, struct statfs##bits *status), (path, status)) \
 	HOOK(int, scandir##bits,                                              \
@@ -134,8 +173,8 @@ static int open_at(int at, const char *path, int flags, mode_t mode)
 	int node = -1;
 
 	REDIRECT(at, path);
-	if (may_be_ours(path) && !(flags & (O_PATH | O_DIRECTORY | O_EXCL)))
-		node = node_at(at, path);
+	if (!(flags & (O_PATH | O_DIRECTORY | O_EXCL)))
+		node = node_named(at, path);
 	return node >= 0 ? device_open(node, flags) :
 			   REAL(openat)(at, path, flags, mode);
 }

@@ -101,6 +101,7 @@ int session_call(struct message *message, int given, int *fd)
 		error = -protocol_call(daemon_fd, message, given,
 				       fd ? &fds : NULL);
 		bus_sweep_views(&session.bus);
+		bus_sweep_memory_files(&session.bus);
 	}
 	pthread_mutex_unlock(&mutex);
 	pthread_setcancelstate(cancellation, NULL);

@@ -60,7 +60,7 @@ int protocol_listen(int directory)
 	return open_socket(directory, true);
 }
 
-int protocol_connect(const char *directory)
+int protocol_connect_to_any(const char *directory)
 {
 	int path =
 		open(directory, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
@@ -71,6 +71,27 @@ int protocol_connect(const char *directory)
 	fd = open_socket(path, false);
 	close(path);
 	return fd;
+}
+
+int protocol_check_peer(int socket)
+{
+	struct ucred peer;
+	socklen_t size = sizeof(peer);
+
+	if (getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size))
+		return -errno;
+	return peer.uid == geteuid() ? 0 : -EPERM;
+}
+
+/* A daemon is handed its clients' memory, so a path is not proof enough. */
+int protocol_connect(const char *directory)
+{
+	int fd = protocol_connect_to_any(directory);
+	int error = fd < 0 ? 0 : protocol_check_peer(fd);
+
+	if (error)
+		close(fd);
+	return error ?: fd;
 }
 
 int protocol_send(int socket, struct message *message,
@@ -120,9 +141,10 @@ int protocol_receive(int socket, struct message *message,
 	ssize_t size;
 	int error;
 
+	/* A reset is told once, and ahead of what the peer sent before it. */
 	while ((size = recvmsg(socket, &header, MSG_CMSG_CLOEXEC)) < 0)
-		if (errno != EINTR)
-			return errno == ECONNRESET ? -EPIPE : -errno;
+		if (errno != EINTR && errno != ECONNRESET)
+			return -errno;
 	error = check(message, size, header.msg_flags);
 	if (!fds)
 		return error;
@@ -148,7 +170,8 @@ int protocol_call(int socket, struct message *message, int given,
 		protocol_send(socket, message,
 			      &(struct message_fds){ given >= 0, { given } });
 
-	if (!error)
+	/* A daemon that has turned us away has left its reason. */
+	if (!error || error == -EPIPE)
 		error = protocol_receive(socket, message, fds);
 	return error ?: -message->error;
 }
@@ -158,6 +181,10 @@ const char *protocol_strerror(int error)
 	switch (error) {
 	case EPROTO:
 		return "its daemon is of another build";
+	case EPERM:
+		return "its daemon belongs to another user";
+	case EMFILE:
+		return "too many open files, here or in its daemon; see ulimit -n";
 	case ECONNREFUSED:
 	case EPIPE:
 		return "its daemon has ended";

@@ -115,6 +115,8 @@ enum request_type {
 	 * a tether whose end is the process's.
 	 */
 	REQUEST_JOIN,
+	/* value: the size that the named file is about to be cut to. */
+	REQUEST_SHRINK,
 
 	/* `mfhca serve` answers these too; see card/control.h. */
 	REQUEST_ADD_RULE,
@@ -181,7 +183,9 @@ struct message {
 		__u64 named_inode;
 		/* With a descriptor, REG_MR's range starts here in its file. */
 		__u64 file_offset;
-		__u32 protection; /* of all the pages that REG_MR names */
+		/* These two are of all the pages that REG_MR names. */
+		__u16 protection;
+		__u16 is_private;
 		__u32 option_size; /* of SET_OPTION's value, which follows */
 	} extras;
 
@@ -207,7 +211,10 @@ struct message_fds {
 
 /* All of these return 0, or a descriptor, or a negative errno. */
 int protocol_listen(int directory);
+/* -EPERM if the other end is another user's, for these two. */
+int protocol_check_peer(int socket);
 int protocol_connect(const char *directory);
+int protocol_connect_to_any(const char *directory);
 int protocol_send(int socket, struct message *message,
 		  const struct message_fds *fds);
 /* -EPIPE at the end, and -EPROTO for a message of another build. */

@@ -50,7 +50,8 @@ static __attribute__((format(printf, 2, 3))) struct directory enter(
 	for (char *slash = strchr(path, '/'); slash;
 	     slash = strchr(slash + 1, '/')) {
 		*slash = '\0';
-		mkdirat(parent->fd, path, 0755);
+		note(parent,
+		     mkdirat(parent->fd, path, 0755) && errno != EEXIST);
 		*slash = '/';
 	}
 	note(parent, mkdirat(parent->fd, path, 0755) && errno != EEXIST);

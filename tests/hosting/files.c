@@ -177,6 +177,38 @@ static void nodes_have_the_numbers_that_sysfs_gives(void **state)
 	assert_int_equal(errno, ENOENT);
 }
 
+static void expect_device_stream(FILE *stream, int descriptor_flags)
+{
+	assert_non_null(stream);
+	assert_int_equal(fcntl(fileno(stream), F_GETFD), descriptor_flags);
+	assert_int_equal(write(fileno(stream), "", 1), -1);
+	assert_int_equal(errno, EINVAL);
+	fputs("no command", stream);
+	assert_int_equal(fclose(stream), EOF);
+	check_node("uverbs1", "/sys/class/infiniband_verbs/uverbs1/dev");
+}
+
+static void a_stream_gets_the_device_and_spoils_no_node(void **state)
+{
+	const char *node = "/dev/infiniband/uverbs1";
+
+	expect_device_stream(fopen(node, "w"), 0);
+	expect_device_stream(fopen(node, "r+e"), FD_CLOEXEC);
+	expect_device_stream(freopen(node, "a", tmpfile()), 0);
+}
+
+/* Linux before 6.15 changes a pipe's times whenever it is used. */
+static void an_open_device_is_not_known_by_its_times(void **state)
+{
+	int fd = open("/dev/infiniband/rdma_cm", O_RDWR);
+	struct stat status;
+
+	assert_int_equal(futimens(fd, NULL), 0);
+	assert_int_equal(fstat(fd, &status), 0);
+	expect_node(&status, "/sys/class/misc/rdma_cm/dev");
+	close(fd);
+}
+
 /* Nothing here has called this hook before. */
 static void a_hook_keeps_the_loaders_last_error(void **state)
 {
@@ -195,6 +227,8 @@ int main(void)
 			a_file_that_only_has_such_a_name_is_left_alone),
 		cmocka_unit_test(the_librarys_own_walkers_get_there),
 		cmocka_unit_test(nodes_have_the_numbers_that_sysfs_gives),
+		cmocka_unit_test(a_stream_gets_the_device_and_spoils_no_node),
+		cmocka_unit_test(an_open_device_is_not_known_by_its_times),
 		cmocka_unit_test(a_hook_keeps_the_loaders_last_error),
 	};
 

@@ -230,6 +230,38 @@ static void locks_on_the_file_are_kept(void **state)
 	assert_false(run_on(b, lock_is_free, NULL, 0));
 }
 
+static int cut_by_descriptor(struct end *end, void *unused)
+{
+	return ftruncate(file, OFFSET);
+}
+
+static int cut_by_path(struct end *end, void *unused)
+{
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", file);
+	return truncate(path, OFFSET + 100);
+}
+
+static void a_file_that_is_cut_gives_an_error_and_no_signal(void **state)
+{
+	action_fn *const cuts[] = { cut_by_descriptor, cut_by_path };
+
+	start_with(memfd_create(NAME, MFD_CLOEXEC));
+	for (size_t i = 0; i < ARRAY_SIZE(cuts); i++) {
+		struct range range;
+
+		assert_int_equal(ftruncate(file, OFFSET + SIZE), 0);
+		range = add_range(8192, 60000, MAP_SHARED);
+		expect_written(&range, range.length);
+		assert_int_equal(count_views(), 1);
+		assert_int_equal(run_on(b, cuts[i], NULL, 0), 0);
+		post_to(&range, IBV_WR_RDMA_WRITE, range.length);
+		expect_send_error(a, 1, IBV_WC_REM_OP_ERR);
+		reconnect();
+	}
+}
+
 static void a_dead_peers_file_is_left_alone(void **state)
 {
 	struct range range;
@@ -305,6 +337,7 @@ int main(void)
 		SHARE_TEST(
 			a_named_file_need_not_be_open_but_must_have_its_pages),
 		SHARE_TEST(locks_on_the_file_are_kept),
+		SHARE_TEST(a_file_that_is_cut_gives_an_error_and_no_signal),
 		SHARE_TEST(a_dead_peers_file_is_left_alone),
 		SHARE_TEST(an_exec_by_a_second_thread_ends_the_sharing),
 	};

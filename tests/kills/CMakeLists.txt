@@ -5,6 +5,9 @@ target_link_libraries(kills_observe PUBLIC verbs_fixture PkgConfig::JANSSON)
 target_compile_definitions(kills_observe PRIVATE
   MFHCA_COMMAND="${MFHCA_BUILD_BINDIR}/mfhca")
 
+add_verbs_test(kills_storm "storm.c;node.c" connectx arbel tavor)
+target_link_libraries(kills_storm PRIVATE kills_observe)
+
 # The rest step through instructions, or run stock programs.
 if(MFHCA_SANITIZE)
   return()
@@ -14,7 +17,17 @@ pkg_check_modules(RDMACM REQUIRED IMPORTED_TARGET librdmacm)
 add_executable(kills_orphans orphans.c)
 target_link_libraries(kills_orphans PRIVATE kills_observe PkgConfig::RDMACM)
 
-foreach(topic daemon)
+add_verbs_test(kills_stopped "stopped.c;../card/stepping.c" connectx)
+target_link_libraries(kills_stopped PRIVATE kills_observe)
+add_verbs_test(kills_tables tables.c connectx)
+target_link_libraries(kills_tables PRIVATE kills_observe PkgConfig::RDMACM)
+
+add_verbs_test(kills_strangers "strangers.c;../card/stepping.c")
+add_test(NAME kills_strangers COMMAND unshare -Urp --kill-child --mount-proc
+  "${PROJECT_SOURCE_DIR}/tests/in-fabric" "${MFHCA_BUILD_BINDIR}/mfhca"
+  $<TARGET_FILE:kills_strangers>)
+
+foreach(topic daemon users)
   add_test(NAME kills_${topic} COMMAND /usr/bin/python3 -B
     "${CMAKE_CURRENT_SOURCE_DIR}/test_${topic}.py")
   set_tests_properties(kills_${topic} PROPERTIES TIMEOUT 600 ENVIRONMENT

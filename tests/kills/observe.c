@@ -1,23 +1,32 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+#include <fcntl.h>
 #include <glob.h>
 #include <stdio.h>
 #include <sys/socket.h>
 #include <sys/un.h>
+#include <sys/wait.h>
 
 #include "observe.h"
 
 #define REST_MS 100
 
-pid_t daemon_pid(void)
+int connect_to_daemon(void)
 {
 	struct sockaddr_un address = { .sun_family = AF_UNIX };
 	int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
-	struct ucred peer;
-	socklen_t size = sizeof(peer);
 
 	snprintf(address.sun_path, sizeof(address.sun_path), "%s/socket",
 		 getenv("MFHCA_FABRIC_DIR"));
 	assert_int_equal(connect(fd, (void *)&address, sizeof(address)), 0);
+	return fd;
+}
+
+pid_t daemon_pid(void)
+{
+	int fd = connect_to_daemon();
+	struct ucred peer;
+	socklen_t size = sizeof(peer);
+
 	assert_int_equal(getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size),
 			 0);
 	close(fd);
@@ -26,13 +35,24 @@ pid_t daemon_pid(void)
 
 json_t *show(void)
 {
-	FILE *output = popen("exec '" MFHCA_COMMAND "' show --json", "re");
 	json_t *census;
+	int ends[2], status;
+	FILE *output;
+	pid_t child;
 
-	assert_non_null(output);
-	assert_true(is_readable(fileno(output), PATIENCE_MS));
+	assert_int_equal(pipe2(ends, O_CLOEXEC), 0);
+	child = fork();
+	if (!child) {
+		dup2(ends[1], STDOUT_FILENO);
+		_exit(execl(MFHCA_COMMAND, "mfhca", "show", "--json", NULL));
+	}
+	close(ends[1]);
+	assert_true(is_readable(ends[0], PATIENCE_MS));
+	output = fdopen(ends[0], "r");
 	census = json_loadf(output, 0, NULL);
-	assert_int_equal(pclose(output), 0);
+	fclose(output);
+	assert_int_equal(waitpid(child, &status, 0), child);
+	assert_int_equal(status, 0);
 	assert_non_null(census);
 	return census;
 }

@@ -7,6 +7,7 @@
 
 #include "fixture/fixture.h"
 
+int connect_to_daemon(void);
 pid_t daemon_pid(void);
 /* The answer of `mfhca show --json`, which must come in time. */
 json_t *show(void);

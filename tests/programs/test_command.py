@@ -232,17 +232,6 @@ class Fabrics(Case):
             await_exit(daemon)
         self.assertEqual(devices(), ["mfhca0"])
 
-    def test_simultaneous_first_runs_share_a_daemon(self):
-        script = 'stat -c %i "$MFHCA_FABRIC_DIR/socket"; cat'
-        with contextlib.ExitStack() as stack:
-            runs = [stack.enter_context(subprocess.Popen(
-                [MFHCA, "run", "sh", "-c", script], stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE)) for _ in range(20)]
-            sockets = {int(run.stdout.readline()) for run in runs}
-            self.assertEqual(
-                sockets, {(fabric_directory("default") / "socket").stat()
-                          .st_ino})
-
     def test_second_daemon_is_refused(self):
         with subprocess.Popen([MFHCA, "daemon"]) as first:
             try:

@@ -1,0 +1,164 @@
+// SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+/* A debugger steps a sender through its doorbell, and others notice nothing. */
+#include <sys/mman.h>
+
+#include "../card/stepping.h"
+#include "observe.h"
+
+/* Of the instructions, how many go by between the dearer checks. */
+#define STRIDE(quick, full) (getenv("MFHCA_TEST_FULL") ? (full) : (quick))
+
+static struct end *sender, *second;
+
+static void expect_data_to_flow(void)
+{
+	expect_traffic(a);
+	post(a, IBV_WR_RDMA_READ, 1, 0, LENGTH);
+	expect_done(a, 1, IBV_WR_RDMA_READ, LENGTH);
+	/* Like the sender's, it is at the start of a page. */
+	post(a, IBV_WR_ATOMIC_FETCH_AND_ADD, 1, 0, 8);
+	expect_done(a, 1, IBV_WR_ATOMIC_FETCH_AND_ADD, 8);
+}
+
+/* With two users, the card does not know whom the region has to wait for. */
+static void expect_commands_to_run(void)
+{
+	const uint32_t lkey = add_region(a, .length = LENGTH).lkey;
+	struct end *users[] = { a, second };
+
+	reconnect();
+	for (size_t i = 0; i < ARRAY_SIZE(users); i++) {
+		struct work work =
+			work_for(users[i], IBV_WR_RDMA_WRITE, 1, 0, LENGTH);
+
+		work.sges[0].lkey = lkey;
+		post_work(users[i], work);
+		expect_done(users[i], 1, IBV_WR_RDMA_WRITE, LENGTH);
+	}
+	remove_region(a);
+}
+
+static void step_through(enum ibv_qp_type type, enum ibv_wr_opcode opcode)
+{
+	struct end *target = open_end(.type = type == IBV_QPT_XRC_SEND ?
+						      IBV_QPT_XRC_RECV :
+						      type,
+				      .srq = type == IBV_QPT_RC, .apart = true);
+	unsigned int steps = 0;
+
+	sender = open_end(.type = type, .apart = true);
+	connect_ends(sender, target);
+	make_buffer_private(target);
+	receive(target, 1, 0, GRH_SIZE + LENGTH);
+	pair();
+	second = add_qp(a);
+	connect_ends(second, add_qp(b));
+
+	step_into_post(sender, opcode, target->rkey, 0);
+	do {
+		expect_data_to_flow();
+		if (steps % STRIDE(100, 1) == 0)
+			expect_commands_to_run();
+		if (steps++ % STRIDE(500, 20) == 0)
+			json_decref(show());
+	} while (take_step(sender));
+	assert_true(steps > 300);
+	resume(sender, true);
+	assert_int_equal(next_completion(sender, sender->send_cq).status,
+			 IBV_WC_SUCCESS);
+}
+
+static void in_a_send(void **state)
+{
+	step_through(IBV_QPT_RC, IBV_WR_SEND);
+}
+
+static void in_a_write(void **state)
+{
+	step_through(IBV_QPT_RC, IBV_WR_RDMA_WRITE);
+}
+
+static void in_an_atomic(void **state)
+{
+	step_through(IBV_QPT_RC, IBV_WR_ATOMIC_FETCH_AND_ADD);
+}
+
+static void in_a_datagram(void **state)
+{
+	step_through(IBV_QPT_UD, IBV_WR_SEND);
+}
+
+static void in_a_send_by_xrc(void **state)
+{
+	step_through(IBV_QPT_XRC_SEND, IBV_WR_SEND);
+}
+
+static int file;
+
+static int map_file(struct end *end, void *unused)
+{
+	return mmap((void *)(uintptr_t)end->address, BUFFER_SIZE,
+		    PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, file,
+		    0) == MAP_FAILED;
+}
+
+static int cut_file(struct end *end, void *unused)
+{
+	return ftruncate(file, 0);
+}
+
+/* The sender would die of SIGBUS if the cut did not wait for its copy. */
+static unsigned int cut_under_sender(unsigned int steps)
+{
+	struct end *target;
+	unsigned int taken;
+
+	file = memfd_create("buffer", MFD_CLOEXEC);
+	assert_int_equal(ftruncate(file, BUFFER_SIZE), 0);
+	target = open_end(.apart = true);
+	assert_int_equal(run_on(target, map_file, NULL, 0), 0);
+	target->rkey =
+		add_region(target, .length = LENGTH, .access = FULL_ACCESS)
+			.rkey;
+	sender = connect_sender(target, true);
+	post(sender, IBV_WR_RDMA_WRITE, 1, 0, LENGTH);
+	expect_done(sender, 1, IBV_WR_RDMA_WRITE, LENGTH);
+
+	taken = step_into_post(sender, IBV_WR_RDMA_WRITE, target->rkey, steps);
+	start_on(target, cut_file);
+	is_readable(target->socket, QUIET_MS);
+	resume(sender, taken < steps);
+	assert_int_equal(finish_on(target), 0);
+	next_completion(sender, sender->send_cq);
+	close(file);
+	return taken;
+}
+
+static void while_its_peer_cuts_the_file_that_it_writes_to(void **state)
+{
+	try_instructions(cut_under_sender,
+			 getenv("MFHCA_TEST_FULL") ? 400 : 20);
+}
+
+/* After a failure it is still stopped, and would hold up the next test. */
+static int finish(void **state)
+{
+	kill_end(sender);
+	return tear_down(state);
+}
+
+#define STOP_TEST(test) cmocka_unit_test_setup_teardown(test, set_up, finish)
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		STOP_TEST(in_a_send),
+		STOP_TEST(in_a_write),
+		STOP_TEST(in_an_atomic),
+		STOP_TEST(in_a_datagram),
+		STOP_TEST(in_a_send_by_xrc),
+		STOP_TEST(while_its_peer_cuts_the_file_that_it_writes_to),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
