@@ -287,7 +287,7 @@ static void expect_exit(pid_t child)
 
 static void only_the_victims_suffer(void **state)
 {
-	const int kills = getenv("MFHCA_TEST_FULL") ? 1000 : 40;
+	const int kills = getenv("MFHCA_TEST_FULL") ? 1000 : 100;
 	const struct holdings before = settled_holdings();
 	pid_t bystanders[BYSTANDERS];
 	int posting;
