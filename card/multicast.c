@@ -106,8 +106,7 @@ void multicast_deliver(struct card *card, struct card_port *port,
 		__u32 member = mfhca_from_be32(group.words[FIRST_MEMBER + i]);
 		const struct card_qp *qp = card_qp(card, member);
 
-		/* The copy for the card's other port is no drop of a member's.
-		 */
+		/* The other port's copy is no drop of a member's. */
 		if (qp->config.path.port != port - card->state->ports + 1 ||
 		    (member & CX_MGM_BLOCK_LOOPBACK && qp == message->sender))
 			continue;

@@ -102,8 +102,7 @@ void client_turn_away(int socket, int error);
 int tether_create(void (*released)(void *argument), void *argument);
 bool any_tether_is_held(void);
 
-/* descriptor.c. Opens the same file anew, with an offset and flags of its own.
- */
+/* descriptor.c. Opens the file anew, with its own offset and flags. */
 int reopen(int fd, int flags);
 /* Whether too few are left to keep another. @any is one that is open. */
 bool descriptors_are_short(int any);

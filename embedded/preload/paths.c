@@ -66,8 +66,7 @@ static FILE *adopt_device(FILE *stream, int node)
 	return stream;
 }
 
-/* The file that stands for a node is the whole fabric's, and must stay empty.
- */
+/* A node's file is the whole fabric's, and must stay empty. */
 #define STREAM_HOOK(name, parameters, arguments)                          \
 	EXPORT FILE *name parameters                                      \
 	{                                                                 \
