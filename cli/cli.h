@@ -9,8 +9,7 @@
 
 #include "daemon/daemon.h"
 
-/* The statuses of env(1) and its kin, which leave the rest to the program. */
-#define EXIT_TROUBLE	125
+/* As in env(1). */
 #define EXIT_CANNOT_RUN 126
 #define EXIT_NOT_FOUND	127
 

@@ -98,10 +98,8 @@ static int prepare_process(void)
 	spare_fd = eventfd(0, EFD_CLOEXEC);
 	if (signals.fd < 0 || nudge.fd < 0 || spare_fd < 0)
 		return -errno;
-	err = watch_init();
-	return err				    ?:
-		       watch_add(&signals, EPOLLIN) ?:
-						      watch_add(&nudge, EPOLLIN);
+	err = watch_init() ?: watch_add(&signals, EPOLLIN);
+	return err ?: watch_add(&nudge, EPOLLIN);
 }
 
 /* The socket comes last: it says that all is ready. */
@@ -242,7 +240,7 @@ int daemon_run(const struct fabric_place *place,
 	if (err && !(err == -EADDRINUSE && config->background)) {
 		complain("cannot start fabric '%s' in %s: %s", place->name,
 			 place->runtime, explain(err));
-		status = EXIT_FAILURE;
+		status = EXIT_TROUBLE;
 	}
 	if (parent > 0)
 		tell_parent(parent, status);

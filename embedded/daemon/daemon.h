@@ -14,6 +14,9 @@ struct fabric_place {
 	char directory[PATH_MAX];
 };
 
+/* For its own failures. As in env(1), that leaves the rest to a program. */
+#define EXIT_TROUBLE 125
+
 /* Prints one line that starts with the command's name. */
 void complain(const char *format, ...) __attribute__((format(printf, 1, 2)));
 

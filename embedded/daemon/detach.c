@@ -10,7 +10,7 @@
 
 int detach(void)
 {
-	char status = EXIT_FAILURE;
+	char status = EXIT_TROUBLE;
 	int ends[2], null;
 	pid_t child;
 

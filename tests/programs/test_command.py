@@ -237,7 +237,7 @@ class Fabrics(Case):
             try:
                 wait_until((fabric_directory("default") / "socket").exists,
                            "the daemon")
-                self.assert_refused(["daemon"], "running already", 1)
+                self.assert_refused(["daemon"], "running already")
             finally:
                 first.terminate()
         self.assertEqual(first.returncode, 0)
