@@ -111,14 +111,17 @@ static int send_write(int fd, __u32 number, const struct mfhca_command *command)
 
 /*
  * The ioctl comes first, as the kernel refuses write() once a process has
- * changed its credentials. A context's first command settles which is used.
+ * changed its credentials. The first answer settles which is used.
+ *
+ * GET_CONTEXT, which follows open() at once, is always written: by ioctl,
+ * newer kernels take its number for a list of descriptors, and give EBADF.
  */
 static int send_command(struct ibv_context *context, __u32 number,
 			const struct mfhca_command *command)
 {
 	bool *use_write = &to_context(context)->use_write;
 
-	if (!*use_write) {
+	if (!*use_write && number != IB_USER_VERBS_CMD_GET_CONTEXT) {
 		int err = send_ioctl(context, number, command);
 
 		if (err != ENOTTY)

@@ -12,9 +12,10 @@ static void commands_go_by_ioctl_or_else_by_write(void **state)
 {
 	struct ibv_device_attr attr;
 
-	assert_int_equal(mock.writes, 0);
+	assert_int_equal(mock.writes, 1); /* GET_CONTEXT */
 	mock.no_ioctl = true;
 	mock.ioctls = 0;
+	mock.writes = 0;
 	assert_int_equal(ibv_query_device(context, &attr), 0);
 	assert_string_equal(attr.fw_ver, "5.3.1");
 	assert_int_equal(ibv_destroy_qp(create_ready_qp(pd, NULL)), 0);

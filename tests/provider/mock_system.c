@@ -150,6 +150,9 @@ static int invoke_write(struct ib_uverbs_ioctl_hdr *header)
 	/* libibverbs probes with a command that has no request. */
 	if (!parts[0])
 		return ENOSPC;
+	/* As Linux 7.3 does. */
+	if (*(__u64 *)parts[2] == IB_USER_VERBS_CMD_GET_CONTEXT)
+		return EBADF;
 	mock.ioctls++;
 	return mock_command(*(__u64 *)parts[2], parts[0], parts[3], parts[1],
 			    parts[4]);
