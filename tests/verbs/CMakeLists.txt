@@ -21,7 +21,12 @@ foreach(topic arguments cq crash datagram extended process protection rdma
     retry send srq staging states)
   add_verbs_test(verbs_${topic} ${topic}.c ${chips})
 endforeach()
-add_verbs_test(verbs_model "model/check.c;model/rules.c" ${chips})
+add_verbs_test(verbs_model
+  "model/batch.c;model/check.c;model/rules.c;model/turns.c"
+  ${chips} connectx,tavor)
+foreach(cards ${chips} connectx,tavor)
+  set_tests_properties(verbs_model@${cards} PROPERTIES TIMEOUT 1800)
+endforeach()
 add_verbs_test(verbs_chips chips.c ${chips}
   connectx,arbel connectx,tavor arbel,tavor)
 

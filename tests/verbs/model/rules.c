@@ -78,6 +78,8 @@ int post_error(const struct side *side, const struct work *work)
 {
 	const struct operation *operation = &operations[work->wr.opcode];
 
+	if (side->state < IBV_QPS_RTS || work->wr.num_sge > (int)side->max_sges)
+		return EINVAL;
 	if ((operation->fetches && side->type != IBV_QPT_RC) ||
 	    (operation->remote_right && side->type == IBV_QPT_UD))
 		return EINVAL;
@@ -87,13 +89,96 @@ int post_error(const struct side *side, const struct work *work)
 	return 0;
 }
 
+int receive_error(const struct side *side, const struct work *work)
+{
+	if ((side->state == IBV_QPS_RESET && !side->shares_receives) ||
+	    work->wr.num_sge > (int)side->max_sges)
+		return EINVAL;
+	return side->receive_count == side->max_receives ? ENOMEM : 0;
+}
+
+int region_error(unsigned int access)
+{
+	return access & (IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_ATOMIC) &&
+			       !(access & IBV_ACCESS_LOCAL_WRITE) ?
+		       EINVAL :
+		       0;
+}
+
+int attributes_for(const struct side *side, enum ibv_qp_state to)
+{
+	bool datagram = side->type == IBV_QPT_UD,
+	     reliable = side->type == IBV_QPT_RC;
+	enum ibv_qp_state from = side->state;
+
+	if (from == IBV_QPS_RESET && to == IBV_QPS_INIT)
+		return IBV_QP_PORT | IBV_QP_PKEY_INDEX |
+		       (datagram ? IBV_QP_QKEY : IBV_QP_ACCESS_FLAGS);
+	if (from == IBV_QPS_INIT && to == IBV_QPS_RTR)
+		return (datagram ? 0 :
+				   IBV_QP_AV | IBV_QP_PATH_MTU |
+					   IBV_QP_DEST_QPN | IBV_QP_RQ_PSN) |
+		       (reliable ? IBV_QP_MAX_DEST_RD_ATOMIC |
+					   IBV_QP_MIN_RNR_TIMER :
+				   0);
+	if (from == IBV_QPS_RTR && to == IBV_QPS_RTS)
+		return IBV_QP_SQ_PSN |
+		       (reliable ? IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT |
+					   IBV_QP_RNR_RETRY |
+					   IBV_QP_MAX_QP_RD_ATOMIC :
+				   0);
+
+	switch (to) {
+	case IBV_QPS_RESET:
+		return 0;
+	case IBV_QPS_INIT:
+		return from == to ? 0 : -1;
+	case IBV_QPS_RTS:
+		return from >= IBV_QPS_RTS && from != IBV_QPS_ERR ? 0 : -1;
+	case IBV_QPS_SQD:
+		return from == IBV_QPS_RTS || from == to ? 0 : -1;
+	case IBV_QPS_ERR:
+		return from == IBV_QPS_RESET ? -1 : 0;
+	default:
+		return -1;
+	}
+}
+
+/* Of the optional attributes, it knows only the access flags. */
+int change_error(const struct side *side, enum ibv_qp_state to, int mask)
+{
+	int needed = attributes_for(side, to), allowed = needed | IBV_QP_STATE;
+	bool drains = to == IBV_QPS_SQD && side->state != to;
+
+	if (side->type != IBV_QPT_UD && to != IBV_QPS_RESET &&
+	    to != IBV_QPS_ERR && !drains)
+		allowed |= IBV_QP_ACCESS_FLAGS;
+	return needed < 0 || needed & ~mask || mask & ~allowed ? EINVAL : 0;
+}
+
+static bool is_heard(const struct side *peer, const struct work *work)
+{
+	if (peer->state < IBV_QPS_RTR || peer->state == IBV_QPS_ERR)
+		return false;
+	return peer->type != IBV_QPT_UD ||
+	       (work->wr.wr.ud.remote_qkey == QKEY &&
+		length_of(work) <= peer->mtu);
+}
+
+/* A connected QP in RTR announces the first message that reaches it. */
+static bool awaits_first(const struct side *side)
+{
+	return side->state == IBV_QPS_RTR && !side->has_heard &&
+	       side->type != IBV_QPT_UD;
+}
+
 static unsigned int remote_faults(const struct side *peer,
 				  const struct work *work)
 {
 	const struct operation *operation = &operations[work->wr.opcode];
 	unsigned int right = operation->remote_right, faults = 0;
 
-	if (peer->state == IBV_QPS_ERR)
+	if (!is_heard(peer, work))
 		return NO_ANSWER;
 	if (right & ~peer->access ||
 	    (right == IBV_ACCESS_REMOTE_ATOMIC && target_of(work).addr % 8))
@@ -120,7 +205,7 @@ static unsigned int faults_of(const struct side *side, const struct work *work)
 	    !all_granted(side, work, fetches ? IBV_ACCESS_LOCAL_WRITE : 0))
 		faults |= LOCAL_KEY;
 	if (side->type == IBV_QPT_UD && length_of(work) > side->mtu)
-		faults |= OVER_MTU;
+		faults = (faults & ~NO_ANSWER) | OVER_MTU;
 	return faults;
 }
 
@@ -129,8 +214,12 @@ bool is_decided(const struct side *side, const struct work *work)
 	unsigned int faults = faults_of(side, work);
 	const struct work *receive = side->peer->receives;
 
+	/* In SQD it would wait, and the model has no send queue. */
 	if (side->state != IBV_QPS_RTS)
-		return true;
+		return side->state != IBV_QPS_SQD;
+	/* Whether a request that fails has been heard. */
+	if (faults && awaits_first(side->peer))
+		return false;
 	/* Which of two faults is found first, and whether an unused SGE is. */
 	if (faults & (faults - 1))
 		return false;
@@ -162,7 +251,7 @@ static void flush_receives(struct side *side)
 					     .status = IBV_WC_WR_FLUSH_ERR });
 }
 
-void apply_error(struct side *side)
+static void apply_error(struct side *side)
 {
 	if (side->shares_receives && side->state != IBV_QPS_ERR)
 		side->events |= 1U << IBV_EVENT_QP_LAST_WQE_REACHED;
@@ -177,10 +266,16 @@ void apply_receive(struct side *side, const struct work *work)
 		flush_receives(side);
 }
 
-void apply_reconnection(struct side *side)
+void apply_change(struct side *side, const struct ibv_qp_attr *attr, int mask)
 {
-	side->state = IBV_QPS_RTS;
-	side->access = FULL_ACCESS;
+	if (mask & IBV_QP_ACCESS_FLAGS)
+		side->access = attr->qp_access_flags;
+	if (attr->qp_state == IBV_QPS_ERR)
+		apply_error(side);
+	side->state = attr->qp_state;
+	if (side->state != IBV_QPS_RESET)
+		return;
+	side->has_heard = false;
 	if (!side->shares_receives)
 		side->receive_count = 0;
 }
@@ -346,6 +441,9 @@ void apply_send(struct side *side, const struct work *work)
 			spoil_for(side, work, fault);
 			fail_responder(side->peer, fault);
 		} else {
+			if (awaits_first(side->peer))
+				side->peer->events |= 1U << IBV_EVENT_COMM_EST;
+			side->peer->has_heard = true;
 			transfer(side, work);
 		}
 		if (outcome.status && side->type == IBV_QPT_RC)

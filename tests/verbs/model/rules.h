@@ -33,8 +33,8 @@ struct side {
 	struct side *peer;
 	enum ibv_qp_type type;
 	enum ibv_qp_state state;
-	bool shares_receives;
-	unsigned int access, max_inline, mtu;
+	bool shares_receives, has_heard;
+	unsigned int access, max_inline, max_sges, max_receives, mtu;
 	struct grant grants[2];
 
 	uint64_t address;
@@ -48,14 +48,18 @@ struct side {
 	unsigned int events; /* a bit for each type */
 };
 
-/* The errno of ibv_post_send(). */
+/* The errnos of the verbs. */
 int post_error(const struct side *side, const struct work *work);
+int receive_error(const struct side *side, const struct work *work);
+int region_error(unsigned int access);
+int change_error(const struct side *side, enum ibv_qp_state to, int mask);
+/* What a step to @to needs beside the state, or -1 if there is no such step. */
+int attributes_for(const struct side *side, enum ibv_qp_state to);
 /* False if the specification allows more than one result. */
 bool is_decided(const struct side *side, const struct work *work);
 
 void apply_send(struct side *side, const struct work *work);
 void apply_receive(struct side *side, const struct work *work);
-void apply_error(struct side *side);
-void apply_reconnection(struct side *side);
+void apply_change(struct side *side, const struct ibv_qp_attr *attr, int mask);
 
 #endif
