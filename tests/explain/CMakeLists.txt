@@ -39,6 +39,7 @@ run_explain_test(ethernet ethernet connectx MFHCA_TEST_LINK=ethernet)
 foreach(chip connectx arbel)
   run_explain_test(verbose probes ${chip} MFHCA_TEST_VERBOSE=1 --verbose)
 endforeach()
+run_explain_test(verbose_uverbs uverbs connectx MFHCA_TEST_VERBOSE=1 --verbose)
 
 add_executable(explain_driver driver.c)
 target_link_libraries(explain_driver PRIVATE driver_harness)

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /*
- * Tables that run out. Each is filled in a process of its own, whose end frees
- * it all at once.
+ * Tables that run out. Each is filled in a process of its own, which leaves its
+ * objects to the daemon. The contexts come last, as nothing waits for those.
  */
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -16,6 +16,13 @@ static struct ibv_device_attr limits;
 static int add_pd(unsigned int index)
 {
 	return ibv_alloc_pd(a->context) ? 0 : errno;
+}
+
+static int add_handle(unsigned int index)
+{
+	union attributes attr = good_ah();
+
+	return ibv_create_ah(a->pd, &attr.ah) ? 0 : errno;
 }
 
 static int add_context(unsigned int index)
@@ -65,6 +72,8 @@ static int fill_table(struct end *end, void *argument)
 	limits = device_of(a).orig_attr;
 	for (unsigned int i = 0; !err; i++)
 		err = add(i);
+	/* Unlike the process's end, this returns once the objects are gone. */
+	assert_int_equal(ibv_close_device(a->context), 0);
 	return err;
 }
 
@@ -75,6 +84,9 @@ static void a_full_table_is_named_with_its_size(void **state)
 		adder_fn *add;
 		const char *words;
 	} tables[] = {
+		{ add_cq,
+		  "cannot make another CQ: the device's table of 65536 is full" },
+		{ add_pd, "cannot make another PD: all [1-9]* are in use" },
 		{ add_member,
 		  text("cannot attach QP 0x*: the group has the %d members of max_mcast_qp_attach",
 		       most.max_mcast_qp_attach) },
@@ -84,21 +96,21 @@ static void a_full_table_is_named_with_its_size(void **state)
 		{ add_pages,
 		  text("cannot map %llu more pages: the translation table has no such run left",
 		       most.max_mr_size / 4096ULL) },
+		{ add_handle,
+		  text("ibv_create_ah: the %d handles of max_ah are all in use",
+		       most.max_ah) },
 		{ add_context,
 		  "cannot make another context: all [1-9]* are in use" },
-		{ add_cq,
-		  "cannot make another CQ: the device's table of 65536 is full" },
-		{ add_pd, "cannot make another PD: all [1-9]* are in use" },
 	};
-	/* The last two take seconds. */
-	size_t count = ARRAY_SIZE(tables) - (getenv("MFHCA_TEST_FULL") ? 0 : 2);
+	/* The first two take seconds. */
+	size_t first = getenv("MFHCA_TEST_FULL") ? 0 : 2;
 	struct rlimit files;
 
 	/* Each context takes two descriptors. */
 	assert_int_equal(getrlimit(RLIMIT_NOFILE, &files), 0);
 	files.rlim_cur = files.rlim_max;
 	assert_int_equal(setrlimit(RLIMIT_NOFILE, &files), 0);
-	for (size_t i = 0; i < count; i++) {
+	for (size_t i = first; i < ARRAY_SIZE(tables); i++) {
 		a = open_end(.type = IBV_QPT_UD, .apart = true);
 		assert_int_equal(ON(a, fill_table, tables[i].add), ENOMEM);
 		expect_line(a, "%s", tables[i].words);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* What is refused of regions, handles, groups and objects that are in use. */
+#include <rdma/ib_user_verbs.h>
 #include <sys/wait.h>
 
 #include "heard.h"
@@ -92,6 +93,44 @@ static void a_child_cannot_make_its_parents_region_writable(void **state)
 		key);
 }
 
+/* Writes a command as another provider might, and gives its errno. */
+static int command(uint32_t number, const void *request, size_t size)
+{
+	uint64_t response[8];
+	struct {
+		struct ib_uverbs_cmd_hdr header;
+		uint64_t body[16];
+	} whole = { .header = { number, (sizeof(whole.header) + size) / 4,
+				sizeof(response) / 4 } };
+
+	memcpy(whole.body, request, size);
+	whole.body[0] = (uintptr_t)response;
+	return write(a->context->cmd_fd, &whole, sizeof(whole.header) + size) <
+			       0 ?
+		       errno :
+		       0;
+}
+
+static void a_raw_command_names_its_flaw(void **state)
+{
+	struct ib_uverbs_alloc_mw window = {
+		.pd_handle = (a = open_end())->pd->handle, .mw_type = 3
+	};
+	struct ib_uverbs_rereg_mr change = { .mr_handle = a->mr->handle,
+					     .flags = 0x80 };
+
+	REFUSED(command(IB_USER_VERBS_CMD_ALLOC_MW, &window, sizeof(window)),
+		EINVAL, "ibv_alloc_mw: there is no type 3");
+	REFUSED(command(IB_USER_VERBS_CMD_REREG_MR, &change, sizeof(change)),
+		EOPNOTSUPP, "ibv_rereg_mr: flags 0x80 are unknown");
+	change.flags = IBV_REREG_MR_CHANGE_ACCESS;
+	change.access_flags = IBV_ACCESS_ON_DEMAND;
+	assert_int_equal(command(IB_USER_VERBS_CMD_REREG_MR, &change,
+				 sizeof(change)),
+			 EOPNOTSUPP);
+	expect_remark(a, "these chips have no on-demand paging");
+}
+
 static void a_cq_needs_a_real_channel(void **state)
 {
 	struct ibv_comp_channel stranger = { .fd = STDERR_FILENO };
@@ -144,6 +183,7 @@ int main(void)
 		HEARD(a_region_names_its_flaw),
 		HEARD(a_reregistration_names_its_flaw),
 		HEARD(a_child_cannot_make_its_parents_region_writable),
+		HEARD(a_raw_command_names_its_flaw),
 		HEARD(a_cq_needs_a_real_channel),
 		HEARD(a_stale_handle_is_named),
 		HEARD(multicast_needs_a_datagram_qp_and_a_group),
