@@ -11,7 +11,11 @@ RUN = [os.environ["MFHCA"], "run"]
 CARD = os.environ["MFHCA_TEST_CARD"]
 PART, NAME = {"connectx": (0x1003, "MT4099"), "arbel": (0x6282, "MT25208"),
               "tavor": (0x5a44, "MT23108")}[CARD]
-ALL_SIZES = [2 ** n for n in range(1, 24)]
+# perftest times the clock anew for each size, which takes minutes in all.
+SIZE_OPTIONS, SIZES = (
+    (["-a"], [2 ** n for n in range(1, 24)])
+    if CARD == "connectx" or os.environ.get("MFHCA_TEST_FULL") else
+    (["-s", "8192"], [8192]))
 
 
 def output_of(*command):
@@ -90,11 +94,11 @@ class Perftest(unittest.TestCase):
         self.assertEqual([int(size) for size in rows[-len(sizes):]], sizes,
                          text)
 
-    def test_every_size(self):
+    def test_sizes(self):
         for operation in "send", "write", "read":
             for measure in "lat", "bw":
                 with self.subTest(operation=operation, measure=measure):
-                    self.check(f"ib_{operation}_{measure}", ["-a"], ALL_SIZES)
+                    self.check(f"ib_{operation}_{measure}", SIZE_OPTIONS, SIZES)
 
     def test_atomics(self):
         for kind in "FETCH_AND_ADD", "CMP_AND_SWAP":
