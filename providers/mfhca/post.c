@@ -179,18 +179,19 @@ static __always_inline bool receive_one(struct mfhca_qp *qp,
 					const struct ibv_recv_wr *wr,
 					enum mfhca_path path)
 {
-	const struct mfhca_ring_ops *rings = mfhca_rings(path);
-
 	if (unlikely(!wr || wr->next || wr->num_sge != 1 ||
 		     qp->verbs.ibv.state == IBV_QPS_RESET) ||
 	    unlikely(!mfhca_lock_if_free(&qp->rq_lock, path)))
 		return false;
-	if (unlikely(mfhca_rq_post(rings, &qp->rq, wr->wr_id, wr->sg_list, 1,
-				   path & MFHCA_HOSTED))) {
+	if (unlikely(!qp->rq.max_sges || mfhca_wq_full(&qp->rq) ||
+		     !wr->sg_list->length)) {
 		mfhca_unlock(&qp->rq_lock, path);
 		return false;
 	}
-	mfhca_ring(&qp->uar, rings->announce_receives(&qp->rq), path);
+	mfhca_ring(&qp->uar,
+		   mfhca_rq_post_alone(mfhca_rings(path), &qp->rq, wr->wr_id,
+				       wr->sg_list, path & MFHCA_HOSTED),
+		   path);
 	after_receives(qp, path);
 	return true;
 }

@@ -84,7 +84,7 @@ static __always_inline bool begin(struct ibv_qp_ex *ex,
 				  enum mfhca_path path)
 {
 	struct mfhca_qp *qp = from_ex(ex);
-	__u8 opcode = qp->wqe_opcodes[verb];
+	unsigned int opcode = qp->wqe_opcodes[verb];
 
 	link_draft(qp, path);
 	if (unlikely(!opcode || ex->wr_flags & IBV_SEND_IP_CSUM) ||
@@ -345,16 +345,17 @@ static __always_inline int complete_batch(struct mfhca_qp *qp,
 static __always_inline bool complete_one(struct mfhca_qp *qp,
 					 enum mfhca_path path)
 {
-	struct mfhca_draft draft = qp->draft;
+	struct mfhca_draft draft;
 
-	if (unlikely(!draft.wqe || qp->batch_error ||
+	if (unlikely(!qp->draft.wqe || qp->batch_error ||
 		     mfhca_wq_due(&qp->sq.wq) ||
 		     qp->verbs.ibv.state < IBV_QPS_RTS ||
-		     mfhca_suits_blueflame(&draft, path)))
+		     mfhca_suits_blueflame(&qp->draft, path)))
 		return false;
+	draft = qp->draft;
+	qp->draft.wqe = NULL;
 	mfhca_ring(&qp->uar, mfhca_rings(path)->send_alone(&qp->sq, &draft),
 		   path);
-	qp->draft.wqe = NULL;
 	mfhca_unlock(&qp->sq_lock, path);
 	return true;
 }

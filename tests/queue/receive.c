@@ -121,10 +121,13 @@ static void lists_stay_exact_as_slots_are_reused(void **state)
 			__u32 count = below(&seed, 4);
 			__u64 id = 0;
 
-			assert_int_equal(mfhca_rq_post(ops, &rq, n, list, count,
-						       run % 2),
-					 0);
-			ops->announce_receives(&rq);
+			if (count == 1 && below(&seed, 2)) {
+				mfhca_rq_post_alone(ops, &rq, n, list, run % 2);
+			} else {
+				assert_false(mfhca_rq_post(ops, &rq, n, list,
+							   count, run % 2));
+				ops->announce_receives(&rq);
+			}
 			if (chip != TAVOR)
 				assert_int_equal(counter_of(rq.record),
 						 (n + 1) & 0xffff);

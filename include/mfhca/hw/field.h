@@ -27,14 +27,17 @@
 #define MFHCA_SWAP(bits, x) (x)
 #endif
 
-#define MFHCA_BYTE_ORDER(bits)                                      \
-	static inline __be##bits mfhca_to_be##bits(__u##bits x)     \
-	{                                                           \
-		return (MFHCA_FORCE __be##bits)MFHCA_SWAP(bits, x); \
-	}                                                           \
-	static inline __u##bits mfhca_from_be##bits(__be##bits x)   \
-	{                                                           \
-		return MFHCA_SWAP(bits, (MFHCA_FORCE __u##bits)x);  \
+/* For constants; the functions below check their types. */
+#define MFHCA_TO_BE(bits, x) ((MFHCA_FORCE __be##bits)MFHCA_SWAP(bits, x))
+
+#define MFHCA_BYTE_ORDER(bits)                                     \
+	static inline __be##bits mfhca_to_be##bits(__u##bits x)    \
+	{                                                          \
+		return MFHCA_TO_BE(bits, x);                       \
+	}                                                          \
+	static inline __u##bits mfhca_from_be##bits(__be##bits x)  \
+	{                                                          \
+		return MFHCA_SWAP(bits, (MFHCA_FORCE __u##bits)x); \
 	}
 
 MFHCA_BYTE_ORDER(16)

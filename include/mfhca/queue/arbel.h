@@ -11,17 +11,18 @@ static __always_inline void arbel_link_send(struct mfhca_sq *sq,
 	ih_link_send(sq, draft, IH_NEXT_DOORBELL | ih_link_size(draft));
 }
 
-/* The last three arguments describe the first WQE. */
+/* @counter and the last three arguments describe the first WQE. */
 static __always_inline struct mfhca_doorbell arbel_announce(
-	struct mfhca_wq *wq, __u32 count, __u32 next, __u32 fence, __u32 units)
+	struct mfhca_wq *wq, __u32 counter, __u32 count, __u32 next,
+	__u32 fence, __u32 units)
 {
 	__u32 first = mfhca_pack(ARBEL_SEND_DB_COUNT, count) |
-		      mfhca_pack(ARBEL_SEND_DB_COUNTER, (__u16)wq->announced) |
+		      mfhca_pack(ARBEL_SEND_DB_COUNTER, (__u16)counter) |
 		      fence / (IH_NEXT_FENCE / ARBEL_SEND_DB_FENCE) |
 		      mfhca_unpack(IH_NEXT_OPCODE, next);
 	__u32 second = mfhca_pack(ARBEL_SEND_DB_QPN, wq->number) | units;
 
-	mfhca_wq_record(wq, wq->announced + count);
+	mfhca_wq_record(wq, counter + count);
 	/* The record before the doorbell, which makes the device read it. */
 	udma_to_device_barrier();
 	return mfhca_doorbell(IH_UAR_SEND, first, second);
@@ -36,7 +37,7 @@ static __always_inline struct mfhca_doorbell arbel_announce_sends(
 	__u32 size = mfhca_from_be32(link->next_size);
 	__u32 due = wq->head - wq->announced;
 
-	return arbel_announce(wq, due < most ? due : most,
+	return arbel_announce(wq, wq->announced, due < most ? due : most,
 			      mfhca_from_be32(link->next), size & IH_NEXT_FENCE,
 			      size & IH_NEXT_UNITS);
 }
@@ -44,8 +45,10 @@ static __always_inline struct mfhca_doorbell arbel_announce_sends(
 static __always_inline struct mfhca_doorbell arbel_send_alone(
 	struct mfhca_sq *sq, const struct mfhca_draft *draft)
 {
+	__u32 counter = sq->wq.head;
+
 	arbel_link_send(sq, draft);
-	return arbel_announce(&sq->wq, 1, draft->name, draft->fence,
+	return arbel_announce(&sq->wq, counter, 1, draft->name, draft->fence,
 			      draft->units);
 }
 
@@ -94,6 +97,7 @@ MFHCA_RING_OPS arbel_rings = {
 	.send_alone = arbel_send_alone,
 	.reset_rq = arbel_reset_rq,
 	.announce_receives = mfhca_record_receives,
+	.receive_alone = mfhca_record_receive,
 	.announce_shared = mfhca_record_receives,
 	.publish = arbel_publish,
 	.arm = arbel_arm,

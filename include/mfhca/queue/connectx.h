@@ -129,6 +129,8 @@ static __always_inline void cx_close_send(struct mfhca_wq *wq,
 {
 	__u32 counter = wq->head++;
 	__u32 lap = counter & wq->layout.entries ? CX_WQE_OWNER : 0;
+	__u32 command = (lap ^ withheld) | mfhca_draft_opcode(draft);
+	__u32 size = draft->fence | draft->units;
 
 	/* The WQE that now becomes a spare one has only its size to stamp. */
 	if (wq->layout.shift > CX_MIN_SQ_SHIFT) {
@@ -141,9 +143,7 @@ static __always_inline void cx_close_send(struct mfhca_wq *wq,
 	}
 	/* The WQE before its owner, as the device may run it from then on. */
 	udma_to_device_barrier();
-	mfhca_store_pair(draft->wqe,
-			 (lap ^ withheld) | mfhca_draft_opcode(draft),
-			 draft->fence | draft->units);
+	mfhca_store_pair(draft->wqe, command, size);
 }
 
 static __always_inline void cx_link_send(struct mfhca_sq *sq,
@@ -154,7 +154,6 @@ static __always_inline void cx_link_send(struct mfhca_sq *sq,
 
 static __always_inline struct mfhca_doorbell cx_ring_sends(struct mfhca_wq *wq)
 {
-	wq->announced = wq->head;
 	/* The owners before the doorbell, which makes the device read them. */
 	udma_to_device_barrier();
 	return mfhca_doorbell(CX_UAR_SEND,
@@ -174,12 +173,14 @@ static __always_inline struct mfhca_doorbell cx_announce_sends(
 		WRITE_ONCE(control->command,
 			   control->command ^ mfhca_to_be32(CX_WQE_OWNER));
 	}
+	wq->announced = wq->head;
 	return cx_ring_sends(wq);
 }
 
 static __always_inline struct mfhca_doorbell cx_send_alone(
 	struct mfhca_sq *sq, const struct mfhca_draft *draft)
 {
+	sq->wq.announced = sq->wq.head + 1;
 	cx_close_send(&sq->wq, draft, 0);
 	return cx_ring_sends(&sq->wq);
 }
@@ -204,13 +205,6 @@ static __always_inline __u32 cx_shared_slot(const struct mfhca_wq *wq,
 					    __u32 slot)
 {
 	return slot;
-}
-
-/* Receives complete in order, and the stock drivers never read their names. */
-static __always_inline __u32 cx_receive_slot(const struct mfhca_wq *rq,
-					     __u32 name)
-{
-	return mfhca_wq_slot(rq, rq->tail);
 }
 
 static __always_inline struct cx_cqe *cx_cqe_in(void *buffer, __u32 entry_size,
@@ -256,6 +250,7 @@ static __always_inline struct mfhca_cqe_tag cx_identify(const void *entry)
 								 cqe->source)) :
 			       qpn,
 		.wqe = mfhca_from_be16(cqe->wqe),
+		.opcode = mfhca_unpack(CX_CQE_OPCODE, cqe->kind),
 		.send = cqe->kind & CX_CQE_SEND,
 		.error = mfhca_unpack(CX_CQE_OPCODE, cqe->kind) == CX_CQE_ERROR,
 		.xrc = xrc,
@@ -271,15 +266,15 @@ static __always_inline void cx_decode_error(const void *entry,
 		     cqe->vendor_syndrome);
 }
 
-static __always_inline void cx_decode_send(const void *entry,
+static __always_inline void cx_decode_send(const void *entry, __u32 opcode,
 					   struct mfhca_wc *wc)
 {
 	const struct cx_cqe *cqe = entry;
 
-	mfhca_sent(wc, mfhca_unpack(CX_CQE_OPCODE, cqe->kind), &cqe->length);
+	mfhca_sent(wc, opcode, &cqe->length);
 }
 
-static __always_inline void cx_decode_receive(const void *entry,
+static __always_inline void cx_decode_receive(const void *entry, __u32 opcode,
 					      struct mfhca_wc *wc)
 {
 	const struct cx_cqe *cqe = entry;
@@ -293,17 +288,16 @@ static __always_inline void cx_decode_receive(const void *entry,
 	wc->slid = mfhca_from_be16(cqe->source_lid);
 	wc->sl = mfhca_unpack(CX_CQE_SL, mfhca_from_be16(cqe->sl));
 
-	word = mfhca_unpack(CX_CQE_OPCODE, cqe->kind);
-	if (word == CX_CQE_RECEIVED_SEND) {
+	if (likely(opcode == CX_CQE_RECEIVED_SEND)) {
 		wc->pkey_index = mfhca_unpack(CX_CQE_PKEY_INDEX,
 					      mfhca_from_be32(cqe->immediate));
-	} else if (word == CX_CQE_RECEIVED_SEND_INVALIDATE) {
+	} else if (opcode == CX_CQE_RECEIVED_SEND_INVALIDATE) {
 		wc->wc_flags |= MFHCA_WC_WITH_INVALIDATE;
 		wc->MFHCA_WC_INVALIDATED = mfhca_from_be32(cqe->immediate);
 	} else {
 		wc->wc_flags |= MFHCA_VERB(WC_WITH_IMM);
 		wc->MFHCA_WC_IMMEDIATE = cqe->immediate;
-		if (word == CX_CQE_RECEIVED_WRITE_IMM)
+		if (opcode == CX_CQE_RECEIVED_WRITE_IMM)
 			wc->opcode = MFHCA_VERB(WC_RECV_RDMA_WITH_IMM);
 	}
 }
@@ -376,7 +370,10 @@ static inline void cx_move_cq(struct mfhca_cq_ring *cq, void *buffer,
 	WRITE_ONCE(cq->consumed, cq->consumed + 1);
 }
 
-/* The device formats a CQ's ring itself. */
+/*
+ * The device formats a CQ's ring itself. Receives complete in order, and the
+ * stock drivers never read their names.
+ */
 MFHCA_RING_OPS cx_rings = {
 	.rq_layout = cx_rq_layout,
 	.srq_layout = cx_srq_layout,
@@ -395,10 +392,10 @@ MFHCA_RING_OPS cx_rings = {
 	.blueflame_start = cx_blueflame_start,
 	.reset_rq = cx_reset_rq,
 	.announce_receives = mfhca_record_receives,
+	.receive_alone = mfhca_record_receive,
 	.link_to = cx_shared_slot,
 	.announce_shared = mfhca_record_receives,
 	.send_slot = mfhca_wq_slot,
-	.receive_slot = cx_receive_slot,
 	.shared_slot = cx_shared_slot,
 	.peek = cx_peek,
 	.identify = cx_identify,

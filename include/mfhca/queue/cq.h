@@ -30,9 +30,9 @@ static __always_inline void mfhca_cq_decode(const struct mfhca_ring_ops *ops,
 	if (unlikely(tag.error))
 		ops->decode_error(cqe, wc);
 	else if (tag.send)
-		ops->decode_send(cqe, wc);
+		ops->decode_send(cqe, tag.opcode, wc);
 	else
-		ops->decode_receive(cqe, wc);
+		ops->decode_receive(cqe, tag.opcode, wc);
 }
 
 /*
@@ -44,7 +44,9 @@ static __always_inline bool mfhca_cq_retire(const struct mfhca_ring_ops *ops,
 					    struct mfhca_cqe_tag tag,
 					    struct mfhca_wq *wq, __u64 *id)
 {
-	__u32 slot = tag.send ? ops->send_slot(wq, tag.wqe) :
+	bool named = tag.send || ops->receive_slot;
+	__u32 slot = !named   ? mfhca_wq_slot(wq, wq->tail) :
+		     tag.send ? ops->send_slot(wq, tag.wqe) :
 				ops->receive_slot(wq, tag.wqe);
 	bool owes_more;
 
@@ -53,7 +55,7 @@ static __always_inline bool mfhca_cq_retire(const struct mfhca_ring_ops *ops,
 	/* First, as a poster may reuse the WQE once it is retired. */
 	owes_more = ops->pass_error_on && unlikely(tag.error) &&
 		    ops->pass_error_on(cqe, wq, slot);
-	*id = mfhca_wq_retire(wq, slot);
+	*id = named ? mfhca_wq_retire(wq, slot) : mfhca_wq_advance(wq, slot, 1);
 	if (!owes_more)
 		ops->consume(cq, cqe);
 	return true;

@@ -69,11 +69,13 @@ static __always_inline void ih_link_send(struct mfhca_sq *sq,
 					 const struct mfhca_draft *draft,
 					 __u32 size)
 {
-	/* The WQE before the link to it, which the device may follow. */
-	udma_to_device_barrier();
-	mfhca_store_pair(sq->wq.last, draft->name, size);
+	struct ih_wqe_header *link = sq->wq.last;
+
 	sq->wq.last = draft->wqe;
 	sq->wq.head++;
+	/* The WQE before the link to it, which the device may follow. */
+	udma_to_device_barrier();
+	mfhca_store_pair(link, draft->name, size);
 }
 
 static __always_inline struct ih_cqe *ih_cqe_in(void *buffer, __u32 slot)
@@ -109,6 +111,7 @@ static __always_inline struct mfhca_cqe_tag ih_identify(const void *entry)
 		.qpn = mfhca_from_be32(cqe->qpn),
 		.owner = mfhca_from_be32(cqe->qpn),
 		.wqe = mfhca_from_be32(cqe->wqe_offset),
+		.opcode = mfhca_unpack(IH_CQE_OPERATION, cqe->opcode),
 		.send = unlikely(error) ? cqe->opcode == IH_CQE_SEND_ERROR :
 					  cqe->direction & IH_CQE_SEND,
 		.error = error,
@@ -124,16 +127,15 @@ static __always_inline void ih_decode_error(const void *entry,
 		     cqe->vendor_syndrome);
 }
 
-static __always_inline void ih_decode_send(const void *entry,
+static __always_inline void ih_decode_send(const void *entry, __u32 opcode,
 					   struct mfhca_wc *wc)
 {
 	const struct ih_cqe *cqe = entry;
 
-	mfhca_sent(wc, mfhca_unpack(IH_CQE_OPERATION, cqe->opcode),
-		   &cqe->length);
+	mfhca_sent(wc, opcode, &cqe->length);
 }
 
-static __always_inline void ih_decode_receive(const void *entry,
+static __always_inline void ih_decode_receive(const void *entry, __u32 opcode,
 					      struct mfhca_wc *wc)
 {
 	const struct ih_cqe *cqe = entry;
@@ -152,11 +154,10 @@ static __always_inline void ih_decode_receive(const void *entry,
 	wc->dlid_path_bits = mfhca_unpack(IH_CQE_PATH_BITS, word);
 	wc->wc_flags = word & IH_CQE_GRH ? MFHCA_VERB(WC_GRH) : 0;
 
-	word = mfhca_unpack(IH_CQE_OPERATION, cqe->opcode);
-	if (with_immediate >> word & 1) {
+	if (with_immediate >> opcode & 1) {
 		wc->wc_flags |= MFHCA_VERB(WC_WITH_IMM);
 		wc->MFHCA_WC_IMMEDIATE = cqe->immediate;
-		if (writes >> word & 1)
+		if (writes >> opcode & 1)
 			wc->opcode = MFHCA_VERB(WC_RECV_RDMA_WITH_IMM);
 	} else {
 		wc->pkey_index = mfhca_unpack(IH_CQE_PKEY_INDEX,

@@ -40,7 +40,7 @@ static inline int mfhca_draft_packet(const struct mfhca_ring_ops *ops,
 	/* From the back, so that each block's first word comes last. */
 	crc = draft->data + count * sizeof(struct mfhca_data_seg);
 	memset(draft->wqe + crc + sizeof(__be32), 0, MFHCA_MLX_ICRC_SIZE);
-	mfhca_draft_length(ops, draft, crc,
+	mfhca_draft_length(ops, draft->wqe + crc,
 			   MFHCA_SEG_INLINE | MFHCA_MLX_ICRC_SIZE);
 	err = mfhca_draft_gather(ops, sq, draft, sges, count);
 	if (err)

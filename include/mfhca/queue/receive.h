@@ -86,12 +86,38 @@ static __always_inline int mfhca_rq_post(const struct mfhca_ring_ops *ops,
 	return 0;
 }
 
-/* For the chips whose receives have a record and no doorbell. */
+/* The short cut for one entry that is not empty, to a queue that has room. */
+static __always_inline struct mfhca_doorbell mfhca_rq_post_alone(
+	const struct mfhca_ring_ops *ops, struct mfhca_wq *rq, __u64 id,
+	const struct mfhca_sge *sge, bool sparing)
+{
+	__u32 slot = mfhca_wq_slot(rq, rq->head);
+	__u32 offset = mfhca_wq_offset(rq, slot);
+	void *wqe = mfhca_buffer_at(rq->buffer, offset);
+	struct mfhca_data_seg *seg = wqe + ops->receive_header;
+	struct mfhca_sge entry = *sge;
+
+	if (rq->max_sges != 1)
+		mfhca_set_scatter_entry(seg + 1, MFHCA_LKEY_END, 0, 0, sparing);
+	mfhca_set_scatter_entry(seg, entry.lkey, entry.addr, entry.length,
+				sparing);
+	rq->ids[slot] = id;
+	return ops->receive_alone(rq, wqe, offset);
+}
+
+/* These two are for the chips whose receives have a record and no doorbell. */
 static __always_inline struct mfhca_doorbell mfhca_record_receives(
 	struct mfhca_wq *rq)
 {
 	mfhca_wq_record(rq, rq->head);
 	return (struct mfhca_doorbell){};
+}
+
+static __always_inline struct mfhca_doorbell mfhca_record_receive(
+	struct mfhca_wq *rq, void *wqe, __u32 offset)
+{
+	rq->head++;
+	return mfhca_record_receives(rq);
 }
 
 static __always_inline void mfhca_srq_append(const struct mfhca_ring_ops *ops,

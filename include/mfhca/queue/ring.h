@@ -79,6 +79,7 @@ struct mfhca_cqe_tag {
 	__u32 qpn;
 	__u32 owner; /* the same, or CX_QPN_XRC plus the number of an XRC SRQ */
 	__u32 wqe; /* the chip's name for it */
+	__u32 opcode; /* the chip's five bits */
 	bool send;
 	bool error;
 	bool xrc; /* a receive that only its SRQ accounts for */
@@ -133,6 +134,9 @@ struct mfhca_ring_ops {
 	void (*reset_rq)(struct mfhca_wq *rq);
 	mfhca_receive_linker *link_receive;
 	struct mfhca_doorbell (*announce_receives)(struct mfhca_wq *rq);
+	/* Links and announces a WQE of one entry, when nothing is due. */
+	struct mfhca_doorbell (*receive_alone)(struct mfhca_wq *rq, void *wqe,
+					       __u32 offset);
 	/* The first word of an SRQ's WQE, if @slot is to follow it. */
 	__u32 (*link_to)(const struct mfhca_wq *wq, __u32 slot);
 	mfhca_receive_linker *link_shared;
@@ -148,8 +152,9 @@ struct mfhca_ring_ops {
 	/* Returns the completion @distance after the oldest, or NULL. */
 	void *(*peek)(const struct mfhca_cq_ring *cq, __u32 distance);
 	struct mfhca_cqe_tag (*identify)(const void *cqe);
-	void (*decode_send)(const void *cqe, struct mfhca_wc *wc);
-	void (*decode_receive)(const void *cqe, struct mfhca_wc *wc);
+	void (*decode_send)(const void *cqe, __u32 opcode, struct mfhca_wc *wc);
+	void (*decode_receive)(const void *cqe, __u32 opcode,
+			       struct mfhca_wc *wc);
 	void (*decode_error)(const void *cqe, struct mfhca_wc *wc);
 	__u64 (*timestamp)(const void *cqe);
 	/* Turns the error of @slot into the next flush, if one is owed. */
@@ -202,8 +207,10 @@ static __always_inline void *mfhca_wq_nth(const struct mfhca_wq *wq,
 
 static __always_inline bool mfhca_wq_full(const struct mfhca_wq *wq)
 {
-	/* Loads the tail before an id is stored; see mfhca_wq_retire(). */
-	return wq->head - smp_load_acquire(&wq->tail) >= wq->layout.capacity;
+	/* Loads the tail before an id is stored; see mfhca_wq_advance(). */
+	__u32 tail = smp_load_acquire(&wq->tail);
+
+	return wq->head - tail >= wq->layout.capacity;
 }
 
 static __always_inline bool mfhca_wq_due(const struct mfhca_wq *wq)
@@ -211,15 +218,22 @@ static __always_inline bool mfhca_wq_due(const struct mfhca_wq *wq)
 	return wq->announced != wq->head;
 }
 
-/* Retires the WQE in @slot and the unsignalled ones before it. */
-static __always_inline __u64 mfhca_wq_retire(struct mfhca_wq *wq, __u32 slot)
+/* Retires @count WQEs, the last of which is in @slot. */
+static __always_inline __u64 mfhca_wq_advance(struct mfhca_wq *wq, __u32 slot,
+					      __u32 count)
 {
-	__u32 tail = wq->tail + mfhca_wq_slot(wq, slot - wq->tail) + 1;
 	__u64 id = wq->ids[slot];
 
 	/* Loads the id before storing the tail; see mfhca_wq_full(). */
-	smp_store_release(&wq->tail, tail);
+	smp_store_release(&wq->tail, wq->tail + count);
 	return id;
+}
+
+/* Retires the WQE in @slot and the unsignalled ones before it. */
+static __always_inline __u64 mfhca_wq_retire(struct mfhca_wq *wq, __u32 slot)
+{
+	return mfhca_wq_advance(wq, slot,
+				mfhca_wq_slot(wq, slot - wq->tail) + 1);
 }
 
 static inline void mfhca_wq_reset(struct mfhca_wq *wq)

@@ -49,21 +49,24 @@ static inline enum mfhca_wqe_opcode mfhca_verb_opcode(unsigned int verb)
 }
 
 /* A WQE's flags in the device's byte order, looked up by the verbs' flags. */
-#define MFHCA_FLAG_WORD(flags, always, signaled, solicited)                    \
-	({                                                                     \
-		enum {                                                         \
-			A = (always),                                          \
-			S = (signaled),                                        \
-			E = (solicited)                                        \
-		};                                                             \
-		static const __u8 bits[] = {                                   \
-			A, A, A | S, A | S, A | E, A | E, A | S | E, A | S | E \
-		};                                                             \
-                                                                               \
-		_Static_assert(MFHCA_VERB(SEND_SIGNALED) == 2 &&               \
-				       MFHCA_VERB(SEND_SOLICITED) == 4,        \
-			       "the table's order");                           \
-		mfhca_to_be32(bits[(flags) % 8]);                              \
+#define MFHCA_FLAG_WORD(flags, always, signaled, solicited)             \
+	({                                                              \
+		enum {                                                  \
+			A = (always),                                   \
+			S = (signaled),                                 \
+			E = (solicited)                                 \
+		};                                                      \
+		static const __be32 words[] = {                         \
+			[0 ... 1] = MFHCA_TO_BE(32, A),                 \
+			[2 ... 3] = MFHCA_TO_BE(32, A | S),             \
+			[4 ... 5] = MFHCA_TO_BE(32, A | E),             \
+			[6 ... 7] = MFHCA_TO_BE(32, A | S | E),         \
+		};                                                      \
+                                                                        \
+		_Static_assert(MFHCA_VERB(SEND_SIGNALED) == 2 &&        \
+				       MFHCA_VERB(SEND_SOLICITED) == 4, \
+			       "the table's order");                    \
+		words[(flags) % 8];                                     \
 	})
 
 /* @flags are the verbs' send flags. */
@@ -147,13 +150,12 @@ static __always_inline int mfhca_sq_refuse(const struct mfhca_ring_ops *ops,
 
 /* Writes the word that starts a data segment, and may replace a stamp. */
 static __always_inline void mfhca_draft_length(const struct mfhca_ring_ops *ops,
-					       const struct mfhca_draft *draft,
-					       __u32 at, __u32 length)
+					       __be32 *word, __u32 length)
 {
 	/* The rest of a block before its first word, for the prefetcher. */
 	if (ops->block)
 		udma_to_device_barrier();
-	*(__be32 *)(draft->wqe + at) = mfhca_to_be32(length);
+	*word = mfhca_to_be32(length);
 }
 
 static __always_inline int mfhca_draft_gather(const struct mfhca_ring_ops *ops,
@@ -169,15 +171,16 @@ static __always_inline int mfhca_draft_gather(const struct mfhca_ring_ops *ops,
 		return mfhca_sq_refuse(ops, sq);
 	draft->units = draft->data / MFHCA_WQE_UNIT + count;
 	while (count--) {
-		__u32 at = draft->data + count * sizeof(struct mfhca_data_seg);
-		struct mfhca_data_seg *seg = draft->wqe + at;
+		struct mfhca_data_seg *seg =
+			draft->wqe + draft->data + count * sizeof(*seg);
 		__u32 length = sges[count].length;
 
 		if (unlikely(length & MFHCA_SEG_INLINE))
 			return mfhca_sq_refuse(ops, sq);
 		seg->lkey = mfhca_to_be32(sges[count].lkey);
 		seg->address = mfhca_to_be64(sges[count].addr);
-		mfhca_draft_length(ops, draft, at, length ?: ops->empty_length);
+		mfhca_draft_length(ops, &seg->length,
+				   length ?: ops->empty_length);
 	}
 	return 0;
 }
@@ -198,7 +201,7 @@ static __always_inline void mfhca_inline_close(const struct mfhca_ring_ops *ops,
 					       const struct mfhca_draft *draft,
 					       const struct mfhca_inline *data)
 {
-	mfhca_draft_length(ops, draft, data->segment,
+	mfhca_draft_length(ops, draft->wqe + data->segment,
 			   MFHCA_SEG_INLINE | (data->end - data->segment -
 					       sizeof(__be32)));
 }

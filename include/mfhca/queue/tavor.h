@@ -83,10 +83,8 @@ static inline void tavor_reset_rq(struct mfhca_wq *rq)
 }
 
 static __always_inline void tavor_append(struct mfhca_wq *wq, void *wqe,
-					 __u32 offset, __u32 units)
+					 __u32 units)
 {
-	if (!mfhca_wq_due(wq))
-		wq->held = offset | units;
 	/* The WQE before the link to it, which the device may follow. */
 	udma_to_device_barrier();
 	WRITE_ONCE(wq->last->next_size,
@@ -94,22 +92,52 @@ static __always_inline void tavor_append(struct mfhca_wq *wq, void *wqe,
 	wq->last = wqe;
 }
 
+static __always_inline void tavor_append_receive(struct mfhca_wq *rq,
+						 struct ih_wqe_header *wqe,
+						 __u32 units)
+{
+	wqe->next_size = mfhca_to_be32(IH_NEXT_DOORBELL);
+	wqe->flags = mfhca_to_be32(IH_WQE_SIGNALED);
+	tavor_append(rq, wqe, units);
+}
+
 static __always_inline void tavor_link_receive(struct mfhca_wq *rq, void *wqe,
 					       __u32 offset, __u32 sges)
 {
-	struct ih_wqe_header *header = wqe;
-
-	header->next_size = mfhca_to_be32(IH_NEXT_DOORBELL);
-	header->flags = mfhca_to_be32(IH_WQE_SIGNALED);
-	tavor_append(rq, wqe, offset, 1 + sges);
+	if (!mfhca_wq_due(rq))
+		rq->held = offset | (1 + sges);
+	tavor_append_receive(rq, wqe, 1 + sges);
 }
 
 /* An SRQ's links have no sizes. */
 static __always_inline void tavor_link_shared(struct mfhca_wq *wq, void *wqe,
 					      __u32 offset, __u32 sges)
 {
+	if (!mfhca_wq_due(wq))
+		wq->held = offset;
 	((struct ih_wqe_header *)wqe)->next_size = 0;
-	tavor_append(wq, wqe, offset, 0);
+	tavor_append(wq, wqe, 0);
+}
+
+static __always_inline struct mfhca_doorbell tavor_ring_receives(
+	struct mfhca_wq *wq, __u32 first, __u32 count)
+{
+	wq->announced += count;
+	/* The WQEs before the doorbell, which makes the device read them. */
+	udma_to_device_barrier();
+	return mfhca_doorbell(TAVOR_UAR_RECEIVE, first,
+			      mfhca_pack(TAVOR_RECEIVE_DB_NUMBER, wq->number) |
+				      count % TAVOR_RECEIVE_DB_MOST);
+}
+
+static __always_inline struct mfhca_doorbell tavor_receive_alone(
+	struct mfhca_wq *rq, void *wqe, __u32 offset)
+{
+	const __u32 units = 2; /* the header and the entry */
+
+	tavor_append_receive(rq, wqe, units);
+	rq->head++;
+	return tavor_ring_receives(rq, offset | units, 1);
 }
 
 /* Follows the links of as many WQEs as one doorbell covers. */
@@ -135,12 +163,7 @@ static __always_inline struct mfhca_doorbell tavor_announce_receives(
 		count = TAVOR_RECEIVE_DB_MOST;
 		wq->held = tavor_skip_receives(wq, first);
 	}
-	wq->announced += count;
-	/* The WQEs before the doorbell, which makes the device read them. */
-	udma_to_device_barrier();
-	return mfhca_doorbell(TAVOR_UAR_RECEIVE, first,
-			      mfhca_pack(TAVOR_RECEIVE_DB_NUMBER, wq->number) |
-				      count % TAVOR_RECEIVE_DB_MOST);
+	return tavor_ring_receives(wq, first, count);
 }
 
 /*
@@ -218,6 +241,7 @@ MFHCA_RING_OPS tavor_rings = {
 	.reset_rq = tavor_reset_rq,
 	.link_receive = tavor_link_receive,
 	.announce_receives = tavor_announce_receives,
+	.receive_alone = tavor_receive_alone,
 	.link_shared = tavor_link_shared,
 	.announce_shared = tavor_announce_receives,
 	.pass_error_on = tavor_pass_error_on,
