@@ -98,7 +98,8 @@ class Perftest(unittest.TestCase):
         for operation in "send", "write", "read":
             for measure in "lat", "bw":
                 with self.subTest(operation=operation, measure=measure):
-                    self.check(f"ib_{operation}_{measure}", SIZE_OPTIONS, SIZES)
+                    self.check(f"ib_{operation}_{measure}", SIZE_OPTIONS,
+                               SIZES)
 
     def test_atomics(self):
         for kind in "FETCH_AND_ADD", "CMP_AND_SWAP":
