@@ -38,7 +38,7 @@ static _Noreturn void be_witness(int socket)
 	_exit(0);
 }
 
-/* Without one, the socket is -1 and every signal is passed on. */
+/* If this fails, every signal is passed on. */
 static struct witness start_witness(void)
 {
 	struct witness witness = { -1, -1 };
@@ -60,6 +60,9 @@ static bool went_to_group(const struct witness *witness, int number)
 {
 	bool had = false;
 
+	/* If the group was stopped, it may not have been continued with us. */
+	if (witness->pid > 0)
+		kill(witness->pid, SIGCONT);
 	if (send(witness->socket, &number, sizeof(number), MSG_NOSIGNAL) > 0)
 		recv(witness->socket, &had, sizeof(had), 0);
 	return had;
@@ -70,12 +73,9 @@ static bool child_has_missed(const struct witness *witness,
 {
 	if (info->si_signo == SIGCHLD && info->si_code > 0)
 		return false;
-	/* If the group was stopped, the witness may not have been continued. */
-	if (info->si_signo == SIGCONT) {
-		if (witness->pid > 0)
-			kill(witness->pid, SIGCONT);
+	/* The witness cannot tell, as it gets this one from us. */
+	if (info->si_signo == SIGCONT)
 		return true;
-	}
 	if (went_to_group(witness, info->si_signo) &&
 	    getpgid(child) == getpgrp())
 		return false;

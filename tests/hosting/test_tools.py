@@ -5,7 +5,7 @@ import signal
 import subprocess
 import unittest
 
-from harness import PATIENCE, daemon_pid, run_pair
+from harness import PATIENCE, daemon_pid, run_pair, wait_until
 from test_command import MFHCA, TROUBLE, Case, await_exit, holding, mfhca
 
 TRAFFIC = "hosting/hosting_traffic"
@@ -158,6 +158,28 @@ class RequiredTraffic(Case):
                     self.assertEqual(int(run.stdout.readline()), 1)
             finally:
                 run.kill()
+
+    def test_a_stopped_job_can_be_ended_through_its_leader(self):
+        with subprocess.Popen(
+                [MFHCA, "run", "--require-traffic", "sh", "-c",
+                 "echo; exec sleep 600"],
+                stdout=subprocess.PIPE, process_group=0) as run:
+            def states():
+                return [line[0] for line in subprocess.check_output(
+                    ["ps", "-o", "stat=", "--pid", str(run.pid), "--ppid",
+                     str(run.pid)], text=True).split()]
+
+            try:
+                run.stdout.readline()
+                wait_until(lambda: len(states()) == 3, "the witness")
+                os.killpg(run.pid, signal.SIGSTOP)
+                wait_until(lambda: set(states()) == {"T"}, "the job to stop")
+                run.send_signal(signal.SIGTERM)
+                run.send_signal(signal.SIGCONT)
+                self.assertEqual(run.wait(PATIENCE), -signal.SIGTERM)
+            finally:
+                if run.poll() is None:
+                    os.killpg(run.pid, signal.SIGKILL)
 
     def test_a_hang_up_reaches_the_program(self):
         terminal, line = os.openpty()
