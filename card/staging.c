@@ -169,16 +169,16 @@ static enum card_answer land(struct card *card, struct card_qp *qp,
 		position += record_size(record->length);
 	}
 	failed = batch_finish(&batch) && batch.fault != CARD_MEMORY_GONE;
-	if (!failed || last_chance)
-		atomic_store_explicit(&qp->landed, end, memory_order_release);
-	lock_release(&qp->landing_lock);
-
+	/* Once the position has moved, nothing keeps the QP from a reset. */
 	if (failed && last_chance) {
 		qp_log(card, qp, CARD_EXPLAIN,
 		       "moves to ERR: a completed receive's buffer cannot be written, as if it was unmapped or protected after its registration");
 		qp_fail(card, qp);
 		qp_raise(card, qp, MFHCA_EVENT_QP_FATAL);
 	}
+	if (!failed || last_chance)
+		atomic_store_explicit(&qp->landed, end, memory_order_release);
+	lock_release(&qp->landing_lock);
 	return failed && !last_chance ? CARD_NAK : CARD_ACK;
 }
 
