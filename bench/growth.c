@@ -40,9 +40,12 @@ static struct ibv_qp **add_idle_qps(const struct endpoint *end, size_t count)
 static void cycle_qps(size_t size, unsigned long count)
 {
 	struct endpoint end = open_small_endpoint(open_domain());
-	double start = now() + rest();
-	struct ibv_qp **qps = add_idle_qps(&end, size);
+	struct ibv_qp **qps;
+	double start;
 
+	rest();
+	start = now();
+	qps = add_idle_qps(&end, size);
 	start += rest();
 	for (size_t i = 0; i < size; i++)
 		require(!ibv_destroy_qp(qps[i]));
