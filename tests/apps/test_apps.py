@@ -264,6 +264,19 @@ class Ethernet(unittest.TestCase):
         return pair(f"{command} -p {port}", f"{command} -p {port} {ADDRESS}",
                     traffic, port)
 
+    def test_the_gid_table_in_sysfs(self):
+        def entry(index):
+            return run("env -C /sys/class/infiniband/mfhca0/ports/1 cat "
+                       f"gids/{index} gid_attrs/types/{index} "
+                       f"gid_attrs/ndevs/{index}").stdout.splitlines()
+
+        ip4 = "0000:" * 5 + "ffff:"
+        for row, gid, interface in ((1, ip4 + "7f00:0001", "lo"),
+                                    (2, ip4 + "c000:0201", "near"),
+                                    (3, "0000:" * 7 + "0001", "lo")):
+            self.assertEqual(entry(2 * row), [gid, "IB/RoCE v1", interface])
+            self.assertEqual(entry(2 * row + 1), [gid, "RoCE v2", interface])
+
     def test_pingpongs(self):
         for kind in "rc", "uc", "ud", "srq":
             with self.subTest(kind):
