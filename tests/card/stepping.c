@@ -58,6 +58,12 @@ unsigned int step_into_post(struct end *sender, enum ibv_wr_opcode opcode,
 	return steps;
 }
 
+void run_to_system_call(struct end *sender)
+{
+	assert_int_equal(ptrace(PTRACE_SYSCALL, sender->pid, NULL, NULL), 0);
+	assert_int_equal(stop_signal(sender->pid), SIGTRAP);
+}
+
 void resume(struct end *sender, bool has_finished)
 {
 	if (!has_finished) {

@@ -23,6 +23,7 @@ unsigned int step_into_post(struct end *sender, enum ibv_wr_opcode opcode,
 			    uint32_t rkey, unsigned int steps);
 /* Returns false once the post has returned. */
 bool take_step(struct end *sender);
+void run_to_system_call(struct end *sender);
 void resume(struct end *sender, bool has_finished);
 /* Each trial returns how far it stepped, and has ends of its own. */
 void try_instructions(unsigned int (*trial)(unsigned int steps),

@@ -57,9 +57,9 @@ static void step_through(enum ibv_qp_type type, enum ibv_wr_opcode opcode)
 	step_into_post(sender, opcode, target->rkey, 0);
 	do {
 		expect_data_to_flow();
-		if (steps % STRIDE(100, 1) == 0)
+		if (steps % STRIDE(200, 1) == 0)
 			expect_commands_to_run();
-		if (steps++ % STRIDE(500, 20) == 0)
+		if (steps++ % STRIDE(800, 20) == 0)
 			json_decref(show());
 	} while (take_step(sender));
 	assert_true(steps > 300);
@@ -91,6 +91,58 @@ static void in_a_datagram(void **state)
 static void in_a_send_by_xrc(void **state)
 {
 	step_through(IBV_QPT_XRC_SEND, IBV_WR_SEND);
+}
+
+/* Leaves the sender stopped as it lands a SEND ahead of its WRITE. */
+static struct end *stop_in_a_landing(void)
+{
+	struct end *target = open_end(.apart = true);
+
+	sender = connect_sender(target, true);
+	make_buffer_private(target);
+	receive(target, 1, 0, LENGTH);
+	post(sender, IBV_WR_SEND, 2, 0, LENGTH);
+	step_into_post(sender, IBV_WR_RDMA_WRITE, target->rkey, 0);
+	run_to_system_call(sender);
+	return target;
+}
+
+/* Only a sender that was slower than this may be taken for a stopped one. */
+#define LANDING_PATIENCE_MS 250
+
+static int poll_once(struct end *end, void *unused)
+{
+	const double start = now_ms();
+
+	return ibv_poll_cq(end->recv_cq, 1, &(struct ibv_wc){}) == 1 ||
+	       now_ms() - start >= LANDING_PATIENCE_MS;
+}
+
+static void a_short_stop_makes_no_cq_look_empty(void **state)
+{
+	struct end *target = stop_in_a_landing();
+
+	start_on(target, poll_once);
+	is_readable(target->socket, QUIET_MS);
+	resume(sender, false);
+	assert_true(finish_on(target));
+}
+
+static int poll_often(struct end *end, void *unused)
+{
+	for (int i = 0; i < 1000; i++)
+		assert_int_equal(
+			ibv_poll_cq(end->recv_cq, 1, &(struct ibv_wc){}), 0);
+	return 0;
+}
+
+static void a_long_stop_does_not_keep_the_peer_in_its_polls(void **state)
+{
+	struct end *target = stop_in_a_landing();
+
+	run_on(target, poll_often, NULL, 0);
+	resume(sender, false);
+	expect_received(target, 1, LENGTH);
 }
 
 static int file;
@@ -137,7 +189,7 @@ static unsigned int cut_under_sender(unsigned int steps)
 static void while_its_peer_cuts_the_file_that_it_writes_to(void **state)
 {
 	try_instructions(cut_under_sender,
-			 getenv("MFHCA_TEST_FULL") ? 400 : 20);
+			 getenv("MFHCA_TEST_FULL") ? 400 : 10);
 }
 
 /* After a failure it is still stopped, and would hold up the next test. */
@@ -157,6 +209,8 @@ int main(void)
 		STOP_TEST(in_an_atomic),
 		STOP_TEST(in_a_datagram),
 		STOP_TEST(in_a_send_by_xrc),
+		STOP_TEST(a_short_stop_makes_no_cq_look_empty),
+		STOP_TEST(a_long_stop_does_not_keep_the_peer_in_its_polls),
 		STOP_TEST(while_its_peer_cuts_the_file_that_it_writes_to),
 	};
 

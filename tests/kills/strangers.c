@@ -7,7 +7,6 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/mman.h>
-#include <sys/ptrace.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
@@ -78,13 +77,10 @@ static unsigned int trial(unsigned int steps)
 
 	taken = step_into_post(sender, opcode, target->rkey,
 			       steps == TO_THE_CALL ? 0 : steps);
-	if (steps == TO_THE_CALL) {
-		assert_int_equal(
-			ptrace(PTRACE_SYSCALL, sender->pid, NULL, NULL), 0);
-		assert_int_equal(waitpid(sender->pid, NULL, 0), sender->pid);
-	} else {
+	if (steps == TO_THE_CALL)
+		run_to_system_call(sender);
+	else
 		has_finished = taken < steps;
-	}
 	replace(target);
 	assert_int_equal(waitpid(target->pid, &status, WUNTRACED), target->pid);
 	assert_true(WIFSTOPPED(status));
