@@ -153,9 +153,19 @@ static void the_advertised_pds_and_regions_are_all_there(void **state)
 	free(objects);
 }
 
+/* Where records set the limit, it is the provider that runs out of them. */
+#define assert_no_more(count, records, create)          \
+	do {                                            \
+		if ((u32)(count) < (records))           \
+			assert_refused(create, ENOMEM); \
+	} while (0)
+
 static void one_process_can_have_the_advertised_queues(void **state)
 {
+	struct ib_srq_init_attr srq = { .attr.max_wr = 1 };
 	const struct ib_device_attr *limits;
+	struct ib_qp_init_attr qp;
+	union request request;
 	void **queues;
 
 	restart_small();
@@ -163,30 +173,32 @@ static void one_process_can_have_the_advertised_queues(void **state)
 	queues = calloc(limits->max_cq + limits->max_srq, sizeof(*queues));
 	assert_true(limits->max_qp < limits->max_cq);
 	for (int i = 0; i < limits->max_cq; i++) {
-		union request request = cq_request(self, i);
-
+		request = cq_request(self, i);
 		queues[i] = made(create_cq(self, 1, &request));
 	}
+	assert_no_more(limits->max_cq, dev->limits.queues_per_uar,
+		       create_cq(self, 1, &request));
 	for (int i = 1; i < limits->max_cq; i++)
 		destroy_cq(queues[i]);
 
 	for (int i = 1; i <= limits->max_qp; i++) {
-		struct ib_qp_init_attr init = qp_init(IB_QPT_RC, queues[0]);
-		union request request = qp_request(self, i);
-
-		queues[i] = made(create_qp(self, self->pd, &init, &request));
+		qp = qp_init(IB_QPT_RC, queues[0]);
+		request = qp_request(self, i);
+		queues[i] = made(create_qp(self, self->pd, &qp, &request));
 		bring_to(queues[i], IB_QPS_INIT);
 	}
+	assert_no_more(limits->max_qp + 1, dev->limits.queues_per_uar,
+		       create_qp(self, self->pd, &qp, &request));
 	for (int i = 1; i <= limits->max_qp; i++)
 		destroy_qp(queues[i]);
 	destroy_cq(queues[0]);
 
 	for (int i = 0; i < limits->max_srq; i++) {
-		union request request = srq_request(self, i);
-		struct ib_srq_init_attr init = { .attr.max_wr = 1 };
-
-		queues[i] = made(create_srq(self, self->pd, &init, &request));
+		request = srq_request(self, i);
+		queues[i] = made(create_srq(self, self->pd, &srq, &request));
 	}
+	assert_no_more(limits->max_srq, dev->limits.srqs_per_uar,
+		       create_srq(self, self->pd, &srq, &request));
 	for (int i = 0; i < limits->max_srq; i++)
 		destroy_srq(queues[i]);
 	free(queues);

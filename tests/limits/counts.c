@@ -13,9 +13,9 @@
 #define REFUSAL_MS 5000
 /* For this process and for the daemon. ASan keeps what has been freed. */
 #ifdef __SANITIZE_ADDRESS__
-#define MOST_MIB 3072
-#else
 #define MOST_MIB 2048
+#else
+#define MOST_MIB 1024
 #endif
 #define GROUP_LID 0xc001
 

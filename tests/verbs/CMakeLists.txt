@@ -18,7 +18,7 @@ endfunction()
 
 set(chips connectx arbel tavor)
 foreach(topic arguments cq crash datagram extended process protection rdma
-    retry send srq staging states)
+    retry send srq staging states strangers)
   add_verbs_test(verbs_${topic} ${topic}.c ${chips})
 endforeach()
 add_verbs_test(verbs_model
