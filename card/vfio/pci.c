@@ -110,7 +110,8 @@ static void access_word(struct device *device, __u32 bar, __u64 offset,
 	memcpy(&word, data, sizeof(word));
 	if (bar == MFHCA_BAR_REGS)
 		card_write(device->card, offset, mfhca_from_be32(word));
-	else
+	/* Cut off from memory, the card could not act on a doorbell. */
+	else if (pci_command(device) & PCI_COMMAND_MASTER)
 		card_write_uar32(device->card, offset, mfhca_from_be32(word));
 }
 
