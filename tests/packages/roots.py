@@ -79,12 +79,14 @@ class Root:
         return [f"./{copy.name}" for copy in copies]
 
     def add_kernel(self, kernel):
-        """Its headers and RDMA core will do, and spare making an initrd."""
+        """Its headers and its RDMA core will do: the root is never booted."""
         modules = f"lib/modules/{kernel.release}"
         shutil.copytree(kernel.root / modules / RDMA_MODULES,
                         self.path / modules / RDMA_MODULES)
         self.run(f"depmod {kernel.release}")
-        self.apt("install", f"linux-headers-{kernel.release}")
+        # Some headers bring their kernel, whose initrd would take a while.
+        self.run("INITRD=No apt-get -qy --no-install-recommends install "
+                 f"linux-headers-{kernel.release}")
 
 
 @contextlib.contextmanager

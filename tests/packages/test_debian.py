@@ -111,7 +111,7 @@ class InMinimalRoots(FromSource):
                 without = files_of(root)
                 root.add_kernel(kernel)
                 before |= {path for path in files_of(root) - without
-                           if "mfhca" not in path}
+                           if not re.search("mfhca|/updates", path)}
             for kernel in kernels:
                 with self.subTest(kernel=kernel):
                     self.check_traffic(root, kernel)
