@@ -67,15 +67,19 @@ install_packages() {
 	fi
 }
 
-# build DIRECTORY [CMAKE_OPTION]...
+# build DIRECTORY [CMAKE_OPTION]... [--target TARGET...]
 build() {
-	local directory=$1 generator=() log
+	local directory=$1 generator=() options=() log
 	shift
+	while [ $# -gt 0 ] && [ "$1" != --target ]; do
+		options+=("$1")
+		shift
+	done
 
 	heading "Building in ${directory#"$top"/}"
 	[ -e "$directory/CMakeCache.txt" ] || generator=(-G Ninja)
-	if ! log=$(cmake -S "$top" -B "$directory" "${generator[@]}" "$@" 2>&1 &&
-		cmake --build "$directory" 2>&1); then
+	if ! log=$(cmake -S "$top" -B "$directory" "${generator[@]}" "${options[@]}" 2>&1 &&
+		cmake --build "$directory" "$@" 2>&1); then
 		tail -n 60 <<<"$log" >&2
 		die "the build failed"
 	fi
