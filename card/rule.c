@@ -344,7 +344,7 @@ void card_rule_format(const struct card_rule *rule, char text[CARD_LINE_SIZE])
 		append(text, "drop");
 }
 
-/* Those are valid that have a text. */
+/* Those are valid that have a text, which says all that they do. */
 bool card_rule_is_valid(const struct card_rule *rule)
 {
 	char text[CARD_LINE_SIZE], complaint[CARD_LINE_SIZE];
@@ -352,5 +352,9 @@ bool card_rule_is_valid(const struct card_rule *rule)
 
 	card_rule_format(rule, text);
 	return card_rule_parse(&again, text, complaint) &&
-	       again.timing == rule->timing;
+	       again.qpn == rule->qpn && again.command == rule->command &&
+	       again.operations == rule->operations &&
+	       again.timing == rule->timing && again.count == rule->count &&
+	       again.seed == rule->seed && again.effect == rule->effect &&
+	       again.value == rule->value;
 }

@@ -123,6 +123,11 @@ static void a_rule_with_no_text_is_not_valid(void **state)
 		{ .effect = CARD_DROP, .timing = 9 },
 		{ .effect = CARD_GIVE_STATUS, .value = 0x77 },
 		{ .effect = CARD_RAISE_EVENT, .value = 40 },
+		/* These would all be listed as a plain "drop". */
+		{ .effect = CARD_DROP, .operations = CARD_OP_ATOMIC << 1 },
+		{ .effect = CARD_DROP, .count = 3 },
+		{ .effect = CARD_DROP, .seed = 3 },
+		{ .effect = CARD_DROP, .value = 3 },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(rules); i++)
