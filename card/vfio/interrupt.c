@@ -2,7 +2,9 @@
 /* INTx and MSI-X, as event descriptors that QEMU hands over. */
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <sys/eventfd.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include "device.h"
@@ -53,7 +55,7 @@ static void connect_range(struct device *device, __u32 index, __u32 start,
 			continue;
 		slots[i] = fds[i - start];
 		fds[i - start] = -1;
-		/* In case it is full, or no eventfd at all. */
+		/* In case it is full. */
 		fcntl(slots[i], F_SETFL, O_NONBLOCK);
 		if (!is_intx && device->vectors_pending & 1U << i) {
 			device->vectors_pending &= ~(1U << i);
@@ -64,6 +66,18 @@ static void connect_range(struct device *device, __u32 index, __u32 start,
 		device->intx_masked = false;
 		interrupt_update_intx(device);
 	}
+}
+
+/* A write to a pipe, a socket or a file can end the server with a signal. */
+static bool are_events(const struct request *request)
+{
+	struct statfs home;
+
+	for (unsigned int i = 0; i < request->fd_count; i++)
+		if (fstatfs(request->fds[i], &home) ||
+		    home.f_type != ANON_INODE_FS_MAGIC)
+			return false;
+	return true;
 }
 
 int interrupt_configure(struct device *device, const struct vfio_irq_set *set,
@@ -82,7 +96,8 @@ int interrupt_configure(struct device *device, const struct vfio_irq_set *set,
 		connect_range(device, set->index, 0, count, NULL);
 		return 0;
 	case VFIO_IRQ_SET_DATA_EVENTFD | VFIO_IRQ_SET_ACTION_TRIGGER:
-		if (request->fd_count && request->fd_count != set->count)
+		if ((request->fd_count && request->fd_count != set->count) ||
+		    !are_events(request))
 			return EINVAL;
 		connect_range(device, set->index, set->start, set->count,
 			      request->fd_count ? request->fds : NULL);

@@ -197,6 +197,17 @@ class Serve(unittest.TestCase):
                                                 1 << 23 | QUERY_FW))
         self.assertEqual(self.neighbour.command(QUERY_FW), 0)
 
+    def test_only_an_eventfd_can_stand_for_an_interrupt(self):
+        """A write to this pipe would end the server, for all its guests."""
+        reader, writer = os.pipe()
+        os.close(reader)
+        event = os.eventfd(0)
+        trigger_intx = struct.pack("=5I", 20, 1 << 2 | 1 << 5, 0, 0, 1)
+        for fd, error in (writer, errno.EINVAL), (event, 0):
+            self.assertEqual(
+                self.guest.call(SET_IRQS, trigger_intx, [fd])[0], error)
+            os.close(fd)
+
     def test_a_guest_cannot_take_all_address_space(self):
         os.ftruncate(self.guest.fd, 1 << 41)
         self.assertEqual(self.guest.map(1 << 50, 1 << 41), 0)
