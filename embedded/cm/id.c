@@ -167,7 +167,7 @@ int cm_set_option(struct command *command)
 	u32 name = request->optname, size = request->optlen;
 	struct cm_id *id = command->id;
 
-	if (size && !value)
+	if (size > command->call->option_size)
 		return request->optval ? -EINVAL : -EFAULT;
 	if (request->level == RDMA_OPTION_IB && name == RDMA_OPTION_IB_PATH)
 		return id_set_path(id, value, size);

@@ -17,8 +17,9 @@ struct ucma_call {
 	/* What was written, header and all. */
 	const void *request;
 	size_t request_size;
-	/* For SET_OPTION: the value, or NULL if it could not be read. */
+	/* For SET_OPTION: the value, of no bytes if it could not be read. */
 	const void *option;
+	size_t option_size;
 	/* For MIGRATE_ID: the file that it names, or NULL if that is none. */
 	struct ucma_file *other;
 

@@ -97,6 +97,7 @@ static int run_command(struct cm_file *file, struct message *message)
 	struct ucma_call call = {
 		.request = memcpy(written, message->payload, message->size),
 		.request_size = message->size - option_size,
+		.option_size = option_size,
 		.other = find_named(&message->extras),
 		.response = message->payload,
 	};
@@ -104,8 +105,7 @@ static int run_command(struct cm_file *file, struct message *message)
 
 	if (message->type != REQUEST_COMMAND || option_size > message->size)
 		return -EINVAL;
-	if (option_size)
-		call.option = call.request + call.request_size;
+	call.option = call.request + call.request_size;
 	/* In a kernel, a port is free by the time that close() returns. */
 	do {
 		memset(message->payload, 0, sizeof(message->payload));

@@ -37,6 +37,11 @@ foreach(topic bind connect datagram)
     ENVIRONMENT "MFHCA_TEST_ADDRESS=127.0.0.1;MFHCA_TEST_ADDRESS6=::1")
 endforeach()
 
+# What only a client other than the preload library can send.
+add_executable(sizes_cm sizes.c)
+target_link_libraries(sizes_cm PRIVATE mfhca_cm PkgConfig::CMOCKA)
+add_test(NAME cm_sizes COMMAND sizes_cm)
+
 add_executable(timeouts_cm timeouts.c)
 target_link_libraries(timeouts_cm PRIVATE cm_fixture)
 if(DEFINED ENV{MFHCA_TEST_FULL})
