@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
+/* The two halves of the target for what programs write to the daemon. */
+#ifndef MFHCA_TESTS_FUZZ_REQUESTS_H
+#define MFHCA_TESTS_FUZZ_REQUESTS_H
+
+#include "embedded.h"
+#include "fabric/fabric.h"
+#include "fuzz.h"
+
+#define FILES 2 /* of each kind; a step's first byte says which */
+
+enum request_kind {
+	UVERBS,
+	RDMA_CM,
+	TIME_OUT,
+	REQUEST_KINDS
+};
+
+/* uverbs.c */
+void uverbs_begin(struct fabric *fabric, struct ib_device *device);
+bool uverbs_step(struct bytes bytes);
+void uverbs_end(void);
+void uverbs_add_seeds(uint8_t variant, struct ib_device *device);
+
+/* rdma_cm.c */
+void rdma_cm_begin(void);
+bool rdma_cm_step(struct bytes bytes);
+/* Runs an id's timer out. */
+bool rdma_cm_time_out(struct bytes bytes);
+void rdma_cm_end(void);
+void rdma_cm_add_seeds(void);
+
+#endif
