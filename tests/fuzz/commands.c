@@ -161,14 +161,15 @@ static void seed_reload(bool by_reset)
 }
 
 /* Our driver does not give every command that Linux's does. */
-static void seed_blank(__u16 opcode, __u8 op_modifier)
+static void seed_foreign(__u16 opcode, __u8 op_modifier, __u32 in_modifier,
+			 __u64 first_word)
 {
-	static const uint8_t zeros[64];
+	const __be64 mailbox[8] = { mfhca_to_be64(first_word) };
 	const struct given_command given = {
 		{ .opcode = opcode,
 		  .op_modifier = op_modifier,
-		  .in_modifier = 1 },
-		{ zeros, sizeof(zeros) },
+		  .in_modifier = in_modifier },
+		{ (const void *)mailbox, sizeof(mailbox) },
 	};
 
 	target_begin(seeded_scene);
@@ -176,6 +177,7 @@ static void seed_blank(__u16 opcode, __u8 op_modifier)
 		return;
 	seed_begin(seeded_scene);
 	seed_command(&given);
+	seed_work();
 }
 
 static void seed_icm(__u64 address, __u32 size, struct command_step then)
@@ -232,9 +234,13 @@ void target_set_up(void)
 		traffic_examples(seed_example);
 		for (size_t i = 0; i < stage.scene->command_count; i++)
 			seed_object(i);
-		seed_blank(MFHCA_CMD_SYNC_TPT, 0);
-		seed_blank(MFHCA_CMD_WRITE_MTT, 0);
-		seed_blank(MFHCA_CMD_SET_IB, 0);
-		seed_blank(MFHCA_CMD_DIAG_RPRT, CX_OPMOD_TRANSPORT_ERRORS);
+		seed_foreign(MFHCA_CMD_SYNC_TPT, 0, 0, 0);
+		seed_foreign(MFHCA_CMD_SET_IB, 0, 1, 0);
+		seed_foreign(MFHCA_CMD_WRITE_MTT, 0, 1,
+			     stage.card->memory.bus + stage.scene->mtt);
+		seed_foreign(MFHCA_CMD_DIAG_RPRT, CX_OPMOD_TRANSPORT_ERRORS, 0,
+			     0);
+		seed_foreign(MFHCA_CMD_MOD_STAT_CFG, CX_OPMOD_QUERY_CONFIG,
+			     mfhca_pack(CX_INMOD_CONFIG_PORT, 1), 0);
 	}
 }
