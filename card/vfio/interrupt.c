@@ -68,7 +68,7 @@ static void connect_range(struct device *device, __u32 index, __u32 start,
 	}
 }
 
-/* A write to a pipe, a socket or a file can end the server with a signal. */
+/* A write to a disk file can block every guest, whatever O_NONBLOCK says. */
 static bool are_events(const struct request *request)
 {
 	struct statfs home;

@@ -198,7 +198,6 @@ class Serve(unittest.TestCase):
         self.assertEqual(self.neighbour.command(QUERY_FW), 0)
 
     def test_only_an_eventfd_can_stand_for_an_interrupt(self):
-        """A write to this pipe would end the server, for all its guests."""
         reader, writer = os.pipe()
         os.close(reader)
         event = os.eventfd(0)
