@@ -159,6 +159,8 @@ void card_doorbell(struct card *card, __u32 uar, unsigned int offset,
 		   __u64 value);
 void card_receives_posted(struct card *card, __u32 qpn);
 bool card_land(struct card *card, __u32 qpn);
+/* For a poll, after that has failed. */
+bool card_await_landing(struct card *card, __u32 qpn);
 void card_progress(struct card *card, __u32 cqn);
 
 /* For the firmware's process. Register values are in host order. */

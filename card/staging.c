@@ -7,12 +7,15 @@
  * it polls the completion. Whoever could tell the difference lands it first: a
  * later request on the QP, a deregistration, a reset.
  */
+#include <sched.h>
 #include <string.h>
 
 #include "memory.h"
 
 /* Above this, two copies cost more than one system call. */
 #define LONGEST_STAGED 4096
+/* A lander that takes longer has been stopped. */
+#define LANDING_PATIENCE_NS 250000000
 
 struct staged_record {
 	__u64 bus;
@@ -205,4 +208,24 @@ bool card_land(struct card *card, __u32 qpn)
 
 	stream_note_receive(card_cq(card, qp->config.receive_cq));
 	return land(card, qp, true) == CARD_ACK;
+}
+
+/*
+ * Programs take an empty poll for an empty CQ, as when they drain one before a
+ * destroy. So this waits for another process that is landing the data, but
+ * only once for one that has been stopped.
+ */
+bool card_await_landing(struct card *card, __u32 qpn)
+{
+	const __u64 deadline = card_now() + LANDING_PATIENCE_NS;
+	struct card_qp *qp = card_qp(card, qpn);
+
+	while (qp->awaited != qp->landed + 1) {
+		sched_yield();
+		if (card_land(card, qpn))
+			return true;
+		if (card_now() >= deadline)
+			qp->awaited = qp->landed + 1;
+	}
+	return false;
 }

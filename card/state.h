@@ -281,6 +281,7 @@ struct card_qp {
 	_Atomic __u32 staged OWN_LINE;
 	struct card_lock landing_lock OWN_LINE;
 	_Atomic __u32 landed;
+	_Atomic __u32 awaited; /* 1 + where a poll last gave up on a lander */
 	_Atomic __u32 events; /* a bit for each type that is still to send */
 	/* These two are the firmware's. */
 	struct card_holds holds;

@@ -1,15 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* The hooks that the provider calls in place of a UAR. */
 #include <errno.h>
-#include <sched.h>
 #include <stdlib.h>
 
 #include <mfhca/host.h>
 
 #include "card/control.h"
 #include "preload.h"
-
-#define LANDING_PATIENCE_NS 250000000
 
 struct mfhca_host {
 	struct card *card;
@@ -93,34 +90,14 @@ static void receives_posted(struct mfhca_host *host, __u32 qpn)
 		card_receives_posted(host->card, qpn);
 }
 
-/*
- * Programs take an empty poll for an empty CQ, as when they drain one before a
- * destroy. So this waits for another process that is landing the data, but
- * only once for one that has been stopped.
- */
-static __attribute__((noinline)) bool await_landing(struct card *card,
-						    __u32 qpn)
-{
-	static _Atomic __u64 last_failure;
-	const __u64 start = card_now();
-	const bool is_fresh = start - last_failure > LANDING_PATIENCE_NS;
-
-	while (is_fresh && card_now() - start < LANDING_PATIENCE_NS) {
-		sched_yield();
-		if (card_land(card, qpn))
-			return true;
-	}
-	last_failure = card_now();
-	return false;
-}
-
 static bool land(struct mfhca_host *host, __u32 qpn)
 {
 	if (!may_run_engine())
 		return false;
 	/* Peers stop staging for us if the thread that vouched has ended. */
 	bus_keep_pulse(&session.bus);
-	return card_land(host->card, qpn) || await_landing(host->card, qpn);
+	return card_land(host->card, qpn) ||
+	       card_await_landing(host->card, qpn);
 }
 
 static int progress(struct mfhca_host *host, __u32 cqn)
