@@ -20,6 +20,11 @@ static unsigned int cqe_size = 64;
 module_param(cqe_size, uint, 0444);
 MODULE_PARM_DESC(cqe_size, "Bytes in a CQE of ConnectX: 32 or 64 (default)");
 
+static ushort command_timeout = MFHCA_COMMAND_SECONDS;
+module_param(command_timeout, ushort, 0444);
+MODULE_PARM_DESC(command_timeout,
+		 "Seconds to wait for a firmware command (default: 60)");
+
 static struct dentry *debugfs_root;
 
 /* The chip's last owner may have left it running, with stale addresses. */
@@ -58,6 +63,8 @@ static int start(struct pci_dev *pdev, const struct mfhca_chip *chip,
 
 	profile.intx_only = !try_msi_x;
 	profile.cqe_size = cqe_size;
+	profile.command_timeout = (unsigned long)command_timeout * HZ;
+	profile.has_mad_layer = true;
 	err = mfhca_claim(chip, pdev);
 	if (err)
 		return err;
@@ -138,6 +145,10 @@ static int __init mfhca_init(void)
 		pr_err(KBUILD_MODNAME
 		       ": cqe_size is %u, and must be 32 or 64\n",
 		       cqe_size);
+		return -EINVAL;
+	}
+	if (!command_timeout) {
+		pr_err(KBUILD_MODNAME ": command_timeout must not be 0\n");
 		return -EINVAL;
 	}
 	debugfs_root = debugfs_create_dir(KBUILD_MODNAME, NULL);
