@@ -212,6 +212,7 @@ def check_kernel_log(guest, expected=None):
                   if not HARMLESS.search(line)
                   and not (expected and re.search(expected, line))]
     assert not complaints, "the kernel says:\n" + "\n".join(complaints)
+    return lines
 
 
 def check_slabs(guest):

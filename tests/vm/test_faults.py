@@ -1,25 +1,28 @@
 # SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
-"""Faults, explanations and pulled cables, through `mfhca serve`."""
-import subprocess
+"""Faults of requests, cables and firmware commands, through `mfhca serve`."""
+import os
+import random
 import unittest
 
-from checks import Shared, check_pingpong, start_pair
-from guest import build
+from checks import FULL, check_pingpong, or_all, start_pair, variants
+from failures import HANG, REFUSE, Controlled, Sweep
 from guest.machine import PATIENCE
 
 PINGPONG = "ibv_rc_pingpong"
 FAIL_THIRD = "op=send,nth=3,status=rem_access_err"
+FIRST_QUERIES = 10
 
 
-class Faults(Shared):
+def sample(points, count):
+    """The long form takes them all."""
+    if FULL:
+        return points
+    return random.Random(os.environ.get("MFHCA_SEED", 1)).sample(points, count)
+
+
+class Faults(Controlled):
     def setUp(self):
         self.log_start = len(self.guest.server.log)
-
-    def control(self, command, *operands):
-        return subprocess.check_output(
-            [build.command(), command, "--server",
-             self.guest.server.directory, *operands],
-            text=True, timeout=PATIENCE)
 
     def check_client_fails(self, status):
         server, client = start_pair(self.guest, PINGPONG)
@@ -56,6 +59,69 @@ class Faults(Shared):
                              ": the requester's port is not active")
         events.wait_for_output("IBV_EVENT_PORT_ACTIVE", PATIENCE)
         check_pingpong(self.guest, PINGPONG)
+
+
+class Refusals(Sweep):
+    def test_through_the_probe(self):
+        cards = self.guest.cards
+        self.tell_driver("unbind", cards)
+        points = self.points_of(lambda: self.tell_driver("bind", cards))
+        self.tell_driver("unbind", cards)
+        # Most are alike, as the RDMA core reads each GID and each P_Key.
+        alike = [point for point in points
+                 if point[0][0] == "MAD_IFC" and point[0][1] > FIRST_QUERIES]
+        others = [point for point in points if point not in alike]
+        for point, struck in sample(others, 1) + sample(alike, 0):
+            self.fail_probe(point, struck, REFUSE)
+        self.tell_driver("bind", cards)
+        self.check_working()
+
+    def test_through_each_create_and_destroy(self):
+        idle = self.usage()
+        points = self.points_of(self.check_working)
+        for point, struck in sample(points, 2):
+            self.fail_verb(point, struck, REFUSE, idle)
+        self.check_working()
+
+
+class Removal(Sweep):
+    def test_goes_on(self):
+        cards = self.guest.cards
+        points = self.points_of(lambda: self.tell_driver("unbind", cards))
+        for point, struck in points:
+            self.assertFalse(self.tell_driver("bind", cards))
+            errors, failed = self.under_fault(
+                point, struck, REFUSE,
+                lambda: self.tell_driver("unbind", cards))
+            self.assertFalse(errors or self.bound(), point)
+            self.check_cards_are_empty(failed, point)
+        self.tell_driver("bind", cards)
+        self.check_working()
+
+
+class Silence(Sweep):
+    module_arguments = ("command_timeout=5",)
+
+    def test_a_verb_gives_up(self):
+        cards, idle = self.guest.cards, self.usage()
+        for command in "SW2HW_CQ", "HW2SW_CQ":
+            self.assertEqual(self.fail_verb((command, 1), cards, HANG, idle),
+                             cards)
+        self.check_working()
+
+    def test_the_probe_starts_again(self):
+        cards = self.guest.cards
+        self.tell_driver("unbind", cards)
+        # The first is polled, and the second awaits an event.
+        for command in "INIT_HCA", "NOP":
+            self.assertEqual(self.fail_probe((command, 1), cards, HANG), cards)
+        self.tell_driver("bind", cards)
+        self.check_working()
+
+
+def load_tests(loader, tests, pattern):
+    cases = [Faults, Refusals, *or_all([], [Removal, Silence])]
+    return unittest.TestSuite(map(variants, cases))
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 """What the module shows of itself, how it is bound, and its kernel verbs."""
 import json
 import os
+import re
 import shlex
 import signal
 import time
@@ -33,6 +34,8 @@ IDLE = {"connectx": (CHUNK, PAGE), "arbel": (CHUNK, 2 * PAGE), "tavor": (0, 0)}
 GROWTH = {"connectx": {"pd used": 1, "mr used": 1, "records mapped": PAGE},
           "arbel": {"pd used": 2, "mr used": 13, "records mapped": 2 * PAGE},
           "tavor": {"pd used": 2, "mr used": 13}}
+# What one context has doorbell records for.
+ARBEL_QUEUES = {"cq": 16384, "qp": 16383, "srq": 32768}
 
 
 class Module(Shared):
@@ -145,6 +148,18 @@ class OnEachChip(Module):
         self.assertGreater(len(spans), 8)
         for (_, end), (start, _) in zip(spans, spans[1:]):
             self.assertLessEqual(end, start)
+
+    def test_the_counts_are_what_the_kernel_has_left(self) -> None:
+        reported = dict(re.findall(r"\tmax_(pd|mr|cq|srq|qp):\s+(\d+)",
+                                   self.guest.run("ibv_devinfo -v")))
+        rows = debugfs.table(self.guest, "allocators")
+        left = {name: rows[name]["capacity"] - rows[name]["used"]
+                for name in ("pd", "mr", "cq", "srq", "qp")}
+        left["pd"] -= GROWTH[self.chip]["pd used"] - 1
+        if self.chip == "arbel":
+            left.update(ARBEL_QUEUES)
+        self.assertEqual({name: int(count)
+                          for name, count in reported.items()}, left)
 
     def test_kernel_verbs(self) -> None:
         idle = debugfs.usage(self.guest)

@@ -76,6 +76,11 @@ class Requests(Case):
     def test_a_context_cannot_ring_anothers_queue(self) -> None:
         self.attempt("foreign_doorbell",
                      r".*UAR \d+ rang for QP {}, which is not its own\n")
+        self.attempt("foreign_arm",
+                     r".*UAR \d+ rang for CQ {}, which is not its own\n")
+
+    def test_a_process_cannot_name_anothers_objects(self) -> None:
+        self.attempt("foreign_handles")
 
 
 class Records(Case):

@@ -6,3 +6,6 @@ target_link_libraries(vm_workload PRIVATE PkgConfig::IBVERBS)
 add_executable(vm_untrusted raw.c untrusted.c)
 target_include_directories(vm_untrusted PRIVATE
   "${PROJECT_SOURCE_DIR}/providers/mfhca")
+
+add_executable(vm_lifecycle lifecycle.c)
+target_link_libraries(vm_lifecycle PRIVATE PkgConfig::IBVERBS)

@@ -469,6 +469,47 @@ static void foreign_doorbell(void)
 	EXPECT(completes_within(PATIENCE_MS), true);
 }
 
+static void foreign_arm(void)
+{
+	struct mfhca_cq_ring cq = {
+		.arm_record = &record_at(base_cq.records[0])->counter,
+		.cqn = base_cq.number,
+	};
+	struct region page = { .memory = new_pages(1) };
+	struct user other = open_user();
+
+	printf("%#x\n", cq.cqn);
+	ring_at(map_uar(&other, PAGE, 0), chip->rings->arm(&cq, false));
+	EXPECT(try_register(&other, &page, PAGE), 0);
+}
+
+/* A child with a context of its own tries the handles of its parent's. */
+static void foreign_handles(void)
+{
+	struct region memory = { .memory = new_pages(1) };
+	struct queue queues[KINDS];
+	int status;
+
+	create_all(queues);
+	EXPECT(try_register(&user, &memory, PAGE), 0);
+	if (!fork()) {
+		struct user other = open_user();
+
+		close(user.fd);
+		EXPECT(!deregister(&other, &memory), false);
+		for (enum kind kind = 0; kind < KINDS; kind++)
+			EXPECT(!destroy(&other, &queues[kind]), false);
+		/* Its own PD, with the parent's CQ. */
+		EXPECT(!create(&other, &queues[QP]), false);
+		_exit(EXIT_SUCCESS);
+	}
+	wait(&status);
+	EXPECT(status, 0);
+	EXPECT(deregister(&user, &memory), 0);
+	for (enum kind kind = 0; kind < KINDS; kind++)
+		EXPECT(destroy(&user, &queues[kind]), 0);
+}
+
 int main(int argc, char **argv)
 {
 #define CASE(function)                      \
@@ -488,7 +529,8 @@ int main(int argc, char **argv)
 		CASE(foreign_doorbell),	  CASE(bad_slots),
 		CASE(misaligned_records), CASE(bad_rings),
 		CASE(bad_strides),	  CASE(hold_every_qp),
-		CASE(read_only_clock),
+		CASE(read_only_clock),	  CASE(foreign_arm),
+		CASE(foreign_handles),
 	};
 
 	EXPECT(argc > 1 && geteuid(), true);
