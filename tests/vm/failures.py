@@ -15,6 +15,8 @@ from guest import build
 from guest.machine import PATIENCE
 
 DRIVER = "/sys/bus/pci/drivers/ib_mfhca"
+ALLOCATIONS = ("awk '/^ *[0-9]+ .*ib_mfhca/' "
+               "/sys/kernel/debug/slab/kmalloc-*/alloc_traces")
 DEVICE_FAILED = 2
 # The RDMA core asks this for a multicast attach, and does without an answer.
 OPTIONAL = "QUERY_QP"
@@ -51,14 +53,15 @@ class Sweep(Controlled):
     def leave(cls):
         """Also looks for memory that the module took, and has not freed."""
         guest = cls.guest
+        held = guest.run(ALLOCATIONS)
         kept = guest.run(f"""
             for function in $(ls {DRIVER} | grep :); do
                 echo $function >{DRIVER}/unbind
             done
-            cat /sys/kernel/debug/slab/kmalloc-*/alloc_traces |
-                grep -E '^ *[0-9]+ .*ib_mfhca' || true""")
+            {ALLOCATIONS}""")
         super().leave()
         check_slabs(guest)
+        assert held, "SLUB does not name the module's allocations"
         assert not kept, f"still allocated:\n{kept}"
 
     def tell_driver(self, verb, cards):
