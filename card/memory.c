@@ -78,6 +78,9 @@ void *ring_bytes(const struct card *card, const struct card_ring *ring,
 	bus = pages->bus + offset;
 	if (!pages->contiguous && translate(card, pages, offset, &bus) < length)
 		return NULL;
+	/* The region may have been made anew, at another start. */
+	if (unlikely(bus % MFHCA_WQE_UNIT))
+		return NULL;
 	return bus_reach(card, bus, length, ring->card_writes);
 }
 

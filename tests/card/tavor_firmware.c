@@ -139,6 +139,19 @@ static void the_consumer_index_wraps_with_the_ring(void **state)
 	}
 }
 
+static void a_ring_is_lost_if_its_region_comes_back_askew(void **state)
+{
+	static const char blank[PAGE];
+	const void *ring = make_eq();
+
+	assert_int_equal(run(MFHCA_CMD_HW2SW_MPT, 0, KEY), 0);
+	MFHCA_SET64((struct mfhca_mpt *)mailbox, MFHCA_MPT_START, 2);
+	assert_int_equal(make_region(memory_start + MTTS), 0);
+	raise_event();
+	expect_violations(1);
+	assert_memory_equal(ring, blank, PAGE);
+}
+
 #define TEST(test) \
 	cmocka_unit_test_setup_teardown(test, open_adapter, power_off)
 
@@ -149,6 +162,7 @@ int main(void)
 		TEST(there_is_no_icm),
 		TEST(only_its_own_uar_arms_an_eq),
 		TEST(the_consumer_index_wraps_with_the_ring),
+		TEST(a_ring_is_lost_if_its_region_comes_back_askew),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
