@@ -163,12 +163,17 @@ class OnEachChip(Module):
 
     def test_kernel_verbs(self) -> None:
         idle = debugfs.usage(self.guest)
-        reported = self.guest.server.log
+        reported = len(self.guest.server.log)
         self.assertIn(FLUSHED, self.guest.run(
             f"insmod {built.install(self.guest, self.kernel_user)}; "
             "rmmod kernel_user; dmesg"))
         self.assertEqual(debugfs.usage(self.guest), idle)
-        self.assertEqual(self.guest.server.log, reported)
+        # Five WRITEs to a fast region are meant to fail, on both sides.
+        lines = self.guest.server.log[reported:].splitlines()
+        self.assertEqual(len(lines), 10 if self.chip == "connectx" else 0,
+                         lines)
+        for line in lines:
+            self.assertRegex(line, "WRITE.* rem_access_err: the responder's")
 
     def test_bind_to_linux_and_back(self) -> None:
         stock = self.card.chip.stock
