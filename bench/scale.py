@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 """What a fabric costs: to start, when idle, and as it grows."""
+import contextlib
 import itertools
 import json
 import os
@@ -24,9 +25,12 @@ def nanoseconds_run(process: Path) -> int:
 
 def shared_memory(fabric: str) -> float:
     """In MiB, all that anybody has touched: ICM, rings and the card."""
-    return next(fd.stat().st_blocks * 512 / MIB
-                for fd in Path(f"/proc/{daemon_pid(fabric)}").glob("fd/*")
-                if "mfhca-fabric" in os.readlink(fd))
+    for fd in Path(f"/proc/{daemon_pid(fabric)}").glob("fd/*"):
+        # The connection that asked for the pid is just being closed.
+        with contextlib.suppress(FileNotFoundError):
+            if "mfhca-fabric" in os.readlink(fd):
+                return fd.stat().st_blocks * 512 / MIB
+    raise RuntimeError("the daemon has no shared memory")
 
 
 def own_memory(process: Path) -> float:
