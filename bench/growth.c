@@ -71,7 +71,6 @@ static void send_among_idle(size_t size, unsigned long count)
 
 	connect_qp(end.qp, end.qp->qp_num);
 	free(add_idle_qps(&end, size));
-	pin(0);
 	start = now();
 	send_to_self(&end, count);
 	printf("%.4f\n", (now() - start) * 1e6 / count);

@@ -82,6 +82,11 @@ def icm(rig: Rig, fabric: str) -> float:
                      for table in shown["cards"][0]["icm"]) / MIB)
 
 
+def alone(rig: Rig, fabric: str) -> Command:
+    """Shares a core with a new daemon: the time to wake another varies."""
+    return rig.pins[0] + rig.mfhca + ["--fabric", fabric]
+
+
 def many_qps(rig: Rig) -> Iterator[Result]:
     # In MiB: before the QPs, with them, and after them.
     mapped: dict[int, list[float]] = {}
@@ -91,8 +96,7 @@ def many_qps(rig: Rig) -> Iterator[Result]:
         fabric = next(fabric_names)
         mapped[count], shared[count] = [], []
         with subprocess.Popen(
-                rig.mfhca + ["--fabric", fabric] +
-                rig.program("growth", "qps", count, 1),
+                alone(rig, fabric) + rig.program("growth", "qps", count, 1),
                 stdin=subprocess.PIPE, stdout=subprocess.PIPE,
                 text=True) as program:
             assert program.stdin and program.stdout
@@ -121,9 +125,12 @@ def growth(rig: Rig) -> Iterator[Result]:
     def run(mode: str, size: int, count: int) -> list[float]:
         return numbers(rig.mfhca + rig.program("growth", mode, size, count))
 
+    def among(qps: int) -> float:
+        return numbers(alone(rig, next(fabric_names)) +
+                       rig.program("growth", "idle", qps, 10_000_000))[0]
+
     yield rig.ratio("Latency among 60,000 idle QPs, to among 6,000",
-                    lambda: run("idle", 60_000, 2_000_000)[0],
-                    lambda: run("idle", 6_000, 2_000_000)[0], "us",
+                    lambda: among(60_000), lambda: among(6_000), "us",
                     at_most=1.1)
     yield rig.ratio("Registering 10 GiB, to 1 GiB, for each byte",
                     lambda: run("register", 10 * GIB, 10)[0],
