@@ -19,6 +19,9 @@ foreach(test IN LISTS tests)
   endif()
 endforeach()
 
+# Its long form binds the cards over 400 times.
+set_tests_properties(vm_faults PROPERTIES TIMEOUT 7200)
+
 # The longest go first, so that two cores finish together.
 set_tests_properties(vm_warnings PROPERTIES COST 1000 PROCESSORS 2)
 set_tests_properties(vm_mixes vm_verbs PROPERTIES COST 200)

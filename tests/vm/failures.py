@@ -20,6 +20,8 @@ ALLOCATIONS = ("awk '/^ *[0-9]+ .*ib_mfhca/' "
 DEVICE_FAILED = 2
 # The RDMA core asks this for a multicast attach, and does without an answer.
 OPTIONAL = "QUERY_QP"
+# How the RDMA core's SA client reports a refused MAD_IFC, naming no device.
+SA_COMPLAINT = r"\] Couldn't (query port|find index for default PKey)$"
 REFUSE = "status=internal"
 HANG = "delay=3600s"
 
@@ -112,7 +114,10 @@ class Sweep(Controlled):
                              rf"\n{rule} +{len(struck)} ", point)
         finally:
             self.control("fault", "clear")
-        said = check_kernel_log(self.guest, self.expected_log)
+        expected = self.expected_log
+        if point[0] == "MAD_IFC":
+            expected += "|" + SA_COMPLAINT
+        said = check_kernel_log(self.guest, expected)
         failed = [card for card in self.guest.cards
                   if f"{card.function}: device failed" in said]
         self.assertLessEqual(set(failed), set(struck), point)
