@@ -15,6 +15,9 @@ PINGS = 200 if FULL else 10
 IP_AND_ICMP_HEADERS = 28
 DISK_MIB = 64 if FULL else 8
 NVME_NAME = "nqn.2014-08.org.example:disk"
+# ib_core's QP0 receives before the agent that replies is there, and after it
+# has gone. So any driver logs this if a manager asks while it comes or goes.
+NO_AGENT = "Unable to find port agent"
 
 hosts = itertools.count(2)
 
@@ -52,8 +55,14 @@ class Subnet(Shared):
         super().setUpClass()
         cls.other = cls.guest
         cls.guests = cls.manager, cls.other
+        check_kernel_log(cls.other, NO_AGENT)
         describe(cls.other, "guest1")
         ipoib.add_addresses(cls.other, next(hosts))
+
+    @classmethod
+    def leave(cls):
+        cls.expected_log += f"|{NO_AGENT}"
+        super().leave()
 
     def tearDown(self):
         for guest in self.guests:
