@@ -178,6 +178,17 @@ static unsigned int pkey_table(struct card_port *port, struct mfhca_smp *smp,
 	return 0;
 }
 
+static void get_description(const struct card *card, char *text)
+{
+	if (!card)
+		snprintf(text, MFHCA_SMP_DATA_SIZE, "mfhca software switch");
+	else if (card->firmware->is_described)
+		memcpy(text, card->firmware->description, MFHCA_SMP_DATA_SIZE);
+	else
+		snprintf(text, MFHCA_SMP_DATA_SIZE, "mfhca software adapter %u",
+			 card->index);
+}
+
 static unsigned int subnet_answer(const struct agent *agent,
 				  struct mfhca_smp *smp, bool sets)
 {
@@ -189,13 +200,7 @@ static unsigned int subnet_answer(const struct agent *agent,
 	case MFHCA_ATTR_NODE_DESCRIPTION:
 		if (sets)
 			return MFHCA_SMP_UNSUPPORTED;
-		if (agent->card)
-			snprintf(data, MFHCA_SMP_DATA_SIZE,
-				 "mfhca software adapter %u",
-				 agent->card->index);
-		else
-			snprintf(data, MFHCA_SMP_DATA_SIZE,
-				 "mfhca software switch");
+		get_description(agent->card, data);
 		return 0;
 	case MFHCA_ATTR_NODE_INFO:
 		if (sets)

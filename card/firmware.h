@@ -73,6 +73,8 @@ struct card_firmware {
 	__u32 fired_eqs;
 	bool port_is_open[CARD_PORTS];
 	bool announced_active[CARD_PORTS];
+	bool is_described; /* by the driver */
+	char description[MFHCA_SMP_DATA_SIZE];
 
 	struct mfhca_hcr hcr;
 	bool toggle;

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* ConnectX's identity, limits, registers and bring-up. */
+#include <string.h>
+
 #include <mfhca/hw/cx_queue.h>
 
 #include "connectx.h"
@@ -43,6 +45,16 @@ static int query_port_guid(struct card *card, struct card_command *command)
 		return MFHCA_STATUS_BAD_PARAM;
 	MFHCA_SET(out, CX_CONFIG_GUID_HIGH, port->guids[0] >> 32);
 	MFHCA_SET(out, CX_CONFIG_GUID_LOW, (__u32)port->guids[0]);
+	return MFHCA_STATUS_OK;
+}
+
+static int describe_node(struct card *card, struct card_command *command)
+{
+	struct card_firmware *firmware = card->firmware;
+
+	memcpy(firmware->description, command->in,
+	       sizeof(firmware->description));
+	firmware->is_described = true;
 	return MFHCA_STATUS_OK;
 }
 
@@ -195,6 +207,7 @@ static const struct card_handler handlers[] = {
 		WHEN_OPEN, IN(mfhca_set_port)),
 	COMMAND(SET_IB, connectx_set_ethernet, WITH(CX_OPMOD_ETHERNET),
 		WHEN_OPEN, .in_size = MFHCA_MAILBOX_SIZE),
+	COMMAND(SET_NODE, describe_node, WHEN_OPEN, IN(cx_description)),
 	COMMAND(CONF_SPECIAL_QP, place_special_qps, WHEN_OPEN),
 	COMMAND(DIAG_RPRT, connectx_report_errors,
 		WITH(CX_OPMOD_TRANSPORT_ERRORS), WHEN_OPEN,

@@ -2,6 +2,7 @@
 /* ConnectX's commands, in the uses that our own driver does not make. */
 #include <mfhca/hw/cx_context.h>
 #include <mfhca/hw/cx_setup.h>
+#include <mfhca/hw/mad.h>
 
 #include "console.h"
 
@@ -254,6 +255,32 @@ static void an_infiniband_port_refuses_what_it_lacks(void **state)
 	assert_int_equal(run(MFHCA_CMD_SET_IB, bus(in), 1), 0);
 }
 
+static const char *node_description(void)
+{
+	struct mfhca_smp *smp = mailbox;
+
+	MFHCA_SET(smp, MFHCA_SMP_BASE_VERSION, 1);
+	MFHCA_SET(smp, MFHCA_SMP_CLASS, MFHCA_SMP_CLASS_LID_ROUTED);
+	MFHCA_SET(smp, MFHCA_SMP_METHOD, MFHCA_SMP_GET);
+	MFHCA_SET(smp, MFHCA_SMP_ATTRIBUTE, MFHCA_ATTR_NODE_DESCRIPTION);
+	assert_int_equal(run(MFHCA_CMD_MAD_IFC, bus(smp), 1), 0);
+	return (const char *)MFHCA_AT((struct mfhca_smp *)answer,
+				      MFHCA_SMP_DATA);
+}
+
+static void the_driver_can_describe_the_node(void **state)
+{
+	char text[sizeof(struct cx_description)];
+
+	assert_string_equal(node_description(), "mfhca software adapter 0");
+	memset(text, 'x', sizeof(text));
+	memcpy(mailbox, text, sizeof(text));
+	assert_int_equal(run(MFHCA_CMD_SET_NODE, bus(mailbox), 1), 0);
+	assert_memory_equal(node_description(), text, sizeof(text));
+	assert_int_equal(run(MFHCA_CMD_SET_NODE, bus(mailbox), 1), 0);
+	assert_string_equal(node_description(), "");
+}
+
 #define TEST(test) \
 	cmocka_unit_test_setup_teardown(test, open_adapter, power_off)
 
@@ -270,6 +297,7 @@ int main(void)
 		TEST(a_port_that_its_driver_closes_gives_no_event),
 		TEST(a_large_group_is_empty_until_it_is_written),
 		TEST(an_infiniband_port_refuses_what_it_lacks),
+		TEST(the_driver_can_describe_the_node),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

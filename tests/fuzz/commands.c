@@ -236,6 +236,7 @@ void target_set_up(void)
 			seed_object(i);
 		seed_foreign(MFHCA_CMD_SYNC_TPT, 0, 0, 0);
 		seed_foreign(MFHCA_CMD_SET_IB, 0, 1, 0);
+		seed_foreign(MFHCA_CMD_SET_NODE, 0, 1, 0);
 		seed_foreign(MFHCA_CMD_WRITE_MTT, 0, 1,
 			     stage.card->memory.bus + stage.scene->mtt);
 		seed_foreign(MFHCA_CMD_DIAG_RPRT, CX_OPMOD_TRANSPORT_ERRORS, 0,

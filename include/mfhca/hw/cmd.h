@@ -60,6 +60,7 @@ enum mfhca_opcode {
 	MFHCA_CMD_SQD2SQD_QP = 0x038,
 	MFHCA_CMD_ARM_SRQ = 0x040, /* input: the limit */
 	MFHCA_CMD_QUERY_PORT = 0x043, /* input modifier: port */
+	MFHCA_CMD_SET_NODE = 0x05a,
 	MFHCA_CMD_RUN_FW = 0xff6,
 	MFHCA_CMD_ENABLE_LAM = 0xff8,
 	MFHCA_CMD_UNMAP_ICM = 0xff9, /* input: ICM address; modifier: pages */

@@ -78,6 +78,9 @@ MFHCA_LAYOUT(cx_port, 0x100);
 /* DIAG_RPRT: a word for each counter. */
 MFHCA_LAYOUT(cx_diagnostics, 0x200);
 
+/* SET_NODE: the text of NodeDescription, which need not end in a NUL. */
+MFHCA_LAYOUT(cx_description, 0x40);
+
 /* MOD_STAT_CFG. */
 MFHCA_LAYOUT(cx_configuration, 0x100);
 #define CX_CONFIG_SETS_PAGE_SIZE cx_configuration, 0x00, 8, 8
