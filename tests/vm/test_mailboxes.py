@@ -36,7 +36,7 @@ NEVER_SENT = {
     # It is for a Tavor that hides its memory.
     "WRITE_MTT",
     # Only mlx4 has a use for these.
-    "SYNC_TPT", "DIAG_RPRT",
+    "SYNC_TPT", "DIAG_RPRT", "SET_NODE",
 }
 
 
