@@ -15,6 +15,17 @@ OWN_PAGES = 1
 UNPRIVILEGED = f"prlimit --memlock=unlimited {AS_NOBODY}"
 
 
+def moves_a_chunk(command: mailboxes.Command) -> bool:
+    """A table's chunks come and go with the numbers that are in use.
+
+    Records come one page at a time. A MAP_ICM entry ends in its size's order.
+    """
+    if command.name not in ("MAP_ICM", "UNMAP_ICM"):
+        return False
+    return command.fields["inmod"] != 1 or (
+        command.name == "MAP_ICM" and command.box[15] != 0)
+
+
 class Case(Shared):
     kernel_arguments = (SLUB_DEBUG,)
     logs_commands = True
@@ -38,7 +49,9 @@ class Case(Shared):
         self.assertEqual(debugfs.usage(self.guest), self.idle)
         self.assertRegex(self.guest.server.log[reported:],
                          rf"\A{report.format(output.strip())}\Z")
-        return mailboxes.names(self.commands.read())
+        return [command.name for command
+                in mailboxes.parse(self.chip, self.commands.read())
+                if not moves_a_chunk(command)]
 
     def check_pages(self, case: str, mapped: int) -> None:
         """Only Arbel has its pages of records in ICM."""
