@@ -1,5 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
-"""Runs every linter, given a build directory with compile_commands.json."""
+"""Runs every linter on the named files, or else on the whole tree."""
+import argparse
+import functools
+import hashlib
 import json
 import os
 import re
@@ -9,8 +12,12 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from guest import cache
+
 TOP = Path(__file__).resolve().parent.parent
 PYTHON = "/usr/bin/python3"
+# An empty file for each run that was clean, named by a hash of its inputs.
+CLEAN_RUNS = cache.directory() / "lint"
 
 Command = list[str]
 
@@ -50,36 +57,39 @@ def sparse_command(words: list[str], path: str) -> Command:
             "-D__STDC_NO_VLA__", *flags, path]
 
 
-def commands(build: Path) -> list[Command]:
-    files = source_files()
+def file_commands(build: Path, files: list[str]) -> list[Command]:
+    """The linters that need no compiler's flags."""
     python = [path for path in files if path.endswith(".py")]
-    result = [
-        ["clang-format", "--dry-run", "--Werror",
-         *(path for path in files if path.endswith((".c", ".h")))],
-        ["shellcheck", "--external-sources", *filter(is_shell, files)],
-        [PYTHON, "scripts/layers.py"],
-        [PYTHON, "-m", "flake8", *python],
-        [PYTHON, "-m", "mypy", "--strict", f"--cache-dir={build}/mypy",
-         *(path for path in python if not path.startswith("tests/"))],
-    ]
-    result += [["groff", "-man", "-ww", "-z", path] for path in files
-               if re.fullmatch(r"man/.*\.\d", path)]
+    linters = [
+        (["clang-format", "--dry-run", "--Werror"],
+         [path for path in files if path.endswith((".c", ".h"))]),
+        (["shellcheck", "--external-sources"], list(filter(is_shell, files))),
+        ([PYTHON, "-m", "flake8"], python),
+        ([PYTHON, "-m", "mypy", "--strict", f"--cache-dir={build}/mypy"],
+         [path for path in python if not path.startswith("tests/")]),
+        *((["groff", "-man", "-ww", "-z"], [path]) for path in files
+          if re.fullmatch(r"man/.*\.\d", path))]
+    return [[PYTHON, "scripts/layers.py"],
+            *(command + paths for command, paths in linters if paths)]
+
+
+def compiled_files(build: Path) -> dict[str, list[str]]:
+    """Gives the flags of each."""
     entries = json.loads((build / "compile_commands.json").read_text())
     # Tests compile some files again; the first time is the product's.
-    compiled = {os.path.relpath(entry["file"], TOP): flags_of(entry["command"])
-                for entry in reversed(entries)}
-    for path, flags in compiled.items():
-        result.append(["clang-tidy", "--quiet", path, "--", *flags])
-        if not path.startswith("tests/"):
-            result.append(sparse_command(flags, path))
-    return result
+    return {os.path.relpath(entry["file"], TOP): flags_of(entry["command"])
+            for entry in reversed(entries)}
 
 
-def passes(command: Command) -> bool:
-    done = subprocess.run(
+def run(command: Command) -> "subprocess.CompletedProcess[str]":
+    return subprocess.run(
         command, cwd=TOP, text=True, stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         env={**os.environ, "MYPYPATH": "tests/programs"})
+
+
+def passes(command: Command) -> bool:
+    done = run(command)
     # groff's warnings do not change its status.
     failed = done.returncode or (command[0] == "groff" and done.stdout)
     if failed:
@@ -87,9 +97,63 @@ def passes(command: Command) -> bool:
     return not failed
 
 
+@functools.cache
+def digest(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest()
+
+
+@functools.cache
+def version(linter: str) -> str:
+    return run([linter, "--version"]).stdout.partition("\n")[0]
+
+
+def record_of(command: Command, inputs: list[str]) -> Path:
+    """It is the same for a copy of the tree in another place."""
+    words = [version(command[0]), *command, *inputs,
+             *(digest(TOP / path) for path in inputs)]
+    text = "\0".join(words).replace(str(TOP), "")
+    return CLEAN_RUNS / hashlib.sha256(text.encode()).hexdigest()
+
+
+def unit_passes(path: str, flags: list[str]) -> bool:
+    """Lints a C file, unless it and its headers have been found clean."""
+    rule = run(["gcc", "-M", *flags, path])
+    if rule.returncode:
+        print(rule.stdout, flush=True)
+        return False
+    inputs = shlex.split(rule.stdout.replace("\\\n", ""))[1:] + [".clang-tidy"]
+    commands = [["clang-tidy", "--quiet", "--config-file=.clang-tidy", path,
+                 "--", *flags]]
+    if not path.startswith("tests/"):
+        commands.append(sparse_command(flags, path))
+    records = [record_of(command, inputs) for command in commands]
+    for command, record in zip(commands, records):
+        if not record.exists() and passes(command):
+            record.touch()
+    return all(record.exists() for record in records)
+
+
 def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("build", type=Path, metavar="BUILD_DIRECTORY")
+    parser.add_argument("files", nargs="*", metavar="FILE")
+    options = parser.parse_args()
+    build = options.build.resolve()
+    if not (build / "compile_commands.json").exists():
+        parser.error(f"{options.build} has no compile_commands.json")
+    files, units = source_files(), compiled_files(build)
+    if options.files:
+        named = [os.path.relpath(path, TOP) for path in options.files]
+        for path in set(named) - set(files):
+            parser.error(f"{path} is not a file of the source tree")
+        files = named
+        units = {path: units[path] for path in files if path in units}
+
+    CLEAN_RUNS.mkdir(parents=True, exist_ok=True)
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        results = list(pool.map(passes, commands(Path(sys.argv[1]).resolve())))
+        by_linter = pool.map(passes, file_commands(build, files))
+        by_unit = pool.map(unit_passes, units, units.values())
+        results = [*by_linter, *by_unit]
     print(f"{results.count(True)} of {len(results)} linter runs are clean")
     return 0 if all(results) else 1
 

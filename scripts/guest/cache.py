@@ -29,11 +29,15 @@ SECTOR = 512
 PAYLOAD_TRAILER = 4
 
 
-def entry(name: str, fetch: Callable[[Path, Path], None]) -> Path:
-    """Calls fetch(work, root) if need be. An entry appears whole."""
+def directory() -> Path:
     home = os.environ.get("XDG_CACHE_HOME", "")
     cache = Path(home) if os.path.isabs(home) else Path.home() / ".cache"
-    path = cache / "mfhca" / f"{name}-v{LAYOUT}"
+    return cache / "mfhca"
+
+
+def entry(name: str, fetch: Callable[[Path, Path], None]) -> Path:
+    """Calls fetch(work, root) if need be. An entry appears whole."""
+    path = directory() / f"{name}-v{LAYOUT}"
     if path.exists():
         return path
     with locked(path):
