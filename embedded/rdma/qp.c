@@ -254,6 +254,17 @@ static int find_source_gid(const struct ib_qp *qp, struct ib_qp_attr *attr,
 	return 0;
 }
 
+/* Programs give both ends of XRC the masks of RC, and Linux lets them. */
+static int ignored_attributes(const struct ib_qp *qp)
+{
+	if (qp->qp_type == IB_QPT_XRC_INI)
+		return IB_QP_MIN_RNR_TIMER | IB_QP_MAX_DEST_RD_ATOMIC;
+	if (qp->qp_type == IB_QPT_XRC_TGT)
+		return IB_QP_RNR_RETRY | IB_QP_RETRY_CNT |
+		       IB_QP_MAX_QP_RD_ATOMIC;
+	return 0;
+}
+
 int uverbs_modify_qp(struct uverbs_command *command)
 {
 	const struct ib_uverbs_modify_qp *from = command->request;
@@ -271,6 +282,7 @@ int uverbs_modify_qp(struct uverbs_command *command)
 	if (!qp)
 		return -EINVAL;
 	embedded_changing_qpn = qp->qp_num;
+	mask &= ~ignored_attributes(qp);
 	err = check_ports(qp, &attr, &mask);
 	err = err ?: find_source_gid(qp, &attr, mask);
 	err = err ?: qp->device->ops.modify_qp(qp, &attr, mask, command->udata);

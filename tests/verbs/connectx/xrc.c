@@ -247,6 +247,36 @@ static void each_half_refuses_the_others_work(void **state)
 	expect_traffic(a);
 }
 
+static void raise_as_rc(struct end *end, struct end *peer)
+{
+	static const int masks[] = {
+		[IBV_QPS_RTR] = IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN |
+				IBV_QP_RQ_PSN | IBV_QP_MAX_DEST_RD_ATOMIC |
+				IBV_QP_MIN_RNR_TIMER,
+		[IBV_QPS_RTS] = IBV_QP_SQ_PSN | IBV_QP_TIMEOUT |
+				IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY |
+				IBV_QP_MAX_QP_RD_ATOMIC,
+	};
+	struct ibv_qp_attr attr = path_to(end, peer);
+
+	bring_up(end, attr, IBV_QPS_INIT);
+	for (int state = IBV_QPS_RTR; state <= IBV_QPS_RTS; state++) {
+		attr.qp_state = state;
+		assert_int_equal(
+			try_modify(end, attr, IBV_QP_STATE | masks[state]), 0);
+	}
+}
+
+static void each_half_ignores_the_others_attributes(void **state)
+{
+	open_pair(.type = IBV_QPT_XRC_SEND);
+	raise_as_rc(a, b);
+	raise_as_rc(b, a);
+	assert_int_equal(query(a).max_dest_rd_atomic, 0);
+	assert_int_equal(query(b).max_rd_atomic, 0);
+	expect_traffic(a);
+}
+
 static int create_file(void **state)
 {
 	return close(mkstemp(domain));
@@ -269,6 +299,7 @@ int main(void)
 		TEST(destroying_an_srq_removes_its_completions),
 		ALSO_APART(the_new_interface_names_the_srq),
 		TEST(each_half_refuses_the_others_work),
+		TEST(each_half_ignores_the_others_attributes),
 		TEST(a_target_lives_while_anybody_has_it_open),
 		TEST(a_target_outlives_the_process_that_made_it),
 	};
