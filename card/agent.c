@@ -42,7 +42,7 @@ static void get_node_info(const struct agent *agent, struct mfhca_smp *smp)
 	MFHCA_SET(smp, MFHCA_NODE_TYPE,
 		  card ? NODE_CHANNEL_ADAPTER : NODE_SWITCH);
 	MFHCA_SET(smp, MFHCA_NODE_PORTS,
-		  (card ? 1 : agent->sw->count) * CARD_PORTS);
+		  card ? port_count(card) : agent->sw->count * CARD_PORTS);
 	MFHCA_SET64(smp, MFHCA_NODE_SYSTEM_GUID, guid + CARD_PORTS + 1);
 	MFHCA_SET64(smp, MFHCA_NODE_GUID, guid);
 	MFHCA_SET64(smp, MFHCA_NODE_PORT_GUID, end_port(agent)->guids[0]);

@@ -16,6 +16,7 @@
 #include <stddef.h>
 
 #define CARD_MAX_CARDS 8
+#define CARD_PORTS     2 /* of a card, at most */
 #define CARD_MODELS    3
 #define CARD_UARS      2048
 #define CARD_VECTORS   32
@@ -134,7 +135,8 @@ size_t card_switch_size(const __u16 *pci_devices, unsigned int cards);
 /* Both return NULL and set errno on failure. */
 struct card_switch *card_switch_create(void *memory, struct card_host *host,
 				       const __u16 *pci_devices,
-				       unsigned int cards, bool strict);
+				       unsigned int cards, unsigned int ports,
+				       bool strict);
 struct card_switch *card_switch_join(void *memory, struct card_host *host);
 /* Before a driver runs. Fails unless every card can have Ethernet ports. */
 bool card_switch_use_ethernet(struct card_switch *sw);

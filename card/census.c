@@ -264,7 +264,8 @@ static json_t *describe_ports(struct census *census)
 					      "ACTIVE" };
 	json_t *ports = json_array();
 
-	for (unsigned int number = 1; number <= CARD_PORTS; number++) {
+	for (unsigned int number = 1; number <= port_count(&census->card);
+	     number++) {
 		const struct card_port *port = port_find(&census->card, number);
 
 		append(census, ports,

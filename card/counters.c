@@ -57,7 +57,7 @@ struct card_totals card_switch_traffic(struct card_switch *sw)
 	for (struct card *card = sw->cards; card < sw->cards + sw->count;
 	     card++) {
 		pthread_mutex_lock(&card->firmware->mutex);
-		for (unsigned int port = 1; port <= CARD_PORTS; port++) {
+		for (unsigned int port = 1; port <= port_count(card); port++) {
 			struct card_traffic sum =
 				counters_of_port(card, port_find(card, port));
 

@@ -264,6 +264,11 @@ static inline __u32 responder_pd(struct card *card, const struct card_qp *qp)
 		       qp->config.pd;
 }
 
+static inline unsigned int port_count(const struct card *card)
+{
+	return card->sw->state->ports_per_card;
+}
+
 static inline unsigned int port_gid_count(const struct card_port *port)
 {
 	return port->is_ethernet ? CARD_ETHERNET_GIDS : CARD_GIDS;

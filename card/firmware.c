@@ -14,7 +14,8 @@ static const struct card_firmware_image *const images[] = {
 
 struct card_switch *card_switch_create(void *memory, struct card_host *host,
 				       const __u16 *pci_devices,
-				       unsigned int cards, bool strict)
+				       unsigned int cards, unsigned int ports,
+				       bool strict)
 {
 	struct card_switch_state *state = memory;
 	struct card_switch *sw;
@@ -23,6 +24,7 @@ struct card_switch *card_switch_create(void *memory, struct card_host *host,
 		state->pci_devices[i] = pci_devices[i];
 	state->started = card_now();
 	state->count = cards;
+	state->ports_per_card = ports;
 	state->strict = strict;
 	sw = card_switch_join(memory, host);
 	if (!sw)

@@ -159,7 +159,7 @@ bool port_announce(struct card *card)
 
 struct card_port *port_find(struct card *card, __u32 number)
 {
-	return number >= 1 && number <= CARD_PORTS ?
+	return number >= 1 && number <= port_count(card) ?
 		       &card->state->ports[number - 1] :
 		       NULL;
 }

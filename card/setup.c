@@ -68,7 +68,7 @@ void setup_report_limits(const struct card *card, struct mfhca_dev_lim *out)
 	report_counts(out, card->firmware->image->log_qps);
 	report_sizes(out);
 	MFHCA_SET(out, MFHCA_LIM_LOG_CQ_SIZE, card->firmware->image->log_cqes);
-	MFHCA_SET(out, MFHCA_LIM_PORTS, CARD_PORTS);
+	MFHCA_SET(out, MFHCA_LIM_PORTS, port_count(card));
 	MFHCA_SET(out, MFHCA_LIM_ACK_DELAY, 15);
 	MFHCA_SET(out, MFHCA_LIM_FLAGS,
 		  MFHCA_CAP_RC | MFHCA_CAP_UC | MFHCA_CAP_UD | MFHCA_CAP_SRQ |

@@ -27,7 +27,7 @@
 #define CARD_ICM_PAGES	    (1U << 21)
 #define CARD_LOG_WORD_LOCKS 12
 #define CARD_ALIAS_LOCKS    (MFHCA_PAGE_SIZE / sizeof(__u64))
-#define CARD_PORTS	    2
+/* A switch has two cables for each card, even if cards use only the first. */
 #define CARD_CABLES	    (CARD_MAX_CARDS * CARD_PORTS)
 #define CARD_MULTICAST_LIDS 1024
 #define CARD_NO_ROUTE	    0xff
@@ -460,6 +460,7 @@ struct card_switch_state {
 	__u16 pci_devices[CARD_MAX_CARDS];
 	__u64 started;
 	unsigned int count;
+	unsigned int ports_per_card;
 	bool strict;
 	bool is_ethernet;
 

@@ -44,7 +44,8 @@ static const struct card_chip *find_chip(__u16 pci_device)
 
 static bool is_valid(const struct card_switch_state *state)
 {
-	if (!state->count || state->count > CARD_MAX_CARDS)
+	if (!state->count || state->count > CARD_MAX_CARDS ||
+	    !state->ports_per_card || state->ports_per_card > CARD_PORTS)
 		return false;
 	for (unsigned int i = 0; i < state->count; i++)
 		if (!find_chip(state->pci_devices[i]))

@@ -53,7 +53,7 @@ void parse_chips(struct fabric_options *options, const char *list);
 /* As --card takes them: one name, or else one for each card. */
 #define CHIPS_TEXT_SIZE (CARD_MAX_CARDS * sizeof("connectx"))
 void format_chips(const struct fabric_options *options, char *text);
-__u16 parse_card_count(const char *text);
+__u16 parse_count(const char *option, const char *text, int most);
 enum fabric_link parse_link(const char *name);
 const char *link_name(enum fabric_link link);
 void parse_device_name(struct fabric_options *options, const char *name);

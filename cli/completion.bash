@@ -12,6 +12,7 @@ _mfhca_value() {
 		mapfile -t COMPREPLY < <(compgen -P "${cur%"${cur##*,}"}" \
 			-W "connectx arbel tavor" -- "${cur##*,}")
 		;;
+	--ports) _mfhca_offer "1 2" ;;
 	--link) _mfhca_offer "infiniband ethernet" ;;
 	--log | --log-commands) _filedir ;;
 	--server) _filedir -d ;;

@@ -57,8 +57,11 @@ void control_call(int socket, struct message *message, struct message_fds *fds)
 	if (error == -ENOENT && request.type == REQUEST_CLEAR_RULES)
 		give_up("there is no fault rule %llu", request.value);
 	if (error == -ENODEV && request.type == REQUEST_PLUG)
-		give_up("there is no card %u with a port %u",
-			request.cable.card, request.cable.port);
+		give_up("there is no card %u with a port %u%s",
+			request.cable.card, request.cable.port,
+			request.cable.port == 2 ?
+				"; --ports 2 gives each card a second port" :
+				"");
 	give_up("the cards did not answer: %s", strerror(-error));
 }
 

@@ -13,6 +13,7 @@
 enum option_id {
 	CARD = 256,
 	CARDS,
+	PORTS,
 	LINK,
 	NAME,
 	FABRIC,
@@ -43,6 +44,8 @@ static const struct known_option {
 	{ CARD, FOR_CARDS, "card", " CHIP[,CHIP]...",
 	  "connectx (the default), arbel or tavor" },
 	{ CARDS, FOR_CARDS, "cards", " N", "how many cards (default: 1)" },
+	{ PORTS, FOR_CARDS, "ports", " N",
+	  "ports on each card: 1 (the default) or 2" },
 	{ LINK, FOR_RUN | FOR_DAEMON, "link", " LAYER",
 	  "infiniband (the default) or ethernet" },
 	{ NAME, FOR_RUN | FOR_DAEMON, "name", " DEVICE",
@@ -117,7 +120,10 @@ static void take_option(struct options *options, int id, const char *value)
 
 	switch (id) {
 	case CARDS:
-		fabric->cards = parse_card_count(value);
+		fabric->cards = parse_count("--cards", value, CARD_MAX_CARDS);
+		break;
+	case PORTS:
+		fabric->ports = parse_count("--ports", value, CARD_PORTS);
 		break;
 	case LINK:
 		fabric->link = parse_link(value);

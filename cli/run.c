@@ -49,6 +49,7 @@ static bool start_daemon(const char *command, const struct options *options)
 {
 	struct fabric_options fabric = options->daemon.options;
 	char chips[CHIPS_TEXT_SIZE], cards[sizeof("65535")];
+	char ports[sizeof("65535")];
 	sighandler_t inherited;
 	int error, status = -1;
 	pid_t child;
@@ -56,17 +57,18 @@ static bool start_daemon(const char *command, const struct options *options)
 	options_fill_defaults(&fabric);
 	format_chips(&fabric, chips);
 	snprintf(cards, sizeof(cards), "%u", fabric.cards);
+	snprintf(ports, sizeof(ports), "%u", fabric.ports);
 
 	/* With SIGCHLD ignored there would be no status to wait for. */
 	inherited = signal(SIGCHLD, SIG_DFL);
-	error = posix_spawn(&child, command, NULL, NULL,
-			    (char *const[]){ "mfhca", "daemon", "--background",
-					     "--fabric",
-					     (char *)options->fabric, "--card",
-					     chips, "--cards", cards, "--link",
-					     (char *)link_name(fabric.link),
-					     "--name", fabric.name, NULL },
-			    environ);
+	error = posix_spawn(
+		&child, command, NULL, NULL,
+		(char *const[]){ "mfhca", "daemon", "--background", "--fabric",
+				 (char *)options->fabric, "--card", chips,
+				 "--cards", cards, "--ports", ports, "--link",
+				 (char *)link_name(fabric.link), "--name",
+				 fabric.name, NULL },
+		environ);
 	if (error)
 		complain("cannot start the fabric's daemon: %s",
 			 strerror(error));
@@ -84,8 +86,8 @@ static void explain_refusal(const struct fabric_place *place, int error,
 	if (error == -EEXIST) {
 		format_chips(running, chips);
 		complain(
-			"fabric '%s' is in use with --card %s --cards %u --link %s --name %s; use those, or another --fabric",
-			place->name, chips, running->cards,
+			"fabric '%s' is in use with --card %s --cards %u --ports %u --link %s --name %s; use those, or another --fabric",
+			place->name, chips, running->cards, running->ports,
 			link_name(running->link), running->name);
 	} else if (error == -EPROTO) {
 		complain(

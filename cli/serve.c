@@ -183,6 +183,7 @@ int command_serve(const struct options *options, char **operands)
 	for (unsigned int i = 0; i < CARD_MAX_CARDS; i++)
 		config.pci_devices[i] = cards.pci_devices[i];
 	config.cards = cards.cards;
+	config.ports = cards.ports;
 	config.strict = options->daemon.strict;
 	config.log = options->log ? open_log(options->log) : STDERR_FILENO;
 	config.wishes = options->wishes;

@@ -87,14 +87,14 @@ __u64 parse_bytes(const char *text)
 	return bytes;
 }
 
-__u16 parse_card_count(const char *text)
+__u16 parse_count(const char *option, const char *text, int most)
 {
 	char *end;
 	long count = strtol(text, &end, 10);
 
-	if (*end || count < 1 || count > CARD_MAX_CARDS)
-		give_up("--cards takes a number from 1 to %d, not '%s'",
-			CARD_MAX_CARDS, text);
+	if (*end || count < 1 || count > most)
+		give_up("%s takes a number from 1 to %d, not '%s'", option,
+			most, text);
 	return count;
 }
 

@@ -71,7 +71,7 @@ dkms install -m mfhca -v %{version} || :
 dkms remove -m mfhca -v %{version} --all --rpm_safe_upgrade || :
 
 %files
-%doc README.md docs examples
+%doc README.md CHANGELOG.md docs examples
 %{_bindir}/mfhca
 %{_libdir}/mfhca
 %{_datadir}/bash-completion

@@ -199,7 +199,7 @@ static long serve_cards(const struct vfio_server_config *config, void *memory,
 	for (unsigned int i = 0; i < config->cards; i++)
 		init_device(&devices[i], config, i);
 	sw = card_switch_create(memory, &devices[0].host, config->pci_devices,
-				config->cards, config->strict);
+				config->cards, config->ports, config->strict);
 	if (!sw)
 		return -errno;
 	for (unsigned int i = 0; i < config->cards; i++) {

@@ -12,6 +12,7 @@
 struct vfio_server_config {
 	__u16 pci_devices[CARD_MAX_CARDS];
 	unsigned int cards;
+	unsigned int ports; /* of each card */
 	bool strict;
 	FILE *command_log; /* or NULL */
 	/* A listening, non-blocking socket for each card. */

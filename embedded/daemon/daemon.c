@@ -121,6 +121,7 @@ static int start(const struct fabric_place *place)
 {
 	struct fabric_config config = {
 		.cards = this.config->options.cards,
+		.ports = this.config->options.ports,
 		.ethernet = this.config->options.link == LINK_ETHERNET,
 		.strict = this.config->strict,
 		.log = run_write_line,

@@ -12,6 +12,7 @@ void options_fill_defaults(struct fabric_options *options)
 		options->pci_devices[i] = options->pci_devices[i] ?:
 						  card_models[0].pci_device;
 	options->cards = options->cards ?: 1;
+	options->ports = options->ports ?: 1;
 	options->link = options->link ?: LINK_INFINIBAND;
 	if (!options->name[0])
 		snprintf(options->name, sizeof(options->name), "mfhca0");
@@ -25,6 +26,7 @@ static bool options_conflict(const struct fabric_options *asked,
 		    asked->pci_devices[i] != running->pci_devices[i])
 			return true;
 	return (asked->cards && asked->cards != running->cards) ||
+	       (asked->ports && asked->ports != running->ports) ||
 	       (asked->link && asked->link != running->link) ||
 	       (asked->name[0] &&
 		strncmp(asked->name, running->name, sizeof(asked->name)));

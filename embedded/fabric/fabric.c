@@ -303,7 +303,7 @@ static int start(struct fabric *fabric, const struct fabric_config *config)
 
 	fabric->sw = card_switch_create(bus_switch_memory(&fabric->bus), host,
 					config->pci_devices, config->cards,
-					config->strict);
+					config->ports, config->strict);
 	if (!fabric->sw)
 		return errno;
 	if (config->ethernet && !card_switch_use_ethernet(fabric->sw))

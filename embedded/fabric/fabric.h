@@ -20,6 +20,7 @@ struct fabric;
 struct fabric_config {
 	__u16 pci_devices[CARD_MAX_CARDS]; /* the chip of each card */
 	unsigned int cards;
+	unsigned int ports; /* of each card */
 	bool ethernet; /* EPROTONOSUPPORT unless every chip can do that */
 	/* Check every rule that the driver must keep, and log each breach. */
 	bool strict;

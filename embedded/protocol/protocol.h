@@ -92,6 +92,7 @@ enum fabric_link {
 struct fabric_options {
 	__u16 pci_devices[CARD_MAX_CARDS];
 	__u16 cards;
+	__u16 ports;
 	__u16 link;
 	char name[DEVICE_NAME_SIZE]; /* of the first device */
 };

@@ -207,6 +207,11 @@ static int check_ports(const struct ib_qp *qp, struct ib_qp_attr *attr,
 		attr->port_num = attr->ah_attr.port_num;
 	}
 	port = *mask & IB_QP_PORT ? attr->port_num : qp->port;
+	if (lacks_second_port("ibv_modify_qp", qp->device, port) ||
+	    ((*mask & IB_QP_ALT_PATH) &&
+	     lacks_second_port("ibv_modify_qp", qp->device,
+			       attr->alt_port_num)))
+		return -EINVAL;
 	if ((*mask & IB_QP_PORT) && !rdma_is_port_valid(qp->device, port))
 		return REFUSE_CHANGE(
 			EINVAL, "port_num is %u, but the ports are 1 to %u",

@@ -83,6 +83,8 @@ int uverbs_query_port(struct uverbs_command *command)
 	struct ib_port_attr *from = &(struct ib_port_attr){};
 	int err;
 
+	if (lacks_second_port("ibv_query_port", device, request->port_num))
+		return -EINVAL;
 	if (!rdma_is_port_valid(device, request->port_num))
 		return decline(
 			EINVAL,

@@ -20,6 +20,13 @@
 /* For what programs try in order to find out; only --verbose shows it. */
 #define decline(error, ...) (caller_log(CARD_VERBOSE, __VA_ARGS__), -(error))
 
+/* Says how to get a second port, if that is the @port which @device lacks. */
+#define lacks_second_port(verb, device, port)                                  \
+	((port) == 2 && (device)->phys_port_cnt == 1 &&                        \
+	 refuse(EINVAL,                                                        \
+		verb ": %s has no port 2; 'mfhca run --ports 2' gives it one", \
+		(device)->name))
+
 /* In the order in which a closing file destroys them. */
 enum uobject_type {
 	UOBJECT_MW,

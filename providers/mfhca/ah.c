@@ -19,6 +19,12 @@ static int check_request(struct ibv_context *context,
 		return mfhca_explain(context, EINVAL,
 				     VERB ": static_rate %u is no rate",
 				     attr->static_rate);
+	if (attr->port_num == 2 && ports == 1)
+		return mfhca_explain(
+			context, EINVAL,
+			VERB
+			": %s has no port 2; 'mfhca run --ports 2' gives it one",
+			context->device->name);
 	return FIRST_ERROR(
 		CHECK_RANGE(context, attr, port_num, 1,
 			    ports < MFHCA_PORTS ? ports : MFHCA_PORTS),

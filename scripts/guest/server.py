@@ -17,10 +17,11 @@ class Server:
     """A context manager. Leaving it fails if the server has failed."""
 
     def __init__(self, chips: Sequence[str], strict: bool = False,
-                 log_commands: Optional[Path] = None) -> None:
+                 log_commands: Optional[Path] = None, ports: int = 2) -> None:
         """It has a card of each of the chips, in their order."""
         self.chips = chips
-        self.options: list[Word] = ["--card", ",".join(chips)]
+        self.options: list[Word] = ["--card", ",".join(chips),
+                                    "--ports", str(ports)]
         if strict:
             self.options.append("--strict")
         if log_commands:

@@ -22,7 +22,7 @@ add_test(NAME card_stream COMMAND card_stream)
 
 add_verbs_test(card_ethernet ethernet.c connectx)
 set_property(TEST card_ethernet@connectx APPEND PROPERTY
-  ENVIRONMENT MFHCA_TEST_LINK=ethernet)
+  ENVIRONMENT MFHCA_TEST_LINK=ethernet MFHCA_TEST_PORTS=2)
 
 add_test(NAME card_serve COMMAND /usr/bin/python3
   "${CMAKE_CURRENT_SOURCE_DIR}/test_serve.py" "${MFHCA_BUILD_BINDIR}/mfhca")

@@ -11,8 +11,11 @@ static unsigned long violations_seen;
 
 void power_on(__u16 pci_device)
 {
-	fabric = fabric_create(&(struct fabric_config){
-		.pci_devices = { pci_device }, .cards = 1, .strict = true });
+	fabric = fabric_create(
+		&(struct fabric_config){ .pci_devices = { pci_device },
+					 .cards = 1,
+					 .ports = 2,
+					 .strict = true });
 	assert_non_null(fabric);
 	mailbox = fabric_alloc(fabric, PAGE);
 	answer = fabric_alloc(fabric, PAGE);

@@ -208,6 +208,7 @@ void rig_open(const struct card_chip *chip_a, const struct card_chip *chip_b)
 	sw.state = mmap(NULL, STATE_SIZE, PROT_READ | PROT_WRITE,
 			MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 	assert_true(sw.state != MAP_FAILED);
+	sw.state->ports_per_card = CARD_PORTS;
 	host.shared = (struct card_window){ BUS_BASE, sizeof(memory),
 					    (unsigned long)memory };
 	memory_used = 0;

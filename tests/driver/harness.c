@@ -17,6 +17,7 @@ static int create_fabric(bool ethernet)
 	struct fabric_config config = {
 		.pci_devices = { chosen_chip()->pci_device },
 		.cards = 1,
+		.ports = 2,
 		.ethernet = ethernet,
 		.strict = true
 	};

@@ -5,9 +5,14 @@ add_library(explain_fixture STATIC flaw.c heard.c provoke.c)
 target_link_libraries(explain_fixture PUBLIC verbs_fixture)
 target_compile_definitions(explain_fixture PRIVATE MFHCA_COMMAND="${mfhca}")
 
+set(need_two_ports card ethernet probes refusals silence)
+
 # Runs a program that reads its own log. Options of `mfhca run` may follow.
 function(run_explain_test name topic cards environment)
   set(log "${CMAKE_CURRENT_BINARY_DIR}/${name}-${cards}.log")
+  if(topic IN_LIST need_two_ports)
+    list(APPEND environment MFHCA_TEST_PORTS=2)
+  endif()
   add_test(NAME explain_${name}@${cards} COMMAND
     "${PROJECT_SOURCE_DIR}/tests/in-fabric" "${mfhca}" --log "${log}" ${ARGN}
     $<TARGET_FILE:explain_${topic}>)
@@ -29,7 +34,7 @@ add_explain_test(silence connectx tavor)
 foreach(topic posts probes refusals)
   add_explain_test(${topic} connectx arbel)
 endforeach()
-foreach(topic full rules uverbs windows xrc)
+foreach(topic full ports rules uverbs windows xrc)
   add_explain_test(${topic} connectx)
 endforeach()
 add_explain_test(mixed connectx,arbel)

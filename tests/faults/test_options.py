@@ -148,7 +148,7 @@ class Control(Case):
 
     def test_a_server_takes_the_same_commands(self):
         place = str(self.directory / "server")
-        self.start("serve", "--fault", "drop", place)
+        self.start("serve", "--ports", "2", "--fault", "drop", place)
         for _ in range(15):
             mfhca("fault", "add", HARMLESS, "--server", place)
         self.refused(mfhca("fault", "--server", place, "add", "drop"),
@@ -158,6 +158,10 @@ class Control(Case):
         mfhca("link", "--server", place, "down", "0:2").check_returncode()
         self.refused(mfhca("link", "--server", place, "down", "0:3"),
                      "no card 0 with a port 3")
+
+    def test_a_second_port_must_be_asked_for(self):
+        self.hold_fabric()
+        self.refused(mfhca("link", "down", "0:2"), "--ports 2")
 
     def test_bad_commands(self):
         for arguments, words in (

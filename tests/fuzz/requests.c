@@ -78,6 +78,7 @@ void target_end(void)
 static void start_cards(bool ethernet)
 {
 	struct fabric_config config = { .cards = ethernet ? 1 : CARD_MODELS,
+					.ports = 2,
 					.ethernet = ethernet,
 					.strict = true,
 					.log = hear };

@@ -24,14 +24,15 @@ function(add_hosting_test name command)
 endfunction()
 
 set(in_fabric "tests/in-fabric \"$MFHCA\"")
-foreach(program children descriptors files reach shares)
+foreach(program children descriptors reach shares)
   add_hosting_test(${program} "${in_fabric} hosting/hosting_${program}")
 endforeach()
+add_hosting_test(files "MFHCA_TEST_PORTS=2 ${in_fabric} hosting/hosting_files")
 foreach(topic containers tools)
   add_hosting_test(${topic}
     "PYTHONPATH=tests/programs python3 tests/hosting/test_${topic}.py")
 endforeach()
 add_hosting_test(refused
   "for topic in rdma retry staging
-  do hosting/hosting_refusing ${in_fabric} built/verbs_$topic
+  do MFHCA_TEST_PORTS=2 hosting/hosting_refusing ${in_fabric} built/verbs_$topic
   done")

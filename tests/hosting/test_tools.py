@@ -84,7 +84,7 @@ class Tools(Case):
             grep -rl InfiniBand /sys/class/infiniband/mfhca0/ports | wc -l""")
         self.assertEqual(done.stdout.splitlines(), [
             "4: ACTIVE", "/sys/devices/pci6d66:00/6d66:00:01.0",
-            "character special file 231:192", "lo", "2"], done.stderr)
+            "character special file 231:192", "lo", "1"], done.stderr)
 
 
 class Orphans(Case):

@@ -17,10 +17,12 @@ set(pyverbs "python3 tests/programs/run_pyverbs.py mfhca0")
 foreach(chip connectx arbel tavor)
   set(on_chip "MFHCA_TEST_CARD=${chip} ${in_fabric}")
   add_unprivileged_test(stock@${chip} "${on_chip} python3 tests/programs/test_stock.py")
-  add_unprivileged_test(show@${chip} "${on_chip} python3 tests/programs/test_show.py")
+  add_unprivileged_test(show@${chip}
+    "MFHCA_TEST_PORTS=2 ${on_chip} python3 tests/programs/test_show.py")
   add_unprivileged_test(pyverbs@${chip} "${on_chip} ${pyverbs}")
 endforeach()
 add_unprivileged_test(pyverbs@ethernet "MFHCA_TEST_LINK=ethernet ${in_fabric} ${pyverbs}")
-add_unprivileged_test(verbs "for test in built/*\ndo ${in_fabric} \"$test\"\ndone")
+add_unprivileged_test(verbs
+  "for test in built/*\ndo MFHCA_TEST_PORTS=2 ${in_fabric} \"$test\"\ndone")
 
 add_test(NAME demo COMMAND "${PROJECT_SOURCE_DIR}/scripts/demo")

@@ -88,6 +88,8 @@ class BadInput(Case):
                 (["run", "--cards", "9", "true"], "from 1 to 8"),
                 (["run", "--cards", "2x", "true"], "not '2x'"),
                 (["run", "--cards", "", "true"], "not ''"),
+                (["run", "--ports", "0", "true"], "from 1 to 2"),
+                (["serve", "--ports", "3", "x"], "from 1 to 2"),
                 (["run", "--fabric", "../up", "true"], "bad fabric name"),
                 (["run", "--fabric", "..", "true"], "bad fabric name"),
                 (["run", "--fabric", "", "true"], "bad fabric name"),
@@ -130,6 +132,7 @@ class BadInput(Case):
             self.assert_refused(["run", "--card", "tavor", "true"], "in use")
             self.assert_refused(["run", "--link", "ethernet", "true"],
                                 "--link infiniband")
+            self.assert_refused(["run", "--ports", "2", "true"], "--ports 1")
             self.assertEqual(devices(), ["mfhca0", "mfhca1"])
 
 
@@ -197,6 +200,23 @@ class Fabrics(Case):
                 (["--card", "tavor,connectx,arbel"], "0x5a44 0x1003 0x6282")):
             done = mfhca("run", *options, "sh", "-c", script)
             self.assertEqual(done.stdout.split(), ids.split(), done.stderr)
+
+    def test_a_card_has_one_port_unless_two_are_asked_for(self):
+        """UCX pairs a QP of one port with the LID of the other."""
+        script = ("ibv_devinfo | awk '/phys_port_cnt|port_lid/ { print $2 }';"
+                  "ls /sys/class/infiniband/mfhca1/ports")
+        for chip in "connectx", "arbel", "tavor":
+            for options, seen in (([], "1 1  1 3  1"),
+                                  (["--ports", "2"], "2 1 2  2 3 4  1 2")):
+                done = mfhca("run", "--card", chip, "--cards", "2", *options,
+                             "sh", "-c", script)
+                self.assertCountEqual(done.stdout.split(), seen.split())
+
+    def test_a_run_gets_the_ports_of_a_fabric_in_use(self):
+        with holding("--ports", "2"):
+            self.assertRegex(mfhca("run", "ibv_devinfo").stdout,
+                             r"phys_port_cnt:\s+2")
+            self.assert_refused(["run", "--ports", "1", "true"], "--ports 2")
 
     def test_a_lingering_daemon_does_not_decide(self):
         self.assertEqual(devices("--cards", "2"), ["mfhca0", "mfhca1"])

@@ -19,5 +19,5 @@ if(NOT MFHCA_SANITIZE)
     $<TARGET_FILE:mfhca> /usr/bin/python3 -B
     "${CMAKE_CURRENT_SOURCE_DIR}/test_releases.py")
   set_tests_properties(provider_releases PROPERTIES TIMEOUT 900 ENVIRONMENT
-    "MFHCA_TEST_CARD=connectx;MFHCA_BUILD=${PROJECT_BINARY_DIR};PYTHONPATH=${PROJECT_SOURCE_DIR}/scripts:${PROJECT_SOURCE_DIR}/tests/programs")
+    "MFHCA_TEST_CARD=connectx;MFHCA_TEST_PORTS=2;MFHCA_BUILD=${PROJECT_BINARY_DIR};PYTHONPATH=${PROJECT_SOURCE_DIR}/scripts:${PROJECT_SOURCE_DIR}/tests/programs")
 endif()

@@ -4,6 +4,8 @@ add_library(verbs_fixture STATIC fixture/ends.c fixture/traffic.c)
 target_link_libraries(verbs_fixture PUBLIC
   PkgConfig::CMOCKA PkgConfig::IBVERBS Threads::Threads)
 
+set(need_two_ports verbs_datagram verbs_retry verbs_states connectx_paths)
+
 # Builds a program, and runs it on each of the fabrics that follow.
 function(add_verbs_test program source)
   add_executable(${program} ${source})
@@ -13,6 +15,10 @@ function(add_verbs_test program source)
       "${MFHCA_BUILD_BINDIR}/mfhca" $<TARGET_FILE:${program}>)
     set_tests_properties(${program}@${cards} PROPERTIES TIMEOUT 300
       ENVIRONMENT MFHCA_TEST_CARD=${cards})
+    if(program IN_LIST need_two_ports)
+      set_property(TEST ${program}@${cards} APPEND PROPERTY
+        ENVIRONMENT MFHCA_TEST_PORTS=2)
+    endif()
   endforeach()
 endfunction()
 
