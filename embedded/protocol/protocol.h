@@ -27,8 +27,9 @@
 /* Without this, ASan's runtime refuses to be loaded after another library. */
 #define ASAN_OPTION "verify_asan_link_order=0"
 
-/* The cards' own PCI domain, which no machine has. */
+/* The cards' own PCI domain, which no machine has, and their driver. */
 #define PCI_DOMAIN "6d66"
+#define PCI_DRIVER "ib_mfhca"
 
 /* The device numbers of Linux's own nodes; it picks rdma_cm's minor freely. */
 #define UVERBS_MAJOR	   231

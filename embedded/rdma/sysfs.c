@@ -4,98 +4,15 @@
  * files in the fabric's directory, to which the preload library redirects.
  */
 #include <fcntl.h>
-#include <sched.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <sys/stat.h>
-#include <sys/sysinfo.h>
 #include <unistd.h>
 
-#include <mfhca/hw/regs.h>
 #include <rdma/rdma_user_cm.h>
 
 #include "embedded.h"
-#include "protocol.h"
+#include "sysfs.h"
 #include "uverbs.h"
-
-#define NAME_SIZE 128
-
-/* The PCI function of a card, by its number + 1. */
-#define SLOT	 PCI_DOMAIN ":00:%02x.0"
-#define FUNCTION "devices/pci" PCI_DOMAIN ":00/" SLOT
-
-/* A directory that is being filled. The first error sticks. */
-struct directory {
-	int fd;
-	int *error;
-};
-
-static void note(const struct directory *directory, bool failed)
-{
-	if (failed && !*directory->error)
-		*directory->error = -errno;
-}
-
-/* Makes a directory, with its parents. Close it with leave(). */
-static __attribute__((format(printf, 2, 3))) struct directory enter(
-	const struct directory *parent, const char *format, ...)
-{
-	struct directory directory = *parent;
-	char path[NAME_SIZE];
-	va_list arguments;
-
-	va_start(arguments, format);
-	vsnprintf(path, sizeof(path), format, arguments);
-	va_end(arguments);
-	for (char *slash = strchr(path, '/'); slash;
-	     slash = strchr(slash + 1, '/')) {
-		*slash = '\0';
-		note(parent,
-		     mkdirat(parent->fd, path, 0755) && errno != EEXIST);
-		*slash = '/';
-	}
-	note(parent, mkdirat(parent->fd, path, 0755) && errno != EEXIST);
-	directory.fd =
-		openat(parent->fd, path, O_PATH | O_DIRECTORY | O_CLOEXEC);
-	note(parent, directory.fd < 0);
-	return directory;
-}
-
-static void leave(const struct directory *directory)
-{
-	if (directory->fd >= 0)
-		close(directory->fd);
-}
-
-static __attribute__((format(printf, 3, 4))) void put(
-	const struct directory *directory, const char *name, const char *format,
-	...)
-{
-	int fd = openat(directory->fd, name, O_WRONLY | O_CREAT | O_CLOEXEC,
-			0444);
-	va_list arguments;
-
-	note(directory, fd < 0);
-	if (fd < 0)
-		return;
-	va_start(arguments, format);
-	note(directory, vdprintf(fd, format, arguments) < 0);
-	va_end(arguments);
-	close(fd);
-}
-
-static __attribute__((format(printf, 3, 4))) void put_link(
-	const struct directory *directory, const char *name, const char *format,
-	...)
-{
-	char target[NAME_SIZE];
-	va_list arguments;
-
-	va_start(arguments, format);
-	vsnprintf(target, sizeof(target), format, arguments);
-	va_end(arguments);
-	note(directory, symlinkat(target, directory->fd, name));
-}
 
 /* Groups of four hex digits with colons between, as in GUIDs and GIDs. */
 static void format_groups(char *text, const void *value, size_t size)
@@ -233,71 +150,6 @@ static void add_port(const struct directory *parent, struct ib_device *device,
 	leave(&directory);
 }
 
-/* Every processor is near. The mask has groups of 32, the highest first. */
-static void put_locality(const struct directory *directory)
-{
-	int cpus = min(get_nprocs_conf(), CPU_SETSIZE);
-	char mask[CPU_SETSIZE / 32 * sizeof(",ffffffff")];
-	char *end = mask + sprintf(mask, "%x", ~0U >> (-cpus & 31));
-
-	for (int left = (cpus - 1) / 32; left; left--)
-		end = stpcpy(end, ",ffffffff");
-	put(directory, "local_cpus", "%s\n", mask);
-	put(directory, "local_cpulist", "0-%d\n", cpus - 1);
-	put(directory, "numa_node", "-1\n");
-}
-
-static void describe_function(const struct directory *directory,
-			      const struct card_model *model, unsigned int slot)
-{
-	const u32 id = model->pci_device, class = model->pci_class;
-
-	put(directory, "vendor", "0x%04x\n", MFHCA_PCI_VENDOR);
-	put(directory, "device", "0x%04x\n", id);
-	put(directory, "subsystem_vendor", "0x%04x\n", MFHCA_PCI_VENDOR);
-	put(directory, "subsystem_device", "0x%04x\n", id);
-	put(directory, "class", "0x%06x\n", class);
-	put(directory, "revision", "0x%02x\n", model->revision);
-	put(directory, "modalias",
-	    "pci:v%08Xd%08Xsv%08Xsd%08Xbc%02Xsc%02Xi00\n", MFHCA_PCI_VENDOR, id,
-	    MFHCA_PCI_VENDOR, id, class >> 16, (u8)(class >> 8));
-	put(directory, "uevent",
-	    "DRIVER=ib_mfhca\nPCI_CLASS=%X\nPCI_ID=%04X:%04X\nPCI_SLOT_NAME=" SLOT
-	    "\n",
-	    class, MFHCA_PCI_VENDOR, id, slot);
-	put_locality(directory);
-}
-
-/* Makes a class's device below the function, and lists it in the class. */
-static struct directory enter_class(const struct directory *root,
-				    const char *class, const char *name,
-				    unsigned int slot)
-{
-	struct directory list = enter(root, "sys/class/%s", class);
-	struct directory directory =
-		enter(root, "sys/" FUNCTION "/%s/%s", slot, class, name);
-
-	put_link(&list, name, "../../" FUNCTION "/%s/%s", slot, class, name);
-	put_link(&directory, "device", "../../../" SLOT, slot);
-	leave(&list);
-	return directory;
-}
-
-static void add_function(const struct directory *root, struct ib_device *device,
-			 unsigned int slot)
-{
-	struct directory directory = enter(root, "sys/" FUNCTION, slot);
-	struct directory list = enter(root, "sys/bus/pci/devices");
-	char name[NAME_SIZE];
-
-	describe_function(&directory,
-			  card_model_of(device->attrs.vendor_part_id), slot);
-	snprintf(name, sizeof(name), SLOT, slot);
-	put_link(&list, name, "../../../" FUNCTION, slot);
-	leave(&list);
-	leave(&directory);
-}
-
 /* A reader finds the old text or the new one, and never half of either. */
 static void replace(const struct directory *directory, const char *name,
 		    const char *text)
@@ -331,15 +183,16 @@ static void follow_port(struct ib_event_handler *handler,
 	leave(&port);
 }
 
-static void add_adapter(const struct directory *root, struct ib_device *device,
-			unsigned int slot)
+static void add_adapter(const struct directory *sys, const char *function,
+			struct ib_device *device, unsigned int index)
 {
 	struct directory directory =
-		enter_class(root, "infiniband", device->name, slot);
+		enter_class(sys, function, "infiniband", device->name);
 	static struct port_follower followers[CARD_MAX_CARDS];
-	struct port_follower *follower = &followers[slot - 1];
+	struct port_follower *follower = &followers[index];
 	u64 firmware = device->attrs.fw_ver;
 
+	put(&directory, "uevent", "NAME=%s\n", device->name);
 	put(&directory, "node_type", "%d: CA\n", device->node_type);
 	put(&directory, "node_desc", "%.*s\n", IB_DEVICE_NODE_DESC_MAX,
 	    device->node_desc);
@@ -359,12 +212,12 @@ static void add_adapter(const struct directory *root, struct ib_device *device,
 }
 
 /* The preload library knows a node by its time; see NODE_FILE_TIME. */
-static void add_node(const struct directory *root, const char *name,
+static void add_node(const struct directory *sys, const char *name,
 		     unsigned int node)
 {
 	const struct timespec mark[2] = { { .tv_nsec = UTIME_OMIT },
 					  { NODE_FILE_TIME + node, 0 } };
-	struct directory nodes = enter(root, "dev/infiniband");
+	struct directory nodes = enter(sys, "../dev/infiniband");
 
 	put(&nodes, name, "%s", "");
 	note(&nodes, fchmodat(nodes.fd, name, 0600, 0) ||
@@ -372,32 +225,55 @@ static void add_node(const struct directory *root, const char *name,
 	leave(&nodes);
 }
 
-static void add_uverbs(const struct directory *root, struct ib_device *device,
-		       unsigned int index)
+/* As enter_class(), for a device that has a node in /dev/infiniband. */
+static struct directory enter_character_device(const struct directory *sys,
+					       const char *parent,
+					       const char *class,
+					       const char *name,
+					       unsigned int node)
 {
+	const unsigned int major = node == NODE_CM ? CM_MAJOR : UVERBS_MAJOR;
+	const unsigned int minor = node == NODE_CM ? CM_MINOR :
+						     UVERBS_FIRST_MINOR + node;
+	struct directory device = enter_class(sys, parent, class, name);
+	char number[sizeof("4294967295:4294967295")], path[NAME_SIZE];
+
+	snprintf(number, sizeof(number), "%u:%u", major, minor);
+	snprintf(path, sizeof(path), "%s/%s/%s", parent, class, name);
+	put(&device, "dev", "%s\n", number);
+	put(&device, "uevent",
+	    "MAJOR=%u\nMINOR=%u\nDEVNAME=infiniband/%s\nDEVMODE=0666\n", major,
+	    minor, name);
+	link_across(sys, "dev/char", number, path);
+	add_node(sys, name, node);
+	return device;
+}
+
+static void add_uverbs(const struct directory *sys, const char *function,
+		       struct ib_device *device, unsigned int index)
+{
+	char name[sizeof("uverbs4294967295")];
 	struct directory entry;
-	char name[NAME_SIZE];
 
 	snprintf(name, sizeof(name), "uverbs%u", index);
-	entry = enter_class(root, "infiniband_verbs", name, index + 1);
+	entry = enter_character_device(sys, function, "infiniband_verbs", name,
+				       index);
 	put(&entry, "ibdev", "%s\n", device->name);
 	put(&entry, "abi_version", "%u\n", device->ops.uverbs_abi_ver);
-	put(&entry, "dev", "%u:%u\n", UVERBS_MAJOR, UVERBS_FIRST_MINOR + index);
 	leave(&entry);
-	add_node(root, name, index);
 }
 
 /* What comes with the first card. Scripts find its address through net/. */
-static void add_common(const struct directory *root)
+static void add_common(const struct directory *sys, const char *function)
 {
-	struct directory cm = enter(root, "sys/class/misc/rdma_cm");
-	struct directory interface = enter(root, "sys/" FUNCTION "/net/lo", 1);
+	struct directory cm = enter_character_device(sys, NO_PARENT, "misc",
+						     "rdma_cm", NODE_CM);
+	struct directory interface = enter(sys, "%s/net/lo", function);
 
-	put(root, "sys/class/infiniband_verbs/abi_version", "%d\n",
+	add_pci_bus(sys);
+	put(sys, "class/infiniband_verbs/abi_version", "%d\n",
 	    IB_USER_VERBS_ABI_VERSION);
 	put(&cm, "abi_version", "%d\n", RDMA_USER_CM_ABI_VERSION);
-	put(&cm, "dev", "%u:%u\n", CM_MAJOR, CM_MINOR);
-	add_node(root, "rdma_cm", NODE_CM);
 	leave(&interface);
 	leave(&cm);
 }
@@ -405,12 +281,18 @@ static void add_common(const struct directory *root)
 int sysfs_add_device(int root, struct ib_device *device, unsigned int index)
 {
 	int error = 0;
-	const struct directory directory = { root, &error };
+	const struct directory sys =
+		enter(&(struct directory){ root, &error }, "sys");
+	char function[sizeof(PCI_ROOT "/" PCI_BUS ":ffffffff.0")];
 
-	add_function(&directory, device, index + 1);
-	add_adapter(&directory, device, index + 1);
-	add_uverbs(&directory, device, index);
+	snprintf(function, sizeof(function), PCI_ROOT "/" PCI_BUS ":%02x.0",
+		 index + 1);
+	add_pci_function(&sys, function,
+			 card_model_of(device->attrs.vendor_part_id));
+	add_adapter(&sys, function, device, index);
+	add_uverbs(&sys, function, device, index);
 	if (!index)
-		add_common(&directory);
+		add_common(&sys, function);
+	leave(&sys);
 	return error;
 }
