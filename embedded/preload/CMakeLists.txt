@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 add_library(mfhca_preload MODULE
-  children.c cm.c device.c environment.c fatal.c hooks.c join.c leaks.c maps.c
-  paths.c real.c redirect.c session.c status.c truncate.c uverbs.c)
+  children.c cm.c device.c environment.c fatal.c hooks.c join.c leaks.c listing.c
+  maps.c paths.c real.c redirect.c session.c status.c truncate.c uverbs.c)
 target_compile_definitions(mfhca_preload PRIVATE
   MFHCA_PROVIDER_FILE="$<TARGET_FILE_NAME:mfhca_provider>")
 target_link_libraries(mfhca_preload PRIVATE mfhca_bus mfhca_protocol ${CMAKE_DL_LIBS})

@@ -33,16 +33,18 @@
 #define HOOK(...) HOOK_AT(AT_FDCWD, __VA_ARGS__)
 
 /* A resolved path must look like one of sysfs, as programs take it apart. */
-#define RESOLVING_HOOK(name, parameters, arguments)                       \
-	char *name parameters;                                            \
-	EXPORT char *name parameters                                      \
-	{                                                                 \
-		const char *given = path;                                 \
-		char *result;                                             \
-                                                                          \
-		REDIRECT(AT_FDCWD, path);                                 \
-		result = REAL(name) arguments;                            \
-		return path == given ? result : undo_redirection(result); \
+#define RESOLVING_HOOK(name, parameters, arguments)              \
+	char *name parameters;                                   \
+	EXPORT char *name parameters                             \
+	{                                                        \
+		const char *given = path;                        \
+		char *result;                                    \
+                                                                 \
+		REDIRECT(AT_FDCWD, path);                        \
+		result = REAL(name) arguments;                   \
+		if (result && (path != given || path[0] != '/')) \
+			undo_redirection(result);                \
+		return result;                                   \
 	}
 
 static int node_named(int at, const char *path)
@@ -83,20 +85,25 @@ static FILE *adopt_device(FILE *stream, int node)
 	}
 
 /* It walks by itself, but can be given the functions to walk with. */
-#define GLOB_HOOK(bits)                                                   \
-	EXPORT int glob##bits(const char *pattern, int flags,             \
-			      int (*on_error)(const char *, int),         \
-			      glob##bits##_t *found)                      \
-	{                                                                 \
-		if (may_be_ours(pattern) && !(flags & GLOB_ALTDIRFUNC)) { \
-			flags |= GLOB_ALTDIRFUNC;                         \
-			found->gl_opendir = (void *)opendir;              \
-			found->gl_readdir = (void *)readdir##bits;        \
-			found->gl_closedir = (void *)closedir;            \
-			found->gl_stat = stat##bits;                      \
-			found->gl_lstat = lstat##bits;                    \
-		}                                                         \
-		return REAL(glob##bits)(pattern, flags, on_error, found); \
+#define GLOB_HOOK(bits)                                                        \
+	EXPORT int glob##bits(const char *pattern, int flags,                  \
+			      int (*on_error)(const char *, int),              \
+			      glob##bits##_t *found)                           \
+	{                                                                      \
+		int result;                                                    \
+                                                                               \
+		if (!session_directory() || !found || flags & GLOB_ALTDIRFUNC) \
+			return REAL(glob##bits)(pattern, flags, on_error,      \
+						found);                        \
+		found->gl_opendir = (void *)opendir;                           \
+		found->gl_readdir = (void *)readdir##bits;                     \
+		found->gl_closedir = (void *)closedir;                         \
+		found->gl_stat = stat##bits;                                   \
+		found->gl_lstat = lstat##bits;                                 \
+		result = REAL(glob##bits)(pattern, flags | GLOB_ALTDIRFUNC,    \
+					  on_error, found);                    \
+		found->gl_flags &= ~GLOB_ALTDIRFUNC;                           \
+		return result;                                                 \
 	}
 
 /* The 64 variant differs in its name alone, or in its structures' too. */
@@ -108,12 +115,6 @@ static FILE *adopt_device(FILE *stream, int node)
 		    (path, mode, old))                                        \
 	HOOK(int, statfs##bits,                                               \
 	     (const char *path, struct statfs##bits *status), (path, status)) \
-	HOOK(int, scandir##bits,                                              \
-	     (const char *path, struct dirent##bits ***names,                 \
-	      int (*filter)(const struct dirent##bits *),                     \
-	      int (*compare)(const struct dirent##bits **,                    \
-			     const struct dirent##bits **)),                  \
-	     (path, names, filter, compare))                                  \
 	HOOK(int, nftw##bits,                                                 \
 	     (const char *path,                                               \
 	      int (*visit)(const char *, const struct stat##bits *, int,      \

@@ -50,10 +50,22 @@ const char *session_run(void);
 void load_provider(void);
 const char *preload_path(void);
 
-/* redirect.c. @joined has PATH_MAX bytes, and may become the result. */
+/* redirect.c */
+#define SUBTREES 12
+
+/* A quick test, which also holds for a path that may lead out of a subtree. */
 bool may_be_ours(const char *path);
+/* For a path that is absolute, and has no empty name, dot or dots. */
+bool is_ours(const char *path);
+/* Returns the number of the first subtree below @directory, or -1. */
+int subtree_below(const char *directory, bool directly);
+/* @joined has PATH_MAX bytes, and may hold the result. */
 const char *redirect(int at, const char *path, char *joined);
-char *undo_redirection(char *path);
+/* Returns whether @path had the fabric's directory in front. */
+bool undo_redirection(char *path);
+/* As the kernel has them. They keep errno, and fail if @room is too little. */
+bool path_of_descriptor(int fd, char *path, size_t room);
+bool path_of_directory(int at, const char *name, char *path, size_t room);
 
 /* Takes stack only for a path that may be redirected. */
 #define REDIRECT(at, path)                                   \
