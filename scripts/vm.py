@@ -11,7 +11,7 @@ import threading
 from pathlib import Path
 from typing import NoReturn
 
-from guest import build, cache, chips
+from guest import build, cache, chips, kvm
 from guest.channel import Kind, Sink
 from guest.drivers import SIDES, Guest
 from guest.host import Failure
@@ -75,6 +75,8 @@ def parse() -> argparse.Namespace:
     add("--module-argument", action="append", default=[], metavar="NAME=VALUE",
         help="set a parameter of the module")
     add("--no-load", action="store_true", help="leave the module unloaded")
+    add("--no-kvm", action="store_true",
+        help="emulate the processors, even where KVM works")
     add("--timeout", type=seconds, metavar="SECONDS",
         help="fail if COMMAND takes longer")
     add("--print-headers", action="store_true",
@@ -155,7 +157,8 @@ def run(options: argparse.Namespace) -> int:
         guest = stack.enter_context(Guest(
             plugs, options.kernel, options.driver, options.provider,
             options.kernel_argument, options.module_argument,
-            load=not options.no_load))
+            load=not options.no_load,
+            kvm=not options.no_kvm and kvm.works(options.kernel)))
         status = run_command(guest, options)
     return status
 

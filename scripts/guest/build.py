@@ -5,8 +5,7 @@ import os
 import subprocess
 from pathlib import Path
 
-from . import cache
-from .host import HERE, TOP, Failure, Word, locked, output_of
+from .host import HERE, TOP, Failure, locked, output_of
 
 
 @functools.cache
@@ -28,23 +27,6 @@ def command() -> Path:
 def provider() -> Path:
     """The directory of our provider."""
     return next(directory().glob("lib*/**/libmfhca-rdmav*.so")).parent
-
-
-def module_directory(version: str) -> Path:
-    return directory() / f"vm/module-{version}"
-
-
-def module_command(version: str) -> list[Word]:
-    """It has W=1 so that the test for warnings can share its objects."""
-    return [TOP / "kernel/build-module", cache.kernel(version).headers,
-            module_directory(version), "W=1"]
-
-
-@functools.cache
-def module(version: str) -> Path:
-    with locked(module_directory(version)):
-        output_of(*module_command(version))
-    return module_directory(version) / "ib_mfhca.ko"
 
 
 @functools.cache

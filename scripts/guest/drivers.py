@@ -6,7 +6,7 @@ import shlex
 from dataclasses import dataclass
 from typing import Optional, Sequence
 
-from . import build
+from . import build, module
 from .chips import CHIPS, OURS, Chip, Stack
 from .host import Failure
 from .machine import Machine, Plug
@@ -40,8 +40,8 @@ class Guest(Machine):
                  driver: str = "mfhca", provider: str = "mfhca",
                  kernel_arguments: Sequence[str] = (),
                  module_arguments: Sequence[str] = (),
-                 load: bool = True) -> None:
-        super().__init__(plugs, kernel, kernel_arguments)
+                 load: bool = True, kvm: bool = False) -> None:
+        super().__init__(plugs, kernel, kernel_arguments, kvm)
         self.driver = driver
         self.provider = provider
         self.module_arguments = module_arguments
@@ -55,7 +55,7 @@ class Guest(Machine):
 
     def boot(self, cleanup: contextlib.ExitStack) -> None:
         if self.driver == "mfhca":
-            self.environment["MFHCA_MODULE"] = str(build.module(self.kernel))
+            self.environment["MFHCA_MODULE"] = str(module.path(self.kernel))
         super().boot(cleanup)
         # The copy is there for users who may not read the build directory.
         found = self.run(f"""
@@ -104,12 +104,12 @@ class Guest(Machine):
                      for card in self.cards if card not in self.loaded]
             for first, *others in (stack.modules for stack in self.stacks()):
                 lines.append(f"modprobe {first} {arguments}")
-                lines += [f"modprobe {module}" for module in others]
+                lines += [f"modprobe {other}" for other in others]
         else:
             if self.provider == "stock":
                 arguments += " stock_abi=1"
-            module = shlex.quote(str(build.module(self.kernel)))
-            lines = [f"insmod {module} {arguments}"]
+            path = shlex.quote(str(module.path(self.kernel)))
+            lines = [f"insmod {path} {arguments}"]
             lines += [f"mfhca bind {card.function}" for card in self.loaded]
         self.run("\n".join(lines))
         self.check_module()

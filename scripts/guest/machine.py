@@ -37,12 +37,15 @@ class Plug:
 
 class Machine:
     """A context manager: entering it boots, and leaving it cuts the power."""
+    boot_patience = PATIENCE
 
     def __init__(self, plugs: Sequence[Plug] = (), kernel: str = "6.1",
-                 kernel_arguments: Sequence[str] = ()) -> None:
+                 kernel_arguments: Sequence[str] = (),
+                 kvm: bool = False) -> None:
         self.plugs = plugs
         self.kernel = kernel
         self.kernel_arguments = kernel_arguments
+        self.kvm = kvm
         self.environment = {"HOME": "/tmp", "LANG": "C.UTF-8",
                             "PYTHONDONTWRITEBYTECODE": "1"}
 
@@ -51,7 +54,8 @@ class Machine:
         command = cache.qemu() + [
             "-nodefaults", "-no-user-config", "-no-reboot", "-nic", "none",
             "-display", "none", "-serial", "stdio",
-            "-accel", "tcg", "-cpu", "max,la57=off", "-smp", "2",
+            "-accel", "kvm" if self.kvm else "tcg",
+            "-cpu", "max,la57=off", "-smp", "2",
             "-machine", "q35,memory-backend=ram,sata=off,smbus=off,i8042=off",
             "-object", f"memory-backend-memfd,id=ram,size={MEMORY},share=on",
             "-kernel", kernel.image,
@@ -82,7 +86,7 @@ class Machine:
                               stderr=subprocess.STDOUT)
         cleanup.callback(self.power_off)
         self.channel = Channel(ours, lambda: tail(self.console, 60))
-        self.channel.wait_for(lambda: self.channel.alive, PATIENCE)
+        self.channel.wait_for(lambda: self.channel.alive, self.boot_patience)
         self.add_opensm()
 
     def add_opensm(self) -> None:

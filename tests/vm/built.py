@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 """Puts what is built from programs/ where any user of a guest can run it."""
+import functools
 import os
 import shlex
 import time
@@ -38,6 +39,7 @@ def check_suite(case, pattern: str, variables: str = "",
         print(f"{path.name}: {time.monotonic() - start:.1f} s", flush=True)
 
 
+@functools.cache
 def kernel_user(kernel: str) -> Path:
     """Call this before booting, as a guest may not see a newer file."""
     output = build.directory() / f"vm/kernel_user-{kernel}"

@@ -9,7 +9,7 @@ import time
 import unittest
 from pathlib import Path
 
-from guest import chips
+from guest import chips, kvm
 from guest.drivers import Guest
 from guest.machine import PATIENCE
 from guest.server import Server
@@ -45,9 +45,9 @@ def booted(chips=CHIPS[:1], **options):
 
 
 @contextlib.contextmanager
-def booted_on(server, cards, load=True, **options):
-    with Guest([server.plug(card) for card in cards], load=False,
-               **options) as guest:
+def booted_on(server, cards, load=True, kernel=KERNELS[0], **options):
+    with Guest([server.plug(card) for card in cards], kernel, load=False,
+               kvm=kvm.works(kernel), **options) as guest:
         guest.server = server
         guest.run("dmesg --clear")
         if load:
