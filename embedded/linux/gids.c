@@ -9,6 +9,8 @@
 #include "machine.h"
 
 #define LOOPBACK "lo"
+/* 127.1.0.0, clear of 127.0.0.2 and of the 127.0.1.1 in Debian's /etc/hosts. */
+#define PORTS_NETWORK 0x7f010000
 
 const struct ib_gid_attr *rdma_get_gid_attr(struct ib_device *device, u32 port,
 					    int index)
@@ -103,8 +105,13 @@ static union ib_gid default_gid(u64 mac)
 					   cpu_to_be64(id ^ BIT_ULL(57)) } };
 }
 
-int machine_make_gids(struct ib_device *device, u32 port, int size, u64 mac,
-		      bool has_host)
+/*
+ * The switch delivers by GID, so no two ports may share one. The first port has
+ * the host's addresses. Programs pass over link-local GIDs, so each other port
+ * gets 127.1.CARD.PORT, which is as local as 127.0.0.1.
+ */
+int machine_make_gids(struct ib_device *device, unsigned int card, u32 port,
+		      int size, u64 mac)
 {
 	struct ib_gid_table *table = &device->gid_tables[port - 1];
 	union ib_gid own = default_gid(mac);
@@ -115,5 +122,8 @@ int machine_make_gids(struct ib_device *device, u32 port, int size, u64 mac,
 	table->size = size;
 	device->ops.query_gid = query_gid;
 	add_address(table, &own, LOOPBACK);
-	return has_host ? add_host(table) : 0;
+	if (!card && port == 1)
+		return add_host(table);
+	add_ip4(table, htonl(PORTS_NETWORK | card << 8 | port), LOOPBACK);
+	return 0;
 }

@@ -24,9 +24,9 @@ extern struct machine machine;
 struct pci_dev *machine_plug(struct fabric *fabric, unsigned int card);
 void machine_unplug(struct pci_dev *pdev);
 
-/* Makes @port one of Ethernet. With @has_host, it has the host's addresses. */
-int machine_make_gids(struct ib_device *device, u32 port, int size, u64 mac,
-		      bool has_host);
+/* Makes @port one of Ethernet, on the fabric's card of that index. */
+int machine_make_gids(struct ib_device *device, unsigned int card, u32 port,
+		      int size, u64 mac);
 
 /* Steps one of the countdowns of embedded_faults; true if the call fails. */
 bool machine_fault_due(long *countdown);

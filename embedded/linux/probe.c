@@ -38,16 +38,15 @@ static struct mfhca_dev *start(struct pci_dev *pdev,
 	return dev;
 }
 
-/* One port alone has the host's addresses, so that a GID names a port. */
-static int open_port(struct mfhca_dev *dev, u32 port, bool has_host)
+static int open_port(struct mfhca_dev *dev, unsigned int card, u32 port)
 {
 	const struct ib_gid_table *table = &dev->ib.gid_tables[port - 1];
 	int err;
 
 	if (!dev->limits.ethernet)
 		return mfhca_port_open(dev, port);
-	err = machine_make_gids(&dev->ib, port, dev->limits.gids,
-				dev->macs[port - 1], has_host);
+	err = machine_make_gids(&dev->ib, card, port, dev->limits.gids,
+				dev->macs[port - 1]);
 	if (!err)
 		err = mfhca_port_set_gids(dev, port, table->entries,
 					  table->used);
@@ -75,7 +74,7 @@ struct ib_device *embedded_probe_with(struct fabric *fabric, unsigned int card,
 
 	/* With a kernel, a port opens when its QP0 does. */
 	for (u32 port = 1; port <= dev->ib.phys_port_cnt; port++) {
-		int err = open_port(dev, port, !card && port == 1);
+		int err = open_port(dev, card, port);
 
 		if (err) {
 			remove_with_ports(dev, port - 1);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* Delivery by GID between Ethernet ports, and the headers that arrive. */
+#include <arpa/inet.h>
 #include <netinet/ip.h>
 
 #include "../verbs/fixture/fixture.h"
@@ -117,6 +118,32 @@ static void a_gid_finds_its_port_on_another_card(void **state)
 	assert_filled(b, 0, LENGTH, 1);
 }
 
+/* Programs for RoCE look for a GID of version 2 that is not link-local. */
+static void each_port_has_an_ipv4_gid_that_reaches_it(void **state)
+{
+	static const char *const addresses[] = { "127.0.0.1", "127.1.0.2",
+						 "127.1.1.1", "127.1.1.2" };
+
+	for (int i = 0; i < 4; i++) {
+		struct ibv_gid_entry entry;
+
+		a = open_end(.device = i < 2);
+		b = open_end(.device = i / 2, .port = i % 2 + 1);
+		assert_int_equal(ibv_query_gid_ex(b->context, b->options.port,
+						  LOOPBACK_V2, &entry, 0),
+				 0);
+		assert_int_equal(entry.gid_type, IBV_GID_TYPE_ROCE_V2);
+		assert_true(IN6_IS_ADDR_V4MAPPED(entry.gid.raw));
+		assert_memory_equal(entry.gid.raw + 12,
+				    &(in_addr_t){ inet_addr(addresses[i]) }, 4);
+		join(LOOPBACK_V2);
+		fill(a, 0, LENGTH, i + 1);
+		post(a, IBV_WR_RDMA_WRITE, 1, 0, LENGTH);
+		expect_done(a, 1, IBV_WR_RDMA_WRITE, LENGTH);
+		assert_filled(b, 0, LENGTH, i + 1);
+	}
+}
+
 static void a_gid_that_no_port_has_gets_no_answer(void **state)
 {
 	union ibv_gid nobody;
@@ -137,6 +164,7 @@ int main(void)
 		TEST(version_2_has_an_ipv6_header),
 		TEST(version_2_has_an_ipv4_header),
 		TEST(a_gid_finds_its_port_on_another_card),
+		TEST(each_port_has_an_ipv4_gid_that_reaches_it),
 		TEST(a_gid_that_no_port_has_gets_no_answer),
 	};
 
