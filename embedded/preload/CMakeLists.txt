@@ -1,12 +1,19 @@
 # SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+include(versions.cmake)
+write_versions(glob glob64 nftw nftw64 posix_spawn posix_spawnp realpath)
+
 add_library(mfhca_preload MODULE
-  children.c cm.c device.c environment.c fatal.c hooks.c join.c leaks.c listing.c
-  maps.c paths.c real.c redirect.c session.c status.c truncate.c uverbs.c)
+  children.c cm.c device.c environment.c fatal.c fts.c ftw.c hooks.c join.c leaks.c
+  listing.c maps.c open.c paths.c real.c redirect.c session.c status.c truncate.c
+  uverbs.c)
 target_compile_definitions(mfhca_preload PRIVATE
   MFHCA_PROVIDER_FILE="$<TARGET_FILE_NAME:mfhca_provider>")
+target_include_directories(mfhca_preload PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
+# Link-time optimisation may part a .symver directive from its function.
+target_compile_options(mfhca_preload PRIVATE -fno-lto)
 target_link_libraries(mfhca_preload PRIVATE mfhca_bus mfhca_protocol ${CMAKE_DL_LIBS})
 target_link_options(mfhca_preload PRIVATE
-  LINKER:--as-needed,-z,now "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
+  LINKER:--as-needed,-z,now "LINKER:--version-script=${CMAKE_CURRENT_BINARY_DIR}/exports.map")
 set_target_properties(mfhca_preload PROPERTIES
   OUTPUT_NAME mfhca-preload
   LIBRARY_OUTPUT_DIRECTORY "${MFHCA_BUILD_LIBDIR}")

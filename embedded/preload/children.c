@@ -93,8 +93,7 @@ static char *const *carry_out(const struct repair *repair,
 	return copy;
 }
 
-#define HOOK(name, parameters, arguments)                      \
-	EXPORT int name(LIST parameters)                       \
+#define CALL_REPAIRED(function, arguments)                     \
 	{                                                      \
 		struct repair repair;                          \
 		size_t size = plan(&repair, envp);             \
@@ -104,17 +103,21 @@ static char *const *carry_out(const struct repair *repair,
                                                                \
 			envp = carry_out(&repair, envp, copy); \
 		}                                              \
-		return REAL(name) arguments;                   \
+		return function arguments;                     \
 	}
+
+#define HOOK(name, parameters, arguments) \
+	EXPORT int name parameters CALL_REPAIRED(REAL(name), arguments)
 
 #define VECTORS char *const argv[], char *const envp[]
 
-#define SPAWN_HOOK(name)                                     \
-	HOOK(name,                                           \
-	     (pid_t * pid, const char *path,                 \
-	      const posix_spawn_file_actions_t *actions,     \
-	      const posix_spawnattr_t *attributes, VECTORS), \
-	     (pid, path, actions, attributes, argv, envp))
+#define SPAWN_HOOK(name)                                                    \
+	VERSIONED_HOOK(int, name,                                           \
+		       (pid_t * pid, const char *path,                      \
+			const posix_spawn_file_actions_t *actions,          \
+			const posix_spawnattr_t *attributes, VECTORS),      \
+		       CALL_REPAIRED(real, (pid, path, actions, attributes, \
+					    argv, envp)))
 
 /* clang-format off */
 HOOK(execve, (const char *path, VECTORS), (path, argv, envp))

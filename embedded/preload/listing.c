@@ -32,7 +32,7 @@ _Static_assert(sizeof(struct dirent) == sizeof(struct dirent64),
 
 /* A directory of the machine's that has entries of ours. */
 struct parent {
-	char path[32];
+	char path[PARENT_SIZE];
 	int number;
 };
 
@@ -155,7 +155,7 @@ static int scan(int at, const char *path, struct dirent ***result,
 {
 	const int saved_errno = errno;
 	struct dirent **list = NULL;
-	char resolved[sizeof(struct parent)];
+	char resolved[PARENT_SIZE];
 	int count, error;
 	DIR *stream;
 

@@ -11,6 +11,7 @@
 #include <limits.h>
 
 #include "protocol.h"
+#include "versions.h"
 
 #define EXPORT	  __attribute__((visibility("default")))
 #define LIST(...) __VA_ARGS__
@@ -19,17 +20,41 @@
 struct real {
 	void *function;
 	const char *name;
+	const char *version; /* NULL if the C library has only one */
 };
 
 void *real_function(struct real *real);
 
-/* The C library's own function. */
-#define REAL(symbol)                                                    \
-	({                                                              \
-		static struct real real __attribute__((                 \
-			section("mfhca_reals"))) = { .name = #symbol }; \
-		(typeof(&(symbol)))real_function(&real);                \
+#define REAL_VERSION(symbol, wanted)                                          \
+	({                                                                    \
+		static struct real entry __attribute__((                      \
+			section("mfhca_reals"), aligned(sizeof(void *)))) = { \
+			.name = #symbol, .version = (wanted)                  \
+		};                                                            \
+		(typeof(&(symbol)))real_function(&entry);                     \
 	})
+
+/* The C library's own function. */
+#define REAL(symbol) REAL_VERSION(symbol, NULL)
+
+#define HOOK_VERSION(index, sign, version, type, name, parameters, ...) \
+	type name##_version_##index parameters;                         \
+	EXPORT type name##_version_##index parameters                   \
+	{                                                               \
+		typeof(&(name)) real = REAL_VERSION(name, version);     \
+                                                                        \
+		__VA_ARGS__                                             \
+	}                                                               \
+	__asm__(".symver " #name "_version_" #index ", " #name sign version);
+
+/*
+ * A function whose behaviour has changed has several versions in the C library,
+ * and a program must get the one that it was built for. This defines a hook for
+ * each. The body follows the parameters, and calls that version as real(). The
+ * name must be listed in CMakeLists.txt.
+ */
+#define VERSIONED_HOOK(type, name, ...) \
+	VERSIONS_OF_##name(HOOK_VERSION, type, name, __VA_ARGS__)
 
 /* This process's place in the fabric. */
 struct session {
@@ -52,6 +77,8 @@ const char *preload_path(void);
 
 /* redirect.c */
 #define SUBTREES 12
+/* Holds the path of any directory above a subtree. */
+#define PARENT_SIZE 32
 
 /* A quick test, which also holds for a path that may lead out of a subtree. */
 bool may_be_ours(const char *path);
@@ -61,7 +88,9 @@ bool is_ours(const char *path);
 int subtree_below(const char *directory, bool directly);
 /* @joined has PATH_MAX bytes, and may hold the result. */
 const char *redirect(int at, const char *path, char *joined);
-/* Returns whether @path had the fabric's directory in front. */
+/* Whether it names the fabric's directory, and then /sys or /dev. */
+bool is_in_copy(const char *path);
+/* If so, this takes the directory off. */
 bool undo_redirection(char *path);
 /* As the kernel has them. They keep errno, and fail if @room is too little. */
 bool path_of_descriptor(int fd, char *path, size_t room);

@@ -40,7 +40,8 @@ static const struct subtree {
 	{ "/sys/devices/virtual/misc/rdma_cm", false },
 };
 
-_Static_assert(ARRAY_END(subtrees) - subtrees == SUBTREES, "count them again");
+_Static_assert(sizeof(subtrees) == SUBTREES * sizeof(*subtrees),
+	       "count them again");
 
 /* A path that enters a subtree, or names a node in one, has one of these. */
 static const char *const hints[] = {
@@ -99,15 +100,21 @@ int subtree_below(const char *directory, bool directly)
 	return -1;
 }
 
+bool is_in_copy(const char *path)
+{
+	if (!session_directory() || !starts_with(path, session_directory()))
+		return false;
+	path += strlen(session_directory());
+	return starts_with(path, "/sys/") || starts_with(path, "/dev/");
+}
+
 bool undo_redirection(char *path)
 {
 	const char *rest;
 
-	if (!session_directory() || !starts_with(path, session_directory()))
+	if (!is_in_copy(path))
 		return false;
 	rest = path + strlen(session_directory());
-	if (!starts_with(rest, "/sys/") && !starts_with(rest, "/dev/"))
-		return false;
 	memmove(path, rest, strlen(rest) + 1);
 	return true;
 }
@@ -217,7 +224,7 @@ const char *redirect(int at, const char *path, char *joined)
 				 .room = joined + PATH_MAX - absolute };
 
 	if (path[0] == '/') {
-		if (starts_with(path, session_directory())) {
+		if (is_in_copy(path)) {
 			entered_by_copy = true;
 			return path;
 		}

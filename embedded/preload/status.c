@@ -6,7 +6,10 @@
 #undef _FILE_OFFSET_BITS
 
 #include <fcntl.h>
+#include <linux/magic.h>
+#include <string.h>
 #include <sys/sysmacros.h>
+#include <sys/vfs.h>
 
 #include "preload.h"
 
@@ -90,9 +93,48 @@ int node_at(int at, const char *path)
 		   int flags),                                          \
 		  (at, path, status, flags), REDIRECT(at, path))
 
+static bool is_our_sysfs(const char *path)
+{
+	return is_in_copy(path) && !strncmp(path + strlen(session_directory()),
+					    "/sys/", strlen("/sys/"));
+}
+
+static bool is_in_our_sysfs(int fd)
+{
+	/* No path below /sys is longer than a name may be. */
+	const size_t room = strlen(session_directory()) + NAME_MAX;
+	char *path = alloca(room);
+
+	return path_of_descriptor(fd, path, room) && is_our_sysfs(path);
+}
+
+/* libudev takes a directory for a device only if it lies in sysfs. */
+#define FILE_SYSTEM_HOOKS(bits)                                                \
+	EXPORT int statfs##bits(const char *path, struct statfs##bits *status) \
+	{                                                                      \
+		const char *given = path;                                      \
+                                                                               \
+		REDIRECT(AT_FDCWD, path);                                      \
+		if (REAL(statfs##bits)(path, status))                          \
+			return -1;                                             \
+		if (path != given && is_our_sysfs(path))                       \
+			status->f_type = SYSFS_MAGIC;                          \
+		return 0;                                                      \
+	}                                                                      \
+	EXPORT int fstatfs##bits(int fd, struct statfs##bits *status)          \
+	{                                                                      \
+		if (REAL(fstatfs##bits)(fd, status))                           \
+			return -1;                                             \
+		if (session_directory() && is_in_our_sysfs(fd))                \
+			status->f_type = SYSFS_MAGIC;                          \
+		return 0;                                                      \
+	}
+
 /* clang-format off */
 STATUS_HOOKS()
 STATUS_HOOKS(64)
+FILE_SYSTEM_HOOKS()
+FILE_SYSTEM_HOOKS(64)
 
 EXPORT int statx(int at, const char *path, int flags, unsigned int mask,
 		 struct statx *status)

@@ -30,7 +30,7 @@ static void prepare_cut(int fd, off64_t size)
 	struct stat64 status;
 
 	if (session_directory() && !REAL(fstat64)(fd, &status) &&
-	    status.st_size > size && !fstatfs64(fd, &system) &&
+	    status.st_size > size && !REAL(fstatfs64)(fd, &system) &&
 	    system.f_type == TMPFS_MAGIC)
 		announce(fd, size);
 	errno = saved_errno;

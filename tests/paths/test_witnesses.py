@@ -3,6 +3,7 @@
 
 Run it inside a fabric of two cards.
 """
+import ctypes
 import os
 import subprocess
 import unittest
@@ -45,6 +46,19 @@ class Witnesses(unittest.TestCase):
         lines = lines_of("lspci", "-nmm", "-s", "6d66::")
         self.assertEqual([line.split()[:4] for line in lines], [
             [slot, '"0280"', '"15b3"', '"1003"'] for slot in SLOTS])
+
+    def test_libudev(self):
+        udev = ctypes.CDLL("libudev.so.1")
+        for name in ("new", "device_new_from_devnum", "device_get_parent"):
+            getattr(udev, f"udev_{name}").restype = ctypes.c_void_p
+        udev.udev_device_get_devnode.restype = ctypes.c_char_p
+        udev.udev_device_get_driver.restype = ctypes.c_char_p
+        node = ctypes.c_void_p(udev.udev_device_new_from_devnum(
+            ctypes.c_void_p(udev.udev_new()), ord("c"), os.makedev(231, 193)))
+        self.assertEqual(udev.udev_device_get_devnode(node),
+                         b"/dev/infiniband/uverbs1")
+        function = ctypes.c_void_p(udev.udev_device_get_parent(node))
+        self.assertEqual(udev.udev_device_get_driver(function), b"ib_mfhca")
 
     def test_the_machines_own_devices_are_hidden(self):
         script = """
