@@ -5,7 +5,8 @@ add_library(mfhca_card STATIC
   explain.c fault.c firmware.c group.c icm.c keys.c late.c lifecycle.c link.c
   lock.c log.c memory.c migration.c mlx.c model.c multicast.c names.c notify.c
   objects.c port.c posted.c qp.c rdma.c receive.c region.c requester.c
-  responder.c rule.c service.c setup.c staging.c stream.c switch.c
+  responder.c rule.c rule_words.c service.c setup.c spelling.c staging.c
+  stream.c switch.c
   switch_agent.c trace.c wqe.c xrc.c connectx/contexts.c connectx/cqe.c connectx/diagnostics.c
   connectx/port.c connectx/queues.c connectx/setup.c infinihost/arbel.c
   infinihost/arbel_queues.c infinihost/contexts.c infinihost/queues.c

@@ -65,11 +65,13 @@ struct card_rule {
 	__u32 value; /* a syndrome or status, microseconds, or an event type */
 };
 
-/* These three need no card. A refusal leaves its reason in @complaint. */
+/* These four need no card. A refusal leaves its reason in @complaint. */
 bool card_rule_parse(struct card_rule *rule, const char *text,
 		     char complaint[CARD_LINE_SIZE]);
 void card_rule_format(const struct card_rule *rule, char text[CARD_LINE_SIZE]);
 bool card_rule_is_valid(const struct card_rule *rule);
+/* Whether @text starts with a key and its equals sign, or with "drop". */
+bool card_rule_starts_item(const char *text);
 
 /* For any process. The host has written the line when they return. */
 bool card_client_wants(const struct card *card, __u32 client,

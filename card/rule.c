@@ -10,41 +10,13 @@
 #include <mfhca/hw/wqe.h>
 
 #include "control.h"
-#include "names.h"
+#include "rule_words.h"
 
 #define LONGEST_RULE  200
 #define LONGEST_WORD  40 /* of those that a complaint repeats */
 #define LONGEST_DELAY 3600000000U
-
-enum key {
-	OP,
-	QP,
-	CMD,
-	NTH,
-	EVERY,
-	PROB,
-	SEED,
-	STATUS,
-	DELAY,
-	DROP,
-	EVENT,
-	KEYS
-};
-
-static const struct card_name key_names[] = {
-	{ "op", OP },	  { "qp", QP },		{ "cmd", CMD },
-	{ "nth", NTH },	  { "every", EVERY },	{ "prob", PROB },
-	{ "seed", SEED }, { "status", STATUS }, { "delay", DELAY },
-	{ "drop", DROP }, { "event", EVENT },	{},
-};
-
-static const struct card_name operation_names[] = {
-	{ "send", CARD_OP_SEND },
-	{ "write", CARD_OP_WRITE },
-	{ "read", CARD_OP_READ },
-	{ "atomic", CARD_OP_ATOMIC },
-	{},
-};
+#define ITEM_ENDS     ",;"
+#define KEY_ENDS      "=:"
 
 /* The largest first. */
 static const struct card_name units[] = {
@@ -83,19 +55,17 @@ static bool is_on_offer(const struct card_name *table, __u32 value)
 	return table != command_status_names || value != MFHCA_STATUS_OK;
 }
 
-static bool choose(struct parser *parser, const char *what,
-		   const struct card_name *table, const char *word,
-		   __u32 *value)
+static bool choose(struct parser *parser, const struct vocabulary *words,
+		   const char *word, __u32 *value)
 {
+	const struct card_name *table = words->names;
 	const char *separator = "";
+	const bool known = vocabulary_find(words, word, value);
 
-	for (const struct card_name *entry = table; entry->name; entry++) {
-		*value = entry->value;
-		if (is_on_offer(table, *value) &&
-		    !strcasecmp(entry->name, word))
-			return true;
-	}
-	append(parser->complaint, "unknown %s '%.*s': the choices are", what,
+	if (known && is_on_offer(table, *value))
+		return true;
+	append(parser->complaint, "%s %s '%.*s': the choices are",
+	       known ? "no rule can give the" : "unknown", words->kind,
 	       LONGEST_WORD, word);
 	for (const struct card_name *entry = table; entry->name; entry++) {
 		if (!is_on_offer(table, entry->value))
@@ -106,24 +76,104 @@ static bool choose(struct parser *parser, const char *what,
 	return false;
 }
 
-static bool split(struct parser *parser, char *text)
+/* Returns the rest of @text, or NULL if its first word is not a key. */
+static const char *after_key(const char *text, __u32 *key)
 {
-	while (text) {
-		char *value = strsep(&text, ",");
-		const char *word = strsep(&value, "=");
-		__u32 key;
+	const int length = strcspn(text, SPACES ITEM_ENDS KEY_ENDS);
+	char word[LONGEST_WORD];
 
-		if (!choose(parser, "key", key_names, word, &key))
+	snprintf(word, sizeof(word), "%.*s", length, text);
+	if (!vocabulary_find(&rule_keys, word, key))
+		return NULL;
+	return text + length + strspn(text + length, SPACES);
+}
+
+bool card_rule_starts_item(const char *text)
+{
+	__u32 key;
+	const char *rest = after_key(text, &key);
+
+	return rest && (key == DROP || strspn(rest, KEY_ENDS));
+}
+
+/* Values may have spaces in them, so a space ends an item only before a key. */
+static void mark_item_ends(char *text)
+{
+	char last = ',';
+
+	for (char *c = text; *c; c++) {
+		if (*c != ' ')
+			last = *c;
+		else if (!strchr(KEY_ENDS, last) &&
+			 card_rule_starts_item(c + 1))
+			*c = ',';
+	}
+}
+
+static bool add_operations(struct parser *parser, char *list)
+{
+	while (list) {
+		const char *word = trim(strsep(&list, "|+/"));
+		__u32 kind;
+
+		/* Taking the whole kind would change what "nth" counts. */
+		if (vocabulary_find(&rule_opcodes, word, &kind))
+			return REFUSE(
+				parser,
+				"a rule cannot tell '%.*s' from the rest of op=%s; use that",
+				LONGEST_WORD, word,
+				name_of(rule_operations.names, kind));
+		if (!choose(parser, &rule_operations, word, &kind))
 			return false;
-		if (parser->values[key])
-			return REFUSE(parser, "'%s' is given twice", word);
-		if (key == DROP && value)
-			return REFUSE(parser, "'%s' takes no value", word);
-		if (key != DROP && (!value || !*value))
-			return REFUSE(parser, "'%s' needs a value", word);
-		parser->values[key] = value ?: "";
+		parser->rule->operations |= kind;
 	}
 	return true;
+}
+
+static bool take_item(struct parser *parser, char *item)
+{
+	const char *word = trim(strsep(&item, KEY_ENDS));
+	char *value = item ? trim(item) : NULL;
+	__u32 key;
+
+	if (!choose(parser, &rule_keys, word, &key))
+		return false;
+	if (parser->values[key])
+		return REFUSE(parser, "'%s' is given twice", word);
+	if (key == DROP && value && !is_word(value, "true") &&
+	    !is_word(value, "yes"))
+		return REFUSE(
+			parser,
+			"'%s' takes no value; nth=, every= or prob= says when",
+			word);
+	if (key != DROP && (!value || !*value))
+		return REFUSE(parser, "'%s' needs a value", word);
+	parser->values[key] = value ?: "";
+	return key != OP || add_operations(parser, value);
+}
+
+static bool split(struct parser *parser, char *text)
+{
+	bool good = true;
+	__u32 kind;
+
+	mark_item_ends(text);
+	while (good && text) {
+		char *item = trim(strsep(&text, ITEM_ENDS));
+
+		if (isdigit((unsigned char)*item))
+			return REFUSE(
+				parser,
+				"'%.*s' has no key; a comma ends an item, so write numbers as 1000 or 0.5",
+				LONGEST_WORD, item);
+		/* As in "op=send,write". */
+		if (parser->values[OP] &&
+		    vocabulary_find(&rule_operations, item, &kind))
+			parser->rule->operations |= kind;
+		else if (*item)
+			good = take_item(parser, item);
+	}
+	return good;
 }
 
 /* Refuses two of the keys in @keys, which has a bit for each. */
@@ -131,24 +181,25 @@ static bool at_most_one(struct parser *parser, unsigned int keys)
 {
 	const char *first = NULL;
 
-	for (enum key key = 0; key < KEYS; key++) {
+	for (enum rule_key key = 0; key < KEYS; key++) {
 		if (!(keys >> key & 1) || !parser->values[key])
 			continue;
 		if (first)
 			return REFUSE(parser,
 				      "'%s' and '%s' cannot be in one rule",
-				      first, name_of(key_names, key));
-		first = name_of(key_names, key);
+				      first, name_of(rule_keys.names, key));
+		first = name_of(rule_keys.names, key);
 	}
 	return true;
 }
 
 static bool keys_agree(struct parser *parser)
 {
-	static const enum key only_for_requests[] = { OP, QP, DROP, EVENT };
+	static const enum rule_key only_for_requests[] = { OP, QP, DROP,
+							   EVENT };
 
-	for (size_t i = 0; i < sizeof(only_for_requests) / sizeof(enum key);
-	     i++)
+	for (size_t i = 0;
+	     i < sizeof(only_for_requests) / sizeof(enum rule_key); i++)
 		if (!at_most_one(parser, 1 << CMD | 1 << only_for_requests[i]))
 			return false;
 	if (parser->values[SEED] && !parser->values[PROB])
@@ -159,23 +210,17 @@ static bool keys_agree(struct parser *parser)
 }
 
 /* A key that is not given leaves *@value alone. */
-static bool read_number(struct parser *parser, enum key key, __u32 least,
+static bool read_number(struct parser *parser, enum rule_key key, __u32 least,
 			__u32 most, __u32 *value)
 {
 	const char *text = parser->values[key];
-	unsigned long long number;
-	char *end;
 
-	if (!text)
-		return true;
-	number = strtoull(text, &end, strncasecmp(text, "0x", 2) ? 10 : 16);
-	if (!isdigit((unsigned char)*text) || *end || number < least ||
-	    number > most)
+	if (text &&
+	    (!read_integer(text, value) || *value < least || *value > most))
 		return REFUSE(parser,
 			      "'%s' takes a number from %u to %u, not '%.*s'",
-			      name_of(key_names, key), least, most,
+			      name_of(rule_keys.names, key), least, most,
 			      LONGEST_WORD, text);
-	*value = number;
 	return true;
 }
 
@@ -190,17 +235,33 @@ static bool read_target(struct parser *parser)
 	struct card_rule *rule = parser->rule;
 	__u32 value;
 
-	for (char *list = parser->values[OP]; list; rule->operations |= value)
-		if (!choose(parser, "op", operation_names, strsep(&list, "|"),
-			    &value))
-			return false;
 	if (parser->values[CMD]) {
-		if (!choose(parser, "command", command_names,
-			    parser->values[CMD], &value))
+		if (!choose(parser, &rule_commands, parser->values[CMD],
+			    &value))
 			return false;
 		rule->command = value;
 	}
 	return read_number(parser, QP, 2, MFHCA_NUMBER_MASK, &rule->qpn);
+}
+
+/* Takes 0.01, 1% and 1/100. */
+static bool read_chance(const char *text, double *chance)
+{
+	char *end;
+
+	*chance = strtod(text, &end);
+	if (end == text)
+		return false;
+	end += strspn(end, SPACES);
+	if (*end == '%') {
+		*chance /= 100;
+		end++;
+	} else if (*end == '/') {
+		const double whole = strtod(end + 1, &end);
+
+		*chance = whole > 0 ? *chance / whole : -1;
+	}
+	return !*end && *chance >= 0 && *chance <= 1;
 }
 
 static bool read_timing(struct parser *parser)
@@ -208,7 +269,6 @@ static bool read_timing(struct parser *parser)
 	struct card_rule *rule = parser->rule;
 	const char *text = parser->values[PROB];
 	double chance;
-	char *end;
 
 	if (parser->values[NTH])
 		rule->timing = CARD_NTH;
@@ -218,11 +278,11 @@ static bool read_timing(struct parser *parser)
 		return read_number(parser, NTH, 1, ~0U, &rule->count) &&
 		       read_number(parser, EVERY, 1, ~0U, &rule->count);
 
-	chance = strtod(text, &end);
-	if (*end || !(chance >= 0 && chance <= 1))
-		return REFUSE(parser,
-			      "'prob' takes a number from 0 to 1, not '%.*s'",
-			      LONGEST_WORD, text);
+	if (!read_chance(text, &chance))
+		return REFUSE(
+			parser,
+			"'prob' takes a number from 0 to 1, or a percentage such as 5%%, not '%.*s'",
+			LONGEST_WORD, text);
 	rule->timing = CARD_BY_CHANCE;
 	rule->count = nearest(chance * CARD_CERTAIN);
 	return read_number(parser, SEED, 0, ~0U, &rule->seed);
@@ -231,26 +291,27 @@ static bool read_timing(struct parser *parser)
 static bool read_delay(struct parser *parser)
 {
 	const char *text = parser->values[DELAY];
-	char *end;
-	double time = strtod(text, &end);
+	double time;
 
-	for (const struct card_name *unit = units; unit->name; unit++) {
-		if (strcasecmp(unit->name, end) ||
-		    !(time * unit->value >= 1 &&
-		      time * unit->value <= LONGEST_DELAY))
-			continue;
-		parser->rule->value = nearest(time * unit->value);
+	if (read_microseconds(text, 0, &time) && time >= 1 &&
+	    time <= LONGEST_DELAY) {
+		parser->rule->value = nearest(time);
 		return true;
 	}
+	if (read_microseconds(text, 1, &time) &&
+	    !read_microseconds(text, 0, &time))
+		return REFUSE(parser,
+			      "the delay '%.*s' has no unit: add us, ms or s",
+			      LONGEST_WORD, text);
 	return REFUSE(
 		parser,
 		"'delay' takes a time from 1us to 3600s, in us, ms or s, not '%.*s'",
 		LONGEST_WORD, text);
 }
 
-static const struct card_name *statuses(const struct card_rule *rule)
+static const struct vocabulary *statuses(const struct card_rule *rule)
 {
-	return rule->command ? command_status_names : syndrome_names;
+	return rule->command ? &rule_command_statuses : &rule_statuses;
 }
 
 static bool read_effect(struct parser *parser)
@@ -260,12 +321,12 @@ static bool read_effect(struct parser *parser)
 
 	if (values[STATUS]) {
 		rule->effect = CARD_GIVE_STATUS;
-		return choose(parser, "status", statuses(rule), values[STATUS],
+		return choose(parser, statuses(rule), values[STATUS],
 			      &rule->value);
 	}
 	if (values[EVENT]) {
 		rule->effect = CARD_RAISE_EVENT;
-		return choose(parser, "event", event_names, values[EVENT],
+		return choose(parser, &rule_events, values[EVENT],
 			      &rule->value);
 	}
 	if (values[DELAY]) {
@@ -290,20 +351,26 @@ bool card_rule_parse(struct card_rule *rule, const char *text,
 		return REFUSE(&parser, "it has more than %d characters",
 			      LONGEST_RULE);
 	snprintf(copy, sizeof(copy), "%s", text);
-	/* A complaint repeats a word, which must stay plain text. */
 	for (char *c = copy; *c; c++)
+		if (isspace((unsigned char)*c))
+			*c = ' ';
+	if (split(&parser, copy) && keys_agree(&parser) &&
+	    read_target(&parser) && read_timing(&parser) &&
+	    read_effect(&parser))
+		return true;
+	/* A complaint repeats a word, which must stay plain text. */
+	for (char *c = complaint; *c; c++)
 		if (!isprint((unsigned char)*c))
 			*c = '?';
-	return split(&parser, copy) && keys_agree(&parser) &&
-	       read_target(&parser) && read_timing(&parser) &&
-	       read_effect(&parser);
+	return false;
 }
 
 static void format_target(const struct card_rule *rule, char *text)
 {
 	const char *separator = "op=";
 
-	for (const struct card_name *op = operation_names; op->name; op++) {
+	for (const struct card_name *op = rule_operations.names; op->name;
+	     op++) {
 		if (!(rule->operations & op->value))
 			continue;
 		append(text, "%s%s", separator, op->name);
@@ -334,7 +401,8 @@ void card_rule_format(const struct card_rule *rule, char text[CARD_LINE_SIZE])
 	while (rule->value % unit->value)
 		unit++;
 	if (rule->effect == CARD_GIVE_STATUS)
-		append(text, "status=%s", name_of(statuses(rule), rule->value));
+		append(text, "status=%s",
+		       name_of(statuses(rule)->names, rule->value));
 	else if (rule->effect == CARD_DELAY)
 		append(text, "delay=%u%s", rule->value / unit->value,
 		       unit->name);

@@ -7,7 +7,7 @@ add_executable(mfhca bind.c control.c main.c options.c relay.c run.c serve.c
 target_compile_definitions(mfhca PRIVATE
   MFHCA_VERSION="${PROJECT_VERSION}"
   MFHCA_LIBDIR_FROM_BINDIR="${libdir_from_bindir}")
-target_link_libraries(mfhca PRIVATE mfhca_daemon mfhca_vfio)
+target_link_libraries(mfhca PRIVATE mfhca_daemon mfhca_program mfhca_vfio)
 add_dependencies(mfhca mfhca_preload mfhca_provider)
 set_target_properties(mfhca PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY "${MFHCA_BUILD_BINDIR}")

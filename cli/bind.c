@@ -233,7 +233,7 @@ int command_bind(const struct options *options, char **operands)
 	if (operands[1])
 		give_up("bind takes one PCI address, but also got '%s'",
 			operands[1]);
-	if (find_function(&function, *operands) &&
+	if (find_function(&function, trim(*operands)) &&
 	    (options->stock ? move_to_stock(&function) : move(&function, ours)))
 		return EXIT_SUCCESS;
 	return EXIT_TROUBLE;

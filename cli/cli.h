@@ -7,6 +7,7 @@
 
 #include <signal.h>
 
+#include "card/spelling.h"
 #include "daemon/daemon.h"
 
 /* As in env(1). */
@@ -39,6 +40,8 @@ struct options {
 	double interval; /* of --watch, in seconds; or zero */
 	bool requires_traffic;
 	__u64 fewest_bytes;
+	/* The first operand follows --require-traffic, as a value would. */
+	bool operand_may_be_size;
 	bool stock;
 	struct daemon_config daemon;
 };
@@ -49,18 +52,23 @@ char **options_parse(struct options *options, int argc, char **argv,
 void print_options(enum command_bit command);
 
 /* values.c */
+bool starts_with_chip(const char *list);
 void parse_chips(struct fabric_options *options, const char *list);
 /* As --card takes them: one name, or else one for each card. */
 #define CHIPS_TEXT_SIZE (CARD_MAX_CARDS * sizeof("connectx"))
 void format_chips(const struct fabric_options *options, char *text);
-__u16 parse_count(const char *option, const char *text, int most);
+__u16 parse_count(const char *option, const char *text, unsigned int most);
 enum fabric_link parse_link(const char *name);
 const char *link_name(enum fabric_link link);
 void parse_device_name(struct fabric_options *options, const char *name);
+bool read_bytes(const char *text, __u64 *bytes);
 __u64 parse_bytes(const char *text);
 double parse_interval(const char *text);
 void parse_rule(struct card_rule *rule, const char *text);
 int open_log(const char *path);
+
+/* Returns both with a space between. The next call overwrites it. */
+char *join_words(const char *first, const char *second);
 
 /* relay.c. The caller has blocked @signals. Returns the child's status. */
 int relay_signals_until_end(pid_t child, const sigset_t *signals);

@@ -3,14 +3,16 @@
 # Completion for mfhca(1). Commands and options are read from its --help.
 
 _mfhca_offer() {
-	mapfile -t COMPREPLY < <(compgen -W "$1" -- "$cur")
+	mapfile -t COMPREPLY < <(compgen -W "$1" -- "${cur,,}")
 }
 
 _mfhca_value() {
+	local last=${cur##*,}
+
 	case $1 in
 	--card)
-		mapfile -t COMPREPLY < <(compgen -P "${cur%"${cur##*,}"}" \
-			-W "connectx arbel tavor" -- "${cur##*,}")
+		mapfile -t COMPREPLY < <(compgen -P "${cur%"$last"}" \
+			-W "connectx arbel tavor" -- "${last,,}")
 		;;
 	--ports) _mfhca_offer "1 2" ;;
 	--link) _mfhca_offer "infiniband ethernet" ;;
@@ -60,18 +62,18 @@ _mfhca() {
 			break
 		fi
 		[[ ${words[at]} == -* ]] || break
-		[[ $help != *"  ${words[at]} "[A-Z]* ]] || ((at++))
+		[[ $help != *"  ${words[at],,} "[A-Z]* ]] || ((at++))
 	done
 
-	if [[ ${words[1]} == run ]] &&
+	if [[ ${words[1],,} == run ]] &&
 		[[ $at -lt $cword || ($at -eq $cword && ${words[cword]} != -*) ]]; then
 		_mfhca_program "$at"
-	elif [[ $split == true || $help == *"  $prev "[A-Z]* ]]; then
-		_mfhca_value "$prev"
+	elif [[ $split == true || $help == *"  ${prev,,} "[A-Z]* ]]; then
+		_mfhca_value "${prev,,}"
 	elif [[ $cur == -* ]]; then
 		_mfhca_offer "$(grep -o -e '^  --[a-z-]*' <<<"$help")"
 	elif ((at == cword)); then
-		_mfhca_first_operand "${words[1]}"
+		_mfhca_first_operand "${words[1],,}"
 		__ltrim_colon_completions "$cur"
 	fi
 }

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* mfhca fault and mfhca link, for a fabric or a server that is running. */
-#include <ctype.h>
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
@@ -42,6 +41,17 @@ int control_connect(const struct options *options)
 	return socket;
 }
 
+static void refuse_port(const struct cable_change *cable)
+{
+	if (cable->card == NO_CARD)
+		give_up("no card is known as '%s'; give its number from 'mfhca show'",
+			cable->device);
+	give_up("there is no card %u with a port %u%s", cable->card,
+		cable->port,
+		cable->port == 2 ? "; --ports 2 gives each card a second port" :
+				   "");
+}
+
 void control_call(int socket, struct message *message, struct message_fds *fds)
 {
 	const struct message request = *message;
@@ -57,11 +67,7 @@ void control_call(int socket, struct message *message, struct message_fds *fds)
 	if (error == -ENOENT && request.type == REQUEST_CLEAR_RULES)
 		give_up("there is no fault rule %llu", request.value);
 	if (error == -ENODEV && request.type == REQUEST_PLUG)
-		give_up("there is no card %u with a port %u%s",
-			request.cable.card, request.cable.port,
-			request.cable.port == 2 ?
-				"; --ports 2 gives each card a second port" :
-				"");
+		refuse_port(&message->cable);
 	give_up("the cards did not answer: %s", strerror(-error));
 }
 
@@ -92,27 +98,14 @@ static void list_rules(int socket)
 	}
 }
 
-/* Reads a decimal number, and moves *@text past it. */
-static bool take_number(const char **text, __u32 *number)
-{
-	unsigned long long value;
-	char *end;
-
-	if (!isdigit((unsigned char)**text))
-		return false;
-	value = strtoull(*text, &end, 10);
-	*text = end;
-	*number = value;
-	return value == *number;
-}
-
 static void clear_rules(const struct options *options, const char *operand)
 {
-	const char *rest = operand;
 	__u32 id = 0;
 
-	if (operand && (!take_number(&rest, &id) || *rest || !id))
-		give_up("'fault clear' takes a rule's ID, not '%s'", operand);
+	if (operand && !is_word(operand, "all") &&
+	    (!read_integer(operand, &id) || !id))
+		give_up("'fault clear' takes a rule's ID or 'all', not '%s'",
+			operand);
 	control_call(control_connect(options),
 		     &(struct message){ .type = REQUEST_CLEAR_RULES,
 					.value = id },
@@ -121,16 +114,26 @@ static void clear_rules(const struct options *options, const char *operand)
 
 int command_fault(const struct options *options, char **operands)
 {
+	static const struct card_name removals[] = {
+		{ "remove", 0 }, { "rm", 0 }, { "delete", 0 }, { "del", 0 }, {},
+	};
 	const char *verb = operands[0] ?: "";
 	const char *operand = operands[0] ? operands[1] : NULL;
+	const bool lists = is_word(verb, "list") || is_word(verb, "ls") ||
+			   is_word(verb, "show");
+	const bool clears = is_word(verb, "clear") ||
+			    (operand && find_name(removals, verb));
 	struct card_rule rule;
 
-	if (!strcmp(verb, "add") && operand && !operands[2]) {
+	if (is_word(verb, "add") && operand) {
+		/* A shell splits a rule that has spaces. */
+		for (char **more = operands + 2; *more; more++)
+			operand = join_words(operand, *more);
 		parse_rule(&rule, operand);
 		printf("%u\n", add_rule(control_connect(options), &rule, 0));
-	} else if (!strcmp(verb, "list") && !operand) {
+	} else if (lists && !operand) {
 		list_rules(control_connect(options));
-	} else if (!strcmp(verb, "clear") && (!operand || !operands[2])) {
+	} else if (clears && (!operand || !operands[2])) {
 		clear_rules(options, operand);
 	} else {
 		give_up("fault takes 'add RULE', 'list' or 'clear [ID]'");
@@ -138,26 +141,53 @@ int command_fault(const struct options *options, char **operands)
 	return EXIT_SUCCESS;
 }
 
-static bool parse_port(struct cable_change *cable, const char *text)
+/* Takes 1:2, mfhca1:2, mfhca1/2 as rdma(8) has it, and "card 1 port 2". */
+static bool parse_port(struct cable_change *cable, char *text)
 {
-	if (!take_number(&text, &cable->card))
-		return false;
-	return !*text ||
-	       (*text++ == ':' && take_number(&text, &cable->port) && !*text);
+	char *port = strpbrk(text, ":/");
+	const char *card, *number;
+
+	if (!port)
+		port = strcasestr(text, " port");
+	if (!port && !after_word(text, "card "))
+		port = strchr(text, ' ');
+	if (port) {
+		*port++ = '\0';
+		if (!read_integer(after_word(port, "port") ?: port,
+				  &cable->port))
+			return false;
+	}
+	card = trim(text);
+	if (read_integer(card, &cable->card))
+		return true;
+	number = after_word(card, "card");
+	if (!number || !read_integer(number, &cable->card))
+		cable->card = NO_CARD;
+	snprintf(cable->device, sizeof(cable->device), "%s", card);
+	return *card;
 }
 
+/* As ip-link(8) has it, the state may come last, and "set" first. */
 int command_link(const struct options *options, char **operands)
 {
-	const char *verb = operands[0] ?: "";
-	struct message message = {
-		.type = REQUEST_PLUG,
-		.size = sizeof(message.cable),
-		.cable = { .port = 1, .plugged = !strcmp(verb, "up") },
-	};
+	struct message message = { .type = REQUEST_PLUG,
+				   .size = sizeof(message.cable),
+				   .cable = { .port = 1 } };
+	bool has_state = false;
+	char *port = NULL;
 
-	if ((!message.cable.plugged && strcmp(verb, "down") != 0) ||
-	    (operands[1] &&
-	     (operands[2] || !parse_port(&message.cable, operands[1]))))
+	operands += *operands && is_word(*operands, "set");
+	for (; *operands; operands++) {
+		const bool up = is_word(*operands, "up");
+
+		if (!has_state && (up || is_word(*operands, "down"))) {
+			has_state = true;
+			message.cable.plugged = up;
+		} else {
+			port = port ? join_words(port, *operands) : *operands;
+		}
+	}
+	if (!has_state || (port && !parse_port(&message.cable, trim(port))))
 		give_up("link takes 'down' or 'up', and then CARD[:PORT] if not 0:1");
 	control_call(control_connect(options), &message, NULL);
 	return EXIT_SUCCESS;

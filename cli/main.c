@@ -43,7 +43,7 @@ static const struct command {
 	{ "link", FOR_LINK, command_link, "down | up [CARD[:PORT]]",
 	  "Pull a port's cable, or put it back",
 	  "  mfhca link down       # card 0, port 1\n"
-	  "  mfhca link up 0:2\n" },
+	  "  mfhca link up mfhca1:2\n" },
 	{ "daemon", FOR_DAEMON, command_daemon, NULL,
 	  "Keep a fabric running until a signal comes",
 	  "  mfhca daemon --fabric lab --card connectx,tavor &\n" },
@@ -89,7 +89,7 @@ static int run_command(int argc, char **argv)
 	struct options options;
 	char **operands;
 
-	while (command->name && strcmp(command->name, *argv) != 0)
+	while (command->name && strcasecmp(command->name, *argv) != 0)
 		command++;
 	if (!command->name)
 		give_up("unknown %s '%s'; try 'mfhca --help'",
@@ -117,9 +117,11 @@ int main(int argc, char **argv)
 
 	if (argc < 2)
 		give_up("no command given; try 'mfhca --help'");
-	if (!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h"))
+	if (is_word(argv[1], "help") && argv[2] && *argv[2] != '-')
+		status = run_command(2, (char *[]){ argv[2], "--help", NULL });
+	else if (is_word(argv[1], "help") || !strcmp(argv[1], "-h"))
 		print_overview();
-	else if (!strcmp(argv[1], "--version"))
+	else if (is_word(argv[1], "version") || !strcmp(argv[1], "-V"))
 		puts("mfhca " MFHCA_VERSION);
 	else
 		status = run_command(argc - 1, argv + 1);

@@ -2,6 +2,7 @@
 /* The table of options, from which both the parser and --help work. */
 #include <getopt.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "cli.h"
 
@@ -114,7 +115,7 @@ static void list_for_getopt(struct option *list, enum command_bit command)
 	}
 }
 
-static void take_option(struct options *options, int id, const char *value)
+static void take_option(struct options *options, int id, char *value)
 {
 	struct fabric_options *fabric = &options->daemon.options;
 
@@ -129,10 +130,10 @@ static void take_option(struct options *options, int id, const char *value)
 		fabric->link = parse_link(value);
 		break;
 	case NAME:
-		parse_device_name(fabric, value);
+		parse_device_name(fabric, trim(value));
 		break;
 	case FABRIC:
-		options->fabric = value;
+		options->fabric = trim(value);
 		options->names_fabric = true;
 		break;
 	case SERVER:
@@ -190,35 +191,111 @@ static void take_option(struct options *options, int id, const char *value)
 	}
 }
 
+static bool ends_with_comma(const char *list)
+{
+	return *list && strchr(list, '\0')[-1] == ',';
+}
+
+static bool continues_chips(const char *list, const char *next)
+{
+	return ends_with_comma(list) && starts_with_chip(next);
+}
+
+/* What follows a rule that is whole and has no final comma is the program. */
+static bool continues_rule(const char *text, const char *next)
+{
+	char longer[CARD_LINE_SIZE], complaint[CARD_LINE_SIZE];
+	struct card_rule rule;
+
+	if (card_rule_parse(&rule, text, complaint))
+		return ends_with_comma(text) && card_rule_starts_item(next);
+	snprintf(longer, sizeof(longer), "%s %s", text, next);
+	return card_rule_starts_item(next) ||
+	       card_rule_parse(&rule, longer, complaint);
+}
+
+/* Takes in the words into which a shell has split a value such as "a, b". */
+static char *rejoin(char *value, char **argv,
+		    bool (*continues)(const char *value, const char *next))
+{
+	while (argv[optind] && *argv[optind] != '-' &&
+	       continues(value, argv[optind]))
+		value = join_words(value, argv[optind++]);
+	return value;
+}
+
+/* Has getopt try again with --late-dma in place of --late_dma or --Late-DMA. */
+static void respell(char **argv, const struct option *list)
+{
+	char *given = argv[optind - 1], *value = strchrnul(given, '=');
+	const char *starts[2] = {};
+	char name[40];
+
+	snprintf(name, sizeof(name), "%.*s", (int)(value - given), given);
+	for (; list->name; list++) {
+		if (is_word(name, list->name)) {
+			if (asprintf(&argv[--optind], "--%s%s", list->name,
+				     value) < 0)
+				give_up("out of memory");
+			return;
+		}
+		if (after_word(list->name, name))
+			starts[!!starts[0]] = list->name;
+	}
+	if (starts[1])
+		give_up("option '%s' could be --%s or --%s", name, starts[0],
+			starts[1]);
+	give_up("unknown option '%s'; try 'mfhca %s --help'", given, *argv);
+}
+
+static void complete_value(struct options *options, int id, char **argv)
+{
+	double time;
+
+	if (id == FAULT)
+		optarg = rejoin(optarg, argv, continues_rule);
+	/* Its command has no operands, so a time there can only be its own. */
+	if (id == WATCH && !optarg && argv[optind] &&
+	    read_microseconds(argv[optind], 1, &time))
+		optarg = argv[optind++];
+	options->operand_may_be_size = id == REQUIRE_TRAFFIC && !optarg &&
+				       argv[optind] && *argv[optind] != '-';
+}
+
 char **options_parse(struct options *options, int argc, char **argv,
 		     enum command_bit command)
 {
 	/* Only a program's own arguments must be left alone. */
 	const char *letters = command == FOR_RUN ? "+:h" : ":h";
 	struct option list[sizeof(known_options) / sizeof(*known_options)] = {};
-	const char *chips = NULL;
+	char chips[CARD_LINE_SIZE];
+	bool names_chips = false;
 	int id;
 
 	list_for_getopt(list, command);
 	*options =
 		(struct options){ .fabric = "default", .wishes = CARD_EXPLAIN };
 	while ((id = getopt_long(argc, argv, letters, list, NULL)) != -1) {
-		if (id == CARD)
-			chips = optarg;
-		else if (id == ':')
+		complete_value(options, id, argv);
+		if (id == CARD) {
+			snprintf(chips, sizeof(chips), "%s",
+				 rejoin(optarg, argv, continues_chips));
+			names_chips = true;
+		} else if (id == ':') {
 			give_up("option '%s' needs a value", argv[optind - 1]);
-		else if (id != '?')
+		} else if (id != '?') {
 			take_option(options, id, optarg);
-		else if (optopt >= CARD || optopt == 'h')
+		} else if (optopt >= CARD || optopt == 'h') {
 			give_up("option '%s' takes no value", argv[optind - 1]);
-		else
-			give_up("unknown option '%s'; try 'mfhca %s --help'",
-				optopt ? (char[]){ '-', optopt, '\0' } :
-					 argv[optind - 1],
-				*argv);
+		} else if (optopt) {
+			give_up("unknown option '-%c'; try 'mfhca %s --help'",
+				optopt, *argv);
+		} else {
+			respell(argv, list);
+		}
 	}
 	/* It must agree with --cards, which may have come after it. */
-	if (chips)
+	if (names_chips)
 		parse_chips(&options->daemon.options, chips);
 	if (options->wishes & CARD_VERBOSE && !(options->wishes & CARD_EXPLAIN))
 		give_up("--quiet and --verbose contradict each other");

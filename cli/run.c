@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "cli.h"
+#include "program/program.h"
 
 /* A daemon may be just leaving; wait for up to five seconds. */
 #define LEASE_ATTEMPTS 2500
@@ -210,13 +211,21 @@ static bool prepare_environment(const struct fabric_place *place,
 
 int command_run(const struct options *options, char **operands)
 {
+	const char *outer = getenv(FABRIC_DIRECTORY_VARIABLE);
+	const bool is_nested = outer && *outer;
 	struct installation installation;
 	struct fabric_place place;
 	struct lease lease;
+	char path[PATH_MAX];
 	int socket, error;
+	__u64 size;
 
 	if (!*operands)
 		give_up("run needs a program, as in 'mfhca run ibv_devinfo'");
+	if (options->operand_may_be_size && read_bytes(*operands, &size) &&
+	    !find_program(*operands, path))
+		give_up("'%s' is taken for the program; for a size, write --require-traffic=%s",
+			*operands, *operands);
 	if (!find_installation(&installation) ||
 	    !place_find(&place, options->fabric))
 		return EXIT_TROUBLE;
@@ -235,6 +244,9 @@ int command_run(const struct options *options, char **operands)
 		add_rule(socket, &options->rules[i], lease.run);
 	if (options->requires_traffic)
 		require_traffic(socket, options, *operands);
+	/* In a nested run, the preload library's execvp() does this. */
+	if (!is_nested && find_program(*operands, path))
+		warn_if_not_preloaded(path, *operands);
 	execvp(*operands, operands);
 	error = errno;
 	complain("cannot run '%s': %s", *operands, strerror(error));

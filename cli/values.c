@@ -6,8 +6,52 @@
 #include <stdio.h>
 #include <string.h>
 
+#include <mfhca/hw/regs.h>
+
 #include "card/card.h"
 #include "cli.h"
+
+/* By model, product, Linux's driver, part number and PCI id. */
+static const struct card_name chip_names[] = {
+	{ "connectx", MFHCA_PCI_CONNECTX },
+	{ "connectx3", MFHCA_PCI_CONNECTX },
+	{ "cx3", MFHCA_PCI_CONNECTX },
+	{ "mlx4", MFHCA_PCI_CONNECTX },
+	{ "mlx4_core", MFHCA_PCI_CONNECTX },
+	{ "mlx4_ib", MFHCA_PCI_CONNECTX },
+	{ "mt27500", MFHCA_PCI_CONNECTX },
+	{ "mt4099", MFHCA_PCI_CONNECTX },
+	{ "15b3:1003", MFHCA_PCI_CONNECTX },
+	{ "arbel", MFHCA_PCI_ARBEL },
+	{ "infinihost3", MFHCA_PCI_ARBEL },
+	{ "infinihost_iii", MFHCA_PCI_ARBEL },
+	{ "infinihost_iii_ex", MFHCA_PCI_ARBEL },
+	{ "mt25208", MFHCA_PCI_ARBEL },
+	{ "mt25218", MFHCA_PCI_ARBEL },
+	{ "15b3:6282", MFHCA_PCI_ARBEL },
+	{ "tavor", MFHCA_PCI_TAVOR },
+	{ "mt23108", MFHCA_PCI_TAVOR },
+	{ "15b3:5a44", MFHCA_PCI_TAVOR },
+	/* These stand for both of the older chips. */
+	{ "infinihost", 0 },
+	{ "mthca", 0 },
+	{ "ib_mthca", 0 },
+	{},
+};
+
+static const struct card_name link_names[] = {
+	{ "infiniband", LINK_INFINIBAND },
+	{ "ib", LINK_INFINIBAND },
+	{ "ethernet", LINK_ETHERNET },
+	{ "eth", LINK_ETHERNET },
+	{ "roce", LINK_ETHERNET },
+	{ "rocev1", LINK_ETHERNET },
+	{ "rocev2", LINK_ETHERNET },
+	{ "roce2", LINK_ETHERNET },
+	{ "soft-roce", LINK_ETHERNET },
+	{ "rxe", LINK_ETHERNET },
+	{},
+};
 
 void format_chips(const struct fabric_options *options, char *text)
 {
@@ -21,17 +65,31 @@ void format_chips(const struct fabric_options *options, char *text)
 		text = stpcpy(stpcpy(text, ","), card_model_of(chips[i])->name);
 }
 
-static __u16 parse_chip(const char *name, int length)
+static const struct card_name *find_first_chip(const char *list)
 {
 	char word[CHIPS_TEXT_SIZE];
-	const struct card_model *model;
 
-	snprintf(word, sizeof(word), "%.*s", length, name);
-	model = card_model_named(word);
-	if (model)
-		return model->pci_device;
-	give_up("unknown card '%.*s': the choices are connectx, arbel and tavor",
-		length, name);
+	snprintf(word, sizeof(word), "%.*s", (int)strcspn(list, ","), list);
+	return find_name(chip_names, word);
+}
+
+bool starts_with_chip(const char *list)
+{
+	return find_first_chip(list);
+}
+
+static __u16 parse_first_chip(const char *list)
+{
+	const struct card_name *chip = find_first_chip(list);
+	const int length = strcspn(list, ",");
+
+	if (!chip)
+		give_up("unknown card '%.*s': the choices are connectx, arbel and tavor",
+			length, list);
+	if (!chip->value)
+		give_up("the card '%.*s' could be arbel or tavor; name one",
+			length, list);
+	return chip->value;
 }
 
 /* One chip is that of every card. A list also says how many there are. */
@@ -39,15 +97,15 @@ void parse_chips(struct fabric_options *options, const char *list)
 {
 	unsigned int count = 0;
 
-	for (const char *name = list, *end;; name = end + 1) {
-		end = strchrnul(name, ',');
+	list += strspn(list, SPACES ",");
+	do {
 		if (count == CARD_MAX_CARDS)
 			give_up("--card lists more than %d cards",
 				CARD_MAX_CARDS);
-		options->pci_devices[count++] = parse_chip(name, end - name);
-		if (!*end)
-			break;
-	}
+		options->pci_devices[count++] = parse_first_chip(list);
+		list += strcspn(list, ",");
+		list += strspn(list, SPACES ",");
+	} while (*list);
 	if (count == 1) {
 		while (count < CARD_MAX_CARDS)
 			options->pci_devices[count++] = options->pci_devices[0];
@@ -61,39 +119,94 @@ void parse_chips(struct fabric_options *options, const char *list)
 
 const char *link_name(enum fabric_link link)
 {
-	return link == LINK_ETHERNET ? "ethernet" : "infiniband";
+	return name_of(link_names, link);
 }
 
 enum fabric_link parse_link(const char *name)
 {
-	for (enum fabric_link link = LINK_INFINIBAND; link <= LINK_ETHERNET;
-	     link++)
-		if (!strcasecmp(name, link_name(link)))
-			return link;
-	give_up("unknown link '%s': the choices are infiniband and ethernet",
-		name);
+	const struct card_name *link = find_name(link_names, name);
+
+	if (!link)
+		give_up("unknown link '%s': the choices are infiniband and ethernet",
+			name);
+	return link->value;
+}
+
+/* As in dd(1), K and KiB are 1024 bytes and kB is 1000. Zero if unknown. */
+static __u64 size_of_unit(const char *unit)
+{
+	static const char letters[] = "KMGT";
+	const char *letter;
+	__u64 size = 1, base;
+
+	if (!*unit || is_word(unit, "B") || is_word(unit, "byte") ||
+	    is_word(unit, "bytes"))
+		return 1;
+	letter = strchr(letters, toupper((unsigned char)*unit++));
+	if (is_word(unit, "") || is_word(unit, "i") || is_word(unit, "iB"))
+		base = 1024;
+	else if (is_word(unit, "B"))
+		base = 1000;
+	else
+		return 0;
+	for (const char *each = letters; letter && each <= letter; each++)
+		size *= base;
+	return size > 1 ? size : 0;
+}
+
+/* Takes the marks out of 1,000,000 and 1_000_000. */
+static void ungroup(char *text)
+{
+	const char *digits = "0123456789";
+	char *mark = text + strspn(text, digits);
+
+	while (mark > text && strspn(mark, ",_' ") == 1 &&
+	       strspn(mark + 1, digits) == 3) {
+		memmove(mark, mark + 1, strlen(mark));
+		mark += 3;
+	}
+}
+
+bool read_bytes(const char *text, __u64 *bytes)
+{
+	char copy[64], *number, *end;
+	long double size;
+	__u64 unit;
+
+	if (snprintf(copy, sizeof(copy), "%s", text) >= (int)sizeof(copy))
+		return false;
+	number = trim(copy);
+	ungroup(number);
+	size = strtold(number, &end);
+	unit = size_of_unit(trim(end));
+	*end = '\0';
+	/* Elsewhere 1.000 is a thousand, and 1,500M is one and a half. */
+	if (unit == 1 ? strchr(text, '.') && !strpbrk(number, "eE") :
+			!!strchr(text, ','))
+		return false;
+	size *= unit;
+	if (end == number || !unit || !(size >= 0 && size <= (__u64)-1))
+		return false;
+	*bytes = size;
+	return true;
 }
 
 __u64 parse_bytes(const char *text)
 {
-	unsigned long long bytes;
-	char *end;
+	__u64 bytes;
 
-	errno = 0;
-	bytes = strtoull(text, &end, 10);
-	if (!isdigit((unsigned char)*text) || *end || errno)
-		give_up("--require-traffic takes a number of bytes, not '%s'",
+	if (!read_bytes(text, &bytes))
+		give_up("--require-traffic takes whole bytes, or a size such as 64K or 1.5M, not '%s'",
 			text);
 	return bytes;
 }
 
-__u16 parse_count(const char *option, const char *text, int most)
+__u16 parse_count(const char *option, const char *text, unsigned int most)
 {
-	char *end;
-	long count = strtol(text, &end, 10);
+	__u32 count;
 
-	if (*end || count < 1 || count > most)
-		give_up("%s takes a number from 1 to %d, not '%s'", option,
+	if (!read_integer(text, &count) || count < 1 || count > most)
+		give_up("%s takes a number from 1 to %u, not '%s'", option,
 			most, text);
 	return count;
 }
@@ -110,12 +223,13 @@ void parse_device_name(struct fabric_options *options, const char *name)
 
 double parse_interval(const char *text)
 {
-	char *end;
-	double seconds = strtod(text, &end);
+	double time;
 
-	if (!*end && seconds >= 0.01 && seconds <= 3600)
-		return seconds;
-	give_up("--watch takes seconds from 0.01 to 3600, not '%s'", text);
+	if (read_microseconds(text, 1e6, &time) && time >= 1e4 &&
+	    time <= 3600e6)
+		return time / 1e6;
+	give_up("--watch takes seconds from 0.01 to 3600, or a time such as 500ms, not '%s'",
+		text);
 }
 
 void parse_rule(struct card_rule *rule, const char *text)
@@ -124,6 +238,17 @@ void parse_rule(struct card_rule *rule, const char *text)
 
 	if (!card_rule_parse(rule, text, complaint))
 		give_up("bad fault rule: %s", complaint);
+}
+
+char *join_words(const char *first, const char *second)
+{
+	static char joined[CARD_LINE_SIZE];
+	char copy[sizeof(joined)];
+
+	if (snprintf(copy, sizeof(copy), "%s %s", first, second) >=
+	    (int)sizeof(copy))
+		give_up("'%.40s...' is too long", copy);
+	return memcpy(joined, copy, sizeof(copy));
 }
 
 int open_log(const char *path)

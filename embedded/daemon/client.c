@@ -105,7 +105,10 @@ static int answer(struct daemon *daemon, struct request *request)
 		return reply_with_fd(
 			request, show_answer(fabric_switch(daemon->fabric),
 					     fabric_header(daemon->fabric)));
-	case REQUEST_ADD_RULE ... REQUEST_PLUG:
+	case REQUEST_PLUG:
+		devices_find(daemon, &message->cable);
+		return control_answer(fabric_switch(daemon->fabric), message);
+	case REQUEST_ADD_RULE ... REQUEST_CLEAR_RULES:
 		return control_answer(fabric_switch(daemon->fabric), message);
 	default:
 		return answer_process(daemon, request);

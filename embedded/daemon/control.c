@@ -29,6 +29,7 @@ int control_answer(struct card_switch *sw, struct message *message)
 	case REQUEST_PLUG:
 		if (size != sizeof(*cable))
 			return -EINVAL;
+		message->size = size;
 		card = card_switch_card(sw, cable->card);
 		return card && card_plug(card, cable->port, cable->plugged) ?
 			       0 :

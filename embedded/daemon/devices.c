@@ -44,6 +44,14 @@ int devices_add(struct daemon *daemon, int directory)
 	return 0;
 }
 
+void devices_find(const struct daemon *daemon, struct cable_change *cable)
+{
+	for (unsigned int i = 0; i < daemon->config->options.cards; i++)
+		if (!strncasecmp(daemon->devices[i]->name, cable->device,
+				 sizeof(cable->device)))
+			cable->card = i;
+}
+
 bool devices_remove(struct daemon *daemon)
 {
 	struct fabric_audit total = {};

@@ -88,6 +88,8 @@ void tell_parent(int parent, char status);
 
 /* devices.c. Removal ends the fabric, and is false if anything is left over. */
 int devices_add(struct daemon *daemon, int directory);
+/* Sets the card of @cable, if its device is one of the fabric's. */
+void devices_find(const struct daemon *daemon, struct cable_change *cable);
 bool devices_remove(struct daemon *daemon);
 
 /* lease.c */

@@ -155,7 +155,11 @@ enum request_type {
 	REQUEST_TRACK,
 };
 
+#define NO_CARD (~0U)
+
 struct cable_change {
+	/* If a fabric has a device of this name, it stands in for the card. */
+	char device[2 * DEVICE_NAME_SIZE];
 	__u32 card;
 	__u32 port;
 	__u32 plugged;

@@ -5,7 +5,8 @@ add_verbs_test(faults_effects effects.c connectx tavor)
 target_compile_definitions(faults_effects PRIVATE MFHCA_COMMAND="${mfhca}")
 
 add_executable(faults_rules rules.c)
-target_link_libraries(faults_rules PRIVATE mfhca_card PkgConfig::CMOCKA)
+target_link_libraries(faults_rules PRIVATE mfhca_card PkgConfig::CMOCKA
+  PkgConfig::IBVERBS)
 add_test(NAME faults_rules COMMAND faults_rules)
 
 add_executable(faults_writer writer.c)

@@ -1,17 +1,30 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* The text of fault rules. */
+#include <ctype.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <cmocka.h>
+#include <infiniband/verbs.h>
 
 #include "card/control.h"
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof(*(array)))
 
 static char text[CARD_LINE_SIZE];
+
+static void assert_means(const char *given, const char *meant)
+{
+	struct card_rule rule;
+
+	if (!card_rule_parse(&rule, given, text))
+		fail_msg("'%s' gave: %s", given, text);
+	card_rule_format(&rule, text);
+	assert_string_equal(text, meant);
+}
 
 static void a_rule_has_one_spelling_in_the_end(void **state)
 {
@@ -25,20 +38,83 @@ static void a_rule_has_one_spelling_in_the_end(void **state)
 		{ "prob=1,seed=7,delay=2000ms", "prob=1,seed=7,delay=2s" },
 		{ "cmd=sw2hw_cq,status=over_limit",
 		  "cmd=SW2HW_CQ,status=over_limit" },
+		{ " op = write, nth=3 ,drop,\r\n", "op=write,nth=3,drop" },
+		{ "op=write nth = 3\tdrop", "op=write,nth=3,drop" },
+		{ "op: read; qpn: 72;; drop: true", "op=read,qp=0x48,drop" },
+		{ "op=send, write,drop", "op=send|write,drop" },
+		{ "opcode=rdma_write | IBV_WR_RDMA_READ,drop",
+		  "op=write|read,drop" },
+		{ "op=RDMA write+send,drop", "op=send|write,drop" },
+		{ "status=rem-access", "status=rem_access_err" },
+		{ "status=rem_access_error", "status=rem_access_err" },
+		{ "status=REMOTE_ACCESS_ERR", "status=rem_access_err" },
+		{ "status=0xc", "status=retry_exc_err" },
+		{ "prob=1%,drop", "prob=0.01,seed=0,drop" },
+		{ "probability=0.5 %,drop", "prob=0.005,seed=0,drop" },
+		{ "chance=1/8,drop", "prob=0.125,seed=0,drop" },
+		{ "delay=5 ms", "delay=5ms" },
+		{ "delay=5 msec nth=2", "nth=2,delay=5ms" },
+		{ "delay=7\xc2\xb5s", "delay=7us" },
+		{ "delay=3000ns", "delay=3us" },
+		{ "delay=2 Seconds", "delay=2s" },
+		{ "delay=1min", "delay=60s" },
+		{ "command=MLX4_CMD_INIT_PORT,status=bad param",
+		  "cmd=INIT_IB,status=bad_param" },
+		{ "cmd=0x16,status=6", "cmd=SW2HW_CQ,status=busy" },
+		{ "cmd=2err_qp,status=memory_error",
+		  "cmd=2ERR_QP,status=memory_error" },
 	};
-	struct card_rule rule;
 
-	for (size_t i = 0; i < ARRAY_SIZE(rules); i++) {
-		assert_true(card_rule_parse(&rule, rules[i][0], text));
-		card_rule_format(&rule, text);
-		assert_string_equal(text, rules[i][1]);
-	}
+	for (size_t i = 0; i < ARRAY_SIZE(rules); i++)
+		assert_means(rules[i][0], rules[i][1]);
+}
+
+static void assert_all_mean_the_same(const char *key, const char *constant,
+				     int number, const char *description)
+{
+	char given[CARD_LINE_SIZE], meant[CARD_LINE_SIZE];
+
+	/* The rule's own word is the constant, less IBV_WC_ or IBV_EVENT_. */
+	snprintf(meant, sizeof(meant), "%s=%s", key,
+		 strchr(constant + strlen("IBV_"), '_') + 1);
+	for (char *c = meant; *c; c++)
+		*c = tolower(*c);
+	snprintf(given, sizeof(given), "%s=%s", key, constant);
+	assert_means(given, meant);
+	snprintf(given, sizeof(given), "%s=%d", key, number);
+	assert_means(given, meant);
+	snprintf(given, sizeof(given), "%s=%s", key, description);
+	assert_means(given, meant);
+}
+
+#define STATUS(name) \
+	assert_all_mean_the_same("status", #name, name, ibv_wc_status_str(name))
+#define EVENT(name) \
+	assert_all_mean_the_same("event", #name, name, ibv_event_type_str(name))
+
+static void what_libibverbs_calls_an_error_is_understood(void **state)
+{
+	STATUS(IBV_WC_LOC_LEN_ERR);
+	STATUS(IBV_WC_LOC_QP_OP_ERR);
+	STATUS(IBV_WC_LOC_PROT_ERR);
+	STATUS(IBV_WC_MW_BIND_ERR);
+	STATUS(IBV_WC_BAD_RESP_ERR);
+	STATUS(IBV_WC_REM_INV_REQ_ERR);
+	STATUS(IBV_WC_REM_ACCESS_ERR);
+	STATUS(IBV_WC_REM_OP_ERR);
+	STATUS(IBV_WC_RETRY_EXC_ERR);
+	STATUS(IBV_WC_RNR_RETRY_EXC_ERR);
+	EVENT(IBV_EVENT_CQ_ERR);
+	EVENT(IBV_EVENT_QP_FATAL);
+	EVENT(IBV_EVENT_QP_REQ_ERR);
+	EVENT(IBV_EVENT_QP_ACCESS_ERR);
 }
 
 static void a_refusal_names_the_word_and_the_choices(void **state)
 {
 	static const char *const rules[][3] = {
-		{ "", "key ''", "op, qp, cmd, nth" },
+		{ " ,", "no effect", "status=" },
+		{ "=1,drop", "key ''", "op, qp, cmd, nth" },
 		{ "opp=send,drop", "key 'opp'", "status, delay, drop, event" },
 		{ "op=post,drop", "op 'post'", "send, write, read, atomic" },
 		{ "status=success", "status 'success'", "are loc_len_err, " },
@@ -58,7 +134,19 @@ static void a_refusal_names_the_word_and_the_choices(void **state)
 		{ "nth=-1,drop", "'-1'", "from 1 to" },
 		{ "qp=0x1000000,drop", "'0x1000000'", "to 16777215" },
 		{ "prob=nan,drop", "'nan'", "from 0 to 1" },
-		{ "delay=5", "'5'", "us, ms or s" },
+		{ "prob=5,drop", "'5'", "such as 5%" },
+		{ "prob=101%,drop", "'101%'", "from 0 to 1" },
+		{ "prob=1/0,drop", "'1/0'", "from 0 to 1" },
+		{ "prob=0,5,drop", "'5' has no key", "0.5" },
+		{ "nth=1,000,drop", "'000' has no key", "1000" },
+		{ "nth=1 2,drop", "'1 2'", "from 1 to" },
+		{ "status=5", "no rule can give", "loc_len_err" },
+		{ "status=19", "unknown status '19'", "loc_len_err" },
+		{ "op=1,drop", "unknown op '1'", "send" },
+		{ "op=IBV_WR_SEND_WITH_IMM,drop", "cannot tell", "op=send" },
+		{ "delay=5", "'5' has no unit", "us, ms or s" },
+		{ "delay=5m", "'5m'", "us, ms or s" },
+		{ "delay=ms", "'ms'", "us, ms or s" },
 		{ "delay=1e9s", "'1e9s'", "3600s" },
 		{ "op=\033[2J,drop", "'?[2J'", "send" },
 	};
@@ -138,6 +226,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_rule_has_one_spelling_in_the_end),
+		cmocka_unit_test(what_libibverbs_calls_an_error_is_understood),
 		cmocka_unit_test(a_refusal_names_the_word_and_the_choices),
 		cmocka_unit_test(any_rule_that_is_taken_survives_its_text),
 		cmocka_unit_test(a_rule_with_no_text_is_not_valid),

@@ -129,6 +129,9 @@ class Completion(unittest.TestCase):
                 self.assertEqual(complete(f"run {option}{joint}"),
                                  choices("run", option, "x", "true"))
         self.assertEqual(complete("serve --card tavor,a"), {"tavor,arbel"})
+        self.assertEqual(complete("RUN --Card Tavor,Conn"), {"Tavor,connectx"})
+        self.assertEqual(complete("run --link Eth"), {"ethernet"})
+        self.assertEqual(complete("daemon --ports "), {"1", "2"})
         self.assertEqual(complete("run --fabric "), set())
 
     def test_operands(self):

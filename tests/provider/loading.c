@@ -176,9 +176,11 @@ static const struct {
 	{ MFHCA_PCI_CONNECTX, 4 },
 };
 
+static const char *claim = "1";
+
 static int claim_and_use(void)
 {
-	setenv("MFHCA_CLAIM_STOCK", "1", 1);
+	setenv("MFHCA_CLAIM_STOCK", claim, 1);
 	return open_and_use();
 }
 
@@ -199,6 +201,26 @@ static void the_stock_driver_is_claimed_on_request_by_its_own_id(void **state)
 			 ENODEV);
 }
 
+static void the_request_may_be_spelled_in_the_usual_ways(void **state)
+{
+	static const struct {
+		const char *value;
+		bool claims;
+	} requests[] = { { " Yes ", true }, { "TRUE", true }, { "on", true },
+			 { "0", false },    { "no", false },  { "", false } };
+	char said[1024];
+
+	library = AS_INSTALLED;
+	chip = ARBEL;
+	for (size_t i = 0; i < sizeof(requests) / sizeof(*requests); i++) {
+		claim = requests[i].value;
+		assert_int_equal(!attempt(claim_and_use, stock[chip].pci_device,
+					  stock[chip].version, said,
+					  sizeof(said)),
+				 requests[i].claims);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -209,6 +231,7 @@ int main(void)
 		cmocka_unit_test(other_devices_are_left_alone_in_silence),
 		cmocka_unit_test(
 			the_stock_driver_is_claimed_on_request_by_its_own_id),
+		cmocka_unit_test(the_request_may_be_spelled_in_the_usual_ways),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

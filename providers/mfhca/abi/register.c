@@ -109,6 +109,19 @@ static uint32_t driver_of(uint32_t version)
 	}
 }
 
+static bool means_yes(const char *value)
+{
+	static const char *const words[] = { "1", "y", "yes", "true", "on" };
+	char word[8];
+
+	if (!value || sscanf(value, "%7s", word) != 1)
+		return false;
+	for (size_t i = 0; i < sizeof(words) / sizeof(*words); i++)
+		if (!strcasecmp(word, words[i]))
+			return true;
+	return false;
+}
+
 /* The stock drivers' devices are their providers', unless the user says so. */
 static bool accept_device(const struct abi_found_device *found)
 {
@@ -117,7 +130,7 @@ static bool accept_device(const struct abi_found_device *found)
 
 	if (!found->match || !id)
 		return false;
-	return id == MFHCA_DRIVER_ID || (claim && !strcmp(claim, "1"));
+	return id == MFHCA_DRIVER_ID || means_yes(claim);
 }
 
 static void *alloc_device(const struct abi_found_device *found)
