@@ -493,6 +493,9 @@ struct card_reply receive_reserve(struct card *card, struct card_qp *qp);
 struct card_reply receive_complete(struct card *card, struct card_qp *qp,
 				   const struct card_message *message,
 				   __u32 length, __u8 syndrome);
+struct card_reply receive_refuse(struct card *card, struct card_qp *qp,
+				 const struct card_message *message,
+				 __u8 syndrome);
 bool receive_flush(struct card *card, struct card_qp *qp);
 bool receive_return_srq_wqe(struct card *card, struct card_qp *qp);
 void srq_recover(struct card_srq *srq);

@@ -146,6 +146,34 @@ static bool is_allowed(const struct card_qp *qp,
 	return false;
 }
 
+/*
+ * The key comes in a WRITE's first packet, and the immediate data in its last.
+ * So only a WRITE of one packet has taken a receive by the time that it fails.
+ */
+static OFF_PATH struct card_reply refuse_key(struct card *card,
+					     struct card_qp *qp,
+					     const struct card_message *message)
+{
+	const struct card_request *request = message->request;
+	const bool takes_receive = request->opcode == MFHCA_WQE_WRITE_IMM &&
+				   message->packets == 1 &&
+				   is_reliable(message->transport);
+	const struct card_reply reserved =
+		takes_receive ? receive_reserve(card, qp) : reply(CARD_ACK, 0);
+
+	if (reserved.answer != CARD_ACK)
+		return reserved;
+	because_of_key(card, request, "the responder's rkey",
+		       &(struct card_use){
+			       qp, responder_pd(card, qp), request->rkey,
+			       request->remote_address, request->data.length,
+			       access_needed(request->opcode) });
+	if (takes_receive)
+		return receive_refuse(card, qp, message,
+				      MFHCA_SYN_LOCAL_ACCESS);
+	return responder_reject(card, qp, message, MFHCA_SYN_REMOTE_ACCESS);
+}
+
 struct card_reply rdma_serve(struct card *card, struct card_qp *qp,
 			     const struct card_message *message)
 {
@@ -163,15 +191,8 @@ struct card_reply rdma_serve(struct card *card, struct card_qp *qp,
 	buffer_init(&target, card);
 	if (length && !buffer_add_keyed(&target, qp, responder_pd(card, qp),
 					request->rkey, request->remote_address,
-					length, access)) {
-		because_of_key(card, request, "the responder's rkey",
-			       &(struct card_use){ qp, responder_pd(card, qp),
-						   request->rkey,
-						   request->remote_address,
-						   length, access });
-		return responder_reject(card, qp, message,
-					MFHCA_SYN_REMOTE_ACCESS);
-	}
+					length, access))
+		return refuse_key(card, qp, message);
 	settled = staging_settle(card, qp, false);
 	if (settled == CARD_BUSY)
 		return reply(CARD_BUSY, 0);

@@ -131,10 +131,10 @@ static bool flush_one(struct card *card, struct card_qp *qp)
 	return true;
 }
 
-/* The receive itself is at fault: it completes in error, and the QP fails. */
-static OFF_PATH struct card_reply refuse(struct card *card, struct card_qp *qp,
-					 const struct card_message *message,
-					 __u8 syndrome)
+/* The reserved WQE takes the blame: it completes in error, and the QP fails. */
+OFF_PATH struct card_reply receive_refuse(struct card *card, struct card_qp *qp,
+					  const struct card_message *message,
+					  __u8 syndrome)
 {
 	explain_arrival(card, qp, message,
 			"moves this QP to ERR, and its receive fails with",
@@ -174,7 +174,8 @@ static struct card_reply place(struct card *card, struct card_qp *qp,
 	case CARD_SOURCE_FAULT:
 		return reply(CARD_NAK, MFHCA_SYN_LOCAL_PROTECTION);
 	case CARD_TARGET_FAULT:
-		return refuse(card, qp, message, MFHCA_SYN_LOCAL_PROTECTION);
+		return receive_refuse(card, qp, message,
+				      MFHCA_SYN_LOCAL_PROTECTION);
 	default:
 		return reply(CARD_SILENCE, 0);
 	}
@@ -249,7 +250,8 @@ static struct card_reply invalidate(struct card *card, struct card_qp *qp,
 	struct card_reply result = key_invalidate_for_peer(card, qp, message);
 
 	return result.answer == CARD_NAK ?
-		       refuse(card, qp, message, MFHCA_SYN_LOCAL_ACCESS) :
+		       receive_refuse(card, qp, message,
+				      MFHCA_SYN_LOCAL_ACCESS) :
 		       result;
 }
 
@@ -279,8 +281,14 @@ struct card_reply receive_deliver(struct card *card, struct card_qp *qp,
 		return result;
 	buffer_init(&to, card);
 	syndrome = read_scatter_list(card, qp, message, length, &to);
+	/* Anyone can send a datagram, so its length must not end the QP. */
+	if (unlikely(syndrome == MFHCA_SYN_LOCAL_LENGTH) &&
+	    message->transport == MFHCA_UD) {
+		count_error(card, CARD_IN, syndrome);
+		return reply(CARD_SILENCE, 0);
+	}
 	if (unlikely(syndrome))
-		return refuse(card, qp, message, syndrome);
+		return receive_refuse(card, qp, message, syndrome);
 
 	if (skip && request->address->global)
 		result = place_grh(card, qp, &to, message);

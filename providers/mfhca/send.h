@@ -5,6 +5,9 @@
 
 #include "explain.h"
 
+/* The part of a window's key that a bind chooses. */
+#define MFHCA_KEY_TAG 0xffU
+
 /* Without a region, this ends what a window of type 1 is bound to. */
 static __always_inline int mfhca_draft_bind(struct mfhca_draft *draft,
 					    const struct ibv_mw *mw, __u32 rkey,
@@ -12,8 +15,9 @@ static __always_inline int mfhca_draft_bind(struct mfhca_draft *draft,
 {
 	if (!mw || (!info->mr && info->length))
 		return EINVAL;
-	cx_draft_bind(draft, rkey, info->mr ? info->mr->lkey : 0,
-		      info->mw_access_flags,
+	cx_draft_bind(draft,
+		      (mw->rkey & ~MFHCA_KEY_TAG) | (rkey & MFHCA_KEY_TAG),
+		      info->mr ? info->mr->lkey : 0, info->mw_access_flags,
 		      (mw->type == IBV_MW_TYPE_2 ? CX_BIND_TYPE_2 : 0) |
 			      (info->mw_access_flags & IBV_ACCESS_ZERO_BASED ?
 				       CX_BIND_ZERO_BASED :

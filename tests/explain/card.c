@@ -174,13 +174,12 @@ static void a_bad_receive_is_told_to_both_sides(void **state)
 			   reason);
 	expect_failure("rem_op_err", reason);
 
-	connect_two(IBV_QPT_UD);
-	receive(b, 1, 0, 100);
-	reason =
-		"*room for 100 bytes, but needs 140, of which 40 are for the GRH";
-	expect_bad_receive(work_for(a, IBV_WR_SEND, 1, 0, 100), "loc_len_err",
-			   reason);
-	expect_line(a, "is dropped: %s", reason);
+	reconnect();
+	receive(b, 1, 0, 0);
+	reason = "the responder's rkey 0x* covers * by 2 bytes";
+	expect_bad_receive(aimed_at(IBV_WR_RDMA_WRITE_WITH_IMM, sge),
+			   "loc_access_err", reason);
+	expect_failure("rem_access_err", reason);
 }
 
 static int protect_page(struct end *end, void *unused)

@@ -152,6 +152,11 @@ static void a_dropped_message_is_told_once_to_each_process(void **state)
 	work.wr.wr.ud.remote_qkey = 0x55;
 	expect_drop(work, text("its Q_Key is 0x55, but the responder's is %#x",
 			       QKEY));
+	work.wr.wr.ud.remote_qkey = QKEY;
+	receive(b, 1, 0, 47);
+	expect_drop(
+		work,
+		"the receive has room for 47 bytes, but needs 48, of which 40 are for the GRH");
 
 	pair(.type = IBV_QPT_UC);
 	expect_drop(aimed_at(IBV_WR_RDMA_WRITE, sge_at(b, BUFFER_SIZE, 8)),

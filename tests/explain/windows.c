@@ -107,10 +107,12 @@ static void a_bind_of_type_1_names_its_rule(void **state)
 	expect_bad_key(bind_for(a, LENGTH, IBV_ACCESS_ZERO_BASED),
 		       "names a window of type 1, which cannot be zero-based");
 	work = bind_for(a, LENGTH, 0);
-	work.wr.bind_mw.rkey = a->rkey;
+	forged = *window;
+	work.wr.bind_mw.mw = &forged;
+	work.wr.bind_mw.rkey = forged.rkey = a->rkey;
 	expect_bad_key(work,
 		       "names no window of the type that the request is for");
-	work.wr.bind_mw.rkey = b->rkey;
+	work.wr.bind_mw.rkey = forged.rkey = b->rkey;
 	expect_bad_key(work, "names no region or window in the QP's PD");
 }
 

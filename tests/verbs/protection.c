@@ -212,17 +212,73 @@ static void uc_drops_a_bad_write_without_a_word(void **state)
 	expect_traffic(a);
 }
 
-static void only_the_receiver_learns_of_a_long_unreliable_message(void **state)
+static void only_the_receiver_learns_of_a_long_uc_message(void **state)
 {
-	for (enum ibv_qp_type type = IBV_QPT_UC; type <= IBV_QPT_UD; type++) {
-		pair(.type = type);
+	pair(.type = IBV_QPT_UC);
+	receive(b, 1, 0, 100);
+	post(a, IBV_WR_SEND, 2, 0, 101);
+	expect_sent(a, 2);
+	expect_receive_error(b, 1, IBV_WC_LOC_LEN_ERR);
+	expect_state(a, IBV_QPS_RTS);
+}
+
+static void a_long_datagram_is_dropped_and_leaves_the_receive(void **state)
+{
+	for (int srq = 0; srq < 2; srq++) {
+		pair(.type = IBV_QPT_UD, .srq = srq);
+		fill(a, 0, 100, 1);
 		receive(b, 1, 0, 100);
-		post(a, IBV_WR_SEND, 2, 0,
-		     type == IBV_QPT_UD ? 101 - GRH_SIZE : 101);
+		post(a, IBV_WR_SEND, 2, 0, 101 - GRH_SIZE);
 		expect_sent(a, 2);
-		expect_receive_error(b, 1, IBV_WC_LOC_LEN_ERR);
-		expect_state(a, IBV_QPS_RTS);
+		expect_no_completion(b);
+		expect_state(b, IBV_QPS_RTS);
+		assert_untouched(b, 0, BUFFER_SIZE);
+
+		post(a, IBV_WR_SEND, 3, 0, 100 - GRH_SIZE);
+		expect_received(b, 1, 100 - GRH_SIZE);
+		assert_filled(b, GRH_SIZE, 100 - GRH_SIZE, 1);
 	}
+}
+
+static struct work bad_write_with_immediate(enum flaw flaw, uint32_t length)
+{
+	return aimed_at(IBV_WR_RDMA_WRITE_WITH_IMM,
+			flawed(b, flaw, length, IBV_ACCESS_REMOTE_WRITE));
+}
+
+static void a_bad_write_of_one_packet_fails_the_receive_it_takes(void **state)
+{
+	pair();
+	for (enum flaw flaw = 0; flaw < FLAWS; flaw++) {
+		receive(b, 2, 0, 0);
+		receive(b, 3, 0, 0);
+		post_work(a, bad_write_with_immediate(flaw, 16));
+		expect_send_error(a, 1, IBV_WC_REM_ACCESS_ERR);
+		expect_receive_error(b, 2, IBV_WC_LOC_ACCESS_ERR);
+		expect_receive_error(b, 3, IBV_WC_WR_FLUSH_ERR);
+		expect_state(b, IBV_QPS_ERR);
+		reconnect();
+	}
+	expect_no_event(b);
+}
+
+static void a_longer_bad_write_fails_before_it_takes_a_receive(void **state)
+{
+	pair();
+	receive(b, 2, 0, 0);
+	post_work(a, bad_write_with_immediate(WRONG_KEY, LENGTH));
+	expect_send_error(a, 1, IBV_WC_REM_ACCESS_ERR);
+	expect_receive_error(b, 2, IBV_WC_WR_FLUSH_ERR);
+	expect_event(b, IBV_EVENT_QP_ACCESS_ERR);
+}
+
+static void a_bad_write_on_uc_leaves_the_receive(void **state)
+{
+	pair(.type = IBV_QPT_UC);
+	receive(b, 2, 0, 8);
+	post_work(a, bad_write_with_immediate(WRONG_KEY, 16));
+	post(a, IBV_WR_SEND, 3, 0, 8);
+	expect_received(b, 2, 8);
 }
 
 int main(void)
@@ -239,8 +295,12 @@ int main(void)
 		ALSO_APART(a_bad_scatter_entry_fails_both_sides),
 		ALSO_APART(a_message_longer_than_its_receive_fails_both_sides),
 		ALSO_APART(uc_drops_a_bad_write_without_a_word),
+		ALSO_APART(only_the_receiver_learns_of_a_long_uc_message),
+		ALSO_APART(a_long_datagram_is_dropped_and_leaves_the_receive),
 		ALSO_APART(
-			only_the_receiver_learns_of_a_long_unreliable_message),
+			a_bad_write_of_one_packet_fails_the_receive_it_takes),
+		ALSO_APART(a_longer_bad_write_fails_before_it_takes_a_receive),
+		ALSO_APART(a_bad_write_on_uc_leaves_the_receive),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -132,6 +132,19 @@ static void a_window_lends_rights_that_its_region_lacks(void **state)
 	}
 }
 
+static void a_bind_takes_only_the_tag_from_its_key(void **state)
+{
+	for (int other_key = 0; other_key < 2; other_key++) {
+		open_window(IBV_MW_TYPE_2,
+			    IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_MW_BIND);
+		window.key = (other_key ? b->rkey & ~0xff : 0) | 0x29;
+		bind();
+		expect_open(
+			through((window.mw->rkey & ~0xff) | 0x2a, 0, LENGTH));
+		close_window();
+	}
+}
+
 static void a_window_gives_no_more_than_it_was_bound_with(void **state)
 {
 	for_each_type(type) {
@@ -429,6 +442,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		ALSO_APART(a_window_lends_rights_that_its_region_lacks),
 		ALSO_APART(a_window_gives_no_more_than_it_was_bound_with),
+		TEST(a_bind_takes_only_the_tag_from_its_key),
 		TEST(a_windows_key_is_no_local_key),
 		TEST(a_bind_beyond_what_the_region_allows_fails),
 		TEST(a_window_cannot_be_bound_across_domains),

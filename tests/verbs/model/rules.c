@@ -227,7 +227,7 @@ bool is_decided(const struct side *side, const struct work *work)
 		return length_of(work) && receive->wr.num_sge == 1;
 	/* Whether the refused request uses up a receive. */
 	return work->wr.opcode != IBV_WR_RDMA_WRITE_WITH_IMM ||
-	       !(faults & (FORBIDDEN | REMOTE_KEY));
+	       faults != FORBIDDEN;
 }
 
 static void owe(struct outcomes *outcomes, struct outcome outcome)
@@ -387,9 +387,18 @@ static void transfer(struct side *side, const struct work *work)
 						 .length = length_of(work) });
 }
 
-static void fail_responder(struct side *peer, enum fault fault)
+static void fail_responder(struct side *peer, const struct work *work,
+			   enum fault fault)
 {
-	if (fault & (RECEIVE_KEY | RECEIVE_SHORT)) {
+	if (fault == RECEIVE_SHORT && peer->type == IBV_QPT_UD)
+		return;
+	if (fault == REMOTE_KEY && peer->type == IBV_QPT_RC &&
+	    operations[work->wr.opcode].takes_receive &&
+	    length_of(work) <= peer->mtu) {
+		finish_receive(peer, (struct outcome){
+					     .status = IBV_WC_LOC_ACCESS_ERR });
+		apply_error(peer);
+	} else if (fault & (RECEIVE_KEY | RECEIVE_SHORT)) {
 		finish_receive(peer,
 			       (struct outcome){
 				       .status = fault == RECEIVE_KEY ?
@@ -439,7 +448,7 @@ void apply_send(struct side *side, const struct work *work)
 		outcome.status = status_for(side, fault);
 		if (fault) {
 			spoil_for(side, work, fault);
-			fail_responder(side->peer, fault);
+			fail_responder(side->peer, work, fault);
 		} else {
 			if (awaits_first(side->peer))
 				side->peer->events |= 1U << IBV_EVENT_COMM_EST;
