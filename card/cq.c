@@ -8,8 +8,11 @@
 #define INDEX_MASK 0xffffff
 
 /* Returns true, so that the caller wakes the firmware once it has unlocked. */
-static bool fire(struct card_cq *cq)
+static bool fire(struct card *card, struct card_cq *cq)
 {
+	cq->notified = cq->producer;
+	if (!(cq->events & 1U << MFHCA_EVENT_COMPLETION))
+		cq->event_order = ++card->state->completion_events;
 	atomic_fetch_or(&cq->events, 1U << MFHCA_EVENT_COMPLETION);
 	cq->fired_sequence = cq->arm_sequence;
 	cq->arming = CARD_DISARMED;
@@ -19,12 +22,12 @@ static bool fire(struct card_cq *cq)
 }
 
 /* Fires for @count more entries, or starts the timer. Returns as fire(). */
-static bool announce(struct card_cq *cq, __u32 count)
+static bool announce(struct card *card, struct card_cq *cq, __u32 count)
 {
 	cq->held += count;
 	if (!cq->moderation_period ||
 	    (cq->moderation_count && cq->held >= cq->moderation_count))
-		return fire(cq);
+		return fire(card, cq);
 	if (cq->deadline)
 		return false;
 	cq->deadline = card_now() + cq->moderation_period * NS_PER_US;
@@ -129,7 +132,7 @@ bool cq_push(struct card *card, const struct card_completion *completion,
 	if (solicited)
 		cq->after_solicited = cq->producer;
 	if (cq->arming && (cq->arming == CARD_ARMED || solicited || cq->held))
-		fired = announce(cq, 1);
+		fired = announce(card, cq, 1);
 	journal_finish(&cq->journal);
 	if (completion->message && cq->ring.shared)
 		prefetch_to_write(ring_entry(
@@ -156,6 +159,9 @@ bool cq_apply_arm(struct card *card, struct card_cq *cq)
 		return false;
 	request = atomic_exchange(&cq->arm_request, 0);
 	unread = (cq->producer - (__u32)request) & INDEX_MASK;
+	/* Programs arm before they poll what the last event was for. */
+	if (unread > cq->producer - cq->notified)
+		unread = cq->producer - cq->notified;
 	sequence = (request >> ARM_CONSUMER_BITS) % (1U << ARM_SEQUENCE_BITS);
 	arming = request >> (ARM_CONSUMER_BITS + ARM_SEQUENCE_BITS);
 
@@ -168,7 +174,7 @@ bool cq_apply_arm(struct card *card, struct card_cq *cq)
 		    (arming == CARD_ARMED ?
 			     unread :
 			     cq->producer - cq->after_solicited < unread))
-			fired = announce(cq, unread);
+			fired = announce(card, cq, unread);
 	}
 	lock_release(&cq->lock);
 
@@ -205,7 +211,7 @@ __u64 cq_run_timer(struct card *card, struct card_cq *cq)
 	if (!lock_try(&cq->lock, card->host->id))
 		return 0;
 	if (cq->live && cq->deadline == deadline)
-		fire(cq);
+		fire(card, cq);
 	lock_release(&cq->lock);
 	return CARD_NEVER;
 }
@@ -221,6 +227,7 @@ void cq_reset(struct card_cq *cq)
 	cq->first = 0;
 	cq->skew = 0;
 	cq->after_solicited = 0;
+	cq->notified = 0;
 	cq->arming = CARD_DISARMED;
 	cq->fired_sequence = 0;
 	cq->error = 0;
@@ -258,11 +265,11 @@ void cq_recover(struct card *card, struct card_cq *cq)
 		/* It may have been solicited, and a spare event is harmless. */
 		cq->after_solicited = cq->producer;
 		if (cq->arming)
-			fire(cq);
+			fire(card, cq);
 		journal_finish(&cq->journal);
 	}
 	if (cq->held)
-		fire(cq);
+		fire(card, cq);
 	cq->journal.target = 0;
 	lock_release(&cq->lock);
 }

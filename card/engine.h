@@ -111,7 +111,7 @@ struct card_request {
 struct card_message {
 	const struct card_request *request;
 	const struct card_port *source;
-	const struct card_qp *sender; /* its requester is locked; or NULL */
+	struct card_qp *sender; /* its requester is locked; or NULL */
 	struct card_burst *burst; /* that this WRITE's copy may join, or NULL */
 	__u32 source_qpn;
 	__u32 psn;
@@ -338,6 +338,17 @@ static inline bool is_local(__u8 opcode)
 	return opcode >= MFHCA_WQE_BIND;
 }
 
+static inline bool takes_receive(__u8 opcode)
+{
+	return is_send(opcode) || opcode == MFHCA_WQE_WRITE_IMM;
+}
+
+static inline bool is_multicast(const struct card_message *message)
+{
+	return message->transport == MFHCA_UD &&
+	       message->request->remote_qpn == MFHCA_MULTICAST_QPN;
+}
+
 static inline bool is_reliable(__u8 transport)
 {
 	return transport == MFHCA_RC || transport == MFHCA_XRC;
@@ -489,7 +500,8 @@ bool xrc_withdraw(struct card *card, struct card_srq *srq);
 /* receive.c */
 struct card_reply receive_deliver(struct card *card, struct card_qp *qp,
 				  const struct card_message *message);
-struct card_reply receive_reserve(struct card *card, struct card_qp *qp);
+struct card_reply receive_reserve(struct card *card, struct card_qp *qp,
+				  const struct card_message *message);
 struct card_reply receive_complete(struct card *card, struct card_qp *qp,
 				   const struct card_message *message,
 				   __u32 length, __u8 syndrome);

@@ -24,7 +24,7 @@ static bool is_ipv4(const __u8 *gid)
 	return !memcmp(gid, prefix, sizeof(prefix));
 }
 
-static bool is_multicast(const __u8 *gid)
+static bool is_multicast_gid(const __u8 *gid)
 {
 	return is_ipv4(gid) ? IN_MULTICAST((__u32)gid[IPV4_IN_GID] << 24) :
 			      gid[0] == 0xff;
@@ -90,7 +90,7 @@ struct card_reply ethernet_send(struct card_switch *sw,
 	if (unlikely(!source_gid(message)->version))
 		return unanswered(message, "the requester's GID %u is empty",
 				  request->address->gid_index);
-	if (is_multicast(request->address->dgid)) {
+	if (is_multicast_gid(request->address->dgid)) {
 		if (message->transport != MFHCA_UD ||
 		    request->remote_qpn != MFHCA_MULTICAST_QPN)
 			return unanswered(

@@ -208,12 +208,6 @@ void explain_long_wait(struct card *card, struct card_qp *qp)
 	}
 }
 
-static bool is_multicast(const struct card_message *message)
-{
-	return message->transport == MFHCA_UD &&
-	       message->request->remote_qpn == MFHCA_MULTICAST_QPN;
-}
-
 /* Management probes for what is there, and group members need not listen. */
 static enum card_wish topic_of_drop(const struct card_message *message)
 {

@@ -107,6 +107,12 @@ struct card_firmware {
 	struct card_set watched_qps;
 	struct card_set watched_cqs;
 	struct card_set watched_srqs;
+	/* The CQs in which one turn of the service has found events. */
+	struct card_announcement {
+		__s32 order;
+		__u32 cq;
+	} announcements[CARD_QUEUES];
+	unsigned int announcement_count;
 
 	__u32 icm_holders[CARD_ICM_PAGES];
 };

@@ -8,8 +8,7 @@
 /* Turns given to a holder that is waiting for this processor. */
 #define YIELDS 3
 
-/* Returns false once the holder has been given all the time that it gets. */
-static bool be_patient(unsigned int *attempts)
+bool be_patient(unsigned int *attempts)
 {
 	if (*attempts < SPINS)
 		spin_politely();

@@ -33,6 +33,11 @@ static inline void spin_politely(void)
 #endif
 }
 
+/*
+ * Waits a moment for another thread. Returns false once that has had all the
+ * time that it gets. @attempts starts out zero.
+ */
+bool be_patient(unsigned int *attempts);
 bool lock_contended(struct card_lock *lock, __u32 id);
 /* For a firmware command, which must try again until it succeeds. */
 bool lock_claim(struct card_lock *lock, __u32 id);

@@ -26,8 +26,9 @@ static struct card_reply serve_write(struct card *card, struct card_qp *qp,
 {
 	const struct card_request *request = message->request;
 	bool notifies = request->opcode == MFHCA_WQE_WRITE_IMM;
-	struct card_reply result = notifies ? receive_reserve(card, qp) :
-					      reply(CARD_ACK, 0);
+	struct card_reply result = notifies ?
+					   receive_reserve(card, qp, message) :
+					   reply(CARD_ACK, 0);
 
 	if (message->burst)
 		batch_add_buffer(&message->burst->batch, target, 0,
@@ -155,11 +156,12 @@ static OFF_PATH struct card_reply refuse_key(struct card *card,
 					     const struct card_message *message)
 {
 	const struct card_request *request = message->request;
-	const bool takes_receive = request->opcode == MFHCA_WQE_WRITE_IMM &&
-				   message->packets == 1 &&
-				   is_reliable(message->transport);
+	const bool has_receive = request->opcode == MFHCA_WQE_WRITE_IMM &&
+				 message->packets == 1 &&
+				 is_reliable(message->transport);
 	const struct card_reply reserved =
-		takes_receive ? receive_reserve(card, qp) : reply(CARD_ACK, 0);
+		has_receive ? receive_reserve(card, qp, message) :
+			      reply(CARD_ACK, 0);
 
 	if (reserved.answer != CARD_ACK)
 		return reserved;
@@ -168,7 +170,7 @@ static OFF_PATH struct card_reply refuse_key(struct card *card,
 			       qp, responder_pd(card, qp), request->rkey,
 			       request->remote_address, request->data.length,
 			       access_needed(request->opcode) });
-	if (takes_receive)
+	if (has_receive)
 		return receive_refuse(card, qp, message,
 				      MFHCA_SYN_LOCAL_ACCESS);
 	return responder_reject(card, qp, message, MFHCA_SYN_REMOTE_ACCESS);

@@ -24,9 +24,53 @@ static bool own_ring_has_wqe(struct card *card, struct card_qp *qp)
 	return responder->posted != responder->done;
 }
 
+/* The room that a SEND needs in its receive. */
+static __u64 room_for(const struct card_message *message)
+{
+	return message->request->data.length +
+	       (message->transport == MFHCA_UD ? MFHCA_GRH_SIZE : 0);
+}
+
+static COLD void because_of_room(const struct card_message *message, __u64 room)
+{
+	because(message->request,
+		"the receive has room for %llu bytes, but needs %llu%s", room,
+		room_for(message),
+		message->transport == MFHCA_UD ?
+			", of which 40 are for the GRH" :
+			"");
+}
+
+/* Anyone can send a datagram, so one that is too long costs no receive. */
+static struct card_reply drop_long_datagram(struct card *card)
+{
+	count_error(card, CARD_IN, MFHCA_SYN_LOCAL_LENGTH);
+	return reply(CARD_SILENCE, 0);
+}
+
+/* A WQE cannot go back to its SRQ, so this looks before it is taken. */
+static OFF_PATH bool holds_datagram(struct card *card, struct card_srq *srq,
+				    __u32 index,
+				    const struct card_message *message)
+{
+	__u64 room = 0;
+	__u32 count;
+	const struct mfhca_data_seg *seg = wqe_scatter_list(
+		card, &srq->ring, index, CARD_SRQ_HEADER_SIZE, &count);
+
+	for (; seg && count && read_word(&seg->lkey) != MFHCA_LKEY_END;
+	     count--, seg++)
+		room += read_word(&seg->length);
+	if (!seg || room >= room_for(message))
+		return true;
+	because_of_room(message, room);
+	return false;
+}
+
 /* Moves the SRQ's next WQE to the QP, under the SRQ's lock. */
-static bool srq_take(struct card *card, struct card_srq *srq,
-		     struct card_qp *qp)
+static enum card_answer srq_take(struct card *card, struct card_srq *srq,
+				 struct card_qp *qp,
+				 const struct card_message *message)
 {
 	__u32 index = srq->position >> CARD_SRQ_INDEX_SHIFT;
 	__u16 taken = srq->position;
@@ -34,13 +78,16 @@ static bool srq_take(struct card *card, struct card_srq *srq,
 	__u32 next;
 
 	if (!srq->live)
-		return false;
+		return CARD_NOT_READY;
 	if (srq->posted == taken || srq->limit)
 		srq->posted =
 			host_count(card, &srq->ring, &srq->doorbell_count);
 	wqe = ring_entry(card, &srq->ring, index);
 	if (srq->posted == taken || !wqe)
-		return false;
+		return CARD_NOT_READY;
+	if (message->transport == MFHCA_UD &&
+	    !holds_datagram(card, srq, index, message))
+		return drop_long_datagram(card).answer;
 
 	next = card->chip->srq_link(&srq->ring, wqe);
 	taken++;
@@ -54,7 +101,7 @@ static bool srq_take(struct card *card, struct card_srq *srq,
 		       next << CARD_SRQ_INDEX_SHIFT | taken,
 		       &qp->responder.srq_wqe, index + 1);
 	journal_finish(&srq->journal);
-	return true;
+	return CARD_ACK;
 }
 
 /* Takes over the lock from a process that died in srq_take(). */
@@ -66,23 +113,24 @@ void srq_recover(struct card_srq *srq)
 	lock_release(&srq->lock);
 }
 
-/* Answers CARD_ACK if the QP has a WQE for the next message. */
-struct card_reply receive_reserve(struct card *card, struct card_qp *qp)
+/* Answers CARD_ACK if the QP has a WQE for the message. */
+struct card_reply receive_reserve(struct card *card, struct card_qp *qp,
+				  const struct card_message *message)
 {
 	struct card_srq *srq = shared_queue(card, qp);
-	bool ready;
+	enum card_answer answer;
 
 	if (!srq) {
-		ready = own_ring_has_wqe(card, qp);
+		answer = own_ring_has_wqe(card, qp) ? CARD_ACK : CARD_NOT_READY;
 	} else if (qp->responder.srq_wqe) {
-		ready = true;
+		answer = CARD_ACK;
 	} else if (lock_try(&srq->lock, card->host->id)) {
-		ready = srq_take(card, srq, qp);
+		answer = srq_take(card, srq, qp, message);
 		lock_release(&srq->lock);
 	} else {
 		return reply(CARD_BUSY, 0);
 	}
-	return reply(ready ? CARD_ACK : CARD_NOT_READY, qp->config.rnr_timer);
+	return reply(answer, qp->config.rnr_timer);
 }
 
 /* Completes the reserved WQE. @message is NULL for an error. */
@@ -110,6 +158,11 @@ struct card_reply receive_complete(struct card *card, struct card_qp *qp,
 	};
 	bool pushed;
 
+	/* The release of the CQE's owner bit orders this store before it. */
+	if (message && message->sender && message->request->signaled &&
+	    !is_multicast(message))
+		atomic_store_explicit(&message->sender->completing, true,
+				      memory_order_relaxed);
 	if (srq)
 		pushed = cq_push(card, &completion, &responder->srq_wqe, 0);
 	else
@@ -235,12 +288,7 @@ static __u8 read_scatter_list(struct card *card, const struct card_qp *qp,
 	}
 	if (likely(buffer->length >= wanted))
 		return MFHCA_SYN_NONE;
-	because(message->request,
-		"the receive has room for %llu bytes, but needs %llu%s",
-		buffer->length, wanted,
-		message->transport == MFHCA_UD ?
-			", of which 40 are for the GRH" :
-			"");
+	because_of_room(message, buffer->length);
 	return MFHCA_SYN_LOCAL_LENGTH;
 }
 
@@ -271,9 +319,9 @@ struct card_reply receive_deliver(struct card *card, struct card_qp *qp,
 				  const struct card_message *message)
 {
 	const struct card_request *request = message->request;
-	__u32 skip = message->transport == MFHCA_UD ? MFHCA_GRH_SIZE : 0;
-	__u64 length = skip + request->data.length;
-	struct card_reply result = receive_reserve(card, qp);
+	__u64 length = room_for(message);
+	__u32 skip = length - request->data.length;
+	struct card_reply result = receive_reserve(card, qp, message);
 	struct card_buffer to;
 	__u8 syndrome;
 
@@ -281,12 +329,9 @@ struct card_reply receive_deliver(struct card *card, struct card_qp *qp,
 		return result;
 	buffer_init(&to, card);
 	syndrome = read_scatter_list(card, qp, message, length, &to);
-	/* Anyone can send a datagram, so its length must not end the QP. */
 	if (unlikely(syndrome == MFHCA_SYN_LOCAL_LENGTH) &&
-	    message->transport == MFHCA_UD) {
-		count_error(card, CARD_IN, syndrome);
-		return reply(CARD_SILENCE, 0);
-	}
+	    message->transport == MFHCA_UD)
+		return drop_long_datagram(card);
 	if (unlikely(syndrome))
 		return receive_refuse(card, qp, message, syndrome);
 

@@ -51,6 +51,14 @@ static void wait_for_lock(struct card *card, struct card_qp *qp)
 		requester->busy_rounds++;
 }
 
+/* The CQE and its event before this store, for the peer's answer. */
+static void end_completing(struct card_qp *qp)
+{
+	if (atomic_load_explicit(&qp->completing, memory_order_relaxed))
+		atomic_store_explicit(&qp->completing, false,
+				      memory_order_release);
+}
+
 /* Notes the outcome of the oldest WQE, for its CQE. */
 static void finish(struct card *card, struct card_qp *qp, __u8 syndrome)
 {
@@ -97,6 +105,7 @@ static bool report(struct card *card, struct card_qp *qp)
 		return false;
 	if (unlikely(completion.syndrome))
 		requester->has_culprit = false;
+	end_completing(qp);
 	return true;
 }
 
@@ -320,6 +329,8 @@ static bool attempt(struct card *card, struct card_qp *qp)
 		result = execute(card, qp, &request);
 		requester->opcode = request.opcode;
 	}
+	if (unlikely(result.answer != CARD_ACK))
+		end_completing(qp);
 
 	switch (result.answer) {
 	case CARD_ACK:
@@ -454,6 +465,7 @@ void requester_reset(struct card_qp *qp)
 	size_t kept = sizeof(qp->requester.lock);
 
 	memset((char *)&qp->requester + kept, 0, sizeof(qp->requester) - kept);
+	qp->completing = false;
 	qp->migration = CARD_PATH_MIGRATED;
 	qp->path_moved = false;
 }

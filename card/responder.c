@@ -275,6 +275,20 @@ bool responder_end_burst(struct card_burst *burst)
 	return !failed;
 }
 
+/*
+ * On a wire, the acknowledgement of a request comes ahead of the peer's answer.
+ * So an answer waits until the request's own completion has been written.
+ */
+static OFF_PATH bool await_completion(const struct card_qp *qp)
+{
+	unsigned int attempts = 0;
+
+	while (qp->completing)
+		if (!be_patient(&attempts))
+			return false;
+	return true;
+}
+
 struct card_reply responder_accept(struct card *card, struct card_port *port,
 				   __u32 qpn,
 				   const struct card_message *message)
@@ -293,6 +307,9 @@ struct card_reply responder_accept(struct card *card, struct card_port *port,
 	/* Recovery looks only at the locks of QPs that have been in use. */
 	if (unlikely(!is_listening(qp)))
 		return not_listening(qp, qpn, message);
+	if (takes_receive(message->request->opcode) &&
+	    unlikely(qp->completing) && !await_completion(qp))
+		return reply(CARD_BUSY, 0);
 	if (message->burst ? !join_burst(card, qp, message->burst) :
 			     !lock_try(&qp->responder.lock, card->host->id))
 		return reply(CARD_BUSY, 0);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* What a card does by itself: timers, events, and clearing up after deaths. */
+#include <stdlib.h>
 #include <time.h>
 
 #include "firmware.h"
@@ -52,13 +53,14 @@ static __u64 serve_qp(struct card *card, __u32 index, bool fresh)
 
 static __u64 serve_cq(struct card *card, __u32 index, bool fresh)
 {
+	struct card_firmware *firmware = card->firmware;
 	struct card_cq *cq = &card->state->cqs[index];
 	bool done = cq_apply_arm(card, cq);
 	__u64 due = cq_run_timer(card, cq);
 
-	pthread_mutex_lock(&card->firmware->mutex);
-	done &= eq_send_cq_events(card, cq);
-	pthread_mutex_unlock(&card->firmware->mutex);
+	if (cq->events)
+		firmware->announcements[firmware->announcement_count++].cq =
+			index;
 	return done && due ? due : card_now() + RETRY_NS;
 }
 
@@ -101,6 +103,52 @@ static __u64 serve_set(struct card *card, struct card_set *noisy,
 	return due;
 }
 
+static int by_order(const void *one, const void *other)
+{
+	const struct card_announcement *a = one, *b = other;
+
+	return (a->order > b->order) - (a->order < b->order);
+}
+
+/*
+ * Sends the CQs' events in the order in which they were fired. One that is
+ * fired during the search waits a turn, as an earlier one may have been missed.
+ */
+static __u64 serve_cqs(struct card *card)
+{
+	struct card_firmware *firmware = card->firmware;
+	struct card_announcement *list = firmware->announcements;
+	struct card_state *state = card->state;
+	const __u32 horizon = state->completion_events;
+	unsigned int count;
+	__u64 due;
+
+	firmware->announcement_count = 0;
+	due = serve_set(card, &state->noisy_cqs, &firmware->watched_cqs,
+			firmware->cqs_used, serve_cq);
+	count = firmware->announcement_count;
+	for (unsigned int i = 0; i < count; i++) {
+		const struct card_cq *cq = &state->cqs[list[i].cq];
+
+		list[i].order = cq->events & 1U << MFHCA_EVENT_COMPLETION ?
+					cq->event_order - horizon :
+					0;
+	}
+	qsort(list, count, sizeof(*list), by_order);
+
+	pthread_mutex_lock(&firmware->mutex);
+	for (unsigned int i = 0; i < count; i++) {
+		bool is_new = list[i].order > 0;
+
+		if (!is_new && eq_send_cq_events(card, &state->cqs[list[i].cq]))
+			continue;
+		set_add(&firmware->watched_cqs, list[i].cq);
+		due = sooner(due, card_now() + (is_new ? 0 : RETRY_NS));
+	}
+	pthread_mutex_unlock(&firmware->mutex);
+	return due;
+}
+
 __u64 card_switch_service(struct card_switch *sw)
 {
 	__u64 due = CARD_NEVER;
@@ -115,9 +163,7 @@ __u64 card_switch_service(struct card_switch *sw)
 			due = sooner(due, card_now() + RETRY_NS);
 		pthread_mutex_unlock(&firmware->mutex);
 
-		due = sooner(due, serve_set(card, &state->noisy_cqs,
-					    &firmware->watched_cqs,
-					    firmware->cqs_used, serve_cq));
+		due = sooner(due, serve_cqs(card));
 		due = sooner(due, serve_set(card, &state->noisy_qps,
 					    &firmware->watched_qps,
 					    firmware->qps_used, serve_qp));
@@ -171,8 +217,10 @@ static void recover(struct card *card, __u32 id)
 		/* It may have written a culprit's CQE, and not yet said so. */
 		if (lock_held_by(&qp->responder.lock, id))
 			qp->responder.has_culprit = false;
-		if (lock_held_by(&qp->requester.lock, id))
+		if (lock_held_by(&qp->requester.lock, id)) {
 			qp->requester.has_culprit = false;
+			qp->completing = false;
+		}
 		held |= recover_lock(&qp->responder.lock, id);
 		/* Nobody knows if its last request arrived, so it must not
 		 * repeat. */

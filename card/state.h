@@ -279,6 +279,11 @@ struct card_qp {
 	struct card_responder responder OWN_LINE;
 	/* Byte positions in the staging ring. */
 	_Atomic __u32 staged OWN_LINE;
+	/*
+	 * The peer may have the receive CQE of a request whose own CQE is still
+	 * due. It lies here as the peer's sender has this line anyway.
+	 */
+	atomic_bool completing;
 	struct card_lock landing_lock OWN_LINE;
 	_Atomic __u32 landed;
 	_Atomic __u32 awaited; /* 1 + where a poll last gave up on a lander */
@@ -325,6 +330,8 @@ struct card_cq {
 	__u32 first; /* the index at which the ring came into use */
 	__u32 skew; /* added to an index to give its slot */
 	__u32 after_solicited; /* the producer index after the last one */
+	__u32 notified; /* the producer index at the last event */
+	_Atomic __u32 event_order; /* that event's, among the card's */
 	__u8 arming;
 	__u8 arm_sequence;
 	__u8 fired_sequence;
@@ -425,6 +432,7 @@ struct card_state {
 	struct card_set xrc_pds; /* each that has ever had an XRC SRQ */
 
 	/* Objects that have something for the firmware's process to do. */
+	_Atomic __u32 completion_events OWN_LINE; /* fired so far */
 	struct card_set noisy_qps OWN_LINE;
 	struct card_set noisy_cqs;
 	struct card_set noisy_srqs;

@@ -8,6 +8,7 @@
 
 #include "cm/ucma.h"
 #include "internal.h"
+#include "rdma/event_file.h"
 
 /* Long enough for a script's next command to find the daemon still there. */
 #define LINGER_MS 1000
@@ -109,6 +110,7 @@ static int open_for_clients(int directory)
 
 	if (err)
 		return err;
+	event_file_count_rewrites(&fabric_header(this.fabric)->event_rewrites);
 	listener.fd = protocol_listen(directory);
 	err = listener.fd < 0 ? listener.fd : watch_add(&listener, EPOLLIN);
 	if (err)

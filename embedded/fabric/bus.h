@@ -74,6 +74,8 @@ struct bus_process {
 struct bus_header {
 	struct bus_process processes[BUS_SPACES];
 	_Atomic __u64 shares_ended;
+	/* Odd while the daemon takes a destroyed object's events back. */
+	_Atomic __u32 event_rewrites;
 	/* Like a process's, and held by the thread that serves the cards. */
 	pthread_mutex_t firmware_pulse;
 	_Atomic __u32 service_wanted __attribute__((aligned(64)));

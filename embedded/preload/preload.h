@@ -130,7 +130,7 @@ ino_t inode_of(int fd);
 /* join.c. Returns 0 or a positive errno. */
 int join_fabric(int socket);
 
-/* fatal.c. Returns EIO, which is what Linux says once a device is gone. */
+/* events.c. Returns EIO, which is what Linux says once a device is gone. */
 int report_lost_daemon(void);
 
 /* device.c */

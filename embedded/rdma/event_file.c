@@ -16,6 +16,8 @@
 #include "protocol.h"
 #include "watch.h"
 
+#define SPARE_RECORDS 64
+
 struct event_file {
 	struct watch watch; /* first; the pipe's writing end */
 	LIST_ENTRY(event_file) link;
@@ -26,15 +28,27 @@ struct event_file {
 
 	pthread_mutex_t mutex;
 	bool closed;
-	/* Records that wait for room in the pipe. */
-	char *backlog;
-	size_t backlog_size;
-	size_t backlog_room;
+	/*
+	 * The first @written bytes have gone into the pipe, which still has the
+	 * last of those. The rest wait for room in it.
+	 */
+	char *records;
+	size_t written;
+	size_t size;
+	size_t room;
 };
 
 /* Guards the list and the reference counts. */
 static pthread_mutex_t files_mutex = PTHREAD_MUTEX_INITIALIZER;
 static LIST_HEAD(, event_file) files;
+
+static pthread_mutex_t rewrite_mutex = PTHREAD_MUTEX_INITIALIZER;
+static _Atomic uint32_t *rewrites = &(_Atomic uint32_t){ 0 };
+
+void event_file_count_rewrites(_Atomic uint32_t *count)
+{
+	rewrites = count;
+}
 
 void event_file_put(struct event_file *file)
 {
@@ -48,7 +62,7 @@ void event_file_put(struct event_file *file)
 	if (!last)
 		return;
 	close(file->watch.fd);
-	free(file->backlog);
+	free(file->records);
 	free(file);
 }
 
@@ -67,38 +81,58 @@ struct event_file *event_file_find(uint64_t inode, size_t record_size)
 }
 
 /* Up to PIPE_BUF bytes go whole or not at all, so no record is split. */
-static void write_backlog(struct event_file *file)
+static void write_up_to(struct event_file *file, size_t end)
 {
-	size_t done = 0;
+	while (file->written < end) {
+		size_t left = end - file->written;
+		ssize_t done = write(file->watch.fd,
+				     file->records + file->written,
+				     left < PIPE_BUF ? left : PIPE_BUF);
 
-	while (done < file->backlog_size) {
-		size_t left = file->backlog_size - done;
-		ssize_t written = write(file->watch.fd, file->backlog + done,
-					left < PIPE_BUF ? left : PIPE_BUF);
-
-		if (written < 0)
+		if (done < 0)
 			break;
-		done += written;
+		file->written += done;
 	}
-	file->backlog_size -= done;
-	if (file->backlog_size)
-		memmove(file->backlog, file->backlog + done,
-			file->backlog_size);
-	watch_change(&file->watch, file->backlog_size ? EPOLLOUT : 0);
 }
 
-static bool make_room(struct event_file *file, size_t more)
+static void write_backlog(struct event_file *file)
 {
-	size_t needed = file->backlog_size + more;
-	char *backlog;
+	write_up_to(file, file->size);
+	watch_change(&file->watch, file->written < file->size ? EPOLLOUT : 0);
+}
 
-	if (needed <= file->backlog_room)
-		return true;
-	backlog = realloc(file->backlog, 2 * needed);
-	if (!backlog)
+static void cut(struct event_file *file, size_t start, size_t length)
+{
+	file->size -= length;
+	memmove(file->records + start, file->records + start + length,
+		file->size - start);
+}
+
+static void drop_read_records(struct event_file *file)
+{
+	int unread;
+
+	if (ioctl(file->reader >= 0 ? file->reader : file->watch.fd, FIONREAD,
+		  &unread) ||
+	    (size_t)unread >= file->written)
+		return;
+	cut(file, 0, file->written - unread);
+	file->written = unread;
+}
+
+/* Leaves half of the room free, so that this is rare. */
+static bool make_room(struct event_file *file)
+{
+	size_t wanted;
+	char *records;
+
+	drop_read_records(file);
+	wanted = 2 * file->size + SPARE_RECORDS * file->record_size;
+	records = realloc(file->records, wanted);
+	if (!records)
 		return false;
-	file->backlog = backlog;
-	file->backlog_room = 2 * needed;
+	file->records = records;
+	file->room = wanted;
 	return true;
 }
 
@@ -196,16 +230,18 @@ void event_file_end_async(struct event_file *file)
 
 static bool queue(struct event_file *file, const void *record)
 {
-	if (file->closed)
+	const bool has_backlog = file->written < file->size;
+
+	if (file->closed ||
+	    (file->size + file->record_size > file->room && !make_room(file)))
 		return false;
-	if (!file->backlog_size &&
-	    write(file->watch.fd, record, file->record_size) > 0)
+	memcpy(file->records + file->size, record, file->record_size);
+	file->size += file->record_size;
+	if (has_backlog)
 		return true;
-	if (!make_room(file, file->record_size))
-		return false;
-	memcpy(file->backlog + file->backlog_size, record, file->record_size);
-	file->backlog_size += file->record_size;
-	watch_change(&file->watch, EPOLLOUT);
+	write_up_to(file, file->size);
+	if (file->written < file->size)
+		watch_change(&file->watch, EPOLLOUT);
 	return true;
 }
 
@@ -219,65 +255,97 @@ void event_file_send(struct event_file *file, const void *record,
 }
 
 /* A pipe's reading end that stayed open would hide the program's close(). */
-static ssize_t read_back(struct event_file *file, size_t size)
+static size_t read_back(struct event_file *file, void *to, size_t size)
 {
 	char path[sizeof("/proc/self/fd/") + 10];
 	ssize_t taken;
 	int reader;
 
-	if (file->reader >= 0)
-		return recv(file->reader, file->backlog, size, MSG_DONTWAIT);
+	if (!size)
+		return 0;
+	if (file->reader >= 0) {
+		taken = recv(file->reader, to, size, MSG_DONTWAIT);
+		return taken < 0 ? 0 : taken;
+	}
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", file->watch.fd);
 	reader = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 	if (reader < 0)
-		return -1;
-	taken = read(reader, file->backlog, size);
+		return 0;
+	taken = read(reader, to, size);
 	close(reader);
-	return taken;
+	return taken < 0 ? 0 : taken;
 }
 
-/* Moves what the program has yet to read to the front of the backlog. */
-static void take_back(struct event_file *file)
+static bool is_about(const char *record, uint64_t handle)
 {
-	ssize_t taken;
-	int unread;
+	return !memcmp(record, &handle, sizeof(handle));
+}
 
-	if (ioctl(file->reader >= 0 ? file->reader : file->watch.fd, FIONREAD,
-		  &unread) ||
-	    !unread || !make_room(file, unread))
+/* Removes the handle's records from a range. Returns the range's new end. */
+static size_t filter(struct event_file *file, size_t start, size_t end,
+		     uint64_t handle, uint32_t *sent)
+{
+	size_t kept = start;
+
+	for (size_t at = start; at < end; at += file->record_size) {
+		if (*sent && is_about(file->records + at, handle)) {
+			--*sent;
+			continue;
+		}
+		memmove(file->records + kept, file->records + at,
+			file->record_size);
+		kept += file->record_size;
+	}
+	cut(file, kept, end - kept);
+	return kept;
+}
+
+/*
+ * A pipe gives up only its oldest records, so those that stay go round to its
+ * end. The last is taken out only once the first is back in, so that poll()
+ * never finds the pipe empty. The program may read any of them meanwhile.
+ */
+static void rewrite(struct event_file *file, uint64_t handle, uint32_t *sent)
+{
+	const size_t one = file->record_size, head = file->written - one;
+	size_t taken = read_back(file, file->records, head);
+	size_t kept;
+
+	cut(file, taken, head - taken);
+	kept = filter(file, 0, taken, handle, sent);
+	if (!kept && !is_about(file->records, handle)) {
+		file->written = one;
 		return;
-	memmove(file->backlog + unread, file->backlog, file->backlog_size);
-	taken = read_back(file, unread);
+	}
+	file->written = 0;
+	write_up_to(file, kept ? one : 0);
+	if (!read_back(file, file->records + kept, one))
+		cut(file, kept, one);
+}
 
-	/* The program may have read some meanwhile. */
-	taken = taken < 0 ? 0 : taken;
-	memmove(file->backlog + taken, file->backlog + unread,
-		file->backlog_size);
-	file->backlog_size += taken;
+static bool pipe_has(const struct event_file *file, uint64_t handle)
+{
+	for (size_t at = 0; at < file->written; at += file->record_size)
+		if (is_about(file->records + at, handle))
+			return true;
+	return false;
 }
 
 uint32_t event_file_forget(struct event_file *file, uint64_t handle,
 			   uint32_t sent)
 {
-	size_t kept = 0;
-
 	if (!sent)
 		return 0;
+	pthread_mutex_lock(&rewrite_mutex);
 	pthread_mutex_lock(&file->mutex);
-	take_back(file);
-	for (size_t at = 0; at + file->record_size <= file->backlog_size;
-	     at += file->record_size) {
-		if (sent &&
-		    !memcmp(file->backlog + at, &handle, sizeof(handle))) {
-			sent--;
-			continue;
-		}
-		memmove(file->backlog + kept, file->backlog + at,
-			file->record_size);
-		kept += file->record_size;
-	}
-	file->backlog_size = kept;
+	++*rewrites;
+	drop_read_records(file);
+	if (pipe_has(file, handle))
+		rewrite(file, handle, &sent);
+	filter(file, file->written, file->size, handle, &sent);
 	write_backlog(file);
+	++*rewrites;
 	pthread_mutex_unlock(&file->mutex);
+	pthread_mutex_unlock(&rewrite_mutex);
 	return sent;
 }

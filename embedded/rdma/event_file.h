@@ -26,6 +26,9 @@ void event_file_end_async(struct event_file *file);
 struct event_file *event_file_find(uint64_t inode, size_t record_size);
 void event_file_put(struct event_file *file);
 
+/* Names the number that is odd while records may be out of their pipe. */
+void event_file_count_rewrites(_Atomic uint32_t *count);
+
 /* Counts the record in *@sent, if that is not NULL. */
 void event_file_send(struct event_file *file, const void *record,
 		     uint32_t *sent);

@@ -150,11 +150,40 @@ static void a_stop_anywhere_blocks_no_other_datagram_sender(void **state)
 	try_instructions(stop_datagram_sender, 8);
 }
 
+/* The answer is posted as soon as the SEND can be seen. */
+static unsigned int answer_stopped_sender(unsigned int steps)
+{
+	struct end *asker = open_end(.apart = true, .one_cq = true);
+	struct end *answerer = open_end();
+	unsigned int taken;
+	struct ibv_wc wc;
+	int arrived;
+
+	connect_ends(asker, answerer);
+	receive(answerer, 2, 0, LENGTH);
+	receive(asker, 3, 0, LENGTH);
+	taken = step_into_post(asker, IBV_WR_SEND, 0, steps);
+	arrived = ibv_poll_cq(answerer->recv_cq, 1, &wc);
+	if (arrived)
+		post(answerer, IBV_WR_SEND, 4, 0, LENGTH);
+	resume(asker, taken < steps);
+	expect_sent(asker, 1);
+	if (arrived)
+		expect_received(asker, 3, LENGTH);
+	return taken;
+}
+
+static void a_send_completes_before_the_answer_to_it(void **state)
+{
+	try_instructions(answer_stopped_sender, TRIALS);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		TEST(a_death_anywhere_loses_and_repeats_no_receive),
 		TEST(a_stop_anywhere_delays_only_the_deregistration),
+		TEST(a_send_completes_before_the_answer_to_it),
 		TEST(a_stop_anywhere_blocks_no_other_datagram_sender),
 	};
 

@@ -70,8 +70,10 @@ void expect_bad_receive(struct work work, const char *status,
 			     IBV_WC_SUCCESS);
 	expect_line(
 		b,
-		"QP %#x: a SEND* of %u bytes from QP %#x moves this QP to ERR, and its receive fails with %s: %s",
-		b->qpn, work.sges[0].length, a->qpn, status, reason);
+		"QP %#x: a %s* of %u bytes from QP %#x moves this QP to ERR, and its receive fails with %s: %s",
+		b->qpn,
+		work.wr.opcode == IBV_WR_RDMA_WRITE_WITH_IMM ? "WRITE" : "SEND",
+		work.sges[0].length, a->qpn, status, reason);
 }
 
 void mfhca(const char *arguments)

@@ -100,6 +100,7 @@ static void a_bind_names_the_regions_flaw(void **state)
 
 static void a_bind_of_type_1_names_its_rule(void **state)
 {
+	struct ibv_mw forged;
 	struct work work;
 
 	pair();

@@ -2,6 +2,7 @@
 /* Completion queues: order, overrun, resizing and events. */
 #include <fcntl.h>
 #include <pthread.h>
+#include <sched.h>
 
 #include "fixture/fixture.h"
 
@@ -175,6 +176,165 @@ static void a_completion_between_poll_and_arm_is_not_missed(void **state)
 	}
 }
 
+static void an_arm_before_the_poll_repeats_no_event(void **state)
+{
+	pair();
+	arm(a->send_cq, false);
+	for (int round = 0; round < 9; round++) {
+		complete(a, round);
+		expect_cq_event(a->send_cq);
+		arm(a->send_cq, false);
+		expect_no_cq_event();
+		expect_completed(a, round);
+	}
+
+	/* An entry that has come since the event is news. */
+	complete(a, 1);
+	expect_cq_event(a->send_cq);
+	complete(a, 2);
+	arm(a->send_cq, false);
+	expect_cq_event(a->send_cq);
+}
+
+#define CROWD 12
+
+/* Each has a CQ of its own on a's channel, and talks to itself. */
+static struct ibv_qp *crowd[CROWD];
+
+static void open_crowd_member(int i)
+{
+	struct ibv_cq *cq = ibv_create_cq(a->context, 4, a, a->channel, 0);
+	struct ibv_qp_init_attr init = { .send_cq = cq,
+					 .recv_cq = cq,
+					 .cap = { 4, 1, 1, 1 },
+					 .qp_type = IBV_QPT_RC };
+	struct ibv_qp_attr attr = path_to(a, a);
+
+	crowd[i] = ibv_create_qp(a->pd, &init);
+	assert_non_null(crowd[i]);
+	attr.dest_qp_num = crowd[i]->qp_num;
+	assert_int_equal(raise_qp(crowd[i], attr, IBV_QPS_RTS), 0);
+}
+
+static void *close_crowd_member(void *qp)
+{
+	struct ibv_cq *cq = ((struct ibv_qp *)qp)->send_cq;
+
+	return ibv_destroy_qp(qp) || ibv_destroy_cq(cq) ? qp : NULL;
+}
+
+static void raise_event(struct ibv_qp *qp)
+{
+	struct ibv_send_wr *bad, wr = { .opcode = IBV_WR_RDMA_WRITE,
+					.send_flags = IBV_SEND_SIGNALED };
+	struct ibv_wc wc;
+
+	arm(qp->send_cq, false);
+	assert_int_equal(ibv_post_send(qp, &wr, &bad), 0);
+	while (!ibv_poll_cq(qp->send_cq, 1, &wc))
+		sched_yield();
+}
+
+static void events_come_in_the_order_of_their_completions(void **state)
+{
+	a = open_end();
+	for (int i = 0; i < CROWD; i++)
+		open_crowd_member(i);
+	for (int round = 0; round < 40; round++) {
+		const int stride = (int[]){ 11, 5, 7, 1 }[round % 4];
+
+		for (int i = 0; i < CROWD; i++)
+			raise_event(crowd[i * stride % CROWD]);
+		for (int i = 0; i < CROWD; i++)
+			expect_cq_event(crowd[i * stride % CROWD]->send_cq);
+	}
+	for (int i = 0; i < CROWD; i++)
+		assert_null(close_crowd_member(crowd[i]));
+}
+
+static void destroying_a_cq_hides_no_other_event(void **state)
+{
+	a = open_end();
+	assert_int_equal(fcntl(a->channel->fd, F_SETFL, O_NONBLOCK), 0);
+	for (int i = 1; i < 3; i++)
+		open_crowd_member(i);
+	/* The doomed CQ's event is first, in the middle, last, or has been
+	 * read. */
+	for (int round = 0; round < 120; round++) {
+		const int place = round % 4;
+		pthread_t thread;
+		void *failed;
+
+		open_crowd_member(0);
+		if (place == 3) {
+			raise_event(crowd[0]);
+			expect_cq_event(crowd[0]->send_cq);
+		}
+		for (int i = 0; i < 3; i++) {
+			if (i == place)
+				raise_event(crowd[0]);
+			if (i < 2)
+				raise_event(crowd[i + 1]);
+		}
+		assert_true(is_readable(a->channel->fd, PATIENCE_MS));
+		assert_int_equal(pthread_create(&thread, NULL,
+						close_crowd_member, crowd[0]),
+				 0);
+		/* If the doomed one came first, the rest may be on their way.
+		 */
+		while (pthread_tryjoin_np(thread, &failed)) {
+			assert_true(!place || is_readable(a->channel->fd, 0));
+			sched_yield();
+		}
+		assert_null(failed);
+		expect_cq_event(crowd[1]->send_cq);
+		expect_cq_event(crowd[2]->send_cq);
+		assert_false(is_readable(a->channel->fd, 0));
+	}
+	for (int i = 1; i < 3; i++)
+		assert_null(close_crowd_member(crowd[i]));
+}
+
+static struct ibv_cq *take_cq_event(void)
+{
+	struct ibv_cq *cq;
+	void *context;
+
+	assert_int_equal(ibv_get_cq_event(a->channel, &cq, &context), 0);
+	ibv_ack_cq_events(cq, 1);
+	return cq;
+}
+
+static void an_event_that_poll_has_shown_can_be_read_during_a_destroy(
+	void **state)
+{
+	a = open_end();
+	assert_int_equal(fcntl(a->channel->fd, F_SETFL, O_NONBLOCK), 0);
+	open_crowd_member(1);
+	for (int round = 0; round < 200; round++) {
+		struct ibv_cq *doomed;
+		pthread_t thread;
+		void *failed;
+
+		open_crowd_member(0);
+		doomed = crowd[0]->send_cq;
+		raise_event(crowd[1]);
+		raise_event(crowd[0]);
+		assert_true(is_readable(a->channel->fd, PATIENCE_MS));
+		assert_int_equal(pthread_create(&thread, NULL,
+						close_crowd_member, crowd[0]),
+				 0);
+		for (double until = now_ms() + round / 500.; now_ms() < until;)
+			sched_yield();
+		if (take_cq_event() == doomed)
+			assert_ptr_equal(take_cq_event(), crowd[1]->send_cq);
+		assert_int_equal(pthread_join(thread, &failed), 0);
+		assert_null(failed);
+		assert_false(is_readable(a->channel->fd, 0));
+	}
+	assert_null(close_crowd_member(crowd[1]));
+}
+
 static void a_solicited_arm_waits_for_the_bit_or_an_error(void **state)
 {
 	struct work work;
@@ -289,6 +449,10 @@ int main(void)
 		ALSO_APART(each_arm_gives_one_event),
 		TEST(a_completion_between_poll_and_arm_is_not_missed),
 		ALSO_APART(a_solicited_arm_waits_for_the_bit_or_an_error),
+		TEST(an_arm_before_the_poll_repeats_no_event),
+		TEST(events_come_in_the_order_of_their_completions),
+		TEST(destroying_a_cq_hides_no_other_event),
+		TEST(an_event_that_poll_has_shown_can_be_read_during_a_destroy),
 		TEST(an_arm_for_all_outranks_one_for_solicited),
 		TEST(unread_events_of_a_destroyed_cq_vanish),
 		TEST(unread_events_of_a_destroyed_qp_vanish),

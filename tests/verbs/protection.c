@@ -234,6 +234,11 @@ static void a_long_datagram_is_dropped_and_leaves_the_receive(void **state)
 		expect_state(b, IBV_QPS_RTS);
 		assert_untouched(b, 0, BUFFER_SIZE);
 
+		/* It is still there for every QP of an SRQ. */
+		if (srq) {
+			b = add_qp(b);
+			connect_ends(a, b);
+		}
 		post(a, IBV_WR_SEND, 3, 0, 100 - GRH_SIZE);
 		expect_received(b, 1, 100 - GRH_SIZE);
 		assert_filled(b, GRH_SIZE, 100 - GRH_SIZE, 1);

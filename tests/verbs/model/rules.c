@@ -394,7 +394,7 @@ static void fail_responder(struct side *peer, const struct work *work,
 		return;
 	if (fault == REMOTE_KEY && peer->type == IBV_QPT_RC &&
 	    operations[work->wr.opcode].takes_receive &&
-	    length_of(work) <= peer->mtu) {
+	    length_of(work) <= PATH_MTU) {
 		finish_receive(peer, (struct outcome){
 					     .status = IBV_WC_LOC_ACCESS_ERR });
 		apply_error(peer);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /*
- * Once the daemon has died, its event files are at their end. This makes that
- * look as it does when Linux loses a device.
+ * Reading events. Once the daemon has died, its event files are at their end,
+ * which must look as it does when Linux loses a device.
  */
 
 /* This would turn the name defined here into another. */
@@ -9,6 +9,7 @@
 
 #include <errno.h>
 #include <infiniband/verbs.h>
+#include <sched.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -51,12 +52,31 @@ static __attribute__((noinline)) ssize_t read_at_end(int fd, void *data,
 	return size;
 }
 
+static __u32 count_rewrites(void)
+{
+	return session.sw && !bus_firmware_has_ended(&session.bus) ?
+		       session.bus.header->event_rewrites :
+		       0;
+}
+
+/* An empty file may have an event that the daemon is about to put back. */
+static ssize_t read_event(int fd, void *data, size_t size)
+{
+	for (;;) {
+		const __u32 before = count_rewrites();
+		const ssize_t got = REAL(read)(fd, data, size);
+
+		if (got >= 0 || errno != EAGAIN ||
+		    (before % 2 == 0 && before == count_rewrites()))
+			return got;
+		sched_yield();
+	}
+}
+
 EXPORT ssize_t read(int fd, void *data, size_t size)
 {
-	ssize_t got = REAL(read)(fd, data, size);
-
-	if (got || (size != sizeof(struct ib_uverbs_async_event_desc) &&
-		    size != sizeof(struct ib_uverbs_comp_event_desc)))
-		return got;
-	return read_at_end(fd, data, size);
+	if (size != sizeof(struct ib_uverbs_async_event_desc) &&
+	    size != sizeof(struct ib_uverbs_comp_event_desc))
+		return REAL(read)(fd, data, size);
+	return read_event(fd, data, size) ?: read_at_end(fd, data, size);
 }
