@@ -11,7 +11,8 @@ target_compile_definitions(mfhca_preload PRIVATE
 target_include_directories(mfhca_preload PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
 # Link-time optimisation may part a .symver directive from its function.
 target_compile_options(mfhca_preload PRIVATE -fno-lto)
-target_link_libraries(mfhca_preload PRIVATE mfhca_bus mfhca_protocol ${CMAKE_DL_LIBS})
+target_link_libraries(mfhca_preload PRIVATE mfhca_bus mfhca_program mfhca_protocol
+  ${CMAKE_DL_LIBS})
 target_link_options(mfhca_preload PRIVATE
   LINKER:--as-needed,-z,now "LINKER:--version-script=${CMAKE_CURRENT_BINARY_DIR}/exports.map")
 set_target_properties(mfhca_preload PROPERTIES

@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /*
- * Keeps the devices for a child whose environment has been cleared or replaced.
- * The hooks may run after vfork(), so they allocate on the stack alone.
+ * Keeps the devices for a child whose environment has been cleared or replaced,
+ * and tells of one that cannot have them. The hooks may run after vfork(), so
+ * they allocate on the stack alone.
  */
+#include <fcntl.h>
 #include <spawn.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -11,6 +13,7 @@
 #include <unistd.h>
 
 #include "preload.h"
+#include "program/program.h"
 
 #define NEEDS 4
 
@@ -39,6 +42,14 @@ static const char *find_entry(char *const *environment, const char *name)
 	return NULL;
 }
 
+/* An empty directory is how a child is let out. */
+static bool stays_in_fabric(char *const *environment)
+{
+	const char *fabric = find_entry(environment, FABRIC_DIRECTORY_VARIABLE);
+
+	return session_directory() && (!fabric || strchr(fabric, '=')[1]);
+}
+
 /* Returns the bytes that a repaired copy needs, or zero if all is well. */
 static size_t plan(struct repair *repair, char *const *environment)
 {
@@ -48,12 +59,10 @@ static size_t plan(struct repair *repair, char *const *environment)
 		{ "LD_PRELOAD", PRELOAD_FILE, preload_path(), NULL },
 		{ "ASAN_OPTIONS", ASAN_OPTION, ASAN_OPTION, NULL },
 	};
-	const char *fabric = find_entry(environment, FABRIC_DIRECTORY_VARIABLE);
 	size_t size = 0;
 
 	*repair = (struct repair){};
-	/* An empty directory is how a child is let out. */
-	if (!session_directory() || (fabric && !strchr(fabric, '=')[1]))
+	if (!stays_in_fabric(environment))
 		return 0;
 	for (unsigned int i = 0; i < NEEDS; i++) {
 		struct need need = needs[i];
@@ -93,11 +102,34 @@ static char *const *carry_out(const struct repair *repair,
 	return copy;
 }
 
-#define CALL_REPAIRED(function, arguments)                     \
+static void check_search(const char *name)
+{
+	char path[PATH_MAX];
+
+	if (find_program(name, path))
+		warn_if_not_preloaded(path, name);
+}
+
+static void check_at(int at, const char *name, char *const argv[])
+{
+	char path[PATH_MAX];
+
+	if (at == AT_FDCWD || *name == '/')
+		warn_if_not_preloaded(name, name);
+	else if (snprintf(path, sizeof(path), "/proc/self/fd/%d%s%s", at,
+			  *name ? "/" : "", name) < (int)sizeof(path))
+		warn_if_not_preloaded(path, *name	  ? name :
+					    argv && *argv ? *argv :
+							    path);
+}
+
+#define CALL_REPAIRED(check, function, arguments)              \
 	{                                                      \
 		struct repair repair;                          \
 		size_t size = plan(&repair, envp);             \
                                                                \
+		if (stays_in_fabric(envp))                     \
+			(check);                               \
 		if (size) {                                    \
 			char **copy = alloca(size);            \
                                                                \
@@ -106,27 +138,30 @@ static char *const *carry_out(const struct repair *repair,
 		return function arguments;                     \
 	}
 
-#define HOOK(name, parameters, arguments) \
-	EXPORT int name parameters CALL_REPAIRED(REAL(name), arguments)
+#define HOOK(name, check, parameters, arguments) \
+	EXPORT int name parameters CALL_REPAIRED(check, REAL(name), arguments)
 
 #define VECTORS char *const argv[], char *const envp[]
 
-#define SPAWN_HOOK(name)                                                    \
-	VERSIONED_HOOK(int, name,                                           \
-		       (pid_t * pid, const char *path,                      \
-			const posix_spawn_file_actions_t *actions,          \
-			const posix_spawnattr_t *attributes, VECTORS),      \
-		       CALL_REPAIRED(real, (pid, path, actions, attributes, \
-					    argv, envp)))
+#define SPAWN_HOOK(name, check)                                 \
+	VERSIONED_HOOK(                                         \
+		int, name,                                      \
+		(pid_t * pid, const char *path,                 \
+		 const posix_spawn_file_actions_t *actions,     \
+		 const posix_spawnattr_t *attributes, VECTORS), \
+		CALL_REPAIRED(check, real,                      \
+			      (pid, path, actions, attributes, argv, envp)))
 
 /* clang-format off */
-HOOK(execve, (const char *path, VECTORS), (path, argv, envp))
-HOOK(execvpe, (const char *path, VECTORS), (path, argv, envp))
-HOOK(fexecve, (int fd, VECTORS), (fd, argv, envp))
-HOOK(execveat, (int at, const char *path, VECTORS, int flags),
-     (at, path, argv, envp, flags))
-SPAWN_HOOK(posix_spawn)
-SPAWN_HOOK(posix_spawnp)
+HOOK(execve, warn_if_not_preloaded(path, path),
+     (const char *path, VECTORS), (path, argv, envp))
+HOOK(execvpe, check_search(path),
+     (const char *path, VECTORS), (path, argv, envp))
+HOOK(fexecve, check_at(fd, "", argv), (int fd, VECTORS), (fd, argv, envp))
+HOOK(execveat, check_at(at, path, argv),
+     (int at, const char *path, VECTORS, int flags), (at, path, argv, envp, flags))
+SPAWN_HOOK(posix_spawn, warn_if_not_preloaded(path, path))
+SPAWN_HOOK(posix_spawnp, check_search(path))
 
 EXPORT int execv(const char *path, char *const argv[])
 /* clang-format on */

@@ -4,6 +4,7 @@
  * as the program may clear its environment and close its descriptors.
  */
 #include <errno.h>
+#include <link.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,6 +12,7 @@
 #include <unistd.h>
 
 #include "preload.h"
+#include "program/program.h"
 
 static char directory[PATH_MAX / 2 + NAME_MAX];
 
@@ -45,13 +47,41 @@ const char *preload_path(void)
 	return path;
 }
 
-void load_provider(void)
+static struct link_map *object_at(const void *address)
+{
+	struct link_map *object = NULL;
+	Dl_info unused;
+
+	dladdr1(address, &unused, (void **)&object, RTLD_DL_LINKMAP);
+	return object;
+}
+
+/* libibverbs.a loads no provider, and a renamed copy is not the provider's. */
+static void check_caller(const void *caller, void *verbs)
+{
+	static const struct link_map *_Atomic checked;
+	struct link_map *object = object_at(caller), *shared = NULL;
+
+	if (verbs)
+		dlinfo(verbs, RTLD_DI_LINKMAP, &shared);
+	if (!object || object == shared || object == object_at(directory) ||
+	    object == checked)
+		return;
+	checked = object;
+	if (*object->l_name)
+		warn_if_own_verbs(object->l_name, object->l_name);
+	else
+		warn_if_own_verbs("/proc/self/exe", program_invocation_name);
+}
+
+void load_provider(const void *caller)
 {
 	void *verbs = dlopen("libibverbs.so.1", RTLD_LAZY | RTLD_NOLOAD);
 	const char *preload = preload_path();
 	const char *slash = strrchr(preload, '/');
 	char path[PATH_MAX];
 
+	check_caller(caller, verbs);
 	if (!verbs)
 		return;
 	snprintf(path, sizeof(path), "%.*s" MFHCA_PROVIDER_FILE,

@@ -151,7 +151,7 @@ EXPORT DIR *opendir(const char *path)
 {
 	/* So libibverbs starts to look for devices, however it was loaded. */
 	if (may_be_ours(path) && !strcmp(path, "/sys/class/infiniband_verbs"))
-		load_provider();
+		load_provider(__builtin_return_address(0));
 	REDIRECT(AT_FDCWD, path);
 	return REAL(opendir)(path);
 }

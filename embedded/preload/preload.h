@@ -71,8 +71,8 @@ extern struct session session;
 const char *session_directory(void);
 /* As its variable has it. */
 const char *session_run(void);
-/* Loads the provider, if libibverbs is in the process. */
-void load_provider(void);
+/* Loads the provider for the code at @caller, or says why that cannot be. */
+void load_provider(const void *caller);
 const char *preload_path(void);
 
 /* redirect.c */

@@ -32,6 +32,11 @@ foreach(topic containers tools)
   add_hosting_test(${topic}
     "PYTHONPATH=tests/programs python3 tests/hosting/test_${topic}.py")
 endforeach()
+# It changes users by itself, and so cannot start without privileges.
+add_test(NAME hosting_linkage COMMAND /usr/bin/python3 -B
+  "${CMAKE_CURRENT_SOURCE_DIR}/test_linkage.py")
+set_tests_properties(hosting_linkage PROPERTIES TIMEOUT 300 ENVIRONMENT
+  "MFHCA=${MFHCA_BUILD_BINDIR}/mfhca;CC=${CMAKE_C_COMPILER}")
 add_hosting_test(refused
   "for topic in rdma retry staging
   do MFHCA_TEST_PORTS=2 hosting/hosting_refusing ${in_fabric} built/verbs_$topic
