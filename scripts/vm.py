@@ -4,12 +4,14 @@ import argparse
 import contextlib
 import os
 import platform
+import re
 import shlex
 import signal
+import string
 import sys
 import threading
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from guest import build, cache, chips, kvm
 from guest.channel import Kind, Sink
@@ -25,6 +27,10 @@ MOST_CARDS = 8
 INPUT_CHUNK = 16384
 ENDING_SIGNALS = (signal.SIGHUP, signal.SIGINT, signal.SIGPIPE, signal.SIGTERM)
 GUEST_MOUNTS = ("/dev", "/proc", "/run", "/sys")
+SECONDS = {r"ms|msecs?|milliseconds?": 0.001, r"|s|secs?|seconds?": 1,
+           r"m|mins?|minutes?": 60, r"h|hr|hours?": 3600}
+OTHER_NAMES = {"ib_mfhca": "mfhca", "libmfhca": "mfhca", "linux": "stock",
+               "upstream": "stock", "inbox": "stock", "rdma-core": "stock"}
 
 
 class Parser(argparse.ArgumentParser):
@@ -33,37 +39,59 @@ class Parser(argparse.ArgumentParser):
 
 
 def seconds(text: str) -> float:
-    if not 0 < float(text) < threading.TIMEOUT_MAX:
-        raise ValueError
-    return float(text)
+    number = text.lower().rstrip(string.ascii_lowercase + string.whitespace)
+    for unit, scale in SECONDS.items():
+        if (re.fullmatch(unit, text[len(number):].strip().lower())
+                and 0 < float(number) * scale < threading.TIMEOUT_MAX):
+            return float(number) * scale
+    raise ValueError
 
 
-def chip_list(text: str) -> list[str]:
-    names = text.lower().split(",")
-    for name in names:
-        if name not in chips.CHIPS:
-            raise argparse.ArgumentTypeError(
-                f"'{name}' is none of {', '.join(chips.CHIPS)}")
-    if len(names) > MOST_CARDS:
-        raise argparse.ArgumentTypeError(f"more than {MOST_CARDS} cards")
-    return names
+def side(text: str) -> str:
+    name = text.strip().lower()
+    return OTHER_NAMES.get(name, name)
+
+
+def kernel_version(text: str) -> str:
+    return re.sub(r"^(linux)?[ -]*v?", "", text.strip().lower())
+
+
+def respell(words: list[str], options: list[argparse.Action]) -> list[str]:
+    """Makes --no-load of --NO_LOAD, and leaves values and COMMAND alone."""
+    takes_value = {name: option.nargs != 0 for option in options
+                   for name in option.option_strings}
+    words, at = list(words), 0
+    while at < len(words):
+        name, equals, value = words[at].partition("=")
+        name = name.lower().replace("_", "-")
+        if name not in takes_value:
+            break
+        words[at] = name + equals + value
+        at += 2 if takes_value[name] and not equals else 1
+    return words
 
 
 def parse() -> argparse.Namespace:
     parser = Parser(prog="scripts/vm", description=__doc__, allow_abbrev=False,
                     usage="%(prog)s [OPTION]... -- COMMAND [ARGUMENT]...")
-    add = parser.add_argument
-    add("--card", type=chip_list, metavar="CHIP[,CHIP]...",
+    known: list[argparse.Action] = []
+
+    def add(name: str, **details: Any) -> None:
+        known.append(parser.add_argument(name, **details))
+
+    add("--card", metavar="CHIP[,CHIP]...",
         help=f"{', '.join(chips.CHIPS)} (default: {chips.DEFAULT}); "
              "a list gives each card its own")
-    add("--driver", choices=SIDES, default="mfhca",
+    add("--driver", type=side, choices=SIDES, default="mfhca",
         help="the kernel module (default: mfhca)")
-    add("--provider", choices=SIDES, default="mfhca",
+    add("--provider", type=side, choices=SIDES, default="mfhca",
         help="the libibverbs provider (default: mfhca)")
-    add("--kernel", choices=cache.KERNEL_FLAVOURS, default="6.1",
-        help="the version of Linux (default: 6.1)")
+    add("--kernel", type=kernel_version, choices=cache.KERNEL_FLAVOURS,
+        default="6.1", help="the version of Linux (default: 6.1)")
     add("--cards", type=int, choices=range(1, MOST_CARDS + 1), metavar="N",
         help="how many cards the guest has (default: 1)")
+    add("--ports", type=int, choices=(1, 2), metavar="N",
+        help="ports on each card: 1 (the default) or 2")
     add("--socket", type=Path, action="append", metavar="PATH",
         help="take a card from a running 'mfhca serve'; may be repeated")
     add("--strict", action="store_true",
@@ -83,21 +111,15 @@ def parse() -> argparse.Namespace:
         help="run nothing, but print the kernel's build directory")
     add("command", nargs=argparse.REMAINDER, help=argparse.SUPPRESS)
 
-    options = parser.parse_args()
+    options = parser.parse_args(respell(sys.argv[1:], known))
     if options.command[:1] == ["--"]:
         del options.command[0]
     if not options.command and not options.print_headers:
         parser.error("no command given")
     if options.socket and (options.strict or options.log_commands
-                           or options.card or options.cards):
-        parser.error("with --socket, give --card, --cards, --strict and "
-                     "--log-commands to 'mfhca serve'")
-    options.card = options.card or [chips.DEFAULT]
-    if len(options.card) == 1:
-        options.card *= options.cards or 1
-    elif options.cards not in (None, len(options.card)):
-        parser.error(f"--card lists {len(options.card)} chips, but --cards "
-                     f"is {options.cards}")
+                           or options.card or options.cards or options.ports):
+        parser.error("with --socket, give --card, --cards, --ports, --strict "
+                     "and --log-commands to 'mfhca serve'")
     for path in options.socket or []:
         if not path.is_socket():
             raise Failure(f"{path} is not a socket")
@@ -151,9 +173,11 @@ def run(options: argparse.Namespace) -> int:
             plugs = [Plug(path, posts_writes=len(options.socket) == 1)
                      for path in options.socket]
         else:
-            server = stack.enter_context(Server(options.card, options.strict,
-                                                options.log_commands))
-            plugs = list(map(server.plug, range(len(options.card))))
+            # The server reads the chips' names, in all their spellings.
+            plugs = stack.enter_context(Server(
+                [chips.DEFAULT if options.card is None else options.card],
+                options.strict, options.log_commands, options.ports or 1,
+                options.cards)).plugs
         guest = stack.enter_context(Guest(
             plugs, options.kernel, options.driver, options.provider,
             options.kernel_argument, options.module_argument,

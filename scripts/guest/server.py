@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 """A `mfhca serve` for guests to take their cards from."""
+import os
 import shutil
 import subprocess
 import tempfile
@@ -17,11 +18,13 @@ class Server:
     """A context manager. Leaving it fails if the server has failed."""
 
     def __init__(self, chips: Sequence[str], strict: bool = False,
-                 log_commands: Optional[Path] = None, ports: int = 2) -> None:
-        """It has a card of each of the chips, in their order."""
-        self.chips = chips
+                 log_commands: Optional[Path] = None, ports: int = 2,
+                 cards: Optional[int] = None) -> None:
+        """It has a card of each of the chips, or that many of the one."""
         self.options: list[Word] = ["--card", ",".join(chips),
                                     "--ports", str(ports)]
+        if cards:
+            self.options += ["--cards", str(cards)]
         if strict:
             self.options.append("--strict")
         if log_commands:
@@ -36,8 +39,13 @@ class Server:
                                  self.directory, stdout=subprocess.PIPE,
                                  stderr=log)
         assert self.process.stdout
-        # It prints once it listens.
-        if not self.process.stdout.readline():
+        # Once it listens, it prints QEMU's arguments in one write.
+        arguments = os.read(self.process.stdout.fileno(), 65536).splitlines()
+        self.plugs = [
+            Plug(self.socket(card), b"x-no-posted-writes" not in line)
+            for card, line in enumerate(
+                line for line in arguments if line.startswith(b"-device"))]
+        if not self.plugs:
             self.kill()
             complaint = tail(self.log).removeprefix("mfhca: ")
             self.__exit__()
@@ -52,7 +60,7 @@ class Server:
         return self.directory / f"card{card}.sock"
 
     def plug(self, card: int) -> Plug:
-        return Plug(self.socket(card), self.chips[card] != "tavor")
+        return self.plugs[card]
 
     def kill(self) -> None:
         """Ends it as a crash would."""
