@@ -161,11 +161,42 @@ struct lookup {
 	bool was_in_copy;
 };
 
+static bool resolve_links(struct lookup *lookup)
+{
+	char *path = lookup->path;
+
+	if (!lookup->has_links)
+		return true;
+	if (!path_of_directory(AT_FDCWD, is_ours(path) ? lookup->in_copy : path,
+			       path, lookup->room))
+		return false;
+	lookup->was_in_copy |= undo_redirection(path);
+	lookup->has_links = false;
+	if (!path[1])
+		path[0] = '\0';
+	return true;
+}
+
+static bool may_start_subtree(const char *name)
+{
+	for (const struct subtree *tree = subtrees; tree < ARRAY_END(subtrees);
+	     tree++)
+		if (!tree->fills_gap &&
+		    starts_with(name, strrchr(tree->prefix, '/') + 1))
+			return true;
+	return false;
+}
+
 static bool descend(struct lookup *lookup, const char *name, size_t length)
 {
-	char *end = strchr(lookup->path, '\0');
+	char *path = lookup->path, *end;
 
-	if (end - lookup->path + length + sizeof("/") > lookup->room)
+	/* A link may have led to a parent, whose listing then showed @name. */
+	if (may_start_subtree(name) && subtree_below(path, true) < 0 &&
+	    !is_ours(path) && !resolve_links(lookup))
+		return false;
+	end = strchr(path, '\0');
+	if (end - path + length + sizeof("/") > lookup->room)
 		return false;
 	*end++ = '/';
 	*(char *)mempcpy(end, name, length) = '\0';
@@ -175,17 +206,11 @@ static bool descend(struct lookup *lookup, const char *name, size_t length)
 
 static bool ascend(struct lookup *lookup)
 {
-	char *path = lookup->path, *slash;
+	char *slash;
 
-	if (lookup->has_links) {
-		if (!path_of_directory(AT_FDCWD,
-				       is_ours(path) ? lookup->in_copy : path,
-				       path, lookup->room))
-			return false;
-		lookup->was_in_copy |= undo_redirection(path);
-		lookup->has_links = false;
-	}
-	slash = strrchr(path, '/');
+	if (!resolve_links(lookup))
+		return false;
+	slash = strrchr(lookup->path, '/');
 	if (slash)
 		*slash = '\0';
 	return true;

@@ -198,6 +198,13 @@ static void dots_lead_in_and_out(void **state)
 	close(bus);
 }
 
+static void a_link_may_lead_to_a_parent(void **state)
+{
+	expect_same_file(AT_FDCWD, "/proc/self/root" ADAPTER, ADAPTER);
+	expect_same_file(AT_FDCWD, "/proc/self/root/dev/infiniband/uverbs0",
+			 "/dev/infiniband/uverbs0");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -207,6 +214,7 @@ int main(void)
 		cmocka_unit_test(scandir_filters_and_sorts_them),
 		cmocka_unit_test(glob_finds_them_without_their_names),
 		cmocka_unit_test(dots_lead_in_and_out),
+		cmocka_unit_test(a_link_may_lead_to_a_parent),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
