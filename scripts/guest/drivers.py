@@ -40,8 +40,9 @@ class Guest(Machine):
                  driver: str = "mfhca", provider: str = "mfhca",
                  kernel_arguments: Sequence[str] = (),
                  module_arguments: Sequence[str] = (),
-                 load: bool = True, kvm: bool = False) -> None:
-        super().__init__(plugs, kernel, kernel_arguments, kvm)
+                 load: bool = True, kvm: bool = False,
+                 processors: int = 2) -> None:
+        super().__init__(plugs, kernel, kernel_arguments, kvm, processors)
         self.driver = driver
         self.provider = provider
         self.module_arguments = module_arguments

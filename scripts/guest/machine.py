@@ -41,11 +41,12 @@ class Machine:
 
     def __init__(self, plugs: Sequence[Plug] = (), kernel: str = "6.1",
                  kernel_arguments: Sequence[str] = (),
-                 kvm: bool = False) -> None:
+                 kvm: bool = False, processors: int = 2) -> None:
         self.plugs = plugs
         self.kernel = kernel
         self.kernel_arguments = kernel_arguments
         self.kvm = kvm
+        self.processors = processors
         self.environment = {"HOME": "/tmp", "LANG": "C.UTF-8",
                             "PYTHONDONTWRITEBYTECODE": "1"}
 
@@ -55,7 +56,7 @@ class Machine:
             "-nodefaults", "-no-user-config", "-no-reboot", "-nic", "none",
             "-display", "none", "-serial", "stdio",
             "-accel", "kvm" if self.kvm else "tcg",
-            "-cpu", "max,la57=off", "-smp", "2",
+            "-cpu", "max,la57=off", "-smp", str(self.processors),
             "-machine", "q35,memory-backend=ram,sata=off,smbus=off,i8042=off",
             "-object", f"memory-backend-memfd,id=ram,size={MEMORY},share=on",
             "-kernel", kernel.image,

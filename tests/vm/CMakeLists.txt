@@ -6,24 +6,33 @@ endif()
 
 add_subdirectory(programs)
 
-file(GLOB tests CONFIGURE_DEPENDS test_*.py)
-foreach(test IN LISTS tests)
-  string(REGEX REPLACE ".*/test_(.*)\\.py" "vm_\\1" name "${test}")
-  add_test(NAME ${name} COMMAND /usr/bin/python3 -B "${test}" --verbose
+# Runs the files that follow in one process, so that they can share a guest.
+function(add_guest_test name)
+  set(modules ${ARGN})
+  list(TRANSFORM modules PREPEND test_)
+  add_test(NAME vm_${name}
+    COMMAND /usr/bin/python3 -B -m unittest --verbose ${modules}
     WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
-  set_tests_properties(${name} PROPERTIES LABELS vm TIMEOUT 3600
-    ENVIRONMENT "MFHCA_BUILD=${PROJECT_BINARY_DIR};PYTHONPATH=${PROJECT_SOURCE_DIR}/scripts")
+  set_tests_properties(vm_${name} PROPERTIES LABELS vm TIMEOUT 7200 COST 100 ENVIRONMENT
+    "MFHCA_BUILD=${PROJECT_BINARY_DIR};PYTHONPATH=${PROJECT_SOURCE_DIR}/scripts:${CMAKE_CURRENT_SOURCE_DIR}")
   # That test leaves the modules built for the others.
-  if(NOT name STREQUAL vm_warnings)
-    set_tests_properties(${name} PROPERTIES DEPENDS vm_warnings)
+  if(NOT name STREQUAL warnings)
+    set_tests_properties(vm_${name} PROPERTIES DEPENDS vm_warnings)
   endif()
+endfunction()
+
+file(GLOB topics CONFIGURE_DEPENDS test_*.py)
+list(TRANSFORM topics REPLACE ".*/test_(.*)\\.py" "\\1")
+# The long forms of these are better run side by side.
+if(NOT DEFINED ENV{MFHCA_TEST_FULL})
+  list(REMOVE_ITEM topics connections verbs)
+  add_guest_test(verbs verbs connections)
+endif()
+foreach(topic IN LISTS topics)
+  add_guest_test(${topic} ${topic})
 endforeach()
 
-# Its long form binds the cards over 400 times.
-set_tests_properties(vm_faults PROPERTIES TIMEOUT 7200)
-
-# The longest go first, so that two cores finish together.
-set_tests_properties(vm_warnings PROPERTIES COST 1000 PROCESSORS 2)
-set_tests_properties(vm_mixes vm_verbs PROPERTIES COST 200)
-set_tests_properties(vm_connections vm_module vm_removal vm_subnet
-  PROPERTIES COST 100)
+# The longest go first, so that the cores finish together.
+set_tests_properties(vm_warnings PROPERTIES COST 1000)
+set_tests_properties(vm_faults vm_verbs PROPERTIES COST 300)
+set_tests_properties(vm_mixes vm_module vm_removal vm_untrusted PROPERTIES COST 200)

@@ -20,6 +20,8 @@ CHIPS = os.environ.get("MFHCA_TEST_CARD", ",".join(chips.CHIPS)).split(",")
 SLUB_DEBUG = "slub_debug=FZPU"
 AS_NOBODY = "setpriv --reuid 65534 --regid 65534 --clear-groups --no-new-privs"
 LISTENING = "0A"
+# The diagnostics give a MAD's reply a second, unless told otherwise.
+PATIENT = f"-t {1000 * PATIENCE}"
 
 # What any module from outside the kernel's tree causes.
 HARMLESS = re.compile("loading out-of-tree module taints kernel"
@@ -71,6 +73,7 @@ class Shared(unittest.TestCase):
     """
     kernel = KERNELS[0]
     kernel_arguments = ()
+    needs_two_processors = False
     cards_per_chip = 1
     # The server has a card of each of these too, for another guest.
     spare_chips = ()
@@ -86,9 +89,16 @@ class Shared(unittest.TestCase):
     _running = contextlib.ExitStack()
 
     @classmethod
+    def processors(cls):
+        """Emulating two costs twice as much, in waits for each other."""
+        return 2 if cls.needs_two_processors or (
+            FULL and cls.kernel == KERNELS[-1]) else 1
+
+    @classmethod
     def boot(cls):
-        way = (cls.kernel, cls.kernel_arguments, cls.cards_per_chip,
-               cls.spare_chips, cls.logs_commands)
+        way = (cls.kernel, cls.kernel_arguments, cls.processors(),
+               cls.cards_per_chip, cls.spare_chips, cls.logs_commands,
+               cls.furnish.__func__)
         if way == Shared._way:
             return
         Shared.power_off()
@@ -100,7 +110,8 @@ class Shared(unittest.TestCase):
                               log_commands=log if cls.logs_commands else None))
         Shared.guest = enter(booted_on(
             server, range(len(own)), load=False, kernel=cls.kernel,
-            kernel_arguments=cls.kernel_arguments))
+            kernel_arguments=cls.kernel_arguments,
+            processors=cls.processors()))
         if cls.logs_commands:
             Shared.commands = enter(log.open())
         cls.furnish(enter)
@@ -147,7 +158,8 @@ def variants(case, **choices):
     """The tests of a class, for each combination of those attributes."""
     suite = unittest.TestSuite()
     for values in itertools.product(*choices.values()):
-        attributes = dict(zip(choices, values), __module__=case.__module__)
+        # While the module stays the same, unittest leaves the guest running.
+        attributes = dict(zip(choices, values), __module__=__name__)
         if attributes.get("chip", CHIPS[0]) in CHIPS:
             name = "_".join([case.__name__, *map(str, values)])
             suite.addTests(unittest.defaultTestLoader.loadTestsFromTestCase(

@@ -7,10 +7,17 @@ import unittest
 
 import built
 import ipoib
-from checks import CHIPS, FULL, KERNELS, Shared, variants
+from checks import CHIPS, FULL, KERNELS, Shared, or_all, variants
 
 
-class Pyverbs(Shared):
+class Connections(Shared):
+    # As in test_verbs.py, whose guest this shares.
+    cards_per_chip = 2
+
+    @classmethod
+    def cards(cls):
+        return super().cards()[:1]
+
     @classmethod
     def setUpClass(cls):
         super().setUpClass()
@@ -25,8 +32,6 @@ class Pyverbs(Shared):
                            + self.device, built.SUITE_PATIENCE),
             r"pyverbs: \d+ passed, 0 failed")
 
-
-class Connections(Pyverbs):
     def test_rdma_cm(self):
         built.check_suite(self, "tests/cm/cm_*",
                           f"MFHCA_TEST_CYCLES={200 if FULL else 20} "
@@ -35,11 +40,8 @@ class Connections(Pyverbs):
 
 
 def load_tests(loader, tests, pattern):
-    if FULL:
-        return variants(Connections, kernel=KERNELS, chip=CHIPS)
-    return unittest.TestSuite([
-        variants(Pyverbs, kernel=KERNELS[:1], chip=CHIPS[:1]),
-        variants(Connections, kernel=KERNELS[-1:], chip=CHIPS[:1])])
+    return variants(Connections, kernel=or_all(KERNELS[-1:], KERNELS),
+                    chip=or_all(CHIPS[:1], CHIPS))
 
 
 if __name__ == "__main__":

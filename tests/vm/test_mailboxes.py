@@ -11,7 +11,7 @@ from typing import Iterable, Iterator, Optional
 
 import built
 import mailboxes
-from checks import CHIPS, KERNELS, Shared, or_all, variants
+from checks import CHIPS, KERNELS, PATIENT, Shared, or_all, variants
 from differences import EXPLAINED
 from mailboxes import Command, Value
 from renaming import Renaming
@@ -21,8 +21,8 @@ MTHCA_ARGUMENTS = ("rdb_per_qp=16", "num_mpt=262144")
 WORKLOAD = """
     setarch --addr-no-randomize {workload}
     insmod {kernel_user} portable=1; rmmod kernel_user
-    smpquery -D nodeinfo 0,1,{lid} </dev/infiniband/issm0
-    perfquery {lid} 2"""
+    smpquery {patient} -D nodeinfo 0,1,{lid} </dev/infiniband/issm0
+    perfquery {patient} {lid} 2"""
 
 MEMORY_FREE = {"RUN_FW", "SET_ICM_SIZE", "MAP_FA", "MAP_ICM", "MAP_ICM_AUX",
                "UNMAP_FA", "UNMAP_ICM", "UNMAP_ICM_AUX"}
@@ -127,6 +127,8 @@ def differences(stock: Run, ours: Run) -> Iterator[str]:
 class Mailboxes(Shared):
     maxDiff: Optional[int] = None
     logs_commands = True
+    # With one, mlx4 makes fewer EQs than we do.
+    needs_two_processors = True
     provider = "stock"
     expected_log = "ib_mthca .* full"
 
@@ -145,7 +147,7 @@ class Mailboxes(Shared):
         guest.run(WORKLOAD.format(
             workload=built.program(guest, "vm_workload"),
             kernel_user=built.install(guest, self.kernel_user),
-            lid=2 * card.number + 2))
+            patient=PATIENT, lid=2 * card.number + 2))
         guest.unload()
         return list(mailboxes.parse(self.chip, self.commands.read()))
 

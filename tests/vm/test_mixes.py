@@ -8,7 +8,6 @@ from checks import (CHIPS, FULL, KERNELS, Shared, check_pingpong, or_all,
                     run_pair, variants)
 from guest.drivers import SIDES
 
-ITERATIONS = 1000 if FULL else 50
 # With the size that each reports. Each spends seconds on timing the clock.
 PERFTESTS = [("ib_send_lat -s 64", 64), ("ib_write_bw", 65536),
              ("ib_read_bw", 65536), ("ib_atomic_lat -A CMP_AND_SWAP", 8)]
@@ -23,7 +22,14 @@ FACTS = {"connectx": (0x1003, "mlx4_core", "libmlx4"),
          "tavor": (0x5a44, "ib_mthca", "libmthca")}
 
 
-class Mix(Shared):
+class Case(Shared):
+    @property
+    def iterations(self):
+        """On one processor, programs that poll take a tick for each turn."""
+        return 1000 if self.processors() > 1 else 50
+
+
+class Mix(Case):
     def test_what_is_bound(self):
         _, module, library = FACTS[self.chip]
         self.assertRegex(
@@ -48,24 +54,29 @@ class Mix(Shared):
     def test_pingpongs(self):
         for kind in "rc", "uc", "ud", "srq":
             with self.subTest(kind=kind):
-                check_pingpong(self.guest, f"ibv_{kind}_pingpong", ITERATIONS)
+                check_pingpong(self.guest, f"ibv_{kind}_pingpong",
+                               self.iterations)
 
     def test_pingpong_on_events(self):
-        check_pingpong(self.guest, "ibv_rc_pingpong -e", ITERATIONS)
+        check_pingpong(self.guest, "ibv_rc_pingpong -e", self.iterations)
 
+
+class Perftest(Mix):
     def test_perftest(self):
         for command, size in PERFTESTS:
             with self.subTest(command):
                 self.assertRegex(
-                    run_pair(self.guest, f"{command} -F -n {ITERATIONS}"),
-                    rf"\n {size}\s+{ITERATIONS}\s+\d")
+                    run_pair(self.guest,
+                             f"{command} -F -n {self.iterations}"),
+                    rf"\n {size}\s+{self.iterations}\s+\d")
 
 
-class ConnectX(Mix):
+class ConnectX(Perftest):
     chip = "connectx"
 
     def test_xsrq_pingpong(self):
-        output = run_pair(self.guest, f"ibv_xsrq_pingpong -n {ITERATIONS}")
+        output = run_pair(self.guest,
+                          f"ibv_xsrq_pingpong -n {self.iterations}")
         self.assertEqual(output.count("success"), 2, output)
 
     def test_mtu_4096(self):
@@ -76,7 +87,7 @@ class ConnectX(Mix):
                          101 if self.driver == self.provider == "mfhca" else 4)
 
 
-class SmallEntries(Shared):
+class SmallEntries(Case):
     """CQEs of 32 bytes, for which Linux has the older of its user ABIs."""
     expected_log = "64B EQEs/CQEs supported by the device but not enabled"
 
@@ -92,7 +103,8 @@ class SmallEntries(Shared):
 
     def test_pingpong(self):
         # Its CQ has 8 or 16 entries, and so goes round many times.
-        check_pingpong(self.guest, "ibv_rc_pingpong -e -r 6", ITERATIONS)
+        check_pingpong(self.guest, "ibv_rc_pingpong -e -r 6",
+                       self.iterations)
 
 
 def user_abi(guest):
@@ -114,9 +126,9 @@ class Interrupts(Shared):
 
     def interrupts(self, controller=""):
         rows = re.findall(
-            rf"^ *\d+: +(\d+) +(\d+) .*{controller}.*(?:m[ft]hca|mlx4)",
+            rf"^ *\d+:((?: +\d+)+) .*{controller}.*(?:m[ft]hca|mlx4)",
             self.guest.run("cat /proc/interrupts"), re.M)
-        return sum(int(count) for row in rows for count in row)
+        return sum(int(count) for row in rows for count in row.split())
 
     def test_events_come_that_way_alone(self):
         before = self.interrupts(self.controller)
@@ -127,7 +139,7 @@ class Interrupts(Shared):
         self.assertLess(self.interrupts() - after, 10)
 
 
-class AcrossChips(Shared):
+class AcrossChips(Case):
     """Cards of different chips talk to each other over the switch."""
 
     @classmethod
@@ -139,22 +151,32 @@ class AcrossChips(Shared):
         for devices, kind in itertools.product(
                 pairs, or_all(("rc", "ud"), ("rc", "uc", "ud", "srq"))):
             with self.subTest(devices=devices, kind=kind):
-                check_pingpong(self.guest, f"ibv_{kind}_pingpong", ITERATIONS,
-                               devices=devices)
+                check_pingpong(self.guest, f"ibv_{kind}_pingpong",
+                               self.iterations, devices=devices)
 
 
 def load_tests(loader, tests, pattern):
+    mixes = dict(driver=SIDES, provider=SIDES)
+    if not FULL:
+        return unittest.TestSuite([
+            variants(ConnectX, **mixes, chip=["connectx"]),
+            variants(SmallEntries, **mixes, chip=["connectx"]),
+            # These two have one ABI, so they share the mixes out.
+            variants(Mix, chip=["arbel"], driver=SIDES, provider=["mfhca"]),
+            variants(Mix, chip=["tavor"], driver=SIDES, provider=["stock"]),
+            variants(Interrupts, chip=CHIPS[:1], controller=["PCI-MSI"]),
+            variants(Interrupts, chip=CHIPS, controller=["IO-APIC"]),
+            variants(AcrossChips)])
     suite = unittest.TestSuite()
-    for kernel in or_all(KERNELS[:1], KERNELS):
+    for kernel in KERNELS:
         on = dict(kernel=[kernel])
-        mixes = dict(driver=SIDES, provider=SIDES, **on)
         suite.addTests([
-            variants(ConnectX, chip=["connectx"], **mixes),
-            variants(SmallEntries, chip=["connectx"], **mixes),
-            variants(Mix, chip=["arbel", "tavor"], **mixes),
-            variants(Interrupts, chip=CHIPS, driver=or_all(["mfhca"], SIDES),
+            variants(ConnectX, chip=["connectx"], **mixes, **on),
+            variants(SmallEntries, chip=["connectx"], **mixes, **on),
+            variants(Perftest, chip=["arbel", "tavor"], **mixes, **on),
+            variants(Interrupts, chip=CHIPS, driver=SIDES,
                      controller=["PCI-MSI", "IO-APIC"], **on),
-            variants(AcrossChips, driver=or_all(["mfhca"], SIDES), **on)])
+            variants(AcrossChips, driver=SIDES, **on)])
     return suite
 
 

@@ -10,7 +10,7 @@ import unittest
 
 import built
 import debugfs
-from checks import (AS_NOBODY, CHIPS, KERNELS, SLUB_DEBUG, Shared,
+from checks import (AS_NOBODY, CHIPS, KERNELS, PATIENT, SLUB_DEBUG, Shared,
                     check_slabs, or_all, variants)
 from guest import build
 from guest.host import output_of
@@ -41,6 +41,8 @@ ARBEL_QUEUES = {"cq": 16384, "qp": 16383, "srq": 32768}
 class Module(Shared):
     """Each test leaves the card on our module."""
     kernel_arguments = (SLUB_DEBUG,)
+    # As for Death, which takes the guest over.
+    needs_two_processors = True
 
     @classmethod
     def boot(cls) -> None:
@@ -86,11 +88,11 @@ class OnEachChip(Module):
     def test_the_agent_reports_the_description_that_was_set(self) -> None:
         self.assertRegex(self.guest.run(f"""
             echo -n 'rack 7' >/sys/class/infiniband/mfhca0/node_desc
-            smpquery -D nodedesc 0,1,{2 * self.card.number + 2}"""),
+            smpquery {PATIENT} -D nodedesc 0,1,{2 * self.card.number + 2}"""),
                          r"\.rack 7\n")
 
     def test_the_agent_reports_a_subnet_manager(self) -> None:
-        query = "smpquery -D portinfo 0 1"
+        query = f"smpquery {PATIENT} -D portinfo 0 1"
         self.assertIn("IsSM",
                       self.guest.run(f"{query} </dev/infiniband/issm0"))
         self.assertNotIn("IsSM", self.guest.run(query))
@@ -100,7 +102,8 @@ class OnEachChip(Module):
         watcher.wait_for_output("async event FD", PATIENCE)
         for setting, event in ("smlid", "SM_CHANGE"), ("lid", "LID_CHANGE"):
             self.assertNotIn(event, watcher.output)
-            self.guest.run(f"ibportstate -P 2 -D 0 2 {setting} 77")
+            self.guest.run(
+                f"ibportstate {PATIENT} -P 2 -D 0 2 {setting} 77")
             watcher.wait_for_output(f"IBV_EVENT_{event}", PATIENCE)
         self.guest.signal(watcher)
         self.assertEqual(self.guest.run(
@@ -243,6 +246,7 @@ class Binding(Module):
 class Death(Shared):
     """Every chip's card dies at once, under programs and kernel users."""
     kernel_arguments = (SLUB_DEBUG,)
+    needs_two_processors = True
 
     @classmethod
     def cards(cls):

@@ -55,7 +55,8 @@ class Neighbours(unittest.TestCase):
     @classmethod
     def setUpClass(cls):
         cls.server = cls.enterClassContext(Server(CHIPS[:1] * 3))
-        cls.guest = cls.enterClassContext(booted_on(cls.server, [0]))
+        cls.guest = cls.enterClassContext(
+            booted_on(cls.server, [0], processors=1))
         cls.traffic = Traffic(cls.guest, [SLEEPING])
 
     def tearDown(self):
@@ -86,7 +87,7 @@ class Neighbours(unittest.TestCase):
         self.assertEqual(self.connect(0).recv(1), b"")
 
     def test_wild_dma_and_a_power_cut(self):
-        with booted_on(self.server, [2], load=False) as rogue:
+        with booted_on(self.server, [2], load=False, processors=1) as rogue:
             card = BareCard(rogue)
             for mailbox in (END_OF_MEMORY - 8, BIOS_ROM, card.registers,
                             1 << 60, (1 << 64) - 8):

@@ -8,7 +8,8 @@ from checks import (CHIPS, FULL, KERNELS, SLUB_DEBUG, Shared, check_pingpong,
 from guest.machine import PATIENCE
 from traffic import FATAL, Traffic
 
-CYCLES = 20
+# For each chip and kernel.
+CYCLES = 10 if FULL else 2
 
 
 class Removal(Shared):
@@ -31,17 +32,16 @@ class Removal(Shared):
 
 class Cycles(Removal):
     def test_load_and_unload(self):
-        """By default, the chips share the cycles out."""
-        cards = self.guest.cards
-        for cycle in range(CYCLES * or_all(1, len(cards))):
+        for card in CYCLES * self.guest.cards:
             self.guest.unload()
-            self.guest.load([cards[cycle % len(cards)]])
-            if FULL or cycle >= CYCLES - len(cards):
-                check_pingpong(self.guest, "ibv_srq_pingpong -e")
+            self.guest.load([card])
+            check_pingpong(self.guest, "ibv_srq_pingpong -e")
         self.guest.unload()
 
 
 class Unbinding(Removal):
+    needs_two_processors = True
+
     def test_under_traffic(self):
         guest, function = self.guest, self.card.function
         ways = [(f"echo {function} >drivers/ib_mfhca/unbind", None)]

@@ -9,7 +9,7 @@ import unittest
 from pathlib import Path
 from unittest import mock
 
-from checks import FULL, wait_until
+from checks import or_all, wait_until
 from guest import cache
 from guest.host import TOP, Failure
 
@@ -126,11 +126,11 @@ class Guests(Case):
         self.assertRegex(errors, "(?s)the guest has stopped.*Kernel panic")
 
     def test_timeout(self):
-        status, _, errors = self.vm(
-            *BARE, "--timeout", "5", "--", "sh", "-c",
-            "echo '<3>last words' >/dev/kmsg; sleep 600")
+        status, _, errors = self.vm(*BARE, "--kernel-argument", "loglevel=7",
+                                    "--timeout", "0.5", "--", "sleep", "600")
         self.assertEqual(status, TROUBLE)
-        self.assertRegex(errors, "(?s)no result after 5 s.*last words")
+        self.assertRegex(errors, "(?s)no result after 0.5 s; the console .*"
+                                 "Run /init as init process.*sleep 600")
 
     def test_signals_leave_nothing_running(self):
         for number, status in ((signal.SIGTERM, 128 + signal.SIGTERM),
@@ -156,6 +156,10 @@ class Hang(Case):
         self.assertEqual(self.processes(), [])
 
 
+def load_tests(loader, tests, pattern):
+    cases = [BadInput, Cache, Guests, *or_all([], [Hang])]
+    return unittest.TestSuite(map(loader.loadTestsFromTestCase, cases))
+
+
 if __name__ == "__main__":
-    unittest.main(defaultTest=["BadInput", "Cache", "Guests"]
-                  + (["Hang"] if FULL else []))
+    unittest.main()

@@ -5,8 +5,9 @@ import re
 import unittest
 
 import ipoib
-from checks import (CHIPS, FULL, KERNELS, Shared, booted_on, check_kernel_log,
-                    check_pingpong, or_all, variants, wait_until)
+from checks import (CHIPS, FULL, KERNELS, PATIENT, Shared, booted_on,
+                    check_kernel_log, check_pingpong, or_all, variants,
+                    wait_until)
 from guest.drivers import SIDES
 from guest.machine import PATIENCE
 from ipoib import CONNECTED_MTU, DATAGRAM_MTU
@@ -31,6 +32,13 @@ def lid_of(guest):
     return int(port_attribute(guest, "lid"), 16)
 
 
+def echo_replies(guest):
+    """The number that the kernel has received with a right checksum."""
+    names, values = (line.split() for line in guest.run(
+        "grep ^Icmp: /proc/net/snmp").splitlines())
+    return int(values[names.index("InEchoReps")])
+
+
 def describe(guest, text):
     guest.run(f"printf {text} >/sys/class/infiniband/{guest.devices[0]}"
               "/node_desc")
@@ -45,7 +53,7 @@ class Subnet(Shared):
     @classmethod
     def furnish(cls, enter):
         Subnet.manager = enter(booted_on(cls.guest.server, [len(CHIPS)],
-                                         kernel=KERNELS[0]))
+                                         kernel=KERNELS[0], processors=1))
         describe(cls.manager, "guest0")
         ipoib.start_manager(cls.manager)
         ipoib.add_addresses(cls.manager, 1)
@@ -74,16 +82,19 @@ class Subnet(Shared):
                          ).split() != [mode, str(mtu), "up"]:
                 ipoib.bring_up(guest, mode, mtu)
         # The first packets wait for a path, and for a connection.
-        self.other.run(f"ping -c 1 -w 60 {self.manager.address}")
+        self.other.run(f"ping -c 1 -w {PATIENCE} {self.manager.address}")
 
     def check_ping(self, mtu):
         """Packets fill the MTU, and may not be fragmented."""
         for source, target in self.guests, reversed(self.guests):
+            goal = echo_replies(source) + PINGS
             text = source.run(
-                f"ping -A -c {PINGS} -W 60 -M do -p a55a "
+                f"ping -A -c {PINGS} -W {PATIENCE} -M do -p a55a "
                 f"-s {mtu - IP_AND_ICMP_HEADERS} {target.address}")
-            self.assertIn(f"{PINGS} packets transmitted, {PINGS} received, 0%",
-                          text)
+            self.assertIn(f"{PINGS} packets transmitted", text)
+            # For its last reply, ping waits only twice the longest round trip.
+            wait_until(lambda: echo_replies(source) >= goal, "each reply")
+            self.assertNotIn("DUP!", text)
             self.assertNotIn("wrong data", text)
 
     def test_ipoib_datagram_mode(self):
@@ -117,13 +128,14 @@ class Subnet(Shared):
 class Discovery(Subnet):
     def test_opensm_is_the_master(self):
         self.assertRegex(
-            self.other.run("sminfo"),
+            self.other.run(f"sminfo {PATIENT}"),
             rf"sm lid {lid_of(self.manager)} .* SMINFO_MASTER")
-        self.assertEqual(self.other.run("saquery -N").count("Channel Adapter"),
-                         4)
+        self.assertEqual(
+            self.other.run(f"saquery {PATIENT} -N").count("Channel Adapter"),
+            4)
 
     def test_ibnetdiscover(self):
-        text = self.other.run("ibnetdiscover")
+        text = self.other.run(f"ibnetdiscover {PATIENT}")
         self.assertEqual(len(re.findall(r"^Switch\s", text, re.M)), 1, text)
         self.assertCountEqual(re.findall(r'^Ca\s+2 .*# "(.*)"', text, re.M),
                               ["guest0", "guest1"], text)
@@ -133,7 +145,8 @@ class Discovery(Subnet):
 
     def test_perfquery_follows_the_traffic_to_a_remote_port(self):
         def received():
-            text = self.other.run(f"perfquery {lid_of(self.manager)} 1")
+            text = self.other.run(
+                f"perfquery {PATIENT} {lid_of(self.manager)} 1")
             return [int(re.search(rf"{name}:\.+(\d+)", text)[1])
                     for name in ("PortRcvPkts", "PortRcvData")]
 
@@ -181,7 +194,7 @@ class Storage(Discovery):
         written, *read = self.other.run(f"""
             modprobe nvme_rdma
             printf %s transport=rdma,traddr={self.manager.address},\
-trsvcid=4420,nqn={NVME_NAME} >/dev/nvme-fabrics
+trsvcid=4420,nqn={NVME_NAME},keep_alive_tmo={PATIENCE} >/dev/nvme-fabrics
             until [ -b /dev/nvme0n1 ]; do sleep 0.05; done
             head -c {DISK_MIB}M /dev/urandom >/run/data
             copy="dd if=/run/data of=/dev/nvme0n1 oflag=direct status=none"
@@ -201,8 +214,9 @@ def load_tests(loader, tests, pattern):
     drivers = or_all(["mfhca"], SIDES)
     return unittest.TestSuite([
         variants(Storage, chip=["connectx"], driver=drivers),
-        variants(or_all(Subnet, Discovery), chip=["arbel", "tavor"],
-                 driver=drivers)])
+        variants(Discovery, chip=or_all([], ["arbel", "tavor"]),
+                 driver=drivers),
+        variants(Subnet, chip=or_all(["tavor"], []))])
 
 
 if __name__ == "__main__":

@@ -6,7 +6,8 @@ import unittest
 import built
 import debugfs
 import mailboxes
-from checks import AS_NOBODY, CHIPS, FULL, SLUB_DEBUG, Shared, variants
+from checks import (AS_NOBODY, CHIPS, FULL, SLUB_DEBUG, Shared, or_all,
+                    variants)
 from guest.machine import PATIENCE
 
 CYCLES = 10_000 if FULL else 200
@@ -163,7 +164,7 @@ def load_tests(loader, tests, pattern):
     if FULL:
         built.kernel_user(Case.kernel)
     return unittest.TestSuite([
-        variants(Requests, chip=CHIPS),
+        variants(Requests, chip=or_all(["connectx", "arbel"], CHIPS)),
         variants(Records, chip=["arbel", "connectx"]),
         variants(RecordsByIndex, chip=["arbel"]),
         variants(RingsByKey, chip=["arbel", "tavor"]),

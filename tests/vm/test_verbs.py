@@ -41,7 +41,8 @@ def load_tests(loader, tests, pattern):
     for kernel in or_all(KERNELS[-1:], KERNELS):
         suite.addTests([
             variants(ConnectX, kernel=[kernel], chip=["connectx"]),
-            variants(Verbs, kernel=[kernel], chip=["arbel", "tavor"]),
+            variants(Verbs, kernel=[kernel],
+                     chip=or_all([], ["arbel", "tavor"])),
             variants(Embedded, kernel=[kernel])])
     return suite
 
