@@ -7,6 +7,8 @@ script=${0##*/}
 
 build_packages=(gcc libc6-dev cmake ninja-build pkgconf libibverbs-dev libjansson-dev)
 program_packages=(ibverbs-utils perftest)
+# shellcheck disable=SC2034 # Other scripts use it.
+fuzz_packages=(clang-14 libclang-rt-14-dev llvm-14)
 
 die() {
 	echo "$script: $*" >&2

@@ -15,3 +15,7 @@ foreach(topic builds debian newcomer redhat)
   set_tests_properties(packages_${topic} PROPERTIES TIMEOUT 7200
     ENVIRONMENT "MFHCA_BUILD=${PROJECT_BINARY_DIR};PYTHONPATH=${python_path}")
 endforeach()
+
+# Their long forms are among the longest tests, which go first.
+set_tests_properties(packages_debian PROPERTIES COST 400)
+set_tests_properties(packages_builds packages_newcomer packages_redhat PROPERTIES COST 100)
