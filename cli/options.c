@@ -239,7 +239,7 @@ static void respell(char **argv, const struct option *list)
 				give_up("out of memory");
 			return;
 		}
-		if (after_word(list->name, name))
+		if (!is_word(name, "") && after_word(list->name, name))
 			starts[!!starts[0]] = list->name;
 	}
 	if (starts[1])

@@ -224,8 +224,8 @@ int command_run(const struct options *options, char **operands)
 		give_up("run needs a program, as in 'mfhca run ibv_devinfo'");
 	if (options->operand_may_be_size && read_bytes(*operands, &size) &&
 	    !find_program(*operands, path))
-		give_up("'%s' is taken for the program; for a size, write --require-traffic=%s",
-			*operands, *operands);
+		give_up("'%s' is taken for the program; a size needs an equals sign, as in --require-traffic=64K",
+			*operands);
 	if (!find_installation(&installation) ||
 	    !place_find(&place, options->fabric))
 		return EXIT_TROUBLE;

@@ -18,7 +18,7 @@ class Server:
     """A context manager. Leaving it fails if the server has failed."""
 
     def __init__(self, chips: Sequence[str], strict: bool = False,
-                 log_commands: Optional[Path] = None, ports: int = 2,
+                 log_commands: Optional[Path] = None, ports: int = 1,
                  cards: Optional[int] = None) -> None:
         """It has a card of each of the chips, or that many of the one."""
         self.options: list[Word] = ["--card", ",".join(chips),

@@ -22,3 +22,4 @@ foreach(topic rdma send)
     "${PROJECT_SOURCE_DIR}/tests/in-fabric" "${mfhca}" --late-dma
     $<TARGET_FILE:verbs_${topic}>)
 endforeach()
+set_tests_properties(faults_late_send PROPERTIES ENVIRONMENT MFHCA_TEST_PORTS=2)

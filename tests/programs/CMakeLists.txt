@@ -17,7 +17,8 @@ add_unprivileged_test(spelling "python3 tests/programs/test_spelling.py")
 set(pyverbs "python3 tests/programs/run_pyverbs.py mfhca0")
 foreach(chip connectx arbel tavor)
   set(on_chip "MFHCA_TEST_CARD=${chip} ${in_fabric}")
-  add_unprivileged_test(stock@${chip} "${on_chip} python3 tests/programs/test_stock.py")
+  add_unprivileged_test(stock@${chip}
+    "MFHCA_TEST_PORTS=2 ${on_chip} python3 tests/programs/test_stock.py")
   add_unprivileged_test(show@${chip}
     "MFHCA_TEST_PORTS=2 ${on_chip} python3 tests/programs/test_show.py")
   add_unprivileged_test(pyverbs@${chip} "${on_chip} ${pyverbs}")

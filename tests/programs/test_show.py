@@ -223,7 +223,7 @@ class Command(unittest.TestCase):
 
     def test_bad_input(self):
         for argument, complaint in (
-                ("--watch=soon", "seconds from 0.01 to 3600, not 'soon'"),
+                ("--watch=soon", "3600, or a time such as 500ms, not 'soon'"),
                 ("--watch=0", "not '0'"), ("qps", "no operand"),
                 ("--fabric=absent", "fabric 'absent' is not running")):
             done = mfhca("show", argument)

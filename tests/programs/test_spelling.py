@@ -94,8 +94,8 @@ class Options(Case):
 
     def test_what_is_ambiguous_is_named(self):
         for line, cause in (
-                ("run --require-traffic 1000 true", "--require-traffic=1000"),
-                ("run --require-traffic 1M true", "--require-traffic=1M"),
+                ("run --require-traffic 1000 true", "needs an equals sign"),
+                ("run --require-traffic 1 MB true", "needs an equals sign"),
                 ("run --require-traffic=1.000 true", "whole bytes"),
                 ("run --require-traffic=1,500M true", "1.5M, not"),
                 ("run --require-traffic=1Q true", "not '1Q'"),
@@ -104,6 +104,7 @@ class Options(Case):
                 ("run --card mthca true", "could be arbel or tavor"),
                 ("run --card mlx5 true", "unknown card 'mlx5'"),
                 ("run --car 2 true", "could be --card or --cards"),
+                ("run --=2 true", "unknown option"),
                 ("show --watch=5ms", "from 0.01"),
                 ("fault remove", "'clear [ID]'")):
             with self.subTest(line):

@@ -4,7 +4,8 @@ add_library(verbs_fixture STATIC fixture/ends.c fixture/traffic.c)
 target_link_libraries(verbs_fixture PUBLIC
   PkgConfig::CMOCKA PkgConfig::IBVERBS Threads::Threads)
 
-set(need_two_ports verbs_datagram verbs_retry verbs_states connectx_paths)
+set(need_two_ports verbs_datagram verbs_retry verbs_send verbs_states
+  connectx_paths)
 
 # Builds a program, and runs it on each of the fabrics that follow.
 function(add_verbs_test program source)

@@ -41,7 +41,7 @@ def booted(chips=CHIPS[:1], **options):
 
     Its kernel log starts just before the module is loaded.
     """
-    with Server(chips, strict=True) as server:
+    with Server(chips, strict=True, ports=2) as server:
         with booted_on(server, range(len(chips)), **options) as guest:
             yield guest
 
@@ -106,7 +106,7 @@ class Shared(unittest.TestCase):
         enter = Shared._running.enter_context
         log = Path(enter(tempfile.TemporaryDirectory())) / "commands"
         own = CHIPS * cls.cards_per_chip
-        server = enter(Server([*own, *cls.spare_chips], strict=True,
+        server = enter(Server([*own, *cls.spare_chips], strict=True, ports=2,
                               log_commands=log if cls.logs_commands else None))
         Shared.guest = enter(booted_on(
             server, range(len(own)), load=False, kernel=cls.kernel,

@@ -60,12 +60,13 @@ class BadInput(Case):
                 (["--kernel"], "expected one argument"),
                 (["--kernel", "5.4", "--", "true"], "'6.1', '6.12'"),
                 (["--card", "hermon", "--", "true"], "'hermon'"),
-                (["--card", "tavor,", "--", "true"], "'' is none of"),
+                (["--card", ",", "--", "true"], "unknown card ''"),
                 (["--card", ",".join(9 * ["arbel"]), "true"], "more than 8"),
-                (["--card", "tavor,arbel", "--cards", "3", "true"], "2 chips"),
+                (["--card", "tavor,arbel", "--cards", "3", "true"], "2 cards"),
                 (["--driver", "a\nb", "--", "true"], "'mfhca', 'stock'"),
                 (["--provider", "", "--", "true"], "'mfhca', 'stock'"),
                 (["--cards", "0", "--", "true"], "--cards"),
+                (["--ports", "3", "--", "true"], "--ports"),
                 (["--timeout", "nan", "--", "true"], "--timeout"),
                 (["--socket", self.work, "--", "true"], "is not a socket"),
                 (["--socket", "x", "--strict", "--", "true"], "mfhca serve")):
@@ -108,7 +109,7 @@ class Guests(Case):
         status, output, errors = self.vm("--strict", "--", "sh", "-c", """
             cat
             exec >&2
-            cat given /sys/class/infiniband/mfhca0/ports/1/state
+            cat given /sys/class/infiniband/mfhca0/ports/*/state
             echo "$0"
             touch /tmp/made && rm given
             touch /etc/made
