@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Callable
 
 from .archive import Archive
-from .host import Word, locked, output_of
+from .host import Failure, Word, locked, output_of
 
 # Raise this when the content of an entry changes.
 LAYOUT = 1
@@ -35,9 +35,13 @@ def directory() -> Path:
     return cache / "mfhca"
 
 
+def location(name: str) -> Path:
+    return directory() / f"{name}-v{LAYOUT}"
+
+
 def entry(name: str, fetch: Callable[[Path, Path], None]) -> Path:
     """Calls fetch(work, root) if need be. An entry appears whole."""
-    path = directory() / f"{name}-v{LAYOUT}"
+    path = location(name)
     if path.exists():
         return path
     with locked(path):
@@ -52,6 +56,21 @@ def entry(name: str, fetch: Callable[[Path, Path], None]) -> Path:
                 fetch(Path(work), Path(work, "root"))
                 Path(work, "root").rename(path)
     return path
+
+
+def conda_forge(name: str, *packages: str) -> Path:
+    """The prefix of an environment with those packages."""
+    def fetch(work: Path, root: Path) -> None:
+        if not shutil.which("micromamba"):
+            raise Failure(f"{name} comes through micromamba; "
+                          "put that on the PATH")
+        # Programs have their prefix written into them, and root will move.
+        output_of("micromamba", "create", "--yes", "--always-copy",
+                  "--root-prefix", work / "mamba", "--prefix", root,
+                  "--relocate-prefix", location(name), "--override-channels",
+                  "--channel", "conda-forge", *packages)
+
+    return entry(name, fetch)
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,6 @@ releases than the installed one.
 """
 import os
 import re
-import shutil
 import subprocess
 import unittest
 from dataclasses import dataclass
@@ -14,7 +13,6 @@ from pathlib import Path
 
 from guest import cache
 from guest.archive import Archive
-from guest.host import output_of
 from harness import run_pair
 
 BUILT = Path(os.environ["MFHCA_BUILD"]) / "tests/verbs"
@@ -55,15 +53,7 @@ def debian_13():
 
 
 def conda_forge():
-    def fetch(work, root):
-        if not shutil.which("micromamba"):
-            raise RuntimeError("rdma-core 65 comes through micromamba; "
-                               "put that on the PATH")
-        output_of("micromamba", "create", "--yes", "--always-copy",
-                  "--root-prefix", work / "mamba", "--prefix", root,
-                  "--channel", "conda-forge", "rdma-core=65")
-
-    root = cache.entry("rdma-core-65", fetch)
+    root = cache.conda_forge("rdma-core-65", "rdma-core=65")
     return Release(root / "bin", [LOADER, "--library-path", root / "lib"])
 
 
