@@ -103,6 +103,29 @@ static void a_datagram_that_has_nowhere_to_go_is_dropped(void **state)
 	expect_drop(work_for(a, IBV_WR_SEND, 6, 0, 8));
 }
 
+/* libfabric's rxd overruns its peer's receives, and then sends again. */
+static void a_burst_loses_only_what_finds_no_receive(void **state)
+{
+	const unsigned int receives = 2, burst = 5, slot = GRH_SIZE + 8;
+
+	pair(.type = IBV_QPT_UD);
+	for (unsigned int round = 0; round < 3; round++) {
+		for (unsigned int i = 0; i < receives; i++)
+			receive(b, i, i * slot, slot);
+		for (unsigned int i = 0; i < burst; i++) {
+			fill(a, 0, 8, round * burst + i);
+			post(a, IBV_WR_SEND, i, 0, 8);
+			expect_sent(a, i);
+		}
+		for (unsigned int i = 0; i < receives; i++) {
+			expect_received(b, i, 8);
+			assert_filled(b, i * slot + GRH_SIZE, 8,
+				      round * burst + i);
+		}
+		expect_no_completion(b);
+	}
+}
+
 static void a_route_header_tells_the_way_back(void **state)
 {
 	struct ibv_wc wc = { .wc_flags = IBV_WC_GRH, .sl = SL };
@@ -280,6 +303,7 @@ int main(void)
 		ALSO_APART(datagrams_land_behind_room_for_a_route_header),
 		TEST(a_datagram_over_the_mtu_is_a_length_error),
 		ALSO_APART(a_datagram_that_has_nowhere_to_go_is_dropped),
+		ALSO_APART(a_burst_loses_only_what_finds_no_receive),
 		ALSO_APART(a_route_header_tells_the_way_back),
 		ALSO_APART(a_connection_can_be_routed_globally),
 		ALSO_APART(a_wrong_qkey_is_dropped_and_counted),
