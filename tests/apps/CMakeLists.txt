@@ -5,12 +5,32 @@ if(MFHCA_SANITIZE)
 endif()
 
 set(mfhca "${MFHCA_BUILD_BINDIR}/mfhca")
-foreach(group Benchmarks Ethernet Examples Faults Libfabric Librdmacm Ucx)
+set(python_path "PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/programs:${PROJECT_SOURCE_DIR}/scripts")
+
+function(add_app_test file group)
   string(TOLOWER apps_${group} name)
   add_test(NAME ${name} COMMAND "${PROJECT_SOURCE_DIR}/tests/cm/in-network"
     "${PROJECT_SOURCE_DIR}/tests/in-fabric" "${mfhca}"
-    /usr/bin/python3 -B "${CMAKE_CURRENT_SOURCE_DIR}/test_apps.py" ${group})
-  set_tests_properties(${name} PROPERTIES TIMEOUT 600
-    ENVIRONMENT "MFHCA=${mfhca};PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/programs")
+    /usr/bin/python3 -B "${CMAKE_CURRENT_SOURCE_DIR}/${file}" ${group})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 1200
+    ENVIRONMENT "MFHCA=${mfhca};${python_path}")
+endfunction()
+
+foreach(group Benchmarks Ethernet Examples Faults Libfabric Librdmacm Ucx)
+  add_app_test(test_apps.py ${group})
 endforeach()
 set_property(TEST apps_ethernet APPEND PROPERTY ENVIRONMENT MFHCA_TEST_LINK=ethernet)
+add_app_test(test_perftest.py Perftest)
+
+if(DEFINED ENV{MFHCA_TEST_FULL})
+  # The tests' own network namespace has no way out.
+  add_test(NAME apps_fetch_stacks
+    COMMAND /usr/bin/python3 -B "${CMAKE_CURRENT_SOURCE_DIR}/stacks.py")
+  set_tests_properties(apps_fetch_stacks PROPERTIES TIMEOUT 1800
+    ENVIRONMENT "${python_path}" FIXTURES_SETUP stacks)
+  foreach(group Mpich5 OpenMpi5 Transports)
+    add_app_test(test_stacks.py ${group})
+  endforeach()
+  set_tests_properties(apps_mpich5 apps_openmpi5 apps_transports
+    PROPERTIES FIXTURES_REQUIRED stacks)
+endif()

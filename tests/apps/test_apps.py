@@ -8,93 +8,20 @@ but that fio and qperf destroy objects that are still in use as they end.
 import os
 import re
 import subprocess
-import tempfile
 import unittest
-from pathlib import Path
 
-from harness import PATIENCE, free_port, is_listening, wait_until
+import mpi
+from harness import free_port, is_listening, wait_until
+from runs import (ADDRESS, ADDRESS6, CAPTURE, RUN, TOP, compiled, output_of,
+                  pair, run, run_both, without_remarks)
 
-TOP = Path(__file__).parents[2]
-RUN = [os.environ["MFHCA"], "run"]
-ADDRESS = os.environ["MFHCA_TEST_ADDRESS"]
-ADDRESS6 = os.environ["MFHCA_TEST_ADDRESS6"]
-CAPTURE = dict(text=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
 BUSY_PD = "ibv_dealloc_pd: PD"
 BUSY_CQ = "cannot be destroyed: a QP"
-# How the clients say that nobody listens yet.
-TOO_EARLY = re.compile("|".join((
-    r"EVENT_REJECTED, error:? 8\b", r"EVENT_UNREACHABLE, error: 1\b",
-    "Connection refused", "Unexpected CM event bl blka 8",
-    "EVENT_REJECTED instead of")))
 
 
-def run(command):
-    """A command may start with options for mfhca."""
-    return subprocess.run(RUN + command.split(), timeout=PATIENCE, **CAPTURE)
-
-
-def run_both(server, client, tcp_port, must_stop_server):
-    """Returns the server's status and output, and the client's result.
-
-    Only a TCP listener can be seen from outside. For one of rdma_cm's, the
-    client is started again for as long as it is refused.
-    """
-    def client_has_run():
-        nonlocal second
-        second = run(client)
-        return (not second.returncode or first.poll() is not None
-                or not TOO_EARLY.search(second.stdout))
-
-    second = None
-    with subprocess.Popen(RUN + server.split(), **CAPTURE) as first:
-        try:
-            wait_until(lambda: not tcp_port or is_listening(tcp_port)
-                       or first.poll() is not None, "the server to listen")
-            wait_until(client_has_run, "the server to accept")
-            if must_stop_server(second):
-                first.kill()
-            output = first.communicate(timeout=PATIENCE)[0]
-        finally:
-            first.kill()
-    return first.returncode, output, second
-
-
-def without_remarks(output, deserved=()):
-    for remark in re.findall("mfhca: .*", output):
-        assert any(words in remark for words in deserved), output
-    return output
-
-
-def output_of(command, traffic):
-    """Fails unless `traffic` bytes cross the card while the command runs."""
-    result = run(f"--require-traffic={traffic} {command}")
-    assert not result.returncode, result
-    return without_remarks(result.stdout)
-
-
-def pair(server, client, traffic, tcp_port=None, stays=False, deserved=()):
-    """The same for two. Returns the output of both, the client's last."""
-    status, output, second = run_both(
-        server, f"--require-traffic={traffic} {client}", tcp_port,
-        lambda second: stays or second.returncode)
-    output += second.stdout
-    assert not second.returncode and (stays or not status), (
-        f"{client}: statuses {status} and {second.returncode}\n{output}")
-    return without_remarks(output, deserved)
-
-
-def compiled(test, compiler, source, *libraries):
-    program = test.enterContext(tempfile.TemporaryDirectory()) + "/program"
-    subprocess.check_call([compiler, "-O", "-Wall", "-Wextra", "-Werror", "-o",
-                           program, TOP / source, *libraries])
-    return program
-
-
-def mpi_command(test, ranks):
-    return (f"mpirun --allow-run-as-root --oversubscribe -n {ranks} "
-            "--mca pml ucx --mca pml_ucx_tls any --mca pml_ucx_devices any "
-            "-x UCX_TLS=rc,ud,self "
-            + compiled(test, "mpicc", "tests/apps/collectives.c"))
+def mpi_command(test, ranks, options=""):
+    return (f"{mpi.OPEN_MPIRUN} -n {ranks} {mpi.UCX_MESSAGES} {options} "
+            + compiled(test, "mpicc", mpi.JOB))
 
 
 class Librdmacm(unittest.TestCase):
@@ -141,14 +68,6 @@ class Librdmacm(unittest.TestCase):
 
 
 class Benchmarks(unittest.TestCase):
-    def test_perftest(self):
-        for program in ("ib_send_bw", "ib_write_bw", "ib_read_bw",
-                        "ib_send_lat", "ib_send_bw -c UD"):
-            with self.subTest(program):
-                common = f"{program} -R -F -s 1024 -n 100"
-                text = pair(common, f"{common} {ADDRESS}", 1024 * 100)
-                self.assertRegex(text, r"\n 1024 +100 ")
-
     def test_qperf(self):
         port = free_port()
         for options, tests in (
@@ -179,8 +98,7 @@ class Ucx(unittest.TestCase):
     def check(self, transport):
         for test in "tag_bw", "ucp_put_bw", "ucp_get":
             port = free_port()
-            common = (f"env UCX_TLS={transport} UCX_NET_DEVICES=mfhca0:1 "
-                      f"ucx_perftest -p {port}")
+            common = f"env UCX_TLS={transport} ucx_perftest -p {port}"
             with self.subTest(test):
                 text = pair(common, f"{common} {ADDRESS} -t {test} -s 16384 "
                             "-n 100 -w 10", 16384 * 100, port)
@@ -194,8 +112,11 @@ class Ucx(unittest.TestCase):
         self.check("ud_verbs")
 
     def test_open_mpi(self):
-        text = output_of(mpi_command(self, 8), 8 * 7 * 4 * 32768)
-        self.assertEqual(text.count("of 8 is right"), 8, text)
+        mpi.check(self, mpi_command(self, 8), 8, 8 * 7 * mpi.LARGEST_MESSAGE)
+
+    def test_open_mpi_with_its_windows_on_the_card(self):
+        mpi.check(self, mpi_command(self, 2, mpi.UCX_WINDOWS), 2,
+                  mpi.payload(2), [mpi.FLUSH_AFTER_EXIT])
 
 
 class Libfabric(unittest.TestCase):
@@ -306,8 +227,8 @@ class Faults(unittest.TestCase):
     def ucx(self, transport, rule):
         """This server has no way out if its client dies."""
         port = free_port()
-        common = (f"env UCX_TLS={transport} UCX_NET_DEVICES=mfhca0:1 "
-                  f"UCX_HANDLE_ERRORS=none ucx_perftest -p {port}")
+        common = (f"env UCX_TLS={transport} UCX_HANDLE_ERRORS=none "
+                  f"ucx_perftest -p {port}")
         return run_both(
             common, f"--fault {rule} {common} {ADDRESS} -t ucp_put_bw "
             "-s 16384 -n 100 -w 10", port, lambda client: client.returncode)[2]
