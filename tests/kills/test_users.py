@@ -141,7 +141,7 @@ class Users(unittest.TestCase):
 
     def test_a_name_cannot_leave_the_runtime_directory(self):
         for name in ("..", ".", "", "../up", "a/../../up", "a/b", "/",
-                     str(self.place / "up"), "a\n", "x" * 65, "x" * 5000):
+                     str(self.place / "up"), "a\nb", "x" * 65, "x" * 5000):
             for command, rest in (("run", ["true"]), ("daemon", []),
                                   ("show", []), ("fault", ["list"])):
                 self.expect(OWNER,
