@@ -28,3 +28,8 @@ add_unprivileged_test(verbs
   "for test in built/*\ndo MFHCA_TEST_PORTS=2 ${in_fabric} \"$test\"\ndone")
 
 add_test(NAME demo COMMAND "${PROJECT_SOURCE_DIR}/scripts/demo")
+
+add_test(NAME lint_records COMMAND /usr/bin/python3 -B
+  "${CMAKE_CURRENT_SOURCE_DIR}/test_lint.py")
+set_tests_properties(lint_records PROPERTIES
+  ENVIRONMENT "PYTHONPATH=${PROJECT_SOURCE_DIR}/scripts")
