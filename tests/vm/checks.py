@@ -17,7 +17,8 @@ from guest.server import Server
 FULL = bool(os.environ.get("MFHCA_TEST_FULL"))
 KERNELS = ("6.1", "6.12")
 CHIPS = os.environ.get("MFHCA_TEST_CARD", ",".join(chips.CHIPS)).split(",")
-SLUB_DEBUG = "slub_debug=FZPU"
+# Without U, whose stack traces are slow under emulation.
+SLUB_DEBUG = "slub_debug=FZP"
 AS_NOBODY = "setpriv --reuid 65534 --regid 65534 --clear-groups --no-new-privs"
 LISTENING = "0A"
 # The diagnostics give a MAD's reply a second, unless told otherwise.

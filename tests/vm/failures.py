@@ -27,7 +27,8 @@ HANG = "delay=3600s"
 
 
 class Controlled(Shared):
-    kernel_arguments = (SLUB_DEBUG,)
+    # ALLOCATIONS needs the callers of kmalloc().
+    kernel_arguments = (f"{SLUB_DEBUG};FZPU,kmalloc-*",)
     logs_commands = True
 
     def control(self, command, *operands):

@@ -4,19 +4,17 @@ import os
 import random
 import unittest
 
-from checks import FULL, check_pingpong, or_all, start_pair, variants
+from checks import check_pingpong, or_all, start_pair, variants
 from failures import HANG, REFUSE, Controlled, Sweep
 from guest.machine import PATIENCE
 
 PINGPONG = "ibv_rc_pingpong"
 FAIL_THIRD = "op=send,nth=3,status=rem_access_err"
 FIRST_QUERIES = 10
+LAST_QUERIES = 20
 
 
 def sample(points, count):
-    """The long form takes them all."""
-    if FULL:
-        return points
     return random.Random(os.environ.get("MFHCA_SEED", 1)).sample(points, count)
 
 
@@ -68,10 +66,11 @@ class Refusals(Sweep):
         points = self.points_of(lambda: self.tell_driver("bind", cards))
         self.tell_driver("unbind", cards)
         # Most are alike, as the RDMA core reads each GID and each P_Key.
-        alike = [point for point in points
-                 if point[0][0] == "MAD_IFC" and point[0][1] > FIRST_QUERIES]
+        queries = [point for point in points if point[0][0] == "MAD_IFC"]
+        alike = queries[FIRST_QUERIES:-LAST_QUERIES]
         others = [point for point in points if point not in alike]
-        for point, struck in sample(others, 1) + sample(alike, 0):
+        for point, struck in or_all(sample(others, 1),
+                                    others + sample(alike, 20)):
             self.fail_probe(point, struck, REFUSE)
         self.tell_driver("bind", cards)
         self.check_working()
@@ -79,7 +78,7 @@ class Refusals(Sweep):
     def test_through_each_create_and_destroy(self):
         idle = self.usage()
         points = self.points_of(self.check_working)
-        for point, struck in sample(points, 2):
+        for point, struck in or_all(sample(points, 2), points):
             self.fail_verb(point, struck, REFUSE, idle)
         self.check_working()
 

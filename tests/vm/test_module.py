@@ -41,8 +41,6 @@ ARBEL_QUEUES = {"cq": 16384, "qp": 16383, "srq": 32768}
 class Module(Shared):
     """Each test leaves the card on our module."""
     kernel_arguments = (SLUB_DEBUG,)
-    # As for Death, which takes the guest over.
-    needs_two_processors = True
 
     @classmethod
     def boot(cls) -> None:

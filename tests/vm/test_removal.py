@@ -44,10 +44,9 @@ class Unbinding(Removal):
 
     def test_under_traffic(self):
         guest, function = self.guest, self.card.function
-        ways = [(f"echo {function} >drivers/ib_mfhca/unbind", None)]
-        if FULL or self.chip == CHIPS[0]:
-            ways.insert(0, (f"echo 1 >devices/{function}/remove",
-                            f"echo 1 >rescan; mfhca bind {function}"))
+        ways = [(f"echo 1 >devices/{function}/remove",
+                 f"echo 1 >rescan; mfhca bind {function}"),
+                (f"echo {function} >drivers/ib_mfhca/unbind", None)]
         for removal, restoration in ways:
             traffic = Traffic(guest)
             guest.run(f"cd /sys/bus/pci; {removal}")
@@ -65,7 +64,8 @@ def load_tests(loader, tests, pattern):
     suite = unittest.TestSuite()
     for kernel in or_all(KERNELS[:1], KERNELS):
         suite.addTests([variants(Cycles, kernel=[kernel]),
-                        variants(Unbinding, kernel=[kernel], chip=CHIPS)])
+                        variants(Unbinding, kernel=[kernel],
+                                 chip=or_all(CHIPS[:1], CHIPS))])
     return suite
 
 

@@ -13,17 +13,12 @@ class Case(Shared):
 
 
 class Verbs(Case):
-    # Under emulation, each of these takes as long as all the rest.
-    slow = "verbs_model", "verbs_crash"
-
     def test_behaviour(self):
         built.check_suite(self, "tests/verbs/verbs_*",
-                          without=or_all(self.slow, ()))
+                          without=or_all(["verbs_model"], []))
 
 
 class ConnectX(Verbs):
-    slow = ("verbs_model",)
-
     def test_its_own_verbs(self):
         built.check_suite(self, "tests/verbs/connectx_*")
 
