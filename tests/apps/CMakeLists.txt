@@ -28,9 +28,9 @@ if(DEFINED ENV{MFHCA_TEST_FULL})
     COMMAND /usr/bin/python3 -B "${CMAKE_CURRENT_SOURCE_DIR}/stacks.py")
   set_tests_properties(apps_fetch_stacks PROPERTIES TIMEOUT 1800
     ENVIRONMENT "${python_path}" FIXTURES_SETUP stacks)
-  foreach(group Mpich5 OpenMpi5 Transports)
+  foreach(group CurrentUcx Mpich5 OpenMpi5)
     add_app_test(test_stacks.py ${group})
   endforeach()
-  set_tests_properties(apps_mpich5 apps_openmpi5 apps_transports
+  set_tests_properties(apps_currentucx apps_mpich5 apps_openmpi5
     PROPERTIES FIXTURES_REQUIRED stacks)
 endif()

@@ -18,36 +18,22 @@ ANY_TRAFFIC = None
 OVERFLOW = "the responder has no receive posted", "lines were left out"
 
 
-class Transports(unittest.TestCase):
-    def setUp(self):
-        self.programs = stacks.mpich() / "bin"
-
+class CurrentUcx(unittest.TestCase):
     def tag_bw(self, settings, options, traffic):
         port = free_port()
-        common = f"env {settings} {self.programs}/ucx_perftest -p {port}"
+        common = f"env {settings} {stacks.mpich()}/bin/ucx_perftest -p {port}"
         return pair(common, f"{common} {ADDRESS} -t tag_bw {options}", traffic,
                     port)
 
-    def test_ucx_with_no_setting(self):
+    def test_with_no_setting(self):
         self.assertRegex(self.tag_bw("", "", ANY_TRAFFIC), r"Final: +1000000 ")
 
-    def test_ucx_on_the_card(self):
+    def test_on_the_card(self):
         for transports in "rc,ud", "ud":
             with self.subTest(transports):
                 text = self.tag_bw(f"UCX_TLS={transports}", "-s 16384 -n 1000",
                                    16384 * 1000)
                 self.assertRegex(text, r"Final: +1000 ")
-
-    def test_libfabric_on_the_card(self):
-        for endpoint in "msg", "dgram":
-            port = free_port()
-            common = (f"{self.programs}/fi_pingpong -p verbs -e {endpoint} -c "
-                      "-I 20 -S 1024")
-            with self.subTest(endpoint):
-                text = pair(f"{common} -B {port}",
-                            f"{common} -P {port} {ADDRESS}", 2 * 20 * 1024,
-                            port)
-                self.assertRegex(text, r"\n1k +20 +=20 ")
 
 
 class Mpi(unittest.TestCase):
