@@ -55,7 +55,7 @@ if(BUILD_TESTING)
   if(NOT CMOCKA_FOUND)
     message(FATAL_ERROR "The tests need cmocka. Install it, or pass -DBUILD_TESTING=OFF.")
   endif()
-  foreach(directory queue provider driver verbs limits cm card explain faults hosting kills programs
+  foreach(directory queue provider driver verbs limits cm card explain faults hosting interruption kills programs
       paths apps packages vm fuzz)
     add_subdirectory(tests/${directory})
   endforeach()

@@ -7,7 +7,7 @@ add_library(mfhca_card STATIC
   objects.c port.c posted.c qp.c rdma.c receive.c region.c requester.c
   responder.c rule.c rule_words.c service.c setup.c spelling.c staging.c
   stream.c switch.c
-  switch_agent.c trace.c wqe.c xrc.c connectx/contexts.c connectx/cqe.c connectx/diagnostics.c
+  switch_agent.c takeover.c trace.c wqe.c xrc.c connectx/contexts.c connectx/cqe.c connectx/diagnostics.c
   connectx/port.c connectx/queues.c connectx/setup.c infinihost/arbel.c
   infinihost/arbel_queues.c infinihost/contexts.c infinihost/queues.c
   infinihost/setup.c infinihost/tavor.c infinihost/tavor_queues.c)

@@ -86,7 +86,8 @@ struct card_command {
 
 /* One process's view of the machine around the cards. */
 struct card_host {
-	/* Not zero, and unique among the live processes of a switch. */
+	/* Not zero, and unique among the live processes of a switch; 16 bits.
+	 */
 	__u32 id;
 	/*
 	 * The driver is in a guest. It may then be Linux's own, which breaks
@@ -164,6 +165,11 @@ bool card_land(struct card *card, __u32 qpn);
 /* For a poll, after that has failed. */
 bool card_await_landing(struct card *card, __u32 qpn);
 void card_progress(struct card *card, __u32 cqn);
+/*
+ * Tells whether this thread is in a slow verb. If it then holds a lock, that
+ * verb is a signal handler's, which has interrupted the engine.
+ */
+void card_note_command(struct card_switch *sw, bool has_begun);
 
 /* For the firmware's process. Register values are in host order. */
 __u64 card_bar_size(const struct card *card, unsigned int bar);
@@ -181,7 +187,8 @@ bool card_asserts_intx(struct card *card);
 void card_reset(struct card *card);
 /* Runs timers and sends events, in one thread. Returns when it is next due. */
 __u64 card_switch_service(struct card_switch *sw);
-/* Completes or undoes whatever the dead process @id was doing in the engine. */
+/* Completes or undoes whatever the dead process or the thread @id was doing in
+ * the engine. */
 void card_switch_recover(struct card_switch *sw, __u32 id);
 /* Sleeps until the requests that QPs of @client are serving now have ended. */
 void card_switch_wait_out(struct card_switch *sw, __u32 client);

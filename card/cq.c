@@ -100,7 +100,7 @@ bool cq_push(struct card *card, const struct card_completion *completion,
 	void *entry;
 	bool lap;
 
-	if (!lock_try(&cq->lock, card->host->id))
+	if (!lock_try(&cq->lock, holder_id(card)))
 		return false;
 	entry = next_entry(card, cq);
 	if (unlikely(!entry)) {
@@ -155,7 +155,7 @@ bool cq_apply_arm(struct card *card, struct card_cq *cq)
 
 	if (!atomic_load(&cq->arm_request))
 		return true;
-	if (!lock_try(&cq->lock, card->host->id))
+	if (!lock_try(&cq->lock, holder_id(card)))
 		return false;
 	request = atomic_exchange(&cq->arm_request, 0);
 	unread = (cq->producer - (__u32)request) & INDEX_MASK;
@@ -208,7 +208,7 @@ __u64 cq_run_timer(struct card *card, struct card_cq *cq)
 
 	if (!deadline || deadline > card_now())
 		return deadline ?: CARD_NEVER;
-	if (!lock_try(&cq->lock, card->host->id))
+	if (!lock_try(&cq->lock, holder_id(card)))
 		return 0;
 	if (cq->live && cq->deadline == deadline)
 		fire(card, cq);

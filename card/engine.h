@@ -228,6 +228,12 @@ static inline struct card_client *client_of(const struct card *card,
 	return &card->sw->state->clients[number % CARD_CLIENTS];
 }
 
+/* What this thread's locks name as their holder. */
+static inline __u32 holder_id(const struct card *card)
+{
+	return card->host->id | card_thread.holder;
+}
+
 static inline bool is_watched(const struct card *card)
 {
 	return unlikely(atomic_load_explicit(&card->state->watched,
@@ -475,7 +481,9 @@ void connectx_take_cqe(struct card *card, const struct card_ring *ring,
 		       __u32 index);
 
 /* keys.c */
-bool key_revoke(struct card *card, struct card_region *region);
+typedef bool holder_test(const struct card *card, __u32 holder, __u32 owner);
+bool key_revoke(struct card *card, struct card_region *region,
+		holder_test *may_pass);
 struct card_reply key_execute(struct card *card, struct card_qp *qp,
 			      const struct card_request *request);
 struct card_reply key_invalidate_for_peer(struct card *card, struct card_qp *qp,

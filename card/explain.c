@@ -114,11 +114,11 @@ void because_of_key(struct card *card, const struct card_request *request,
 		    const char *role, const struct card_use *use)
 {
 	const struct card_region *region = card_region(card, use->key);
-	char text[CARD_REASON_SIZE];
+	SCRATCH(char, text, CARD_REASON_SIZE);
 
-	if (blame_identity(region, use, text, sizeof(text)) ||
-	    blame_bounds(region, use, text, sizeof(text)) ||
-	    blame_rights(region, use, text, sizeof(text)))
+	if (blame_identity(region, use, text, CARD_REASON_SIZE) ||
+	    blame_bounds(region, use, text, CARD_REASON_SIZE) ||
+	    blame_rights(region, use, text, CARD_REASON_SIZE))
 		because(request, "%s %#x %s", role, use->key, text);
 	else
 		because(request,

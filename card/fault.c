@@ -137,7 +137,7 @@ bool watch_request(struct card *card, struct card_qp *qp,
 {
 	struct card_requester *requester = &qp->requester;
 	struct card_rule rule, chosen = {};
-	char text[CARD_LINE_SIZE];
+	SCRATCH(char, text, CARD_LINE_SIZE);
 
 	if (requester->watched == requester->done + 1)
 		return false;

@@ -82,6 +82,8 @@ struct card_firmware {
 	/* Commands that wait for a lock, or for room in their EQ. */
 	struct card_command waiting[1 << CARD_LOG_COMMANDS];
 	unsigned int waiting_count;
+	_Atomic __u32
+		stuck_holder; /* whose locks the service is to take over */
 
 	__u32 firmware_pages;
 	__u32 aux_pages;
@@ -201,6 +203,11 @@ int cq_resize(struct card *card, struct card_cq *cq,
 	      const struct card_ring *ring);
 void srq_open(struct card *card, struct card_srq *srq);
 int srq_close(struct card *card, struct card_srq *srq);
+
+/* takeover.c. @owner is the client whose object a command is for. */
+bool holder_is_stuck(const struct card *card, __u32 holder, __u32 owner);
+/* For a command that has not got a lock. Returns CARD_AGAIN. */
+int await_holder(struct card *card, __u32 owner);
 
 /* group.c */
 int group_hash(struct card *card, struct card_command *command);

@@ -24,7 +24,22 @@
 struct caller {
 	const struct card_qp *requester;
 	const struct card_qp *responder;
+	holder_test *may_pass; /* if set, names holders not to wait for */
 };
+
+static bool passes(const struct card *card, const struct card_region *region,
+		   struct card_lock *lock, struct caller caller)
+{
+	return caller.may_pass &&
+	       caller.may_pass(card, lock->holder, region->client);
+}
+
+static bool is_left(const struct card *card, struct card_region *region,
+		    struct card_lock *lock, struct caller caller)
+{
+	return passes(card, region, lock, caller) ||
+	       lock_has_passed(lock, &region->watching);
+}
 
 static bool uses_pd(struct card *card, const struct card_qp *qp, __u32 pd)
 {
@@ -45,10 +60,12 @@ static bool wait_out(struct card *card, struct card_region *region,
 	/* Only peers go through a window, and their data is never staged. */
 	if (region->leaving_step % 2 == 0)
 		return is_window(region) || qp == caller.requester ||
-		       lock_has_passed(&qp->requester.lock, &region->watching);
+		       is_left(card, region, &qp->requester.lock, caller);
 	return (qp == caller.responder ||
-		lock_has_passed(&qp->responder.lock, &region->watching)) &&
-	       (is_window(region) || card_land(card, qp->config.number));
+		is_left(card, region, &qp->responder.lock, caller)) &&
+	       (is_window(region) ||
+		passes(card, region, &qp->landing_lock, caller) ||
+		card_land(card, qp->config.number));
 }
 
 static void start_leaving(struct card_region *region)
@@ -100,9 +117,10 @@ static bool revoke(struct card *card, struct card_region *region,
  * Invalidates an entry, whose lock the caller holds, and waits for the copies
  * that are still using it. Call again until it returns true.
  */
-bool key_revoke(struct card *card, struct card_region *region)
+bool key_revoke(struct card *card, struct card_region *region,
+		holder_test *may_pass)
 {
-	return revoke(card, region, (struct caller){});
+	return revoke(card, region, (struct caller){ .may_pass = may_pass });
 }
 
 static COLD struct card_reply refusal(const struct card_request *request,
@@ -281,7 +299,7 @@ static struct card_reply lock_entry(struct card *card,
 				    const struct card_request *request)
 {
 	if (is_named(region, pd, request->rkey)) {
-		if (!lock_try(&region->lock, card->host->id))
+		if (!lock_try(&region->lock, holder_id(card)))
 			return reply(CARD_BUSY, 0);
 		if (is_named(region, pd, request->rkey))
 			return reply(CARD_ACK, 0);
@@ -332,7 +350,9 @@ struct card_reply key_invalidate_for_peer(struct card *card, struct card_qp *qp,
 			"names a window that is not bound to the responder");
 	else
 		result = invalidate(card, region, request,
-				    (struct caller){ message->sender, qp });
+				    (struct caller){ .requester =
+							     message->sender,
+						     .responder = qp });
 	lock_release(&region->lock);
 	return result;
 }

@@ -16,7 +16,7 @@ bool late_hold(struct card *card, struct card_qp *qp)
 
 	if (!card_client_wants(card, qp->client, CARD_LATE_DMA) ||
 	    qp->config.transport == MFHCA_MLX || qp_state(qp) != MFHCA_QP_RTS ||
-	    !lock_try(&requester->lock, card->host->id))
+	    !lock_try(&requester->lock, holder_id(card)))
 		return false;
 	if (!requester->deadline && card->chip->has_send(card, qp)) {
 		requester->late_until = card_now() + LATENESS_NS;

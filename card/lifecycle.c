@@ -12,9 +12,9 @@
 /* Stops both sides of a QP. Returns false if the command must wait. */
 bool qp_claim(struct card *card, struct card_qp *qp)
 {
-	if (!lock_claim(&qp->requester.lock, card->host->id))
+	if (!lock_claim(&qp->requester.lock, holder_id(card)))
 		return false;
-	if (lock_claim(&qp->responder.lock, card->host->id))
+	if (lock_claim(&qp->responder.lock, holder_id(card)))
 		return true;
 	lock_release(&qp->requester.lock);
 	return false;
@@ -125,8 +125,8 @@ void cq_open(struct card *card, struct card_cq *cq)
 
 int cq_close(struct card *card, struct card_cq *cq)
 {
-	if (!lock_claim(&cq->lock, card->host->id))
-		return CARD_AGAIN;
+	if (!lock_claim(&cq->lock, holder_id(card)))
+		return await_holder(card, cq->client);
 	if (cq->qps)
 		card_violation(card, "CQ %#x was destroyed under a live queue",
 			       cq->number);
@@ -147,8 +147,8 @@ int cq_resize(struct card *card, struct card_cq *cq,
 	const struct card_ring old = cq->ring;
 	bool switched;
 
-	if (!lock_claim(&cq->lock, card->host->id))
-		return CARD_AGAIN;
+	if (!lock_claim(&cq->lock, holder_id(card)))
+		return await_holder(card, cq->client);
 	switched = cq_switch_ring(card, cq, ring);
 	lock_release(&cq->lock);
 	if (!switched)
@@ -176,8 +176,9 @@ void srq_open(struct card *card, struct card_srq *srq)
 
 int srq_close(struct card *card, struct card_srq *srq)
 {
-	if (!xrc_withdraw(card, srq) || !lock_claim(&srq->lock, card->host->id))
-		return CARD_AGAIN;
+	if (!xrc_withdraw(card, srq) ||
+	    !lock_claim(&srq->lock, holder_id(card)))
+		return await_holder(card, srq->client);
 	if (srq->qps)
 		card_violation(card, "SRQ %#x was destroyed under a live QP",
 			       srq->number);

@@ -2,11 +2,14 @@
 #include <sched.h>
 
 #include "lock.h"
+#include "thread.h"
 
 /* A few microseconds: longer than a running holder keeps a shared lock. */
 #define SPINS 128
 /* Turns given to a holder that is waiting for this processor. */
 #define YIELDS 3
+
+__thread struct card_thread card_thread;
 
 bool be_patient(unsigned int *attempts)
 {
@@ -32,6 +35,7 @@ bool lock_contended(struct card_lock *lock, __u32 id)
 			lock->interest &= ~LOCK_WATCHED;
 		return true;
 	} while (be_patient(&attempts));
+	card_thread.blocker = lock->holder;
 	return false;
 }
 

@@ -5,7 +5,7 @@
  * Nobody waits for one for long. A caller that finds a lock busy leaves its
  * work to a timer, so a stopped process delays only what it has locked, and
  * locks need no order. A lock names its holder, so that the firmware's process
- * can take over from a dead one.
+ * can take over from a dead one: see takeover.c.
  */
 #ifndef MFHCA_CARD_LOCK_H
 #define MFHCA_CARD_LOCK_H
@@ -62,11 +62,6 @@ static inline bool lock_try(struct card_lock *lock, __u32 id)
 static inline void lock_release(struct card_lock *lock)
 {
 	atomic_store_explicit(&lock->holder, 0, memory_order_release);
-}
-
-static inline bool lock_held_by(struct card_lock *lock, __u32 id)
-{
-	return atomic_load(&lock->holder) == id;
 }
 
 /*

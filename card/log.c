@@ -42,7 +42,7 @@ void card_vlog(struct card *card, __u32 number, enum card_wish topic,
 	bool limited = topic & (CARD_EXPLAIN | CARD_VERBOSE) &&
 		       !(client->wishes & CARD_UNLIMITED);
 	const int saved_errno = errno;
-	char line[CARD_LINE_SIZE];
+	SCRATCH(char, line, CARD_LINE_SIZE);
 	__u32 suppressed;
 	int used;
 
@@ -53,12 +53,12 @@ void card_vlog(struct card *card, __u32 number, enum card_wish topic,
 	}
 	suppressed = limited ? atomic_exchange(&client->suppressed, 0) : 0;
 	if (suppressed) {
-		snprintf(line, sizeof(line), "%u lines were left out",
+		snprintf(line, CARD_LINE_SIZE, "%u lines were left out",
 			 suppressed);
 		card->host->log(card->host, number, line);
 	}
-	used = snprintf(line, sizeof(line), "%s", subject);
-	vsnprintf(line + used, sizeof(line) - used, format, arguments);
+	used = snprintf(line, CARD_LINE_SIZE, "%s", subject);
+	vsnprintf(line + used, CARD_LINE_SIZE - used, format, arguments);
 	card->host->log(card->host, number, line);
 	errno = saved_errno;
 }

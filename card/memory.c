@@ -317,9 +317,9 @@ void batch_add_buffer(struct card_batch *batch, const struct card_buffer *to,
 enum card_fault buffer_copy(const struct card_buffer *to, __u32 skip,
 			    const struct card_buffer *from)
 {
-	struct card_batch batch;
+	SCRATCH(struct card_batch, batch, 1);
 
-	batch_start(&batch, to->card);
-	batch_add_buffer(&batch, to, skip, from);
-	return batch_finish(&batch);
+	batch_start(batch, to->card);
+	batch_add_buffer(batch, to, skip, from);
+	return batch_finish(batch);
 }

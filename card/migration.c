@@ -24,7 +24,7 @@ void path_migrate(struct card *card, struct card_qp *qp)
 static bool migrate_under(struct card *card, struct card_qp *qp,
 			  struct card_lock *other_lock)
 {
-	if (!lock_try(other_lock, card->host->id))
+	if (!lock_try(other_lock, holder_id(card)))
 		return false;
 	path_migrate(card, qp);
 	lock_release(other_lock);

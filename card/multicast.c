@@ -95,15 +95,15 @@ static __u32 count_members(const struct card_state *state,
 void multicast_deliver(struct card *card, struct card_port *port,
 		       const struct card_message *message)
 {
-	union group group;
+	SCRATCH(union group, group, 1);
 	__u32 count;
 
-	if (!find_group(card, message->request->address->dgid, &group))
+	if (!find_group(card, message->request->address->dgid, group))
 		return;
 
-	count = count_members(card->state, &group);
+	count = count_members(card->state, group);
 	for (__u32 i = 0; i < count; i++) {
-		__u32 member = mfhca_from_be32(group.words[FIRST_MEMBER + i]);
+		__u32 member = mfhca_from_be32(group->words[FIRST_MEMBER + i]);
 		const struct card_qp *qp = card_qp(card, member);
 
 		/* The other port's copy is no drop of a member's. */

@@ -63,6 +63,20 @@ void card_warning(struct card *card, const char *format, ...)
 	va_end(arguments);
 }
 
+void card_note_command(struct card_switch *sw, bool has_begun)
+{
+	struct card_client *client = client_of(sw->cards, sw->cards->host->id);
+	const __u32 thread = card_thread.holder >> CARD_THREAD_SHIFT;
+	const __u64 bit = 1ULL << thread % 64;
+
+	if (has_begun) {
+		client->command_began = card_now();
+		client->in_command[thread / 64] |= bit;
+	} else {
+		client->in_command[thread / 64] &= ~bit;
+	}
+}
+
 void card_attend(struct card *card, struct card_set *set, __u32 index)
 {
 	set_add(set, index);

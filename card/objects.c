@@ -325,8 +325,8 @@ int arm_srq(struct card *card, struct card_command *command)
 		return MFHCA_STATUS_BAD_RES_STATE;
 	if (command->in_param >= 1U << srq->ring.log_size)
 		return MFHCA_STATUS_BAD_PARAM;
-	if (!lock_claim(&srq->lock, card->host->id))
-		return CARD_AGAIN;
+	if (!lock_claim(&srq->lock, holder_id(card)))
+		return await_holder(card, srq->client);
 	srq->limit = command->in_param;
 	lock_release(&srq->lock);
 	return MFHCA_STATUS_OK;

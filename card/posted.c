@@ -77,7 +77,7 @@ static bool is_in_receive(struct search *search, struct card_qp *qp)
 						      &qp->responder.lock;
 	bool found;
 
-	if (lock->holder || !lock_try(lock, card->host->id))
+	if (lock->holder || !lock_try(lock, holder_id(card)))
 		return false;
 	found = qp->config.has_srq ? is_in_srq(search, srq) :
 				     is_in_own_ring(search, qp);
@@ -94,7 +94,8 @@ static bool is_in_send(struct search *search, struct card_qp *qp)
 	char reason[CARD_REASON_SIZE];
 	bool found;
 
-	if (!requester->deadline || !lock_try(&requester->lock, card->host->id))
+	if (!requester->deadline ||
+	    !lock_try(&requester->lock, holder_id(card)))
 		return false;
 	request.reason = reason;
 	buffer_init(&request.data, card);

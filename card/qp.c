@@ -299,7 +299,7 @@ int modify_qp(struct card *card, struct card_command *command)
 		transition++;
 
 	if (!qp_claim(card, qp))
-		return CARD_AGAIN;
+		return await_holder(card, qp->client);
 	/* WQEs that were posted in SQE are flushed, not run. */
 	if (qp_state(qp) == MFHCA_QP_SQE && !requester_run_locked(card, qp))
 		status = CARD_AGAIN;
@@ -332,6 +332,13 @@ int fail_qp(struct card *card, struct card_command *command)
 
 	if (!qp)
 		return MFHCA_STATUS_BAD_QP_STATE;
+	/* The handler may return to its post, which will find the QP in error.
+	 */
+	if (holder_is_stuck(card, qp->requester.lock.holder, qp->client) ||
+	    holder_is_stuck(card, qp->responder.lock.holder, qp->client)) {
+		qp_fail(card, qp);
+		return MFHCA_STATUS_OK;
+	}
 	if (!qp_claim(card, qp))
 		return CARD_AGAIN;
 	qp_fail(card, qp);
@@ -379,8 +386,8 @@ int reset_qp(struct card *card, struct card_command *command)
 		return MFHCA_STATUS_BAD_QP_STATE;
 	query_qp(card, command);
 	if (!qp_claim(card, qp))
-		return CARD_AGAIN;
+		return await_holder(card, qp->client);
 	closed = qp_close(card, qp);
 	qp_release(qp);
-	return closed ? MFHCA_STATUS_OK : CARD_AGAIN;
+	return closed ? MFHCA_STATUS_OK : await_holder(card, qp->client);
 }

@@ -46,12 +46,12 @@ static struct card_reply return_atomic_result(
 	const struct card_message *message)
 {
 	const struct card_request *request = message->request;
-	struct card_buffer result;
+	SCRATCH(struct card_buffer, result, 1);
 
-	buffer_init(&result, card);
-	buffer_add_bytes(&result, &qp->responder.atomic_result, sizeof(__u64));
-	return answer(card, qp, message,
-		      buffer_copy(&request->data, 0, &result), false);
+	buffer_init(result, card);
+	buffer_add_bytes(result, &qp->responder.atomic_result, sizeof(__u64));
+	return answer(card, qp, message, buffer_copy(&request->data, 0, result),
+		      false);
 }
 
 /* 2^64 divided by the golden ratio, which spreads addresses evenly. */
@@ -104,20 +104,20 @@ static struct card_reply serve_atomic(struct card *card, struct card_qp *qp,
 	const struct card_request *request = message->request;
 	const struct atomic_locks locks = locks_for(card, target);
 	bool adds = request->opcode == MFHCA_WQE_FETCH_ADD;
-	struct card_buffer scratch;
+	SCRATCH(struct card_buffer, word, 1);
 	enum card_fault fault;
 	__u64 value = 0;
 
-	buffer_init(&scratch, card);
-	buffer_add_bytes(&scratch, &value, sizeof(value));
+	buffer_init(word, card);
+	buffer_add_bytes(word, &value, sizeof(value));
 
-	if (!try_locks(locks, card->host->id))
+	if (!try_locks(locks, holder_id(card)))
 		return reply(CARD_BUSY, 0);
-	fault = buffer_copy(&scratch, 0, target);
+	fault = buffer_copy(word, 0, target);
 	qp->responder.atomic_result = value;
 	if (!fault && (adds || value == request->compare)) {
 		value = adds ? value + request->operand : request->operand;
-		fault = buffer_copy(target, 0, &scratch);
+		fault = buffer_copy(target, 0, word);
 	}
 	if (locks.alias)
 		lock_release(locks.alias);
@@ -182,7 +182,7 @@ struct card_reply rdma_serve(struct card *card, struct card_qp *qp,
 	const struct card_request *request = message->request;
 	unsigned int access = access_needed(request->opcode);
 	__u32 length = request->data.length;
-	struct card_buffer target;
+	SCRATCH(struct card_buffer, target, 1);
 	enum card_answer settled;
 
 	if (!is_allowed(qp, request, access))
@@ -190,10 +190,10 @@ struct card_reply rdma_serve(struct card *card, struct card_qp *qp,
 					MFHCA_SYN_REMOTE_INVALID);
 
 	/* An empty request names no memory, so its key does not matter. */
-	buffer_init(&target, card);
-	if (length && !buffer_add_keyed(&target, qp, responder_pd(card, qp),
-					request->rkey, request->remote_address,
-					length, access))
+	buffer_init(target, card);
+	if (length &&
+	    !buffer_add_keyed(target, qp, responder_pd(card, qp), request->rkey,
+			      request->remote_address, length, access))
 		return refuse_key(card, qp, message);
 	settled = staging_settle(card, qp, false);
 	if (settled == CARD_BUSY)
@@ -202,11 +202,11 @@ struct card_reply rdma_serve(struct card *card, struct card_qp *qp,
 		return answer(card, qp, message, CARD_TARGET_FAULT, true);
 
 	if (access == MFHCA_ACCESS_REMOTE_WRITE)
-		return serve_write(card, qp, message, &target);
+		return serve_write(card, qp, message, target);
 	if (access == MFHCA_ACCESS_ATOMIC)
-		return serve_atomic(card, qp, message, &target);
-	return answer(card, qp, message,
-		      buffer_copy(&request->data, 0, &target), false);
+		return serve_atomic(card, qp, message, target);
+	return answer(card, qp, message, buffer_copy(&request->data, 0, target),
+		      false);
 }
 
 /* Answers the last request again, without repeating its effect. */

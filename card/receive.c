@@ -124,13 +124,24 @@ struct card_reply receive_reserve(struct card *card, struct card_qp *qp,
 		answer = own_ring_has_wqe(card, qp) ? CARD_ACK : CARD_NOT_READY;
 	} else if (qp->responder.srq_wqe) {
 		answer = CARD_ACK;
-	} else if (lock_try(&srq->lock, card->host->id)) {
+	} else if (lock_try(&srq->lock, holder_id(card))) {
 		answer = srq_take(card, srq, qp, message);
 		lock_release(&srq->lock);
 	} else {
 		return reply(CARD_BUSY, 0);
 	}
 	return reply(answer, qp->config.rnr_timer);
+}
+
+/* Only one CQ for both, or their events, would show the order of the two. */
+static bool answer_could_overtake(const struct card_message *message)
+{
+	const struct card_qp *sender = message->sender;
+
+	return sender && message->request->signaled && !is_multicast(message) &&
+	       (sender->config.send_cq == sender->config.receive_cq ||
+		card_cq(message->request->data.card, sender->config.send_cq)
+			->arming);
 }
 
 /* Completes the reserved WQE. @message is NULL for an error. */
@@ -159,8 +170,7 @@ struct card_reply receive_complete(struct card *card, struct card_qp *qp,
 	bool pushed;
 
 	/* The release of the CQE's owner bit orders this store before it. */
-	if (message && message->sender && message->request->signaled &&
-	    !is_multicast(message))
+	if (message && answer_could_overtake(message))
 		atomic_store_explicit(&message->sender->completing, true,
 				      memory_order_relaxed);
 	if (srq)
@@ -240,12 +250,12 @@ static OFF_PATH struct card_reply place_grh(struct card *card,
 					    const struct card_message *message)
 {
 	struct mfhca_grh grh;
-	struct card_buffer from;
+	SCRATCH(struct card_buffer, from, 1);
 
 	link_write_grh(&grh, message);
-	buffer_init(&from, card);
-	buffer_add_bytes(&from, &grh, sizeof(grh));
-	return place(card, qp, message, to, 0, &from);
+	buffer_init(from, card);
+	buffer_add_bytes(from, &grh, sizeof(grh));
+	return place(card, qp, message, to, 0, from);
 }
 
 /*
@@ -322,13 +332,13 @@ struct card_reply receive_deliver(struct card *card, struct card_qp *qp,
 	__u64 length = room_for(message);
 	__u32 skip = length - request->data.length;
 	struct card_reply result = receive_reserve(card, qp, message);
-	struct card_buffer to;
+	SCRATCH(struct card_buffer, to, 1);
 	__u8 syndrome;
 
 	if (result.answer != CARD_ACK)
 		return result;
-	buffer_init(&to, card);
-	syndrome = read_scatter_list(card, qp, message, length, &to);
+	buffer_init(to, card);
+	syndrome = read_scatter_list(card, qp, message, length, to);
 	if (unlikely(syndrome == MFHCA_SYN_LOCAL_LENGTH) &&
 	    message->transport == MFHCA_UD)
 		return drop_long_datagram(card);
@@ -336,9 +346,9 @@ struct card_reply receive_deliver(struct card *card, struct card_qp *qp,
 		return receive_refuse(card, qp, message, syndrome);
 
 	if (skip && request->address->global)
-		result = place_grh(card, qp, &to, message);
+		result = place_grh(card, qp, to, message);
 	if (result.answer == CARD_ACK)
-		result = place(card, qp, message, &to, skip, &request->data);
+		result = place(card, qp, message, to, skip, &request->data);
 	if (unlikely(request->opcode == MFHCA_WQE_SEND_INVALIDATE) &&
 	    result.answer == CARD_ACK)
 		result = invalidate(card, qp, message);
@@ -384,7 +394,7 @@ bool receive_flush(struct card *card, struct card_qp *qp)
 
 	if (qp_state(qp) != MFHCA_QP_ERROR)
 		return true;
-	if (!lock_try(&qp->responder.lock, card->host->id))
+	if (!lock_try(&qp->responder.lock, holder_id(card)))
 		return false;
 	flushed = flush_locked(card, qp);
 	lock_release(&qp->responder.lock);

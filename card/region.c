@@ -117,11 +117,11 @@ int region_close(struct card *card, struct card_region *region)
 
 	if (!region->live)
 		return MFHCA_STATUS_BAD_RES_STATE;
-	if (!lock_claim(&region->lock, card->host->id))
-		return CARD_AGAIN;
+	if (!lock_claim(&region->lock, holder_id(card)))
+		return await_holder(card, region->client);
 	if (has_windows(card, region))
 		status = MFHCA_STATUS_REGION_BOUND;
-	else if (!key_revoke(card, region))
+	else if (!key_revoke(card, region, holder_is_stuck))
 		status = CARD_AGAIN;
 	else
 		region->live = false;

@@ -259,11 +259,11 @@ static OFF_PATH struct card_reply transmit_burst(struct card *card,
 	const struct card_traffic traffic = requester->traffic;
 	const __u32 first = requester->done, psn = requester->psn;
 	struct card_reply result;
-	struct card_burst burst;
+	SCRATCH(struct card_burst, burst, 1);
 
-	burst.target = NULL;
+	burst->target = NULL;
 	for (;;) {
-		result = transmit(card, qp, request, &burst);
+		result = transmit(card, qp, request, burst);
 		if (result.answer != CARD_ACK || request->signaled)
 			break;
 		if (++requester->done - first == CARD_BATCH ||
@@ -274,7 +274,7 @@ static OFF_PATH struct card_reply transmit_burst(struct card *card,
 			break;
 		}
 	}
-	if (responder_end_burst(&burst))
+	if (responder_end_burst(burst))
 		return result;
 
 	requester->done = first;
@@ -320,14 +320,14 @@ static struct card_reply time_out(struct card *card, struct card_qp *qp)
 static bool attempt(struct card *card, struct card_qp *qp)
 {
 	struct card_requester *requester = &qp->requester;
-	struct card_request request;
+	SCRATCH(struct card_request, request, 1);
 	struct card_reply result = unlikely(requester->awaiting_ack) ?
 					   time_out(card, qp) :
 					   reply(CARD_ACK, 0);
 
 	if (result.answer == CARD_ACK) {
-		result = execute(card, qp, &request);
-		requester->opcode = request.opcode;
+		result = execute(card, qp, request);
+		requester->opcode = request->opcode;
 	}
 	if (unlikely(result.answer != CARD_ACK))
 		end_completing(qp);
@@ -337,11 +337,11 @@ static bool attempt(struct card *card, struct card_qp *qp)
 		requester->retries_used = 0;
 		requester->rnr_retries_used = 0;
 		requester->busy_rounds = 0;
-		if (!request.signaled) {
+		if (!request->signaled) {
 			requester->done++;
 			return true;
 		}
-		requester->length = request.data.length;
+		requester->length = request->data.length;
 		finish(card, qp, MFHCA_SYN_NONE);
 		return true;
 	case CARD_NAK:
@@ -443,7 +443,7 @@ bool requester_run_locked(struct card *card, struct card_qp *qp)
 /* Runs the send queue as far as it can go now. False if it is busy. */
 bool requester_run(struct card *card, struct card_qp *qp)
 {
-	if (!lock_try(&qp->requester.lock, card->host->id))
+	if (!lock_try(&qp->requester.lock, holder_id(card)))
 		return false;
 	requester_run_locked(card, qp);
 	lock_release(&qp->requester.lock);

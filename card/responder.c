@@ -248,7 +248,7 @@ static bool join_burst(struct card *card, struct card_qp *qp,
 {
 	if (burst->target)
 		return burst->target == qp;
-	if (!lock_try(&qp->responder.lock, card->host->id))
+	if (!lock_try(&qp->responder.lock, holder_id(card)))
 		return false;
 	burst->target = qp;
 	burst->psn = qp->responder.psn;
@@ -311,7 +311,7 @@ struct card_reply responder_accept(struct card *card, struct card_port *port,
 	    unlikely(qp->completing) && !await_completion(qp))
 		return reply(CARD_BUSY, 0);
 	if (message->burst ? !join_burst(card, qp, message->burst) :
-			     !lock_try(&qp->responder.lock, card->host->id))
+			     !lock_try(&qp->responder.lock, holder_id(card)))
 		return reply(CARD_BUSY, 0);
 	if (is_send(message->request->opcode))
 		staging_prepare(card, qp);

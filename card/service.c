@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
-/* What a card does by itself: timers, events, and clearing up after deaths. */
+/* What a card does by itself: timers and events. */
 #include <stdlib.h>
 #include <time.h>
 
@@ -157,7 +157,10 @@ __u64 card_switch_service(struct card_switch *sw)
 	     card++) {
 		struct card_firmware *firmware = card->firmware;
 		struct card_state *state = card->state;
+		const __u32 stuck = atomic_exchange(&firmware->stuck_holder, 0);
 
+		if (stuck)
+			card_switch_recover(sw, stuck);
 		pthread_mutex_lock(&firmware->mutex);
 		if (command_retry(card) || !port_announce(card))
 			due = sooner(due, card_now() + RETRY_NS);
@@ -172,76 +175,6 @@ __u64 card_switch_service(struct card_switch *sw)
 					    firmware->srqs_used, serve_srq));
 	}
 	return due;
-}
-
-static bool recover_lock(struct card_lock *lock, __u32 id)
-{
-	if (!lock_held_by(lock, id))
-		return false;
-	lock_release(lock);
-	return true;
-}
-
-/*
- * The queues go first, as their journals write into QPs that the dead process
- * has locked. It may also have died just before asking for attention.
- */
-static void recover(struct card *card, __u32 id)
-{
-	struct card_firmware *firmware = card->firmware;
-	struct card_state *state = card->state;
-
-	for (__u32 i = 0; i < firmware->cqs_used; i++) {
-		if (lock_held_by(&state->cqs[i].lock, id))
-			cq_recover(card, &state->cqs[i]);
-		if (state->cqs[i].events || state->cqs[i].deadline)
-			set_add(&state->noisy_cqs, i);
-	}
-	for (__u32 i = 0; i < firmware->srqs_used; i++) {
-		if (lock_held_by(&state->srqs[i].lock, id))
-			srq_recover(&state->srqs[i]);
-		if (state->srqs[i].events)
-			set_add(&state->noisy_srqs, i);
-	}
-	for (__u32 i = 0; i < ARRAY_SIZE(state->word_locks); i++)
-		recover_lock(&state->word_locks[i], id);
-	for (__u32 i = 0; i < ARRAY_SIZE(state->alias_locks); i++)
-		recover_lock(&state->alias_locks[i], id);
-	for (__u32 i = 0; i < firmware->regions_used; i++)
-		recover_lock(&state->regions[i].lock, id);
-
-	for (__u32 i = 0; i < firmware->qps_used; i++) {
-		struct card_qp *qp = &state->qps[i];
-		bool held = recover_lock(&qp->landing_lock, id);
-
-		/* It may have written a culprit's CQE, and not yet said so. */
-		if (lock_held_by(&qp->responder.lock, id))
-			qp->responder.has_culprit = false;
-		if (lock_held_by(&qp->requester.lock, id)) {
-			qp->requester.has_culprit = false;
-			qp->completing = false;
-		}
-		held |= recover_lock(&qp->responder.lock, id);
-		/* Nobody knows if its last request arrived, so it must not
-		 * repeat. */
-		if (lock_held_by(&qp->requester.lock, id) &&
-		    qp_state(qp) != MFHCA_QP_RESET)
-			qp_fail(card, qp);
-		held |= recover_lock(&qp->requester.lock, id);
-		if (held)
-			set_add(&state->noisy_qps, i);
-	}
-}
-
-void card_switch_recover(struct card_switch *sw, __u32 id)
-{
-	for (struct card *card = sw->cards; card < sw->cards + sw->count;
-	     card++) {
-		pthread_mutex_lock(&card->firmware->mutex);
-		recover(card, id);
-		pthread_mutex_unlock(&card->firmware->mutex);
-		card->host->wake(card->host);
-	}
 }
 
 void card_switch_wait_out(struct card_switch *sw, __u32 client)

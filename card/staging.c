@@ -139,7 +139,7 @@ static enum card_answer land(struct card *card, struct card_qp *qp,
 {
 	__u32 position =
 		atomic_load_explicit(&qp->landed, memory_order_acquire);
-	struct card_batch batch;
+	SCRATCH(struct card_batch, batch, 1);
 	bool failed;
 	__u32 end;
 
@@ -149,12 +149,12 @@ static enum card_answer land(struct card *card, struct card_qp *qp,
 	__builtin_prefetch(record_at(card, qp, position));
 	if (position == atomic_load_explicit(&qp->staged, memory_order_acquire))
 		return CARD_ACK;
-	if (!lock_try(&qp->landing_lock, card->host->id))
+	if (!lock_try(&qp->landing_lock, holder_id(card)))
 		return CARD_BUSY;
 
 	position = atomic_load_explicit(&qp->landed, memory_order_relaxed);
 	end = atomic_load_explicit(&qp->staged, memory_order_acquire);
-	batch_start(&batch, card);
+	batch_start(batch, card);
 	while (position != end) {
 		struct staged_record *record = record_at(card, qp, position);
 		struct card_move move = {
@@ -164,14 +164,14 @@ static enum card_answer land(struct card *card, struct card_qp *qp,
 		};
 
 		if (!record->padding)
-			batch_add(&batch, &move);
+			batch_add(batch, &move);
 		/* With XRC, the next record may be for a process that lives. */
 		if (unlikely(qp->config.transport == MFHCA_XRC) &&
-		    batch_finish(&batch) == CARD_MEMORY_GONE)
-			batch.fault = CARD_NO_FAULT;
+		    batch_finish(batch) == CARD_MEMORY_GONE)
+			batch->fault = CARD_NO_FAULT;
 		position += record_size(record->length);
 	}
-	failed = batch_finish(&batch) && batch.fault != CARD_MEMORY_GONE;
+	failed = batch_finish(batch) && batch->fault != CARD_MEMORY_GONE;
 	/* Once the position has moved, nothing keeps the QP from a reset. */
 	if (failed && last_chance) {
 		qp_log(card, qp, CARD_EXPLAIN,

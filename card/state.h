@@ -18,6 +18,7 @@
 
 #include "control.h"
 #include "lock.h"
+#include "thread.h"
 
 #define CARD_LOG_QPS	    18 /* what Linux's driver lays out for ConnectX */
 #define CARD_QPS	    (1U << CARD_LOG_QPS)
@@ -332,7 +333,7 @@ struct card_cq {
 	__u32 after_solicited; /* the producer index after the last one */
 	__u32 notified; /* the producer index at the last event */
 	_Atomic __u32 event_order; /* that event's, among the card's */
-	__u8 arming;
+	_Atomic __u8 arming;
 	__u8 arm_sequence;
 	__u8 fired_sequence;
 	_Atomic __u8 error; /* the syndrome that broke the CQ */
@@ -456,6 +457,9 @@ struct card_client {
 	atomic_bool knows_limit;
 	_Atomic __u32 suppressed;
 	_Atomic __u64 paid_until;
+	/* A bit for each of its threads that is in a slow verb. */
+	_Atomic __u64 in_command[CARD_THREADS / 64];
+	_Atomic __u64 command_began; /* the latest of those */
 };
 
 struct card_rule_slot {

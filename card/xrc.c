@@ -34,7 +34,7 @@ static bool let_go(struct card *card, struct card_qp *qp,
 {
 	bool landed;
 
-	if (!lock_claim(&qp->responder.lock, card->host->id))
+	if (!lock_claim(&qp->responder.lock, holder_id(card)))
 		return false;
 	if (qp->responder.srq == srq->number)
 		qp->responder.srq_wqe = 0;

@@ -51,9 +51,11 @@ def sparse_command(words: list[str], path: str) -> Command:
     flags = [word for word in words if word.startswith(("-I", "-D", "-std"))]
     # The C library's PTHREAD_MUTEX_INITIALIZER has zeros for pointers, and
     # its regexec() has an array parameter that sparse cannot parse.
-    # It takes the card's array of QPs, of 2^31 bits, for a flexible one.
+    # It takes the card's array of QPs, of 2^31 bits, for a flexible one,
+    # and lacks one of the compiler's builtins.
     return ["sparse", "-Wsparse-error", "-Wno-non-pointer-null",
             "-Wno-flexible-array-array",
+            "-D__builtin_thread_pointer()=((void *)1)",
             "-D__STDC_NO_VLA__", *flags, path]
 
 

@@ -139,8 +139,8 @@ int connectx_moderate_cq(struct card *card, struct card_command *command)
 	stored = stored_cq(card, cq);
 	if (!stored)
 		return MFHCA_STATUS_INTERNAL;
-	if (!lock_claim(&cq->lock, card->host->id))
-		return CARD_AGAIN;
+	if (!lock_claim(&cq->lock, holder_id(card)))
+		return await_holder(card, cq->client);
 	cq->moderation_count = MFHCA_GET(wanted, CX_CQC_MAX_COUNT);
 	cq->moderation_period = MFHCA_GET(wanted, CX_CQC_PERIOD);
 	lock_release(&cq->lock);

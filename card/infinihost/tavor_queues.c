@@ -129,18 +129,19 @@ static bool read_datagram(struct card *card, const struct card_qp *qp,
 				      mfhca_from_be64(own->av_address),
 				      sizeof(whole.av),
 				      MFHCA_ACCESS_LOCAL_READ };
-	struct card_buffer from, to;
+	SCRATCH(struct card_buffer, from, 1);
+	SCRATCH(struct card_buffer, to, 1);
 	enum card_fault fault;
 
-	buffer_init(&from, card);
-	buffer_init(&to, card);
-	buffer_add_bytes(&to, &whole.av, sizeof(whole.av));
-	if (!buffer_add_keyed(&from, qp, use.pd, use.key, use.address,
+	buffer_init(from, card);
+	buffer_init(to, card);
+	buffer_add_bytes(to, &whole.av, sizeof(whole.av));
+	if (!buffer_add_keyed(from, qp, use.pd, use.key, use.address,
 			      use.length, use.access)) {
 		because_of_key(card, request, "the address handle's key", &use);
 		return false;
 	}
-	fault = buffer_copy(&to, 0, &from);
+	fault = buffer_copy(to, 0, from);
 	if (fault)
 		because_of_fault(request, fault, false);
 	return !fault && wqe_read_datagram(card, qp, &whole, request);

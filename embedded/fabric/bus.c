@@ -2,11 +2,11 @@
 #include <errno.h>
 #include <link.h>
 #include <stdatomic.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include "bus.h"
@@ -18,9 +18,15 @@ static struct bus *to_bus(struct card_host *host)
 	return (struct bus *)host;
 }
 
-static void report(struct card_host *host, const char *message)
+/* A raw call takes little stack, and cancels no thread that holds a lock. */
+void bus_report(struct card_host *host, const char *message)
 {
-	dprintf(STDERR_FILENO, "mfhca: %s\n", message);
+	const struct iovec parts[] = { { "mfhca: ", strlen("mfhca: ") },
+				       { (char *)message, strlen(message) },
+				       { "\n", 1 } };
+
+	syscall(SYS_writev, STDERR_FILENO, parts,
+		sizeof(parts) / sizeof(*parts));
 }
 
 /* A futex, as a program may close any descriptor. */
@@ -175,7 +181,7 @@ int bus_map(struct bus *bus, int memory_fd, const struct bus_ops *ops)
 		.host.may_alias = may_alias,
 		.host.transfer = bus_transfer,
 		.host.wake = wake,
-		.host.report = report,
+		.host.report = bus_report,
 		.header = memory,
 		.ops = ops,
 		.protection = protection,

@@ -134,6 +134,9 @@ void bus_set_space(struct bus *bus, unsigned int space);
 /* Sleeps until the time @due, or until any process calls the host's wake(). */
 void bus_await_wake(struct bus *bus, __u64 due);
 
+/* Writes a line to standard error. @host may be NULL. */
+void bus_report(struct card_host *host, const char *message);
+
 __u64 bus_pid_namespace(void);
 void bus_init_process(struct bus_process *process,
 		      const struct bus_identity *identity);

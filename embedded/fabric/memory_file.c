@@ -77,7 +77,9 @@ int bus_lock_memory_file(struct bus *bus, unsigned int space, bool insists)
 	struct bus_memory_file *file = bus_memory_file(bus, space);
 	int cancellation, error;
 
-	pthread_rwlock_rdlock(&file->lock);
+	/* This fails in a signal handler that has interrupted replace(). */
+	if (pthread_rwlock_rdlock(&file->lock))
+		return EBUSY;
 	if (file->token == token && is_open(file))
 		return 0;
 	pthread_rwlock_unlock(&file->lock);

@@ -15,6 +15,7 @@
 #include <unistd.h>
 
 #include "bus.h"
+#include "card/thread.h"
 
 /* The kernel cuts a longer call short. */
 #define MOST_BYTES  (1U << 30)
@@ -125,13 +126,12 @@ static int try_file(struct bus *bus, const struct call *call, bool insists,
 
 static void explain_refusal(struct bus *bus, pid_t pid, int by_pid, int by_file)
 {
-	char message[400];
-	int cancellation;
+	SCRATCH(char, message, CARD_LINE_SIZE);
 
 	if (__atomic_exchange_n(&bus->warned, true, __ATOMIC_RELAXED))
 		return;
 	snprintf(
-		message, sizeof(message),
+		message, CARD_LINE_SIZE,
 		"cannot reach the memory of process %d (process_vm_writev: %s; its /proc/self/mem: %s); %s",
 		pid,
 		by_pid ? strerror(by_pid) : "it is in another pid namespace",
@@ -139,9 +139,7 @@ static void explain_refusal(struct bus *bus, pid_t pid, int by_pid, int by_file)
 		by_file == EMFILE ?
 			"raise ulimit -n" :
 			"it must be dumpable and have a writable /proc until it has opened the device, or else be open to ptrace from here");
-	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellation);
 	bus->host.report(&bus->host, message);
-	pthread_setcancelstate(cancellation, NULL);
 }
 
 /* @refusal is why the pid did not serve; zero if it was not tried. */
@@ -288,26 +286,26 @@ static enum card_fault add(struct bus *bus, struct call *call, bool writes,
 	return CARD_NO_FAULT;
 }
 
-/*
- * Between two other processes, as when the daemon runs a retry. Kept out of
- * line, so that the buffer is not on the stack of every doorbell.
- */
-static __attribute__((noinline)) enum card_fault bounce(
-	struct bus *bus, const struct card_move *move)
+struct bounce_buffer {
+	char bytes[BOUNCE_SIZE];
+};
+
+/* Between two other processes, as when the daemon runs a retry. */
+static enum card_fault bounce(struct bus *bus, struct call *call,
+			      const struct card_move *move)
 {
 	enum card_fault fault = CARD_NO_FAULT;
-	struct call *call = &(struct call){};
-	char buffer[BOUNCE_SIZE];
+	SCRATCH(struct bounce_buffer, buffer, 1);
 
 	for (__u32 done = 0; !fault && done < move->length;) {
 		__u32 part = move->length - done < BOUNCE_SIZE ?
 				     move->length - done :
 				     BOUNCE_SIZE;
 
-		fault = add(bus, call, false, buffer, move->from.bus + done,
-			    part);
+		fault = add(bus, call, false, buffer->bytes,
+			    move->from.bus + done, part);
 		if (!fault)
-			fault = add(bus, call, true, buffer,
+			fault = add(bus, call, true, buffer->bytes,
 				    move->to.bus + done, part);
 		if (!fault)
 			fault = flush(bus, call);
@@ -322,23 +320,23 @@ enum card_fault bus_transfer(struct card_host *host,
 	enum card_fault fault = CARD_NO_FAULT;
 	struct bus *bus = (struct bus *)host;
 	int saved_errno = errno;
-	struct call call;
+	SCRATCH(struct call, call, 1);
 
-	call.token = 0;
-	clear(&call);
+	call->token = 0;
+	clear(call);
 	bus_sweep_views(bus);
 	for (const struct card_move *move = moves;
 	     !fault && move < moves + count; move++) {
 		if (move->from.cpu)
-			fault = add(bus, &call, true, move->from.cpu,
+			fault = add(bus, call, true, move->from.cpu,
 				    move->to.bus, move->length);
 		else if (move->to.cpu)
-			fault = add(bus, &call, false, move->to.cpu,
+			fault = add(bus, call, false, move->to.cpu,
 				    move->from.bus, move->length);
 		else
-			fault = flush(bus, &call) ?: bounce(bus, move);
+			fault = flush(bus, call) ?: bounce(bus, call, move);
 	}
-	fault = fault ?: flush(bus, &call);
+	fault = fault ?: flush(bus, call);
 	errno = saved_errno;
 	return fault;
 }

@@ -46,7 +46,7 @@ static __attribute__((noinline)) int run_command(int fd, const void *data,
 						 size_t size)
 {
 	struct message message = { .type = REQUEST_COMMAND, .size = size };
-	int node = device_identify(fd, &message.file);
+	int node = device_identify(fd, &message.file), error;
 
 	if (node < 0)
 		return EBADF;
@@ -55,8 +55,12 @@ static __attribute__((noinline)) int run_command(int fd, const void *data,
 	if (!data)
 		return EFAULT;
 	memcpy(message.payload, data, size);
-	return node == NODE_CM ? cm_command(&message, fd) :
-				 uverbs_command(&message, node);
+	if (node == NODE_CM)
+		return cm_command(&message, fd);
+	hold_interruptions();
+	error = uverbs_command(&message, node);
+	allow_interruptions();
+	return error;
 }
 
 EXPORT ssize_t write(int fd, const void *data, size_t size)

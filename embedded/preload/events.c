@@ -10,7 +10,6 @@
 #include <errno.h>
 #include <infiniband/verbs.h>
 #include <sched.h>
-#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -18,17 +17,12 @@
 
 int report_lost_daemon(void)
 {
-	static const char line[] =
-		"mfhca: the fabric's daemon has ended, and its devices with it\n";
 	static bool reported;
-	int cancellation;
 
-	if (__atomic_exchange_n(&reported, true, __ATOMIC_RELAXED))
-		return EIO;
-	/* The caller may hold the lock of a CQ. */
-	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellation);
-	(void)!write(STDERR_FILENO, line, strlen(line));
-	pthread_setcancelstate(cancellation, NULL);
+	if (!__atomic_exchange_n(&reported, true, __ATOMIC_RELAXED))
+		bus_report(
+			NULL,
+			"the fabric's daemon has ended, and its devices with it");
 	return EIO;
 }
 

@@ -71,41 +71,93 @@ static void free_queue(struct mfhca_host *host, void *memory)
 	    &(__u64){ (char *)memory - (char *)session.bus.header });
 }
 
-/* A forked child needs an identity of its own before it takes a lock. */
-static bool may_run_engine(void)
+static bool has_joined(void)
 {
-	return __atomic_load_n(&session.joined, __ATOMIC_ACQUIRE) ||
-	       !session_call(NULL, -1, NULL);
+	return __atomic_load_n(&session.joined, __ATOMIC_ACQUIRE);
+}
+
+static __thread
+	__attribute__((tls_model("initial-exec"))) unsigned int verb_depth;
+
+static void begin_verb(void)
+{
+	hold_interruptions();
+	if (!verb_depth++ && card_thread.holder && has_joined())
+		card_note_command(session.sw, true);
+}
+
+static void end_verb(void)
+{
+	if (!--verb_depth && card_thread.holder && has_joined())
+		card_note_command(session.sw, false);
+	allow_interruptions();
+}
+
+/* A forked child needs an identity of its own before it takes a lock. */
+static __attribute__((cold)) bool prepare_for_engine(void)
+{
+	if (!has_joined() && session_call(NULL, -1, NULL))
+		return false;
+	if (cancels_asynchronously)
+		defer_cancellation();
+	if (!card_thread.scratch)
+		equip_thread();
+	return true;
+}
+
+/* If this returns true, leave_engine() must follow. */
+static inline bool enter_engine(void)
+{
+	return (has_joined() && card_thread.scratch &&
+		!cancels_asynchronously) ||
+	       prepare_for_engine();
+}
+
+static inline void leave_engine(void)
+{
+	if (cancels_asynchronously)
+		resume_cancellation();
 }
 
 static void ring(struct mfhca_host *host, unsigned int offset, __u64 value)
 {
-	if (may_run_engine() && !bus_firmware_has_ended(&session.bus))
+	if (!enter_engine())
+		return;
+	if (!bus_firmware_has_ended(&session.bus))
 		card_doorbell(host->card, host->uar, offset, value);
+	leave_engine();
 }
 
 static void receives_posted(struct mfhca_host *host, __u32 qpn)
 {
-	if (may_run_engine())
-		card_receives_posted(host->card, qpn);
+	if (!enter_engine())
+		return;
+	card_receives_posted(host->card, qpn);
+	leave_engine();
 }
 
 static bool land(struct mfhca_host *host, __u32 qpn)
 {
-	if (!may_run_engine())
+	bool landed;
+
+	if (!enter_engine())
 		return false;
 	/* Peers stop staging for us if the thread that vouched has ended. */
 	bus_keep_pulse(&session.bus);
-	return card_land(host->card, qpn) ||
-	       card_await_landing(host->card, qpn);
+	landed = card_land(host->card, qpn) ||
+		 card_await_landing(host->card, qpn);
+	leave_engine();
+	return landed;
 }
 
 static int progress(struct mfhca_host *host, __u32 cqn)
 {
 	if (bus_firmware_has_ended(&session.bus))
 		return -report_lost_daemon();
-	if (__atomic_load_n(&session.joined, __ATOMIC_ACQUIRE))
-		card_progress(host->card, cqn);
+	if (!has_joined() || !enter_engine())
+		return 0;
+	card_progress(host->card, cqn);
+	leave_engine();
 	return 0;
 }
 
@@ -116,9 +168,11 @@ static __u64 read_clock(struct mfhca_host *host)
 
 static void explain(struct mfhca_host *host, bool verbose, const char *line)
 {
-	if (may_run_engine())
-		card_log(host->card, session.bus.host.id,
-			 verbose ? CARD_VERBOSE : CARD_EXPLAIN, "%s", line);
+	if (!enter_engine())
+		return;
+	card_log(host->card, session.bus.host.id,
+		 verbose ? CARD_VERBOSE : CARD_EXPLAIN, "%s", line);
+	leave_engine();
 }
 
 static void track_ah(struct mfhca_host *host, const struct ibv_ah *ah,
@@ -127,11 +181,16 @@ static void track_ah(struct mfhca_host *host, const struct ibv_ah *ah,
 	track_address_handle(host->node, ah, attr);
 }
 
-EXPORT const struct mfhca_host_ops mfhca_host_v5 = {
+EXPORT const struct mfhca_host_ops mfhca_host_v6 = {
 	.attach = attach,
 	.detach = detach,
 	.alloc_queue = alloc_queue,
 	.free_queue = free_queue,
+	.begin_verb = begin_verb,
+	.end_verb = end_verb,
+	.cancels_asynchronously = &cancels_asynchronously,
+	.defer_cancellation = defer_cancellation,
+	.resume_cancellation = resume_cancellation,
 	.ring = ring,
 	.receives_posted = receives_posted,
 	.land = land,

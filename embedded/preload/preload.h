@@ -10,6 +10,7 @@
 #include <dlfcn.h>
 #include <limits.h>
 
+#include "card/thread.h"
 #include "protocol.h"
 #include "versions.h"
 
@@ -122,10 +123,28 @@ int session_call(struct message *message, int given, int *fd);
  */
 int session_call_apart(struct message *message, int given,
 		       struct message_fds *fds);
+/* Takes over the descriptor; see protocol_knock(). */
+void session_keep_door(int fd);
+/*
+ * For a process that has become a user who may not enter the fabric's
+ * directory. Returns -1, having said why, unless it had joined before.
+ */
+int session_directory_fd(void);
 /* While there are descriptors or pages that no child may get unawares. */
 void hold_forks(void);
 void allow_forks(void);
 ino_t inode_of(int fd);
+
+/* interruption.c. Each pair nests, and keeps errno. */
+extern atomic_bool cancels_asynchronously;
+void defer_cancellation(void);
+void resume_cancellation(void);
+/* Like a system call: no signal handler runs, and no cancellation acts. */
+void hold_interruptions(void);
+void allow_interruptions(void);
+
+/* thread.c. Gives this thread its scratch and its number, if it can. */
+void equip_thread(void);
 
 /* join.c. Returns 0 or a positive errno. */
 int join_fabric(int socket);

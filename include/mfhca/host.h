@@ -11,11 +11,12 @@
 #define MFHCA_HOST_H
 
 #include <linux/types.h>
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stddef.h>
 
 /* The name carries the version: a changed table gets a new one. */
-#define MFHCA_HOST_SYMBOL "mfhca_host_v5"
+#define MFHCA_HOST_SYMBOL "mfhca_host_v6"
 
 struct ibv_ah;
 struct ibv_ah_attr;
@@ -40,6 +41,20 @@ struct mfhca_host_ops {
 	void *(*alloc_queue)(struct mfhca_host *host, size_t size);
 	/* Call only once the device has let go of the memory. */
 	void (*free_queue)(struct mfhca_host *host, void *memory);
+
+	/*
+	 * Call around a slow verb, which on an adapter is one system call. No
+	 * signal handler and no cancellation comes between. They nest.
+	 */
+	void (*begin_verb)(void);
+	void (*end_verb)(void);
+	/*
+	 * Once this is set, call the next two around each use of a queue. They
+	 * nest, and the second alone does nothing.
+	 */
+	const atomic_bool *cancels_asynchronously;
+	void (*defer_cancellation)(void);
+	void (*resume_cancellation)(void);
 
 	/* Writes @value to the UAR. Its high half is the first or only word. */
 	void (*ring)(struct mfhca_host *host, unsigned int offset, __u64 value);
@@ -73,6 +88,6 @@ struct mfhca_host_ops {
 			 const struct ibv_ah_attr *attr);
 };
 
-extern const struct mfhca_host_ops mfhca_host_v5;
+extern const struct mfhca_host_ops mfhca_host_v6;
 
 #endif

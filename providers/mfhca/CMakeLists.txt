@@ -18,8 +18,9 @@ target_compile_definitions(mfhca_provider PRIVATE
   "MFHCA_PRIVATE_ABIS=${abi_list}")
 target_link_libraries(mfhca_provider PRIVATE
   PkgConfig::IBVERBS Threads::Threads ${CMAKE_DL_LIBS})
-# libibverbs keeps pointers into a provider for good.
-target_link_options(mfhca_provider PRIVATE LINKER:--as-needed,-z,nodelete)
+# libibverbs keeps pointers into a provider for good. Binding a symbol at its
+# first call would take kilobytes of a caller's stack.
+target_link_options(mfhca_provider PRIVATE LINKER:--as-needed,-z,nodelete,-z,now)
 set_target_properties(mfhca_provider PROPERTIES
   OUTPUT_NAME mfhca-rdmav${first_abi}
   LIBRARY_OUTPUT_DIRECTORY "${MFHCA_BUILD_LIBDIR}")

@@ -2,7 +2,7 @@
 /* Address handles. The kernel never sees them. */
 #include <mfhca/abi.h>
 
-#include "explain.h"
+#include "command.h"
 
 #define VERB "ibv_create_ah"
 
@@ -159,6 +159,7 @@ static int count_handle(struct mfhca_context *context)
 
 struct ibv_ah *mfhca_create_ah(struct ibv_pd *pd, struct ibv_ah_attr *attr)
 {
+	MFHCA_UNINTERRUPTED();
 	struct mfhca_context *context = to_context(pd->context);
 	struct mfhca_ah *ah;
 	int err;
@@ -192,6 +193,7 @@ struct ibv_ah *mfhca_create_ah(struct ibv_pd *pd, struct ibv_ah_attr *attr)
 
 int mfhca_destroy_ah(struct ibv_ah *ah)
 {
+	MFHCA_UNINTERRUPTED();
 	if (to_ah(ah)->page)
 		tavor_leave_av_page(to_ah(ah));
 	to_pd(ah->pd)->users--;

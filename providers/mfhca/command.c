@@ -151,6 +151,7 @@ static bool destroys(__u32 number)
 int mfhca_execute(struct ibv_context *context, __u32 number,
 		  const struct mfhca_command *command)
 {
+	MFHCA_UNINTERRUPTED();
 	int err = send_command(context, number, command);
 
 	/* The device is gone, and its objects with it: ibv_close_device(3). */
@@ -161,11 +162,42 @@ int mfhca_execute(struct ibv_context *context, __u32 number,
 }
 
 /* A device that is gone reports no count, so more may be acknowledged. */
+static bool lacks_acks(const uint32_t *acknowledged, uint32_t reported)
+{
+	return (int32_t)(reported -
+			 __atomic_load_n(acknowledged, __ATOMIC_RELAXED)) > 0;
+}
+
+static void unlock(void *mutex)
+{
+	pthread_mutex_unlock(mutex);
+}
+
+static void wait_for_acks(pthread_mutex_t *mutex, pthread_cond_t *cond,
+			  const uint32_t *acknowledged, uint32_t reported)
+{
+	pthread_mutex_lock(mutex);
+	pthread_cleanup_push(unlock, mutex);
+	while (lacks_acks(acknowledged, reported))
+		pthread_cond_wait(cond, mutex);
+	pthread_cleanup_pop(true);
+}
+
 void mfhca_await_acks(pthread_mutex_t *mutex, pthread_cond_t *cond,
 		      const uint32_t *acknowledged, uint32_t reported)
 {
-	pthread_mutex_lock(mutex);
-	while ((int32_t)(reported - *acknowledged) > 0)
-		pthread_cond_wait(cond, mutex);
-	pthread_mutex_unlock(mutex);
+	/* This may take for ever, so it is open to handlers and cancellation.
+	 */
+	const struct mfhca_host_ops *hooks =
+		lacks_acks(acknowledged, reported) ? mfhca_hooks : NULL;
+
+	if (hooks) {
+		hooks->defer_cancellation();
+		hooks->end_verb();
+	}
+	wait_for_acks(mutex, cond, acknowledged, reported);
+	if (hooks) {
+		hooks->begin_verb();
+		hooks->resume_cancellation();
+	}
 }

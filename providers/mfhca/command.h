@@ -9,6 +9,28 @@
 
 #include "explain.h"
 
+static inline const struct mfhca_host_ops *mfhca_begin_verb(void)
+{
+	if (mfhca_hooks)
+		mfhca_hooks->begin_verb();
+	return mfhca_hooks;
+}
+
+static inline void mfhca_end_verb(const struct mfhca_host_ops *const *hooks)
+{
+	if (*hooks)
+		(*hooks)->end_verb();
+}
+
+/*
+ * Keeps signal handlers and cancellation out of the rest of a function that
+ * locks, allocates or waits for embedded mode's daemon.
+ */
+#define MFHCA_UNINTERRUPTED()                                      \
+	const struct mfhca_host_ops *const uninterrupted           \
+		__attribute__((cleanup(mfhca_end_verb), unused)) = \
+			mfhca_begin_verb()
+
 struct mfhca_part {
 	void *data;
 	size_t size;

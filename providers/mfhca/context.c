@@ -6,6 +6,9 @@
 
 #include "command.h"
 
+const struct mfhca_host_ops *mfhca_hooks;
+const atomic_bool *mfhca_cancels_asynchronously;
+
 /* The pages of the command descriptor. The last two are ConnectX's. */
 enum page {
 	UAR_PAGE = 0,
@@ -55,8 +58,7 @@ static int map_pages(struct mfhca_context *context)
 
 static int attach_uar(struct mfhca_context *context)
 {
-	const struct mfhca_host_ops *hooks =
-		dlsym(RTLD_DEFAULT, MFHCA_HOST_SYMBOL);
+	const struct mfhca_host_ops *hooks = mfhca_hooks;
 	int err =
 		hooks ? hooks->attach(context->ibv.cmd_fd, &context->uar.host) :
 			ENODEV;
@@ -85,6 +87,7 @@ static int alloc_tables(struct mfhca_context *context)
 /* What the kernel makes here goes when the command descriptor is closed. */
 static int open_context(struct ibv_context *ibv)
 {
+	MFHCA_UNINTERRUPTED();
 	struct mfhca_context *context = to_context(ibv);
 	struct ibv_device_attr *limits = &context->limits;
 	size_t record_bytes;
@@ -133,6 +136,7 @@ err_free_tables:
  */
 static void free_context(struct ibv_context *ibv)
 {
+	MFHCA_UNINTERRUPTED();
 	struct mfhca_context *context = to_context(ibv);
 	struct mfhca_uar uar = context->uar;
 
@@ -237,5 +241,9 @@ static const struct abi_driver driver = {
 
 static __attribute__((constructor)) void load_provider(void)
 {
+	mfhca_hooks = dlsym(RTLD_DEFAULT, MFHCA_HOST_SYMBOL);
+	if (mfhca_hooks)
+		mfhca_cancels_asynchronously =
+			mfhca_hooks->cancels_asynchronously;
 	abi_register(&driver);
 }

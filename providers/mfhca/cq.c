@@ -122,6 +122,7 @@ static int check_request(struct ibv_context *ibv,
 struct ibv_cq_ex *mfhca_create_cq_ex(struct ibv_context *ibv,
 				     struct ibv_cq_init_attr_ex *attr)
 {
+	MFHCA_UNINTERRUPTED();
 	const __u32 with_flags = IBV_CQ_INIT_ATTR_MASK_FLAGS;
 	const __u32 with_pd = IBV_CQ_INIT_ATTR_MASK_PD;
 	struct mfhca_context *context = to_context(ibv);
@@ -199,7 +200,9 @@ static int switch_ring(struct mfhca_cq *cq, struct mfhca_ring_memory *memory,
 
 int mfhca_resize_cq(struct ibv_cq *ibv, int capacity)
 {
+	MFHCA_UNINTERRUPTED();
 	struct mfhca_cq *cq = to_cq(ibv);
+	const enum mfhca_path path = cq->path | MFHCA_LOCKED;
 	struct mfhca_ring_memory memory;
 	__u32 mask, pending;
 	int err;
@@ -217,7 +220,7 @@ int mfhca_resize_cq(struct ibv_cq *ibv, int capacity)
 		return err;
 	format(cq, &memory, mask);
 
-	mfhca_lock(&cq->lock, MFHCA_LOCKED);
+	mfhca_lock(&cq->lock, path);
 	pending = mfhca_cq_pending(chip_of(cq)->rings, &cq->ring);
 	if (pending > (__u32)capacity)
 		err = mfhca_explain(
@@ -226,7 +229,7 @@ int mfhca_resize_cq(struct ibv_cq *ibv, int capacity)
 			cq->ring.cqn, pending, capacity);
 	else if (mask != cq->ring.mask)
 		err = switch_ring(cq, &memory, mask);
-	mfhca_unlock(&cq->lock, MFHCA_LOCKED);
+	mfhca_unlock(&cq->lock, path);
 
 	mfhca_free_ring(&memory);
 	return err;
@@ -249,22 +252,36 @@ int mfhca_modify_cq(struct ibv_cq *cq, struct ibv_modify_cq_attr *attr)
 				.request = PART(request));
 }
 
+/* A signal handler that cleans up cannot wait for the poll that it interrupts.
+ */
+static bool lock_unless_own(struct mfhca_lock *lock, enum mfhca_path path)
+{
+	if (__atomic_load_n(&lock->holder, __ATOMIC_RELAXED) ==
+	    __builtin_thread_pointer())
+		return false;
+	mfhca_lock(lock, path);
+	return true;
+}
+
 void mfhca_clean_cq(struct mfhca_cq *cq, __u32 owner, struct mfhca_srq *srq)
 {
-	mfhca_lock(&cq->lock, MFHCA_LOCKED);
-	if (srq)
-		mfhca_lock(&srq->lock, MFHCA_LOCKED);
+	const enum mfhca_path path = cq->path | MFHCA_LOCKED;
+	const bool took_cq = lock_unless_own(&cq->lock, path);
+	const bool took_srq = srq && lock_unless_own(&srq->lock, path);
+
 	mfhca_ring(&cq->uar,
 		   mfhca_cq_clean(chip_of(cq)->rings, &cq->ring, owner,
 				  srq ? &srq->queue : NULL),
 		   cq->path);
-	if (srq)
-		mfhca_unlock(&srq->lock, MFHCA_LOCKED);
-	mfhca_unlock(&cq->lock, MFHCA_LOCKED);
+	if (took_srq)
+		mfhca_unlock(&srq->lock, path);
+	if (took_cq)
+		mfhca_unlock(&cq->lock, path);
 }
 
 int mfhca_destroy_cq(struct ibv_cq *ibv)
 {
+	MFHCA_UNINTERRUPTED();
 	struct ib_uverbs_destroy_cq request = { .cq_handle = ibv->handle };
 	struct ib_uverbs_destroy_cq_resp response = {};
 	struct mfhca_cq *cq = to_cq(ibv);

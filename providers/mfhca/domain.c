@@ -21,6 +21,7 @@ int mfhca_init_pd(struct ibv_context *context, struct mfhca_pd *pd)
 
 struct ibv_pd *mfhca_alloc_pd(struct ibv_context *context)
 {
+	MFHCA_UNINTERRUPTED();
 	struct mfhca_pd *pd = calloc(1, sizeof(*pd));
 	int err = pd ? mfhca_init_pd(context, pd) : ENOMEM;
 
@@ -30,6 +31,7 @@ struct ibv_pd *mfhca_alloc_pd(struct ibv_context *context)
 struct ibv_pd *mfhca_alloc_parent_domain(
 	struct ibv_context *context, struct ibv_parent_domain_init_attr *attr)
 {
+	MFHCA_UNINTERRUPTED();
 	const __u32 allocators = IBV_PARENT_DOMAIN_INIT_ATTR_ALLOCATORS;
 	const __u32 argument = IBV_PARENT_DOMAIN_INIT_ATTR_PD_CONTEXT;
 	struct mfhca_pd *pd;
@@ -71,6 +73,7 @@ struct ibv_pd *mfhca_alloc_parent_domain(
 
 int mfhca_dealloc_pd(struct ibv_pd *ibv)
 {
+	MFHCA_UNINTERRUPTED();
 	struct ib_uverbs_dealloc_pd request = { .pd_handle = ibv->handle };
 	struct mfhca_pd *pd = to_pd(ibv);
 
@@ -98,6 +101,7 @@ int mfhca_dealloc_pd(struct ibv_pd *ibv)
 struct ibv_td *mfhca_alloc_td(struct ibv_context *context,
 			      struct ibv_td_init_attr *attr)
 {
+	MFHCA_UNINTERRUPTED();
 	struct mfhca_td *td;
 
 	if (mfhca_check_bits(context, "ibv_alloc_td", "comp_mask",
@@ -112,6 +116,7 @@ struct ibv_td *mfhca_alloc_td(struct ibv_context *context,
 
 int mfhca_dealloc_td(struct ibv_td *td)
 {
+	MFHCA_UNINTERRUPTED();
 	if (to_td(td)->users)
 		return mfhca_explain(
 			td->context, EBUSY,

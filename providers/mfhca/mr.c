@@ -61,6 +61,7 @@ int mfhca_deregister_region(struct ibv_mr *mr)
 struct ibv_mr *mfhca_reg_mr(struct ibv_pd *pd, void *start, size_t length,
 			    uint64_t iova, int access)
 {
+	MFHCA_UNINTERRUPTED();
 	struct abi_mr *mr;
 	int err;
 
@@ -117,6 +118,7 @@ int mfhca_rereg_mr(struct ibv_mr *mr, int flags, struct ibv_pd *pd, void *start,
 
 int mfhca_dereg_mr(struct ibv_mr *mr)
 {
+	MFHCA_UNINTERRUPTED();
 	int err = mfhca_deregister_region(mr);
 
 	if (!err)
@@ -126,6 +128,7 @@ int mfhca_dereg_mr(struct ibv_mr *mr)
 
 struct ibv_mw *mfhca_alloc_mw(struct ibv_pd *pd, enum ibv_mw_type type)
 {
+	MFHCA_UNINTERRUPTED();
 	struct ib_uverbs_alloc_mw request = { .pd_handle = pd->handle,
 					      .mw_type = type };
 	struct ib_uverbs_alloc_mw_resp response = {};
@@ -172,6 +175,7 @@ int mfhca_bind_mw(struct ibv_qp *qp, struct ibv_mw *mw,
 
 int mfhca_dealloc_mw(struct ibv_mw *mw)
 {
+	MFHCA_UNINTERRUPTED();
 	struct ib_uverbs_dealloc_mw request = { .mw_handle = mw->handle };
 	int err = MFHCA_COMMAND(mw->context, DEALLOC_MW,
 				.request = PART(request));

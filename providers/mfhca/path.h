@@ -74,36 +74,56 @@ static __always_inline void mfhca_ring(const struct mfhca_uar *uar,
 				mfhca_to_be64(doorbell.value));
 }
 
+/* Embedded mode's hooks, and the flag that they point to; or NULL. */
+extern const struct mfhca_host_ops *mfhca_hooks;
+extern const atomic_bool *mfhca_cancels_asynchronously;
+
+/* Whether a thread might be cancelled with a ring half written. */
+static __always_inline bool mfhca_must_defer(enum mfhca_path path)
+{
+	return path & MFHCA_HOSTED &&
+	       unlikely(atomic_load_explicit(mfhca_cancels_asynchronously,
+					     memory_order_relaxed));
+}
+
 /* A spin lock that is free when zeroed, and costs no call until contended. */
 struct mfhca_lock {
-	int held;
+	void *holder; /* on a hosted path, its thread's pointer */
 };
 
-__attribute__((cold)) void mfhca_lock_contended(struct mfhca_lock *lock);
+__attribute__((cold)) void mfhca_lock_slowly(struct mfhca_lock *lock,
+					     enum mfhca_path path);
 
-static __always_inline bool mfhca_try_lock(struct mfhca_lock *lock)
+static __always_inline bool mfhca_try_lock(struct mfhca_lock *lock,
+					   enum mfhca_path path)
 {
-	return !__atomic_exchange_n(&lock->held, 1, __ATOMIC_ACQUIRE);
+	if (path & MFHCA_HOSTED)
+		return __sync_bool_compare_and_swap(&lock->holder, NULL,
+						    __builtin_thread_pointer());
+	return !__atomic_exchange_n(&lock->holder, (void *)1, __ATOMIC_ACQUIRE);
 }
 
 static __always_inline bool mfhca_lock_if_free(struct mfhca_lock *lock,
 					       enum mfhca_path path)
 {
-	return !(path & MFHCA_LOCKED) || mfhca_try_lock(lock);
+	return !mfhca_must_defer(path) &&
+	       (!(path & MFHCA_LOCKED) || mfhca_try_lock(lock, path));
 }
 
 static __always_inline void mfhca_lock(struct mfhca_lock *lock,
 				       enum mfhca_path path)
 {
-	if (path & MFHCA_LOCKED && unlikely(!mfhca_try_lock(lock)))
-		mfhca_lock_contended(lock);
+	if (unlikely(!mfhca_lock_if_free(lock, path)))
+		mfhca_lock_slowly(lock, path);
 }
 
 static __always_inline void mfhca_unlock(struct mfhca_lock *lock,
 					 enum mfhca_path path)
 {
 	if (path & MFHCA_LOCKED)
-		__atomic_store_n(&lock->held, 0, __ATOMIC_RELEASE);
+		__atomic_store_n(&lock->holder, NULL, __ATOMIC_RELEASE);
+	if (mfhca_must_defer(path))
+		mfhca_hooks->resume_cancellation();
 }
 
 #endif

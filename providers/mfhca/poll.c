@@ -230,7 +230,7 @@ static __always_inline int start_poll(struct mfhca_cq *cq,
 	static __attribute__((noinline)) int wait_to_poll_##suffix(           \
 		struct mfhca_cq *cq, int limit, struct ibv_wc *wc)            \
 	{                                                                     \
-		mfhca_lock_contended(&cq->lock);                              \
+		mfhca_lock_slowly(&cq->lock, path);                           \
 		return poll_rest_##suffix(cq, limit, wc, 0);                  \
 	}                                                                     \
 	static int poll_cq_##suffix(struct ibv_cq *cq, int limit,             \

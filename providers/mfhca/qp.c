@@ -285,6 +285,7 @@ struct mfhca_qp *mfhca_alloc_qp(struct ibv_context *context,
 struct ibv_qp *mfhca_create_qp_ex(struct ibv_context *context,
 				  struct ibv_qp_init_attr_ex *attr)
 {
+	MFHCA_UNINTERRUPTED();
 	struct mfhca_qp *qp;
 	int err;
 
@@ -348,6 +349,7 @@ void mfhca_reset_qp(struct mfhca_qp *qp)
 
 int mfhca_destroy_qp(struct ibv_qp *ibv)
 {
+	MFHCA_UNINTERRUPTED();
 	struct mfhca_context *context = to_context(ibv->context);
 	struct ib_uverbs_destroy_qp request = { .qp_handle = ibv->handle };
 	struct ib_uverbs_destroy_qp_resp response = {};

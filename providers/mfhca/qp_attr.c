@@ -59,6 +59,7 @@ static void decode_path(struct ibv_ah_attr *to,
 
 int mfhca_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask)
 {
+	MFHCA_UNINTERRUPTED();
 	struct ib_uverbs_modify_qp request = {
 		.qp_handle = qp->handle,
 		.attr_mask = mask,

@@ -53,7 +53,7 @@ static __always_inline bool mfhca_try_blueflame(struct mfhca_qp *qp,
 	__u32 size = draft->units * MFHCA_WQE_UNIT;
 	void *to;
 
-	if (size > blueflame->size || !mfhca_try_lock(&blueflame->lock))
+	if (size > blueflame->size || !mfhca_try_lock(&blueflame->lock, path))
 		return false;
 	to = blueflame->page + blueflame->offset;
 	blueflame->offset ^= blueflame->size;

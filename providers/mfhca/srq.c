@@ -115,6 +115,7 @@ static int check_request(struct ibv_context *ibv,
 struct ibv_srq *mfhca_create_srq_ex(struct ibv_context *ibv,
 				    struct ibv_srq_init_attr_ex *init)
 {
+	MFHCA_UNINTERRUPTED();
 	enum ibv_srq_type type = init->comp_mask & IBV_SRQ_INIT_ATTR_TYPE ?
 					 init->srq_type :
 					 IBV_SRQT_BASIC;
@@ -207,6 +208,7 @@ int mfhca_query_srq(struct ibv_srq *srq, struct ibv_srq_attr *attr)
 
 int mfhca_destroy_srq(struct ibv_srq *ibv)
 {
+	MFHCA_UNINTERRUPTED();
 	struct ib_uverbs_destroy_srq request = { .srq_handle = ibv->handle };
 	struct ib_uverbs_destroy_srq_resp response = {};
 	struct mfhca_srq *srq = to_srq(ibv);

@@ -7,6 +7,7 @@
 struct ibv_xrcd *mfhca_open_xrcd(struct ibv_context *context,
 				 struct ibv_xrcd_init_attr *attr)
 {
+	MFHCA_UNINTERRUPTED();
 	const __u32 both = IBV_XRCD_INIT_ATTR_FD | IBV_XRCD_INIT_ATTR_OFLAGS;
 	struct ib_uverbs_open_xrcd request = { .fd = attr->fd,
 					       .oflags = attr->oflags };
@@ -35,6 +36,7 @@ struct ibv_xrcd *mfhca_open_xrcd(struct ibv_context *context,
 
 int mfhca_close_xrcd(struct ibv_xrcd *xrcd)
 {
+	MFHCA_UNINTERRUPTED();
 	struct ib_uverbs_close_xrcd request = { to_xrcd(xrcd)->handle };
 	int err = MFHCA_COMMAND(xrcd->context, CLOSE_XRCD,
 				.request = PART(request));
@@ -66,6 +68,7 @@ static int check_opening(struct ibv_context *context,
 struct ibv_qp *mfhca_open_qp(struct ibv_context *context,
 			     struct ibv_qp_open_attr *attr)
 {
+	MFHCA_UNINTERRUPTED();
 	struct ibv_qp_init_attr_ex init = {
 		.qp_type = IBV_QPT_XRC_RECV,
 		.qp_context = attr->comp_mask & IBV_QP_OPEN_ATTR_CONTEXT ?

@@ -100,11 +100,28 @@ static void track_ah(struct mfhca_host *self, const struct ibv_ah *ah,
 	assert_non_null(ah);
 }
 
-EXPORTED const struct mfhca_host_ops mfhca_host_v5 = {
+static int verb_depth;
+
+static void begin_verb(void)
+{
+	verb_depth++;
+}
+
+static void end_verb(void)
+{
+	assert_true(verb_depth-- > 0);
+}
+
+static const atomic_bool cancels_asynchronously;
+
+EXPORTED const struct mfhca_host_ops mfhca_host_v6 = {
 	.attach = attach,
 	.detach = detach,
 	.alloc_queue = alloc_queue,
 	.free_queue = free_queue,
+	.begin_verb = begin_verb,
+	.end_verb = end_verb,
+	.cancels_asynchronously = &cancels_asynchronously,
 	.ring = ring,
 	.receives_posted = receives_posted,
 	.land = land,
