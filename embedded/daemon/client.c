@@ -15,14 +15,18 @@ struct client {
 	int socket;
 };
 
-static int join(struct fabric *fabric, struct request *request)
+static int reply_with_copy(struct request *request, int fd)
 {
-	int memory = fcntl(fabric_memory_fd(fabric), F_DUPFD_CLOEXEC, 0);
+	int copy = fcntl(fd, F_DUPFD_CLOEXEC, 0);
 
-	if (memory < 0)
-		return -errno;
-	reply_with_fd(request, memory);
-	return reply_with_fd(request, process_join(fabric, request));
+	return reply_with_fd(request, copy < 0 ? -errno : copy);
+}
+
+static int join(struct daemon *daemon, struct request *request)
+{
+	return reply_with_copy(request, fabric_memory_fd(daemon->fabric)) ?:
+		       reply_with_fd(request, process_join(daemon->fabric, request)) ?:
+		       reply_with_copy(request, daemon->door);
 }
 
 static int open_node(struct daemon *daemon, u64 node)
@@ -54,6 +58,8 @@ static int answer_member(struct daemon *daemon, struct request *request)
 		run_write_line(NULL, message->value, message->line);
 		message->size = 0;
 		return 0;
+	case REQUEST_DIRECTORY:
+		return reply_with_copy(request, daemon->directory);
 	case REQUEST_LISTEN:
 		run_listen(request);
 		return 0;
@@ -95,7 +101,7 @@ static int answer(struct daemon *daemon, struct request *request)
 		message->size = sizeof(message->traffic);
 		return 0;
 	case REQUEST_JOIN:
-		return join(daemon->fabric, request);
+		return join(daemon, request);
 	case REQUEST_SHRINK:
 		share_shrink(fabric_switch(daemon->fabric),
 			     message->extras.named_device,
@@ -183,14 +189,21 @@ static int start_serving(struct daemon *daemon, int socket)
 	return err;
 }
 
+void client_admit(struct daemon *daemon, int socket)
+{
+	int err = descriptors_are_short(socket) ? -EMFILE :
+						  start_serving(daemon, socket);
+
+	if (err)
+		client_turn_away(socket, -err);
+}
+
 void client_accept(struct daemon *daemon, int socket)
 {
 	int err = protocol_check_peer(socket);
 
-	if (!err)
-		err = descriptors_are_short(socket) ?
-			      -EMFILE :
-			      start_serving(daemon, socket);
 	if (err)
 		client_turn_away(socket, -err);
+	else
+		client_admit(daemon, socket);
 }

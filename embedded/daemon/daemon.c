@@ -76,6 +76,20 @@ static void connection_waits(struct watch *watch, uint32_t events)
 	}
 }
 
+/* Only a member has the door, so whoever knocks is let in. */
+static void member_knocks(struct watch *watch, uint32_t events)
+{
+	int socket;
+
+	close(spare_fd);
+	socket = protocol_admit(watch->fd);
+	spare_fd = eventfd(0, EFD_CLOEXEC);
+	if (socket >= 0)
+		client_admit(&this, socket);
+	if (spare_fd < 0)
+		spare_fd = eventfd(0, EFD_CLOEXEC);
+}
+
 static void signal_arrived(struct watch *watch, uint32_t events)
 {
 	watch_remove(watch);
@@ -83,23 +97,30 @@ static void signal_arrived(struct watch *watch, uint32_t events)
 }
 
 static struct watch listener = { .ready = connection_waits };
+static struct watch door = { .ready = member_knocks };
 static struct watch signals = { .ready = signal_arrived };
 
 /* Before any thread starts, so that all have the signals blocked. */
 static int prepare_process(void)
 {
-	int err;
+	int ends[2], err;
 
 	/* Each client needs a few, on top of what it has itself. */
 	raise_descriptor_limit();
-	umask(077);
+	/* The runtime directory keeps strangers out, but not a member. */
+	umask(022);
 
 	signals.fd = take_ending_signals();
 	nudge.fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	spare_fd = eventfd(0, EFD_CLOEXEC);
-	if (signals.fd < 0 || nudge.fd < 0 || spare_fd < 0)
+	if (signals.fd < 0 || nudge.fd < 0 || spare_fd < 0 ||
+	    socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends))
 		return -errno;
-	err = watch_init() ?: watch_add(&signals, EPOLLIN);
+	door.fd = ends[0];
+	this.door = ends[1];
+	err = watch_init()			   ?:
+		      watch_add(&signals, EPOLLIN) ?:
+						     watch_add(&door, EPOLLIN);
 	return err ?: watch_add(&nudge, EPOLLIN);
 }
 
@@ -137,7 +158,7 @@ static int start(const struct fabric_place *place)
 		return -errno;
 	/* A daemon that was killed has left its files. */
 	place_clear(place);
-	directory = mkdir(place->directory, 0700) ?
+	directory = mkdir(place->directory, 0755) ?
 			    -1 :
 			    open(place->directory,
 				 O_PATH | O_DIRECTORY | O_CLOEXEC);
@@ -146,8 +167,7 @@ static int start(const struct fabric_place *place)
 		      devices_add(&this, directory);
 	if (!err)
 		err = open_for_clients(directory);
-	if (directory >= 0)
-		close(directory);
+	this.directory = directory;
 	if (err) {
 		place_clear(place);
 		devices_remove(&this);

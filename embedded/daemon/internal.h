@@ -13,6 +13,8 @@
 #include "rdma/watch.h"
 
 struct daemon {
+	int directory;
+	int door; /* the members' end; see protocol_knock() */
 	const struct daemon_config *config;
 	struct fabric *fabric;
 	struct ib_device *devices[CARD_MAX_CARDS];
@@ -96,6 +98,8 @@ bool devices_remove(struct daemon *daemon);
 int lease_answer(const struct daemon *daemon, struct request *request);
 
 /* client.c */
+void client_admit(struct daemon *daemon, int socket);
+/* Only if it is of this user. */
 void client_accept(struct daemon *daemon, int socket);
 /* Closes the socket, and leaves @error as the answer to its first request. */
 void client_turn_away(int socket, int error);

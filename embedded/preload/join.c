@@ -63,32 +63,34 @@ static int ask_for_file(struct message *message)
 /* The daemon knows where each process's lines go, but it takes a descriptor. */
 static void send_line(struct card_host *host, __u32 client, const char *line)
 {
-	struct message message = { .type = REQUEST_LOG,
-				   .value = client,
-				   .size = strlen(line) + 1 };
-	int cancellation;
+	SCRATCH(struct message, message, 1);
 
-	memcpy(message.line, line, message.size);
-	if (session_call_apart(&message, -1, NULL) != -EMFILE ||
-	    client != host->id)
-		return;
-	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellation);
-	host->report(host, line);
-	pthread_setcancelstate(cancellation, NULL);
+	*message = (struct message){ .type = REQUEST_LOG,
+				     .value = client,
+				     .size = strlen(line) + 1 };
+	memcpy(message->line, line, message->size);
+	if (session_call_apart(message, -1, NULL) == -EMFILE &&
+	    client == host->id)
+		bus_report(host, line);
 }
 
 static int open_memory(struct bus *bus, unsigned int space)
 {
-	return ask_for_file(&(struct message){ .type = REQUEST_MEMORY_FILE,
-					       .value = space });
+	SCRATCH(struct message, message, 1);
+
+	*message =
+		(struct message){ .type = REQUEST_MEMORY_FILE, .value = space };
+	return ask_for_file(message);
 }
 
 static int open_share(struct bus *bus, __u64 id, struct bus_extent *extent)
 {
-	struct message message = { .type = REQUEST_SHARE, .value = id };
-	int fd = ask_for_file(&message);
+	SCRATCH(struct message, message, 1);
+	int fd;
 
-	*extent = message.extent;
+	*message = (struct message){ .type = REQUEST_SHARE, .value = id };
+	fd = ask_for_file(message);
+	*extent = message->extent;
 	return fd;
 }
 
@@ -153,6 +155,7 @@ static int introduce(int socket, unsigned int *space, int *memory_fd,
 	*memory_fd = fds.fds[0];
 	*tether = map_own_page(0, PROT_NONE, fds.fds[1]);
 	close(fds.fds[1]);
+	session_keep_door(fds.fds[2]);
 	if (*tether)
 		return 0;
 	close(*memory_fd);

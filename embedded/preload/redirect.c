@@ -241,6 +241,25 @@ static bool follow(struct lookup *lookup, const char *path)
  */
 static __thread bool entered_by_copy __attribute__((tls_model("initial-exec")));
 
+/* After setuid(), only a descriptor may still lead into the directory. */
+static const char *make_reachable(char *joined, const char *absolute)
+{
+	const int saved_errno = errno;
+	char prefix[sizeof("/proc/thread-self/fd/") + 10];
+	int fd = -1, length;
+
+	if (REAL(faccessat)(AT_FDCWD, session_directory(), X_OK, AT_EACCESS) &&
+	    errno == EACCES)
+		fd = session_directory_fd();
+	errno = saved_errno;
+	if (fd < 0 || sizeof(prefix) + strlen(absolute) > PATH_MAX)
+		return joined;
+	length =
+		snprintf(prefix, sizeof(prefix), "/proc/thread-self/fd/%d", fd);
+	memmove(joined + length, absolute, strlen(absolute) + 1);
+	return memcpy(joined, prefix, length);
+}
+
 const char *redirect(int at, const char *path, char *joined)
 {
 	char *absolute = stpcpy(joined, session_directory());
@@ -267,7 +286,7 @@ const char *redirect(int at, const char *path, char *joined)
 		return path;
 	if (is_ours(absolute)) {
 		entered_by_copy = false;
-		return joined;
+		return make_reachable(joined, absolute);
 	}
 	if (!lookup.was_in_copy)
 		return path;

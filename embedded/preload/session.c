@@ -12,8 +12,14 @@ struct session session;
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static pthread_mutex_t fork_mutex = PTHREAD_MUTEX_INITIALIZER;
-static int daemon_fd = -1;
-static ino_t daemon_inode;
+
+/* The program may close it, and reuse its number. */
+struct kept_fd {
+	int fd;
+	_Atomic ino_t inode; /* zero if there is none */
+};
+
+static struct kept_fd connection, door, directory;
 
 ino_t inode_of(int fd)
 {
@@ -22,10 +28,36 @@ ino_t inode_of(int fd)
 	return fstat(fd, &status) ? 0 : status.st_ino;
 }
 
-/* The program may have closed the socket, and reused its number. */
-static bool has_socket(void)
+static bool is_kept(const struct kept_fd *kept)
 {
-	return daemon_fd >= 0 && inode_of(daemon_fd) == daemon_inode;
+	return kept->inode && inode_of(kept->fd) == kept->inode;
+}
+
+static void keep(struct kept_fd *kept, int fd)
+{
+	kept->fd = fd;
+	kept->inode = inode_of(fd);
+}
+
+static void disconnect(void)
+{
+	if (is_kept(&connection))
+		close(connection.fd);
+	connection.inode = 0;
+}
+
+void session_keep_door(int fd)
+{
+	if (is_kept(&door))
+		close(fd);
+	else
+		keep(&door, fd);
+}
+
+static int connect_anew(void)
+{
+	return is_kept(&door) ? protocol_knock(door.fd) :
+				protocol_connect(session_directory());
 }
 
 void hold_forks(void)
@@ -41,9 +73,7 @@ void allow_forks(void)
 /* A child is another process to the card. */
 static void leave_in_child(void)
 {
-	if (has_socket())
-		close(daemon_fd);
-	daemon_fd = -1;
+	disconnect();
 	session.joined = false;
 	session.self.guard = 0;
 	pthread_mutex_init(&mutex, NULL);
@@ -58,10 +88,20 @@ static __attribute__((constructor)) void watch_for_forks(void)
 static int connect_to_daemon(void)
 {
 	hold_forks();
-	daemon_fd = protocol_connect(session_directory());
-	daemon_inode = inode_of(daemon_fd);
+	keep(&connection, connect_anew());
 	allow_forks();
-	return daemon_fd < 0 ? -daemon_fd : 0;
+	return connection.fd < 0 ? -connection.fd : 0;
+}
+
+static void report_lost_access(void)
+{
+	static atomic_bool reported;
+
+	if (!atomic_exchange(&reported, true))
+		dprintf(STDERR_FILENO,
+			"mfhca: %s has no devices, as user %u may not enter the fabric in %s; open a device before changing user, or start mfhca run as that user\n",
+			program_invocation_short_name, geteuid(),
+			session_directory());
 }
 
 static int join_locked(void)
@@ -73,12 +113,15 @@ static int join_locked(void)
 	/* The objects that we hold went with it, whoever answers there now. */
 	if (session.sw && bus_firmware_has_ended(&session.bus))
 		return EPIPE;
-	error = has_socket() ? 0 : connect_to_daemon();
+	error = is_kept(&connection) ? 0 : connect_to_daemon();
 	if (!error && !session.joined)
-		error = join_fabric(daemon_fd);
-	if (error && has_socket())
-		close(daemon_fd);
-	if (error)
+		error = join_fabric(connection.fd);
+	if (!error)
+		return 0;
+	disconnect();
+	if (error == EACCES)
+		report_lost_access();
+	else
 		dprintf(STDERR_FILENO,
 			"mfhca: cannot join the fabric in %s: %s\n",
 			session_directory(), protocol_strerror(error));
@@ -88,23 +131,22 @@ static int join_locked(void)
 int session_call(struct message *message, int given, int *fd)
 {
 	struct message_fds fds = {};
-	int cancellation, error;
+	int error;
 
-	/* A cancelled thread would leave its reply for the next caller. */
-	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellation);
+	hold_interruptions();
 	pthread_mutex_lock(&mutex);
 	error = join_locked();
 	if (!error && message) {
 		message->token = session.self.token;
 		message->extras.shared_memory =
 			(unsigned long)session.bus.header;
-		error = -protocol_call(daemon_fd, message, given,
+		error = -protocol_call(connection.fd, message, given,
 				       fd ? &fds : NULL);
 		bus_sweep_views(&session.bus);
 		bus_sweep_memory_files(&session.bus);
 	}
 	pthread_mutex_unlock(&mutex);
-	pthread_setcancelstate(cancellation, NULL);
+	allow_interruptions();
 
 	if (fd)
 		*fd = fds.count ? fds.fds[0] : -1;
@@ -114,15 +156,31 @@ int session_call(struct message *message, int given, int *fd)
 int session_call_apart(struct message *message, int given,
 		       struct message_fds *fds)
 {
-	int cancellation, socket, error;
+	int socket, error;
 
-	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellation);
-	socket = protocol_connect(session_directory());
+	hold_interruptions();
+	socket = connect_anew();
 	message->token = session.self.token;
 	error = socket < 0 ? socket :
 			     protocol_call(socket, message, given, fds);
 	if (socket >= 0)
 		close(socket);
-	pthread_setcancelstate(cancellation, NULL);
+	allow_interruptions();
 	return error;
+}
+
+int session_directory_fd(void)
+{
+	struct message message = { .type = REQUEST_DIRECTORY };
+	int fd = -1;
+
+	hold_interruptions();
+	if (is_kept(&directory))
+		fd = directory.fd;
+	else if (!is_kept(&door))
+		report_lost_access();
+	else if (!session_call(&message, -1, &fd))
+		keep(&directory, fd);
+	allow_interruptions();
+	return fd;
 }

@@ -94,14 +94,12 @@ int protocol_connect(const char *directory)
 	return error ?: fd;
 }
 
-int protocol_send(int socket, struct message *message,
-		  const struct message_fds *fds)
+static int send_part(int socket, struct iovec part,
+		     const struct message_fds *fds)
 {
-	struct iovec part = { message, HEADER_SIZE + message->size };
 	struct msghdr header = { .msg_iov = &part, .msg_iovlen = 1 };
 	union control control = {};
 
-	message->build = MFHCA_BUILD_ID;
 	if (fds && fds->count) {
 		header.msg_control = &control;
 		header.msg_controllen = CMSG_SPACE(fds->count * sizeof(int));
@@ -115,6 +113,44 @@ int protocol_send(int socket, struct message *message,
 		if (errno != EINTR)
 			return errno == ECONNRESET ? -EPIPE : -errno;
 	return 0;
+}
+
+int protocol_send(int socket, struct message *message,
+		  const struct message_fds *fds)
+{
+	message->build = MFHCA_BUILD_ID;
+	return send_part(socket,
+			 (struct iovec){ message, HEADER_SIZE + message->size },
+			 fds);
+}
+
+int protocol_knock(int door)
+{
+	int ends[2], error;
+
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends))
+		return -errno;
+	error = send_part(door, (struct iovec){ "", 1 },
+			  &(struct message_fds){ 1, { ends[1] } });
+	close(ends[1]);
+	if (error)
+		close(ends[0]);
+	return error ?: avoid_streams(ends[0]);
+}
+
+int protocol_admit(int door)
+{
+	union control control = {};
+	struct msghdr header = { .msg_control = &control,
+				 .msg_controllen = CMSG_LEN(sizeof(int)) };
+	int fd;
+
+	if (recvmsg(door, &header, MSG_CMSG_CLOEXEC | MSG_DONTWAIT) < 0)
+		return -errno;
+	if (!header.msg_controllen)
+		return -EPROTO;
+	memcpy(&fd, CMSG_DATA(&control.header), sizeof(fd));
+	return fd;
 }
 
 static int check(const struct message *message, size_t size, int flags)

@@ -82,7 +82,7 @@ static inline int mark_of(mode_t mode)
 
 #define DEVICE_NAME_SIZE 48
 #define MESSAGE_PAYLOAD	 1024
-#define MESSAGE_FDS	 2
+#define MESSAGE_FDS	 3
 
 enum fabric_link {
 	LINK_INFINIBAND = 1,
@@ -113,8 +113,8 @@ enum request_type {
 	REQUEST_TRAFFIC,
 	/*
 	 * Takes an identity, and the process's memory file or else the errno
-	 * of opening it as the value. Gives a space, the shared memory, and
-	 * a tether whose end is the process's.
+	 * of opening it as the value. Gives a space, the shared memory, a
+	 * tether whose end is the process's, and the door.
 	 */
 	REQUEST_JOIN,
 	/* value: the size that the named file is about to be cut to. */
@@ -137,6 +137,8 @@ enum request_type {
 	REQUEST_SHARE,
 	/* value: a client. The payload is a line for it, with its NUL. */
 	REQUEST_LOG,
+	/* Gives the fabric's directory. */
+	REQUEST_DIRECTORY,
 	/* value: its run. Takes its standard error. */
 	REQUEST_LISTEN,
 	/* value: the node. Gives a device file. */
@@ -221,6 +223,12 @@ int protocol_listen(int directory);
 int protocol_check_peer(int socket);
 int protocol_connect(const char *directory);
 int protocol_connect_to_any(const char *directory);
+/*
+ * The door is a socket that members hold, and over which they hand the daemon
+ * new connections. It works whatever user they have become, and needs no path.
+ */
+int protocol_knock(int door);
+int protocol_admit(int door);
 int protocol_send(int socket, struct message *message,
 		  const struct message_fds *fds);
 /* -EPIPE at the end, and -EPROTO for a message of another build. */

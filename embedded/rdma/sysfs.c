@@ -220,7 +220,7 @@ static void add_node(const struct directory *sys, const char *name,
 	struct directory nodes = enter(sys, "../dev/infiniband");
 
 	put(&nodes, name, "%s", "");
-	note(&nodes, fchmodat(nodes.fd, name, 0600, 0) ||
+	note(&nodes, fchmodat(nodes.fd, name, 0666, 0) ||
 			     utimensat(nodes.fd, name, mark, 0));
 	leave(&nodes);
 }

@@ -27,6 +27,9 @@ add_test(NAME kills_strangers COMMAND unshare -Urp --kill-child --mount-proc
   "${PROJECT_SOURCE_DIR}/tests/in-fabric" "${MFHCA_BUILD_BINDIR}/mfhca"
   $<TARGET_FILE:kills_strangers>)
 
+add_executable(kills_identity identity.c)
+target_link_libraries(kills_identity PRIVATE verbs_fixture PkgConfig::RDMACM)
+
 foreach(topic daemon users)
   add_test(NAME kills_${topic} COMMAND /usr/bin/python3 -B
     "${CMAKE_CURRENT_SOURCE_DIR}/test_${topic}.py")

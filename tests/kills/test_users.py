@@ -76,6 +76,12 @@ class Users(unittest.TestCase):
         self.assertEqual(holder.stdout.readline(), "\n")
         return holder
 
+    def as_root(self, *command):
+        process = self.start(0, self.mfhca, "run", *command)
+        output = process.communicate(timeout=PATIENCE)[0]
+        self.assertEqual(process.returncode, 0, output)
+        return output
+
     def joining(self):
         return ["env", f"LD_PRELOAD={self.preload}",
                 f"MFHCA_FABRIC_DIR={self.fabric}", "sh", "-ec", OPEN_DEVICE]
@@ -88,7 +94,7 @@ class Users(unittest.TestCase):
     def test_its_files_are_out_of_reach(self):
         self.hold()
         self.expect(OWNER, self.joining(), 0, "")
-        self.expect(OTHER, self.joining(), 2, "Permission denied")
+        self.expect(OTHER, self.joining(), 2, "may not enter the fabric")
         self.expect(OTHER, ["env", f"MFHCA_FABRIC_DIR={self.fabric}",
                             self.mfhca, "show"], TROUBLE, "Permission denied")
         self.expect(OTHER, ["ls", self.runtime], 2, "Permission denied")
@@ -101,6 +107,17 @@ class Users(unittest.TestCase):
         self.expect(OTHER, self.joining(), 2, "belongs to another user")
         self.expect(OTHER, ["python3", "-c", CALLER, self.fabric / "socket"],
                     0, "1 0 b''")
+
+    def test_a_program_may_change_user_once_it_has_a_device(self):
+        self.as_root(Path(os.environ["PROGRAMS"]) / "kills_identity")
+
+    def test_one_that_changes_first_is_told_what_to_do(self):
+        output = self.as_root(
+            "setpriv", f"--reuid={OTHER}", "sh", "-c", "ibv_devinfo; true")
+        [line] = [line for line in output.splitlines() if "mfhca:" in line]
+        self.assertRegex(
+            line, f"ibv_devinfo has no devices, as user {OTHER} may not .*; "
+            "open a device before changing user, or start mfhca run as")
 
     def test_nothing_that_was_there_first_is_used(self):
         private = self.place / "private"
