@@ -7,10 +7,23 @@
 /* The narrowest index that a host gives, which is ConnectX's. */
 #define INDEX_MASK 0xffffff
 
+/* The index never goes back: after a resize, the host's may lag for a while. */
+static void read_consumer(struct card *card, struct card_cq *cq)
+{
+	__u32 unread = (cq->producer -
+			host_count(card, &cq->ring, &cq->doorbell_count)) &
+		       INDEX_MASK;
+
+	if (unread < cq->producer - cq->consumer)
+		cq->consumer = cq->producer - unread;
+}
+
 /* Returns true, so that the caller wakes the firmware once it has unlocked. */
 static bool fire(struct card *card, struct card_cq *cq)
 {
+	read_consumer(card, cq);
 	cq->notified = cq->producer;
+	cq->notified_unread = cq->producer - cq->consumer;
 	if (!(cq->events & 1U << MFHCA_EVENT_COMPLETION))
 		cq->event_order = ++card->state->completion_events;
 	atomic_fetch_or(&cq->events, 1U << MFHCA_EVENT_COMPLETION);
@@ -32,17 +45,6 @@ static bool announce(struct card *card, struct card_cq *cq, __u32 count)
 		return false;
 	cq->deadline = card_now() + cq->moderation_period * NS_PER_US;
 	return true;
-}
-
-/* The index never goes back: after a resize, the host's may lag for a while. */
-static void read_consumer(struct card *card, struct card_cq *cq)
-{
-	__u32 unread = (cq->producer -
-			host_count(card, &cq->ring, &cq->doorbell_count)) &
-		       INDEX_MASK;
-
-	if (unread < cq->producer - cq->consumer)
-		cq->consumer = cq->producer - unread;
 }
 
 static void attend(struct card *card, struct card_cq *cq)
@@ -159,9 +161,12 @@ bool cq_apply_arm(struct card *card, struct card_cq *cq)
 		return false;
 	request = atomic_exchange(&cq->arm_request, 0);
 	unread = (cq->producer - (__u32)request) & INDEX_MASK;
-	/* Programs arm before they poll what the last event was for. */
-	if (unread > cq->producer - cq->notified)
-		unread = cq->producer - cq->notified;
+	/*
+	 * Programs arm before they poll what the last event was for, and must
+	 * not hear of that again. One that has polled a part hears of the rest.
+	 */
+	if (unread == cq->producer - cq->notified + cq->notified_unread)
+		unread -= cq->notified_unread;
 	sequence = (request >> ARM_CONSUMER_BITS) % (1U << ARM_SEQUENCE_BITS);
 	arming = request >> (ARM_CONSUMER_BITS + ARM_SEQUENCE_BITS);
 
@@ -228,6 +233,7 @@ void cq_reset(struct card_cq *cq)
 	cq->skew = 0;
 	cq->after_solicited = 0;
 	cq->notified = 0;
+	cq->notified_unread = 0;
 	cq->arming = CARD_DISARMED;
 	cq->fired_sequence = 0;
 	cq->error = 0;

@@ -332,6 +332,7 @@ struct card_cq {
 	__u32 skew; /* added to an index to give its slot */
 	__u32 after_solicited; /* the producer index after the last one */
 	__u32 notified; /* the producer index at the last event */
+	__u32 notified_unread; /* how many entries were unread then */
 	_Atomic __u32 event_order; /* that event's, among the card's */
 	_Atomic __u8 arming;
 	__u8 arm_sequence;

@@ -38,6 +38,7 @@ struct call {
 	unsigned int remotes;
 	struct iovec local[2 * CARD_BATCH + 1];
 	struct iovec remote[CARD_BATCH + 1];
+	char bounce[BOUNCE_SIZE];
 };
 
 static enum card_fault remote_fault(const struct call *call)
@@ -286,26 +287,21 @@ static enum card_fault add(struct bus *bus, struct call *call, bool writes,
 	return CARD_NO_FAULT;
 }
 
-struct bounce_buffer {
-	char bytes[BOUNCE_SIZE];
-};
-
 /* Between two other processes, as when the daemon runs a retry. */
 static enum card_fault bounce(struct bus *bus, struct call *call,
 			      const struct card_move *move)
 {
 	enum card_fault fault = CARD_NO_FAULT;
-	SCRATCH(struct bounce_buffer, buffer, 1);
 
 	for (__u32 done = 0; !fault && done < move->length;) {
 		__u32 part = move->length - done < BOUNCE_SIZE ?
 				     move->length - done :
 				     BOUNCE_SIZE;
 
-		fault = add(bus, call, false, buffer->bytes,
+		fault = add(bus, call, false, call->bounce,
 			    move->from.bus + done, part);
 		if (!fault)
-			fault = add(bus, call, true, buffer->bytes,
+			fault = add(bus, call, true, call->bounce,
 				    move->to.bus + done, part);
 		if (!fault)
 			fault = flush(bus, call);

@@ -19,9 +19,7 @@ ITERATIONS = 100
 PROGRAMS = [f"ib_{verb}_{measure}" for measure in ("lat", "bw")
             for verb in ("send", "write", "read", "atomic")]
 TRANSPORTS = "-c RC", "-c XRC", "-c UC", "-c UD"
-# Each list makes a completion. perftest polls only 16 after an event, and then
-# sleeps whatever is left, so the lists must be few.
-OPTIONS = "-e", "--use-srq", "-b", "-q 2", "-l 20", "-R"
+OPTIONS = "-e", "--use-srq", "-b", "-q 2", "-l 4", "-R"
 
 # The commands that perftest refuses on any device, and how it says so.
 REFUSED = {

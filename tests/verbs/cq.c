@@ -194,6 +194,11 @@ static void an_arm_before_the_poll_repeats_no_event(void **state)
 	complete(a, 2);
 	arm(a->send_cq, false);
 	expect_cq_event(a->send_cq);
+
+	/* So is one that a poll has left behind. */
+	expect_completed(a, 1);
+	arm(a->send_cq, false);
+	expect_cq_event(a->send_cq);
 }
 
 #define CROWD 12
