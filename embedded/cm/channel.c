@@ -129,3 +129,24 @@ int cm_get_event(struct command *command)
 	free(event);
 	return 0;
 }
+
+/* The id of a request has no name in the program until it is accepted. */
+int cm_write_event(struct command *command)
+{
+	const struct ucma_write_cm_event *request = command->request;
+	struct cm_id *id = command->id;
+	struct event event = {
+		.id = id,
+		.body = { .uid = id->uid,
+			  .id = id->handle,
+			  .event = request->event,
+			  .status = request->status },
+	};
+
+	if (!id->uid ||
+	    (request->event != EVENT_USER && request->event != EVENT_INTERNAL))
+		return -EINVAL;
+	memcpy(&event.body.param, &request->argument,
+	       sizeof(request->argument));
+	return event_queue(&event) ? 0 : -ENOMEM;
+}

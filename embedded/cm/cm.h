@@ -13,7 +13,7 @@
 #include "endpoint.h"
 #include "ucma.h"
 
-#include <rdma/rdma_user_cm.h>
+#include "abi.h"
 
 #define QPN_MASK     0xffffff
 #define HASH_BUCKETS 1024
@@ -59,6 +59,9 @@ enum event_type {
 	EVENT_MULTICAST_JOIN = 12,
 	EVENT_MULTICAST_ERROR = 13,
 	EVENT_TIMEWAIT_EXIT = 15,
+	EVENT_ADDRINFO_ERROR = 17,
+	EVENT_USER = 18,
+	EVENT_INTERNAL = 19, /* from librdmacm to itself */
 };
 
 /* How far the program has taken an id. */
@@ -207,7 +210,7 @@ void event_report(struct cm_id *id, enum event_type type, int status);
 /* Those of the id, or only those of one @membership. */
 void events_withdraw(struct cm_id *id, const struct membership *membership);
 void events_move(struct cm_id *id, struct ucma_file *to);
-cm_handler cm_get_event;
+cm_handler cm_get_event, cm_write_event;
 
 /* timer.c. Each id has one timer. */
 int timers_start(void);
@@ -227,7 +230,7 @@ cm_handler cm_bind_ip, cm_bind, cm_listen;
 /* route.c */
 int id_set_path(struct cm_id *id, const struct ib_path_rec_data *paths,
 		size_t size);
-cm_handler cm_resolve_ip, cm_resolve_addr, cm_resolve_route;
+cm_handler cm_resolve_ip, cm_resolve_addr, cm_resolve_route, cm_resolve_service;
 
 /* request.c */
 void request_stop_waiting(struct cm_id *id);

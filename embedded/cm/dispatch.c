@@ -61,6 +61,18 @@ static const struct command_shape shapes[] = {
 		SIZE(create_id_resp), ON_DEVICE(join_mcast)),
 	COMMAND(LEAVE_MCAST, cm_leave_mcast, SIZE(destroy_id),
 		SIZE(destroy_id_resp), NONE),
+	[UCMA_CMD_RESOLVE_IB_SERVICE] = { cm_resolve_service,
+					  sizeof(struct
+						 ucma_resolve_ib_service),
+					  0, ID_ON_DEVICE,
+					  offsetof(struct
+						   ucma_resolve_ib_service,
+						   id) },
+	[UCMA_CMD_WRITE_CM_EVENT] = { cm_write_event,
+				      sizeof(struct ucma_write_cm_event), 0,
+				      ANY_ID,
+				      offsetof(struct ucma_write_cm_event,
+					       id) },
 };
 
 pthread_mutex_t cm_mutex = PTHREAD_MUTEX_INITIALIZER;

@@ -135,6 +135,22 @@ int cm_resolve_addr(struct command *command)
 	return resolve(command->id, &source, &destination, request->timeout_ms);
 }
 
+/*
+ * Service records are kept by a subnet administrator, and are registered by
+ * MADs. A fabric has neither, so no query finds one.
+ */
+int cm_resolve_service(struct command *command)
+{
+	struct cm_id *id = command->id;
+
+	if (id->state != ID_BOUND)
+		return -EINVAL;
+	if (id->endpoint->ethernet)
+		return -EOPNOTSUPP;
+	event_report(id, EVENT_ADDRINFO_ERROR, -ENOENT);
+	return 0;
+}
+
 static void route_resolved(struct cm_id *id, const struct ibv_path_record *path)
 {
 	id->path = *path;

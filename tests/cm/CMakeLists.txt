@@ -30,6 +30,14 @@ add_executable(lenient_cm lenient.c)
 target_link_libraries(lenient_cm PRIVATE cm_fixture)
 add_test(NAME cm_lenient COMMAND ${in_fabric} $<TARGET_FILE:lenient_cm>)
 
+# Commands that the guests' Linux does not have yet.
+add_executable(recent_cm recent.c)
+target_link_libraries(recent_cm PRIVATE PkgConfig::CMOCKA)
+foreach(link infiniband ethernet)
+  add_test(NAME cm_recent_on_${link} COMMAND ${in_fabric} $<TARGET_FILE:recent_cm>)
+  set_tests_properties(cm_recent_on_${link} PROPERTIES ENVIRONMENT MFHCA_TEST_LINK=${link})
+endforeach()
+
 # Linux gives loopback to no device, so these have no counterpart in a guest.
 foreach(topic bind connect datagram)
   add_test(NAME cm_${topic}_on_loopback COMMAND ${in_fabric} $<TARGET_FILE:cm_${topic}>)

@@ -249,6 +249,24 @@ static void seed_multicast(void)
 	SEED(CLIENT, LEAVE_MCAST, destroy_id);
 }
 
+static void seed_recent_commands(void)
+{
+	const struct ucma_write_cm_event event = { .id = CLIENT,
+						   .event = EVENT_USER };
+	const struct ucma_resolve_ib_service service = { .id = CLIENT };
+
+	seed_ids(RDMA_PS_IB);
+	seed_request(ON_FILE_OF(CLIENT), UCMA_CMD_WRITE_CM_EVENT, &event,
+		     sizeof(event));
+	seed_event(CLIENT);
+	if (first_endpoint()->ethernet)
+		return;
+	SEED(CLIENT, BIND, bind, .addr_size = sizeof(struct sockaddr_in),
+	     .addr = stored(ip4(OWN_ADDRESS)));
+	seed_request(ON_FILE_OF(CLIENT), UCMA_CMD_RESOLVE_IB_SERVICE, &service,
+		     sizeof(service));
+}
+
 void rdma_cm_add_seeds(void)
 {
 	const union address ip6 = { .ip6 = { .sin6_family = AF_INET6,
@@ -278,4 +296,5 @@ void rdma_cm_add_seeds(void)
 	SEED_STEP(TIME_OUT, (u8[]){ 1, CLIENT });
 	seed_options();
 	seed_multicast();
+	seed_recent_commands();
 }
