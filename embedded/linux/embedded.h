@@ -32,6 +32,13 @@ u32 embedded_srqn(struct ib_srq *srq);
 /* Whether a region lies in the fabric's memory, as only rings do. */
 bool embedded_holds_ring(struct ib_mr *mr);
 
+/*
+ * Stands in for finding the MAC of @gid. Returns what Linux would on a network
+ * of the fabric's ports alone, but at once.
+ */
+int embedded_find_neighbour(const struct ib_gid_attr *source,
+			    const union ib_gid *gid);
+
 /* For ib_modify_qp_is_ok() to name in a refusal, as it is given no QP. */
 extern __thread u32 embedded_changing_qpn;
 

@@ -12,6 +12,9 @@
 /* 127.1.0.0, clear of 127.0.0.2 and of the 127.0.1.1 in Debian's /etc/hosts. */
 #define PORTS_NETWORK 0x7f010000
 
+/* By card; NULL for one that has no Ethernet port. */
+static const struct ib_device *devices[CARD_MAX_CARDS];
+
 const struct ib_gid_attr *rdma_get_gid_attr(struct ib_device *device, u32 port,
 					    int index)
 {
@@ -34,6 +37,15 @@ static int query_gid(struct ib_device *device, u32 port, int index,
 	return PTR_ERR(attr) == -EINVAL ? -EINVAL : 0;
 }
 
+static bool table_has(const struct ib_gid_table *table, const void *start,
+		      size_t size)
+{
+	for (int i = 0; i < table->used; i++)
+		if (!memcmp(&table->entries[i].gid, start, size))
+			return true;
+	return false;
+}
+
 /* An address has an entry for each version of RoCE, while there is room. */
 static void add_address(struct ib_gid_table *table, const void *gid,
 			const char *interface)
@@ -41,9 +53,8 @@ static void add_address(struct ib_gid_table *table, const void *gid,
 	static const enum ib_gid_type types[] = { IB_GID_TYPE_ROCE,
 						  IB_GID_TYPE_ROCE_UDP_ENCAP };
 
-	for (int i = 0; i < table->used; i++)
-		if (!memcmp(&table->entries[i].gid, gid, sizeof(union ib_gid)))
-			return;
+	if (table_has(table, gid, sizeof(union ib_gid)))
+		return;
 	for (size_t i = 0; i < ARRAY_SIZE(types) && table->used < table->size;
 	     i++) {
 		struct ib_gid_attr *entry = &table->entries[table->used];
@@ -120,10 +131,60 @@ int machine_make_gids(struct ib_device *device, unsigned int card, u32 port,
 	if (!table->entries)
 		return -ENOMEM;
 	table->size = size;
+	devices[card] = device;
 	device->ops.query_gid = query_gid;
 	add_address(table, &own, LOOPBACK);
 	if (!card && port == 1)
 		return add_host(table);
 	add_ip4(table, htonl(PORTS_NETWORK | card << 8 | port), LOOPBACK);
 	return 0;
+}
+
+void machine_free_gids(struct ib_device *device)
+{
+	for (size_t card = 0; card < ARRAY_SIZE(devices); card++)
+		if (devices[card] == device)
+			devices[card] = NULL;
+	for (size_t i = 0; i < ARRAY_SIZE(device->gid_tables); i++)
+		kfree(device->gid_tables[i].entries);
+}
+
+/* Whether a GID of any port has these first bytes. */
+static bool fabric_has(const void *start, size_t size)
+{
+	for (size_t card = 0; card < ARRAY_SIZE(devices); card++)
+		for (u32 i = 0;
+		     devices[card] && i < devices[card]->phys_port_cnt; i++)
+			if (table_has(&devices[card]->gid_tables[i], start,
+				      size))
+				return true;
+	return false;
+}
+
+int embedded_find_neighbour(const struct ib_gid_attr *source,
+			    const union ib_gid *gid)
+{
+	const __be64 *subnet = &gid->global.subnet_prefix;
+	struct in6_addr from, to;
+	bool ip4;
+
+	memcpy(&from, &source->gid, sizeof(from));
+	memcpy(&to, gid, sizeof(to));
+	ip4 = IN6_IS_ADDR_V4MAPPED(&to);
+	/* In these the MAC follows from the GID, and nobody is asked. */
+	if (ip4 ? IN_MULTICAST(ntohl(to.s6_addr32[3])) :
+		  IN6_IS_ADDR_MULTICAST(&to))
+		return 0;
+	if (source->gid_type == IB_GID_TYPE_ROCE && IN6_IS_ADDR_LINKLOCAL(&to))
+		return 0;
+
+	if (ip4 != IN6_IS_ADDR_V4MAPPED(&from))
+		return -EINVAL;
+	if (fabric_has(gid, sizeof(*gid)))
+		return 0;
+	/* IPv4 tries the source's link even for an address that has no route.
+	 */
+	return ip4 || (*subnet && fabric_has(subnet, sizeof(*subnet))) ?
+		       -ETIMEDOUT :
+		       -ENETUNREACH;
 }

@@ -2,6 +2,8 @@
 /* The services of the RDMA core that a driver calls. */
 #include <rdma/ib_verbs.h>
 
+#include "machine.h"
+
 struct ib_device *_ib_alloc_device(size_t size)
 {
 	struct ib_device *device = kzalloc(size, GFP_KERNEL);
@@ -13,8 +15,7 @@ struct ib_device *_ib_alloc_device(size_t size)
 
 void ib_dealloc_device(struct ib_device *device)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(device->gid_tables); i++)
-		kfree(device->gid_tables[i].entries);
+	machine_free_gids(device);
 	kfree(device);
 }
 

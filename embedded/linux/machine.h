@@ -27,6 +27,7 @@ void machine_unplug(struct pci_dev *pdev);
 /* Makes @port one of Ethernet, on the fabric's card of that index. */
 int machine_make_gids(struct ib_device *device, unsigned int card, u32 port,
 		      int size, u64 mac);
+void machine_free_gids(struct ib_device *device);
 
 /* Steps one of the countdowns of embedded_faults; true if the call fails. */
 bool machine_fault_due(long *countdown);

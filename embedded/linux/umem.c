@@ -53,8 +53,8 @@ struct ib_umem *ib_umem_get(struct ib_device *device, unsigned long address,
 	s64 pages;
 	int err;
 
-	if (!length || __builtin_add_overflow(address, length, &end) ||
-	    PAGE_ALIGN(end) < end)
+	if (__builtin_add_overflow(address, length, &end) ||
+	    PAGE_ALIGN(end) < end || PAGE_ALIGN(end) == address)
 		return ERR_PTR(-EINVAL);
 	if (mm->limited && !mm->lock_limit)
 		return ERR_PTR(-EPERM);

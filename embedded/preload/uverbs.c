@@ -15,10 +15,10 @@
 
 static int note_range(struct message *message, __u64 start, __u64 length)
 {
-	/* The daemon knows about rings. */
+	/* The daemon knows about rings. An empty region pins its page too. */
 	return start - (unsigned long)session.bus.header < BUS_MEMORY_SIZE ?
 		       -1 :
-		       inspect_range(start, length, &message->extras);
+		       inspect_range(start, length ?: 1, &message->extras);
 }
 
 /* Closing a duplicate would drop the program's locks on the file. */

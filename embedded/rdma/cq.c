@@ -103,8 +103,10 @@ int uverbs_ex_modify_cq(struct uverbs_command *command)
 			request->attr_mask ? EOPNOTSUPP : EINVAL,
 			"ibv_modify_cq: attr_mask is %#x, not IBV_CQ_ATTR_MODERATE",
 			request->attr_mask);
-	if (!cq || request->reserved)
+	if (request->reserved)
 		return -EINVAL;
+	if (IS_ERR(cq))
+		return PTR_ERR(cq);
 	return cq->device->ops.modify_cq(cq, request->attr.cq_count,
 					 request->attr.cq_period);
 }
@@ -115,10 +117,11 @@ int uverbs_resize_cq(struct uverbs_command *command)
 	struct ib_uverbs_resize_cq_resp *response = command->response;
 	struct ib_cq *cq =
 		uobject_find(command->file, UOBJECT_CQ, request->cq_handle);
-	int err = cq ? cq->device->ops.resize_cq(cq, request->cqe,
-						 command->udata) :
-		       -EINVAL;
+	int err;
 
+	if (IS_ERR(cq))
+		return PTR_ERR(cq);
+	err = cq->device->ops.resize_cq(cq, request->cqe, command->udata);
 	if (!err)
 		response->cqe = cq->cqe;
 	return err;

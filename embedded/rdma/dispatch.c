@@ -57,6 +57,8 @@ static const struct command_shape shapes[] = {
 	ONE_WAY(DEREG_MR, dereg_mr),
 	TWO_WAY(ALLOC_MW, alloc_mw),
 	ONE_WAY(DEALLOC_MW, dealloc_mw),
+	TWO_WAY(CREATE_AH, create_ah),
+	ONE_WAY(DESTROY_AH, destroy_ah),
 	TWO_WAY(CREATE_COMP_CHANNEL, create_comp_channel),
 	TWO_WAY(CREATE_CQ, create_cq),
 	TWO_WAY(RESIZE_CQ, resize_cq),

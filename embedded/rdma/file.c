@@ -10,7 +10,7 @@ static int (*const end_object[UOBJECT_TYPES])(struct ib_uobject *,
 	[UOBJECT_QP] = uverbs_end_qp,	  [UOBJECT_SRQ] = uverbs_end_srq,
 	[UOBJECT_CQ] = uverbs_end_cq,	  [UOBJECT_MR] = uverbs_end_mr,
 	[UOBJECT_PD] = uverbs_end_pd,	  [UOBJECT_MW] = uverbs_end_mw,
-	[UOBJECT_XRCD] = uverbs_end_xrcd,
+	[UOBJECT_XRCD] = uverbs_end_xrcd, [UOBJECT_AH] = uverbs_end_ah,
 };
 
 static bool add_free_slot(struct uverbs_file *file)
@@ -90,14 +90,14 @@ struct ib_uobject *uobject_lookup(struct uverbs_file *file,
 		CARD_EXPLAIN,
 		"this context has no %s with handle %u: it is another's, or has been destroyed",
 		uobject_type_names[type], handle);
-	return NULL;
+	return ERR_PTR(uobject && uobject->object ? -EINVAL : -ENOENT);
 }
 
 void *uobject_find(struct uverbs_file *file, enum uobject_type type, u32 handle)
 {
 	struct ib_uobject *uobject = uobject_lookup(file, type, handle);
 
-	return uobject ? uobject->object : NULL;
+	return IS_ERR(uobject) ? uobject : uobject->object;
 }
 
 int uobject_destroy(struct uverbs_command *command, enum uobject_type type,
@@ -116,8 +116,8 @@ int uobject_destroy(struct uverbs_command *command, enum uobject_type type,
 	char name[UOBJECT_NAME_SIZE];
 	int err;
 
-	if (!uobject)
-		return -EINVAL;
+	if (IS_ERR(uobject))
+		return PTR_ERR(uobject);
 	err = end_object[type](uobject, command->udata);
 	/* An MR's windows are for the driver to know and to name. */
 	if (err == -EBUSY && obstacles[type])

@@ -5,6 +5,7 @@
 #include "uobject.h"
 
 const char *const uobject_type_names[UOBJECT_TYPES] = {
+	[UOBJECT_AH] = "address handle",
 	[UOBJECT_MW] = "memory window",
 	[UOBJECT_QP] = "QP",
 	[UOBJECT_SRQ] = "SRQ",

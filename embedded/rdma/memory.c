@@ -49,6 +49,8 @@ static int check_access(u32 access)
 			EINVAL,
 			"an MR with IBV_ACCESS_REMOTE_%s needs IBV_ACCESS_LOCAL_WRITE too",
 			access & IB_ACCESS_REMOTE_WRITE ? "WRITE" : "ATOMIC");
+	if (access & (IB_ACCESS_FLUSH_GLOBAL | IB_ACCESS_FLUSH_PERSISTENT))
+		return decline(EOPNOTSUPP, "these chips have no FLUSH");
 	if (access & IB_ACCESS_ON_DEMAND)
 		return decline(EOPNOTSUPP,
 			       "these chips have no on-demand paging");
@@ -76,8 +78,8 @@ int uverbs_reg_mr(struct uverbs_command *command)
 	struct ib_uobject *uobject;
 	struct ib_mr *mr;
 
-	if (!pd || err)
-		return pd ? err : -EINVAL;
+	if (err || IS_ERR(pd))
+		return err ?: PTR_ERR(pd);
 	uobject = uobject_new(command->file, UOBJECT_MR, 0);
 	if (!uobject)
 		return -ENOMEM;
@@ -127,14 +129,14 @@ int uverbs_rereg_mr(struct uverbs_command *command)
 	struct ib_mr *failure;
 	struct ib_pd *pd;
 
-	if (err || !mr)
-		return err ?: -EINVAL;
+	if (err || IS_ERR(mr))
+		return err ?: PTR_ERR(mr);
 	pd = request->flags & IB_MR_REREG_PD ?
 		     uobject_find(command->file, UOBJECT_PD,
 				  request->pd_handle) :
 		     mr->pd;
-	if (!pd)
-		return -EINVAL;
+	if (IS_ERR(pd))
+		return PTR_ERR(pd);
 	failure = ops->rereg_user_mr(mr, request->flags, request->start,
 				     request->length, request->hca_va,
 				     request->access_flags, pd, command->udata);
@@ -183,8 +185,8 @@ int uverbs_alloc_mw(struct uverbs_command *command)
 
 	if (!command->device->ops.alloc_mw)
 		return decline(EOPNOTSUPP, "ibv_alloc_mw needs ConnectX");
-	if (!pd)
-		return -EINVAL;
+	if (IS_ERR(pd))
+		return PTR_ERR(pd);
 	if (request->mw_type != IB_MW_TYPE_1 &&
 	    request->mw_type != IB_MW_TYPE_2)
 		return refuse(EINVAL, "ibv_alloc_mw: there is no type %u",

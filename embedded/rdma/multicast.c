@@ -46,8 +46,8 @@ int uverbs_attach_mcast(struct uverbs_command *command)
 	char text[INET6_ADDRSTRLEN];
 	int err;
 
-	if (!qp)
-		return -EINVAL;
+	if (IS_ERR(qp))
+		return PTR_ERR(qp);
 	if (qp->qp_type != IB_QPT_UD)
 		return refuse(EINVAL, "ibv_attach_mcast: QP %#x is not a UD QP",
 			      qp->qp_num);
@@ -93,21 +93,22 @@ int uverbs_detach_mcast(struct uverbs_command *command)
 	const struct ib_uverbs_detach_mcast *request = command->request;
 	struct ib_qp *qp =
 		uobject_find(command->file, UOBJECT_QP, request->qp_handle);
-	struct membership **link =
-		qp && qp->qp_type == IB_QPT_UD ?
-			find(qp, request->gid, request->mlid) :
-			NULL;
 	char text[INET6_ADDRSTRLEN];
+	struct membership **link;
 
+	if (IS_ERR(qp))
+		return PTR_ERR(qp);
+	link = qp->qp_type == IB_QPT_UD ?
+		       find(qp, request->gid, request->mlid) :
+		       NULL;
 	if (link && *link)
 		return leave(qp, link);
-	return qp ? refuse(EINVAL,
-			   "ibv_detach_mcast: QP %#x is not attached to GID %s with LID %#x",
-			   qp->qp_num,
-			   inet_ntop(AF_INET6, request->gid, text,
-				     sizeof(text)),
-			   request->mlid) :
-		    -EINVAL;
+	return refuse(
+		EINVAL,
+		"ibv_detach_mcast: QP %#x is not attached to GID %s with LID %#x",
+		qp->qp_num,
+		inet_ntop(AF_INET6, request->gid, text, sizeof(text)),
+		request->mlid);
 }
 
 void uverbs_leave_groups(struct ib_uobject *uobject)

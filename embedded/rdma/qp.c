@@ -1,6 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* Queue pairs. */
+#include <unistd.h>
+
 #include "uobject.h"
+
+#define CONTROLLED_QKEY 0x80000000
 
 /* The commands and the driver's structures name these alike. */
 #define COPY_CAPS(to, from)                                      \
@@ -31,28 +35,26 @@ static void count_uses(struct ib_qp *qp, int change)
 		atomic_add_return(change, &qp->srq->usecnt);
 }
 
-static bool find_receiving_side(struct uverbs_file *file,
-				const struct ib_uverbs_ex_create_qp *request,
-				struct ib_qp_init_attr *init)
+static int find_receiving_side(struct uverbs_file *file,
+			       const struct ib_uverbs_ex_create_qp *request,
+			       struct ib_qp_init_attr *init)
 {
 	if (init->qp_type == IB_QPT_XRC_INI) {
 		init->cap.max_recv_wr = init->cap.max_recv_sge = 0;
-		return true;
+		return 0;
 	}
 	if (request->is_srq) {
 		init->srq =
 			uobject_find(file, UOBJECT_SRQ, request->srq_handle);
-		if (!init->srq)
-			return false;
-		if (init->srq->srq_type == IB_SRQT_XRC) {
-			caller_log(CARD_EXPLAIN,
-				   "ibv_create_qp: SRQ %#x is for XRC alone",
-				   embedded_srqn(init->srq));
-			return false;
-		}
+		if (IS_ERR(init->srq))
+			return PTR_ERR(init->srq);
+		if (init->srq->srq_type == IB_SRQT_XRC)
+			return refuse(EINVAL,
+				      "ibv_create_qp: SRQ %#x is for XRC alone",
+				      embedded_srqn(init->srq));
 	}
 	init->recv_cq = uobject_find(file, UOBJECT_CQ, request->recv_cq_handle);
-	return init->recv_cq;
+	return PTR_ERR_OR_ZERO(init->recv_cq);
 }
 
 /* For every type but XRC's target, which has no queue and no one owner. */
@@ -65,9 +67,12 @@ static int start_own_qp(struct uverbs_command *command, struct ib_qp *qp,
 
 	qp->pd = uobject_find(file, UOBJECT_PD, request->pd_handle);
 	init->send_cq = uobject_find(file, UOBJECT_CQ, request->send_cq_handle);
-	if (!qp->pd || !init->send_cq ||
-	    !find_receiving_side(file, request, init))
-		return -EINVAL;
+	if (IS_ERR(qp->pd))
+		return PTR_ERR(qp->pd);
+	err = PTR_ERR_OR_ZERO(init->send_cq) ?:
+		      find_receiving_side(file, request, init);
+	if (err)
+		return err;
 	qp->send_cq = init->send_cq;
 	qp->recv_cq = init->recv_cq;
 	qp->srq = init->srq;
@@ -99,8 +104,8 @@ static int start_qp(struct uverbs_command *command, struct ib_uobject *uobject,
 	qp->qp_type = init.qp_type;
 	if (init.qp_type == IB_QPT_XRC_TGT) {
 		init.xrcd = xrc_enter_domain(uobject, request->pd_handle);
-		err = init.xrcd ? xrc_create_target(uobject, qp, &init) :
-				  -EINVAL;
+		err = PTR_ERR_OR_ZERO(init.xrcd) ?:
+			      xrc_create_target(uobject, qp, &init);
 	} else {
 		err = start_own_qp(command, qp, request, &init);
 	}
@@ -201,6 +206,11 @@ static int check_ports(const struct ib_qp *qp, struct ib_qp_attr *attr,
 	bool connects = (*mask & IB_QP_STATE) && attr->qp_state == IB_QPS_RTR;
 	u32 port;
 
+	/* Linux takes a new path for a change of port, which UC lacks. */
+	if ((*mask & IB_QP_AV) && !connects && qp->qp_type == IB_QPT_UC)
+		return REFUSE_CHANGE(
+			EINVAL,
+			"a UC QP takes IBV_QP_AV only on its way to RTR");
 	if ((*mask & IB_QP_AV) && !connects && !(*mask & IB_QP_PORT) &&
 	    attr->ah_attr.port_num != qp->port) {
 		*mask |= IB_QP_PORT;
@@ -232,31 +242,19 @@ static int check_ports(const struct ib_qp *qp, struct ib_qp_attr *attr,
 }
 
 /* RoCE goes by GIDs, and has no alternate paths. */
-static int find_source_gid(const struct ib_qp *qp, struct ib_qp_attr *attr,
-			   int mask)
+static int resolve_paths(const struct ib_qp *qp, struct ib_qp_attr *attr,
+			 int mask)
 {
-	struct rdma_ah_attr *path = &attr->ah_attr;
+	char verb[sizeof("ibv_modify_qp: QP 0xffffffff")];
 
 	if ((mask & IB_QP_ALT_PATH) &&
 	    rdma_protocol_roce(qp->device, attr->alt_port_num))
 		return REFUSE_CHANGE(EINVAL,
 				     "an Ethernet port has no alternate paths");
-	if (!(mask & IB_QP_AV) ||
-	    !rdma_protocol_roce(qp->device, path->port_num))
+	if (!(mask & IB_QP_AV))
 		return 0;
-	if (!(path->ah_flags & IB_AH_GRH))
-		return REFUSE_CHANGE(
-			EINVAL,
-			"port %u is Ethernet, so ah_attr needs is_global and a GID",
-			path->port_num);
-	path->type = RDMA_AH_ATTR_TYPE_ROCE;
-	path->grh.sgid_attr = rdma_get_gid_attr(qp->device, path->port_num,
-						path->grh.sgid_index);
-	if (IS_ERR(path->grh.sgid_attr))
-		return REFUSE_CHANGE(-PTR_ERR(path->grh.sgid_attr),
-				     "port %u has no GID at sgid_index %u",
-				     path->port_num, path->grh.sgid_index);
-	return 0;
+	snprintf(verb, sizeof(verb), "ibv_modify_qp: QP %#x", qp->qp_num);
+	return uverbs_resolve_path(qp->device, &attr->ah_attr, verb);
 }
 
 /* Programs give both ends of XRC the masks of RC, and Linux lets them. */
@@ -284,12 +282,17 @@ int uverbs_modify_qp(struct uverbs_command *command)
 	int mask = from->attr_mask;
 	int err;
 
-	if (!qp)
-		return -EINVAL;
+	if (IS_ERR(qp))
+		return PTR_ERR(qp);
 	embedded_changing_qpn = qp->qp_num;
 	mask &= ~ignored_attributes(qp);
+	if ((mask & IB_QP_QKEY) && (attr.qkey & CONTROLLED_QKEY) && geteuid())
+		return REFUSE_CHANGE(
+			EPERM,
+			"Q_Key %#x has its top bit set, which only root may use",
+			attr.qkey);
 	err = check_ports(qp, &attr, &mask);
-	err = err ?: find_source_gid(qp, &attr, mask);
+	err = err ?: resolve_paths(qp, &attr, mask);
 	err = err ?: qp->device->ops.modify_qp(qp, &attr, mask, command->udata);
 	if (!err && (mask & IB_QP_PORT))
 		qp->port = attr.port_num;
@@ -304,10 +307,11 @@ int uverbs_query_qp(struct uverbs_command *command)
 		uobject_find(command->file, UOBJECT_QP, request->qp_handle);
 	struct ib_qp_attr *from = &(struct ib_qp_attr){};
 	struct ib_qp_init_attr init = {};
-	int err = qp ? qp->device->ops.query_qp(qp, from, request->attr_mask,
-						&init) :
-		       -EINVAL;
+	int err;
 
+	if (IS_ERR(qp))
+		return PTR_ERR(qp);
+	err = qp->device->ops.query_qp(qp, from, request->attr_mask, &init);
 	if (err)
 		return err;
 	*response = (struct ib_uverbs_query_qp_resp){

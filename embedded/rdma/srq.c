@@ -25,15 +25,17 @@ static int start_srq(struct uverbs_command *command, struct ib_uobject *uobject,
 	};
 	int err;
 
-	if (!pd)
-		return -EINVAL;
+	if (IS_ERR(pd))
+		return PTR_ERR(pd);
 	if (init.srq_type == IB_SRQT_XRC) {
 		init.ext.cq = uobject_find(command->file, UOBJECT_CQ,
 					   request->cq_handle);
 		init.ext.xrc.xrcd =
 			xrc_enter_domain(uobject, request->xrcd_handle);
-		if (!init.ext.cq || !init.ext.xrc.xrcd)
-			return -EINVAL;
+		err = PTR_ERR_OR_ZERO(init.ext.xrc.xrcd) ?:
+			      PTR_ERR_OR_ZERO(init.ext.cq);
+		if (err)
+			return err;
 	}
 	*srq = (struct ib_srq){
 		.device = pd->device,
@@ -96,9 +98,10 @@ int uverbs_modify_srq(struct uverbs_command *command)
 	struct ib_srq_attr attr = { .max_wr = request->max_wr,
 				    .srq_limit = request->srq_limit };
 
-	return srq ? srq->device->ops.modify_srq(srq, &attr, request->attr_mask,
-						 command->udata) :
-		     -EINVAL;
+	if (IS_ERR(srq))
+		return PTR_ERR(srq);
+	return srq->device->ops.modify_srq(srq, &attr, request->attr_mask,
+					   command->udata);
 }
 
 int uverbs_query_srq(struct uverbs_command *command)
@@ -108,7 +111,8 @@ int uverbs_query_srq(struct uverbs_command *command)
 	struct ib_srq *srq =
 		uobject_find(command->file, UOBJECT_SRQ, request->srq_handle);
 	struct ib_srq_attr attr = {};
-	int err = srq ? srq->device->ops.query_srq(srq, &attr) : -EINVAL;
+	int err = PTR_ERR_OR_ZERO(srq) ?:
+					 srq->device->ops.query_srq(srq, &attr);
 
 	response->max_wr = attr.max_wr;
 	response->max_sge = attr.max_sge;

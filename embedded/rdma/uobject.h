@@ -29,6 +29,7 @@
 
 /* In the order in which a closing file destroys them. */
 enum uobject_type {
+	UOBJECT_AH,
 	UOBJECT_MW,
 	UOBJECT_QP,
 	UOBJECT_SRQ,
@@ -96,7 +97,7 @@ struct ib_uobject *uobject_new(struct uverbs_file *file, enum uobject_type type,
  */
 int uobject_finish(struct ib_uobject *uobject, void *object, int err,
 		   u32 *handle);
-/* Both give NULL if the handle is not one of this type. */
+/* Both give an ERR_PTR: ENOENT for a free handle, EINVAL for another type's. */
 struct ib_uobject *uobject_lookup(struct uverbs_file *file,
 				  enum uobject_type type, u32 handle);
 void *uobject_find(struct uverbs_file *file, enum uobject_type type,
@@ -118,13 +119,18 @@ void uobject_report_leak(const struct ib_uobject *uobject);
 int uverbs_end_pd(struct ib_uobject *uobject, struct ib_udata *udata);
 int uverbs_end_mr(struct ib_uobject *uobject, struct ib_udata *udata);
 int uverbs_end_mw(struct ib_uobject *uobject, struct ib_udata *udata);
+int uverbs_end_ah(struct ib_uobject *uobject, struct ib_udata *udata);
 int uverbs_end_xrcd(struct ib_uobject *uobject, struct ib_udata *udata);
 int uverbs_end_cq(struct ib_uobject *uobject, struct ib_udata *udata);
 int uverbs_end_srq(struct ib_uobject *uobject, struct ib_udata *udata);
 int uverbs_end_qp(struct ib_uobject *uobject, struct ib_udata *udata);
 void uverbs_leave_groups(struct ib_uobject *uobject);
 
-/* Ties @uobject to the domain of @handle. Returns NULL if there is none. */
+/* On Ethernet, finds the source GID of @path, and checks its destination. */
+int uverbs_resolve_path(struct ib_device *device, struct rdma_ah_attr *path,
+			const char *verb);
+
+/* Ties @uobject to the domain of @handle. Fails as uobject_find(). */
 struct ib_xrcd *xrc_enter_domain(struct ib_uobject *uobject, u32 handle);
 /* Creates a QP that every process in the domain of @uobject can open. */
 int xrc_create_target(struct ib_uobject *uobject, struct ib_qp *qp,
@@ -145,6 +151,7 @@ uverbs_handler uverbs_create_srq, uverbs_create_xsrq, uverbs_modify_srq,
 	uverbs_query_srq, uverbs_destroy_srq;
 uverbs_handler uverbs_create_qp, uverbs_ex_create_qp, uverbs_modify_qp,
 	uverbs_query_qp, uverbs_destroy_qp;
+uverbs_handler uverbs_create_ah, uverbs_destroy_ah;
 uverbs_handler uverbs_attach_mcast, uverbs_detach_mcast;
 uverbs_handler uverbs_open_xrcd, uverbs_close_xrcd, uverbs_open_qp;
 

@@ -155,11 +155,14 @@ int uverbs_close_xrcd(struct uverbs_command *command)
 
 struct ib_xrcd *xrc_enter_domain(struct ib_uobject *uobject, u32 handle)
 {
-	uobject->domain = uobject_lookup(uobject->file, UOBJECT_XRCD, handle);
-	if (!uobject->domain)
-		return NULL;
-	uobject->domain->dependents++;
-	return ((struct domain *)uobject->domain->object)->xrcd;
+	struct ib_uobject *domain =
+		uobject_lookup(uobject->file, UOBJECT_XRCD, handle);
+
+	if (IS_ERR(domain))
+		return ERR_PTR(PTR_ERR(domain));
+	uobject->domain = domain;
+	domain->dependents++;
+	return ((struct domain *)domain->object)->xrcd;
 }
 
 static void target_event(struct ib_event *event, void *context)
@@ -230,7 +233,7 @@ int uverbs_open_qp(struct uverbs_command *command)
 	if (!uobject)
 		return -ENOMEM;
 	if (request->qp_type == IB_QPT_XRC_TGT &&
-	    xrc_enter_domain(uobject, request->pd_handle))
+	    !IS_ERR(xrc_enter_domain(uobject, request->pd_handle)))
 		qp = open_target(uobject, request->qpn);
 	response->qpn = request->qpn;
 	return uobject_finish(uobject, qp, qp ? 0 : -EINVAL,

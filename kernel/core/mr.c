@@ -144,13 +144,15 @@ static void set_access(struct mfhca_mr *mr, int ib_access)
 static int check_extent(const struct mfhca_dev *dev, u64 start, u64 length,
 			u64 iova)
 {
-	if (!length)
-		return mfhca_decline(dev, EINVAL, "register no bytes");
+	/* As in Linux, no bytes inside a page are a region of that page. */
+	if (!length && !offset_in_page(start))
+		return mfhca_decline(dev, EINVAL,
+				     "register no bytes at a page's start");
 	if (length > mfhca_max_region_size(dev))
 		return mfhca_decline(dev, EINVAL,
 				     "register %llu bytes: max_mr_size is %llu",
 				     length, mfhca_max_region_size(dev));
-	if (iova + length - 1 < iova)
+	if (length && iova + length - 1 < iova)
 		return mfhca_refuse(
 			dev, EINVAL,
 			"register %llu bytes: from iova %#llx they wrap around",

@@ -72,6 +72,7 @@ static int query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
 		.device_cap_flags =
 			limits->ib_flags | IB_DEVICE_SYS_IMAGE_GUID |
 			IB_DEVICE_PORT_ACTIVE_EVENT |
+			IB_DEVICE_CHANGE_PHY_PORT |
 			IB_DEVICE_CURR_QP_STATE_MOD | IB_DEVICE_RC_RNR_NAK_GEN,
 		.atomic_cap = limits->atomics ? IB_ATOMIC_HCA : IB_ATOMIC_NONE,
 		.max_mr_size = mfhca_max_region_size(dev),

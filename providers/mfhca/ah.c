@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
-/* Address handles. The kernel never sees them. */
+/* Address handles. The kernel only checks those for Ethernet. */
 #include <mfhca/abi.h>
 
 #include "command.h"
@@ -92,6 +92,49 @@ static int describe_port(struct mfhca_context *context, __u8 number,
 	return err;
 }
 
+/* A WQE carries the address, so the kernel's handle is of no further use. */
+static int ask_kernel(struct ibv_pd *pd, const struct ibv_ah_attr *attr)
+{
+	struct ib_uverbs_create_ah request = {
+		.pd_handle = pd->handle,
+		.attr = { .port_num = attr->port_num,
+			  .is_global = 1,
+			  .grh.sgid_index = attr->grh.sgid_index },
+	};
+	struct ib_uverbs_create_ah_resp response = {};
+	struct ib_uverbs_destroy_ah end;
+	int err;
+
+	memcpy(request.attr.grh.dgid, &attr->grh.dgid, sizeof(attr->grh.dgid));
+	err = MFHCA_COMMAND(pd->context, CREATE_AH, .request = PART(request),
+			    .response = PART(response));
+	end.ah_handle = response.ah_handle;
+	return err   ?:
+		       MFHCA_COMMAND(pd->context, DESTROY_AH,
+				     .request = PART(end));
+}
+
+/* Handles for one peer come in runs, so the last good route is kept. */
+static int check_route(struct ibv_pd *pd, const struct ibv_ah_attr *attr,
+		       const struct mfhca_port *port)
+{
+	struct mfhca_context *context = to_context(pd->context);
+	struct mfhca_port *known = &context->ports[attr->port_num - 1];
+	int err;
+
+	if (port->has_route && port->route.sgid_index == attr->grh.sgid_index &&
+	    !memcmp(&port->route.dgid, &attr->grh.dgid, sizeof(attr->grh.dgid)))
+		return 0;
+	err = ask_kernel(pd, attr);
+	if (err)
+		return err;
+	pthread_mutex_lock(&context->av_mutex);
+	known->route = attr->grh;
+	known->has_route = true;
+	pthread_mutex_unlock(&context->av_mutex);
+	return 0;
+}
+
 int cx_finish_ah(struct mfhca_ah *ah, struct ibv_pd *pd,
 		 const struct ibv_ah_attr *attr)
 {
@@ -113,6 +156,9 @@ int cx_finish_ah(struct mfhca_ah *ah, struct ibv_pd *pd,
 		/* Our switch goes by the GID. A real one would need a MAC. */
 		if (abi_driver_id(pd->context->device) != MFHCA_DRIVER_ID)
 			return EOPNOTSUPP;
+		err = check_route(pd, attr, &port);
+		if (err)
+			return err;
 		MFHCA_SET(&ah->av, MFHCA_AV_DLID, 0);
 		MFHCA_SET(&ah->av, MFHCA_AV_PATH_BITS, 0);
 	}

@@ -96,10 +96,11 @@ static int check_request(struct ibv_context *ibv,
 	struct mfhca_context *context = to_context(ibv);
 	int err;
 
-	err = FIRST_ERROR(CHECK_BITS(ibv, attr, comp_mask,
-				     IBV_CQ_INIT_ATTR_MASK_FLAGS |
-					     IBV_CQ_INIT_ATTR_MASK_PD),
-			  mfhca_check_bits(ibv, VERB, "flags", flags,
+	/* For this mask alone, the other providers give EINVAL. */
+	if (CHECK_BITS(ibv, attr, comp_mask,
+		       IBV_CQ_INIT_ATTR_MASK_FLAGS | IBV_CQ_INIT_ATTR_MASK_PD))
+		return EINVAL;
+	err = FIRST_ERROR(mfhca_check_bits(ibv, VERB, "flags", flags,
 					   IBV_CREATE_CQ_ATTR_SINGLE_THREADED),
 			  CHECK_BITS(ibv, attr, wc_flags,
 				     reportable(context->chip, attr->wc_flags)),

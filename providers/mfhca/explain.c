@@ -25,6 +25,7 @@ int mfhca_explain(struct ibv_context *context, int err, const char *format, ...)
 	va_start(arguments, format);
 	say(context, false, format, arguments);
 	va_end(arguments);
+	errno = err;
 	return err;
 }
 
@@ -35,6 +36,7 @@ int mfhca_mention(struct ibv_context *context, int err, const char *format, ...)
 	va_start(arguments, format);
 	say(context, true, format, arguments);
 	va_end(arguments);
+	errno = err;
 	return err;
 }
 

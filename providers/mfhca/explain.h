@@ -10,8 +10,9 @@
 #define MFHCA_LINE_SIZE 256
 
 /*
- * Both return @err. The first is for a mistake, and the second for what correct
- * programs meet too, such as a full queue or a feature that they probe for.
+ * Both return @err, and leave it in errno as a refusal by the kernel does. The
+ * first is for a mistake, and the second for what correct programs meet too,
+ * such as a full queue or a feature that they probe for.
  */
 COLD __attribute__((format(printf, 3, 4))) int mfhca_explain(
 	struct ibv_context *context, int err, const char *format, ...);

@@ -5,11 +5,10 @@
 static int check_access(struct ibv_context *context, const char *verb,
 			int access)
 {
-	if (!(access & (IBV_ACCESS_ON_DEMAND | IBV_ACCESS_ZERO_BASED)))
+	if (!(access & IBV_ACCESS_ON_DEMAND))
 		return 0;
-	return mfhca_mention(
-		context, EOPNOTSUPP, "%s: no chip here has %s regions", verb,
-		access & IBV_ACCESS_ON_DEMAND ? "on-demand" : "zero-based");
+	return mfhca_mention(context, EOPNOTSUPP,
+			     "%s: no chip here has on-demand regions", verb);
 }
 
 /* Writes to an @ordered region wait for the device's earlier ones. */

@@ -7,6 +7,11 @@
 /* On every chip, as a WQE's size has six bits. */
 #define LONGEST_WQE (IH_NEXT_UNITS * MFHCA_WQE_UNIT)
 
+/* The other create flags are for raw packets. */
+#define TRANSPORT_FLAGS                                                 \
+	(IBV_QP_CREATE_BLOCK_SELF_MCAST_LB | IBV_QP_CREATE_SOURCE_QPN | \
+	 IBV_QP_CREATE_PCI_WRITE_END_PADDING)
+
 static const enum mfhca_transport transports[] = {
 	[IBV_QPT_RC] = MFHCA_RC,
 	[IBV_QPT_UC] = MFHCA_UC,
@@ -17,6 +22,13 @@ static const enum mfhca_transport transports[] = {
 static bool is_xrc(enum ibv_qp_type type)
 {
 	return type == IBV_QPT_XRC_SEND || type == IBV_QPT_XRC_RECV;
+}
+
+/* Of the types beyond RC, UC and UD. */
+static bool is_known(enum ibv_qp_type type)
+{
+	return is_xrc(type) || type == IBV_QPT_RAW_PACKET ||
+	       type == IBV_QPT_DRIVER;
 }
 
 /* A bit for each enum ibv_wr_opcode, as in IBV_QP_EX_WITH_*. */
@@ -44,13 +56,20 @@ static int check_support(struct ibv_context *context,
 {
 	const __u32 send_ops = IBV_QP_INIT_ATTR_SEND_OPS_FLAGS;
 	const struct mfhca_chip *chip = to_context(context)->chip;
+	const enum ibv_qp_type type = attr->qp_type;
 
-	if (is_xrc(attr->qp_type) ?
-		    !chip->has_xrc :
-		    attr->qp_type < IBV_QPT_RC || attr->qp_type > IBV_QPT_UD)
-		return mfhca_mention(context, EOPNOTSUPP,
+	if (is_xrc(type) ? !chip->has_xrc :
+			   type < IBV_QPT_RC || type > IBV_QPT_UD)
+		return mfhca_mention(context,
+				     is_known(type) ? EOPNOTSUPP : EINVAL,
 				     VERB ": this chip has no QPs of type %u",
-				     attr->qp_type);
+				     type);
+	if (create_flags_of(attr) & ~TRANSPORT_FLAGS)
+		return mfhca_mention(
+			context, EINVAL,
+			VERB
+			": create_flags has %#x, which no QP of type %u takes",
+			create_flags_of(attr) & ~TRANSPORT_FLAGS, type);
 	return FIRST_ERROR(
 		CHECK_BITS(context, attr, comp_mask,
 			   IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_XRCD |

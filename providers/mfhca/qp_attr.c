@@ -98,9 +98,14 @@ int mfhca_query_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask,
 		.attr_mask = mask,
 	};
 	struct ib_uverbs_query_qp_resp response = {};
-	int err = MFHCA_COMMAND(qp->context, QUERY_QP, .request = PART(request),
-				.response = PART(response));
+	int err;
 
+	err = mfhca_check_bits(qp->context, "ibv_query_qp", "the mask",
+			       (unsigned int)mask, IBV_QP_RATE_LIMIT - 1);
+	if (!err)
+		err = MFHCA_COMMAND(qp->context, QUERY_QP,
+				    .request = PART(request),
+				    .response = PART(response));
 	if (err)
 		return err;
 	/* Older programs' structures end before the rate limit. */

@@ -74,8 +74,7 @@ static void bad_regions_are_refused(void **state)
 {
 	struct footprint before = footprint();
 
-	assert_refused(register_memory(self, self->pd, self->memory + 1, 0, 1,
-				       0),
+	assert_refused(register_memory(self, self->pd, self->memory, 0, 0, 0),
 		       EINVAL);
 	assert_refused(register_memory(self, self->pd, self->memory + 1, 8, 2,
 				       0),

@@ -20,6 +20,9 @@
 		expect_remark(a, __VA_ARGS__); \
 	} while (0)
 
+/* Newer than the oldest headers. */
+#define FLUSH_GLOBAL (1 << 8)
+
 static int open_one(void **state)
 {
 	int err = set_up(state);
@@ -34,11 +37,11 @@ static void a_feature_that_no_chip_has_is_named(void **state)
 		FLAW(qp.qp_type, IBV_QPT_RAW_PACKET,
 		     "this chip has no QPs of type 8"),
 		FLAW(qp.comp_mask, UNKNOWN, NO_BIT("comp_mask")),
-		FLAW(qp.create_flags, UNKNOWN, NO_BIT("create_flags")),
+		FLAW(qp.create_flags, IBV_QP_CREATE_SOURCE_QPN,
+		     "create_flags has 0x400, and only * is supported here"),
 		FLAW(qp.send_ops_flags, UNKNOWN, NO_BIT("send_ops_flags")),
 	};
 	const struct flaw cq[] = {
-		FLAW(cq.comp_mask, UNKNOWN, NO_BIT("comp_mask")),
 		FLAW(cq.flags, UNKNOWN, NO_BIT("flags")),
 		FLAW(cq.wc_flags, IBV_WC_EX_WITH_CVLAN,
 		     "wc_flags has 0x100, and only * is supported here"),
@@ -79,10 +82,17 @@ static void a_limit_that_is_probed_for_is_named(void **state)
 	const struct flaw qp[] = {
 		FLAW(qp.cap.max_inline_data, 65536,
 		     "max_inline_data is 65536, over the limit of [89]??"),
+		FLAW(qp.qp_type, 7, "this chip has no QPs of type 7"),
+		FLAW(qp.create_flags, UNKNOWN,
+		     "create_flags has 0x8000, which no QP of type 2 takes"),
+	};
+	const struct flaw cq[] = {
+		FLAW(cq.comp_mask, UNKNOWN, NO_BIT("comp_mask")),
 	};
 	struct ibv_port_attr port;
 
 	EXPECT_FLAWS(create_qp, good_qp(), qp, EINVAL, "ibv_create_qp", true);
+	EXPECT_FLAWS(create_cq, good_cq(), cq, EINVAL, "ibv_create_cq", true);
 	DECLINED(ibv_query_port(a->context, 3, &port), EINVAL,
 		 "ibv_query_port: mfhca0 has ports 1 to 2, and no port 3");
 }
@@ -98,11 +108,10 @@ static void a_region_that_cannot_be_is_named(void **state)
 	} cases[] = {
 		{ 8, IBV_ACCESS_ON_DEMAND, EOPNOTSUPP,
 		  "ibv_reg_mr: no chip here has on-demand regions" },
-		{ 8, IBV_ACCESS_ZERO_BASED, EOPNOTSUPP,
-		  "ibv_reg_mr: no chip here has zero-based regions" },
+		{ 8, FLUSH_GLOBAL, EOPNOTSUPP, "these chips have no FLUSH" },
 		{ 8, UNKNOWN, EINVAL,
 		  "access flags 0x8000 of an MR are unknown" },
-		{ 0, 0, EINVAL, "cannot register no bytes" },
+		{ 0, 0, EINVAL, "cannot register no bytes at a page's start" },
 		{ most + 1, 0, EINVAL,
 		  text("cannot register %llu bytes: max_mr_size is %llu",
 		       most + 1ULL, most + 0ULL) },

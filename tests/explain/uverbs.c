@@ -149,7 +149,7 @@ static void a_stale_handle_is_named(void **state)
 	stale = *a->pd;
 	stale.handle = 999;
 	NOT_MADE(
-		ibv_reg_mr(&stale, a->memory, 1, 0), EINVAL,
+		ibv_reg_mr(&stale, a->memory, 1, 0), ENOENT,
 		"this context has no PD with handle 999: it is another's, or has been destroyed");
 }
 

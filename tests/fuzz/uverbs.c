@@ -266,6 +266,11 @@ static void seed_memory(void)
 		SEED(ALLOC_MW, alloc_mw, .pd_handle = draft.pd, .mw_type = 2);
 		SEED(DEALLOC_MW, dealloc_mw, draft.handles);
 	}
+	SEED(CREATE_AH, create_ah, .pd_handle = draft.pd,
+	     .attr = { .grh.dgid = { 0xfe, 0x80, [15] = 1 },
+		       .is_global = 1,
+		       .port_num = 1 });
+	SEED(DESTROY_AH, destroy_ah, draft.handles);
 	SEED(DEREG_MR, dereg_mr, mr);
 	SEED(DEALLOC_PD, dealloc_pd, draft.pd);
 }

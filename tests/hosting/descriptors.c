@@ -129,7 +129,7 @@ static void open_devices_outlive_exec(void **state)
 	}
 	expect_clean_exit(child);
 
-	assert_int_equal(ibv_dealloc_pd(pd), EINVAL);
+	assert_int_equal(ibv_dealloc_pd(pd), ENOENT);
 	assert_true(create_id(cm) >= 0);
 	expect_traffic(a);
 	close(cm);

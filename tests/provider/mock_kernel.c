@@ -274,6 +274,7 @@ int mock_command(unsigned int number, const void *in, const void *driver_in,
 		create_srq(xsrq->max_wr, xsrq->max_sge, driver_in, out,
 			   driver_out);
 		break;
+	case IB_USER_VERBS_CMD_CREATE_AH:
 	case IB_USER_VERBS_CMD_OPEN_XRCD:
 		*(__u32 *)out = add_object((struct mock_object){});
 		break;
@@ -283,6 +284,7 @@ int mock_command(unsigned int number, const void *in, const void *driver_in,
 	case IB_USER_VERBS_CMD_MODIFY_QP:
 	case IB_USER_VERBS_CMD_QUERY_QP:
 		break;
+	case IB_USER_VERBS_CMD_DESTROY_AH:
 	case IB_USER_VERBS_CMD_CLOSE_XRCD:
 	case IB_USER_VERBS_CMD_DEALLOC_PD:
 	case IB_USER_VERBS_CMD_DEREG_MR:

@@ -161,6 +161,50 @@ static void memory_must_allow_what_a_region_grants(void **state)
 	munmap(pages, 2 * page);
 }
 
+static void an_empty_region_needs_a_page(void **state)
+{
+	struct ibv_mr empty;
+
+	pair();
+	assert_refused(ibv_reg_mr(a->pd, (void *)a->address, 0, 0), EINVAL);
+	assert_refused(ibv_reg_mr(a->pd, (void *)8, 0, 0), EFAULT);
+	empty = add_region(b, .offset = 8, .access = FULL_ACCESS);
+	expect_rejection(
+		aimed_at(IBV_WR_RDMA_WRITE,
+			 (struct ibv_sge){ b->address + 8, 1, empty.rkey }),
+		IBV_WC_REM_ACCESS_ERR, IBV_EVENT_QP_ACCESS_ERR);
+	assert_untouched(b, 0, BUFFER_SIZE);
+}
+
+#define assert_gives(call, err)               \
+	do {                                  \
+		errno = 0;                    \
+		assert_int_equal(call, err);  \
+		assert_int_equal(errno, err); \
+	} while (0)
+
+#define assert_unknown(destroy, object)                \
+	do {                                           \
+		(object)->handle += 5000;              \
+		assert_gives(destroy(object), ENOENT); \
+		(object)->handle -= 5000;              \
+	} while (0)
+
+static void a_handle_must_exist(void **state)
+{
+	struct ibv_pd *pd;
+
+	pair(.srq = true);
+	pd = ibv_alloc_pd(a->context);
+	assert_unknown(ibv_dealloc_pd, pd);
+	assert_unknown(ibv_dereg_mr, a->mr);
+	assert_unknown(ibv_destroy_cq, a->send_cq);
+	assert_unknown(ibv_destroy_srq, a->srq);
+	assert_unknown(ibv_destroy_qp, a->qp);
+	assert_int_equal(ibv_dealloc_pd(pd), 0);
+	expect_traffic(b);
+}
+
 static void what_is_in_use_cannot_be_destroyed(void **state)
 {
 	struct ibv_ah_attr attr = { .port_num = 1, .dlid = 1 };
@@ -168,10 +212,10 @@ static void what_is_in_use_cannot_be_destroyed(void **state)
 	struct ibv_ah *ah;
 
 	pair(.srq = true);
-	assert_int_equal(ibv_dealloc_pd(a->pd), EBUSY);
-	assert_int_equal(ibv_destroy_cq(a->send_cq), EBUSY);
-	assert_int_equal(ibv_destroy_cq(a->recv_cq), EBUSY);
-	assert_int_equal(ibv_destroy_srq(a->srq), EBUSY);
+	assert_gives(ibv_dealloc_pd(a->pd), EBUSY);
+	assert_gives(ibv_destroy_cq(a->send_cq), EBUSY);
+	assert_gives(ibv_destroy_cq(a->recv_cq), EBUSY);
+	assert_gives(ibv_destroy_srq(a->srq), EBUSY);
 	assert_int_equal(ibv_destroy_comp_channel(a->channel), EBUSY);
 	expect_traffic(a);
 	expect_traffic(b);
@@ -180,7 +224,7 @@ static void what_is_in_use_cannot_be_destroyed(void **state)
 	assert_non_null(pd);
 	ah = ibv_create_ah(pd, &attr);
 	assert_non_null(ah);
-	assert_int_equal(ibv_dealloc_pd(pd), EBUSY);
+	assert_gives(ibv_dealloc_pd(pd), EBUSY);
 	assert_int_equal(ibv_destroy_ah(ah), 0);
 	assert_int_equal(ibv_dealloc_pd(pd), 0);
 }
@@ -340,6 +384,8 @@ int main(void)
 		TEST(an_srq_can_have_any_size_up_to_the_limits),
 		TEST(a_qp_needs_cqs_of_its_own_context),
 		TEST(memory_must_allow_what_a_region_grants),
+		TEST(an_empty_region_needs_a_page),
+		TEST(a_handle_must_exist),
 		TEST(what_is_in_use_cannot_be_destroyed),
 		TEST(ports_and_gids_must_exist),
 		TEST(a_slower_rate_still_delivers),

@@ -276,6 +276,28 @@ static void an_unreliable_qp_recovers_from_a_send_error(void **state)
 	}
 }
 
+static void move_path(struct end *end, int mask)
+{
+	start_draining(end);
+	expect_event(end, IBV_EVENT_SQ_DRAINED);
+	assert_int_equal(try_modify(end, path_to(end, end->peer), mask), 0);
+	move_to(end, IBV_QPS_RTS);
+}
+
+static void a_drained_qp_can_change_its_port(void **state)
+{
+	pair();
+	assert_true(device_of(a).orig_attr.device_cap_flags &
+		    IBV_DEVICE_CHANGE_PHY_PORT);
+	a->options.port = 2;
+	a->lid = port_of(a).lid;
+	move_path(a, IBV_QP_PORT | IBV_QP_AV);
+	move_path(b, IBV_QP_AV);
+	assert_int_equal(query(a).port_num, 2);
+	expect_traffic(a);
+	expect_traffic(b);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -290,6 +312,7 @@ int main(void)
 		ALSO_APART(
 			a_reset_forgets_all_work_and_the_qp_can_be_used_again),
 		ALSO_APART(a_drained_qp_holds_its_sends_but_still_receives),
+		TEST(a_drained_qp_can_change_its_port),
 		ALSO_APART(draining_waits_for_the_send_that_has_started),
 		ALSO_APART(an_unreliable_qp_recovers_from_a_send_error),
 	};

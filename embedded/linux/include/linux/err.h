@@ -21,4 +21,9 @@ static inline bool IS_ERR(const void *pointer)
 	return PTR_ERR(pointer) < 0 && PTR_ERR(pointer) >= -MAX_ERRNO;
 }
 
+static inline int PTR_ERR_OR_ZERO(const void *pointer)
+{
+	return IS_ERR(pointer) ? PTR_ERR(pointer) : 0;
+}
+
 #endif
