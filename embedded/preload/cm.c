@@ -9,6 +9,7 @@
 
 #include <rdma/rdma_user_cm.h>
 
+#include "card/control.h"
 #include "preload.h"
 
 struct cm_request {
@@ -105,6 +106,17 @@ static bool may_take_event(const struct rdma_ucm_cmd_hdr *header)
 	       header->out >= offsetof(struct rdma_ucm_event_resp, reserved);
 }
 
+/* Linux takes commands only under the credentials that opened the file. */
+static int refuse_heir(void)
+{
+	if (!session_call(NULL, -1, NULL))
+		card_log(
+			card_switch_card(session.sw, 0), session.bus.host.id,
+			CARD_EXPLAIN,
+			"an rdma_cm channel serves only the process that created it: create it after fork()");
+	return EACCES;
+}
+
 int cm_command(struct message *message, int fd)
 {
 	const struct cm_request *request = (void *)message->payload;
@@ -112,6 +124,8 @@ int cm_command(struct message *message, int fd)
 	__u64 response = 0;
 	int error;
 
+	if (fcntl(fd, F_GETOWN) != getpid())
+		return refuse_heir();
 	if (message->size < sizeof(request->header) ||
 	    request->header.in > message->size - sizeof(request->header))
 		return EINVAL;

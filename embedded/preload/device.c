@@ -23,6 +23,9 @@ int device_open(unsigned int node, int flags)
 		errno = error;
 		return -1;
 	}
+	/* The owner goes wherever the file does; cm_command() looks at it. */
+	if (node == NODE_CM)
+		fcntl(fd, F_SETOWN, getpid());
 	if (!(flags & O_CLOEXEC))
 		fcntl(fd, F_SETFD, 0);
 	if (flags & O_NONBLOCK)

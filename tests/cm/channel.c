@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <sys/epoll.h>
 #include <sys/time.h>
+#include <sys/wait.h>
 
 #include "fixture.h"
 
@@ -212,6 +213,32 @@ static void synchronous_ids_wait_in_each_call(void **state)
 	rdma_freeaddrinfo(active);
 }
 
+static bool is_refused(int result)
+{
+	return result && errno == EACCES;
+}
+
+static void a_child_can_neither_use_it_nor_take_its_events(void **state)
+{
+	struct rdma_cm_id *id = new_id(client_channel, RDMA_PS_TCP);
+	union address address = local_address(AF_INET);
+	struct rdma_cm_event *event;
+	int status;
+
+	assert_ok(rdma_resolve_addr(id, NULL, &address.any, PATIENCE_MS));
+	assert_true(has_event(client_channel, PATIENCE_MS));
+	if (!fork()) {
+		alarm(PATIENCE_MS / 1000);
+		_exit(!is_refused(rdma_listen(id, 1)) ||
+		      !is_refused(rdma_get_cm_event(client_channel, &event)) ||
+		      !is_refused(rdma_get_cm_event(server_channel, &event)) ||
+		      rdma_create_id(NULL, &id, NULL, RDMA_PS_TCP));
+	}
+	assert_true(wait(&status) > 0);
+	assert_int_equal(status, 0);
+	await(client_channel, ADDR_RESOLVED);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -222,6 +249,7 @@ int main(void)
 		TEST(a_signal_ends_the_wait),
 		TEST(an_id_moves_with_its_events),
 		TEST(a_request_may_move_before_it_is_accepted),
+		TEST(a_child_can_neither_use_it_nor_take_its_events),
 		TEST(synchronous_ids_wait_in_each_call),
 	};
 

@@ -104,7 +104,9 @@ static int use_inherited(const char *handle)
 	for (int fd = STDIN_FILENO; fd <= STDOUT_FILENO; fd++)
 		if (fstat(fd, &status) || !S_ISCHR(status.st_mode))
 			return 1;
-	return create_id(STDIN_FILENO) < 0 ||
+	/* The manager is still known, and refuses another process as Linux
+	 * does. */
+	return create_id(STDIN_FILENO) >= 0 || errno != EACCES ||
 	       write(STDOUT_FILENO, &request, sizeof(request)) < 0;
 }
 
