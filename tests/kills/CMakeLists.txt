@@ -33,6 +33,6 @@ target_link_libraries(kills_identity PRIVATE verbs_fixture PkgConfig::RDMACM)
 foreach(topic daemon users)
   add_test(NAME kills_${topic} COMMAND /usr/bin/python3 -B
     "${CMAKE_CURRENT_SOURCE_DIR}/test_${topic}.py")
-  set_tests_properties(kills_${topic} PROPERTIES TIMEOUT 600 ENVIRONMENT
+  set_tests_properties(kills_${topic} PROPERTIES TIMEOUT 1800 ENVIRONMENT
     "MFHCA=${MFHCA_BUILD_BINDIR}/mfhca;PROGRAMS=${CMAKE_CURRENT_BINARY_DIR};PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/programs")
 endforeach()

@@ -5,7 +5,3 @@ endforeach()
 # That one sets the counters of the provider and the card.
 target_include_directories(limits_wraps PRIVATE
   "${PROJECT_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}/providers/mfhca")
-
-foreach(chip connectx arbel tavor)
-  set_tests_properties(limits_counts@${chip} PROPERTIES TIMEOUT 1800)
-endforeach()

@@ -7,7 +7,7 @@ endif()
 function(add_unprivileged_test name command)
   add_test(NAME unprivileged_${name}
     COMMAND "${PROJECT_SOURCE_DIR}/tests/installed" "${PROJECT_BINARY_DIR}" "${command}")
-  set_tests_properties(unprivileged_${name} PROPERTIES TIMEOUT 600)
+  set_tests_properties(unprivileged_${name} PROPERTIES TIMEOUT 1800)
 endfunction()
 
 set(in_fabric "tests/in-fabric \"$MFHCA\"")

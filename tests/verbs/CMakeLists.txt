@@ -9,12 +9,16 @@ set(need_two_ports verbs_datagram verbs_retry verbs_send verbs_states
 
 # Builds a program, and runs it on each of the fabrics that follow.
 function(add_verbs_test program source)
+  set(timeout 300)
+  if(DEFINED ENV{MFHCA_TEST_FULL})
+    set(timeout 3600)
+  endif()
   add_executable(${program} ${source})
   target_link_libraries(${program} PRIVATE verbs_fixture)
   foreach(cards IN LISTS ARGN)
     add_test(NAME ${program}@${cards} COMMAND "${PROJECT_SOURCE_DIR}/tests/in-fabric"
       "${MFHCA_BUILD_BINDIR}/mfhca" $<TARGET_FILE:${program}>)
-    set_tests_properties(${program}@${cards} PROPERTIES TIMEOUT 300
+    set_tests_properties(${program}@${cards} PROPERTIES TIMEOUT ${timeout}
       ENVIRONMENT MFHCA_TEST_CARD=${cards})
     if(program IN_LIST need_two_ports)
       set_property(TEST ${program}@${cards} APPEND PROPERTY
@@ -31,9 +35,6 @@ endforeach()
 add_verbs_test(verbs_model
   "model/batch.c;model/check.c;model/rules.c;model/turns.c"
   ${chips} connectx,tavor)
-foreach(cards ${chips} connectx,tavor)
-  set_tests_properties(verbs_model@${cards} PROPERTIES TIMEOUT 1800)
-endforeach()
 add_verbs_test(verbs_chips chips.c ${chips}
   connectx,arbel connectx,tavor arbel,tavor)
 

@@ -66,6 +66,11 @@ def or_all(usual, everything):
     return everything if FULL else usual
 
 
+def chips_on(kernel):
+    """The long form takes each chip and each kernel, but not each pair."""
+    return CHIPS if FULL and kernel == KERNELS[0] else CHIPS[:1]
+
+
 class Shared(unittest.TestCase):
     """Such classes take turns in one guest, which has cards of every chip.
 

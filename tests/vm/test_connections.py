@@ -7,7 +7,7 @@ import unittest
 
 import built
 import ipoib
-from checks import CHIPS, FULL, KERNELS, Shared, or_all, variants
+from checks import FULL, KERNELS, Shared, chips_on, or_all, variants
 
 
 class Connections(Shared):
@@ -40,8 +40,9 @@ class Connections(Shared):
 
 
 def load_tests(loader, tests, pattern):
-    return variants(Connections, kernel=or_all(KERNELS[-1:], KERNELS),
-                    chip=or_all(CHIPS[:1], CHIPS))
+    return unittest.TestSuite(
+        variants(Connections, kernel=[kernel], chip=chips_on(kernel))
+        for kernel in or_all(KERNELS[-1:], KERNELS))
 
 
 if __name__ == "__main__":

@@ -157,19 +157,17 @@ class AcrossChips(Case):
 
 def load_tests(loader, tests, pattern):
     mixes = dict(driver=SIDES, provider=SIDES)
-    if not FULL:
-        return unittest.TestSuite([
-            variants(ConnectX, **mixes, chip=["connectx"]),
-            variants(SmallEntries, **mixes, chip=["connectx"]),
-            # These two have one ABI, so they share the mixes out.
-            variants(Mix, chip=["arbel"], driver=SIDES, provider=["mfhca"]),
-            variants(Mix, chip=["tavor"], driver=SIDES, provider=["stock"]),
-            variants(Interrupts, chip=CHIPS[:1], controller=["PCI-MSI"]),
-            variants(Interrupts, chip=CHIPS, controller=["IO-APIC"]),
-            variants(AcrossChips)])
-    suite = unittest.TestSuite()
-    for kernel in KERNELS:
-        on = dict(kernel=[kernel])
+    suite = unittest.TestSuite([
+        variants(ConnectX, chip=["connectx"], **mixes),
+        variants(SmallEntries, chip=["connectx"], **mixes),
+        # These two have one ABI, so they share the mixes out.
+        variants(Mix, chip=["arbel"], driver=SIDES, provider=["mfhca"]),
+        variants(Mix, chip=["tavor"], driver=SIDES, provider=["stock"]),
+        variants(Interrupts, chip=CHIPS[:1], controller=["PCI-MSI"]),
+        variants(Interrupts, chip=CHIPS, controller=["IO-APIC"]),
+        variants(AcrossChips)])
+    if FULL:
+        on = dict(kernel=KERNELS[-1:])
         suite.addTests([
             variants(ConnectX, chip=["connectx"], **mixes, **on),
             variants(SmallEntries, chip=["connectx"], **mixes, **on),

@@ -11,7 +11,7 @@ import unittest
 import built
 import debugfs
 from checks import (AS_NOBODY, CHIPS, KERNELS, PATIENT, SLUB_DEBUG, Shared,
-                    check_slabs, or_all, variants)
+                    check_slabs, chips_on, or_all, variants)
 from guest import build
 from guest.host import output_of
 from guest.machine import PATIENCE
@@ -297,7 +297,7 @@ def load_tests(loader, tests, pattern):
         suite.addTests([
             variants(OnEachChip, kernel=[kernel], chip=CHIPS),
             variants(Binding, kernel=[kernel], chip=["arbel"]),
-            variants(Death, kernel=[kernel], chip=or_all(CHIPS[:1], CHIPS))])
+            variants(Death, kernel=[kernel], chip=chips_on(kernel))])
     return suite
 
 

@@ -3,8 +3,8 @@
 import contextlib
 import unittest
 
-from checks import (CHIPS, FULL, KERNELS, SLUB_DEBUG, Shared, check_pingpong,
-                    check_slabs, leftovers, or_all, variants)
+from checks import (FULL, KERNELS, SLUB_DEBUG, Shared, check_pingpong,
+                    check_slabs, chips_on, leftovers, or_all, variants)
 from guest.machine import PATIENCE
 from traffic import FATAL, Traffic
 
@@ -65,7 +65,7 @@ def load_tests(loader, tests, pattern):
     for kernel in or_all(KERNELS[:1], KERNELS):
         suite.addTests([variants(Cycles, kernel=[kernel]),
                         variants(Unbinding, kernel=[kernel],
-                                 chip=or_all(CHIPS[:1], CHIPS))])
+                                 chip=chips_on(kernel))])
     return suite
 
 

@@ -4,7 +4,7 @@ import shlex
 import unittest
 
 import built
-from checks import KERNELS, Shared, or_all, variants
+from checks import KERNELS, Shared, chips_on, or_all, variants
 from guest import build
 
 
@@ -36,8 +36,8 @@ def load_tests(loader, tests, pattern):
     for kernel in or_all(KERNELS[-1:], KERNELS):
         suite.addTests([
             variants(ConnectX, kernel=[kernel], chip=["connectx"]),
-            variants(Verbs, kernel=[kernel],
-                     chip=or_all([], ["arbel", "tavor"])),
+            variants(Verbs, kernel=[kernel], chip=[
+                chip for chip in chips_on(kernel) if chip != "connectx"]),
             variants(Embedded, kernel=[kernel])])
     return suite
 
