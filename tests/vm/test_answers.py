@@ -14,8 +14,9 @@ from guest import build
 from guest.machine import PATIENCE
 
 OBSERVER = "tests/observer/observer"
-# What names the device, and so is bound to differ.
-NAMES = {"DEVICE": r"\b(mfhca|mlx4_|mthca)\d\b",
+# What names the device or its machine, and so is bound to differ.
+NAMES = {"CPUS": r"(?<=local_cpus: ).+|(?<=local_cpulist: ).+",
+         "DEVICE": r"\b(mfhca|mlx4_|mthca)\d\b",
          "DRIVER": r"\b(ib_mfhca|mlx4_core|ib_mthca)\b",
          "NODE": r"uverbs\d|231:19\d|MINOR=\d+|(?<=: )10:\d+",
          "SLOT": r"\b\w{4}:00:\w\w\.0\b"}
