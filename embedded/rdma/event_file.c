@@ -43,7 +43,8 @@ static pthread_mutex_t files_mutex = PTHREAD_MUTEX_INITIALIZER;
 static LIST_HEAD(, event_file) files;
 
 static pthread_mutex_t rewrite_mutex = PTHREAD_MUTEX_INITIALIZER;
-static _Atomic uint32_t *rewrites = &(_Atomic uint32_t){ 0 };
+static _Atomic uint32_t unread_rewrites;
+static _Atomic uint32_t *rewrites = &unread_rewrites;
 
 void event_file_count_rewrites(_Atomic uint32_t *count)
 {
