@@ -46,7 +46,7 @@ def entry(name: str, fetch: Callable[[Path, Path], None]) -> Path:
         return path
     with locked(path):
         if not path.exists():
-            print(f"vm: preparing {name} in {path.parent}", file=sys.stderr)
+            print(f"vm: preparing {path}", file=sys.stderr)
             # The children of a killed run may still be writing in its place.
             prefix = f"{path.name}.partial-"
             for abandoned in path.parent.glob(f"{prefix}*"):

@@ -3,17 +3,21 @@
 
 Kbuild goes by time stamps, so it works on a copy of the sources in which a
 file is written only if its content differs. All clones share the objects.
+Each result is kept too, so that clones that differ do not rebuild by turns.
 """
 import filecmp
 import functools
+import hashlib
 import shutil
 import subprocess
 from pathlib import Path
 
-from . import build, cache
+from . import cache
 from .host import TOP, Failure, locked, tail
 
 SOURCES = ("include", "kernel")
+ARGUMENTS = ("W=1", "C=1", "CF=-D__CHECK_ENDIAN__")
+NAME = "ib_mfhca.ko"
 
 
 def files_under(root: Path) -> set[Path]:
@@ -32,21 +36,14 @@ def copy_changes(source: Path, copy: Path) -> None:
             shutil.copy(source / path, copy / path)
 
 
-def directory(version: str) -> Path:
-    return cache.directory() / f"module-{cache.kernel(version).release}"
-
-
-def make(version: str) -> str:
+def make(kernel: cache.Kernel, work: Path) -> str:
     """Returns all that Kbuild has said since the objects were last removed."""
-    work = directory(version)
-    copy_changes(TOP, work / "source")
     log = work / "objects/log"
     log.parent.mkdir(exist_ok=True)
     with log.open("a") as output:
         status = subprocess.call(
-            [work / "source/kernel/build-module",
-             cache.kernel(version).headers, log.parent,
-             "W=1", "C=1", "CF=-D__CHECK_ENDIAN__"],
+            [work / "source/kernel/build-module", kernel.headers, log.parent,
+             *ARGUMENTS],
             stdin=subprocess.DEVNULL, stdout=output, stderr=output)
     said = log.read_text(errors="replace")
     if status:
@@ -54,23 +51,32 @@ def make(version: str) -> str:
     return said
 
 
-def warnings(version: str) -> str:
-    with locked(directory(version)):
-        if not make(version):
-            return ""
-        # They may be about earlier sources, and only a new build can tell.
-        shutil.rmtree(directory(version) / "objects")
-        return make(version)
-
-
 @functools.cache
+def built(version: str) -> Path:
+    """The cache's entry for the present sources."""
+    kernel = cache.kernel(version)
+    work = cache.directory() / f"module-{kernel.release}"
+
+    def build(_: Path, root: Path) -> None:
+        with locked(work):
+            copy_changes(TOP, work / "source")
+            if said := make(kernel, work):
+                # That may be about earlier sources. Only a new build can tell.
+                shutil.rmtree(work / "objects")
+                said = make(kernel, work)
+            root.mkdir()
+            (root / "warnings").write_text(said)
+            shutil.copy(work / "objects" / NAME, root)
+
+    contents = [(str(path), (TOP / path).read_bytes())
+                for path in sorted(files_under(TOP))]
+    digest = hashlib.sha256(repr((ARGUMENTS, contents)).encode()).hexdigest()
+    return cache.entry(f"modules/{kernel.release}-{digest[:16]}", build)
+
+
 def path(version: str) -> Path:
-    """A copy that no other clone's build will replace."""
-    ours = build.directory() / f"vm/module-{version}/ib_mfhca.ko"
-    built = directory(version) / "objects" / ours.name
-    with locked(directory(version)):
-        make(version)
-        if not ours.exists() or not filecmp.cmp(built, ours, shallow=False):
-            ours.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(built, ours)
-    return ours
+    return built(version) / NAME
+
+
+def warnings(version: str) -> str:
+    return (built(version) / "warnings").read_text()
