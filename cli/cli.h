@@ -42,6 +42,7 @@ struct options {
 	__u64 fewest_bytes;
 	/* The first operand follows --require-traffic, as a value would. */
 	bool operand_may_be_size;
+	bool private_memory;
 	bool stock;
 	struct daemon_config daemon;
 };

@@ -20,6 +20,7 @@ enum option_id {
 	FABRIC,
 	SERVER,
 	REQUIRE_TRAFFIC,
+	PRIVATE_MEMORY,
 	QUIET,
 	VERBOSE,
 	LOG,
@@ -58,6 +59,8 @@ static const struct known_option {
 	  "the cards of 'mfhca serve DIRECTORY'" },
 	{ REQUIRE_TRAFFIC, FOR_RUN, "require-traffic", "[=BYTES]",
 	  "fail if too little, or nothing, crossed the cards" },
+	{ PRIVATE_MEMORY, FOR_RUN, "private-memory", "",
+	  "leave every allocation to the C library" },
 	{ QUIET, FOR_LOGS, "quiet", "", "do not explain failures" },
 	{ VERBOSE, FOR_LOGS, "verbose", "",
 	  "also explain those that correct programs provoke" },
@@ -142,6 +145,9 @@ static void take_option(struct options *options, int id, char *value)
 	case REQUIRE_TRAFFIC:
 		options->requires_traffic = true;
 		options->fewest_bytes = parse_bytes(value ?: "0");
+		break;
+	case PRIVATE_MEMORY:
+		options->private_memory = true;
 		break;
 	case QUIET:
 		options->wishes &= ~CARD_EXPLAIN;

@@ -235,7 +235,9 @@ int command_run(const struct options *options, char **operands)
 	if (socket < 0 || !choose_library_path(&place, installation.libraries))
 		return EXIT_TROUBLE;
 
-	if (!prepare_environment(&place, installation.libraries, &lease)) {
+	if (!prepare_environment(&place, installation.libraries, &lease) ||
+	    (options->private_memory &&
+	     setenv(PRIVATE_MEMORY_VARIABLE, "1", true))) {
 		complain("cannot set the environment: %s", strerror(errno));
 		return EXIT_TROUBLE;
 	}

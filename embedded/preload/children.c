@@ -15,13 +15,13 @@
 #include "preload.h"
 #include "program/program.h"
 
-#define NEEDS 4
+#define NEEDS 5
 
 /* A variable is fine if it has @sign; otherwise @value joins its list. */
 struct need {
 	const char *name;
 	const char *sign;
-	const char *value;
+	const char *value; /* NULL if this run does without the variable */
 	const char *old; /* its whole entry, if it has one */
 };
 
@@ -56,6 +56,8 @@ static size_t plan(struct repair *repair, char *const *environment)
 	const struct need needs[NEEDS] = {
 		{ FABRIC_DIRECTORY_VARIABLE, "=", session_directory(), NULL },
 		{ RUN_VARIABLE, "=", session_run(), NULL },
+		{ PRIVATE_MEMORY_VARIABLE, "=",
+		  wants_private_memory() ? "1" : NULL, NULL },
 		{ "LD_PRELOAD", PRELOAD_FILE, preload_path(), NULL },
 		{ "ASAN_OPTIONS", ASAN_OPTION, ASAN_OPTION, NULL },
 	};
@@ -68,7 +70,7 @@ static size_t plan(struct repair *repair, char *const *environment)
 		struct need need = needs[i];
 
 		need.old = find_entry(environment, need.name);
-		if (need.old && strstr(need.old, need.sign))
+		if (!need.value || (need.old && strstr(need.old, need.sign)))
 			continue;
 		repair->needs[repair->count++] = need;
 		size += strlen(need.old ?: need.name) + strlen(need.value) + 2;

@@ -37,6 +37,22 @@ const char *session_run(void)
 	return run;
 }
 
+bool wants_private_memory(void)
+{
+	static _Atomic enum {
+		UNKNOWN,
+		NO,
+		YES
+	} wanted;
+
+	if (wanted == UNKNOWN) {
+		const char *given = getenv(PRIVATE_MEMORY_VARIABLE);
+
+		wanted = given && *given && strcmp(given, "0") != 0 ? YES : NO;
+	}
+	return wanted == YES;
+}
+
 const char *preload_path(void)
 {
 	static const char *_Atomic path;
@@ -135,6 +151,7 @@ static __attribute__((constructor)) void take_up_environment(void)
 	/* After vfork() it would be too late to ask the loader. */
 	preload_path();
 	session_run();
+	wants_private_memory();
 	lease = inherited_lease();
 	if (lease >= 0)
 		hold(lease);

@@ -72,6 +72,8 @@ extern struct session session;
 const char *session_directory(void);
 /* As its variable has it. */
 const char *session_run(void);
+/* Whether the run has --private-memory. It allocates nothing. */
+bool wants_private_memory(void);
 /* Loads the provider for the code at @caller, or says why that cannot be. */
 void load_provider(const void *caller);
 const char *preload_path(void);

@@ -21,6 +21,8 @@
 #define LEASE_VARIABLE "MFHCA_LEASE"
 /* The number of the run that a process belongs to. */
 #define RUN_VARIABLE "MFHCA_RUN"
+/* Unless it is empty or 0, every allocation is left to the C library. */
+#define PRIVATE_MEMORY_VARIABLE "MFHCA_PRIVATE_MEMORY"
 
 #define PROTOCOL_SOCKET "socket"
 #define PRELOAD_FILE	"libmfhca-preload.so"

@@ -58,6 +58,26 @@ class Case(unittest.TestCase):
         self.assertIn(cause, done.stderr)
 
 
+class PrivateMemory(Case):
+    def value_after(self, *words):
+        return mfhca("run", *words, "printenv", "MFHCA_PRIVATE_MEMORY").stdout
+
+    def test_it_is_off_unless_asked_for(self):
+        self.assertEqual(self.value_after(), "")
+        self.assertEqual(self.value_after("env", "-i"), "")
+
+    def test_every_child_has_it(self):
+        for between in [], ["env", "-i"], ["env", "-i", MFHCA, "run"]:
+            with self.subTest(between):
+                self.assertEqual(
+                    self.value_after("--private-memory", *between), "1\n")
+
+    def test_a_child_can_be_let_off(self):
+        self.assertEqual(self.value_after(
+            "--private-memory", "env", "MFHCA_PRIVATE_MEMORY=0", "env", "-i"),
+            "")
+
+
 class BadInput(Case):
     def test_command_lines(self):
         for arguments, cause in (
