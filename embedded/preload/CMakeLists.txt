@@ -4,8 +4,8 @@ write_versions(glob glob64 nftw nftw64 posix_spawn posix_spawnp realpath)
 
 add_library(mfhca_preload MODULE
   children.c cm.c device.c environment.c events.c fts.c ftw.c hooks.c interruption.c join.c leaks.c
-  listing.c maps.c open.c paths.c real.c redirect.c session.c status.c thread.c truncate.c
-  uverbs.c)
+  listing.c mapped_files.c mappings.c maps.c open.c paths.c populate.c probe.c procfs.c real.c
+  redirect.c session.c status.c thread.c truncate.c uverbs.c)
 target_compile_definitions(mfhca_preload PRIVATE
   MFHCA_PROVIDER_FILE="$<TARGET_FILE_NAME:mfhca_provider>")
 target_include_directories(mfhca_preload PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")

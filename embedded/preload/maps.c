@@ -1,128 +1,100 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
-/* Checks a range for registration, without touching a page of it. */
-#include <dirent.h>
-#include <fcntl.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
+/*
+ * Checks a range for registration as pinning would, at a cost that depends only
+ * on the mappings inside the range.
+ */
+#include <stdatomic.h>
 #include <sys/mman.h>
-#include <sys/sysmacros.h>
 #include <unistd.h>
 
+#include "maps.h"
 #include "preload.h"
 
-struct mapping {
-	unsigned long from, to;
-	unsigned int protection;
-	bool shared;
-	__u64 offset;
-	dev_t device;
-	ino_t inode;
-	const char *path;
-};
+/* Reading so many lines takes about as long as the rest of a registration. */
+#define SHORT_LIST 100
 
-/* What follows "from-to" in a line: " rw-s offset major:minor inode  path". */
-static void parse_rest(struct mapping *mapping, char *rest)
+/*
+ * Linux answers a query from 6.11 on. Before that, a short list of mappings is
+ * better than a probe, which may commit a page.
+ */
+static bool find_mapping(unsigned long address, unsigned long end,
+			 struct mapping *mapping)
 {
-	unsigned int major;
+	static atomic_bool list_is_long;
+	enum lookup result = query_mapping(address, mapping);
 
-	mapping->protection = (rest[1] == 'r' ? PROT_READ : 0) |
-			      (rest[2] == 'w' ? PROT_WRITE : 0);
-	mapping->shared = rest[4] == 's';
-	mapping->offset = strtoull(rest + 5, &rest, 16);
-	major = strtoul(rest, &rest, 16);
-	mapping->device = makedev(major, strtoul(rest + 1, &rest, 16));
-	mapping->inode = strtoull(rest, &rest, 10);
-	rest[strcspn(rest, "\n")] = '\0';
-	mapping->path = rest + strspn(rest, " ");
-}
+	if (result == LOOKUP_UNANSWERED && !list_is_long)
+		result = read_mapping(address, SHORT_LIST, mapping);
+	if (result != LOOKUP_UNANSWERED)
+		return result == LOOKUP_FOUND;
 
-/* Closing any other kind of descriptor would drop the program's locks. */
-static int open_if_mapped(int at, const char *path,
-			  const struct mapping *mapping)
-{
-	int fd = openat(at, path, O_PATH | O_CLOEXEC);
-	struct stat status;
-
-	if (fd < 0 || (!fstat(fd, &status) && status.st_ino == mapping->inode &&
-		       status.st_dev == mapping->device))
-		return fd;
-	close(fd);
-	return -1;
-}
-
-/* Only root can get at a file through its mapping. */
-static int find_file(const struct mapping *mapping)
-{
-	int fd = open_if_mapped(AT_FDCWD, mapping->path, mapping);
-	DIR *descriptors = fd < 0 ? opendir("/proc/thread-self/fd") : NULL;
-	const struct dirent *entry;
-	char target[PATH_MAX];
-
-	if (!descriptors)
-		return fd;
-	/* By name first, which is cheap and asks nothing of a file system. */
-	while (fd < 0 && (entry = readdir(descriptors))) {
-		ssize_t length = readlinkat(dirfd(descriptors), entry->d_name,
-					    target, sizeof(target));
-
-		if (length > 0 && !strncmp(target, mapping->path, length))
-			fd = open_if_mapped(dirfd(descriptors), entry->d_name,
-					    mapping);
+	list_is_long = true;
+	if (can_populate()) {
+		probe_mapping(address, end, mapping);
+		return true;
 	}
-	closedir(descriptors);
-	return fd;
+	/* Without the list either, a fault shows at the first use instead. */
+	*mapping = (struct mapping){ .start = address,
+				     .end = end,
+				     .protection = PROT_READ | PROT_WRITE,
+				     .is_shared = true };
+	return read_mapping(address, UINT_MAX, mapping) != LOOKUP_HOLE;
 }
 
-static bool continues(const struct mapping *first, const struct mapping *next)
+static __u64 offset_at(const struct mapping *mapping, unsigned long address)
 {
-	return next->shared && next->protection == (PROT_READ | PROT_WRITE) &&
-	       next->device == first->device && next->inode == first->inode &&
-	       next->from - first->from == next->offset - first->offset;
+	return mapping->offset + (address - mapping->start);
+}
+
+static bool is_writable_shared_file(const struct mapping *mapping)
+{
+	return mapping->inode && mapping->is_shared &&
+	       mapping->protection == (PROT_READ | PROT_WRITE);
+}
+
+/* Only its last page in the range shows whether a mapping outruns its file. */
+static bool has_pages(const struct mapping *mapping, unsigned long end)
+{
+	return !mapping->inode ||
+	       populate((mapping->end < end ? mapping->end : end) - 1, 1);
 }
 
 int inspect_range(unsigned long start, unsigned long length,
 		  struct command_extras *extras)
 {
-	FILE *maps = fopen("/proc/thread-self/maps", "re");
-	const unsigned long end = start + length;
-	struct mapping first = {}, mapping;
-	unsigned long reached = start;
+	const unsigned long page_mask = getpagesize() - 1;
+	const unsigned long end = (start + length + page_mask) & ~page_mask;
+	unsigned int protection = PROT_READ | PROT_WRITE;
 	bool one_file = true;
-	char *line = NULL;
-	size_t room = 0;
-	int fd = -1;
+	struct mapping mapping;
+	dev_t device = 0;
+	ino_t inode = 0;
 
-	/* Without the list, a fault shows at the first use instead. */
-	extras->protection = PROT_READ | PROT_WRITE;
-	if (!maps)
+	extras->protection = 0;
+	extras->is_private = true;
+	if (!length || start + length < start || !end)
 		return -1;
 
-	extras->is_private = true;
-	/* The lines are in order. */
-	while (reached < end && getline(&line, &room, maps) > 0) {
-		char *rest;
-
-		mapping.from = strtoul(line, &rest, 16);
-		mapping.to = strtoul(rest + 1, &rest, 16);
-		if (mapping.to <= reached)
-			continue;
-		if (mapping.from > reached)
-			break;
-		parse_rest(&mapping, rest);
-		if (reached == start)
-			first = mapping;
-		extras->protection &= mapping.protection;
-		extras->is_private &= !mapping.shared;
-		one_file &= continues(&first, &mapping);
-		reached = mapping.to;
-		if (one_file && reached >= end)
-			fd = find_file(&mapping);
+	for (unsigned long at = start & ~page_mask; at < end;
+	     at = mapping.end) {
+		if (!find_mapping(at, end, &mapping))
+			return -1;
+		protection &= mapping.protection;
+		if (!protection || !has_pages(&mapping, end))
+			return -1;
+		if (at <= start) {
+			device = mapping.device;
+			inode = mapping.inode;
+			extras->file_offset = offset_at(&mapping, start);
+		}
+		extras->is_private &= !mapping.is_shared;
+		one_file &= is_writable_shared_file(&mapping) &&
+			    mapping.device == device &&
+			    mapping.inode == inode &&
+			    offset_at(&mapping, start) == extras->file_offset;
 	}
-	if (reached < end)
-		extras->protection = 0;
-	extras->file_offset = first.offset + (start - first.from);
-	free(line);
-	fclose(maps);
-	return fd;
+	if (!populate_for_registration(start, length))
+		return -1;
+	extras->protection = protection;
+	return one_file ? open_mapped_file(&mapping) : -1;
 }

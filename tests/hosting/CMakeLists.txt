@@ -8,7 +8,7 @@ add_library(hosting_common STATIC exchange.c filter.c)
 target_include_directories(hosting_common PUBLIC ../verbs)
 target_link_libraries(hosting_common PUBLIC verbs_fixture)
 
-foreach(program children descriptors files paused reach refusing shares traffic)
+foreach(program children descriptors files paused reach refusing registration shares traffic)
   add_executable(hosting_${program} ${program}.c)
   target_link_libraries(hosting_${program} PRIVATE hosting_common)
 endforeach()
@@ -28,6 +28,10 @@ foreach(program children descriptors reach shares)
   add_hosting_test(${program} "${in_fabric} hosting/hosting_${program}")
 endforeach()
 add_hosting_test(files "MFHCA_TEST_PORTS=2 ${in_fabric} hosting/hosting_files")
+add_hosting_test(registration
+  "for way in query list probe
+  do ${in_fabric} hosting/hosting_registration $way
+  done")
 foreach(topic containers tools)
   add_hosting_test(${topic}
     "PYTHONPATH=tests/programs python3 tests/hosting/test_${topic}.py")

@@ -18,6 +18,8 @@ struct work private_work(struct end *end, enum ibv_wr_opcode opcode);
 
 /* filter.c. For good, and in children too, as Yama's scope 2 does. */
 action_fn refuse_process_vm_calls;
+/* The same for PROCMAP_QUERY, which Linux lacks before 6.11. */
+void refuse_mapping_queries(void);
 
 static inline void expect_clean_exit(pid_t child)
 {

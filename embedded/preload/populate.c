@@ -1,0 +1,63 @@
+// SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+/*
+ * Pinning brings pages in. libfabric relies on that: it watches its regions
+ * with userfaultfd, and never answers a fault. Populating for a read has the
+ * same effect, and gives untouched private memory only the zero page. But it
+ * takes time and page tables, so a large range gets it only if somebody may
+ * watch.
+ */
+#include <errno.h>
+#include <linux/userfaultfd.h>
+#include <stdarg.h>
+#include <stdatomic.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "maps.h"
+#include "preload.h"
+
+/* Populating this much takes about as long as the rest of a registration. */
+#define SMALL_RANGE (256UL << 10)
+
+static atomic_bool uses_userfaultfd;
+
+bool can_populate(void)
+{
+	return !syscall(SYS_madvise, 0UL, 0UL, MADV_POPULATE_READ);
+}
+
+bool populate(unsigned long start, unsigned long length)
+{
+	const unsigned long head = start % getpagesize();
+
+	start -= head;
+	length += head;
+	if (!syscall(SYS_madvise, start, length, MADV_POPULATE_READ))
+		return true;
+	/* The memory may be write-only. */
+	return (errno == EINVAL &&
+		!syscall(SYS_madvise, start, length, MADV_POPULATE_WRITE)) ||
+	       !can_populate();
+}
+
+bool populate_for_registration(unsigned long start, unsigned long length)
+{
+	return (length > SMALL_RANGE && !uses_userfaultfd) ||
+	       populate(start, length);
+}
+
+EXPORT int ioctl(int fd, unsigned long request, ...)
+{
+	va_list arguments;
+	void *argument;
+
+	va_start(arguments, request);
+	argument = va_arg(arguments, void *);
+	va_end(arguments);
+	/* The kernel ignores the upper half, which an int's sign may fill. */
+	if ((unsigned int)request == UFFDIO_API)
+		uses_userfaultfd = true;
+	return REAL(ioctl)(fd, request, argument);
+}

@@ -1,0 +1,109 @@
+// SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+/* The two ways to look up a mapping in /proc/self/maps. */
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
+
+#include "maps.h"
+
+/* /proc/self/maps is empty once the first thread has ended. */
+#define MAPS "/proc/thread-self/maps"
+
+/* The argument of PROCMAP_QUERY, which older systems' headers lack. */
+struct query {
+	__u64 size, options, address;
+	__u64 start, end, flags, page_size, offset, inode;
+	__u32 major, minor, path_size, build_id_size;
+	__u64 path, build_id;
+};
+
+#define QUERY	       _IOWR('f', 17, struct query)
+#define QUERY_READABLE 0x1
+#define QUERY_WRITABLE 0x2
+#define QUERY_SHARED   0x8
+
+enum lookup query_mapping(unsigned long address, struct mapping *mapping)
+{
+	struct query query = { .size = sizeof(query),
+			       .address = address,
+			       .path_size = sizeof(mapping->path),
+			       .path = (unsigned long)mapping->path };
+	const int fd = open(MAPS, O_RDONLY | O_CLOEXEC);
+	int error;
+
+	if (fd < 0)
+		return LOOKUP_UNANSWERED;
+	/* valgrind does not know that the kernel writes the path. */
+	memset(mapping->path, 0, sizeof(mapping->path));
+	error = ioctl(fd, QUERY, &query) ? errno : 0;
+	close(fd);
+	if (error)
+		return error == ENOENT ? LOOKUP_HOLE : LOOKUP_UNANSWERED;
+
+	mapping->start = query.start;
+	mapping->end = query.end;
+	mapping->protection = (query.flags & QUERY_READABLE ? PROT_READ : 0) |
+			      (query.flags & QUERY_WRITABLE ? PROT_WRITE : 0);
+	mapping->is_shared = query.flags & QUERY_SHARED;
+	mapping->offset = query.offset;
+	mapping->device = makedev(query.major, query.minor);
+	mapping->inode = query.inode;
+	return LOOKUP_FOUND;
+}
+
+/* What follows "start-end" in a line: " rw-s offset major:minor inode  path".
+ */
+static void parse_rest(struct mapping *mapping, char *rest)
+{
+	unsigned int major;
+
+	mapping->protection = (rest[1] == 'r' ? PROT_READ : 0) |
+			      (rest[2] == 'w' ? PROT_WRITE : 0);
+	mapping->is_shared = rest[4] == 's';
+	mapping->offset = strtoull(rest + 5, &rest, 16);
+	major = strtoul(rest, &rest, 16);
+	mapping->device = makedev(major, strtoul(rest + 1, &rest, 16));
+	mapping->inode = strtoull(rest, &rest, 10);
+	rest[strcspn(rest, "\n")] = '\0';
+	snprintf(mapping->path, sizeof(mapping->path), "%s",
+		 rest + strspn(rest, " "));
+}
+
+enum lookup read_mapping(unsigned long address, unsigned int lines,
+			 struct mapping *mapping)
+{
+	enum lookup result = LOOKUP_UNANSWERED;
+	FILE *maps = fopen(MAPS, "re");
+	char *line = NULL;
+	size_t room = 0;
+
+	if (!maps)
+		return result;
+	/* The lines are in order. */
+	while (result == LOOKUP_UNANSWERED && lines-- &&
+	       getline(&line, &room, maps) > 0) {
+		char *rest;
+		const unsigned long start = strtoul(line, &rest, 16);
+		const unsigned long end = strtoul(rest + 1, &rest, 16);
+
+		if (start > address) {
+			result = LOOKUP_HOLE;
+		} else if (end > address) {
+			mapping->start = start;
+			mapping->end = end;
+			parse_rest(mapping, rest);
+			result = LOOKUP_FOUND;
+		}
+	}
+	if (result == LOOKUP_UNANSWERED && feof(maps))
+		result = LOOKUP_HOLE;
+	free(line);
+	fclose(maps);
+	return result;
+}
