@@ -4,7 +4,7 @@ add_library(mfhca_card STATIC
   agent.c command.c command_watch.c control.c counters.c cq.c eq.c ethernet.c
   explain.c fault.c firmware.c group.c icm.c keys.c late.c lifecycle.c link.c
   lock.c log.c memory.c migration.c mlx.c model.c multicast.c names.c notify.c
-  objects.c port.c posted.c qp.c rdma.c receive.c region.c requester.c
+  objects.c pause.c port.c posted.c qp.c rdma.c receive.c region.c requester.c
   responder.c rule.c rule_words.c service.c setup.c spelling.c staging.c
   stream.c switch.c
   switch_agent.c takeover.c trace.c wqe.c xrc.c connectx/contexts.c connectx/cqe.c connectx/diagnostics.c

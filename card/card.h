@@ -98,15 +98,16 @@ struct card_host {
 	__s64 budget;
 	/* What every process can address: ICM, rings and records go here. */
 	struct card_window shared;
-	struct card_window own;
 
 	/* If set, stands in for the shared window. Returns NULL on a fault. */
 	void *(*reach)(struct card_host *host, __u64 bus, __u64 length,
 		       bool write);
+	/* If set, gives other memory that this process can address, or NULL. */
+	void *(*resolve)(struct card_host *host, __u64 bus, __u64 length);
 	/* With alloc: whether the process at @bus is sure to be alive. */
 	bool (*may_stage)(struct card_host *host, __u64 bus);
-	/* If set: whether the word at @bus may have other addresses too. */
-	bool (*may_alias)(struct card_host *host, __u64 bus);
+	/* If set, gives one number for all the bus addresses of a word. */
+	__u64 (*identify_word)(struct card_host *host, __u64 bus);
 	/* Copies, in order, moves of which a side is outside the windows. */
 	enum card_fault (*transfer)(struct card_host *host,
 				    const struct card_move *moves,
@@ -165,6 +166,17 @@ bool card_land(struct card *card, __u32 qpn);
 /* For a poll, after that has failed. */
 bool card_await_landing(struct card *card, __u32 qpn);
 void card_progress(struct card *card, __u32 cqn);
+/* Starts out zeroed. A process has one at a time. */
+struct card_pause {
+	unsigned int cards;
+	unsigned int last_card;
+	__u32 last_pd;
+};
+
+/* Returns once no copy uses the region of @key, and lets none start. */
+void card_pause(struct card *card, __u32 key, struct card_pause *pause);
+void card_resume(struct card_switch *sw, const struct card_pause *pause);
+
 /*
  * Tells whether this thread is in a slow verb. If it then holds a lock, that
  * verb is a signal handler's, which has interrupted the engine.
@@ -190,7 +202,7 @@ __u64 card_switch_service(struct card_switch *sw);
 /* Completes or undoes whatever the dead process or the thread @id was doing in
  * the engine. */
 void card_switch_recover(struct card_switch *sw, __u32 id);
-/* Sleeps until the requests that QPs of @client are serving now have ended. */
+/* Sleeps until the requests that QPs of @client are running now have ended. */
 void card_switch_wait_out(struct card_switch *sw, __u32 client);
 
 /* What QPs have taken in from the switch so far. Bytes are of payload alone. */

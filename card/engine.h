@@ -409,6 +409,15 @@ static inline __u32 set_next(const struct card_set *set, __u32 index)
 	return CARD_QPS;
 }
 
+static inline bool qp_uses_pd(struct card *card, const struct card_qp *qp,
+			      __u32 pd)
+{
+	return qp->config.pd == pd ||
+	       (qp->config.transport == MFHCA_XRC &&
+		set_has(&card->state->xrc_pds, pd % CARD_QPS)) ||
+	       (qp->config.has_srq && card_srq(card, qp->config.srq)->pd == pd);
+}
+
 /* What the host has posted or consumed, by its record or else its doorbells. */
 static inline __u32 host_count(struct card *card, const struct card_ring *ring,
 			       _Atomic __u32 *doorbell_count)

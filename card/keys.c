@@ -41,21 +41,13 @@ static bool is_left(const struct card *card, struct card_region *region,
 	       lock_has_passed(lock, &region->watching);
 }
 
-static bool uses_pd(struct card *card, const struct card_qp *qp, __u32 pd)
-{
-	return qp->config.pd == pd ||
-	       (qp->config.transport == MFHCA_XRC &&
-		set_has(&card->state->xrc_pds, pd % CARD_QPS)) ||
-	       (qp->config.has_srq && card_srq(card, qp->config.srq)->pd == pd);
-}
-
 /* Step 2n waits for QP n's send side, and step 2n + 1 for its receive side. */
 static bool wait_out(struct card *card, struct card_region *region,
 		     struct caller caller)
 {
 	struct card_qp *qp = &card->state->qps[region->leaving_step / 2];
 
-	if (!uses_pd(card, qp, region->pd))
+	if (!qp_uses_pd(card, qp, region->pd))
 		return true;
 	/* Only peers go through a window, and their data is never staged. */
 	if (region->leaving_step % 2 == 0)

@@ -43,14 +43,13 @@ static inline void *bus_writable(const struct card *card, __u64 bus,
 static inline struct card_span bus_span(const struct card *card, __u64 bus,
 					__u64 length)
 {
-	void *cpu = window_find(&card->host->own, bus, length);
+	struct card_host *host = card->host;
+	void *cpu = window_find(&host->shared, bus, length) ?:
+			    window_find(&card->memory, bus, length);
 
-	return (struct card_span){
-		card->host, bus,
-		cpu						      ?:
-			window_find(&card->host->shared, bus, length) ?:
-			window_find(&card->memory, bus, length)
-	};
+	if (!cpu && host->resolve)
+		cpu = host->resolve(host, bus, length);
+	return (struct card_span){ host, bus, cpu };
 }
 
 /* How many messages early a sender asks for what the receiver's cache holds. */

@@ -76,13 +76,13 @@ static struct atomic_locks locks_for(struct card *card,
 
 	walk_start(&walk, target, 0, target, target->length);
 	walk_next(&walk, &move);
-	word = move.to.bus / sizeof(__u64);
+	word = (host->identify_word ? host->identify_word(host, move.to.bus) :
+				      move.to.bus) /
+	       sizeof(__u64);
 	return (struct atomic_locks){
 		&state->word_locks[word * HASH_FACTOR >>
 				   (64 - CARD_LOG_WORD_LOCKS)],
-		host->may_alias && host->may_alias(host, move.to.bus) ?
-			&state->alias_locks[word % CARD_ALIAS_LOCKS] :
-			NULL,
+		false ? &state->alias_locks[word % CARD_ALIAS_LOCKS] : NULL,
 	};
 }
 

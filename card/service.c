@@ -191,9 +191,12 @@ void card_switch_wait_out(struct card_switch *sw, __u32 client)
 			bool watching = false;
 
 			/* An XRC target serves the SRQs of any process. */
-			while ((qp->client == client ||
-				qp->config.transport == MFHCA_XRC) &&
-			       !lock_has_passed(&qp->responder.lock, &watching))
+			if (qp->client != client &&
+			    qp->config.transport != MFHCA_XRC)
+				continue;
+			while (!lock_has_passed(&qp->responder.lock, &watching))
+				nanosleep(&pause, NULL);
+			while (!lock_has_passed(&qp->requester.lock, &watching))
 				nanosleep(&pause, NULL);
 		}
 	}

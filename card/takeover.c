@@ -22,7 +22,8 @@ bool holder_is_stuck(const struct card *card, __u32 holder, __u32 owner)
 	const struct card_client *client = client_of(card, host_of(holder));
 	const __u32 thread = holder >> CARD_THREAD_SHIFT;
 
-	return thread && client->in_command[thread / 64] >> thread % 64 & 1 &&
+	return thread && thread < CARD_THREADS &&
+	       client->in_command[thread / 64] >> thread % 64 & 1 &&
 	       (host_of(holder) == owner ||
 		card_now() >= client->command_began + HANDLER_PATIENCE_NS);
 }

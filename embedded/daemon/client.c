@@ -49,7 +49,7 @@ static int answer_member(struct daemon *daemon, struct request *request)
 							message->value));
 	case REQUEST_SHARE:
 		message->size = sizeof(message->extent);
-		return reply_with_fd(request, share_open(message->value,
+		return reply_with_fd(request, share_open(NULL, message->value,
 							 &message->extent));
 	case REQUEST_LOG:
 		if (!message->size || message->size > sizeof(message->line))
@@ -60,6 +60,8 @@ static int answer_member(struct daemon *daemon, struct request *request)
 		return 0;
 	case REQUEST_DIRECTORY:
 		return reply_with_copy(request, daemon->directory);
+	case REQUEST_PINS:
+		return pin_give_chunk(request->process, &message->value);
 	case REQUEST_LISTEN:
 		run_listen(request);
 		return 0;
@@ -103,8 +105,7 @@ static int answer(struct daemon *daemon, struct request *request)
 	case REQUEST_JOIN:
 		return join(daemon, request);
 	case REQUEST_SHRINK:
-		share_shrink(fabric_switch(daemon->fabric),
-			     message->extras.named_device,
+		share_shrink(daemon->fabric, message->extras.named_device,
 			     message->extras.named_inode, message->value);
 		return 0;
 	case REQUEST_SHOW:

@@ -148,6 +148,7 @@ static int start(const struct fabric_place *place)
 		.ethernet = this.config->options.link == LINK_ETHERNET,
 		.strict = this.config->strict,
 		.log = run_write_line,
+		.open_share = share_open,
 	};
 	int directory, err;
 

@@ -34,7 +34,7 @@ struct process {
 	/* Of the command that it is waiting for. */
 	struct command_extras extras;
 	int given_fd;
-	struct share *shares[BUS_SHARES];
+	u64 heap_share; /* or zero */
 	void *tracked; /* see leaks.c */
 };
 
@@ -131,14 +131,25 @@ void run_write_line(struct card_host *host, __u32 client, const char *line);
 int leaks_track(const struct daemon *daemon, struct request *request);
 void leaks_report(struct process *process);
 
-/* share.c. @fd is the file that is mapped there, from @offset; or -1. */
-void share_pin(struct process *process, u64 address, u64 length, int fd,
-	       u64 offset);
-void share_unpin(struct process *process, u64 address, u64 length);
-void share_end_all(struct process *process);
+/* pin.c. The first two are the operations of a process's mm. */
+int pin_hold(struct mm_struct *mm, unsigned long address, size_t length,
+	     bool write, u64 *bus);
+void pin_release(struct mm_struct *mm, u64 bus);
+int pin_give_chunk(struct process *process, u64 *first);
+void pin_take_chunks(struct process *process);
+/* The least space above @after that has a pin in the share, or zero. */
+u32 pin_next_sharer(const struct bus_header *header, u64 share, u32 after);
+
+/*
+ * share.c. Gives an id with a reference, or zero. *@offset is in the file, and
+ * then in the share.
+ */
+u64 share_get(struct bus_header *header, int fd, u64 *offset, u64 length);
+void share_hold(u64 id);
+void share_put(struct bus_header *header, u64 id);
 /* Returns once no peer can touch the file beyond @size through a view. */
-void share_shrink(struct card_switch *sw, dev_t device, ino_t inode, u64 size);
-int share_open(u64 id, struct bus_extent *extent);
+void share_shrink(struct fabric *fabric, dev_t device, ino_t inode, u64 size);
+int share_open(struct bus *unused, u64 id, struct bus_extent *extent);
 
 /* open_file.c. Once it has started, a file frees itself. */
 int open_file_start(struct open_file *file, const struct open_file_ops *ops,

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
-/* The processes of a fabric, and their memory as the driver sees it. */
+/* The processes of a fabric. */
 #include <stdlib.h>
-#include <sys/mman.h>
 
 #include "internal.h"
 
@@ -9,41 +8,39 @@
 static pthread_mutex_t processes_mutex = PTHREAD_MUTEX_INITIALIZER;
 static LIST_HEAD(, process) processes;
 
-static int resolve(struct mm_struct *mm, unsigned long address, size_t length,
-		   bool write, u64 *bus)
+/* The youngest has inherited the most. The caller holds the list's mutex. */
+static void choose_heir(struct bus_header *header,
+			const struct bus_identity *child)
 {
-	struct process *process = container_of(mm, struct process, mm);
-	u64 offset = address - process->extras.shared_memory;
-	u32 needed = PROT_READ | (write ? PROT_WRITE : 0);
+	struct bus_process *ancestor =
+		&header->processes[child->ancestor % BUS_SPACES];
+	const struct process *process;
+	u32 heir = 0, fork = 0;
 
-	if (offset < BUS_MEMORY_SIZE && length <= BUS_MEMORY_SIZE - offset) {
-		*bus = offset;
-		return 0;
+	if (!child->ancestor ||
+	    ancestor->identity.token != child->ancestor_token)
+		return;
+	LIST_FOREACH(process, &processes, link) {
+		const struct bus_identity *other =
+			&header->processes[process->space].identity;
+
+		if (other->ancestor_token == child->ancestor_token &&
+		    other->fork >= fork) {
+			heir = process->space;
+			fork = other->fork;
+		}
 	}
-	if ((needed & ~process->extras.protection) ||
-	    (u64)(address + length - 1) >> BUS_SPACE_SHIFT)
-		return -EFAULT;
-	*bus = bus_address(process->space, address);
-	if (!process->extras.is_private)
-		bus_note_aliases(&fabric_header(process->fabric)
-					  ->processes[process->space],
-				 address, length);
-	share_pin(process, address, length, process->given_fd,
-		  process->extras.file_offset);
-	return 0;
-}
-
-static void unpin(struct mm_struct *mm, unsigned long address, size_t length)
-{
-	share_unpin(container_of(mm, struct process, mm), address, length);
+	ancestor->heir = heir;
 }
 
 static void process_ended(void *argument)
 {
 	struct process *process = argument;
+	struct bus_header *header = fabric_header(process->fabric);
 
 	pthread_mutex_lock(&processes_mutex);
 	LIST_REMOVE(process, link);
+	choose_heir(header, &header->processes[process->space].identity);
 	pthread_mutex_unlock(&processes_mutex);
 	fabric_process_ended(process->fabric, process->space);
 	/* Its reader waits for us to close its file, but leaks show later. */
@@ -76,13 +73,14 @@ int process_join(struct fabric *fabric, struct request *request)
 	given->count = 0;
 	message->value = process->space;
 	process->token = message->identity.token;
-	process->mm.resolve = resolve;
-	process->mm.unpin = unpin;
+	process->mm.resolve = pin_hold;
+	process->mm.unpin = pin_release;
 	process->fabric = fabric;
 	atomic_set(&process->references, 1);
 
 	pthread_mutex_lock(&processes_mutex);
 	LIST_INSERT_HEAD(&processes, process, link);
+	choose_heir(fabric_header(fabric), &message->identity);
 	pthread_mutex_unlock(&processes_mutex);
 	tether = tether_create(process_ended, process);
 	if (tether < 0)
@@ -117,7 +115,7 @@ void process_put(struct process *process)
 		return;
 	leaks_report(process);
 	run_stop_listening(process);
-	share_end_all(process);
+	pin_take_chunks(process);
 	fabric_remove_process(process->fabric, process->space);
 	free(process);
 }

@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /*
- * Shares: registered memory that peers may map; see struct bus_share. Ending
- * one early is always safe, as peers then go back to system calls.
+ * Shares: the parts of files that peers may map; see struct bus_share. They are
+ * whole windows of a file, so that all regions there need only one mapping.
  */
 #include <fcntl.h>
 #include <linux/magic.h>
+#include <search.h>
 #include <stdlib.h>
 #include <sys/vfs.h>
 #include <unistd.h>
@@ -14,204 +15,171 @@
 #define BLOCK_SIZE 512 /* of st_blocks */
 
 struct share {
-	LIST_ENTRY(share) link;
+	struct share_key {
+		u64 device;
+		u64 inode;
+		struct bus_extent extent;
+	} key; /* first */
+	LIST_ENTRY(share) link; /* while it is open */
 	u64 id;
-	struct process *process;
-	unsigned int slot;
-	struct bus_extent extent;
-	dev_t device;
-	ino_t inode;
-	int fd;
-	unsigned long pins;
+	int fd; /* or -1 once it is closed */
+	unsigned long references;
+	unsigned int next_free;
 };
 
-/* Guards every process's shares too. */
 static pthread_mutex_t shares_mutex = PTHREAD_MUTEX_INITIALIZER;
-static LIST_HEAD(, share) shares;
-static u64 last_id;
+static struct share shares[BUS_SHARES];
+static unsigned int first_free, never_used = 1;
+static LIST_HEAD(, share) open_shares;
+static void *by_key;
 
-static struct bus_process *on_bus(const struct process *process)
+static int compare_keys(const void *a, const void *b)
 {
-	return &fabric_header(process->fabric)->processes[process->space];
-}
-
-static void end_share(struct process *process, unsigned int slot)
-{
-	struct share *share = process->shares[slot];
-	struct bus_process *table = on_bus(process);
-	unsigned int used = BUS_SHARES;
-
-	process->shares[slot] = NULL;
-	table->shares[slot].id = 0;
-	while (used && !process->shares[used - 1])
-		used--;
-	table->shares_used = used;
-	fabric_header(process->fabric)->shares_ended++;
-
-	LIST_REMOVE(share, link);
-	close(share->fd);
-	free(share);
+	return memcmp(a, b, sizeof(struct share_key));
 }
 
 /* Where a system call would fail for want of room, a peer would get SIGBUS. */
-static bool is_safe_to_map(int fd, const struct stat *status,
-			   const struct bus_extent *extent)
+static bool is_safe_to_map(int fd, const struct stat *status, u64 end)
 {
 	struct statfs system;
 
 	return S_ISREG(status->st_mode) && !fstatfs(fd, &system) &&
 	       system.f_type == TMPFS_MAGIC &&
-	       extent->offset + extent->length <=
-		       PAGE_ALIGN((u64)status->st_size) &&
+	       end <= PAGE_ALIGN((u64)status->st_size) &&
 	       (!system.f_blocks ||
 		status->st_blocks * BLOCK_SIZE >= status->st_size);
 }
 
-static void start_share(struct process *process, const struct share *wanted,
-			int fd)
+static struct share *start(struct bus_header *header,
+			   const struct share_key *key, int fd)
 {
-	struct bus_process *table = on_bus(process);
-	unsigned int slot = 0;
-	struct share *share;
+	const unsigned int place = first_free ?: never_used;
+	struct share *share = &shares[place];
 
-	while (slot < BUS_SHARES && process->shares[slot])
-		slot++;
-	share = slot < BUS_SHARES ? malloc(sizeof(*share)) : NULL;
-	if (!share)
-		return;
-	*share = *wanted;
+	if (place == BUS_SHARES)
+		return NULL;
 	/* The program's own opening may carry locks, which must end with it. */
 	share->fd = reopen(fd, O_RDWR | O_NONBLOCK);
-	if (share->fd < 0) {
-		free(share);
-		return;
+	if (share->fd < 0)
+		return NULL;
+	share->key = *key;
+	if (!tsearch(share, &by_key, compare_keys)) {
+		close(share->fd);
+		return NULL;
 	}
-	share->id = ++last_id;
-	share->process = process;
-	share->slot = slot;
-	share->pins++;
-	LIST_INSERT_HEAD(&shares, share, link);
-	process->shares[slot] = share;
-
-	table->shares[slot].start = share->extent.start;
-	table->shares[slot].length = share->extent.length;
-	table->shares[slot].id = share->id;
-	if (table->shares_used <= slot)
-		table->shares_used = slot + 1;
+	if (first_free)
+		first_free = share->next_free;
+	else
+		never_used++;
+	LIST_INSERT_HEAD(&open_shares, share, link);
+	share->id = (share->id ?: place) + BUS_SHARES;
+	header->shares[place].is_closed = false;
+	header->shares[place].id = share->id;
+	return share;
 }
 
-static struct bus_extent pages_of(u64 address, u64 length, u64 offset)
+static void close_share(struct bus_header *header, struct share *share)
 {
-	const u64 head = offset_in_page(address);
-
-	return (struct bus_extent){ address - head, PAGE_ALIGN(head + length),
-				    offset - head };
+	header->shares[share - shares].is_closed = true;
+	tdelete(share, &by_key, compare_keys);
+	LIST_REMOVE(share, link);
+	close(share->fd);
+	share->fd = -1;
 }
 
-static bool overlap(const struct bus_extent *a, const struct bus_extent *b)
+static void end_views(struct bus_header *header, const struct share *share)
 {
-	return a->start < b->start + b->length &&
-	       b->start < a->start + a->length;
+	header->shares[share - shares].id = 0;
+	header->shares_ended++;
 }
 
-static bool covers(const struct bus_extent *a, const struct bus_extent *b)
+u64 share_get(struct bus_header *header, int fd, u64 *offset, u64 length)
 {
-	return a->start <= b->start &&
-	       b->start + b->length <= a->start + a->length;
-}
-
-static bool is_same_mapping(const struct share *a, const struct share *b)
-{
-	return a->device == b->device && a->inode == b->inode &&
-	       a->extent.start - a->extent.offset ==
-		       b->extent.start - b->extent.offset;
-}
-
-void share_pin(struct process *process, u64 address, u64 length, int fd,
-	       u64 offset)
-{
-	struct share wanted = { .extent = pages_of(address, length, offset) };
+	const u64 first = ALIGN_DOWN(*offset, BUS_SHARE_WINDOW);
+	struct share **found, *share;
+	struct share_key key;
 	struct stat status;
-	bool shareable = fd >= 0 && !fstat(fd, &status) &&
-			 is_safe_to_map(fd, &status, &wanted.extent);
-	bool covered = false;
+	u64 id = 0;
 
-	if (shareable) {
-		wanted.device = status.st_dev;
-		wanted.inode = status.st_ino;
-	}
+	if (fstat(fd, &status) ||
+	    !is_safe_to_map(fd, &status, *offset + length))
+		return 0;
+	key = (struct share_key){
+		status.st_dev,
+		status.st_ino,
+		{ first, min(ALIGN(*offset + length, BUS_SHARE_WINDOW),
+			     PAGE_ALIGN((u64)status.st_size)) -
+				 first }
+	};
+	*offset -= first;
+
 	pthread_mutex_lock(&shares_mutex);
-	for (unsigned int slot = 0; slot < BUS_SHARES; slot++) {
-		struct share *share = process->shares[slot];
-
-		if (!share || !overlap(&share->extent, &wanted.extent))
-			continue;
-		/* An older region has outlived its mapping. */
-		if (!shareable || !is_same_mapping(share, &wanted)) {
-			end_share(process, slot);
-		} else if (covers(&share->extent, &wanted.extent)) {
-			share->pins++;
-			covered = true;
-		} else if (covers(&wanted.extent, &share->extent)) {
-			/* The new one takes over. */
-			wanted.pins += share->pins;
-			end_share(process, slot);
-		}
+	found = tfind(&key, &by_key, compare_keys);
+	share = found ? *found : start(header, &key, fd);
+	if (share) {
+		share->references++;
+		id = share->id;
 	}
-	if (shareable && !covered)
-		start_share(process, &wanted, fd);
+	pthread_mutex_unlock(&shares_mutex);
+	return id;
+}
+
+void share_hold(u64 id)
+{
+	pthread_mutex_lock(&shares_mutex);
+	shares[id % BUS_SHARES].references++;
 	pthread_mutex_unlock(&shares_mutex);
 }
 
-void share_unpin(struct process *process, u64 address, u64 length)
+void share_put(struct bus_header *header, u64 id)
 {
-	const struct bus_extent pages = pages_of(address, length, 0);
+	struct share *share = &shares[id % BUS_SHARES];
 
+	if (!id)
+		return;
 	pthread_mutex_lock(&shares_mutex);
-	for (unsigned int slot = 0; slot < BUS_SHARES; slot++) {
-		struct share *share = process->shares[slot];
-
-		if (share && covers(&share->extent, &pages) && !--share->pins)
-			end_share(process, slot);
+	if (!--share->references) {
+		if (share->fd >= 0)
+			close_share(header, share);
+		end_views(header, share);
+		share->next_free = first_free;
+		first_free = share - shares;
 	}
 	pthread_mutex_unlock(&shares_mutex);
 }
 
-void share_end_all(struct process *process)
+/* Closes and holds one that reaches beyond @size; or returns NULL. */
+static struct share *close_one_beyond(struct bus_header *header, dev_t device,
+				      ino_t inode, u64 size)
 {
-	pthread_mutex_lock(&shares_mutex);
-	for (unsigned int slot = 0; slot < BUS_SHARES; slot++)
-		if (process->shares[slot])
-			end_share(process, slot);
-	pthread_mutex_unlock(&shares_mutex);
-}
-
-/* Ends one that reaches beyond @size, and gives its owner's space; or zero. */
-static unsigned int end_one_beyond(dev_t device, ino_t inode, u64 size)
-{
-	const struct share *share;
-	unsigned int space = 0;
+	struct share *share;
 
 	pthread_mutex_lock(&shares_mutex);
-	LIST_FOREACH(share, &shares, link)
-		if (share->device == device && share->inode == inode &&
-		    share->extent.offset + share->extent.length >
+	LIST_FOREACH(share, &open_shares, link)
+		if (share->key.device == device && share->key.inode == inode &&
+		    share->key.extent.offset + share->key.extent.length >
 			    PAGE_ALIGN(size))
 			break;
 	if (share) {
-		space = share->process->space;
-		end_share(share->process, share->slot);
+		close_share(header, share);
+		share->references++;
 	}
 	pthread_mutex_unlock(&shares_mutex);
-	return space;
+	return share;
 }
 
-void share_shrink(struct card_switch *sw, dev_t device, ino_t inode, u64 size)
+void share_shrink(struct fabric *fabric, dev_t device, ino_t inode, u64 size)
 {
-	unsigned int space;
+	struct bus_header *header = fabric_header(fabric);
+	struct share *share;
 
-	while ((space = end_one_beyond(device, inode, size)))
-		card_switch_wait_out(sw, space);
+	while ((share = close_one_beyond(header, device, inode, size))) {
+		for (u32 space = 0;
+		     (space = pin_next_sharer(header, share->id, space));)
+			card_switch_wait_out(fabric_switch(fabric), space);
+		end_views(header, share);
+		share_put(header, share->id);
+	}
 }
 
 /* A peer that closed its copy would lose its own POSIX locks on the file. */
@@ -222,17 +190,15 @@ static bool is_locked(int fd)
 	return fcntl(fd, F_GETLK, &lock) || lock.l_type != F_UNLCK;
 }
 
-int share_open(u64 id, struct bus_extent *extent)
+int share_open(struct bus *unused, u64 id, struct bus_extent *extent)
 {
-	const struct share *share;
+	const struct share *share = &shares[id % BUS_SHARES];
 	int fd = -ENOENT;
 
 	pthread_mutex_lock(&shares_mutex);
-	LIST_FOREACH(share, &shares, link)
-		if (share->id == id)
-			break;
-	if (share && !is_locked(share->fd)) {
-		*extent = share->extent;
+	if (share->id == id && share->references && share->fd >= 0 &&
+	    !is_locked(share->fd)) {
+		*extent = share->key.extent;
 		fd = reopen(share->fd, O_RDWR);
 	}
 	pthread_mutex_unlock(&shares_mutex);

@@ -12,6 +12,7 @@
 #include "bus.h"
 
 #define NS_PER_SECOND 1000000000
+#define VIEWS_SIZE    (BUS_SHARES * sizeof(struct bus_view))
 
 static struct bus *to_bus(struct card_host *host)
 {
@@ -55,30 +56,6 @@ void bus_await_wake(struct bus *bus, __u64 due)
 	atomic_exchange(wanted, false);
 }
 
-static bool may_stage(struct card_host *host, __u64 address)
-{
-	return bus_has_pulse(to_bus(host), address >> BUS_SPACE_SHIFT);
-}
-
-static bool may_alias(struct card_host *host, __u64 address)
-{
-	const struct bus_process *process =
-		&to_bus(host)->header->processes[(address >> BUS_SPACE_SHIFT) %
-						 BUS_SPACES];
-
-	address &= BUS_ADDRESS_MASK;
-	return address >= process->aliased_start &&
-	       address < process->aliased_end;
-}
-
-void bus_note_aliases(struct bus_process *process, __u64 start, __u64 length)
-{
-	if (start < process->aliased_start)
-		process->aliased_start = start;
-	if (start + length > process->aliased_end)
-		process->aliased_end = start + length;
-}
-
 static void init_pulse(pthread_mutex_t *pulse)
 {
 	pthread_mutexattr_t attributes;
@@ -100,8 +77,8 @@ void bus_init_process(struct bus_process *process,
 		      const struct bus_identity *identity)
 {
 	process->identity = *identity;
-	process->aliased_start = BUS_ADDRESS_MASK;
-	process->aliased_end = 0;
+	process->heir = 0;
+	process->released_pins = 0;
 	init_pulse(&process->pulse);
 }
 
@@ -135,9 +112,7 @@ static void note_process(struct bus *bus)
 	bus->pid_namespace = bus_pid_namespace();
 	for (unsigned int i = 0; i < BUS_MEMORY_FILES; i++)
 		pthread_rwlock_init(&bus->memory_files[i].lock, NULL);
-	for (unsigned int i = 0; i < BUS_VIEWS; i++)
-		bus->views[i] =
-			(struct bus_view){ .lock = PTHREAD_RWLOCK_INITIALIZER };
+	bus_forget_views(bus);
 }
 
 static int is_valgrind(struct dl_phdr_info *library, size_t size, void *unused)
@@ -160,7 +135,7 @@ int bus_map(struct bus *bus, int memory_fd, const struct bus_ops *ops)
 	const int protection = choose_protection();
 	void *page = mmap(NULL, 1, protection, MAP_SHARED | MAP_NORESERVE,
 			  memory_fd, 0);
-	void *memory;
+	void *memory, *views;
 
 	if (page == MAP_FAILED)
 		return errno;
@@ -171,18 +146,26 @@ int bus_map(struct bus *bus, int memory_fd, const struct bus_ops *ops)
 		munmap(page, 1);
 		return ENOMEM;
 	}
+	views = mmap(NULL, VIEWS_SIZE, PROT_READ | PROT_WRITE,
+		     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+	if (views == MAP_FAILED) {
+		munmap(memory, BUS_MEMORY_SIZE);
+		return ENOMEM;
+	}
 	/* Dumping would bring every page into being. */
 	madvise(memory, BUS_MEMORY_SIZE, MADV_DONTDUMP);
 
 	*bus = (struct bus){
 		.host.shared = { .size = BUS_MEMORY_SIZE,
 				 .cpu = (unsigned long)memory },
-		.host.may_stage = may_stage,
-		.host.may_alias = may_alias,
+		.host.resolve = bus_resolve,
+		.host.may_stage = bus_may_stage,
+		.host.identify_word = bus_identify_word,
 		.host.transfer = bus_transfer,
 		.host.wake = wake,
 		.host.report = bus_report,
 		.header = memory,
+		.views = views,
 		.ops = ops,
 		.protection = protection,
 	};
@@ -193,13 +176,12 @@ int bus_map(struct bus *bus, int memory_fd, const struct bus_ops *ops)
 void bus_unmap(struct bus *bus)
 {
 	bus_close_memory_files(bus);
+	munmap(bus->views, VIEWS_SIZE);
 	munmap(bus->header, BUS_MEMORY_SIZE);
 }
 
 void bus_set_space(struct bus *bus, unsigned int space)
 {
-	bus->host.own = (struct card_window){ .bus = bus_address(space, 0),
-					      .size = BUS_ADDRESS_MASK + 1 };
 	bus->host.id = space;
 	note_process(bus);
 	bus_keep_pulse(bus);

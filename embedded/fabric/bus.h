@@ -2,9 +2,7 @@
 /*
  * The bus of embedded mode, as the daemon and each program see it.
  *
- * A bus address has an address space in its top bits. Space 0 is the fabric's
- * shared memory, and the rest is an offset into it. Any other space is a
- * process, and the rest is a virtual address there.
+ * Each process has a number, its space. pin.h tells what a bus address means.
  */
 #ifndef MFHCA_EMBEDDED_FABRIC_BUS_H
 #define MFHCA_EMBEDDED_FABRIC_BUS_H
@@ -14,13 +12,13 @@
 #include <sys/types.h>
 
 #include "card/control.h"
+#include "pin.h"
 
-#define BUS_SPACE_SHIFT	 48
-#define BUS_SPACES	 CARD_CLIENTS /* each is a client of the cards */
-#define BUS_ADDRESS_MASK ((1ULL << BUS_SPACE_SHIFT) - 1)
-#define BUS_MEMORY_FILES 128
-#define BUS_SHARES	 32 /* of one process */
-#define BUS_VIEWS	 256
+#define BUS_SPACES	  CARD_CLIENTS /* each is a client of the cards */
+#define BUS_MEMORY_FILES  128
+#define BUS_SMALLEST_PAGE 4096
+/* Shares start and end at multiples of this in their file. */
+#define BUS_SHARE_WINDOW (1ULL << 30)
 
 /* Only address space is taken: pages come with their first use. */
 #define BUS_MEMORY_SIZE (16ULL << 30)
@@ -37,23 +35,11 @@ struct bus_identity {
 	__u64 guard;
 	/* Random and positive. It is also the position of its memory file. */
 	__u64 token;
-};
-
-/*
- * Registered memory that lies in a file of shared memory, which peers may map.
- * Only the daemon writes these. An id is never used twice, and zero is none.
- */
-struct bus_share {
-	_Atomic __u64 id;
-	_Atomic __u64 start;
-	_Atomic __u64 length;
-};
-
-/* Where a share is in its process, and in its file. */
-struct bus_extent {
-	__u64 start;
-	__u64 length;
-	__u64 offset;
+	/* The nearest ancestor that had pins, or zero; and which of its forks.
+	 */
+	__u64 ancestor_token;
+	__u32 ancestor;
+	__u32 fork;
 };
 
 struct bus_process {
@@ -64,10 +50,10 @@ struct bus_process {
 	 * can tell without a system call that the process is still there.
 	 */
 	pthread_mutex_t pulse;
-	/* All that it has registered of shared mappings lies between these. */
-	_Atomic __u64 aliased_start, aliased_end;
-	_Atomic unsigned int shares_used; /* the rest are free */
-	struct bus_share shares[BUS_SHARES];
+	/* Once it has ended: a forked child that has its shared memory. */
+	_Atomic __u32 heir;
+	/* A list of those that the driver has let go of. */
+	_Atomic __u32 released_pins;
 };
 
 /* The start of the shared memory. The switch follows. */
@@ -80,6 +66,8 @@ struct bus_header {
 	pthread_mutex_t firmware_pulse;
 	_Atomic __u32 service_wanted __attribute__((aligned(64)));
 	_Atomic bool service_sleeps;
+	struct bus_share shares[BUS_SHARES] __attribute__((aligned(64)));
+	struct bus_pin pins[BUS_PINS];
 } __attribute__((aligned(4096)));
 
 struct bus;
@@ -94,6 +82,7 @@ struct bus_ops {
 struct bus {
 	struct card_host host;
 	struct bus_header *header;
+	struct card_switch *sw;
 	__u64 pid_namespace;
 	const struct bus_ops *ops;
 	int protection; /* for mappings of shared memory */
@@ -109,21 +98,18 @@ struct bus {
 		_Atomic __u64 missing; /* whose file was not to be had */
 	} memory_files[BUS_MEMORY_FILES];
 
-	/* This process's mappings of shares, by id. */
+	/* This process's mappings of shares, by their places. */
 	struct bus_view {
-		pthread_rwlock_t lock;
 		_Atomic __u64 id;
-		const struct bus_share *share;
-		struct bus_extent extent;
 		char *cpu; /* NULL if it could not be mapped */
-	} views[BUS_VIEWS];
+		size_t length;
+		struct bus_view *next;
+	} * views, *first_view;
+	bool views_locked;
+	/* It maps a share only if it must, as a cut file would end it. */
+	bool shuns_views;
 	_Atomic __u64 shares_ended; /* as of the last sweep */
 };
-
-static inline __u64 bus_address(unsigned int space, unsigned long address)
-{
-	return (__u64)space << BUS_SPACE_SHIFT | address;
-}
 
 /* Maps the shared memory, and sets up the host for the engine. */
 int bus_map(struct bus *bus, int memory_fd, const struct bus_ops *ops);
@@ -140,9 +126,24 @@ void bus_report(struct card_host *host, const char *message);
 __u64 bus_pid_namespace(void);
 void bus_init_process(struct bus_process *process,
 		      const struct bus_identity *identity);
-/* Before the card gets a region there. One call at a time for a process. */
-void bus_note_aliases(struct bus_process *process, __u64 start, __u64 length);
 void bus_end_process(struct bus_process *process);
+
+/* pin.c. The first three are the host's. */
+void *bus_resolve(struct card_host *host, __u64 address, __u64 length);
+bool bus_may_stage(struct card_host *host, __u64 address);
+__u64 bus_identify_word(struct card_host *host, __u64 address);
+
+/* Where the first @length bytes of a range of the bus are. */
+struct bus_place {
+	char *cpu; /* or else, unless it is lost, at @address in @space */
+	__u64 address;
+	__u64 length;
+	unsigned int space;
+	bool is_protected;
+	bool is_lost;
+};
+
+struct bus_place bus_locate(struct bus *bus, __u64 address, __u64 length);
 
 /* transfer.c */
 enum card_fault bus_transfer(struct card_host *host,
@@ -164,8 +165,10 @@ static inline struct bus_memory_file *bus_memory_file(struct bus *bus,
 
 /* view.c */
 
-/* Returns a view that has the whole range, locked for use; or NULL. */
-struct bus_view *bus_lock_view(struct bus *bus, __u64 address, size_t length);
+/* Returns the start of a share's view, or NULL. */
+char *bus_open_view(struct bus *bus, __u64 id);
+/* For a forked child, which has none of its parent's. */
+void bus_forget_views(struct bus *bus);
 /* Unmaps the views of shares that have ended. */
 void bus_sweep_views(struct bus *bus);
 

@@ -21,6 +21,7 @@ struct interrupt_line {
 
 struct fabric {
 	struct bus bus; /* first, for the host's callbacks */
+	struct bus_ops bus_ops;
 	struct arena arena;
 	struct card_switch *sw;
 	int memory_fd;
@@ -233,8 +234,6 @@ static int open_memory(struct bus *bus, unsigned int space)
 	return fabric_open_memory(to_fabric(&bus->host), space);
 }
 
-static const struct bus_ops bus_ops = { .open_memory = open_memory };
-
 struct bus_header *fabric_header(const struct fabric *fabric)
 {
 	return fabric->bus.header;
@@ -277,6 +276,7 @@ void fabric_process_ended(struct fabric *fabric, unsigned int space)
 void fabric_remove_process(struct fabric *fabric, unsigned int space)
 {
 	bus_sweep_memory_files(&fabric->bus);
+	bus_sweep_views(&fabric->bus);
 	pthread_mutex_lock(&fabric->spaces_mutex);
 	fabric->spaces[space].taken = false;
 	pthread_mutex_unlock(&fabric->spaces_mutex);
@@ -306,6 +306,8 @@ static int start(struct fabric *fabric, const struct fabric_config *config)
 					config->ports, config->strict);
 	if (!fabric->sw)
 		return errno;
+	fabric->bus.sw = fabric->sw;
+	fabric->bus.shuns_views = true;
 	if (config->ethernet && !card_switch_use_ethernet(fabric->sw))
 		error = EPROTONOSUPPORT;
 	else
@@ -322,6 +324,7 @@ struct fabric *fabric_create(const struct fabric_config *config)
 
 	if (!fabric)
 		return NULL;
+	fabric->bus_ops = (struct bus_ops){ open_memory, config->open_share };
 	fabric->memory_fd = memfd_create("mfhca-fabric", MFD_CLOEXEC);
 	if (fabric->memory_fd < 0) {
 		error = errno;
@@ -329,7 +332,8 @@ struct fabric *fabric_create(const struct fabric_config *config)
 	}
 	error = ftruncate(fabric->memory_fd, BUS_MEMORY_SIZE) ?
 			errno :
-			bus_map(&fabric->bus, fabric->memory_fd, &bus_ops);
+			bus_map(&fabric->bus, fabric->memory_fd,
+				&fabric->bus_ops);
 	if (error)
 		goto err_close_memory;
 	error = start(fabric, config);

@@ -13,6 +13,8 @@
 
 #include "card/card.h"
 
+struct bus;
+struct bus_extent;
 struct bus_header;
 struct bus_identity;
 struct fabric;
@@ -26,6 +28,8 @@ struct fabric_config {
 	bool strict;
 	/* Needed once a client has wishes; see card/control.h. */
 	void (*log)(struct card_host *host, __u32 client, const char *line);
+	/* If set, as in struct bus_ops. */
+	int (*open_share)(struct bus *bus, __u64 id, struct bus_extent *extent);
 };
 
 /* Returns NULL and sets errno on failure. */

@@ -2,7 +2,7 @@
 /*
  * Copies to and from other processes, each by the cheapest way that is open:
  *
- * - a view, if the memory is in a share;
+ * - a plain copy, for a piece that this process can address;
  * - the /proc/self/mem that the peer has handed in, for one small move;
  * - process_vm_writev() or its twin, for the rest. Where they are refused, or
  *   the peer's pid means nothing here, the memory file does that too.
@@ -29,6 +29,7 @@
 /* One system call's worth of moves between this process and one other. */
 struct call {
 	bool writes;
+	bool is_protected; /* by mprotect(), which the memory file ignores */
 	char token; /* what goes to the guard, or comes from it */
 	unsigned int space;
 	size_t bytes;
@@ -174,7 +175,7 @@ static enum card_fault make_call(struct bus *bus, struct call *call)
 	if (call->locals == 1 && call->bytes <= SMALL_SIZE &&
 	    !try_file(bus, call, false, &fault))
 		return fault;
-	if (peer->pid_namespace != bus->pid_namespace ||
+	if (call->is_protected || peer->pid_namespace != bus->pid_namespace ||
 	    bus_memory_file(bus, call->space)->refused == peer->token)
 		return fall_back(bus, call, peer, 0);
 
@@ -236,58 +237,63 @@ static void append(struct call *call, char *local, char *remote, size_t length)
 	call->local[++call->locals] = (struct iovec){ local, length };
 }
 
-static enum card_fault copy_by_view(struct bus *bus, struct call *call,
-				    struct bus_view *view, bool writes,
-				    char *local, __u64 remote, size_t length)
+static enum card_fault add_call(struct bus *bus, struct call *call, bool writes,
+				char *local, const struct bus_place *place)
 {
-	char *cpu =
-		view->cpu + ((remote & BUS_ADDRESS_MASK) - view->extent.start);
-	enum card_fault fault = flush(bus, call);
+	if (call->moves &&
+	    (call->writes != writes || call->space != place->space ||
+	     call->is_protected != place->is_protected ||
+	     call->moves == CARD_BATCH ||
+	     call->bytes + place->length > MOST_BYTES)) {
+		enum card_fault fault = flush(bus, call);
 
+		if (fault)
+			return fault;
+	}
+	call->writes = writes;
+	call->space = place->space;
+	call->is_protected = place->is_protected;
+	append(call, local, (char *)(unsigned long)place->address,
+	       place->length);
+	return CARD_NO_FAULT;
+}
+
+static enum card_fault add_place(struct bus *bus, struct call *call,
+				 bool writes, char *local,
+				 const struct bus_place *place)
+{
+	enum card_fault fault;
+
+	if (!place->cpu && !place->is_lost)
+		return add_call(bus, call, writes, local, place);
+	fault = flush(bus, call);
+	if (fault || place->is_lost)
+		return fault ?: writes ? CARD_TARGET_FAULT : CARD_SOURCE_FAULT;
 	/* Earlier moves before this one, for a reader that polls on it. */
 	__atomic_thread_fence(__ATOMIC_RELEASE);
-	if (!fault)
-		card_copy(writes ? cpu : local, writes ? local : cpu, length);
-	pthread_rwlock_unlock(&view->lock);
-	return fault;
+	card_copy(writes ? place->cpu : local, writes ? local : place->cpu,
+		  place->length);
+	return CARD_NO_FAULT;
 }
 
 static enum card_fault add(struct bus *bus, struct call *call, bool writes,
 			   char *local, __u64 remote, size_t length)
 {
-	const unsigned int space = (remote >> BUS_SPACE_SHIFT) % BUS_SPACES;
-	struct bus_view *view = bus->header->processes[space].shares_used ?
-					bus_lock_view(bus, remote, length) :
-					NULL;
+	enum card_fault fault = CARD_NO_FAULT;
 
-	if (view)
-		return copy_by_view(bus, call, view, writes, local, remote,
-				    length);
-	while (length) {
-		size_t part = length < MOST_BYTES ? length : MOST_BYTES;
+	while (length && !fault) {
+		const struct bus_place place = bus_locate(
+			bus, remote, length < MOST_BYTES ? length : MOST_BYTES);
 
-		if (call->moves &&
-		    (call->writes != writes || call->space != space ||
-		     call->moves == CARD_BATCH ||
-		     call->bytes + part > MOST_BYTES)) {
-			enum card_fault fault = flush(bus, call);
-
-			if (fault)
-				return fault;
-		}
-		call->writes = writes;
-		call->space = space;
-		append(call, local,
-		       (char *)(unsigned long)(remote & BUS_ADDRESS_MASK),
-		       part);
-		local += part;
-		remote += part;
-		length -= part;
+		fault = add_place(bus, call, writes, local, &place);
+		local += place.length;
+		remote += place.length;
+		length -= place.length;
 	}
-	return CARD_NO_FAULT;
+	return fault;
 }
 
-/* Between two other processes, as when the daemon runs a retry. */
+/* Where this process can address neither side, as in a retry by the daemon. */
 static enum card_fault bounce(struct bus *bus, struct call *call,
 			      const struct card_move *move)
 {

@@ -1,122 +1,111 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /*
- * This process's mappings of its peers' shares. A system call reaches the same
+ * This process's mappings of shares. A share ends only when no copy can be
+ * using it, so a view needs no lock. A system call usually reaches the same
  * pages, so whenever a view is not to be had, a transfer does without.
  */
+#include <errno.h>
+#include <sched.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "bus.h"
 
-static bool contains(__u64 start, __u64 size, __u64 address, size_t length)
+/* The holder may be the thread itself, if this is a signal handler. */
+#define LOCK_PATIENCE 10000
+
+static bool lock_views(struct bus *bus, unsigned int patience)
 {
-	return address - start < size && length <= size - (address - start);
+	while (__atomic_exchange_n(&bus->views_locked, true,
+				   __ATOMIC_ACQUIRE)) {
+		if (!patience--)
+			return false;
+		sched_yield();
+	}
+	return true;
 }
 
-/* Under the view's lock, held for writing. Returns whether it is now free. */
-static bool drop_if_ended(struct bus_view *view)
+static void unlock_views(struct bus *bus)
 {
-	if (view->id && view->id == view->share->id)
-		return false;
-	if (view->cpu)
-		munmap(view->cpu, view->extent.length);
-	view->cpu = NULL;
-	view->id = 0;
-	return true;
+	__atomic_store_n(&bus->views_locked, false, __ATOMIC_RELEASE);
+}
+
+/* The calls are raw, as hooks on the C library's are for the program's memory.
+ */
+static void drop_ended_views(struct bus *bus)
+{
+	const __u64 ended = bus->header->shares_ended;
+
+	if (ended == bus->shares_ended)
+		return;
+	for (struct bus_view **link = &bus->first_view, *view;
+	     (view = *link);) {
+		if (view->id == bus->header->shares[view->id % BUS_SHARES].id) {
+			link = &view->next;
+			continue;
+		}
+		if (view->cpu)
+			syscall(SYS_munmap, view->cpu, view->length);
+		view->id = 0;
+		*link = view->next;
+	}
+	bus->shares_ended = ended;
 }
 
 void bus_sweep_views(struct bus *bus)
 {
-	const __u64 ended = bus->header->shares_ended;
-	bool complete = true;
-
-	if (ended == bus->shares_ended)
+	if (bus->header->shares_ended == bus->shares_ended ||
+	    !lock_views(bus, 0))
 		return;
-	for (struct bus_view *view = bus->views; view < bus->views + BUS_VIEWS;
-	     view++) {
-		if (!view->id)
-			continue;
-		if (pthread_rwlock_trywrlock(&view->lock)) {
-			complete = false;
-			continue;
-		}
-		drop_if_ended(view);
-		pthread_rwlock_unlock(&view->lock);
+	drop_ended_views(bus);
+	unlock_views(bus);
+}
+
+static void fill(struct bus *bus, struct bus_view *view, __u64 id)
+{
+	struct bus_extent extent;
+	const int fd = bus->ops->open_share(bus, id, &extent);
+	char *cpu = NULL;
+
+	if (fd >= 0) {
+		cpu = (char *)syscall(SYS_mmap, NULL, extent.length,
+				      bus->protection,
+				      MAP_SHARED | MAP_NORESERVE, fd,
+				      extent.offset);
+		syscall(SYS_close, fd);
+		view->length = extent.length;
 	}
-	if (complete)
-		bus->shares_ended = ended;
-}
-
-static char *map_share(struct bus *bus, __u64 id, struct bus_extent *extent)
-{
-	int fd = bus->ops->open_share(bus, id, extent);
-	char *cpu;
-
-	if (fd < 0)
-		return NULL;
-	cpu = mmap(NULL, extent->length, bus->protection,
-		   MAP_SHARED | MAP_NORESERVE, fd, extent->offset);
-	close(fd);
-	if (cpu == MAP_FAILED)
-		return NULL;
-	madvise(cpu, extent->length, MADV_DONTFORK);
-	madvise(cpu, extent->length, MADV_DONTDUMP);
-	return cpu;
-}
-
-static void try_to_fill(struct bus *bus, struct bus_view *view,
-			const struct bus_share *share, __u64 id)
-{
-	int cancellation;
-
-	if (pthread_rwlock_trywrlock(&view->lock))
-		return;
-	if (drop_if_ended(view)) {
-		/* A thread must not end while it holds the card's locks. */
-		pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellation);
-		view->cpu = map_share(bus, id, &view->extent);
-		pthread_setcancelstate(cancellation, NULL);
-		view->share = share;
-		view->id = id;
+	view->cpu = cpu == MAP_FAILED ? NULL : cpu;
+	if (view->cpu) {
+		syscall(SYS_madvise, cpu, extent.length, MADV_DONTFORK);
+		syscall(SYS_madvise, cpu, extent.length, MADV_DONTDUMP);
 	}
-	pthread_rwlock_unlock(&view->lock);
+	view->next = bus->first_view;
+	bus->first_view = view;
+	/* The mapping before its id, for a thread that takes no lock. */
+	view->id = id;
 }
 
-/* The table may change as it is read, so the view has the last word. */
-static struct bus_view *lock_view_of(struct bus *bus,
-				     const struct bus_share *share, __u64 id,
-				     __u64 address, size_t length)
+char *bus_open_view(struct bus *bus, __u64 id)
 {
-	struct bus_view *view = &bus->views[id % BUS_VIEWS];
+	struct bus_view *view = &bus->views[id % BUS_SHARES];
+	const int saved_errno = errno;
 
-	if (view->id != id)
-		try_to_fill(bus, view, share, id);
-	if (pthread_rwlock_tryrdlock(&view->lock))
+	if (!bus->ops->open_share || !lock_views(bus, LOCK_PATIENCE))
 		return NULL;
-	if (view->id == id && view->cpu &&
-	    contains(view->extent.start, view->extent.length, address, length))
-		return view;
-	pthread_rwlock_unlock(&view->lock);
-	return NULL;
+	drop_ended_views(bus);
+	if (!view->id)
+		fill(bus, view, id);
+	unlock_views(bus);
+	errno = saved_errno;
+	return view->id == id ? view->cpu : NULL;
 }
 
-struct bus_view *bus_lock_view(struct bus *bus, __u64 address, size_t length)
+void bus_forget_views(struct bus *bus)
 {
-	const unsigned int space = (address >> BUS_SPACE_SHIFT) % BUS_SPACES;
-	const struct bus_process *process = &bus->header->processes[space];
-	const unsigned int used = process->shares_used;
-
-	/* Only a system call can tell whether one with no pulse is alive. */
-	if (!bus->ops->open_share || !bus_has_pulse(bus, space))
-		return NULL;
-	address &= BUS_ADDRESS_MASK;
-	for (unsigned int i = 0; i < used && i < BUS_SHARES; i++) {
-		const struct bus_share *share = &process->shares[i];
-		const __u64 id = share->id;
-
-		if (id &&
-		    contains(share->start, share->length, address, length))
-			return lock_view_of(bus, share, id, address, length);
-	}
-	return NULL;
+	for (struct bus_view *view = bus->first_view; view; view = view->next)
+		view->id = 0;
+	bus->first_view = NULL;
+	bus->views_locked = false;
 }

@@ -20,6 +20,7 @@ static int map_umem(struct ib_umem *umem, bool write)
 	err = mm->resolve(mm, umem->address, umem->length, write, &bus);
 	if (err)
 		return err;
+	umem->bus = bus;
 	if (machine_fault_due(&embedded_faults.nth_mapping))
 		return -EIO;
 	table->nents = DIV_ROUND_UP(size, SEGMENT_SIZE);
@@ -39,8 +40,8 @@ static void unpin(struct ib_umem *umem)
 {
 	struct mm_struct *mm = umem->owning_mm;
 
-	if (mm->unpin)
-		mm->unpin(mm, umem->address, umem->length);
+	if (mm->unpin && umem->bus)
+		mm->unpin(mm, umem->bus);
 	atomic64_sub(ib_umem_num_pages(umem), &mm->pinned_vm);
 }
 

@@ -4,8 +4,11 @@ write_versions(glob glob64 nftw nftw64 posix_spawn posix_spawnp realpath)
 
 add_library(mfhca_preload MODULE
   children.c cm.c device.c environment.c events.c fts.c ftw.c hooks.c interruption.c join.c leaks.c
-  listing.c mapped_files.c mappings.c maps.c open.c paths.c populate.c probe.c procfs.c real.c
-  redirect.c session.c status.c thread.c truncate.c uverbs.c)
+  listing.c mapped_files.c maps.c open.c paths.c populate.c probe.c procfs.c real.c
+  redirect.c session.c status.c thread.c truncate.c uverbs.c
+  memory/allocator.c memory/blocks.c memory/fork.c memory/heap.c memory/keep.c memory/lock.c
+  memory/mappings.c memory/parts.c memory/pins.c memory/range.c memory/sites.c
+  memory/snapshot.c)
 target_compile_definitions(mfhca_preload PRIVATE
   MFHCA_PROVIDER_FILE="$<TARGET_FILE_NAME:mfhca_provider>")
 target_include_directories(mfhca_preload PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")

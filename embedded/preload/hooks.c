@@ -51,6 +51,7 @@ static int attach(int cmd_fd, struct mfhca_host **result)
 static void detach(struct mfhca_host *host)
 {
 	ask(host, REQUEST_SYNC, &(__u64){ 0 });
+	pins_collect();
 	free(host);
 }
 

@@ -112,6 +112,7 @@ static int map_fabric(int memory_fd)
 	memory_inode = inode_of(memory_fd);
 	session.sw = card_switch_join(bus_switch_memory(&session.bus),
 				      &session.bus.host);
+	session.bus.sw = session.sw;
 	if (session.sw)
 		return 0;
 	error = errno;

@@ -9,6 +9,7 @@
 #include <alloca.h>
 #include <dlfcn.h>
 #include <limits.h>
+#include <stdint.h>
 
 #include "card/thread.h"
 #include "protocol.h"
@@ -135,6 +136,7 @@ int session_directory_fd(void);
 /* While there are descriptors or pages that no child may get unawares. */
 void hold_forks(void);
 void allow_forks(void);
+void session_leave_in_child(void);
 ino_t inode_of(int fd);
 
 /* interruption.c. Each pair nests, and keeps errno. */
@@ -153,6 +155,23 @@ int join_fabric(int socket);
 
 /* events.c. Returns EIO, which is what Linux says once a device is gone. */
 int report_lost_daemon(void);
+
+/* memory/allocator.c. For a process that has looked for devices. */
+void start_watching_allocator(void);
+
+/*
+ * memory/pins.c. The first fills in @extras for a registration, and gives a
+ * descriptor to go with it, or -1. A pin that it returns must be settled once
+ * the command has ended.
+ */
+struct piece *pin_offer(uintptr_t start, size_t length, __u64 iova,
+			struct command_extras *extras, int *fd);
+void pin_settle(struct piece *pin, unsigned int card, __u32 key);
+/* Those that are still where the program can reach them. */
+void for_each_pinned_range(void (*visit)(unsigned long start,
+					 unsigned long length));
+/* Frees what the pins of deregistered regions have kept. */
+void pins_collect(void);
 
 /* device.c */
 int device_open(unsigned int node, int flags);

@@ -71,18 +71,12 @@ void allow_forks(void)
 }
 
 /* A child is another process to the card. */
-static void leave_in_child(void)
+void session_leave_in_child(void)
 {
 	disconnect();
 	session.joined = false;
 	session.self.guard = 0;
 	pthread_mutex_init(&mutex, NULL);
-	allow_forks();
-}
-
-static __attribute__((constructor)) void watch_for_forks(void)
-{
-	pthread_atfork(hold_forks, allow_forks, leave_in_child);
 }
 
 static int connect_to_daemon(void)

@@ -13,12 +13,17 @@
 #define EXTENDED(command) \
 	(IB_USER_VERBS_CMD_FLAG_EXTENDED | IB_USER_VERBS_EX_CMD_##command)
 
-static int note_range(struct message *message, __u64 start, __u64 length)
+static int note_range(struct message *message, __u64 start, __u64 length,
+		      __u64 iova, struct piece **pin)
 {
+	int fd = -1;
+
 	/* The daemon knows about rings. An empty region pins its page too. */
-	return start - (unsigned long)session.bus.header < BUS_MEMORY_SIZE ?
-		       -1 :
-		       inspect_range(start, length ?: 1, &message->extras);
+	if (!session.sw ||
+	    start - (unsigned long)session.bus.header >= BUS_MEMORY_SIZE)
+		*pin = pin_offer(start, length ?: 1, iova, &message->extras,
+				 &fd);
+	return fd;
 }
 
 /* Closing a duplicate would drop the program's locks on the file. */
@@ -34,7 +39,7 @@ static int open_path_of(int fd)
  * Adds what only this process can find out about a command's arguments. Returns
  * a new descriptor that must go with it, or -1.
  */
-static int add_extras(struct message *message)
+static int add_extras(struct message *message, struct piece **pin)
 {
 	const struct ib_uverbs_cmd_hdr *header = (void *)message->payload;
 	const union {
@@ -49,10 +54,12 @@ static int add_extras(struct message *message)
 	switch (header->command) {
 	case IB_USER_VERBS_CMD_REG_MR:
 		return note_range(message, plain->region.start,
-				  plain->region.length);
+				  plain->region.length, plain->region.hca_va,
+				  pin);
 	case IB_USER_VERBS_CMD_REREG_MR:
 		return note_range(message, plain->change.start,
-				  plain->change.length);
+				  plain->change.length, plain->change.hca_va,
+				  pin);
 	case IB_USER_VERBS_CMD_CREATE_CQ:
 		name_descriptor(message, plain->cq.comp_channel);
 		break;
@@ -67,17 +74,32 @@ static int add_extras(struct message *message)
 	return -1;
 }
 
+static __u32 lkey_in_response(const struct message *message, __u32 command)
+{
+	const union {
+		struct ib_uverbs_reg_mr_resp region;
+		struct ib_uverbs_rereg_mr_resp change;
+	} *response = (void *)message->payload;
+
+	return command == IB_USER_VERBS_CMD_REG_MR ? response->region.lkey :
+						     response->change.lkey;
+}
+
 int uverbs_command(struct message *message, unsigned int card)
 {
 	const __u32 command =
 		((struct ib_uverbs_cmd_hdr *)message->payload)->command;
 	/* If there is a response, its address follows the header. */
 	void *response = (void *)(unsigned long)message->payload[1];
-	int given = add_extras(message);
+	struct piece *pin = NULL;
+	int given = add_extras(message, &pin);
 	int fd, error = session_call(message, given, &fd);
 
 	if (given >= 0)
 		close(given);
+	if (pin)
+		pin_settle(pin, card, lkey_in_response(message, command));
+	pins_collect();
 	if (error || !message->size)
 		return error;
 	if (!response) {

@@ -16,8 +16,7 @@ union control {
 	char room[CMSG_SPACE(MESSAGE_FDS * sizeof(int))];
 };
 
-/* What a program prints to a stream that it has closed must not go into it. */
-static int avoid_streams(int fd)
+int avoid_streams(int fd)
 {
 	int moved;
 

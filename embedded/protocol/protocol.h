@@ -141,6 +141,8 @@ enum request_type {
 	REQUEST_LOG,
 	/* Gives the fabric's directory. */
 	REQUEST_DIRECTORY,
+	/* Gives the first of BUS_PIN_CHUNK numbers. */
+	REQUEST_PINS,
 	/* value: its run. Takes its standard error. */
 	REQUEST_LISTEN,
 	/* value: the node. Gives a device file. */
@@ -195,7 +197,9 @@ struct message {
 		__u64 file_offset;
 		/* These two are of all the pages that REG_MR names. */
 		__u16 protection;
-		__u16 is_private;
+		__u8 is_private;
+		__u8 is_block; /* of the shareable heap */
+		__u32 pin; /* that the process has made for them, or zero */
 		__u32 option_size; /* of SET_OPTION's value, which follows */
 	} extras;
 
@@ -220,6 +224,9 @@ struct message_fds {
 };
 
 /* All of these return 0, or a descriptor, or a negative errno. */
+/* Moves @fd away from where a program may print to a stream that it has closed.
+ */
+int avoid_streams(int fd);
 int protocol_listen(int directory);
 /* -EPERM if the other end is another user's, for these two. */
 int protocol_check_peer(int socket);

@@ -80,12 +80,17 @@ int mfhca_rereg_mr(struct ibv_mr *mr, int flags, struct ibv_pd *pd, void *start,
 		   size_t length, int access)
 {
 	bool moves = flags & IBV_REREG_MR_CHANGE_PD;
+	/* Embedded mode needs the range if a new access has it pinned again. */
+	const uintptr_t first =
+		(uintptr_t)(flags & IBV_REREG_MR_CHANGE_TRANSLATION ? start :
+								      mr->addr);
 	struct ib_uverbs_rereg_mr request = {
 		.mr_handle = mr->handle,
 		.flags = flags,
-		.start = (uintptr_t)start,
-		.length = length,
-		.hca_va = (uintptr_t)start,
+		.start = first,
+		.length = flags & IBV_REREG_MR_CHANGE_TRANSLATION ? length :
+								    mr->length,
+		.hca_va = first,
 		.pd_handle = moves && pd ? pd->handle : 0,
 		.access_flags = access,
 	};

@@ -49,8 +49,8 @@ static void leaving_sqe_is_not_starved_by_doorbells(void **state)
 
 static int protect_buffer(struct end *end, void *protection)
 {
-	return mprotect((void *)(uintptr_t)end->address, end->options.size,
-			*(int *)protection);
+	return protect_unseen(end->address, end->options.size,
+			      *(int *)protection);
 }
 
 static void staged_data_survives_a_peer_that_cannot_land_it(void **state)

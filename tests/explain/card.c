@@ -184,7 +184,7 @@ static void a_bad_receive_is_told_to_both_sides(void **state)
 
 static int protect_page(struct end *end, void *unused)
 {
-	return mprotect((void *)(uintptr_t)end->address, 4096, PROT_NONE);
+	return protect_unseen(end->address, 4096, PROT_NONE);
 }
 
 #define GONE ", as if it was unmapped or protected after its registration"
@@ -225,8 +225,10 @@ static void the_requesters_own_memory_is_blamed(void **state)
 	};
 
 	connect_two(IBV_QPT_RC);
-	assert_int_equal(mprotect((char *)a->mr->addr + 4096, 4096, PROT_NONE),
-			 0);
+	/* The fork of b has given the first region's pages a second address. */
+	a->lkey = add_region(a, .length = BUFFER_SIZE, .access = FULL_ACCESS)
+			  .lkey;
+	assert_int_equal(protect_unseen(a->address + 4096, 4096, PROT_NONE), 0);
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
 		receive(b, 1, 0, 30000);
 		post(a, cases[i].opcode, 1, cases[i].offset, cases[i].length);

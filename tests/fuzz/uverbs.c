@@ -43,7 +43,7 @@ static unsigned int reader_count;
 static int resolve(struct mm_struct *unused, unsigned long address,
 		   size_t length, bool write, u64 *bus)
 {
-	if (address < SHARED || address + length > BUS_ADDRESS_MASK ||
+	if (address < SHARED || address + length > BUS_OFFSET_MASK ||
 	    (address < SHARED + SHARED_SIZE &&
 	     address + length > SHARED + SHARED_SIZE))
 		return -EFAULT;

@@ -2,6 +2,7 @@
 /* Registered memory that a peer can map, and so reach with no system call. */
 #include <fcntl.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
 #include <sys/mman.h>
 
@@ -118,7 +119,7 @@ static int count_views(void)
 
 static int close_place(struct end *end, void *unused)
 {
-	return mprotect(place, SIZE, PROT_NONE);
+	return protect_unseen((uintptr_t)place, SIZE, PROT_NONE);
 }
 
 /* No system call could reach the peer's own mapping of it. */
@@ -287,7 +288,8 @@ static void *share_and_exec(void *argument)
 	b->rkey = add_range(0, SIZE, MAP_SHARED).rkey;
 	bring_up(b, path_to(b, a), IBV_QPS_RTS);
 	close(pipe_ends[1]);
-	if (!fork())
+	/* One that the C library made would inherit the region. */
+	if (!syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0))
 		_exit(read(pipe_ends[0], &byte, 1));
 	execl("/bin/true", "true", NULL);
 	_exit(1);

@@ -33,9 +33,8 @@ struct mm_struct {
 	 */
 	int (*resolve)(struct mm_struct *mm, unsigned long address,
 		       size_t length, bool write, u64 *bus);
-	/* If set, hears that a range is no longer pinned, or failed to be. */
-	void (*unpin)(struct mm_struct *mm, unsigned long address,
-		      size_t length);
+	/* If set, hears that what resolve() gave is no longer used. */
+	void (*unpin)(struct mm_struct *mm, u64 bus);
 	atomic64_t pinned_vm; /* pages */
 	bool limited;
 	s64 lock_limit; /* pages, if limited */

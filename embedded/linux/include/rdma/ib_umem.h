@@ -9,6 +9,7 @@ struct ib_umem {
 	struct mm_struct *owning_mm;
 	unsigned long address;
 	size_t length;
+	u64 bus; /* of @address, or zero */
 	struct sg_append_table sgt_append; /* whole pages, bus addresses only */
 };
 

@@ -1,0 +1,85 @@
+// SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+/*
+ * Keeps every copy away from a region while its host moves the pages. Each copy
+ * runs under a lock of a QP of the region's PD, so the host takes all of those.
+ */
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "engine.h"
+
+#define RETRY_NS 50000
+
+/* No thread has this number, so these locks can be told from a post's. */
+static __u32 pauser_id(const struct card *card)
+{
+	return card->host->id | CARD_THREADS << CARD_THREAD_SHIFT;
+}
+
+/* A signal handler cannot wait for the post that it has interrupted. */
+static bool needs_no_claim(const struct card *card, struct card_lock *lock)
+{
+	const __u32 holder = lock->holder;
+
+	return holder == pauser_id(card) ||
+	       (card_thread.holder && holder == holder_id(card));
+}
+
+/* The sleep is raw, as no hook of munmap() may be a cancellation point. */
+static void claim(const struct card *card, struct card_lock *lock)
+{
+	while (!needs_no_claim(card, lock) &&
+	       !lock_claim(lock, pauser_id(card)))
+		syscall(SYS_clock_nanosleep, CLOCK_MONOTONIC, 0,
+			&(struct timespec){ .tv_nsec = RETRY_NS }, NULL);
+}
+
+void card_pause(struct card *card, __u32 key, struct card_pause *pause)
+{
+	const struct card_set *live = &card->state->live_qps;
+	const __u32 pd = card_region(card, key)->pd;
+
+	if (pause->cards >> card->index & 1 &&
+	    pause->last_card == card->index && pause->last_pd == pd)
+		return;
+	pause->cards |= 1U << card->index;
+	pause->last_card = card->index;
+	pause->last_pd = pd;
+	for (__u32 i = set_next(live, 0); i < CARD_QPS;
+	     i = set_next(live, i + 1)) {
+		struct card_qp *qp = &card->state->qps[i];
+
+		if (!qp_uses_pd(card, qp, pd))
+			continue;
+		claim(card, &qp->requester.lock);
+		claim(card, &qp->responder.lock);
+		/* An adapter would have written this before the pages move. */
+		if (!needs_no_claim(card, &qp->landing_lock))
+			card_land(card, qp->config.number);
+		claim(card, &qp->landing_lock);
+	}
+}
+
+static void release(const struct card *card, struct card_lock *lock)
+{
+	if (lock->holder == pauser_id(card))
+		lock_release(lock);
+}
+
+void card_resume(struct card_switch *sw, const struct card_pause *pause)
+{
+	for (unsigned int left = pause->cards; left; left &= left - 1) {
+		struct card *card = &sw->cards[__builtin_ctz(left)];
+		const struct card_set *live = &card->state->live_qps;
+
+		for (__u32 i = set_next(live, 0); i < CARD_QPS;
+		     i = set_next(live, i + 1)) {
+			struct card_qp *qp = &card->state->qps[i];
+
+			release(card, &qp->landing_lock);
+			release(card, &qp->responder.lock);
+			release(card, &qp->requester.lock);
+		}
+	}
+}

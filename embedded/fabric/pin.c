@@ -1,0 +1,149 @@
+// SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+/* Finds the memory behind a bus address; see pin.h. */
+#include <stdio.h>
+
+#include "bus.h"
+#include "card/thread.h"
+
+#define SPACE_SHIFT 48
+
+static struct bus_pin *pin_at(const struct bus *bus, __u64 address)
+{
+	return &bus->header->pins[address >> BUS_PIN_SHIFT];
+}
+
+/* Of a pin that may be anything, as a driver's key may name any bus address. */
+static const struct bus_pin *piece_at(const struct bus *bus, __u64 address)
+{
+	const struct bus_pin *piece = pin_at(bus, address);
+
+	while ((address & BUS_OFFSET_MASK) - piece->offset >= piece->length) {
+		if (!piece->next)
+			return NULL;
+		piece = &bus->header->pins[piece->next];
+	}
+	return piece;
+}
+
+static inline char *find_in_view(struct bus *bus, const struct bus_pin *pin,
+				 __u64 offset)
+{
+	const __u64 id = pin->share;
+	const struct bus_view *view = &bus->views[id % BUS_SHARES];
+	char *cpu;
+
+	if (!id || bus->header->shares[id % BUS_SHARES].is_closed)
+		return NULL;
+	cpu = view->id == id ? view->cpu : bus_open_view(bus, id);
+	return cpu ? cpu + pin->share_offset + (offset - pin->offset) : NULL;
+}
+
+/* The child that holds the device of a process that has ended; or zero. */
+static unsigned int heir_of(const struct bus *bus, unsigned int space)
+{
+	const unsigned int heir = bus->header->processes[space].heir;
+
+	return heir && bus_has_pulse(bus, heir) ? heir : 0;
+}
+
+static __attribute__((cold)) void explain_use(struct bus *bus,
+					      struct bus_pin *pin,
+					      const struct bus_pin *piece)
+{
+	SCRATCH(char, line, CARD_LINE_SIZE);
+
+	if (pin->is_explained || !bus->host.log ||
+	    __atomic_exchange_n(&pin->is_explained, true, __ATOMIC_RELAXED))
+		return;
+	snprintf(
+		line, CARD_LINE_SIZE,
+		"a request uses a region whose memory, %llu bytes at %#llx, has since been unmapped, freed or discarded; %s",
+		piece->length, piece->origin,
+		piece->flags & PIECE_LOST ?
+			"the request fails, as the old pages could not be kept" :
+			"as on an adapter, it finds the old pages, and not what the program has there now");
+	card_log(card_switch_card(bus->sw, 0), pin->space, CARD_EXPLAIN, "%s",
+		 line);
+}
+
+struct bus_place bus_locate(struct bus *bus, __u64 address, __u64 length)
+{
+	const __u64 offset = address & BUS_OFFSET_MASK;
+	const struct bus_pin *piece = piece_at(bus, address);
+	struct bus_pin *pin = pin_at(bus, address);
+	struct bus_place place = { .space = pin->space };
+	unsigned int heir;
+	bool is_alive;
+
+	if (!piece)
+		return (struct bus_place){ .is_lost = true };
+	place.address = piece->address + (offset - piece->offset);
+	place.length = piece->offset + piece->length - offset;
+	if (place.length > length)
+		place.length = length;
+	place.is_protected = piece->flags & PIECE_PROTECTED;
+	if (piece->flags & PIECE_GIVEN_UP)
+		explain_use(bus, pin, piece);
+	if (piece->flags & PIECE_LOST) {
+		place.is_lost = true;
+		return place;
+	}
+	if (place.space == bus->host.id && !place.is_protected) {
+		place.cpu = (char *)(unsigned long)place.address;
+		return place;
+	}
+
+	/* Only a system call can tell whether one with no pulse is alive. */
+	is_alive = bus_has_pulse(bus, place.space);
+	heir = is_alive ? 0 : heir_of(bus, place.space);
+	if ((heir || (is_alive && !bus->shuns_views)) &&
+	    !(piece->flags & PIECE_UNSHARED))
+		place.cpu = find_in_view(bus, pin, offset);
+	if (heir && piece->first_heir &&
+	    piece->first_heir <= bus->header->processes[heir].identity.fork)
+		place.space = heir;
+	return place;
+}
+
+static __attribute__((noinline)) void *resolve_slowly(struct bus *bus,
+						      __u64 address,
+						      __u64 length)
+{
+	const struct bus_place place = bus_locate(bus, address, length);
+
+	return place.length == length ? place.cpu : NULL;
+}
+
+void *bus_resolve(struct card_host *host, __u64 address, __u64 length)
+{
+	struct bus *bus = (struct bus *)host;
+	const struct bus_pin *pin = pin_at(bus, address);
+	const __u64 offset = address & BUS_OFFSET_MASK;
+
+	if (pin->plain_space == host->id)
+		return (char *)(unsigned long)(pin->address +
+					       (offset - pin->offset));
+	if (!pin->plain_space || !bus_has_pulse(bus, pin->plain_space) ||
+	    bus->shuns_views)
+		return resolve_slowly(bus, address, length);
+	return find_in_view(bus, pin, offset);
+}
+
+bool bus_may_stage(struct card_host *host, __u64 address)
+{
+	const struct bus *bus = (struct bus *)host;
+	const unsigned int space = pin_at(bus, address)->plain_space;
+
+	return space && bus_has_pulse(bus, space);
+}
+
+/* Shared memory may be mapped at many addresses, which agree only in a page. */
+__u64 bus_identify_word(struct card_host *host, __u64 address)
+{
+	const struct bus_pin *pin = pin_at((struct bus *)host, address);
+
+	if (!pin->is_private)
+		return address % BUS_SMALLEST_PAGE;
+	return (__u64)pin->space << SPACE_SHIFT |
+	       (pin->origin + ((address & BUS_OFFSET_MASK) - pin->offset));
+}

@@ -1,0 +1,175 @@
+// SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+/* The hooks on malloc()'s family. They pass on all but a verbs program's calls.
+ */
+#include <errno.h>
+#include <gnu/libc-version.h>
+#include <malloc.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "memory.h"
+
+bool has_libc_allocator;
+static atomic_bool makes_blocks;
+
+/* dlsym() may free the text of an earlier error, which is then left to leak. */
+void next_free(void *memory)
+{
+	static void (*_Atomic function)(void *);
+	static __thread __attribute__((
+		tls_model("initial-exec"))) volatile bool is_looking;
+
+	if (!function) {
+		if (is_looking)
+			return;
+		is_looking = true;
+		function = REAL(free);
+		is_looking = false;
+	}
+	function(memory);
+}
+
+static void *object_of(const void *function)
+{
+	Dl_info object;
+
+	return dladdr(function, &object) ? object.dli_fbase : NULL;
+}
+
+/* Other allocators, and the sanitizers, free by ways that no hook here sees. */
+void start_watching_allocator(void)
+{
+	has_libc_allocator = object_of(REAL(free)) ==
+			     object_of(REAL(gnu_get_libc_version));
+	makes_blocks = has_libc_allocator && !wants_private_memory();
+}
+
+static size_t size_if_block(const void *memory)
+{
+	size_t size;
+
+	if (!blocks || (uintptr_t)memory % BUS_SMALLEST_PAGE || !memory)
+		return 0;
+	lock_memory();
+	size = block_size((uintptr_t)memory);
+	unlock_memory();
+	return size;
+}
+
+static __attribute__((noinline)) void free_watched(void *memory)
+{
+	const size_t size = size_if_block(memory);
+	const int saved_errno = errno;
+
+	/* A registration cache must see this, so it is the C library's
+	 * munmap(). */
+	if (size)
+		munmap(memory, size);
+	else if (memory && pieces && has_libc_allocator)
+		heap_free(memory);
+	else
+		next_free(memory);
+	errno = saved_errno;
+}
+
+EXPORT void free(void *memory)
+{
+	if (blocks || pieces)
+		free_watched(memory);
+	else
+		next_free(memory);
+}
+
+void *move_allocation(void *memory, size_t old_size, size_t size)
+{
+	void *moved = size ? malloc(size) : NULL;
+
+	if (size && !moved)
+		return NULL;
+	if (moved)
+		memcpy(moved, memory, size < old_size ? size : old_size);
+	free(memory);
+	return moved;
+}
+
+EXPORT void *realloc(void *memory, size_t size)
+{
+	const size_t old_size = size_if_block(memory);
+
+	if (old_size)
+		return size && page_up(size) == old_size ?
+			       memory :
+			       move_allocation(memory, old_size, size);
+	if (memory && pieces && has_libc_allocator)
+		return heap_realloc(memory, size);
+	return REAL(realloc)(memory, size);
+}
+
+EXPORT size_t malloc_usable_size(void *memory)
+{
+	return size_if_block(memory) ?: REAL(malloc_usable_size)(memory);
+}
+
+/* Returns NULL for an allocation that the next allocator is to make. */
+static void *try_block(size_t alignment, size_t size, const void *caller)
+{
+	struct call_site *site;
+	uintptr_t start;
+
+	if (!makes_blocks || alignment < (size_t)getpagesize() ||
+	    alignment & (alignment - 1) || !size)
+		return NULL;
+	site = site_for_block(caller, size);
+	if (!site)
+		return NULL;
+	lock_memory();
+	start = block_alloc(alignment, size, site);
+	unlock_memory();
+	return (void *)start;
+}
+
+/* The C library frees what it cuts off for the alignment. */
+static void *checked(void *memory)
+{
+	heap_check_break();
+	return memory;
+}
+
+#define CALLER __builtin_return_address(0)
+
+EXPORT int posix_memalign(void **memory, size_t alignment, size_t size)
+{
+	void *block = try_block(alignment, size, CALLER);
+	int error = 0;
+
+	if (block)
+		*memory = block;
+	else
+		error = REAL(posix_memalign)(memory, alignment, size);
+	heap_check_break();
+	return error;
+}
+
+EXPORT void *aligned_alloc(size_t alignment, size_t size)
+{
+	return try_block(alignment, size, CALLER) ?:
+		       checked(REAL(aligned_alloc)(alignment, size));
+}
+
+EXPORT void *memalign(size_t alignment, size_t size)
+{
+	return try_block(alignment, size, CALLER) ?:
+		       checked(REAL(memalign)(alignment, size));
+}
+
+EXPORT void *valloc(size_t size)
+{
+	return try_block(getpagesize(), size, CALLER) ?:
+		       checked(REAL(valloc)(size));
+}
+
+EXPORT void *pvalloc(size_t size)
+{
+	return try_block(getpagesize(), size, CALLER) ?:
+		       checked(REAL(pvalloc)(size));
+}

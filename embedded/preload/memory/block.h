@@ -1,0 +1,55 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
+/*
+ * Shareable blocks. Each is a mapping of its own of the heap's file, a sparse
+ * memfd, at an offset that is never used again. Its pages go when both it and
+ * its last region have.
+ */
+#ifndef MFHCA_EMBEDDED_PRELOAD_MEMORY_BLOCK_H
+#define MFHCA_EMBEDDED_PRELOAD_MEMORY_BLOCK_H
+
+#include "memory.h"
+
+struct block {
+	struct range range;
+	__u64 offset;
+	ino_t file;
+	unsigned int references; /* the program's, and each piece's */
+	struct call_site *site;
+	bool was_registered;
+	bool keeps_pages; /* a private mapping of the file reads them */
+};
+
+enum inheritance {
+	INHERIT_COPY,
+	INHERIT_ZEROS,
+	INHERIT_NOTHING,
+};
+
+/* A stretch of a block that still maps the file, and is alike throughout. */
+struct part {
+	struct range range;
+	struct block *block;
+	int protection;
+	enum inheritance inheritance;
+};
+
+extern struct range *parts;
+
+static inline __u64 file_offset(const struct block *block, uintptr_t address)
+{
+	return block->offset + (address - block->range.start);
+}
+
+/* blocks.c. The block's file, or -1 if the program has closed that. */
+int file_of(const struct block *block);
+void forget_file(void);
+
+/* parts.c */
+void part_drop(struct part *part);
+/* Copies what is not a hole. */
+void part_read(const struct part *part, uintptr_t to);
+/* Moves the private mapping at @copy into the part's place, and drops the part.
+ */
+void part_replace(struct part *part, uintptr_t copy);
+
+#endif
