@@ -234,6 +234,11 @@ static inline __u32 holder_id(const struct card *card)
 	return card->host->id | card_thread.holder;
 }
 
+static inline __u32 host_of(__u32 holder)
+{
+	return holder & ((1U << CARD_THREAD_SHIFT) - 1);
+}
+
 static inline bool is_watched(const struct card *card)
 {
 	return unlikely(atomic_load_explicit(&card->state->watched,
@@ -433,6 +438,8 @@ void card_violation(struct card *card, const char *format, ...)
 /* For the rules that Linux's own driver is known to break. */
 void card_warning(struct card *card, const char *format, ...)
 	__attribute__((format(printf, 2, 3), cold));
+/* See takeover.c. @owner is the client whose object is waited for. */
+bool holder_is_stuck(const struct card *card, __u32 holder, __u32 owner);
 void card_attend(struct card *card, struct card_set *set, __u32 index);
 void qp_attend(struct card *card, struct card_qp *qp);
 void qp_raise(struct card *card, struct card_qp *qp,

@@ -204,9 +204,7 @@ int cq_resize(struct card *card, struct card_cq *cq,
 void srq_open(struct card *card, struct card_srq *srq);
 int srq_close(struct card *card, struct card_srq *srq);
 
-/* takeover.c. @owner is the client whose object a command is for. */
-bool holder_is_stuck(const struct card *card, __u32 holder, __u32 owner);
-/* For a command that has not got a lock. Returns CARD_AGAIN. */
+/* takeover.c. For a command on an object of @owner that has not got a lock. */
 int await_holder(struct card *card, __u32 owner);
 
 /* group.c */

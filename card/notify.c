@@ -9,6 +9,9 @@
 
 #include "engine.h"
 
+/* After this long, two processes' handlers surely wait for each other. */
+#define HANDLER_PATIENCE_NS NS_PER_SECOND
+
 __u64 card_now(void)
 {
 	struct timespec now;
@@ -75,6 +78,17 @@ void card_note_command(struct card_switch *sw, bool has_begun)
 	} else {
 		client->in_command[thread / 64] &= ~bit;
 	}
+}
+
+bool holder_is_stuck(const struct card *card, __u32 holder, __u32 owner)
+{
+	const struct card_client *client = client_of(card, host_of(holder));
+	const __u32 thread = holder >> CARD_THREAD_SHIFT;
+
+	return thread && thread < CARD_THREADS &&
+	       client->in_command[thread / 64] >> thread % 64 & 1 &&
+	       (host_of(holder) == owner ||
+		card_now() >= client->command_began + HANDLER_PATIENCE_NS);
 }
 
 void card_attend(struct card *card, struct card_set *set, __u32 index)

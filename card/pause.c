@@ -26,13 +26,23 @@ static bool needs_no_claim(const struct card *card, struct card_lock *lock)
 	       (card_thread.holder && holder == holder_id(card));
 }
 
-/* The sleep is raw, as no hook of munmap() may be a cancellation point. */
+/*
+ * This may be a signal handler's free(), and the holder a post that the peer's
+ * handler has interrupted to do the same. The sleep is raw, as neither call may
+ * be a cancellation point.
+ */
 static void claim(const struct card *card, struct card_lock *lock)
 {
-	while (!needs_no_claim(card, lock) &&
-	       !lock_claim(lock, pauser_id(card)))
-		syscall(SYS_clock_nanosleep, CLOCK_MONOTONIC, 0,
-			&(struct timespec){ .tv_nsec = RETRY_NS }, NULL);
+	const struct timespec delay = { .tv_nsec = RETRY_NS };
+
+	if (needs_no_claim(card, lock) || lock_claim(lock, pauser_id(card)))
+		return;
+	card_note_command(card->sw, true);
+	while (!lock_claim(lock, pauser_id(card)) &&
+	       !holder_is_stuck(card, lock->holder, 0))
+		syscall(SYS_clock_nanosleep, CLOCK_MONOTONIC, 0, &delay, NULL);
+	lock->interest &= ~LOCK_WANTED;
+	card_note_command(card->sw, false);
 }
 
 void card_pause(struct card *card, __u32 key, struct card_pause *pause)

@@ -8,26 +8,6 @@
  */
 #include "firmware.h"
 
-/* Two processes' handlers may wait for each other. This long, they surely do.
- */
-#define HANDLER_PATIENCE_NS NS_PER_SECOND
-
-static __u32 host_of(__u32 holder)
-{
-	return holder & ((1U << CARD_THREAD_SHIFT) - 1);
-}
-
-bool holder_is_stuck(const struct card *card, __u32 holder, __u32 owner)
-{
-	const struct card_client *client = client_of(card, host_of(holder));
-	const __u32 thread = holder >> CARD_THREAD_SHIFT;
-
-	return thread && thread < CARD_THREADS &&
-	       client->in_command[thread / 64] >> thread % 64 & 1 &&
-	       (host_of(holder) == owner ||
-		card_now() >= client->command_began + HANDLER_PATIENCE_NS);
-}
-
 int await_holder(struct card *card, __u32 owner)
 {
 	if (holder_is_stuck(card, card_thread.blocker, owner))

@@ -8,7 +8,7 @@ add_library(mfhca_preload MODULE
   redirect.c session.c status.c thread.c truncate.c uverbs.c
   memory/allocator.c memory/blocks.c memory/fork.c memory/heap.c memory/keep.c memory/lock.c
   memory/mappings.c memory/parts.c memory/pins.c memory/range.c memory/sites.c
-  memory/snapshot.c)
+  memory/snapshot.c memory/unloading.c)
 target_compile_definitions(mfhca_preload PRIVATE
   MFHCA_PROVIDER_FILE="$<TARGET_FILE_NAME:mfhca_provider>")
 target_include_directories(mfhca_preload PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")

@@ -43,21 +43,29 @@ static struct chunk *chunk_of(void *memory)
 	return (struct chunk *)memory - 1;
 }
 
+static uintptr_t end_of_main_heap(void)
+{
+	return page_up(
+		(uintptr_t)__atomic_load_n(&program_break, __ATOMIC_RELAXED));
+}
+
 void heap_note_pin(uintptr_t end)
 {
-	if (end <= page_up((uintptr_t)program_break) && end > pinned_break)
+	if (end <= end_of_main_heap() && end > pinned_break)
 		pinned_break = end;
 }
 
 void heap_check_break(void)
 {
-	const uintptr_t end = page_up((uintptr_t)program_break);
+	const __u64 age = pins_made;
+	const uintptr_t end = end_of_main_heap();
 
 	if (end >= pinned_break)
 		return;
 	lock_memory();
-	lose_pages(end, pinned_break, PRIVATE_PAGES);
-	pinned_break = end;
+	lose_pages(end, pinned_break, PRIVATE_PAGES, age);
+	if (end_of_main_heap() < pinned_break)
+		pinned_break = end_of_main_heap();
 	unlock_memory();
 }
 
@@ -124,16 +132,17 @@ static size_t read_size(const struct thread_heap *heap)
 	return mincore((void *)heap, 1, &is_resident) ? 0 : heap->size;
 }
 
-static void lose_heap(uintptr_t start, uintptr_t end)
+static void lose_heap(uintptr_t start, uintptr_t end, __u64 age)
 {
 	lock_memory();
-	lose_pages(start, end, PRIVATE_PAGES);
+	lose_pages(start, end, PRIVATE_PAGES, age);
 	unlock_memory();
 }
 
 static void check_heap(struct watch watch)
 {
 	const uintptr_t start = (uintptr_t)watch.heap;
+	const __u64 age = pins_made;
 	const int saved_errno = errno;
 	size_t size;
 
@@ -142,10 +151,10 @@ static void check_heap(struct watch watch)
 		return;
 	size = watch.previous ? read_size(watch.heap) : watch.heap->size;
 	if (size < watch.size)
-		lose_heap(start + size, start + watch.size);
+		lose_heap(start + size, start + watch.size, age);
 	if (!size)
 		lose_heap((uintptr_t)watch.previous + read_size(watch.previous),
-			  (uintptr_t)watch.previous + THREAD_HEAP_SIZE);
+			  (uintptr_t)watch.previous + THREAD_HEAP_SIZE, age);
 	errno = saved_errno;
 }
 
@@ -177,7 +186,7 @@ void *heap_realloc(void *memory, size_t size)
 	return memory;
 }
 
-/* Which of a range's pages were in memory. Those of a piece follow it. */
+/* Which of a range's pages were in memory. The next record follows it. */
 struct residence {
 	uintptr_t start, end;
 	unsigned char pages[];
@@ -219,7 +228,7 @@ static uintptr_t note_residence(uintptr_t at)
 	return at;
 }
 
-static void lose_discarded(const struct residence *record)
+static void lose_discarded(const struct residence *record, __u64 age)
 {
 	const size_t page = getpagesize();
 	unsigned char now[512];
@@ -236,15 +245,16 @@ static void lose_discarded(const struct residence *record)
 			memset(now, 1, sizeof(now));
 		if (record->pages[i] & ~now[i % sizeof(now)] & 1)
 			continue;
-		lose_pages(kept_until, address, PRIVATE_PAGES);
+		lose_pages(kept_until, address, PRIVATE_PAGES, age);
 		kept_until = address + page;
 	}
-	lose_pages(kept_until, record->end, PRIVATE_PAGES);
+	lose_pages(kept_until, record->end, PRIVATE_PAGES, age);
 }
 
 /* It also discards free pages in the middle of a heap, and says not which. */
 EXPORT int malloc_trim(size_t padding)
 {
+	const __u64 age = pins_made;
 	uintptr_t records, end;
 	int result;
 
@@ -264,7 +274,7 @@ EXPORT int malloc_trim(size_t padding)
 	for (uintptr_t at = records; at < end;) {
 		const struct residence *record = (void *)at;
 
-		lose_discarded(record);
+		lose_discarded(record, age);
 		at += residence_size(record->start, record->end);
 	}
 	unmap(records, end > records ? end : records + 1);

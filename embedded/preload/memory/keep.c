@@ -35,7 +35,7 @@ static struct range *find_pieces(uintptr_t start, uintptr_t end)
 
 /* Pauses the pieces in a range, cuts them at its ends, and lists them. */
 static struct piece *isolate(uintptr_t start, uintptr_t end, enum kinds kinds,
-			     struct card_pause *pause)
+			     __u64 age, struct card_pause *pause)
 {
 	struct range *list = NULL, **last = &list;
 	struct piece *piece;
@@ -43,7 +43,7 @@ static struct piece *isolate(uintptr_t start, uintptr_t end, enum kinds kinds,
 	for_each_found(piece, find_pieces(start, end)) {
 		struct piece *inner = piece;
 
-		if (!is_of(piece, kinds))
+		if (!is_of(piece, kinds) || piece->head->age >= age)
 			continue;
 		pause_pin(piece, pause);
 		if (piece->range.start < start)
@@ -130,7 +130,8 @@ static bool move_aside(struct piece *run, uintptr_t end, bool may_take)
 void keep_pages(uintptr_t start, uintptr_t end, enum kinds kinds)
 {
 	struct card_pause pause = {};
-	struct piece *list = isolate(start, end, kinds, &pause), *piece;
+	struct piece *list = isolate(start, end, kinds, pins_made, &pause),
+		     *piece;
 
 	while (list) {
 		struct piece *run = list;
@@ -143,12 +144,12 @@ void keep_pages(uintptr_t start, uintptr_t end, enum kinds kinds)
 	card_resume(session.sw, &pause);
 }
 
-void lose_pages(uintptr_t start, uintptr_t end, enum kinds kinds)
+void lose_pages(uintptr_t start, uintptr_t end, enum kinds kinds, __u64 age)
 {
 	struct card_pause pause = {};
 	struct piece *piece;
 
-	for_each_found(piece, isolate(start, end, kinds, &pause))
+	for_each_found(piece, isolate(start, end, kinds, age, &pause))
 		add_flags(piece, PIECE_GIVEN_UP | PIECE_LOST);
 	card_resume(session.sw, &pause);
 }
@@ -203,7 +204,7 @@ void unprotect_pages(uintptr_t start, uintptr_t end)
 
 void pause_pages(uintptr_t start, uintptr_t end, struct card_pause *pause)
 {
-	isolate(start, end, ALL_PAGES, pause);
+	isolate(start, end, ALL_PAGES, pins_made, pause);
 }
 
 void follow_pages(uintptr_t start, uintptr_t end, uintptr_t to,

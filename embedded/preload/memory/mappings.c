@@ -232,7 +232,7 @@ static int advise_kernel(uintptr_t start, uintptr_t end, int advice)
 		return -1;
 	if (is_pinned && advice == MADV_REMOVE) {
 		lock_memory();
-		lose_pages(start, end, SHARED_PAGES);
+		lose_pages(start, end, SHARED_PAGES, pins_made);
 		unlock_memory();
 	}
 	return 0;

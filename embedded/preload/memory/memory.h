@@ -64,10 +64,12 @@ struct piece {
 	bool is_released;
 	__u8 card;
 	__u32 key;
+	__u64 age; /* how many pins were made before it */
 };
 
 /* A hook may test this without the lock. */
 extern struct range *pieces;
+extern _Atomic __u64 pins_made;
 
 static inline struct bus_pin *on_bus(const struct piece *piece)
 {
@@ -90,8 +92,11 @@ enum kinds {
 
 /* Before the program's call takes the pages from their addresses. */
 void keep_pages(uintptr_t start, uintptr_t end, enum kinds kinds);
-/* For pages that are gone, or cannot be saved. */
-void lose_pages(uintptr_t start, uintptr_t end, enum kinds kinds);
+/*
+ * For pages that are gone. @age is pins_made from before that was seen, as
+ * another thread may since have registered new pages there.
+ */
+void lose_pages(uintptr_t start, uintptr_t end, enum kinds kinds, __u64 age);
 /* Before the program takes rights away, and after it has given both back. */
 void protect_pages(uintptr_t start, uintptr_t end);
 void unprotect_pages(uintptr_t start, uintptr_t end);
@@ -149,6 +154,9 @@ void heap_note_pin(uintptr_t end);
 void heap_free(void *memory);
 void *heap_realloc(void *memory, size_t size);
 void heap_check_break(void);
+
+/* unloading.c */
+void stack_note_pin(uintptr_t end);
 
 /* allocator.c. Whether the next allocator is the C library's. */
 extern bool has_libc_allocator;

@@ -8,6 +8,7 @@
 _Static_assert(sizeof(struct piece) <= RECORD_SIZE, "a piece is a record");
 
 struct range *pieces;
+_Atomic __u64 pins_made;
 /* A list, by next_released. */
 static __u32 free_numbers;
 
@@ -166,6 +167,7 @@ static struct piece *make_pin(uintptr_t start, uintptr_t end, __u64 iova,
 		return NULL;
 	head->range = (struct range){ .start = start, .end = end };
 	head->head = head;
+	head->age = pins_made++;
 	head->is_shared = !extras->is_private;
 	*on_bus(head) = (struct bus_pin){
 		.space = session.bus.host.id,
@@ -179,8 +181,10 @@ static struct piece *make_pin(uintptr_t start, uintptr_t end, __u64 iova,
 	};
 	note_change(head);
 	range_insert(&pieces, &head->range);
-	if (extras->is_private)
+	if (extras->is_private) {
 		heap_note_pin(end);
+		stack_note_pin(end);
+	}
 	if (hold_blocks(head))
 		return head;
 	drop_pin(head);

@@ -1,0 +1,77 @@
+// SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+/*
+ * What the C library unmaps beside its heaps, by calls that no hook sees: the
+ * data of a library that is closed, and the stack of a thread that has ended.
+ */
+#include "memory.h"
+
+/* A region this far above a frame may be in the same stack. */
+#define STACK_REACH (64UL << 20)
+
+EXPORT int dlclose(void *library)
+{
+	const __u64 age = pins_made;
+	const int result = REAL(dlclose)(library);
+	struct piece *piece;
+
+	if (!pieces)
+		return result;
+	lock_memory();
+	do {
+		for_each_found(piece, range_find(pieces, 0, UINTPTR_MAX))
+			if (piece->head->age < age &&
+			    syscall(SYS_msync, piece->range.start,
+				    piece->range.end - piece->range.start,
+				    MS_ASYNC))
+				break;
+		if (piece)
+			lose_pages(piece->range.start, piece->range.end,
+				   ALL_PAGES, age);
+	} while (piece);
+	unlock_memory();
+	return result;
+}
+
+static pthread_key_t key;
+
+/* A stack that the program gave the thread may be part of a larger region. */
+static bool is_only_stack(uintptr_t start, uintptr_t end)
+{
+	struct piece *piece;
+
+	for_each_found(piece, range_find(pieces, start, end))
+		if (piece->range.start <= start || piece->range.end > end)
+			return false;
+	return true;
+}
+
+static void lose_stack(void *unused)
+{
+	pthread_attr_t attributes;
+	void *stack;
+	size_t size;
+
+	if (gettid() == getpid() ||
+	    pthread_getattr_np(pthread_self(), &attributes))
+		return;
+	pthread_attr_getstack(&attributes, &stack, &size);
+	pthread_attr_destroy(&attributes);
+	lock_memory();
+	collect_released_pins();
+	if (is_only_stack((uintptr_t)stack, (uintptr_t)stack + size))
+		lose_pages(page_up((uintptr_t)stack),
+			   page_down((uintptr_t)stack + size), PRIVATE_PAGES,
+			   pins_made);
+	unlock_memory();
+}
+
+static __attribute__((constructor)) void watch_for_ending_threads(void)
+{
+	pthread_key_create(&key, lose_stack);
+}
+
+void stack_note_pin(uintptr_t end)
+{
+	if (end - (uintptr_t)__builtin_frame_address(0) < STACK_REACH)
+		pthread_setspecific(key, &key);
+}
