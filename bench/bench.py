@@ -10,13 +10,15 @@ from pathlib import Path
 
 import curves
 import guests
+import memory
 import scale
 import speed
 from rig import Rig
 
 GROUPS = {
     "sends": speed.sends, "one-sided": speed.one_sided,
-    "bandwidth": speed.bandwidth, "shared": speed.shared,
+    "bandwidth": speed.bandwidth, "unregistered": memory.unregistered,
+    "registration": memory.registration,
     "start-up": scale.start_up, "idle": scale.idle, "qps": scale.many_qps,
     "growth": scale.growth, "soft-roce": guests.soft_roce,
     "instructions": guests.instructions,

@@ -20,15 +20,17 @@ def measure(rig: Rig) -> Curves:
             f"latency of {size} B",
             lambda: rig.perftest(rig.mfhca, "send_lat", size, count),
             lambda: rig.perftest(rig.mfhca, "write_lat", size, count),
+            lambda: rig.perftest(rig.private, "write_lat", size, count),
             lambda: rig.ucx("tag_lat", size, count))
         rates = rig.alternate(
             f"rate of {size} B",
             lambda: rig.perftest(rig.mfhca, "send_bw", size, count),
             lambda: rig.perftest(rig.mfhca, "write_bw", size, count),
+            lambda: rig.perftest(rig.private, "write_bw", size, count),
             lambda: rig.ucx("tag_bw", size, count),
             lambda: rig.floor("writev", size, count))
-        names = ("mfhca SEND", "mfhca WRITE", "UCX over shared memory",
-                 "bare process_vm_writev")
+        names = ("mfhca SEND", "mfhca WRITE", "mfhca WRITE, private memory",
+                 "UCX over shared memory", "bare process_vm_writev")
         for name, latency in zip(names, latencies):
             curves[LATENCY].setdefault(name, []).append(latency)
         for name, rate in zip(names, rates):

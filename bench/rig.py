@@ -51,6 +51,7 @@ class Rig:
         self.runs = runs
         self.card = card
         self.mfhca = [str(build / "bin/mfhca"), "run", "--card", card]
+        self.private = self.mfhca + ["--private-memory"]
         cpus = sorted(os.sched_getaffinity(0))
         if len(cpus) < 2:
             sys.exit("bench: the two sides need a processor each")

@@ -144,15 +144,16 @@ static void each_port_has_an_ipv4_gid_that_reaches_it(void **state)
 	}
 }
 
+/* Version 1 takes the MAC from the GID, so nobody is asked for it at RTR. */
 static void a_gid_that_no_port_has_gets_no_answer(void **state)
 {
 	union ibv_gid nobody;
 
 	open_pair();
-	nobody = gid_of(b, OWN_V2);
+	nobody = gid_of(b, OWN_V1);
 	nobody.raw[15] ^= 0x80;
-	aim(a, b, OWN_V2, nobody);
-	aim(b, a, OWN_V2, gid_of(a, OWN_V2));
+	aim(a, b, OWN_V1, nobody);
+	aim(b, a, OWN_V1, gid_of(a, OWN_V1));
 	post(a, IBV_WR_RDMA_WRITE, 1, 0, LENGTH);
 	expect_send_error(a, 1, IBV_WC_RETRY_EXC_ERR);
 }

@@ -211,7 +211,7 @@ static void open_crowd_member(int i)
 	struct ibv_cq *cq = ibv_create_cq(a->context, 4, a, a->channel, 0);
 	struct ibv_qp_init_attr init = { .send_cq = cq,
 					 .recv_cq = cq,
-					 .cap = { 4, 1, 1, 1 },
+					 .cap = { 4, 1, 1, 1, 0 },
 					 .qp_type = IBV_QPT_RC };
 	struct ibv_qp_attr attr = path_to(a, a);
 
