@@ -62,7 +62,7 @@ static bool blame_identity(const struct card_region *region,
 		return snprintf(text, room, "names a %s that has been %s", kind,
 				is_window(region) ? "deallocated" :
 						    "deregistered");
-	if (region->users == REGION_INVALID)
+	if (!region_is_valid(region))
 		return snprintf(text, room, "names a %s that is %s", kind,
 				is_window(region) ? "not bound" :
 						    "no longer valid");

@@ -77,6 +77,7 @@ void firmware_reset(struct card *card)
 
 	CLEAR(state->special_qps, ARRAY_SIZE(state->special_qps));
 	CLEAR(state->live_qps.words, ARRAY_SIZE(state->live_qps.words));
+	CLEAR(state->crowd.words, ARRAY_SIZE(state->crowd.words));
 	CLEAR(state->errors, ARRAY_SIZE(state->errors));
 	CLEAR(state->qps, firmware->qps_used);
 	CLEAR(state->cqs, firmware->cqs_used);

@@ -119,11 +119,6 @@ struct card_firmware {
 	__u32 icm_holders[CARD_ICM_PAGES];
 };
 
-static inline void set_remove(struct card_set *set, __u32 index)
-{
-	atomic_fetch_and(&set->words[index / 64], ~(1ULL << index % 64));
-}
-
 static inline void note_used(_Atomic __u32 *used, __u32 index)
 {
 	if (index >= *used)

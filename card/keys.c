@@ -18,6 +18,9 @@
 
 #define LARGEST_PAGE_SHIFT 31
 
+/* A revocation visits a region's named users, and then the crowd by index. */
+#define PLACES (REGION_NAMES + CARD_QPS)
+
 #define STALE "is not the latest key of its region or window"
 
 /* The QPs whose locks the caller holds, and under which it is not copying. */
@@ -25,6 +28,7 @@ struct caller {
 	const struct card_qp *requester;
 	const struct card_qp *responder;
 	holder_test *may_pass; /* if set, names holders not to wait for */
+	bool is_firmware;
 };
 
 static bool passes(const struct card *card, const struct card_region *region,
@@ -41,12 +45,10 @@ static bool is_left(const struct card *card, struct card_region *region,
 	       lock_has_passed(lock, &region->watching);
 }
 
-/* Step 2n waits for QP n's send side, and step 2n + 1 for its receive side. */
+/* Even steps wait for a QP's send side, and odd ones for its receive side. */
 static bool wait_out(struct card *card, struct card_region *region,
-		     struct caller caller)
+		     struct card_qp *qp, struct caller caller)
 {
-	struct card_qp *qp = &card->state->qps[region->leaving_step / 2];
-
 	if (!qp_uses_pd(card, qp, region->pd))
 		return true;
 	/* Only peers go through a window, and their data is never staged. */
@@ -60,59 +62,118 @@ static bool wait_out(struct card *card, struct card_region *region,
 		card_land(card, qp->config.number));
 }
 
-static void start_leaving(struct card_region *region)
+/*
+ * Takes an idle QP out of the crowd, so that each use of a crowded region costs
+ * revocations one visit at most. This is for the firmware alone: a process that
+ * died with these locks would fail a stranger's QP.
+ */
+static void dismiss(struct card *card, struct card_qp *qp)
 {
-	__u32 users;
+	if (qp->requester.lock.holder || qp->responder.lock.holder ||
+	    !lock_try(&qp->requester.lock, holder_id(card)))
+		return;
+	if (lock_try(&qp->responder.lock, holder_id(card))) {
+		if (staging_settle(card, qp, false) == CARD_ACK)
+			set_remove(&card->state->crowd, qp_index(card, qp));
+		lock_release(&qp->responder.lock);
+	}
+	lock_release(&qp->requester.lock);
+}
 
-	/* Should this process die, the next one waits for everybody. */
-	region->leaving_step = 0;
-	region->leaving_users = REGION_MANY_USERS;
-	users = atomic_exchange(&region->users, REGION_INVALID);
-	region->leaving_users = users;
-	if (users >= REGION_ONE_USER)
-		region->leaving_step = 2 * (users - REGION_ONE_USER);
+/* The first place from @place on that has a user, or PLACES. */
+static __u32 next_place(const struct card *card, __u64 users, __u32 place)
+{
+	if (place < REGION_NAMES)
+		return region_user(users, place) ? place : PLACES;
+	if (!(users & REGION_CROWDED))
+		return PLACES;
+	return REGION_NAMES +
+	       set_next(&card->state->crowd, place - REGION_NAMES);
+}
+
+static bool take_step(struct card *card, struct card_region *region,
+		      struct caller caller)
+{
+	const __u32 place = region->leaving_step / 2;
+	const bool in_crowd = place >= REGION_NAMES;
+	const __u32 index = in_crowd ? place - REGION_NAMES :
+				       region_user(region->users, place) - 1;
+	struct card_qp *qp = &card->state->qps[index];
+
+	if (!set_has(&card->state->live_qps, index))
+		return true;
+	if (!wait_out(card, region, qp, caller))
+		return false;
+	if (caller.is_firmware && in_crowd && region->leaving_step % 2)
+		dismiss(card, qp);
+	return true;
+}
+
+static void count_window(struct card *card, struct card_binding *binding)
+{
+	binding->generation =
+		atomic_fetch_add(&card_region(card, binding->key)->windows,
+				 1) >>
+		REGION_GENERATION_SHIFT;
+	order_for_recovery(); /* the count and its generation, then the note */
+	binding->counted = true;
+}
+
+static void uncount_window(struct card *card, struct card_binding *binding)
+{
+	_Atomic __u64 *windows = &card_region(card, binding->key)->windows;
+	__u64 old = *windows;
+
+	binding->counted = false;
+	order_for_recovery(); /* the note's end, then the count */
+	while (old >> REGION_GENERATION_SHIFT == binding->generation)
+		if (atomic_compare_exchange_weak(windows, &old, old - 1))
+			break;
 }
 
 /*
  * Each copy runs under a lock of a QP that has signed in with region_enter(),
- * so it is enough that those locks have changed hands since.
+ * so it is enough that those locks have changed hands since. The users stay on
+ * record until the end, for whoever carries on should this process die.
  */
 static bool revoke(struct card *card, struct card_region *region,
 		   struct caller caller)
 {
-	__u32 end = 0;
+	if (region_is_valid(region)) {
+		region->leaving_step = 0;
+		atomic_fetch_and(&region->users, ~REGION_VALID);
+	}
+	/* That store before the crowd is read; a user joins, and then looks. */
+	atomic_thread_fence(memory_order_seq_cst);
 
-	if (region->users != REGION_INVALID)
-		start_leaving(region);
-	if (region->leaving_users == REGION_MANY_USERS)
-		end = 2 * CARD_QPS;
-	else if (region->leaving_users >= REGION_ONE_USER)
-		end = 2 * (region->leaving_users - REGION_ONE_USER + 1);
+	while (region->users && region->leaving_step < 2 * PLACES) {
+		__u32 place = next_place(card, region->users,
+					 region->leaving_step / 2);
+		bool has_user = place == region->leaving_step / 2;
 
-	while (region->leaving_step < end) {
-		__u32 index = set_next(&card->state->live_qps,
-				       region->leaving_step / 2);
-		bool is_live = index == region->leaving_step / 2;
-
-		if (is_live && !wait_out(card, region, caller))
+		if (has_user && !take_step(card, region, caller))
 			return false;
 		region->watching = false;
 		order_for_recovery(); /* the watch's end, then the next step */
-		region->leaving_step = is_live ? region->leaving_step + 1 :
-						 2 * index;
+		region->leaving_step = has_user ? region->leaving_step + 1 :
+						  2 * place;
 	}
-	region->leaving_users = 0;
+	region->users = 0;
+	if (region->binding.counted)
+		uncount_window(card, &region->binding);
 	return true;
 }
 
 /*
- * Invalidates an entry, whose lock the caller holds, and waits for the copies
+ * Invalidates an entry, whose lock the firmware holds, and waits for the copies
  * that are still using it. Call again until it returns true.
  */
 bool key_revoke(struct card *card, struct card_region *region,
 		holder_test *may_pass)
 {
-	return revoke(card, region, (struct caller){ .may_pass = may_pass });
+	return revoke(card, region,
+		      (struct caller){ .may_pass = may_pass,
+				       .is_firmware = true });
 }
 
 static COLD struct card_reply refusal(const struct card_request *request,
@@ -128,7 +189,7 @@ static struct card_reply validate(struct card_region *region, __u32 key,
 	region->key = key;
 	region->start = start;
 	region->length = length;
-	atomic_store(&region->users, REGION_UNUSED);
+	atomic_store(&region->users, REGION_VALID);
 	return reply(CARD_ACK, 0);
 }
 
@@ -151,7 +212,6 @@ static bool may_bind(struct card *card, const struct card_qp *qp,
 		because_of_key(card, request, "the lkey", &use);
 		return false;
 	}
-	region->had_windows = true;
 	return true;
 }
 
@@ -165,7 +225,7 @@ static const char *flaw_in_bind(const struct card_region *window,
 		return grant->zero_based ?
 			       "names a window of type 1, which cannot be zero-based" :
 			       NULL;
-	if (window->users != REGION_INVALID)
+	if (region_is_valid(window))
 		return "names a window of type 2 that is still bound; invalidate it first";
 	return grant->length ?
 		       NULL :
@@ -194,6 +254,7 @@ static struct card_reply bind(struct card *card, const struct card_qp *qp,
 		.qpn = qp->config.number,
 		.access = grant->access & REMOTE_ACCESS,
 	};
+	count_window(card, &window->binding);
 	return validate(window, request->rkey,
 			grant->zero_based ? 0 : grant->address, grant->length);
 }
@@ -231,7 +292,7 @@ static struct card_reply fast_register(struct card *card,
 		return refusal(
 			request,
 			"needs a region from ib_alloc_mr() and a kernel's QP");
-	if (region->users != REGION_INVALID)
+	if (region_is_valid(region))
 		return refusal(
 			request,
 			"names a region that is still valid; invalidate it first");
@@ -274,7 +335,7 @@ static struct card_reply invalidate(struct card *card,
 		return refusal(
 			request,
 			"cannot be invalidated, as it names neither a window of type 2 nor a fast registration");
-	if (region->users != REGION_INVALID && region->key != request->rkey)
+	if (region_is_valid(region) && region->key != request->rkey)
 		return refusal(request, STALE);
 	return reply(revoke(card, region, caller) ? CARD_ACK : CARD_BUSY, 0);
 }

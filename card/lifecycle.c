@@ -108,6 +108,7 @@ bool qp_close(struct card *card, struct card_qp *qp)
 	card_cq(card, qp->config.receive_cq)->qps--;
 	if (qp->config.has_srq)
 		card_srq(card, qp->config.srq)->qps--;
+	set_remove(&card->state->crowd, qp_index(card, qp));
 	set_remove(&card->state->live_qps, qp_index(card, qp));
 	card->firmware->objects--;
 	return true;

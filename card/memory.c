@@ -66,8 +66,7 @@ void *ring_bytes(const struct card *card, const struct card_ring *ring,
 		const struct card_region *region =
 			&card->state->regions[ring->region];
 
-		if (unlikely(!atomic_load_explicit(&region->users,
-						   memory_order_acquire) ||
+		if (unlikely(!region_is_valid(region) ||
 			     region->key != ring->key ||
 			     offset + length > region->length))
 			return NULL;
@@ -84,20 +83,50 @@ void *ring_bytes(const struct card *card, const struct card_ring *ring,
 	return bus_reach(card, bus, length, ring->card_writes);
 }
 
-/* Records the user before anything else is read, as key_revoke() expects. */
-static inline bool region_enter(struct card *card, struct card_region *region,
-				const struct card_qp *qp)
+/* Whether the region is valid, and its revocation would wait for the QP. */
+static inline bool has_user(const struct card *card,
+			    const struct card_region *region, __u32 index)
 {
-	__u32 user = REGION_ONE_USER + qp_index(card, qp);
-	__u32 users = atomic_load(&region->users);
+	const __u32 first = ((1U << REGION_NAME_BITS) - 1)
+				    << REGION_NAME_SHIFT |
+			    REGION_VALID;
+	const __u64 crowded = REGION_VALID | REGION_CROWDED;
+	const __u64 users = atomic_load(&region->users);
 
-	while (unlikely(users != user && users != REGION_MANY_USERS)) {
-		if (users == REGION_INVALID)
+	/* One comparison serves the first user. */
+	if (likely((users & first) ==
+		   ((index + 1) << REGION_NAME_SHIFT) + REGION_VALID))
+		return true;
+	for (unsigned int place = 1; place < REGION_NAMES; place++)
+		if (region_user(users, place) == index + 1)
+			return users & REGION_VALID;
+	/* In this order, as the QP's other side may be joining just now. */
+	return set_has(&card->state->crowd, index) &&
+	       (atomic_load(&region->users) & crowded) == crowded;
+}
+
+/* Records the user before anything else is read, as key_revoke() expects. */
+static bool region_enter(struct card *card, struct card_region *region,
+			 __u32 index)
+{
+	while (!has_user(card, region, index)) {
+		__u64 users = atomic_load(&region->users),
+		      mark = REGION_CROWDED;
+		unsigned int place = 0;
+
+		if (!(users & REGION_VALID))
 			return false;
-		if (atomic_compare_exchange_weak(
-			    &region->users, &users,
-			    users == REGION_UNUSED ? user : REGION_MANY_USERS))
-			break;
+		while (place < REGION_NAMES && region_user(users, place) &&
+		       region_user(users, place) != index + 1)
+			place++;
+		if (place < REGION_NAMES)
+			mark = (index + 1ULL) << (REGION_NAME_SHIFT +
+						  place * REGION_NAME_BITS);
+		else
+			set_add(&card->state->crowd, index);
+		if (mark & ~users)
+			atomic_compare_exchange_weak(&region->users, &users,
+						     users | mark);
 	}
 	return true;
 }
@@ -117,7 +146,7 @@ struct card_region *region_use(struct card *card, const struct card_qp *qp,
 {
 	struct card_region *region = card_region(card, key);
 
-	return region_enter(card, region, qp) &&
+	return region_enter(card, region, qp_index(card, qp)) &&
 			       region_covers(region, pd, key, address, length) ?
 		       region :
 		       NULL;
@@ -175,9 +204,8 @@ static OFF_PATH bool add_through_window(struct card_buffer *buffer,
 	return true;
 }
 
-static OFF_PATH bool add_unkeyed(struct card_buffer *buffer,
-				 const struct card_qp *qp, __u32 key, __u64 bus,
-				 __u32 length, unsigned int access)
+static bool add_unkeyed(struct card_buffer *buffer, const struct card_qp *qp,
+			__u32 key, __u64 bus, __u32 length, unsigned int access)
 {
 	if (!qp->config.may_use_reserved_key ||
 	    key != buffer->card->state->reserved_key ||
@@ -187,20 +215,43 @@ static OFF_PATH bool add_unkeyed(struct card_buffer *buffer,
 	return true;
 }
 
-bool buffer_add_keyed(struct card_buffer *buffer, const struct card_qp *qp,
-		      __u32 pd, __u32 key, __u64 address, __u32 length,
-		      unsigned int access)
+static inline bool add_allowed(struct card_buffer *buffer,
+			       const struct card_qp *qp,
+			       const struct card_region *region, __u64 address,
+			       __u32 length, unsigned int access)
 {
-	struct card_region *region = card_region(buffer->card, key);
-
-	if (unlikely(!region_enter(buffer->card, region, qp) ||
-		     !region_covers(region, pd, key, address, length)))
-		return add_unkeyed(buffer, qp, key, address, length, access);
 	if (unlikely(access & ~region->access))
 		return add_through_window(buffer, qp, region, address, length,
 					  access);
 	add_range(buffer, region, address, length);
 	return true;
+}
+
+static OFF_PATH bool add_as_newcomer(struct card_buffer *buffer,
+				     const struct card_qp *qp, __u32 pd,
+				     __u32 key, __u64 address, __u32 length,
+				     unsigned int access)
+{
+	const struct card_region *region =
+		region_use(buffer->card, qp, pd, key, address, length);
+
+	if (!region)
+		return add_unkeyed(buffer, qp, key, address, length, access);
+	return add_allowed(buffer, qp, region, address, length, access);
+}
+
+bool buffer_add_keyed(struct card_buffer *buffer, const struct card_qp *qp,
+		      __u32 pd, __u32 key, __u64 address, __u32 length,
+		      unsigned int access)
+{
+	const struct card *card = buffer->card;
+	const struct card_region *region = card_region(card, key);
+
+	if (unlikely(!has_user(card, region, qp_index(card, qp)) ||
+		     !region_covers(region, pd, key, address, length)))
+		return add_as_newcomer(buffer, qp, pd, key, address, length,
+				       access);
+	return add_allowed(buffer, qp, region, address, length, access);
 }
 
 /* Returns how many bytes, up to @most, are contiguous at the cursor. */

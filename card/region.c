@@ -81,7 +81,8 @@ int region_open(struct card *card, struct card_region *region,
 	region->kind = fields->kind;
 	region->access = is_window(fields) ? 0 : fields->access;
 	region->remote_invalidation = fields->remote_invalidation;
-	region->had_windows = false;
+	region->windows = ((region->windows >> REGION_GENERATION_SHIFT) + 1)
+			  << REGION_GENERATION_SHIFT;
 	region->start = fields->start;
 	region->length = fields->length;
 	region->pages = pages;
@@ -91,19 +92,19 @@ int region_open(struct card *card, struct card_region *region,
 	card->firmware->objects++;
 	region->live = true;
 	if (region->kind == CARD_REGION)
-		atomic_store(&region->users, REGION_UNUSED);
+		atomic_store(&region->users, REGION_VALID);
 	return MFHCA_STATUS_OK;
 }
 
-/* A search, as no count would survive a process that dies in a bind. */
+/* Only a search can tell a window from a count that a dead process left. */
 static bool has_windows(struct card *card, const struct card_region *region)
 {
-	if (!region->had_windows || region->users == REGION_INVALID)
+	if (!(__u32)region->windows || !region_is_valid(region))
 		return false;
 	for (__u32 i = 0; i < card->firmware->regions_used; i++) {
 		const struct card_region *window = &card->state->regions[i];
 
-		if (window->users != REGION_INVALID && is_window(window) &&
+		if (region_is_valid(window) && is_window(window) &&
 		    window->binding.key == region->key)
 			return true;
 	}
@@ -167,7 +168,7 @@ bool ring_place(struct card *card, struct card_ring *ring, __u32 pd, __u32 key,
 {
 	const struct card_region *region = card_region(card, key);
 
-	if (region->users == REGION_INVALID || region->kind != CARD_REGION ||
+	if (!region_is_valid(region) || region->kind != CARD_REGION ||
 	    region->key != key || region->pd != pd ||
 	    (access & ~region->access) || address - region->start > ~0U ||
 	    address % (1U << ring->log_stride) ||

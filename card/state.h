@@ -49,16 +49,28 @@ struct card_set {
 	_Atomic __u64 words[CARD_QPS / 64];
 };
 
+static inline void set_remove(struct card_set *set, __u32 index)
+{
+	atomic_fetch_and(&set->words[index / 64], ~(1ULL << index % 64));
+}
+
 /*
- * Who may be copying through a region, so that deregistration knows whom to
- * wait for. A higher value names one QP, by REGION_ONE_USER plus its index.
+ * A region's users are the QPs that may be copying through it, for which a
+ * revocation must wait. One word names the first few, each by its index plus
+ * one. Further ones join the card's crowd, and mark the region as crowded.
  */
-enum {
-	REGION_INVALID,
-	REGION_UNUSED,
-	REGION_MANY_USERS,
-	REGION_ONE_USER,
-};
+#define REGION_VALID	  1ULL
+#define REGION_CROWDED	  2ULL
+#define REGION_NAMES	  3
+#define REGION_NAME_BITS  (CARD_LOG_QPS + 1)
+#define REGION_NAME_SHIFT 2
+
+/* Zero if the place is free, as all after it then are. */
+static inline __u32 region_user(__u64 users, unsigned int place)
+{
+	return users >> (REGION_NAME_SHIFT + place * REGION_NAME_BITS) &
+	       ((1U << REGION_NAME_BITS) - 1);
+}
 
 /* Work requests change all but the first. They start out invalid. */
 enum card_region_kind {
@@ -82,6 +94,8 @@ struct card_binding {
 	__u64 address; /* in the region */
 	__u32 key; /* the region's */
 	__u32 qpn; /* for type 2 */
+	__u32 generation; /* the region's, if the window is counted there */
+	bool counted;
 	__u8 access;
 };
 
@@ -90,26 +104,37 @@ struct card_binding {
  * key_revoke().
  */
 struct card_region {
-	_Atomic __u32 users;
+	_Atomic __u64 users; /* zero once it has been left */
 	__u32 key;
 	__u32 pd;
 	__u8 access; /* none for a window, which keeps it off the fast path */
 	__u8 kind;
 	atomic_bool live; /* the card owns the entry, valid or not */
-	atomic_bool had_windows;
 	__u64 start;
 	__u64 length;
 	struct card_pages pages;
 
 	struct card_lock lock OWN_LINE; /* for whoever revokes or changes it */
 	/* How far a revocation that had to wait has come. */
-	__u32 leaving_users;
 	__u32 leaving_step;
 	bool watching; /* that step's lock */
 	bool remote_invalidation;
 	__u32 client;
+	/*
+	 * The upper half is a generation, which is new each time that the card
+	 * gets the entry. The lower half counts the windows that are bound to
+	 * it. A process that dies may leave that too high, but never too low.
+	 */
+	_Atomic __u64 windows;
 	struct card_binding binding;
 };
+
+#define REGION_GENERATION_SHIFT 32
+
+static inline bool region_is_valid(const struct card_region *region)
+{
+	return region->users & REGION_VALID;
+}
 
 /* In place of a ring's region: it has an MTT of its own. */
 #define CARD_NO_REGION (~0U)
@@ -430,6 +455,11 @@ struct card_state {
 	_Atomic __u32 errors[CARD_WAYS][CARD_ERRORS] OWN_LINE;
 
 	struct card_set live_qps OWN_LINE;
+	/*
+	 * The QPs that have used a crowded region of late. One joins under
+	 * either of its locks, and leaves under both, with nothing staged.
+	 */
+	struct card_set crowd;
 	struct card_set written_groups;
 	struct card_set xrc_pds; /* each that has ever had an XRC SRQ */
 

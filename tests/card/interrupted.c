@@ -72,42 +72,48 @@ static void *deregister(void *argument)
 	return target;
 }
 
-/* The card then no longer knows which QPs may be using it. */
-static void use_region_from_two_qps(struct end *end)
+/* More than a region can name, so that the last joins the crowd. */
+#define CROWDING_USERS 4
+/* Each of these takes many QPs. */
+#define CROWD_TRIALS (getenv("MFHCA_TEST_FULL") ? 300 : 12)
+
+static void use_region(struct end *end, uint32_t lkey, int users)
 {
-	uint32_t lkey = add_region(end, .length = LENGTH).lkey;
-	struct end *users[] = { end, add_qp(end) };
+	while (users--) {
+		struct end *user = add_qp(end);
+		struct work work;
 
-	connect_ends(users[1], add_qp(end->peer));
-	for (size_t i = 0; i < ARRAY_SIZE(users); i++) {
-		struct work work =
-			work_for(users[i], IBV_WR_RDMA_WRITE, 1, 0, LENGTH);
-
+		connect_ends(user, add_qp(end->peer));
+		work = work_for(user, IBV_WR_RDMA_WRITE, 1, 0, LENGTH);
 		work.sges[0].lkey = lkey;
-		post_work(users[i], work);
-		expect_done(users[i], 1, IBV_WR_RDMA_WRITE, LENGTH);
+		post_work(user, work);
+		expect_done(user, 1, IBV_WR_RDMA_WRITE, LENGTH);
 	}
 }
 
-static unsigned int stop_writer(unsigned int steps)
+static unsigned int stop_writer(unsigned int steps, bool in_crowd)
 {
 	struct end *target, *writer, *near, *far;
 	unsigned int taken;
 	pthread_t thread;
-	uint32_t rkey;
+	struct ibv_mr mr;
 	void *result;
 
 	target = open_end(.srq = true);
 	writer = connect_sender(target, true);
 	near = open_end(.apart = true);
 	far = open_end(.apart = true);
-	rkey = add_region(target, .length = LENGTH, .access = FULL_ACCESS).rkey;
+	mr = add_region(target, .length = LENGTH, .access = FULL_ACCESS);
+	if (in_crowd)
+		use_region(target, mr.lkey, CROWDING_USERS);
+	fill(writer, 0, LENGTH, 1);
 	connect_ends(near, far);
 
-	taken = step_into_post(writer, IBV_WR_RDMA_WRITE, rkey, steps);
+	taken = step_into_post(writer, IBV_WR_RDMA_WRITE, mr.rkey, steps);
 	assert_int_equal(pthread_create(&thread, NULL, deregister, target), 0);
 	/* Others' commands and traffic go on, whatever that one waits for. */
-	use_region_from_two_qps(near);
+	use_region(near, add_region(near, .length = LENGTH).lkey,
+		   in_crowd ? CROWDING_USERS : 1);
 	remove_region(near);
 	expect_traffic(near);
 
@@ -119,9 +125,20 @@ static unsigned int stop_writer(unsigned int steps)
 	return taken;
 }
 
+static unsigned int stop_first_user(unsigned int steps)
+{
+	return stop_writer(steps, false);
+}
+
+static unsigned int stop_user_in_crowd(unsigned int steps)
+{
+	return stop_writer(steps, true);
+}
+
 static void a_stop_anywhere_delays_only_the_deregistration(void **state)
 {
-	try_instructions(stop_writer, TRIALS);
+	try_instructions(stop_first_user, TRIALS);
+	try_instructions(stop_user_in_crowd, CROWD_TRIALS);
 }
 
 static unsigned int stop_datagram_sender(unsigned int steps)

@@ -148,8 +148,7 @@ static void a_bad_registration_leaves_the_region_free(void **state)
 		fast_register(seg, seg.page_list ? MFHCA_SYN_WINDOW_BIND :
 						   MFHCA_SYN_LOCAL_PROTECTION);
 		expect_said(reasons[flaw]);
-		assert_int_equal(card_region(b.card, FAST_KEY)->users,
-				 REGION_INVALID);
+		assert_false(region_is_valid(card_region(b.card, FAST_KEY)));
 	}
 }
 
@@ -174,7 +173,7 @@ static void a_valid_region_yields_only_to_its_own_key(void **state)
 			expect_cqe(&a, MFHCA_SYN_REMOTE_ACCESS);
 			expect_cqe(&b, MFHCA_SYN_LOCAL_ACCESS);
 		}
-		assert_int_equal(region->users, REGION_UNUSED);
+		assert_int_equal(region->users, REGION_VALID);
 	}
 }
 
@@ -289,6 +288,115 @@ static void a_remote_invalidation_waits_for_the_regions_own_user(void **state)
 	expect_no_cqe(&b);
 }
 
+#define USERS (REGION_NAMES + 3)
+
+/* Each writes to b's first page with @key. */
+static void write_from(struct side *senders, unsigned int count, __u32 key)
+{
+	const struct side first = a;
+
+	for (unsigned int i = 0; i < count; i++) {
+		a = senders[i];
+		post_write(key, bus(b.data), 8);
+		expect_cqe(&a, 0);
+		senders[i] = a;
+	}
+	a = first;
+}
+
+static void open_users(struct side *senders, struct side *targets)
+{
+	open_connectx();
+	for (unsigned int i = 0; i < USERS; i++) {
+		senders[i] = rig_add_qp(&a, 1 + i);
+		targets[i] = rig_add_qp(&b, 1 + i);
+		start_connectx(&senders[i]);
+		start_connectx(&targets[i]);
+	}
+}
+
+static unsigned int crowd_size(void)
+{
+	unsigned int size = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(b.card->state->crowd.words); i++)
+		size += __builtin_popcountll(b.card->state->crowd.words[i]);
+	return size;
+}
+
+/* Each round finds a crowd that the last has dismissed. */
+static void a_revocation_waits_for_each_user_and_no_other_qp(void **state)
+{
+	struct side senders[USERS], targets[USERS];
+	struct card_region *region;
+
+	open_users(senders, targets);
+	region = card_region(b.card, b.key);
+	assert_true(lock_try(&b.qp->requester.lock, 9));
+	assert_true(lock_try(&b.qp->responder.lock, 9));
+	for (unsigned int i = 0; i < 2 * USERS; i++) {
+		struct card_qp *qp = targets[i / 2].qp;
+		struct card_lock *lock = i % 2 ? &qp->requester.lock :
+						 &qp->responder.lock;
+
+		write_from(senders, USERS, b.key);
+		assert_int_equal(crowd_size(), USERS - REGION_NAMES);
+		assert_true(lock_try(lock, 9));
+		assert_false(key_revoke(b.card, region, NULL));
+		assert_false(key_revoke(b.card, region, NULL));
+		assert_null(region_use(b.card, qp, PD, b.key, 0, 8));
+		lock_release(lock);
+		assert_true(key_revoke(b.card, region, NULL));
+		assert_int_equal(crowd_size(), 0);
+		region->users = REGION_VALID;
+	}
+}
+
+static void a_busy_qp_stays_in_the_crowd(void **state)
+{
+	struct side senders[USERS], targets[USERS];
+	struct card_region *window;
+	struct card_qp *busy;
+
+	open_users(senders, targets);
+	window = add_entry(WINDOW_KEY, CARD_WINDOW_1);
+	post_bind(WINDOW_KEY, false);
+	expect_cqe(&b, 0);
+	write_from(senders, USERS, WINDOW_KEY);
+
+	/* It starts another copy, through the region, with no gap. */
+	busy = targets[USERS - 1].qp;
+	assert_true(lock_try(&busy->responder.lock, 9));
+	assert_false(key_revoke(b.card, window, NULL));
+	lock_release(&busy->responder.lock);
+	assert_true(lock_try(&busy->responder.lock, 9));
+	assert_true(key_revoke(b.card, window, NULL));
+	assert_int_equal(crowd_size(), 1);
+	assert_false(key_revoke(b.card, card_region(b.card, b.key), NULL));
+}
+
+static void a_region_counts_its_windows(void **state)
+{
+	struct card_region *region, *other;
+
+	open_connectx();
+	region = card_region(b.card, b.key);
+	add_entry(WINDOW_KEY, CARD_WINDOW_2);
+	other = add_entry(FAST_KEY, CARD_WINDOW_1);
+	post_bind(WINDOW_KEY, true);
+	post_bind(FAST_KEY, false);
+	post_bind(FAST_KEY + 1, false);
+	assert_int_equal(region->windows, 2);
+	post_invalidation(WINDOW_KEY);
+	post_invalidation(WINDOW_KEY);
+	assert_int_equal(region->windows, 1);
+
+	/* The entry's next region owes that window nothing. */
+	region->windows = 1ULL << REGION_GENERATION_SHIFT | 1;
+	assert_true(key_revoke(b.card, other, NULL));
+	assert_int_equal((__u32)region->windows, 1);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -301,6 +409,9 @@ int main(void)
 		TEST(a_window_gives_no_more_than_its_region_now_allows),
 		TEST(a_change_waits_for_the_copy_in_flight_alone),
 		TEST(a_remote_invalidation_waits_for_the_regions_own_user),
+		TEST(a_revocation_waits_for_each_user_and_no_other_qp),
+		TEST(a_busy_qp_stays_in_the_crowd),
+		TEST(a_region_counts_its_windows),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -136,7 +136,7 @@ static void add_region(struct side *side)
 	region->length = ~0ULL;
 	region->pages.contiguous = true;
 	region->live = true;
-	region->users = REGION_UNUSED;
+	region->users = REGION_VALID;
 }
 
 static void add_queues(struct side *side, unsigned int index)
