@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
-/* How costs grow with SIZE: QPs, registered bytes, threads or processes. */
+/* How costs grow with SIZE: QPs, regions, bytes, threads or processes. */
 #include <pthread.h>
 #include <sched.h>
 #include <sys/mman.h>
@@ -98,6 +98,73 @@ static void register_memory(size_t size, unsigned long count)
 		touched += resident[i] & 1;
 	printf("%.4f %zu\n", taken * 1e3 * (1 << 30) / size, touched);
 	free(resident);
+}
+
+#define REGION_USERS 8
+
+/*
+ * Prints microseconds to register and deregister a region that several QPs use,
+ * among QPs of its PD that have all been busy once.
+ */
+static void register_among_qps(size_t size, unsigned long count)
+{
+	struct endpoint end = open_small_endpoint(open_domain());
+	struct ibv_qp **qps = add_idle_qps(&end, size);
+	void *buffer = end.mr->addr;
+	double taken = 0;
+
+	require(size >= REGION_USERS);
+	for (size_t i = 0; i < size; i++) {
+		end.qp = qps[i];
+		send_to_self(&end, 1);
+	}
+	for (unsigned long i = 0; i < count; i++) {
+		taken -= now();
+		end.mr = ibv_reg_mr(end.pd, buffer, MESSAGE, ACCESS);
+		taken += now();
+		require(end.mr);
+		for (size_t user = 0; user < REGION_USERS; user++) {
+			end.qp = qps[user * size / REGION_USERS];
+			send_to_self(&end, 1);
+		}
+		taken -= now();
+		require(!ibv_dereg_mr(end.mr));
+		taken += now();
+	}
+	printf("%.3f\n", taken * 1e6 / count);
+	free(qps);
+}
+
+/* Prints the same for a region that has had a window, among other regions. */
+static void register_among_regions(size_t size, unsigned long count)
+{
+	struct endpoint end = open_small_endpoint(open_domain());
+	struct ibv_mw *window = ibv_alloc_mw(end.pd, IBV_MW_TYPE_1);
+	void *buffer = end.mr->addr;
+	double start;
+
+	require(window);
+	connect_qp(end.qp, end.qp->qp_num);
+	for (size_t i = 0; i < size; i++)
+		require(ibv_reg_mr(end.pd, buffer, MESSAGE, ACCESS));
+	start = now();
+	for (unsigned long i = 0; i < count; i++) {
+		struct ibv_mr *mr = ibv_reg_mr(end.pd, buffer, MESSAGE,
+					       ACCESS | IBV_ACCESS_MW_BIND);
+		struct ibv_mw_bind bind = {
+			.send_flags = IBV_SEND_SIGNALED,
+			.bind_info = { mr, (uintptr_t)buffer, MESSAGE,
+				       IBV_ACCESS_REMOTE_READ },
+		};
+
+		require(mr && !ibv_bind_mw(end.qp, window, &bind));
+		await_completions(end.cq, 1);
+		bind.bind_info.length = 0;
+		require(!ibv_bind_mw(end.qp, window, &bind));
+		await_completions(end.cq, 1);
+		require(!ibv_dereg_mr(mr));
+	}
+	printf("%.3f\n", (now() - start) * 1e6 / count);
 }
 
 struct worker {
@@ -214,6 +281,8 @@ int main(int argc, char **argv)
 		{ "qps", cycle_qps },
 		{ "idle", send_among_idle },
 		{ "register", register_memory },
+		{ "among-qps", register_among_qps },
+		{ "among-regions", register_among_regions },
 		{ "threads", send_in_threads },
 		{ "crowd", send_from_crowd },
 		{},

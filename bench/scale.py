@@ -125,13 +125,22 @@ def growth(rig: Rig) -> Iterator[Result]:
     def run(mode: str, size: int, count: int) -> list[float]:
         return numbers(rig.mfhca + rig.program("growth", mode, size, count))
 
-    def among(qps: int) -> float:
+    def among(mode: str, size: int, count: int) -> float:
         return numbers(alone(rig, next(fabric_names)) +
-                       rig.program("growth", "idle", qps, 10_000_000))[0]
+                       rig.program("growth", mode, size, count))[0]
 
     yield rig.ratio("Latency among 60,000 idle QPs, to among 6,000",
-                    lambda: among(60_000), lambda: among(6_000), "us",
+                    lambda: among("idle", 60_000, 10_000_000),
+                    lambda: among("idle", 6_000, 10_000_000), "us",
                     at_most=1.1)
+    yield rig.ratio("A region of 8 QPs among 25,000, to among 250",
+                    lambda: among("among-qps", 25_000, 10_000),
+                    lambda: among("among-qps", 250, 10_000), "us",
+                    at_most=1.25)
+    yield rig.ratio("A region with a window among 100,000, to among 100",
+                    lambda: among("among-regions", 100_000, 10_000),
+                    lambda: among("among-regions", 100, 10_000), "us",
+                    at_most=1.25)
     yield rig.ratio("Registering 10 GiB, to 1 GiB, for each byte",
                     lambda: run("register", 10 * GIB, 10)[0],
                     lambda: run("register", GIB, 100)[0], "ms a GiB",

@@ -13,7 +13,8 @@ static u32 level_start(const struct mfhca_buddy *buddy, unsigned int order)
 static void add_block(struct mfhca_buddy *buddy, unsigned int order, u32 node)
 {
 	__set_bit(node, buddy->free);
-	buddy->free_blocks[order]++;
+	if (!buddy->free_blocks[order]++ || node < buddy->search_from[order])
+		buddy->search_from[order] = node;
 }
 
 static void take_block(struct mfhca_buddy *buddy, unsigned int order, u32 node)
@@ -58,8 +59,9 @@ int mfhca_buddy_alloc(struct mfhca_buddy *buddy, unsigned int order, u32 *first)
 		return -ENOMEM;
 	}
 
-	node = level_start(buddy, found);
-	node = find_next_bit(buddy->free, 2 * node, node);
+	node = find_next_bit(buddy->free, 2 * level_start(buddy, found),
+			     buddy->search_from[found]);
+	buddy->search_from[found] = node;
 	take_block(buddy, found, node);
 	while (found > order) {
 		node *= 2;

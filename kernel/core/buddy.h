@@ -17,6 +17,7 @@ struct mfhca_buddy {
 	 */
 	unsigned long *free;
 	u32 free_blocks[MFHCA_BUDDY_ORDERS];
+	u32 search_from[MFHCA_BUDDY_ORDERS]; /* no earlier node is free */
 };
 
 int mfhca_buddy_init(struct mfhca_buddy *buddy, unsigned int max_order);

@@ -65,14 +65,15 @@ int mfhca_numbers_get_range(struct mfhca_numbers *numbers, u32 count, u32 align,
 {
 	const struct mfhca_number_space *space = &numbers->space;
 	bool found;
-	u32 start;
+	u32 lowest, start;
 
 	if (!count || !is_power_of_2(align) || align > space->size ||
 	    skip_mask >= space->size)
 		return -EINVAL;
 
 	spin_lock(&numbers->lock);
-	start = numbers->cursor;
+	lowest = next_free(numbers, numbers->cursor);
+	start = lowest;
 	found = search(numbers, count, align, skip_mask, &start);
 	if (!found && space->round_robin) {
 		start = space->reserved_low;
@@ -83,10 +84,7 @@ int mfhca_numbers_get_range(struct mfhca_numbers *numbers, u32 count, u32 align,
 	if (found) {
 		bitmap_set(numbers->used, start, count);
 		numbers->in_use += count;
-		if (space->round_robin)
-			numbers->cursor = start + count;
-		else
-			numbers->cursor = next_free(numbers, numbers->cursor);
+		numbers->cursor = space->round_robin ? start + count : lowest;
 		*first = numbers->generation | start;
 	}
 	spin_unlock(&numbers->lock);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
-/* A hash table, without RCU: xa_load() needs the lock held. */
+/* A hash table of runs of indexes, without RCU: xa_load() needs the lock. */
 #ifndef MFHCA_LINUX_XARRAY_H
 #define MFHCA_LINUX_XARRAY_H
 
