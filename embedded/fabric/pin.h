@@ -19,8 +19,7 @@
 #define BUS_PIN_SHIFT	42
 #define BUS_PINS	(1U << (64 - BUS_PIN_SHIFT))
 #define BUS_OFFSET_MASK ((1ULL << BUS_PIN_SHIFT) - 1)
-/* A pin's first offset is its iova's remainder by this, which suits any page.
- */
+/* A pin's first offset is its iova modulo this, to suit pages of any size. */
 #define BUS_LONGEST_PIN (1ULL << 40)
 /* A process gets so many numbers at a time, and hands them out itself. */
 #define BUS_PIN_CHUNK 256

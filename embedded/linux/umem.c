@@ -98,3 +98,24 @@ void ib_umem_release(struct ib_umem *umem)
 	kfree(umem->sgt_append.sgt.sgl);
 	kfree(umem);
 }
+
+/* The memory is one run on the bus, so only its start can rule a size out. */
+unsigned long ib_umem_find_best_pgsz(struct ib_umem *umem, unsigned long sizes,
+				     u64 iova)
+{
+	const u64 bus = sg_dma_address(umem->sgt_append.sgt.sgl) +
+			offset_in_page(umem->address);
+	const u64 last = iova + umem->length - !!umem->length;
+	unsigned long best = 0;
+
+	for (; sizes; sizes &= sizes - 1) {
+		unsigned long size = sizes & -sizes;
+
+		if (bus % size != iova % size)
+			break;
+		best = size;
+		if (iova / size == last / size)
+			break;
+	}
+	return best;
+}

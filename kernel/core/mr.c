@@ -181,7 +181,7 @@ static int take_pages(struct mfhca_dev *dev, struct mfhca_mr *mr, u64 start,
 	mr->umem = umem;
 	mr->ib.iova = iova;
 	mr->ib.length = length;
-	return mfhca_mtt_from_umem(dev, &mr->mtt, umem);
+	return mfhca_mtt_from_umem(dev, &mr->mtt, umem, iova);
 }
 
 struct mfhca_mr *mfhca_mr_from_user(struct mfhca_dev *dev,

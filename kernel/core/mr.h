@@ -94,9 +94,9 @@ void mfhca_pd_free(struct mfhca_dev *dev, struct mfhca_pd *pd);
 int mfhca_mtt_init(struct mfhca_dev *dev);
 void mfhca_mtt_cleanup(struct mfhca_dev *dev);
 int mfhca_mtt_alloc(struct mfhca_dev *dev, struct mfhca_mtt *mtt, u64 entries);
-/* These two also write the entries. */
+/* These two also write the entries, for the largest pages that will do. */
 int mfhca_mtt_from_umem(struct mfhca_dev *dev, struct mfhca_mtt *mtt,
-			struct ib_umem *umem);
+			struct ib_umem *umem, u64 iova);
 int mfhca_mtt_from_buf(struct mfhca_dev *dev, struct mfhca_mtt *mtt,
 		       const struct mfhca_buf *buf);
 void mfhca_mtt_free(struct mfhca_dev *dev, struct mfhca_mtt *mtt);

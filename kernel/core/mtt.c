@@ -7,6 +7,11 @@
 
 #define ENTRIES_PER_PAGE (PAGE_SIZE / sizeof(__be64))
 
+/* Every chip takes pages of up to 2 GiB. */
+#define PAGE_SIZES (U32_MAX & ~(PAGE_SIZE - 1))
+/* With pages that large, this needs next to nothing of the table. */
+#define LARGE_REGION BIT_ULL(40)
+
 static unsigned int reserved_order(const struct mfhca_dev *dev)
 {
 	return order_base_2(dev->limits.resources[MFHCA_MTT].reserved);
@@ -35,15 +40,17 @@ void mfhca_mtt_cleanup(struct mfhca_dev *dev)
 }
 
 /*
- * The firmware's segments break up the lower half of the table. A region that
- * starts inside a page takes one entry more than its length.
+ * The firmware's segments break up the lower half of the table, so the upper
+ * half bounds a region of small pages. One that starts inside a page takes a
+ * page more than its length.
  */
 u64 mfhca_max_region_size(const struct mfhca_dev *dev)
 {
 	u64 entries = (u64)dev->limits.resources[MFHCA_MTT].entries / 2 *
 		      MFHCA_MTTS_PER_SEGMENT;
 
-	return (entries - 1) * PAGE_SIZE;
+	return min_t(u64, max(entries * PAGE_SIZE, LARGE_REGION) - PAGE_SIZE,
+		     ULONG_MAX);
 }
 
 int mfhca_mtt_alloc(struct mfhca_dev *dev, struct mfhca_mtt *mtt, u64 entries)
@@ -77,25 +84,36 @@ void mfhca_mtt_free(struct mfhca_dev *dev, struct mfhca_mtt *mtt)
 }
 
 int mfhca_mtt_from_umem(struct mfhca_dev *dev, struct mfhca_mtt *mtt,
-			struct ib_umem *umem)
+			struct ib_umem *umem, u64 iova)
 {
+	/* Linux finds no size for an empty region, which still has a page. */
+	const u64 size = ib_umem_find_best_pgsz(umem, PAGE_SIZES, iova) ?:
+				 PAGE_SIZE;
+	const unsigned int shift = ilog2(size);
+	/* Where the next segment starts, from the start of the first entry. */
+	u64 position = ALIGN_DOWN(iova, PAGE_SIZE) & (size - 1);
+	u64 end = position + (u64)ib_umem_num_pages(umem) * PAGE_SIZE;
 	struct scatterlist *sg;
-	u64 next;
+	u64 first;
 	int err;
 	u32 i;
 
-	err = mfhca_mtt_alloc(dev, mtt, ib_umem_num_pages(umem));
+	err = mfhca_mtt_alloc(dev, mtt, ALIGN(end, size) >> shift);
 	if (err)
 		return err;
-	mtt->page_shift = PAGE_SHIFT;
-	next = mfhca_mtt_offset(mtt) / sizeof(__be64);
+	mtt->page_shift = shift;
+	first = mfhca_mtt_offset(mtt) / sizeof(__be64);
+	/* Each entry is written for the first segment that reaches into it. */
 	for_each_sg(umem->sgt_append.sgt.sgl, sg, umem->sgt_append.sgt.nents,
 		    i) {
-		u32 pages = sg_dma_len(sg) >> PAGE_SHIFT;
+		u64 from = i ? ALIGN(position, size) : 0;
+		u64 to = ALIGN(position + sg_dma_len(sg), size);
 
-		dev->chip->write_mtt(dev, next, pages, sg_dma_address(sg),
-				     PAGE_SHIFT);
-		next += pages;
+		dev->chip->write_mtt(dev, first + (from >> shift),
+				     (to - from) >> shift,
+				     sg_dma_address(sg) - position + from,
+				     shift);
+		position += sg_dma_len(sg);
 	}
 	return 0;
 }

@@ -54,11 +54,31 @@ static void lower(u32 *limit, u32 wanted)
 	*limit = min(*limit, wanted);
 }
 
+/*
+ * Grows the MTT until it can map the machine's memory twice over in small
+ * pages, as far as @most segments and the room for tables allow.
+ */
+static void grow_mtt(struct mfhca_limits *limits, u32 most, u64 memory_pages)
+{
+	u32 *segments = &limits->resources[MFHCA_MTT].entries;
+
+	while (*segments < most &&
+	       (u64)*segments * MFHCA_MTTS_PER_SEGMENT < 2 * memory_pages) {
+		*segments *= 2;
+		if (place(limits->resources, limits->icm_base) >
+		    limits->icm_size) {
+			*segments /= 2;
+			return;
+		}
+	}
+}
+
 int mfhca_apply_profile(struct mfhca_limits *limits,
 			const struct mfhca_profile *profile)
 {
 	static const u8 per_qp[] = { MFHCA_EQPC, MFHCA_ALTC, MFHCA_RDB };
 	struct mfhca_table_layout *tables = limits->resources;
+	const u32 most_segments = tables[MFHCA_MTT].entries;
 	size_t i;
 	u64 size;
 
@@ -82,6 +102,7 @@ int mfhca_apply_profile(struct mfhca_limits *limits,
 	tables[MFHCA_MGM].reserved = tables[MFHCA_MGM].entries;
 	tables[MFHCA_UAR_SCRATCH].entries = tables[MFHCA_UAR_CONTEXT].entries;
 
+	grow_mtt(limits, most_segments, profile->memory_pages);
 	size = place(tables, limits->icm_base);
 	if (size > limits->icm_size)
 		return -ENOMEM;

@@ -44,6 +44,7 @@ enum mfhca_resource {
 /* Counts are powers of two, and are cut down to what the device has. */
 struct mfhca_profile {
 	u32 qps, cqs, srqs, mpts, mtt_segments, mgms, pds;
+	u64 memory_pages; /* the machine's, for which the MTT may grow */
 	u32 kernel_qps; /* of the QPs, those that no process can take */
 	u32 reads_per_qp; /* incoming READs and atomics */
 	u32 uar_context_size;

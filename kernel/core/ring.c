@@ -105,7 +105,7 @@ static int adopt_pages(struct mfhca_dev *dev, struct mfhca_ring *ring,
 	};
 	if (IS_ERR(ring->umem))
 		return PTR_ERR(ring->umem);
-	err = mfhca_mtt_from_umem(dev, &ring->mtt, ring->umem);
+	err = mfhca_mtt_from_umem(dev, &ring->mtt, ring->umem, 0);
 	if (err)
 		ib_umem_release(ring->umem);
 	return err;

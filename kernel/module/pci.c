@@ -2,6 +2,7 @@
 /* The PCI driver. */
 #include <linux/debugfs.h>
 #include <linux/iopoll.h>
+#include <linux/mm.h>
 #include <linux/module.h>
 #include <linux/sizes.h>
 
@@ -61,6 +62,7 @@ static int start(struct pci_dev *pdev, const struct mfhca_chip *chip,
 	struct mfhca_adapter *adapter;
 	int err;
 
+	profile.memory_pages = totalram_pages();
 	profile.intx_only = !try_msi_x;
 	profile.cqe_size = cqe_size;
 	profile.command_timeout = (unsigned long)command_timeout * HZ;

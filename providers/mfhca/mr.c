@@ -2,6 +2,11 @@
 /* Memory regions and windows. */
 #include "command.h"
 
+struct mfhca_mr {
+	struct abi_mr abi;
+	__u64 iova;
+};
+
 static int check_access(struct ibv_context *context, const char *verb,
 			int access)
 {
@@ -61,7 +66,7 @@ struct ibv_mr *mfhca_reg_mr(struct ibv_pd *pd, void *start, size_t length,
 			    uint64_t iova, int access)
 {
 	MFHCA_UNINTERRUPTED();
-	struct abi_mr *mr;
+	struct mfhca_mr *mr;
 	int err;
 
 	if (check_access(pd->context, "ibv_reg_mr", access))
@@ -69,10 +74,11 @@ struct ibv_mr *mfhca_reg_mr(struct ibv_pd *pd, void *start, size_t length,
 	mr = calloc(1, sizeof(*mr));
 	if (!mr)
 		return NULL;
-	mr->access = access;
-	err = mfhca_register_region(&mr->ibv, pd, start, length, iova, access,
-				    false);
-	return err ? mfhca_refuse(mr, err) : &mr->ibv;
+	mr->abi.access = access;
+	mr->iova = iova;
+	err = mfhca_register_region(&mr->abi.ibv, pd, start, length, iova,
+				    access, false);
+	return err ? mfhca_refuse(mr, err) : &mr->abi.ibv;
 }
 
 /* libibverbs reports only which step failed, so the cause goes in errno. */
@@ -80,17 +86,15 @@ int mfhca_rereg_mr(struct ibv_mr *mr, int flags, struct ibv_pd *pd, void *start,
 		   size_t length, int access)
 {
 	bool moves = flags & IBV_REREG_MR_CHANGE_PD;
+	bool translates = flags & IBV_REREG_MR_CHANGE_TRANSLATION;
+	struct mfhca_mr *own = (struct mfhca_mr *)mr;
 	/* Embedded mode needs the range if a new access has it pinned again. */
-	const uintptr_t first =
-		(uintptr_t)(flags & IBV_REREG_MR_CHANGE_TRANSLATION ? start :
-								      mr->addr);
 	struct ib_uverbs_rereg_mr request = {
 		.mr_handle = mr->handle,
 		.flags = flags,
-		.start = first,
-		.length = flags & IBV_REREG_MR_CHANGE_TRANSLATION ? length :
-								    mr->length,
-		.hca_va = first,
+		.start = (uintptr_t)(translates ? start : mr->addr),
+		.length = translates ? length : mr->length,
+		.hca_va = translates ? (uintptr_t)start : own->iova,
 		.pd_handle = moves && pd ? pd->handle : 0,
 		.access_flags = access,
 	};
@@ -111,8 +115,9 @@ int mfhca_rereg_mr(struct ibv_mr *mr, int flags, struct ibv_pd *pd, void *start,
 	}
 	mr->lkey = response.lkey;
 	mr->rkey = response.rkey;
+	own->iova = request.hca_va;
 	if (flags & IBV_REREG_MR_CHANGE_ACCESS)
-		((struct abi_mr *)mr)->access = access;
+		own->abi.access = access;
 	if (moves) {
 		to_pd(pd)->users++;
 		to_pd(mr->pd)->users--;

@@ -292,8 +292,7 @@ static void a_region_that_becomes_writable_is_pinned_again(void **state)
 			 mr->lkey);
 	assert_int_equal(MFHCA_GET64(mpt, MFHCA_MPT_START), 8);
 	assert_int_equal(MFHCA_GET64(mpt, MFHCA_MPT_LENGTH), PAGE_SIZE);
-	assert_ptr_equal(at_bus(translation(&to_mfhca_mr(mr)->mtt, 1) -
-				MFHCA_MTT_PRESENT),
+	assert_ptr_equal(at_bus(bus_address_in(mr, PAGE_SIZE)),
 			 self->memory + PAGE_SIZE);
 	deregister(mr);
 }

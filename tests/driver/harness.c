@@ -202,6 +202,15 @@ u64 translation(const struct mfhca_mtt *mtt, u32 i)
 	return be64_to_cpu(segment[i % MFHCA_MTTS_PER_SEGMENT]);
 }
 
+u64 bus_address_in(struct ib_mr *mr, u64 iova)
+{
+	const struct mfhca_mtt *mtt = &to_mfhca_mr(mr)->mtt;
+	const u64 size = BIT_ULL(mtt->page_shift);
+
+	return translation(mtt, iova / size - mr->iova / size) -
+	       MFHCA_MTT_PRESENT + iova % size;
+}
+
 /* The upper half of the MTT, which only a huge region would reach. */
 u64 spare_icm(void)
 {

@@ -62,6 +62,7 @@ void assert_warnings(long count);
 void *at_bus(u64 bus);
 /* An entry of a run of translations, as the card reads it. */
 u64 translation(const struct mfhca_mtt *mtt, u32 i);
+u64 bus_address_in(struct ib_mr *mr, u64 iova);
 /* The start of 32 MiB of ICM that nothing else maps. */
 u64 spare_icm(void);
 

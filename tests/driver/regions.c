@@ -4,6 +4,8 @@
 
 #include "harness.h"
 
+#define GIB BIT_ULL(30)
+
 static bool refuse_high_orders(int node, gfp_t gfp, unsigned int order)
 {
 	return order;
@@ -50,10 +52,11 @@ static void a_region_reaches_the_card_as_it_was_asked_for(void **state)
 		dev->chip->number_to_key(MFHCA_GET(mpt, MFHCA_MPT_INDEX)),
 		mr->lkey);
 	assert_int_equal(mr->rkey, mr->lkey);
-	for (u32 i = 0; i < 3; i++)
-		assert_int_equal(translation(&to_mfhca_mr(mr)->mtt, i),
-				 fabric_bus_address(fabric, self->memory) +
-					 i * PAGE_SIZE + MFHCA_MTT_PRESENT);
+	assert_int_equal(bus_address_in(mr, iova),
+			 fabric_bus_address(fabric, self->memory + 0xff0));
+	assert_int_equal(bus_address_in(mr, iova + PAGE_SIZE + 0x10),
+			 fabric_bus_address(fabric,
+					    self->memory + 2 * PAGE_SIZE));
 	deregister(mr);
 }
 
@@ -97,23 +100,86 @@ static void bad_regions_are_refused(void **state)
 }
 
 /* Nothing touches the pages, so they need not exist. */
-static void the_largest_advertised_region_registers(void **state)
+static struct ib_mr *register_bus(u64 bus, u64 length, u64 iova)
+{
+	char *origin = self->memory - fabric_bus_address(fabric, self->memory);
+
+	return register_memory(self, self->pd, origin + bus, length, iova, 0);
+}
+
+static void check_pages(u64 bus, u64 length, u64 iova, unsigned int shift)
+{
+	struct ib_mr *mr = made(register_bus(bus, length, iova));
+	const struct mfhca_mtt *mtt = &to_mfhca_mr(mr)->mtt;
+	const u64 count = ((iova + length - 1) >> shift) - (iova >> shift) + 1;
+
+	assert_int_equal(mtt->page_shift, shift);
+	assert_int_equal(mtt->segments,
+			 DIV_ROUND_UP(count, MFHCA_MTTS_PER_SEGMENT));
+	for (u64 i = 0; i < count; i++)
+		assert_int_equal(translation(mtt, i),
+				 (((bus >> shift) + i) << shift) +
+					 MFHCA_MTT_PRESENT);
+	deregister(mr);
+}
+
+static void a_region_gets_the_largest_pages_that_suit_it(void **state)
+{
+	const u64 bus = 5 * GIB + 0x345678;
+
+	check_pages(bus, 8, bus, PAGE_SHIFT);
+	check_pages(bus, PAGE_SIZE, bus, PAGE_SHIFT + 2);
+	for (unsigned int shift = PAGE_SHIFT; shift <= 31; shift++)
+		check_pages(bus, 20ULL << shift, bus + BIT_ULL(shift), shift);
+	/* The list of segments breaks inside these pages. */
+	check_pages(bus, 7 * GIB, bus + GIB, 30);
+	check_pages(bus, 16 * GIB, bus, 31);
+	check_pages(GIB, 3 * GIB, -3 * GIB, 31);
+	check_pages(bus, dev->ib.attrs.max_mr_size, bus, 31);
+}
+
+static void small_pages_can_fill_the_table(void **state)
 {
 	struct ib_mr *mr;
-	u64 size;
+	u64 pages;
 
 	restart_small();
-	size = dev->ib.attrs.max_mr_size;
+	pages = dev->limits.resources[MFHCA_MTT].entries / 2 *
+		MFHCA_MTTS_PER_SEGMENT;
 	embedded_faults.poison = false;
-	mr = made(register_memory(self, self->pd, self->memory, size, 0, 0));
-	assert_int_equal(translation(&to_mfhca_mr(mr)->mtt,
-				     size / PAGE_SIZE - 1),
-			 fabric_bus_address(fabric, self->memory) + size -
-				 PAGE_SIZE + MFHCA_MTT_PRESENT);
-	assert_refused(register_memory(self, self->pd, self->memory, size, 0,
-				       0),
-		       ENOMEM);
+	mr = made(register_bus(PAGE_SIZE, pages * PAGE_SIZE, 0));
+	assert_int_equal(translation(&to_mfhca_mr(mr)->mtt, pages - 1),
+			 pages * PAGE_SIZE + MFHCA_MTT_PRESENT);
+	assert_refused(register_bus(PAGE_SIZE, pages * PAGE_SIZE, 0), ENOMEM);
+	assert_non_null(strstr(
+		spy.said,
+		"more pages: the translation table has no such run left"));
+	assert_int_equal(spy.topic, CARD_EXPLAIN);
 	deregister(mr);
+}
+
+static u64 coverage_for(u64 memory)
+{
+	remove_process_and_device();
+	profile.memory_pages = memory / PAGE_SIZE;
+	start_device();
+	return (u64)dev->limits.resources[MFHCA_MTT].entries *
+	       MFHCA_MTTS_PER_SEGMENT * PAGE_SIZE;
+}
+
+static void the_table_follows_the_machine_s_memory(void **state)
+{
+	const u64 most = coverage_for(1024 * 1024 * GIB);
+
+	/* The most that Tavor, ConnectX and Arbel have room for. */
+	assert_int_equal(most, GIB * (dev->mtt_window	  ? 64 :
+				      dev->limits.windows ? 1024 :
+							    512));
+	check_pages(PAGE_SIZE, GIB, 0, PAGE_SHIFT);
+	assert_int_equal(coverage_for(200 * GIB), min(most, 512 * GIB));
+	assert_int_equal(coverage_for(17 * GIB), 64 * GIB);
+	assert_int_equal(coverage_for(16 * GIB), 32 * GIB);
+	assert_int_equal(coverage_for(GIB), 32 * GIB);
 }
 
 static void check_buffer(size_t size, bool direct, unsigned int page_shift)
@@ -159,7 +225,9 @@ int main(void)
 		DEVICE_TEST(a_region_reaches_the_card_as_it_was_asked_for),
 		DEVICE_TEST(a_reused_slot_gets_a_new_key),
 		DEVICE_TEST(bad_regions_are_refused),
-		DEVICE_TEST(the_largest_advertised_region_registers),
+		DEVICE_TEST(a_region_gets_the_largest_pages_that_suit_it),
+		DEVICE_TEST(small_pages_can_fill_the_table),
+		DEVICE_TEST(the_table_follows_the_machine_s_memory),
 		DEVICE_TEST(small_buffers_are_direct_and_large_ones_paged),
 		DEVICE_TEST(a_direct_buffer_lowers_its_shift_to_its_alignment),
 	};

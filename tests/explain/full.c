@@ -8,7 +8,8 @@
 
 #include "flaw.h"
 
-#define GROUP_LID 0xc001
+#define GROUP_LID    0xc001
+#define LARGEST_PAGE (1ULL << 31)
 
 static struct ibv_device_attr limits;
 
@@ -37,10 +38,14 @@ static int add_cq(unsigned int index)
 
 static int add_pages(unsigned int index)
 {
-	void *memory = mmap(NULL, limits.max_mr_size, PROT_READ,
-			    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+	const size_t size = limits.max_mr_size;
+	static void *memory;
 
-	return ibv_reg_mr(a->pd, memory, limits.max_mr_size, 0) ? 0 : errno;
+	if (!index)
+		memory = mmap(NULL, size, PROT_READ,
+			      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1,
+			      0);
+	return ibv_reg_mr_iova2(a->pd, memory, size, 0, 0) ? 0 : errno;
 }
 
 static int add_group(unsigned int index)
@@ -95,7 +100,7 @@ static void a_full_table_is_named_with_its_size(void **state)
 		       most.max_mcast_grp) },
 		{ add_pages,
 		  text("cannot map %llu more pages: the translation table has no such run left",
-		       most.max_mr_size / 4096ULL) },
+		       most.max_mr_size / LARGEST_PAGE + 1) },
 		{ add_handle,
 		  text("ibv_create_ah: the %d handles of max_ah are all in use",
 		       most.max_ah) },

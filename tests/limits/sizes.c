@@ -3,10 +3,14 @@
  * The largest queues hold all that they say, and the largest region works to
  * its end. tests/verbs/arguments.c asks for larger ones.
  */
+#include <stdio.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "../verbs/fixture/fixture.h"
 
+#define GIB	  (1ULL << 30)
+#define CONNECTX  4099
 #define MOST_SGES 64
 /* ConnectX's largest CQ takes 256 MiB. */
 #define QUICK_CQES (1 << 17)
@@ -183,6 +187,34 @@ static void max_pkeys_and_the_read_limits(void **state)
 	assert_int_equal(attr.max_dest_rd_atomic, limits.max_qp_rd_atom);
 }
 
+static char *reserve(size_t size)
+{
+	char *memory = mmap(NULL, size, PROT_READ | PROT_WRITE,
+			    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+
+	assert_true(memory != MAP_FAILED);
+	return memory;
+}
+
+/* Writes to both ends of a region, and across a border of its largest pages. */
+static void check_region(const struct ibv_mr *mr, uint64_t iova)
+{
+	const size_t offsets[] = { 0,
+				   ((iova + mr->length / 2) & -(2 * GIB)) - 4 -
+					   iova,
+				   mr->length - 8 };
+
+	for (size_t i = 0; i < ARRAY_SIZE(offsets); i++) {
+		fill(a, 0, 8, mr->rkey + i);
+		post_work(a, aimed_at(IBV_WR_RDMA_WRITE,
+				      (struct ibv_sge){ iova + offsets[i], 8,
+							mr->rkey }));
+		expect_done(a, 1, IBV_WR_RDMA_WRITE, 8);
+		assert_memory_equal((char *)mr->addr + offsets[i], a->memory,
+				    8);
+	}
+}
+
 /* Wherever in a page it starts. */
 static void max_mr_size(void **state)
 {
@@ -193,23 +225,77 @@ static void max_mr_size(void **state)
 	open_and_query();
 	connect_ends(a, b);
 	size = limits.max_mr_size;
-	memory = mmap(NULL, skew + size, PROT_READ | PROT_WRITE,
-		      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-	assert_true(memory != MAP_FAILED);
+	memory = reserve(skew + size);
 	assert_refused(ibv_reg_mr(b->pd, memory, size + 1, FULL_ACCESS),
 		       EINVAL);
 	b->other_mr = ibv_reg_mr(b->pd, memory + skew, size, FULL_ACCESS);
 	assert_non_null(b->other_mr);
-
-	fill(a, 0, 8, 1);
-	post_work(a, aimed_at(IBV_WR_RDMA_WRITE,
-			      (struct ibv_sge){ (uintptr_t)memory + skew +
-							size - 8,
-						8, b->other_mr->rkey }));
-	expect_done(a, 1, IBV_WR_RDMA_WRITE, 8);
-	assert_memory_equal(memory + skew + size - 8, a->memory, 8);
+	check_region(b->other_mr, (uintptr_t)memory + skew);
 	remove_region(b);
 	munmap(memory, skew + size);
+}
+
+/* The KiB of this process's private pages and page tables. */
+static long committed(void)
+{
+	FILE *status = fopen("/proc/self/status", "r");
+	long total = 0;
+	char line[256];
+
+	assert_non_null(status);
+	while (fgets(line, sizeof(line), status))
+		if (!strncmp(line, "RssAnon:", 8) ||
+		    !strncmp(line, "VmPTE:", 6))
+			total += strtol(strchr(line, ':') + 1, NULL, 10);
+	fclose(status);
+	assert_true(total > 0);
+	return total;
+}
+
+static void huge_regions_fit_anywhere_and_commit_nothing(void **state)
+{
+	const size_t size = 512 * GIB, stride = size + 0x3123;
+	char *memory = reserve(4 * stride);
+	const uint64_t iovas[] = { (uintptr_t)memory, 0x123, 0x7ffff246,
+				   0xfedcba9876543369 };
+	struct ibv_mr *mrs[ARRAY_SIZE(iovas)];
+	long before;
+
+	pair();
+	before = committed();
+	for (size_t i = 0; i < ARRAY_SIZE(mrs); i++) {
+		mrs[i] = ibv_reg_mr_iova2(b->pd, memory + i * stride, size,
+					  iovas[i], FULL_ACCESS);
+		assert_non_null(mrs[i]);
+	}
+	/* Page tables for all of it would take 4 GiB. */
+	assert_true(committed() - before < 16 << 10);
+	for (size_t i = 0; i < ARRAY_SIZE(mrs); i++) {
+		check_region(mrs[i], iovas[i]);
+		assert_int_equal(ibv_dereg_mr(mrs[i]), 0);
+	}
+	munmap(memory, 4 * stride);
+}
+
+static void a_huge_region_can_become_writable_on_connectx(void **state)
+{
+	const size_t size = 512 * GIB;
+	char *memory = reserve(size);
+	/* Only the smallest pages suit both this and the address. */
+	const uint64_t iova = (uintptr_t)memory + sysconf(_SC_PAGESIZE);
+	bool failed;
+
+	open_and_query();
+	connect_ends(a, b);
+	b->other_mr = ibv_reg_mr_iova2(b->pd, memory, size, iova, 0);
+	assert_non_null(b->other_mr);
+	failed = ibv_rereg_mr(b->other_mr, IBV_REREG_MR_CHANGE_ACCESS, NULL,
+			      NULL, 0, FULL_ACCESS);
+	assert_int_equal(failed, limits.vendor_part_id != CONNECTX);
+	if (!failed)
+		check_region(b->other_mr, iova);
+	remove_region(b);
+	munmap(memory, size);
 }
 
 int main(void)
@@ -221,6 +307,8 @@ int main(void)
 		TEST(max_cqe),
 		TEST(max_pkeys_and_the_read_limits),
 		TEST(max_mr_size),
+		TEST(huge_regions_fit_anywhere_and_commit_nothing),
+		TEST(a_huge_region_can_become_writable_on_connectx),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

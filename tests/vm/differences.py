@@ -13,8 +13,6 @@ INFINIHOST = {
     **EVERY_CHIP,
     # The ring of that EQ.
     "SW2HW_MPT MFHCA_MPT_LENGTH 0x2000 0x400000": 1,
-    # Our command EQ is one block, as other small rings are under both.
-    "SW2HW_MPT IH_MPT_LOG_PAGES 0x0 0x1": 1,
     # Linux remembers across a reset that a QP served READs.
     "RST2INIT_QP MFHCA_QPC_REMOTE_(READ|ATOMIC) 0x1 0x0": 2,
     # In destroying a QP, ib_mthca asks for the context, for its debug log.

@@ -142,6 +142,8 @@ class Renaming:
             fields["CX_MPT_PAGE_SHIFT"] = min(page, PAGE)
         else:
             page = PAGE << int(fields["IH_MPT_LOG_PAGES"])
+            # So do we, while ib_mthca never does.
+            fields["IH_MPT_LOG_PAGES"] = 0
             address -= int(self.hca["MFHCA_INIT_MTT_BASE"])
         size = (int(fields["MFHCA_MPT_START"]) % page
                 + int(fields["MFHCA_MPT_LENGTH"]))

@@ -126,6 +126,13 @@ class OnEachChip(Module):
         self.assertEqual(grown, {"uar used": 1, "cq used": 1, "srq used": 1,
                                  "qp used": 10, **GROWTH[self.chip]})
 
+    def test_huge_pages_take_few_translations(self) -> None:
+        self.assertIn("[  PASSED  ]", self.guest.run(f"""
+            echo 4 >/proc/sys/vm/nr_hugepages
+            {built.program(self.guest, "vm_huge_pages")} \
+                /sys/kernel/debug/ib_mfhca/{self.function}/allocators
+            echo 0 >/proc/sys/vm/nr_hugepages"""))
+
     def test_show_groups_what_a_program_makes_by_uar(self) -> None:
         job = self.guest.start("exec stdbuf -oL ibv_srq_pingpong -q 3 -r 50")
         self.addCleanup(self.guest.stop, job)

@@ -9,3 +9,6 @@ target_include_directories(vm_untrusted PRIVATE
 
 add_executable(vm_lifecycle lifecycle.c)
 target_link_libraries(vm_lifecycle PRIVATE PkgConfig::IBVERBS)
+
+add_executable(vm_huge_pages huge_pages.c)
+target_link_libraries(vm_huge_pages PRIVATE verbs_fixture)

@@ -16,6 +16,9 @@ struct ib_umem {
 struct ib_umem *ib_umem_get(struct ib_device *device, unsigned long address,
 			    size_t length, int access);
 void ib_umem_release(struct ib_umem *umem);
+/* The largest of @sizes that will do, up to one that holds it all; or zero. */
+unsigned long ib_umem_find_best_pgsz(struct ib_umem *umem, unsigned long sizes,
+				     u64 iova);
 
 static inline size_t ib_umem_num_pages(struct ib_umem *umem)
 {
