@@ -46,9 +46,12 @@ static unsigned int heir_of(const struct bus *bus, unsigned int space)
 	return heir && bus_has_pulse(bus, heir) ? heir : 0;
 }
 
+/* Tells the process @space, once for each pin. */
 static __attribute__((cold)) void explain_use(struct bus *bus,
 					      struct bus_pin *pin,
-					      const struct bus_pin *piece)
+					      const struct bus_pin *piece,
+					      unsigned int space,
+					      const char *fate, bool fails)
 {
 	SCRATCH(char, line, CARD_LINE_SIZE);
 
@@ -57,13 +60,11 @@ static __attribute__((cold)) void explain_use(struct bus *bus,
 		return;
 	snprintf(
 		line, CARD_LINE_SIZE,
-		"a request uses a region whose memory, %llu bytes at %#llx, has since been unmapped, freed or discarded; %s",
-		piece->length, piece->origin,
-		piece->flags & PIECE_LOST ?
-			"the request fails, as the old pages could not be kept" :
+		"a request uses a region whose memory, %llu bytes at %#llx, has since been %s; %s",
+		piece->length, piece->origin, fate,
+		fails ? "the request fails, as the old pages could not be kept" :
 			"as on an adapter, it finds the old pages, and not what the program has there now");
-	card_log(card_switch_card(bus->sw, 0), pin->space, CARD_EXPLAIN, "%s",
-		 line);
+	card_log(card_switch_card(bus->sw, 0), space, CARD_EXPLAIN, "%s", line);
 }
 
 struct bus_place bus_locate(struct bus *bus, __u64 address, __u64 length)
@@ -83,7 +84,9 @@ struct bus_place bus_locate(struct bus *bus, __u64 address, __u64 length)
 		place.length = length;
 	place.is_protected = piece->flags & PIECE_PROTECTED;
 	if (piece->flags & PIECE_GIVEN_UP)
-		explain_use(bus, pin, piece);
+		explain_use(bus, pin, piece, pin->space,
+			    "unmapped, freed or discarded",
+			    piece->flags & PIECE_LOST);
 	if (piece->flags & PIECE_LOST) {
 		place.is_lost = true;
 		return place;
@@ -102,6 +105,10 @@ struct bus_place bus_locate(struct bus *bus, __u64 address, __u64 length)
 	if (heir && piece->first_heir &&
 	    piece->first_heir <= bus->header->processes[heir].identity.fork)
 		place.space = heir;
+	else if (heir && pin->is_private)
+		explain_use(bus, pin, piece, heir,
+			    "left behind by a fork whose parent has ended",
+			    !place.cpu);
 	return place;
 }
 

@@ -41,6 +41,23 @@ static bool find_mapping(unsigned long address, unsigned long end,
 	return read_mapping(address, UINT_MAX, mapping) != LOOKUP_HOLE;
 }
 
+unsigned long end_of_kind(unsigned long start, unsigned long end,
+			  bool *is_shared)
+{
+	struct mapping mapping;
+	unsigned long at;
+
+	*is_shared = true;
+	for (at = start; at < end; at = mapping.end) {
+		if (!find_mapping(at, end, &mapping))
+			return end;
+		if (at > start && mapping.is_shared != *is_shared)
+			return at;
+		*is_shared = mapping.is_shared;
+	}
+	return end;
+}
+
 static __u64 offset_at(const struct mapping *mapping, unsigned long address)
 {
 	return mapping->offset + (address - mapping->start);

@@ -23,6 +23,11 @@ struct mapping {
 	char path[PATH_MAX];
 };
 
+/* maps.c. Where the mappings from @start stop being all private or all shared.
+ */
+unsigned long end_of_kind(unsigned long start, unsigned long end,
+			  bool *is_shared);
+
 /* procfs.c */
 enum lookup {
 	LOOKUP_FOUND,

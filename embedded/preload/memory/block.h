@@ -43,13 +43,20 @@ static inline __u64 file_offset(const struct block *block, uintptr_t address)
 /* blocks.c. The block's file, or -1 if the program has closed that. */
 int file_of(const struct block *block);
 void forget_file(void);
+/* These are for room in the file that no block has. */
+bool find_room(size_t size, __u64 *offset);
+void punch_hole(int fd, __u64 offset, size_t size);
 
 /* parts.c */
 void part_drop(struct part *part);
-/* Copies what is not a hole. */
-void part_read(const struct part *part, uintptr_t to);
-/* Moves the private mapping at @copy into the part's place, and drops the part.
+/* These copy what is not a hole. @to is an address, or an offset in the file.
  */
+bool copy_from_file(int fd, off_t start, off_t end, __u64 to, bool to_file);
+void part_read(const struct part *part, uintptr_t to);
+/* Gives the private mapping in the part's place its traits, and drops the part.
+ */
+void part_settle(struct part *part);
+/* The same, after moving the private mapping at @copy there. */
 void part_replace(struct part *part, uintptr_t copy);
 
 #endif

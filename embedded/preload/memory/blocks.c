@@ -54,7 +54,7 @@ static __u64 window_up(__u64 offset)
 }
 
 /* A block that fits a window lies in one, which peers then map only once. */
-static bool find_room(size_t size, __u64 *offset)
+bool find_room(size_t size, __u64 *offset)
 {
 	struct rlimit limit;
 
@@ -71,8 +71,15 @@ static bool find_room(size_t size, __u64 *offset)
 			return false;
 		file.size = wanted;
 	}
-	file.used = *offset + size;
+	/* A search for the end of a block's data stops at this hole. */
+	file.used = *offset + size + getpagesize();
 	return true;
+}
+
+void punch_hole(int fd, __u64 offset, size_t size)
+{
+	syscall(SYS_fallocate, fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
+		offset, size);
 }
 
 /* A shared mapping is not counted, so it could promise what malloc() would not.
@@ -165,9 +172,8 @@ void block_put(struct block *block)
 	if (!block || --block->references)
 		return;
 	if (!block->keeps_pages)
-		syscall(SYS_fallocate, file_of(block),
-			FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
-			block->offset, block->range.end - block->range.start);
+		punch_hole(file_of(block), block->offset,
+			   block->range.end - block->range.start);
 	record_free(block);
 }
 

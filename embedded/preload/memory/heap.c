@@ -75,7 +75,7 @@ static bool has_pins(uintptr_t start, uintptr_t end)
 
 	lock_memory();
 	collect_released_pins();
-	found = range_find(pieces, start, end);
+	found = range_find_one(pieces, start, end);
 	unlock_memory();
 	return found;
 }

@@ -60,6 +60,46 @@ static struct piece *isolate(uintptr_t start, uintptr_t end, enum kinds kinds,
 	return (struct piece *)list;
 }
 
+static struct piece *piece_of_home(struct range *home)
+{
+	return (void *)((char *)home - offsetof(struct piece, home));
+}
+
+/* Pauses an alias whose home overlaps a range, and gives the piece within. */
+static struct piece *next_alias(uintptr_t start, uintptr_t end,
+				struct card_pause *pause)
+{
+	struct range *home;
+
+	while ((home = range_find_one(homes, start, end))) {
+		struct piece *piece = piece_of_home(home);
+		const uintptr_t shift = piece->range.start - home->start;
+
+		pause_pin(piece, pause);
+		if (home->start >= start && home->end <= end)
+			return piece;
+		/* It keeps its pages, and only its explanation is lost. */
+		if (!piece_split(piece,
+				 shift + (home->start < start ? start : end)))
+			piece_forget_home(piece);
+	}
+	return NULL;
+}
+
+/* The program gives up the homes in a range. */
+static void orphan_aliases(uintptr_t start, uintptr_t end, unsigned int flags,
+			   struct card_pause *pause)
+{
+	struct piece *piece;
+
+	while ((piece = next_alias(start, end, pause))) {
+		piece_forget_home(piece);
+		add_flags(piece, PIECE_GIVEN_UP | flags);
+		if (flags & PIECE_LOST)
+			piece_unmap(piece);
+	}
+}
+
 static struct piece *next_in_list(const struct piece *piece)
 {
 	return (struct piece *)piece->range.next_found;
@@ -106,8 +146,8 @@ static bool move_aside(struct piece *run, uintptr_t end, bool may_take)
 {
 	const uintptr_t start = run->range.start, length = end - start;
 	const uintptr_t aside = map_private(0, length, PROT_NONE);
+	bool is_writable, is_heritable = false;
 	struct piece *piece;
-	bool is_writable;
 
 	if (!aside)
 		return false;
@@ -116,24 +156,27 @@ static bool move_aside(struct piece *run, uintptr_t end, bool may_take)
 		return false;
 	}
 	is_writable = !syscall(SYS_mprotect, aside, length, READ_WRITE);
-	syscall(SYS_madvise, aside, length,
-		may_take && !run->is_shared ? MADV_DONTFORK : MADV_DOFORK);
 	for_each_found(piece, run) {
+		is_heritable |= piece->is_shared && !piece->block;
+		if (!may_take && !piece->is_aside)
+			piece_keep_home(piece);
 		piece_move(piece, aside + (piece->range.start - start), true);
 		if (is_writable)
 			piece_set_flags(piece, on_bus(piece)->flags &
 						       ~PIECE_PROTECTED);
 	}
+	syscall(SYS_madvise, aside, length,
+		is_heritable ? MADV_DOFORK : MADV_DONTFORK);
 	return true;
 }
 
 void keep_pages(uintptr_t start, uintptr_t end, enum kinds kinds)
 {
 	struct card_pause pause = {};
-	struct piece *list = isolate(start, end, kinds, pins_made, &pause),
-		     *piece;
+	struct piece *list = NULL, *piece;
 
-	while (list) {
+	/* Pages may go aside into a hole of this range, and must move again. */
+	while (list || (list = isolate(start, end, kinds, pins_made, &pause))) {
 		struct piece *run = list;
 		const bool is_kept = move_aside(run, take_run(&list), true);
 
@@ -141,6 +184,8 @@ void keep_pages(uintptr_t start, uintptr_t end, enum kinds kinds)
 			add_flags(piece,
 				  PIECE_GIVEN_UP | (is_kept ? 0 : PIECE_LOST));
 	}
+	if (kinds & SHARED_PAGES)
+		orphan_aliases(start, end, 0, &pause);
 	card_resume(session.sw, &pause);
 }
 
@@ -151,6 +196,8 @@ void lose_pages(uintptr_t start, uintptr_t end, enum kinds kinds, __u64 age)
 
 	for_each_found(piece, isolate(start, end, kinds, age, &pause))
 		add_flags(piece, PIECE_GIVEN_UP | PIECE_LOST);
+	if (kinds & SHARED_PAGES)
+		orphan_aliases(start, end, PIECE_LOST, &pause);
 	card_resume(session.sw, &pause);
 }
 
@@ -204,11 +251,16 @@ void unprotect_pages(uintptr_t start, uintptr_t end)
 
 void pause_pages(uintptr_t start, uintptr_t end, struct card_pause *pause)
 {
+	struct range *home;
+
 	isolate(start, end, ALL_PAGES, pins_made, pause);
+	for (home = range_find(homes, start, end); home;
+	     home = home->next_found)
+		pause_pin(piece_of_home(home), pause);
 }
 
 void follow_pages(uintptr_t start, uintptr_t end, uintptr_t to,
-		  const struct card_pause *pause)
+		  struct card_pause *pause)
 {
 	struct piece *piece;
 
@@ -217,16 +269,23 @@ void follow_pages(uintptr_t start, uintptr_t end, uintptr_t to,
 		piece_move(piece, to + (piece->range.start - start), false);
 		add_flags(piece, PIECE_GIVEN_UP);
 	}
+	if (to != start)
+		orphan_aliases(start, end, 0, pause);
 	card_resume(session.sw, pause);
 }
 
-void unshare_pages(uintptr_t start, uintptr_t end)
+void unshare_pages(uintptr_t start, uintptr_t end, int protection,
+		   struct card_pause *pause)
 {
 	struct piece *piece;
 
+	while ((piece = next_alias(start, end, pause)))
+		piece_go_home(piece);
 	for_each_found(piece, range_find(pieces, start, end)) {
 		piece->is_shared = false;
-		add_flags(piece, PIECE_UNSHARED);
+		add_flags(piece, PIECE_UNSHARED | (~protection & READ_WRITE ?
+							   PIECE_PROTECTED :
+							   0));
 	}
 }
 

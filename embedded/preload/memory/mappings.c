@@ -65,8 +65,9 @@ static bool is_watched(uintptr_t start, uintptr_t end)
 	bool found;
 
 	lock_memory();
-	found = range_find(pieces, start, end) ||
-		range_find(blocks, start, end);
+	found = range_find_one(pieces, start, end) ||
+		range_find_one(homes, start, end) ||
+		range_find_one(blocks, start, end);
 	unlock_memory();
 	return found;
 }
@@ -220,7 +221,8 @@ static int advise_kernel(uintptr_t start, uintptr_t end, int advice)
 
 	lock_memory();
 	collect_released_pins();
-	is_pinned = range_find(pieces, start, end);
+	is_pinned = range_find_one(pieces, start, end) ||
+		    range_find_one(homes, start, end);
 	if (is_pinned &&
 	    (advice == MADV_DONTNEED || advice == MADV_DONTNEED_LOCKED))
 		keep_pages(start, end, PRIVATE_PAGES);

@@ -54,11 +54,13 @@ void unlock_memory(void);
 /* pins.c. This process's record of a piece of a pin. */
 struct piece {
 	struct range range; /* where it is now, unless it is lost */
+	struct range home; /* where the program has it, if it is an alias */
 	struct piece *head, *next; /* in its pin */
 	struct block *block; /* that it has pages of, or NULL */
 	__u32 number;
-	bool is_shared; /* some of its mappings are */
+	bool is_shared;
 	bool is_aside; /* it lies in a mapping that only pins know of */
+	bool is_alias; /* it is aside, and the program still has its pages */
 	/* The rest is the head's. */
 	bool is_settled; /* the command that offered it has ended */
 	bool is_released;
@@ -69,6 +71,7 @@ struct piece {
 
 /* A hook may test this without the lock. */
 extern struct range *pieces;
+extern struct range *homes; /* of the aliases */
 extern _Atomic __u64 pins_made;
 
 static inline struct bus_pin *on_bus(const struct piece *piece)
@@ -79,6 +82,14 @@ static inline struct bus_pin *on_bus(const struct piece *piece)
 /* Returns the new piece that starts at @address, or NULL. */
 struct piece *piece_split(struct piece *piece, uintptr_t address);
 void piece_move(struct piece *piece, uintptr_t start, bool is_aside);
+/* Before a piece moves to a second mapping of its pages, and after the first
+ * goes. */
+void piece_keep_home(struct piece *piece);
+void piece_forget_home(struct piece *piece);
+/* Moves an alias back, and unmaps it. */
+void piece_go_home(struct piece *piece);
+/* For a piece that has left its tree: unmaps what only it had aside. */
+void piece_unmap(const struct piece *piece);
 void piece_set_flags(struct piece *piece, unsigned int flags);
 void collect_released_pins(void);
 void forget_pins(void);
@@ -103,9 +114,10 @@ void unprotect_pages(uintptr_t start, uintptr_t end);
 /* Around a move by the program. @to is where they went, if anywhere. */
 void pause_pages(uintptr_t start, uintptr_t end, struct card_pause *pause);
 void follow_pages(uintptr_t start, uintptr_t end, uintptr_t to,
-		  const struct card_pause *pause);
+		  struct card_pause *pause);
 /* Between pause_pages() and follow_pages(), for pages that leave their file. */
-void unshare_pages(uintptr_t start, uintptr_t end);
+void unshare_pages(uintptr_t start, uintptr_t end, int protection,
+		   struct card_pause *pause);
 /* Returns whether the child will have pages of a region. */
 bool bequeath_pages(__u32 fork);
 

@@ -56,7 +56,7 @@ void blocks_protect(uintptr_t start, uintptr_t end, int protection)
 }
 
 /* Reading a hole through a mapping would fill it. */
-static bool read_file(int fd, off_t start, off_t end, uintptr_t to)
+bool copy_from_file(int fd, off_t start, off_t end, __u64 to, bool to_file)
 {
 	off_t at = start;
 
@@ -65,9 +65,13 @@ static bool read_file(int fd, off_t start, off_t end, uintptr_t to)
 		const off_t stop = hole < end ? hole : end;
 
 		while (at < stop) {
-			const long done = syscall(SYS_pread64, fd,
-						  to + (at - start), stop - at,
-						  at);
+			__u64 source = at, target = to + (at - start);
+			const long done =
+				to_file ? syscall(SYS_copy_file_range, fd,
+						  &source, fd, &target,
+						  stop - at, 0) :
+					  syscall(SYS_pread64, fd, target,
+						  stop - at, at);
 
 			if (done <= 0)
 				return false;
@@ -84,7 +88,8 @@ void part_read(const struct part *part, uintptr_t to)
 	const off_t offset = file_offset(part->block, start);
 	const bool is_readable = part->protection & PROT_READ;
 
-	if (read_file(file_of(part->block), offset, offset + length, to))
+	if (copy_from_file(file_of(part->block), offset, offset + length, to,
+			   false))
 		return;
 	if (!is_readable)
 		syscall(SYS_mprotect, start, length, PROT_READ);
@@ -98,8 +103,21 @@ void part_replace(struct part *part, uintptr_t copy)
 	const uintptr_t start = part->range.start,
 			length = part->range.end - start;
 
-	syscall(SYS_mremap, copy, length, length, MREMAP_MAYMOVE | MREMAP_FIXED,
-		start);
+	/* This wants a few mappings to spare, which mmap() does not. */
+	if (syscall(SYS_mremap, copy, length, length,
+		    MREMAP_MAYMOVE | MREMAP_FIXED, start) == -1) {
+		if (map_private(start, length, READ_WRITE))
+			memcpy((void *)start, (void *)copy, length);
+		unmap(copy, copy + length);
+	}
+	part_settle(part);
+}
+
+void part_settle(struct part *part)
+{
+	const uintptr_t start = part->range.start,
+			length = part->range.end - start;
+
 	syscall(SYS_mprotect, start, length, part->protection);
 	if (part->inheritance != INHERIT_COPY)
 		syscall(SYS_madvise, start, length,
@@ -124,8 +142,8 @@ bool blocks_make_private(uintptr_t start, uintptr_t end)
 			return false;
 		pause_pages(first, last, &pause);
 		part_read(part, copy);
+		unshare_pages(first, last, part->protection, &pause);
 		part_replace(part, copy);
-		unshare_pages(first, last);
 		follow_pages(first, last, first, &pause);
 	}
 	return true;

@@ -7,7 +7,7 @@
 
 _Static_assert(sizeof(struct piece) <= RECORD_SIZE, "a piece is a record");
 
-struct range *pieces;
+struct range *pieces, *homes;
 _Atomic __u64 pins_made;
 /* A list, by next_released. */
 static __u32 free_numbers;
@@ -49,6 +49,26 @@ static void note_change(const struct piece *piece)
 	pin->plain_space = pin->next || pin->flags ? 0 : pin->space;
 }
 
+static void set_home(struct piece *piece, uintptr_t start)
+{
+	piece->home.start = start;
+	piece->home.end = start + (piece->range.end - piece->range.start);
+	piece->is_alias = true;
+	range_insert(&homes, &piece->home);
+}
+
+void piece_keep_home(struct piece *piece)
+{
+	set_home(piece, piece->range.start);
+}
+
+void piece_forget_home(struct piece *piece)
+{
+	if (piece->is_alias)
+		range_remove(&homes, &piece->home);
+	piece->is_alias = false;
+}
+
 struct piece *piece_split(struct piece *piece, uintptr_t address)
 {
 	const __u64 head = address - piece->range.start;
@@ -81,6 +101,11 @@ struct piece *piece_split(struct piece *piece, uintptr_t address)
 	piece->range.end = address;
 	range_insert(&pieces, &piece->range);
 	range_insert(&pieces, &rest->range);
+	if (piece->is_alias) {
+		piece_forget_home(piece);
+		set_home(piece, piece->home.start);
+		set_home(rest, piece->home.end);
+	}
 	return rest;
 }
 
@@ -95,14 +120,6 @@ void piece_move(struct piece *piece, uintptr_t start, bool is_aside)
 	on_bus(piece)->first_heir = 0;
 }
 
-void piece_set_flags(struct piece *piece, unsigned int flags)
-{
-	if (flags & ~on_bus(piece)->flags & PIECE_LOST)
-		range_remove(&pieces, &piece->range);
-	on_bus(piece)->flags = flags;
-	note_change(piece);
-}
-
 static void unmap_unless_pinned(uintptr_t start, uintptr_t end)
 {
 	struct piece *other;
@@ -115,14 +132,41 @@ static void unmap_unless_pinned(uintptr_t start, uintptr_t end)
 	unmap(start, end);
 }
 
+void piece_unmap(const struct piece *piece)
+{
+	if (piece->is_aside)
+		unmap_unless_pinned(piece->range.start, piece->range.end);
+}
+
+void piece_go_home(struct piece *piece)
+{
+	const struct range alias = piece->range;
+
+	piece_move(piece, piece->home.start, false);
+	piece_forget_home(piece);
+	unmap_unless_pinned(alias.start, alias.end);
+}
+
+static void leave_trees(struct piece *piece)
+{
+	range_remove(&pieces, &piece->range);
+	piece_forget_home(piece);
+}
+
+void piece_set_flags(struct piece *piece, unsigned int flags)
+{
+	if (flags & ~on_bus(piece)->flags & PIECE_LOST)
+		leave_trees(piece);
+	on_bus(piece)->flags = flags;
+	note_change(piece);
+}
+
 static void drop_pin(struct piece *piece)
 {
 	for (struct piece *next; piece; piece = next) {
 		if (!(on_bus(piece)->flags & PIECE_LOST)) {
-			range_remove(&pieces, &piece->range);
-			if (piece->is_aside)
-				unmap_unless_pinned(piece->range.start,
-						    piece->range.end);
+			leave_trees(piece);
+			piece_unmap(piece);
 		}
 		block_put(piece->block);
 		free_number(piece->number);
@@ -155,6 +199,7 @@ void collect_released_pins(void)
 void forget_pins(void)
 {
 	pieces = NULL;
+	homes = NULL;
 	free_numbers = 0;
 }
 
@@ -189,6 +234,43 @@ static struct piece *make_pin(uintptr_t start, uintptr_t end, __u64 iova,
 		return head;
 	drop_pin(head);
 	return NULL;
+}
+
+static bool mark_private(struct piece *piece, uintptr_t start, uintptr_t end)
+{
+	for (; piece; piece = piece->next) {
+		if (on_bus(piece)->flags & PIECE_LOST ||
+		    piece->range.end <= start || piece->range.start >= end)
+			continue;
+		if (piece->range.start < start)
+			piece = piece_split(piece, start);
+		if (!piece ||
+		    (piece->range.end > end && !piece_split(piece, end)))
+			return false;
+		piece->is_shared = false;
+	}
+	heap_note_pin(end);
+	return true;
+}
+
+/* Cuts a new pin that has shared pages into pieces of one kind each. */
+static struct piece *sort_kinds(struct piece *head, uintptr_t start,
+				uintptr_t end)
+{
+	for (uintptr_t next; head && start < end; start = next) {
+		bool is_shared;
+
+		next = end_of_kind(start, end, &is_shared);
+		if (is_shared)
+			continue;
+		lock_memory();
+		if (!mark_private(head, start, next)) {
+			drop_pin(head);
+			head = NULL;
+		}
+		unlock_memory();
+	}
+	return head;
 }
 
 /* By the main connection, which needs no new descriptor; and it joins. */
@@ -231,6 +313,9 @@ struct piece *pin_offer(uintptr_t start, size_t length, __u64 iova,
 	head = make_pin(page_down(start), page_up(start + length), iova,
 			extras);
 	unlock_memory();
+	if (!is_block && !extras->is_private && *fd < 0)
+		head = sort_kinds(head, page_down(start),
+				  page_up(start + length));
 	extras->pin = head ? head->number : 0;
 	return head;
 }

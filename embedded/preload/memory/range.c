@@ -7,7 +7,7 @@
 
 /* 2^64 divided by the golden ratio, which spreads addresses evenly. */
 #define HASH_FACTOR 0x9e3779b97f4a7c15ULL
-#define SLAB_SIZE   (64 << 10)
+#define SLAB_SIZE   (512 * RECORD_SIZE)
 
 static __u64 priority(const struct range *range)
 {
@@ -102,6 +102,14 @@ static struct range *gather(struct range *tree, uintptr_t start, uintptr_t end,
 struct range *range_find(struct range *tree, uintptr_t start, uintptr_t end)
 {
 	return start < end ? gather(tree, start, end, NULL) : NULL;
+}
+
+struct range *range_find_one(struct range *tree, uintptr_t start, uintptr_t end)
+{
+	while (tree && (tree->start >= end || tree->end <= start))
+		tree = tree->left && tree->left->reach > start ? tree->left :
+								 tree->right;
+	return start < end ? tree : NULL;
 }
 
 static void *free_records;

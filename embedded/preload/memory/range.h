@@ -21,6 +21,9 @@ void range_remove(struct range **tree, struct range *range);
 /* Lists those that overlap, by their starts. The next search spoils the list.
  */
 struct range *range_find(struct range *tree, uintptr_t start, uintptr_t end);
+/* Any one of those. */
+struct range *range_find_one(struct range *tree, uintptr_t start,
+			     uintptr_t end);
 
 /* For a @record whose first member is its range. The body may free it. */
 #define for_each_found(record, list)                                      \
@@ -28,7 +31,7 @@ struct range *range_find(struct range *tree, uintptr_t start, uintptr_t end);
 	     record && (following = (void *)record->range.next_found, 1); \
 	     record = following)
 
-#define RECORD_SIZE 128
+#define RECORD_SIZE 160
 
 /* Gives RECORD_SIZE zeroed bytes, or NULL. */
 void *record_alloc(void);

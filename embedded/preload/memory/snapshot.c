@@ -5,7 +5,18 @@
  */
 #include "block.h"
 
-static uintptr_t snapshot, snapshot_end;
+/*
+ * A parent that can have no further mapping puts the copy in the heap's file.
+ * Its child has room, as it starts without the blocks.
+ */
+static struct {
+	enum {
+		IN_MAPPING,
+		IN_FILE,
+		NOWHERE
+	} place;
+	__u64 start, end; /* addresses or offsets */
+} snapshot;
 
 /*
  * The child needs its stack before any hook runs, so the kernel has to copy it.
@@ -26,10 +37,26 @@ static void make_stack_private(uintptr_t stack)
 		    MAP_PRIVATE | MAP_FIXED, file_of(part->block),
 		    file_offset(part->block, start)) != -1) {
 		part->block->keeps_pages = true;
+		unshare_pages(start, end, part->protection, &pause);
 		part_drop(part);
-		unshare_pages(start, end);
 	}
 	follow_pages(start, end, start, &pause);
+}
+
+static size_t length_of(const struct part *part)
+{
+	return part->range.end - part->range.start;
+}
+
+static void save(const struct part *part, __u64 to)
+{
+	const __u64 offset = file_offset(part->block, part->range.start);
+
+	if (snapshot.place == IN_MAPPING)
+		part_read(part, to);
+	else if (!copy_from_file(file_of(part->block), offset,
+				 offset + length_of(part), to, true))
+		snapshot.place = NOWHERE;
 }
 
 void blocks_prepare_fork(uintptr_t stack)
@@ -39,40 +66,60 @@ void blocks_prepare_fork(uintptr_t stack)
 
 	make_stack_private(stack);
 	for_each_found(part, range_find(parts, 0, UINTPTR_MAX))
-		size += part->range.end - part->range.start;
-	snapshot = size ? map_private(0, size, READ_WRITE) : 0;
-	snapshot_end = snapshot;
-	if (!snapshot)
-		return;
+		size += length_of(part);
+	snapshot.start = size ? map_private(0, size, READ_WRITE) : 0;
+	if (snapshot.start)
+		snapshot.place = IN_MAPPING;
+	else if (size && find_room(size, &snapshot.start))
+		snapshot.place = IN_FILE;
+	else
+		snapshot.place = NOWHERE;
+	snapshot.end = snapshot.start;
 	for_each_found(part, range_find(parts, 0, UINTPTR_MAX)) {
-		if (part->inheritance == INHERIT_COPY)
-			part_read(part, snapshot_end);
-		snapshot_end += part->range.end - part->range.start;
+		if (snapshot.place != NOWHERE &&
+		    part->inheritance == INHERIT_COPY)
+			save(part, snapshot.end);
+		snapshot.end += length_of(part);
+	}
+}
+
+static void restore(struct part *part, __u64 from)
+{
+	const uintptr_t start = part->range.start, length = length_of(part);
+
+	if (snapshot.place == NOWHERE || part->inheritance == INHERIT_NOTHING) {
+		/* No hole is left, as free() will unmap the whole block. */
+		map_private(start, length, PROT_NONE);
+		if (snapshot.place == IN_MAPPING)
+			unmap(from, from + length);
+		part_drop(part);
+	} else if (snapshot.place == IN_MAPPING) {
+		part_replace(part, from);
+	} else {
+		const int fd = file_of(part->block);
+
+		if (map_private(start, length, READ_WRITE))
+			copy_from_file(fd, from, from + length, start, false);
+		punch_hole(fd, from, length);
+		part_settle(part);
 	}
 }
 
 void blocks_finish_fork(bool is_child)
 {
-	uintptr_t copy = snapshot;
+	__u64 from = snapshot.start;
 	struct part *part;
 
-	for_each_found(part,
-		       is_child ? range_find(parts, 0, UINTPTR_MAX) : NULL) {
-		const size_t length = part->range.end - part->range.start;
-
-		/* The hole is not left open, as free() will unmap the whole
-		 * block. */
-		if (!snapshot || part->inheritance == INHERIT_NOTHING) {
-			map_private(part->range.start, length, PROT_NONE);
-			unmap(copy, snapshot ? copy + length : 0);
-			part_drop(part);
-		} else {
-			part_replace(part, copy);
-		}
-		copy += length;
+	if (!is_child) {
+		if (snapshot.place == IN_MAPPING)
+			unmap(snapshot.start, snapshot.end);
+		return;
 	}
-	if (is_child)
-		forget_file();
-	else
-		unmap(snapshot, snapshot_end);
+	for_each_found(part, range_find(parts, 0, UINTPTR_MAX)) {
+		const size_t length = length_of(part);
+
+		restore(part, from);
+		from += length;
+	}
+	forget_file();
 }

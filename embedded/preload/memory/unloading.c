@@ -3,6 +3,8 @@
  * What the C library unmaps beside its heaps, by calls that no hook sees: the
  * data of a library that is closed, and the stack of a thread that has ended.
  */
+#include <limits.h>
+
 #include "memory.h"
 
 /* A region this far above a frame may be in the same stack. */
@@ -45,13 +47,18 @@ static bool is_only_stack(uintptr_t start, uintptr_t end)
 	return true;
 }
 
-static void lose_stack(void *unused)
+static void lose_stack(void *round)
 {
 	pthread_attr_t attributes;
 	void *stack;
 	size_t size;
 
-	if (gettid() == getpid() ||
+	/* The program's own destructors may still use its regions. */
+	if ((uintptr_t)round < PTHREAD_DESTRUCTOR_ITERATIONS) {
+		pthread_setspecific(key, (char *)round + 1);
+		return;
+	}
+	if (!pieces || gettid() == getpid() ||
 	    pthread_getattr_np(pthread_self(), &attributes))
 		return;
 	pthread_attr_getstack(&attributes, &stack, &size);
@@ -65,13 +72,84 @@ static void lose_stack(void *unused)
 	unlock_memory();
 }
 
-static __attribute__((constructor)) void watch_for_ending_threads(void)
+static void create_key(void)
 {
 	pthread_key_create(&key, lose_stack);
 }
 
+/* Another library's constructor may start a thread before this one has run. */
+static __attribute__((constructor)) void watch_for_ending_threads(void)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	pthread_once(&once, create_key);
+}
+
+static void watch_own_stack(void)
+{
+	watch_for_ending_threads();
+	if (!pthread_getspecific(key))
+		pthread_setspecific(key, (void *)1);
+}
+
+struct start {
+	void *(*function)(void *argument);
+	void *argument;
+};
+
+static struct start take_start(struct start *record)
+{
+	const struct start start = *record;
+
+	lock_memory();
+	record_free(record);
+	unlock_memory();
+	return start;
+}
+
+static void *start_thread(void *record)
+{
+	const struct start start = take_start(record);
+
+	watch_own_stack();
+	return start.function(start.argument);
+}
+
+static bool gives_stack(const pthread_attr_t *attributes)
+{
+	void *stack;
+	size_t size;
+
+	return attributes &&
+	       !pthread_attr_getstack(attributes, &stack, &size) && stack &&
+	       (uintptr_t)stack + size;
+}
+
+/* Any thread may register a part of another's stack. */
+EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
+			  void *(*function)(void *), void *argument)
+{
+	struct start *start = NULL;
+	int error;
+
+	if (!gives_stack(attributes)) {
+		lock_memory();
+		start = record_alloc();
+		unlock_memory();
+	}
+	if (!start)
+		return REAL(pthread_create)(thread, attributes, function,
+					    argument);
+	*start = (struct start){ function, argument };
+	error = REAL(pthread_create)(thread, attributes, start_thread, start);
+	if (error)
+		take_start(start);
+	return error;
+}
+
+/* For threads that the C library starts, as for thrd_create(). */
 void stack_note_pin(uintptr_t end)
 {
 	if (end - (uintptr_t)__builtin_frame_address(0) < STACK_REACH)
-		pthread_setspecific(key, &key);
+		watch_own_stack();
 }
