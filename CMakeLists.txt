@@ -56,7 +56,7 @@ if(BUILD_TESTING)
     message(FATAL_ERROR "The tests need cmocka. Install it, or pass -DBUILD_TESTING=OFF.")
   endif()
   foreach(directory queue provider driver verbs limits cm card explain faults hosting interruption kills programs
-      paths apps packages observer vm fuzz)
+      memory paths apps packages observer vm fuzz)
     add_subdirectory(tests/${directory})
   endforeach()
 endif()

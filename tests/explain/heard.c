@@ -68,6 +68,15 @@ void await_line(void)
 	assert_int_equal(ungetc(first, log_file), first);
 }
 
+void expect_among_lines(const char *words)
+{
+	do {
+		await_line();
+	} while (!strstr(next_line(), words));
+	while (*next_line())
+		continue;
+}
+
 void expect_no_line(void)
 {
 	const char *line = next_line();

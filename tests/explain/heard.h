@@ -34,6 +34,8 @@ void expect_line(struct end *end, const char *format, ...)
 #define expect_remark(...) \
 	(is_verbose ? expect_line(__VA_ARGS__) : expect_no_line())
 extern bool is_verbose;
+/* Waits for a line with these words, and drops the others that have come. */
+void expect_among_lines(const char *words);
 /* For a line that comes by a timer. */
 void await_line(void);
 void expect_no_line(void);

@@ -22,6 +22,13 @@ foreach(chip connectx arbel tavor)
   add_unprivileged_test(show@${chip}
     "MFHCA_TEST_PORTS=2 ${on_chip} python3 tests/programs/test_show.py")
   add_unprivileged_test(pyverbs@${chip} "${on_chip} ${pyverbs}")
+  if(chip STREQUAL connectx OR DEFINED ENV{MFHCA_TEST_FULL})
+    add_unprivileged_test(pyverbs@${chip}-private "${on_chip} --private-memory ${pyverbs}")
+  endif()
+  if(DEFINED ENV{MFHCA_TEST_FULL})
+    add_unprivileged_test(stock@${chip}-private
+      "MFHCA_TEST_PORTS=2 ${on_chip} --private-memory python3 tests/programs/test_stock.py")
+  endif()
 endforeach()
 add_unprivileged_test(pyverbs@ethernet "MFHCA_TEST_LINK=ethernet ${in_fabric} ${pyverbs}")
 add_unprivileged_test(verbs

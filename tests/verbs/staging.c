@@ -3,10 +3,7 @@
  * Small SENDs between processes, which a device may take a short cut with. No
  * program must be able to tell, except that they need no system call.
  */
-#include <linux/filter.h>
-#include <linux/seccomp.h>
 #include <pthread.h>
-#include <sys/prctl.h>
 #include <sys/syscall.h>
 
 #include "fixture/fixture.h"
@@ -124,22 +121,6 @@ static void a_message_outlives_its_sender_and_an_error(void **state)
 
 #define WARM_UP 50
 #define ROUNDS	500
-
-/* From here on, any system call of this thread but exit kills the process. */
-static int forbid_system_calls(void)
-{
-	struct sock_filter filter[] = {
-		BPF_STMT(BPF_LD | BPF_W | BPF_ABS,
-			 offsetof(struct seccomp_data, nr)),
-		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_exit, 0, 1),
-		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
-		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
-	};
-	struct sock_fprog program = { ARRAY_SIZE(filter), filter };
-
-	return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) ||
-	       prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program);
-}
 
 static bool spin_for(struct end *end, struct ibv_cq *cq)
 {

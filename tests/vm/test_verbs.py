@@ -22,6 +22,13 @@ class ConnectX(Verbs):
     def test_its_own_verbs(self):
         built.check_suite(self, "tests/verbs/connectx_*")
 
+    def test_the_model_of_pinning(self):
+        """Linux pins here, so this checks what those tests expect."""
+        built.check_suite(self, "tests/memory/memory_*",
+                          f"MFHCA_STEPS={or_all(500, 5000)}",
+                          without=["memory_shared", "memory_shortage",
+                                   "memory_stale"])
+
 
 class Embedded(Case):
     def test_beside_a_device_and_under_yama(self):
