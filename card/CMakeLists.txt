@@ -1,12 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 # A program's process takes only the engine from this archive.
 add_library(mfhca_card STATIC
-  agent.c command.c command_watch.c control.c counters.c cq.c eq.c ethernet.c
+  agent.c command.c command_watch.c control.c copy.c counters.c cq.c eq.c ethernet.c
   explain.c fault.c firmware.c group.c icm.c keys.c late.c lifecycle.c link.c
   lock.c log.c memory.c migration.c mlx.c model.c multicast.c names.c notify.c
-  objects.c pause.c port.c posted.c qp.c rdma.c receive.c region.c requester.c
-  responder.c rule.c rule_words.c service.c setup.c spelling.c staging.c
-  stream.c switch.c
+  objects.c pause.c port.c posted.c qp.c range_lock.c rdma.c receive.c
+  region.c requester.c responder.c rule.c rule_words.c service.c
+  setup.c spelling.c staging.c stream.c switch.c
   switch_agent.c takeover.c trace.c wqe.c xrc.c connectx/contexts.c connectx/cqe.c connectx/diagnostics.c
   connectx/port.c connectx/queues.c connectx/setup.c infinihost/arbel.c
   infinihost/arbel_queues.c infinihost/contexts.c infinihost/queues.c

@@ -22,6 +22,7 @@
 #define CARD_VECTORS   32
 #define CARD_INTX      CARD_VECTORS /* in place of an MSI-X vector */
 #define CARD_BATCH     64 /* moves that a host is handed at once */
+#define CARD_ALIASED   (1ULL << 63)
 #define CARD_NEVER     (~(__u64)0)
 
 struct card;
@@ -52,6 +53,8 @@ struct card_move {
 	struct card_span to;
 	struct card_span from;
 	__u32 length;
+	/* The target's process gets no completion, and so may poll any byte. */
+	bool is_polled;
 };
 
 enum card_fault {
@@ -104,10 +107,14 @@ struct card_host {
 		       bool write);
 	/* If set, gives other memory that this process can address, or NULL. */
 	void *(*resolve)(struct card_host *host, __u64 bus, __u64 length);
-	/* With alloc: whether the process at @bus is sure to be alive. */
+	/* With alloc: whether data for @bus may wait for its process. */
 	bool (*may_stage)(struct card_host *host, __u64 bus);
-	/* If set, gives one number for all the bus addresses of a word. */
-	__u64 (*identify_word)(struct card_host *host, __u64 bus);
+	/*
+	 * If set, numbers each byte, alike through all of its regions, and in a
+	 * row within each. With CARD_ALIASED, a byte may have other such
+	 * numbers, which have the same offset in a page.
+	 */
+	__u64 (*identify)(struct card_host *host, __u64 bus);
 	/* Copies, in order, moves of which a side is outside the windows. */
 	enum card_fault (*transfer)(struct card_host *host,
 				    const struct card_move *moves,
@@ -153,7 +160,7 @@ void card_set_host(struct card *card, struct card_host *host);
 /* Nanoseconds of CLOCK_MONOTONIC, and a poll() that waits until such a time. */
 __u64 card_now(void);
 int card_poll(struct pollfd *fds, nfds_t count, __u64 due);
-/* A memmove() that stores the last bytes last, as an adapter does. */
+/* A memmove() that stores whole words in order, as an adapter does. */
 void card_copy(char *to, const char *from, __u32 length);
 
 /* For any process. The clock stamps completions: 48 bits of nanoseconds. */
@@ -165,6 +172,8 @@ void card_receives_posted(struct card *card, __u32 qpn);
 bool card_land(struct card *card, __u32 qpn);
 /* For a poll, after that has failed. */
 bool card_await_landing(struct card *card, __u32 qpn);
+/* Lands all that is staged for this process. Cheap if there is nothing. */
+void card_switch_land(struct card_switch *sw);
 void card_progress(struct card *card, __u32 cqn);
 /* Starts out zeroed. A process has one at a time. */
 struct card_pause {

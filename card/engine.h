@@ -591,6 +591,13 @@ __u32 multicast_hash(const struct card *card, const __u8 *gid);
 void multicast_deliver(struct card *card, struct card_port *port,
 		       const struct card_message *message);
 
+/* range_lock.c */
+struct card_range_lock *range_lock(const struct card_buffer *buffer,
+				   bool is_exclusive);
+bool range_widen(struct card_range_lock *lock,
+		 const struct card_buffer *buffer);
+void range_unlock(struct card *card, struct card_range_lock *lock);
+
 /* stream.c */
 void stream_end(void);
 void stream_note_receive(const struct card_cq *cq);
@@ -603,5 +610,6 @@ bool staging_put(struct card *card, struct card_qp *qp,
 		 const struct card_buffer *from);
 enum card_answer staging_settle(struct card *card, struct card_qp *qp,
 				bool last_chance);
+bool staging_catch_up(struct card *card, struct card_qp *qp);
 
 #endif

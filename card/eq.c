@@ -109,10 +109,10 @@ bool eq_push(struct card *card, unsigned int route, struct mfhca_eqe *eqe)
 }
 
 /* Events go out by type, which puts an error before the last-WQE event. */
-static bool send_events(struct card *card, _Atomic __u32 *events, __u32 number,
-			const struct card_cq *cq)
+static bool send_events(struct card *card, _Atomic __u32 *events, __u32 due,
+			__u32 number, const struct card_cq *cq)
 {
-	for (__u32 due = atomic_exchange(events, 0); due; due &= due - 1) {
+	for (atomic_fetch_and(events, ~due); due; due &= due - 1) {
 		unsigned int type = __builtin_ctz(due);
 		unsigned int route = card->firmware->routes[type];
 		struct mfhca_eqe eqe = {};
@@ -133,17 +133,22 @@ static bool send_events(struct card *card, _Atomic __u32 *events, __u32 number,
 
 bool eq_send_qp_events(struct card *card, struct card_qp *qp)
 {
-	return send_events(card, &qp->events, qp->config.number, NULL);
+	/* An event that is raised after this waits for the next call. */
+	const __u32 due = qp->events;
+
+	return !due ||
+	       (staging_catch_up(card, qp) &&
+		send_events(card, &qp->events, due, qp->config.number, NULL));
 }
 
 bool eq_send_cq_events(struct card *card, struct card_cq *cq)
 {
-	return send_events(card, &cq->events, cq->number, cq);
+	return send_events(card, &cq->events, cq->events, cq->number, cq);
 }
 
 bool eq_send_srq_events(struct card *card, struct card_srq *srq)
 {
-	return send_events(card, &srq->events, srq->number, NULL);
+	return send_events(card, &srq->events, srq->events, srq->number, NULL);
 }
 
 int eq_map(struct card *card, struct card_command *command)

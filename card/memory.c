@@ -319,23 +319,6 @@ enum card_fault batch_finish(struct card_batch *batch)
 	return batch->fault;
 }
 
-/* Programs poll on the last bytes of a WRITE, and memmove() has no order. */
-void card_copy(char *to, const char *from, __u32 length)
-{
-	__u64 tail;
-
-	if (length <= sizeof(tail)) {
-		memmove(to, from, length);
-		return;
-	}
-	length -= sizeof(tail);
-	memcpy(&tail, from + length, sizeof(tail));
-	memmove(to, from, length);
-	/* The body's stores before the tail's, for a reader of the tail. */
-	atomic_thread_fence(memory_order_release);
-	memcpy(to + length, &tail, sizeof(tail));
-}
-
 void batch_add(struct card_batch *batch, const struct card_move *move)
 {
 	if (move->to.cpu && move->from.cpu) {
@@ -343,9 +326,83 @@ void batch_add(struct card_batch *batch, const struct card_move *move)
 			card_copy(move->to.cpu, move->from.cpu, move->length);
 		return;
 	}
-	batch->moves[batch->count++] = *move;
+	batch->moves[batch->count] = *move;
+	batch->moves[batch->count++].is_polled = batch->is_polled;
 	if (batch->count == CARD_BATCH)
 		batch_finish(batch);
+}
+
+static __u64 address_of(const struct card_span *span)
+{
+	return span->cpu ? (unsigned long)span->cpu : span->bus;
+}
+
+/*
+ * A move may end within a word on one side, because the other side's piece has
+ * ended. Returns that end's offset in the word, or else zero.
+ */
+static __u32 offset_of_cut(const struct card_walk *walk,
+			   const struct card_move *move)
+{
+	const __u64 to = address_of(&move->to) + move->length;
+	const __u64 from = address_of(&move->from) + move->length;
+	struct card_walk ahead = *walk;
+	struct card_move next;
+
+	if ((to | from) % sizeof(__u64) == 0 || !walk_next(&ahead, &next))
+		return 0;
+	if (address_of(&next.to) == to && to % sizeof(__u64))
+		return to % sizeof(__u64);
+	return address_of(&next.from) == from ? from % sizeof(__u64) : 0;
+}
+
+/* Copies the next @length bytes of @walk through one word of the batch. */
+static void add_word(struct card_batch *batch, struct card_walk *walk,
+		     __u32 length)
+{
+	struct card_piece piece = { .length = length };
+	const struct card_cursor start = { walk->to.buffer, &piece, 0 };
+	struct card_walk in = { start, walk->from, length, CARD_NO_FAULT };
+	struct card_walk out = { walk->to, start, length, CARD_NO_FAULT };
+	struct card_move move;
+
+	if (batch->words_used == CARD_BATCH) {
+		batch_finish(batch);
+		batch->words_used = 0;
+	}
+	piece.at.cpu = &batch->words[batch->words_used++];
+	while (walk_next(&in, &move)) {
+		/* Reading needs no order with the moves that are waiting. */
+		if (move.from.cpu)
+			card_copy(move.to.cpu, move.from.cpu, move.length);
+		else
+			batch_add(batch, &move);
+	}
+	while (!in.fault && walk_next(&out, &move))
+		batch_add(batch, &move);
+	walk->from = in.from;
+	walk->to = out.to;
+	walk->left -= length;
+	walk->fault = in.fault ?: out.fault;
+}
+
+/* Adds the move that @walk has just given, and the rest of a word that it cuts.
+ */
+static void add_whole_words(struct card_batch *batch, struct card_walk *walk,
+			    struct card_move *move)
+{
+	const __u32 offset = offset_of_cut(walk, move);
+	const __u32 held = min(offset, move->length);
+
+	move->length -= held;
+	if (move->length)
+		batch_add(batch, move);
+	if (!held)
+		return;
+	walk->to.offset -= held;
+	walk->from.offset -= held;
+	walk->left += held;
+	add_word(batch, walk, min(held + sizeof(__u64) - offset, walk->left));
 }
 
 void batch_add_buffer(struct card_batch *batch, const struct card_buffer *to,
@@ -359,8 +416,8 @@ void batch_add_buffer(struct card_batch *batch, const struct card_buffer *to,
 		return;
 	}
 	walk_start(&walk, to, skip, from, from->length);
-	while (!batch->fault && walk_next(&walk, &move))
-		batch_add(batch, &move);
+	while (!batch->fault && !walk.fault && walk_next(&walk, &move))
+		add_whole_words(batch, &walk, &move);
 	if (walk.fault)
 		batch->fault = batch_finish(batch) ?: walk.fault;
 }

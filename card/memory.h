@@ -133,6 +133,10 @@ struct card_batch {
 	struct card_host *host;
 	unsigned int count;
 	enum card_fault fault;
+	bool is_polled; /* for each of its moves */
+	/* Words that a scatter or gather list has cut, put together. */
+	unsigned int words_used;
+	__u64 words[CARD_BATCH];
 	struct card_move moves[CARD_BATCH];
 };
 
@@ -140,6 +144,8 @@ static inline void batch_start(struct card_batch *batch, struct card *card)
 {
 	batch->host = card->host;
 	batch->count = 0;
+	batch->words_used = 0;
+	batch->is_polled = false;
 	batch->fault = CARD_NO_FAULT;
 }
 
@@ -155,11 +161,15 @@ void batch_add_buffer(struct card_batch *batch, const struct card_buffer *to,
  */
 struct card_burst {
 	struct card_qp *target; /* NULL until one has arrived */
+	struct card *card; /* the target's */
+	struct card_range_lock *range; /* or NULL */
 	/* The responder's, from before that. */
 	__u32 psn;
 	struct card_traffic traffic;
 	struct card_batch batch;
 };
+
+enum card_fault burst_copy(struct card_burst *burst);
 
 /* Copies all of @from into @to, after the first @skip bytes of that. */
 enum card_fault buffer_copy(const struct card_buffer *to, __u32 skip,

@@ -326,6 +326,16 @@ static struct card_qp *live_qp(struct card *card,
 		       NULL;
 }
 
+/* Ends a command which tells the host that a QP is in error. */
+static int await_last_write(struct card *card, struct card_qp *qp)
+{
+	if (staging_catch_up(card, qp) ||
+	    holder_is_stuck(card, qp->responder.lock.holder, qp->client) ||
+	    holder_is_stuck(card, qp->landing_lock.holder, qp->client))
+		return MFHCA_STATUS_OK;
+	return CARD_AGAIN;
+}
+
 int fail_qp(struct card *card, struct card_command *command)
 {
 	struct card_qp *qp = live_qp(card, command);
@@ -337,7 +347,7 @@ int fail_qp(struct card *card, struct card_command *command)
 	if (holder_is_stuck(card, qp->requester.lock.holder, qp->client) ||
 	    holder_is_stuck(card, qp->responder.lock.holder, qp->client)) {
 		qp_fail(card, qp);
-		return MFHCA_STATUS_OK;
+		return await_last_write(card, qp);
 	}
 	if (!qp_claim(card, qp))
 		return CARD_AGAIN;
@@ -348,7 +358,7 @@ int fail_qp(struct card *card, struct card_command *command)
 	requester_run(card, qp);
 	receive_flush(card, qp);
 	eq_send_qp_events(card, qp);
-	return MFHCA_STATUS_OK;
+	return await_last_write(card, qp);
 }
 
 /* A QP in reset has no context, and reads as zeros. */
@@ -371,7 +381,8 @@ int query_qp(struct card *card, struct card_command *command)
 	MFHCA_SET(context, MFHCA_QPC_STATE, qp_state(qp));
 	MFHCA_SET(context, MFHCA_QPC_SEND_PSN, qp->requester.psn);
 	MFHCA_SET(context, MFHCA_QPC_RECEIVE_PSN, qp->responder.psn);
-	return MFHCA_STATUS_OK;
+	return qp_state(qp) == MFHCA_QP_ERROR ? await_last_write(card, qp) :
+						MFHCA_STATUS_OK;
 }
 
 int reset_qp(struct card *card, struct card_command *command)

@@ -20,22 +20,66 @@ static struct card_reply answer(struct card *card, struct card_qp *qp,
 	return responder_reject(card, qp, message, MFHCA_SYN_REMOTE_OP);
 }
 
+/* Makes the copies that a burst has put off, and unlocks their range. */
+enum card_fault burst_copy(struct card_burst *burst)
+{
+	const enum card_fault fault = batch_finish(&burst->batch);
+
+	if (burst->range)
+		range_unlock(burst->card, burst->range);
+	burst->range = NULL;
+	return fault;
+}
+
+/* A burst keeps one lock over all the copies that it has put off. */
+static struct card_reply write_in_burst(struct card_burst *burst,
+					const struct card_buffer *target,
+					const struct card_buffer *data)
+{
+	if (burst->range && !range_widen(burst->range, target))
+		burst_copy(burst);
+	burst->range = burst->range ?: range_lock(target, false);
+	if (!burst->range)
+		return reply(CARD_BUSY, 0);
+	batch_add_buffer(&burst->batch, target, 0, data);
+	return reply(CARD_ACK, 0);
+}
+
+static struct card_reply place_write(struct card *card, struct card_qp *qp,
+				     const struct card_message *message,
+				     const struct card_buffer *target)
+{
+	const struct card_buffer *data = &message->request->data;
+	SCRATCH(struct card_batch, batch, 1);
+	struct card_range_lock *lock;
+	enum card_fault fault;
+
+	if (!data->length)
+		return reply(CARD_ACK, 0);
+	if (message->burst)
+		return write_in_burst(message->burst, target, data);
+	lock = range_lock(target, false);
+	if (unlikely(!lock))
+		return reply(CARD_BUSY, 0);
+	batch_start(batch, card);
+	batch->is_polled = message->request->opcode == MFHCA_WQE_WRITE;
+	batch_add_buffer(batch, target, 0, data);
+	fault = batch_finish(batch);
+	range_unlock(card, lock);
+	return answer(card, qp, message, fault, true);
+}
+
 static struct card_reply serve_write(struct card *card, struct card_qp *qp,
 				     const struct card_message *message,
 				     const struct card_buffer *target)
 {
-	const struct card_request *request = message->request;
-	bool notifies = request->opcode == MFHCA_WQE_WRITE_IMM;
+	bool notifies = message->request->opcode == MFHCA_WQE_WRITE_IMM;
 	struct card_reply result = notifies ?
 					   receive_reserve(card, qp, message) :
 					   reply(CARD_ACK, 0);
 
-	if (message->burst)
-		batch_add_buffer(&message->burst->batch, target, 0,
-				 &request->data);
-	else if (result.answer == CARD_ACK)
-		result = answer(card, qp, message,
-				buffer_copy(target, 0, &request->data), true);
+	if (result.answer == CARD_ACK)
+		result = place_write(card, qp, message, target);
 	if (result.answer == CARD_ACK && notifies)
 		result = receive_complete(card, qp, message, target->length, 0);
 	return result;
@@ -54,74 +98,70 @@ static struct card_reply return_atomic_result(
 		      false);
 }
 
-/* 2^64 divided by the golden ratio, which spreads addresses evenly. */
-#define HASH_FACTOR 0x9e3779b97f4a7c15ULL
-
-struct atomic_locks {
-	struct card_lock *word, *alias; /* or NULL */
-};
-
-/*
- * Shared memory may be mapped at many addresses, which agree only within a
- * page. Other memory does without that lock, which strangers often want too.
- */
-static struct atomic_locks locks_for(struct card *card,
-				     const struct card_buffer *target)
+/* Returns NULL unless this processor can make an atomic on the word itself. */
+static _Atomic __u64 *find_word(struct card *card,
+				const struct card_buffer *target)
 {
-	struct card_state *state = card->state;
-	struct card_host *host = card->host;
-	struct card_move move = {};
 	struct card_walk walk;
-	__u64 word;
+	struct card_move move;
+	void *word;
 
 	walk_start(&walk, target, 0, target, target->length);
-	walk_next(&walk, &move);
-	word = (host->identify_word ? host->identify_word(host, move.to.bus) :
-				      move.to.bus) /
-	       sizeof(__u64);
-	return (struct atomic_locks){
-		&state->word_locks[word * HASH_FACTOR >>
-				   (64 - CARD_LOG_WORD_LOCKS)],
-		false ? &state->alias_locks[word % CARD_ALIAS_LOCKS] : NULL,
-	};
+	if (!walk_next(&walk, &move) || walk.left)
+		return NULL;
+	word = move.to.cpu ?: bus_writable(card, move.to.bus, move.length);
+	return (unsigned long)word % sizeof(__u64) ? NULL : word;
 }
 
-static bool try_locks(struct atomic_locks locks, __u32 id)
+/* Returns the old value. */
+static __u64 modify_at_once(const struct card_request *request,
+			    _Atomic __u64 *word)
 {
-	if (!lock_try(locks.word, id))
-		return false;
-	if (!locks.alias || lock_try(locks.alias, id))
-		return true;
-	lock_release(locks.word);
-	return false;
+	__u64 old = request->compare;
+
+	if (request->opcode == MFHCA_WQE_FETCH_ADD)
+		return atomic_fetch_add(word, request->operand);
+	atomic_compare_exchange_strong(word, &old, request->operand);
+	return old;
 }
 
-/* Atomic among the card's operations, as IBV_ATOMIC_HCA promises. */
-static struct card_reply serve_atomic(struct card *card, struct card_qp *qp,
-				      const struct card_message *message,
-				      const struct card_buffer *target)
+static enum card_fault modify_by_copies(const struct card_request *request,
+					const struct card_buffer *target,
+					__u64 *old)
 {
-	const struct card_request *request = message->request;
-	const struct atomic_locks locks = locks_for(card, target);
-	bool adds = request->opcode == MFHCA_WQE_FETCH_ADD;
+	const bool adds = request->opcode == MFHCA_WQE_FETCH_ADD;
 	SCRATCH(struct card_buffer, word, 1);
 	enum card_fault fault;
 	__u64 value = 0;
 
-	buffer_init(word, card);
+	buffer_init(word, target->card);
 	buffer_add_bytes(word, &value, sizeof(value));
-
-	if (!try_locks(locks, holder_id(card)))
-		return reply(CARD_BUSY, 0);
 	fault = buffer_copy(word, 0, target);
-	qp->responder.atomic_result = value;
-	if (!fault && (adds || value == request->compare)) {
-		value = adds ? value + request->operand : request->operand;
-		fault = buffer_copy(target, 0, word);
-	}
-	if (locks.alias)
-		lock_release(locks.alias);
-	lock_release(locks.word);
+	*old = value;
+	if (fault || (!adds && value != request->compare))
+		return fault;
+	value = adds ? value + request->operand : request->operand;
+	return buffer_copy(target, 0, word);
+}
+
+/* Atomic among the card's atomics, as IBV_ATOMIC_HCA promises, and its WRITEs.
+ */
+static struct card_reply serve_atomic(struct card *card, struct card_qp *qp,
+				      const struct card_message *message,
+				      const struct card_buffer *target)
+{
+	_Atomic __u64 *word = find_word(card, target);
+	struct card_range_lock *lock = range_lock(target, !word);
+	__u64 *old = &qp->responder.atomic_result;
+	enum card_fault fault = CARD_NO_FAULT;
+
+	if (!lock)
+		return reply(CARD_BUSY, 0);
+	if (word)
+		*old = modify_at_once(message->request, word);
+	else
+		fault = modify_by_copies(message->request, target, old);
+	range_unlock(card, lock);
 
 	if (fault)
 		return answer(card, qp, message, fault,

@@ -101,7 +101,8 @@ static bool report(struct card *card, struct card_qp *qp)
 	if (unlikely(completion.syndrome == MFHCA_SYN_FLUSHED) &&
 	    qp->responder.has_culprit)
 		return false;
-	if (!cq_push(card, &completion, &requester->done, requester->finished))
+	if (!staging_catch_up(card, qp) ||
+	    !cq_push(card, &completion, &requester->done, requester->finished))
 		return false;
 	if (unlikely(completion.syndrome))
 		requester->has_culprit = false;

@@ -251,9 +251,12 @@ static bool join_burst(struct card *card, struct card_qp *qp,
 	if (!lock_try(&qp->responder.lock, holder_id(card)))
 		return false;
 	burst->target = qp;
+	burst->card = card;
+	burst->range = NULL;
 	burst->psn = qp->responder.psn;
 	burst->traffic = qp->responder.traffic;
 	batch_start(&burst->batch, card);
+	burst->batch.is_polled = true;
 	return true;
 }
 
@@ -266,7 +269,7 @@ bool responder_end_burst(struct card_burst *burst)
 	if (!burst->target)
 		return true;
 	responder = &burst->target->responder;
-	failed = batch_finish(&burst->batch);
+	failed = burst_copy(burst);
 	if (failed) {
 		responder->psn = burst->psn;
 		responder->traffic = burst->traffic;

@@ -5,7 +5,8 @@
  * Writing another process's private memory takes a system call. So the sender
  * leaves the data in a ring of the receiving QP, and the receiver lands it when
  * it polls the completion. Whoever could tell the difference lands it first: a
- * later request on the QP, a deregistration, a reset.
+ * later request on the QP, a deregistration, a reset, whoever tells the program
+ * of a later completion or of the QP's failure, and the program's free().
  */
 #include <sched.h>
 #include <string.h>
@@ -64,19 +65,20 @@ void staging_prepare(struct card *card, const struct card_qp *qp)
 		record_at(card, qp, position + LOOK_AHEAD * CACHE_LINE));
 }
 
-/* Writes a record at @position, which it advances. */
-static inline bool stage(struct card *card, struct card_qp *qp,
-			 const struct card_move *move, __u32 *position)
+/* Starts an empty record at or after @position, with room for @most bytes. */
+static inline struct staged_record *start_record(struct card *card,
+						 struct card_qp *qp,
+						 const struct card_span *to,
+						 __u32 most, __u32 *position)
 {
-	__u32 size = record_size(move->length);
+	__u32 size = record_size(most);
 	__u32 to_end = qp->staging_size - (*position & (qp->staging_size - 1));
 	__u32 padding = size > to_end ? to_end : 0;
 	struct staged_record *record;
 
-	if (move->to.cpu || !move->from.cpu ||
-	    !card->host->may_stage(card->host, move->to.bus) ||
+	if (to->cpu || !card->host->may_stage(card->host, to->bus) ||
 	    !has_room(qp, *position + padding + size))
-		return false;
+		return NULL;
 	if (unlikely(padding)) {
 		record = record_at(card, qp, *position);
 		record->length = padding - sizeof(*record);
@@ -84,27 +86,75 @@ static inline bool stage(struct card *card, struct card_qp *qp,
 		*position += padding;
 	}
 	record = record_at(card, qp, *position);
-	record->bus = move->to.bus;
-	record->length = move->length;
+	record->bus = to->bus;
+	record->length = 0;
 	record->padding = false;
-	memcpy(record->data, move->from.cpu, move->length);
-	*position += size;
+	return record;
+}
+
+static inline void extend_record(struct staged_record *record,
+				 const struct card_move *move)
+{
+	memcpy(record->data + record->length, move->from.cpu, move->length);
+	record->length += move->length;
+}
+
+/* These two write records at @position, which they advance. */
+static inline bool stage(struct card *card, struct card_qp *qp,
+			 const struct card_move *move, __u32 *position)
+{
+	struct staged_record *record =
+		move->from.cpu ? start_record(card, qp, &move->to, move->length,
+					      position) :
+				 NULL;
+
+	if (!record)
+		return false;
+	extend_record(record, move);
+	*position += record_size(move->length);
 	return true;
 }
 
+/* Pieces that meet in the target share a record, so that no word is torn. */
 static OFF_PATH bool stage_pieces(struct card *card, struct card_qp *qp,
 				  const struct card_buffer *to, __u32 skip,
 				  const struct card_buffer *from,
 				  __u32 *position)
 {
+	struct staged_record *record = NULL;
 	struct card_walk walk;
 	struct card_move move;
 
 	walk_start(&walk, to, skip, from, from->length);
-	while (walk_next(&walk, &move))
-		if (!stage(card, qp, &move, position))
+	while (walk_next(&walk, &move)) {
+		if (record && record->bus + record->length != move.to.bus) {
+			*position += record_size(record->length);
+			record = NULL;
+		}
+		if (!record)
+			record = start_record(card, qp, &move.to,
+					      move.length + walk.left,
+					      position);
+		if (!record || !move.from.cpu)
 			return false;
+		extend_record(record, &move);
+	}
+	if (record)
+		*position += record_size(record->length);
 	return !walk.fault;
+}
+
+/* Tells the buffer's process where card_switch_land() has to look. */
+static void note_staged(struct card *card, const struct card_qp *qp)
+{
+	const __u32 owner = qp->config.transport == MFHCA_XRC ?
+				    card_srq(card, qp->responder.srq)->client :
+				    qp->client;
+	_Atomic __u64 *staged_for = &client_of(card, owner)->staged_for;
+	const __u64 bit = 1ULL << qp_index(card, qp) / 64 % 64;
+
+	if (!(*staged_for & bit))
+		*staged_for |= bit;
 }
 
 /*
@@ -125,7 +175,10 @@ bool staging_put(struct card *card, struct card_qp *qp,
 		    !stage(card, qp, &move, &position) :
 		    !stage_pieces(card, qp, to, skip, from, &position))
 		return false;
-	atomic_store_explicit(&qp->staged, position, memory_order_release);
+	/* This store before the note's load; card_switch_land() is the reverse.
+	 */
+	qp->staged = position;
+	note_staged(card, qp);
 	return true;
 }
 
@@ -202,6 +255,24 @@ enum card_answer staging_settle(struct card *card, struct card_qp *qp,
 	return answer;
 }
 
+/*
+ * Call before the program hears of a QP other than by a receive's completion.
+ * An adapter has by then written all that came before, and writes no more if
+ * the QP has failed. Returns false if the news must wait for a copy in flight.
+ */
+bool staging_catch_up(struct card *card, struct card_qp *qp)
+{
+	/* Whoever takes the lock from now on sees the state, and stays out. */
+	const bool is_quiet =
+		likely(qp_state(qp) != MFHCA_QP_ERROR) ||
+		qp->responder.lock.holder == holder_id(card) ||
+		lock_has_passed(&qp->responder.lock, &(bool){ false });
+
+	if (likely(qp->landed == qp->staged))
+		return is_quiet;
+	return land(card, qp, false) != CARD_BUSY && is_quiet;
+}
+
 bool card_land(struct card *card, __u32 qpn)
 {
 	struct card_qp *qp = card_qp(card, qpn);
@@ -228,4 +299,45 @@ bool card_await_landing(struct card *card, __u32 qpn)
 			qp->awaited = qp->landed + 1;
 	}
 	return false;
+}
+
+/* Lands for this process's QPs among the 64 in one @word of the live set. */
+static void land_own(struct card *card, __u32 word)
+{
+	for (__u64 live = card->state->live_qps.words[word]; live;
+	     live &= live - 1) {
+		struct card_qp *qp =
+			&card->state->qps[word * 64 + __builtin_ctzll(live)];
+
+		if ((qp->client == card->host->id ||
+		     qp->config.transport == MFHCA_XRC) &&
+		    qp->staged != qp->landed &&
+		    land(card, qp, qp->client == card->host->id) == CARD_BUSY)
+			card_await_landing(card, qp->config.number);
+	}
+}
+
+static void land_noted(struct card_switch *sw, __u64 note)
+{
+	for (struct card *card = sw->cards; card < sw->cards + sw->count;
+	     card++)
+		for (__u64 left = note; left; left &= left - 1)
+			for (__u32 word = __builtin_ctzll(left);
+			     word < CARD_QPS / 64; word += 64)
+				land_own(card, word);
+}
+
+void card_switch_land(struct card_switch *sw)
+{
+	_Atomic __u64 *staged_for =
+		&client_of(sw->cards, sw->cards->host->id)->staged_for;
+	const __u64 note = *staged_for;
+
+	if (likely(!note))
+		return;
+	/* Another thread that finds the note gone must find its data landed. */
+	land_noted(sw, note);
+	*staged_for &= ~note;
+	/* A sender may have found the note still there, and so left none. */
+	land_noted(sw, note);
 }

@@ -20,14 +20,13 @@
 #include "lock.h"
 #include "thread.h"
 
-#define CARD_LOG_QPS	    18 /* what Linux's driver lays out for ConnectX */
-#define CARD_QPS	    (1U << CARD_LOG_QPS)
-#define CARD_LOG_QUEUES	    16 /* of each other kind: CQs and SRQs */
-#define CARD_QUEUES	    (1U << CARD_LOG_QUEUES)
-#define CARD_LOG_REGIONS    19
-#define CARD_ICM_PAGES	    (1U << 21)
-#define CARD_LOG_WORD_LOCKS 12
-#define CARD_ALIAS_LOCKS    (MFHCA_PAGE_SIZE / sizeof(__u64))
+#define CARD_LOG_QPS	 18 /* what Linux's driver lays out for ConnectX */
+#define CARD_QPS	 (1U << CARD_LOG_QPS)
+#define CARD_LOG_QUEUES	 16 /* of each other kind: CQs and SRQs */
+#define CARD_QUEUES	 (1U << CARD_LOG_QUEUES)
+#define CARD_LOG_REGIONS 19
+#define CARD_ICM_PAGES	 (1U << 21)
+#define CARD_RANGE_LOCKS 64
 /* A switch has two cables for each card, even if cards use only the first. */
 #define CARD_CABLES	    (CARD_MAX_CARDS * CARD_PORTS)
 #define CARD_MULTICAST_LIDS 1024
@@ -431,6 +430,13 @@ struct card_port {
 	__u64 cleared_at[CARD_COUNTERS];
 };
 
+/* See range_lock.c. */
+struct card_range_lock {
+	struct card_lock slot;
+	_Atomic __u64 start;
+	_Atomic __u64 end; /* zero while it holds no range */
+} OWN_LINE;
+
 struct card_state {
 	/* From INIT_HCA: numbers carry generation bits above these masks. */
 	__u32 qp_mask;
@@ -469,9 +475,8 @@ struct card_state {
 	struct card_set noisy_cqs;
 	struct card_set noisy_srqs;
 
-	/* For atomics; see rdma.c. */
-	struct card_lock word_locks[1U << CARD_LOG_WORD_LOCKS];
-	struct card_lock alias_locks[CARD_ALIAS_LOCKS];
+	_Atomic __u64 exclusive_ranges OWN_LINE; /* a bit for each such lock */
+	struct card_range_lock range_locks[CARD_RANGE_LOCKS];
 	struct card_cq cqs[CARD_QUEUES];
 	struct card_srq srqs[CARD_QUEUES];
 	struct card_region regions[1U << CARD_LOG_REGIONS];
@@ -491,6 +496,8 @@ struct card_client {
 	/* A bit for each of its threads that is in a slow verb. */
 	_Atomic __u64 in_command[CARD_THREADS / 64];
 	_Atomic __u64 command_began; /* the latest of those */
+	/* Bit n: a QP in a word n, modulo 64, of a set may have staged data. */
+	_Atomic __u64 staged_for OWN_LINE;
 };
 
 struct card_rule_slot {

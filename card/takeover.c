@@ -52,10 +52,9 @@ static void recover(struct card *card, __u32 id)
 		if (state->srqs[i].events)
 			set_add(&state->noisy_srqs, i);
 	}
-	for (__u32 i = 0; i < ARRAY_SIZE(state->word_locks); i++)
-		recover_lock(&state->word_locks[i], id);
-	for (__u32 i = 0; i < ARRAY_SIZE(state->alias_locks); i++)
-		recover_lock(&state->alias_locks[i], id);
+	for (__u32 i = 0; i < CARD_RANGE_LOCKS; i++)
+		if (is_held_by(&state->range_locks[i].slot, id))
+			range_unlock(card, &state->range_locks[i]);
 	for (__u32 i = 0; i < firmware->regions_used; i++)
 		recover_lock(&state->regions[i].lock, id);
 

@@ -160,7 +160,7 @@ int bus_map(struct bus *bus, int memory_fd, const struct bus_ops *ops)
 				 .cpu = (unsigned long)memory },
 		.host.resolve = bus_resolve,
 		.host.may_stage = bus_may_stage,
-		.host.identify_word = bus_identify_word,
+		.host.identify = bus_identify,
 		.host.transfer = bus_transfer,
 		.host.wake = wake,
 		.host.report = bus_report,

@@ -131,7 +131,7 @@ void bus_end_process(struct bus_process *process);
 /* pin.c. The first three are the host's. */
 void *bus_resolve(struct card_host *host, __u64 address, __u64 length);
 bool bus_may_stage(struct card_host *host, __u64 address);
-__u64 bus_identify_word(struct card_host *host, __u64 address);
+__u64 bus_identify(struct card_host *host, __u64 address);
 
 /* Where the first @length bytes of a range of the bus are. */
 struct bus_place {

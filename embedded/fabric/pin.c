@@ -136,21 +136,22 @@ void *bus_resolve(struct card_host *host, __u64 address, __u64 length)
 	return find_in_view(bus, pin, offset);
 }
 
+/* Shareable memory gets its data at once, even where no view is to be had. */
 bool bus_may_stage(struct card_host *host, __u64 address)
 {
 	const struct bus *bus = (struct bus *)host;
-	const unsigned int space = pin_at(bus, address)->plain_space;
+	const struct bus_pin *pin = pin_at(bus, address);
+	const unsigned int space = pin->plain_space;
 
-	return space && bus_has_pulse(bus, space);
+	return space && !pin->share && bus_has_pulse(bus, space);
 }
 
 /* Shared memory may be mapped at many addresses, which agree only in a page. */
-__u64 bus_identify_word(struct card_host *host, __u64 address)
+__u64 bus_identify(struct card_host *host, __u64 address)
 {
 	const struct bus_pin *pin = pin_at((struct bus *)host, address);
 
-	if (!pin->is_private)
-		return address % BUS_SMALLEST_PAGE;
-	return (__u64)pin->space << SPACE_SHIFT |
+	return (pin->is_private ? 0 : CARD_ALIASED) |
+	       (__u64)pin->space << SPACE_SHIFT |
 	       (pin->origin + ((address & BUS_OFFSET_MASK) - pin->offset));
 }

@@ -8,6 +8,7 @@
  *   the peer's pid means nothing here, the memory file does that too.
  */
 #include <errno.h>
+#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/syscall.h>
@@ -16,11 +17,12 @@
 
 #include "bus.h"
 #include "card/thread.h"
+#include "segment.h"
 
 /* The kernel cuts a longer call short. */
 #define MOST_BYTES  (1U << 30)
 #define BOUNCE_SIZE (32U << 10)
-#define TAIL_SIZE   8U
+#define DETOUR_SIZE (16U << 10)
 /* The memory file copies twice, which beyond this costs more than it saves. */
 #define SMALL_SIZE 2048U
 /* The kernel may count a copy as ending this much before its fault. */
@@ -30,16 +32,27 @@
 struct call {
 	bool writes;
 	bool is_protected; /* by mprotect(), which the memory file ignores */
-	char token; /* what goes to the guard, or comes from it */
+	bool is_polled; /* the move that is being added */
 	unsigned int space;
 	size_t bytes;
-	unsigned int moves;
-	/* The last entry of each list. The first is the guard's. */
-	unsigned int locals;
-	unsigned int remotes;
-	struct iovec local[2 * CARD_BATCH + 1];
-	struct iovec remote[CARD_BATCH + 1];
-	char bounce[BOUNCE_SIZE];
+	unsigned int count;
+	struct call_move {
+		char *local;
+		uintptr_t remote;
+		size_t length;
+		bool is_polled;
+	} moves[CARD_BATCH];
+	size_t detour_used;
+	char detour[DETOUR_SIZE];
+};
+
+/* The arguments of process_vm_writev() and its twin. */
+struct vectors {
+	unsigned int locals, remotes;
+	size_t bytes; /* but for the guard's */
+	/* Each starts with the guard's entry. */
+	struct iovec local[IOV_MAX];
+	struct iovec remote[1 + CARD_BATCH];
 };
 
 static enum card_fault remote_fault(const struct call *call)
@@ -66,16 +79,15 @@ static bool is_out_of_reach(const struct call *call, char *byte)
 /* A call that stops after @done bytes does not tell whose memory failed. */
 static enum card_fault blame(const struct call *call, size_t done)
 {
-	const struct iovec *local = call->local;
+	const struct call_move *move = call->moves;
 	size_t last;
 
-	for (unsigned int i = 0; i < call->locals && done >= local->iov_len;
-	     i++)
-		done -= local++->iov_len;
-	last = done + COPY_SHORTFALL < local->iov_len ? done + COPY_SHORTFALL :
-							local->iov_len - 1;
-	return is_out_of_reach(call, local->iov_base + done) ||
-			       is_out_of_reach(call, local->iov_base + last) ?
+	while (done >= move->length)
+		done -= move++->length;
+	last = done + COPY_SHORTFALL < move->length ? done + COPY_SHORTFALL :
+						      move->length - 1;
+	return is_out_of_reach(call, move->local + done) ||
+			       is_out_of_reach(call, move->local + last) ?
 		       local_fault(call) :
 		       remote_fault(call);
 }
@@ -86,27 +98,24 @@ static enum card_fault blame(const struct call *call, size_t done)
  */
 static enum card_fault copy_by_file(int fd, const struct call *call)
 {
-	const struct iovec *remote = &call->remote[1];
-	size_t offset = 0;
+	for (const struct call_move *move = call->moves;
+	     move < call->moves + call->count; move++) {
+		for (size_t at = 0, length; at < move->length; at += length) {
+			ssize_t done;
 
-	for (unsigned int i = 1; i <= call->locals; i++) {
-		const struct iovec *local = &call->local[i];
-		ssize_t done =
-			syscall(call->writes ? SYS_pwrite64 : SYS_pread64, fd,
-				local->iov_base, local->iov_len,
-				remote->iov_base + offset);
-
-		if (!done)
-			return CARD_MEMORY_GONE;
-		/* The peer's side gives EIO. */
-		if (done < 0 && errno == EFAULT)
-			return local_fault(call);
-		if (done != (ssize_t)local->iov_len)
-			return remote_fault(call);
-		offset += done;
-		if (offset == remote->iov_len) {
-			remote++;
-			offset = 0;
+			length = segment_by_file(call->writes,
+						 move->remote + at,
+						 move->length - at);
+			done = syscall(
+				call->writes ? SYS_pwrite64 : SYS_pread64, fd,
+				move->local + at, length, move->remote + at);
+			if (!done)
+				return CARD_MEMORY_GONE;
+			/* The peer's side gives EIO. */
+			if (done < 0 && errno == EFAULT)
+				return local_fault(call);
+			if (done != (ssize_t)length)
+				return remote_fault(call);
 		}
 	}
 	return CARD_NO_FAULT;
@@ -162,6 +171,87 @@ static enum card_fault fall_back(struct bus *bus, const struct call *call,
 	return remote_fault(call);
 }
 
+static void append(struct vectors *vectors, char *local, uintptr_t remote,
+		   size_t length)
+{
+	struct iovec *last = &vectors->remote[vectors->remotes - 1];
+
+	/* The kernel pins pages anew for each remote segment. */
+	if (vectors->remotes > 1 &&
+	    (uintptr_t)last->iov_base + last->iov_len == remote)
+		last->iov_len += length;
+	else
+		vectors->remote[vectors->remotes++] =
+			(struct iovec){ (void *)remote, length };
+	vectors->local[vectors->locals++] = (struct iovec){ local, length };
+	vectors->bytes += length;
+}
+
+/* Lists as many segments as one system call takes, after the first @done bytes.
+ */
+static void list_segments(struct vectors *vectors, const struct call *call,
+			  size_t done)
+{
+	const struct call_move *move = call->moves;
+
+	vectors->locals = 1;
+	vectors->remotes = 1;
+	vectors->bytes = 0;
+	while (done >= move->length)
+		done -= move++->length;
+	for (; move < call->moves + call->count; move++, done = 0) {
+		const uintptr_t to = call->writes ? move->remote :
+						    (uintptr_t)move->local;
+
+		for (size_t length; done < move->length; done += length) {
+			if (vectors->locals == IOV_MAX)
+				return;
+			length = segment_by_pid(to + done, move->length - done,
+						move->is_polled);
+			append(vectors, move->local + done, move->remote + done,
+			       length);
+		}
+	}
+}
+
+/* Returns how many bytes it has copied, or -1 if it could not touch the guard.
+ */
+static ssize_t copy_by_pid(pid_t pid, __u64 guard, const struct call *call)
+{
+	SCRATCH(struct vectors, vectors, 1);
+	size_t done = 0;
+	char token = 0;
+	ssize_t copied;
+
+	vectors->local[0] = (struct iovec){ &token, 1 };
+	vectors->remote[0] = (struct iovec){ (void *)(uintptr_t)guard, 1 };
+	do {
+		list_segments(vectors, call, done);
+		copied = (call->writes ? process_vm_writev : process_vm_readv)(
+			pid, vectors->local, vectors->locals, vectors->remote,
+			vectors->remotes, 0);
+		if (copied <= 0)
+			return -1;
+		done += --copied;
+	} while ((size_t)copied == vectors->bytes && done < call->bytes);
+	return done;
+}
+
+/* Whether the memory file is the cheaper way, and tears no word. */
+static bool suits_file(const struct call *call)
+{
+	const struct call_move *move = call->moves;
+
+	if (call->count != 1 ||
+	    file_copies_bytewise(call->writes, move->remote))
+		return false;
+	if (move->remote % SEGMENT_WORD + move->length <= SEGMENT_WORD)
+		return true;
+	return !call->writes && move->length <= SMALL_SIZE &&
+	       move->remote % SEGMENT_WORD == 0 &&
+	       !is_copied_bytewise((uintptr_t)move->local, 0);
+}
+
 static enum card_fault make_call(struct bus *bus, struct call *call)
 {
 	const struct bus_identity *peer =
@@ -172,22 +262,16 @@ static enum card_fault make_call(struct bus *bus, struct call *call)
 
 	if (!pid)
 		return CARD_MEMORY_GONE;
-	if (call->locals == 1 && call->bytes <= SMALL_SIZE &&
-	    !try_file(bus, call, false, &fault))
+	if (suits_file(call) && !try_file(bus, call, false, &fault))
 		return fault;
 	if (call->is_protected || peer->pid_namespace != bus->pid_namespace ||
 	    bus_memory_file(bus, call->space)->refused == peer->token)
 		return fall_back(bus, call, peer, 0);
 
-	call->local[0] = (struct iovec){ &call->token, 1 };
-	call->remote[0] =
-		(struct iovec){ (void *)(unsigned long)peer->guard, 1 };
-	done = (call->writes ? process_vm_writev : process_vm_readv)(
-		pid, call->local, call->locals + 1, call->remote,
-		call->remotes + 1, 0);
-	if (done == (ssize_t)call->bytes + 1)
+	done = copy_by_pid(pid, peer->guard, call);
+	if (done == (ssize_t)call->bytes)
 		return CARD_NO_FAULT;
-	if (done > 0)
+	if (done >= 0)
 		return blame(call, done);
 	/* ESRCH may mean no more than that its first thread has ended. */
 	return errno == EFAULT ? CARD_MEMORY_GONE :
@@ -197,64 +281,103 @@ static enum card_fault make_call(struct bus *bus, struct call *call)
 static void clear(struct call *call)
 {
 	call->bytes = 0;
-	call->moves = 0;
-	call->locals = 0;
-	call->remotes = 0;
+	call->count = 0;
+	call->detour_used = 0;
 }
 
 static enum card_fault flush(struct bus *bus, struct call *call)
 {
-	enum card_fault fault = call->moves ? make_call(bus, call) :
+	enum card_fault fault = call->count ? make_call(bus, call) :
 					      CARD_NO_FAULT;
 
 	clear(call);
 	return fault;
 }
 
-static void append(struct call *call, char *local, char *remote, size_t length)
+/* Makes the call so far, unless the move at @place can join it. */
+static enum card_fault prepare(struct bus *bus, struct call *call, bool writes,
+			       const struct bus_place *place)
 {
-	struct iovec *last = &call->remote[call->remotes];
+	enum card_fault fault = CARD_NO_FAULT;
 
-	/* The kernel pins pages anew for each remote segment. */
-	if (call->remotes && last->iov_base + last->iov_len == remote)
-		last->iov_len += length;
-	else
-		call->remote[++call->remotes] =
-			(struct iovec){ remote, length };
+	if (call->count &&
+	    (call->writes != writes || call->space != place->space ||
+	     call->is_protected != place->is_protected ||
+	     call->count == CARD_BATCH ||
+	     call->bytes + place->length > MOST_BYTES))
+		fault = flush(bus, call);
+	call->writes = writes;
+	call->space = place->space;
+	call->is_protected = place->is_protected;
+	return fault;
+}
+
+static void add_move(struct call *call, char *local, uintptr_t remote,
+		     size_t length)
+{
+	call->moves[call->count++] =
+		(struct call_move){ local, remote, length, call->is_polled };
 	call->bytes += length;
-	call->moves++;
+}
 
-	/*
-	 * Programs poll on the last bytes of a WRITE. The kernel copies one
-	 * segment after the other, but in any order within a segment.
-	 */
-	if (call->writes && length > TAIL_SIZE) {
-		call->local[++call->locals] =
-			(struct iovec){ local, length - TAIL_SIZE };
-		local += length - TAIL_SIZE;
-		length = TAIL_SIZE;
+/* Goes through a buffer at a distance that the kernel copies words over. */
+static enum card_fault add_by_detour(struct bus *bus, struct call *call,
+				     char *local, uintptr_t remote,
+				     size_t length)
+{
+	const size_t longest = DETOUR_SIZE - BYTEWISE_DISTANCE;
+	enum card_fault fault = CARD_NO_FAULT;
+
+	for (size_t part; length && !fault;
+	     local += part, remote += part, length -= part) {
+		char *detour;
+
+		part = length <= longest ? length :
+					   longest - remote % SEGMENT_WORD;
+		if (call->detour_used + part > longest)
+			fault = flush(bus, call);
+		if (fault)
+			break;
+		detour = call->detour + call->detour_used;
+		detour += (remote - (uintptr_t)detour) % BYTEWISE_DISTANCE;
+		call->detour_used = detour + part - call->detour;
+		add_move(call, detour, remote, part);
+		if (call->writes) {
+			card_copy(detour, local, part);
+			continue;
+		}
+		fault = flush(bus, call);
+		if (!fault)
+			card_copy(local, detour, part);
 	}
-	call->local[++call->locals] = (struct iovec){ local, length };
+	return fault;
+}
+
+/*
+ * The kernel aligns its accesses to the target, and so would cut the source's
+ * words if those lie otherwise. The memory file keeps no order within a read.
+ */
+static bool needs_detour(bool writes, uintptr_t local, uintptr_t remote,
+			 size_t length)
+{
+	if (writes)
+		return is_copied_bytewise(remote, local);
+	return is_copied_bytewise(local, remote) ||
+	       (local - remote) % SEGMENT_WORD ||
+	       (length > SEGMENT_WORD && length <= SMALL_SIZE);
 }
 
 static enum card_fault add_call(struct bus *bus, struct call *call, bool writes,
 				char *local, const struct bus_place *place)
 {
-	if (call->moves &&
-	    (call->writes != writes || call->space != place->space ||
-	     call->is_protected != place->is_protected ||
-	     call->moves == CARD_BATCH ||
-	     call->bytes + place->length > MOST_BYTES)) {
-		enum card_fault fault = flush(bus, call);
+	const uintptr_t far = place->address;
+	const enum card_fault fault = prepare(bus, call, writes, place);
 
-		if (fault)
-			return fault;
-	}
-	call->writes = writes;
-	call->space = place->space;
-	call->is_protected = place->is_protected;
-	append(call, local, (char *)(unsigned long)place->address,
-	       place->length);
+	if (fault)
+		return fault;
+	if (needs_detour(writes, (uintptr_t)local, far, place->length))
+		return add_by_detour(bus, call, local, far, place->length);
+	add_move(call, local, far, place->length);
 	return CARD_NO_FAULT;
 }
 
@@ -269,8 +392,6 @@ static enum card_fault add_place(struct bus *bus, struct call *call,
 	fault = flush(bus, call);
 	if (fault || place->is_lost)
 		return fault ?: writes ? CARD_TARGET_FAULT : CARD_SOURCE_FAULT;
-	/* Earlier moves before this one, for a reader that polls on it. */
-	__atomic_thread_fence(__ATOMIC_RELEASE);
 	card_copy(writes ? place->cpu : local, writes ? local : place->cpu,
 		  place->length);
 	return CARD_NO_FAULT;
@@ -298,16 +419,21 @@ static enum card_fault bounce(struct bus *bus, struct call *call,
 			      const struct card_move *move)
 {
 	enum card_fault fault = CARD_NO_FAULT;
+	SCRATCH(char, buffer, BOUNCE_SIZE);
 
 	for (__u32 done = 0; !fault && done < move->length;) {
-		__u32 part = move->length - done < BOUNCE_SIZE ?
+		/* Each part ends with a word of the target. */
+		__u32 part = move->length - done <= BOUNCE_SIZE ?
 				     move->length - done :
-				     BOUNCE_SIZE;
+				     BOUNCE_SIZE - (move->to.bus + done) %
+							   SEGMENT_WORD;
 
-		fault = add(bus, call, false, call->bounce,
-			    move->from.bus + done, part);
+		fault = add(bus, call, false, buffer, move->from.bus + done,
+			    part);
 		if (!fault)
-			fault = add(bus, call, true, call->bounce,
+			fault = flush(bus, call);
+		if (!fault)
+			fault = add(bus, call, true, buffer,
 				    move->to.bus + done, part);
 		if (!fault)
 			fault = flush(bus, call);
@@ -324,11 +450,11 @@ enum card_fault bus_transfer(struct card_host *host,
 	int saved_errno = errno;
 	SCRATCH(struct call, call, 1);
 
-	call->token = 0;
 	clear(call);
 	bus_sweep_views(bus);
 	for (const struct card_move *move = moves;
 	     !fault && move < moves + count; move++) {
+		call->is_polled = move->is_polled;
 		if (move->from.cpu)
 			fault = add(bus, call, true, move->from.cpu,
 				    move->to.bus, move->length);

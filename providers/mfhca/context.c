@@ -164,6 +164,8 @@ static int req_notify_cq(struct ibv_cq *cq, int solicited_only)
 static void cq_event(struct ibv_cq *cq)
 {
 	mfhca_cq_event(&to_cq(cq)->ring);
+	if (to_cq(cq)->path & MFHCA_HOSTED)
+		mfhca_land_unpolled(to_cq(cq));
 }
 
 static int post_srq_recv(struct ibv_srq *srq, struct ibv_recv_wr *wr,

@@ -332,6 +332,7 @@ int mfhca_detach_mcast(struct ibv_qp *qp, const union ibv_gid *gid,
 		       uint16_t lid);
 
 /* The fast path: poll.c, post.c and wr.c. */
+void mfhca_land_unpolled(struct mfhca_cq *cq);
 void mfhca_choose_cq_ops(struct mfhca_cq *cq, enum mfhca_path path);
 void mfhca_choose_srq_ops(struct mfhca_srq *srq, enum mfhca_path path);
 void mfhca_choose_qp_ops(struct mfhca_qp *qp, enum mfhca_path path);

@@ -184,6 +184,29 @@ static __always_inline int poll_cq(struct mfhca_cq *cq, int limit,
 	return finish_poll(cq, count, path);
 }
 
+/* An event tells a program of completions, so their data must be in place. */
+void mfhca_land_unpolled(struct mfhca_cq *cq)
+{
+	const struct mfhca_ring_ops *rings = mfhca_rings(cq->path);
+	/* The thread may be between ibv_start_poll() and ibv_end_poll(). */
+	const bool is_polling =
+		__atomic_load_n(&cq->lock.holder, __ATOMIC_RELAXED) ==
+		__builtin_thread_pointer();
+	void *cqe;
+
+	if (!is_polling)
+		mfhca_lock(&cq->lock, cq->path);
+	for (int i = 0; i < cq->ibv.cqe && (cqe = rings->peek(&cq->ring, i));
+	     i++) {
+		const struct mfhca_cqe_tag tag = rings->identify(cqe);
+
+		if (!tag.send)
+			cq->uar.hooks->land(cq->uar.host, tag.qpn);
+	}
+	if (!is_polling)
+		mfhca_unlock(&cq->lock, cq->path);
+}
+
 static __always_inline struct mfhca_cq *from_ex(struct ibv_cq_ex *ex)
 {
 	return to_cq(ibv_cq_ex_to_cq(ex));

@@ -65,6 +65,7 @@ int mfhca_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask)
 		.attr_mask = mask,
 		.en_sqd_async_notify = attr->en_sqd_async_notify,
 	};
+	const struct mfhca_uar *uar = &to_context(qp->context)->uar;
 	char verb[sizeof("ibv_modify_qp: QP 0xffffffff")];
 	int err;
 
@@ -87,6 +88,10 @@ int mfhca_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask)
 	err = MFHCA_COMMAND(qp->context, MODIFY_QP, .request = PART(request));
 	if (!err && mask & IBV_QP_STATE && attr->qp_state == IBV_QPS_RESET)
 		mfhca_reset_qp(to_qp(qp));
+	/* The card has landed what was staged, unless it cannot reach us. */
+	if (!err && mask & IBV_QP_STATE && attr->qp_state == IBV_QPS_ERR &&
+	    uar->hooks)
+		uar->hooks->land(uar->host, qp->qp_num);
 	return err;
 }
 

@@ -37,8 +37,8 @@ function(add_verbs_test program source)
 endfunction()
 
 set(chips connectx arbel tavor)
-foreach(topic arguments cq crash datagram extended process protection rdma
-    retry send srq staging states strangers)
+foreach(topic arguments cq crash datagram extended placement process protection
+    rdma retry send srq staging states strangers)
   add_verbs_test(verbs_${topic} ${topic}.c ${chips})
 endforeach()
 add_verbs_test(verbs_model

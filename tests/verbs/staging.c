@@ -4,6 +4,7 @@
  * program must be able to tell, except that they need no system call.
  */
 #include <pthread.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 
 #include "fixture/fixture.h"
@@ -119,6 +120,152 @@ static void a_message_outlives_its_sender_and_an_error(void **state)
 	expect_receive_error(b, 3, IBV_WC_WR_FLUSH_ERR);
 }
 
+/* Leaves a SEND from another process unpolled in @buffer, which is b's. */
+static void send_into(uint8_t *buffer)
+{
+	struct ibv_sge sge = { .addr = (uintptr_t)buffer, .length = SIZE };
+
+	assert_non_null(buffer);
+	memset(buffer, 0, SIZE);
+	b->other_mr = ibv_reg_mr(b->pd, buffer, SIZE, FULL_ACCESS);
+	assert_non_null(b->other_mr);
+	sge.lkey = b->other_mr->lkey;
+	assert_int_equal(try_receive(b, 1, &sge, 1), 0);
+	fill(a, 0, SIZE, 1);
+	post(a, IBV_WR_SEND, 2, 0, SIZE);
+	expect_sent(a, 2);
+}
+
+static void pair_with_sender_apart(bool srq)
+{
+	a = open_end(.apart = true);
+	b = open_end(.srq = srq);
+	connect_ends(a, b);
+}
+
+/* The run's options may make a block private, but never a file's mapping. */
+static void shareable_memory_has_a_message_before_any_poll(void **state)
+{
+	const int fd = memfd_create("buffer", MFD_CLOEXEC);
+	uint8_t *buffer;
+
+	pair_with_sender_apart(false);
+	assert_int_equal(ftruncate(fd, SIZE), 0);
+	buffer = mmap(NULL, SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	send_into(buffer);
+	assert_memory_equal(buffer, a->memory, SIZE);
+	remove_region(b);
+	munmap(buffer, SIZE);
+	close(fd);
+}
+
+static void move_to_error(void)
+{
+	move_to(b, IBV_QPS_ERR);
+}
+
+static void fail_by_own_request(void)
+{
+	struct work work = work_for(b, IBV_WR_SEND, 3, 0, SIZE);
+
+	work.sges[0].lkey = ~b->lkey;
+	work.wr.send_flags = 0;
+	post_work(b, work);
+	expect_send_error(b, 3, IBV_WC_LOC_PROT_ERR);
+}
+
+static struct work write_with_bad_key(void)
+{
+	struct work work = work_for(a, IBV_WR_RDMA_WRITE, 3, 0, SIZE);
+
+	work.wr.wr.rdma.rkey = ~b->rkey;
+	return work;
+}
+
+static void fail_with_event(void)
+{
+	post_work(a, write_with_bad_key());
+	expect_event(b, IBV_EVENT_QP_ACCESS_ERR);
+}
+
+static void fail_and_query(void)
+{
+	post_work(a, write_with_bad_key());
+	expect_send_error(a, 3, IBV_WC_REM_ACCESS_ERR);
+	expect_state(b, IBV_QPS_ERR);
+}
+
+static void complete_later_request(void)
+{
+	post(b, IBV_WR_RDMA_WRITE, 3, SIZE, SIZE);
+	expect_done(b, 3, IBV_WR_RDMA_WRITE, SIZE);
+}
+
+static void take_completion_event(void)
+{
+	struct ibv_cq *cq;
+	void *context;
+
+	assert_true(is_readable(b->channel->fd, PATIENCE_MS));
+	assert_int_equal(ibv_get_cq_event(b->channel, &cq, &context), 0);
+	ibv_ack_cq_events(cq, 1);
+}
+
+static void a_message_lands_before_any_news_of_its_qp_and_not_again(
+	void **state)
+{
+	void (*const news[])(void) = {
+		move_to_error,	fail_by_own_request,	fail_with_event,
+		fail_and_query, complete_later_request, take_completion_event,
+	};
+	static const uint8_t zeros[SIZE];
+	static uint8_t buffer[SIZE];
+
+	for (size_t i = 0; i < 2 * ARRAY_SIZE(news); i++) {
+		pair_with_sender_apart(i % 2);
+		assert_int_equal(ibv_req_notify_cq(b->recv_cq, 0), 0);
+		send_into(buffer);
+		news[i / 2]();
+		assert_memory_equal(buffer, a->memory, SIZE);
+		memset(buffer, 0, SIZE);
+		expect_received(b, 1, SIZE);
+		destroy_qp(b);
+		remove_region(b);
+		assert_memory_equal(buffer, zeros, SIZE);
+	}
+}
+
+#define SUCCESSORS 64
+
+/* The program has learnt from its peer, in some other way, that it is done. */
+static void nothing_lands_in_the_next_owner_of_a_freed_buffer(void **state)
+{
+	static const uint8_t zeros[SIZE];
+
+	for (int moves = 0; moves < 2; moves++) {
+		uint8_t *buffer, *successors[SUCCESSORS];
+
+		pair_with_sender_apart(false);
+		buffer = malloc(SIZE);
+		send_into(buffer);
+		if (moves) {
+			buffer = realloc(buffer, BUFFER_SIZE);
+			assert_memory_equal(buffer, a->memory, SIZE);
+		}
+		free(buffer);
+		for (int i = 0; i < SUCCESSORS; i++) {
+			successors[i] = malloc(SIZE);
+			explicit_bzero(successors[i], SIZE);
+		}
+		destroy_qp(b);
+		remove_region(b);
+		for (int i = 0; i < SUCCESSORS; i++) {
+			assert_memory_equal(successors[i], zeros, SIZE);
+			free(successors[i]);
+		}
+	}
+}
+
 #define WARM_UP 50
 #define ROUNDS	500
 
@@ -199,6 +346,9 @@ int main(void)
 		TEST(a_message_lands_before_its_region_goes_and_not_again),
 		TEST(nothing_lands_once_its_qp_is_destroyed_or_reset),
 		TEST(a_message_outlives_its_sender_and_an_error),
+		TEST(shareable_memory_has_a_message_before_any_poll),
+		TEST(a_message_lands_before_any_news_of_its_qp_and_not_again),
+		TEST(nothing_lands_in_the_next_owner_of_a_freed_buffer),
 		TEST(a_small_ping_pong_makes_no_system_call),
 	};
 

@@ -56,11 +56,19 @@ static size_t size_if_block(const void *memory)
 	return size;
 }
 
+/* An adapter would have written a SEND before its buffer has a new owner. */
+static void land_staged_sends(void)
+{
+	if (pieces && __atomic_load_n(&session.joined, __ATOMIC_ACQUIRE))
+		card_switch_land(session.bus.sw);
+}
+
 static __attribute__((noinline)) void free_watched(void *memory)
 {
 	const size_t size = size_if_block(memory);
 	const int saved_errno = errno;
 
+	land_staged_sends();
 	/* A registration cache must see this, so it is the C library's
 	 * munmap(). */
 	if (size)
@@ -96,6 +104,7 @@ EXPORT void *realloc(void *memory, size_t size)
 {
 	const size_t old_size = size_if_block(memory);
 
+	land_staged_sends();
 	if (old_size)
 		return size && page_up(size) == old_size ?
 			       memory :
