@@ -177,6 +177,7 @@ void card_switch_land(struct card_switch *sw);
 void card_progress(struct card *card, __u32 cqn);
 /* Starts out zeroed. A process has one at a time. */
 struct card_pause {
+	bool is_late; /* the pages have gone, so no staged SEND may land */
 	unsigned int cards;
 	unsigned int last_card;
 	__u32 last_pd;

@@ -65,7 +65,7 @@ void card_pause(struct card *card, __u32 key, struct card_pause *pause)
 		claim(card, &qp->requester.lock);
 		claim(card, &qp->responder.lock);
 		/* An adapter would have written this before the pages move. */
-		if (!needs_no_claim(card, &qp->landing_lock))
+		if (!pause->is_late && !needs_no_claim(card, &qp->landing_lock))
 			card_land(card, qp->config.number);
 		claim(card, &qp->landing_lock);
 	}

@@ -267,6 +267,17 @@ static void dontneed_gives_zeros_and_leaves_a_region_its_pages(void **state)
 	assert_true(has_only_second_page(2));
 }
 
+static void discarding_stops_at_a_locked_page(void **state)
+{
+	assert_int_equal(mlock(block + 2 * PAGE, PAGE), 0);
+	assert_int_equal(madvise(block + PAGE, 3 * PAGE, MADV_DONTNEED), -1);
+	assert_int_equal(errno, EINVAL);
+	assert_true(has_only_second_page(0));
+	change_block(2);
+	assert_true(is_all(block + 2 * PAGE, SIZE - 2 * PAGE, 2));
+	assert_int_equal(munlock(block + 2 * PAGE, PAGE), 0);
+}
+
 static void a_store_takes_a_lazy_free_back(void **state)
 {
 	advise(MADV_FREE);
@@ -399,6 +410,7 @@ int main(void)
 		ALSO_REGISTERED(fork_handlers_may_use_a_block),
 		ALSO_REGISTERED(
 			dontneed_gives_zeros_and_leaves_a_region_its_pages),
+		ALSO_REGISTERED(discarding_stops_at_a_locked_page),
 		ALSO_REGISTERED(a_store_takes_a_lazy_free_back),
 		ALSO_REGISTERED(advice_about_forks_is_taken),
 		ALSO_REGISTERED(a_child_inherits_a_guard_page),

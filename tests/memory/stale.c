@@ -186,6 +186,20 @@ static void protected_memory_has_not_been_given_up(void **state)
 	deregister(mr);
 }
 
+static void a_break_that_linux_ignores_takes_no_pages(void **state)
+{
+	static uint8_t data[SIZE];
+	struct ibv_mr *mr;
+
+	pair();
+	mr = register_memory(memset(data, OLD, SIZE), SIZE);
+	brk((void *)PAGE);
+	assert_true(is_all(data, SIZE, OLD));
+	peer_writes(mr, 3);
+	assert_true(is_all(data, SIZE, 3));
+	deregister(mr);
+}
+
 static void send_from(const struct ibv_mr *mr)
 {
 	struct work work = work_for(a, IBV_WR_SEND, 1, 0, SIZE);
@@ -364,8 +378,10 @@ static void a_closed_library_is_refused(void **state)
 	assert_non_null(library);
 	pair();
 	mr = register_memory(dlsym(library, "library_data"), SIZE);
-	peer_writes(mr, OLD);
+	receive_into(mr);
+	expect_sent(b, 1);
 	assert_int_equal(dlclose(library), 0);
+	expect_received(a, 2, 64);
 	next = new_mapping(mr->addr, SIZE, NEXT);
 	assert_ptr_equal(next, mr->addr);
 	expect_refusal(PEER_WRITES, mr);
@@ -511,6 +527,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		BOTH_WAYS(a_region_that_nothing_uses_draws_no_line),
 		BOTH_WAYS(protected_memory_has_not_been_given_up),
+		ONCE(a_break_that_linux_ignores_takes_no_pages),
 		BOTH_WAYS(the_owner_is_told_of_a_request),
 		BOTH_WAYS(pages_that_the_main_heap_gave_back_are_refused),
 		BOTH_WAYS(pages_that_an_arena_gave_back_are_refused),

@@ -38,6 +38,16 @@ class Embedded(Case):
             self.assertIn(f"Yama scope {scope}: passed", output)
 
 
+class EmbeddedMemory(Case):
+    def test_the_model_of_pinning(self):
+        """Keeping pages rests on mremap(), which has changed over time."""
+        command = shlex.quote(str(build.directory() / "bin/mfhca"))
+        built.check_suite(
+            self, "tests/memory/memory_*",
+            f"MFHCA_STEPS=1000 MFHCA_RUNTIME_DIR=$(mktemp -d) {command} run "
+            "--quiet --name soft0", without=["memory_stale"])
+
+
 def load_tests(loader, tests, pattern):
     suite = unittest.TestSuite()
     for kernel in or_all(KERNELS[-1:], KERNELS):
@@ -45,7 +55,8 @@ def load_tests(loader, tests, pattern):
             variants(ConnectX, kernel=[kernel], chip=["connectx"]),
             variants(Verbs, kernel=[kernel], chip=[
                 chip for chip in chips_on(kernel) if chip != "connectx"]),
-            variants(Embedded, kernel=[kernel])])
+            variants(Embedded, kernel=[kernel]),
+            variants(EmbeddedMemory, kernel=or_all([], [kernel]))])
     return suite
 
 

@@ -56,8 +56,7 @@ static size_t size_if_block(const void *memory)
 	return size;
 }
 
-/* An adapter would have written a SEND before its buffer has a new owner. */
-static void land_staged_sends(void)
+void land_staged_sends(void)
 {
 	if (pieces && __atomic_load_n(&session.joined, __ATOMIC_ACQUIRE))
 		card_switch_land(session.bus.sw);

@@ -260,6 +260,7 @@ EXPORT int malloc_trim(size_t padding)
 
 	if (!pieces || !has_libc_allocator)
 		return REAL(malloc_trim)(padding);
+	land_staged_sends();
 	lock_memory();
 	end = note_residence(0);
 	records = map_private(0, end ?: 1, READ_WRITE);

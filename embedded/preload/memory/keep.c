@@ -191,7 +191,7 @@ void keep_pages(uintptr_t start, uintptr_t end, enum kinds kinds)
 
 void lose_pages(uintptr_t start, uintptr_t end, enum kinds kinds, __u64 age)
 {
-	struct card_pause pause = {};
+	struct card_pause pause = { .is_late = true };
 	struct piece *piece;
 
 	for_each_found(piece, isolate(start, end, kinds, age, &pause))

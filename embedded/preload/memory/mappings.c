@@ -230,6 +230,8 @@ static int advise_kernel(uintptr_t start, uintptr_t end, int advice)
 	/* Linux frees no pinned page, and need free no other. */
 	if (is_pinned && advice == MADV_FREE)
 		return 0;
+	if (is_pinned && advice == MADV_REMOVE)
+		land_staged_sends();
 	if (REAL(madvise)((void *)start, end - start, advice))
 		return -1;
 	if (is_pinned && advice == MADV_REMOVE) {
@@ -252,13 +254,43 @@ static bool is_about_forks(int advice)
 	       advice == MADV_WIPEONFORK || advice == MADV_KEEPONFORK;
 }
 
+static bool has_locked_page(uintptr_t start, uintptr_t end)
+{
+	const int saved_errno = errno;
+	const bool has_one =
+		syscall(SYS_msync, start, end - start, MS_INVALIDATE) &&
+		errno == EBUSY;
+
+	errno = saved_errno;
+	return has_one;
+}
+
+/* Returns @end if there is none. */
+static uintptr_t first_locked_page(uintptr_t start, uintptr_t end)
+{
+	if (!has_locked_page(start, end))
+		return end;
+	for (size_t half; (half = page_down((end - start) / 2));) {
+		if (has_locked_page(start, start + half))
+			end = start + half;
+		else
+			start += half;
+	}
+	return start;
+}
+
 EXPORT int madvise(void *address, size_t length, int advice)
 {
-	uintptr_t start, end;
+	uintptr_t start, end, wanted_end;
 
 	if (!(discards(advice) || is_about_forks(advice)) ||
-	    !find_pages(address, length, &start, &end))
+	    !find_pages(address, length, &start, &wanted_end) ||
+	    !is_watched(start, wanted_end))
 		return REAL(madvise)(address, length, advice);
+	/* Linux refuses these for pages under mlock(), and stops there. */
+	end = advice == MADV_DONTNEED || advice == MADV_FREE ?
+		      first_locked_page(start, wanted_end) :
+		      wanted_end;
 	while (start < end) {
 		uintptr_t first, last = end;
 		int error;
@@ -276,28 +308,43 @@ EXPORT int madvise(void *address, size_t length, int advice)
 			REAL(madvise)((void *)first, last - first, advice);
 		start = last;
 	}
-	return 0;
+	return end < wanted_end ? fail(EINVAL) : 0;
 }
 
+static uintptr_t first_break;
+
+static __attribute__((constructor)) void note_first_break(void)
+{
+	first_break = (uintptr_t)REAL(sbrk)(0);
+}
+
+/* Linux ignores a break below the heap's start, where other data lies. */
 static void lower_break(uintptr_t wanted)
 {
-	if (pieces)
+	if (pieces && wanted >= first_break)
 		vacate(page_up(wanted), page_up((uintptr_t)REAL(sbrk)(0)));
 }
 
 EXPORT int brk(void *address)
 {
-	/* With NULL it only asks. */
-	if (address)
-		lower_break((uintptr_t)address);
-	return REAL(brk)(address);
+	int result;
+
+	lower_break((uintptr_t)address);
+	result = REAL(brk)(address);
+	heap_check_break();
+	return result;
 }
 
 EXPORT void *sbrk(intptr_t change)
 {
-	if (change < 0)
-		lower_break((uintptr_t)REAL(sbrk)(0) + change);
-	return REAL(sbrk)(change);
+	void *old;
+
+	if (change >= 0)
+		return REAL(sbrk)(change);
+	lower_break((uintptr_t)REAL(sbrk)(0) + change);
+	old = REAL(sbrk)(change);
+	heap_check_break();
+	return old;
 }
 
 /* shmdt() is not told the length. */

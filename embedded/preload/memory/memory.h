@@ -173,6 +173,8 @@ void stack_note_pin(uintptr_t end);
 /* allocator.c. Whether the next allocator is the C library's. */
 extern bool has_libc_allocator;
 void next_free(void *memory);
+/* An adapter would have written a SEND before its buffer has a new owner. */
+void land_staged_sends(void);
 /* A realloc() that always moves. */
 void *move_allocation(void *memory, size_t old_size, size_t size);
 

@@ -13,9 +13,11 @@
 EXPORT int dlclose(void *library)
 {
 	const __u64 age = pins_made;
-	const int result = REAL(dlclose)(library);
 	struct piece *piece;
+	int result;
 
+	land_staged_sends();
+	result = REAL(dlclose)(library);
 	if (!pieces)
 		return result;
 	lock_memory();
@@ -63,6 +65,7 @@ static void lose_stack(void *round)
 		return;
 	pthread_attr_getstack(&attributes, &stack, &size);
 	pthread_attr_destroy(&attributes);
+	land_staged_sends();
 	lock_memory();
 	collect_released_pins();
 	if (is_only_stack((uintptr_t)stack, (uintptr_t)stack + size))
