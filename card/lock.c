@@ -9,7 +9,9 @@
 /* Turns given to a holder that is waiting for this processor. */
 #define YIELDS 3
 
-__thread struct card_thread card_thread;
+/* The compiler forgets the model of a declaration at the definition. */
+__thread __attribute__((
+	tls_model("initial-exec"))) struct card_thread card_thread;
 
 bool be_patient(unsigned int *attempts)
 {
