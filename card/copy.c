@@ -9,7 +9,10 @@
  */
 #include <stdint.h>
 #include <string.h>
-#ifdef __x86_64__
+
+/* sparse knows no vectors. */
+#if defined(__x86_64__) && !defined(__CHECKER__)
+#define HAS_VECTORS
 #include <immintrin.h>
 #endif
 
@@ -101,7 +104,7 @@ static inline void store_part(char *to, __u64 value, size_t length)
 		STORE(__u8, to, value);
 }
 
-#ifdef __x86_64__
+#ifdef HAS_VECTORS
 /*
  * This processor keeps all plain stores in order, those of vectors too, and
  * volatile makes the compiler keep them so.
@@ -183,7 +186,7 @@ static OFF_PATH void copy_anyhow(char *to, const char *from, size_t length)
 		length -= head;
 	}
 	words = length / WORD;
-#ifdef __x86_64__
+#ifdef HAS_VECTORS
 	done = copy_in_bulk((__u64 *)to, &reader, words);
 #endif
 	for (; done < words; done++)
@@ -204,7 +207,7 @@ static inline bool copy_plainly(char *to, const char *from, size_t length)
 	}
 	if ((target | source) % WORD)
 		return false;
-#ifdef __x86_64__
+#ifdef HAS_VECTORS
 	if ((target | length) % sizeof(vector) == 0 &&
 	    __builtin_cpu_supports("avx2")) {
 		copy_vectors((vector *)to, (const loose_vector *)from,

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* Finds the memory behind a bus address; see pin.h. */
+#include <stdatomic.h>
 #include <stdio.h>
 
 #include "bus.h"
@@ -56,7 +57,7 @@ static __attribute__((cold)) void explain_use(struct bus *bus,
 	SCRATCH(char, line, CARD_LINE_SIZE);
 
 	if (pin->is_explained || !bus->host.log ||
-	    __atomic_exchange_n(&pin->is_explained, true, __ATOMIC_RELAXED))
+	    atomic_exchange(&pin->is_explained, true))
 		return;
 	snprintf(
 		line, CARD_LINE_SIZE,

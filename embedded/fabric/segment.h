@@ -33,7 +33,7 @@
  */
 static inline bool is_copied_bytewise(uintptr_t to, uintptr_t from)
 {
-#ifdef __x86_64__
+#if defined(__x86_64__) && !defined(__CHECKER__)
 	return (to - from - 1) % BUS_SMALLEST_PAGE < BYTEWISE_DISTANCE - 1 &&
 	       __builtin_cpu_is("amd");
 #else
