@@ -153,7 +153,9 @@ static bool add_to_variable(const char *variable, const char *entry)
 		return !setenv(variable, entry, true);
 	if (strstr(old, entry))
 		return true;
-	if (asprintf(&list, "%s:%s", old, entry) < 0)
+	if ((goes_first(variable, old) ?
+		     asprintf(&list, "%s:%s", entry, old) :
+		     asprintf(&list, "%s:%s", old, entry)) < 0)
 		return false;
 	added = !setenv(variable, list, true);
 	free(list);

@@ -80,6 +80,18 @@ static size_t plan(struct repair *repair, char *const *environment)
 	return size ? size + (repair->entries + NEEDS + 1) * sizeof(char *) : 0;
 }
 
+/* Returns the end of the text. */
+static char *write_entry(char *text, const struct need *need)
+{
+	const char *old = need->old ? strchr(need->old, '=') + 1 : NULL;
+	const bool is_first = !old || goes_first(need->name, old);
+
+	text = stpcpy(stpcpy(text, need->name), "=");
+	text = stpcpy(text, is_first ? need->value : old);
+	return old ? stpcpy(stpcpy(text, ":"), is_first ? old : need->value) :
+		     text;
+}
+
 static char *const *carry_out(const struct repair *repair,
 			      char *const *environment, char **copy)
 {
@@ -96,9 +108,7 @@ static char *const *carry_out(const struct repair *repair,
 			at++;
 		entries += at == entries;
 		copy[at] = text;
-		text = stpcpy(text, need->old ?: need->name);
-		*text++ = need->old ? ':' : '=';
-		text = stpcpy(text, need->value) + 1;
+		text = write_entry(text, need) + 1;
 	}
 	copy[entries] = NULL;
 	return copy;

@@ -8,6 +8,7 @@
 
 #include <linux/types.h>
 #include <stdbool.h>
+#include <string.h>
 #include <stddef.h>
 #include <sys/stat.h>
 #include <sys/un.h>
@@ -28,6 +29,17 @@
 #define PRELOAD_FILE	"libmfhca-preload.so"
 /* Without this, ASan's runtime refuses to be loaded after another library. */
 #define ASAN_OPTION "verify_asan_link_order=0"
+
+/*
+ * Whether our entry goes before those that a variable has. Some libraries pass
+ * no call on, as tcmalloc does with munmap(); but a sanitizer's runtime that is
+ * preloaded must stay first.
+ */
+static inline bool goes_first(const char *variable, const char *entries)
+{
+	return !strcmp(variable, "LD_PRELOAD") && !strstr(entries, "san.so") &&
+	       !strstr(entries, "libclang_rt.");
+}
 
 /* The cards' own PCI domain, which no machine has, and their driver. */
 #define PCI_DOMAIN "6d66"

@@ -8,14 +8,17 @@ add_library(hosting_common STATIC exchange.c filter.c)
 target_include_directories(hosting_common PUBLIC ../verbs)
 target_link_libraries(hosting_common PUBLIC verbs_fixture)
 
-foreach(program children descriptors files paused reach refusing registration shares traffic)
+foreach(program allocations children descriptors files paused reach refusing registration shares
+    traffic)
   add_executable(hosting_${program} ${program}.c)
   target_link_libraries(hosting_${program} PRIVATE hosting_common)
 endforeach()
-add_executable(hosting_traffic_asan traffic.c)
-target_link_libraries(hosting_traffic_asan PRIVATE hosting_common)
-target_compile_options(hosting_traffic_asan PRIVATE -fsanitize=address)
-target_link_options(hosting_traffic_asan PRIVATE -fsanitize=address)
+foreach(program allocations traffic)
+  add_executable(hosting_${program}_asan ${program}.c)
+  target_link_libraries(hosting_${program}_asan PRIVATE hosting_common)
+  target_compile_options(hosting_${program}_asan PRIVATE -fsanitize=address)
+  target_link_options(hosting_${program}_asan PRIVATE -fsanitize=address)
+endforeach()
 
 function(add_hosting_test name command)
   add_test(NAME hosting_${name}
@@ -32,7 +35,7 @@ add_hosting_test(registration
   "for way in query list probe
   do ${in_fabric} hosting/hosting_registration $way
   done")
-foreach(topic containers tools)
+foreach(topic allocators containers tools)
   add_hosting_test(${topic}
     "PYTHONPATH=tests/programs python3 tests/hosting/test_${topic}.py")
 endforeach()

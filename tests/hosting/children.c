@@ -107,7 +107,7 @@ static void lists_of_the_childs_own_are_added_to(void **state)
 {
 	expect_in_child(
 		(char *[]){ "LD_PRELOAD=libm.so.6", "ASAN_OPTIONS=a=1", NULL },
-		"case $LD_PRELOAD,$ASAN_OPTIONS in libm.so.6:/*,a=1:*) test -c /dev/infiniband/uverbs1;; *) false; esac");
+		"case $LD_PRELOAD,$ASAN_OPTIONS in /*:libm.so.6,a=1:*) test -c /dev/infiniband/uverbs1;; *) false; esac");
 }
 
 static void no_environment_at_all_will_do(void **state)
