@@ -3,8 +3,8 @@
  * Pinning brings pages in. libfabric relies on that: it watches its regions
  * with userfaultfd, and never answers a fault. Populating for a read has the
  * same effect, and gives untouched private memory only the zero page. But it
- * takes time and page tables, so a large range gets it only if somebody may
- * watch.
+ * takes time and page tables, so a large range gets it only once somebody
+ * may watch.
  */
 #include <errno.h>
 #include <linux/userfaultfd.h>
@@ -48,6 +48,22 @@ bool populate_for_registration(unsigned long start, unsigned long length)
 	       populate(start, length);
 }
 
+static void populate_region(unsigned long start, unsigned long length)
+{
+	populate(start, length);
+}
+
+/* No watcher can be set before this returns, whichever thread asks. */
+static void expect_watchers(void)
+{
+	static atomic_bool is_populated;
+
+	uses_userfaultfd = true;
+	if (!is_populated)
+		for_each_pinned_range(populate_region);
+	is_populated = true;
+}
+
 EXPORT int ioctl(int fd, unsigned long request, ...)
 {
 	va_list arguments;
@@ -58,6 +74,6 @@ EXPORT int ioctl(int fd, unsigned long request, ...)
 	va_end(arguments);
 	/* The kernel ignores the upper half, which an int's sign may fill. */
 	if ((unsigned int)request == UFFDIO_API)
-		uses_userfaultfd = true;
+		expect_watchers();
 	return REAL(ioctl)(fd, request, argument);
 }

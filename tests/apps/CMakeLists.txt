@@ -16,7 +16,7 @@ function(add_app_test file group)
     ENVIRONMENT "MFHCA=${mfhca};${python_path}")
 endfunction()
 
-foreach(group Benchmarks Ethernet Examples Faults Libfabric Librdmacm Ucx)
+foreach(group Benchmarks Caches Ethernet Examples Faults Libfabric Librdmacm Ucx)
   add_app_test(test_apps.py ${group})
 endforeach()
 set_property(TEST apps_ethernet APPEND PROPERTY ENVIRONMENT MFHCA_TEST_LINK=ethernet)
@@ -28,9 +28,9 @@ if(DEFINED ENV{MFHCA_TEST_FULL})
     COMMAND /usr/bin/python3 -B "${CMAKE_CURRENT_SOURCE_DIR}/stacks.py")
   set_tests_properties(apps_fetch_stacks PROPERTIES TIMEOUT 1800
     ENVIRONMENT "${python_path}" FIXTURES_SETUP stacks)
-  foreach(group CurrentUcx Mpich5 OpenMpi5)
+  foreach(group CurrentCaches CurrentUcx Mpich5 OpenMpi5)
     add_app_test(test_stacks.py ${group})
   endforeach()
-  set_tests_properties(apps_currentucx apps_mpich5 apps_openmpi5
+  set_tests_properties(apps_currentcaches apps_currentucx apps_mpich5 apps_openmpi5
     PROPERTIES FIXTURES_REQUIRED stacks)
 endif()

@@ -10,6 +10,7 @@ import re
 import subprocess
 import unittest
 
+import caches
 import mpi
 from harness import free_port, is_listening, wait_until
 from runs import (ADDRESS, ADDRESS6, CAPTURE, RUN, TOP, compiled, output_of,
@@ -166,6 +167,14 @@ class Libfabric(unittest.TestCase):
         self.assertEqual(statuses, {0}, text)
         self.assertEqual(len(self.RESULT.findall(text)), 2, text)
         without_remarks(text)
+
+
+class Caches(unittest.TestCase):
+    def test_ucx(self) -> None:
+        caches.check_ucx(self)
+
+    def test_libfabric(self) -> None:
+        caches.check_libfabric(self)
 
 
 class Ethernet(unittest.TestCase):

@@ -6,8 +6,10 @@ told to use only the card, whose counters must then show the payload.
 """
 import os
 import unittest
+from pathlib import Path
 from unittest import mock
 
+import caches
 import mpi
 import stacks
 from harness import free_port
@@ -16,6 +18,19 @@ from runs import ADDRESS, compiled, pair
 ANY_TRAFFIC = None
 # libfabric's rxd sends more datagrams than it has receives, and repeats them.
 OVERFLOW = "the responder has no receive posted", "lines were left out"
+
+
+def built_against(prefix: Path) -> list[str]:
+    return [f"-isystem{prefix}/include", f"-L{prefix}/lib",
+            f"-Wl,-rpath,{prefix}/lib"]
+
+
+class CurrentCaches(unittest.TestCase):
+    def test_ucx(self) -> None:
+        caches.check_ucx(self, *built_against(stacks.mpich()))
+
+    def test_libfabric(self) -> None:
+        caches.check_libfabric(self, *built_against(stacks.mpich()))
 
 
 class CurrentUcx(unittest.TestCase):
@@ -45,8 +60,7 @@ class Mpi(unittest.TestCase):
     def check(self, launcher, on_the_card=False, deserved=(), arguments=""):
         # The stack's mpicc would want conda-forge's compiler.
         job = compiled(self, "/usr/bin/cc", mpi.JOB, "-lmpi",
-                       f"-I{self.prefix}/include", f"-L{self.prefix}/lib",
-                       f"-Wl,-rpath,{self.prefix}/lib")
+                       *built_against(self.prefix))
         for ranks in 2, 4:
             with self.subTest(ranks=ranks):
                 mpi.check(self, f"{launcher} -n {ranks} {job} {arguments}",

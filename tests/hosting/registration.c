@@ -4,6 +4,7 @@
  * how the library is left to learn of mappings: "query", as from Linux 6.11 on,
  * or else "list" among few mappings and "probe" among many.
  */
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <linux/userfaultfd.h>
 #include <signal.h>
@@ -325,8 +326,23 @@ static int offer_watched(struct end *end, void *argument)
 static void a_watcher_finds_no_page_missing(void **state)
 {
 	write_to(&(struct target){ .size = SMALL }, offer_watched);
+	write_to(&(struct target){ .size = LARGE }, offer_watched);
 	write_to(&(struct target){ .size = LARGE, .has_watcher_first = true },
 		 offer_watched);
+}
+
+static void expect_definition(void *handle, const char *library)
+{
+	Dl_info found;
+
+	assert_true(dladdr(dlsym(handle, "munmap"), &found));
+	assert_non_null(strstr(found.dli_fname, library));
+}
+
+static void a_cache_finds_the_c_librarys_code_to_patch(void **state)
+{
+	expect_definition(RTLD_DEFAULT, "/libc.so");
+	expect_definition(RTLD_NEXT, "/libmfhca-preload.so");
 }
 
 /* Stops for its tracer, and then registers each kind for the first time. */
@@ -394,6 +410,7 @@ int main(int argc, char **argv)
 		TEST(untouched_memory_stays_uncommitted),
 		TEST(the_peer_maps_the_right_part_of_a_file),
 		TEST(a_watcher_finds_no_page_missing),
+		TEST(a_cache_finds_the_c_librarys_code_to_patch),
 		TEST(cost_does_not_grow_with_mappings_or_descriptors),
 	};
 

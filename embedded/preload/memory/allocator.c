@@ -29,7 +29,7 @@ void next_free(void *memory)
 	function(memory);
 }
 
-static void *object_of(const void *function)
+void *object_of(const void *function)
 {
 	Dl_info object;
 

@@ -93,14 +93,21 @@ static uintptr_t end_of_mapping(const struct chunk *chunk)
 static void keep_chunk(struct chunk *chunk)
 {
 	const struct chunk header = *chunk;
+	const uintptr_t page = page_down((uintptr_t)chunk);
+	const bool loses_header = has_pins(page, page + 1);
 
 	lock_memory();
 	keep_pages(start_of_mapping(chunk), end_of_mapping(chunk),
 		   PRIVATE_PAGES);
 	unlock_memory();
-	/* Its page may have gone aside, and free() is about to read it. */
-	if (!chunk->size)
-		*chunk = header;
+	if (!loses_header)
+		return;
+	/*
+	 * free() is about to read the header. A fault in the old mapping could
+	 * wait for ever on a userfaultfd watcher.
+	 */
+	map_private(page, getpagesize(), READ_WRITE);
+	*chunk = header;
 }
 
 /* What a call may shrink: a thread's heap, and if that goes, the one before. */

@@ -172,6 +172,8 @@ void stack_note_pin(uintptr_t end);
 
 /* allocator.c. Whether the next allocator is the C library's. */
 extern bool has_libc_allocator;
+/* The base of the library or program that has @function. */
+void *object_of(const void *function);
 void next_free(void *memory);
 /* An adapter would have written a SEND before its buffer has a new owner. */
 void land_staged_sends(void);
