@@ -23,14 +23,15 @@ function(run_verbs_test name program cards)
   endif()
 endfunction()
 
-# Builds a program, and runs it on each of the fabrics that follow. Under the
-# sanitizers, all allocations are private anyway.
+# Builds a program, and runs it on each of the fabrics that follow. This
+# directory's also run with private memory, which under the sanitizers all do.
 function(add_verbs_test program source)
   add_executable(${program} ${source})
   target_link_libraries(${program} PRIVATE verbs_fixture)
   foreach(cards IN LISTS ARGN)
     run_verbs_test(${program}@${cards} ${program} ${cards})
-    if(NOT MFHCA_SANITIZE AND (cards STREQUAL connectx OR DEFINED ENV{MFHCA_TEST_FULL}))
+    if(program MATCHES "^(verbs|connectx)_" AND NOT MFHCA_SANITIZE AND
+        (cards STREQUAL connectx OR DEFINED ENV{MFHCA_TEST_FULL}))
       run_verbs_test(${program}@${cards}-private ${program} ${cards} --private-memory)
     endif()
   endforeach()

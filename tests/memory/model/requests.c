@@ -59,8 +59,10 @@ void drop_reused_regions(void)
 {
 	for (size_t i = 0; i < REGIONS; i++)
 		for (size_t page = 0; page < pages_of(&regions[i].span); page++)
-			if (regions[i].span.frames[page]->is_reused)
+			if (regions[i].span.frames[page]->is_reused) {
 				deregister(&regions[i]);
+				break;
+			}
 }
 
 /* A word is 8 bytes, and aligned. */

@@ -220,10 +220,12 @@ static void check_regions(void)
 
 static void memory_is_as_if_pinned(void **state)
 {
+	const struct sigaction on_failure = { .sa_handler = print_notes };
+
 	pair(.size = 3 * MOST_BYTES);
-	signal(SIGABRT, print_notes);
-	signal(SIGSEGV, print_notes);
-	signal(SIGBUS, print_notes);
+	sigaction(SIGABRT, &on_failure, NULL);
+	sigaction(SIGSEGV, &on_failure, NULL);
+	sigaction(SIGBUS, &on_failure, NULL);
 	sequence = 2 * seed + apart;
 	stale_requests = 0;
 	for (step = 0; step < steps; step++) {
