@@ -19,6 +19,8 @@ foreach(chip connectx arbel tavor)
   set(on_chip "MFHCA_TEST_CARD=${chip} ${in_fabric}")
   add_unprivileged_test(stock@${chip}
     "MFHCA_TEST_PORTS=2 ${on_chip} python3 tests/programs/test_stock.py")
+  # Its pairs of programs spin, and crawl unless both are running.
+  set_tests_properties(unprivileged_stock@${chip} PROPERTIES PROCESSORS 2)
   add_unprivileged_test(show@${chip}
     "MFHCA_TEST_PORTS=2 ${on_chip} python3 tests/programs/test_show.py")
   add_unprivileged_test(pyverbs@${chip} "${on_chip} ${pyverbs}")

@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import Callable
 
 PATIENCE = 120
+# Two programs that spin on a busy machine take a time slice for each message.
+PAIR_PATIENCE = 900
 LISTENING = "0A"
 
 
@@ -48,7 +50,7 @@ def run_pair(server: list[str], client: list[str]) -> str:
             second = subprocess.run(
                 client + ["-p", str(port), "127.0.0.1"], text=True,
                 stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
-                timeout=PATIENCE)
+                timeout=PAIR_PATIENCE)
             if second.returncode:
                 first.kill()
             output = first.communicate(timeout=PATIENCE)[0] + second.stdout
