@@ -159,7 +159,7 @@ static void check_heap(struct watch watch)
 	size = watch.previous ? read_size(watch.heap) : watch.heap->size;
 	if (size < watch.size)
 		lose_heap(start + size, start + watch.size, age);
-	if (!size)
+	if (!size && watch.previous)
 		lose_heap((uintptr_t)watch.previous + read_size(watch.previous),
 			  (uintptr_t)watch.previous + THREAD_HEAP_SIZE, age);
 	errno = saved_errno;
