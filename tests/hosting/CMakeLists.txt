@@ -19,6 +19,10 @@ foreach(program allocations traffic)
   target_compile_options(hosting_${program}_asan PRIVATE -fsanitize=address)
   target_link_options(hosting_${program}_asan PRIVATE -fsanitize=address)
 endforeach()
+add_executable(hosting_allocations_tsan allocations.c)
+target_link_libraries(hosting_allocations_tsan PRIVATE hosting_common)
+target_compile_options(hosting_allocations_tsan PRIVATE -fsanitize=thread)
+target_link_options(hosting_allocations_tsan PRIVATE -fsanitize=thread)
 
 function(add_hosting_test name command)
   add_test(NAME hosting_${name}

@@ -40,6 +40,10 @@ class Allocators(Case):
     def test_address_sanitizer(self) -> None:
         self.check(PROGRAM + "_asan", "libasan")
 
+    def test_thread_sanitizer(self) -> None:
+        # Its runtime fails where addresses have more than 28 random bits.
+        self.check("setarch", "-R", PROGRAM + "_tsan", "libtsan")
+
     def test_valgrind(self) -> None:
         self.check("valgrind", "-q", "--error-exitcode=1",
                    "--exit-on-first-error=yes", PROGRAM, "memcheck")

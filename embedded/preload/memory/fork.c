@@ -52,17 +52,16 @@ static void finish_in_child(void)
 int __register_atfork(void (*before)(void), void (*in_parent)(void),
 		      void (*in_child)(void), void *object);
 
-static void register_handlers(void)
-{
-	REAL(__register_atfork)
-	(prepare_on_this_stack, finish_in_parent, finish_in_child, NULL);
-}
-
+/* ThreadSanitizer gets here as it starts, and cannot yet bear pthread_once().
+ */
 static __attribute__((constructor)) void watch_for_forks(void)
 {
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	static atomic_bool is_watching;
 
-	pthread_once(&once, register_handlers);
+	if (atomic_exchange(&is_watching, true))
+		return;
+	REAL(__register_atfork)
+	(prepare_on_this_stack, finish_in_parent, finish_in_child, NULL);
 }
 
 /* Ours must be the innermost, as other handlers may use shareable blocks. */
