@@ -90,7 +90,11 @@ static void bad_sizes_and_alignments_fail_as_ever(void **state)
 				 ENOMEM);
 		assert_refused(valloc(sizes[i]), ENOMEM);
 		assert_refused(pvalloc(sizes[i]), ENOMEM);
-		assert_refused(result = realloc(block, sizes[i]), ENOMEM);
+		errno = 0;
+		result = realloc(block, sizes[i]);
+		block = result ?: block;
+		assert_null(result);
+		assert_int_equal(errno, ENOMEM);
 	}
 	assert_int_equal(posix_memalign(&result, sizes[3], PAGE), ENOMEM);
 	assert_true(is_all(block, SIZE, 1));

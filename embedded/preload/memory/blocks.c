@@ -212,6 +212,8 @@ bool hold_blocks(struct piece *piece)
 		piece->block = block_get(part->block);
 		part->block->was_registered = true;
 		site_note_registration(part->block->site);
+		if (!rest)
+			break;
 		piece = rest;
 	}
 	return true;

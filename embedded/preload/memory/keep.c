@@ -125,6 +125,7 @@ static uintptr_t take_run(struct piece **list)
  * leave zeros there; so only @may_take allows those. A call must stay within
  * one mapping, and where one ends is found by halving.
  */
+/* NOLINTNEXTLINE(misc-no-recursion) */
 static bool remap(uintptr_t from, size_t length, uintptr_t to, bool may_take)
 {
 	const int flags = MREMAP_MAYMOVE | MREMAP_FIXED;

@@ -31,6 +31,7 @@ static struct range *measure(struct range *tree)
 	return tree;
 }
 
+/* NOLINTBEGIN(misc-no-recursion): the depth is logarithmic. */
 static void divide(struct range *tree, const struct range *pivot,
 		   struct range **before, struct range **after)
 {
@@ -98,6 +99,8 @@ static struct range *gather(struct range *tree, uintptr_t start, uintptr_t end,
 	}
 	return list;
 }
+
+/* NOLINTEND(misc-no-recursion) */
 
 struct range *range_find(struct range *tree, uintptr_t start, uintptr_t end)
 {
