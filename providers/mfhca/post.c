@@ -4,20 +4,27 @@
 
 #define PLAIN_FLAGS (IBV_SEND_FENCE | IBV_SEND_SIGNALED | IBV_SEND_SOLICITED)
 
-/* ConnectX's own requests. */
-static __always_inline int add_keys(struct mfhca_draft *draft,
+static __always_inline int add_keys(const struct mfhca_ring_ops *rings,
+				    struct mfhca_draft *draft,
 				    const struct ibv_send_wr *wr)
 {
-	struct cx_control_seg *control = draft->wqe;
-
 	if (wr->opcode == IBV_WR_BIND_MW)
-		return mfhca_draft_bind(draft, wr->bind_mw.mw, wr->bind_mw.rkey,
+		return mfhca_draft_bind(rings, draft, wr->bind_mw.mw,
+					wr->bind_mw.rkey,
 					&wr->bind_mw.bind_info);
 	if (wr->opcode == IBV_WR_LOCAL_INV)
-		cx_draft_invalidate(draft, wr->invalidate_rkey);
-	else
-		control->immediate = mfhca_to_be32(wr->invalidate_rkey);
+		rings->add_invalidation(draft, wr->invalidate_rkey);
 	return 0;
+}
+
+/* A SEND with invalidation carries its key in place of immediate data. */
+static __always_inline __be32 immediate_of(const struct mfhca_ring_ops *rings,
+					   const struct ibv_send_wr *wr)
+{
+	return rings->add_invalidation &&
+			       unlikely(wr->opcode == IBV_WR_SEND_WITH_INV) ?
+		       mfhca_to_be32(wr->invalidate_rkey) :
+		       wr->imm_data;
 }
 
 static __always_inline int add_target(struct mfhca_qp *qp,
@@ -39,8 +46,8 @@ static __always_inline int add_target(struct mfhca_qp *qp,
 	} else if (likely(opcode <= IBV_WR_RDMA_READ)) {
 		mfhca_draft_remote(draft, wr->wr.rdma.rkey,
 				   wr->wr.rdma.remote_addr);
-	} else if (path & MFHCA_ON_CONNECTX && opcode >= IBV_WR_LOCAL_INV) {
-		return add_keys(draft, wr);
+	} else if (mfhca_rings(path)->add_bind && opcode >= IBV_WR_LOCAL_INV) {
+		return add_keys(mfhca_rings(path), draft, wr);
 	} else {
 		mfhca_draft_remote(draft, wr->wr.atomic.rkey,
 				   wr->wr.atomic.remote_addr);
@@ -62,8 +69,7 @@ static __always_inline int add_data(struct mfhca_sq *sq,
 	struct mfhca_inline data = mfhca_inline_begin(draft->data);
 	__u32 count = wr->num_sge;
 
-	if (path & MFHCA_ON_CONNECTX &&
-	    unlikely(mfhca_draft_opcode(draft) >= MFHCA_WQE_BIND))
+	if (mfhca_draft_is_local(rings, draft))
 		return 0;
 	if (!(wr->send_flags & (IBV_SEND_INLINE | IBV_SEND_IP_CSUM)))
 		return mfhca_draft_gather(rings, sq, draft, wr->sg_list, count);
@@ -96,7 +102,7 @@ static __always_inline int open_request(struct mfhca_qp *qp,
 		return EINVAL;
 	err = mfhca_sq_open(mfhca_rings(path), &qp->sq, draft, wr->wr_id,
 			    qp->wqe_opcodes[verb], wr->send_flags,
-			    wr->imm_data);
+			    immediate_of(mfhca_rings(path), wr));
 	return unlikely(err) ? err : add_target(qp, draft, wr, verb, path);
 }
 
@@ -117,9 +123,10 @@ static __always_inline int send_list(struct mfhca_qp *qp,
 			*bad_wr = wr;
 			break;
 		}
-		if (path & MFHCA_ON_CONNECTX &&
+		if (mfhca_rings(path)->add_xrc_srq &&
 		    qp->verbs.ibv.qp_type == IBV_QPT_XRC_SEND)
-			cx_draft_srqn(&draft, wr->qp_type.xrc.remote_srqn);
+			mfhca_rings(path)->add_xrc_srq(
+				&draft, wr->qp_type.xrc.remote_srqn);
 		if (wr->next || mfhca_wq_due(&qp->sq.wq))
 			mfhca_rings(path)->link_send(&qp->sq, &draft);
 		else

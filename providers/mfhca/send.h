@@ -9,21 +9,35 @@
 #define MFHCA_KEY_TAG 0xffU
 
 /* Without a region, this ends what a window of type 1 is bound to. */
-static __always_inline int mfhca_draft_bind(struct mfhca_draft *draft,
+static __always_inline int mfhca_draft_bind(const struct mfhca_ring_ops *rings,
+					    struct mfhca_draft *draft,
 					    const struct ibv_mw *mw, __u32 rkey,
 					    const struct ibv_mw_bind_info *info)
 {
+	struct mfhca_bind bind;
+
 	if (!mw || (!info->mr && info->length))
 		return EINVAL;
-	cx_draft_bind(draft,
-		      (mw->rkey & ~MFHCA_KEY_TAG) | (rkey & MFHCA_KEY_TAG),
-		      info->mr ? info->mr->lkey : 0, info->mw_access_flags,
-		      (mw->type == IBV_MW_TYPE_2 ? CX_BIND_TYPE_2 : 0) |
-			      (info->mw_access_flags & IBV_ACCESS_ZERO_BASED ?
-				       CX_BIND_ZERO_BASED :
-				       0),
-		      info->addr, info->length);
+	bind = (struct mfhca_bind){
+		.window_key = (mw->rkey & ~MFHCA_KEY_TAG) |
+			      (rkey & MFHCA_KEY_TAG),
+		.region_key = info->mr ? info->mr->lkey : 0,
+		.access = info->mw_access_flags,
+		.type_2 = mw->type == IBV_MW_TYPE_2,
+		.zero_based = info->mw_access_flags & IBV_ACCESS_ZERO_BASED,
+		.address = info->addr,
+		.length = info->length,
+	};
+	rings->add_bind(draft, &bind);
 	return 0;
+}
+
+/* A bind or an invalidation, which takes no data. */
+static __always_inline bool mfhca_draft_is_local(
+	const struct mfhca_ring_ops *rings, const struct mfhca_draft *draft)
+{
+	return rings->add_bind &&
+	       unlikely(mfhca_draft_opcode(draft) >= MFHCA_WQE_BIND);
 }
 
 /* Announces the WQEs that have been linked since the last call. */

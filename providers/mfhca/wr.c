@@ -134,7 +134,8 @@ static __always_inline void build_atomic(struct ibv_qp_ex *ex,
 		mfhca_draft_atomic(&from_ex(ex)->draft, operand, compare);
 }
 
-/* Only ConnectX has the next three, so they get no further on another chip. */
+/* On a chip that lacks the opcode, the next three get no further than begin().
+ */
 static void wr_send_inv(struct ibv_qp_ex *ex, uint32_t rkey)
 {
 	build_send(ex, IBV_WR_SEND_WITH_INV, mfhca_to_be32(rkey),
@@ -146,7 +147,7 @@ static void wr_local_inv(struct ibv_qp_ex *ex, uint32_t rkey)
 	struct mfhca_qp *qp = from_ex(ex);
 
 	if (begin(ex, &qp->draft, IBV_WR_LOCAL_INV, 0, qp->path))
-		cx_draft_invalidate(&qp->draft, rkey);
+		mfhca_rings(qp->path)->add_invalidation(&qp->draft, rkey);
 }
 
 static void wr_bind_mw(struct ibv_qp_ex *ex, struct ibv_mw *mw, uint32_t rkey,
@@ -155,7 +156,7 @@ static void wr_bind_mw(struct ibv_qp_ex *ex, struct ibv_mw *mw, uint32_t rkey,
 	struct mfhca_qp *qp = from_ex(ex);
 
 	if (begin(ex, &qp->draft, IBV_WR_BIND_MW, 0, qp->path) &&
-	    mfhca_draft_bind(&qp->draft, mw, rkey, info))
+	    mfhca_draft_bind(mfhca_rings(qp->path), &qp->draft, mw, rkey, info))
 		fail_because(qp, MFHCA_BAD_BIND);
 }
 
@@ -166,7 +167,7 @@ static void wr_set_xrc_srqn(struct ibv_qp_ex *ex, uint32_t srqn)
 	if (unlikely(!qp->draft.wqe || ex->qp_base.qp_type != IBV_QPT_XRC_SEND))
 		fail_because(qp, "only an XRC QP takes an SRQ number");
 	else
-		cx_draft_srqn(&qp->draft, srqn);
+		mfhca_rings(qp->path)->add_xrc_srq(&qp->draft, srqn);
 }
 
 static void wr_set_ud_addr(struct ibv_qp_ex *ex, struct ibv_ah *ah,
@@ -187,8 +188,7 @@ static __always_inline bool takes_data(struct mfhca_qp *qp,
 				       enum mfhca_path path)
 {
 	if (likely(qp->draft.wqe) &&
-	    (!(path & MFHCA_ON_CONNECTX) ||
-	     likely(mfhca_draft_opcode(&qp->draft) < MFHCA_WQE_BIND)))
+	    !mfhca_draft_is_local(mfhca_rings(path), &qp->draft))
 		return true;
 	fail_because(qp, "a bind or an invalidation takes no data");
 	return false;

@@ -202,10 +202,15 @@ static void add_target(struct mfhca_draft *draft, struct post_step step,
 		       __u32 key)
 {
 	if (step.opcode == MFHCA_WQE_BIND)
-		cx_draft_bind(draft, key, stage.scene->keys[DATA_KEY],
-			      REMOTE_RIGHTS,
-			      step.key == WINDOW_2_KEY ? CX_BIND_TYPE_2 : 0,
-			      DATA_IOVA + TARGET, MFHCA_PAGE_SIZE);
+		cx_draft_bind(draft,
+			      &(struct mfhca_bind){
+				      .window_key = key,
+				      .region_key = stage.scene->keys[DATA_KEY],
+				      .access = REMOTE_RIGHTS,
+				      .type_2 = step.key == WINDOW_2_KEY,
+				      .address = DATA_IOVA + TARGET,
+				      .length = MFHCA_PAGE_SIZE,
+			      });
 	else if (step.opcode == MFHCA_WQE_FAST_REGISTER)
 		add_registration(draft, key);
 	else if (step.opcode == MFHCA_WQE_INVALIDATE)

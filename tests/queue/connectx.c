@@ -27,10 +27,16 @@ static void requests_are_laid_out_as_the_chip_reads_them(void **state)
 
 	draft = open_draft(&sq, MFHCA_WQE_BIND,
 			   IBV_SEND_SIGNALED | IBV_SEND_FENCE);
-	cx_draft_bind(&draft, 0x11, 0x22,
-		      IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_READ |
-			      IBV_ACCESS_REMOTE_ATOMIC,
-		      CX_BIND_TYPE_2, 0x300000004, 0x500000006);
+	cx_draft_bind(&draft, &(struct mfhca_bind){
+				      .window_key = 0x11,
+				      .region_key = 0x22,
+				      .access = IBV_ACCESS_LOCAL_WRITE |
+						IBV_ACCESS_REMOTE_READ |
+						IBV_ACCESS_REMOTE_ATOMIC,
+				      .type_2 = true,
+				      .address = 0x300000004,
+				      .length = 0x500000006,
+			      });
 	doorbell = ops->send_alone(&sq, &draft);
 	ASSERT_WORDS(draft.wqe, 0x18, 0x43, 0x8c, 0, 0xa0000000, 0x80000000,
 		     0x11, 0x22, 3, 4, 5, 6);

@@ -84,23 +84,22 @@ static __always_inline __be32 cx_encode_access(unsigned int flags, __u32 always)
 #undef ALLOW
 }
 
-/* @flags are CX_BIND_*. */
 static __always_inline void cx_draft_bind(struct mfhca_draft *draft,
-					  __u32 window_key, __u32 region_key,
-					  unsigned int access, __u32 flags,
-					  __u64 address, __u64 length)
+					  const struct mfhca_bind *bind)
 {
 	struct cx_bind_seg *seg = mfhca_draft_reserve(draft, sizeof(*seg));
 
 	cx_draft_flags(draft, CX_WQE_STRONG_ORDER);
 	*seg = (struct cx_bind_seg){
 		.access = cx_encode_access(
-			access & ~MFHCA_VERB(ACCESS_LOCAL_WRITE), 0),
-		.flags = mfhca_to_be32(flags),
-		.window_key = mfhca_to_be32(window_key),
-		.region_key = mfhca_to_be32(region_key),
-		.address = mfhca_to_be64(address),
-		.length = mfhca_to_be64(length),
+			bind->access & ~MFHCA_VERB(ACCESS_LOCAL_WRITE), 0),
+		.flags = mfhca_to_be32(
+			(bind->type_2 ? CX_BIND_TYPE_2 : 0) |
+			(bind->zero_based ? CX_BIND_ZERO_BASED : 0)),
+		.window_key = mfhca_to_be32(bind->window_key),
+		.region_key = mfhca_to_be32(bind->region_key),
+		.address = mfhca_to_be64(bind->address),
+		.length = mfhca_to_be64(bind->length),
 	};
 }
 
@@ -384,6 +383,9 @@ MFHCA_RING_OPS cx_rings = {
 	.signaled = CX_WQE_SIGNALED,
 	.reset_sq = cx_reset_sq,
 	.start_send = cx_start_send,
+	.add_bind = cx_draft_bind,
+	.add_invalidation = cx_draft_invalidate,
+	.add_xrc_srq = cx_draft_srqn,
 	.erase_send = cx_erase_send,
 	.link_send = cx_link_send,
 	.rewind_sq = cx_rewind_sq,

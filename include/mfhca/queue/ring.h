@@ -50,6 +50,17 @@ struct mfhca_draft {
 	bool is_inline;
 };
 
+/* What a bind makes of a memory window. */
+struct mfhca_bind {
+	__u32 window_key;
+	__u32 region_key;
+	unsigned int access; /* the flags of the verbs */
+	bool type_2;
+	bool zero_based;
+	__u64 address;
+	__u64 length;
+};
+
 /*
  * An SRQ's WQEs complete in any order, so they form a list: first the posted
  * ones, then the free ones, of which the last is never posted. Posting and
@@ -116,6 +127,12 @@ struct mfhca_ring_ops {
 	void (*reset_sq)(struct mfhca_sq *sq);
 	void (*start_send)(const struct mfhca_sq *sq, void *wqe,
 			   unsigned int flags, __be32 immediate);
+	/* A chip has these three for the opcodes and the transport they serve.
+	 */
+	void (*add_bind)(struct mfhca_draft *draft,
+			 const struct mfhca_bind *bind);
+	void (*add_invalidation)(struct mfhca_draft *draft, __u32 key);
+	void (*add_xrc_srq)(const struct mfhca_draft *draft, __u32 srqn);
 	/* Undoes what was written into the WQE that has this counter. */
 	void (*erase_send)(const struct mfhca_sq *sq, __u32 counter);
 	void (*link_send)(struct mfhca_sq *sq, const struct mfhca_draft *draft);
