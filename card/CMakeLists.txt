@@ -3,7 +3,7 @@
 add_library(mfhca_card STATIC
   agent.c command.c command_watch.c control.c copy.c counters.c cq.c eq.c ethernet.c
   explain.c fault.c firmware.c group.c icm.c keys.c late.c lifecycle.c link.c
-  lock.c log.c memory.c migration.c mlx.c model.c multicast.c names.c notify.c
+  lock.c log.c memory.c migration.c mlx.c model.c multicast.c names.c atomic.c burst.c clock.c completer.c delivery.c doorbell.c gid.c grh.c holder.c pending.c pkey.c reject.c send_queue.c timers.c transport.c violation.c
   objects.c pause.c port.c posted.c qp.c range_lock.c rdma.c receive.c
   region.c requester.c responder.c rule.c rule_words.c service.c
   setup.c spelling.c staging.c stream.c switch.c

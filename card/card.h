@@ -87,18 +87,26 @@ struct card_command {
 	void *out;
 };
 
+/* What a strict card may find, and a host can declare to be no violation. */
+enum card_excuse {
+	/* Rules that Linux's own drivers break. They draw a warning. */
+	CARD_LINUX_HABIT = 1 << 0,
+	/* At an unbind, Linux destroys queues before it takes their UAR. */
+	CARD_LATE_DOORBELL = 1 << 1,
+	/* The poster goes on while a doorbell runs, so free WQEs may change. */
+	CARD_WQE_IN_FLUX = 1 << 2,
+};
+
 /* One process's view of the machine around the cards. */
 struct card_host {
 	/* Not zero, and unique among the live processes of a switch; 16 bits.
 	 */
 	__u32 id;
-	/*
-	 * The driver is in a guest. It may then be Linux's own, which breaks
-	 * some rules, and nobody tells the card when a receive is posted.
-	 */
-	bool serves_guest;
-	/* For a guest: bytes that the card may send before it must yield. */
-	__s64 budget;
+	unsigned int excuses; /* enum card_excuse */
+	/* Nobody calls card_receives_posted(), so the card has to look. */
+	bool hides_receives;
+	/* All objects are client 0's, and only UARs tell their owners apart. */
+	bool hides_clients;
 	/* What every process can address: ICM, rings and records go here. */
 	struct card_window shared;
 
@@ -119,6 +127,12 @@ struct card_host {
 	enum card_fault (*transfer)(struct card_host *host,
 				    const struct card_move *moves,
 				    unsigned int count);
+	/*
+	 * If set, is asked before each message. If it refuses, it must see to
+	 * it that the QP goes on, by card_run_sends() or card_schedule_sends().
+	 */
+	bool (*admit)(struct card_host *host, struct card *card, __u32 qpn,
+		      __u64 length);
 	/* Has the firmware's process call card_switch_service() soon. */
 	void (*wake)(struct card_host *host);
 	/* Writes a line for a client that wants it; see control.h. */
@@ -168,6 +182,10 @@ __u64 card_clock(const struct card *card);
 /* The first word of a doorbell is the high half, also if it is the only one. */
 void card_doorbell(struct card *card, __u32 uar, unsigned int offset,
 		   __u64 value);
+/* Has a send queue go on: in this thread, or in the next turn of the service.
+ */
+void card_run_sends(struct card *card, __u32 qpn);
+void card_schedule_sends(struct card *card, __u32 qpn);
 void card_receives_posted(struct card *card, __u32 qpn);
 bool card_land(struct card *card, __u32 qpn);
 /* For a poll, after that has failed. */

@@ -3,8 +3,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#include <mfhca/hw/cx_setup.h>
-
 #include "census.h"
 #include "image.h"
 #include "names.h"
@@ -34,7 +32,7 @@ static json_t *number_if(bool present, __u64 value)
 
 static json_t *owner_of(struct census *census, __u32 client, __u32 uar)
 {
-	bool guest = census->card.host->serves_guest;
+	bool guest = census->card.host->hides_clients;
 	unsigned int card = census->card.index;
 	char key[KEY_SIZE];
 
@@ -100,9 +98,9 @@ static __u32 count_sends(struct card *card, struct card_qp *copy)
 	__u32 count = 0;
 
 	for (; count < 1U << copy->config.sq.log_size &&
-	       card->chip->has_send(card, copy);
+	       requester_is_posted(card, copy, copy->requester.retired);
 	     count++)
-		copy->requester.done++;
+		copy->requester.retired++;
 	return count;
 }
 
@@ -185,8 +183,7 @@ static void add_cq(struct census *census, struct card_cq *cq)
 
 static void add_srq(struct census *census, struct card_srq *srq)
 {
-	/* On ConnectX an SRQ has no doorbell, and so no UAR. */
-	__u32 uar = census->card.chip == &card_connectx ? NO_UAR : srq->uar;
+	__u32 uar = census->card.chip->srq_has_uar ? srq->uar : NO_UAR;
 	__u32 taken = srq->position;
 	__u16 waiting =
 		host_count(&census->card, &srq->ring, &srq->doorbell_count) -
@@ -311,62 +308,46 @@ static json_t *describe_errors(struct census *census)
 	return errors;
 }
 
+static __u64 first_page(const struct card_firmware *firmware,
+			const struct card_icm_table *table)
+{
+	return (mfhca_load64(&firmware->profile.words[table->base_word]) &
+		~MFHCA_INIT_BASE_LOW_BITS) >>
+	       MFHCA_PAGE_SHIFT;
+}
+
 /* A table is taken to reach as far as the next one. */
+static __u64 count_mapped_pages(const struct card *card,
+				const struct card_icm_table *table)
+{
+	const struct card_firmware *firmware = card->firmware;
+	const __u64 first = first_page(firmware, table);
+	__u64 end = firmware->icm_used, pages = 0;
+
+	for (table = firmware->image->icm_tables; table->name; table++)
+		if (first_page(firmware, table) > first &&
+		    first_page(firmware, table) < end)
+			end = first_page(firmware, table);
+	for (__u64 page = first; page < end; page++)
+		pages += !!card->state->icm[page];
+	return pages;
+}
+
 static json_t *describe_icm(struct census *census)
 {
-#define TABLE(name, field, present)                                 \
-	{                                                           \
-		name, present,                                      \
-			(mfhca_load64(MFHCA_WORD(profile, field)) & \
-			 ~MFHCA_INIT_BASE_LOW_BITS) >>              \
-				MFHCA_PAGE_SHIFT                    \
-	}
-	struct card_firmware *firmware = census->card.firmware;
-	struct mfhca_init_hca *profile = &firmware->profile;
-	bool connectx = census->card.chip == &card_connectx;
-	const struct table {
-		const char *name;
-		bool present;
-		__u64 first_page;
-	} tables[] = {
-		TABLE("qp", MFHCA_INIT_QPC_BASE, true),
-		TABLE("eqp", CX_INIT_AUXC_BASE, connectx),
-		TABLE("eqp", IH_INIT_EQPC_BASE, !connectx),
-		TABLE("alt", CX_INIT_ALTC_BASE, connectx),
-		TABLE("rdb", MFHCA_INIT_RDB_BASE, true),
-		TABLE("srq", MFHCA_INIT_SRQC_BASE, true),
-		TABLE("cq", MFHCA_INIT_CQC_BASE, true),
-		TABLE("eq", MFHCA_INIT_EQC_BASE, true),
-		TABLE("mpt", MFHCA_INIT_MPT_BASE, true),
-		TABLE("mtt", MFHCA_INIT_MTT_BASE, true),
-		TABLE("mgm", MFHCA_INIT_MGM_BASE, true),
-		TABLE("cmpt", CX_INIT_CMPT_BASE, connectx),
-		TABLE("records", ARBEL_INIT_UARC_BASE, !connectx),
-		TABLE("eec", IH_INIT_EEC_BASE, !connectx),
-		TABLE("eeec", IH_INIT_EEEC_BASE, !connectx),
-	}, *const end = tables + ARRAY_SIZE(tables);
-#undef TABLE
+	const struct card *card = &census->card;
 	json_t *list = json_array();
 
-	if (firmware->stage != CARD_OPEN || !firmware->icm_pages)
+	if (card->firmware->stage != CARD_OPEN || !card->firmware->icm_pages)
 		return list;
-	for (const struct table *table = tables; table < end; table++) {
-		__u64 last = firmware->icm_used, pages = 0;
-
-		if (!table->present)
-			continue;
-		for (const struct table *next = tables; next < end; next++)
-			if (next->present &&
-			    next->first_page > table->first_page &&
-			    next->first_page < last)
-				last = next->first_page;
-		for (__u64 page = table->first_page; page < last; page++)
-			pages += !!census->card.state->icm[page];
+	for (const struct card_icm_table *table =
+		     card->firmware->image->icm_tables;
+	     table->name; table++)
 		append(census, list,
 		       json_pack("{s:s, s:I}", "table", table->name,
 				 "mapped_bytes",
-				 NUMBER(pages * MFHCA_PAGE_SIZE)));
-	}
+				 NUMBER(count_mapped_pages(card, table) *
+					MFHCA_PAGE_SIZE)));
 	return list;
 }
 

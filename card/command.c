@@ -233,8 +233,9 @@ void card_write(struct card *card, __u64 offset, __u32 value)
 		/* No fault after a crash, but a driver that unloads leaves
 		 * none. */
 		if (firmware->icm_pages)
-			card_warning(card, "reset with %u ICM pages mapped",
-				     firmware->icm_pages);
+			card_violation_unless(card, CARD_LINUX_HABIT,
+					      "reset with %u ICM pages mapped",
+					      firmware->icm_pages);
 		firmware_reset(card);
 	} else if (offset - CARD_REG_CLEAR_INT < MFHCA_CLEAR_INT_SIZE) {
 		if (offset == CARD_REG_CLEAR_INT + sizeof(value) &&

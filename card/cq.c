@@ -95,9 +95,9 @@ bool cq_push(struct card *card, const struct card_completion *completion,
 {
 	struct card_qp *qp = card_qp(card, completion->qp->config.number);
 	struct card_cq *cq = completion->cq;
-	bool solicited = completion->syndrome ||
-			 (completion->message &&
-			  completion->message->request->solicited);
+	bool solicited =
+		completion->syndrome ||
+		(completion->message && completion->message->solicited);
 	bool fired = false;
 	void *entry;
 	bool lap;

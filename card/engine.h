@@ -43,13 +43,13 @@ struct card {
 	struct card_window memory; /* its own, if it has any */
 };
 
-struct card_burst;
 struct card_message;
 
 struct card_switch {
 	struct card_switch_state *state;
+	const struct card_transport *transport;
 	/* The switch's management agent, in the firmware's process. */
-	void (*manage)(struct card_switch *sw,
+	void (*manage)(struct card_switch *sw, unsigned int cable,
 		       const struct card_message *message);
 	unsigned int count;
 	struct card cards[CARD_MAX_CARDS];
@@ -82,24 +82,50 @@ struct card_grant {
 	__u32 page_shift;
 };
 
-/* A send WQE, decoded. */
-struct card_request {
-	__u8 opcode;
-	bool signaled;
+/*
+ * A request as it travels: its headers, and its payload. Nothing in it leads
+ * back to its sender, who may be on another machine.
+ */
+struct card_message {
+	__u8 opcode; /* a WQE's */
+	__u8 transport;
+	__u8 log_mtu;
 	bool solicited;
+	bool on_vl15;
+	bool may_migrate; /* the sender is not in the migrated state */
+	__u8 planted; /* a syndrome with which a fault rule wants it refused */
+	__u16 slid;
+	__u16 pkey;
+	__u32 source_qpn;
+	__u32 remote_qpn;
+	__u32 remote_srq;
+	__u32 qkey;
+	__u32 psn;
+	__u32 packets;
 	__be32 immediate;
 	__u32 rkey; /* or the key to invalidate, bind or register */
-	__u32 remote_srq;
-	struct card_grant grant;
-	char *reason; /* for a failure; NULL if nobody would be told */
-	__u32 refused_key; /* if an lkey is that reason */
 	__u64 remote_address;
+	__u64 length; /* of its data, or of the response that it asks for */
 	__u64 operand;
 	__u64 compare;
-	const struct card_address *address;
-	__u32 remote_qpn;
-	__u32 qkey;
-	struct card_address datagram_address;
+	struct card_address address;
+	struct card_gid source_gid; /* if the address is global */
+	const struct card_buffer *payload;
+	/* Its holder's room for the reason of a failure, or NULL. */
+	char *reason;
+};
+
+/* A send WQE, decoded. */
+struct card_request {
+	struct card_message message;
+	__u32 index; /* in its queue */
+	bool signaled;
+	bool fenced;
+	struct card_grant grant;
+	__u32 refused_key; /* if an lkey is the reason of a failure */
+	/* The part of the WQE that says where a response goes. */
+	const char *scatter_list, *scatter_end;
+	/* The payload, or that place once completer_resolve() has found it. */
 	struct card_buffer data;
 	/* On the MLX transport, which is for management datagrams alone. */
 	bool keeps_source_lid;
@@ -107,29 +133,14 @@ struct card_request {
 		      sizeof(__be32)];
 };
 
-/* A request on the wire: all of its packets at once. */
-struct card_message {
-	const struct card_request *request;
-	const struct card_port *source;
-	struct card_qp *sender; /* its requester is locked; or NULL */
-	struct card_burst *burst; /* that this WRITE's copy may join, or NULL */
-	__u32 source_qpn;
-	__u32 psn;
-	__u32 packets;
-	__u16 slid;
-	__u16 pkey;
-	bool on_vl15;
-	bool may_migrate; /* the sender is not in the migrated state */
-	__u8 transport;
-	__u8 log_mtu;
-};
-
 enum card_answer {
 	CARD_ACK,
 	CARD_NAK, /* the detail is the requester's syndrome */
 	CARD_NOT_READY, /* the detail is the RNR timer */
 	CARD_SILENCE,
-	CARD_HELD, /* it has not been sent, and its timer is running */
+	CARD_DUPLICATE, /* it has been executed before */
+	CARD_HELD, /* it has not been sent, and a timer or the host will resume
+		    */
 	CARD_BUSY, /* a lock was not to be had: nothing has happened yet */
 };
 
@@ -138,6 +149,31 @@ struct card_reply {
 	__u8 detail;
 	bool may_migrate; /* as in a message */
 } __attribute__((aligned(4))); /* which keeps it in one register */
+
+typedef bool holder_test(const struct card *card, __u32 holder, __u32 owner);
+
+/*
+ * A way of carrying messages. It drives the steps of requester.h, completer.h
+ * and responder.h, and the engine knows it only by this table.
+ */
+struct card_transport {
+	/*
+	 * Sends from the requester's `sent` cursor on, and gives the answers to
+	 * the completer. Returns false if the queue has to wait.
+	 */
+	bool (*transmit)(struct card *card, struct card_qp *qp);
+	/* Has completer_retire() write the CQE that is due, and returns alike.
+	 */
+	bool (*retire)(struct card *card, struct card_qp *qp);
+	/* Whether data that it has acknowledged is still to be placed. */
+	bool (*holds_data)(const struct card_qp *qp);
+	/*
+	 * Places that data. Returns false if another thread is at it, unless
+	 * @may_pass is set, and holds for that thread and @owner.
+	 */
+	bool (*place_held_data)(struct card *card, struct card_qp *qp,
+				holder_test *may_pass, __u32 owner);
+};
 
 struct card_completion {
 	const struct card_qp *qp;
@@ -158,19 +194,23 @@ struct card_chip {
 	__u16 pci_device;
 	__u8 key_shift; /* takes a key to its region's index */
 	bool invalidates; /* it knows a SEND with invalidation */
+	bool srq_has_uar;
 
 	void (*doorbell)(struct card *card, __u32 uar, unsigned int offset,
 			 __u64 value);
 	/* What the host has posted to a work queue, or consumed from a CQ. */
 	__u32 (*read_record)(struct card *card, const struct card_ring *ring);
 
-	/* Whether the WQE after those that are done has been posted. */
-	bool (*has_send)(struct card *card, struct card_qp *qp);
-	/* Decodes that WQE, and returns a syndrome. */
-	__u8 (*read_send)(struct card *card, struct card_qp *qp,
+	/* How many WQEs follow the `posted` cursor; it may tell fewer. */
+	__u32 (*count_sends)(struct card *card, struct card_qp *qp);
+	/* Decodes the posted WQE at the request's index. Returns a syndrome. */
+	__u8 (*read_send)(struct card *card, const struct card_qp *qp,
 			  struct card_request *request);
-	/* If set, skips the WQEs for which that one's error CQE also stands. */
-	void (*skip_sends)(struct card *card, struct card_qp *qp);
+	/*
+	 * If set, an error CQE stands for more than the oldest WQE. This drops
+	 * those beyond the `posted` cursor, and counts the others.
+	 */
+	__u32 (*fail_sends)(struct card *card, struct card_qp *qp);
 
 	/* How many WQEs follow those that are done; it may tell fewer. */
 	__u32 (*count_receives)(struct card *card, struct card_qp *qp);
@@ -312,18 +352,6 @@ static inline void switch_set_route(struct card_switch_state *state, __u16 lid,
 	state->routes[lid] = cable ^ CARD_NO_ROUTE;
 }
 
-/* @way is the request's, from where @traffic is; a READ's data goes back. */
-static inline void count_traffic(struct card_traffic *traffic, unsigned int way,
-				 const struct card_message *message)
-{
-	if (message->request->opcode == MFHCA_WQE_READ) {
-		traffic->packets[way]++;
-		way = !way;
-	}
-	traffic->bytes[way] += message->request->data.length;
-	traffic->packets[way] += message->packets;
-}
-
 /* @way is CARD_OUT for a requester, and CARD_IN for a responder. */
 static inline void count_error(struct card *card, unsigned int way, __u8 error)
 {
@@ -335,6 +363,12 @@ static inline bool is_atomic(__u8 opcode)
 {
 	return opcode == MFHCA_WQE_COMPARE_SWAP ||
 	       opcode == MFHCA_WQE_FETCH_ADD;
+}
+
+/* The responder sends data back for these. */
+static inline bool expects_response(__u8 opcode)
+{
+	return opcode == MFHCA_WQE_READ || is_atomic(opcode);
 }
 
 static inline bool is_send(__u8 opcode)
@@ -357,12 +391,35 @@ static inline bool takes_receive(__u8 opcode)
 static inline bool is_multicast(const struct card_message *message)
 {
 	return message->transport == MFHCA_UD &&
-	       message->request->remote_qpn == MFHCA_MULTICAST_QPN;
+	       message->remote_qpn == MFHCA_MULTICAST_QPN;
 }
 
 static inline bool is_reliable(__u8 transport)
 {
 	return transport == MFHCA_RC || transport == MFHCA_XRC;
+}
+
+static inline __u32 psn_after(const struct card_message *message)
+{
+	return (message->psn + message->packets) & MFHCA_NUMBER_MASK;
+}
+
+/* In its receive, a datagram's data comes after room for a GRH. */
+static inline __u32 payload_offset(const struct card_message *message)
+{
+	return message->transport == MFHCA_UD ? MFHCA_GRH_SIZE : 0;
+}
+
+/* @way is the request's, from where @traffic is; a READ's data goes back. */
+static inline void count_traffic(struct card_traffic *traffic, unsigned int way,
+				 const struct card_message *message)
+{
+	if (message->opcode == MFHCA_WQE_READ) {
+		traffic->packets[way]++;
+		way = !way;
+	}
+	traffic->bytes[way] += message->length;
+	traffic->packets[way] += message->packets;
 }
 
 /* The remote right that an operation needs; none for a SEND. */
@@ -431,20 +488,25 @@ static inline __u32 host_count(struct card *card, const struct card_ring *ring,
 			      atomic_load(doorbell_count);
 }
 
-/* notify.c */
-
+/* violation.c */
 void card_violation(struct card *card, const char *format, ...)
 	__attribute__((format(printf, 2, 3), cold));
-/* For the rules that Linux's own driver is known to break. */
-void card_warning(struct card *card, const char *format, ...)
-	__attribute__((format(printf, 2, 3), cold));
-/* See takeover.c. @owner is the client whose object is waited for. */
+void card_violation_unless(struct card *card, unsigned int excuses,
+			   const char *format, ...)
+	__attribute__((format(printf, 3, 4), cold));
+
+/* holder.c */
+/* @owner is the client whose object is waited for. */
 bool holder_is_stuck(const struct card *card, __u32 holder, __u32 owner);
+
+/* pending.c */
 void card_attend(struct card *card, struct card_set *set, __u32 index);
 void qp_attend(struct card *card, struct card_qp *qp);
 void qp_raise(struct card *card, struct card_qp *qp,
 	      enum mfhca_event_type type);
 void qp_fail(struct card *card, struct card_qp *qp);
+/* Keeps the send queue from running before @deadline. */
+void qp_wait_until(struct card *card, struct card_qp *qp, __u64 deadline);
 
 /* log.c. These start the line with the queue's name. */
 void qp_log(struct card *card, const struct card_qp *qp, enum card_wish topic,
@@ -469,14 +531,10 @@ bool fault_read_rule(const struct card *card, unsigned int index, __u32 client,
 bool fault_count(struct card *card, unsigned int index,
 		 const struct card_rule *rule, struct card_tally *tally);
 bool watch_request(struct card *card, struct card_qp *qp,
-		   const struct card_request *request,
-		   struct card_reply *result);
-__u8 fault_planted(struct card *card, const struct card_qp *qp,
-		   const struct card_message *message);
+		   struct card_request *request, struct card_reply *result);
 
 /* late.c */
 bool late_hold(struct card *card, struct card_qp *qp);
-void late_release_all(struct card *card, const struct card_cq *cq);
 bool late_release(struct card_qp *qp, __u64 deadline);
 
 /* cq.c */
@@ -497,13 +555,13 @@ void connectx_take_cqe(struct card *card, const struct card_ring *ring,
 		       __u32 index);
 
 /* keys.c */
-typedef bool holder_test(const struct card *card, __u32 holder, __u32 owner);
 bool key_revoke(struct card *card, struct card_region *region,
 		holder_test *may_pass);
 struct card_reply key_execute(struct card *card, struct card_qp *qp,
 			      const struct card_request *request);
 struct card_reply key_invalidate_for_peer(struct card *card, struct card_qp *qp,
-					  const struct card_message *message);
+					  const struct card_message *message,
+					  const struct card_qp *held);
 
 /* posted.c */
 void posted_warn(struct card *card, const struct card_region *region);
@@ -519,16 +577,15 @@ enum card_answer path_follow_peer(struct card *card, struct card_qp *qp,
 /* xrc.c */
 struct card_reply xrc_select(struct card *card, struct card_qp *qp,
 			     const struct card_message *message);
-bool xrc_withdraw(struct card *card, struct card_srq *srq);
 
 /* receive.c */
-struct card_reply receive_deliver(struct card *card, struct card_qp *qp,
-				  const struct card_message *message);
 struct card_reply receive_reserve(struct card *card, struct card_qp *qp,
 				  const struct card_message *message);
+struct card_reply receive_resolve(struct card *card, struct card_qp *qp,
+				  const struct card_message *message,
+				  struct card_buffer *target);
 struct card_reply receive_complete(struct card *card, struct card_qp *qp,
-				   const struct card_message *message,
-				   __u32 length, __u8 syndrome);
+				   const struct card_message *message);
 struct card_reply receive_refuse(struct card *card, struct card_qp *qp,
 				 const struct card_message *message,
 				 __u8 syndrome);
@@ -536,60 +593,207 @@ bool receive_flush(struct card *card, struct card_qp *qp);
 bool receive_return_srq_wqe(struct card *card, struct card_qp *qp);
 void srq_recover(struct card_srq *srq);
 
+/* send_queue.c */
+void send_queue_ring(struct card *card, struct card_qp *qp);
+/* Runs the queue as far as it can go now. Returns false if it is busy. */
+bool send_queue_run(struct card *card, struct card_qp *qp);
+/* Returns true if it has emptied the queue. */
+bool send_queue_run_locked(struct card *card, struct card_qp *qp);
+void send_queue_end_drain(struct card *card, struct card_qp *qp);
+
 /* requester.c */
-void requester_wait_until(struct card *card, struct card_qp *qp,
-			  __u64 deadline);
-void requester_ring(struct card *card, struct card_qp *qp);
-bool requester_run(struct card *card, struct card_qp *qp);
-bool requester_run_locked(struct card *card, struct card_qp *qp);
-void requester_end_drain(struct card *card, struct card_qp *qp);
+/* Whether WQE @index is posted. It may not lie beyond the `posted` cursor. */
+static inline bool requester_is_posted(struct card *card, struct card_qp *qp,
+				       __u32 index)
+{
+	struct card_requester *requester = &qp->requester;
+
+	if (requester->posted == index)
+		requester->posted += card->chip->count_sends(card, qp);
+	return requester->posted != index;
+}
+
+/* Decodes and checks WQE @index, which is posted. Returns a syndrome. */
+__u8 requester_decode(struct card *card, struct card_qp *qp, __u32 index,
+		      struct card_request *request);
+/* Whether the next request has to wait for some of those in flight. */
+bool requester_must_wait(const struct card_qp *qp,
+			 const struct card_request *request);
+/*
+ * Readies the decoded request at the `sent` cursor for the link. If it is not
+ * to travel, this returns false, with its outcome in @result.
+ */
+bool requester_start(struct card *card, struct card_qp *qp,
+		     struct card_request *request, struct card_reply *result);
+/* Forgets what is in flight, so that it will be sent again. */
+void requester_go_back(struct card_qp *qp);
+/* For the holder of both locks, as the QP leaves the reset state. */
 void requester_reset(struct card_qp *qp);
 
+/* completer.c */
+static inline bool completer_is_due(const struct card_qp *qp)
+{
+	return (__s32)(qp->requester.acked - qp->requester.retired) > 0;
+}
+
+/* Uses a READ's or an atomic's lkeys, as its response has come. */
+__u8 completer_resolve(const struct card_qp *qp, struct card_request *request);
+/* Acknowledges the unsignalled WQEs before WQE @index, which starts at @psn. */
+void completer_skip_to(struct card_qp *qp, __u32 index, __u32 psn);
+/* Takes the answer to the oldest request. False if the queue has to wait. */
+bool completer_take(struct card *card, struct card_qp *qp,
+		    const struct card_request *request,
+		    struct card_reply result);
+/* For a missed ACK. Returns false if the queue has to wait. */
+bool completer_time_out(struct card *card, struct card_qp *qp);
+void completer_fail(struct card *card, struct card_qp *qp, __u8 syndrome);
+void completer_wait_for_lock(struct card *card, struct card_qp *qp);
+/* Whether the oldest request has met busy locks for a quarter of a second. */
+bool completer_is_starved(const struct card_qp *qp);
+/* Writes the CQE that is due. Returns false if that has to wait. */
+bool completer_retire(struct card *card, struct card_qp *qp);
+
 /* responder.c */
-struct card_reply responder_accept(struct card *card, struct card_port *port,
-				   __u32 qpn,
-				   const struct card_message *message);
-struct card_reply responder_reject(struct card *card, struct card_qp *qp,
+/*
+ * A link takes each arrival through these steps, in this order, and stops at
+ * the first that does not answer CARD_ACK. From the second on, it holds the
+ * responder's lock. Until the last, a step that has to wait can be repeated.
+ */
+
+/* Returns NULL unless QP @qpn is listening. @qpn becomes the card's number. */
+struct card_qp *responder_find(struct card *card, const struct card_port *port,
+			       __u32 *qpn, const struct card_message *message);
+/* Whether the message is for this QP at all. */
+struct card_reply responder_admit(struct card *card, struct card_port *port,
+				  struct card_qp *qp, __u32 qpn,
+				  const struct card_message *message);
+/* Checks its sender, its PSN and its shape. May answer CARD_DUPLICATE. */
+struct card_reply responder_validate(struct card *card, struct card_qp *qp,
+				     const struct card_message *message);
+/* Finds its memory, by its key or in the next receive. */
+struct card_reply responder_resolve(struct card *card, struct card_qp *qp,
+				    const struct card_message *message,
+				    struct card_buffer *target);
+/* Places @data, of a SEND or a WRITE, @offset bytes into @target. */
+struct card_reply responder_place(struct card *card, struct card_qp *qp,
+				  const struct card_message *message,
+				  const struct card_buffer *target,
+				  __u32 offset, const struct card_buffer *data);
+/*
+ * Ends the message, and expects the next. @value is what an atomic has found.
+ * @held is a QP whose requester the caller has locked too, or NULL.
+ */
+struct card_reply responder_complete(struct card *card, struct card_qp *qp,
+				     const struct card_message *message,
+				     __u64 value, const struct card_qp *held);
+/* Counts an admitted message, whatever became of it, and finishes the reply. */
+struct card_reply responder_answer(struct card *card, struct card_qp *qp,
 				   const struct card_message *message,
-				   __u8 syndrome);
-bool responder_end_burst(struct card_burst *burst);
+				   struct card_reply result);
+
+/* The answer after a copy of the message's data has failed. */
+struct card_reply responder_fault(struct card *card, struct card_qp *qp,
+				  const struct card_message *message,
+				  enum card_fault fault, bool at_responder);
+struct card_reply responder_refuse_psn(struct card *card,
+				       const struct card_qp *qp,
+				       const struct card_message *message);
+/* Returns NULL unless this READ or atomic is among the last that were served.
+ */
+const struct card_saved_result *responder_find_saved(
+	struct card *card, const struct card_qp *qp,
+	const struct card_message *message);
+/* For the holder of both locks, as the QP leaves the reset state. */
 void responder_reset(struct card_qp *qp);
-int responder_pkey_index(const struct card *card, const struct card_qp *qp,
-			 const struct card_message *message);
+
+/* reject.c */
+struct card_reply qp_reject(struct card *card, struct card_qp *qp,
+			    const struct card_message *message, __u8 syndrome);
+
+/* pkey.c */
+int pkey_index_for(const struct card *card, const struct card_qp *qp,
+		   const struct card_message *message);
 
 /* rdma.c */
-struct card_reply rdma_serve(struct card *card, struct card_qp *qp,
-			     const struct card_message *message);
-struct card_reply rdma_repeat(struct card *card, struct card_qp *qp,
-			      const struct card_message *message);
+struct card_reply rdma_resolve(struct card *card, struct card_qp *qp,
+			       const struct card_message *message,
+			       struct card_buffer *target);
+
+/* atomic.c */
+/* Gives the word's old value. Returns false, with nothing done, if it is busy.
+ */
+bool atomic_execute(const struct card_message *message,
+		    const struct card_buffer *target, __u64 *old,
+		    enum card_fault *fault);
+
+/* grh.c */
+bool gid_is_multicast(const __u8 *gid);
+void grh_write(struct mfhca_grh *grh, const struct card_message *message);
+__u8 grh_header_type(const struct card_message *message);
+
+/* burst.c */
+struct link_burst;
+
+void burst_start(struct link_burst *burst);
+/* Locks the responder for the burst. False if it is busy, or another QP. */
+bool burst_join(struct link_burst *burst, struct card *card,
+		struct card_qp *qp);
+/* These put a copy off. The first returns false if the range is busy. */
+bool burst_add_write(struct link_burst *burst, const struct card_buffer *target,
+		     const struct card_buffer *data);
+void burst_add_read(struct link_burst *burst, const struct card_buffer *to,
+		    const struct card_buffer *source);
+/* Makes the copies. If one fails, it is as if no request had arrived. */
+bool burst_end(struct link_burst *burst);
+
+/* transfer.c */
+/* A message in the switch. It travels in its sender's thread, and under its
+ * lock. */
+struct link_transfer {
+	const struct card_message *message;
+	const struct card_port *source;
+	/* Both NULL for a message of the switch's own. */
+	struct card_qp *sender;
+	struct card_request *request;
+	struct link_burst *burst; /* that its copy may join, or NULL */
+};
+
+/* transport.c */
+extern const struct card_transport link_transport;
+/* For the holder of both of the QP's locks, as it leaves the reset state. */
+void link_open_qp(struct card *card, struct card_qp *qp);
 
 /* link.c */
 struct card_reply link_send(struct card_switch *sw,
-			    const struct card_message *message);
-bool port_has_gid(const struct card_port *port, const __u8 *gid);
+			    const struct link_transfer *transfer);
 struct card_reply link_forward(struct card_switch *sw,
-			       const struct card_message *message);
+			       const struct link_transfer *transfer);
 struct card_reply link_deliver(struct card_switch *sw, unsigned int cable,
-			       const struct card_message *message);
-void link_write_grh(struct mfhca_grh *grh, const struct card_message *message);
+			       const struct link_transfer *transfer);
+
+/* gid.c */
+bool port_has_gid(const struct card_port *port, const __u8 *gid);
+/* A @version of zero stands for either. */
+bool port_has_roce_gid(const struct card_port *port, const __u8 *gid,
+		       __u8 version);
+
+/* delivery.c */
+struct card_reply deliver_to_qp(struct card *card, struct card_port *port,
+				__u32 qpn,
+				const struct link_transfer *transfer);
 
 /* ethernet.c */
-bool ethernet_has_gid(const struct card_port *port, const __u8 *gid,
-		      __u8 version);
 struct card_reply ethernet_send(struct card_switch *sw,
-				const struct card_message *message);
-__u8 ethernet_header_type(const struct card_message *message);
-void ethernet_finish_grh(struct mfhca_grh *grh,
-			 const struct card_message *message);
+				const struct link_transfer *transfer);
 
 /* mlx.c */
-__u8 mlx_unwrap(struct card *card, struct card_request *request,
-		struct card_message *message);
+__u8 mlx_unwrap(struct card *card, const struct card_port *port,
+		struct card_request *request);
 
 /* multicast.c */
 __u32 multicast_hash(const struct card *card, const __u8 *gid);
 void multicast_deliver(struct card *card, struct card_port *port,
-		       const struct card_message *message);
+		       const struct link_transfer *transfer);
 
 /* range_lock.c */
 struct card_range_lock *range_lock(const struct card_buffer *buffer,
@@ -604,6 +808,9 @@ void stream_note_receive(const struct card_cq *cq);
 void stream_note_empty_poll(const struct card_cq *cq);
 
 /* staging.c */
+void staging_open(struct card *card, struct card_qp *qp);
+void staging_close(struct card *card, struct card_qp *qp);
+bool staging_land(struct card *card, struct card_qp *qp);
 void staging_prepare(struct card *card, const struct card_qp *qp);
 bool staging_put(struct card *card, struct card_qp *qp,
 		 const struct card_buffer *to, __u32 skip,

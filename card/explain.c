@@ -8,19 +8,19 @@
 #define NO_RECEIVE "the responder has no receive posted"
 
 static __attribute__((format(printf, 2, 0))) void note(
-	const struct card_request *request, const char *format,
+	const struct card_message *message, const char *format,
 	va_list arguments)
 {
-	if (request->reason)
-		vsnprintf(request->reason, CARD_REASON_SIZE, format, arguments);
+	if (message->reason)
+		vsnprintf(message->reason, CARD_REASON_SIZE, format, arguments);
 }
 
-void because(const struct card_request *request, const char *format, ...)
+void because(const struct card_message *message, const char *format, ...)
 {
 	va_list arguments;
 
 	va_start(arguments, format);
-	note(request, format, arguments);
+	note(message, format, arguments);
 	va_end(arguments);
 }
 
@@ -30,7 +30,7 @@ struct card_reply unanswered(const struct card_message *message,
 	va_list arguments;
 
 	va_start(arguments, format);
-	note(message->request, format, arguments);
+	note(message, format, arguments);
 	va_end(arguments);
 	return reply(CARD_SILENCE, 0);
 }
@@ -110,7 +110,7 @@ static bool blame_rights(const struct card_region *region,
 }
 
 /* Looks at the key again, and so may find that it has changed meanwhile. */
-void because_of_key(struct card *card, const struct card_request *request,
+void because_of_key(struct card *card, const struct card_message *message,
 		    const char *role, const struct card_use *use)
 {
 	const struct card_region *region = card_region(card, use->key);
@@ -119,20 +119,20 @@ void because_of_key(struct card *card, const struct card_request *request,
 	if (blame_identity(region, use, text, CARD_REASON_SIZE) ||
 	    blame_bounds(region, use, text, CARD_REASON_SIZE) ||
 	    blame_rights(region, use, text, CARD_REASON_SIZE))
-		because(request, "%s %#x %s", role, use->key, text);
+		because(message, "%s %#x %s", role, use->key, text);
 	else
-		because(request,
+		because(message,
 			"%s %#x, or the region behind it, was not valid", role,
 			use->key);
 }
 
-void because_of_fault(const struct card_request *request, enum card_fault fault,
+void because_of_fault(const struct card_message *message, enum card_fault fault,
 		      bool at_responder)
 {
 	if (fault == CARD_MEMORY_GONE)
-		because(request, "the peer's process has ended");
+		because(message, "the peer's process has ended");
 	else
-		because(request,
+		because(message,
 			"the %s's memory cannot be %s, as if it was unmapped or protected after its registration",
 			at_responder ? "responder" : "requester",
 			fault == CARD_SOURCE_FAULT ? "read" : "written");
@@ -154,7 +154,7 @@ static void log_wait(struct card *card, const struct card_qp *qp,
 	describe_address(&qp->config.path, address);
 	qp_log(card, qp, CARD_EXPLAIN,
 	       "request %u, a %s to QP %#x at %s, %s: %s",
-	       qp->requester.done + 1,
+	       qp->requester.retired + 1,
 	       name_of(opcode_names, qp->requester.opcode),
 	       qp->config.remote_qpn, address, outcome, reason);
 }
@@ -178,7 +178,7 @@ void explain_failure(struct card *card, const struct card_qp *qp, __u8 syndrome)
 	} else {
 		qp_log(card, qp, CARD_EXPLAIN,
 		       "request %u, a %s, fails with %s: %s",
-		       qp->requester.done + 1,
+		       qp->requester.retired + 1,
 		       name_of(opcode_names, qp->requester.opcode), status,
 		       reason);
 	}
@@ -196,8 +196,8 @@ void explain_long_wait(struct card *card, struct card_qp *qp)
 	struct card_requester *requester = &qp->requester;
 	char outcome[sizeof("has waited for 99 seconds")];
 
-	if (requester->waiter != requester->done + 1) {
-		requester->waiter = requester->done + 1;
+	if (requester->waiter != requester->retired + 1) {
+		requester->waiter = requester->retired + 1;
 		requester->patient_until =
 			card_now() + LONG_WAIT_SECONDS * NS_PER_SECOND;
 	} else if (card_now() >= requester->patient_until) {
@@ -216,49 +216,40 @@ static enum card_wish topic_of_drop(const struct card_message *message)
 		       CARD_EXPLAIN;
 }
 
-void explain_drop(struct card *card, const struct card_message *message,
-		  struct card_reply result)
+void explain_drop(struct card *card, const struct card_qp *qp,
+		  const struct card_request *request, struct card_reply result)
 {
-	const struct card_request *request = message->request;
-	const struct card_qp *qp = message->sender;
+	const struct card_message *message = &request->message;
 	char address[CARD_ADDRESS_SIZE];
 
-	describe_address(request->address, address);
+	describe_address(&message->address, address);
 	qp_log(card, qp, topic_of_drop(message),
 	       "request %u, a %s %s of %llu bytes to QP %#x at %s, is dropped: %s",
-	       qp->requester.done + 1,
-	       name_of(transport_names, message->transport),
-	       name_of(opcode_names, request->opcode), request->data.length,
-	       request->remote_qpn, address,
-	       reason_of(request->reason, result));
+	       request->index + 1, name_of(transport_names, message->transport),
+	       name_of(opcode_names, message->opcode), message->length,
+	       message->remote_qpn, address,
+	       reason_of(message->reason, result));
 }
 
 void explain_arrival(struct card *card, const struct card_qp *qp,
 		     const struct card_message *message, const char *outcome,
 		     __u8 syndrome)
 {
-	const struct card_request *request = message->request;
-
 	qp_log(card, qp, CARD_EXPLAIN,
 	       "a %s of %llu bytes from QP %#x %s %s: %s",
-	       name_of(opcode_names, request->opcode), request->data.length,
+	       name_of(opcode_names, message->opcode), message->length,
 	       message->source_qpn, outcome, name_of(syndrome_names, syndrome),
-	       reason_of(request->reason, reply(CARD_NAK, syndrome)));
+	       reason_of(message->reason, reply(CARD_NAK, syndrome)));
 }
 
-/* The receiver's side of a drop, unless the sender's line will tell it. */
+/* The receiver's side of a drop. */
 void explain_discard(struct card *card, const struct card_qp *qp,
 		     const struct card_message *message,
 		     struct card_reply result)
 {
-	const struct card_request *request = message->request;
-
-	if (message->sender && message->sender->client == qp->client &&
-	    !is_multicast(message))
-		return;
 	qp_log(card, qp, topic_of_drop(message),
 	       "a %s %s of %llu bytes from QP %#x is dropped: %s",
 	       name_of(transport_names, message->transport),
-	       name_of(opcode_names, request->opcode), request->data.length,
-	       message->source_qpn, reason_of(request->reason, result));
+	       name_of(opcode_names, message->opcode), message->length,
+	       message->source_qpn, reason_of(message->reason, result));
 }

@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
 /*
- * Why a request failed. The check that it fails gives the reason, which is kept
- * in the requester's QP. Whoever turns the failure into a completion, an event
- * or a lost message then logs it, so a reason must read well on either side.
+ * Why a request failed. The check that it fails gives the reason, in the room
+ * that the message's holder has lent. Whoever turns the failure into a
+ * completion, an event or a lost message then logs it, so a reason must read
+ * well on either side.
  */
 #ifndef MFHCA_CARD_EXPLAIN_H
 #define MFHCA_CARD_EXPLAIN_H
@@ -24,13 +25,13 @@ struct card_use {
 	unsigned int access;
 };
 
-void because(const struct card_request *request, const char *format, ...)
+void because(const struct card_message *message, const char *format, ...)
 	COLD_PRINTF(2);
 /* @role names the key, as in "the lkey". */
-void because_of_key(struct card *card, const struct card_request *request,
+void because_of_key(struct card *card, const struct card_message *message,
 		    const char *role, const struct card_use *use) COLD;
 /* @at_responder tells whose memory a fault was in. */
-void because_of_fault(const struct card_request *request, enum card_fault fault,
+void because_of_fault(const struct card_message *message, enum card_fault fault,
 		      bool at_responder) COLD;
 /* Gives the reason for the silence that it returns. */
 struct card_reply unanswered(const struct card_message *message,
@@ -43,7 +44,8 @@ void explain_failure(struct card *card, const struct card_qp *qp,
 		     __u8 syndrome) COLD;
 void explain_endless_wait(struct card *card, const struct card_qp *qp) COLD;
 void explain_long_wait(struct card *card, struct card_qp *qp) COLD;
-void explain_drop(struct card *card, const struct card_message *message,
+void explain_drop(struct card *card, const struct card_qp *qp,
+		  const struct card_request *request,
 		  struct card_reply result) COLD;
 /* @outcome and @syndrome complete "a SEND from QP n ...". */
 void explain_arrival(struct card *card, const struct card_qp *qp,

@@ -98,32 +98,22 @@ static bool is_responders(__u8 syndrome)
 	       syndrome == MFHCA_SYN_REMOTE_OP;
 }
 
-static bool strike(struct card *card, struct card_qp *qp,
-		   const struct card_rule *rule, struct card_reply *result)
+static struct card_reply strike(struct card *card, struct card_qp *qp,
+				const struct card_rule *rule)
 {
 	switch (rule->effect) {
 	case CARD_DELAY:
-		requester_wait_until(card, qp,
-				     card_now() + rule->value * NS_PER_US);
-		*result = reply(CARD_HELD, 0);
-		return true;
+		qp_wait_until(card, qp, card_now() + rule->value * NS_PER_US);
+		return reply(CARD_HELD, 0);
 	case CARD_DROP:
-		*result = reply(is_reliable(qp->config.transport) ?
-					CARD_SILENCE :
-					CARD_ACK,
-				0);
-		return true;
+		return reply(is_reliable(qp->config.transport) ? CARD_SILENCE :
+								 CARD_ACK,
+			     0);
 	case CARD_RAISE_EVENT:
 		raise_event(card, qp, rule->value);
-		*result = reply(CARD_NAK, MFHCA_SYN_FLUSHED);
-		return true;
+		return reply(CARD_NAK, MFHCA_SYN_FLUSHED);
 	default:
-		if (is_responders(rule->value)) {
-			qp->requester.planted = rule->value;
-			return false;
-		}
-		*result = reply(CARD_NAK, rule->value);
-		return true;
+		return reply(CARD_NAK, rule->value);
 	}
 }
 
@@ -132,26 +122,28 @@ static bool strike(struct card *card, struct card_qp *qp,
  * Returns true if the request is not to be sent, with its outcome in @result.
  */
 bool watch_request(struct card *card, struct card_qp *qp,
-		   const struct card_request *request,
-		   struct card_reply *result)
+		   struct card_request *request, struct card_reply *result)
 {
 	struct card_requester *requester = &qp->requester;
 	struct card_rule rule, chosen = {};
 	SCRATCH(char, text, CARD_LINE_SIZE);
 
-	if (requester->watched == requester->done + 1)
+	if (requester->watched == request->index + 1) {
+		request->message.planted = requester->planted;
 		return false;
-	requester->watched = requester->done + 1;
+	}
+	requester->watched = request->index + 1;
 	requester->planted = MFHCA_SYN_NONE;
 	if (card_client_wants(card, qp->client, CARD_TRACE))
 		trace_request(card, qp, request);
-	if (is_local(request->opcode) || qp->config.transport == MFHCA_MLX)
+	if (is_local(request->message.opcode) ||
+	    qp->config.transport == MFHCA_MLX)
 		return false;
 
 	/* Every rule counts the request. The oldest that fires acts. */
 	for (unsigned int i = 0; i < CARD_RULES; i++)
 		if (fault_read_rule(card, i, qp->client, &rule) &&
-		    matches(&rule, qp, request->opcode) &&
+		    matches(&rule, qp, request->message.opcode) &&
 		    fault_count(card, i, &rule, &qp->tallies[i]) &&
 		    (!chosen.id || rule.id < chosen.id))
 			chosen = rule;
@@ -159,20 +151,14 @@ bool watch_request(struct card *card, struct card_qp *qp,
 		return false;
 	card_rule_format(&chosen, text);
 	qp_log(card, qp, CARD_EXPLAIN, "fault %u (%s) fires on request %u (%s)",
-	       chosen.id, text, requester->done + 1,
-	       name_of(opcode_names, request->opcode));
-	because(request, "fault %u fired", chosen.id);
-	return strike(card, qp, &chosen, result);
-}
-
-/* The syndrome with which a rule wants @qp to refuse the message, if any. */
-__u8 fault_planted(struct card *card, const struct card_qp *qp,
-		   const struct card_message *message)
-{
-	const struct card_requester *sender = &message->sender->requester;
-
-	if (sender->watched != sender->done + 1 || !sender->planted)
-		return MFHCA_SYN_NONE;
-	because(message->request, "a fault rule fired");
-	return sender->planted;
+	       chosen.id, text, request->index + 1,
+	       name_of(opcode_names, request->message.opcode));
+	because(&request->message, "fault %u fired", chosen.id);
+	if (chosen.effect != CARD_GIVE_STATUS || !is_responders(chosen.value)) {
+		*result = strike(card, qp, &chosen);
+		return true;
+	}
+	requester->planted = chosen.value;
+	request->message.planted = chosen.value;
+	return false;
 }

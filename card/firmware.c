@@ -73,7 +73,7 @@ void firmware_reset(struct card *card)
 	port_close_all(card);
 	port_init_card(card);
 	for (__u32 i = 0; i < firmware->qps_used; i++)
-		qp_free_staging(card, &state->qps[i]);
+		staging_close(card, &state->qps[i]);
 
 	CLEAR(state->special_qps, ARRAY_SIZE(state->special_qps));
 	CLEAR(state->live_qps.words, ARRAY_SIZE(state->live_qps.words));

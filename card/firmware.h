@@ -16,6 +16,8 @@
 #define CARD_LOG_COMMANDS 6
 #define CARD_LOG_EQS	  5
 #define CARD_EVENT_TYPES  64
+/* The service runs no more than this, before it looks for events again. */
+#define CARD_TIMERS_A_TURN 32
 
 /* In place of a status: a lock is busy, so run the command again later. */
 #define CARD_AGAIN (-1)
@@ -60,12 +62,51 @@ struct card_layout {
 	__u8 log_eqe_size;
 };
 
+/* timers.c */
+/* Each QP, CQ and SRQ has a timer, numbered by its table index after these. */
+enum {
+	CARD_QP_TIMERS = 0,
+	CARD_CQ_TIMERS = CARD_QPS,
+	CARD_SRQ_TIMERS = CARD_CQ_TIMERS + CARD_QUEUES,
+	CARD_TIMERS = CARD_SRQ_TIMERS + CARD_QUEUES,
+};
+
+struct card_timer {
+	__u64 due;
+	__u32 object;
+};
+
+/* Starts out zeroed. */
+struct card_timers {
+	__u32 count;
+	struct card_timer heap[1 + CARD_TIMERS];
+	__u32 places[CARD_TIMERS]; /* by object; zero if its timer is not set */
+};
+
+/* Sets or moves an object's timer, or stops it with CARD_NEVER. */
+void timer_set(struct card_timers *timers, __u32 object, __u64 due);
+
+static inline struct card_timer timer_first(const struct card_timers *timers)
+{
+	return timers->count ? timers->heap[1] :
+			       (struct card_timer){ .due = CARD_NEVER };
+}
+
 struct card_firmware {
 	pthread_mutex_t mutex;
 	const struct card_firmware_image *image;
 	atomic_bool msix_is_off;
 	bool unplugged[CARD_PORTS];
 	struct card_tally tallies[CARD_RULES];
+
+	/* These are the service's alone, and need no mutex. */
+	struct card_timers timers;
+	/* The CQs in which one turn has found events. */
+	struct card_announcement {
+		__s32 order;
+		__u32 cq;
+	} announcements[CARD_QUEUES + CARD_TIMERS_A_TURN];
+	unsigned int announcement_count;
 
 	/* A reset clears all from here on. */
 	enum card_stage stage;
@@ -104,17 +145,6 @@ struct card_firmware {
 	_Atomic __u32 srqs_used;
 	_Atomic __u32 regions_used;
 	_Atomic __u32 icm_used;
-
-	/* What the service has not finished with. It needs no mutex. */
-	struct card_set watched_qps;
-	struct card_set watched_cqs;
-	struct card_set watched_srqs;
-	/* The CQs in which one turn of the service has found events. */
-	struct card_announcement {
-		__s32 order;
-		__u32 cq;
-	} announcements[CARD_QUEUES];
-	unsigned int announcement_count;
 
 	__u32 icm_holders[CARD_ICM_PAGES];
 };
@@ -188,7 +218,6 @@ bool ring_fits(const struct card *card, const struct card_ring *ring);
 /* lifecycle.c */
 bool qp_claim(struct card *card, struct card_qp *qp);
 void qp_release(struct card_qp *qp);
-void qp_free_staging(struct card *card, struct card_qp *qp);
 void qp_open(struct card *card, struct card_qp *qp, __u32 client);
 void qp_drain(struct card *card, struct card_qp *qp, bool announce);
 bool qp_close(struct card *card, struct card_qp *qp);
@@ -213,7 +242,8 @@ struct card_traffic counters_of_port(struct card *card,
 void counters_add_qp(struct card_traffic *sum, const struct card_qp *qp);
 
 /* switch_agent.c */
-void switch_manage(struct card_switch *sw, const struct card_message *message);
+void switch_manage(struct card_switch *sw, unsigned int cable,
+		   const struct card_message *message);
 
 /* port.c */
 #define CARD_PORT_WIDTHS 3 /* 1X and 4X */

@@ -158,8 +158,9 @@ static void check_zeroed(struct card *card, __u64 page, __u64 bus)
 		    sizeof(zeros)))
 		return;
 	firmware->had_dirty_icm = firmware->image->tolerates_icm;
-	(firmware->image->tolerates_icm ? card_warning : card_violation)(
-		card, "ICM page %#llx is not zeroed", page);
+	card_violation_unless(
+		card, firmware->image->tolerates_icm ? CARD_LINUX_HABIT : 0,
+		"ICM page %#llx is not zeroed", page);
 }
 
 static void map_page(struct card *card, __u64 page, __u64 bus)
@@ -167,7 +168,9 @@ static void map_page(struct card *card, __u64 page, __u64 bus)
 	if (card->strict)
 		check_zeroed(card, page, bus);
 	if (atomic_exchange(&card->state->icm[page], bus | 1))
-		card_warning(card, "ICM page %#llx was mapped already", page);
+		card_violation_unless(card, CARD_LINUX_HABIT,
+				      "ICM page %#llx was mapped already",
+				      page);
 	else
 		card->firmware->icm_pages++;
 	note_used(&card->firmware->icm_used, page);
@@ -182,9 +185,9 @@ static bool within_icm(struct card *card, __u64 first, __u64 pages)
 	if (first + pages <= (firmware->icm_size + MFHCA_PAGE_SIZE - 1) >>
 	    MFHCA_PAGE_SHIFT)
 		return true;
-	(tolerated ? card_warning : card_violation)(
-		card, "%llu pages from %#llx pass the end of ICM", pages,
-		first);
+	card_violation_unless(card, tolerated ? CARD_LINUX_HABIT : 0,
+			      "%llu pages from %#llx pass the end of ICM",
+			      pages, first);
 	return tolerated;
 }
 
@@ -232,8 +235,10 @@ static int unmap(struct card *card, struct card_command *command)
 			missing++;
 	}
 	if (missing)
-		card_warning(card, "%u ICM pages from %#llx on were not mapped",
-			     missing, first);
+		card_violation_unless(
+			card, CARD_LINUX_HABIT,
+			"%u ICM pages from %#llx on were not mapped", missing,
+			first);
 	return MFHCA_STATUS_OK;
 }
 

@@ -88,11 +88,24 @@ struct card_contexts {
 	void (*move_path)(struct mfhca_qpc *context);
 };
 
+/* A table that INIT_HCA places in ICM, under its name in the resource dump. */
+struct card_icm_table {
+	const char *name;
+	unsigned int base_word; /* in the mailbox */
+};
+
+#define WORD_NUMBER(mailbox, offset) ((offset) / sizeof(__be32))
+#define ICM_TABLE(name, field)           \
+	{                                \
+		name, WORD_NUMBER(field) \
+	}
+
 struct card_firmware_image {
 	const struct card_chip *chip;
 	const struct card_contexts *contexts;
 	/* Searched in order, before the shared one. Each ends with zeros. */
 	const struct card_handler *handlers[3];
+	const struct card_icm_table *icm_tables; /* if it has ICM; likewise */
 
 	char board[MFHCA_BOARD_ID_SIZE];
 	/* Of the last release for the chip: the stock driver warns of older. */

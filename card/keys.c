@@ -58,8 +58,8 @@ static bool wait_out(struct card *card, struct card_region *region,
 	return (qp == caller.responder ||
 		is_left(card, region, &qp->responder.lock, caller)) &&
 	       (is_window(region) ||
-		passes(card, region, &qp->landing_lock, caller) ||
-		card_land(card, qp->config.number));
+		card->sw->transport->place_held_data(card, qp, caller.may_pass,
+						     region->client));
 }
 
 /*
@@ -73,7 +73,7 @@ static void dismiss(struct card *card, struct card_qp *qp)
 	    !lock_try(&qp->requester.lock, holder_id(card)))
 		return;
 	if (lock_try(&qp->responder.lock, holder_id(card))) {
-		if (staging_settle(card, qp, false) == CARD_ACK)
+		if (!card->sw->transport->holds_data(qp))
 			set_remove(&card->state->crowd, qp_index(card, qp));
 		lock_release(&qp->responder.lock);
 	}
@@ -176,10 +176,10 @@ bool key_revoke(struct card *card, struct card_region *region,
 				       .is_firmware = true });
 }
 
-static COLD struct card_reply refusal(const struct card_request *request,
+static COLD struct card_reply refusal(const struct card_message *message,
 				      const char *flaw)
 {
-	because(request, "the key %#x %s", request->rkey, flaw);
+	because(message, "the key %#x %s", message->rkey, flaw);
 	return reply(CARD_NAK, MFHCA_SYN_WINDOW_BIND);
 }
 
@@ -209,7 +209,7 @@ static bool may_bind(struct card *card, const struct card_qp *qp,
 		region_use(card, qp, use.pd, use.key, use.address, use.length);
 
 	if (!region || (use.access & ~region->access)) {
-		because_of_key(card, request, "the lkey", &use);
+		because_of_key(card, &request->message, "the lkey", &use);
 		return false;
 	}
 	return true;
@@ -240,7 +240,7 @@ static struct card_reply bind(struct card *card, const struct card_qp *qp,
 	const char *flaw = flaw_in_bind(window, grant);
 
 	if (flaw)
-		return refusal(request, flaw);
+		return refusal(&request->message, flaw);
 	if (grant->length && !may_bind(card, qp, request))
 		return reply(CARD_NAK, MFHCA_SYN_WINDOW_BIND);
 	if (!revoke(card, window, (struct caller){ .requester = qp }))
@@ -255,7 +255,7 @@ static struct card_reply bind(struct card *card, const struct card_qp *qp,
 		.access = grant->access & REMOTE_ACCESS,
 	};
 	count_window(card, &window->binding);
-	return validate(window, request->rkey,
+	return validate(window, request->message.rkey,
 			grant->zero_based ? 0 : grant->address, grant->length);
 }
 
@@ -290,31 +290,32 @@ static struct card_reply fast_register(struct card *card,
 
 	if (!qp->config.may_register || region->kind != CARD_FAST_REGION)
 		return refusal(
-			request,
+			&request->message,
 			"needs a region from ib_alloc_mr() and a kernel's QP");
 	if (region_is_valid(region))
 		return refusal(
-			request,
+			&request->message,
 			"names a region that is still valid; invalidate it first");
 	if (shift < MFHCA_PAGE_SHIFT || shift > LARGEST_PAGE_SHIFT ||
 	    grant->page_list % sizeof(__be64) ||
 	    (grant->length && last < grant->address))
 		return refusal(
-			request,
+			&request->message,
 			"comes with a bad page size, page list or range");
 	count = grant->length ?
 			(last >> shift) - (grant->address >> shift) + 1 :
 			0;
 	if (count > region->pages.count) {
-		because(request,
+		because(&request->message,
 			"the key %#x names a region of %u pages, not %llu",
-			request->rkey, region->pages.count, count);
+			request->message.rkey, region->pages.count, count);
 		return reply(CARD_NAK, MFHCA_SYN_WINDOW_BIND);
 	}
 	if (!revoke(card, region, (struct caller){ .requester = qp }))
 		return reply(CARD_BUSY, 0);
 	if (!copy_page_list(card, region, grant->page_list, count)) {
-		because(request, "the page list at %#llx cannot be read",
+		because(&request->message,
+			"the page list at %#llx cannot be read",
 			grant->page_list);
 		return reply(CARD_NAK, MFHCA_SYN_LOCAL_PROTECTION);
 	}
@@ -322,21 +323,22 @@ static struct card_reply fast_register(struct card *card,
 	region->access = grant->access;
 	region->pages.shift = shift;
 	region->pages.contiguous = false;
-	return validate(region, request->rkey, grant->address, grant->length);
+	return validate(region, request->message.rkey, grant->address,
+			grant->length);
 }
 
 /* A key that is already free succeeds, which lets this be run again. */
 static struct card_reply invalidate(struct card *card,
 				    struct card_region *region,
-				    const struct card_request *request,
+				    const struct card_message *message,
 				    struct caller caller)
 {
 	if (region->kind != CARD_FAST_REGION && region->kind != CARD_WINDOW_2)
 		return refusal(
-			request,
+			message,
 			"cannot be invalidated, as it names neither a window of type 2 nor a fast registration");
-	if (region_is_valid(region) && region->key != request->rkey)
-		return refusal(request, STALE);
+	if (region_is_valid(region) && region->key != message->rkey)
+		return refusal(message, STALE);
 	return reply(revoke(card, region, caller) ? CARD_ACK : CARD_BUSY, 0);
 }
 
@@ -349,34 +351,34 @@ static bool is_named(const struct card_region *region, __u32 pd, __u32 key)
 /* On CARD_ACK the entry is locked. No stranger gets as far as the lock. */
 static struct card_reply lock_entry(struct card *card,
 				    struct card_region *region, __u32 pd,
-				    const struct card_request *request)
+				    const struct card_message *message)
 {
-	if (is_named(region, pd, request->rkey)) {
+	if (is_named(region, pd, message->rkey)) {
 		if (!lock_try(&region->lock, holder_id(card)))
 			return reply(CARD_BUSY, 0);
-		if (is_named(region, pd, request->rkey))
+		if (is_named(region, pd, message->rkey))
 			return reply(CARD_ACK, 0);
 		lock_release(&region->lock);
 	}
-	return refusal(request, "names no region or window in the QP's PD");
+	return refusal(message, "names no region or window in the QP's PD");
 }
 
 /* Runs a request for which is_local() holds, under the requester's lock. */
 struct card_reply key_execute(struct card *card, struct card_qp *qp,
 			      const struct card_request *request)
 {
-	struct card_region *region = card_region(card, request->rkey);
+	struct card_region *region = card_region(card, request->message.rkey);
 	struct card_reply result =
-		lock_entry(card, region, qp->config.pd, request);
+		lock_entry(card, region, qp->config.pd, &request->message);
 
 	if (result.answer != CARD_ACK)
 		return result;
-	if (request->opcode == MFHCA_WQE_BIND)
+	if (request->message.opcode == MFHCA_WQE_BIND)
 		result = bind(card, qp, region, request);
-	else if (request->opcode == MFHCA_WQE_FAST_REGISTER)
+	else if (request->message.opcode == MFHCA_WQE_FAST_REGISTER)
 		result = fast_register(card, qp, region, request);
 	else
-		result = invalidate(card, region, request,
+		result = invalidate(card, region, &request->message,
 				    (struct caller){ .requester = qp });
 	lock_release(&region->lock);
 	return result;
@@ -384,27 +386,26 @@ struct card_reply key_execute(struct card *card, struct card_qp *qp,
 
 /* For a SEND that has arrived, under the responder's lock. */
 struct card_reply key_invalidate_for_peer(struct card *card, struct card_qp *qp,
-					  const struct card_message *message)
+					  const struct card_message *message,
+					  const struct card_qp *held)
 {
-	const struct card_request *request = message->request;
-	struct card_region *region = card_region(card, request->rkey);
+	struct card_region *region = card_region(card, message->rkey);
 	struct card_reply result =
-		lock_entry(card, region, responder_pd(card, qp), request);
+		lock_entry(card, region, responder_pd(card, qp), message);
 
 	if (result.answer != CARD_ACK)
 		return result;
-	if (region->key != request->rkey)
-		result = refusal(request, STALE);
+	if (region->key != message->rkey)
+		result = refusal(message, STALE);
 	else if (!region->remote_invalidation)
-		result = refusal(request, "cannot be invalidated by a peer");
+		result = refusal(message, "cannot be invalidated by a peer");
 	else if (is_window(region) && region->binding.qpn != qp->config.number)
 		result = refusal(
-			request,
+			message,
 			"names a window that is not bound to the responder");
 	else
-		result = invalidate(card, region, request,
-				    (struct caller){ .requester =
-							     message->sender,
+		result = invalidate(card, region, message,
+				    (struct caller){ .requester = held,
 						     .responder = qp });
 	lock_release(&region->lock);
 	return result;

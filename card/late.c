@@ -18,9 +18,10 @@ bool late_hold(struct card *card, struct card_qp *qp)
 	    qp->config.transport == MFHCA_MLX || qp_state(qp) != MFHCA_QP_RTS ||
 	    !lock_try(&requester->lock, holder_id(card)))
 		return false;
-	if (!requester->deadline && card->chip->has_send(card, qp)) {
+	if (!requester->deadline &&
+	    requester_is_posted(card, qp, requester->retired)) {
 		requester->late_until = card_now() + LATENESS_NS;
-		requester_wait_until(card, qp, requester->late_until);
+		qp_wait_until(card, qp, requester->late_until);
 	}
 	lock_release(&requester->lock);
 	return true;
@@ -32,20 +33,4 @@ bool late_release(struct card_qp *qp, __u64 deadline)
 	return deadline == qp->requester.late_until &&
 	       atomic_compare_exchange_strong(&qp->requester.deadline,
 					      &deadline, 1);
-}
-
-/* A resize comes after the doorbells before it, as it does on hardware. */
-void late_release_all(struct card *card, const struct card_cq *cq)
-{
-	const struct card_set *live = &card->state->live_qps;
-
-	for (__u32 i = set_next(live, 0); i < CARD_QPS;
-	     i = set_next(live, i + 1)) {
-		struct card_qp *qp = &card->state->qps[i];
-		__u64 deadline = qp->requester.deadline;
-
-		if (deadline && qp->config.send_cq == cq->number &&
-		    late_release(qp, deadline))
-			requester_run(card, qp);
-	}
 }

@@ -4,11 +4,6 @@
 
 #include "firmware.h"
 
-/* A staging ring has this much for each receive WQE, within these bounds. */
-#define STAGING_PER_WQE	 128
-#define SMALLEST_STAGING (16U << 10)
-#define LARGEST_STAGING	 (64U << 10)
-
 /* Stops both sides of a QP. Returns false if the command must wait. */
 bool qp_claim(struct card *card, struct card_qp *qp)
 {
@@ -26,35 +21,6 @@ void qp_release(struct card_qp *qp)
 	lock_release(&qp->requester.lock);
 }
 
-/* Without the memory the QP still works, with a system call for each SEND. */
-static void add_staging(struct card *card, struct card_qp *qp)
-{
-	const struct card_ring *ring =
-		qp->config.has_srq ? &card_srq(card, qp->config.srq)->ring :
-				     &qp->config.rq;
-	__u32 size = STAGING_PER_WQE << ring->log_size;
-	void *memory;
-
-	if (size < SMALLEST_STAGING)
-		size = SMALLEST_STAGING;
-	if (size > LARGEST_STAGING || qp->config.transport == MFHCA_XRC)
-		size = LARGEST_STAGING;
-	memory = card->host->alloc ? card->host->alloc(card->host, size) : NULL;
-	if (!memory)
-		return;
-	qp->staging = (unsigned long)memory - card->host->shared.cpu;
-	qp->staging_size = size;
-}
-
-void qp_free_staging(struct card *card, struct card_qp *qp)
-{
-	if (qp->staging_size)
-		card->host->free(card->host,
-				 (char *)card->host->shared.cpu + qp->staging,
-				 qp->staging_size);
-	qp->staging_size = 0;
-}
-
 /* The QP is claimed, and has its configuration. */
 void qp_open(struct card *card, struct card_qp *qp, __u32 client)
 {
@@ -65,7 +31,7 @@ void qp_open(struct card *card, struct card_qp *qp, __u32 client)
 	memset(qp->tallies, 0, sizeof(qp->tallies));
 	requester_reset(qp);
 	responder_reset(qp);
-	add_staging(card, qp);
+	link_open_qp(card, qp);
 	ring_count_holders(card, &qp->config.sq, 1);
 	ring_count_holders(card, &qp->config.rq, 1);
 
@@ -84,7 +50,7 @@ void qp_drain(struct card *card, struct card_qp *qp, bool announce)
 	qp->requester.announce_drained = announce;
 	qp->state = MFHCA_QP_DRAINING;
 	if (!qp->requester.deadline)
-		requester_end_drain(card, qp);
+		send_queue_end_drain(card, qp);
 }
 
 /* The QP is claimed. Returns false if the command must wait. */
@@ -99,7 +65,7 @@ bool qp_close(struct card *card, struct card_qp *qp)
 	qp->events = 0;
 	qp->requester.deadline = 0;
 
-	qp_free_staging(card, qp);
+	staging_close(card, qp);
 	counters_add_qp(&qp_port(card, qp)->past_traffic, qp);
 	icm_release(card, &qp->holds);
 	ring_count_holders(card, &qp->config.sq, -1);
@@ -173,6 +139,43 @@ void srq_open(struct card *card, struct card_srq *srq)
 		set_add(&card->state->xrc_pds, srq->pd % CARD_QPS);
 		srq->takes_xrc = true;
 	}
+}
+
+static bool let_go(struct card *card, struct card_qp *qp,
+		   const struct card_srq *srq)
+{
+	bool landed;
+
+	if (!lock_claim(&qp->responder.lock, holder_id(card)))
+		return false;
+	if (qp->responder.srq == srq->number)
+		qp->responder.srq_wqe = 0;
+	landed = staging_settle(card, qp, true) == CARD_ACK;
+	lock_release(&qp->responder.lock);
+	return landed;
+}
+
+/*
+ * XRC targets outlive their SRQs. This ends their use of one, and lands
+ * what they have staged. Call again until it returns true.
+ */
+static bool xrc_withdraw(struct card *card, struct card_srq *srq)
+{
+	const struct card_set *live = &card->state->live_qps;
+
+	srq->leaving_xrc |= atomic_exchange(&srq->takes_xrc, false);
+	if (!srq->leaving_xrc)
+		return true;
+	for (__u32 i = set_next(live, 0); i < CARD_QPS;
+	     i = set_next(live, i + 1)) {
+		struct card_qp *qp = &card->state->qps[i];
+
+		if (qp->config.transport == MFHCA_XRC &&
+		    qp->config.xrcd == srq->xrcd && !let_go(card, qp, srq))
+			return false;
+	}
+	srq->leaving_xrc = false;
+	return true;
 }
 
 int srq_close(struct card *card, struct card_srq *srq)

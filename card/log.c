@@ -83,9 +83,9 @@ static void log_queue(struct card *card, __u32 client, enum card_wish topic,
 
 	if (!card_client_wants(card, client, topic))
 		return;
-	if (card->host->serves_guest || card->sw->count > 1)
+	if (card->host->hides_clients || card->sw->count > 1)
 		used = sprintf(subject, "card %c: ", '0' + card->index);
-	if (card->host->serves_guest)
+	if (card->host->hides_clients)
 		used += sprintf(subject + used, "UAR %u: ", uar);
 	sprintf(subject + used, "%s %#x: ", kind, number);
 	card_vlog(card, client, topic, subject, format, arguments);

@@ -156,20 +156,18 @@ void batch_add_buffer(struct card_batch *batch, const struct card_buffer *to,
 		      __u32 skip, const struct card_buffer *from);
 
 /*
- * WRITEs of one QP whose copies are made together, as one system call. The
- * responder stays locked from the first until they have been.
+ * WRITEs or READs of one QP whose copies are made together, as one system call.
+ * The responder stays locked from the first until they have been made.
  */
-struct card_burst {
+struct link_burst {
 	struct card_qp *target; /* NULL until one has arrived */
 	struct card *card; /* the target's */
 	struct card_range_lock *range; /* or NULL */
-	/* The responder's, from before that. */
+	/* The responder's, from before the first. */
 	__u32 psn;
 	struct card_traffic traffic;
 	struct card_batch batch;
 };
-
-enum card_fault burst_copy(struct card_burst *burst);
 
 /* Copies all of @from into @to, after the first @skip bytes of that. */
 enum card_fault buffer_copy(const struct card_buffer *to, __u32 skip,

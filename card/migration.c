@@ -4,6 +4,8 @@
  * A QP that is rearming becomes armed when it hears that its peer has not. An
  * armed one migrates when it runs out of retries, or hears that its peer has.
  */
+#include <string.h>
+
 #include "explain.h"
 
 /* The caller holds both of the QP's locks. */
@@ -51,7 +53,9 @@ static bool came_by(const struct card *card, const struct card_address *path,
 {
 	return port == &card->state->ports[path->port - 1] &&
 	       message->slid == path->dlid &&
-	       (!path->global || port_has_gid(message->source, path->dgid));
+	       (!path->global || !message->address.global ||
+		!memcmp(message->source_gid.bytes, path->dgid,
+			sizeof(path->dgid)));
 }
 
 /* For the responder. CARD_ACK means that the usual checks are to follow. */
@@ -71,13 +75,13 @@ enum card_answer path_follow_peer(struct card *card, struct card_qp *qp,
 	if (came_by(card, &qp->config.alternate.path, port, message))
 		return migrate_under(card, qp, &qp->requester.lock) ? CARD_ACK :
 								      CARD_BUSY;
-	because(message->request,
+	because(message,
 		"the requester has migrated, to a path from LID %u to port %td, but the responder's alternate path is from LID %u to port %u",
 		message->slid, port - card->state->ports + 1,
 		qp->config.alternate.path.dlid, qp->config.alternate.path.port);
 	qp_log(card, qp, CARD_EXPLAIN,
 	       "cannot follow QP %#x to another path: %s", message->source_qpn,
-	       message->request->reason);
+	       message->reason);
 	qp_raise(card, qp, MFHCA_EVENT_MIGRATION_FAILED);
 	return CARD_SILENCE;
 }

@@ -35,11 +35,12 @@ static void read_grh(const struct mfhca_grh *grh, const struct card_port *port,
 			address->gid_index = i;
 }
 
-static bool read_route(struct reader *reader, struct card_request *request,
-		       struct card_message *message)
+static bool read_route(struct reader *reader, const struct card_port *port,
+		       struct card_request *request)
 {
+	struct card_message *message = &request->message;
 	const struct mfhca_lrh *lrh = take(reader, sizeof(*lrh));
-	struct card_address *address = &request->datagram_address;
+	struct card_address *address = &message->address;
 	const struct mfhca_grh *grh;
 
 	if (!lrh)
@@ -48,7 +49,6 @@ static bool read_route(struct reader *reader, struct card_request *request,
 		.dlid = MFHCA_GET(lrh, MFHCA_LRH_DLID),
 		.sl = MFHCA_GET(lrh, MFHCA_LRH_SL),
 	};
-	request->address = address;
 	message->on_vl15 = MFHCA_GET(lrh, MFHCA_LRH_VL) == MFHCA_MANAGEMENT_VL;
 	if (request->keeps_source_lid)
 		message->slid = MFHCA_GET(lrh, MFHCA_LRH_SLID);
@@ -58,12 +58,11 @@ static bool read_route(struct reader *reader, struct card_request *request,
 		       MFHCA_LRH_NEXT_IS_BTH;
 	grh = take(reader, sizeof(*grh));
 	if (grh)
-		read_grh(grh, message->source, address);
+		read_grh(grh, port, address);
 	return grh;
 }
 
-static bool read_transport(struct reader *reader, struct card_request *request,
-			   struct card_message *message)
+static bool read_transport(struct reader *reader, struct card_message *message)
 {
 	const struct mfhca_bth *bth = take(reader, sizeof(*bth));
 	const struct mfhca_deth *deth = take(reader, sizeof(*deth));
@@ -73,15 +72,15 @@ static bool read_transport(struct reader *reader, struct card_request *request,
 		return false;
 	message->pkey = MFHCA_GET(bth, MFHCA_BTH_PKEY);
 	message->source_qpn = MFHCA_GET(deth, MFHCA_DETH_SOURCE_QPN);
-	request->solicited = MFHCA_GET(bth, MFHCA_BTH_SOLICITED);
-	request->remote_qpn = MFHCA_GET(bth, MFHCA_BTH_QPN);
-	request->qkey = MFHCA_GET(deth, MFHCA_DETH_QKEY);
+	message->solicited = MFHCA_GET(bth, MFHCA_BTH_SOLICITED);
+	message->remote_qpn = MFHCA_GET(bth, MFHCA_BTH_QPN);
+	message->qkey = MFHCA_GET(deth, MFHCA_DETH_QKEY);
 
-	if (request->opcode == MFHCA_WQE_SEND)
+	if (message->opcode == MFHCA_WQE_SEND)
 		return MFHCA_GET(bth, MFHCA_BTH_OPCODE) == MFHCA_BTH_DATAGRAM;
 	immediate = take(reader, sizeof(*immediate));
 	if (immediate)
-		request->immediate = *immediate;
+		message->immediate = *immediate;
 	return immediate &&
 	       MFHCA_GET(bth, MFHCA_BTH_OPCODE) == MFHCA_BTH_DATAGRAM_IMM;
 }
@@ -90,32 +89,34 @@ static bool read_transport(struct reader *reader, struct card_request *request,
  * Turns a request whose data is a whole packet into a datagram, whose data is
  * then in the request itself. Returns a syndrome.
  */
-__u8 mlx_unwrap(struct card *card, struct card_request *request,
-		struct card_message *message)
+__u8 mlx_unwrap(struct card *card, const struct card_port *port,
+		struct card_request *request)
 {
+	struct card_message *message = &request->message;
 	struct reader reader = { (char *)request->packet,
 				 (char *)request->packet };
 	struct card_buffer packet;
 
 	if (request->data.length > sizeof(request->packet) ||
 	    request->data.length < MFHCA_ICRC_SIZE) {
-		because(request, "a packet of %llu bytes cannot be a MAD",
+		because(message, "a packet of %llu bytes cannot be a MAD",
 			request->data.length);
 		return MFHCA_SYN_LOCAL_LENGTH;
 	}
 	buffer_init(&packet, card);
 	buffer_add_bytes(&packet, request->packet, request->data.length);
 	if (buffer_copy(&packet, 0, &request->data)) {
-		because_of_fault(request, CARD_SOURCE_FAULT, false);
+		because_of_fault(message, CARD_SOURCE_FAULT, false);
 		return MFHCA_SYN_LOCAL_PROTECTION;
 	}
 
 	reader.end += request->data.length - MFHCA_ICRC_SIZE;
-	if (!read_route(&reader, request, message) ||
-	    !read_transport(&reader, request, message))
+	if (!read_route(&reader, port, request) ||
+	    !read_transport(&reader, message))
 		return MFHCA_SYN_LOCAL_QP_OP;
 	message->transport = MFHCA_UD;
 	buffer_init(&request->data, card);
 	buffer_add_bytes(&request->data, reader.at, reader.end - reader.at);
+	message->length = request->data.length;
 	return MFHCA_SYN_NONE;
 }

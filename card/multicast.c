@@ -93,12 +93,13 @@ static __u32 count_members(const struct card_state *state,
 }
 
 void multicast_deliver(struct card *card, struct card_port *port,
-		       const struct card_message *message)
+		       const struct link_transfer *transfer)
 {
+	const struct card_message *message = transfer->message;
 	SCRATCH(union group, group, 1);
 	__u32 count;
 
-	if (!find_group(card, message->request->address->dgid, group))
+	if (!find_group(card, message->address.dgid, group))
 		return;
 
 	count = count_members(card->state, group);
@@ -108,12 +109,11 @@ void multicast_deliver(struct card *card, struct card_port *port,
 
 		/* The other port's copy is no drop of a member's. */
 		if (qp->config.path.port != port - card->state->ports + 1 ||
-		    (member & CX_MGM_BLOCK_LOOPBACK && qp == message->sender))
+		    (member & CX_MGM_BLOCK_LOOPBACK && qp == transfer->sender))
 			continue;
 		for (unsigned int turn = 0; turn < PATIENCE; turn++)
-			if (responder_accept(card, port,
-					     member & MFHCA_NUMBER_MASK,
-					     message)
+			if (deliver_to_qp(card, port,
+					  member & MFHCA_NUMBER_MASK, transfer)
 				    .answer != CARD_BUSY)
 				break;
 	}

@@ -244,6 +244,22 @@ int hw2sw_cq(struct card *card, struct card_command *command)
 	return cq_close(card, cq);
 }
 
+/* A resize comes after the doorbells before it, as it does on hardware. */
+static void run_late_sends(struct card *card, const struct card_cq *cq)
+{
+	const struct card_set *live = &card->state->live_qps;
+
+	for (__u32 i = set_next(live, 0); i < CARD_QPS;
+	     i = set_next(live, i + 1)) {
+		struct card_qp *qp = &card->state->qps[i];
+		__u64 deadline = qp->requester.deadline;
+
+		if (deadline && qp->config.send_cq == cq->number &&
+		    late_release(qp, deadline))
+			send_queue_run(card, qp);
+	}
+}
+
 int resize_cq(struct card *card, struct card_command *command)
 {
 	struct card_cq *cq = live_cq(card, command->in_modifier);
@@ -265,7 +281,7 @@ int resize_cq(struct card *card, struct card_command *command)
 		return MFHCA_STATUS_BAD_PARAM;
 
 	if (is_watched(card))
-		late_release_all(card, cq);
+		run_late_sends(card, cq);
 	status = cq_resize(card, cq, &ring);
 	if (status == MFHCA_STATUS_OK)
 		*stored = context;

@@ -65,9 +65,10 @@ void card_pause(struct card *card, __u32 key, struct card_pause *pause)
 		claim(card, &qp->requester.lock);
 		claim(card, &qp->responder.lock);
 		/* An adapter would have written this before the pages move. */
-		if (!pause->is_late && !needs_no_claim(card, &qp->landing_lock))
-			card_land(card, qp->config.number);
-		claim(card, &qp->landing_lock);
+		if (!pause->is_late &&
+		    !needs_no_claim(card, &qp->link.landing_lock))
+			staging_land(card, qp);
+		claim(card, &qp->link.landing_lock);
 	}
 }
 
@@ -87,7 +88,7 @@ void card_resume(struct card_switch *sw, const struct card_pause *pause)
 		     i = set_next(live, i + 1)) {
 			struct card_qp *qp = &card->state->qps[i];
 
-			release(card, &qp->landing_lock);
+			release(card, &qp->link.landing_lock);
 			release(card, &qp->responder.lock);
 			release(card, &qp->requester.lock);
 		}

@@ -91,21 +91,24 @@ static bool is_in_send(struct search *search, struct card_qp *qp)
 	struct card_requester *requester = &qp->requester;
 	struct card *card = search->card;
 	struct card_request request;
-	char reason[CARD_REASON_SIZE];
-	bool found;
+	__u8 syndrome = MFHCA_SYN_NONE;
 
 	if (!requester->deadline ||
 	    !lock_try(&requester->lock, holder_id(card)))
 		return false;
-	request.reason = reason;
+	request.index = requester->retired;
+	request.message.length = 0;
+	request.message.reason = NULL;
 	buffer_init(&request.data, card);
-	found = requester->finished != requester->done + 1 &&
-		card->chip->has_send(card, qp) &&
-		card->chip->read_send(card, qp, &request) ==
-			MFHCA_SYN_LOCAL_PROTECTION &&
-		request.refused_key == search->region->key;
+	if (!completer_is_due(qp) &&
+	    requester_is_posted(card, qp, request.index))
+		syndrome = card->chip->read_send(card, qp, &request) ?:
+				   expects_response(request.message.opcode) ?
+				   completer_resolve(qp, &request) :
+				   MFHCA_SYN_NONE;
 	lock_release(&requester->lock);
-	return found;
+	return syndrome == MFHCA_SYN_LOCAL_PROTECTION &&
+	       request.refused_key == search->region->key;
 }
 
 /* For the firmware, once the region's key has been revoked. */

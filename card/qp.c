@@ -104,6 +104,11 @@ static bool path_is_valid(struct card *card, const struct card_address *address,
 	       address->gid_index < port_gid_count(port);
 }
 
+static __u8 count_reads(__u32 log)
+{
+	return 1U << log < CARD_MOST_READS ? 1U << log : CARD_MOST_READS;
+}
+
 /* Decodes what transitions can change. Returns false if a value is bad. */
 static bool decode_attributes(struct card *card,
 			      const struct mfhca_qpc *context,
@@ -120,6 +125,10 @@ static bool decode_attributes(struct card *card,
 		qp_rights(MFHCA_GET(context, MFHCA_QPC_REMOTE_READ),
 			  MFHCA_GET(context, MFHCA_QPC_REMOTE_WRITE),
 			  MFHCA_GET(context, MFHCA_QPC_REMOTE_ATOMIC));
+	config->max_rd_atomic =
+		count_reads(MFHCA_GET(context, MFHCA_QPC_LOG_READS_SENT));
+	config->max_dest_rd_atomic =
+		count_reads(MFHCA_GET(context, MFHCA_QPC_LOG_READS_SERVED));
 	config->retries = MFHCA_GET(context, MFHCA_QPC_RETRIES);
 	config->rnr_timer = MFHCA_GET(context, MFHCA_QPC_RNR_TIMER);
 	contexts(card)->read_attributes(context, config);
@@ -278,8 +287,10 @@ static int transit(struct card *card, struct card_qp *qp,
 	qp->migration = migration;
 	if (options & CARD_TAKES_CONNECTION)
 		qp->responder.psn = MFHCA_GET(&context, MFHCA_QPC_RECEIVE_PSN);
-	if (options & CARD_TAKES_SEND_PSN)
+	if (options & CARD_TAKES_SEND_PSN) {
 		qp->requester.psn = MFHCA_GET(&context, MFHCA_QPC_SEND_PSN);
+		qp->requester.acked_psn = qp->requester.psn;
+	}
 
 	if (transition->opcode == MFHCA_CMD_RTS2SQD_QP)
 		qp_drain(card, qp,
@@ -301,7 +312,7 @@ int modify_qp(struct card *card, struct card_command *command)
 	if (!qp_claim(card, qp))
 		return await_holder(card, qp->client);
 	/* WQEs that were posted in SQE are flushed, not run. */
-	if (qp_state(qp) == MFHCA_QP_SQE && !requester_run_locked(card, qp))
+	if (qp_state(qp) == MFHCA_QP_SQE && !send_queue_run_locked(card, qp))
 		status = CARD_AGAIN;
 	else
 		status = transit(card, qp, transition, command);
@@ -331,7 +342,7 @@ static int await_last_write(struct card *card, struct card_qp *qp)
 {
 	if (staging_catch_up(card, qp) ||
 	    holder_is_stuck(card, qp->responder.lock.holder, qp->client) ||
-	    holder_is_stuck(card, qp->landing_lock.holder, qp->client))
+	    holder_is_stuck(card, qp->link.landing_lock.holder, qp->client))
 		return MFHCA_STATUS_OK;
 	return CARD_AGAIN;
 }
@@ -355,7 +366,7 @@ int fail_qp(struct card *card, struct card_command *command)
 	qp_release(qp);
 
 	/* Flush now if the locks allow, or else the service does it. */
-	requester_run(card, qp);
+	send_queue_run(card, qp);
 	receive_flush(card, qp);
 	eq_send_qp_events(card, qp);
 	return await_last_write(card, qp);
@@ -379,7 +390,7 @@ int query_qp(struct card *card, struct card_command *command)
 		contexts(card)->move_path(context);
 	MFHCA_SET(context, MFHCA_QPC_MIGRATION, migration_codes[qp->migration]);
 	MFHCA_SET(context, MFHCA_QPC_STATE, qp_state(qp));
-	MFHCA_SET(context, MFHCA_QPC_SEND_PSN, qp->requester.psn);
+	MFHCA_SET(context, MFHCA_QPC_SEND_PSN, qp->requester.acked_psn);
 	MFHCA_SET(context, MFHCA_QPC_RECEIVE_PSN, qp->responder.psn);
 	return qp_state(qp) == MFHCA_QP_ERROR ? await_last_write(card, qp) :
 						MFHCA_STATUS_OK;

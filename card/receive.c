@@ -24,16 +24,14 @@ static bool own_ring_has_wqe(struct card *card, struct card_qp *qp)
 	return responder->posted != responder->done;
 }
 
-/* The room that a SEND needs in its receive. */
 static __u64 room_for(const struct card_message *message)
 {
-	return message->request->data.length +
-	       (message->transport == MFHCA_UD ? MFHCA_GRH_SIZE : 0);
+	return payload_offset(message) + message->length;
 }
 
 static COLD void because_of_room(const struct card_message *message, __u64 room)
 {
-	because(message->request,
+	because(message,
 		"the receive has room for %llu bytes, but needs %llu%s", room,
 		room_for(message),
 		message->transport == MFHCA_UD ?
@@ -133,21 +131,12 @@ struct card_reply receive_reserve(struct card *card, struct card_qp *qp,
 	return reply(answer, qp->config.rnr_timer);
 }
 
-/* Only one CQ for both, or their events, would show the order of the two. */
-static bool answer_could_overtake(const struct card_message *message)
-{
-	const struct card_qp *sender = message->sender;
-
-	return sender && message->request->signaled && !is_multicast(message) &&
-	       (sender->config.send_cq == sender->config.receive_cq ||
-		card_cq(message->request->data.card, sender->config.send_cq)
-			->arming);
-}
-
-/* Completes the reserved WQE. @message is NULL for an error. */
-struct card_reply receive_complete(struct card *card, struct card_qp *qp,
-				   const struct card_message *message,
-				   __u32 length, __u8 syndrome)
+/*
+ * Completes the reserved WQE. @message is NULL for an error. Returns false if
+ * the CQ is busy.
+ */
+static inline bool complete(struct card *card, struct card_qp *qp,
+			    const struct card_message *message, __u8 syndrome)
 {
 	struct card_responder *responder = &qp->responder;
 	const struct card_srq *srq = shared_queue(card, qp);
@@ -158,27 +147,20 @@ struct card_reply receive_complete(struct card *card, struct card_qp *qp,
 					    qp->config.receive_cq),
 		.ring = srq ? &srq->ring : &qp->config.rq,
 		.wqe = srq ? responder->srq_wqe - 1 : responder->done,
-		.length = length,
-		.opcode = message ? message->request->opcode : 0,
+		.length = message ? room_for(message) : 0,
+		.opcode = message ? message->opcode : 0,
 		.syndrome = syndrome,
 		.message = message,
 		.pkey_index = unlikely(qp->config.transport == MFHCA_MLX) &&
 					      message ?
-				      responder_pkey_index(card, qp, message) :
+				      pkey_index_for(card, qp, message) :
 				      qp->config.pkey_index,
 	};
-	bool pushed;
 
-	/* The release of the CQE's owner bit orders this store before it. */
-	if (message && answer_could_overtake(message))
-		atomic_store_explicit(&message->sender->completing, true,
-				      memory_order_relaxed);
 	if (srq)
-		pushed = cq_push(card, &completion, &responder->srq_wqe, 0);
-	else
-		pushed = cq_push(card, &completion, &responder->done,
-				 responder->done + 1);
-	return reply(pushed ? CARD_ACK : CARD_BUSY, 0);
+		return cq_push(card, &completion, &responder->srq_wqe, 0);
+	return cq_push(card, &completion, &responder->done,
+		       responder->done + 1);
 }
 
 /* Fails the reserved WQE. Returns false if it has to wait. */
@@ -187,7 +169,7 @@ static bool flush_one(struct card *card, struct card_qp *qp)
 	__u8 syndrome = qp->responder.syndrome ?: MFHCA_SYN_FLUSHED;
 
 	if ((syndrome == MFHCA_SYN_FLUSHED && qp->requester.has_culprit) ||
-	    receive_complete(card, qp, NULL, 0, syndrome).answer != CARD_ACK)
+	    !complete(card, qp, NULL, syndrome))
 		return false;
 	qp->responder.syndrome = MFHCA_SYN_NONE;
 	qp->responder.has_culprit = false;
@@ -214,50 +196,6 @@ OFF_PATH struct card_reply receive_refuse(struct card *card, struct card_qp *qp,
 				       MFHCA_SYN_REMOTE_OP);
 }
 
-static struct card_reply place(struct card *card, struct card_qp *qp,
-			       const struct card_message *message,
-			       const struct card_buffer *to, __u32 skip,
-			       const struct card_buffer *from)
-{
-	enum card_answer settled;
-	enum card_fault fault;
-
-	if (staging_put(card, qp, to, skip, from))
-		return reply(CARD_ACK, 0);
-	settled = staging_settle(card, qp, false);
-	if (settled == CARD_BUSY)
-		return reply(CARD_BUSY, 0);
-
-	fault = settled == CARD_ACK ? buffer_copy(to, skip, from) :
-				      CARD_TARGET_FAULT;
-	if (likely(!fault))
-		return reply(CARD_ACK, 0);
-	because_of_fault(message->request, fault, fault == CARD_TARGET_FAULT);
-	switch (fault) {
-	case CARD_SOURCE_FAULT:
-		return reply(CARD_NAK, MFHCA_SYN_LOCAL_PROTECTION);
-	case CARD_TARGET_FAULT:
-		return receive_refuse(card, qp, message,
-				      MFHCA_SYN_LOCAL_PROTECTION);
-	default:
-		return reply(CARD_SILENCE, 0);
-	}
-}
-
-static OFF_PATH struct card_reply place_grh(struct card *card,
-					    struct card_qp *qp,
-					    const struct card_buffer *to,
-					    const struct card_message *message)
-{
-	struct mfhca_grh grh;
-	SCRATCH(struct card_buffer, from, 1);
-
-	link_write_grh(&grh, message);
-	buffer_init(from, card);
-	buffer_add_bytes(from, &grh, sizeof(grh));
-	return place(card, qp, message, to, 0, from);
-}
-
 /*
  * Reads the reserved WQE, and returns a syndrome. It stops once the buffer is
  * long enough, as later keys are not checked.
@@ -277,8 +215,7 @@ static __u8 read_scatter_list(struct card *card, const struct card_qp *qp,
 		    card->chip->find_receive(card, qp, qp->responder.done,
 					     &count);
 	if (unlikely(!seg)) {
-		because(message->request,
-			"the responder's ring is out of reach");
+		because(message, "the responder's ring is out of reach");
 		return MFHCA_SYN_LOCAL_QP_OP;
 	}
 
@@ -291,8 +228,8 @@ static __u8 read_scatter_list(struct card *card, const struct card_qp *qp,
 		if (length && unlikely(!wqe_add_segment(
 				      buffer, qp, pd, seg, length,
 				      MFHCA_ACCESS_LOCAL_WRITE, &use))) {
-			because_of_key(card, message->request,
-				       "the receive's lkey", &use);
+			because_of_key(card, message, "the receive's lkey",
+				       &use);
 			return MFHCA_SYN_LOCAL_PROTECTION;
 		}
 	}
@@ -300,17 +237,6 @@ static __u8 read_scatter_list(struct card *card, const struct card_qp *qp,
 		return MFHCA_SYN_NONE;
 	because_of_room(message, buffer->length);
 	return MFHCA_SYN_LOCAL_LENGTH;
-}
-
-static struct card_reply invalidate(struct card *card, struct card_qp *qp,
-				    const struct card_message *message)
-{
-	struct card_reply result = key_invalidate_for_peer(card, qp, message);
-
-	return result.answer == CARD_NAK ?
-		       receive_refuse(card, qp, message,
-				      MFHCA_SYN_LOCAL_ACCESS) :
-		       result;
 }
 
 /* The next WQEs were written on another core: fetch one off the path. */
@@ -324,40 +250,33 @@ static void prefetch_receive(struct card *card, const struct card_qp *qp)
 		__builtin_prefetch(ring_entry(card, &qp->config.rq, index));
 }
 
-/* Takes in a SEND. Until its CQE is written, every step can be repeated. */
-struct card_reply receive_deliver(struct card *card, struct card_qp *qp,
-				  const struct card_message *message)
+struct card_reply receive_complete(struct card *card, struct card_qp *qp,
+				   const struct card_message *message)
 {
-	const struct card_request *request = message->request;
-	__u64 length = room_for(message);
-	__u32 skip = length - request->data.length;
-	struct card_reply result = receive_reserve(card, qp, message);
-	SCRATCH(struct card_buffer, to, 1);
+	if (!complete(card, qp, message, MFHCA_SYN_NONE))
+		return reply(CARD_BUSY, 0);
+	prefetch_receive(card, qp);
+	return reply(CARD_ACK, 0);
+}
+
+/* Reserves a WQE for a SEND, and adds enough of its scatter list to @target. */
+struct card_reply receive_resolve(struct card *card, struct card_qp *qp,
+				  const struct card_message *message,
+				  struct card_buffer *target)
+{
+	const struct card_reply result = receive_reserve(card, qp, message);
 	__u8 syndrome;
 
 	if (result.answer != CARD_ACK)
 		return result;
-	buffer_init(to, card);
-	syndrome = read_scatter_list(card, qp, message, length, to);
-	if (unlikely(syndrome == MFHCA_SYN_LOCAL_LENGTH) &&
+	syndrome =
+		read_scatter_list(card, qp, message, room_for(message), target);
+	if (likely(!syndrome))
+		return result;
+	if (syndrome == MFHCA_SYN_LOCAL_LENGTH &&
 	    message->transport == MFHCA_UD)
 		return drop_long_datagram(card);
-	if (unlikely(syndrome))
-		return receive_refuse(card, qp, message, syndrome);
-
-	if (skip && request->address->global)
-		result = place_grh(card, qp, to, message);
-	if (result.answer == CARD_ACK)
-		result = place(card, qp, message, to, skip, &request->data);
-	if (unlikely(request->opcode == MFHCA_WQE_SEND_INVALIDATE) &&
-	    result.answer == CARD_ACK)
-		result = invalidate(card, qp, message);
-	if (result.answer != CARD_ACK)
-		return result;
-	result = receive_complete(card, qp, message, length, 0);
-
-	prefetch_receive(card, qp);
-	return result;
+	return receive_refuse(card, qp, message, syndrome);
 }
 
 /* Flushes a WQE that the QP took from its SRQ. False if the CQ is busy. */

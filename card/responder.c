@@ -1,20 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
-/* The checks that a message passes on its way into a QP. */
-#include <arpa/inet.h>
+/* The responder's steps, which every link runs: see responder.h. */
 #include <string.h>
 
 #include "explain.h"
 #include "memory.h"
 
-#define PKEY_FULL_MEMBER 0x8000
-
-static bool pkeys_match(__u16 a, __u16 b)
-{
-	__u16 partition = a & ~PKEY_FULL_MEMBER;
-
-	return partition && partition == (b & ~PKEY_FULL_MEMBER) &&
-	       ((a | b) & PKEY_FULL_MEMBER);
-}
+/* A PSN that is behind by no more than this is a duplicate's. */
+#define DUPLICATE_RANGE (1U << 23)
 
 static bool is_listening(const struct card_qp *qp)
 {
@@ -38,162 +30,34 @@ static COLD struct card_reply not_listening(const struct card_qp *qp, __u32 qpn,
 			  name_of(qp_state_names, state));
 }
 
-static COLD struct card_reply answers_to_other_gid(
-	const struct card_qp *qp, const struct card_message *message)
+struct card_qp *responder_find(struct card *card, const struct card_port *port,
+			       __u32 *qpn, const struct card_message *message)
 {
-	char gid[INET6_ADDRSTRLEN];
+	struct card_qp *qp;
 
-	return unanswered(
-		message,
-		"the responder answers to its dgid %s, which the requester's port does not have",
-		inet_ntop(AF_INET6, qp->config.path.dgid, gid, sizeof(gid)));
-}
-
-/* Answers go down the responder's own path, which may lead elsewhere. */
-static struct card_reply send_answer(const struct card_qp *qp,
-				     const struct card_message *message,
-				     struct card_reply result)
-{
-	if (unlikely(qp->config.remote_qpn != message->source_qpn))
-		return unanswered(
-			message,
-			"the responder answers to its dest_qp_num %#x, not to QP %#x",
-			qp->config.remote_qpn, message->source_qpn);
-	if (qp->config.path.global &&
-	    unlikely(!port_has_gid(message->source, qp->config.path.dgid)))
-		return answers_to_other_gid(qp, message);
-	return result;
-}
-
-/* Every packet but the last must fill the path's MTU exactly. */
-static bool fits_mtu(const struct card_qp *qp,
-		     const struct card_message *message)
-{
-	return message->log_mtu == qp->config.log_mtu ||
-	       (message->packets == 1 &&
-		message->request->data.length <= 1U << qp->config.log_mtu);
-}
-
-static __u8 check_request(struct card *card, const struct card_qp *qp,
-			  const struct card_message *message)
-{
-	const struct card_request *request = message->request;
-
-	if (unlikely(!fits_mtu(qp, message)))
-		because(request,
-			"the requester's path MTU is %u, but the responder's is %u",
-			1U << message->log_mtu, 1U << qp->config.log_mtu);
-	else if (unlikely(request->opcode == MFHCA_WQE_SEND_INVALIDATE &&
-			  !card->chip->invalidates))
-		because(request, "the responder's chip cannot invalidate keys");
-	else
-		return is_watched(card) ? fault_planted(card, qp, message) :
-					  MFHCA_SYN_NONE;
-	return MFHCA_SYN_REMOTE_INVALID;
-}
-
-static struct card_reply accept_connected(struct card *card, struct card_qp *qp,
-					  const struct card_message *message)
-{
-	struct card_responder *responder = &qp->responder;
-	__u32 next_psn = (message->psn + message->packets) & MFHCA_NUMBER_MASK;
-	/*
-	 * UC takes up any PSN at the start of a message. On RC, the answer to a
-	 * stray one names a PSN that the requester never sent, and is ignored.
-	 */
-	bool repeats = is_reliable(message->transport) &&
-		       message->psn != responder->psn;
-	struct card_reply result;
-	__u8 syndrome;
-
-	if (unlikely(qp->config.path.dlid != message->slid))
-		return unanswered(
-			message,
-			"the responder's dlid is %u, but the requester's LID is %u",
-			qp->config.path.dlid, message->slid);
-	if (unlikely(repeats && next_psn != responder->psn)) {
-		count_error(card, CARD_IN, CARD_ERROR_SEQUENCE);
-		return unanswered(
-			message,
-			"its PSN is %#x, but the responder expects %#x; sq_psn must equal the peer's rq_psn",
-			message->psn, responder->psn);
+	/* The management lane is QP0's alone. */
+	if (unlikely(message->on_vl15 != (*qpn == MFHCA_QP0))) {
+		because(message, "QP 0 talks to QP 0 alone");
+		return NULL;
 	}
-	if (unlikely(message->transport == MFHCA_XRC)) {
-		result = xrc_select(card, qp, message);
-		if (result.answer != CARD_ACK)
-			return result;
-	}
-	if (repeats) {
-		if (!responder->established)
-			qp_log(card, qp, CARD_EXPLAIN,
-			       "its first request, from QP %#x, has PSN %#x and not %#x, so it is taken for a repeat, which succeeds and changes nothing; sq_psn must equal the peer's rq_psn",
-			       message->source_qpn, message->psn,
-			       responder->psn);
-		return rdma_repeat(card, qp, message);
-	}
+	if (*qpn <= MFHCA_QP1)
+		*qpn = card->state->special_qps[*qpn] +
+		       (port - card->state->ports);
+	qp = card_qp(card, *qpn);
 
-	if (unlikely(!responder->established)) {
-		responder->established = true;
-		if (qp_state(qp) == MFHCA_QP_RTR)
-			qp_raise(card, qp, MFHCA_EVENT_COMM_ESTABLISHED);
-	}
-
-	syndrome = check_request(card, qp, message);
-	if (unlikely(syndrome))
-		result = responder_reject(card, qp, message, syndrome);
-	else if (is_send(message->request->opcode))
-		result = receive_deliver(card, qp, message);
-	else
-		result = rdma_serve(card, qp, message);
-	if (result.answer == CARD_ACK)
-		responder->psn = next_psn;
-	return result;
+	/* Recovery looks only at the locks of QPs that have been in use. */
+	if (likely(is_listening(qp)))
+		return qp;
+	not_listening(qp, *qpn, message);
+	return NULL;
 }
 
-/*
- * The entry of the port's P_Key table that lets the message into the QP, or -1.
- * QP0 is in no partition, and QP1 in all of the port's.
- */
-int responder_pkey_index(const struct card *card, const struct card_qp *qp,
-			 const struct card_message *message)
-{
-	const __u16 *pkeys = qp_port(card, qp)->pkeys;
-
-	if (qp->config.transport != MFHCA_MLX)
-		return pkeys_match(message->pkey,
-				   pkeys[qp->config.pkey_index]) ?
-			       qp->config.pkey_index :
-			       -1;
-	for (int i = 0; i < CARD_PKEYS; i++)
-		if (message->on_vl15 || pkeys_match(message->pkey, pkeys[i]))
-			return i;
-	return -1;
-}
-
-static struct card_reply accept_datagram(struct card *card, struct card_qp *qp,
-					 const struct card_message *message)
-{
-	__u32 qkey = qp->config.transport == MFHCA_MLX ? MFHCA_QP1_QKEY :
-							 qp->config.qkey;
-
-	if (unlikely(message->request->data.length > 1U << qp->config.log_mtu))
-		return unanswered(message, "the responder's MTU is %u",
-				  1U << qp->config.log_mtu);
-	if (message->on_vl15 || message->request->qkey == qkey)
-		return receive_deliver(card, qp, message);
-	atomic_fetch_add(&qp_port(card, qp)->qkey_violations, 1);
-	return unanswered(message,
-			  "its Q_Key is %#x, but the responder's is %#x",
-			  message->request->qkey, qkey);
-}
-
-static struct card_reply accept_locked(struct card *card,
-				       struct card_port *port,
-				       struct card_qp *qp, __u32 qpn,
-				       const struct card_message *message)
+struct card_reply responder_admit(struct card *card, struct card_port *port,
+				  struct card_qp *qp, __u32 qpn,
+				  const struct card_message *message)
 {
 	const struct card_qp_config *config = &qp->config;
-	bool is_special = message->request->remote_qpn <= MFHCA_QP1 &&
+	bool is_special = message->remote_qpn <= MFHCA_QP1 &&
 			  message->transport == MFHCA_UD;
 	struct card_reply result;
 
@@ -214,7 +78,7 @@ static struct card_reply accept_locked(struct card *card,
 			message,
 			"it arrives at port %td, but the responder is on port %u",
 			port - card->state->ports + 1, config->path.port);
-	if (responder_pkey_index(card, qp, message) < 0) {
+	if (pkey_index_for(card, qp, message) < 0) {
 		atomic_fetch_add(&port->pkey_violations, 1);
 		return unanswered(
 			message,
@@ -222,11 +86,253 @@ static struct card_reply accept_locked(struct card *card,
 			message->pkey, port->pkeys[config->pkey_index],
 			config->pkey_index);
 	}
+	return reply(CARD_ACK, 0);
+}
 
-	if (message->transport == MFHCA_UD)
-		result = accept_datagram(card, qp, message);
+/* Every packet but the last must fill the path's MTU exactly. */
+static bool fits_mtu(const struct card_qp *qp,
+		     const struct card_message *message)
+{
+	return message->log_mtu == qp->config.log_mtu ||
+	       (message->packets == 1 &&
+		message->length <= 1U << qp->config.log_mtu);
+}
+
+static __u8 check_request(struct card *card, const struct card_qp *qp,
+			  const struct card_message *message)
+{
+	if (unlikely(!fits_mtu(qp, message)))
+		because(message,
+			"the requester's path MTU is %u, but the responder's is %u",
+			1U << message->log_mtu, 1U << qp->config.log_mtu);
+	else if (unlikely(message->opcode == MFHCA_WQE_SEND_INVALIDATE &&
+			  !card->chip->invalidates))
+		because(message, "the responder's chip cannot invalidate keys");
+	else if (likely(!message->planted))
+		return MFHCA_SYN_NONE;
 	else
-		result = accept_connected(card, qp, message);
+		because(message, "a fault rule fired");
+	return message->planted ?: MFHCA_SYN_REMOTE_INVALID;
+}
+
+COLD struct card_reply responder_refuse_psn(struct card *card,
+					    const struct card_qp *qp,
+					    const struct card_message *message)
+{
+	count_error(card, CARD_IN, CARD_ERROR_SEQUENCE);
+	return unanswered(
+		message,
+		"its PSN is %#x, but the responder expects %#x; sq_psn must equal the peer's rq_psn",
+		message->psn, qp->responder.psn);
+}
+
+static struct card_saved_result *saved_results(struct card *card,
+					       const struct card_qp *qp)
+{
+	return card->state->saved_results[qp_index(card, qp)];
+}
+
+const struct card_saved_result *responder_find_saved(
+	struct card *card, const struct card_qp *qp,
+	const struct card_message *message)
+{
+	const struct card_responder *responder = &qp->responder;
+
+	for (__u32 age = 1; age <= responder->saved_count &&
+			    age <= qp->config.max_dest_rd_atomic;
+	     age++) {
+		const struct card_saved_result *saved =
+			saved_results(card, qp) +
+			(responder->next_saved - age) % CARD_MOST_READS;
+
+		/* A READ may come again for only the end of its response. */
+		if (saved->opcode == message->opcode &&
+		    ((message->psn - saved->psn) & MFHCA_NUMBER_MASK) <
+			    saved->packets)
+			return saved;
+	}
+	return NULL;
+}
+
+static void save_result(struct card *card, struct card_qp *qp,
+			const struct card_message *message, __u64 value)
+{
+	struct card_responder *responder = &qp->responder;
+
+	saved_results(card, qp)[responder->next_saved++ % CARD_MOST_READS] =
+		(struct card_saved_result){ message->psn, message->packets,
+					    message->opcode, value };
+	if (responder->saved_count < CARD_MOST_READS)
+		responder->saved_count++;
+}
+
+static OFF_PATH struct card_reply check_duplicate(
+	struct card *card, struct card_qp *qp,
+	const struct card_message *message)
+{
+	const __u32 behind = (qp->responder.psn - message->psn) &
+			     MFHCA_NUMBER_MASK;
+	struct card_reply result = reply(CARD_ACK, 0);
+
+	if (behind > DUPLICATE_RANGE ||
+	    (expects_response(message->opcode) &&
+	     !responder_find_saved(card, qp, message)))
+		return responder_refuse_psn(card, qp, message);
+	/* Only a READ is executed again, and so needs its SRQ's PD. */
+	if (message->transport == MFHCA_XRC &&
+	    message->opcode == MFHCA_WQE_READ)
+		result = xrc_select(card, qp, message);
+	return result.answer == CARD_ACK ? reply(CARD_DUPLICATE, 0) : result;
+}
+
+static struct card_reply validate_connected(struct card *card,
+					    struct card_qp *qp,
+					    const struct card_message *message)
+{
+	struct card_responder *responder = &qp->responder;
+	struct card_reply result;
+	__u8 syndrome;
+
+	if (unlikely(qp->config.path.dlid != message->slid))
+		return unanswered(
+			message,
+			"the responder's dlid is %u, but the requester's LID is %u",
+			qp->config.path.dlid, message->slid);
+	/* UC takes up any PSN at the start of a message. */
+	if (unlikely(message->psn != responder->psn) &&
+	    is_reliable(message->transport))
+		return check_duplicate(card, qp, message);
+	if (unlikely(message->transport == MFHCA_XRC)) {
+		result = xrc_select(card, qp, message);
+		if (result.answer != CARD_ACK)
+			return result;
+	}
+	if (unlikely(!responder->established)) {
+		responder->established = true;
+		if (qp_state(qp) == MFHCA_QP_RTR)
+			qp_raise(card, qp, MFHCA_EVENT_COMM_ESTABLISHED);
+	}
+
+	syndrome = check_request(card, qp, message);
+	return unlikely(syndrome) ? qp_reject(card, qp, message, syndrome) :
+				    reply(CARD_ACK, 0);
+}
+
+static struct card_reply validate_datagram(struct card *card,
+					   struct card_qp *qp,
+					   const struct card_message *message)
+{
+	__u32 qkey = qp->config.transport == MFHCA_MLX ? MFHCA_QP1_QKEY :
+							 qp->config.qkey;
+
+	if (unlikely(message->length > 1U << qp->config.log_mtu))
+		return unanswered(message, "the responder's MTU is %u",
+				  1U << qp->config.log_mtu);
+	if (message->on_vl15 || message->qkey == qkey)
+		return reply(CARD_ACK, 0);
+	atomic_fetch_add(&qp_port(card, qp)->qkey_violations, 1);
+	return unanswered(message,
+			  "its Q_Key is %#x, but the responder's is %#x",
+			  message->qkey, qkey);
+}
+
+struct card_reply responder_validate(struct card *card, struct card_qp *qp,
+				     const struct card_message *message)
+{
+	return message->transport == MFHCA_UD ?
+		       validate_datagram(card, qp, message) :
+		       validate_connected(card, qp, message);
+}
+
+struct card_reply responder_resolve(struct card *card, struct card_qp *qp,
+				    const struct card_message *message,
+				    struct card_buffer *target)
+{
+	buffer_init(target, card);
+	return is_send(message->opcode) ?
+		       receive_resolve(card, qp, message, target) :
+		       rdma_resolve(card, qp, message, target);
+}
+
+COLD struct card_reply responder_fault(struct card *card, struct card_qp *qp,
+				       const struct card_message *message,
+				       enum card_fault fault, bool at_responder)
+{
+	because_of_fault(message, fault, at_responder);
+	if (fault == CARD_MEMORY_GONE)
+		return reply(CARD_SILENCE, 0);
+	if (!at_responder)
+		return reply(CARD_NAK, MFHCA_SYN_LOCAL_PROTECTION);
+	if (is_send(message->opcode))
+		return receive_refuse(card, qp, message,
+				      MFHCA_SYN_LOCAL_PROTECTION);
+	return qp_reject(card, qp, message, MFHCA_SYN_REMOTE_OP);
+}
+
+struct card_reply responder_place(struct card *card, struct card_qp *qp,
+				  const struct card_message *message,
+				  const struct card_buffer *target,
+				  __u32 offset, const struct card_buffer *data)
+{
+	SCRATCH(struct card_batch, batch, 1);
+	struct card_range_lock *lock = NULL;
+	enum card_fault fault;
+
+	if (!data->length)
+		return reply(CARD_ACK, 0);
+	/* An atomic that is made in two steps must not undo a WRITE. */
+	if (!is_send(message->opcode)) {
+		lock = range_lock(target, false);
+		if (unlikely(!lock))
+			return reply(CARD_BUSY, 0);
+	}
+	batch_start(batch, card);
+	batch->is_polled = message->opcode == MFHCA_WQE_WRITE;
+	batch_add_buffer(batch, target, offset, data);
+	fault = batch_finish(batch);
+	if (lock)
+		range_unlock(card, lock);
+	if (likely(!fault))
+		return reply(CARD_ACK, 0);
+	return responder_fault(card, qp, message, fault,
+			       fault == CARD_TARGET_FAULT);
+}
+
+static OFF_PATH struct card_reply invalidate(struct card *card,
+					     struct card_qp *qp,
+					     const struct card_message *message,
+					     const struct card_qp *held)
+{
+	const struct card_reply result =
+		key_invalidate_for_peer(card, qp, message, held);
+
+	return result.answer == CARD_NAK ?
+		       receive_refuse(card, qp, message,
+				      MFHCA_SYN_LOCAL_ACCESS) :
+		       result;
+}
+
+struct card_reply responder_complete(struct card *card, struct card_qp *qp,
+				     const struct card_message *message,
+				     __u64 value, const struct card_qp *held)
+{
+	struct card_reply result = reply(CARD_ACK, 0);
+
+	if (unlikely(message->opcode == MFHCA_WQE_SEND_INVALIDATE))
+		result = invalidate(card, qp, message, held);
+	if (expects_response(message->opcode))
+		save_result(card, qp, message, value);
+	else if (takes_receive(message->opcode) && result.answer == CARD_ACK)
+		result = receive_complete(card, qp, message);
+	if (result.answer == CARD_ACK && message->transport != MFHCA_UD)
+		qp->responder.psn = psn_after(message);
+	return result;
+}
+
+struct card_reply responder_answer(struct card *card, struct card_qp *qp,
+				   const struct card_message *message,
+				   struct card_reply result)
+{
 	if (result.answer == CARD_BUSY)
 		return result;
 	if (unlikely(result.answer == CARD_NOT_READY) &&
@@ -238,128 +344,13 @@ static struct card_reply accept_locked(struct card *card,
 	count_traffic(&qp->responder.traffic, CARD_IN, message);
 	result.may_migrate = qp_may_migrate(qp) &&
 			     result.answer != CARD_SILENCE;
-	return is_reliable(message->transport) ?
-		       send_answer(qp, message, result) :
-		       result;
-}
-
-static bool join_burst(struct card *card, struct card_qp *qp,
-		       struct card_burst *burst)
-{
-	if (burst->target)
-		return burst->target == qp;
-	if (!lock_try(&qp->responder.lock, holder_id(card)))
-		return false;
-	burst->target = qp;
-	burst->card = card;
-	burst->range = NULL;
-	burst->psn = qp->responder.psn;
-	burst->traffic = qp->responder.traffic;
-	batch_start(&burst->batch, card);
-	burst->batch.is_polled = true;
-	return true;
-}
-
-/* Makes the copies. If one fails, it is as if no request had arrived. */
-bool responder_end_burst(struct card_burst *burst)
-{
-	struct card_responder *responder;
-	bool failed;
-
-	if (!burst->target)
-		return true;
-	responder = &burst->target->responder;
-	failed = burst_copy(burst);
-	if (failed) {
-		responder->psn = burst->psn;
-		responder->traffic = burst->traffic;
-	}
-	lock_release(&responder->lock);
-	return !failed;
-}
-
-/*
- * On a wire, the acknowledgement of a request comes ahead of the peer's answer.
- * So an answer waits until the request's own completion has been written.
- */
-static OFF_PATH bool await_completion(const struct card_qp *qp)
-{
-	unsigned int attempts = 0;
-
-	while (qp->completing)
-		if (!be_patient(&attempts))
-			return false;
-	return true;
-}
-
-struct card_reply responder_accept(struct card *card, struct card_port *port,
-				   __u32 qpn,
-				   const struct card_message *message)
-{
-	struct card_reply result;
-	struct card_qp *qp;
-
-	/* The management lane is QP0's alone. */
-	if (unlikely(message->on_vl15 != (qpn == MFHCA_QP0)))
-		return unanswered(message, "QP 0 talks to QP 0 alone");
-	if (qpn <= MFHCA_QP1)
-		qpn = card->state->special_qps[qpn] +
-		      (port - card->state->ports);
-	qp = card_qp(card, qpn);
-
-	/* Recovery looks only at the locks of QPs that have been in use. */
-	if (unlikely(!is_listening(qp)))
-		return not_listening(qp, qpn, message);
-	if (takes_receive(message->request->opcode) &&
-	    unlikely(qp->completing) && !await_completion(qp))
-		return reply(CARD_BUSY, 0);
-	if (message->burst ? !join_burst(card, qp, message->burst) :
-			     !lock_try(&qp->responder.lock, holder_id(card)))
-		return reply(CARD_BUSY, 0);
-	if (is_send(message->request->opcode))
-		staging_prepare(card, qp);
-	result = accept_locked(card, port, qp, qpn, message);
-	if (unlikely(result.answer == CARD_SILENCE ||
-		     result.answer == CARD_NOT_READY) &&
-	    !is_reliable(message->transport) && qp->config.number == qpn)
-		explain_discard(card, qp, message, result);
-	if (!message->burst)
-		lock_release(&qp->responder.lock);
 	return result;
 }
 
-/*
- * Refuses a request that no receive WQE can take the blame for. That ends a
- * reliable connection, with an event; UC just drops the message.
- */
-struct card_reply responder_reject(struct card *card, struct card_qp *qp,
-				   const struct card_message *message,
-				   __u8 syndrome)
-{
-	if (!is_reliable(qp->config.transport))
-		return reply(CARD_SILENCE, 0);
-
-	explain_arrival(card, qp, message,
-			"moves this QP to ERR, and is refused with", syndrome);
-	count_error(card, CARD_IN, syndrome);
-	qp->last_error = syndrome;
-	if (syndrome == MFHCA_SYN_REMOTE_ACCESS)
-		atomic_fetch_or(&qp->events, 1U << MFHCA_EVENT_QP_ACCESS_ERROR);
-	else if (syndrome == MFHCA_SYN_REMOTE_INVALID)
-		atomic_fetch_or(&qp->events,
-				1U << MFHCA_EVENT_QP_INVALID_REQUEST);
-	else
-		atomic_fetch_or(&qp->events, 1U << MFHCA_EVENT_QP_FATAL);
-	qp_fail(card, qp);
-	return reply(CARD_NAK, syndrome);
-}
-
-/* For the holder of both locks, as the QP leaves the reset state. */
 void responder_reset(struct card_qp *qp)
 {
 	size_t kept = sizeof(qp->responder.lock);
 
 	memset((char *)&qp->responder + kept, 0, sizeof(qp->responder) - kept);
 	qp->responder.srq = qp->config.srq;
-	qp->responder.landed = qp->landed;
 }

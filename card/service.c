@@ -17,7 +17,7 @@ static __u64 sooner(__u64 a, __u64 b)
 	return a < b ? a : b;
 }
 
-/* These three return when they are next due. */
+/* These three return when they are next due. A @fresh QP has asked for it. */
 static __u64 serve_qp(struct card *card, __u32 index, bool fresh)
 {
 	struct card_qp *qp = &card->state->qps[index];
@@ -28,7 +28,7 @@ static __u64 serve_qp(struct card *card, __u32 index, bool fresh)
 	bool done = true;
 
 	if (failed || !deadline || deadline <= now - GRACE_NS)
-		done = requester_run(card, qp);
+		done = send_queue_run(card, qp);
 	done &= receive_flush(card, qp);
 
 	if (qp->events) {
@@ -39,9 +39,10 @@ static __u64 serve_qp(struct card *card, __u32 index, bool fresh)
 	if (!done)
 		return card_now() + RETRY_NS;
 
-	/* See card_receives_posted(), which a guest never calls. */
+	/* A receive may be posted as the QP fails; see card_receives_posted().
+	 */
 	if (failed &&
-	    (fresh || (card->host->serves_guest && !qp->config.has_srq)))
+	    (fresh || (card->host->hides_receives && !qp->config.has_srq)))
 		qp->second_look = now + SECOND_LOOK_NS;
 	if (qp->second_look > now)
 		due = qp->second_look;
@@ -51,7 +52,7 @@ static __u64 serve_qp(struct card *card, __u32 index, bool fresh)
 	return due;
 }
 
-static __u64 serve_cq(struct card *card, __u32 index, bool fresh)
+static __u64 serve_cq(struct card *card, __u32 index)
 {
 	struct card_firmware *firmware = card->firmware;
 	struct card_cq *cq = &card->state->cqs[index];
@@ -64,7 +65,7 @@ static __u64 serve_cq(struct card *card, __u32 index, bool fresh)
 	return done && due ? due : card_now() + RETRY_NS;
 }
 
-static __u64 serve_srq(struct card *card, __u32 index, bool fresh)
+static __u64 serve_srq(struct card *card, __u32 index)
 {
 	bool done;
 
@@ -74,33 +75,46 @@ static __u64 serve_srq(struct card *card, __u32 index, bool fresh)
 	return done ? CARD_NEVER : card_now() + RETRY_NS;
 }
 
-/* Serves the objects that have asked, and those that were not done before. */
-static __u64 serve_set(struct card *card, struct card_set *noisy,
-		       struct card_set *watched, __u32 used,
-		       __u64 (*serve)(struct card *card, __u32 index,
-				      bool fresh))
+static void serve(struct card *card, __u32 object, bool fresh)
 {
-	__u64 due = CARD_NEVER;
+	__u64 due;
 
+	if (object >= CARD_SRQ_TIMERS)
+		due = serve_srq(card, object - CARD_SRQ_TIMERS);
+	else if (object >= CARD_CQ_TIMERS)
+		due = serve_cq(card, object - CARD_CQ_TIMERS);
+	else
+		due = serve_qp(card, object, fresh);
+	timer_set(&card->firmware->timers, object, due);
+}
+
+/* Serves those of the first @used objects of a kind that have asked. */
+static void serve_set(struct card *card, struct card_set *noisy, __u32 used,
+		      __u32 first_timer)
+{
 	for (__u32 word = 0; word * 64 < used; word++) {
-		__u64 fresh = noisy->words[word] ?
-				      atomic_exchange(&noisy->words[word], 0) :
-				      0;
-
-		for (__u64 left = fresh | watched->words[word]; left;
-		     left &= left - 1) {
-			unsigned int bit = __builtin_ctzll(left);
-			__u32 index = word * 64 + bit;
-			__u64 next = serve(card, index, fresh >> bit & 1);
-
-			if (next == CARD_NEVER)
-				set_remove(watched, index);
-			else
-				set_add(watched, index);
-			due = sooner(due, next);
-		}
+		if (!noisy->words[word])
+			continue;
+		for (__u64 left = atomic_exchange(&noisy->words[word], 0); left;
+		     left &= left - 1)
+			serve(card,
+			      first_timer + word * 64 + __builtin_ctzll(left),
+			      true);
 	}
-	return due;
+}
+
+static void run_timers(struct card *card)
+{
+	const __u64 now = card_now();
+
+	for (unsigned int i = 0; i < CARD_TIMERS_A_TURN; i++) {
+		const struct card_timer timer =
+			timer_first(&card->firmware->timers);
+
+		if (timer.due > now)
+			break;
+		serve(card, timer.object, false);
+	}
 }
 
 static int by_order(const void *one, const void *other)
@@ -111,24 +125,20 @@ static int by_order(const void *one, const void *other)
 }
 
 /*
- * Sends the CQs' events in the order in which they were fired. One that is
- * fired during the search waits a turn, as an earlier one may have been missed.
+ * Sends the CQs' events in the order in which they were fired. One that came
+ * after @horizon, the start of the search, waits a turn, as an earlier one may
+ * have been missed. Returns when those that are left are due.
  */
-static __u64 serve_cqs(struct card *card)
+static __u64 announce(struct card *card, __u32 horizon)
 {
 	struct card_firmware *firmware = card->firmware;
 	struct card_announcement *list = firmware->announcements;
-	struct card_state *state = card->state;
-	const __u32 horizon = state->completion_events;
-	unsigned int count;
-	__u64 due;
+	const unsigned int count = firmware->announcement_count;
+	struct card_cq *cqs = card->state->cqs;
+	__u64 due = CARD_NEVER;
 
-	firmware->announcement_count = 0;
-	due = serve_set(card, &state->noisy_cqs, &firmware->watched_cqs,
-			firmware->cqs_used, serve_cq);
-	count = firmware->announcement_count;
 	for (unsigned int i = 0; i < count; i++) {
-		const struct card_cq *cq = &state->cqs[list[i].cq];
+		const struct card_cq *cq = &cqs[list[i].cq];
 
 		list[i].order = cq->events & 1U << MFHCA_EVENT_COMPLETION ?
 					cq->event_order - horizon :
@@ -138,42 +148,51 @@ static __u64 serve_cqs(struct card *card)
 
 	pthread_mutex_lock(&firmware->mutex);
 	for (unsigned int i = 0; i < count; i++) {
-		bool is_new = list[i].order > 0;
+		const bool is_new = list[i].order > 0;
 
-		if (!is_new && eq_send_cq_events(card, &state->cqs[list[i].cq]))
+		if (!is_new && eq_send_cq_events(card, &cqs[list[i].cq]))
 			continue;
-		set_add(&firmware->watched_cqs, list[i].cq);
+		/* Not by a timer, as a turn runs only some of those. */
+		set_add(&card->state->noisy_cqs, list[i].cq);
 		due = sooner(due, card_now() + (is_new ? 0 : RETRY_NS));
 	}
 	pthread_mutex_unlock(&firmware->mutex);
 	return due;
 }
 
+/* Returns when the card is next due. */
+static __u64 serve_card(struct card *card)
+{
+	struct card_firmware *firmware = card->firmware;
+	struct card_state *state = card->state;
+	const __u32 stuck = atomic_exchange(&firmware->stuck_holder, 0);
+	__u64 due = CARD_NEVER;
+	__u32 horizon;
+
+	if (stuck)
+		card_switch_recover(card->sw, stuck);
+	pthread_mutex_lock(&firmware->mutex);
+	if (command_retry(card) || !port_announce(card))
+		due = card_now() + RETRY_NS;
+	pthread_mutex_unlock(&firmware->mutex);
+
+	firmware->announcement_count = 0;
+	run_timers(card);
+	horizon = state->completion_events;
+	serve_set(card, &state->noisy_cqs, firmware->cqs_used, CARD_CQ_TIMERS);
+	due = sooner(due, announce(card, horizon));
+	serve_set(card, &state->noisy_qps, firmware->qps_used, CARD_QP_TIMERS);
+	serve_set(card, &state->noisy_srqs, firmware->srqs_used,
+		  CARD_SRQ_TIMERS);
+	return sooner(due, timer_first(&firmware->timers).due);
+}
+
 __u64 card_switch_service(struct card_switch *sw)
 {
 	__u64 due = CARD_NEVER;
 
-	for (struct card *card = sw->cards; card < sw->cards + sw->count;
-	     card++) {
-		struct card_firmware *firmware = card->firmware;
-		struct card_state *state = card->state;
-		const __u32 stuck = atomic_exchange(&firmware->stuck_holder, 0);
-
-		if (stuck)
-			card_switch_recover(sw, stuck);
-		pthread_mutex_lock(&firmware->mutex);
-		if (command_retry(card) || !port_announce(card))
-			due = sooner(due, card_now() + RETRY_NS);
-		pthread_mutex_unlock(&firmware->mutex);
-
-		due = sooner(due, serve_cqs(card));
-		due = sooner(due, serve_set(card, &state->noisy_qps,
-					    &firmware->watched_qps,
-					    firmware->qps_used, serve_qp));
-		due = sooner(due, serve_set(card, &state->noisy_srqs,
-					    &firmware->watched_srqs,
-					    firmware->srqs_used, serve_srq));
-	}
+	for (unsigned int i = 0; i < sw->count; i++)
+		due = sooner(due, serve_card(&sw->cards[i]));
 	return due;
 }
 

@@ -8,7 +8,7 @@
 #define ERROR_BUFFER_WORDS 16
 
 #define MIB		 (1U << 20)
-#define LOG_READS_PER_QP 4
+#define LOG_READS_PER_QP __builtin_ctz(CARD_MOST_READS)
 #define MAX_SGES	 32
 #define LARGEST_WQE	 ((1U << CARD_MAX_WQE_SHIFT) - MFHCA_WQE_UNIT)
 

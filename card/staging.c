@@ -17,6 +17,10 @@
 #define LONGEST_STAGED 4096
 /* A lander that takes longer has been stopped. */
 #define LANDING_PATIENCE_NS 250000000
+/* A staging ring has this much for each receive WQE, within these bounds. */
+#define STAGING_PER_WQE	 128
+#define SMALLEST_STAGING (16U << 10)
+#define LARGEST_STAGING	 (64U << 10)
 
 struct staged_record {
 	__u64 bus;
@@ -24,6 +28,37 @@ struct staged_record {
 	bool padding; /* fills the end of the ring */
 	char data[] __attribute__((aligned(16)));
 };
+
+/* Without the memory the QP still works, with a system call for each SEND. */
+void staging_open(struct card *card, struct card_qp *qp)
+{
+	const struct card_ring *ring =
+		qp->config.has_srq ? &card_srq(card, qp->config.srq)->ring :
+				     &qp->config.rq;
+	__u32 size = STAGING_PER_WQE << ring->log_size;
+	void *memory;
+
+	qp->link.landed_as_read = qp->link.landed;
+	if (size < SMALLEST_STAGING)
+		size = SMALLEST_STAGING;
+	if (size > LARGEST_STAGING || qp->config.transport == MFHCA_XRC)
+		size = LARGEST_STAGING;
+	memory = card->host->alloc ? card->host->alloc(card->host, size) : NULL;
+	if (!memory)
+		return;
+	qp->link.staging = (unsigned long)memory - card->host->shared.cpu;
+	qp->link.staging_size = size;
+}
+
+void staging_close(struct card *card, struct card_qp *qp)
+{
+	if (qp->link.staging_size)
+		card->host->free(card->host,
+				 (char *)card->host->shared.cpu +
+					 qp->link.staging,
+				 qp->link.staging_size);
+	qp->link.staging_size = 0;
+}
 
 static __u32 record_size(__u32 length)
 {
@@ -34,18 +69,20 @@ static __u32 record_size(__u32 length)
 static struct staged_record *record_at(struct card *card,
 				       const struct card_qp *qp, __u32 position)
 {
-	return (struct staged_record *)(card->host->shared.cpu + qp->staging +
-					(position & (qp->staging_size - 1)));
+	return (struct staged_record *)(card->host->shared.cpu +
+					qp->link.staging +
+					(position &
+					 (qp->link.staging_size - 1)));
 }
 
 static bool has_room(struct card_qp *qp, __u32 end)
 {
-	struct card_responder *responder = &qp->responder;
+	struct link_qp *link = &qp->link;
 
-	if (end - responder->landed > qp->staging_size)
-		responder->landed =
-			atomic_load_explicit(&qp->landed, memory_order_acquire);
-	return end - responder->landed <= qp->staging_size;
+	if (end - link->landed_as_read > qp->link.staging_size)
+		link->landed_as_read = atomic_load_explicit(
+			&qp->link.landed, memory_order_acquire);
+	return end - link->landed_as_read <= qp->link.staging_size;
 }
 
 /*
@@ -56,10 +93,10 @@ void staging_prepare(struct card *card, const struct card_qp *qp)
 {
 	__u32 position;
 
-	if (!qp->staging_size)
+	if (!qp->link.staging_size)
 		return;
-	prefetch_to_write(&qp->staged);
-	position = atomic_load_explicit(&qp->staged, memory_order_relaxed);
+	prefetch_to_write(&qp->link.staged);
+	position = atomic_load_explicit(&qp->link.staged, memory_order_relaxed);
 	prefetch_to_write(record_at(card, qp, position));
 	prefetch_to_write(
 		record_at(card, qp, position + LOOK_AHEAD * CACHE_LINE));
@@ -72,7 +109,8 @@ static inline struct staged_record *start_record(struct card *card,
 						 __u32 most, __u32 *position)
 {
 	__u32 size = record_size(most);
-	__u32 to_end = qp->staging_size - (*position & (qp->staging_size - 1));
+	__u32 to_end = qp->link.staging_size -
+		       (*position & (qp->link.staging_size - 1));
 	__u32 padding = size > to_end ? to_end : 0;
 	struct staged_record *record;
 
@@ -166,10 +204,10 @@ bool staging_put(struct card *card, struct card_qp *qp,
 		 const struct card_buffer *from)
 {
 	__u32 position =
-		atomic_load_explicit(&qp->staged, memory_order_relaxed);
+		atomic_load_explicit(&qp->link.staged, memory_order_relaxed);
 	struct card_move move;
 
-	if (!qp->staging_size || from->length > LONGEST_STAGED)
+	if (!qp->link.staging_size || from->length > LONGEST_STAGED)
 		return false;
 	if (single_move(to, skip, from, &move) ?
 		    !stage(card, qp, &move, &position) :
@@ -177,7 +215,7 @@ bool staging_put(struct card *card, struct card_qp *qp,
 		return false;
 	/* This store before the note's load; card_switch_land() is the reverse.
 	 */
-	qp->staged = position;
+	qp->link.staged = position;
 	note_staged(card, qp);
 	return true;
 }
@@ -191,22 +229,23 @@ static enum card_answer land(struct card *card, struct card_qp *qp,
 			     bool last_chance)
 {
 	__u32 position =
-		atomic_load_explicit(&qp->landed, memory_order_acquire);
+		atomic_load_explicit(&qp->link.landed, memory_order_acquire);
 	SCRATCH(struct card_batch, batch, 1);
 	bool failed;
 	__u32 end;
 
-	if (!qp->staging_size)
+	if (!qp->link.staging_size)
 		return CARD_ACK;
 	/* The record and the position are both in the sender's cache. */
 	__builtin_prefetch(record_at(card, qp, position));
-	if (position == atomic_load_explicit(&qp->staged, memory_order_acquire))
+	if (position ==
+	    atomic_load_explicit(&qp->link.staged, memory_order_acquire))
 		return CARD_ACK;
-	if (!lock_try(&qp->landing_lock, holder_id(card)))
+	if (!lock_try(&qp->link.landing_lock, holder_id(card)))
 		return CARD_BUSY;
 
-	position = atomic_load_explicit(&qp->landed, memory_order_relaxed);
-	end = atomic_load_explicit(&qp->staged, memory_order_acquire);
+	position = atomic_load_explicit(&qp->link.landed, memory_order_relaxed);
+	end = atomic_load_explicit(&qp->link.staged, memory_order_acquire);
 	batch_start(batch, card);
 	while (position != end) {
 		struct staged_record *record = record_at(card, qp, position);
@@ -233,8 +272,9 @@ static enum card_answer land(struct card *card, struct card_qp *qp,
 		qp_raise(card, qp, MFHCA_EVENT_QP_FATAL);
 	}
 	if (!failed || last_chance)
-		atomic_store_explicit(&qp->landed, end, memory_order_release);
-	lock_release(&qp->landing_lock);
+		atomic_store_explicit(&qp->link.landed, end,
+				      memory_order_release);
+	lock_release(&qp->link.landing_lock);
 	return failed && !last_chance ? CARD_NAK : CARD_ACK;
 }
 
@@ -245,13 +285,14 @@ static enum card_answer land(struct card *card, struct card_qp *qp,
 enum card_answer staging_settle(struct card *card, struct card_qp *qp,
 				bool last_chance)
 {
-	__u32 end = atomic_load_explicit(&qp->staged, memory_order_relaxed);
-	enum card_answer answer = qp->responder.landed == end ?
+	__u32 end =
+		atomic_load_explicit(&qp->link.staged, memory_order_relaxed);
+	enum card_answer answer = qp->link.landed_as_read == end ?
 					  CARD_ACK :
 					  land(card, qp, last_chance);
 
 	if (answer == CARD_ACK)
-		qp->responder.landed = end;
+		qp->link.landed_as_read = end;
 	return answer;
 }
 
@@ -268,16 +309,14 @@ bool staging_catch_up(struct card *card, struct card_qp *qp)
 		qp->responder.lock.holder == holder_id(card) ||
 		lock_has_passed(&qp->responder.lock, &(bool){ false });
 
-	if (likely(qp->landed == qp->staged))
+	if (likely(qp->link.landed == qp->link.staged))
 		return is_quiet;
 	return land(card, qp, false) != CARD_BUSY && is_quiet;
 }
 
-bool card_land(struct card *card, __u32 qpn)
+/* Returns false if another thread is landing the data. */
+bool staging_land(struct card *card, struct card_qp *qp)
 {
-	struct card_qp *qp = card_qp(card, qpn);
-
-	stream_note_receive(card_cq(card, qp->config.receive_cq));
 	return land(card, qp, true) == CARD_ACK;
 }
 
@@ -291,12 +330,12 @@ bool card_await_landing(struct card *card, __u32 qpn)
 	const __u64 deadline = card_now() + LANDING_PATIENCE_NS;
 	struct card_qp *qp = card_qp(card, qpn);
 
-	while (qp->awaited != qp->landed + 1) {
+	while (qp->link.awaited != qp->link.landed + 1) {
 		sched_yield();
-		if (card_land(card, qpn))
+		if (staging_land(card, qp))
 			return true;
 		if (card_now() >= deadline)
-			qp->awaited = qp->landed + 1;
+			qp->link.awaited = qp->link.landed + 1;
 	}
 	return false;
 }
@@ -311,7 +350,7 @@ static void land_own(struct card *card, __u32 word)
 
 		if ((qp->client == card->host->id ||
 		     qp->config.transport == MFHCA_XRC) &&
-		    qp->staged != qp->landed &&
+		    qp->link.staged != qp->link.landed &&
 		    land(card, qp, qp->client == card->host->id) == CARD_BUSY)
 			card_await_landing(card, qp->config.number);
 	}

@@ -36,6 +36,10 @@
 #define CARD_ETHERNET_GIDS  128
 #define CARD_PKEYS	    64
 
+#define CARD_MOST_READS	    16 /* and atomics, that a QP has in flight or saved */
+#define CARD_MOST_IN_FLIGHT 64 /* WQEs of a send queue */
+#define CARD_CHAIN_LINKS    16 /* likewise, if each describes the next */
+
 #define CARD_GID_SIZE	   16
 #define CARD_REASON_SIZE   192
 #define CARD_LARGEST_GROUP 0x400
@@ -205,6 +209,8 @@ struct card_qp_config {
 	__u8 retries;
 	__u8 rnr_retries;
 	__u8 rnr_timer;
+	__u8 max_rd_atomic;
+	__u8 max_dest_rd_atomic;
 	struct card_address path;
 	struct card_ring sq;
 	struct card_ring rq;
@@ -237,21 +243,27 @@ struct card_traffic {
 	__u64 packets[CARD_WAYS];
 };
 
+/*
+ * The four cursors count WQEs from the QP's last reset, and each is at or ahead
+ * of the next. A CQE is due while the last two differ.
+ */
 struct card_requester {
 	struct card_lock lock;
 	/* The oldest WQE waits until then; zero if it does not wait. */
 	_Atomic __u64 deadline;
 	_Atomic __u64 doorbells; /* what the chip must remember of them */
-	__u64 wqe; /* the link that led to the oldest one, in a chained ring */
-	__u32 done; /* WQEs retired */
-	__u32 posted; /* as last read from its record */
-	__u32 psn;
+	__u32 posted; /* as far as the card has looked */
+	__u32 sent;
+	__u32 acked; /* or failed */
+	__u32 retired;
+	__u32 psn; /* of the WQE at @sent */
+	__u32 acked_psn; /* of the WQE at @acked */
+	__u64 reads; /* bit n: WQE acked + n is a READ or an atomic in flight */
 	bool awaiting_ack;
 	__u8 retries_used;
 	__u8 rnr_retries_used;
 	__u8 busy_rounds;
 	bool announce_drained;
-	bool burst_failed;
 	/* Its error CQE is still due, and the other queue's flush waits. */
 	atomic_bool has_culprit;
 	__u8 planted; /* a syndrome that a fault wants from the responder */
@@ -260,12 +272,21 @@ struct card_requester {
 	/* WQE waiter - 1 has found no receive, and is reported after this. */
 	__u32 waiter;
 	__u64 patient_until;
-	/* WQE finished - 1 has run, and its CQE is due, with these. */
-	__u32 finished;
+	/* For the CQE that is due. */
 	__u32 length;
 	__u8 opcode;
 	__u8 syndrome;
 	struct card_traffic traffic;
+	/* In a chained ring, what describes each WQE from @retired on. */
+	__u64 links[CARD_CHAIN_LINKS];
+};
+
+/* A READ or an atomic that has been executed, should it come again. */
+struct card_saved_result {
+	__u32 psn;
+	__u32 packets : 24;
+	__u32 opcode : 8;
+	__u64 value; /* that an atomic found */
 };
 
 struct card_responder {
@@ -275,15 +296,15 @@ struct card_responder {
 	__u32 srq; /* the QP's own, or the one that XRC last named */
 	__u32 srq_wqe; /* index + 1 of one taken from the SRQ, or zero */
 	__u32 psn;
-	__u32 landed; /* as last read */
 	bool established;
 	bool drained;
 	atomic_bool has_culprit; /* as the requester's */
 	__u8 syndrome; /* of the reserved WQE, if it has failed */
-	__u64 atomic_result; /* for a repeated request */
+	__u8 next_saved; /* its place among the QP's saved results */
+	__u8 saved_count;
 	struct card_traffic traffic;
-	_Atomic __u64 doorbells; /* these two as the requester's */
-	__u64 wqe;
+	_Atomic __u64 doorbells; /* what the chip must remember of them */
+	__u64 link; /* in a chained ring, what describes the next WQE */
 };
 
 /* How many requests or commands have matched a fault rule. */
@@ -292,18 +313,14 @@ struct card_tally {
 	__u32 count;
 };
 
-struct card_qp {
-	_Atomic __u32 state;
-	_Atomic __u8 migration; /* enum card_migration */
-	/* The alternate path is now the primary, which ICM does not yet say. */
-	bool path_moved;
+/* What the in-memory link keeps for a QP; see staging.c for the ring. */
+struct link_qp {
 	__u32 staging_size;
 	__u64 staging; /* its offset in the shared window */
-	struct card_qp_config config;
-	struct card_requester requester OWN_LINE;
-	struct card_responder responder OWN_LINE;
-	/* Byte positions in the staging ring. */
+	bool burst_failed; /* so its requests go singly */
+	/* Byte positions in the ring. */
 	_Atomic __u32 staged OWN_LINE;
+	__u32 landed_as_read; /* under the responder's lock */
 	/*
 	 * The peer may have the receive CQE of a request whose own CQE is still
 	 * due. It lies here as the peer's sender has this line anyway.
@@ -312,6 +329,17 @@ struct card_qp {
 	struct card_lock landing_lock OWN_LINE;
 	_Atomic __u32 landed;
 	_Atomic __u32 awaited; /* 1 + where a poll last gave up on a lander */
+};
+
+struct card_qp {
+	_Atomic __u32 state;
+	_Atomic __u8 migration; /* enum card_migration */
+	/* The alternate path is now the primary, which ICM does not yet say. */
+	bool path_moved;
+	struct card_qp_config config;
+	struct card_requester requester OWN_LINE;
+	struct card_responder responder OWN_LINE;
+	struct link_qp link OWN_LINE;
 	_Atomic __u32 events; /* a bit for each type that is still to send */
 	/* These two are the firmware's. */
 	struct card_holds holds;
@@ -480,6 +508,8 @@ struct card_state {
 	struct card_cq cqs[CARD_QUEUES];
 	struct card_srq srqs[CARD_QUEUES];
 	struct card_region regions[1U << CARD_LOG_REGIONS];
+	/* By QP. They lie apart, as most QPs never touch theirs. */
+	struct card_saved_result saved_results[CARD_QPS][CARD_MOST_READS];
 	/* Each ICM page's bus address, with bit 0 set if it is mapped. */
 	_Atomic __u64 icm[CARD_ICM_PAGES];
 	/* Last, as sparse takes an array of 2^31 bits for a flexible one. */

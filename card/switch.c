@@ -11,8 +11,6 @@ static const struct card_chip *const chips[] = { &card_arbel, &card_connectx,
 /* Where card memory is on the bus: far above all that a host has. */
 #define MEMORY_ADDRESS (~0ULL << 32)
 
-#define CLOCK_MASK ((1ULL << 48) - 1)
-
 /* The end of the states, and of the memory of the first @with_memory cards. */
 static size_t bytes_before(const __u16 *pci_devices, unsigned int cards,
 			   unsigned int with_memory)
@@ -68,6 +66,7 @@ struct card_switch *card_switch_join(void *memory, struct card_host *host)
 	if (!sw)
 		return NULL;
 	sw->state = state;
+	sw->transport = &link_transport;
 	sw->count = state->count;
 	for (unsigned int i = 0; i < sw->count; i++)
 		sw->cards[i] = (struct card){
@@ -104,18 +103,7 @@ const struct card_model *card_model(const struct card *card)
 	return card_model_of(card->chip->pci_device);
 }
 
-__u64 card_clock(const struct card *card)
-{
-	return (card_now() - card->sw->state->started) & CLOCK_MASK;
-}
-
 void card_set_host(struct card *card, struct card_host *host)
 {
 	card->host = host;
-}
-
-void card_doorbell(struct card *card, __u32 uar, unsigned int offset,
-		   __u64 value)
-{
-	card->chip->doorbell(card, uar, offset, value);
 }

@@ -87,30 +87,30 @@ static void transmit(struct card_switch *sw, const struct mfhca_smp *mad,
 		     __u32 qpn, __u16 dlid, unsigned int cable)
 {
 	const struct card_port *port = &sw->state->ports[0];
-	const struct card_address address = { .dlid = dlid };
-	struct card_request request = {
+	struct card_buffer payload;
+	const struct card_message message = {
 		.opcode = MFHCA_WQE_SEND,
-		.address = &address,
+		.transport = MFHCA_UD,
+		.on_vl15 = qpn == MFHCA_QP0,
+		.slid = dlid == MFHCA_PERMISSIVE_LID ? dlid : port->lid,
+		.pkey = port->pkeys[0],
+		.source_qpn = qpn,
 		.remote_qpn = qpn,
 		.qkey = MFHCA_QP1_QKEY,
-	};
-	const struct card_message message = {
-		.request = &request,
-		.source = port,
-		.source_qpn = qpn,
-		.slid = dlid == MFHCA_PERMISSIVE_LID ? dlid : port->lid,
-		.on_vl15 = qpn == MFHCA_QP0,
 		.packets = 1,
-		.pkey = port->pkeys[0],
-		.transport = MFHCA_UD,
+		.length = sizeof(*mad),
+		.address.dlid = dlid,
+		.payload = &payload,
 	};
+	const struct link_transfer transfer = { .message = &message,
+						.source = port };
 
-	buffer_init(&request.data, sw->cards);
-	buffer_add_bytes(&request.data, mad, sizeof(*mad));
+	buffer_init(&payload, sw->cards);
+	buffer_add_bytes(&payload, mad, sizeof(*mad));
 	if (dlid == MFHCA_PERMISSIVE_LID)
-		link_deliver(sw, cable, &message);
+		link_deliver(sw, cable, &transfer);
 	else
-		link_forward(sw, &message);
+		link_forward(sw, &transfer);
 }
 
 /* Routes that are directed from end to end; one switch needs no others. */
@@ -144,23 +144,23 @@ static void follow_directed_route(const struct agent *agent,
 }
 
 /* Takes a datagram from a QP0 or QP1 that is for the switch itself. */
-void switch_manage(struct card_switch *sw, const struct card_message *message)
+void switch_manage(struct card_switch *sw, unsigned int cable,
+		   const struct card_message *message)
 {
-	const struct card_request *request = message->request;
-	const struct agent agent = { sw, NULL, message->source->cable };
+	const struct agent agent = { sw, NULL, cable };
 	__u32 qpn = message->on_vl15 ? MFHCA_QP0 : MFHCA_QP1;
 	struct card_buffer buffer;
 	struct mfhca_smp mad;
 	unsigned int class;
 
-	buffer_init(&buffer, request->data.card);
+	buffer_init(&buffer, message->payload->card);
 	buffer_add_bytes(&buffer, &mad, sizeof(mad));
-	if (request->remote_qpn != qpn || request->data.length != sizeof(mad) ||
-	    buffer_copy(&buffer, 0, &request->data))
+	if (message->remote_qpn != qpn || message->length != sizeof(mad) ||
+	    buffer_copy(&buffer, 0, message->payload))
 		return;
 
 	class = MFHCA_GET(&mad, MFHCA_SMP_CLASS);
-	if (request->address->dlid == MFHCA_PERMISSIVE_LID) {
+	if (message->address.dlid == MFHCA_PERMISSIVE_LID) {
 		if (message->on_vl15 && class == MFHCA_SMP_CLASS_DIRECTED)
 			follow_directed_route(&agent, &mad);
 	} else if (class != MFHCA_SMP_CLASS_DIRECTED &&

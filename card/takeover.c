@@ -60,14 +60,14 @@ static void recover(struct card *card, __u32 id)
 
 	for (__u32 i = 0; i < firmware->qps_used; i++) {
 		struct card_qp *qp = &state->qps[i];
-		bool held = recover_lock(&qp->landing_lock, id);
+		bool held = recover_lock(&qp->link.landing_lock, id);
 
 		/* It may have written a culprit's CQE, and not yet said so. */
 		if (is_held_by(&qp->responder.lock, id))
 			qp->responder.has_culprit = false;
 		if (is_held_by(&qp->requester.lock, id)) {
 			qp->requester.has_culprit = false;
-			qp->completing = false;
+			qp->link.completing = false;
 		}
 		held |= recover_lock(&qp->responder.lock, id);
 		/* Nobody knows if its last request arrived, so it must not

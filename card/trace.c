@@ -15,26 +15,27 @@ static bool has_immediate(__u8 opcode)
 
 static void describe_operands(const struct card_request *request, char *text)
 {
+	const struct card_message *message = &request->message;
 	const struct card_grant *grant = &request->grant;
 
 	*text = '\0';
-	if (access_needed(request->opcode) && !is_local(request->opcode))
+	if (access_needed(message->opcode) && !is_local(message->opcode))
 		text += sprintf(text, ", address %#llx, rkey %#x",
-				request->remote_address, request->rkey);
-	else if (request->opcode != MFHCA_WQE_SEND &&
-		 request->opcode != MFHCA_WQE_SEND_IMM)
-		text += sprintf(text, ", key %#x", request->rkey);
+				message->remote_address, message->rkey);
+	else if (message->opcode != MFHCA_WQE_SEND &&
+		 message->opcode != MFHCA_WQE_SEND_IMM)
+		text += sprintf(text, ", key %#x", message->rkey);
 
-	if (has_immediate(request->opcode))
+	if (has_immediate(message->opcode))
 		sprintf(text, ", immediate %#x",
-			mfhca_from_be32(request->immediate));
-	else if (request->opcode == MFHCA_WQE_FETCH_ADD)
-		sprintf(text, ", add %#llx", request->operand);
-	else if (request->opcode == MFHCA_WQE_COMPARE_SWAP)
-		sprintf(text, ", compare %#llx, swap %#llx", request->compare,
-			request->operand);
-	else if (request->opcode == MFHCA_WQE_BIND ||
-		 request->opcode == MFHCA_WQE_FAST_REGISTER)
+			mfhca_from_be32(message->immediate));
+	else if (message->opcode == MFHCA_WQE_FETCH_ADD)
+		sprintf(text, ", add %#llx", message->operand);
+	else if (message->opcode == MFHCA_WQE_COMPARE_SWAP)
+		sprintf(text, ", compare %#llx, swap %#llx", message->compare,
+			message->operand);
+	else if (message->opcode == MFHCA_WQE_BIND ||
+		 message->opcode == MFHCA_WQE_FAST_REGISTER)
 		sprintf(text, ", for %llu bytes at %#llx", grant->length,
 			grant->address);
 }
@@ -54,21 +55,22 @@ void describe_address(const struct card_address *address,
 void trace_request(struct card *card, const struct card_qp *qp,
 		   const struct card_request *request)
 {
+	const struct card_message *message = &request->message;
 	char operands[PART_SIZE], target[PART_SIZE] = "";
 	char address[CARD_ADDRESS_SIZE];
 
 	describe_operands(request, operands);
 	/* A special QP's destination is in the headers among its data. */
-	if (!is_local(request->opcode) && qp->config.transport != MFHCA_MLX) {
-		describe_address(request->address, address);
+	if (!is_local(message->opcode) && qp->config.transport != MFHCA_MLX) {
+		describe_address(&message->address, address);
 		sprintf(target, " of %llu bytes to QP %#x at %s, PSN %#x",
-			request->data.length, request->remote_qpn, address,
-			qp->requester.psn);
+			message->length, message->remote_qpn, address,
+			message->psn);
 	}
 	qp_log(card, qp, CARD_TRACE, "request %u: %s%s%s%s%s",
-	       qp->requester.done + 1, name_of(opcode_names, request->opcode),
+	       request->index + 1, name_of(opcode_names, message->opcode),
 	       target, operands, request->signaled ? ", signaled" : "",
-	       request->solicited ? ", solicited" : "");
+	       message->solicited ? ", solicited" : "");
 }
 
 void trace_completion(struct card *card,
@@ -89,7 +91,6 @@ void trace_completion(struct card *card,
 	else
 		cq_log(card, cq, CARD_TRACE,
 		       "a receive of QP %#x completes: %s, %s of %u bytes from QP %#x",
-		       qpn, status,
-		       name_of(opcode_names, message->request->opcode),
+		       qpn, status, name_of(opcode_names, message->opcode),
 		       completion->length, message->source_qpn);
 }

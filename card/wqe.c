@@ -7,10 +7,10 @@
 
 bool wqe_read_datagram(struct card *card, const struct card_qp *qp,
 		       const struct mfhca_datagram_seg *seg,
-		       struct card_request *request)
+		       struct card_message *message)
 {
 	const struct mfhca_av *av = &seg->av;
-	struct card_address *address = &request->datagram_address;
+	struct card_address *address = &message->address;
 
 	address->dlid = MFHCA_GET(av, MFHCA_AV_DLID);
 	address->port = MFHCA_GET(av, MFHCA_AV_PORT);
@@ -23,19 +23,18 @@ bool wqe_read_datagram(struct card *card, const struct card_qp *qp,
 	address->flow_label = MFHCA_GET(av, MFHCA_AV_FLOW_LABEL);
 	memcpy(address->dgid, MFHCA_AT(av, MFHCA_AV_DGID),
 	       sizeof(address->dgid));
-	request->address = address;
-	request->remote_qpn = read_word(&seg->qpn) & MFHCA_NUMBER_MASK;
-	request->qkey = read_word(&seg->qkey);
-	if (request->qkey & QKEY_FROM_CONTEXT)
-		request->qkey = qp->config.qkey;
+	message->remote_qpn = read_word(&seg->qpn) & MFHCA_NUMBER_MASK;
+	message->qkey = read_word(&seg->qkey);
+	if (message->qkey & QKEY_FROM_CONTEXT)
+		message->qkey = qp->config.qkey;
 
 	if (unlikely(MFHCA_GET(av, MFHCA_AV_PD) != qp->config.pd))
-		because(request,
+		because(message,
 			"the address handle belongs to PD %u, but the QP to PD %u",
 			MFHCA_GET(av, MFHCA_AV_PD), qp->config.pd);
 	else if (unlikely(card->state->check_av_port &&
 			  address->port != qp->config.path.port))
-		because(request,
+		because(message,
 			"the address handle is for port %u, but the QP is on port %u",
 			address->port, qp->config.path.port);
 	else
@@ -68,10 +67,11 @@ __u32 wqe_count_receives(struct card *card, struct card_qp *qp)
 }
 
 void doorbell_misdirected(struct card *card, __u32 uar, const char *kind,
-			  __u32 number)
+			  __u32 number, bool is_live)
 {
-	card_violation(card, "UAR %u rang for %s %#x, which is not its own",
-		       uar, kind, number);
+	card_violation_unless(card, is_live ? 0 : CARD_LATE_DOORBELL,
+			      "UAR %u rang for %s %#x, which is not its own",
+			      uar, kind, number);
 }
 
 void doorbell_unknown(struct card *card, __u32 uar, unsigned int offset)

@@ -29,30 +29,30 @@ static inline bool wqe_is_basic(__u8 opcode)
 /* Returns false if the QP may not use the segment's address vector. */
 bool wqe_read_datagram(struct card *card, const struct card_qp *qp,
 		       const struct mfhca_datagram_seg *seg,
-		       struct card_request *request);
+		       struct card_message *message);
 
 /* Reads what a connected QP has before the data. Returns its end, or NULL. */
 static inline const char *wqe_read_remote(const struct card_qp *qp,
 					  const char *at, const char *end,
-					  struct card_request *request)
+					  struct card_message *message)
 {
 	const struct mfhca_remote_seg *remote = (const void *)at;
 	const struct mfhca_atomic_seg *atomic = (const void *)(remote + 1);
 
-	request->address = &qp->config.path;
-	request->remote_qpn = qp->config.remote_qpn;
-	if (is_send(request->opcode))
+	message->address = qp->config.path;
+	message->remote_qpn = qp->config.remote_qpn;
+	if (is_send(message->opcode))
 		return at;
 
 	at += sizeof(*remote) +
-	      (is_atomic(request->opcode) ? sizeof(*atomic) : 0);
+	      (is_atomic(message->opcode) ? sizeof(*atomic) : 0);
 	if (at > end)
 		return NULL;
-	request->remote_address = mfhca_from_be64(remote->address);
-	request->rkey = read_word(&remote->rkey);
-	if (is_atomic(request->opcode)) {
-		request->operand = mfhca_from_be64(atomic->operand);
-		request->compare = mfhca_from_be64(atomic->compare);
+	message->remote_address = mfhca_from_be64(remote->address);
+	message->rkey = read_word(&remote->rkey);
+	if (is_atomic(message->opcode)) {
+		message->operand = mfhca_from_be64(atomic->operand);
+		message->compare = mfhca_from_be64(atomic->compare);
 	}
 	return at;
 }
@@ -77,14 +77,12 @@ static inline bool wqe_add_segment(struct card_buffer *buffer,
 	return false;
 }
 
-/* Reads gather entries and inline data. Returns a syndrome. */
-static inline __u8 wqe_read_data(const struct card_qp *qp, const char *at,
-				 const char *end, struct card_request *request)
+/* Adds segments, and inline data if they are to be read. Returns a syndrome. */
+static inline __u8 wqe_add_segments(const struct card_qp *qp, const char *at,
+				    const char *end, unsigned int access,
+				    struct card_request *request)
 {
-	bool scatters = request->opcode == MFHCA_WQE_READ ||
-			is_atomic(request->opcode);
-	unsigned int access = scatters ? MFHCA_ACCESS_LOCAL_WRITE :
-					 MFHCA_ACCESS_LOCAL_READ;
+	const bool scatters = access == MFHCA_ACCESS_LOCAL_WRITE;
 	struct card_use use;
 
 	while (at < end) {
@@ -106,13 +104,43 @@ static inline __u8 wqe_read_data(const struct card_qp *qp, const char *at,
 		    unlikely(!wqe_add_segment(&request->data, qp, qp->config.pd,
 					      seg, length, access, &use))) {
 			request->refused_key = use.key;
-			because_of_key(request->data.card, request, "the lkey",
-				       &use);
+			because_of_key(request->data.card, &request->message,
+				       "the lkey", &use);
 			return MFHCA_SYN_LOCAL_PROTECTION;
 		}
 		at += sizeof(*seg);
 	}
 	return MFHCA_SYN_NONE;
+}
+
+/* Takes only the length. The keys are first used when the response has come. */
+static inline __u8 wqe_note_scatter_list(const char *at, const char *end,
+					 struct card_request *request)
+{
+	request->scatter_list = at;
+	request->scatter_end = end;
+	for (; at < end; at += sizeof(struct mfhca_data_seg)) {
+		const __u32 length = read_word((const __be32 *)at);
+
+		if (length > MFHCA_SEG_INLINE)
+			return MFHCA_SYN_LOCAL_QP_OP;
+		request->message.length += length & ~MFHCA_SEG_INLINE;
+	}
+	return MFHCA_SYN_NONE;
+}
+
+/* Reads the data segments that end a send WQE. Returns a syndrome. */
+static inline __u8 wqe_read_data(const struct card_qp *qp, const char *at,
+				 const char *end, struct card_request *request)
+{
+	__u8 syndrome;
+
+	if (expects_response(request->message.opcode))
+		return wqe_note_scatter_list(at, end, request);
+	syndrome =
+		wqe_add_segments(qp, at, end, MFHCA_ACCESS_LOCAL_READ, request);
+	request->message.length = request->data.length;
+	return syndrome;
 }
 
 /* The scatter list that fills a ring's entry after a header, or NULL. */
@@ -133,15 +161,9 @@ __u32 wqe_count_posted(struct card *card, const struct card_qp *qp,
 __u32 wqe_count_receives(struct card *card, struct card_qp *qp);
 
 void doorbell_misdirected(struct card *card, __u32 uar, const char *kind,
-			  __u32 number) __attribute__((cold));
+			  __u32 number, bool is_live) __attribute__((cold));
 void doorbell_unknown(struct card *card, __u32 uar, unsigned int offset)
 	__attribute__((cold));
-
-/* At an unbind, Linux destroys a process's queues before it takes the UAR. */
-static inline bool doorbell_may_be_late(const struct card *card, bool live)
-{
-	return !live && card->host->serves_guest;
-}
 
 /* What a doorbell names, or NULL if that is not the UAR's own. */
 static inline struct card_qp *doorbell_qp(struct card *card, __u32 uar,
@@ -154,7 +176,7 @@ static inline struct card_qp *doorbell_qp(struct card *card, __u32 uar,
 		return NULL;
 	if (qp->config.number == qpn && qp->config.uar == uar)
 		return qp;
-	doorbell_misdirected(card, uar, "QP", qpn);
+	doorbell_misdirected(card, uar, "QP", qpn, true);
 	return NULL;
 }
 
@@ -165,8 +187,7 @@ static inline struct card_cq *doorbell_cq(struct card *card, __u32 uar,
 
 	if (cq->live && cq->number == cqn && cq->uar == uar)
 		return cq;
-	if (!doorbell_may_be_late(card, cq->live))
-		doorbell_misdirected(card, uar, "CQ", cqn);
+	doorbell_misdirected(card, uar, "CQ", cqn, cq->live);
 	return NULL;
 }
 

@@ -27,20 +27,19 @@ static void describe_receive(struct cx_cqe *cqe,
 			     const struct card_completion *completion)
 {
 	const struct card_message *message = completion->message;
-	const struct card_request *request = message->request;
 	bool has_grh = message->transport == MFHCA_UD &&
-		       request->address->global;
-	__u8 sl = has_grh && message->source->is_ethernet ?
-			  ethernet_header_type(message) :
-			  request->address->sl;
+		       message->address.global;
+	__u8 sl = has_grh && message->source_gid.version ?
+			  grh_header_type(message) :
+			  message->address.sl;
 
 	cqe->source =
 		mfhca_to_be32(message->source_qpn | (has_grh ? CX_CQE_GRH : 0));
 	cqe->sl = mfhca_to_be16(mfhca_pack(CX_CQE_SL, sl));
 	cqe->source_lid = mfhca_to_be16(message->slid);
-	cqe->immediate = request->immediate;
+	cqe->immediate = message->immediate;
 
-	switch (request->opcode) {
+	switch (message->opcode) {
 	case MFHCA_WQE_SEND:
 		cqe->kind = CX_CQE_RECEIVED_SEND;
 		cqe->immediate = mfhca_to_be32(completion->pkey_index);

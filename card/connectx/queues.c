@@ -18,16 +18,16 @@ static bool is_posted(const struct card_ring *ring,
 }
 
 /* A ring that has had no doorbell may be all zeros, which looks full. */
-static bool has_send(struct card *card, struct card_qp *qp)
+static __u32 count_sends(struct card *card, struct card_qp *qp)
 {
 	const struct card_ring *ring = &qp->config.sq;
 	const struct cx_control_seg *control;
 
 	if (!atomic_load_explicit(&qp->requester.doorbells,
 				  memory_order_acquire))
-		return false;
-	control = ring_entry(card, ring, qp->requester.done);
-	return control && is_posted(ring, control, qp->requester.done);
+		return 0;
+	control = ring_entry(card, ring, qp->requester.posted);
+	return control && is_posted(ring, control, qp->requester.posted);
 }
 
 static __u8 read_bind(const struct cx_bind_seg *seg,
@@ -35,7 +35,7 @@ static __u8 read_bind(const struct cx_bind_seg *seg,
 {
 	__u32 flags = read_word(&seg->flags);
 
-	request->rkey = read_word(&seg->window_key);
+	request->message.rkey = read_word(&seg->window_key);
 	request->grant = (struct card_grant){
 		.address = mfhca_from_be64(seg->address),
 		.length = mfhca_from_be64(seg->length),
@@ -50,7 +50,7 @@ static __u8 read_bind(const struct cx_bind_seg *seg,
 static __u8 read_registration(const struct cx_register_seg *seg,
 			      struct card_request *request)
 {
-	request->rkey = read_word(&seg->key);
+	request->message.rkey = read_word(&seg->key);
 	request->grant = (struct card_grant){
 		.address = mfhca_from_be64(seg->address),
 		.length = mfhca_from_be64(seg->length),
@@ -67,22 +67,23 @@ static __u8 read_local(const void *seg, size_t size,
 {
 	const struct cx_invalidate_seg *invalidation = seg;
 
-	if (request->opcode == MFHCA_WQE_BIND &&
+	if (request->message.opcode == MFHCA_WQE_BIND &&
 	    size >= sizeof(struct cx_bind_seg))
 		return read_bind(seg, request);
-	if (request->opcode == MFHCA_WQE_FAST_REGISTER &&
+	if (request->message.opcode == MFHCA_WQE_FAST_REGISTER &&
 	    size >= sizeof(struct cx_register_seg))
 		return read_registration(seg, request);
-	if (request->opcode != MFHCA_WQE_INVALIDATE ||
+	if (request->message.opcode != MFHCA_WQE_INVALIDATE ||
 	    size < sizeof(*invalidation))
 		return MFHCA_SYN_LOCAL_QP_OP;
-	request->rkey = read_word(&invalidation->key);
+	request->message.rkey = read_word(&invalidation->key);
 	return MFHCA_SYN_NONE;
 }
 
 /* Silicon's prefetcher needs each block to start with a segment's length. */
 static void check_blocks(struct card *card, const struct card_qp *qp,
-			 const char *wqe, const char *at, const char *end)
+			 __u16 counter, const char *wqe, const char *at,
+			 const char *end)
 {
 	while (at < end) {
 		__u32 length = read_word((const __be32 *)at);
@@ -94,8 +95,7 @@ static void check_blocks(struct card *card, const struct card_qp *qp,
 
 		if (size > room) {
 			card_violation(card, "QP %#x's WQE %u has %s",
-				       qp->config.number,
-				       (__u16)qp->requester.done,
+				       qp->config.number, counter,
 				       length == CX_WQE_STAMP ?
 					       "a stamp in it" :
 					       "inline data across two blocks");
@@ -105,51 +105,53 @@ static void check_blocks(struct card *card, const struct card_qp *qp,
 	}
 }
 
-/* Fences need no attention, as each request ends before the next starts. */
-static __u8 read_send(struct card *card, struct card_qp *qp,
+static __u8 read_send(struct card *card, const struct card_qp *qp,
 		      struct card_request *request)
 {
 	const struct card_ring *ring = &qp->config.sq;
-	const char *wqe = ring_entry(card, ring, qp->requester.done);
+	const char *wqe = ring_entry(card, ring, request->index);
 	const struct cx_control_seg *control = (const void *)wqe;
 	const char *at, *end;
 	__u32 size, flags;
 
 	if (unlikely(!wqe))
 		return MFHCA_SYN_LOCAL_QP_OP;
-	size = (read_word(&control->size) & CX_WQE_UNITS) * MFHCA_WQE_UNIT;
+	size = read_word(&control->size);
+	request->fenced = size & CX_WQE_FENCE;
+	size = (size & CX_WQE_UNITS) * MFHCA_WQE_UNIT;
 	if (unlikely(size < sizeof(*control) || size > 1U << ring->log_stride))
 		return MFHCA_SYN_LOCAL_QP_OP;
 	at = wqe + sizeof(*control);
 	end = wqe + size;
 
 	flags = read_word(&control->flags);
-	request->opcode = read_word(&control->command) & CX_WQE_OPCODE;
+	request->message.opcode = read_word(&control->command) & CX_WQE_OPCODE;
 	request->signaled = flags & CX_WQE_SIGNALED;
-	request->solicited = flags & CX_WQE_SOLICITED;
+	request->message.solicited = flags & CX_WQE_SOLICITED;
 	request->keeps_source_lid = flags & MFHCA_MLX_KEEP_SOURCE_LID;
-	request->remote_srq = mfhca_unpack(CX_WQE_XRC_SRQN, flags);
-	request->immediate = control->immediate;
+	request->message.remote_srq = mfhca_unpack(CX_WQE_XRC_SRQN, flags);
+	request->message.immediate = control->immediate;
 
-	if (unlikely(!wqe_is_basic(request->opcode))) {
-		if (request->opcode != MFHCA_WQE_SEND_INVALIDATE ||
+	if (unlikely(!wqe_is_basic(request->message.opcode))) {
+		if (request->message.opcode != MFHCA_WQE_SEND_INVALIDATE ||
 		    !is_reliable(qp->config.transport))
 			return read_local(at, end - at, request);
-		request->rkey = mfhca_from_be32(request->immediate);
+		request->message.rkey =
+			mfhca_from_be32(request->message.immediate);
 	}
 	if (qp->config.transport == MFHCA_UD) {
 		at += sizeof(struct mfhca_datagram_seg);
 		if (at > end ||
 		    !wqe_read_datagram(card, qp, (const void *)(control + 1),
-				       request))
+				       &request->message))
 			return MFHCA_SYN_LOCAL_QP_OP;
 	} else if (qp->config.transport != MFHCA_MLX) {
-		at = wqe_read_remote(qp, at, end, request);
+		at = wqe_read_remote(qp, at, end, &request->message);
 		if (unlikely(!at))
 			return MFHCA_SYN_LOCAL_QP_OP;
 	}
 	if (unlikely(card->strict))
-		check_blocks(card, qp, wqe, at, end);
+		check_blocks(card, qp, request->index, wqe, at, end);
 	return wqe_read_data(qp, at, end, request);
 }
 
@@ -167,26 +169,24 @@ static __u32 srq_link(const struct card_ring *ring, const void *wqe)
 	return mfhca_from_be16(header->next);
 }
 
-/*
- * The prefetcher reads the first free WQE, which must be stamped. Only a caller
- * that is the poster itself can be sure that nobody is writing that.
- */
+/* The prefetcher reads the first free WQE, which must be stamped. */
 static void check_stamps(struct card *card, const struct card_qp *qp)
 {
 	const struct card_ring *ring = &qp->config.sq;
-	__u32 counter = qp->requester.done;
+	__u32 counter = qp->requester.retired;
 	const char *wqe = ring_entry(card, ring, counter);
 
-	if (card->host->serves_guest || !qp->config.prefetches || !wqe ||
+	if (!qp->config.prefetches || !wqe ||
 	    is_posted(ring, (const void *)wqe, counter))
 		return;
 	for (__u32 at = CX_WQE_BLOCK; at < 1U << ring->log_stride;
 	     at += CX_WQE_BLOCK) {
 		if (read_word((const __be32 *)(wqe + at)) == CX_WQE_STAMP)
 			continue;
-		card_violation(card,
-			       "QP %#x's free WQE %u lacks a stamp at %#x",
-			       qp->config.number, (__u16)counter, at);
+		card_violation_unless(
+			card, CARD_WQE_IN_FLUX,
+			"QP %#x's free WQE %u lacks a stamp at %#x",
+			qp->config.number, (__u16)counter, at);
 		return;
 	}
 }
@@ -195,10 +195,10 @@ static void send_doorbell(struct card *card, struct card_qp *qp)
 {
 	if (!qp)
 		return;
-	/* The host's stores to the ring before this; see has_send(). */
+	/* The host's stores to the ring before this; see count_sends(). */
 	atomic_store_explicit(&qp->requester.doorbells, 1,
 			      memory_order_release);
-	requester_ring(card, qp);
+	send_queue_ring(card, qp);
 	if (unlikely(card->strict))
 		check_stamps(card, qp);
 }
@@ -211,7 +211,7 @@ static void check_blueflame(struct card *card, const struct card_qp *qp,
 	const struct cx_control_seg *control =
 		ring_entry(card, &qp->config.sq, counter);
 
-	if (control && (__s16)(counter - qp->requester.done) >= 0 &&
+	if (control && (__s16)(counter - qp->requester.retired) >= 0 &&
 	    ((read_word(&control->command) ^ command) & ~CX_WQE_COUNTER ||
 	     (read_word(&control->size) ^ size) & ~CX_WQE_QPN))
 		card_violation(
@@ -293,7 +293,7 @@ const struct card_chip card_connectx = {
 	.invalidates = true,
 	.doorbell = doorbell,
 	.read_record = read_record,
-	.has_send = has_send,
+	.count_sends = count_sends,
 	.read_send = read_send,
 	.count_receives = wqe_count_receives,
 	.find_receive = find_receive,

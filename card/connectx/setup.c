@@ -222,10 +222,26 @@ static const struct card_handler handlers[] = {
 	{},
 };
 
+static const struct card_icm_table icm_tables[] = {
+	ICM_TABLE("qp", MFHCA_INIT_QPC_BASE),
+	ICM_TABLE("eqp", CX_INIT_AUXC_BASE),
+	ICM_TABLE("alt", CX_INIT_ALTC_BASE),
+	ICM_TABLE("rdb", MFHCA_INIT_RDB_BASE),
+	ICM_TABLE("srq", MFHCA_INIT_SRQC_BASE),
+	ICM_TABLE("cq", MFHCA_INIT_CQC_BASE),
+	ICM_TABLE("eq", MFHCA_INIT_EQC_BASE),
+	ICM_TABLE("mpt", MFHCA_INIT_MPT_BASE),
+	ICM_TABLE("mtt", MFHCA_INIT_MTT_BASE),
+	ICM_TABLE("mgm", MFHCA_INIT_MGM_BASE),
+	ICM_TABLE("cmpt", CX_INIT_CMPT_BASE),
+	{},
+};
+
 const struct card_firmware_image card_connectx_firmware = {
 	.chip = &card_connectx,
 	.contexts = &connectx_contexts,
 	.handlers = { handlers, icm_handlers },
+	.icm_tables = icm_tables,
 	.board = "MFHCA_CONNECTX",
 	.major = 2,
 	.minor = 42,

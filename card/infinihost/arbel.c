@@ -193,10 +193,27 @@ static const struct card_handler handlers[] = {
 	{},
 };
 
+static const struct card_icm_table icm_tables[] = {
+	ICM_TABLE("qp", MFHCA_INIT_QPC_BASE),
+	ICM_TABLE("eqp", IH_INIT_EQPC_BASE),
+	ICM_TABLE("rdb", MFHCA_INIT_RDB_BASE),
+	ICM_TABLE("srq", MFHCA_INIT_SRQC_BASE),
+	ICM_TABLE("cq", MFHCA_INIT_CQC_BASE),
+	ICM_TABLE("eq", MFHCA_INIT_EQC_BASE),
+	ICM_TABLE("mpt", MFHCA_INIT_MPT_BASE),
+	ICM_TABLE("mtt", MFHCA_INIT_MTT_BASE),
+	ICM_TABLE("mgm", MFHCA_INIT_MGM_BASE),
+	ICM_TABLE("records", ARBEL_INIT_UARC_BASE),
+	ICM_TABLE("eec", IH_INIT_EEC_BASE),
+	ICM_TABLE("eeec", IH_INIT_EEEC_BASE),
+	{},
+};
+
 const struct card_firmware_image card_arbel_firmware = {
 	.chip = &card_arbel,
 	.contexts = &arbel_contexts,
 	.handlers = { handlers, ih_handlers, icm_handlers },
+	.icm_tables = icm_tables,
 	.board = "MFHCA_ARBEL",
 	.major = 5,
 	.minor = 3,

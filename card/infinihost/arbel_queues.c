@@ -21,29 +21,26 @@ static __u32 read_record(struct card *card, const struct card_ring *ring)
 	return count;
 }
 
-static bool has_send(struct card *card, struct card_qp *qp)
+static __u32 count_sends(struct card *card, struct card_qp *qp)
 {
-	struct card_requester *requester = &qp->requester;
-
-	if (requester->posted == requester->done)
-		requester->posted += wqe_count_posted(card, qp, &qp->config.sq,
-						      requester->done);
-	return requester->posted != requester->done;
+	return wqe_count_posted(card, qp, &qp->config.sq, qp->requester.posted);
 }
 
 /* The slot before a WQE describes it until it completes. */
-static __u8 read_send(struct card *card, struct card_qp *qp,
+static __u8 read_send(struct card *card, const struct card_qp *qp,
 		      struct card_request *request)
 {
 	const struct card_ring *ring = &qp->config.sq;
-	__u32 counter = qp->requester.done;
+	__u32 counter = request->index;
 	const struct ih_wqe_header *link = ring_entry(card, ring, counter - 1);
 	__u32 size;
 
 	if (unlikely(!link))
 		return MFHCA_SYN_LOCAL_QP_OP;
-	request->opcode = read_word(&link->next) & IH_NEXT_OPCODE;
-	size = (read_word(&link->next_size) & IH_NEXT_UNITS) * MFHCA_WQE_UNIT;
+	request->message.opcode = read_word(&link->next) & IH_NEXT_OPCODE;
+	size = read_word(&link->next_size);
+	request->fenced = size & IH_NEXT_FENCE;
+	size = (size & IH_NEXT_UNITS) * MFHCA_WQE_UNIT;
 	if (unlikely(size > 1U << ring->log_stride))
 		return MFHCA_SYN_LOCAL_QP_OP;
 	return ih_read_send(card, qp, ring_entry(card, ring, counter), size,
@@ -80,7 +77,7 @@ static void check_send_doorbell(struct card *card, const struct card_qp *qp,
 			card,
 			"QP %#x's doorbell for %u WQEs came before its record",
 			qp->config.number, count);
-	else if (link && counter == (__u16)qp->requester.done &&
+	else if (link && counter == (__u16)qp->requester.retired &&
 		 ((read_word(&link->next) ^ first) & IH_NEXT_OPCODE ||
 		  (read_word(&link->next_size) ^ second) & IH_NEXT_UNITS))
 		card_violation(
@@ -99,7 +96,7 @@ static void send_doorbell(struct card *card, __u32 uar, __u32 first,
 		return;
 	if (unlikely(card->strict))
 		check_send_doorbell(card, qp, first, second);
-	requester_ring(card, qp);
+	send_queue_ring(card, qp);
 }
 
 static void check_arm_record(struct card *card, const struct card_cq *cq)
@@ -149,9 +146,10 @@ static void doorbell(struct card *card, __u32 uar, unsigned int offset,
 const struct card_chip card_arbel = {
 	.pci_device = MFHCA_PCI_ARBEL,
 	.key_shift = CARD_KEY_TAG_BITS,
+	.srq_has_uar = true,
 	.doorbell = doorbell,
 	.read_record = read_record,
-	.has_send = has_send,
+	.count_sends = count_sends,
 	.read_send = read_send,
 	.count_receives = wqe_count_receives,
 	.find_receive = find_receive,

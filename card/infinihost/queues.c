@@ -15,7 +15,7 @@ static __u8 last_packet_opcode(const struct card_message *message)
 {
 	bool only = message->packets == 1;
 
-	switch (message->request->opcode) {
+	switch (message->opcode) {
 	case MFHCA_WQE_SEND:
 		return only ? IH_CQE_SEND_ONLY : IH_CQE_SEND_LAST;
 	case MFHCA_WQE_SEND_IMM:
@@ -29,21 +29,20 @@ static void describe_receive(struct ih_cqe *cqe,
 			     const struct card_completion *completion)
 {
 	const struct card_message *message = completion->message;
-	const struct card_request *request = message->request;
 	bool has_grh = message->transport == MFHCA_UD &&
-		       request->address->global;
+		       message->address.global;
 
 	cqe->opcode = mfhca_pack(IH_CQE_TRANSPORT, message->transport) |
 		      last_packet_opcode(message);
 	cqe->source_qpn = mfhca_to_be32(message->source_qpn);
 	cqe->source_lid = mfhca_to_be16(message->slid);
-	cqe->path = mfhca_to_be16(mfhca_pack(IH_CQE_SL, request->address->sl) |
+	cqe->path = mfhca_to_be16(mfhca_pack(IH_CQE_SL, message->address.sl) |
 				  (has_grh ? IH_CQE_GRH : 0));
-	if (request->opcode == MFHCA_WQE_SEND)
+	if (message->opcode == MFHCA_WQE_SEND)
 		cqe->immediate = mfhca_to_be32(
 			mfhca_pack(IH_CQE_PKEY_INDEX, completion->pkey_index));
 	else
-		cqe->immediate = request->immediate;
+		cqe->immediate = message->immediate;
 }
 
 void ih_write_cqe(void *entry, const struct card_completion *completion,

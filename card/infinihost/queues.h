@@ -9,12 +9,9 @@
 
 typedef bool ih_datagram_reader(struct card *card, const struct card_qp *qp,
 				const struct mfhca_datagram_seg *seg,
-				struct card_request *request);
+				struct card_message *message);
 
-/*
- * Decodes a WQE of @size bytes, whose opcode is already in the request. The
- * fence bit needs no attention, as each request ends before the next starts.
- */
+/* Decodes a WQE of @size bytes. The request has its opcode and fence. */
 static inline __u8 ih_read_send(struct card *card, const struct card_qp *qp,
 				const struct ih_wqe_header *header, __u32 size,
 				ih_datagram_reader *read_datagram,
@@ -24,12 +21,12 @@ static inline __u8 ih_read_send(struct card *card, const struct card_qp *qp,
 	__u32 flags;
 
 	if (unlikely(!header || size < sizeof(*header) ||
-		     !wqe_is_basic(request->opcode)))
+		     !wqe_is_basic(request->message.opcode)))
 		return MFHCA_SYN_LOCAL_QP_OP;
 	flags = read_word(&header->flags);
 	request->signaled = qp->config.signal_all || (flags & IH_WQE_SIGNALED);
-	request->solicited = flags & IH_WQE_SOLICITED;
-	request->immediate = header->immediate;
+	request->message.solicited = flags & IH_WQE_SOLICITED;
+	request->message.immediate = header->immediate;
 	request->keeps_source_lid = flags & MFHCA_MLX_KEEP_SOURCE_LID;
 
 	at = (const char *)(header + 1);
@@ -38,10 +35,10 @@ static inline __u8 ih_read_send(struct card *card, const struct card_qp *qp,
 		at += sizeof(struct mfhca_datagram_seg);
 		if (at > end ||
 		    !read_datagram(card, qp, (const void *)(header + 1),
-				   request))
+				   &request->message))
 			return MFHCA_SYN_LOCAL_QP_OP;
 	} else if (qp->config.transport != MFHCA_MLX) {
-		at = wqe_read_remote(qp, at, end, request);
+		at = wqe_read_remote(qp, at, end, &request->message);
 	}
 	return at ? wqe_read_data(qp, at, end, request) : MFHCA_SYN_LOCAL_QP_OP;
 }

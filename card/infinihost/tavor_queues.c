@@ -10,8 +10,8 @@
 
 /*
  * A queue's doorbells are one word, as they arrive without a lock. Its low bits
- * are the link to the first WQE that has not been taken: a header's first word,
- * and above that the size.
+ * are the link to the first WQE that has not been taken: a doorbell's first
+ * word, and above that the size.
  */
 #define UNITS_SHIFT 32
 #define LINK	    (~0U | (__u64)IH_NEXT_UNITS << UNITS_SHIFT)
@@ -64,7 +64,10 @@ static __u64 pass_wqe(struct card *card, const struct card_qp *qp,
 				qp->config.number);
 		return rest & ODD;
 	}
-	rest |= make_link(read_word(&header->next), size & IH_NEXT_UNITS);
+	rest |= make_link((read_word(&header->next) & ~TAVOR_SEND_DB_FENCE) |
+				  (size & IH_NEXT_FENCE ? TAVOR_SEND_DB_FENCE :
+							  0),
+			  size & IH_NEXT_UNITS);
 	return size & IH_NEXT_DOORBELL || ring == &qp->config.rq ?
 		       rest - (1ULL << CHAINS_SHIFT) :
 		       rest | MID_CHAIN;
@@ -82,22 +85,30 @@ static bool take_wqe(struct card *card, const struct card_qp *qp,
 	do {
 		if (!(old >> CHAINS_SHIFT))
 			return false;
-		*wqe = old & LINK;
+		*wqe = old & (LINK | MID_CHAIN);
 	} while (!atomic_compare_exchange_weak(
 		doorbells, &old, pass_wqe(card, qp, ring, old) ^ ODD));
 	return true;
 }
 
-static bool has_send(struct card *card, struct card_qp *qp)
+static __u32 count_sends(struct card *card, struct card_qp *qp)
 {
 	struct card_requester *requester = &qp->requester;
 
-	return take_wqe(card, qp, &qp->config.sq, &requester->doorbells,
-			requester->done, &requester->wqe);
+	return requester->posted - requester->retired < CARD_CHAIN_LINKS &&
+	       take_wqe(
+		       card, qp, &qp->config.sq, &requester->doorbells,
+		       requester->posted,
+		       &requester->links[requester->posted % CARD_CHAIN_LINKS]);
 }
 
-/* The host flushes the rest of a chain by itself, from the one error CQE. */
-static void skip_sends(struct card *card, struct card_qp *qp)
+static __u64 send_link(const struct card_qp *qp, __u32 index)
+{
+	return qp->requester.links[index % CARD_CHAIN_LINKS];
+}
+
+/* Drops the WQEs that have not been taken, up to the next doorbell's first. */
+static void drop_chain(struct card *card, struct card_qp *qp)
 {
 	_Atomic __u64 *doorbells = &qp->requester.doorbells;
 	__u32 left = 1U << CARD_LOG_CHAIN;
@@ -115,10 +126,26 @@ static void skip_sends(struct card *card, struct card_qp *qp)
 	}
 }
 
+/* The host flushes the rest of a chain by itself, from the one error CQE. */
+static __u32 fail_sends(struct card *card, struct card_qp *qp)
+{
+	struct card_requester *requester = &qp->requester;
+	__u32 index = requester->retired + 1;
+
+	/* A process may have died between taking a WQE and counting it. */
+	requester->posted += !!(requester->doorbells & ODD) !=
+			     requester->posted % 2;
+	while (index != requester->posted && send_link(qp, index) & MID_CHAIN)
+		index++;
+	if (index == requester->posted)
+		drop_chain(card, qp);
+	return index - requester->retired;
+}
+
 /* The segment has a key and an address where the others have the vector. */
 static bool read_datagram(struct card *card, const struct card_qp *qp,
 			  const struct mfhca_datagram_seg *seg,
-			  struct card_request *request)
+			  struct card_message *message)
 {
 	const struct tavor_datagram_seg *own = (const void *)seg;
 	struct mfhca_datagram_seg whole = { .qpn = own->qpn,
@@ -138,22 +165,23 @@ static bool read_datagram(struct card *card, const struct card_qp *qp,
 	buffer_add_bytes(to, &whole.av, sizeof(whole.av));
 	if (!buffer_add_keyed(from, qp, use.pd, use.key, use.address,
 			      use.length, use.access)) {
-		because_of_key(card, request, "the address handle's key", &use);
+		because_of_key(card, message, "the address handle's key", &use);
 		return false;
 	}
 	fault = buffer_copy(to, 0, from);
 	if (fault)
-		because_of_fault(request, fault, false);
-	return !fault && wqe_read_datagram(card, qp, &whole, request);
+		because_of_fault(message, fault, false);
+	return !fault && wqe_read_datagram(card, qp, &whole, message);
 }
 
-static __u8 read_send(struct card *card, struct card_qp *qp,
+static __u8 read_send(struct card *card, const struct card_qp *qp,
 		      struct card_request *request)
 {
-	__u64 link = qp->requester.wqe;
+	__u64 link = send_link(qp, request->index);
 	__u32 size = link_size(link);
 
-	request->opcode = link & IH_NEXT_OPCODE;
+	request->message.opcode = link & IH_NEXT_OPCODE;
+	request->fenced = link & TAVOR_SEND_DB_FENCE;
 	return ih_read_send(card, qp,
 			    ring_bytes(card, &qp->config.sq, link_offset(link),
 				       size),
@@ -165,14 +193,14 @@ static __u32 count_receives(struct card *card, struct card_qp *qp)
 	struct card_responder *responder = &qp->responder;
 
 	return take_wqe(card, qp, &qp->config.rq, &responder->doorbells,
-			responder->done, &responder->wqe);
+			responder->done, &responder->link);
 }
 
 static const struct mfhca_data_seg *find_receive(struct card *card,
 						 const struct card_qp *qp,
 						 __u32 index, __u32 *segments)
 {
-	__u64 link = qp->responder.wqe;
+	__u64 link = qp->responder.link;
 	const struct ih_wqe_header *header = ring_bytes(
 		card, &qp->config.rq, link_offset(link), link_size(link));
 
@@ -189,11 +217,11 @@ static void write_cqe(struct card *card, void *entry,
 	__u32 offset;
 
 	if (completion->is_send)
-		offset = link_offset(qp->requester.wqe);
+		offset = link_offset(send_link(qp, completion->wqe));
 	else if (qp->config.has_srq)
 		offset = ring_offset(completion->ring, completion->wqe);
 	else
-		offset = link_offset(qp->responder.wqe);
+		offset = link_offset(qp->responder.link);
 	ih_write_cqe(entry, completion, offset);
 }
 
@@ -216,7 +244,7 @@ static void send_doorbell(struct card *card, __u32 uar, __u32 first,
 		return;
 	add_chains(&qp->requester.doorbells,
 		   make_link(first, second & TAVOR_SEND_DB_UNITS), 1);
-	requester_ring(card, qp);
+	send_queue_ring(card, qp);
 }
 
 /* An SRQ's list is always linked, so the count is all that it needs. */
@@ -226,8 +254,8 @@ static void srq_doorbell(struct card *card, __u32 uar, __u32 srqn, __u32 count)
 
 	if (srq->live && srq->number == srqn && srq->uar == uar)
 		atomic_fetch_add(&srq->doorbell_count, count);
-	else if (!doorbell_may_be_late(card, srq->live))
-		doorbell_misdirected(card, uar, "SRQ", srqn);
+	else
+		doorbell_misdirected(card, uar, "SRQ", srqn, srq->live);
 }
 
 static void receive_doorbell(struct card *card, __u32 uar, __u32 first,
@@ -297,10 +325,11 @@ static void doorbell(struct card *card, __u32 uar, unsigned int offset,
 
 const struct card_chip card_tavor = {
 	.pci_device = MFHCA_PCI_TAVOR,
+	.srq_has_uar = true,
 	.doorbell = doorbell,
-	.has_send = has_send,
+	.count_sends = count_sends,
 	.read_send = read_send,
-	.skip_sends = skip_sends,
+	.fail_sends = fail_sends,
 	.count_receives = count_receives,
 	.find_receive = find_receive,
 	.srq_link = ih_srq_link,

@@ -59,6 +59,7 @@ struct device {
 	struct card *card;
 	unsigned int index;
 	bool service_due;
+	__s64 budget; /* bytes that its card may still send in this turn */
 
 	int socket; /* -1 while it has no guest */
 	int lifeline;

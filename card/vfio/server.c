@@ -16,6 +16,8 @@
 #include "device.h"
 
 #define BYTES_PER_TURN (64 << 20)
+/* What a message takes from those, beside its length. */
+#define MESSAGE_COST 4096
 
 /* For the signal handler. */
 static struct device *all_devices;
@@ -39,6 +41,20 @@ static void report(struct card_host *host, const char *message)
 static void log_line(struct card_host *host, __u32 client, const char *line)
 {
 	dprintf(to_device(host)->config->log, "mfhca: %s\n", line);
+}
+
+/* One guest's traffic must not keep the server from the others. */
+static bool admit(struct card_host *host, struct card *card, __u32 qpn,
+		  __u64 length)
+{
+	struct device *device = to_device(host);
+
+	if (device->budget <= 0) {
+		card_schedule_sends(card, qpn);
+		return false;
+	}
+	device->budget -= MESSAGE_COST + length;
+	return true;
 }
 
 static void wake(struct card_host *host)
@@ -78,9 +94,13 @@ static void init_device(struct device *device,
 {
 	device->host = (struct card_host){
 		.id = 1,
-		.serves_guest = true,
+		.excuses = CARD_LINUX_HABIT | CARD_LATE_DOORBELL |
+			   CARD_WQE_IN_FLUX,
+		.hides_receives = true,
+		.hides_clients = true,
 		.reach = dma_reach,
 		.transfer = dma_transfer,
+		.admit = admit,
 		.wake = wake,
 		.log = log_line,
 		.report = report,
@@ -162,7 +182,7 @@ static int run(const struct vfio_server_config *config, struct card_switch *sw,
 
 	while (!fds[0].revents) {
 		for (unsigned int i = 0; i < config->cards; i++) {
-			devices[i].host.budget = BYTES_PER_TURN;
+			devices[i].budget = BYTES_PER_TURN;
 			guests[i] = (struct pollfd){ .fd = devices[i].socket,
 						     .events = POLLIN };
 			listeners[i] =

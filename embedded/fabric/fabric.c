@@ -10,7 +10,16 @@
 
 #include "arena.h"
 #include "bus.h"
+#include "copiers.h"
 #include "fabric.h"
+
+/* What the service thread may copy in one turn, between looks for events. */
+#define BYTES_PER_TURN (1 << 20)
+/* What a message takes from those, beside its length. */
+#define MESSAGE_COST 4096
+
+/* NULL but in the service thread. */
+static __thread __u64 *turn_budget;
 
 struct interrupt_line {
 	pthread_mutex_t mutex; /* held while the handler runs */
@@ -29,6 +38,7 @@ struct fabric {
 	struct interrupt_line lines[CARD_MAX_CARDS];
 	pthread_t thread;
 	atomic_bool stopping;
+	struct copiers copiers;
 
 	pthread_mutex_t spaces_mutex;
 	unsigned int last_space;
@@ -73,6 +83,17 @@ static void host_free(struct card_host *host, void *memory, size_t size)
 	fabric_free(to_fabric(host), memory, size);
 }
 
+static bool host_admit(struct card_host *host, struct card *card, __u32 qpn,
+		       __u64 length)
+{
+	if (!turn_budget)
+		return true;
+	if (MESSAGE_COST + length > *turn_budget)
+		return !copiers_run_sends(&to_fabric(host)->copiers, card, qpn);
+	*turn_budget -= MESSAGE_COST + length;
+	return true;
+}
+
 static void host_interrupt(struct card_host *host, unsigned int card,
 			   unsigned int vector)
 {
@@ -111,8 +132,11 @@ static void *serve(void *argument)
 
 	bus_start_firmware(&fabric->bus);
 	while (!fabric->stopping) {
-		__u64 due = card_switch_service(fabric->sw);
+		__u64 budget = BYTES_PER_TURN, due;
 
+		turn_budget = &budget;
+		due = card_switch_service(fabric->sw);
+		turn_budget = NULL;
 		for (unsigned int i = 0; i < fabric->cards; i++)
 			deliver(&fabric->lines[i]);
 		bus_await_wake(&fabric->bus, due);
@@ -288,11 +312,13 @@ static int start(struct fabric *fabric, const struct fabric_config *config)
 	int error;
 
 	host->id = BUS_SPACES;
+	host->admit = host_admit;
 	host->alloc = host_alloc;
 	host->free = host_free;
 	host->log = config->log;
 	host->interrupt = host_interrupt;
 	fabric->cards = config->cards;
+	copiers_init(&fabric->copiers);
 	pthread_mutex_init(&fabric->spaces_mutex, NULL);
 	for (unsigned int i = 0; i < CARD_MAX_CARDS; i++)
 		pthread_mutex_init(&fabric->lines[i].mutex, NULL);
@@ -356,6 +382,7 @@ void fabric_destroy(struct fabric *fabric)
 	fabric->stopping = true;
 	fabric->bus.host.wake(&fabric->bus.host);
 	pthread_join(fabric->thread, NULL);
+	copiers_destroy(&fabric->copiers);
 
 	card_switch_leave(fabric->sw);
 	arena_destroy(&fabric->arena);

@@ -152,7 +152,7 @@ static void a_ring_of_zeros_without_a_doorbell_flushes_nothing(void **state)
 	memset(send_slot(&a, 0), 0, WQES << LOG_STRIDE);
 	a.qp->config.rq.record = 0;
 	qp_fail(a.card, a.qp);
-	assert_true(requester_run(a.card, a.qp));
+	assert_true(send_queue_run(a.card, a.qp));
 	assert_true(receive_flush(a.card, a.qp));
 	expect_no_cqe(&a);
 }

@@ -161,6 +161,8 @@ static void add_queues(struct side *side, unsigned int index)
 		.may_serve = ALL_RIGHTS,
 		.ack_timeout = 1,
 		.rnr_retries = 7,
+		.max_rd_atomic = CARD_MOST_READS,
+		.max_dest_rd_atomic = CARD_MOST_READS,
 		.path = { .dlid = 1 + !side->card->index * CARD_PORTS,
 			  .port = 1 },
 		.sq = rig_ring(NULL, LOG_WQES, LOG_STRIDE),
@@ -208,6 +210,7 @@ void rig_open(const struct card_chip *chip_a, const struct card_chip *chip_b)
 	sw.state = mmap(NULL, STATE_SIZE, PROT_READ | PROT_WRITE,
 			MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 	assert_true(sw.state != MAP_FAILED);
+	sw.transport = &link_transport;
 	sw.state->ports_per_card = CARD_PORTS;
 	host.shared = (struct card_window){ BUS_BASE, sizeof(memory),
 					    (unsigned long)memory };
@@ -258,7 +261,7 @@ void retry(struct side *side)
 {
 	assert_true(side->qp->requester.deadline);
 	side->qp->requester.deadline = 0;
-	assert_true(requester_run(side->card, side->qp));
+	assert_true(send_queue_run(side->card, side->qp));
 }
 
 void expect_violation(const char *words)

@@ -20,7 +20,7 @@ static struct cx_cqe *await_cqe(struct side *side)
 	struct cx_cqe *cqe;
 
 	while (!(cqe = peek(side, &side->cq->ring, side->polled))) {
-		requester_run(side->card, side->qp);
+		send_queue_run(side->card, side->qp);
 		sched_yield();
 	}
 	return cqe;

@@ -96,6 +96,19 @@ static void keep_staging(struct card_host *host, void *memory, size_t size)
 }
 
 /* The service runs when the input waits. */
+static __s64 budget;
+
+static bool admit(struct card_host *host, struct card *card, __u32 qpn,
+		  __u64 length)
+{
+	if (budget <= 0) {
+		card_schedule_sends(card, qpn);
+		return false;
+	}
+	budget -= MFHCA_PAGE_SIZE + length;
+	return true;
+}
+
 static void wake(struct card_host *host)
 {
 }
@@ -158,7 +171,10 @@ static void open_copy(struct copy *copy, const struct scene *scene)
 
 	copy->host = (struct card_host){
 		.id = 1,
-		.serves_guest = scene->is_guest,
+		.excuses = scene->is_guest ? ~0U : 0,
+		.hides_receives = scene->is_guest,
+		.hides_clients = scene->is_guest,
+		.admit = scene->is_guest ? admit : NULL,
 		.shared = { scene->ram, scene->is_guest ? 0 : RAM_SIZE,
 			    (unsigned long)copy->ram },
 		.reach = scene->is_guest ? reach : NULL,
@@ -211,7 +227,7 @@ void stage_begin(uint8_t variant)
 	forget_changes(card->firmware, sizeof(*card->firmware));
 	pthread_mutex_init(&card->firmware->mutex, NULL);
 	now = copy->sw->state->started = 1ULL << 40;
-	copy->host.budget = GUEST_BUDGET;
+	budget = GUEST_BUDGET;
 	card_set_host(card, &copy->host);
 	card->strict = !(variant & QUIET);
 	card_enable_msix(card, !(variant & BY_INTX));
@@ -264,7 +280,7 @@ bool stage_wait(struct bytes bytes)
 
 	TAKE(&bytes, exponent);
 	for (int turn = 0; turn < SERVICE_TURNS; turn++) {
-		stage.card->host->budget = GUEST_BUDGET;
+		budget = GUEST_BUDGET;
 		now += 1ULL << exponent % LONGEST_WAIT;
 		card_switch_service(stage.card->sw);
 	}

@@ -56,9 +56,10 @@ static void advance(struct end *end, uint32_t distance)
 	advance_wq(&host->sq.wq, distance);
 	advance_wq(end->srq ? &to_srq(end->srq)->queue.wq : &host->rq,
 		   distance);
-	qp->requester.done += distance;
+	qp->requester.retired += distance;
 	qp->requester.posted += distance;
-	qp->requester.finished += distance;
+	qp->requester.sent += distance;
+	qp->requester.acked += distance;
 	qp->responder.done += distance;
 	qp->responder.posted += distance;
 	if (end->srq)
@@ -138,12 +139,12 @@ static void a_staging_ring_counts_past_32_bits(void **state)
 	b = open_end(.apart = true);
 	connect_ends(a, b);
 	qp = card_qp(card_of(a), b->qpn);
-	qp->responder.landed = -1024;
-	qp->landed = qp->responder.landed;
-	qp->staged = qp->responder.landed;
+	qp->link.landed_as_read = -1024;
+	qp->link.landed = qp->link.landed_as_read;
+	qp->link.staged = qp->link.landed_as_read;
 	for (uint64_t id = 0; id < 100; id += BATCH)
 		send_batch(id, false);
-	assert_in_range(qp->landed, 1, LAP);
+	assert_in_range(qp->link.landed, 1, LAP);
 }
 
 static void psns_and_queues_count_all_the_way_to_24_bits(void **state)

@@ -1,0 +1,51 @@
+// SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+/* What a host calls on a program's data path, in that program's thread. */
+#include "engine.h"
+
+void card_doorbell(struct card *card, __u32 uar, unsigned int offset,
+		   __u64 value)
+{
+	card->chip->doorbell(card, uar, offset, value);
+}
+
+void card_run_sends(struct card *card, __u32 qpn)
+{
+	struct card_qp *qp = card_qp(card, qpn);
+
+	if (!send_queue_run(card, qp))
+		qp_attend(card, qp);
+}
+
+void card_schedule_sends(struct card *card, __u32 qpn)
+{
+	qp_attend(card, card_qp(card, qpn));
+}
+
+bool card_land(struct card *card, __u32 qpn)
+{
+	struct card_qp *qp = card_qp(card, qpn);
+
+	stream_note_receive(card_cq(card, qp->config.receive_cq));
+	return staging_land(card, qp);
+}
+
+/* A thread that polls for the completion runs the retry more cheaply. */
+void card_progress(struct card *card, __u32 cqn)
+{
+	struct card_cq *cq = card_cq(card, cqn);
+	__u32 stalled =
+		atomic_load_explicit(&cq->stalled_qp, memory_order_relaxed);
+	struct card_qp *qp;
+	__u64 deadline;
+
+	stream_note_empty_poll(cq);
+	if (!stalled)
+		return;
+	qp = card_qp(card, stalled - 1);
+	deadline = atomic_load_explicit(&qp->requester.deadline,
+					memory_order_relaxed);
+	if (!deadline)
+		atomic_store_explicit(&cq->stalled_qp, 0, memory_order_relaxed);
+	else if (card_now() >= deadline || late_release(qp, deadline))
+		send_queue_run(card, qp);
+}
