@@ -1,23 +1,32 @@
 # SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
-# A program's process takes only the engine from this archive.
+# A program's process takes no firmware from this archive.
 add_library(mfhca_card STATIC
-  agent.c command.c command_watch.c control.c copy.c counters.c cq.c eq.c ethernet.c
-  explain.c fault.c firmware.c group.c icm.c keys.c late.c lifecycle.c link.c
-  lock.c log.c memory.c migration.c mlx.c model.c multicast.c names.c atomic.c burst.c clock.c completer.c delivery.c doorbell.c gid.c grh.c holder.c pending.c pkey.c reject.c send_queue.c timers.c transport.c violation.c
-  objects.c pause.c port.c posted.c qp.c range_lock.c rdma.c receive.c
-  region.c requester.c responder.c rule.c rule_words.c service.c
-  setup.c spelling.c staging.c stream.c switch.c
-  switch_agent.c takeover.c trace.c wqe.c xrc.c connectx/contexts.c connectx/cqe.c connectx/diagnostics.c
-  connectx/port.c connectx/queues.c connectx/setup.c infinihost/arbel.c
-  infinihost/arbel_queues.c infinihost/contexts.c infinihost/queues.c
-  infinihost/setup.c infinihost/tavor.c infinihost/tavor_queues.c)
-target_include_directories(mfhca_card INTERFACE ${PROJECT_SOURCE_DIR})
+  clock.c doorbell.c handle.c model.c pause.c
+  chips/connectx/contexts.c chips/connectx/cqe.c chips/connectx/diagnostics.c
+  chips/connectx/port.c chips/connectx/queues.c chips/connectx/setup.c
+  chips/infinihost/arbel.c chips/infinihost/arbel_queues.c
+  chips/infinihost/contexts.c chips/infinihost/queues.c
+  chips/infinihost/setup.c chips/infinihost/tavor.c
+  chips/infinihost/tavor_queues.c
+  diag/command_watch.c diag/control.c diag/dereg_warning.c diag/explain.c
+  diag/fault.c diag/late_dma.c diag/log.c diag/names.c diag/rule.c
+  diag/rule_words.c diag/spelling.c diag/trace.c diag/violation.c
+  engine/atomic.c engine/batch.c engine/buffer.c engine/completer.c
+  engine/copy.c engine/cq.c engine/grh.c engine/holder.c engine/keys.c
+  engine/lock.c engine/migration.c engine/mlx.c engine/pending.c engine/pkey.c
+  engine/range_lock.c engine/rdma.c engine/receive.c engine/reject.c
+  engine/requester.c engine/responder.c engine/send_queue.c
+  engine/translation.c engine/wqe.c engine/xrc.c
+  firmware/command.c firmware/device.c firmware/eq.c firmware/icm.c
+  firmware/lifecycle.c firmware/mcg.c firmware/mpt.c firmware/objects.c
+  firmware/port.c firmware/qp.c firmware/reset.c firmware/service.c
+  firmware/setup.c firmware/takeover.c firmware/timers.c
+  link/burst.c link/delivery.c link/ethernet.c link/gid.c link/multicast.c
+  link/staging.c link/stream.c link/switch.c link/transport.c
+  mad/agent.c mad/counters.c mad/switch_agent.c mad/switch_port.c
+  mad/switch_tables.c)
+target_include_directories(mfhca_card PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(mfhca_card PUBLIC Threads::Threads)
 
-add_library(mfhca_census STATIC census.c)
-target_link_libraries(mfhca_census PUBLIC mfhca_card PkgConfig::JANSSON)
-
-add_library(mfhca_vfio STATIC
-  vfio/connection.c vfio/dma.c vfio/interrupt.c vfio/keeper.c vfio/message.c
-  vfio/pci.c vfio/server.c)
-target_link_libraries(mfhca_vfio PUBLIC mfhca_card)
+add_library(mfhca_resource_dump STATIC diag/resource_dump.c)
+target_link_libraries(mfhca_resource_dump PUBLIC mfhca_card PkgConfig::JANSSON)

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 #include <time.h>
 
-#include "engine.h"
+#include "card/engine/state.h"
 
 #define CLOCK_MASK ((1ULL << 48) - 1)
 

@@ -1,6 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* What a host calls on a program's data path, in that program's thread. */
-#include "engine.h"
+#include "card/diag/late_dma.h"
+#include "card/engine/pending.h"
+#include "card/engine/send_queue.h"
+#include "card/link/staging.h"
+#include "card/link/stream.h"
 
 void card_doorbell(struct card *card, __u32 uar, unsigned int offset,
 		   __u64 value)

@@ -7,7 +7,8 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "engine.h"
+#include "card/engine/holder.h"
+#include "card/link/staging.h"
 
 #define RETRY_NS 50000
 

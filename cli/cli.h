@@ -7,7 +7,7 @@
 
 #include <signal.h>
 
-#include "card/spelling.h"
+#include "card/diag/spelling.h"
 #include "daemon/daemon.h"
 
 /* As in env(1). */

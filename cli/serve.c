@@ -10,7 +10,7 @@
 #include <mfhca/hw/regs.h>
 
 #include "card/card.h"
-#include "card/vfio/server.h"
+#include "vfio/server.h"
 #include "cli.h"
 
 /* QEMU gives the card up for good after this long without a reply. */

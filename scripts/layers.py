@@ -1,15 +1,22 @@
 # SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
-"""Holds each #include against the table of the tree in architecture.md."""
+"""Holds includes against the table in architecture.md, and calls to order."""
 import os
 import re
 import sys
 from pathlib import Path
 from typing import Iterator
 
+from calls import find_calls, find_chain, find_circle
+
 TABLE = Path("docs/architecture.md")
 # These stand in for the system's headers, and so belong to nobody.
 SHIMS = "embedded/linux/include/"
 INCLUDE = re.compile(r'#\s*include ["<]([^">]+)')
+# In each of these, no files call each other in a circle.
+ORDERED = "card", "embedded/cm", "embedded/daemon"
+# These run in any process, so nothing that they call may lead to the firmware.
+ANYWHERE = "card/engine/", "card/link/"
+FIRMWARE = "card/firmware/"
 
 
 def read_rules() -> dict[str, list[str]]:
@@ -52,9 +59,20 @@ def breaches(rules: dict[str, list[str]]) -> Iterator[str]:
                 yield f"{source}:{number}: {part} may not include {found[0]}"
 
 
+def upward_calls() -> Iterator[str]:
+    for folder in ORDERED:
+        calls = find_calls(sorted(map(str, Path(folder).rglob("*.c"))))
+        if circle := find_circle(calls):
+            yield "a circle of calls: " + " -> ".join(circle)
+        for source in calls:
+            if source.startswith(ANYWHERE) and (
+                    chain := find_chain(calls, source, FIRMWARE)):
+                yield "a call of the firmware: " + " -> ".join(chain)
+
+
 def main() -> int:
     os.chdir(Path(__file__).resolve().parent.parent)
-    found = list(breaches(read_rules()))
+    found = [*breaches(read_rules()), *upward_calls()]
     for breach in found:
         print(breach)
     return 1 if found else 0

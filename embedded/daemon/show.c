@@ -5,7 +5,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "card/census.h"
+#include "card/diag/resource_dump.h"
 #include "internal.h"
 
 #define COMM_SIZE 16

@@ -140,7 +140,7 @@ enum request_type {
 	/* value: an id, or zero for all. */
 	REQUEST_CLEAR_RULES,
 	REQUEST_PLUG,
-	/* Gives a file of JSON; see card/census.h. */
+	/* Gives a file of JSON; see card/diag/resource_dump.h. */
 	REQUEST_SHOW,
 
 	/* The rest need the token of a process that has joined. */

@@ -15,7 +15,7 @@ foreach(topic bursts connectx copy infinihost keys management reasons)
   add_test(NAME card_${topic} COMMAND card_${topic})
 endforeach()
 
-add_executable(card_stream stream.c "${PROJECT_SOURCE_DIR}/card/stream.c")
+add_executable(card_stream stream.c "${PROJECT_SOURCE_DIR}/card/link/stream.c")
 target_include_directories(card_stream PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(card_stream PRIVATE PkgConfig::CMOCKA)
 add_test(NAME card_stream COMMAND card_stream)

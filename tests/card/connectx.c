@@ -1,5 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* ConnectX's rings and doorbells, used in ways that our own driver does not. */
+#include "card/chips/connectx/queues.h"
+#include "card/engine/pending.h"
+#include "card/engine/receive.h"
+#include "card/engine/send_queue.h"
 #include "cx_host.h"
 
 static struct cx_control_seg *build_inline(__u32 length)

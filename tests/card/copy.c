@@ -11,7 +11,7 @@
 #include <unistd.h>
 #include <cmocka.h>
 
-#include "card/memory.h"
+#include "card/engine/batch.h"
 
 #define WORD 8
 #define SIZE 4096

@@ -6,6 +6,8 @@
 #include <mfhca/hw/cmd.h>
 #include <mfhca/hw/cx_queue.h>
 
+#include "card/engine/bus.h"
+#include "card/chips/connectx/queues.h"
 #include "rig.h"
 
 #define BLUEFLAME_START 100

@@ -4,6 +4,8 @@
 
 #include <mfhca/hw/ih_queue.h>
 
+#include "card/engine/bus.h"
+#include "card/engine/pending.h"
 #include "rig.h"
 
 #define STRIDE (1U << LOG_STRIDE)

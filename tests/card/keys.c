@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* The keys that only a kernel can use, and revoking one under a copy. */
+#include "card/engine/keys.h"
 #include "cx_host.h"
 
 #define FAST_KEY     0x500

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* The switch and its agents, as a subnet manager on a's first port sees them.
  */
-#include "card/agent.h"
+#include "card/mad/agent.h"
 #include "cx_host.h"
 
 #define SWITCH_LID 17

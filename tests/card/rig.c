@@ -3,6 +3,10 @@
 #include <stdio.h>
 #include <sys/mman.h>
 
+#include "card/engine/bus.h"
+#include "card/engine/send_queue.h"
+#include "card/link/switch.h"
+#include "card/link/transport.h"
 #include "rig.h"
 
 #define BUS_BASE    0x100000

@@ -12,7 +12,8 @@
 #include <string.h>
 #include <cmocka.h>
 
-#include "card/memory.h"
+#include "card/engine/bus.h"
+#include "card/engine/request.h"
 
 #define PAGE	   MFHCA_PAGE_SIZE
 #define UAR	   7

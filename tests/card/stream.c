@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* Which empty polls pause, by a clock of the test's own. */
+#include "card/link/stream.h"
 #include "rig.h"
 
 #define TICK_NS 10

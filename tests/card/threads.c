@@ -4,6 +4,7 @@
 #include <sched.h>
 #include <stdlib.h>
 
+#include "card/engine/send_queue.h"
 #include "cx_host.h"
 
 #define SENDERS	   3

@@ -8,7 +8,7 @@
 #undef ARRAY_SIZE
 #undef likely
 #undef unlikely
-#include "card/firmware.h"
+#include "card/firmware/firmware.h"
 
 struct caller {
 	pthread_t thread;

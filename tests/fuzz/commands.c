@@ -5,7 +5,9 @@
  */
 #include <mfhca/hw/context.h>
 
-#include "card/names.h"
+#include "card/diag/names.h"
+#include "card/engine/bus.h"
+#include "card/link/transfer.h"
 #include "stage.h"
 #include "traffic.h"
 

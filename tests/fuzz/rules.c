@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "card/control.h"
-#include "card/names.h"
+#include "card/diag/names.h"
 #include "fuzz.h"
 
 enum kind {

@@ -2,7 +2,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "card/firmware.h"
+#include "card/firmware/firmware.h"
 #include "fabric/bus.h"
 #include "fabric/fabric.h"
 #include "snapshot.h"

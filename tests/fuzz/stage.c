@@ -2,6 +2,8 @@
 #include <sys/mman.h>
 
 #include "fabric/bus.h"
+#include "card/engine/bus.h"
+#include "card/mad/agent.h"
 #include "stage.h"
 #include "traffic.h"
 

@@ -6,7 +6,7 @@
 #ifndef MFHCA_TESTS_FUZZ_STAGE_H
 #define MFHCA_TESTS_FUZZ_STAGE_H
 
-#include "card/firmware.h"
+#include "card/firmware/firmware.h"
 #include "scene.h"
 
 /* The low bits of a variant are a scene's number. These are the first ones. */

@@ -10,6 +10,7 @@
 /* The card has its own. */
 #undef likely
 #undef unlikely
+#include "card/engine/message.h"
 #include "stage.h"
 #include "traffic.h"
 

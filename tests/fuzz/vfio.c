@@ -7,7 +7,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "card/vfio/device.h"
+#include "vfio/device.h"
 #include "stage.h"
 #include "traffic.h"
 

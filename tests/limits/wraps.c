@@ -12,7 +12,7 @@
 #undef ARRAY_SIZE
 #undef likely
 #undef unlikely
-#include "card/engine.h"
+#include "card/engine/state.h"
 
 /* A jump keeps the low bits, which the rings and their records hold. */
 #define LAP   (1U << 16)

@@ -1,0 +1,307 @@
+// SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+/* ConnectX's WQEs, records and doorbells. */
+#include "card/diag/violation.h"
+#include "card/engine/send_queue.h"
+#include "queues.h"
+
+static __u32 read_record(struct card *card, const struct card_ring *ring)
+{
+	const __be32 *record =
+		bus_readable(card, ring->record, sizeof(*record));
+
+	return record ? acquire_word(record) : 0;
+}
+
+static bool is_posted(const struct card_ring *ring,
+		      const struct cx_control_seg *control, __u32 counter)
+{
+	return !!(acquire_word(&control->command) & CX_WQE_OWNER) ==
+	       ring_lap(ring, counter);
+}
+
+/* A ring that has had no doorbell may be all zeros, which looks full. */
+static __u32 count_sends(struct card *card, struct card_qp *qp)
+{
+	const struct card_ring *ring = &qp->config.sq;
+	const struct cx_control_seg *control;
+
+	if (!atomic_load_explicit(&qp->requester.doorbells,
+				  memory_order_acquire))
+		return 0;
+	control = ring_entry(card, ring, qp->requester.posted);
+	return control && is_posted(ring, control, qp->requester.posted);
+}
+
+static __u8 read_bind(const struct cx_bind_seg *seg,
+		      struct card_request *request)
+{
+	__u32 flags = read_word(&seg->flags);
+
+	request->message.rkey = read_word(&seg->window_key);
+	request->grant = (struct card_grant){
+		.address = mfhca_from_be64(seg->address),
+		.length = mfhca_from_be64(seg->length),
+		.access = mfhca_unpack(CX_SEG_ACCESS, read_word(&seg->access)),
+		.type_2 = flags & CX_BIND_TYPE_2,
+		.zero_based = flags & CX_BIND_ZERO_BASED,
+		.region_key = read_word(&seg->region_key),
+	};
+	return MFHCA_SYN_NONE;
+}
+
+static __u8 read_registration(const struct cx_register_seg *seg,
+			      struct card_request *request)
+{
+	request->message.rkey = read_word(&seg->key);
+	request->grant = (struct card_grant){
+		.address = mfhca_from_be64(seg->address),
+		.length = mfhca_from_be64(seg->length),
+		.access = mfhca_unpack(CX_SEG_ACCESS, read_word(&seg->access)),
+		.page_list = mfhca_from_be64(seg->page_list),
+		.page_shift = read_word(&seg->page_shift),
+	};
+	return MFHCA_SYN_NONE;
+}
+
+/* Reads a request that sends nothing, from the @size bytes at @seg. */
+static __u8 read_local(const void *seg, size_t size,
+		       struct card_request *request)
+{
+	const struct cx_invalidate_seg *invalidation = seg;
+
+	if (request->message.opcode == MFHCA_WQE_BIND &&
+	    size >= sizeof(struct cx_bind_seg))
+		return read_bind(seg, request);
+	if (request->message.opcode == MFHCA_WQE_FAST_REGISTER &&
+	    size >= sizeof(struct cx_register_seg))
+		return read_registration(seg, request);
+	if (request->message.opcode != MFHCA_WQE_INVALIDATE ||
+	    size < sizeof(*invalidation))
+		return MFHCA_SYN_LOCAL_QP_OP;
+	request->message.rkey = read_word(&invalidation->key);
+	return MFHCA_SYN_NONE;
+}
+
+/* Silicon's prefetcher needs each block to start with a segment's length. */
+static void check_blocks(struct card *card, const struct card_qp *qp,
+			 __u16 counter, const char *wqe, const char *at,
+			 const char *end)
+{
+	while (at < end) {
+		__u32 length = read_word((const __be32 *)at);
+		size_t room = CX_WQE_BLOCK - (at - wqe) % CX_WQE_BLOCK;
+		size_t size =
+			length & MFHCA_SEG_INLINE ?
+				sizeof(length) + length - MFHCA_SEG_INLINE :
+				sizeof(struct mfhca_data_seg);
+
+		if (size > room) {
+			card_violation(card, "QP %#x's WQE %u has %s",
+				       qp->config.number, counter,
+				       length == CX_WQE_STAMP ?
+					       "a stamp in it" :
+					       "inline data across two blocks");
+			return;
+		}
+		at += (size + MFHCA_WQE_UNIT - 1) & ~(MFHCA_WQE_UNIT - 1);
+	}
+}
+
+static __u8 read_send(struct card *card, const struct card_qp *qp,
+		      struct card_request *request)
+{
+	const struct card_ring *ring = &qp->config.sq;
+	const char *wqe = ring_entry(card, ring, request->index);
+	const struct cx_control_seg *control = (const void *)wqe;
+	const char *at, *end;
+	__u32 size, flags;
+
+	if (unlikely(!wqe))
+		return MFHCA_SYN_LOCAL_QP_OP;
+	size = read_word(&control->size);
+	request->fenced = size & CX_WQE_FENCE;
+	size = (size & CX_WQE_UNITS) * MFHCA_WQE_UNIT;
+	if (unlikely(size < sizeof(*control) || size > 1U << ring->log_stride))
+		return MFHCA_SYN_LOCAL_QP_OP;
+	at = wqe + sizeof(*control);
+	end = wqe + size;
+
+	flags = read_word(&control->flags);
+	request->message.opcode = read_word(&control->command) & CX_WQE_OPCODE;
+	request->signaled = flags & CX_WQE_SIGNALED;
+	request->message.solicited = flags & CX_WQE_SOLICITED;
+	request->keeps_source_lid = flags & MFHCA_MLX_KEEP_SOURCE_LID;
+	request->message.remote_srq = mfhca_unpack(CX_WQE_XRC_SRQN, flags);
+	request->message.immediate = control->immediate;
+
+	if (unlikely(!wqe_is_basic(request->message.opcode))) {
+		if (request->message.opcode != MFHCA_WQE_SEND_INVALIDATE ||
+		    !is_reliable(qp->config.transport))
+			return read_local(at, end - at, request);
+		request->message.rkey =
+			mfhca_from_be32(request->message.immediate);
+	}
+	if (qp->config.transport == MFHCA_UD) {
+		at += sizeof(struct mfhca_datagram_seg);
+		if (at > end ||
+		    !wqe_read_datagram(card, qp, (const void *)(control + 1),
+				       &request->message))
+			return MFHCA_SYN_LOCAL_QP_OP;
+	} else if (qp->config.transport != MFHCA_MLX) {
+		at = wqe_read_remote(qp, at, end, &request->message);
+		if (unlikely(!at))
+			return MFHCA_SYN_LOCAL_QP_OP;
+	}
+	if (unlikely(card->strict))
+		check_blocks(card, qp, request->index, wqe, at, end);
+	return wqe_read_data(qp, at, end, request);
+}
+
+static const struct mfhca_data_seg *find_receive(struct card *card,
+						 const struct card_qp *qp,
+						 __u32 index, __u32 *segments)
+{
+	return wqe_scatter_list(card, &qp->config.rq, index, 0, segments);
+}
+
+static __u32 srq_link(const struct card_ring *ring, const void *wqe)
+{
+	const volatile struct cx_srq_header *header = wqe;
+
+	return mfhca_from_be16(header->next);
+}
+
+/* The prefetcher reads the first free WQE, which must be stamped. */
+static void check_stamps(struct card *card, const struct card_qp *qp)
+{
+	const struct card_ring *ring = &qp->config.sq;
+	__u32 counter = qp->requester.retired;
+	const char *wqe = ring_entry(card, ring, counter);
+
+	if (!qp->config.prefetches || !wqe ||
+	    is_posted(ring, (const void *)wqe, counter))
+		return;
+	for (__u32 at = CX_WQE_BLOCK; at < 1U << ring->log_stride;
+	     at += CX_WQE_BLOCK) {
+		if (read_word((const __be32 *)(wqe + at)) == CX_WQE_STAMP)
+			continue;
+		card_violation_unless(
+			card, CARD_WQE_IN_FLUX,
+			"QP %#x's free WQE %u lacks a stamp at %#x",
+			qp->config.number, (__u16)counter, at);
+		return;
+	}
+}
+
+static void send_doorbell(struct card *card, struct card_qp *qp)
+{
+	if (!qp)
+		return;
+	/* The host's stores to the ring before this; see count_sends(). */
+	atomic_store_explicit(&qp->requester.doorbells, 1,
+			      memory_order_release);
+	send_queue_ring(card, qp);
+	if (unlikely(card->strict))
+		check_stamps(card, qp);
+}
+
+/* A WQE that has completed may have been overwritten, and cannot be judged. */
+static void check_blueflame(struct card *card, const struct card_qp *qp,
+			    __u32 command, __u32 size)
+{
+	__u16 counter = mfhca_unpack(CX_WQE_COUNTER, command);
+	const struct cx_control_seg *control =
+		ring_entry(card, &qp->config.sq, counter);
+
+	if (control && (__s16)(counter - qp->requester.retired) >= 0 &&
+	    ((read_word(&control->command) ^ command) & ~CX_WQE_COUNTER ||
+	     (read_word(&control->size) ^ size) & ~CX_WQE_QPN))
+		card_violation(
+			card,
+			"QP %#x's BlueFlame and ring describe WQE %u differently",
+			qp->config.number, counter);
+}
+
+/*
+ * The ring has the same WQE already. So the piece that names the QP serves as
+ * a doorbell, whenever it comes, and the other pieces are not needed.
+ */
+static void blueflame(struct card *card, __u32 uar, unsigned int offset,
+		      __u32 command, __u32 size)
+{
+	struct card_qp *qp;
+
+	if (offset % CARD_BLUEFLAME_BUFFER)
+		return;
+	qp = doorbell_qp(card, uar, mfhca_unpack(CX_WQE_QPN, size));
+	if (qp && unlikely(card->strict))
+		check_blueflame(card, qp, command, size);
+	send_doorbell(card, qp);
+}
+
+/* A later arm may have overwritten the record, so only its kind is checked. */
+static void check_arm_record(struct card *card, const struct card_cq *cq)
+{
+	const __be32 *record =
+		bus_readable(card, cq->arm_record, sizeof(*record));
+	__u32 word = record ? read_word(record) : 0;
+
+	if (!(word & CX_CQ_DB_COMMAND))
+		card_violation(card, "CQ %#x was armed with the record %#x",
+			       cq->number, word);
+}
+
+static void cq_doorbell(struct card *card, __u32 uar, __u32 first,
+			__u32 consumer)
+{
+	struct card_cq *cq =
+		doorbell_cq(card, uar, mfhca_unpack(CX_CQ_DB_CQN, first));
+	enum card_arming arming;
+
+	if (!cq)
+		return;
+	arming = doorbell_arming(card, cq,
+				 mfhca_unpack(CX_CQ_DB_COMMAND, first),
+				 CX_ARM_ANY, CX_ARM_SOLICITED);
+	if (!arming)
+		return;
+	if (unlikely(card->strict))
+		check_arm_record(card, cq);
+	cq_arm(card, cq, arming, mfhca_unpack(CX_CQ_DB_SEQUENCE, first),
+	       consumer);
+}
+
+static void doorbell(struct card *card, __u32 uar, unsigned int offset,
+		     __u64 value)
+{
+	__u32 first = value >> 32;
+
+	if (uar >= card->state->blueflame_start)
+		blueflame(card, uar - card->state->blueflame_start, offset,
+			  first, value);
+	else if (offset == CX_UAR_SEND)
+		send_doorbell(card,
+			      doorbell_qp(card, uar,
+					  mfhca_unpack(CX_SEND_DB_QPN, first)));
+	else if (offset == CX_UAR_CQ)
+		cq_doorbell(card, uar, first, value);
+	else
+		doorbell_unknown(card, uar, offset);
+}
+
+const struct card_chip card_connectx = {
+	.pci_device = MFHCA_PCI_CONNECTX,
+	.key_shift = CARD_KEY_TAG_BITS,
+	.invalidates = true,
+	.doorbell = doorbell,
+	.read_record = read_record,
+	.count_sends = count_sends,
+	.read_send = read_send,
+	.count_receives = wqe_count_receives,
+	.find_receive = find_receive,
+	.srq_link = srq_link,
+	.write_cqe = connectx_write_cqe,
+	.publish_cqe = connectx_publish_cqe,
+	.cqe_unpublished = connectx_cqe_unpublished,
+	.leave_cq_ring = connectx_leave_cq_ring,
+};

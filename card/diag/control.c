@@ -1,0 +1,110 @@
+// SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+/* Clients' wishes and fault rules, as the firmware's process sets them. */
+#include <errno.h>
+#include <pthread.h>
+
+#include "card/engine/state.h"
+
+/* The wishes that the data path must look out for. */
+#define COSTLY (CARD_TRACE | CARD_LATE_DMA)
+
+__thread struct card_caller card_caller;
+
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+
+bool caller_wants(enum card_wish wish)
+{
+	return card_caller.sw && card_client_wants(card_caller.sw->cards,
+						   card_caller.client, wish);
+}
+
+void caller_log(enum card_wish topic, const char *format, ...)
+{
+	va_list arguments;
+
+	if (!card_caller.sw)
+		return;
+	va_start(arguments, format);
+	card_vlog(card_caller.sw->cards, card_caller.client, topic, "", format,
+		  arguments);
+	va_end(arguments);
+}
+
+static void count_watchers(struct card_switch *sw, int change)
+{
+	sw->state->watchers += change;
+	for (unsigned int i = 0; change && i < sw->count; i++)
+		sw->cards[i].state->watched = sw->state->watchers;
+}
+
+void card_switch_set_client(struct card_switch *sw, __u32 number,
+			    unsigned int wishes, __u32 run)
+{
+	struct card_client *client = client_of(sw->cards, number);
+
+	pthread_mutex_lock(&mutex);
+	count_watchers(sw, !!(wishes & COSTLY) - !!(client->wishes & COSTLY));
+	client->wishes = wishes;
+	client->run = run;
+	client->knows_limit = false;
+	client->suppressed = 0;
+	client->paid_until = 0;
+	pthread_mutex_unlock(&mutex);
+}
+
+int card_switch_add_rule(struct card_switch *sw, struct card_rule *rule)
+{
+	struct card_rule_slot *slot = sw->state->rules,
+			      *end = slot + CARD_RULES;
+
+	if (!card_rule_is_valid(rule))
+		return -EINVAL;
+	pthread_mutex_lock(&mutex);
+	while (slot < end && slot->id)
+		slot++;
+	if (slot < end) {
+		rule->id = ++sw->state->last_rule;
+		slot->rule = *rule;
+		slot->fired = 0;
+		slot->id = rule->id;
+		count_watchers(sw, 1);
+	}
+	pthread_mutex_unlock(&mutex);
+	return slot < end ? 0 : -ENOSPC;
+}
+
+unsigned int card_switch_clear_rules(struct card_switch *sw, __u32 id,
+				     __u32 run)
+{
+	unsigned int count = 0;
+
+	pthread_mutex_lock(&mutex);
+	for (struct card_rule_slot *slot = sw->state->rules;
+	     slot < sw->state->rules + CARD_RULES; slot++) {
+		if (!slot->id || (id && slot->id != id) ||
+		    (run && slot->rule.run != run))
+			continue;
+		slot->id = 0;
+		count_watchers(sw, -1);
+		count++;
+	}
+	pthread_mutex_unlock(&mutex);
+	return count;
+}
+
+unsigned int card_switch_list_rules(struct card_switch *sw,
+				    struct card_rule rules[CARD_RULES])
+{
+	unsigned int count = 0;
+
+	pthread_mutex_lock(&mutex);
+	for (const struct card_rule_slot *slot = sw->state->rules;
+	     slot < sw->state->rules + CARD_RULES; slot++) {
+		if (!slot->id)
+			continue;
+		rules[count] = slot->rule;
+		rules[count++].fired = slot->fired;
+	}
+	pthread_mutex_unlock(&mutex);
+	return count;
+}

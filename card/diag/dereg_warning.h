@@ -1,0 +1,10 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
+/* The warning of an MR that is deregistered while a WQE names it. */
+#ifndef MFHCA_CARD_DIAG_DEREG_WARNING_H
+#define MFHCA_CARD_DIAG_DEREG_WARNING_H
+
+#include "card/engine/state.h"
+
+void posted_warn(struct card *card, const struct card_region *region);
+
+#endif

@@ -1,0 +1,257 @@
+// SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+#include <stdio.h>
+
+#include "explain.h"
+#include "log.h"
+#include "trace.h"
+
+#define LONG_WAIT_SECONDS 2
+
+#define NO_RECEIVE "the responder has no receive posted"
+
+static __attribute__((format(printf, 2, 0))) void note(
+	const struct card_message *message, const char *format,
+	va_list arguments)
+{
+	if (message->reason)
+		vsnprintf(message->reason, CARD_REASON_SIZE, format, arguments);
+}
+
+void because(const struct card_message *message, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	note(message, format, arguments);
+	va_end(arguments);
+}
+
+struct card_reply unanswered(const struct card_message *message,
+			     const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	note(message, format, arguments);
+	va_end(arguments);
+	return reply(CARD_SILENCE, 0);
+}
+
+const char *access_name(unsigned int access)
+{
+	static const struct card_name names[] = {
+		{ "local read access", MFHCA_ACCESS_LOCAL_READ },
+		{ "IBV_ACCESS_LOCAL_WRITE", MFHCA_ACCESS_LOCAL_WRITE },
+		{ "IBV_ACCESS_REMOTE_READ", MFHCA_ACCESS_REMOTE_READ },
+		{ "IBV_ACCESS_REMOTE_WRITE", MFHCA_ACCESS_REMOTE_WRITE },
+		{ "IBV_ACCESS_REMOTE_ATOMIC", MFHCA_ACCESS_ATOMIC },
+		{ "IBV_ACCESS_MW_BIND", MFHCA_ACCESS_BIND },
+		{},
+	};
+
+	return name_of(names, access & -access);
+}
+
+/* Each of these three returns false if that is not what is wrong. */
+static bool blame_identity(const struct card_region *region,
+			   const struct card_use *use, char *text, size_t room)
+{
+	const char *kind = is_window(region) ? "window" : "region";
+
+	if (region->key != use->key || !use->key)
+		return snprintf(text, room, "names no region or window");
+	if (!region->live)
+		return snprintf(text, room, "names a %s that has been %s", kind,
+				is_window(region) ? "deallocated" :
+						    "deregistered");
+	if (!region_is_valid(region))
+		return snprintf(text, room, "names a %s that is %s", kind,
+				is_window(region) ? "not bound" :
+						    "no longer valid");
+	return region->pd != use->pd &&
+	       snprintf(text, room, "belongs to PD %u, but is used in PD %u",
+			region->pd, use->pd);
+}
+
+static bool blame_bounds(const struct card_region *region,
+			 const struct card_use *use, char *text, size_t room)
+{
+	__u64 offset = use->address - region->start;
+	bool early = use->address < region->start;
+
+	if (!early && offset <= region->length &&
+	    use->length <= region->length - offset)
+		return false;
+	return snprintf(
+		text, room,
+		"covers %llu bytes at %#llx, and the %llu bytes at %#llx %s by %llu bytes",
+		region->length, region->start, use->length, use->address,
+		early ? "start before them" : "overrun them",
+		early ? -offset : offset + use->length - region->length);
+}
+
+static bool blame_rights(const struct card_region *region,
+			 const struct card_use *use, char *text, size_t room)
+{
+	unsigned int missing =
+		use->access &
+		~(is_window(region) ? region->binding.access : region->access);
+
+	if (is_window(region) && use->access <= MFHCA_ACCESS_LOCAL_WRITE)
+		return snprintf(text, room,
+				"names a window, which only a peer can use");
+	if (missing)
+		return snprintf(text, room, "names a %s that lacks %s",
+				is_window(region) ? "window" : "region",
+				access_name(missing));
+	return region->kind == CARD_WINDOW_2 &&
+	       region->binding.qpn != use->qp->config.number &&
+	       snprintf(text, room,
+			"names a window that is bound to QP %#x, not QP %#x",
+			region->binding.qpn, use->qp->config.number);
+}
+
+/* Looks at the key again, and so may find that it has changed meanwhile. */
+void because_of_key(struct card *card, const struct card_message *message,
+		    const char *role, const struct card_use *use)
+{
+	const struct card_region *region = card_region(card, use->key);
+	SCRATCH(char, text, CARD_REASON_SIZE);
+
+	if (blame_identity(region, use, text, CARD_REASON_SIZE) ||
+	    blame_bounds(region, use, text, CARD_REASON_SIZE) ||
+	    blame_rights(region, use, text, CARD_REASON_SIZE))
+		because(message, "%s %#x %s", role, use->key, text);
+	else
+		because(message,
+			"%s %#x, or the region behind it, was not valid", role,
+			use->key);
+}
+
+void because_of_fault(const struct card_message *message, enum card_fault fault,
+		      bool at_responder)
+{
+	if (fault == CARD_MEMORY_GONE)
+		because(message, "the peer's process has ended");
+	else
+		because(message,
+			"the %s's memory cannot be %s, as if it was unmapped or protected after its registration",
+			at_responder ? "responder" : "requester",
+			fault == CARD_SOURCE_FAULT ? "read" : "written");
+}
+
+static const char *reason_of(const char *reason, struct card_reply result)
+{
+	if (result.answer == CARD_NOT_READY)
+		return NO_RECEIVE;
+	return reason && *reason ? reason : "its WQE is malformed";
+}
+
+/* For a connected QP, whose oldest request has been sent at least once. */
+static void log_wait(struct card *card, const struct card_qp *qp,
+		     const char *outcome, const char *reason)
+{
+	char address[CARD_ADDRESS_SIZE];
+
+	describe_address(&qp->config.path, address);
+	qp_log(card, qp, CARD_EXPLAIN,
+	       "request %u, a %s to QP %#x at %s, %s: %s",
+	       qp->requester.retired + 1,
+	       name_of(opcode_names, qp->requester.opcode),
+	       qp->config.remote_qpn, address, outcome, reason);
+}
+
+void explain_failure(struct card *card, const struct card_qp *qp, __u8 syndrome)
+{
+	const char *reason = reason_of(qp->reason, reply(CARD_NAK, syndrome));
+	const char *status = name_of(syndrome_names, syndrome);
+	char outcome[CARD_REASON_SIZE];
+
+	if (syndrome == MFHCA_SYN_RETRY_EXCEEDED) {
+		snprintf(outcome, sizeof(outcome),
+			 "fails with %s (retry_cnt %u, timeout %u)", status,
+			 qp->config.retries, qp->config.ack_timeout);
+		log_wait(card, qp, outcome, reason);
+	} else if (syndrome == MFHCA_SYN_RNR_RETRY_EXCEEDED) {
+		snprintf(outcome, sizeof(outcome),
+			 "fails with %s (rnr_retry %u)", status,
+			 qp->config.rnr_retries);
+		log_wait(card, qp, outcome, *qp->reason ? reason : NO_RECEIVE);
+	} else {
+		qp_log(card, qp, CARD_EXPLAIN,
+		       "request %u, a %s, fails with %s: %s",
+		       qp->requester.retired + 1,
+		       name_of(opcode_names, qp->requester.opcode), status,
+		       reason);
+	}
+}
+
+void explain_endless_wait(struct card *card, const struct card_qp *qp)
+{
+	log_wait(card, qp, "gets no answer, and waits for ever as timeout is 0",
+		 qp->reason);
+}
+
+/* For each try that finds no receive. It speaks once for a request. */
+void explain_long_wait(struct card *card, struct card_qp *qp)
+{
+	struct card_requester *requester = &qp->requester;
+	char outcome[sizeof("has waited for 99 seconds")];
+
+	if (requester->waiter != requester->retired + 1) {
+		requester->waiter = requester->retired + 1;
+		requester->patient_until =
+			card_now() + LONG_WAIT_SECONDS * NS_PER_SECOND;
+	} else if (card_now() >= requester->patient_until) {
+		requester->patient_until = CARD_NEVER;
+		snprintf(outcome, sizeof(outcome), "has waited for %d seconds",
+			 LONG_WAIT_SECONDS);
+		log_wait(card, qp, outcome, NO_RECEIVE);
+	}
+}
+
+/* Management probes for what is there, and group members need not listen. */
+static enum card_wish topic_of_drop(const struct card_message *message)
+{
+	return message->source_qpn <= MFHCA_QP1 || is_multicast(message) ?
+		       CARD_VERBOSE :
+		       CARD_EXPLAIN;
+}
+
+void explain_drop(struct card *card, const struct card_qp *qp,
+		  const struct card_request *request, struct card_reply result)
+{
+	const struct card_message *message = &request->message;
+	char address[CARD_ADDRESS_SIZE];
+
+	describe_address(&message->address, address);
+	qp_log(card, qp, topic_of_drop(message),
+	       "request %u, a %s %s of %llu bytes to QP %#x at %s, is dropped: %s",
+	       request->index + 1, name_of(transport_names, message->transport),
+	       name_of(opcode_names, message->opcode), message->length,
+	       message->remote_qpn, address,
+	       reason_of(message->reason, result));
+}
+
+void explain_arrival(struct card *card, const struct card_qp *qp,
+		     const struct card_message *message, const char *outcome,
+		     __u8 syndrome)
+{
+	qp_log(card, qp, CARD_EXPLAIN,
+	       "a %s of %llu bytes from QP %#x %s %s: %s",
+	       name_of(opcode_names, message->opcode), message->length,
+	       message->source_qpn, outcome, name_of(syndrome_names, syndrome),
+	       reason_of(message->reason, reply(CARD_NAK, syndrome)));
+}
+
+/* The receiver's side of a drop. */
+void explain_discard(struct card *card, const struct card_qp *qp,
+		     const struct card_message *message,
+		     struct card_reply result)
+{
+	qp_log(card, qp, topic_of_drop(message),
+	       "a %s %s of %llu bytes from QP %#x is dropped: %s",
+	       name_of(transport_names, message->transport),
+	       name_of(opcode_names, message->opcode), message->length,
+	       message->source_qpn, reason_of(message->reason, result));
+}

@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
+/*
+ * Why a request failed. The check that it fails gives the reason, in the room
+ * that the message's holder has lent. Whoever turns the failure into a
+ * completion, an event or a lost message then logs it, so a reason must read
+ * well on either side.
+ */
+#ifndef MFHCA_CARD_DIAG_EXPLAIN_H
+#define MFHCA_CARD_DIAG_EXPLAIN_H
+
+#include "card/engine/request.h"
+#include "names.h"
+
+/* A range that a request names by a key, and what it wants to do there. */
+struct card_use {
+	const struct card_qp *qp;
+	__u32 pd;
+	__u32 key;
+	__u64 address;
+	__u64 length;
+	unsigned int access;
+};
+
+void because(const struct card_message *message, const char *format, ...)
+	COLD_PRINTF(2);
+/* @role names the key, as in "the lkey". */
+void because_of_key(struct card *card, const struct card_message *message,
+		    const char *role, const struct card_use *use) COLD;
+/* @at_responder tells whose memory a fault was in. */
+void because_of_fault(const struct card_message *message, enum card_fault fault,
+		      bool at_responder) COLD;
+/* Gives the reason for the silence that it returns. */
+struct card_reply unanswered(const struct card_message *message,
+			     const char *format, ...) COLD_PRINTF(2);
+/* The verbs' name for one of the rights in @access. */
+const char *access_name(unsigned int access);
+
+/* These write the lines. */
+void explain_failure(struct card *card, const struct card_qp *qp,
+		     __u8 syndrome) COLD;
+void explain_endless_wait(struct card *card, const struct card_qp *qp) COLD;
+void explain_long_wait(struct card *card, struct card_qp *qp) COLD;
+void explain_drop(struct card *card, const struct card_qp *qp,
+		  const struct card_request *request,
+		  struct card_reply result) COLD;
+/* @outcome and @syndrome complete "a SEND from QP n ...". */
+void explain_arrival(struct card *card, const struct card_qp *qp,
+		     const struct card_message *message, const char *outcome,
+		     __u8 syndrome) COLD;
+void explain_discard(struct card *card, const struct card_qp *qp,
+		     const struct card_message *message,
+		     struct card_reply result) COLD;
+
+#endif

@@ -1,0 +1,72 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
+/* Copies between buffers. */
+#ifndef MFHCA_CARD_ENGINE_BATCH_H
+#define MFHCA_CARD_ENGINE_BATCH_H
+
+#include "buffer.h"
+
+/* Cuts a copy into moves that are contiguous on both sides. */
+struct card_walk {
+	struct card_cursor {
+		const struct card_buffer *buffer;
+		const struct card_piece *piece;
+		__u64 offset;
+	} to, from;
+	__u64 left;
+	enum card_fault fault;
+};
+
+void walk_start(struct card_walk *walk, const struct card_buffer *to,
+		__u32 skip, const struct card_buffer *from, __u64 length);
+bool walk_next(struct card_walk *walk, struct card_move *move);
+
+/* Most copies are one move, and need no walk. Returns false if not this one. */
+static inline bool single_move(const struct card_buffer *to, __u32 skip,
+			       const struct card_buffer *from,
+			       struct card_move *move)
+{
+	const struct card_piece *source = from->pieces, *target = to->pieces;
+
+	if (from->count != 1 || !from->length || source->paged ||
+	    target->paged || skip + from->length > target->length)
+		return false;
+	move->from = source->at;
+	move->to.host = target->at.host;
+	move->to.bus = target->at.bus + skip;
+	move->to.cpu = target->at.cpu ? (char *)target->at.cpu + skip : NULL;
+	move->length = from->length;
+	return true;
+}
+
+/* Gathers the moves that need the host, and keeps all in order. */
+struct card_batch {
+	struct card_host *host;
+	unsigned int count;
+	enum card_fault fault;
+	bool is_polled; /* for each of its moves */
+	/* Words that a scatter or gather list has cut, put together. */
+	unsigned int words_used;
+	__u64 words[CARD_BATCH];
+	struct card_move moves[CARD_BATCH];
+};
+
+static inline void batch_start(struct card_batch *batch, struct card *card)
+{
+	batch->host = card->host;
+	batch->count = 0;
+	batch->words_used = 0;
+	batch->is_polled = false;
+	batch->fault = CARD_NO_FAULT;
+}
+
+void batch_add(struct card_batch *batch, const struct card_move *move);
+enum card_fault batch_finish(struct card_batch *batch);
+
+void batch_add_buffer(struct card_batch *batch, const struct card_buffer *to,
+		      __u32 skip, const struct card_buffer *from);
+
+/* Copies all of @from into @to, after the first @skip bytes of that. */
+enum card_fault buffer_copy(const struct card_buffer *to, __u32 skip,
+			    const struct card_buffer *from);
+
+#endif

@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
+/* The network header that a datagram's receiver sees. */
+#ifndef MFHCA_CARD_ENGINE_GRH_H
+#define MFHCA_CARD_ENGINE_GRH_H
+
+#include "message.h"
+
+bool gid_is_multicast(const __u8 *gid);
+void grh_write(struct mfhca_grh *grh, const struct card_message *message);
+__u8 grh_header_type(const struct card_message *message);
+
+#endif

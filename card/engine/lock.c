@@ -1,0 +1,66 @@
+// SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+#include <sched.h>
+
+#include "card/thread.h"
+#include "lock.h"
+
+/* A few microseconds: longer than a running holder keeps a shared lock. */
+#define SPINS 128
+/* Turns given to a holder that is waiting for this processor. */
+#define YIELDS 3
+
+/* The compiler forgets the model of a declaration at the definition. */
+__thread __attribute__((
+	tls_model("initial-exec"))) struct card_thread card_thread;
+
+bool be_patient(unsigned int *attempts)
+{
+	if (*attempts < SPINS)
+		spin_politely();
+	else if (*attempts < SPINS + YIELDS)
+		sched_yield();
+	return (*attempts)++ < SPINS + YIELDS;
+}
+
+bool lock_contended(struct card_lock *lock, __u32 id)
+{
+	unsigned int attempts = 0;
+
+	do {
+		__u32 holder = atomic_load_explicit(&lock->holder,
+						    memory_order_relaxed);
+
+		if (holder ||
+		    !atomic_compare_exchange_strong(&lock->holder, &holder, id))
+			continue;
+		if (lock->interest & LOCK_WATCHED)
+			lock->interest &= ~LOCK_WATCHED;
+		return true;
+	} while (be_patient(&attempts));
+	card_thread.blocker = lock->holder;
+	return false;
+}
+
+bool lock_claim(struct card_lock *lock, __u32 id)
+{
+	lock->interest |= LOCK_WANTED;
+	if (!lock_contended(lock, id))
+		return false;
+	lock->interest &= ~LOCK_WANTED;
+	return true;
+}
+
+bool lock_has_passed(struct card_lock *lock, bool *watching)
+{
+	unsigned int attempts = 0;
+
+	while (lock->holder && (!*watching || lock->interest & LOCK_WATCHED)) {
+		if (!*watching)
+			lock->interest |= LOCK_WATCHED;
+		*watching = true;
+		if (!be_patient(&attempts))
+			return false;
+	}
+	*watching = false;
+	return true;
+}

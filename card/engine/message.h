@@ -1,0 +1,137 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
+/* A request on its way, and its answer. */
+#ifndef MFHCA_CARD_ENGINE_MESSAGE_H
+#define MFHCA_CARD_ENGINE_MESSAGE_H
+
+#include "buffer.h"
+
+/*
+ * A request as it travels: its headers, and its payload. Nothing in it leads
+ * back to its sender, who may be on another machine.
+ */
+struct card_message {
+	__u8 opcode; /* a WQE's */
+	__u8 transport;
+	__u8 log_mtu;
+	bool solicited;
+	bool on_vl15;
+	bool may_migrate; /* the sender is not in the migrated state */
+	__u8 planted; /* a syndrome with which a fault rule wants it refused */
+	__u16 slid;
+	__u16 pkey;
+	__u32 source_qpn;
+	__u32 remote_qpn;
+	__u32 remote_srq;
+	__u32 qkey;
+	__u32 psn;
+	__u32 packets;
+	__be32 immediate;
+	__u32 rkey; /* or the key to invalidate, bind or register */
+	__u64 remote_address;
+	__u64 length; /* of its data, or of the response that it asks for */
+	__u64 operand;
+	__u64 compare;
+	struct card_address address;
+	struct card_gid source_gid; /* if the address is global */
+	const struct card_buffer *payload;
+	/* Its holder's room for the reason of a failure, or NULL. */
+	char *reason;
+};
+
+enum card_answer {
+	CARD_ACK,
+	CARD_NAK, /* the detail is the requester's syndrome */
+	CARD_NOT_READY, /* the detail is the RNR timer */
+	CARD_SILENCE,
+	CARD_DUPLICATE, /* it has been executed before */
+	CARD_HELD, /* it has not been sent, and a timer or the host will resume
+		    */
+	CARD_BUSY, /* a lock was not to be had: nothing has happened yet */
+};
+
+struct card_reply {
+	__u8 answer;
+	__u8 detail;
+	bool may_migrate; /* as in a message */
+} __attribute__((aligned(4))); /* which keeps it in one register */
+
+static inline struct card_reply reply(enum card_answer answer, __u8 detail)
+{
+	return (struct card_reply){ .answer = answer, .detail = detail };
+}
+
+static inline bool is_atomic(__u8 opcode)
+{
+	return opcode == MFHCA_WQE_COMPARE_SWAP ||
+	       opcode == MFHCA_WQE_FETCH_ADD;
+}
+
+/* The responder sends data back for these. */
+static inline bool expects_response(__u8 opcode)
+{
+	return opcode == MFHCA_WQE_READ || is_atomic(opcode);
+}
+
+static inline bool is_send(__u8 opcode)
+{
+	return opcode == MFHCA_WQE_SEND || opcode == MFHCA_WQE_SEND_IMM ||
+	       opcode == MFHCA_WQE_SEND_INVALIDATE;
+}
+
+/* These change a key on the requester's own card, and send nothing. */
+static inline bool is_local(__u8 opcode)
+{
+	return opcode >= MFHCA_WQE_BIND;
+}
+
+static inline bool takes_receive(__u8 opcode)
+{
+	return is_send(opcode) || opcode == MFHCA_WQE_WRITE_IMM;
+}
+
+static inline bool is_multicast(const struct card_message *message)
+{
+	return message->transport == MFHCA_UD &&
+	       message->remote_qpn == MFHCA_MULTICAST_QPN;
+}
+
+static inline bool is_reliable(__u8 transport)
+{
+	return transport == MFHCA_RC || transport == MFHCA_XRC;
+}
+
+static inline __u32 psn_after(const struct card_message *message)
+{
+	return (message->psn + message->packets) & MFHCA_NUMBER_MASK;
+}
+
+/* In its receive, a datagram's data comes after room for a GRH. */
+static inline __u32 payload_offset(const struct card_message *message)
+{
+	return message->transport == MFHCA_UD ? MFHCA_GRH_SIZE : 0;
+}
+
+/* @way is the request's, from where @traffic is; a READ's data goes back. */
+static inline void count_traffic(struct card_traffic *traffic, unsigned int way,
+				 const struct card_message *message)
+{
+	if (message->opcode == MFHCA_WQE_READ) {
+		traffic->packets[way]++;
+		way = !way;
+	}
+	traffic->bytes[way] += message->length;
+	traffic->packets[way] += message->packets;
+}
+
+/* The remote right that an operation needs; none for a SEND. */
+static inline unsigned int access_needed(__u8 opcode)
+{
+	if (is_send(opcode))
+		return 0;
+	if (is_atomic(opcode))
+		return MFHCA_ACCESS_ATOMIC;
+	return opcode == MFHCA_WQE_READ ? MFHCA_ACCESS_REMOTE_READ :
+					  MFHCA_ACCESS_REMOTE_WRITE;
+}
+
+#endif

@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
+/* Locks on ranges of registered memory; see range_lock.c. */
+#ifndef MFHCA_CARD_ENGINE_RANGE_LOCK_H
+#define MFHCA_CARD_ENGINE_RANGE_LOCK_H
+
+#include "base.h"
+#include "lock.h"
+
+struct card_buffer;
+
+/* See range_lock.c. */
+struct card_range_lock {
+	struct card_lock slot;
+	_Atomic __u64 start;
+	_Atomic __u64 end; /* zero while it holds no range */
+} OWN_LINE;
+
+struct card_range_lock *range_lock(const struct card_buffer *buffer,
+				   bool is_exclusive);
+bool range_widen(struct card_range_lock *lock,
+		 const struct card_buffer *buffer);
+void range_unlock(struct card *card, struct card_range_lock *lock);
+
+#endif

@@ -1,0 +1,29 @@
+// SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+#include "card/diag/explain.h"
+#include "pending.h"
+#include "reject.h"
+
+/*
+ * Refuses a request that no receive WQE can take the blame for. That ends a
+ * reliable connection, with an event; UC just drops the message.
+ */
+struct card_reply qp_reject(struct card *card, struct card_qp *qp,
+			    const struct card_message *message, __u8 syndrome)
+{
+	if (!is_reliable(qp->config.transport))
+		return reply(CARD_SILENCE, 0);
+
+	explain_arrival(card, qp, message,
+			"moves this QP to ERR, and is refused with", syndrome);
+	count_error(card, CARD_IN, syndrome);
+	qp->last_error = syndrome;
+	if (syndrome == MFHCA_SYN_REMOTE_ACCESS)
+		atomic_fetch_or(&qp->events, 1U << MFHCA_EVENT_QP_ACCESS_ERROR);
+	else if (syndrome == MFHCA_SYN_REMOTE_INVALID)
+		atomic_fetch_or(&qp->events,
+				1U << MFHCA_EVENT_QP_INVALID_REQUEST);
+	else
+		atomic_fetch_or(&qp->events, 1U << MFHCA_EVENT_QP_FATAL);
+	qp_fail(card, qp);
+	return reply(CARD_NAK, syndrome);
+}

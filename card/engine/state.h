@@ -1,0 +1,232 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
+/*
+ * What the cards keep in shared memory, and one process's handles on it.
+ *
+ * The objects here are the engine's decoded copy of the contexts in ICM, with
+ * their locks and counters. Unlike ICM this memory never changes its type, so a
+ * doorbell can lock an object that another process is destroying. It holds no
+ * pointers, all zeros means unused, and only the parts in use are ever touched.
+ * Each group of members that one side writes has a cache line of its own.
+ */
+#ifndef MFHCA_CARD_ENGINE_STATE_H
+#define MFHCA_CARD_ENGINE_STATE_H
+
+#include <mfhca/hw/eqe.h>
+#include <mfhca/hw/packet.h>
+#include <mfhca/hw/regs.h>
+
+#include "card/thread.h"
+#include "chip.h"
+#include "mr.h"
+#include "range_lock.h"
+#include "set.h"
+#include "srq.h"
+
+struct card_state {
+	/* From INIT_HCA: numbers carry generation bits above these masks. */
+	__u32 qp_mask;
+	__u32 cq_mask;
+	__u32 srq_mask;
+	__u32 region_mask;
+	__u32 reserved_key; /* for bus addresses; no region may have it */
+	__u32 blueflame_start; /* the first such page among the UARs */
+	atomic_bool watched; /* there is a fault rule, a trace or late DMA */
+	bool check_av_port;
+	__u32 special_qps[2]; /* port 1's QP0 and QP1, or zero */
+	bool groups_are_counted; /* or else their members are marked */
+	__u32 group_size;
+	__u32 group_count;
+	__u32 group_hash_size;
+	__u64 groups; /* in ICM */
+	_Atomic __u32 group_version; /* odd while an entry is being written */
+	_Atomic __u32 violations;
+
+	struct card_port ports[CARD_PORTS] OWN_LINE;
+
+	_Atomic __u32 errors[CARD_WAYS][CARD_ERRORS] OWN_LINE;
+
+	struct card_set live_qps OWN_LINE;
+	/*
+	 * The QPs that have used a crowded region of late. One joins under
+	 * either of its locks, and leaves under both, with nothing staged.
+	 */
+	struct card_set crowd;
+	struct card_set written_groups;
+	struct card_set xrc_pds; /* each that has ever had an XRC SRQ */
+
+	/* Objects that have something for the firmware's process to do. */
+	_Atomic __u32 completion_events OWN_LINE; /* fired so far */
+	struct card_set noisy_qps OWN_LINE;
+	struct card_set noisy_cqs;
+	struct card_set noisy_srqs;
+
+	_Atomic __u64 exclusive_ranges OWN_LINE; /* a bit for each such lock */
+	struct card_range_lock range_locks[CARD_RANGE_LOCKS];
+	struct card_cq cqs[CARD_QUEUES];
+	struct card_srq srqs[CARD_QUEUES];
+	struct card_region regions[1U << CARD_LOG_REGIONS];
+	/* By QP. They lie apart, as most QPs never touch theirs. */
+	struct card_saved_result saved_results[CARD_QPS][CARD_MOST_READS];
+	/* Each ICM page's bus address, with bit 0 set if it is mapped. */
+	_Atomic __u64 icm[CARD_ICM_PAGES];
+	/* Last, as sparse takes an array of 2^31 bits for a flexible one. */
+	struct card_qp qps[CARD_QPS];
+};
+
+struct card_client {
+	__u8 wishes; /* enum card_wish */
+	__u32 run;
+	/* The rate of its explanations. */
+	atomic_bool knows_limit;
+	_Atomic __u32 suppressed;
+	_Atomic __u64 paid_until;
+	/* A bit for each of its threads that is in a slow verb. */
+	_Atomic __u64 in_command[CARD_THREADS / 64];
+	_Atomic __u64 command_began; /* the latest of those */
+	/* Bit n: a QP in a word n, modulo 64, of a set may have staged data. */
+	_Atomic __u64 staged_for OWN_LINE;
+};
+
+struct card_rule_slot {
+	_Atomic __u32 id; /* set last; zero if the slot is empty */
+	_Atomic __u32 fired;
+	struct card_rule rule;
+};
+
+struct card_switch_state {
+	__u16 pci_devices[CARD_MAX_CARDS];
+	__u64 started;
+	unsigned int count;
+	unsigned int ports_per_card;
+	bool strict;
+	bool is_ethernet;
+
+	/* Port 0 is the switch's own. */
+	struct card_port ports[1 + CARD_CABLES];
+	struct mfhca_smp info; /* SwitchInfo */
+	__u64 traps;
+	bool routes_multicast;
+	__u32 multicast[CARD_MULTICAST_LIDS]; /* a bit for each cable */
+	__u8 routes[MFHCA_FIRST_MULTICAST_LID]; /* see switch_route() */
+
+	unsigned int watchers;
+	__u32 last_rule;
+	struct card_rule_slot rules[CARD_RULES];
+	struct card_client clients[CARD_CLIENTS];
+
+	/* The memory of the cards that have any follows these. */
+	struct card_state cards[];
+};
+
+/* One process's handle on a card. */
+struct card {
+	struct card_state *state;
+	struct card_host *host;
+	const struct card_chip *chip;
+	struct card_switch *sw;
+	struct card_firmware *firmware; /* NULL in the other processes */
+	unsigned int index;
+	bool strict;
+	struct card_window memory; /* its own, if it has any */
+};
+
+struct card_switch {
+	struct card_switch_state *state;
+	const struct card_transport *transport;
+	/* The switch's management agent, in the firmware's process. */
+	void (*manage)(struct card_switch *sw, unsigned int cable,
+		       const struct card_message *message);
+	unsigned int count;
+	struct card cards[CARD_MAX_CARDS];
+};
+
+static inline struct card_qp *card_qp(struct card *card, __u32 number)
+{
+	return &card->state->qps[number & card->state->qp_mask];
+}
+
+static inline struct card_cq *card_cq(struct card *card, __u32 number)
+{
+	return &card->state->cqs[number & card->state->cq_mask];
+}
+
+static inline struct card_srq *card_srq(struct card *card, __u32 number)
+{
+	return &card->state->srqs[number & card->state->srq_mask];
+}
+
+static inline struct card_region *card_region(const struct card *card,
+					      __u32 key)
+{
+	return &card->state->regions[key >> card->chip->key_shift &
+				     card->state->region_mask];
+}
+
+static inline struct card_client *client_of(const struct card *card,
+					    __u32 number)
+{
+	return &card->sw->state->clients[number % CARD_CLIENTS];
+}
+
+static inline bool is_watched(const struct card *card)
+{
+	return unlikely(atomic_load_explicit(&card->state->watched,
+					     memory_order_relaxed));
+}
+
+static inline __u32 qp_index(const struct card *card, const struct card_qp *qp)
+{
+	return qp - card->state->qps;
+}
+
+static inline struct card_port *qp_port(const struct card *card,
+					const struct card_qp *qp)
+{
+	return &card->state->ports[qp->config.path.port - 1];
+}
+
+/* The domain of the keys that a peer sends, for the responder's holder. */
+static inline __u32 responder_pd(struct card *card, const struct card_qp *qp)
+{
+	return unlikely(qp->config.transport == MFHCA_XRC) ?
+		       card_srq(card, qp->responder.srq)->pd :
+		       qp->config.pd;
+}
+
+static inline unsigned int port_count(const struct card *card)
+{
+	return card->sw->state->ports_per_card;
+}
+
+static inline struct card_port *port_find(struct card *card, __u32 number)
+{
+	return number >= 1 && number <= port_count(card) ?
+		       &card->state->ports[number - 1] :
+		       NULL;
+}
+
+/* @way is CARD_OUT for a requester, and CARD_IN for a responder. */
+static inline void count_error(struct card *card, unsigned int way, __u8 error)
+{
+	atomic_fetch_add_explicit(&card->state->errors[way][error], 1,
+				  memory_order_relaxed);
+}
+
+static inline bool qp_uses_pd(struct card *card, const struct card_qp *qp,
+			      __u32 pd)
+{
+	return qp->config.pd == pd ||
+	       (qp->config.transport == MFHCA_XRC &&
+		set_has(&card->state->xrc_pds, pd % CARD_QPS)) ||
+	       (qp->config.has_srq && card_srq(card, qp->config.srq)->pd == pd);
+}
+
+/* What the host has posted or consumed, by its record or else its doorbells. */
+static inline __u32 host_count(struct card *card, const struct card_ring *ring,
+			       _Atomic __u32 *doorbell_count)
+{
+	return ring->record ? card->chip->read_record(card, ring) :
+			      atomic_load(doorbell_count);
+}
+
+#endif

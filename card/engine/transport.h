@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
+/* What the engine asks of a link. */
+#ifndef MFHCA_CARD_ENGINE_TRANSPORT_H
+#define MFHCA_CARD_ENGINE_TRANSPORT_H
+
+#include "holder.h"
+
+/*
+ * A way of carrying messages. It drives the steps of requester.h, completer.h
+ * and responder.h, and the engine knows it only by this table.
+ */
+struct card_transport {
+	/*
+	 * Sends from the requester's `sent` cursor on, and gives the answers to
+	 * the completer. Returns false if the queue has to wait.
+	 */
+	bool (*transmit)(struct card *card, struct card_qp *qp);
+	/* Has completer_retire() write the CQE that is due, and returns alike.
+	 */
+	bool (*retire)(struct card *card, struct card_qp *qp);
+	/* Whether data that it has acknowledged is still to be placed. */
+	bool (*holds_data)(const struct card_qp *qp);
+	/*
+	 * Places that data. Returns false if another thread is at it, unless
+	 * @may_pass is set, and holds for that thread and @owner.
+	 */
+	bool (*place_held_data)(struct card *card, struct card_qp *qp,
+				holder_test *may_pass, __u32 owner);
+};
+
+#endif

@@ -1,0 +1,130 @@
+// SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+/* Making cards, and looking at them from outside. */
+#include <errno.h>
+#include <stdlib.h>
+
+#include "card/mad/agent.h"
+#include "image.h"
+#include "port.h"
+
+static const struct card_firmware_image *const images[] = {
+	&card_arbel_firmware,
+	&card_connectx_firmware,
+	&card_tavor_firmware,
+};
+
+struct card_switch *card_switch_create(void *memory, struct card_host *host,
+				       const __u16 *pci_devices,
+				       unsigned int cards, unsigned int ports,
+				       bool strict)
+{
+	struct card_switch_state *state = memory;
+	struct card_switch *sw;
+
+	for (unsigned int i = 0; i < cards && i < CARD_MAX_CARDS; i++)
+		state->pci_devices[i] = pci_devices[i];
+	state->started = card_now();
+	state->count = cards;
+	state->ports_per_card = ports;
+	state->strict = strict;
+	sw = card_switch_join(memory, host);
+	if (!sw)
+		return NULL;
+
+	for (unsigned int i = 0; i < cards; i++) {
+		struct card *card = &sw->cards[i];
+
+		card->firmware = calloc(1, sizeof(*card->firmware));
+		if (!card->firmware) {
+			card_switch_leave(sw);
+			errno = ENOMEM;
+			return NULL;
+		}
+		pthread_mutex_init(&card->firmware->mutex, NULL);
+		for (size_t j = 0; j < ARRAY_SIZE(images); j++)
+			if (images[j]->chip == card->chip)
+				card->firmware->image = images[j];
+		port_init_card(card);
+	}
+	port_init_switch(sw);
+	sw->manage = switch_manage;
+	return sw;
+}
+
+bool card_switch_use_ethernet(struct card_switch *sw)
+{
+	for (unsigned int i = 0; i < sw->count; i++)
+		if (!sw->cards[i].firmware->image->has_ethernet)
+			return false;
+	sw->state->is_ethernet = true;
+	for (unsigned int i = 0; i < sw->count; i++)
+		port_init_card(&sw->cards[i]);
+	return true;
+}
+
+void card_enable_msix(struct card *card, bool enabled)
+{
+	card->firmware->msix_is_off = !enabled;
+}
+
+bool card_asserts_intx(struct card *card)
+{
+	return card->firmware->asserts_intx;
+}
+
+__u64 card_bar_size(const struct card *card, unsigned int bar)
+{
+	if (bar == MFHCA_BAR_REGS)
+		return MFHCA_REGS_SIZE;
+	if (bar == MFHCA_BAR_MEMORY)
+		return card->memory.size;
+	return bar == MFHCA_BAR_UAR ? card_model(card)->uar_size : 0;
+}
+
+void *card_memory(const struct card *card)
+{
+	return (void *)card->memory.cpu;
+}
+
+void card_write_uar64(struct card *card, __u64 offset, __u64 value)
+{
+	const struct card_firmware_image *image = card->firmware->image;
+	__u32 uar = offset / MFHCA_PAGE_SIZE;
+
+	if (!image->is_eq_doorbell || !image->is_eq_doorbell(offset)) {
+		card_doorbell(card, uar, offset % MFHCA_PAGE_SIZE, value);
+		return;
+	}
+	pthread_mutex_lock(&card->firmware->mutex);
+	image->ring_eq(card, uar, offset % MFHCA_PAGE_SIZE, value);
+	pthread_mutex_unlock(&card->firmware->mutex);
+}
+
+void card_write_uar32(struct card *card, __u64 offset, __u32 value)
+{
+	struct card_firmware *firmware = card->firmware;
+	__u32 *first = &firmware->half_doorbells[offset / MFHCA_PAGE_SIZE];
+
+	if (firmware->image->has_one_word &&
+	    firmware->image->has_one_word(offset))
+		card_write_uar64(card, offset, (__u64)value << 32);
+	else if (offset % sizeof(__u64))
+		card_write_uar64(card, offset - sizeof(value),
+				 (__u64)*first << 32 | value);
+	else
+		*first = value;
+}
+
+struct card_audit card_audit(struct card *card)
+{
+	struct card_firmware *firmware = card->firmware;
+	struct card_audit audit;
+
+	pthread_mutex_lock(&firmware->mutex);
+	audit.violations = card->state->violations;
+	audit.mapped_pages = firmware->firmware_pages + firmware->aux_pages +
+			     firmware->icm_pages;
+	audit.objects = firmware->objects;
+	pthread_mutex_unlock(&firmware->mutex);
+	return audit;
+}

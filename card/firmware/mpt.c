@@ -1,0 +1,193 @@
+// SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+/* Memory regions come and go, and rings are placed in them. */
+#include <mfhca/hw/ih_context.h>
+
+#include "card/diag/dereg_warning.h"
+#include "card/engine/bus.h"
+#include "card/engine/keys.h"
+#include "icm.h"
+#include "mpt.h"
+#include "takeover.h"
+
+#define MTTS_PER_PAGE (MFHCA_PAGE_SIZE / sizeof(__be64))
+
+/*
+ * Reads the MTT once. If the pages follow each other on the bus, which a
+ * process's own memory always does, the engine need not read it again.
+ */
+static bool scan_mtt(struct card *card, struct card_pages *pages)
+{
+	__u64 page_size = 1ULL << pages->shift;
+	const __be64 *entry = NULL;
+
+	pages->bus = 0;
+	pages->contiguous = true;
+	for (__u64 i = 0; i < pages->count; i++, entry++) {
+		__u64 address = pages->mtt + i * sizeof(*entry);
+
+		if (!i || address % MFHCA_PAGE_SIZE == 0)
+			entry = icm_require(card, address, sizeof(*entry),
+					    "an MTT entry");
+		if (!entry)
+			return false;
+		if (!i)
+			pages->bus = mfhca_from_be64(*entry) & ~(page_size - 1);
+		if (mfhca_from_be64(*entry) !=
+		    ((pages->bus + i * page_size) | MFHCA_MTT_PRESENT))
+			pages->contiguous = false;
+	}
+	return true;
+}
+
+/* In @fields, contiguous marks a physical region, which has no MTT. */
+static int find_pages(struct card *card, const struct card_region *fields,
+		      struct card_pages *pages)
+{
+	__u64 last = fields->start + fields->length - 1;
+	__u64 count = 0;
+
+	if (fields->length && !pages->contiguous)
+		count = (last >> pages->shift) -
+			(fields->start >> pages->shift) + 1;
+	if ((fields->length && last < fields->start) ||
+	    count > CARD_ICM_PAGES * MTTS_PER_PAGE)
+		return MFHCA_STATUS_BAD_SEGMENT;
+	pages->count = count;
+	if (!scan_mtt(card, pages))
+		return MFHCA_STATUS_INTERNAL;
+	pages->bus += fields->pages.contiguous ?
+			      fields->start :
+			      fields->start & ((1ULL << pages->shift) - 1);
+	return MFHCA_STATUS_OK;
+}
+
+/* A fast region's MTT is only checked to be there, as it is filled later. */
+int region_open(struct card *card, struct card_region *region,
+		const struct card_region *fields)
+{
+	struct card_pages pages = is_window(fields) ? (struct card_pages){} :
+						      fields->pages;
+	int status = MFHCA_STATUS_OK;
+
+	if (region->live)
+		return MFHCA_STATUS_BAD_RES_STATE;
+	if (pages.mtt % sizeof(__be64))
+		return MFHCA_STATUS_BAD_SEGMENT;
+	if (fields->kind == CARD_REGION)
+		status = find_pages(card, fields, &pages);
+	else if (!scan_mtt(card, &pages))
+		status = MFHCA_STATUS_INTERNAL;
+	if (status != MFHCA_STATUS_OK)
+		return status;
+
+	region->key = fields->key;
+	region->pd = fields->pd;
+	region->client = fields->client;
+	region->kind = fields->kind;
+	region->access = is_window(fields) ? 0 : fields->access;
+	region->remote_invalidation = fields->remote_invalidation;
+	region->windows = ((region->windows >> REGION_GENERATION_SHIFT) + 1)
+			  << REGION_GENERATION_SHIFT;
+	region->start = fields->start;
+	region->length = fields->length;
+	region->pages = pages;
+
+	icm_count_holders(card, pages.mtt, pages.count * sizeof(__be64), 1);
+	note_used(&card->firmware->regions_used, region - card->state->regions);
+	card->firmware->objects++;
+	region->live = true;
+	if (region->kind == CARD_REGION)
+		atomic_store(&region->users, REGION_VALID);
+	return MFHCA_STATUS_OK;
+}
+
+/* Only a search can tell a window from a count that a dead process left. */
+static bool has_windows(struct card *card, const struct card_region *region)
+{
+	if (!(__u32)region->windows || !region_is_valid(region))
+		return false;
+	for (__u32 i = 0; i < card->firmware->regions_used; i++) {
+		const struct card_region *window = &card->state->regions[i];
+
+		if (region_is_valid(window) && is_window(window) &&
+		    window->binding.key == region->key)
+			return true;
+	}
+	return false;
+}
+
+/* Takes a region or window from the engine, once no copy is using it. */
+int region_close(struct card *card, struct card_region *region)
+{
+	int status = MFHCA_STATUS_OK;
+
+	if (!region->live)
+		return MFHCA_STATUS_BAD_RES_STATE;
+	if (!lock_claim(&region->lock, holder_id(card)))
+		return await_holder(card, region->client);
+	if (has_windows(card, region))
+		status = MFHCA_STATUS_REGION_BOUND;
+	else if (!key_revoke(card, region, holder_is_stuck))
+		status = CARD_AGAIN;
+	else
+		region->live = false;
+	lock_release(&region->lock);
+	if (status != MFHCA_STATUS_OK)
+		return status;
+
+	posted_warn(card, region);
+	icm_count_holders(card, region->pages.mtt,
+			  region->pages.count * sizeof(__be64), -1);
+	card->firmware->objects--;
+	return MFHCA_STATUS_OK;
+}
+
+/* Puts a ring, whose size and stride are set, @start bytes into its own MTT. */
+bool ring_map(struct card *card, struct card_ring *ring, __u64 mtt,
+	      unsigned int page_shift, __u32 start)
+{
+	const struct card_window *shared = &card->host->shared;
+	__u64 end = start + (1ULL << (ring->log_size + ring->log_stride));
+
+	ring->region = CARD_NO_REGION;
+	ring->start = start;
+	ring->pages = (struct card_pages){
+		.mtt = mtt,
+		.count = ((end - 1) >> page_shift) + 1,
+		.shift = page_shift,
+	};
+	if (mtt % sizeof(__be64) || start % (1U << ring->log_stride) ||
+	    !scan_mtt(card, &ring->pages))
+		return false;
+	ring->shared =
+		ring->pages.contiguous &&
+				window_find(shared, ring->pages.bus, end) ?
+			ring->pages.bus + start - shared->bus :
+			0;
+	return true;
+}
+
+/* The ring's size and stride are set. Its end is checked at each use. */
+bool ring_place(struct card *card, struct card_ring *ring, __u32 pd, __u32 key,
+		__u64 address, unsigned int access)
+{
+	const struct card_region *region = card_region(card, key);
+
+	if (!region_is_valid(region) || region->kind != CARD_REGION ||
+	    region->key != key || region->pd != pd ||
+	    (access & ~region->access) || address - region->start > ~0U ||
+	    address % (1U << ring->log_stride) ||
+	    region->start % MFHCA_PAGE_SIZE !=
+		    region->pages.bus % MFHCA_PAGE_SIZE)
+		return false;
+	ring->region = region - card->state->regions;
+	ring->key = key;
+	ring->card_writes = access & MFHCA_ACCESS_LOCAL_WRITE;
+	ring->start = address - region->start;
+	return true;
+}
+
+bool ring_fits(const struct card *card, const struct card_ring *ring)
+{
+	return ring_entry(card, ring, 0) && ring_entry(card, ring, ~0U);
+}

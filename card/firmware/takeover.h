@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
+/* Locks whose holder will not release them. */
+#ifndef MFHCA_CARD_FIRMWARE_TAKEOVER_H
+#define MFHCA_CARD_FIRMWARE_TAKEOVER_H
+
+#include "firmware.h"
+
+/* For a command on an object of @owner that has not got a lock. */
+int await_holder(struct card *card, __u32 owner);
+
+#endif

@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
+/* The part of a QP's shared state that only the in-memory link uses. */
+#ifndef MFHCA_CARD_LINK_QP_STATE_H
+#define MFHCA_CARD_LINK_QP_STATE_H
+
+#include "card/engine/base.h"
+#include "card/engine/lock.h"
+
+/* What the in-memory link keeps for a QP; see staging.c for the ring. */
+struct link_qp {
+	__u32 staging_size;
+	__u64 staging; /* its offset in the shared window */
+	bool burst_failed; /* so its requests go singly */
+	/* Byte positions in the ring. */
+	_Atomic __u32 staged OWN_LINE;
+	__u32 landed_as_read; /* under the responder's lock */
+	/*
+	 * The peer may have the receive CQE of a request whose own CQE is still
+	 * due. It lies here as the peer's sender has this line anyway.
+	 */
+	atomic_bool completing;
+	struct card_lock landing_lock OWN_LINE;
+	_Atomic __u32 landed;
+	_Atomic __u32 awaited; /* 1 + where a poll last gave up on a lander */
+};
+
+#endif

@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
+/* The switch's ports and its forwarding table. */
+#ifndef MFHCA_CARD_LINK_SWITCH_H
+#define MFHCA_CARD_LINK_SWITCH_H
+
+#include "card/engine/state.h"
+
+static inline struct card *link_card(struct card_switch *sw, unsigned int cable)
+{
+	return &sw->cards[(cable - 1) / CARD_PORTS];
+}
+
+/* The card's port at the end of a cable, or NULL if there is no such cable. */
+static inline struct card_port *link_far_end(struct card_switch *sw,
+					     unsigned int cable)
+{
+	if (cable - 1 >= sw->count * CARD_PORTS)
+		return NULL;
+	return &link_card(sw, cable)->state->ports[(cable - 1) % CARD_PORTS];
+}
+
+/* Routes are stored so that zero means none. */
+static inline unsigned int switch_route(const struct card_switch_state *state,
+					__u16 lid)
+{
+	return state->routes[lid] ^ CARD_NO_ROUTE;
+}
+
+static inline void switch_set_route(struct card_switch_state *state, __u16 lid,
+				    unsigned int cable)
+{
+	state->routes[lid] = cable ^ CARD_NO_ROUTE;
+}
+
+bool port_has_gid(const struct card_port *port, const __u8 *gid);
+/* A @version of zero stands for either. */
+bool port_has_roce_gid(const struct card_port *port, const __u8 *gid,
+		       __u8 version);
+
+#endif

@@ -1,0 +1,189 @@
+// SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+/*
+ * The in-memory link's way of sending. A whole message travels at once, in the
+ * sender's thread, and the call that delivers it returns its answer.
+ */
+#include <string.h>
+
+#include "burst.h"
+#include "card/diag/explain.h"
+#include "card/engine/completer.h"
+#include "card/engine/requester.h"
+#include "staging.h"
+#include "stream.h"
+#include "transfer.h"
+#include "transport.h"
+
+/* Beyond this, the copy costs far more than the system call. */
+#define LONGEST_IN_BURST 16384
+
+/* The CQE and its event before this store, for the peer's answer. */
+static void end_completing(struct card_qp *qp)
+{
+	if (atomic_load_explicit(&qp->link.completing, memory_order_relaxed))
+		atomic_store_explicit(&qp->link.completing, false,
+				      memory_order_release);
+}
+
+/* What the requester makes of any answer but an ACK. */
+static OFF_PATH struct card_reply hear_setback(
+	struct card *card, const struct link_transfer *transfer,
+	struct card_reply result)
+{
+	const struct card_message *message = transfer->message;
+	struct card_qp *qp = transfer->sender;
+
+	/* A stopped process at one destination must not block the others. */
+	if (result.answer == CARD_BUSY && message->transport == MFHCA_UD &&
+	    completer_is_starved(qp))
+		result = unanswered(
+			message,
+			"a stopped process is holding up the responder");
+	if (*message->reason)
+		memcpy(qp->reason, message->reason,
+		       strlen(message->reason) + 1);
+	end_completing(qp);
+
+	/* Without acknowledgements, only a fault in its own memory shows. */
+	if (is_reliable(message->transport) || result.answer == CARD_BUSY ||
+	    (result.answer == CARD_NAK &&
+	     result.detail == MFHCA_SYN_LOCAL_PROTECTION))
+		return result;
+	explain_drop(card, qp, transfer->request, result);
+	return reply(CARD_ACK, 0);
+}
+
+static struct card_reply send_one(struct card *card, struct card_qp *qp,
+				  struct card_request *request,
+				  struct link_burst *burst)
+{
+	const struct link_transfer transfer = { &request->message,
+						qp_port(card, qp), qp, request,
+						burst };
+	char reason[CARD_REASON_SIZE];
+	struct card_reply result;
+
+	if (unlikely(!requester_start(card, qp, request, &result)))
+		return result;
+	reason[0] = '\0';
+	request->message.reason = reason;
+	result = link_send(card->sw, &transfer);
+	if (unlikely(result.answer != CARD_ACK))
+		result = hear_setback(card, &transfer, result);
+	request->message.reason = qp->reason;
+	if (result.answer != CARD_BUSY)
+		count_traffic(&qp->requester.traffic, CARD_OUT,
+			      &request->message);
+	return result;
+}
+
+static bool starts_burst(const struct card *card, const struct card_qp *qp,
+			 const struct card_request *request)
+{
+	const struct card_message *message = &request->message;
+
+	return !request->signaled &&
+	       (message->opcode == MFHCA_WQE_WRITE ||
+		message->opcode == MFHCA_WQE_READ) &&
+	       message->length <= LONGEST_IN_BURST && !is_watched(card) &&
+	       !qp->link.burst_failed && !qp->requester.retries_used &&
+	       qp_state(qp) == MFHCA_QP_RTS;
+}
+
+/* Decodes the next WQE over @request, and tells whether it joins the burst. */
+static bool next_joins(struct card *card, struct card_qp *qp,
+		       struct card_request *request)
+{
+	const __u8 opcode = request->message.opcode;
+	const __u32 index = qp->requester.sent;
+
+	return requester_is_posted(card, qp, index) &&
+	       !requester_decode(card, qp, index, request) &&
+	       request->message.opcode == opcode &&
+	       request->message.length <= LONGEST_IN_BURST &&
+	       !requester_must_wait(qp, request);
+}
+
+/*
+ * Keeps WRITEs, or READs, in flight up to the first that is signalled. The host
+ * cannot tell that their copies come at the end. If one of those fails, they
+ * are all sent again singly, to find which.
+ */
+static OFF_PATH bool send_burst(struct card *card, struct card_qp *qp,
+				struct card_request *request)
+{
+	struct card_requester *requester = &qp->requester;
+	const struct card_traffic traffic = requester->traffic;
+	SCRATCH(struct link_burst, burst, 1);
+	struct card_reply result;
+	bool ends_burst;
+
+	burst_start(burst);
+	do {
+		result = send_one(card, qp, request, burst);
+		ends_burst = result.answer != CARD_ACK || request->signaled;
+	} while (!ends_burst && next_joins(card, qp, request));
+
+	if (!burst_end(burst)) {
+		requester->traffic = traffic;
+		qp->link.burst_failed = true;
+		return completer_take(card, qp, request, reply(CARD_BUSY, 0));
+	}
+	if (!ends_burst) {
+		completer_skip_to(qp, requester->sent, requester->psn);
+		return true;
+	}
+	completer_skip_to(qp, request->index, request->message.psn);
+	return completer_take(card, qp, request, result);
+}
+
+static bool transmit(struct card *card, struct card_qp *qp)
+{
+	SCRATCH(struct card_request, request, 1);
+	const __u8 syndrome =
+		requester_decode(card, qp, qp->requester.sent, request);
+
+	stream_end();
+	if (unlikely(syndrome))
+		return completer_take(card, qp, request,
+				      reply(CARD_NAK, syndrome));
+	if (starts_burst(card, qp, request))
+		return send_burst(card, qp, request);
+	return completer_take(card, qp, request,
+			      send_one(card, qp, request, NULL));
+}
+
+static bool retire(struct card *card, struct card_qp *qp)
+{
+	if (!staging_catch_up(card, qp) || !completer_retire(card, qp))
+		return false;
+	end_completing(qp);
+	return true;
+}
+
+static bool holds_data(const struct card_qp *qp)
+{
+	return qp->link.staged != qp->link.landed;
+}
+
+static bool place_held_data(struct card *card, struct card_qp *qp,
+			    holder_test *may_pass, __u32 owner)
+{
+	return (may_pass &&
+		may_pass(card, qp->link.landing_lock.holder, owner)) ||
+	       staging_land(card, qp);
+}
+
+const struct card_transport link_transport = {
+	.transmit = transmit,
+	.retire = retire,
+	.holds_data = holds_data,
+	.place_held_data = place_held_data,
+};
+
+void link_open_qp(struct card *card, struct card_qp *qp)
+{
+	qp->link.burst_failed = false;
+	qp->link.completing = false;
+	staging_open(card, qp);
+}

@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
+/* What ports and QPs have carried. */
+#ifndef MFHCA_CARD_MAD_COUNTERS_H
+#define MFHCA_CARD_MAD_COUNTERS_H
+
+#include "card/engine/state.h"
+
+struct card_traffic counters_of_port(struct card *card,
+				     const struct card_port *port);
+void counters_add_qp(struct card_traffic *sum, const struct card_qp *qp);
+
+#endif
