@@ -27,7 +27,7 @@ AGAINST_SOFT_ROCE = (("send_lat", 8, 5000, 4), ("write_lat", 8, 5000, 1.5),
 def in_guest(rig: Rig, task: str, *options: str) -> Figures:
     output = subprocess.check_output(
         [str(TOP / "scripts/vm"), "--no-kvm", *options, "--", "env",
-         f"PYTHONPATH={TOP}/tests/programs", sys.executable, "-B", __file__,
+         f"PYTHONPATH={TOP}/tests/support", sys.executable, "-B", __file__,
          task, str(rig.build), str(rig.runs), rig.card],
         text=True, env={**os.environ, "MFHCA_BUILD": str(rig.build)})
     *progress, last = output.splitlines()

@@ -87,7 +87,7 @@ def run(command: Command) -> "subprocess.CompletedProcess[str]":
     return subprocess.run(
         command, cwd=TOP, text=True, stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
-        env={**os.environ, "MYPYPATH": "tests/programs"})
+        env={**os.environ, "MYPYPATH": "tests/support"})
 
 
 def passes(command: Command) -> bool:

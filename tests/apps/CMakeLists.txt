@@ -5,11 +5,11 @@ if(MFHCA_SANITIZE)
 endif()
 
 set(mfhca "${MFHCA_BUILD_BINDIR}/mfhca")
-set(python_path "PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/programs:${PROJECT_SOURCE_DIR}/scripts")
+set(python_path "PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/support:${PROJECT_SOURCE_DIR}/scripts")
 
 function(add_app_test file group)
   string(TOLOWER apps_${group} name)
-  add_test(NAME ${name} COMMAND "${PROJECT_SOURCE_DIR}/tests/cm/in-network"
+  add_test(NAME ${name} COMMAND "${PROJECT_SOURCE_DIR}/tests/support/in-network"
     "${PROJECT_SOURCE_DIR}/tests/in-fabric" "${mfhca}"
     /usr/bin/python3 -B "${CMAKE_CURRENT_SOURCE_DIR}/${file}" ${group})
   set_tests_properties(${name} PROPERTIES TIMEOUT 1200

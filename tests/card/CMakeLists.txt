@@ -33,8 +33,10 @@ if(MFHCA_SANITIZE)
   return()
 endif()
 add_verbs_test(card_unusual unusual.c connectx arbel tavor)
-add_verbs_test(card_interrupted "interrupted.c;stepping.c" connectx arbel tavor)
-add_verbs_test(card_invalidated "invalidated.c;stepping.c" connectx)
+add_verbs_test(card_interrupted interrupted.c connectx arbel tavor)
+target_link_libraries(card_interrupted PRIVATE verbs_stepping)
+add_verbs_test(card_invalidated invalidated.c connectx)
+target_link_libraries(card_invalidated PRIVATE verbs_stepping)
 
 # The card once more, as ThreadSanitizer must see all of it. It sees neither
 # fences nor the copies that the compiler expands in line.

@@ -3,7 +3,7 @@
 #include <arpa/inet.h>
 #include <netinet/ip.h>
 
-#include "../verbs/fixture/fixture.h"
+#include "../support/verbs/fixture.h"
 
 #define LENGTH	      100
 #define HOP_LIMIT     9

@@ -2,7 +2,7 @@
 /* Senders that are stopped or killed at any instruction of a doorbell. */
 #include <pthread.h>
 
-#include "stepping.h"
+#include "../support/verbs/stepping.h"
 
 #define SLOT 128
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* Windows that change while a peer is stopped or killed at any instruction. */
-#include "stepping.h"
+#include "../support/verbs/stepping.h"
 
 #define CHANGE 7 /* a request's id */
 

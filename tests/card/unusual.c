@@ -6,7 +6,7 @@
 #include <sys/resource.h>
 #include <sys/wait.h>
 
-#include "../verbs/fixture/fixture.h"
+#include "../support/verbs/fixture.h"
 
 #define ROUNDS (getenv("MFHCA_TEST_FULL") ? 20000UL : 2000UL)
 

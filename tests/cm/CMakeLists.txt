@@ -9,7 +9,7 @@ set(in_fabric "${PROJECT_SOURCE_DIR}/tests/in-fabric" "${MFHCA_BUILD_BINDIR}/mfh
 foreach(topic bind channel connect cycles datagram disconnect raw route)
   add_executable(cm_${topic} ${topic}.c)
   target_link_libraries(cm_${topic} PRIVATE cm_fixture)
-  add_test(NAME cm_${topic} COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/in-network"
+  add_test(NAME cm_${topic} COMMAND "${PROJECT_SOURCE_DIR}/tests/support/in-network"
     ${in_fabric} $<TARGET_FILE:cm_${topic}>)
   set_tests_properties(cm_${topic} PROPERTIES TIMEOUT 300)
 endforeach()
@@ -19,7 +19,7 @@ if(MFHCA_SANITIZE)
 endif()
 
 foreach(topic bind connect datagram route)
-  add_test(NAME cm_${topic}_on_ethernet COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/in-network"
+  add_test(NAME cm_${topic}_on_ethernet COMMAND "${PROJECT_SOURCE_DIR}/tests/support/in-network"
     ${in_fabric} $<TARGET_FILE:cm_${topic}>)
   set_tests_properties(cm_${topic}_on_ethernet PROPERTIES TIMEOUT 300
     ENVIRONMENT MFHCA_TEST_LINK=ethernet)
@@ -53,6 +53,6 @@ add_test(NAME cm_sizes COMMAND sizes_cm)
 add_executable(timeouts_cm timeouts.c)
 target_link_libraries(timeouts_cm PRIVATE cm_fixture)
 if(DEFINED ENV{MFHCA_TEST_FULL})
-  add_test(NAME cm_timeouts COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/in-network"
+  add_test(NAME cm_timeouts COMMAND "${PROJECT_SOURCE_DIR}/tests/support/in-network"
     ${in_fabric} $<TARGET_FILE:timeouts_cm>)
 endif()

@@ -1,11 +1,4 @@
 # SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
-add_library(driver_harness STATIC chips.c harness.c process.c spy.c)
-target_link_libraries(driver_harness PUBLIC mfhca_driver PkgConfig::CMOCKA)
-# The spy sits between the driver and the card.
-target_link_options(driver_harness INTERFACE
-  LINKER:--wrap=fabric_read32,--wrap=fabric_write32,--wrap=mfhca_cmd_complete
-  LINKER:--wrap=caller_log)
-
 # Builds a program, and runs it on each of the chips that follow.
 function(add_driver_test topic)
   add_executable(driver_${topic} ${topic}.c)

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* The number allocator and the buddy allocator, against naive ones. */
-#include "harness.h"
+#include "../support/driver/harness.h"
 
 #define SIZE 256
 

@@ -2,7 +2,7 @@
 /* The command interface. */
 #include <mfhca/hw/ih_setup.h>
 
-#include "harness.h"
+#include "../support/driver/harness.h"
 
 /* The card has its own of these. */
 #undef ARRAY_SIZE

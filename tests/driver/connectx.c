@@ -4,7 +4,7 @@
 #include <mfhca/hw/cx_setup.h>
 #include <rdma/ib_umem.h>
 
-#include "harness.h"
+#include "../support/driver/harness.h"
 
 static void a_chip_that_others_own_is_left_alone(void **state)
 {

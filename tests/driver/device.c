@@ -3,7 +3,7 @@
 #include <mfhca/abi.h>
 #include <stdlib.h>
 
-#include "harness.h"
+#include "../support/driver/harness.h"
 
 /* Asserts the log's order, taking a run of one opcode for one command. */
 static void assert_sequence(const u16 *expected)

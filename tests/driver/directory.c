@@ -2,7 +2,7 @@
 /* ConnectX's doorbell records, of processes and of the kernel. */
 #include <mfhca/hw/cx_context.h>
 
-#include "harness.h"
+#include "../support/driver/harness.h"
 
 #define WORDS (PAGE_SIZE / sizeof(__be32))
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* Events, from the card to their handlers, and destroying under them. */
-#include "harness.h"
+#include "../support/driver/harness.h"
 
 static atomic_uint completions, counts[IB_EVENT_QP_LAST_WQE_REACHED + 1];
 static struct ib_event latest[ARRAY_SIZE(counts)];

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* Each allocation, mapping and command fails in turn, and nothing leaks. */
-#include "harness.h"
+#include "../support/driver/harness.h"
 
 /* Creates something and, with the fault withdrawn, destroys it again. */
 typedef int attempt_fn(struct process *process);

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* Allocating, finding and mapping the memory that the device is lent. */
-#include "harness.h"
+#include "../support/driver/harness.h"
 
 #define CHUNK_PAGES (MFHCA_ICM_CHUNK_SIZE / PAGE_SIZE)
 

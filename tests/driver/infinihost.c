@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* What Tavor and Arbel have alike: rings that lie in regions. */
-#include "harness.h"
+#include "../support/driver/harness.h"
 
 static int resize(struct ib_cq *cq, int cqe, struct ib_mr *ring)
 {

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* Multicast groups, in a table so small that most GIDs collide. */
-#include "harness.h"
+#include "../support/driver/harness.h"
 
 #define ENTRIES 16
 #define GROUPS	24

@@ -2,7 +2,7 @@
 /* Queue pairs: capabilities, transitions, addresses, and one real WRITE. */
 #include <mfhca/hw/context.h>
 
-#include "harness.h"
+#include "../support/driver/harness.h"
 
 static const enum ib_qp_type types[] = { IB_QPT_RC, IB_QPT_UC, IB_QPT_UD };
 static struct ib_cq *cq;

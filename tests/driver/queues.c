@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* What creating a queue checks, and the rest of the life of CQs and SRQs. */
-#include "harness.h"
+#include "../support/driver/harness.h"
 
 static void a_cq_rounds_up_to_a_power_of_two_less_the_spare(void **state)
 {

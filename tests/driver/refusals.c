@@ -2,7 +2,7 @@
 /* What a refused verb says, and whether a correct program would hear it. */
 #include <stdio.h>
 
-#include "harness.h"
+#include "../support/driver/harness.h"
 
 #define assert_said(expected_topic, ...)                     \
 	do {                                                 \

@@ -2,7 +2,7 @@
 /* Memory regions, their translations, and the kernel's queue buffers. */
 #include <mfhca/hw/context.h>
 
-#include "harness.h"
+#include "../support/driver/harness.h"
 
 #define GIB BIT_ULL(30)
 

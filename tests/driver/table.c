@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* Tables in ICM. */
-#include "harness.h"
+#include "../support/driver/harness.h"
 
 #define ENTRY_SIZE  64
 #define PER_CHUNK   (MFHCA_ICM_CHUNK_SIZE / ENTRY_SIZE)

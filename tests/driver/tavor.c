@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* What is Tavor's alone: its own memory, and address vectors in the host's. */
-#include "harness.h"
+#include "../support/driver/harness.h"
 
 static void queues_take_no_icm_and_no_records(void **state)
 {

@@ -3,7 +3,7 @@
  * Each command fails in turn while one of everything is destroyed and the
  * driver removed. Every destroy succeeds, and the host has all its memory back.
  */
-#include "harness.h"
+#include "../support/driver/harness.h"
 
 static const union ib_gid group = { .raw = { 0xff, 1 } };
 

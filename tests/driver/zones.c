@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* The zone allocator: fall-back, nesting, removal and both ways of freeing. */
 #include "core/zones.h"
-#include "harness.h"
+#include "../support/driver/harness.h"
 
 #define SIZE 64
 #define ANY \

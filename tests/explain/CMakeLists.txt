@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 set(mfhca "${MFHCA_BUILD_BINDIR}/mfhca")
 
-add_library(explain_fixture STATIC flaw.c heard.c provoke.c)
-target_link_libraries(explain_fixture PUBLIC verbs_fixture)
+add_library(explain_fixture STATIC flaw.c provoke.c)
+target_link_libraries(explain_fixture PUBLIC verbs_heard)
 target_compile_definitions(explain_fixture PRIVATE MFHCA_COMMAND="${mfhca}")
 
 set(need_two_ports card ethernet probes refusals silence)

@@ -2,7 +2,7 @@
 /* What the driver says to the kernel, or to a process without our provider. */
 #include <fnmatch.h>
 
-#include "../driver/harness.h"
+#include "../support/driver/harness.h"
 
 static struct ib_cq *cq;
 

@@ -3,7 +3,7 @@
 #ifndef MFHCA_TESTS_EXPLAIN_FLAW_H
 #define MFHCA_TESTS_EXPLAIN_FLAW_H
 
-#include "heard.h"
+#include "../support/verbs/heard.h"
 
 union attributes {
 	struct ibv_ah_attr ah;

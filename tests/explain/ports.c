@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* A program that names port 2 of a card with one port learns how to get it. */
-#include "heard.h"
+#include "../support/verbs/heard.h"
 
 #define ADVICE ": mfhca? has no port 2; 'mfhca run --ports 2' gives it one"
 

@@ -3,7 +3,7 @@
 #ifndef MFHCA_TESTS_EXPLAIN_PROVOKE_H
 #define MFHCA_TESTS_EXPLAIN_PROVOKE_H
 
-#include "heard.h"
+#include "../support/verbs/heard.h"
 
 /* b is in a process of its own, which shows who is told what. */
 void open_two(enum ibv_qp_type type);

@@ -3,7 +3,7 @@
 #include <rdma/ib_user_verbs.h>
 #include <sys/wait.h>
 
-#include "heard.h"
+#include "../support/verbs/heard.h"
 
 #define UNMAPPED ((void *)0x10)
 

@@ -2,7 +2,7 @@
 /* What faults and pulled cables look like through verbs. */
 #include <stdio.h>
 
-#include "../verbs/fixture/fixture.h"
+#include "../support/verbs/fixture.h"
 
 #define SHORT_TIMEOUT 10 /* 4 ms */
 

@@ -6,7 +6,7 @@
  */
 #include <stdio.h>
 
-#include "../verbs/fixture/fixture.h"
+#include "../support/verbs/fixture.h"
 
 int main(int argc, char **argv)
 {

@@ -48,11 +48,4 @@ if(TEST fuzz_requests)
     ENVIRONMENT MFHCA_TEST_LINK=ethernet)
 endif()
 
-# The mock stands in front of libc, so its program exports its symbols.
-add_fuzz_target(completions 5000 PkgConfig::IBVERBS ${CMAKE_DL_LIBS})
-target_sources(fuzz_completions PRIVATE ../provider/fixture.c
-  ../provider/mock_kernel.c ../provider/mock_system.c)
-set_target_properties(fuzz_completions PROPERTIES ENABLE_EXPORTS ON)
-target_compile_definitions(fuzz_completions PRIVATE
-  "PROVIDER=\"${MFHCA_BUILD_LIBDIR}/libmfhca\"")
-add_dependencies(fuzz_completions mfhca_provider)
+add_fuzz_target(completions 5000 provider_mock)

@@ -7,7 +7,7 @@
 
 #include <mfhca/hw/cx_queue.h>
 
-#include "../provider/mock.h"
+#include "../support/provider/mock.h"
 #include "fuzz.h"
 
 #define CQE_WORDS   8

@@ -5,7 +5,7 @@
 #include <mfhca/hw/context.h>
 #include <mfhca/hw/packet.h>
 
-#include "../driver/harness.h"
+#include "../support/driver/harness.h"
 #include "scene.h"
 #include "snapshot.h"
 

@@ -5,7 +5,6 @@ if(MFHCA_SANITIZE)
 endif()
 
 add_library(hosting_common STATIC exchange.c filter.c)
-target_include_directories(hosting_common PUBLIC ../verbs)
 target_link_libraries(hosting_common PUBLIC verbs_fixture)
 
 foreach(program allocations children descriptors files paused reach refusing registration shares
@@ -40,8 +39,7 @@ add_hosting_test(registration
   do ${in_fabric} hosting/hosting_registration $way
   done")
 foreach(topic allocators containers tools)
-  add_hosting_test(${topic}
-    "PYTHONPATH=tests/programs python3 tests/hosting/test_${topic}.py")
+  add_hosting_test(${topic} "python3 tests/hosting/test_${topic}.py")
 endforeach()
 # It changes users by itself, and so cannot start without privileges.
 add_test(NAME hosting_linkage COMMAND /usr/bin/python3 -B

@@ -5,7 +5,7 @@
 
 #include <sys/wait.h>
 
-#include "fixture/fixture.h"
+#include "../support/verbs/fixture.h"
 
 /*
  * exchange.c. Only a system call reaches the private memory of another process,

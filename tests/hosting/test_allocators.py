@@ -4,7 +4,7 @@ import os
 import unittest
 from unittest import mock
 
-from test_command import Case, mfhca
+from command import Case, mfhca
 
 PROGRAM = "hosting/hosting_allocations"
 JEMALLOC = "libjemalloc.so.2"

@@ -4,8 +4,8 @@ import os
 import subprocess
 import unittest
 
+from command import MFHCA, Case, mfhca
 from harness import fabric_directory, run_pair, wait_until
-from test_command import MFHCA, Case, mfhca
 
 TRAFFIC = [MFHCA, "run", "--cards", "2", "--require-traffic",
            "hosting/hosting_traffic"]

@@ -5,8 +5,8 @@ import signal
 import subprocess
 import unittest
 
+from command import MFHCA, TROUBLE, Case, await_exit, holding, mfhca
 from harness import PATIENCE, daemon_pid, run_pair, wait_until
-from test_command import MFHCA, TROUBLE, Case, await_exit, holding, mfhca
 
 TRAFFIC = "hosting/hosting_traffic"
 PASSED = "[  PASSED  ] 1 test"

@@ -3,7 +3,7 @@
 #ifndef MFHCA_TESTS_INTERRUPTION_LOAD_H
 #define MFHCA_TESTS_INTERRUPTION_LOAD_H
 
-#include "../verbs/fixture/fixture.h"
+#include "../support/verbs/fixture.h"
 
 #define TRIALS (getenv("MFHCA_TEST_FULL") ? 100 : 10)
 

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <sys/mman.h>
 
-#include "../verbs/fixture/fixture.h"
+#include "../support/verbs/fixture.h"
 
 #define BUDGET	   4096
 #define STACK_SIZE (256 << 10)

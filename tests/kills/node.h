@@ -7,7 +7,7 @@
 #ifndef MFHCA_TESTS_KILLS_NODE_H
 #define MFHCA_TESTS_KILLS_NODE_H
 
-#include "fixture/fixture.h"
+#include "../support/verbs/fixture.h"
 
 #define NODE_LINKS 3
 /* How long a request to a dead peer is retried, by the QPs' attributes. */

@@ -5,7 +5,7 @@
 
 #include <jansson.h>
 
-#include "fixture/fixture.h"
+#include "../support/verbs/fixture.h"
 
 int connect_to_daemon(void);
 pid_t daemon_pid(void);

@@ -2,7 +2,7 @@
 /* A debugger steps a sender through its doorbell, and others notice nothing. */
 #include <sys/mman.h>
 
-#include "../card/stepping.h"
+#include "../support/verbs/stepping.h"
 #include "observe.h"
 
 /* Of the instructions, how many go by between the dearer checks. */

@@ -10,7 +10,7 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
-#include "../card/stepping.h"
+#include "../support/verbs/stepping.h"
 
 /* In place of a number of steps: up to the system call that makes the copy. */
 #define TO_THE_CALL (~0U - 1)

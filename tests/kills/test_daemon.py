@@ -12,9 +12,8 @@ import unittest
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from command import MFHCA, TROUBLE, Case, await_exit, devices, holding, mfhca
 from harness import PATIENCE, daemon_pid, fabric_directory, wait_until
-from test_command import (MFHCA, TROUBLE, Case, await_exit, devices, holding,
-                          mfhca)
 
 PROGRAMS = Path(os.environ["PROGRAMS"])
 FULL = "MFHCA_TEST_FULL" in os.environ

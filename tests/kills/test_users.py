@@ -8,8 +8,8 @@ import tempfile
 import unittest
 from pathlib import Path
 
+from command import MFHCA, TROUBLE
 from harness import PATIENCE
-from test_command import MFHCA, TROUBLE
 
 OWNER, OTHER = 60001, 60002
 OPEN_DEVICE = "exec 5<>/dev/infiniband/uverbs0"

@@ -8,7 +8,7 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
-#include "../verbs/fixture/fixture.h"
+#include "../support/verbs/fixture.h"
 
 #define REFUSAL_MS 5000
 /* For this process and for the daemon. ASan keeps what has been freed. */

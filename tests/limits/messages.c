@@ -8,7 +8,7 @@
  */
 #include <sys/mman.h>
 
-#include "../verbs/fixture/fixture.h"
+#include "../support/verbs/fixture.h"
 
 #define PIECES	   24
 #define QUICK_STEP 4096

@@ -7,7 +7,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "../verbs/fixture/fixture.h"
+#include "../support/verbs/fixture.h"
 
 #define GIB	  (1ULL << 30)
 #define CONNECTX  4099

@@ -4,7 +4,7 @@
  * idle connection's counters, in the provider and in the card, are moved to
  * just before the wrap. The long form also counts to 2^24 the slow way.
  */
-#include "../verbs/fixture/fixture.h"
+#include "../support/verbs/fixture.h"
 
 #include "mfhca.h"
 

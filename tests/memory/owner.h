@@ -6,7 +6,7 @@
 #include <malloc.h>
 #include <sys/mman.h>
 
-#include "../verbs/fixture/fixture.h"
+#include "../support/verbs/fixture.h"
 
 #define PAGE	 4096UL
 #define SIZE	 (8 * PAGE)

@@ -10,7 +10,7 @@
 #include <sys/shm.h>
 #include <sys/wait.h>
 
-#include "../explain/heard.h"
+#include "../support/verbs/heard.h"
 #include "owner.h"
 
 #define OLD   1

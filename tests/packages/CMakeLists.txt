@@ -4,7 +4,7 @@ if(MFHCA_SANITIZE)
   return()
 endif()
 
-set(modules scripts tests/programs tests/vm)
+set(modules scripts tests/support)
 list(TRANSFORM modules PREPEND "${PROJECT_SOURCE_DIR}/")
 list(JOIN modules ":" python_path)
 

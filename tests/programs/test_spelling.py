@@ -7,7 +7,7 @@ import shlex
 import subprocess
 import unittest
 
-from test_command import MFHCA, Case, devices, holding, mfhca
+from command import MFHCA, Case, devices, holding, mfhca
 
 # Puts one byte through the cards.
 TRAFFIC = ("/usr/bin/python3", "-c", """

@@ -1,15 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 
-# The mock stands in front of libc, so its programs export their symbols.
 foreach(topic hardware chips hosted loading)
-  add_executable(provider_${topic} ${topic}.c fixture.c mock_kernel.c
-    mock_system.c)
-  set_target_properties(provider_${topic} PROPERTIES ENABLE_EXPORTS ON)
-  target_link_libraries(provider_${topic} PRIVATE
-    PkgConfig::CMOCKA PkgConfig::IBVERBS ${CMAKE_DL_LIBS})
-  target_compile_definitions(provider_${topic} PRIVATE
-    "PROVIDER=\"${MFHCA_BUILD_LIBDIR}/libmfhca\"")
-  add_dependencies(provider_${topic} mfhca_provider)
+  add_executable(provider_${topic} ${topic}.c)
+  target_link_libraries(provider_${topic} PRIVATE provider_mock)
   add_test(NAME provider_${topic} COMMAND provider_${topic})
 endforeach()
 
@@ -19,5 +12,5 @@ if(NOT MFHCA_SANITIZE)
     $<TARGET_FILE:mfhca> /usr/bin/python3 -B
     "${CMAKE_CURRENT_SOURCE_DIR}/test_releases.py")
   set_tests_properties(provider_releases PROPERTIES TIMEOUT 900 ENVIRONMENT
-    "MFHCA_TEST_CARD=connectx;MFHCA_TEST_PORTS=2;MFHCA_BUILD=${PROJECT_BINARY_DIR};PYTHONPATH=${PROJECT_SOURCE_DIR}/scripts:${PROJECT_SOURCE_DIR}/tests/programs")
+    "MFHCA_TEST_CARD=connectx;MFHCA_TEST_PORTS=2;MFHCA_BUILD=${PROJECT_BINARY_DIR};PYTHONPATH=${PROJECT_SOURCE_DIR}/scripts:${PROJECT_SOURCE_DIR}/tests/support")
 endif()

@@ -5,7 +5,7 @@
 
 #include <rdma/ib_user_verbs.h>
 
-#include "mock.h"
+#include "../support/provider/mock.h"
 
 static __u64 record_of(const struct arbel_record *record)
 {

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* Every chip without hooks: ioctls, the provider's memory, a mapped UAR. */
-#include "mock.h"
+#include "../support/provider/mock.h"
 
 /* On an InfiniHost the ring is registered first. */
 static unsigned int commands_to_create(void)

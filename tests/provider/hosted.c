@@ -6,7 +6,7 @@
 
 #include <mfhca/host.h>
 
-#include "mock.h"
+#include "../support/provider/mock.h"
 
 static struct mfhca_host {
 	int attach_error;

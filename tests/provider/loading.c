@@ -12,7 +12,7 @@
 #include <mfhca/abi.h>
 #include <mfhca/hw/regs.h>
 
-#include "mock.h"
+#include "../support/provider/mock.h"
 
 #define SLOTS 128
 

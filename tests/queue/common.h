@@ -9,7 +9,7 @@
 #include <mfhca/queue/connectx.h>
 #include <mfhca/queue/tavor.h>
 
-#include "device.h"
+#include "../support/provider/device.h"
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof(*(array)))
 

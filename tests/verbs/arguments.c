@@ -2,7 +2,7 @@
 /* Limits and bad arguments: each gets its errno, and changes nothing. */
 #include <sys/mman.h>
 
-#include "fixture/fixture.h"
+#include "../support/verbs/fixture.h"
 
 static struct ibv_device_attr limits_of(struct end *end)
 {

@@ -2,7 +2,7 @@
 /* What each chip advertises and refuses, and traffic between any two. */
 #include <fcntl.h>
 
-#include "fixture/fixture.h"
+#include "../support/verbs/fixture.h"
 
 #define CONNECTX 0x1003
 

@@ -4,7 +4,7 @@
 #include <pthread.h>
 #include <sched.h>
 
-#include "fixture/fixture.h"
+#include "../support/verbs/fixture.h"
 
 /* Adds a completion to the send CQ, and waits until it is there. */
 static void complete(struct end *end, uint64_t id)

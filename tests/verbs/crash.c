@@ -4,7 +4,7 @@
 #include <signal.h>
 #include <sys/wait.h>
 
-#include "fixture/fixture.h"
+#include "../support/verbs/fixture.h"
 
 static void connect_to_a_child(void)
 {

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* UD, with its route headers, its keys and multicast. */
-#include "fixture/fixture.h"
+#include "../support/verbs/fixture.h"
 
 #define GROUP_LID     0xc001
 #define MULTICAST_QPN 0xffffff

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* ibv_wr_*, extended CQs, and thread and parent domains. */
-#include "fixture/fixture.h"
+#include "../support/verbs/fixture.h"
 
 #define SEND_OPS (IBV_QP_EX_WITH_SEND | IBV_QP_EX_WITH_SEND_WITH_IMM)
 #define RC_OPS                                                           \

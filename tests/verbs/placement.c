@@ -5,7 +5,7 @@
  */
 #include <sys/mman.h>
 
-#include "fixture/fixture.h"
+#include "../support/verbs/fixture.h"
 
 #define WORD   sizeof(uint64_t)
 #define PAGE   4096

@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
-#include "fixture/fixture.h"
+#include "../support/verbs/fixture.h"
 
 #define THREADS	 4
 #define MESSAGES 5000 /* from each thread */

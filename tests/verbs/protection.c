@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* Keys, domains, ranges and rights, and what a breach does to each side. */
-#include "fixture/fixture.h"
+#include "../support/verbs/fixture.h"
 
 #define START  4096
 #define LENGTH 8192

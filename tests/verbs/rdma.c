@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* WRITE, READ and atomics. The peer calls no verbs unless it has a receive. */
-#include "fixture/fixture.h"
+#include "../support/verbs/fixture.h"
 
 #define MIB (1 << 20)
 

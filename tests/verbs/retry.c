@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* RNR and transport retries. Times are checked only from below. */
-#include "fixture/fixture.h"
+#include "../support/verbs/fixture.h"
 
 #define TIMEOUT	     10
 #define TIMEOUT_MS   4.194

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* SEND on the connected transports. */
-#include "fixture/fixture.h"
+#include "../support/verbs/fixture.h"
 
 #define MIB (1 << 20)
 

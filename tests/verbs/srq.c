@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* Shared receive queues. */
-#include "fixture/fixture.h"
+#include "../support/verbs/fixture.h"
 
 static int arm(struct end *end, void *limit)
 {

@@ -7,7 +7,7 @@
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
-#include "fixture/fixture.h"
+#include "../support/verbs/fixture.h"
 
 #define SIZE 64
 

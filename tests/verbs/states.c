@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* The states of a QP, and what each does with work. */
-#include "fixture/fixture.h"
+#include "../support/verbs/fixture.h"
 
 static void start_draining(struct end *end)
 {

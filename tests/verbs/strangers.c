@@ -2,7 +2,7 @@
 /* Knowing the keys of another process, or of the kernel, opens no memory. */
 #include <mfhca/hw/context.h>
 
-#include "fixture/fixture.h"
+#include "../support/verbs/fixture.h"
 
 /* The kernel makes its regions first, and ConnectX's reserved key is low. */
 #define KERNEL_REGIONS 32

@@ -14,7 +14,7 @@ function(add_guest_test name)
     COMMAND /usr/bin/python3 -B -m unittest --verbose ${modules}
     WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
   set_tests_properties(vm_${name} PROPERTIES LABELS vm TIMEOUT 7200 COST 100 ENVIRONMENT
-    "MFHCA_BUILD=${PROJECT_BINARY_DIR};PYTHONPATH=${PROJECT_SOURCE_DIR}/scripts:${CMAKE_CURRENT_SOURCE_DIR}")
+    "MFHCA_BUILD=${PROJECT_BINARY_DIR};PYTHONPATH=${PROJECT_SOURCE_DIR}/scripts:${PROJECT_SOURCE_DIR}/tests/support:${CMAKE_CURRENT_SOURCE_DIR}")
   # That test leaves the modules built for the others.
   if(NOT name STREQUAL warnings)
     set_tests_properties(vm_${name} PROPERTIES DEPENDS vm_warnings)

@@ -64,7 +64,7 @@ class Case(Shared):
         """The card has the same place, and the user no privilege either."""
         with tempfile.TemporaryDirectory() as runtime:
             return subprocess.run(
-                ["tests/cm/in-network", "unshare", "--map-user=65534",
+                ["tests/support/in-network", "unshare", "--map-user=65534",
                  "--map-group=65534", "env", f"MFHCA_RUNTIME_DIR={runtime}",
                  build.directory() / "bin/mfhca", "run", "--quiet", *options,
                  build.directory() / OBSERVER, f"mfhca{self.card.number}",

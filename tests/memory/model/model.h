@@ -10,7 +10,7 @@
 
 #include <sys/mman.h>
 
-#include "../../verbs/fixture/fixture.h"
+#include "../../support/verbs/fixture.h"
 
 #define PAGE	   4096UL
 #define MOST_PAGES 40

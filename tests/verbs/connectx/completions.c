@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* Completion vectors, moderation and timestamps. */
-#include "../fixture/fixture.h"
+#include "../../support/verbs/fixture.h"
 
 /* Gives a a QP that sends on @cq, connected to b. */
 static void send_on(struct ibv_cq *cq)

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* Alternate paths, the largest MTU and requests, and multicast loopback. */
-#include "../fixture/fixture.h"
+#include "../../support/verbs/fixture.h"
 
 #define NOWHERE	  0xbeef
 #define GROUP_LID 0xc002

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* Changing a region's range, rights and domain in place. */
-#include "../fixture/fixture.h"
+#include "../../support/verbs/fixture.h"
 
 #define LENGTH 5000
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* Memory windows of both types, and local and remote invalidation. */
-#include "../fixture/fixture.h"
+#include "../../support/verbs/fixture.h"
 
 #define REGION 4096 /* where it starts in b's buffer, and its length */
 #define START  5000 /* of the window */

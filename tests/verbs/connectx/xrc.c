@@ -2,7 +2,7 @@
 /* XRC: a is the initiator, and b the target with an SRQ of its own. */
 #include <fcntl.h>
 
-#include "../fixture/fixture.h"
+#include "../../support/verbs/fixture.h"
 
 static char domain[] = "/tmp/xrcd-XXXXXX";
 

@@ -6,7 +6,7 @@
 #ifndef MFHCA_TESTS_VERBS_MODEL_RULES_H
 #define MFHCA_TESTS_VERBS_MODEL_RULES_H
 
-#include "../fixture/fixture.h"
+#include "../../support/verbs/fixture.h"
 
 #define MEMORY	   32768
 #define MAX_QUEUED 64

@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <sys/mman.h>
 
-#include "../../verbs/fixture/fixture.h"
+#include "../../support/verbs/fixture.h"
 
 #define SMALL	   4096UL
 #define HUGE	   (2UL << 20)

@@ -11,7 +11,7 @@ from guest import build, cache
 from guest.drivers import Guest
 from guest.host import locked, output_of
 
-SOURCES = Path(__file__).resolve().parent / "programs"
+SOURCES = Path(__file__).resolve().parents[1] / "vm/programs"
 SUITE_PATIENCE = 900
 
 

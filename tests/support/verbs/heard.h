@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-#include "../verbs/fixture/fixture.h"
+#include "fixture.h"
 
 /* Each use has a buffer of its own. */
 #define text(...)                                                    \

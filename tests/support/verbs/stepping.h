@@ -6,7 +6,7 @@
 #ifndef MFHCA_TESTS_CARD_STEPPING_H
 #define MFHCA_TESTS_CARD_STEPPING_H
 
-#include "../verbs/fixture/fixture.h"
+#include "fixture.h"
 
 #define TRIALS (getenv("MFHCA_TEST_FULL") ? ~0U : 40)
 #define LENGTH 100

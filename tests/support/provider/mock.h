@@ -12,7 +12,7 @@
 
 #include <mfhca/queue/layout.h>
 
-#include "../queue/device.h"
+#include "device.h"
 
 #define EXPORTED __attribute__((visibility("default")))
 

@@ -1,0 +1,58 @@
+# SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+add_library(verbs_fixture STATIC verbs/ends.c verbs/seccomp.c
+  verbs/traffic.c)
+target_link_libraries(verbs_fixture PUBLIC
+  PkgConfig::CMOCKA PkgConfig::IBVERBS Threads::Threads)
+
+foreach(part heard stepping)
+  add_library(verbs_${part} STATIC verbs/${part}.c)
+  target_link_libraries(verbs_${part} PUBLIC verbs_fixture)
+endforeach()
+
+add_library(driver_harness STATIC driver/chips.c driver/harness.c
+  driver/process.c driver/spy.c)
+target_link_libraries(driver_harness PUBLIC mfhca_driver PkgConfig::CMOCKA)
+# The spy sits between the driver and the card.
+target_link_options(driver_harness INTERFACE
+  LINKER:--wrap=fabric_read32,--wrap=fabric_write32,--wrap=mfhca_cmd_complete
+  LINKER:--wrap=caller_log)
+
+# The mock stands in front of libc, so its programs export their symbols.
+add_library(provider_mock OBJECT provider/fixture.c provider/mock_kernel.c
+  provider/mock_system.c)
+target_link_libraries(provider_mock PUBLIC
+  PkgConfig::CMOCKA PkgConfig::IBVERBS ${CMAKE_DL_LIBS})
+target_link_options(provider_mock INTERFACE LINKER:--export-dynamic)
+target_compile_definitions(provider_mock PUBLIC
+  "PROVIDER=\"${MFHCA_BUILD_LIBDIR}/libmfhca\"")
+add_dependencies(provider_mock mfhca_provider)
+
+# Options of `mfhca run` may follow.
+function(run_verbs_test name program cards)
+  set(timeout 300)
+  if(DEFINED ENV{MFHCA_TEST_FULL})
+    set(timeout 3600)
+  endif()
+  add_test(NAME ${name} COMMAND "${PROJECT_SOURCE_DIR}/tests/in-fabric"
+    "${MFHCA_BUILD_BINDIR}/mfhca" ${ARGN} $<TARGET_FILE:${program}>)
+  set_tests_properties(${name} PROPERTIES TIMEOUT ${timeout}
+    ENVIRONMENT MFHCA_TEST_CARD=${cards})
+  # The calling suite sets this list.
+  if(program IN_LIST need_two_ports)
+    set_property(TEST ${name} APPEND PROPERTY ENVIRONMENT MFHCA_TEST_PORTS=2)
+  endif()
+endfunction()
+
+# Builds a program, and runs it on each of the fabrics that follow. Those of
+# tests/verbs also run with private memory, which under the sanitizers all do.
+function(add_verbs_test program source)
+  add_executable(${program} ${source})
+  target_link_libraries(${program} PRIVATE verbs_fixture)
+  foreach(cards IN LISTS ARGN)
+    run_verbs_test(${program}@${cards} ${program} ${cards})
+    if(program MATCHES "^(verbs|connectx)_" AND NOT MFHCA_SANITIZE AND
+        (cards STREQUAL connectx OR DEFINED ENV{MFHCA_TEST_FULL}))
+      run_verbs_test(${program}@${cards}-private ${program} ${cards} --private-memory)
+    endif()
+  endforeach()
+endfunction()
