@@ -8,8 +8,8 @@ add_library(mfhca_card STATIC
   chips/infinihost/contexts.c chips/infinihost/queues.c
   chips/infinihost/setup.c chips/infinihost/tavor.c
   chips/infinihost/tavor_queues.c
-  diag/command_watch.c diag/control.c diag/dereg_warning.c diag/explain.c
-  diag/fault.c diag/late_dma.c diag/log.c diag/names.c diag/rule.c
+  diag/control.c diag/dereg_warning.c diag/explain.c diag/fault.c
+  diag/instrument_command.c diag/late_dma.c diag/log.c diag/names.c diag/rule.c
   diag/rule_words.c diag/spelling.c diag/trace.c diag/violation.c
   engine/atomic.c engine/batch.c engine/buffer.c engine/completer.c
   engine/copy.c engine/cq.c engine/grh.c engine/holder.c engine/keys.c
@@ -21,8 +21,8 @@ add_library(mfhca_card STATIC
   firmware/lifecycle.c firmware/mcg.c firmware/mpt.c firmware/objects.c
   firmware/port.c firmware/qp.c firmware/reset.c firmware/service.c
   firmware/setup.c firmware/takeover.c firmware/timers.c
-  link/burst.c link/delivery.c link/ethernet.c link/gid.c link/multicast.c
-  link/staging.c link/stream.c link/switch.c link/transport.c
+  link/bounce.c link/burst.c link/delivery.c link/ethernet.c link/gid.c
+  link/multicast.c link/stream.c link/switch.c link/transport.c
   mad/agent.c mad/counters.c mad/switch_agent.c mad/switch_port.c
   mad/switch_tables.c)
 target_include_directories(mfhca_card PUBLIC ${PROJECT_SOURCE_DIR})

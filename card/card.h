@@ -65,7 +65,7 @@ enum card_fault {
 };
 
 /* A range of bus addresses that is mapped into this process. */
-struct card_window {
+struct card_dma_mapping {
 	__u64 bus;
 	__u64 size;
 	unsigned long cpu;
@@ -108,22 +108,24 @@ struct card_host {
 	/* All objects are client 0's, and only UARs tell their owners apart. */
 	bool hides_clients;
 	/* What every process can address: ICM, rings and records go here. */
-	struct card_window shared;
+	struct card_dma_mapping shared;
 
-	/* If set, stands in for the shared window. Returns NULL on a fault. */
+	/* If set, stands in for the shared DMA mapping. Returns NULL on a
+	 * fault. */
 	void *(*reach)(struct card_host *host, __u64 bus, __u64 length,
 		       bool write);
 	/* If set, gives other memory that this process can address, or NULL. */
 	void *(*resolve)(struct card_host *host, __u64 bus, __u64 length);
 	/* With alloc: whether data for @bus may wait for its process. */
-	bool (*may_stage)(struct card_host *host, __u64 bus);
+	bool (*may_bounce)(struct card_host *host, __u64 bus);
 	/*
-	 * If set, numbers each byte, alike through all of its regions, and in a
+	 * If set, numbers each byte, alike through all of its MRs, and in a
 	 * row within each. With CARD_ALIASED, a byte may have other such
 	 * numbers, which have the same offset in a page.
 	 */
 	__u64 (*identify)(struct card_host *host, __u64 bus);
-	/* Copies, in order, moves of which a side is outside the windows. */
+	/* Copies, in order, moves of which a side is outside the DMA mappings.
+	 */
 	enum card_fault (*transfer)(struct card_host *host,
 				    const struct card_move *moves,
 				    unsigned int count);
@@ -141,7 +143,7 @@ struct card_host {
 
 	/* The rest are called in the firmware's process alone. */
 
-	/* If set, gives zeroed memory in the shared window, or NULL. */
+	/* If set, gives zeroed memory in the shared DMA mapping, or NULL. */
 	void *(*alloc)(struct card_host *host, size_t size);
 	void (*free)(struct card_host *host, void *memory, size_t size);
 	/* Called with the firmware locked: it must not touch a register. */
@@ -187,11 +189,11 @@ void card_doorbell(struct card *card, __u32 uar, unsigned int offset,
 void card_run_sends(struct card *card, __u32 qpn);
 void card_schedule_sends(struct card *card, __u32 qpn);
 void card_receives_posted(struct card *card, __u32 qpn);
-bool card_land(struct card *card, __u32 qpn);
+bool card_copy_out(struct card *card, __u32 qpn);
 /* For a poll, after that has failed. */
-bool card_await_landing(struct card *card, __u32 qpn);
+bool card_await_copy_out(struct card *card, __u32 qpn);
 /* Lands all that is staged for this process. Cheap if there is nothing. */
-void card_switch_land(struct card_switch *sw);
+void card_switch_copy_out(struct card_switch *sw);
 void card_progress(struct card *card, __u32 cqn);
 /* Starts out zeroed. A process has one at a time. */
 struct card_pause {
@@ -201,7 +203,7 @@ struct card_pause {
 	__u32 last_pd;
 };
 
-/* Returns once no copy uses the region of @key, and lets none start. */
+/* Returns once no copy uses the MR of @key, and lets none start. */
 void card_pause(struct card *card, __u32 key, struct card_pause *pause);
 void card_resume(struct card_switch *sw, const struct card_pause *pause);
 

@@ -18,7 +18,7 @@
 #define CARD_LINE_SIZE 960
 
 /* What a client may ask for. Each is also a topic of the log. */
-enum card_wish {
+enum card_debug_flag {
 	CARD_EXPLAIN = 1 << 0,
 	CARD_VERBOSE = 1 << 1, /* failures that correct programs have too */
 	CARD_TRACE = 1 << 2,
@@ -75,11 +75,11 @@ bool card_rule_starts_item(const char *text);
 
 /* For any process. The host has written the line when they return. */
 bool card_client_wants(const struct card *card, __u32 client,
-		       enum card_wish wish);
-void card_log(struct card *card, __u32 client, enum card_wish topic,
+		       enum card_debug_flag flag);
+void card_log(struct card *card, __u32 client, enum card_debug_flag topic,
 	      const char *format, ...)
 	__attribute__((format(printf, 4, 5), cold));
-void card_vlog(struct card *card, __u32 client, enum card_wish topic,
+void card_vlog(struct card *card, __u32 client, enum card_debug_flag topic,
 	       const char *subject, const char *format, va_list arguments)
 	__attribute__((format(printf, 5, 0), cold));
 
@@ -91,12 +91,12 @@ extern __thread struct card_caller {
 	__u32 client;
 } card_caller;
 
-bool caller_wants(enum card_wish wish);
-void caller_log(enum card_wish topic, const char *format, ...)
+bool caller_wants(enum card_debug_flag flag);
+void caller_log(enum card_debug_flag topic, const char *format, ...)
 	__attribute__((format(printf, 2, 3), cold));
 
 void card_switch_set_client(struct card_switch *sw, __u32 client,
-			    unsigned int wishes, __u32 run);
+			    unsigned int debug_flags, __u32 run);
 /* Gives the rule its id. Returns 0, -EINVAL or -ENOSPC. */
 int card_switch_add_rule(struct card_switch *sw, struct card_rule *rule);
 /* Zero matches any id, or any run. Returns how many it removed. */

@@ -3,7 +3,7 @@
 #include "card/diag/late_dma.h"
 #include "card/engine/pending.h"
 #include "card/engine/send_queue.h"
-#include "card/link/staging.h"
+#include "card/link/bounce.h"
 #include "card/link/stream.h"
 
 void card_doorbell(struct card *card, __u32 uar, unsigned int offset,
@@ -17,20 +17,20 @@ void card_run_sends(struct card *card, __u32 qpn)
 	struct card_qp *qp = card_qp(card, qpn);
 
 	if (!send_queue_run(card, qp))
-		qp_attend(card, qp);
+		qp_schedule(card, qp);
 }
 
 void card_schedule_sends(struct card *card, __u32 qpn)
 {
-	qp_attend(card, card_qp(card, qpn));
+	qp_schedule(card, card_qp(card, qpn));
 }
 
-bool card_land(struct card *card, __u32 qpn)
+bool card_copy_out(struct card *card, __u32 qpn)
 {
 	struct card_qp *qp = card_qp(card, qpn);
 
 	stream_note_receive(card_cq(card, qp->config.receive_cq));
-	return staging_land(card, qp);
+	return bounce_copy_out(card, qp);
 }
 
 /* A thread that polls for the completion runs the retry more cheaply. */

@@ -1,14 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /*
- * Keeps every copy away from a region while its host moves the pages. Each copy
- * runs under a lock of a QP of the region's PD, so the host takes all of those.
+ * Keeps every copy away from an MR while its host moves the pages. Each copy
+ * runs under a lock of a QP of the MR's PD, so the host takes all of those.
  */
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "card/engine/holder.h"
-#include "card/link/staging.h"
+#include "card/link/bounce.h"
 
 #define RETRY_NS 50000
 
@@ -49,7 +49,7 @@ static void claim(const struct card *card, struct card_lock *lock)
 void card_pause(struct card *card, __u32 key, struct card_pause *pause)
 {
 	const struct card_set *live = &card->state->live_qps;
-	const __u32 pd = card_region(card, key)->pd;
+	const __u32 pd = card_mr(card, key)->pd;
 
 	if (pause->cards >> card->index & 1 &&
 	    pause->last_card == card->index && pause->last_pd == pd)
@@ -67,9 +67,9 @@ void card_pause(struct card *card, __u32 key, struct card_pause *pause)
 		claim(card, &qp->responder.lock);
 		/* An adapter would have written this before the pages move. */
 		if (!pause->is_late &&
-		    !needs_no_claim(card, &qp->link.landing_lock))
-			staging_land(card, qp);
-		claim(card, &qp->link.landing_lock);
+		    !needs_no_claim(card, &qp->link.copy_out_lock))
+			bounce_copy_out(card, qp);
+		claim(card, &qp->link.copy_out_lock);
 	}
 }
 
@@ -89,7 +89,7 @@ void card_resume(struct card_switch *sw, const struct card_pause *pause)
 		     i = set_next(live, i + 1)) {
 			struct card_qp *qp = &card->state->qps[i];
 
-			release(card, &qp->link.landing_lock);
+			release(card, &qp->link.copy_out_lock);
 			release(card, &qp->responder.lock);
 			release(card, &qp->requester.lock);
 		}

@@ -33,7 +33,7 @@ struct options {
 	const char *server;
 	const char *command_log;
 	const char *log;
-	unsigned int wishes; /* enum card_wish */
+	unsigned int debug_flags; /* enum card_debug_flag */
 	unsigned int rule_count;
 	struct card_rule rules[CARD_RULES];
 	bool json;

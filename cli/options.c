@@ -150,23 +150,23 @@ static void take_option(struct options *options, int id, char *value)
 		options->private_memory = true;
 		break;
 	case QUIET:
-		options->wishes &= ~CARD_EXPLAIN;
+		options->debug_flags &= ~CARD_EXPLAIN;
 		break;
 	case VERBOSE:
-		options->wishes |= CARD_VERBOSE;
+		options->debug_flags |= CARD_VERBOSE;
 		break;
 	case LOG:
 		options->log = value;
-		options->wishes |= CARD_UNLIMITED;
+		options->debug_flags |= CARD_UNLIMITED;
 		break;
 	case TRACE:
-		options->wishes |= CARD_TRACE;
+		options->debug_flags |= CARD_TRACE;
 		break;
 	case LEAKS:
-		options->wishes |= CARD_LEAKS;
+		options->debug_flags |= CARD_LEAKS;
 		break;
 	case LATE_DMA:
-		options->wishes |= CARD_LATE_DMA;
+		options->debug_flags |= CARD_LATE_DMA;
 		break;
 	case FAULT:
 		if (options->rule_count == CARD_RULES)
@@ -279,8 +279,8 @@ char **options_parse(struct options *options, int argc, char **argv,
 	int id;
 
 	list_for_getopt(list, command);
-	*options =
-		(struct options){ .fabric = "default", .wishes = CARD_EXPLAIN };
+	*options = (struct options){ .fabric = "default",
+				     .debug_flags = CARD_EXPLAIN };
 	while ((id = getopt_long(argc, argv, letters, list, NULL)) != -1) {
 		complete_value(options, id, argv);
 		if (id == CARD) {
@@ -303,7 +303,8 @@ char **options_parse(struct options *options, int argc, char **argv,
 	/* It must agree with --cards, which may have come after it. */
 	if (names_chips)
 		parse_chips(&options->daemon.options, chips);
-	if (options->wishes & CARD_VERBOSE && !(options->wishes & CARD_EXPLAIN))
+	if (options->debug_flags & CARD_VERBOSE &&
+	    !(options->debug_flags & CARD_EXPLAIN))
 		give_up("--quiet and --verbose contradict each other");
 	if (options->server && options->names_fabric)
 		give_up("give --fabric or --server, not both");

@@ -101,7 +101,7 @@ static void explain_refusal(const struct fabric_place *place, int error,
 }
 
 struct lease {
-	struct message_fds tether;
+	struct message_fds liveness_lock;
 	__u32 run;
 };
 
@@ -118,13 +118,13 @@ static int take_lease(const struct fabric_place *place, const char *command,
 
 		message = (struct message){
 			.type = REQUEST_LEASE,
-			.value = options->wishes,
+			.value = options->debug_flags,
 			.size = sizeof(message.options),
 			.options = options->daemon.options,
 		};
 		error = socket < 0 ? socket :
 				     protocol_call(socket, &message, log,
-						   &lease->tether);
+						   &lease->liveness_lock);
 		lease->run = message.value;
 		if (!error)
 			return socket;
@@ -192,12 +192,13 @@ static bool prepare_environment(const struct fabric_place *place,
 {
 	char preload[PATH_MAX + sizeof("/" PRELOAD_FILE)], lease_text[40];
 	char run[sizeof("4294967295")];
-	int inherited = fcntl(lease->tether.fds[0], F_DUPFD, LOWEST_LEASE_FD);
+	int inherited =
+		fcntl(lease->liveness_lock.fds[0], F_DUPFD, LOWEST_LEASE_FD);
 	struct stat status;
 
 	if (inherited < 0)
-		inherited =
-			fcntl(lease->tether.fds[0], F_DUPFD, STDERR_FILENO + 1);
+		inherited = fcntl(lease->liveness_lock.fds[0], F_DUPFD,
+				  STDERR_FILENO + 1);
 	if (inherited < 0 || fstat(inherited, &status))
 		return false;
 	snprintf(lease_text, sizeof(lease_text), "%d:%llu", inherited,

@@ -186,7 +186,7 @@ int command_serve(const struct options *options, char **operands)
 	config.ports = cards.ports;
 	config.strict = options->daemon.strict;
 	config.log = options->log ? open_log(options->log) : STDERR_FILENO;
-	config.wishes = options->wishes;
+	config.debug_flags = options->debug_flags;
 	config.rule_count = options->rule_count;
 	config.rules = options->rules;
 

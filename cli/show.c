@@ -125,12 +125,12 @@ static void print_owner(const json_t *owner)
 	print_sections(owner, owner_sections);
 }
 
-static void print_tables(const json_t *census)
+static void print_tables(const json_t *dump)
 {
 	json_t *item;
 	size_t i;
 
-	json_array_foreach(json_object_get(census, "cards"), i, item) {
+	json_array_foreach(json_object_get(dump, "cards"), i, item) {
 		printf("Card %lld: %s%s\n", number_in(item, "card"),
 		       text_in(item, "chip"),
 		       json_is_true(json_object_get(item, "running")) ?
@@ -138,7 +138,7 @@ static void print_tables(const json_t *census)
 			       ", with no driver");
 		print_sections(item, card_sections);
 	}
-	json_array_foreach(json_object_get(census, "owners"), i, item)
+	json_array_foreach(json_object_get(dump, "owners"), i, item)
 		print_owner(item);
 }
 
@@ -187,16 +187,17 @@ static void sample_rows(struct sample *now, const struct sample *last,
 }
 
 /* Gives the rates since @last, if there was one, and makes this the last. */
-static void add_rates(json_t *census, struct sample *last)
+static void add_rates(json_t *dump, struct sample *last)
 {
-	struct sample now = { json_object(), json_real_value(json_object_get(
-						     census, "seconds")) };
+	struct sample now = {
+		json_object(), json_real_value(json_object_get(dump, "seconds"))
+	};
 	json_t *item;
 	size_t i;
 
-	json_array_foreach(json_object_get(census, "cards"), i, item)
+	json_array_foreach(json_object_get(dump, "cards"), i, item)
 		sample_rows(&now, last, item, "ports", "port");
-	json_array_foreach(json_object_get(census, "owners"), i, item)
+	json_array_foreach(json_object_get(dump, "owners"), i, item)
 		sample_rows(&now, last, item, "qps", "qpn");
 	json_decref(last->counters);
 	*last = now;
@@ -206,31 +207,31 @@ static json_t *fetch(const struct options *options)
 {
 	int socket = control_connect(options);
 	struct message_fds fds = {};
-	json_t *census = NULL;
+	json_t *dump = NULL;
 	FILE *file;
 
 	control_call(socket, &(struct message){ .type = REQUEST_SHOW }, &fds);
 	close(socket);
 	file = fds.count ? fdopen(fds.fds[0], "r") : NULL;
 	if (file) {
-		census = json_loadf(file, 0, NULL);
+		dump = json_loadf(file, 0, NULL);
 		fclose(file);
 	}
-	if (census)
-		return census;
+	if (dump)
+		return dump;
 	give_up("cannot read what the cards hold");
 }
 
-static void print(const json_t *census, const struct options *options)
+static void print(const json_t *dump, const struct options *options)
 {
 	if (options->json) {
-		json_dumpf(census, stdout,
+		json_dumpf(dump, stdout,
 			   options->interval ? JSON_COMPACT : JSON_INDENT(2));
 		putchar('\n');
 	} else {
 		if (options->interval && isatty(STDOUT_FILENO))
 			fputs(CLEAR_SCREEN, stdout);
-		print_tables(census);
+		print_tables(dump);
 	}
 	flush_output();
 }
@@ -240,12 +241,12 @@ int command_show(const struct options *options, char **operands)
 	struct sample last = {};
 
 	for (;;) {
-		json_t *census = fetch(options);
+		json_t *dump = fetch(options);
 
 		if (options->interval)
-			add_rates(census, &last);
-		print(census, options);
-		json_decref(census);
+			add_rates(dump, &last);
+		print(dump, options);
+		json_decref(dump);
 		if (!options->interval)
 			return EXIT_SUCCESS;
 		usleep(options->interval * 1e6);

@@ -228,7 +228,7 @@ static long serve_cards(const struct vfio_server_config *config, void *memory,
 		pci_reset(&devices[i]);
 	}
 
-	card_switch_set_client(sw, 0, config->wishes, 0);
+	card_switch_set_client(sw, 0, config->debug_flags, 0);
 	for (unsigned int i = 0; i < config->rule_count; i++) {
 		struct card_rule rule = config->rules[i];
 

@@ -18,7 +18,7 @@ struct vfio_server_config {
 	/* A listening, non-blocking socket for each card. */
 	const int *listeners;
 	int log;
-	unsigned int wishes; /* enum card_wish */
+	unsigned int debug_flags; /* enum card_debug_flag */
 	unsigned int rule_count;
 	const struct card_rule *rules;
 	/* Called when @control_fd is readable. It must not wait long. */

@@ -12,13 +12,13 @@ __thread struct card_caller card_caller;
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 
-bool caller_wants(enum card_wish wish)
+bool caller_wants(enum card_debug_flag flag)
 {
 	return card_caller.sw && card_client_wants(card_caller.sw->cards,
-						   card_caller.client, wish);
+						   card_caller.client, flag);
 }
 
-void caller_log(enum card_wish topic, const char *format, ...)
+void caller_log(enum card_debug_flag topic, const char *format, ...)
 {
 	va_list arguments;
 
@@ -30,21 +30,22 @@ void caller_log(enum card_wish topic, const char *format, ...)
 	va_end(arguments);
 }
 
-static void count_watchers(struct card_switch *sw, int change)
+static void count_instruments(struct card_switch *sw, int change)
 {
-	sw->state->watchers += change;
+	sw->state->instruments += change;
 	for (unsigned int i = 0; change && i < sw->count; i++)
-		sw->cards[i].state->watched = sw->state->watchers;
+		sw->cards[i].state->instrumented = sw->state->instruments;
 }
 
 void card_switch_set_client(struct card_switch *sw, __u32 number,
-			    unsigned int wishes, __u32 run)
+			    unsigned int debug_flags, __u32 run)
 {
 	struct card_client *client = client_of(sw->cards, number);
 
 	pthread_mutex_lock(&mutex);
-	count_watchers(sw, !!(wishes & COSTLY) - !!(client->wishes & COSTLY));
-	client->wishes = wishes;
+	count_instruments(sw, !!(debug_flags & COSTLY) -
+				      !!(client->debug_flags & COSTLY));
+	client->debug_flags = debug_flags;
 	client->run = run;
 	client->knows_limit = false;
 	client->suppressed = 0;
@@ -67,7 +68,7 @@ int card_switch_add_rule(struct card_switch *sw, struct card_rule *rule)
 		slot->rule = *rule;
 		slot->fired = 0;
 		slot->id = rule->id;
-		count_watchers(sw, 1);
+		count_instruments(sw, 1);
 	}
 	pthread_mutex_unlock(&mutex);
 	return slot < end ? 0 : -ENOSPC;
@@ -85,7 +86,7 @@ unsigned int card_switch_clear_rules(struct card_switch *sw, __u32 id,
 		    (run && slot->rule.run != run))
 			continue;
 		slot->id = 0;
-		count_watchers(sw, -1);
+		count_instruments(sw, -1);
 		count++;
 	}
 	pthread_mutex_unlock(&mutex);

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /*
- * Warns of a region that is deregistered while a posted request still names it.
+ * Warns of an MR that is deregistered while a posted request still names it.
  * The search is cut short, so that a deregistration costs no more with many
  * queues, and it passes over any that is busy.
  */
@@ -16,12 +16,12 @@
 
 struct search {
 	struct card *card;
-	const struct card_region *region;
+	const struct card_mr *mr;
 	__u32 wqes_left;
 };
 
-static bool names_region(struct search *search,
-			 const struct mfhca_data_seg *seg, __u32 count)
+static bool names_mr(struct search *search, const struct mfhca_data_seg *seg,
+		     __u32 count)
 {
 	search->wqes_left--;
 	for (; seg && count--; seg++) {
@@ -29,7 +29,7 @@ static bool names_region(struct search *search,
 
 		if (key == MFHCA_LKEY_END)
 			break;
-		if (key == search->region->key && read_word(&seg->length))
+		if (key == search->mr->key && read_word(&seg->length))
 			return true;
 	}
 	return false;
@@ -49,7 +49,7 @@ static bool is_in_srq(struct search *search, struct card_srq *srq)
 
 		if (!list)
 			break;
-		if (names_region(search, list, count))
+		if (names_mr(search, list, count))
 			return true;
 		index = card->chip->srq_link(
 			&srq->ring, (const char *)list - CARD_SRQ_HEADER_SIZE);
@@ -67,7 +67,7 @@ static bool is_in_own_ring(struct search *search, struct card_qp *qp)
 		const struct mfhca_data_seg *list = card->chip->find_receive(
 			card, qp, qp->responder.done + i, &count);
 
-		if (names_region(search, list, count))
+		if (names_mr(search, list, count))
 			return true;
 	}
 	return false;
@@ -112,33 +112,31 @@ static bool is_in_send(struct search *search, struct card_qp *qp)
 				   MFHCA_SYN_NONE;
 	lock_release(&requester->lock);
 	return syndrome == MFHCA_SYN_LOCAL_PROTECTION &&
-	       request.refused_key == search->region->key;
+	       request.refused_key == search->mr->key;
 }
 
-/* For the firmware, once the region's key has been revoked. */
-void posted_warn(struct card *card, const struct card_region *region)
+/* For the firmware, once the MR's key has been revoked. */
+void warn_of_posted_wqes(struct card *card, const struct card_mr *mr)
 {
 	const struct card_set *live = &card->state->live_qps;
-	struct search search = { card, region, MOST_WQES };
+	struct search search = { card, mr, MOST_WQES };
 	__u32 index = set_next(live, 0);
 
-	if (is_window(region) ||
-	    !card_client_wants(card, region->client, CARD_EXPLAIN))
+	if (is_mw(mr) || !card_client_wants(card, mr->client, CARD_EXPLAIN))
 		return;
 	for (__u32 left = MOST_QPS; left && index < CARD_QPS;
 	     left--, index = set_next(live, index + 1)) {
 		struct card_qp *qp = &card->state->qps[index];
 		bool sends;
 
-		if (qp->client != region->client ||
-		    qp_state(qp) == MFHCA_QP_ERROR)
+		if (qp->client != mr->client || qp_state(qp) == MFHCA_QP_ERROR)
 			continue;
 		sends = is_in_send(&search, qp);
 		if (!sends && !is_in_receive(&search, qp))
 			continue;
 		qp_log(card, qp, CARD_EXPLAIN,
 		       "the region with lkey %#x, of %llu bytes at %#llx, is deregistered under a posted %s, which will fail if it runs",
-		       region->key, region->length, region->start,
+		       mr->key, mr->length, mr->start,
 		       sends ? "send" : "receive");
 		return;
 	}

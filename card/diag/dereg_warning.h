@@ -5,6 +5,6 @@
 
 #include "card/engine/state.h"
 
-void posted_warn(struct card *card, const struct card_region *region);
+void warn_of_posted_wqes(struct card *card, const struct card_mr *mr);
 
 #endif

@@ -34,7 +34,7 @@ struct card_reply unanswered(const struct card_message *message,
 	va_start(arguments, format);
 	note(message, format, arguments);
 	va_end(arguments);
-	return reply(CARD_SILENCE, 0);
+	return reply(CARD_DROPPED, 0);
 }
 
 const char *access_name(unsigned int access)
@@ -53,74 +53,71 @@ const char *access_name(unsigned int access)
 }
 
 /* Each of these three returns false if that is not what is wrong. */
-static bool blame_identity(const struct card_region *region,
-			   const struct card_use *use, char *text, size_t room)
+static bool blame_identity(const struct card_mr *mr, const struct card_use *use,
+			   char *text, size_t room)
 {
-	const char *kind = is_window(region) ? "window" : "region";
+	const char *kind = is_mw(mr) ? "window" : "region";
 
-	if (region->key != use->key || !use->key)
+	if (mr->key != use->key || !use->key)
 		return snprintf(text, room, "names no region or window");
-	if (!region->live)
+	if (!mr->live)
 		return snprintf(text, room, "names a %s that has been %s", kind,
-				is_window(region) ? "deallocated" :
-						    "deregistered");
-	if (!region_is_valid(region))
+				is_mw(mr) ? "deallocated" : "deregistered");
+	if (!mr_is_valid(mr))
 		return snprintf(text, room, "names a %s that is %s", kind,
-				is_window(region) ? "not bound" :
-						    "no longer valid");
-	return region->pd != use->pd &&
+				is_mw(mr) ? "not bound" : "no longer valid");
+	return mr->pd != use->pd &&
 	       snprintf(text, room, "belongs to PD %u, but is used in PD %u",
-			region->pd, use->pd);
+			mr->pd, use->pd);
 }
 
-static bool blame_bounds(const struct card_region *region,
-			 const struct card_use *use, char *text, size_t room)
+static bool blame_bounds(const struct card_mr *mr, const struct card_use *use,
+			 char *text, size_t room)
 {
-	__u64 offset = use->address - region->start;
-	bool early = use->address < region->start;
+	__u64 offset = use->address - mr->start;
+	bool early = use->address < mr->start;
 
-	if (!early && offset <= region->length &&
-	    use->length <= region->length - offset)
+	if (!early && offset <= mr->length &&
+	    use->length <= mr->length - offset)
 		return false;
 	return snprintf(
 		text, room,
 		"covers %llu bytes at %#llx, and the %llu bytes at %#llx %s by %llu bytes",
-		region->length, region->start, use->length, use->address,
+		mr->length, mr->start, use->length, use->address,
 		early ? "start before them" : "overrun them",
-		early ? -offset : offset + use->length - region->length);
+		early ? -offset : offset + use->length - mr->length);
 }
 
-static bool blame_rights(const struct card_region *region,
-			 const struct card_use *use, char *text, size_t room)
+static bool blame_rights(const struct card_mr *mr, const struct card_use *use,
+			 char *text, size_t room)
 {
-	unsigned int missing =
-		use->access &
-		~(is_window(region) ? region->binding.access : region->access);
+	unsigned int missing = use->access &
+			       ~(is_mw(mr) ? mr->binding.access : mr->access);
 
-	if (is_window(region) && use->access <= MFHCA_ACCESS_LOCAL_WRITE)
+	if (is_mw(mr) && use->access <= MFHCA_ACCESS_LOCAL_WRITE)
 		return snprintf(text, room,
 				"names a window, which only a peer can use");
 	if (missing)
 		return snprintf(text, room, "names a %s that lacks %s",
-				is_window(region) ? "window" : "region",
+				is_mw(mr) ? "window" : "region",
 				access_name(missing));
-	return region->kind == CARD_WINDOW_2 &&
-	       region->binding.qpn != use->qp->config.number &&
+	return mr->kind == CARD_MW_TYPE_2 &&
+	       mr->binding.qpn != use->qp->config.number &&
 	       snprintf(text, room,
 			"names a window that is bound to QP %#x, not QP %#x",
-			region->binding.qpn, use->qp->config.number);
+			mr->binding.qpn, use->qp->config.number);
 }
 
 /* Looks at the key again, and so may find that it has changed meanwhile. */
 void because_of_key(struct card *card, const struct card_message *message,
 		    const char *role, const struct card_use *use)
 {
-	const struct card_region *region = card_region(card, use->key);
+	const struct card_mr *mr = card_mr(card, use->key);
 	SCRATCH(char, text, CARD_REASON_SIZE);
 
-	if (blame_identity(region, use, text, CARD_REASON_SIZE) ||
-	    blame_bounds(region, use, text, CARD_REASON_SIZE) ||
-	    blame_rights(region, use, text, CARD_REASON_SIZE))
+	if (blame_identity(mr, use, text, CARD_REASON_SIZE) ||
+	    blame_bounds(mr, use, text, CARD_REASON_SIZE) ||
+	    blame_rights(mr, use, text, CARD_REASON_SIZE))
 		because(message, "%s %#x %s", role, use->key, text);
 	else
 		because(message,
@@ -142,7 +139,7 @@ void because_of_fault(const struct card_message *message, enum card_fault fault,
 
 static const char *reason_of(const char *reason, struct card_reply result)
 {
-	if (result.answer == CARD_NOT_READY)
+	if (result.answer == CARD_RNR_NAK)
 		return NO_RECEIVE;
 	return reason && *reason ? reason : "its WQE is malformed";
 }
@@ -211,7 +208,7 @@ void explain_long_wait(struct card *card, struct card_qp *qp)
 }
 
 /* Management probes for what is there, and group members need not listen. */
-static enum card_wish topic_of_drop(const struct card_message *message)
+static enum card_debug_flag topic_of_drop(const struct card_message *message)
 {
 	return message->source_qpn <= MFHCA_QP1 || is_multicast(message) ?
 		       CARD_VERBOSE :

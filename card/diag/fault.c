@@ -110,7 +110,7 @@ static struct card_reply strike(struct card *card, struct card_qp *qp,
 		qp_wait_until(card, qp, card_now() + rule->value * NS_PER_US);
 		return reply(CARD_HELD, 0);
 	case CARD_DROP:
-		return reply(is_reliable(qp->config.transport) ? CARD_SILENCE :
+		return reply(is_reliable(qp->config.transport) ? CARD_DROPPED :
 								 CARD_ACK,
 			     0);
 	case CARD_RAISE_EVENT:
@@ -125,19 +125,19 @@ static struct card_reply strike(struct card *card, struct card_qp *qp,
  * Sees each try of a request while the card is watched, and acts on the first.
  * Returns true if the request is not to be sent, with its outcome in @result.
  */
-bool watch_request(struct card *card, struct card_qp *qp,
-		   struct card_request *request, struct card_reply *result)
+bool instrument_request(struct card *card, struct card_qp *qp,
+			struct card_request *request, struct card_reply *result)
 {
 	struct card_requester *requester = &qp->requester;
 	struct card_rule rule, chosen = {};
 	SCRATCH(char, text, CARD_LINE_SIZE);
 
-	if (requester->watched == request->index + 1) {
-		request->message.planted = requester->planted;
+	if (requester->faults_checked == request->index + 1) {
+		request->message.injected_error = requester->injected_error;
 		return false;
 	}
-	requester->watched = request->index + 1;
-	requester->planted = MFHCA_SYN_NONE;
+	requester->faults_checked = request->index + 1;
+	requester->injected_error = MFHCA_SYN_NONE;
 	if (card_client_wants(card, qp->client, CARD_TRACE))
 		trace_request(card, qp, request);
 	if (is_local(request->message.opcode) ||
@@ -162,7 +162,7 @@ bool watch_request(struct card *card, struct card_qp *qp,
 		*result = strike(card, qp, &chosen);
 		return true;
 	}
-	requester->planted = chosen.value;
-	request->message.planted = chosen.value;
+	requester->injected_error = chosen.value;
+	request->message.injected_error = chosen.value;
 	return false;
 }

@@ -9,7 +9,8 @@ bool fault_read_rule(const struct card *card, unsigned int index, __u32 client,
 		     struct card_rule *rule);
 bool fault_count(struct card *card, unsigned int index,
 		 const struct card_rule *rule, struct card_tally *tally);
-bool watch_request(struct card *card, struct card_qp *qp,
-		   struct card_request *request, struct card_reply *result);
+bool instrument_request(struct card *card, struct card_qp *qp,
+			struct card_request *request,
+			struct card_reply *result);
 
 #endif

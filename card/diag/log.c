@@ -10,9 +10,9 @@
 #define PERIOD_NS 1000000000ULL
 
 bool card_client_wants(const struct card *card, __u32 client,
-		       enum card_wish wish)
+		       enum card_debug_flag flag)
 {
-	return client_of(card, client)->wishes & wish;
+	return client_of(card, client)->debug_flags & flag;
 }
 
 /* Two processes that race here may both pass, which does no harm. */
@@ -35,18 +35,18 @@ static bool take_turn(struct card *card, __u32 number)
 	return true;
 }
 
-void card_vlog(struct card *card, __u32 number, enum card_wish topic,
+void card_vlog(struct card *card, __u32 number, enum card_debug_flag topic,
 	       const char *subject, const char *format, va_list arguments)
 {
 	struct card_client *client = client_of(card, number);
 	bool limited = topic & (CARD_EXPLAIN | CARD_VERBOSE) &&
-		       !(client->wishes & CARD_UNLIMITED);
+		       !(client->debug_flags & CARD_UNLIMITED);
 	const int saved_errno = errno;
 	SCRATCH(char, line, CARD_LINE_SIZE);
 	__u32 suppressed;
 	int used;
 
-	if (!(client->wishes & topic) ||
+	if (!(client->debug_flags & topic) ||
 	    (limited && !take_turn(card, number))) {
 		errno = saved_errno;
 		return;
@@ -63,7 +63,7 @@ void card_vlog(struct card *card, __u32 number, enum card_wish topic,
 	errno = saved_errno;
 }
 
-void card_log(struct card *card, __u32 client, enum card_wish topic,
+void card_log(struct card *card, __u32 client, enum card_debug_flag topic,
 	      const char *format, ...)
 {
 	va_list arguments;
@@ -74,9 +74,10 @@ void card_log(struct card *card, __u32 client, enum card_wish topic,
 }
 
 /* In a guest, only the UAR tells one process's objects from another's. */
-static void log_queue(struct card *card, __u32 client, enum card_wish topic,
-		      const char *kind, __u32 number, __u32 uar,
-		      const char *format, va_list arguments)
+static void log_queue(struct card *card, __u32 client,
+		      enum card_debug_flag topic, const char *kind,
+		      __u32 number, __u32 uar, const char *format,
+		      va_list arguments)
 {
 	char subject[sizeof("card 0: UAR 4294967295: SRQ 0xffffffff: ")];
 	int used = 0;
@@ -91,8 +92,8 @@ static void log_queue(struct card *card, __u32 client, enum card_wish topic,
 	card_vlog(card, client, topic, subject, format, arguments);
 }
 
-void qp_log(struct card *card, const struct card_qp *qp, enum card_wish topic,
-	    const char *format, ...)
+void qp_log(struct card *card, const struct card_qp *qp,
+	    enum card_debug_flag topic, const char *format, ...)
 {
 	va_list arguments;
 
@@ -102,8 +103,8 @@ void qp_log(struct card *card, const struct card_qp *qp, enum card_wish topic,
 	va_end(arguments);
 }
 
-void cq_log(struct card *card, const struct card_cq *cq, enum card_wish topic,
-	    const char *format, ...)
+void cq_log(struct card *card, const struct card_cq *cq,
+	    enum card_debug_flag topic, const char *format, ...)
 {
 	va_list arguments;
 

@@ -6,11 +6,11 @@
 #include "card/engine/state.h"
 
 /* These start the line with the queue's name. */
-void qp_log(struct card *card, const struct card_qp *qp, enum card_wish topic,
-	    const char *format, ...)
+void qp_log(struct card *card, const struct card_qp *qp,
+	    enum card_debug_flag topic, const char *format, ...)
 	__attribute__((format(printf, 4, 5), cold));
-void cq_log(struct card *card, const struct card_cq *cq, enum card_wish topic,
-	    const char *format, ...)
+void cq_log(struct card *card, const struct card_cq *cq,
+	    enum card_debug_flag topic, const char *format, ...)
 	__attribute__((format(printf, 4, 5), cold));
 
 #endif

@@ -14,17 +14,17 @@
 
 #define NUMBER(value) ((json_int_t)(value))
 
-struct census {
+struct resource_dump {
 	/* A copy that is not strict, as a ring may change while it is read. */
 	struct card card;
 	json_t *owners; /* by key, in the order of their finding */
-	json_t *uars; /* of a guest's PDs, since a region has none */
+	json_t *uars; /* of a guest's PDs, since an MR has none */
 	bool failed;
 };
 
-static void append(struct census *census, json_t *list, json_t *item)
+static void append(struct resource_dump *dump, json_t *list, json_t *item)
 {
-	census->failed |= json_array_append_new(list, item);
+	dump->failed |= json_array_append_new(list, item);
 }
 
 static json_t *number_if(bool present, __u64 value)
@@ -32,44 +32,44 @@ static json_t *number_if(bool present, __u64 value)
 	return present ? json_integer(value) : json_null();
 }
 
-static json_t *owner_of(struct census *census, __u32 client, __u32 uar)
+static json_t *owner_of(struct resource_dump *dump, __u32 client, __u32 uar)
 {
-	bool guest = census->card.host->hides_clients;
-	unsigned int card = census->card.index;
+	bool guest = dump->card.host->hides_clients;
+	unsigned int card = dump->card.index;
 	char key[KEY_SIZE];
 
 	sprintf(key, "%u %u", guest ? card : 0, guest ? uar : client);
-	if (!json_object_get(census->owners, key))
+	if (!json_object_get(dump->owners, key))
 		json_object_set_new(
-			census->owners, key,
+			dump->owners, key,
 			json_pack("{s:o*, s:o*, s:o*, s:[], s:[], s:[], s:[]}",
 				  "client", guest ? NULL : json_integer(client),
 				  "card", guest ? json_integer(card) : NULL,
 				  "uar",
 				  guest ? number_if(uar != NO_UAR, uar) : NULL,
 				  "qps", "cqs", "srqs", "mrs"));
-	return json_object_get(census->owners, key);
+	return json_object_get(dump->owners, key);
 }
 
-static void add_object(struct census *census, const char *kind, __u32 client,
-		       __u32 uar, json_t *object)
+static void add_object(struct resource_dump *dump, const char *kind,
+		       __u32 client, __u32 uar, json_t *object)
 {
-	census->failed |= json_object_set_new(object, "card",
-					      json_integer(census->card.index));
-	append(census, json_object_get(owner_of(census, client, uar), kind),
+	dump->failed |= json_object_set_new(object, "card",
+					    json_integer(dump->card.index));
+	append(dump, json_object_get(owner_of(dump, client, uar), kind),
 	       object);
 }
 
 /* Given a UAR, notes it as the PD's. Returns the one that has been noted. */
-static __u32 uar_of_pd(struct census *census, __u32 pd, __u32 uar)
+static __u32 uar_of_pd(struct resource_dump *dump, __u32 pd, __u32 uar)
 {
 	char key[KEY_SIZE];
 	json_t *known;
 
-	sprintf(key, "%u %u", census->card.index, pd);
+	sprintf(key, "%u %u", dump->card.index, pd);
 	if (uar != NO_UAR)
-		json_object_set_new(census->uars, key, json_integer(uar));
-	known = json_object_get(census->uars, key);
+		json_object_set_new(dump->uars, key, json_integer(uar));
+	known = json_object_get(dump->uars, key);
 	return known ? json_integer_value(known) : NO_UAR;
 }
 
@@ -118,7 +118,7 @@ static __u32 count_receives(struct card *card, struct card_qp *copy)
 	return count;
 }
 
-static void add_qp(struct census *census, const struct card_qp *qp)
+static void add_qp(struct resource_dump *dump, const struct card_qp *qp)
 {
 	struct card_qp copy = *qp;
 	const struct card_qp_config *config = &copy.config;
@@ -126,15 +126,15 @@ static void add_qp(struct census *census, const struct card_qp *qp)
 	bool has_peer = config->transport != MFHCA_UD &&
 			config->transport != MFHCA_MLX &&
 			(config->path.dlid || config->path.global);
-	struct card *card = &census->card;
+	struct card *card = &dump->card;
 	struct card_traffic traffic = {};
 	char gid[INET6_ADDRSTRLEN];
 
 	inet_ntop(AF_INET6, config->path.dgid, gid, sizeof(gid));
 	counters_add_qp(&traffic, &copy);
 	add_object(
-		census, "qps", qp->client,
-		uar_of_pd(census, config->pd, config->uar),
+		dump, "qps", qp->client,
+		uar_of_pd(dump, config->pd, config->uar),
 		with_traffic(
 			json_pack(
 				"{s:i, s:s, s:s, s:i, s:i, s:o, s:s?, s:o, s:i, s:i, s:o, s:i, s:o, s:o, s:o, s:s?}",
@@ -166,16 +166,16 @@ static void add_qp(struct census *census, const struct card_qp *qp)
 			traffic));
 }
 
-static void add_cq(struct census *census, struct card_cq *cq)
+static void add_cq(struct resource_dump *dump, struct card_cq *cq)
 {
 	static const char *const armings[] = {
 		[CARD_ARMED_SOLICITED] = "solicited", [CARD_ARMED] = "any"
 	};
 	__u32 consumed =
-		host_count(&census->card, &cq->ring, &cq->doorbell_count);
+		host_count(&dump->card, &cq->ring, &cq->doorbell_count);
 	__u32 mask = (1U << cq->ring.log_size) - 1;
 
-	add_object(census, "cqs", cq->client, cq->uar,
+	add_object(dump, "cqs", cq->client, cq->uar,
 		   json_pack("{s:i, s:i, s:i, s:i, s:s?, s:b}", "cqn",
 			     cq->number, "completions",
 			     (cq->producer - consumed) & mask, "capacity", mask,
@@ -183,15 +183,15 @@ static void add_cq(struct census *census, struct card_cq *cq)
 			     armings[cq->arming], "broken", cq->error));
 }
 
-static void add_srq(struct census *census, struct card_srq *srq)
+static void add_srq(struct resource_dump *dump, struct card_srq *srq)
 {
-	__u32 uar = census->card.chip->srq_has_uar ? srq->uar : NO_UAR;
+	__u32 uar = dump->card.chip->srq_has_uar ? srq->uar : NO_UAR;
 	__u32 taken = srq->position;
 	__u16 waiting =
-		host_count(&census->card, &srq->ring, &srq->doorbell_count) -
+		host_count(&dump->card, &srq->ring, &srq->doorbell_count) -
 		taken;
 
-	add_object(census, "srqs", srq->client, uar_of_pd(census, srq->pd, uar),
+	add_object(dump, "srqs", srq->client, uar_of_pd(dump, srq->pd, uar),
 		   json_pack("{s:i, s:i, s:i, s:o, s:i, s:i, s:b}", "srqn",
 			     srq->number, "pd", srq->pd, "receives", waiting,
 			     "slots", ring_size(&srq->ring, true), "limit",
@@ -199,7 +199,7 @@ static void add_srq(struct census *census, struct card_srq *srq)
 			     srq->takes_xrc));
 }
 
-static json_t *describe_access(struct census *census, unsigned int access)
+static json_t *describe_access(struct resource_dump *dump, unsigned int access)
 {
 	static const struct card_name rights[] = {
 		{ "local_write", MFHCA_ACCESS_LOCAL_WRITE },
@@ -212,62 +212,58 @@ static json_t *describe_access(struct census *census, unsigned int access)
 
 	for (size_t i = 0; i < ARRAY_SIZE(rights); i++)
 		if (access & rights[i].value)
-			append(census, list, json_string(rights[i].name));
+			append(dump, list, json_string(rights[i].name));
 	return list;
 }
 
 /* A JSON number cannot be relied on for 64 bits, so an address is text. */
-static void add_region(struct census *census, const struct card_region *region)
+static void add_mr(struct resource_dump *dump, const struct card_mr *mr)
 {
 	static const char *const kinds[] = { "region", "fast", "window1",
 					     "window2" };
 
-	add_object(
-		census, "mrs", region->client,
-		uar_of_pd(census, region->pd, NO_UAR),
-		json_pack("{s:I, s:s, s:b, s:i, s:o, s:o, s:o}", "key",
-			  NUMBER(region->key), "kind", kinds[region->kind],
-			  "valid", region_is_valid(region), "pd", region->pd,
-			  "address", json_sprintf("0x%llx", region->start),
-			  "length",
-			  number_if((__s64)region->length >= 0, region->length),
-			  "access",
-			  describe_access(census,
-					  is_window(region) ?
-						  region->binding.access :
-						  region->access)));
+	add_object(dump, "mrs", mr->client, uar_of_pd(dump, mr->pd, NO_UAR),
+		   json_pack("{s:I, s:s, s:b, s:i, s:o, s:o, s:o}", "key",
+			     NUMBER(mr->key), "kind", kinds[mr->kind], "valid",
+			     mr_is_valid(mr), "pd", mr->pd, "address",
+			     json_sprintf("0x%llx", mr->start), "length",
+			     number_if((__s64)mr->length >= 0, mr->length),
+			     "access",
+			     describe_access(dump, is_mw(mr) ?
+							   mr->binding.access :
+							   mr->access)));
 }
 
-static void add_objects(struct census *census)
+static void add_objects(struct resource_dump *dump)
 {
-	const struct card_firmware *firmware = census->card.firmware;
-	struct card_state *state = census->card.state;
+	const struct card_firmware *firmware = dump->card.firmware;
+	struct card_state *state = dump->card.state;
 
 	for (__u32 i = set_next(&state->live_qps, 0); i < CARD_QPS;
 	     i = set_next(&state->live_qps, i + 1))
-		add_qp(census, &state->qps[i]);
+		add_qp(dump, &state->qps[i]);
 	for (__u32 i = 0; i < firmware->cqs_used; i++)
 		if (state->cqs[i].live)
-			add_cq(census, &state->cqs[i]);
+			add_cq(dump, &state->cqs[i]);
 	for (__u32 i = 0; i < firmware->srqs_used; i++)
 		if (state->srqs[i].live)
-			add_srq(census, &state->srqs[i]);
-	for (__u32 i = 0; i < firmware->regions_used; i++)
-		if (state->regions[i].live)
-			add_region(census, &state->regions[i]);
+			add_srq(dump, &state->srqs[i]);
+	for (__u32 i = 0; i < firmware->mrs_used; i++)
+		if (state->mrs[i].live)
+			add_mr(dump, &state->mrs[i]);
 }
 
-static json_t *describe_ports(struct census *census)
+static json_t *describe_ports(struct resource_dump *dump)
 {
 	static const char *const states[] = { "DOWN", "DOWN", "INIT", "ARMED",
 					      "ACTIVE" };
 	json_t *ports = json_array();
 
-	for (unsigned int number = 1; number <= port_count(&census->card);
+	for (unsigned int number = 1; number <= port_count(&dump->card);
 	     number++) {
-		const struct card_port *port = port_find(&census->card, number);
+		const struct card_port *port = port_find(&dump->card, number);
 
-		append(census, ports,
+		append(dump, ports,
 		       with_traffic(json_pack("{s:i, s:s, s:s, s:i, s:I, s:I}",
 					      "port", number, "state",
 					      states[port->state], "link",
@@ -278,18 +274,18 @@ static json_t *describe_ports(struct census *census)
 					      NUMBER(port->pkey_violations),
 					      "qkey_violations",
 					      NUMBER(port->qkey_violations)),
-				    counters_of_port(&census->card, port)));
+				    counters_of_port(&dump->card, port)));
 	}
 	return ports;
 }
 
-static json_t *describe_errors(struct census *census)
+static json_t *describe_errors(struct resource_dump *dump)
 {
 	static const char *const others[] = { "receiver_not_ready",
 					      "out_of_sequence",
 					      "datagram_dropped",
 					      "cq_overrun" };
-	const struct card_state *state = census->card.state;
+	const struct card_state *state = dump->card.state;
 	json_t *errors = json_array();
 
 	for (unsigned int error = 0; error < CARD_ERRORS; error++) {
@@ -297,13 +293,13 @@ static json_t *describe_errors(struct census *census)
 			   in = state->errors[CARD_IN][error];
 
 		if (out || in)
-			append(census, errors,
+			append(dump, errors,
 			       json_pack("{s:s, s:I, s:I}", "error",
-					 error < CARD_ERROR_NOT_READY ?
+					 error < CARD_ERROR_RNR_NAK ?
 						 name_of(syndrome_names,
 							 error) :
 						 others[error -
-							CARD_ERROR_NOT_READY],
+							CARD_ERROR_RNR_NAK],
 					 "as_requester", out, "as_responder",
 					 in));
 	}
@@ -335,9 +331,9 @@ static __u64 count_mapped_pages(const struct card *card,
 	return pages;
 }
 
-static json_t *describe_icm(struct census *census)
+static json_t *describe_icm(struct resource_dump *dump)
 {
-	const struct card *card = &census->card;
+	const struct card *card = &dump->card;
 	json_t *list = json_array();
 
 	if (card->firmware->stage != CARD_OPEN || !card->firmware->icm_pages)
@@ -345,7 +341,7 @@ static json_t *describe_icm(struct census *census)
 	for (const struct card_icm_table *table =
 		     card->firmware->image->icm_tables;
 	     table->name; table++)
-		append(census, list,
+		append(dump, list,
 		       json_pack("{s:s, s:I}", "table", table->name,
 				 "mapped_bytes",
 				 NUMBER(count_mapped_pages(card, table) *
@@ -353,36 +349,36 @@ static json_t *describe_icm(struct census *census)
 	return list;
 }
 
-json_t *card_switch_census(struct card_switch *sw)
+json_t *card_switch_resource_dump(struct card_switch *sw)
 {
-	struct census census = { .owners = json_object(),
-				 .uars = json_object() };
+	struct resource_dump dump = { .owners = json_object(),
+				      .uars = json_object() };
 	json_t *cards = json_array(), *owners = json_array(), *owner, *all;
 	const char *key;
 
 	for (struct card *card = sw->cards; card < sw->cards + sw->count;
 	     card++) {
-		census.card = *card;
-		census.card.strict = false;
+		dump.card = *card;
+		dump.card.strict = false;
 		pthread_mutex_lock(&card->firmware->mutex);
-		append(&census, cards,
+		append(&dump, cards,
 		       json_pack("{s:i, s:s, s:b, s:o, s:o, s:o}", "card",
 				 card->index, "chip", card_model(card)->name,
 				 "running", card->firmware->stage == CARD_OPEN,
-				 "ports", describe_ports(&census), "errors",
-				 describe_errors(&census), "icm",
-				 describe_icm(&census)));
-		add_objects(&census);
+				 "ports", describe_ports(&dump), "errors",
+				 describe_errors(&dump), "icm",
+				 describe_icm(&dump)));
+		add_objects(&dump);
 		pthread_mutex_unlock(&card->firmware->mutex);
 	}
-	json_object_foreach(census.owners, key, owner)
-		append(&census, owners, json_incref(owner));
-	json_decref(census.owners);
-	json_decref(census.uars);
+	json_object_foreach(dump.owners, key, owner)
+		append(&dump, owners, json_incref(owner));
+	json_decref(dump.owners);
+	json_decref(dump.uars);
 
 	all = json_pack("{s:f, s:o, s:o}", "seconds", card_now() / 1e9, "cards",
 			cards, "owners", owners);
-	if (!census.failed)
+	if (!dump.failed)
 		return all;
 	json_decref(all);
 	return NULL;

@@ -12,6 +12,6 @@
  * "uar". Traffic goes on meanwhile, so two counts may be of different moments.
  * Returns NULL if memory is short.
  */
-json_t *card_switch_census(struct card_switch *sw);
+json_t *card_switch_resource_dump(struct card_switch *sw);
 
 #endif

@@ -28,11 +28,11 @@
 #define CARD_QPS	 (1U << CARD_LOG_QPS)
 #define CARD_LOG_QUEUES	 16 /* of each other kind: CQs and SRQs */
 #define CARD_QUEUES	 (1U << CARD_LOG_QUEUES)
-#define CARD_LOG_REGIONS 19
+#define CARD_LOG_MRS	 19
 #define CARD_ICM_PAGES	 (1U << 21)
 #define CARD_RANGE_LOCKS 64
 /* A switch has two cables for each card, even if cards use only the first. */
-#define CARD_CABLES	    (CARD_MAX_CARDS * CARD_PORTS)
+#define CARD_SWITCH_PORTS   (CARD_MAX_CARDS * CARD_PORTS)
 #define CARD_MULTICAST_LIDS 1024
 #define CARD_NO_ROUTE	    0xff
 #define CARD_COUNTERS	    4
@@ -44,8 +44,8 @@
 #define CARD_MOST_IN_FLIGHT 64 /* WQEs of a send queue */
 #define CARD_CHAIN_LINKS    16 /* likewise, if each describes the next */
 
-#define CARD_GID_SIZE	   16
-#define CARD_REASON_SIZE   192
-#define CARD_LARGEST_GROUP 0x400
+#define CARD_GID_SIZE	 16
+#define CARD_REASON_SIZE 192
+#define CARD_LARGEST_MCG 0x400
 
 #endif

@@ -3,72 +3,68 @@
 #include "buffer.h"
 #include "bus.h"
 
-/* Whether the region is valid, and its revocation would wait for the QP. */
-static inline bool has_user(const struct card *card,
-			    const struct card_region *region, __u32 index)
+/* Whether the MR is valid, and its revocation would wait for the QP. */
+static inline bool has_user(const struct card *card, const struct card_mr *mr,
+			    __u32 index)
 {
-	const __u32 first = ((1U << REGION_NAME_BITS) - 1)
-				    << REGION_NAME_SHIFT |
-			    REGION_VALID;
-	const __u64 crowded = REGION_VALID | REGION_CROWDED;
-	const __u64 users = atomic_load(&region->users);
+	const __u32 first = ((1U << MR_NAME_BITS) - 1) << MR_NAME_SHIFT |
+			    MR_VALID;
+	const __u64 crowded = MR_VALID | MR_CROWDED;
+	const __u64 users = atomic_load(&mr->users);
 
 	/* One comparison serves the first user. */
 	if (likely((users & first) ==
-		   ((index + 1) << REGION_NAME_SHIFT) + REGION_VALID))
+		   ((index + 1) << MR_NAME_SHIFT) + MR_VALID))
 		return true;
-	for (unsigned int place = 1; place < REGION_NAMES; place++)
-		if (region_user(users, place) == index + 1)
-			return users & REGION_VALID;
+	for (unsigned int place = 1; place < MR_NAMES; place++)
+		if (mr_user(users, place) == index + 1)
+			return users & MR_VALID;
 	/* In this order, as the QP's other side may be joining just now. */
 	return set_has(&card->state->crowd, index) &&
-	       (atomic_load(&region->users) & crowded) == crowded;
+	       (atomic_load(&mr->users) & crowded) == crowded;
 }
 
 /* Records the user before anything else is read, as key_revoke() expects. */
-static bool region_enter(struct card *card, struct card_region *region,
-			 __u32 index)
+static bool mr_enter(struct card *card, struct card_mr *mr, __u32 index)
 {
-	while (!has_user(card, region, index)) {
-		__u64 users = atomic_load(&region->users),
-		      mark = REGION_CROWDED;
+	while (!has_user(card, mr, index)) {
+		__u64 users = atomic_load(&mr->users), mark = MR_CROWDED;
 		unsigned int place = 0;
 
-		if (!(users & REGION_VALID))
+		if (!(users & MR_VALID))
 			return false;
-		while (place < REGION_NAMES && region_user(users, place) &&
-		       region_user(users, place) != index + 1)
+		while (place < MR_NAMES && mr_user(users, place) &&
+		       mr_user(users, place) != index + 1)
 			place++;
-		if (place < REGION_NAMES)
-			mark = (index + 1ULL) << (REGION_NAME_SHIFT +
-						  place * REGION_NAME_BITS);
+		if (place < MR_NAMES)
+			mark = (index + 1ULL)
+			       << (MR_NAME_SHIFT + place * MR_NAME_BITS);
 		else
 			set_add(&card->state->crowd, index);
 		if (mark & ~users)
-			atomic_compare_exchange_weak(&region->users, &users,
+			atomic_compare_exchange_weak(&mr->users, &users,
 						     users | mark);
 	}
 	return true;
 }
 
-static inline bool region_covers(const struct card_region *region, __u32 pd,
-				 __u32 key, __u64 address, __u64 length)
+static inline bool mr_covers(const struct card_mr *mr, __u32 pd, __u32 key,
+			     __u64 address, __u64 length)
 {
-	__u64 offset = address - region->start;
+	__u64 offset = address - mr->start;
 
-	return region->key == key && region->pd == pd &&
-	       address >= region->start && offset <= region->length &&
-	       length <= region->length - offset;
+	return mr->key == key && mr->pd == pd && address >= mr->start &&
+	       offset <= mr->length && length <= mr->length - offset;
 }
 
-struct card_region *region_use(struct card *card, const struct card_qp *qp,
-			       __u32 pd, __u32 key, __u64 address, __u64 length)
+struct card_mr *mr_use(struct card *card, const struct card_qp *qp, __u32 pd,
+		       __u32 key, __u64 address, __u64 length)
 {
-	struct card_region *region = card_region(card, key);
+	struct card_mr *mr = card_mr(card, key);
 
-	return region_enter(card, region, qp_index(card, qp)) &&
-			       region_covers(region, pd, key, address, length) ?
-		       region :
+	return mr_enter(card, mr, qp_index(card, qp)) &&
+			       mr_covers(mr, pd, key, address, length) ?
+		       mr :
 		       NULL;
 }
 
@@ -82,45 +78,41 @@ static inline void add_piece(struct card_buffer *buffer,
 }
 
 static inline void add_range(struct card_buffer *buffer,
-			     const struct card_region *region, __u64 address,
+			     const struct card_mr *mr, __u64 address,
 			     __u32 length)
 {
-	__u64 offset = address - region->start;
+	__u64 offset = address - mr->start;
 
-	if (region->pages.contiguous)
+	if (mr->pages.contiguous)
 		add_piece(buffer, NULL,
-			  bus_span(buffer->card, region->pages.bus + offset,
+			  bus_span(buffer->card, mr->pages.bus + offset,
 				   length),
 			  length);
 	else
-		add_piece(
-			buffer, &region->pages,
-			(struct card_span){
-				.bus = offset_in_first_page(region) + offset },
-			length);
+		add_piece(buffer, &mr->pages,
+			  (struct card_span){ .bus = offset_in_first_page(mr) +
+						     offset },
+			  length);
 }
 
-/* The user enters the region too, so either can be revoked alone. */
-static OFF_PATH bool add_through_window(struct card_buffer *buffer,
-					const struct card_qp *qp,
-					const struct card_region *window,
-					__u64 address, __u32 length,
-					unsigned int access)
+/* The user enters the MR too, so either can be revoked alone. */
+static OFF_PATH bool add_through_mw(struct card_buffer *buffer,
+				    const struct card_qp *qp,
+				    const struct card_mr *mw, __u64 address,
+				    __u32 length, unsigned int access)
 {
-	const struct card_binding *binding = &window->binding;
-	const struct card_region *region;
+	const struct card_binding *binding = &mw->binding;
+	const struct card_mr *mr;
 
-	if (!is_window(window) || (access & ~binding->access) ||
-	    (window->kind == CARD_WINDOW_2 &&
-	     binding->qpn != qp->config.number))
+	if (!is_mw(mw) || (access & ~binding->access) ||
+	    (mw->kind == CARD_MW_TYPE_2 && binding->qpn != qp->config.number))
 		return false;
-	address += binding->address - window->start;
-	region = region_use(buffer->card, qp, window->pd, binding->key, address,
-			    length);
-	/* The region's key may have come back with fewer rights. */
-	if (!region || access_for_window(access) & ~region->access)
+	address += binding->address - mw->start;
+	mr = mr_use(buffer->card, qp, mw->pd, binding->key, address, length);
+	/* The MR's key may have come back with fewer rights. */
+	if (!mr || access_for_mw(access) & ~mr->access)
 		return false;
-	add_range(buffer, region, address, length);
+	add_range(buffer, mr, address, length);
 	return true;
 }
 
@@ -137,13 +129,12 @@ static bool add_unkeyed(struct card_buffer *buffer, const struct card_qp *qp,
 
 static inline bool add_allowed(struct card_buffer *buffer,
 			       const struct card_qp *qp,
-			       const struct card_region *region, __u64 address,
+			       const struct card_mr *mr, __u64 address,
 			       __u32 length, unsigned int access)
 {
-	if (unlikely(access & ~region->access))
-		return add_through_window(buffer, qp, region, address, length,
-					  access);
-	add_range(buffer, region, address, length);
+	if (unlikely(access & ~mr->access))
+		return add_through_mw(buffer, qp, mr, address, length, access);
+	add_range(buffer, mr, address, length);
 	return true;
 }
 
@@ -152,12 +143,12 @@ static OFF_PATH bool add_as_newcomer(struct card_buffer *buffer,
 				     __u32 key, __u64 address, __u32 length,
 				     unsigned int access)
 {
-	const struct card_region *region =
-		region_use(buffer->card, qp, pd, key, address, length);
+	const struct card_mr *mr =
+		mr_use(buffer->card, qp, pd, key, address, length);
 
-	if (!region)
+	if (!mr)
 		return add_unkeyed(buffer, qp, key, address, length, access);
-	return add_allowed(buffer, qp, region, address, length, access);
+	return add_allowed(buffer, qp, mr, address, length, access);
 }
 
 bool buffer_add_keyed(struct card_buffer *buffer, const struct card_qp *qp,
@@ -165,11 +156,11 @@ bool buffer_add_keyed(struct card_buffer *buffer, const struct card_qp *qp,
 		      unsigned int access)
 {
 	const struct card *card = buffer->card;
-	const struct card_region *region = card_region(card, key);
+	const struct card_mr *mr = card_mr(card, key);
 
-	if (unlikely(!has_user(card, region, qp_index(card, qp)) ||
-		     !region_covers(region, pd, key, address, length)))
+	if (unlikely(!has_user(card, mr, qp_index(card, qp)) ||
+		     !mr_covers(mr, pd, key, address, length)))
 		return add_as_newcomer(buffer, qp, pd, key, address, length,
 				       access);
-	return add_allowed(buffer, qp, region, address, length, access);
+	return add_allowed(buffer, qp, mr, address, length, access);
 }

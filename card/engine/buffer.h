@@ -41,16 +41,15 @@ static inline void buffer_add_bytes(struct card_buffer *buffer,
 }
 
 /*
- * Appends a range of a region, if the key, the PD, the bounds and the rights
+ * Appends a range of an MR, if the key, the PD, the bounds and the rights
  * allow it. The range stays valid while the caller holds its lock on @qp.
  */
 bool buffer_add_keyed(struct card_buffer *buffer, const struct card_qp *qp,
 		      __u32 pd, __u32 key, __u64 address, __u32 length,
 		      unsigned int access);
 
-/* Likewise finds the region or window that has a range, whatever its rights. */
-struct card_region *region_use(struct card *card, const struct card_qp *qp,
-			       __u32 pd, __u32 key, __u64 address,
-			       __u64 length);
+/* Likewise finds the MR or MW that has a range, whatever its rights. */
+struct card_mr *mr_use(struct card *card, const struct card_qp *qp, __u32 pd,
+		       __u32 key, __u64 address, __u64 length);
 
 #endif

@@ -5,14 +5,14 @@
 
 #include "state.h"
 
-static inline void *window_find(const struct card_window *window, __u64 bus,
-				__u64 length)
+static inline void *dma_mapping_find(const struct card_dma_mapping *mapping,
+				     __u64 bus, __u64 length)
 {
-	__u64 offset = bus - window->bus;
+	__u64 offset = bus - mapping->bus;
 
-	if (offset >= window->size || length > window->size - offset)
+	if (offset >= mapping->size || length > mapping->size - offset)
 		return NULL;
-	return (void *)(window->cpu + (unsigned long)offset);
+	return (void *)(mapping->cpu + (unsigned long)offset);
 }
 
 /* Memory that every process can address, or NULL. */
@@ -20,8 +20,8 @@ static inline void *bus_reach(const struct card *card, __u64 bus, __u64 length,
 			      bool write)
 {
 	struct card_host *host = card->host;
-	void *cpu = window_find(&host->shared, bus, length) ?:
-			    window_find(&card->memory, bus, length);
+	void *cpu = dma_mapping_find(&host->shared, bus, length) ?:
+			    dma_mapping_find(&card->memory, bus, length);
 
 	return unlikely(!cpu && host->reach) ?
 		       host->reach(host, bus, length, write) :
@@ -44,8 +44,8 @@ static inline struct card_span bus_span(const struct card *card, __u64 bus,
 					__u64 length)
 {
 	struct card_host *host = card->host;
-	void *cpu = window_find(&host->shared, bus, length) ?:
-			    window_find(&card->memory, bus, length);
+	void *cpu = dma_mapping_find(&host->shared, bus, length) ?:
+			    dma_mapping_find(&card->memory, bus, length);
 
 	if (!cpu && host->resolve)
 		cpu = host->resolve(host, bus, length);

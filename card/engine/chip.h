@@ -13,14 +13,15 @@ struct card_request;
 /* How one generation lays out what the engine reads and writes. */
 struct card_chip {
 	__u16 pci_device;
-	__u8 key_shift; /* takes a key to its region's index */
+	__u8 key_shift; /* takes a key to its MR's index */
 	bool invalidates; /* it knows a SEND with invalidation */
 	bool srq_has_uar;
 
 	void (*doorbell)(struct card *card, __u32 uar, unsigned int offset,
 			 __u64 value);
 	/* What the host has posted to a work queue, or consumed from a CQ. */
-	__u32 (*read_record)(struct card *card, const struct card_ring *ring);
+	__u32 (*read_db_record)(struct card *card,
+				const struct card_ring *ring);
 
 	/* How many WQEs follow the `posted` cursor; it may tell fewer. */
 	__u32 (*count_sends)(struct card *card, struct card_qp *qp);
@@ -43,12 +44,12 @@ struct card_chip {
 	/* The index of the WQE that follows on an SRQ's list. */
 	__u32 (*srq_link)(const struct card_ring *ring, const void *wqe);
 
-	/* Writes all but the ownership. @lap is the parity of the ring's. */
+	/* Writes all but the ownership. @phase is the parity of the ring's. */
 	void (*write_cqe)(struct card *card, void *cqe,
-			  const struct card_completion *completion, bool lap);
-	void (*publish_cqe)(void *cqe, bool lap);
+			  const struct card_completion *completion, bool phase);
+	void (*publish_cqe)(void *cqe, bool phase);
 	/* Whether write_cqe() has run on this entry and publish_cqe() not. */
-	bool (*cqe_unpublished)(const void *cqe, bool lap);
+	bool (*cqe_unpublished)(const void *cqe, bool phase);
 	/* If set, prepares a locked CQ for carrying on in another ring. */
 	void (*leave_cq_ring)(struct card *card, struct card_cq *cq,
 			      const struct card_ring *next);

@@ -115,7 +115,7 @@ void completer_fail(struct card *card, struct card_qp *qp, __u8 syndrome)
 
 	if (syndrome == MFHCA_SYN_FLUSHED)
 		return;
-	requester->has_culprit = true;
+	requester->has_failed_wqe = true;
 	/* The other transports go on receiving, unless that has failed too. */
 	if (is_reliable(qp->config.transport))
 		qp_fail(card, qp);
@@ -139,12 +139,12 @@ bool completer_retire(struct card *card, struct card_qp *qp)
 	};
 
 	if (unlikely(completion.syndrome == MFHCA_SYN_FLUSHED) &&
-	    qp->responder.has_culprit)
+	    qp->responder.has_failed_wqe)
 		return false;
 	if (!cq_push(card, &completion, &requester->retired, requester->acked))
 		return false;
 	if (unlikely(completion.syndrome))
-		requester->has_culprit = false;
+		requester->has_failed_wqe = false;
 	return true;
 }
 
@@ -164,7 +164,7 @@ static bool take_rnr_nak(struct card *card, struct card_qp *qp, __u8 timer)
 {
 	struct card_requester *requester = &qp->requester;
 
-	count_error(card, CARD_OUT, CARD_ERROR_NOT_READY);
+	count_error(card, CARD_OUT, CARD_ERROR_RNR_NAK);
 	requester->retries_used = 0;
 	if (qp->config.rnr_retries != RNR_RETRY_FOREVER &&
 	    requester->rnr_retries_used++ >= qp->config.rnr_retries) {
@@ -184,9 +184,9 @@ static OFF_PATH bool take_setback(struct card *card, struct card_qp *qp,
 	case CARD_NAK:
 		completer_fail(card, qp, result.detail);
 		return true;
-	case CARD_NOT_READY:
+	case CARD_RNR_NAK:
 		return take_rnr_nak(card, qp, result.detail);
-	case CARD_SILENCE:
+	case CARD_DROPPED:
 		await_ack(card, qp);
 		return false;
 	case CARD_BUSY:

@@ -51,16 +51,16 @@ static bool announce(struct card *card, struct card_cq *cq, __u32 count)
 	return true;
 }
 
-static void attend(struct card *card, struct card_cq *cq)
+static void schedule(struct card *card, struct card_cq *cq)
 {
-	card_attend(card, &card->state->noisy_cqs, cq - card->state->cqs);
+	card_schedule(card, &card->state->pending_cqs, cq - card->state->cqs);
 }
 
 void cq_break(struct card *card, struct card_cq *cq, __u8 syndrome)
 {
 	cq->error = syndrome;
 	atomic_fetch_or(&cq->events, 1U << MFHCA_EVENT_CQ_ERROR);
-	attend(card, cq);
+	schedule(card, cq);
 }
 
 /* Returns NULL, and breaks the CQ for good, if no entry can be written. */
@@ -104,7 +104,7 @@ bool cq_push(struct card *card, const struct card_completion *completion,
 		(completion->message && completion->message->solicited);
 	bool fired = false;
 	void *entry;
-	bool lap;
+	bool phase;
 
 	if (!lock_try(&cq->lock, holder_id(card)))
 		return false;
@@ -128,13 +128,13 @@ bool cq_push(struct card *card, const struct card_completion *completion,
 		if (completion->syndrome != MFHCA_SYN_FLUSHED)
 			qp->last_error = completion->syndrome;
 	}
-	if (is_watched(card))
+	if (is_instrumented(card))
 		trace_completion(card, completion);
-	lap = ring_lap(&cq->ring, cq->producer);
-	card->chip->write_cqe(card, entry, completion, lap);
+	phase = ring_phase(&cq->ring, cq->producer);
+	card->chip->write_cqe(card, entry, completion, phase);
 	journal_commit(&cq->journal, &cq->producer, cq->producer + 1, retired,
 		       value);
-	card->chip->publish_cqe(entry, lap);
+	card->chip->publish_cqe(entry, phase);
 	if (solicited)
 		cq->after_solicited = cq->producer;
 	if (cq->arming && (cq->arming == CARD_ARMED || solicited || cq->held))
@@ -146,7 +146,7 @@ bool cq_push(struct card *card, const struct card_completion *completion,
 	lock_release(&cq->lock);
 
 	if (fired)
-		attend(card, cq);
+		schedule(card, cq);
 	return true;
 }
 
@@ -188,7 +188,7 @@ bool cq_apply_arm(struct card *card, struct card_cq *cq)
 	lock_release(&cq->lock);
 
 	if (fired)
-		attend(card, cq);
+		schedule(card, cq);
 	return true;
 }
 
@@ -204,7 +204,7 @@ void cq_arm(struct card *card, struct card_cq *cq, enum card_arming arming,
 		kind = waiting >> ARM_CONSUMER_BITS;
 	atomic_store(&cq->arm_request, kind << ARM_CONSUMER_BITS | consumer);
 	if (!cq_apply_arm(card, cq))
-		attend(card, cq);
+		schedule(card, cq);
 }
 
 /*
@@ -268,10 +268,10 @@ void cq_recover(struct card *card, struct card_cq *cq)
 	if (journal_committed(&cq->journal, cq->producer)) {
 		__u32 index = cq->producer - 1;
 		void *entry = ring_cqe(card, &cq->ring, index + cq->skew);
-		bool lap = ring_lap(&cq->ring, index);
+		bool phase = ring_phase(&cq->ring, index);
 
-		if (entry && card->chip->cqe_unpublished(entry, lap))
-			card->chip->publish_cqe(entry, lap);
+		if (entry && card->chip->cqe_unpublished(entry, phase))
+			card->chip->publish_cqe(entry, phase);
 		/* It may have been solicited, and a spare event is harmless. */
 		cq->after_solicited = cq->producer;
 		if (cq->arming)

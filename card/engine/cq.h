@@ -25,8 +25,8 @@ struct card_cq {
 	__u32 uar;
 	__u32 qps; /* live ones that complete here */
 	__u32 client;
-	__u64 arm_record;
-	struct card_holds holds;
+	__u64 arm_db_record;
+	struct card_icm_refs icm_refs;
 	/* Index + 1 of a QP whose next completion waits for a timer. */
 	_Atomic __u32 stalled_qp;
 	_Atomic __u32 events;

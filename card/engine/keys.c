@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /*
- * Revoking keys, and the work requests that change them: binding a window, fast
+ * Revoking keys, and the work requests that change them: binding an MW, fast
  * registration, and invalidation.
  *
  * A change revokes the key, rewrites the entry and makes it valid again, under
@@ -20,8 +20,8 @@
 
 #define LARGEST_PAGE_SHIFT 31
 
-/* A revocation visits a region's named users, and then the crowd by index. */
-#define PLACES (REGION_NAMES + CARD_QPS)
+/* A revocation visits an MR's named users, and then the crowd by index. */
+#define PLACES (MR_NAMES + CARD_QPS)
 
 #define STALE "is not the latest key of its region or window"
 
@@ -33,39 +33,38 @@ struct caller {
 	bool is_firmware;
 };
 
-static bool passes(const struct card *card, const struct card_region *region,
+static bool passes(const struct card *card, const struct card_mr *mr,
 		   struct card_lock *lock, struct caller caller)
 {
 	return caller.may_pass &&
-	       caller.may_pass(card, lock->holder, region->client);
+	       caller.may_pass(card, lock->holder, mr->client);
 }
 
-static bool is_left(const struct card *card, struct card_region *region,
+static bool is_left(const struct card *card, struct card_mr *mr,
 		    struct card_lock *lock, struct caller caller)
 {
-	return passes(card, region, lock, caller) ||
-	       lock_has_passed(lock, &region->watching);
+	return passes(card, mr, lock, caller) ||
+	       lock_has_passed(lock, &mr->awaiting);
 }
 
 /* Even steps wait for a QP's send side, and odd ones for its receive side. */
-static bool wait_out(struct card *card, struct card_region *region,
-		     struct card_qp *qp, struct caller caller)
+static bool wait_out(struct card *card, struct card_mr *mr, struct card_qp *qp,
+		     struct caller caller)
 {
-	if (!qp_uses_pd(card, qp, region->pd))
+	if (!qp_uses_pd(card, qp, mr->pd))
 		return true;
-	/* Only peers go through a window, and their data is never staged. */
-	if (region->leaving_step % 2 == 0)
-		return is_window(region) || qp == caller.requester ||
-		       is_left(card, region, &qp->requester.lock, caller);
+	/* Only peers go through an MW, and their data is never staged. */
+	if (mr->leaving_step % 2 == 0)
+		return is_mw(mr) || qp == caller.requester ||
+		       is_left(card, mr, &qp->requester.lock, caller);
 	return (qp == caller.responder ||
-		is_left(card, region, &qp->responder.lock, caller)) &&
-	       (is_window(region) ||
-		card->sw->transport->place_held_data(card, qp, caller.may_pass,
-						     region->client));
+		is_left(card, mr, &qp->responder.lock, caller)) &&
+	       (is_mw(mr) || card->sw->transport->place_held_data(
+				     card, qp, caller.may_pass, mr->client));
 }
 
 /*
- * Takes an idle QP out of the crowd, so that each use of a crowded region costs
+ * Takes an idle QP out of the crowd, so that each use of a crowded MR costs
  * revocations one visit at most. This is for the firmware alone: a process that
  * died with these locks would fail a stranger's QP.
  */
@@ -85,84 +84,79 @@ static void dismiss(struct card *card, struct card_qp *qp)
 /* The first place from @place on that has a user, or PLACES. */
 static __u32 next_place(const struct card *card, __u64 users, __u32 place)
 {
-	if (place < REGION_NAMES)
-		return region_user(users, place) ? place : PLACES;
-	if (!(users & REGION_CROWDED))
+	if (place < MR_NAMES)
+		return mr_user(users, place) ? place : PLACES;
+	if (!(users & MR_CROWDED))
 		return PLACES;
-	return REGION_NAMES +
-	       set_next(&card->state->crowd, place - REGION_NAMES);
+	return MR_NAMES + set_next(&card->state->crowd, place - MR_NAMES);
 }
 
-static bool take_step(struct card *card, struct card_region *region,
+static bool take_step(struct card *card, struct card_mr *mr,
 		      struct caller caller)
 {
-	const __u32 place = region->leaving_step / 2;
-	const bool in_crowd = place >= REGION_NAMES;
-	const __u32 index = in_crowd ? place - REGION_NAMES :
-				       region_user(region->users, place) - 1;
+	const __u32 place = mr->leaving_step / 2;
+	const bool in_crowd = place >= MR_NAMES;
+	const __u32 index = in_crowd ? place - MR_NAMES :
+				       mr_user(mr->users, place) - 1;
 	struct card_qp *qp = &card->state->qps[index];
 
 	if (!set_has(&card->state->live_qps, index))
 		return true;
-	if (!wait_out(card, region, qp, caller))
+	if (!wait_out(card, mr, qp, caller))
 		return false;
-	if (caller.is_firmware && in_crowd && region->leaving_step % 2)
+	if (caller.is_firmware && in_crowd && mr->leaving_step % 2)
 		dismiss(card, qp);
 	return true;
 }
 
-static void count_window(struct card *card, struct card_binding *binding)
+static void count_mw(struct card *card, struct card_binding *binding)
 {
 	binding->generation =
-		atomic_fetch_add(&card_region(card, binding->key)->windows,
-				 1) >>
-		REGION_GENERATION_SHIFT;
+		atomic_fetch_add(&card_mr(card, binding->key)->mws, 1) >>
+		MR_GENERATION_SHIFT;
 	order_for_recovery(); /* the count and its generation, then the note */
 	binding->counted = true;
 }
 
-static void uncount_window(struct card *card, struct card_binding *binding)
+static void uncount_mw(struct card *card, struct card_binding *binding)
 {
-	_Atomic __u64 *windows = &card_region(card, binding->key)->windows;
-	__u64 old = *windows;
+	_Atomic __u64 *mws = &card_mr(card, binding->key)->mws;
+	__u64 old = *mws;
 
 	binding->counted = false;
 	order_for_recovery(); /* the note's end, then the count */
-	while (old >> REGION_GENERATION_SHIFT == binding->generation)
-		if (atomic_compare_exchange_weak(windows, &old, old - 1))
+	while (old >> MR_GENERATION_SHIFT == binding->generation)
+		if (atomic_compare_exchange_weak(mws, &old, old - 1))
 			break;
 }
 
 /*
- * Each copy runs under a lock of a QP that has signed in with region_enter(),
+ * Each copy runs under a lock of a QP that has signed in with mr_enter(),
  * so it is enough that those locks have changed hands since. The users stay on
  * record until the end, for whoever carries on should this process die.
  */
-static bool revoke(struct card *card, struct card_region *region,
-		   struct caller caller)
+static bool revoke(struct card *card, struct card_mr *mr, struct caller caller)
 {
-	if (region_is_valid(region)) {
-		region->leaving_step = 0;
-		atomic_fetch_and(&region->users, ~REGION_VALID);
+	if (mr_is_valid(mr)) {
+		mr->leaving_step = 0;
+		atomic_fetch_and(&mr->users, ~MR_VALID);
 	}
 	/* That store before the crowd is read; a user joins, and then looks. */
 	atomic_thread_fence(memory_order_seq_cst);
 
-	while (region->users && region->leaving_step < 2 * PLACES) {
-		__u32 place = next_place(card, region->users,
-					 region->leaving_step / 2);
-		bool has_user = place == region->leaving_step / 2;
+	while (mr->users && mr->leaving_step < 2 * PLACES) {
+		__u32 place = next_place(card, mr->users, mr->leaving_step / 2);
+		bool has_user = place == mr->leaving_step / 2;
 
-		if (has_user && !take_step(card, region, caller))
+		if (has_user && !take_step(card, mr, caller))
 			return false;
-		region->watching = false;
+		mr->awaiting = false;
 		order_for_recovery(); /* the watch's end, then the next step */
-		region->leaving_step = has_user ? region->leaving_step + 1 :
-						  2 * place;
+		mr->leaving_step = has_user ? mr->leaving_step + 1 : 2 * place;
 	}
-	region->users = 0;
-	if (region->binding.counted)
-		uncount_window(card, &region->binding);
+	mr->users = 0;
+	if (mr->binding.counted)
+		uncount_mw(card, &mr->binding);
 	return true;
 }
 
@@ -170,10 +164,9 @@ static bool revoke(struct card *card, struct card_region *region,
  * Invalidates an entry, whose lock the firmware holds, and waits for the copies
  * that are still using it. Call again until it returns true.
  */
-bool key_revoke(struct card *card, struct card_region *region,
-		holder_test *may_pass)
+bool key_revoke(struct card *card, struct card_mr *mr, holder_test *may_pass)
 {
-	return revoke(card, region,
+	return revoke(card, mr,
 		      (struct caller){ .may_pass = may_pass,
 				       .is_firmware = true });
 }
@@ -185,13 +178,13 @@ static COLD struct card_reply refusal(const struct card_message *message,
 	return reply(CARD_NAK, MFHCA_SYN_WINDOW_BIND);
 }
 
-static struct card_reply validate(struct card_region *region, __u32 key,
-				  __u64 start, __u64 length)
+static struct card_reply validate(struct card_mr *mr, __u32 key, __u64 start,
+				  __u64 length)
 {
-	region->key = key;
-	region->start = start;
-	region->length = length;
-	atomic_store(&region->users, REGION_VALID);
+	mr->key = key;
+	mr->start = start;
+	mr->length = length;
+	atomic_store(&mr->users, MR_VALID);
 	return reply(CARD_ACK, 0);
 }
 
@@ -202,32 +195,32 @@ static bool may_bind(struct card *card, const struct card_qp *qp,
 	const struct card_use use = {
 		.qp = qp,
 		.pd = qp->config.pd,
-		.key = grant->region_key,
+		.key = grant->mr_key,
 		.address = grant->address,
 		.length = grant->length,
-		.access = access_for_window(grant->access),
+		.access = access_for_mw(grant->access),
 	};
-	struct card_region *region =
-		region_use(card, qp, use.pd, use.key, use.address, use.length);
+	struct card_mr *mr =
+		mr_use(card, qp, use.pd, use.key, use.address, use.length);
 
-	if (!region || (use.access & ~region->access)) {
+	if (!mr || (use.access & ~mr->access)) {
 		because_of_key(card, &request->message, "the lkey", &use);
 		return false;
 	}
 	return true;
 }
 
-/* A window of type 1 can be bound again, or unbound by a length of zero. */
-static const char *flaw_in_bind(const struct card_region *window,
+/* An MW of type 1 can be bound again, or unbound by a length of zero. */
+static const char *flaw_in_bind(const struct card_mr *mw,
 				const struct card_grant *grant)
 {
-	if (window->kind != (grant->type_2 ? CARD_WINDOW_2 : CARD_WINDOW_1))
+	if (mw->kind != (grant->type_2 ? CARD_MW_TYPE_2 : CARD_MW_TYPE_1))
 		return "names no window of the type that the request is for";
 	if (!grant->type_2)
 		return grant->zero_based ?
 			       "names a window of type 1, which cannot be zero-based" :
 			       NULL;
-	if (region_is_valid(window))
+	if (mr_is_valid(mw))
 		return "names a window of type 2 that is still bound; invalidate it first";
 	return grant->length ?
 		       NULL :
@@ -235,33 +228,33 @@ static const char *flaw_in_bind(const struct card_region *window,
 }
 
 static struct card_reply bind(struct card *card, const struct card_qp *qp,
-			      struct card_region *window,
+			      struct card_mr *mw,
 			      const struct card_request *request)
 {
 	const struct card_grant *grant = &request->grant;
-	const char *flaw = flaw_in_bind(window, grant);
+	const char *flaw = flaw_in_bind(mw, grant);
 
 	if (flaw)
 		return refusal(&request->message, flaw);
 	if (grant->length && !may_bind(card, qp, request))
 		return reply(CARD_NAK, MFHCA_SYN_WINDOW_BIND);
-	if (!revoke(card, window, (struct caller){ .requester = qp }))
+	if (!revoke(card, mw, (struct caller){ .requester = qp }))
 		return reply(CARD_BUSY, 0);
 	if (!grant->length)
 		return reply(CARD_ACK, 0);
 
-	window->binding = (struct card_binding){
+	mw->binding = (struct card_binding){
 		.address = grant->address,
-		.key = grant->region_key,
+		.key = grant->mr_key,
 		.qpn = qp->config.number,
 		.access = grant->access & REMOTE_ACCESS,
 	};
-	count_window(card, &window->binding);
-	return validate(window, request->message.rkey,
+	count_mw(card, &mw->binding);
+	return validate(mw, request->message.rkey,
 			grant->zero_based ? 0 : grant->address, grant->length);
 }
 
-static bool copy_page_list(struct card *card, const struct card_region *region,
+static bool copy_page_list(struct card *card, const struct card_mr *mr,
 			   __u64 list, __u32 count)
 {
 	for (__u64 at = 0; at < count * sizeof(__be64); at += sizeof(__be64)) {
@@ -270,8 +263,7 @@ static bool copy_page_list(struct card *card, const struct card_region *region,
 		__be64 *to = NULL;
 		__u64 bus;
 
-		if (icm_translate(card, region->pages.mtt + at, sizeof(*to),
-				  &bus))
+		if (icm_translate(card, mr->pages.mtt + at, sizeof(*to), &bus))
 			to = bus_writable(card, bus, sizeof(*to));
 		if (!from || !to)
 			return false;
@@ -282,7 +274,7 @@ static bool copy_page_list(struct card *card, const struct card_region *region,
 
 static struct card_reply fast_register(struct card *card,
 				       const struct card_qp *qp,
-				       struct card_region *region,
+				       struct card_mr *mr,
 				       const struct card_request *request)
 {
 	const struct card_grant *grant = &request->grant;
@@ -290,11 +282,11 @@ static struct card_reply fast_register(struct card *card,
 	__u32 shift = grant->page_shift;
 	__u64 count;
 
-	if (!qp->config.may_register || region->kind != CARD_FAST_REGION)
+	if (!qp->config.may_register || mr->kind != CARD_FAST_MR)
 		return refusal(
 			&request->message,
 			"needs a region from ib_alloc_mr() and a kernel's QP");
-	if (region_is_valid(region))
+	if (mr_is_valid(mr))
 		return refusal(
 			&request->message,
 			"names a region that is still valid; invalidate it first");
@@ -307,60 +299,59 @@ static struct card_reply fast_register(struct card *card,
 	count = grant->length ?
 			(last >> shift) - (grant->address >> shift) + 1 :
 			0;
-	if (count > region->pages.count) {
+	if (count > mr->pages.count) {
 		because(&request->message,
 			"the key %#x names a region of %u pages, not %llu",
-			request->message.rkey, region->pages.count, count);
+			request->message.rkey, mr->pages.count, count);
 		return reply(CARD_NAK, MFHCA_SYN_WINDOW_BIND);
 	}
-	if (!revoke(card, region, (struct caller){ .requester = qp }))
+	if (!revoke(card, mr, (struct caller){ .requester = qp }))
 		return reply(CARD_BUSY, 0);
-	if (!copy_page_list(card, region, grant->page_list, count)) {
+	if (!copy_page_list(card, mr, grant->page_list, count)) {
 		because(&request->message,
 			"the page list at %#llx cannot be read",
 			grant->page_list);
 		return reply(CARD_NAK, MFHCA_SYN_LOCAL_PROTECTION);
 	}
 
-	region->access = grant->access;
-	region->pages.shift = shift;
-	region->pages.contiguous = false;
-	return validate(region, request->message.rkey, grant->address,
+	mr->access = grant->access;
+	mr->pages.shift = shift;
+	mr->pages.contiguous = false;
+	return validate(mr, request->message.rkey, grant->address,
 			grant->length);
 }
 
 /* A key that is already free succeeds, which lets this be run again. */
-static struct card_reply invalidate(struct card *card,
-				    struct card_region *region,
+static struct card_reply invalidate(struct card *card, struct card_mr *mr,
 				    const struct card_message *message,
 				    struct caller caller)
 {
-	if (region->kind != CARD_FAST_REGION && region->kind != CARD_WINDOW_2)
+	if (mr->kind != CARD_FAST_MR && mr->kind != CARD_MW_TYPE_2)
 		return refusal(
 			message,
 			"cannot be invalidated, as it names neither a window of type 2 nor a fast registration");
-	if (region_is_valid(region) && region->key != message->rkey)
+	if (mr_is_valid(mr) && mr->key != message->rkey)
 		return refusal(message, STALE);
-	return reply(revoke(card, region, caller) ? CARD_ACK : CARD_BUSY, 0);
+	return reply(revoke(card, mr, caller) ? CARD_ACK : CARD_BUSY, 0);
 }
 
-static bool is_named(const struct card_region *region, __u32 pd, __u32 key)
+static bool is_named(const struct card_mr *mr, __u32 pd, __u32 key)
 {
-	return region->live && region->pd == pd &&
-	       !((region->key ^ key) >> CARD_KEY_TAG_BITS);
+	return mr->live && mr->pd == pd &&
+	       !((mr->key ^ key) >> CARD_KEY_TAG_BITS);
 }
 
 /* On CARD_ACK the entry is locked. No stranger gets as far as the lock. */
-static struct card_reply lock_entry(struct card *card,
-				    struct card_region *region, __u32 pd,
+static struct card_reply lock_entry(struct card *card, struct card_mr *mr,
+				    __u32 pd,
 				    const struct card_message *message)
 {
-	if (is_named(region, pd, message->rkey)) {
-		if (!lock_try(&region->lock, holder_id(card)))
+	if (is_named(mr, pd, message->rkey)) {
+		if (!lock_try(&mr->lock, holder_id(card)))
 			return reply(CARD_BUSY, 0);
-		if (is_named(region, pd, message->rkey))
+		if (is_named(mr, pd, message->rkey))
 			return reply(CARD_ACK, 0);
-		lock_release(&region->lock);
+		lock_release(&mr->lock);
 	}
 	return refusal(message, "names no region or window in the QP's PD");
 }
@@ -369,20 +360,20 @@ static struct card_reply lock_entry(struct card *card,
 struct card_reply key_execute(struct card *card, struct card_qp *qp,
 			      const struct card_request *request)
 {
-	struct card_region *region = card_region(card, request->message.rkey);
+	struct card_mr *mr = card_mr(card, request->message.rkey);
 	struct card_reply result =
-		lock_entry(card, region, qp->config.pd, &request->message);
+		lock_entry(card, mr, qp->config.pd, &request->message);
 
 	if (result.answer != CARD_ACK)
 		return result;
 	if (request->message.opcode == MFHCA_WQE_BIND)
-		result = bind(card, qp, region, request);
+		result = bind(card, qp, mr, request);
 	else if (request->message.opcode == MFHCA_WQE_FAST_REGISTER)
-		result = fast_register(card, qp, region, request);
+		result = fast_register(card, qp, mr, request);
 	else
-		result = invalidate(card, region, &request->message,
+		result = invalidate(card, mr, &request->message,
 				    (struct caller){ .requester = qp });
-	lock_release(&region->lock);
+	lock_release(&mr->lock);
 	return result;
 }
 
@@ -391,24 +382,24 @@ struct card_reply key_invalidate_for_peer(struct card *card, struct card_qp *qp,
 					  const struct card_message *message,
 					  const struct card_qp *held)
 {
-	struct card_region *region = card_region(card, message->rkey);
+	struct card_mr *mr = card_mr(card, message->rkey);
 	struct card_reply result =
-		lock_entry(card, region, responder_pd(card, qp), message);
+		lock_entry(card, mr, responder_pd(card, qp), message);
 
 	if (result.answer != CARD_ACK)
 		return result;
-	if (region->key != message->rkey)
+	if (mr->key != message->rkey)
 		result = refusal(message, STALE);
-	else if (!region->remote_invalidation)
+	else if (!mr->remote_invalidation)
 		result = refusal(message, "cannot be invalidated by a peer");
-	else if (is_window(region) && region->binding.qpn != qp->config.number)
+	else if (is_mw(mr) && mr->binding.qpn != qp->config.number)
 		result = refusal(
 			message,
 			"names a window that is not bound to the responder");
 	else
-		result = invalidate(card, region, message,
+		result = invalidate(card, mr, message,
 				    (struct caller){ .requester = held,
 						     .responder = qp });
-	lock_release(&region->lock);
+	lock_release(&mr->lock);
 	return result;
 }

@@ -6,8 +6,7 @@
 #include "holder.h"
 #include "request.h"
 
-bool key_revoke(struct card *card, struct card_region *region,
-		holder_test *may_pass);
+bool key_revoke(struct card *card, struct card_mr *mr, holder_test *may_pass);
 struct card_reply key_execute(struct card *card, struct card_qp *qp,
 			      const struct card_request *request);
 struct card_reply key_invalidate_for_peer(struct card *card, struct card_qp *qp,

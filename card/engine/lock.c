@@ -33,8 +33,8 @@ bool lock_contended(struct card_lock *lock, __u32 id)
 		if (holder ||
 		    !atomic_compare_exchange_strong(&lock->holder, &holder, id))
 			continue;
-		if (lock->interest & LOCK_WATCHED)
-			lock->interest &= ~LOCK_WATCHED;
+		if (lock->interest & LOCK_AWAITED)
+			lock->interest &= ~LOCK_AWAITED;
 		return true;
 	} while (be_patient(&attempts));
 	card_thread.blocker = lock->holder;
@@ -50,17 +50,17 @@ bool lock_claim(struct card_lock *lock, __u32 id)
 	return true;
 }
 
-bool lock_has_passed(struct card_lock *lock, bool *watching)
+bool lock_has_passed(struct card_lock *lock, bool *awaiting)
 {
 	unsigned int attempts = 0;
 
-	while (lock->holder && (!*watching || lock->interest & LOCK_WATCHED)) {
-		if (!*watching)
-			lock->interest |= LOCK_WATCHED;
-		*watching = true;
+	while (lock->holder && (!*awaiting || lock->interest & LOCK_AWAITED)) {
+		if (!*awaiting)
+			lock->interest |= LOCK_AWAITED;
+		*awaiting = true;
 		if (!be_patient(&attempts))
 			return false;
 	}
-	*watching = false;
+	*awaiting = false;
 	return true;
 }

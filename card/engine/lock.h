@@ -17,7 +17,7 @@
 /* Keeps a stream of doorbells from starving a firmware command. */
 #define LOCK_WANTED 1
 /* The next holder is to clear this: see lock_has_passed(). */
-#define LOCK_WATCHED 2
+#define LOCK_AWAITED 2
 
 struct card_lock {
 	_Atomic __u32 holder;
@@ -43,9 +43,9 @@ bool lock_contended(struct card_lock *lock, __u32 id);
 bool lock_claim(struct card_lock *lock, __u32 id);
 /*
  * Whether whoever held a lock at the first call has let it go. That takes no
- * lock, and needs no gap between holders. @watching starts out false.
+ * lock, and needs no gap between holders. @awaiting starts out false.
  */
-bool lock_has_passed(struct card_lock *lock, bool *watching);
+bool lock_has_passed(struct card_lock *lock, bool *awaiting);
 
 static inline bool lock_try(struct card_lock *lock, __u32 id)
 {

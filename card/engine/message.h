@@ -16,7 +16,8 @@ struct card_message {
 	bool solicited;
 	bool on_vl15;
 	bool may_migrate; /* the sender is not in the migrated state */
-	__u8 planted; /* a syndrome with which a fault rule wants it refused */
+	__u8 injected_error; /* a syndrome with which a fault rule wants it
+				refused */
 	__u16 slid;
 	__u16 pkey;
 	__u32 source_qpn;
@@ -41,8 +42,8 @@ struct card_message {
 enum card_answer {
 	CARD_ACK,
 	CARD_NAK, /* the detail is the requester's syndrome */
-	CARD_NOT_READY, /* the detail is the RNR timer */
-	CARD_SILENCE,
+	CARD_RNR_NAK, /* the detail is the RNR timer */
+	CARD_DROPPED,
 	CARD_DUPLICATE, /* it has been executed before */
 	CARD_HELD, /* it has not been sent, and a timer or the host will resume
 		    */

@@ -87,5 +87,5 @@ enum card_answer path_follow_peer(struct card *card, struct card_qp *qp,
 	       "cannot follow QP %#x to another path: %s", message->source_qpn,
 	       message->reason);
 	qp_raise(card, qp, MFHCA_EVENT_MIGRATION_FAILED);
-	return CARD_SILENCE;
+	return CARD_DROPPED;
 }

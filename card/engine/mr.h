@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
-/* Memory regions and windows: the decoded entries of the MPT. */
+/* MRs and MWs: the decoded entries of the MPT. */
 #ifndef MFHCA_CARD_ENGINE_MR_H
 #define MFHCA_CARD_ENGINE_MR_H
 
@@ -13,37 +13,37 @@
 #define CARD_KEY_TAG_BITS 8
 
 /*
- * A region's users are the QPs that may be copying through it, for which a
+ * An MR's users are the QPs that may be copying through it, for which a
  * revocation must wait. One word names the first few, each by its index plus
- * one. Further ones join the card's crowd, and mark the region as crowded.
+ * one. Further ones join the card's crowd, and mark the MR as crowded.
  */
-#define REGION_VALID	  1ULL
-#define REGION_CROWDED	  2ULL
-#define REGION_NAMES	  3
-#define REGION_NAME_BITS  (CARD_LOG_QPS + 1)
-#define REGION_NAME_SHIFT 2
+#define MR_VALID      1ULL
+#define MR_CROWDED    2ULL
+#define MR_NAMES      3
+#define MR_NAME_BITS  (CARD_LOG_QPS + 1)
+#define MR_NAME_SHIFT 2
 
 /* Zero if the place is free, as all after it then are. */
-static inline __u32 region_user(__u64 users, unsigned int place)
+static inline __u32 mr_user(__u64 users, unsigned int place)
 {
-	return users >> (REGION_NAME_SHIFT + place * REGION_NAME_BITS) &
-	       ((1U << REGION_NAME_BITS) - 1);
+	return users >> (MR_NAME_SHIFT + place * MR_NAME_BITS) &
+	       ((1U << MR_NAME_BITS) - 1);
 }
 
 /* Work requests change all but the first. They start out invalid. */
-enum card_region_kind {
-	CARD_REGION,
-	CARD_FAST_REGION,
-	CARD_WINDOW_1,
-	CARD_WINDOW_2,
+enum card_mr_kind {
+	CARD_MR,
+	CARD_FAST_MR,
+	CARD_MW_TYPE_1,
+	CARD_MW_TYPE_2,
 };
 
-/* What a window is bound to. */
+/* What an MW is bound to. */
 struct card_binding {
-	__u64 address; /* in the region */
-	__u32 key; /* the region's */
+	__u64 address; /* in the MR */
+	__u32 key; /* the MR's */
 	__u32 qpn; /* for type 2 */
-	__u32 generation; /* the region's, if the window is counted there */
+	__u32 generation; /* the MR's, if the MW is counted there */
 	bool counted;
 	__u8 access;
 };
@@ -52,11 +52,11 @@ struct card_binding {
  * What a key names. It changes only while it is invalid and has been left: see
  * key_revoke().
  */
-struct card_region {
+struct card_mr {
 	_Atomic __u64 users; /* zero once it has been left */
 	__u32 key;
 	__u32 pd;
-	__u8 access; /* none for a window, which keeps it off the fast path */
+	__u8 access; /* none for an MW, which keeps it off the fast path */
 	__u8 kind;
 	atomic_bool live; /* the card owns the entry, valid or not */
 	__u64 start;
@@ -66,37 +66,37 @@ struct card_region {
 	struct card_lock lock OWN_LINE; /* for whoever revokes or changes it */
 	/* How far a revocation that had to wait has come. */
 	__u32 leaving_step;
-	bool watching; /* that step's lock */
+	bool awaiting; /* that step's lock */
 	bool remote_invalidation;
 	__u32 client;
 	/*
 	 * The upper half is a generation, which is new each time that the card
-	 * gets the entry. The lower half counts the windows that are bound to
+	 * gets the entry. The lower half counts the MWs that are bound to
 	 * it. A process that dies may leave that too high, but never too low.
 	 */
-	_Atomic __u64 windows;
+	_Atomic __u64 mws;
 	struct card_binding binding;
 };
 
-#define REGION_GENERATION_SHIFT 32
+#define MR_GENERATION_SHIFT 32
 
-static inline bool region_is_valid(const struct card_region *region)
+static inline bool mr_is_valid(const struct card_mr *mr)
 {
-	return region->users & REGION_VALID;
+	return mr->users & MR_VALID;
 }
 
-static inline bool is_window(const struct card_region *region)
+static inline bool is_mw(const struct card_mr *mr)
 {
-	return region->kind >= CARD_WINDOW_1;
+	return mr->kind >= CARD_MW_TYPE_1;
 }
 
-static inline __u64 offset_in_first_page(const struct card_region *region)
+static inline __u64 offset_in_first_page(const struct card_mr *mr)
 {
-	return region->start & ((1ULL << region->pages.shift) - 1);
+	return mr->start & ((1ULL << mr->pages.shift) - 1);
 }
 
-/* What a region must allow, for a window on it to give @access. */
-static inline unsigned int access_for_window(unsigned int access)
+/* What an MR must allow, for an MW on it to give @access. */
+static inline unsigned int access_for_mw(unsigned int access)
 {
 	return access & (MFHCA_ACCESS_REMOTE_WRITE | MFHCA_ACCESS_ATOMIC) ?
 		       MFHCA_ACCESS_BIND | MFHCA_ACCESS_LOCAL_WRITE :

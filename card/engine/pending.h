@@ -5,8 +5,8 @@
 
 #include "state.h"
 
-void card_attend(struct card *card, struct card_set *set, __u32 index);
-void qp_attend(struct card *card, struct card_qp *qp);
+void card_schedule(struct card *card, struct card_set *set, __u32 index);
+void qp_schedule(struct card *card, struct card_qp *qp);
 void qp_raise(struct card *card, struct card_qp *qp,
 	      enum mfhca_event_type type);
 void qp_fail(struct card *card, struct card_qp *qp);

@@ -27,7 +27,7 @@ enum {
 
 /* The errors that are counted, beside the syndromes. */
 enum {
-	CARD_ERROR_NOT_READY = 0x30,
+	CARD_ERROR_RNR_NAK = 0x30,
 	CARD_ERROR_SEQUENCE,
 	CARD_ERROR_DATAGRAM_DROPPED,
 	CARD_ERROR_CQ_OVERRUN,
@@ -52,7 +52,7 @@ struct card_gid {
 /* A port of a card or of the switch. */
 struct card_port {
 	_Atomic __u8 state; /* enum mfhca_port_state */
-	__u8 cable; /* the number of the switch's port at one end of it */
+	__u8 switch_port; /* the number of the switch's port at one end of it */
 	__u16 lid;
 	bool is_ethernet;
 	__u64 gid_prefix;

@@ -78,10 +78,11 @@ struct card_requester {
 	__u8 busy_rounds;
 	bool announce_drained;
 	/* Its error CQE is still due, and the other queue's flush waits. */
-	atomic_bool has_culprit;
-	__u8 planted; /* a syndrome that a fault wants from the responder */
+	atomic_bool has_failed_wqe;
+	__u8 injected_error; /* a syndrome that a fault wants from the responder
+			      */
 	_Atomic __u64 late_until; /* the last deadline that late DMA has set */
-	__u32 watched; /* the faults have seen the WQE before this */
+	__u32 faults_checked; /* the faults have seen the WQE before this */
 	/* WQE waiter - 1 has found no receive, and is reported after this. */
 	__u32 waiter;
 	__u64 patient_until;
@@ -111,7 +112,7 @@ struct card_responder {
 	__u32 psn;
 	bool established;
 	bool drained;
-	atomic_bool has_culprit; /* as the requester's */
+	atomic_bool has_failed_wqe; /* as the requester's */
 	__u8 syndrome; /* of the reserved WQE, if it has failed */
 	__u8 next_saved; /* its place among the QP's saved results */
 	__u8 saved_count;
@@ -137,7 +138,7 @@ struct card_qp {
 	struct link_qp link OWN_LINE;
 	_Atomic __u32 events; /* a bit for each type that is still to send */
 	/* These two are the firmware's. */
-	struct card_holds holds;
+	struct card_icm_refs icm_refs;
 	__u64 second_look;
 	__u32 client;
 	/* Why its oldest or its last failed request failed; see explain.h. */

@@ -47,7 +47,7 @@ static COLD void because_of_room(const struct card_message *message, __u64 room)
 static struct card_reply drop_long_datagram(struct card *card)
 {
 	count_error(card, CARD_IN, MFHCA_SYN_LOCAL_LENGTH);
-	return reply(CARD_SILENCE, 0);
+	return reply(CARD_DROPPED, 0);
 }
 
 /* A WQE cannot go back to its SRQ, so this looks before it is taken. */
@@ -80,13 +80,13 @@ static enum card_answer srq_take(struct card *card, struct card_srq *srq,
 	__u32 next;
 
 	if (!srq->live)
-		return CARD_NOT_READY;
+		return CARD_RNR_NAK;
 	if (srq->posted == taken || srq->limit)
 		srq->posted =
 			host_count(card, &srq->ring, &srq->doorbell_count);
 	wqe = ring_entry(card, &srq->ring, index);
 	if (srq->posted == taken || !wqe)
-		return CARD_NOT_READY;
+		return CARD_RNR_NAK;
 	if (message->transport == MFHCA_UD &&
 	    !holds_datagram(card, srq, index, message))
 		return drop_long_datagram(card).answer;
@@ -96,8 +96,8 @@ static enum card_answer srq_take(struct card *card, struct card_srq *srq,
 	if ((__u16)(srq->posted - taken) < srq->limit) {
 		atomic_fetch_or(&srq->events, 1U << MFHCA_EVENT_SRQ_LIMIT);
 		srq->limit = 0;
-		card_attend(card, &card->state->noisy_srqs,
-			    srq - card->state->srqs);
+		card_schedule(card, &card->state->pending_srqs,
+			      srq - card->state->srqs);
 	}
 	journal_commit(&srq->journal, &srq->position,
 		       next << CARD_SRQ_INDEX_SHIFT | taken,
@@ -123,7 +123,7 @@ struct card_reply receive_reserve(struct card *card, struct card_qp *qp,
 	enum card_answer answer;
 
 	if (!srq) {
-		answer = own_ring_has_wqe(card, qp) ? CARD_ACK : CARD_NOT_READY;
+		answer = own_ring_has_wqe(card, qp) ? CARD_ACK : CARD_RNR_NAK;
 	} else if (qp->responder.srq_wqe) {
 		answer = CARD_ACK;
 	} else if (lock_try(&srq->lock, holder_id(card))) {
@@ -172,11 +172,11 @@ static bool flush_one(struct card *card, struct card_qp *qp)
 {
 	__u8 syndrome = qp->responder.syndrome ?: MFHCA_SYN_FLUSHED;
 
-	if ((syndrome == MFHCA_SYN_FLUSHED && qp->requester.has_culprit) ||
+	if ((syndrome == MFHCA_SYN_FLUSHED && qp->requester.has_failed_wqe) ||
 	    !complete(card, qp, NULL, syndrome))
 		return false;
 	qp->responder.syndrome = MFHCA_SYN_NONE;
-	qp->responder.has_culprit = false;
+	qp->responder.has_failed_wqe = false;
 	return true;
 }
 
@@ -190,7 +190,7 @@ OFF_PATH struct card_reply receive_refuse(struct card *card, struct card_qp *qp,
 			syndrome);
 	/* If the CQ is busy, the flush completes the WQE. */
 	qp->responder.syndrome = syndrome;
-	qp->responder.has_culprit = true;
+	qp->responder.has_failed_wqe = true;
 	qp_fail(card, qp);
 	flush_one(card, qp);
 	if (syndrome == MFHCA_SYN_LOCAL_LENGTH)
@@ -333,5 +333,5 @@ void card_receives_posted(struct card *card, __u32 qpn)
 	struct card_qp *qp = card_qp(card, qpn);
 
 	if (!receive_flush(card, qp))
-		qp_attend(card, qp);
+		qp_schedule(card, qp);
 }

@@ -11,7 +11,7 @@ struct card_reply qp_reject(struct card *card, struct card_qp *qp,
 			    const struct card_message *message, __u8 syndrome)
 {
 	if (!is_reliable(qp->config.transport))
-		return reply(CARD_SILENCE, 0);
+		return reply(CARD_DROPPED, 0);
 
 	explain_arrival(card, qp, message,
 			"moves this QP to ERR, and is refused with", syndrome);

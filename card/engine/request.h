@@ -14,7 +14,7 @@ struct card_grant {
 	__u8 access;
 	bool type_2;
 	bool zero_based;
-	__u32 region_key;
+	__u32 mr_key;
 	__u64 page_list; /* on the bus */
 	__u32 page_shift;
 };

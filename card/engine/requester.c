@@ -52,7 +52,7 @@ __u8 requester_decode(struct card *card, struct card_qp *qp, __u32 index,
 
 	request->index = index;
 	message->opcode = 0;
-	message->planted = MFHCA_SYN_NONE;
+	message->injected_error = MFHCA_SYN_NONE;
 	message->length = 0;
 	message->psn = qp->requester.psn;
 	message->packets = 0;
@@ -134,7 +134,8 @@ bool requester_start(struct card *card, struct card_qp *qp,
 	struct card_host *host = card->host;
 	__u8 syndrome;
 
-	if (is_watched(card) && watch_request(card, qp, request, result))
+	if (is_instrumented(card) &&
+	    instrument_request(card, qp, request, result))
 		return false;
 	if (unlikely(is_local(message->opcode))) {
 		*result = key_execute(card, qp, request);

@@ -117,11 +117,11 @@ static __u8 check_request(struct card *card, const struct card_qp *qp,
 	else if (unlikely(message->opcode == MFHCA_WQE_SEND_INVALIDATE &&
 			  !card->chip->invalidates))
 		because(message, "the responder's chip cannot invalidate keys");
-	else if (likely(!message->planted))
+	else if (likely(!message->injected_error))
 		return MFHCA_SYN_NONE;
 	else
 		because(message, "a fault rule fired");
-	return message->planted ?: MFHCA_SYN_REMOTE_INVALID;
+	return message->injected_error ?: MFHCA_SYN_REMOTE_INVALID;
 }
 
 COLD struct card_reply responder_refuse_psn(struct card *card,
@@ -269,7 +269,7 @@ COLD struct card_reply responder_fault(struct card *card, struct card_qp *qp,
 {
 	because_of_fault(message, fault, at_responder);
 	if (fault == CARD_MEMORY_GONE)
-		return reply(CARD_SILENCE, 0);
+		return reply(CARD_DROPPED, 0);
 	if (!at_responder)
 		return reply(CARD_NAK, MFHCA_SYN_LOCAL_PROTECTION);
 	if (is_send(message->opcode))
@@ -344,15 +344,15 @@ struct card_reply responder_answer(struct card *card, struct card_qp *qp,
 {
 	if (result.answer == CARD_BUSY)
 		return result;
-	if (unlikely(result.answer == CARD_NOT_READY) &&
+	if (unlikely(result.answer == CARD_RNR_NAK) &&
 	    message->transport != MFHCA_UC)
 		count_error(card, CARD_IN,
 			    message->transport == MFHCA_UD ?
 				    CARD_ERROR_DATAGRAM_DROPPED :
-				    CARD_ERROR_NOT_READY);
+				    CARD_ERROR_RNR_NAK);
 	count_traffic(&qp->responder.traffic, CARD_IN, message);
 	result.may_migrate = qp_may_migrate(qp) &&
-			     result.answer != CARD_SILENCE;
+			     result.answer != CARD_DROPPED;
 	return result;
 }
 

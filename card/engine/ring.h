@@ -5,37 +5,38 @@
 
 #include "base.h"
 
-/* Where the bytes of a region or a ring are on the bus. */
+/* Where the bytes of an MR or a ring are on the bus. */
 struct card_pages {
 	__u64 bus; /* of the first byte, if contiguous */
 	__u64 mtt; /* in ICM */
-	__u32 count; /* entries of the MTT; zero for a physical region */
+	__u32 count; /* entries of the MTT; zero for a physical MR */
 	__u8 shift;
 	bool contiguous;
 };
 
-/* In place of a ring's region: it has an MTT of its own. */
-#define CARD_NO_REGION (~0U)
+/* In place of a ring's MR: it has an MTT of its own. */
+#define CARD_NO_MR (~0U)
 /* The log_size of a ring whose WQEs are chained, and whose size is unknown. */
 #define CARD_LOG_CHAIN 16
 
 /* A ring, and the record in which the host counts for it, if there is one. */
 struct card_ring {
-	__u32 region;
+	__u32 mr;
 	__u32 key;
-	__u32 start; /* bytes into the region, or into its first page */
+	__u32 start; /* bytes into the MR, or into its first page */
 	__u8 log_size;
 	__u8 log_stride;
 	bool card_writes;
-	__u32 record_tag;
-	__u64 record; /* on the bus, or zero */
-	/* Its offset in the shared window, if all of it will stay there. */
+	__u32 db_record_tag;
+	__u64 db_record; /* on the bus, or zero */
+	/* Its offset in the shared DMA mapping, if all of it will stay there.
+	 */
 	__u64 shared;
 	struct card_pages pages;
 };
 
 /* The ICM pages that an object needs: its contexts and its records. */
-struct card_holds {
+struct card_icm_refs {
 	__u32 count;
 	__u32 pages[5];
 };
@@ -47,7 +48,7 @@ static inline __u64 ring_offset(const struct card_ring *ring, __u32 index)
 }
 
 /* Whether @index is on an odd lap of the ring. */
-static inline bool ring_lap(const struct card_ring *ring, __u32 index)
+static inline bool ring_phase(const struct card_ring *ring, __u32 index)
 {
 	return index >> ring->log_size & 1;
 }

@@ -84,8 +84,8 @@ bool send_queue_run(struct card *card, struct card_qp *qp)
 
 void send_queue_ring(struct card *card, struct card_qp *qp)
 {
-	if (is_watched(card) && late_hold(card, qp))
+	if (is_instrumented(card) && late_hold(card, qp))
 		return;
 	if (!send_queue_run(card, qp))
-		qp_attend(card, qp);
+		qp_schedule(card, qp);
 }

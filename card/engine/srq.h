@@ -22,7 +22,7 @@ struct card_srq {
 	__u32 qps; /* live ones that receive from it, but for XRC */
 	_Atomic __u32 events;
 	struct card_ring ring;
-	struct card_holds holds;
+	struct card_icm_refs icm_refs;
 
 	struct card_lock lock OWN_LINE;
 	struct card_journal journal;

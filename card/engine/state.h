@@ -27,18 +27,19 @@ struct card_state {
 	__u32 qp_mask;
 	__u32 cq_mask;
 	__u32 srq_mask;
-	__u32 region_mask;
-	__u32 reserved_key; /* for bus addresses; no region may have it */
+	__u32 mr_mask;
+	__u32 reserved_key; /* for bus addresses; no MR may have it */
 	__u32 blueflame_start; /* the first such page among the UARs */
-	atomic_bool watched; /* there is a fault rule, a trace or late DMA */
+	atomic_bool
+		instrumented; /* there is a fault rule, a trace or late DMA */
 	bool check_av_port;
 	__u32 special_qps[2]; /* port 1's QP0 and QP1, or zero */
-	bool groups_are_counted; /* or else their members are marked */
-	__u32 group_size;
-	__u32 group_count;
-	__u32 group_hash_size;
-	__u64 groups; /* in ICM */
-	_Atomic __u32 group_version; /* odd while an entry is being written */
+	bool mcgs_are_counted; /* or else their members are marked */
+	__u32 mcg_size;
+	__u32 mcg_count;
+	__u32 mcg_hash_size;
+	__u64 mcgs; /* in ICM */
+	_Atomic __u32 mcg_version; /* odd while an entry is being written */
 	_Atomic __u32 violations;
 
 	struct card_port ports[CARD_PORTS] OWN_LINE;
@@ -47,24 +48,24 @@ struct card_state {
 
 	struct card_set live_qps OWN_LINE;
 	/*
-	 * The QPs that have used a crowded region of late. One joins under
+	 * The QPs that have used a crowded MR of late. One joins under
 	 * either of its locks, and leaves under both, with nothing staged.
 	 */
 	struct card_set crowd;
-	struct card_set written_groups;
+	struct card_set written_mcgs;
 	struct card_set xrc_pds; /* each that has ever had an XRC SRQ */
 
 	/* Objects that have something for the firmware's process to do. */
 	_Atomic __u32 completion_events OWN_LINE; /* fired so far */
-	struct card_set noisy_qps OWN_LINE;
-	struct card_set noisy_cqs;
-	struct card_set noisy_srqs;
+	struct card_set pending_qps OWN_LINE;
+	struct card_set pending_cqs;
+	struct card_set pending_srqs;
 
 	_Atomic __u64 exclusive_ranges OWN_LINE; /* a bit for each such lock */
 	struct card_range_lock range_locks[CARD_RANGE_LOCKS];
 	struct card_cq cqs[CARD_QUEUES];
 	struct card_srq srqs[CARD_QUEUES];
-	struct card_region regions[1U << CARD_LOG_REGIONS];
+	struct card_mr mrs[1U << CARD_LOG_MRS];
 	/* By QP. They lie apart, as most QPs never touch theirs. */
 	struct card_saved_result saved_results[CARD_QPS][CARD_MOST_READS];
 	/* Each ICM page's bus address, with bit 0 set if it is mapped. */
@@ -74,7 +75,7 @@ struct card_state {
 };
 
 struct card_client {
-	__u8 wishes; /* enum card_wish */
+	__u8 debug_flags; /* enum card_debug_flag */
 	__u32 run;
 	/* The rate of its explanations. */
 	atomic_bool knows_limit;
@@ -84,7 +85,7 @@ struct card_client {
 	_Atomic __u64 in_command[CARD_THREADS / 64];
 	_Atomic __u64 command_began; /* the latest of those */
 	/* Bit n: a QP in a word n, modulo 64, of a set may have staged data. */
-	_Atomic __u64 staged_for OWN_LINE;
+	_Atomic __u64 bounced_for OWN_LINE;
 };
 
 struct card_rule_slot {
@@ -102,14 +103,14 @@ struct card_switch_state {
 	bool is_ethernet;
 
 	/* Port 0 is the switch's own. */
-	struct card_port ports[1 + CARD_CABLES];
+	struct card_port ports[1 + CARD_SWITCH_PORTS];
 	struct mfhca_smp info; /* SwitchInfo */
 	__u64 traps;
 	bool routes_multicast;
 	__u32 multicast[CARD_MULTICAST_LIDS]; /* a bit for each cable */
 	__u8 routes[MFHCA_FIRST_MULTICAST_LID]; /* see switch_route() */
 
-	unsigned int watchers;
+	unsigned int instruments;
 	__u32 last_rule;
 	struct card_rule_slot rules[CARD_RULES];
 	struct card_client clients[CARD_CLIENTS];
@@ -127,14 +128,14 @@ struct card {
 	struct card_firmware *firmware; /* NULL in the other processes */
 	unsigned int index;
 	bool strict;
-	struct card_window memory; /* its own, if it has any */
+	struct card_dma_mapping memory; /* its own, if it has any */
 };
 
 struct card_switch {
 	struct card_switch_state *state;
 	const struct card_transport *transport;
 	/* The switch's management agent, in the firmware's process. */
-	void (*manage)(struct card_switch *sw, unsigned int cable,
+	void (*manage)(struct card_switch *sw, unsigned int switch_port,
 		       const struct card_message *message);
 	unsigned int count;
 	struct card cards[CARD_MAX_CARDS];
@@ -155,11 +156,10 @@ static inline struct card_srq *card_srq(struct card *card, __u32 number)
 	return &card->state->srqs[number & card->state->srq_mask];
 }
 
-static inline struct card_region *card_region(const struct card *card,
-					      __u32 key)
+static inline struct card_mr *card_mr(const struct card *card, __u32 key)
 {
-	return &card->state->regions[key >> card->chip->key_shift &
-				     card->state->region_mask];
+	return &card->state->mrs[key >> card->chip->key_shift &
+				 card->state->mr_mask];
 }
 
 static inline struct card_client *client_of(const struct card *card,
@@ -168,9 +168,9 @@ static inline struct card_client *client_of(const struct card *card,
 	return &card->sw->state->clients[number % CARD_CLIENTS];
 }
 
-static inline bool is_watched(const struct card *card)
+static inline bool is_instrumented(const struct card *card)
 {
-	return unlikely(atomic_load_explicit(&card->state->watched,
+	return unlikely(atomic_load_explicit(&card->state->instrumented,
 					     memory_order_relaxed));
 }
 
@@ -225,8 +225,8 @@ static inline bool qp_uses_pd(struct card *card, const struct card_qp *qp,
 static inline __u32 host_count(struct card *card, const struct card_ring *ring,
 			       _Atomic __u32 *doorbell_count)
 {
-	return ring->record ? card->chip->read_record(card, ring) :
-			      atomic_load(doorbell_count);
+	return ring->db_record ? card->chip->read_db_record(card, ring) :
+				 atomic_load(doorbell_count);
 }
 
 #endif

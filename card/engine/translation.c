@@ -50,23 +50,21 @@ void *ring_bytes(const struct card *card, const struct card_ring *ring,
 	__u64 bus;
 
 	offset += ring->start;
-	if (ring->region != CARD_NO_REGION) {
-		const struct card_region *region =
-			&card->state->regions[ring->region];
+	if (ring->mr != CARD_NO_MR) {
+		const struct card_mr *mr = &card->state->mrs[ring->mr];
 
-		if (unlikely(!region_is_valid(region) ||
-			     region->key != ring->key ||
-			     offset + length > region->length))
+		if (unlikely(!mr_is_valid(mr) || mr->key != ring->key ||
+			     offset + length > mr->length))
 			return NULL;
-		pages = &region->pages;
+		pages = &mr->pages;
 		if (!pages->contiguous)
-			offset += offset_in_first_page(region);
+			offset += offset_in_first_page(mr);
 	}
 	bus = pages->bus + offset;
 	if (!pages->contiguous &&
 	    mtt_translate(card, pages, offset, &bus) < length)
 		return NULL;
-	/* The region may have been made anew, at another start. */
+	/* The MR may have been made anew, at another start. */
 	if (unlikely(bus % MFHCA_WQE_UNIT))
 		return NULL;
 	return bus_reach(card, bus, length, ring->card_writes);

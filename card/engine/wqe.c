@@ -46,7 +46,7 @@ bool wqe_read_datagram(struct card *card, const struct card_qp *qp,
 __u32 wqe_count_posted(struct card *card, const struct card_qp *qp,
 		       const struct card_ring *ring, __u32 done)
 {
-	__u16 count = card->chip->read_record(card, ring) - done;
+	__u16 count = card->chip->read_db_record(card, ring) - done;
 
 	if (unlikely(count > 1U << ring->log_size)) {
 		card_violation(card,
@@ -62,7 +62,7 @@ __u32 wqe_count_receives(struct card *card, struct card_qp *qp)
 {
 	const struct card_ring *ring = &qp->config.rq;
 
-	return ring->record ?
+	return ring->db_record ?
 		       wqe_count_posted(card, qp, ring, qp->responder.done) :
 		       0;
 }

@@ -4,7 +4,7 @@
 
 #include <mfhca/hw/mad_ifc.h>
 
-#include "card/diag/command_watch.h"
+#include "card/diag/instrument_command.h"
 #include "card/diag/violation.h"
 #include "card/engine/bus.h"
 #include "command.h"
@@ -35,7 +35,7 @@ static const struct card_handler *find_handler(
 
 static __u16 mailbox_size(const struct card *card, __u16 size)
 {
-	return size == CARD_GROUP_SIZE ? card->state->group_size : size;
+	return size == CARD_MCG_SIZE ? card->state->mcg_size : size;
 }
 
 static bool writes_output(const struct card_command *command)
@@ -191,7 +191,7 @@ static void start(struct card *card)
 	firmware->toggle = MFHCA_GET(hcr, CX_HCR_TOGGLE);
 	if (command.wants_event)
 		MFHCA_SET(hcr, MFHCA_HCR_GO, 0);
-	if (is_watched(card))
+	if (is_instrumented(card))
 		command_apply_faults(card, &command);
 	if (firmware->waiting_count == ARRAY_SIZE(firmware->waiting)) {
 		card_violation(

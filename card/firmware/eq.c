@@ -3,7 +3,7 @@
  * lives. */
 #include "card/diag/violation.h"
 #include "card/engine/bus.h"
-#include "card/link/staging.h"
+#include "card/link/bounce.h"
 #include "icm.h"
 
 #define LAST_WORD (sizeof(struct mfhca_eqe) / sizeof(__be32) - 1)
@@ -22,21 +22,22 @@ static struct mfhca_eqe *find_entry(struct card *card, const struct card_eq *eq,
 void eq_open(struct card *card, struct card_eq *eq)
 {
 	/* Zeros would look like a first lap of events. */
-	for (__u32 i = 0; eq->marks_laps && i < 1U << eq->ring.log_size; i++) {
+	for (__u32 i = 0; eq->owner_is_phase && i < 1U << eq->ring.log_size;
+	     i++) {
 		struct mfhca_eqe *entry = find_entry(card, eq, i);
 
 		if (entry)
 			MFHCA_SET(entry, MFHCA_EQE_OWNER, 1);
 	}
-	ring_count_holders(card, &eq->ring, 1);
+	ring_count_refs(card, &eq->ring, 1);
 	eq->live = true;
 	card->firmware->objects++;
 }
 
 void eq_close(struct card *card, struct card_eq *eq)
 {
-	ring_count_holders(card, &eq->ring, -1);
-	icm_release(card, &eq->holds);
+	ring_count_refs(card, &eq->ring, -1);
+	icm_unref(card, &eq->icm_refs);
 	eq->live = false;
 	card->firmware->objects--;
 }
@@ -99,7 +100,7 @@ bool eq_push(struct card *card, unsigned int route, struct mfhca_eqe *eqe)
 	}
 
 	MFHCA_SET(eqe, MFHCA_EQE_OWNER,
-		  eq->marks_laps && eq->producer >> eq->ring.log_size & 1);
+		  eq->owner_is_phase && eq->producer >> eq->ring.log_size & 1);
 	for (size_t i = 0; i < LAST_WORD; i++)
 		entry->words[i] = eqe->words[i];
 	/* The entry before the owner, which the driver tests first. */
@@ -140,7 +141,7 @@ bool eq_send_qp_events(struct card *card, struct card_qp *qp)
 	const __u32 due = qp->events;
 
 	return !due ||
-	       (staging_catch_up(card, qp) &&
+	       (bounce_catch_up(card, qp) &&
 		send_events(card, &qp->events, due, qp->config.number, NULL));
 }
 

@@ -8,14 +8,14 @@
 struct card_eq {
 	bool live;
 	bool armed;
-	bool marks_laps; /* in the owner bit, instead of clearing it */
+	bool owner_is_phase; /* in the owner bit, instead of clearing it */
 	__u8 vector;
 	__u32 uar; /* of its doorbell */
 	__u32 index_mask; /* the bits of its index that the host reports */
 	__u32 producer;
 	__u32 consumer;
 	struct card_ring ring;
-	struct card_holds holds;
+	struct card_icm_refs icm_refs;
 };
 
 /* Those that return a bool return false while the EQ is full. */

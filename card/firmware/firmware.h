@@ -41,7 +41,7 @@ struct card_layout {
 	__u64 cqs;
 	__u64 srqs;
 	__u64 eqs;
-	__u64 regions;
+	__u64 mrs;
 	__u64 cmpt;
 	__u64 mtt;
 	__u64 uar_contexts;
@@ -102,10 +102,10 @@ struct card_firmware {
 	_Atomic __u32 qps_used;
 	_Atomic __u32 cqs_used;
 	_Atomic __u32 srqs_used;
-	_Atomic __u32 regions_used;
+	_Atomic __u32 mrs_used;
 	_Atomic __u32 icm_used;
 
-	__u32 icm_holders[CARD_ICM_PAGES];
+	__u32 icm_refcounts[CARD_ICM_PAGES];
 };
 
 static inline void note_used(_Atomic __u32 *used, __u32 index)

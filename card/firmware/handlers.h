@@ -15,7 +15,7 @@ void setup_report_limits(const struct card *card, struct mfhca_dev_lim *out);
 void setup_report_icm(struct mfhca_dev_lim *out);
 int setup_query_adapter(struct card *card, struct card_command *command);
 int setup_open(struct card *card, const struct mfhca_init_hca *in,
-	       __u32 group_hash_size, __u32 largest_group);
+	       __u32 mcg_hash_size, __u32 largest_mcg);
 int setup_set_port(struct card *card, struct card_command *command);
 
 /* objects.c */

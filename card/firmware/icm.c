@@ -227,7 +227,7 @@ static int unmap(struct card *card, struct card_command *command)
 		return MFHCA_STATUS_BAD_PARAM;
 
 	for (__u64 page = first; page < first + command->in_modifier; page++) {
-		if (card->firmware->icm_holders[page])
+		if (card->firmware->icm_refcounts[page])
 			card_violation(
 				card,
 				"ICM page %#llx was unmapped under a live object",
@@ -276,41 +276,41 @@ void *icm_require(struct card *card, __u64 address, __u32 length,
 	return memory;
 }
 
-/* The page must be mapped, and stay so until icm_release(). */
-bool icm_hold(struct card *card, struct card_holds *holds, __u64 address,
-	      __u32 length, const char *what)
+/* The page must be mapped, and stay so until icm_unref(). */
+bool icm_ref(struct card *card, struct card_icm_refs *icm_refs, __u64 address,
+	     __u32 length, const char *what)
 {
 	if (!icm_at(card, address, length)) {
 		report_unmapped(card, address, what);
 		return false;
 	}
-	holds->pages[holds->count++] = address >> MFHCA_PAGE_SHIFT;
-	icm_count_holders(card, address, length, 1);
+	icm_refs->pages[icm_refs->count++] = address >> MFHCA_PAGE_SHIFT;
+	icm_count_refs(card, address, length, 1);
 	return true;
 }
 
-void icm_release(struct card *card, struct card_holds *holds)
+void icm_unref(struct card *card, struct card_icm_refs *icm_refs)
 {
-	while (holds->count)
-		card->firmware->icm_holders[holds->pages[--holds->count]]--;
+	while (icm_refs->count)
+		card->firmware
+			->icm_refcounts[icm_refs->pages[--icm_refs->count]]--;
 }
 
 /* The range has been found mapped. */
-void icm_count_holders(struct card *card, __u64 address, __u64 length,
-		       int change)
+void icm_count_refs(struct card *card, __u64 address, __u64 length, int change)
 {
 	if (!length)
 		return;
 	for (__u64 page = address >> MFHCA_PAGE_SHIFT;
 	     page <= (address + length - 1) >> MFHCA_PAGE_SHIFT; page++)
-		card->firmware->icm_holders[page] += change;
+		card->firmware->icm_refcounts[page] += change;
 }
 
-/* A ring that lies in a region has no MTT of its own. */
-void ring_count_holders(struct card *card, const struct card_ring *ring,
-			int change)
+/* A ring that lies in an MR has no MTT of its own. */
+void ring_count_refs(struct card *card, const struct card_ring *ring,
+		     int change)
 {
-	if (ring->region == CARD_NO_REGION)
-		icm_count_holders(card, ring->pages.mtt,
-				  ring->pages.count * sizeof(__be64), change);
+	if (ring->mr == CARD_NO_MR)
+		icm_count_refs(card, ring->pages.mtt,
+			       ring->pages.count * sizeof(__be64), change);
 }

@@ -8,12 +8,11 @@
 #define CARD_FIRMWARE_PAGES 64
 void *icm_require(struct card *card, __u64 address, __u32 length,
 		  const char *what);
-bool icm_hold(struct card *card, struct card_holds *holds, __u64 address,
-	      __u32 length, const char *what);
-void icm_release(struct card *card, struct card_holds *holds);
-void icm_count_holders(struct card *card, __u64 address, __u64 length,
-		       int change);
-void ring_count_holders(struct card *card, const struct card_ring *ring,
-			int change);
+bool icm_ref(struct card *card, struct card_icm_refs *icm_refs, __u64 address,
+	     __u32 length, const char *what);
+void icm_unref(struct card *card, struct card_icm_refs *icm_refs);
+void icm_count_refs(struct card *card, __u64 address, __u64 length, int change);
+void ring_count_refs(struct card *card, const struct card_ring *ring,
+		     int change);
 
 #endif

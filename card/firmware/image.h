@@ -13,7 +13,7 @@
 /* This keeps a WQE's segments within CARD_MAX_PIECES. */
 #define CARD_MAX_WQE_SHIFT  10
 #define CARD_LOG_ENTRY_SIZE 5 /* of a short EQE or CQE */
-#define CARD_LOG_GROUPS	    13
+#define CARD_LOG_MCGS	    13
 
 /* Bytes of ICM for an SRQ, and for each lesser context that a queue has. */
 #define CARD_CONTEXT_SIZE 0x40
@@ -25,8 +25,8 @@
 #define CARD_TAKES_CONNECTION (1U << 30)
 #define CARD_TAKES_SEND_PSN   (1U << 31)
 
-/* In place of a mailbox's size: that of a multicast group, from INIT_HCA. */
-#define CARD_GROUP_SIZE 0xffff
+/* In place of a mailbox's size: that of an MCG, from INIT_HCA. */
+#define CARD_MCG_SIZE 0xffff
 
 struct card_handler {
 	__u16 opcode;
@@ -58,7 +58,7 @@ struct card_handler {
  */
 struct card_contexts {
 	int (*read_mpt)(struct card *card, const struct mfhca_mpt *mpt,
-			struct card_region *fields);
+			struct card_mr *fields);
 	int (*read_eq)(struct card *card, const struct mfhca_eqc *context,
 		       struct card_eq *eq);
 	int (*read_cq)(struct card *card, const struct mfhca_cqc *context,

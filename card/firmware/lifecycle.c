@@ -7,7 +7,7 @@
 #include "card/engine/requester.h"
 #include "card/engine/responder.h"
 #include "card/engine/send_queue.h"
-#include "card/link/staging.h"
+#include "card/link/bounce.h"
 #include "card/link/transport.h"
 #include "card/mad/counters.h"
 #include "icm.h"
@@ -42,8 +42,8 @@ void qp_open(struct card *card, struct card_qp *qp, __u32 client)
 	requester_reset(qp);
 	responder_reset(qp);
 	link_open_qp(card, qp);
-	ring_count_holders(card, &qp->config.sq, 1);
-	ring_count_holders(card, &qp->config.rq, 1);
+	ring_count_refs(card, &qp->config.sq, 1);
+	ring_count_refs(card, &qp->config.rq, 1);
 
 	card_cq(card, qp->config.send_cq)->qps++;
 	card_cq(card, qp->config.receive_cq)->qps++;
@@ -67,7 +67,7 @@ void qp_drain(struct card *card, struct card_qp *qp, bool announce)
 bool qp_close(struct card *card, struct card_qp *qp)
 {
 	/* The host takes an SRQ's WQE back when it cleans away the CQE. */
-	if (staging_settle(card, qp, true) != CARD_ACK ||
+	if (bounce_flush(card, qp, true) != CARD_ACK ||
 	    !receive_return_srq_wqe(card, qp))
 		return false;
 	eq_send_qp_events(card, qp);
@@ -75,11 +75,11 @@ bool qp_close(struct card *card, struct card_qp *qp)
 	qp->events = 0;
 	qp->requester.deadline = 0;
 
-	staging_close(card, qp);
+	bounce_close(card, qp);
 	counters_add_qp(&qp_port(card, qp)->past_traffic, qp);
-	icm_release(card, &qp->holds);
-	ring_count_holders(card, &qp->config.sq, -1);
-	ring_count_holders(card, &qp->config.rq, -1);
+	icm_unref(card, &qp->icm_refs);
+	ring_count_refs(card, &qp->config.sq, -1);
+	ring_count_refs(card, &qp->config.rq, -1);
 	card_cq(card, qp->config.send_cq)->qps--;
 	card_cq(card, qp->config.receive_cq)->qps--;
 	if (qp->config.has_srq)
@@ -96,7 +96,7 @@ void cq_open(struct card *card, struct card_cq *cq)
 	cq_reset(cq);
 	note_used(&card->firmware->cqs_used, cq - card->state->cqs);
 	card->firmware->objects++;
-	ring_count_holders(card, &cq->ring, 1);
+	ring_count_refs(card, &cq->ring, 1);
 	cq->live = true;
 }
 
@@ -111,8 +111,8 @@ int cq_close(struct card *card, struct card_cq *cq)
 	cq->events = 0;
 	cq->deadline = 0;
 	lock_release(&cq->lock);
-	icm_release(card, &cq->holds);
-	ring_count_holders(card, &cq->ring, -1);
+	icm_unref(card, &cq->icm_refs);
+	ring_count_refs(card, &cq->ring, -1);
 	card->firmware->objects--;
 	return MFHCA_STATUS_OK;
 }
@@ -130,8 +130,8 @@ int cq_resize(struct card *card, struct card_cq *cq,
 	lock_release(&cq->lock);
 	if (!switched)
 		return MFHCA_STATUS_BAD_SIZE;
-	ring_count_holders(card, &old, -1);
-	ring_count_holders(card, ring, 1);
+	ring_count_refs(card, &old, -1);
+	ring_count_refs(card, ring, 1);
 	return MFHCA_STATUS_OK;
 }
 
@@ -142,7 +142,7 @@ void srq_open(struct card *card, struct card_srq *srq)
 	srq->doorbell_count = 0;
 	note_used(&card->firmware->srqs_used, srq - card->state->srqs);
 	card->firmware->objects++;
-	ring_count_holders(card, &srq->ring, 1);
+	ring_count_refs(card, &srq->ring, 1);
 	srq->live = true;
 	if (srq->cq) {
 		card_cq(card, srq->cq)->qps++;
@@ -154,15 +154,15 @@ void srq_open(struct card *card, struct card_srq *srq)
 static bool let_go(struct card *card, struct card_qp *qp,
 		   const struct card_srq *srq)
 {
-	bool landed;
+	bool copied_out;
 
 	if (!lock_claim(&qp->responder.lock, holder_id(card)))
 		return false;
 	if (qp->responder.srq == srq->number)
 		qp->responder.srq_wqe = 0;
-	landed = staging_settle(card, qp, true) == CARD_ACK;
+	copied_out = bounce_flush(card, qp, true) == CARD_ACK;
 	lock_release(&qp->responder.lock);
-	return landed;
+	return copied_out;
 }
 
 /*
@@ -201,8 +201,8 @@ int srq_close(struct card *card, struct card_srq *srq)
 	lock_release(&srq->lock);
 	if (srq->cq)
 		card_cq(card, srq->cq)->qps--;
-	icm_release(card, &srq->holds);
-	ring_count_holders(card, &srq->ring, -1);
+	icm_unref(card, &srq->icm_refs);
+	ring_count_refs(card, &srq->ring, -1);
 	card->firmware->objects--;
 	return MFHCA_STATUS_OK;
 }

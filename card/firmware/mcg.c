@@ -6,7 +6,7 @@
 #include "icm.h"
 #include "mcg.h"
 
-int group_hash(struct card *card, struct card_command *command)
+int mcg_hash(struct card *card, struct card_command *command)
 {
 	command->out_param = multicast_hash(card, command->in);
 	return MFHCA_STATUS_OK;
@@ -16,38 +16,37 @@ static int find_entry(struct card *card, __u32 index, void **entry)
 {
 	const struct card_state *state = card->state;
 
-	if (index >= state->group_count)
+	if (index >= state->mcg_count)
 		return MFHCA_STATUS_BAD_INDEX;
-	*entry = icm_require(card,
-			     state->groups + (__u64)index * state->group_size,
-			     state->group_size, "a multicast group");
+	*entry = icm_require(card, state->mcgs + (__u64)index * state->mcg_size,
+			     state->mcg_size, "a multicast group");
 	return *entry ? MFHCA_STATUS_OK : MFHCA_STATUS_INTERNAL;
 }
 
 /* An entry that has never been written reads as zeros, whatever ICM holds. */
-int group_read(struct card *card, struct card_command *command)
+int mcg_read(struct card *card, struct card_command *command)
 {
 	void *entry;
 	int status = find_entry(card, command->in_modifier, &entry);
 
 	if (status == MFHCA_STATUS_OK &&
-	    set_has(&card->state->written_groups, command->in_modifier))
-		memcpy(command->out, entry, card->state->group_size);
+	    set_has(&card->state->written_mcgs, command->in_modifier))
+		memcpy(command->out, entry, card->state->mcg_size);
 	return status;
 }
 
-int group_write(struct card *card, struct card_command *command)
+int mcg_write(struct card *card, struct card_command *command)
 {
 	void *entry;
 	int status = find_entry(card, command->in_modifier, &entry);
 
 	if (status != MFHCA_STATUS_OK)
 		return status;
-	card->state->group_version++;
-	/* The odd version before the entry's stores; see find_group(). */
+	card->state->mcg_version++;
+	/* The odd version before the entry's stores; see find_mcg(). */
 	atomic_thread_fence(memory_order_release);
-	memcpy(entry, command->in, card->state->group_size);
-	set_add(&card->state->written_groups, command->in_modifier);
-	card->state->group_version++;
+	memcpy(entry, command->in, card->state->mcg_size);
+	set_add(&card->state->written_mcgs, command->in_modifier);
+	card->state->mcg_version++;
 	return MFHCA_STATUS_OK;
 }

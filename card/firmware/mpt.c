@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
-/* Memory regions come and go, and rings are placed in them. */
+/* MRs come and go, and rings are placed in them. */
 #include <mfhca/hw/ih_context.h>
 
 #include "card/diag/dereg_warning.h"
@@ -39,8 +39,8 @@ static bool scan_mtt(struct card *card, struct card_pages *pages)
 	return true;
 }
 
-/* In @fields, contiguous marks a physical region, which has no MTT. */
-static int find_pages(struct card *card, const struct card_region *fields,
+/* In @fields, contiguous marks a physical MR, which has no MTT. */
+static int find_pages(struct card *card, const struct card_mr *fields,
 		      struct card_pages *pages)
 {
 	__u64 last = fields->start + fields->length - 1;
@@ -61,83 +61,80 @@ static int find_pages(struct card *card, const struct card_region *fields,
 	return MFHCA_STATUS_OK;
 }
 
-/* A fast region's MTT is only checked to be there, as it is filled later. */
-int region_open(struct card *card, struct card_region *region,
-		const struct card_region *fields)
+/* A fast MR's MTT is only checked to be there, as it is filled later. */
+int mr_open(struct card *card, struct card_mr *mr, const struct card_mr *fields)
 {
-	struct card_pages pages = is_window(fields) ? (struct card_pages){} :
-						      fields->pages;
+	struct card_pages pages = is_mw(fields) ? (struct card_pages){} :
+						  fields->pages;
 	int status = MFHCA_STATUS_OK;
 
-	if (region->live)
+	if (mr->live)
 		return MFHCA_STATUS_BAD_RES_STATE;
 	if (pages.mtt % sizeof(__be64))
 		return MFHCA_STATUS_BAD_SEGMENT;
-	if (fields->kind == CARD_REGION)
+	if (fields->kind == CARD_MR)
 		status = find_pages(card, fields, &pages);
 	else if (!scan_mtt(card, &pages))
 		status = MFHCA_STATUS_INTERNAL;
 	if (status != MFHCA_STATUS_OK)
 		return status;
 
-	region->key = fields->key;
-	region->pd = fields->pd;
-	region->client = fields->client;
-	region->kind = fields->kind;
-	region->access = is_window(fields) ? 0 : fields->access;
-	region->remote_invalidation = fields->remote_invalidation;
-	region->windows = ((region->windows >> REGION_GENERATION_SHIFT) + 1)
-			  << REGION_GENERATION_SHIFT;
-	region->start = fields->start;
-	region->length = fields->length;
-	region->pages = pages;
+	mr->key = fields->key;
+	mr->pd = fields->pd;
+	mr->client = fields->client;
+	mr->kind = fields->kind;
+	mr->access = is_mw(fields) ? 0 : fields->access;
+	mr->remote_invalidation = fields->remote_invalidation;
+	mr->mws = ((mr->mws >> MR_GENERATION_SHIFT) + 1) << MR_GENERATION_SHIFT;
+	mr->start = fields->start;
+	mr->length = fields->length;
+	mr->pages = pages;
 
-	icm_count_holders(card, pages.mtt, pages.count * sizeof(__be64), 1);
-	note_used(&card->firmware->regions_used, region - card->state->regions);
+	icm_count_refs(card, pages.mtt, pages.count * sizeof(__be64), 1);
+	note_used(&card->firmware->mrs_used, mr - card->state->mrs);
 	card->firmware->objects++;
-	region->live = true;
-	if (region->kind == CARD_REGION)
-		atomic_store(&region->users, REGION_VALID);
+	mr->live = true;
+	if (mr->kind == CARD_MR)
+		atomic_store(&mr->users, MR_VALID);
 	return MFHCA_STATUS_OK;
 }
 
-/* Only a search can tell a window from a count that a dead process left. */
-static bool has_windows(struct card *card, const struct card_region *region)
+/* Only a search can tell an MW from a count that a dead process left. */
+static bool has_mws(struct card *card, const struct card_mr *mr)
 {
-	if (!(__u32)region->windows || !region_is_valid(region))
+	if (!(__u32)mr->mws || !mr_is_valid(mr))
 		return false;
-	for (__u32 i = 0; i < card->firmware->regions_used; i++) {
-		const struct card_region *window = &card->state->regions[i];
+	for (__u32 i = 0; i < card->firmware->mrs_used; i++) {
+		const struct card_mr *mw = &card->state->mrs[i];
 
-		if (region_is_valid(window) && is_window(window) &&
-		    window->binding.key == region->key)
+		if (mr_is_valid(mw) && is_mw(mw) && mw->binding.key == mr->key)
 			return true;
 	}
 	return false;
 }
 
-/* Takes a region or window from the engine, once no copy is using it. */
-int region_close(struct card *card, struct card_region *region)
+/* Takes an MR or MW from the engine, once no copy is using it. */
+int mr_close(struct card *card, struct card_mr *mr)
 {
 	int status = MFHCA_STATUS_OK;
 
-	if (!region->live)
+	if (!mr->live)
 		return MFHCA_STATUS_BAD_RES_STATE;
-	if (!lock_claim(&region->lock, holder_id(card)))
-		return await_holder(card, region->client);
-	if (has_windows(card, region))
+	if (!lock_claim(&mr->lock, holder_id(card)))
+		return await_holder(card, mr->client);
+	if (has_mws(card, mr))
 		status = MFHCA_STATUS_REGION_BOUND;
-	else if (!key_revoke(card, region, holder_is_stuck))
+	else if (!key_revoke(card, mr, holder_is_stuck))
 		status = CARD_AGAIN;
 	else
-		region->live = false;
-	lock_release(&region->lock);
+		mr->live = false;
+	lock_release(&mr->lock);
 	if (status != MFHCA_STATUS_OK)
 		return status;
 
-	posted_warn(card, region);
-	icm_count_holders(card, region->pages.mtt,
-			  region->pages.count * sizeof(__be64), -1);
+	warn_of_posted_wqes(card, mr);
+	icm_count_refs(card, mr->pages.mtt, mr->pages.count * sizeof(__be64),
+		       -1);
 	card->firmware->objects--;
 	return MFHCA_STATUS_OK;
 }
@@ -146,10 +143,10 @@ int region_close(struct card *card, struct card_region *region)
 bool ring_map(struct card *card, struct card_ring *ring, __u64 mtt,
 	      unsigned int page_shift, __u32 start)
 {
-	const struct card_window *shared = &card->host->shared;
+	const struct card_dma_mapping *shared = &card->host->shared;
 	__u64 end = start + (1ULL << (ring->log_size + ring->log_stride));
 
-	ring->region = CARD_NO_REGION;
+	ring->mr = CARD_NO_MR;
 	ring->start = start;
 	ring->pages = (struct card_pages){
 		.mtt = mtt,
@@ -161,7 +158,7 @@ bool ring_map(struct card *card, struct card_ring *ring, __u64 mtt,
 		return false;
 	ring->shared =
 		ring->pages.contiguous &&
-				window_find(shared, ring->pages.bus, end) ?
+				dma_mapping_find(shared, ring->pages.bus, end) ?
 			ring->pages.bus + start - shared->bus :
 			0;
 	return true;
@@ -171,19 +168,17 @@ bool ring_map(struct card *card, struct card_ring *ring, __u64 mtt,
 bool ring_place(struct card *card, struct card_ring *ring, __u32 pd, __u32 key,
 		__u64 address, unsigned int access)
 {
-	const struct card_region *region = card_region(card, key);
+	const struct card_mr *mr = card_mr(card, key);
 
-	if (!region_is_valid(region) || region->kind != CARD_REGION ||
-	    region->key != key || region->pd != pd ||
-	    (access & ~region->access) || address - region->start > ~0U ||
-	    address % (1U << ring->log_stride) ||
-	    region->start % MFHCA_PAGE_SIZE !=
-		    region->pages.bus % MFHCA_PAGE_SIZE)
+	if (!mr_is_valid(mr) || mr->kind != CARD_MR || mr->key != key ||
+	    mr->pd != pd || (access & ~mr->access) ||
+	    address - mr->start > ~0U || address % (1U << ring->log_stride) ||
+	    mr->start % MFHCA_PAGE_SIZE != mr->pages.bus % MFHCA_PAGE_SIZE)
 		return false;
-	ring->region = region - card->state->regions;
+	ring->mr = mr - card->state->mrs;
 	ring->key = key;
 	ring->card_writes = access & MFHCA_ACCESS_LOCAL_WRITE;
-	ring->start = address - region->start;
+	ring->start = address - mr->start;
 	return true;
 }
 

@@ -5,9 +5,9 @@
 
 #include "firmware.h"
 
-int region_open(struct card *card, struct card_region *region,
-		const struct card_region *fields);
-int region_close(struct card *card, struct card_region *region);
+int mr_open(struct card *card, struct card_mr *mr,
+	    const struct card_mr *fields);
+int mr_close(struct card *card, struct card_mr *mr);
 bool ring_map(struct card *card, struct card_ring *ring, __u64 mtt,
 	      unsigned int page_shift, __u32 start);
 bool ring_place(struct card *card, struct card_ring *ring, __u32 pd, __u32 key,

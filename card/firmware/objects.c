@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
-/* The commands for regions, EQs, CQs and SRQs. */
+/* The commands for MRs, EQs, CQs and SRQs. */
 #include <string.h>
 
 #include "card/diag/late_dma.h"
@@ -13,8 +13,8 @@
 #include "takeover.h"
 
 /* Returns the context of a live object as the host last wrote it. */
-static void copy_out(struct card *card, struct card_command *command,
-		     __u64 address, __u32 size)
+static void output_context(struct card *card, struct card_command *command,
+			   __u64 address, __u32 size)
 {
 	const void *context =
 		icm_require(card, address, size, "a live context");
@@ -28,13 +28,13 @@ static void copy_out(struct card *card, struct card_command *command,
  * mailbox as its context and holds that page, or else lets go of all.
  */
 static int store_context(struct card *card, int status,
-			 struct card_holds *holds, __u64 address,
+			 struct card_icm_refs *icm_refs, __u64 address,
 			 const void *context, __u32 size, const char *what)
 {
 	void *stored = status ? NULL : icm_require(card, address, size, what);
 
-	if (!stored || !icm_hold(card, holds, address, size, what)) {
-		icm_release(card, holds);
+	if (!stored || !icm_ref(card, icm_refs, address, size, what)) {
+		icm_unref(card, icm_refs);
 		return status ?: MFHCA_STATUS_INTERNAL;
 	}
 	memcpy(stored, context, size);
@@ -43,7 +43,7 @@ static int store_context(struct card *card, int status,
 
 static __u64 mpt_address(const struct card *card, __u32 index)
 {
-	return card->firmware->layout.regions +
+	return card->firmware->layout.mrs +
 	       (__u64)index * sizeof(struct mfhca_mpt);
 }
 
@@ -51,13 +51,13 @@ static bool has_index(const struct card *card, const struct mfhca_mpt *mpt,
 		      __u32 index)
 {
 	return index ==
-	       (MFHCA_GET(mpt, MFHCA_MPT_INDEX) & card->state->region_mask);
+	       (MFHCA_GET(mpt, MFHCA_MPT_INDEX) & card->state->mr_mask);
 }
 
 static int open_mpt(struct card *card, const struct mfhca_mpt *mpt, __u32 index,
 		    __u32 client)
 {
-	struct card_region fields = {
+	struct card_mr fields = {
 		.client = client,
 		.key = MFHCA_GET(mpt, MFHCA_MPT_INDEX),
 		.pd = MFHCA_GET(mpt, MFHCA_MPT_PD),
@@ -81,13 +81,13 @@ static int open_mpt(struct card *card, const struct mfhca_mpt *mpt, __u32 index,
 			     "an MPT entry");
 	if (!stored)
 		return MFHCA_STATUS_INTERNAL;
-	status = region_open(card, &card->state->regions[index], &fields);
+	status = mr_open(card, &card->state->mrs[index], &fields);
 	if (status != MFHCA_STATUS_OK)
 		return status;
 
 	*stored = *mpt;
 	MFHCA_SET(stored, MFHCA_MPT_STATUS, MFHCA_MPT_DEVICE_OWNS);
-	icm_count_holders(card, mpt_address(card, index), sizeof(*stored), 1);
+	icm_count_refs(card, mpt_address(card, index), sizeof(*stored), 1);
 	return MFHCA_STATUS_OK;
 }
 
@@ -103,13 +103,13 @@ int hw2sw_mpt(struct card *card, struct card_command *command)
 	struct mfhca_mpt *stored;
 	int status;
 
-	if (index > card->state->region_mask)
+	if (index > card->state->mr_mask)
 		return MFHCA_STATUS_BAD_INDEX;
-	status = region_close(card, &card->state->regions[index]);
+	status = mr_close(card, &card->state->mrs[index]);
 	if (status != MFHCA_STATUS_OK)
 		return status;
 
-	icm_count_holders(card, mpt_address(card, index), sizeof(*stored), -1);
+	icm_count_refs(card, mpt_address(card, index), sizeof(*stored), -1);
 	stored = icm_require(card, mpt_address(card, index), sizeof(*stored),
 			     "an MPT entry");
 	if (stored) {
@@ -119,19 +119,19 @@ int hw2sw_mpt(struct card *card, struct card_command *command)
 	return MFHCA_STATUS_OK;
 }
 
-/* Takes back the regions that the host has taken, edited in ICM, and marked. */
+/* Takes back the MRs that the host has taken, edited in ICM, and marked. */
 int sync_mpts(struct card *card, struct card_command *command)
 {
 	int status = MFHCA_STATUS_OK;
 
-	for (__u32 i = 0; i < card->firmware->regions_used; i++) {
-		const struct card_region *region = &card->state->regions[i];
+	for (__u32 i = 0; i < card->firmware->mrs_used; i++) {
+		const struct card_mr *mr = &card->state->mrs[i];
 		const struct mfhca_mpt *stored =
 			icm_at(card, mpt_address(card, i), sizeof(*stored));
 		int refusal = MFHCA_STATUS_OK;
 		struct mfhca_mpt mpt;
 
-		if (!stored || region->live || !region->key ||
+		if (!stored || mr->live || !mr->key ||
 		    MFHCA_GET(stored, MFHCA_MPT_STATUS) !=
 			    MFHCA_MPT_DEVICE_OWNS)
 			continue;
@@ -140,7 +140,7 @@ int sync_mpts(struct card *card, struct card_command *command)
 		mpt = *stored;
 		if (MFHCA_GET(&mpt, MFHCA_MPT_REGION) &&
 		    has_index(card, &mpt, i))
-			refusal = open_mpt(card, &mpt, i, region->client);
+			refusal = open_mpt(card, &mpt, i, mr->client);
 		status = refusal ?: status;
 	}
 	return status;
@@ -170,7 +170,7 @@ int sw2hw_eq(struct card *card, struct card_command *command)
 		.ring.log_stride = card->firmware->layout.log_eqe_size,
 	};
 	status = contexts(card)->read_eq(card, context, eq);
-	status = store_context(card, status, &eq->holds,
+	status = store_context(card, status, &eq->icm_refs,
 			       eqc_address(card, command->in_modifier), context,
 			       sizeof(*context), "an EQ context");
 	if (status == MFHCA_STATUS_OK)
@@ -187,8 +187,8 @@ int hw2sw_eq(struct card *card, struct card_command *command)
 	eq = &card->firmware->eqs[command->in_modifier];
 	if (!eq->live)
 		return MFHCA_STATUS_BAD_RES_STATE;
-	copy_out(card, command, eqc_address(card, command->in_modifier),
-		 sizeof(struct mfhca_eqc));
+	output_context(card, command, eqc_address(card, command->in_modifier),
+		       sizeof(struct mfhca_eqc));
 	eq_close(card, eq);
 	return MFHCA_STATUS_OK;
 }
@@ -234,8 +234,9 @@ int sw2hw_cq(struct card *card, struct card_command *command)
 		return MFHCA_STATUS_BAD_PARAM;
 
 	status = contexts(card)->read_cq(card, context, cq);
-	status = store_context(card, status, &cq->holds, cqc_address(card, cq),
-			       context, sizeof(*context), "a CQ context");
+	status = store_context(card, status, &cq->icm_refs,
+			       cqc_address(card, cq), context, sizeof(*context),
+			       "a CQ context");
 	if (status == MFHCA_STATUS_OK)
 		cq_open(card, cq);
 	return status;
@@ -247,8 +248,8 @@ int hw2sw_cq(struct card *card, struct card_command *command)
 
 	if (!cq)
 		return MFHCA_STATUS_BAD_RES_STATE;
-	copy_out(card, command, cqc_address(card, cq),
-		 sizeof(struct mfhca_cqc));
+	output_context(card, command, cqc_address(card, cq),
+		       sizeof(struct mfhca_cqc));
 	return cq_close(card, cq);
 }
 
@@ -288,7 +289,7 @@ int resize_cq(struct card *card, struct card_command *command)
 	if (!place_cq_ring(card, &context, &ring))
 		return MFHCA_STATUS_BAD_PARAM;
 
-	if (is_watched(card))
+	if (is_instrumented(card))
 		run_late_sends(card, cq);
 	status = cq_resize(card, cq, &ring);
 	if (status == MFHCA_STATUS_OK)
@@ -315,7 +316,7 @@ int sw2hw_srq(struct card *card, struct card_command *command)
 	srq->number = command->in_modifier;
 	srq->client = command->client;
 	status = contexts(card)->read_srq(card, command->in, srq);
-	status = store_context(card, status, &srq->holds,
+	status = store_context(card, status, &srq->icm_refs,
 			       srqc_address(card, srq), command->in,
 			       contexts(card)->srq_size, "an SRQ context");
 	if (status == MFHCA_STATUS_OK)
@@ -329,8 +330,8 @@ int query_srq(struct card *card, struct card_command *command)
 
 	if (!srq)
 		return MFHCA_STATUS_BAD_RES_STATE;
-	copy_out(card, command, srqc_address(card, srq),
-		 contexts(card)->srq_size);
+	output_context(card, command, srqc_address(card, srq),
+		       contexts(card)->srq_size);
 	contexts(card)->write_srq_limit(command->out, srq->limit);
 	return MFHCA_STATUS_OK;
 }

@@ -34,14 +34,14 @@ static void set_link_limits(struct card_port *port, __u8 speed, __u8 mtu)
 	port_set_mtu(port, mtu);
 }
 
-static void init_port(struct card_port *port, unsigned int cable, __u16 lid,
-		      __u64 guid, __u32 capabilities)
+static void init_port(struct card_port *port, unsigned int switch_port,
+		      __u16 lid, __u64 guid, __u32 capabilities)
 {
 	struct mfhca_smp *info = &port->info;
 
 	*port = (struct card_port){
 		.state = MFHCA_PORT_DOWN,
-		.cable = cable,
+		.switch_port = switch_port,
 		.lid = lid,
 		.gid_prefix = DEFAULT_GID_PREFIX,
 		.guids = { guid },
@@ -65,9 +65,10 @@ void port_init_card(struct card *card)
 	bool ethernet = card->sw->state->is_ethernet;
 
 	for (unsigned int i = 0; i < CARD_PORTS; i++) {
-		unsigned int cable = card->index * CARD_PORTS + i + 1;
+		unsigned int switch_port = card->index * CARD_PORTS + i + 1;
 
-		init_port(&card->state->ports[i], cable, ethernet ? 0 : cable,
+		init_port(&card->state->ports[i], switch_port,
+			  ethernet ? 0 : switch_port,
 			  port_node_guid(card->index + 1) + i + 1,
 			  CAPABILITY_SYSTEM_GUID | CAPABILITY_REREGISTRATION);
 		card->state->ports[i].is_ethernet = ethernet;
@@ -81,16 +82,17 @@ void port_init_switch(struct card_switch *sw)
 {
 	struct card_port *ports = sw->state->ports;
 
-	init_port(&ports[0], 0, CARD_CABLES + 1, port_node_guid(0),
+	init_port(&ports[0], 0, CARD_SWITCH_PORTS + 1, port_node_guid(0),
 		  CAPABILITY_SYSTEM_GUID);
 	set_link_limits(&ports[0], CARD_QDR, CARD_MTU_4096);
 	ports[0].state = MFHCA_PORT_ACTIVE;
-	for (unsigned int cable = 1; cable <= sw->count * CARD_PORTS; cable++) {
+	for (unsigned int switch_port = 1;
+	     switch_port <= sw->count * CARD_PORTS; switch_port++) {
 		const struct card_firmware_image *image =
-			link_card(sw, cable)->firmware->image;
+			link_card(sw, switch_port)->firmware->image;
 
-		init_port(&ports[cable], cable, 0, 0, 0);
-		set_link_limits(&ports[cable], image->speed, image->mtu);
+		init_port(&ports[switch_port], switch_port, 0, 0, 0);
+		set_link_limits(&ports[switch_port], image->speed, image->mtu);
 	}
 }
 
@@ -98,7 +100,7 @@ void port_close_all(struct card *card)
 {
 	for (unsigned int i = 0; i < CARD_PORTS; i++) {
 		card->firmware->port_is_open[i] = false;
-		port_set_link(card->sw, card->state->ports[i].cable,
+		port_set_link(card->sw, card->state->ports[i].switch_port,
 			      MFHCA_PORT_DOWN);
 	}
 }
@@ -133,7 +135,7 @@ static void update_link(struct card *card, __u32 number)
 	bool up = firmware->port_is_open[number - 1] &&
 		  !firmware->unplugged[number - 1];
 
-	port_set_link(card->sw, port_find(card, number)->cable,
+	port_set_link(card->sw, port_find(card, number)->switch_port,
 		      up ? MFHCA_PORT_ACTIVE : MFHCA_PORT_DOWN);
 	port_announce(card);
 }

@@ -7,7 +7,7 @@
 #include "card/engine/pending.h"
 #include "card/engine/receive.h"
 #include "card/engine/send_queue.h"
-#include "card/link/staging.h"
+#include "card/link/bounce.h"
 #include "handlers.h"
 #include "icm.h"
 #include "lifecycle.h"
@@ -231,11 +231,11 @@ static int take_resources(struct card *card, struct card_qp *qp,
 		return MFHCA_STATUS_BAD_PARAM;
 
 	status = contexts(card)->read_qp(card, context, qp, config);
-	if (!status && !icm_hold(card, &qp->holds, qpc_address(card, qp),
-				 sizeof(*context), "a QP context"))
+	if (!status && !icm_ref(card, &qp->icm_refs, qpc_address(card, qp),
+				sizeof(*context), "a QP context"))
 		status = MFHCA_STATUS_INTERNAL;
 	if (status)
-		icm_release(card, &qp->holds);
+		icm_unref(card, &qp->icm_refs);
 	return status;
 }
 
@@ -329,7 +329,7 @@ int modify_qp(struct card *card, struct card_command *command)
 
 	/* WQEs that were posted in SQD have had their doorbell. */
 	if (transition->opcode == MFHCA_CMD_SQD2RTS_QP)
-		qp_attend(card, qp);
+		qp_schedule(card, qp);
 	eq_send_qp_events(card, qp);
 	return status;
 }
@@ -349,9 +349,9 @@ static struct card_qp *live_qp(struct card *card,
 /* Ends a command which tells the host that a QP is in error. */
 static int await_last_write(struct card *card, struct card_qp *qp)
 {
-	if (staging_catch_up(card, qp) ||
+	if (bounce_catch_up(card, qp) ||
 	    holder_is_stuck(card, qp->responder.lock.holder, qp->client) ||
-	    holder_is_stuck(card, qp->link.landing_lock.holder, qp->client))
+	    holder_is_stuck(card, qp->link.copy_out_lock.holder, qp->client))
 		return MFHCA_STATUS_OK;
 	return CARD_AGAIN;
 }

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 #include <string.h>
 
-#include "card/link/staging.h"
+#include "card/link/bounce.h"
 #include "port.h"
 #include "reset.h"
 
@@ -17,7 +17,7 @@ void firmware_reset(struct card *card)
 	port_close_all(card);
 	port_init_card(card);
 	for (__u32 i = 0; i < firmware->qps_used; i++)
-		staging_close(card, &state->qps[i]);
+		bounce_close(card, &state->qps[i]);
 
 	CLEAR(state->special_qps, ARRAY_SIZE(state->special_qps));
 	CLEAR(state->live_qps.words, ARRAY_SIZE(state->live_qps.words));
@@ -26,15 +26,15 @@ void firmware_reset(struct card *card)
 	CLEAR(state->qps, firmware->qps_used);
 	CLEAR(state->cqs, firmware->cqs_used);
 	CLEAR(state->srqs, firmware->srqs_used);
-	CLEAR(state->regions, firmware->regions_used);
+	CLEAR(state->mrs, firmware->mrs_used);
 	for (__u32 page = 0; page < firmware->icm_used; page++) {
 		if (state->icm[page])
 			state->icm[page] = 0;
-		if (firmware->icm_holders[page])
-			firmware->icm_holders[page] = 0;
+		if (firmware->icm_refcounts[page])
+			firmware->icm_refcounts[page] = 0;
 	}
 	memset(&firmware->stage, 0,
-	       (char *)firmware->icm_holders - (char *)&firmware->stage);
+	       (char *)firmware->icm_refcounts - (char *)&firmware->stage);
 }
 
 void card_reset(struct card *card)

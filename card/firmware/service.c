@@ -92,14 +92,14 @@ static void serve(struct card *card, __u32 object, bool fresh)
 }
 
 /* Serves those of the first @used objects of a kind that have asked. */
-static void serve_set(struct card *card, struct card_set *noisy, __u32 used,
+static void serve_set(struct card *card, struct card_set *pending, __u32 used,
 		      __u32 first_timer)
 {
 	for (__u32 word = 0; word * 64 < used; word++) {
-		if (!noisy->words[word])
+		if (!pending->words[word])
 			continue;
-		for (__u64 left = atomic_exchange(&noisy->words[word], 0); left;
-		     left &= left - 1)
+		for (__u64 left = atomic_exchange(&pending->words[word], 0);
+		     left; left &= left - 1)
 			serve(card,
 			      first_timer + word * 64 + __builtin_ctzll(left),
 			      true);
@@ -156,7 +156,7 @@ static __u64 announce(struct card *card, __u32 horizon)
 		if (!is_new && eq_send_cq_events(card, &cqs[list[i].cq]))
 			continue;
 		/* Not by a timer, as a turn runs only some of those. */
-		set_add(&card->state->noisy_cqs, list[i].cq);
+		set_add(&card->state->pending_cqs, list[i].cq);
 		due = sooner(due, card_now() + (is_new ? 0 : RETRY_NS));
 	}
 	pthread_mutex_unlock(&firmware->mutex);
@@ -182,10 +182,12 @@ static __u64 serve_card(struct card *card)
 	firmware->announcement_count = 0;
 	run_timers(card);
 	horizon = state->completion_events;
-	serve_set(card, &state->noisy_cqs, firmware->cqs_used, CARD_CQ_TIMERS);
+	serve_set(card, &state->pending_cqs, firmware->cqs_used,
+		  CARD_CQ_TIMERS);
 	due = sooner(due, announce(card, horizon));
-	serve_set(card, &state->noisy_qps, firmware->qps_used, CARD_QP_TIMERS);
-	serve_set(card, &state->noisy_srqs, firmware->srqs_used,
+	serve_set(card, &state->pending_qps, firmware->qps_used,
+		  CARD_QP_TIMERS);
+	serve_set(card, &state->pending_srqs, firmware->srqs_used,
 		  CARD_SRQ_TIMERS);
 	return sooner(due, timers_first(&firmware->timers).due);
 }
@@ -210,15 +212,15 @@ void card_switch_wait_out(struct card_switch *sw, __u32 client)
 		for (__u32 i = set_next(live, 0); i < CARD_QPS;
 		     i = set_next(live, i + 1)) {
 			struct card_qp *qp = &card->state->qps[i];
-			bool watching = false;
+			bool awaiting = false;
 
 			/* An XRC target serves the SRQs of any process. */
 			if (qp->client != client &&
 			    qp->config.transport != MFHCA_XRC)
 				continue;
-			while (!lock_has_passed(&qp->responder.lock, &watching))
+			while (!lock_has_passed(&qp->responder.lock, &awaiting))
 				nanosleep(&pause, NULL);
-			while (!lock_has_passed(&qp->requester.lock, &watching))
+			while (!lock_has_passed(&qp->requester.lock, &awaiting))
 				nanosleep(&pause, NULL);
 		}
 	}

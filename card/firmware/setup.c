@@ -33,10 +33,10 @@ static void report_counts(struct mfhca_dev_lim *out, __u32 log_qps)
 	MFHCA_SET(out, MFHCA_LIM_LOG_CQS, CARD_LOG_QUEUES);
 	MFHCA_SET(out, MFHCA_LIM_LOG_SRQS, CARD_LOG_QUEUES);
 	MFHCA_SET(out, MFHCA_LIM_LOG_EQS, CARD_LOG_EQS);
-	MFHCA_SET(out, MFHCA_LIM_LOG_MPTS, CARD_LOG_REGIONS);
+	MFHCA_SET(out, MFHCA_LIM_LOG_MPTS, CARD_LOG_MRS);
 	MFHCA_SET(out, MFHCA_LIM_LOG_MTT_SEGMENTS, 24);
 	MFHCA_SET(out, MFHCA_LIM_LOG_PDS, 24);
-	MFHCA_SET(out, MFHCA_LIM_LOG_GROUPS, CARD_LOG_GROUPS);
+	MFHCA_SET(out, MFHCA_LIM_LOG_GROUPS, CARD_LOG_MCGS);
 	MFHCA_SET(out, MFHCA_LIM_LOG_GROUP_QPS, 6);
 	MFHCA_SET(out, MFHCA_LIM_LOG_UAR_MIB,
 		  __builtin_ctz(CARD_UARS * MFHCA_PAGE_SIZE / MIB));
@@ -110,26 +110,26 @@ static bool profile_fits(const struct card *card,
 	       MFHCA_GET(in, MFHCA_INIT_LOG_CQS) <= CARD_LOG_QUEUES &&
 	       MFHCA_GET(in, MFHCA_INIT_LOG_SRQS) <= CARD_LOG_QUEUES &&
 	       MFHCA_GET(in, MFHCA_INIT_LOG_EQS) <= CARD_LOG_EQS &&
-	       MFHCA_GET(in, MFHCA_INIT_LOG_MPTS) <= CARD_LOG_REGIONS &&
-	       MFHCA_GET(in, MFHCA_INIT_LOG_MGMS) <= CARD_LOG_GROUPS &&
+	       MFHCA_GET(in, MFHCA_INIT_LOG_MPTS) <= CARD_LOG_MRS &&
+	       MFHCA_GET(in, MFHCA_INIT_LOG_MGMS) <= CARD_LOG_MCGS &&
 	       MFHCA_GET(in, MFHCA_INIT_LOG_UARS) <=
 		       (__u32)__builtin_ctz(CARD_UARS);
 }
 
 /* INIT_HCA's shared fields. If it succeeds, the chip adds its own. */
 int setup_open(struct card *card, const struct mfhca_init_hca *in,
-	       __u32 group_hash_size, __u32 largest_group)
+	       __u32 mcg_hash_size, __u32 largest_mcg)
 {
-	__u32 log_group_size = MFHCA_GET(in, MFHCA_INIT_LOG_MGM_SIZE);
+	__u32 log_mcg_size = MFHCA_GET(in, MFHCA_INIT_LOG_MGM_SIZE);
 	struct card_state *state = card->state;
 
 	/* What a driver left behind would lie elsewhere in the new tables. */
 	if (card->firmware->objects)
 		return MFHCA_STATUS_BAD_SYS_STATE;
-	if (!profile_fits(card, in) || !group_hash_size ||
-	    group_hash_size > 1U << MFHCA_GET(in, MFHCA_INIT_LOG_MGMS) ||
-	    log_group_size < (__u32)__builtin_ctz(sizeof(struct mfhca_mgm)) ||
-	    log_group_size > (__u32)__builtin_ctz(largest_group))
+	if (!profile_fits(card, in) || !mcg_hash_size ||
+	    mcg_hash_size > 1U << MFHCA_GET(in, MFHCA_INIT_LOG_MGMS) ||
+	    log_mcg_size < (__u32)__builtin_ctz(sizeof(struct mfhca_mgm)) ||
+	    log_mcg_size > (__u32)__builtin_ctz(largest_mcg))
 		return MFHCA_STATUS_OVER_LIMIT;
 
 	card->firmware->profile = *in;
@@ -139,21 +139,21 @@ int setup_open(struct card *card, const struct mfhca_init_hca *in,
 		.cqs = TABLE_BASE(card, in, MFHCA_INIT_CQC_BASE),
 		.srqs = TABLE_BASE(card, in, MFHCA_INIT_SRQC_BASE),
 		.eqs = TABLE_BASE(card, in, MFHCA_INIT_EQC_BASE),
-		.regions = TABLE_BASE(card, in, MFHCA_INIT_MPT_BASE),
+		.mrs = TABLE_BASE(card, in, MFHCA_INIT_MPT_BASE),
 		.log_cqe_size = CARD_LOG_ENTRY_SIZE,
 		.log_eqe_size = CARD_LOG_ENTRY_SIZE,
 	};
 	state->qp_mask = (1U << MFHCA_GET(in, MFHCA_INIT_LOG_QPS)) - 1;
 	state->cq_mask = (1U << MFHCA_GET(in, MFHCA_INIT_LOG_CQS)) - 1;
 	state->srq_mask = (1U << MFHCA_GET(in, MFHCA_INIT_LOG_SRQS)) - 1;
-	state->region_mask = (1U << MFHCA_GET(in, MFHCA_INIT_LOG_MPTS)) - 1;
+	state->mr_mask = (1U << MFHCA_GET(in, MFHCA_INIT_LOG_MPTS)) - 1;
 	state->check_av_port = MFHCA_GET(in, MFHCA_INIT_CHECK_AV_PORT);
-	state->groups = TABLE_BASE(card, in, MFHCA_INIT_MGM_BASE);
-	state->group_size = 1U << log_group_size;
-	state->group_count = 1U << MFHCA_GET(in, MFHCA_INIT_LOG_MGMS);
-	state->group_hash_size = group_hash_size;
-	for (__u32 i = 0; i < state->group_count; i += 64)
-		state->written_groups.words[i / 64] = 0;
+	state->mcgs = TABLE_BASE(card, in, MFHCA_INIT_MGM_BASE);
+	state->mcg_size = 1U << log_mcg_size;
+	state->mcg_count = 1U << MFHCA_GET(in, MFHCA_INIT_LOG_MGMS);
+	state->mcg_hash_size = mcg_hash_size;
+	for (__u32 i = 0; i < state->mcg_count; i += 64)
+		state->written_mcgs.words[i / 64] = 0;
 	card->firmware->stage = CARD_OPEN;
 	return MFHCA_STATUS_OK;
 }
@@ -223,8 +223,8 @@ const struct card_handler shared_handlers[] = {
 	COMMAND(2ERR_QP, fail_qp, WHEN_OPEN, IN(mfhca_qp_mailbox)),
 	COMMAND(QUERY_QP, query_qp, WHEN_OPEN, OUT(mfhca_qp_mailbox)),
 
-	COMMAND(MGID_HASH, group_hash, WHEN_OPEN, .in_size = CARD_GID_SIZE),
-	COMMAND(READ_MGM, group_read, WHEN_OPEN, .out_size = CARD_GROUP_SIZE),
-	COMMAND(WRITE_MGM, group_write, WHEN_OPEN, .in_size = CARD_GROUP_SIZE),
+	COMMAND(MGID_HASH, mcg_hash, WHEN_OPEN, .in_size = CARD_GID_SIZE),
+	COMMAND(READ_MGM, mcg_read, WHEN_OPEN, .out_size = CARD_MCG_SIZE),
+	COMMAND(WRITE_MGM, mcg_write, WHEN_OPEN, .in_size = CARD_MCG_SIZE),
 	{},
 };

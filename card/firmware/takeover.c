@@ -47,29 +47,29 @@ static void recover(struct card *card, __u32 id)
 		if (is_held_by(&state->cqs[i].lock, id))
 			cq_recover(card, &state->cqs[i]);
 		if (state->cqs[i].events || state->cqs[i].deadline)
-			set_add(&state->noisy_cqs, i);
+			set_add(&state->pending_cqs, i);
 	}
 	for (__u32 i = 0; i < firmware->srqs_used; i++) {
 		if (is_held_by(&state->srqs[i].lock, id))
 			srq_recover(&state->srqs[i]);
 		if (state->srqs[i].events)
-			set_add(&state->noisy_srqs, i);
+			set_add(&state->pending_srqs, i);
 	}
 	for (__u32 i = 0; i < CARD_RANGE_LOCKS; i++)
 		if (is_held_by(&state->range_locks[i].slot, id))
 			range_unlock(card, &state->range_locks[i]);
-	for (__u32 i = 0; i < firmware->regions_used; i++)
-		recover_lock(&state->regions[i].lock, id);
+	for (__u32 i = 0; i < firmware->mrs_used; i++)
+		recover_lock(&state->mrs[i].lock, id);
 
 	for (__u32 i = 0; i < firmware->qps_used; i++) {
 		struct card_qp *qp = &state->qps[i];
-		bool held = recover_lock(&qp->link.landing_lock, id);
+		bool held = recover_lock(&qp->link.copy_out_lock, id);
 
 		/* It may have written a culprit's CQE, and not yet said so. */
 		if (is_held_by(&qp->responder.lock, id))
-			qp->responder.has_culprit = false;
+			qp->responder.has_failed_wqe = false;
 		if (is_held_by(&qp->requester.lock, id)) {
-			qp->requester.has_culprit = false;
+			qp->requester.has_failed_wqe = false;
 			qp->link.completing = false;
 		}
 		held |= recover_lock(&qp->responder.lock, id);
@@ -80,7 +80,7 @@ static void recover(struct card *card, __u32 id)
 			qp_fail(card, qp);
 		held |= recover_lock(&qp->requester.lock, id);
 		if (held)
-			set_add(&state->noisy_qps, i);
+			set_add(&state->pending_qps, i);
 	}
 }
 

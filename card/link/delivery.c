@@ -13,7 +13,7 @@
 #include "card/engine/holder.h"
 #include "card/engine/rdma.h"
 #include "card/engine/responder.h"
-#include "staging.h"
+#include "bounce.h"
 #include "switch.h"
 #include "transfer.h"
 
@@ -21,7 +21,7 @@
 static struct card_reply settle(struct card *card, struct card_qp *qp,
 				const struct card_message *message)
 {
-	const enum card_answer answer = staging_settle(card, qp, false);
+	const enum card_answer answer = bounce_flush(card, qp, false);
 
 	if (unlikely(answer == CARD_NAK))
 		return responder_fault(card, qp, message, CARD_TARGET_FAULT,
@@ -37,7 +37,7 @@ static struct card_reply place_in_receive(struct card *card, struct card_qp *qp,
 {
 	struct card_reply result;
 
-	if (staging_put(card, qp, target, offset, data))
+	if (bounce_put(card, qp, target, offset, data))
 		return reply(CARD_ACK, 0);
 	result = settle(card, qp, message);
 	if (unlikely(result.answer != CARD_ACK))
@@ -303,7 +303,7 @@ struct card_reply deliver_to_qp(struct card *card, struct card_port *port,
 	struct card_reply result;
 
 	if (unlikely(!qp))
-		return reply(CARD_SILENCE, 0);
+		return reply(CARD_DROPPED, 0);
 	if (takes_receive(message->opcode) && unlikely(qp->link.completing) &&
 	    !await_completion(qp))
 		return reply(CARD_BUSY, 0);
@@ -311,10 +311,10 @@ struct card_reply deliver_to_qp(struct card *card, struct card_port *port,
 			      !lock_try(&qp->responder.lock, holder_id(card)))
 		return reply(CARD_BUSY, 0);
 	if (is_send(message->opcode))
-		staging_prepare(card, qp);
+		bounce_prepare(card, qp);
 	result = deliver_locked(card, port, qp, qpn, transfer);
-	if (unlikely(result.answer == CARD_SILENCE ||
-		     result.answer == CARD_NOT_READY) &&
+	if (unlikely(result.answer == CARD_DROPPED ||
+		     result.answer == CARD_RNR_NAK) &&
 	    !is_reliable(message->transport) && qp->config.number == qpn)
 		tell_of_drop(card, qp, transfer, result);
 	if (!transfer->burst)

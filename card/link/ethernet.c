@@ -23,19 +23,22 @@ static struct card_port *find_port(struct card_switch *sw,
 	const struct card_message *message = transfer->message;
 
 	if (takes(transfer->source, message))
-		return link_far_end(sw, transfer->source->cable);
-	for (unsigned int cable = 1; cable <= sw->count * CARD_PORTS; cable++)
-		if (takes(link_far_end(sw, cable), message))
-			return link_far_end(sw, cable);
+		return link_far_end(sw, transfer->source->switch_port);
+	for (unsigned int switch_port = 1;
+	     switch_port <= sw->count * CARD_PORTS; switch_port++)
+		if (takes(link_far_end(sw, switch_port), message))
+			return link_far_end(sw, switch_port);
 	return NULL;
 }
 
 static void flood(struct card_switch *sw, const struct link_transfer *transfer)
 {
-	for (unsigned int cable = 1; cable <= sw->count * CARD_PORTS; cable++)
-		if (link_far_end(sw, cable)->state == MFHCA_PORT_ACTIVE)
-			multicast_deliver(link_card(sw, cable),
-					  link_far_end(sw, cable), transfer);
+	for (unsigned int switch_port = 1;
+	     switch_port <= sw->count * CARD_PORTS; switch_port++)
+		if (link_far_end(sw, switch_port)->state == MFHCA_PORT_ACTIVE)
+			multicast_deliver(link_card(sw, switch_port),
+					  link_far_end(sw, switch_port),
+					  transfer);
 }
 
 struct card_reply ethernet_send(struct card_switch *sw,
@@ -67,6 +70,6 @@ struct card_reply ethernet_send(struct card_switch *sw,
 		return unanswered(
 			message, "no active port has that GID for RoCE v%u",
 			message->source_gid.version == CARD_ROCE_V2 ? 2 : 1);
-	return deliver_to_qp(link_card(sw, port->cable), port,
+	return deliver_to_qp(link_card(sw, port->switch_port), port,
 			     message->remote_qpn, transfer);
 }

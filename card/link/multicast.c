@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
-/* Delivery to the multicast groups that the driver keeps in ICM. */
+/* Delivery to the MCGs that the driver keeps in ICM. */
 #include <sched.h>
 #include <string.h>
 
@@ -17,9 +17,9 @@
 #define FIRST_MEMBER (offsetof(struct mfhca_mgm, members) / sizeof(__be32))
 
 /* An entry of any size. */
-union group {
+union mcg {
 	struct mfhca_mgm head;
-	__be32 words[CARD_LARGEST_GROUP / sizeof(__be32)];
+	__be32 words[CARD_LARGEST_MCG / sizeof(__be32)];
 };
 
 /* FNV-1a. */
@@ -29,65 +29,61 @@ __u32 multicast_hash(const struct card *card, const __u8 *gid)
 
 	for (unsigned int i = 0; i < CARD_GID_SIZE; i++)
 		hash = (hash ^ gid[i]) * 16777619U;
-	return (hash ^ hash >> 16) % card->state->group_hash_size;
+	return (hash ^ hash >> 16) % card->state->mcg_hash_size;
 }
 
-static bool walk_chain(const struct card *card, const __u8 *gid,
-		       union group *group)
+static bool walk_chain(const struct card *card, const __u8 *gid, union mcg *mcg)
 {
 	const struct card_state *state = card->state;
 	__u32 index = multicast_hash(card, gid);
 
 	/* The bound ends a chain that loops. */
 	for (__u32 steps = 0;
-	     steps < state->group_count && index < state->group_count;
-	     steps++) {
+	     steps < state->mcg_count && index < state->mcg_count; steps++) {
 		const void *entry = icm_at(
-			card, state->groups + (__u64)index * state->group_size,
-			state->group_size);
+			card, state->mcgs + (__u64)index * state->mcg_size,
+			state->mcg_size);
 
-		if (!entry || !set_has(&state->written_groups, index))
+		if (!entry || !set_has(&state->written_mcgs, index))
 			break;
-		memcpy(group, entry, state->group_size);
-		if (!memcmp(group->head.gid, gid, CARD_GID_SIZE))
+		memcpy(mcg, entry, state->mcg_size);
+		if (!memcmp(mcg->head.gid, gid, CARD_GID_SIZE))
 			return true;
 		index = mfhca_unpack(MFHCA_MGM_NEXT,
-				     mfhca_from_be32(group->head.next));
+				     mfhca_from_be32(mcg->head.next));
 		if (!index)
 			break;
 	}
 	return false;
 }
 
-static bool find_group(const struct card *card, const __u8 *gid,
-		       union group *group)
+static bool find_mcg(const struct card *card, const __u8 *gid, union mcg *mcg)
 {
 	for (unsigned int turn = 0; turn < PATIENCE; turn++) {
-		__u32 version = atomic_load(&card->state->group_version);
-		bool found = walk_chain(card, gid, group);
+		__u32 version = atomic_load(&card->state->mcg_version);
+		bool found = walk_chain(card, gid, mcg);
 
 		/* The entries' loads before the version's; see WRITE_MGM. */
 		atomic_thread_fence(memory_order_acquire);
 		if (version % 2 == 0 &&
-		    version == atomic_load(&card->state->group_version))
+		    version == atomic_load(&card->state->mcg_version))
 			return found;
 		sched_yield();
 	}
 	return false;
 }
 
-static __u32 count_members(const struct card_state *state,
-			   const union group *group)
+static __u32 count_members(const struct card_state *state, const union mcg *mcg)
 {
-	__u32 room = state->group_size / sizeof(__be32) - FIRST_MEMBER;
+	__u32 room = state->mcg_size / sizeof(__be32) - FIRST_MEMBER;
 	__u32 count = 0;
 
-	if (state->groups_are_counted) {
-		count = mfhca_from_be32(group->head.count) & CX_MGM_COUNT;
+	if (state->mcgs_are_counted) {
+		count = mfhca_from_be32(mcg->head.count) & CX_MGM_COUNT;
 		return count < room ? count : room;
 	}
 	while (count < room &&
-	       mfhca_from_be32(group->words[FIRST_MEMBER + count]) &
+	       mfhca_from_be32(mcg->words[FIRST_MEMBER + count]) &
 		       MFHCA_MGM_VALID)
 		count++;
 	return count;
@@ -97,15 +93,15 @@ void multicast_deliver(struct card *card, struct card_port *port,
 		       const struct link_transfer *transfer)
 {
 	const struct card_message *message = transfer->message;
-	SCRATCH(union group, group, 1);
+	SCRATCH(union mcg, mcg, 1);
 	__u32 count;
 
-	if (!find_group(card, message->address.dgid, group))
+	if (!find_mcg(card, message->address.dgid, mcg))
 		return;
 
-	count = count_members(card->state, group);
+	count = count_members(card->state, mcg);
 	for (__u32 i = 0; i < count; i++) {
-		__u32 member = mfhca_from_be32(group->words[FIRST_MEMBER + i]);
+		__u32 member = mfhca_from_be32(mcg->words[FIRST_MEMBER + i]);
 		const struct card_qp *qp = card_qp(card, member);
 
 		/* The other port's copy is no drop of a member's. */

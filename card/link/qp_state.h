@@ -6,21 +6,21 @@
 #include "card/engine/base.h"
 #include "card/engine/lock.h"
 
-/* What the in-memory link keeps for a QP; see staging.c for the ring. */
+/* What the in-memory link keeps for a QP; see bounce.c for the ring. */
 struct link_qp {
-	__u32 staging_size;
-	__u64 staging; /* its offset in the shared window */
+	__u32 bounce_size;
+	__u64 bounce_buffer; /* its offset in the shared DMA mapping */
 	bool burst_failed; /* so its requests go singly */
 	/* Byte positions in the ring. */
-	_Atomic __u32 staged OWN_LINE;
-	__u32 landed_as_read; /* under the responder's lock */
+	_Atomic __u32 copied_in OWN_LINE;
+	__u32 copied_out_as_read; /* under the responder's lock */
 	/*
 	 * The peer may have the receive CQE of a request whose own CQE is still
 	 * due. It lies here as the peer's sender has this line anyway.
 	 */
 	atomic_bool completing;
-	struct card_lock landing_lock OWN_LINE;
-	_Atomic __u32 landed;
+	struct card_lock copy_out_lock OWN_LINE;
+	_Atomic __u32 copied_out;
 	_Atomic __u32 awaited; /* 1 + where a poll last gave up on a lander */
 };
 

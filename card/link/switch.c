@@ -25,13 +25,13 @@ static COLD struct card_reply lacks_gid(const struct card_message *message)
 				    sizeof(gid)));
 }
 
-/* Hands a message to the card's port that is cabled to @cable. */
-struct card_reply link_deliver(struct card_switch *sw, unsigned int cable,
+/* Hands a message to the card's port that is cabled to @switch_port. */
+struct card_reply link_deliver(struct card_switch *sw, unsigned int switch_port,
 			       const struct link_transfer *transfer)
 {
 	const struct card_message *message = transfer->message;
 	const struct card_address *address = &message->address;
-	struct card_port *port = link_far_end(sw, cable);
+	struct card_port *port = link_far_end(sw, switch_port);
 
 	if (unlikely(!port || (port->lid != address->dlid &&
 			       !(message->on_vl15 &&
@@ -42,8 +42,8 @@ struct card_reply link_deliver(struct card_switch *sw, unsigned int cable,
 				  "the responder's port is not active");
 	if (address->global && unlikely(!port_has_gid(port, address->dgid)))
 		return lacks_gid(message);
-	return deliver_to_qp(link_card(sw, cable), port, message->remote_qpn,
-			     transfer);
+	return deliver_to_qp(link_card(sw, switch_port), port,
+			     message->remote_qpn, transfer);
 }
 
 /* Sends by the switch's forwarding table. */
@@ -52,16 +52,16 @@ struct card_reply link_forward(struct card_switch *sw,
 {
 	const struct card_message *message = transfer->message;
 	__u16 dlid = message->address.dlid;
-	unsigned int cable = dlid < MFHCA_FIRST_MULTICAST_LID ?
-				     switch_route(sw->state, dlid) :
-				     CARD_NO_ROUTE;
+	unsigned int switch_port = dlid < MFHCA_FIRST_MULTICAST_LID ?
+					   switch_route(sw->state, dlid) :
+					   CARD_NO_ROUTE;
 
-	if (unlikely(!link_far_end(sw, cable)))
+	if (unlikely(!link_far_end(sw, switch_port)))
 		return unanswered(message, "no port has that LID");
-	if (unlikely(!passes(&sw->state->ports[cable], message)))
+	if (unlikely(!passes(&sw->state->ports[switch_port], message)))
 		return unanswered(message,
 				  "the responder's port is not active");
-	return link_deliver(sw, cable, transfer);
+	return link_deliver(sw, switch_port, transfer);
 }
 
 /* Until a subnet manager routes multicast, it goes to every port. */
@@ -69,21 +69,24 @@ static void replicate(struct card_switch *sw,
 		      const struct link_transfer *transfer)
 {
 	const struct card_message *message = transfer->message;
-	unsigned int group = message->address.dlid - MFHCA_FIRST_MULTICAST_LID;
-	__u32 cables = ~0U;
+	unsigned int mlid_index =
+		message->address.dlid - MFHCA_FIRST_MULTICAST_LID;
+	__u32 switch_ports = ~0U;
 
 	if (sw->state->routes_multicast)
-		cables = group < CARD_MULTICAST_LIDS ?
-				 sw->state->multicast[group] :
-				 0;
+		switch_ports = mlid_index < CARD_MULTICAST_LIDS ?
+				       sw->state->multicast[mlid_index] :
+				       0;
 	/* The sender's own port loops it back. */
-	cables |= 1U << transfer->source->cable;
+	switch_ports |= 1U << transfer->source->switch_port;
 
-	for (unsigned int cable = 1; cable <= sw->count * CARD_PORTS; cable++)
-		if (cables >> cable & 1 &&
-		    passes(link_far_end(sw, cable), message))
-			multicast_deliver(link_card(sw, cable),
-					  link_far_end(sw, cable), transfer);
+	for (unsigned int switch_port = 1;
+	     switch_port <= sw->count * CARD_PORTS; switch_port++)
+		if (switch_ports >> switch_port & 1 &&
+		    passes(link_far_end(sw, switch_port), message))
+			multicast_deliver(link_card(sw, switch_port),
+					  link_far_end(sw, switch_port),
+					  transfer);
 }
 
 struct card_reply link_send(struct card_switch *sw,
@@ -102,12 +105,12 @@ struct card_reply link_send(struct card_switch *sw,
 	if (unlikely(!dlid))
 		return unanswered(message, "no port has that LID");
 	if (dlid == source->lid)
-		return link_deliver(sw, source->cable, transfer);
+		return link_deliver(sw, source->switch_port, transfer);
 
 	if (dlid == MFHCA_PERMISSIVE_LID || dlid == sw->state->ports[0].lid) {
 		if (message->source_qpn > MFHCA_QP1 || !sw->manage)
 			return unanswered(message, "that LID is the switch's");
-		sw->manage(sw, source->cable, message);
+		sw->manage(sw, source->switch_port, message);
 	} else if (dlid < MFHCA_FIRST_MULTICAST_LID) {
 		return link_forward(sw, transfer);
 	} else if (message->transport == MFHCA_UD && message->address.global &&

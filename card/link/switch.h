@@ -5,18 +5,20 @@
 
 #include "card/engine/state.h"
 
-static inline struct card *link_card(struct card_switch *sw, unsigned int cable)
+static inline struct card *link_card(struct card_switch *sw,
+				     unsigned int switch_port)
 {
-	return &sw->cards[(cable - 1) / CARD_PORTS];
+	return &sw->cards[(switch_port - 1) / CARD_PORTS];
 }
 
 /* The card's port at the end of a cable, or NULL if there is no such cable. */
 static inline struct card_port *link_far_end(struct card_switch *sw,
-					     unsigned int cable)
+					     unsigned int switch_port)
 {
-	if (cable - 1 >= sw->count * CARD_PORTS)
+	if (switch_port - 1 >= sw->count * CARD_PORTS)
 		return NULL;
-	return &link_card(sw, cable)->state->ports[(cable - 1) % CARD_PORTS];
+	return &link_card(sw, switch_port)
+			->state->ports[(switch_port - 1) % CARD_PORTS];
 }
 
 /* Routes are stored so that zero means none. */
@@ -27,9 +29,9 @@ static inline unsigned int switch_route(const struct card_switch_state *state,
 }
 
 static inline void switch_set_route(struct card_switch_state *state, __u16 lid,
-				    unsigned int cable)
+				    unsigned int switch_port)
 {
-	state->routes[lid] = cable ^ CARD_NO_ROUTE;
+	state->routes[lid] = switch_port ^ CARD_NO_ROUTE;
 }
 
 bool port_has_gid(const struct card_port *port, const __u8 *gid);

@@ -23,7 +23,7 @@ struct card_reply link_send(struct card_switch *sw,
 			    const struct link_transfer *transfer);
 struct card_reply link_forward(struct card_switch *sw,
 			       const struct link_transfer *transfer);
-struct card_reply link_deliver(struct card_switch *sw, unsigned int cable,
+struct card_reply link_deliver(struct card_switch *sw, unsigned int switch_port,
 			       const struct link_transfer *transfer);
 
 /* ethernet.c */

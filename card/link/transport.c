@@ -9,7 +9,7 @@
 #include "card/diag/explain.h"
 #include "card/engine/completer.h"
 #include "card/engine/requester.h"
-#include "staging.h"
+#include "bounce.h"
 #include "stream.h"
 #include "transfer.h"
 #include "transport.h"
@@ -85,7 +85,7 @@ static bool starts_burst(const struct card *card, const struct card_qp *qp,
 	return !request->signaled &&
 	       (message->opcode == MFHCA_WQE_WRITE ||
 		message->opcode == MFHCA_WQE_READ) &&
-	       message->length <= LONGEST_IN_BURST && !is_watched(card) &&
+	       message->length <= LONGEST_IN_BURST && !is_instrumented(card) &&
 	       !qp->link.burst_failed && !qp->requester.retries_used &&
 	       qp_state(qp) == MFHCA_QP_RTS;
 }
@@ -155,7 +155,7 @@ static bool transmit(struct card *card, struct card_qp *qp)
 
 static bool retire(struct card *card, struct card_qp *qp)
 {
-	if (!staging_catch_up(card, qp) || !completer_retire(card, qp))
+	if (!bounce_catch_up(card, qp) || !completer_retire(card, qp))
 		return false;
 	end_completing(qp);
 	return true;
@@ -163,15 +163,15 @@ static bool retire(struct card *card, struct card_qp *qp)
 
 static bool holds_data(const struct card_qp *qp)
 {
-	return qp->link.staged != qp->link.landed;
+	return qp->link.copied_in != qp->link.copied_out;
 }
 
 static bool place_held_data(struct card *card, struct card_qp *qp,
 			    holder_test *may_pass, __u32 owner)
 {
 	return (may_pass &&
-		may_pass(card, qp->link.landing_lock.holder, owner)) ||
-	       staging_land(card, qp);
+		may_pass(card, qp->link.copy_out_lock.holder, owner)) ||
+	       bounce_copy_out(card, qp);
 }
 
 const struct card_transport link_transport = {
@@ -185,5 +185,5 @@ void link_open_qp(struct card *card, struct card_qp *qp)
 {
 	qp->link.burst_failed = false;
 	qp->link.completing = false;
-	staging_open(card, qp);
+	bounce_open(card, qp);
 }

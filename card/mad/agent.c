@@ -52,8 +52,8 @@ static bool may_enter(const struct card_port *port, unsigned int state)
 {
 	if (!state || state == port->state)
 		return true;
-	if (!port->cable || port->state == MFHCA_PORT_DOWN)
-		return !port->cable || state == MFHCA_PORT_DOWN;
+	if (!port->switch_port || port->state == MFHCA_PORT_DOWN)
+		return !port->switch_port || state == MFHCA_PORT_DOWN;
 	return state == MFHCA_PORT_DOWN ||
 	       (state == port->state + 1U && state <= MFHCA_PORT_ACTIVE);
 }
@@ -64,7 +64,7 @@ static unsigned int set_port_info(const struct agent *agent,
 {
 	unsigned int state = MFHCA_GET(smp, MFHCA_PORT_STATE);
 	struct mfhca_smp *info = &port->info;
-	bool has_address = agent->card || !port->cable;
+	bool has_address = agent->card || !port->switch_port;
 
 	/* A port has one LID. */
 	if (!may_enter(port, state) ||
@@ -91,11 +91,11 @@ static unsigned int set_port_info(const struct agent *agent,
 	MFHCA_COPY(info, smp, MFHCA_PORT_PACKET_LIFETIMES);
 	MFHCA_COPY(info, smp, MFHCA_PORT_ERROR_THRESHOLDS);
 
-	if (!state || state == port->state || !port->cable)
+	if (!state || state == port->state || !port->switch_port)
 		return 0;
 	/* A link that is taken down trains again at once. */
 	if (state == MFHCA_PORT_DOWN)
-		port_set_link(agent->sw, port->cable, MFHCA_PORT_INIT);
+		port_set_link(agent->sw, port->switch_port, MFHCA_PORT_INIT);
 	else
 		port_set_state(agent->sw, port, state);
 	return 0;

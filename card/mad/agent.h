@@ -31,7 +31,7 @@ unsigned int switch_answer(struct card_switch *sw, struct mfhca_smp *smp,
 unsigned int counters_answer(const struct agent *agent, struct mfhca_smp *mad,
 			     bool sets);
 
-void switch_manage(struct card_switch *sw, unsigned int cable,
+void switch_manage(struct card_switch *sw, unsigned int switch_port,
 		   const struct card_message *message);
 
 #define CARD_VENDOR_OUI 0x0002c9
@@ -44,12 +44,12 @@ static inline __u64 port_node_guid(unsigned int node)
 	return FIRST_GUID + node * GUIDS_PER_NODE;
 }
 
-/* Sends by LID, or with the permissive LID straight out of @cable. */
+/* Sends by LID, or with the permissive LID straight out of @switch_port. */
 void switch_send_mad(struct card_switch *sw, const struct mfhca_smp *mad,
-		     __u32 qpn, __u16 dlid, unsigned int cable);
+		     __u32 qpn, __u16 dlid, unsigned int switch_port);
 void port_set_state(struct card_switch *sw, struct card_port *port,
 		    enum mfhca_port_state state);
-void port_set_link(struct card_switch *sw, unsigned int cable,
+void port_set_link(struct card_switch *sw, unsigned int switch_port,
 		   enum mfhca_port_state state);
 
 #endif

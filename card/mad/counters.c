@@ -73,11 +73,12 @@ struct card_totals card_switch_traffic(struct card_switch *sw)
 }
 
 /* A port of the switch sends what the card's port receives. */
-static void read_totals(const struct agent *agent, unsigned int cable,
+static void read_totals(const struct agent *agent, unsigned int switch_port,
 			__u64 *totals)
 {
-	struct card_traffic sum = counters_of_port(
-		link_card(agent->sw, cable), link_far_end(agent->sw, cable));
+	struct card_traffic sum =
+		counters_of_port(link_card(agent->sw, switch_port),
+				 link_far_end(agent->sw, switch_port));
 
 	for (unsigned int way = 0; way < CARD_WAYS; way++) {
 		bool sent = (way == CARD_OUT) == !!agent->card;
@@ -105,8 +106,8 @@ static unsigned int port_counters(const struct agent *agent,
 
 	if (!port)
 		return MFHCA_SMP_BAD_VALUE;
-	if (port->cable)
-		read_totals(agent, port->cable, totals);
+	if (port->switch_port)
+		read_totals(agent, port->switch_port, totals);
 
 	memset(MFHCA_AT(mad, MFHCA_SMP_DATA), 0, MFHCA_PERFORMANCE_DATA_SIZE);
 	MFHCA_SET(mad, MFHCA_COUNTERS_PORT, number);

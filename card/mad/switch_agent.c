@@ -13,33 +13,34 @@ static void follow_directed_route(const struct agent *agent,
 	__u8 *homeward = (__u8 *)MFHCA_AT(smp, MFHCA_SMP_RETURN_PATH);
 	unsigned int hops = MFHCA_GET(smp, MFHCA_SMP_HOP_COUNT);
 	unsigned int hop = MFHCA_GET(smp, MFHCA_SMP_HOP_POINTER);
-	unsigned int cable;
+	unsigned int switch_port;
 
 	if (!hop || hop > hops || hops > MOST_HOPS)
 		return;
 	if (MFHCA_GET(smp, MFHCA_SMP_RETURNING)) {
 		if (hop == 1)
 			return;
-		cable = homeward[--hop];
+		switch_port = homeward[--hop];
 	} else if (hop < hops) {
 		homeward[hop] = agent->local_port;
-		cable = outward[++hop];
+		switch_port = outward[++hop];
 	} else {
 		homeward[hop] = agent->local_port;
-		cable = agent->local_port;
+		switch_port = agent->local_port;
 		if (!agent_answer(agent, smp))
 			return;
 		MFHCA_SET(smp, MFHCA_SMP_RETURNING, 1);
 	}
 	MFHCA_SET(smp, MFHCA_SMP_HOP_POINTER, hop);
-	switch_send_mad(agent->sw, smp, MFHCA_QP0, MFHCA_PERMISSIVE_LID, cable);
+	switch_send_mad(agent->sw, smp, MFHCA_QP0, MFHCA_PERMISSIVE_LID,
+			switch_port);
 }
 
 /* Takes a datagram from a QP0 or QP1 that is for the switch itself. */
-void switch_manage(struct card_switch *sw, unsigned int cable,
+void switch_manage(struct card_switch *sw, unsigned int switch_port,
 		   const struct card_message *message)
 {
-	const struct agent agent = { sw, NULL, cable };
+	const struct agent agent = { sw, NULL, switch_port };
 	__u32 qpn = message->on_vl15 ? MFHCA_QP0 : MFHCA_QP1;
 	struct card_buffer buffer;
 	struct mfhca_smp mad;

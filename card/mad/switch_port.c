@@ -9,7 +9,7 @@
 #define PRODUCER_SWITCH	  2
 
 void switch_send_mad(struct card_switch *sw, const struct mfhca_smp *mad,
-		     __u32 qpn, __u16 dlid, unsigned int cable)
+		     __u32 qpn, __u16 dlid, unsigned int switch_port)
 {
 	const struct card_port *port = &sw->state->ports[0];
 	struct card_buffer payload;
@@ -33,7 +33,7 @@ void switch_send_mad(struct card_switch *sw, const struct mfhca_smp *mad,
 	buffer_init(&payload, sw->cards);
 	buffer_add_bytes(&payload, mad, sizeof(*mad));
 	if (dlid == MFHCA_PERMISSIVE_LID)
-		link_deliver(sw, cable, &transfer);
+		link_deliver(sw, switch_port, &transfer);
 	else
 		link_forward(sw, &transfer);
 }
@@ -67,23 +67,24 @@ static void report_link(struct card_switch *sw)
 void port_set_state(struct card_switch *sw, struct card_port *port,
 		    enum mfhca_port_state state)
 {
-	struct card *card = link_card(sw, port->cable);
+	struct card *card = link_card(sw, port->switch_port);
 
 	port->state = state;
 	card->host->wake(card->host);
 }
 
 /* Puts both ends of a cable into one state. */
-void port_set_link(struct card_switch *sw, unsigned int cable,
+void port_set_link(struct card_switch *sw, unsigned int switch_port,
 		   enum mfhca_port_state state)
 {
-	struct card_port *port = link_far_end(sw, cable);
+	struct card_port *port = link_far_end(sw, switch_port);
 
-	if (port->state == state && sw->state->ports[cable].state == state)
+	if (port->state == state &&
+	    sw->state->ports[switch_port].state == state)
 		return;
-	port_set_state(sw, &sw->state->ports[cable], state);
+	port_set_state(sw, &sw->state->ports[switch_port], state);
 	port_set_state(sw, port, state);
 	if (state == MFHCA_PORT_ACTIVE && port->lid < MFHCA_FIRST_MULTICAST_LID)
-		switch_set_route(sw->state, port->lid, cable);
+		switch_set_route(sw->state, port->lid, switch_port);
 	report_link(sw);
 }

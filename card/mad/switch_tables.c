@@ -50,16 +50,17 @@ static unsigned int multicast_table(struct card_switch_state *state,
 		MFHCA_GET(smp, MFHCA_MULTICAST_POSITION) * PORTS_PER_MASK;
 	__be16 *masks = (__be16 *)MFHCA_AT(smp, MFHCA_SMP_DATA);
 
-	if (block >= CARD_MULTICAST_LIDS / count || shift > CARD_CABLES)
+	if (block >= CARD_MULTICAST_LIDS / count || shift > CARD_SWITCH_PORTS)
 		return MFHCA_SMP_BAD_VALUE;
 	state->routes_multicast |= sets;
 	for (size_t i = 0; i < count; i++) {
-		__u32 *cables = &state->multicast[block * count + i];
+		__u32 *switch_ports = &state->multicast[block * count + i];
 
 		if (sets)
-			*cables = (*cables & ~(0xffffU << shift)) |
-				  (__u32)mfhca_from_be16(masks[i]) << shift;
-		masks[i] = mfhca_to_be16(*cables >> shift);
+			*switch_ports = (*switch_ports & ~(0xffffU << shift)) |
+					(__u32)mfhca_from_be16(masks[i])
+						<< shift;
+		masks[i] = mfhca_to_be16(*switch_ports >> shift);
 	}
 	return 0;
 }

@@ -28,7 +28,7 @@ struct process {
 	struct fabric *fabric;
 	atomic_t references;
 	unsigned int space;
-	unsigned int wishes; /* enum card_wish */
+	unsigned int debug_flags; /* enum card_debug_flag */
 	atomic_t queue_blocks;
 	atomic_t ended;
 	/* Of the command that it is waiting for. */

@@ -44,7 +44,7 @@ static void process_ended(void *argument)
 	pthread_mutex_unlock(&processes_mutex);
 	fabric_process_ended(process->fabric, process->space);
 	/* Its reader waits for us to close its file, but leaks show later. */
-	if (!(process->wishes & CARD_LEAKS))
+	if (!(process->debug_flags & CARD_LEAKS))
 		run_stop_listening(process);
 	atomic_set(&process->ended, true);
 	process_put(process);

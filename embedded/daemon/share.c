@@ -95,7 +95,7 @@ static void end_views(struct bus_header *header, const struct share *share)
 
 u64 share_get(struct bus_header *header, int fd, u64 *offset, u64 length)
 {
-	const u64 first = ALIGN_DOWN(*offset, BUS_SHARE_WINDOW);
+	const u64 first = ALIGN_DOWN(*offset, BUS_SHARE_ALIGNMENT);
 	struct share **found, *share;
 	struct share_key key;
 	struct stat status;
@@ -107,7 +107,7 @@ u64 share_get(struct bus_header *header, int fd, u64 *offset, u64 length)
 	key = (struct share_key){
 		status.st_dev,
 		status.st_ino,
-		{ first, min(ALIGN(*offset + length, BUS_SHARE_WINDOW),
+		{ first, min(ALIGN(*offset + length, BUS_SHARE_ALIGNMENT),
 			     PAGE_ALIGN((u64)status.st_size)) -
 				 first }
 	};

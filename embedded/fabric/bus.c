@@ -56,21 +56,21 @@ void bus_await_wake(struct bus *bus, __u64 due)
 	atomic_exchange(wanted, false);
 }
 
-static void init_pulse(pthread_mutex_t *pulse)
+static void init_liveness_mutex(pthread_mutex_t *liveness_mutex)
 {
 	pthread_mutexattr_t attributes;
 
 	pthread_mutexattr_init(&attributes);
 	pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
 	pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
-	pthread_mutex_init(pulse, &attributes);
+	pthread_mutex_init(liveness_mutex, &attributes);
 	pthread_mutexattr_destroy(&attributes);
 }
 
 void bus_start_firmware(struct bus *bus)
 {
-	init_pulse(&bus->header->firmware_pulse);
-	pthread_mutex_lock(&bus->header->firmware_pulse);
+	init_liveness_mutex(&bus->header->firmware_liveness_mutex);
+	pthread_mutex_lock(&bus->header->firmware_liveness_mutex);
 }
 
 void bus_init_process(struct bus_process *process,
@@ -79,24 +79,25 @@ void bus_init_process(struct bus_process *process,
 	process->identity = *identity;
 	process->heir = 0;
 	process->released_pins = 0;
-	init_pulse(&process->pulse);
+	init_liveness_mutex(&process->liveness_mutex);
 }
 
 void bus_end_process(struct bus_process *process)
 {
 	__atomic_store_n(&process->identity.pid, 0, __ATOMIC_RELEASE);
 	/* The kernel misses this if a thread but the first has called exec. */
-	__atomic_store_n(&process->pulse.__data.__lock, FUTEX_OWNER_DIED,
-			 __ATOMIC_RELAXED);
+	__atomic_store_n(&process->liveness_mutex.__data.__lock,
+			 FUTEX_OWNER_DIED, __ATOMIC_RELAXED);
 }
 
-void bus_keep_pulse(struct bus *bus)
+void bus_hold_liveness_mutex(struct bus *bus)
 {
-	pthread_mutex_t *pulse = &bus->header->processes[bus->host.id].pulse;
+	pthread_mutex_t *liveness_mutex =
+		&bus->header->processes[bus->host.id].liveness_mutex;
 
-	if (!bus_has_pulse(bus, bus->host.id) &&
-	    pthread_mutex_trylock(pulse) == EOWNERDEAD)
-		pthread_mutex_consistent(pulse);
+	if (!bus_is_alive(bus, bus->host.id) &&
+	    pthread_mutex_trylock(liveness_mutex) == EOWNERDEAD)
+		pthread_mutex_consistent(liveness_mutex);
 }
 
 __u64 bus_pid_namespace(void)
@@ -159,7 +160,7 @@ int bus_map(struct bus *bus, int memory_fd, const struct bus_ops *ops)
 		.host.shared = { .size = BUS_MEMORY_SIZE,
 				 .cpu = (unsigned long)memory },
 		.host.resolve = bus_resolve,
-		.host.may_stage = bus_may_stage,
+		.host.may_bounce = bus_may_bounce,
 		.host.identify = bus_identify,
 		.host.transfer = bus_transfer,
 		.host.wake = wake,
@@ -184,5 +185,5 @@ void bus_set_space(struct bus *bus, unsigned int space)
 {
 	bus->host.id = space;
 	note_process(bus);
-	bus_keep_pulse(bus);
+	bus_hold_liveness_mutex(bus);
 }

@@ -18,7 +18,7 @@
 #define BUS_MEMORY_FILES  128
 #define BUS_SMALLEST_PAGE 4096
 /* Shares start and end at multiples of this in their file. */
-#define BUS_SHARE_WINDOW (1ULL << 30)
+#define BUS_SHARE_ALIGNMENT (1ULL << 30)
 
 /* Only address space is taken: pages come with their first use. */
 #define BUS_MEMORY_SIZE (16ULL << 30)
@@ -49,7 +49,7 @@ struct bus_process {
 	 * marks it before anyone can learn of that thread's end, so a sender
 	 * can tell without a system call that the process is still there.
 	 */
-	pthread_mutex_t pulse;
+	pthread_mutex_t liveness_mutex;
 	/* Once it has ended: a forked child that has its shared memory. */
 	_Atomic __u32 heir;
 	/* A list of those that the driver has let go of. */
@@ -63,7 +63,7 @@ struct bus_header {
 	/* Odd while the daemon takes a destroyed object's events back. */
 	_Atomic __u32 event_rewrites;
 	/* Like a process's, and held by the thread that serves the cards. */
-	pthread_mutex_t firmware_pulse;
+	pthread_mutex_t firmware_liveness_mutex;
 	_Atomic __u32 service_wanted __attribute__((aligned(64)));
 	_Atomic bool service_sleeps;
 	struct bus_share shares[BUS_SHARES] __attribute__((aligned(64)));
@@ -130,7 +130,7 @@ void bus_end_process(struct bus_process *process);
 
 /* pin.c. The first three are the host's. */
 void *bus_resolve(struct card_host *host, __u64 address, __u64 length);
-bool bus_may_stage(struct card_host *host, __u64 address);
+bool bus_may_bounce(struct card_host *host, __u64 address);
 __u64 bus_identify(struct card_host *host, __u64 address);
 
 /* Where the first @length bytes of a range of the bus are. */
@@ -172,12 +172,13 @@ void bus_forget_views(struct bus *bus);
 /* Unmaps the views of shares that have ended. */
 void bus_sweep_views(struct bus *bus);
 
-static inline bool bus_has_pulse(const struct bus *bus, unsigned int space)
+static inline bool bus_is_alive(const struct bus *bus, unsigned int space)
 {
-	const pthread_mutex_t *pulse =
-		&bus->header->processes[space % BUS_SPACES].pulse;
+	const pthread_mutex_t *liveness_mutex =
+		&bus->header->processes[space % BUS_SPACES].liveness_mutex;
 
-	return __atomic_load_n(&pulse->__data.__lock, __ATOMIC_RELAXED) &
+	return __atomic_load_n(&liveness_mutex->__data.__lock,
+			       __ATOMIC_RELAXED) &
 	       FUTEX_TID_MASK;
 }
 
@@ -186,13 +187,14 @@ void bus_start_firmware(struct bus *bus);
 
 static inline bool bus_firmware_has_ended(const struct bus *bus)
 {
-	return __atomic_load_n(&bus->header->firmware_pulse.__data.__lock,
-			       __ATOMIC_RELAXED) &
+	return __atomic_load_n(
+		       &bus->header->firmware_liveness_mutex.__data.__lock,
+		       __ATOMIC_RELAXED) &
 	       FUTEX_OWNER_DIED;
 }
 
 /* Has the calling thread vouch for the process, unless another does. */
-void bus_keep_pulse(struct bus *bus);
+void bus_hold_liveness_mutex(struct bus *bus);
 
 static inline void *bus_switch_memory(const struct bus *bus)
 {

@@ -44,7 +44,7 @@ static unsigned int heir_of(const struct bus *bus, unsigned int space)
 {
 	const unsigned int heir = bus->header->processes[space].heir;
 
-	return heir && bus_has_pulse(bus, heir) ? heir : 0;
+	return heir && bus_is_alive(bus, heir) ? heir : 0;
 }
 
 /* Tells the process @space, once for each pin. */
@@ -98,7 +98,7 @@ struct bus_place bus_locate(struct bus *bus, __u64 address, __u64 length)
 	}
 
 	/* Only a system call can tell whether one with no pulse is alive. */
-	is_alive = bus_has_pulse(bus, place.space);
+	is_alive = bus_is_alive(bus, place.space);
 	heir = is_alive ? 0 : heir_of(bus, place.space);
 	if ((heir || (is_alive && !bus->shuns_views)) &&
 	    !(piece->flags & PIECE_UNSHARED))
@@ -131,20 +131,20 @@ void *bus_resolve(struct card_host *host, __u64 address, __u64 length)
 	if (pin->plain_space == host->id)
 		return (char *)(unsigned long)(pin->address +
 					       (offset - pin->offset));
-	if (!pin->plain_space || !bus_has_pulse(bus, pin->plain_space) ||
+	if (!pin->plain_space || !bus_is_alive(bus, pin->plain_space) ||
 	    bus->shuns_views)
 		return resolve_slowly(bus, address, length);
 	return find_in_view(bus, pin, offset);
 }
 
 /* Shareable memory gets its data at once, even where no view is to be had. */
-bool bus_may_stage(struct card_host *host, __u64 address)
+bool bus_may_bounce(struct card_host *host, __u64 address)
 {
 	const struct bus *bus = (struct bus *)host;
 	const struct bus_pin *pin = pin_at(bus, address);
 	const unsigned int space = pin->plain_space;
 
-	return space && !pin->share && bus_has_pulse(bus, space);
+	return space && !pin->share && bus_is_alive(bus, space);
 }
 
 /* Shared memory may be mapped at many addresses, which agree only in a page. */

@@ -6,9 +6,8 @@
 
 #include "card/control.h"
 
-__attribute__((format(printf, 2, 0))) static void tell(enum card_wish topic,
-						       const char *format,
-						       va_list values)
+__attribute__((format(printf, 2, 0))) static void tell(
+	enum card_debug_flag topic, const char *format, va_list values)
 {
 	char line[256];
 

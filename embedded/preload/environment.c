@@ -98,7 +98,7 @@ void load_provider(const void *caller)
 	char path[PATH_MAX];
 
 	check_caller(caller, verbs);
-	start_watching_allocator();
+	start_allocator_hooks();
 	if (!verbs)
 		return;
 	snprintf(path, sizeof(path), "%.*s" MFHCA_PROVIDER_FILE,

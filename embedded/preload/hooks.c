@@ -137,18 +137,18 @@ static void receives_posted(struct mfhca_host *host, __u32 qpn)
 	leave_engine();
 }
 
-static bool land(struct mfhca_host *host, __u32 qpn)
+static bool copy_out(struct mfhca_host *host, __u32 qpn)
 {
-	bool landed;
+	bool copied_out;
 
 	if (!enter_engine())
 		return false;
 	/* Peers stop staging for us if the thread that vouched has ended. */
-	bus_keep_pulse(&session.bus);
-	landed = card_land(host->card, qpn) ||
-		 card_await_landing(host->card, qpn);
+	bus_hold_liveness_mutex(&session.bus);
+	copied_out = card_copy_out(host->card, qpn) ||
+		     card_await_copy_out(host->card, qpn);
 	leave_engine();
-	return landed;
+	return copied_out;
 }
 
 static int progress(struct mfhca_host *host, __u32 cqn)
@@ -194,7 +194,7 @@ EXPORT const struct mfhca_host_ops mfhca_host_v6 = {
 	.resume_cancellation = resume_cancellation,
 	.ring = ring,
 	.receives_posted = receives_posted,
-	.land = land,
+	.copy_out = copy_out,
 	.progress = progress,
 	.clock = read_clock,
 	.explain = explain,

@@ -133,7 +133,7 @@ static void start_listening(int socket)
 
 /* Gives the space, the shared memory, and the mapping of the tether. */
 static int introduce(int socket, unsigned int *space, int *memory_fd,
-		     unsigned long *tether)
+		     unsigned long *liveness_lock)
 {
 	struct message message = { .type = REQUEST_JOIN,
 				   .size = sizeof(session.self),
@@ -154,10 +154,10 @@ static int introduce(int socket, unsigned int *space, int *memory_fd,
 
 	*space = message.value;
 	*memory_fd = fds.fds[0];
-	*tether = map_own_page(0, PROT_NONE, fds.fds[1]);
+	*liveness_lock = map_own_page(0, PROT_NONE, fds.fds[1]);
 	close(fds.fds[1]);
 	session_keep_door(fds.fds[2]);
-	if (*tether)
+	if (*liveness_lock)
 		return 0;
 	close(*memory_fd);
 	return ENOMEM;
@@ -165,13 +165,13 @@ static int introduce(int socket, unsigned int *space, int *memory_fd,
 
 int join_fabric(int socket)
 {
-	unsigned long tether = 0;
+	unsigned long liveness_lock = 0;
 	unsigned int space = 0;
 	int memory_fd = -1, error;
 
 	hold_forks();
 	error = make_identity(&session.self) ?:
-			introduce(socket, &space, &memory_fd, &tether);
+			introduce(socket, &space, &memory_fd, &liveness_lock);
 	allow_forks();
 	if (error)
 		return error;
@@ -180,7 +180,7 @@ int join_fabric(int socket)
 	error = map_fabric(memory_fd);
 	close(memory_fd);
 	if (error) {
-		munmap((void *)tether, 1);
+		munmap((void *)liveness_lock, 1);
 		return error;
 	}
 	bus_set_space(&session.bus, space);

@@ -48,19 +48,19 @@ bool populate_for_registration(unsigned long start, unsigned long length)
 	       populate(start, length);
 }
 
-static void populate_region(unsigned long start, unsigned long length)
+static void populate_mr(unsigned long start, unsigned long length)
 {
 	populate(start, length);
 }
 
 /* No watcher can be set before this returns, whichever thread asks. */
-static void expect_watchers(void)
+static void expect_userfaultfd(void)
 {
 	static atomic_bool is_populated;
 
 	uses_userfaultfd = true;
 	if (!is_populated)
-		for_each_pinned_range(populate_region);
+		for_each_pinned_range(populate_mr);
 	is_populated = true;
 }
 
@@ -74,6 +74,6 @@ EXPORT int ioctl(int fd, unsigned long request, ...)
 	va_end(arguments);
 	/* The kernel ignores the upper half, which an int's sign may fill. */
 	if ((unsigned int)request == UFFDIO_API)
-		expect_watchers();
+		expect_userfaultfd();
 	return REAL(ioctl)(fd, request, argument);
 }

@@ -157,7 +157,7 @@ int join_fabric(int socket);
 int report_lost_daemon(void);
 
 /* memory/allocator.c. For a process that has looked for devices. */
-void start_watching_allocator(void);
+void start_allocator_hooks(void);
 
 /*
  * memory/pins.c. The first fills in @extras for a registration, and gives a

@@ -30,7 +30,7 @@ static void leave_kit(void *kit)
 	((struct kit *)kit)->is_taken = false;
 }
 
-static __attribute__((constructor)) void watch_for_ending_threads(void)
+static __attribute__((constructor)) void create_thread_exit_key(void)
 {
 	pthread_key_create(&key, leave_kit);
 }

@@ -43,7 +43,7 @@ static int add_extras(struct message *message, struct piece **pin)
 {
 	const struct ib_uverbs_cmd_hdr *header = (void *)message->payload;
 	const union {
-		struct ib_uverbs_reg_mr region;
+		struct ib_uverbs_reg_mr mr;
 		struct ib_uverbs_rereg_mr change;
 		struct ib_uverbs_create_cq cq;
 		struct ib_uverbs_open_xrcd domain;
@@ -53,9 +53,8 @@ static int add_extras(struct message *message, struct piece **pin)
 
 	switch (header->command) {
 	case IB_USER_VERBS_CMD_REG_MR:
-		return note_range(message, plain->region.start,
-				  plain->region.length, plain->region.hca_va,
-				  pin);
+		return note_range(message, plain->mr.start, plain->mr.length,
+				  plain->mr.hca_va, pin);
 	case IB_USER_VERBS_CMD_REREG_MR:
 		return note_range(message, plain->change.start,
 				  plain->change.length, plain->change.hca_va,
@@ -77,11 +76,11 @@ static int add_extras(struct message *message, struct piece **pin)
 static __u32 lkey_in_response(const struct message *message, __u32 command)
 {
 	const union {
-		struct ib_uverbs_reg_mr_resp region;
+		struct ib_uverbs_reg_mr_resp mr;
 		struct ib_uverbs_rereg_mr_resp change;
 	} *response = (void *)message->payload;
 
-	return command == IB_USER_VERBS_CMD_REG_MR ? response->region.lkey :
+	return command == IB_USER_VERBS_CMD_REG_MR ? response->mr.lkey :
 						     response->change.lkey;
 }
 

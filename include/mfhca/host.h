@@ -68,7 +68,7 @@ struct mfhca_host_ops {
 	 * it: its data may still be staged. False means that the data is on
 	 * its way, and that the poll must end before this CQE.
 	 */
-	bool (*land)(struct mfhca_host *host, __u32 qpn);
+	bool (*copy_out)(struct mfhca_host *host, __u32 qpn);
 	/*
 	 * Call when a poll found nothing, to run retries that are due. Returns
 	 * 0, or -EIO once the device is gone and nothing more will come.

@@ -85,7 +85,7 @@ static void cx_limit_sends(enum mfhca_transport transport, __u32 size,
 	cap->max_inline_data = cx_inline_in(transport, size);
 }
 
-static const struct mfhca_chip tavor = {
+static const struct mfhca_provider_chip tavor = {
 	.path = MFHCA_ON_TAVOR,
 	.rings = &tavor_rings,
 	.rings_are_regions = true,
@@ -95,7 +95,7 @@ static const struct mfhca_chip tavor = {
 	.finish_ah = tavor_finish_ah,
 };
 
-static const struct mfhca_chip arbel = {
+static const struct mfhca_provider_chip arbel = {
 	.path = MFHCA_ON_ARBEL,
 	.rings = &arbel_rings,
 	.record_types = RECORD(CQ_CONSUMER) | RECORD(CQ_ARM) | RECORD(SEND) |
@@ -108,7 +108,7 @@ static const struct mfhca_chip arbel = {
 	.finish_ah = arbel_finish_ah,
 };
 
-static const struct mfhca_chip connectx = {
+static const struct mfhca_provider_chip connectx = {
 	.path = MFHCA_ON_CONNECTX,
 	.rings = &cx_rings,
 	.record_types = RECORD(CQ_CONSUMER) | RECORD(RECEIVE) | RECORD(SRQ),

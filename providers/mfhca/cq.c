@@ -4,7 +4,7 @@
 
 #define VERB "ibv_create_cq"
 
-static const struct mfhca_chip *chip_of(const struct mfhca_cq *cq)
+static const struct mfhca_provider_chip *chip_of(const struct mfhca_cq *cq)
 {
 	return to_context(cq->ibv.context)->chip;
 }
@@ -82,7 +82,7 @@ static int create(struct mfhca_cq *cq, const struct ibv_cq_init_attr_ex *attr)
 }
 
 /* A timestamp takes the place of the source LID and the SL. */
-static __u64 reportable(const struct mfhca_chip *chip, __u64 wanted)
+static __u64 reportable(const struct mfhca_provider_chip *chip, __u64 wanted)
 {
 	if (!chip->rings->timestamp ||
 	    wanted & (IBV_WC_EX_WITH_SLID | IBV_WC_EX_WITH_SL))

@@ -52,7 +52,7 @@ struct mfhca_port {
 
 struct mfhca_context {
 	struct ibv_context ibv;
-	const struct mfhca_chip *chip;
+	const struct mfhca_provider_chip *chip;
 	struct mfhca_uar uar;
 	struct mfhca_blueflame blueflame;
 	const __be32 *clock; /* a register in a mapped page, or NULL */
@@ -189,7 +189,7 @@ struct mfhca_driver_request {
 };
 
 /* What differs between chips outside the fast path. */
-struct mfhca_chip {
+struct mfhca_provider_chip {
 	enum mfhca_path path;
 	const struct mfhca_ring_ops *rings;
 	__u32 record_types; /* a bit for each enum arbel_record_type */

@@ -74,7 +74,7 @@ static __always_inline int poll_one(struct mfhca_cq *cq, struct ibv_wc *wc,
 	}
 
 	if (path & MFHCA_HOSTED &&
-	    unlikely(!cq->uar.hooks->land(cq->uar.host, tag.qpn)))
+	    unlikely(!cq->uar.hooks->copy_out(cq->uar.host, tag.qpn)))
 		return ENOENT;
 	report(wc, cqe, tag, path);
 	if (srq)
@@ -158,7 +158,7 @@ static __always_inline bool poll_plain(struct mfhca_cq *cq, void *cqe,
 	}
 	if (qp->verbs.ibv.srq ||
 	    (path & MFHCA_HOSTED &&
-	     unlikely(!cq->uar.hooks->land(cq->uar.host, tag.qpn))))
+	     unlikely(!cq->uar.hooks->copy_out(cq->uar.host, tag.qpn))))
 		return false;
 	report(wc, cqe, tag, path);
 	return mfhca_cq_retire(rings, &cq->ring, cqe, tag, &qp->rq, id);
@@ -201,7 +201,7 @@ void mfhca_land_unpolled(struct mfhca_cq *cq)
 		const struct mfhca_cqe_tag tag = rings->identify(cqe);
 
 		if (!tag.send)
-			cq->uar.hooks->land(cq->uar.host, tag.qpn);
+			cq->uar.hooks->copy_out(cq->uar.host, tag.qpn);
 	}
 	if (!is_polling)
 		mfhca_unlock(&cq->lock, cq->path);

@@ -55,7 +55,7 @@ static int check_support(struct ibv_context *context,
 			 const struct ibv_qp_init_attr_ex *attr)
 {
 	const __u32 send_ops = IBV_QP_INIT_ATTR_SEND_OPS_FLAGS;
-	const struct mfhca_chip *chip = to_context(context)->chip;
+	const struct mfhca_provider_chip *chip = to_context(context)->chip;
 	const enum ibv_qp_type type = attr->qp_type;
 
 	if (is_xrc(type) ? !chip->has_xrc :
@@ -122,7 +122,7 @@ static int lay_out(struct mfhca_qp *qp, const struct ibv_qp_cap *wanted)
 	struct mfhca_queue_layout *rq = &qp->rq.layout, *sq = &qp->sq.wq.layout;
 	__u32 requests = context->limits.max_qp_wr,
 	      sges = context->limits.max_sge;
-	const struct mfhca_chip *chip = context->chip;
+	const struct mfhca_provider_chip *chip = context->chip;
 	bool receives = ibv->recv_cq && !ibv->srq;
 	enum mfhca_transport transport = transports[ibv->qp_type];
 	struct ibv_qp_cap *cap = &qp->cap, most;
@@ -211,7 +211,8 @@ static int create_in_kernel(struct mfhca_qp *qp,
 
 static void reset_queues(struct mfhca_qp *qp)
 {
-	const struct mfhca_chip *chip = to_context(qp->verbs.ibv.context)->chip;
+	const struct mfhca_provider_chip *chip =
+		to_context(qp->verbs.ibv.context)->chip;
 
 	chip->rings->reset_sq(&qp->sq);
 	chip->rings->reset_rq(&qp->rq);

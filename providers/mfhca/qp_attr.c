@@ -91,7 +91,7 @@ int mfhca_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask)
 	/* The card has landed what was staged, unless it cannot reach us. */
 	if (!err && mask & IBV_QP_STATE && attr->qp_state == IBV_QPS_ERR &&
 	    uar->hooks)
-		uar->hooks->land(uar->host, qp->qp_num);
+		uar->hooks->copy_out(uar->host, qp->qp_num);
 	return err;
 }
 

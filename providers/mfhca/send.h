@@ -19,9 +19,8 @@ static __always_inline int mfhca_draft_bind(const struct mfhca_ring_ops *rings,
 	if (!mw || (!info->mr && info->length))
 		return EINVAL;
 	bind = (struct mfhca_bind){
-		.window_key = (mw->rkey & ~MFHCA_KEY_TAG) |
-			      (rkey & MFHCA_KEY_TAG),
-		.region_key = info->mr ? info->mr->lkey : 0,
+		.mw_key = (mw->rkey & ~MFHCA_KEY_TAG) | (rkey & MFHCA_KEY_TAG),
+		.mr_key = info->mr ? info->mr->lkey : 0,
 		.access = info->mw_access_flags,
 		.type_2 = mw->type == IBV_MW_TYPE_2,
 		.zero_based = info->mw_access_flags & IBV_ACCESS_ZERO_BASED,

@@ -154,7 +154,7 @@ static void a_ring_of_zeros_without_a_doorbell_flushes_nothing(void **state)
 {
 	open_connectx();
 	memset(send_slot(&a, 0), 0, WQES << LOG_STRIDE);
-	a.qp->config.rq.record = 0;
+	a.qp->config.rq.db_record = 0;
 	qp_fail(a.card, a.qp);
 	assert_true(send_queue_run(a.card, a.qp));
 	assert_true(receive_flush(a.card, a.qp));
@@ -178,7 +178,7 @@ static void arm(enum cx_arm_command command)
 		mfhca_pack(CX_CQ_DB_SEQUENCE, (a.cq->fired_sequence + 1) % 4) |
 		mfhca_pack(CX_CQ_DB_COMMAND, command);
 
-	*(__be32 *)at_bus(a.cq->arm_record) = mfhca_to_be32(word);
+	*(__be32 *)at_bus(a.cq->arm_db_record) = mfhca_to_be32(word);
 	ring(&a, CX_UAR_CQ, word | CQN, a.polled & CX_CQ_INDEX);
 }
 

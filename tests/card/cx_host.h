@@ -28,9 +28,9 @@ static inline void start_connectx(struct side *side)
 	__be32 *records = rig_alloc(3 * sizeof(*records));
 
 	side->card->state->blueflame_start = BLUEFLAME_START;
-	side->cq->ring.record = bus(&records[0]);
-	side->cq->arm_record = bus(&records[1]);
-	side->qp->config.rq.record = bus(&records[2]);
+	side->cq->ring.db_record = bus(&records[0]);
+	side->cq->arm_db_record = bus(&records[1]);
+	side->qp->config.rq.db_record = bus(&records[2]);
 	connectx_take_cqe(side->card, &side->cq->ring, 0);
 	free_send_slots(side);
 }
@@ -92,8 +92,8 @@ static inline void post_write(__u32 rkey, __u64 address, __u32 length)
 
 static inline void set_record(const struct card_ring *ring, __u32 count)
 {
-	__atomic_store_n((__be32 *)at_bus(ring->record), mfhca_to_be32(count),
-			 __ATOMIC_RELEASE);
+	__atomic_store_n((__be32 *)at_bus(ring->db_record),
+			 mfhca_to_be32(count), __ATOMIC_RELEASE);
 }
 
 static inline void post_receive(struct side *side, struct mfhca_data_seg seg)
@@ -113,7 +113,7 @@ static inline struct cx_cqe *peek(struct side *side,
 	struct cx_cqe *cqe = ring_cqe(side->card, ring, index);
 	__u8 kind = __atomic_load_n(&cqe->kind, __ATOMIC_ACQUIRE);
 
-	return !!(kind & CX_CQE_OWNER) == ring_lap(ring, index) ? cqe : NULL;
+	return !!(kind & CX_CQE_OWNER) == ring_phase(ring, index) ? cqe : NULL;
 }
 
 static inline void expect_no_cqe(struct side *side)

@@ -295,7 +295,7 @@ static void arbels_doorbell_record_and_ring_must_agree(void **state)
 		slots = WQES;
 		record = rig_alloc(sizeof(*record));
 		record->counter = mfhca_to_be32(cases[i].counter);
-		a.qp->config.sq.record = bus(record);
+		a.qp->config.sq.db_record = bus(record);
 		link_wqe(&a.qp->config.sq, 0, MFHCA_WQE_SEND, 1);
 		ring(&a, IH_UAR_SEND,
 		     mfhca_pack(ARBEL_SEND_DB_COUNT, 1) | MFHCA_WQE_SEND,

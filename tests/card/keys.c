@@ -11,16 +11,16 @@
 	(MFHCA_ACCESS_LOCAL_READ | MFHCA_ACCESS_LOCAL_WRITE | \
 	 MFHCA_ACCESS_REMOTE_WRITE)
 
-static struct card_region *add_entry(__u32 key, enum card_region_kind kind)
+static struct card_mr *add_entry(__u32 key, enum card_mr_kind kind)
 {
-	struct card_region *region = card_region(b.card, key);
+	struct card_mr *mr = card_mr(b.card, key);
 
-	region->key = key;
-	region->pd = PD;
-	region->kind = kind;
-	region->remote_invalidation = true;
-	region->live = true;
-	return region;
+	mr->key = key;
+	mr->pd = PD;
+	mr->kind = kind;
+	mr->remote_invalidation = true;
+	mr->live = true;
+	return mr;
 }
 
 /* b's pages 3, 1 and 2, in that order. */
@@ -32,7 +32,7 @@ static struct cx_register_seg open_fast_region(void)
 	rig_listen();
 	rig_icm(&b);
 	b.qp->config.may_register = true;
-	add_entry(FAST_KEY, CARD_FAST_REGION)->pages.count = 3;
+	add_entry(FAST_KEY, CARD_FAST_MR)->pages.count = 3;
 	list = rig_alloc(3 * sizeof(*list));
 	for (int i = 0; i < 3; i++)
 		list[i] = mfhca_to_be64(bus(b.data + (i ?: 3) * PAGE) |
@@ -149,7 +149,7 @@ static void a_bad_registration_leaves_the_region_free(void **state)
 		fast_register(seg, seg.page_list ? MFHCA_SYN_WINDOW_BIND :
 						   MFHCA_SYN_LOCAL_PROTECTION);
 		expect_said(reasons[flaw]);
-		assert_false(region_is_valid(card_region(b.card, FAST_KEY)));
+		assert_false(mr_is_valid(card_mr(b.card, FAST_KEY)));
 	}
 }
 
@@ -157,7 +157,7 @@ static void a_valid_region_yields_only_to_its_own_key(void **state)
 {
 	for (int flaw = 0; flaw < 4; flaw++) {
 		struct cx_register_seg seg = open_fast_region();
-		struct card_region *region = card_region(b.card, FAST_KEY);
+		struct card_mr *mr = card_mr(b.card, FAST_KEY);
 
 		fast_register(seg, 0);
 		if (flaw == 0) {
@@ -168,13 +168,13 @@ static void a_valid_region_yields_only_to_its_own_key(void **state)
 			post_invalidation(FAST_KEY);
 			expect_cqe(&b, MFHCA_SYN_WINDOW_BIND);
 		} else {
-			region->remote_invalidation = flaw == 2;
+			mr->remote_invalidation = flaw == 2;
 			post_receive(&b, data_seg(b.key, 0, 0));
 			send_invalidation(FAST_KEY + (flaw == 3));
 			expect_cqe(&a, MFHCA_SYN_REMOTE_ACCESS);
 			expect_cqe(&b, MFHCA_SYN_LOCAL_ACCESS);
 		}
-		assert_int_equal(region->users, REGION_VALID);
+		assert_int_equal(mr->users, MR_VALID);
 	}
 }
 
@@ -213,8 +213,8 @@ static void post_bind(__u32 key, bool type_2)
 	struct cx_bind_seg seg = {
 		.access = mfhca_to_be32(mfhca_pack(CX_SEG_ACCESS, RIGHTS)),
 		.flags = mfhca_to_be32(type_2 ? CX_BIND_TYPE_2 : 0),
-		.window_key = mfhca_to_be32(key),
-		.region_key = mfhca_to_be32(b.key),
+		.mw_key = mfhca_to_be32(key),
+		.mr_key = mfhca_to_be32(b.key),
 		.address = mfhca_to_be64(bus(b.data)),
 		.length = mfhca_to_be64(8),
 	};
@@ -225,10 +225,10 @@ static void post_bind(__u32 key, bool type_2)
 static void a_window_gives_no_more_than_its_region_now_allows(void **state)
 {
 	open_connectx();
-	add_entry(WINDOW_KEY, CARD_WINDOW_1);
+	add_entry(WINDOW_KEY, CARD_MW_TYPE_1);
 	post_bind(WINDOW_KEY, false);
 	expect_cqe(&b, 0);
-	card_region(b.card, b.key)->access &= ~MFHCA_ACCESS_LOCAL_WRITE;
+	card_mr(b.card, b.key)->access &= ~MFHCA_ACCESS_LOCAL_WRITE;
 	rig_listen();
 	post_write(WINDOW_KEY, bus(b.data), 8);
 	expect_cqe(&a, MFHCA_SYN_REMOTE_ACCESS);
@@ -243,7 +243,7 @@ static void a_change_waits_for_the_copy_in_flight_alone(void **state)
 
 		open_connectx();
 		lock = &b.qp->responder.lock;
-		add_entry(WINDOW_KEY, type_2 ? CARD_WINDOW_2 : CARD_WINDOW_1);
+		add_entry(WINDOW_KEY, type_2 ? CARD_MW_TYPE_2 : CARD_MW_TYPE_1);
 		post_bind(WINDOW_KEY, type_2);
 		expect_cqe(&b, 0);
 		post_write(WINDOW_KEY, bus(b.data), 8);
@@ -289,7 +289,7 @@ static void a_remote_invalidation_waits_for_the_regions_own_user(void **state)
 	expect_no_cqe(&b);
 }
 
-#define USERS (REGION_NAMES + 3)
+#define USERS (MR_NAMES + 3)
 
 /* Each writes to b's first page with @key. */
 static void write_from(struct side *senders, unsigned int count, __u32 key)
@@ -329,10 +329,10 @@ static unsigned int crowd_size(void)
 static void a_revocation_waits_for_each_user_and_no_other_qp(void **state)
 {
 	struct side senders[USERS], targets[USERS];
-	struct card_region *region;
+	struct card_mr *mr;
 
 	open_users(senders, targets);
-	region = card_region(b.card, b.key);
+	mr = card_mr(b.card, b.key);
 	assert_true(lock_try(&b.qp->requester.lock, 9));
 	assert_true(lock_try(&b.qp->responder.lock, 9));
 	for (unsigned int i = 0; i < 2 * USERS; i++) {
@@ -341,26 +341,26 @@ static void a_revocation_waits_for_each_user_and_no_other_qp(void **state)
 						 &qp->responder.lock;
 
 		write_from(senders, USERS, b.key);
-		assert_int_equal(crowd_size(), USERS - REGION_NAMES);
+		assert_int_equal(crowd_size(), USERS - MR_NAMES);
 		assert_true(lock_try(lock, 9));
-		assert_false(key_revoke(b.card, region, NULL));
-		assert_false(key_revoke(b.card, region, NULL));
-		assert_null(region_use(b.card, qp, PD, b.key, 0, 8));
+		assert_false(key_revoke(b.card, mr, NULL));
+		assert_false(key_revoke(b.card, mr, NULL));
+		assert_null(mr_use(b.card, qp, PD, b.key, 0, 8));
 		lock_release(lock);
-		assert_true(key_revoke(b.card, region, NULL));
+		assert_true(key_revoke(b.card, mr, NULL));
 		assert_int_equal(crowd_size(), 0);
-		region->users = REGION_VALID;
+		mr->users = MR_VALID;
 	}
 }
 
 static void a_busy_qp_stays_in_the_crowd(void **state)
 {
 	struct side senders[USERS], targets[USERS];
-	struct card_region *window;
+	struct card_mr *mw;
 	struct card_qp *busy;
 
 	open_users(senders, targets);
-	window = add_entry(WINDOW_KEY, CARD_WINDOW_1);
+	mw = add_entry(WINDOW_KEY, CARD_MW_TYPE_1);
 	post_bind(WINDOW_KEY, false);
 	expect_cqe(&b, 0);
 	write_from(senders, USERS, WINDOW_KEY);
@@ -368,34 +368,34 @@ static void a_busy_qp_stays_in_the_crowd(void **state)
 	/* It starts another copy, through the region, with no gap. */
 	busy = targets[USERS - 1].qp;
 	assert_true(lock_try(&busy->responder.lock, 9));
-	assert_false(key_revoke(b.card, window, NULL));
+	assert_false(key_revoke(b.card, mw, NULL));
 	lock_release(&busy->responder.lock);
 	assert_true(lock_try(&busy->responder.lock, 9));
-	assert_true(key_revoke(b.card, window, NULL));
+	assert_true(key_revoke(b.card, mw, NULL));
 	assert_int_equal(crowd_size(), 1);
-	assert_false(key_revoke(b.card, card_region(b.card, b.key), NULL));
+	assert_false(key_revoke(b.card, card_mr(b.card, b.key), NULL));
 }
 
 static void a_region_counts_its_windows(void **state)
 {
-	struct card_region *region, *other;
+	struct card_mr *mr, *other;
 
 	open_connectx();
-	region = card_region(b.card, b.key);
-	add_entry(WINDOW_KEY, CARD_WINDOW_2);
-	other = add_entry(FAST_KEY, CARD_WINDOW_1);
+	mr = card_mr(b.card, b.key);
+	add_entry(WINDOW_KEY, CARD_MW_TYPE_2);
+	other = add_entry(FAST_KEY, CARD_MW_TYPE_1);
 	post_bind(WINDOW_KEY, true);
 	post_bind(FAST_KEY, false);
 	post_bind(FAST_KEY + 1, false);
-	assert_int_equal(region->windows, 2);
+	assert_int_equal(mr->mws, 2);
 	post_invalidation(WINDOW_KEY);
 	post_invalidation(WINDOW_KEY);
-	assert_int_equal(region->windows, 1);
+	assert_int_equal(mr->mws, 1);
 
 	/* The entry's next region owes that window nothing. */
-	region->windows = 1ULL << REGION_GENERATION_SHIFT | 1;
+	mr->mws = 1ULL << MR_GENERATION_SHIFT | 1;
 	assert_true(key_revoke(b.card, other, NULL));
-	assert_int_equal((__u32)region->windows, 1);
+	assert_int_equal((__u32)mr->mws, 1);
 }
 
 int main(void)

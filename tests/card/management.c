@@ -28,8 +28,9 @@ static int set_up(void **state)
 	sw->state->ports[0] = (struct card_port){ .state = MFHCA_PORT_ACTIVE,
 						  .lid = SWITCH_LID,
 						  .pkeys = { 0xffff } };
-	for (unsigned int cable = 1; cable <= 2 * CARD_PORTS; cable++)
-		sw->state->ports[cable].cable = cable;
+	for (unsigned int switch_port = 1; switch_port <= 2 * CARD_PORTS;
+	     switch_port++)
+		sw->state->ports[switch_port].switch_port = switch_port;
 	for (int i = 0; i < 2; i++) {
 		struct side *side = i ? &b : &a;
 

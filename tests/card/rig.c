@@ -55,10 +55,10 @@ struct card_ring rig_ring(const struct card_ring *like, unsigned int log_size,
 			  unsigned int log_stride)
 {
 	return (struct card_ring){
-		.region = CARD_NO_REGION,
+		.mr = CARD_NO_MR,
 		.log_size = log_size,
 		.log_stride = log_stride,
-		.record = like ? like->record : 0,
+		.db_record = like ? like->db_record : 0,
 		.pages.bus = bus(rig_alloc(1U << (log_size + log_stride))),
 		.pages.contiguous = true,
 	};
@@ -85,8 +85,8 @@ static void wake(struct card_host *host)
 static char *find_far(const struct card_span *span, __u32 length)
 {
 	return span->cpu ?:
-			   window_find(&span->host->shared, span->bus - FAR,
-				       length);
+			   dma_mapping_find(&span->host->shared, span->bus - FAR,
+					    length);
 }
 
 static enum card_fault transfer(struct card_host *host,
@@ -119,28 +119,28 @@ static void plug_in(struct card *card)
 	for (unsigned int i = 0; i < CARD_PORTS; i++) {
 		struct card_port *port = &card->state->ports[i];
 
-		port->cable = 1 + card->index * CARD_PORTS + i;
-		port->lid = port->cable;
+		port->switch_port = 1 + card->index * CARD_PORTS + i;
+		port->lid = port->switch_port;
 		port->state = MFHCA_PORT_ACTIVE;
 		port->pkeys[0] = 0xffff;
-		sw.state->ports[port->cable].state = MFHCA_PORT_ACTIVE;
-		switch_set_route(sw.state, port->lid, port->cable);
+		sw.state->ports[port->switch_port].state = MFHCA_PORT_ACTIVE;
+		switch_set_route(sw.state, port->lid, port->switch_port);
 	}
 }
 
 static void add_region(struct side *side)
 {
-	struct card_region *region;
+	struct card_mr *mr;
 
 	side->key = 2 << side->card->chip->key_shift;
-	region = card_region(side->card, side->key);
-	region->key = side->key;
-	region->pd = PD;
-	region->access = ALL_RIGHTS;
-	region->length = ~0ULL;
-	region->pages.contiguous = true;
-	region->live = true;
-	region->users = REGION_VALID;
+	mr = card_mr(side->card, side->key);
+	mr->key = side->key;
+	mr->pd = PD;
+	mr->access = ALL_RIGHTS;
+	mr->length = ~0ULL;
+	mr->pages.contiguous = true;
+	mr->live = true;
+	mr->users = MR_VALID;
 }
 
 static void add_queues(struct side *side, unsigned int index)
@@ -200,7 +200,7 @@ static void open_side(struct side *side, const struct card_chip *chip)
 	card->state->qp_mask = 0xff;
 	card->state->cq_mask = 0xff;
 	card->state->srq_mask = 0xff;
-	card->state->region_mask = 0xff;
+	card->state->mr_mask = 0xff;
 	*side = (struct side){ .card = card };
 	plug_in(card);
 	add_region(side);
@@ -216,8 +216,8 @@ void rig_open(const struct card_chip *chip_a, const struct card_chip *chip_b)
 	assert_true(sw.state != MAP_FAILED);
 	sw.transport = &link_transport;
 	sw.state->ports_per_card = CARD_PORTS;
-	host.shared = (struct card_window){ BUS_BASE, sizeof(memory),
-					    (unsigned long)memory };
+	host.shared = (struct card_dma_mapping){ BUS_BASE, sizeof(memory),
+						 (unsigned long)memory };
 	memory_used = 0;
 	transfers = 0;
 	reports[0] = 0;
@@ -278,7 +278,7 @@ void expect_violation(const char *words)
 
 void rig_listen(void)
 {
-	client_of(a.card, 0)->wishes = CARD_EXPLAIN;
+	client_of(a.card, 0)->debug_flags = CARD_EXPLAIN;
 	said[0] = 0;
 }
 

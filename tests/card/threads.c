@@ -153,8 +153,8 @@ static void bind_window(__u32 length)
 	struct cx_bind_seg seg = {
 		.access = mfhca_to_be32(
 			mfhca_pack(CX_SEG_ACCESS, MFHCA_ACCESS_REMOTE_WRITE)),
-		.window_key = mfhca_to_be32(WINDOW_KEY),
-		.region_key = mfhca_to_be32(b.key),
+		.mw_key = mfhca_to_be32(WINDOW_KEY),
+		.mr_key = mfhca_to_be32(b.key),
 		.address = mfhca_to_be64(bus(b.data)),
 		.length = mfhca_to_be64(length),
 	};
@@ -167,14 +167,14 @@ static void bind_window(__u32 length)
 static void every_write_comes_before_the_unbinding_completes(void **state)
 {
 	for (__u32 round = 0; round < ROUNDS / 100; round++) {
-		struct card_region *window;
+		struct card_mr *mw;
 
 		open_senders();
-		window = card_region(b.card, WINDOW_KEY);
-		window->key = WINDOW_KEY;
-		window->pd = PD;
-		window->kind = CARD_WINDOW_1;
-		window->live = true;
+		mw = card_mr(b.card, WINDOW_KEY);
+		mw->key = WINDOW_KEY;
+		mw->pd = PD;
+		mw->kind = CARD_MW_TYPE_1;
+		mw->live = true;
 		bind_window(8 * SENDERS);
 		writes = 0;
 		start_senders(write_until_refused);

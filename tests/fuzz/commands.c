@@ -211,7 +211,7 @@ static void seed_contexts(void)
 		 (struct command_step){ .opcode = MFHCA_CMD_RTS2RTS_QP,
 					.in_modifier = qpn });
 	seed_icm(scene->mtt, 4 * sizeof(__be64), nop);
-	seed_icm(state->groups + group * state->group_size, 64, nop);
+	seed_icm(state->mcgs + group * state->mcg_size, 64, nop);
 	SEED_STEP(POST, (struct post_step){ UD_QP, MFHCA_WQE_SEND,
 					    .flags = POST_MULTICAST });
 }

@@ -7,7 +7,7 @@
 #include "traffic.h"
 
 #define SPECIAL_QPS (SENDERS - PORT_1_QP0)
-#define SWITCH_LID  (CARD_CABLES + 1)
+#define SWITCH_LID  (CARD_SWITCH_PORTS + 1)
 
 enum kind {
 	LOCAL,

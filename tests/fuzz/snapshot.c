@@ -40,8 +40,8 @@ static void save(int file, off_t place, const char *bytes, size_t size)
 static void note_record(struct scene_queue *queue, unsigned int which,
 			const struct card_ring *ring)
 {
-	queue->records[which] = ring->record;
-	queue->tags[which] = ring->record_tag;
+	queue->records[which] = ring->db_record;
+	queue->tags[which] = ring->db_record_tag;
 }
 
 static void note_records(struct scene *scene, struct card *card)
@@ -56,13 +56,14 @@ static void note_records(struct scene *scene, struct card *card)
 			note_record(queue, 1,
 				    &card_qp(card, number)->config.rq);
 		} else if (name == THE_CQ) {
-			queue->records[0] = card_cq(card, number)->arm_record;
+			queue->records[0] =
+				card_cq(card, number)->arm_db_record;
 			note_record(queue, 1, &card_cq(card, number)->ring);
 		} else {
 			note_record(queue, 1, &card_srq(card, number)->ring);
 		}
 	}
-	scene->mtt = card_region(card, scene->keys[DATA_KEY])->pages.mtt;
+	scene->mtt = card_mr(card, scene->keys[DATA_KEY])->pages.mtt;
 }
 
 void snapshot_save(struct scene *scene, struct fabric *fabric)

@@ -54,9 +54,9 @@ __u64 __wrap_card_now(void)
 static void *reach(struct card_host *host, __u64 bus, __u64 length, bool write)
 {
 	const struct scene *scene = stage.scene;
-	const struct card_window ram = { scene->ram, RAM_SIZE,
-					 (unsigned long)stage.ram };
-	void *cpu = window_find(&ram, bus, length);
+	const struct card_dma_mapping ram = { scene->ram, RAM_SIZE,
+					      (unsigned long)stage.ram };
+	void *cpu = dma_mapping_find(&ram, bus, length);
 	__u64 end = bus + length;
 
 	if (cpu && length && !stage.privileged &&
@@ -88,7 +88,7 @@ static enum card_fault transfer(struct card_host *host,
 	return CARD_NO_FAULT;
 }
 
-static bool may_stage(struct card_host *host, __u64 bus)
+static bool may_bounce(struct card_host *host, __u64 bus)
 {
 	return true;
 }
@@ -180,7 +180,7 @@ static void open_copy(struct copy *copy, const struct scene *scene)
 		.shared = { scene->ram, scene->is_guest ? 0 : RAM_SIZE,
 			    (unsigned long)copy->ram },
 		.reach = scene->is_guest ? reach : NULL,
-		.may_stage = may_stage,
+		.may_bounce = may_bounce,
 		.transfer = transfer,
 		.wake = wake,
 		.log = log_line,
@@ -218,7 +218,7 @@ void stage_begin(uint8_t variant)
 	unsigned int number = (variant & SCENE_BITS) % scene_count;
 	struct copy *copy = &copies[number];
 	struct card *card = copy->sw->cards;
-	unsigned int wishes =
+	unsigned int debug_flags =
 		(variant & QUIET ? 0 : CARD_EXPLAIN) |
 		(variant & TRACED ? CARD_TRACE | CARD_VERBOSE : 0) |
 		(variant & LATE ? CARD_LATE_DMA : 0);
@@ -233,7 +233,7 @@ void stage_begin(uint8_t variant)
 	card_set_host(card, &copy->host);
 	card->strict = !(variant & QUIET);
 	card_enable_msix(card, !(variant & BY_INTX));
-	card_switch_set_client(copy->sw, 0, wishes, 0);
+	card_switch_set_client(copy->sw, 0, debug_flags, 0);
 	traffic_begin(copy->traffic);
 }
 
@@ -302,10 +302,10 @@ static void take_back(__u16 opcode, __u8 op_modifier, __u32 number)
 
 static void take_back_regions(bool windows)
 {
-	const struct card_region *regions = stage.card->state->regions;
+	const struct card_mr *regions = stage.card->state->mrs;
 
-	for (__u32 i = 0; i < stage.card->firmware->regions_used; i++)
-		if (regions[i].live && is_window(&regions[i]) == windows)
+	for (__u32 i = 0; i < stage.card->firmware->mrs_used; i++)
+		if (regions[i].live && is_mw(&regions[i]) == windows)
 			take_back(MFHCA_CMD_HW2SW_MPT, 0, i);
 }
 
@@ -313,8 +313,8 @@ void stage_end(void)
 {
 	const struct card_firmware *firmware = stage.card->firmware;
 	const struct card_state *state = stage.card->state;
-	const struct card_region *data =
-		card_region(stage.card, stage.scene->keys[DATA_KEY]);
+	const struct card_mr *data =
+		card_mr(stage.card, stage.scene->keys[DATA_KEY]);
 
 	card_set_host(stage.card, &copies[stage.scene - scenes].host);
 	card_switch_clear_rules(stage.card->sw, 0, 0);
@@ -324,8 +324,7 @@ void stage_end(void)
 	/* An explanation then searches the posted WQEs, which once is enough.
 	 */
 	stage_command((struct command_step){ .opcode = MFHCA_CMD_HW2SW_MPT,
-					     .in_modifier =
-						     data - state->regions },
+					     .in_modifier = data - state->mrs },
 		      (struct bytes){});
 	card_switch_set_client(stage.card->sw, 0, 0, 0);
 	for (__u32 i = 0; i < firmware->qps_used; i++)

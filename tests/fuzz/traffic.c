@@ -205,8 +205,8 @@ static void add_target(struct mfhca_draft *draft, struct post_step step,
 	if (step.opcode == MFHCA_WQE_BIND)
 		cx_draft_bind(draft,
 			      &(struct mfhca_bind){
-				      .window_key = key,
-				      .region_key = stage.scene->keys[DATA_KEY],
+				      .mw_key = key,
+				      .mr_key = stage.scene->keys[DATA_KEY],
 				      .access = REMOTE_RIGHTS,
 				      .type_2 = step.key == WINDOW_2_KEY,
 				      .address = DATA_IOVA + TARGET,
@@ -358,7 +358,7 @@ int traffic_poll(void)
 		struct mfhca_cqe_tag tag = host.rings->identify(cqe);
 
 		if (!tag.send)
-			card_land(stage.card, tag.qpn);
+			card_copy_out(stage.card, tag.qpn);
 		failed |= tag.error;
 		retire(tag);
 		host.rings->consume(&host.cq, cqe);

@@ -35,7 +35,7 @@ pid_t daemon_pid(void)
 
 json_t *show(void)
 {
-	json_t *census;
+	json_t *dump;
 	int ends[2], status;
 	FILE *output;
 	pid_t child;
@@ -49,12 +49,12 @@ json_t *show(void)
 	close(ends[1]);
 	assert_true(is_readable(ends[0], PATIENCE_MS));
 	output = fdopen(ends[0], "r");
-	census = json_loadf(output, 0, NULL);
+	dump = json_loadf(output, 0, NULL);
 	fclose(output);
 	assert_int_equal(waitpid(child, &status, 0), child);
 	assert_int_equal(status, 0);
-	assert_non_null(census);
-	return census;
+	assert_non_null(dump);
+	return dump;
 }
 
 int count_in_proc(pid_t pid, const char *directory)
@@ -74,21 +74,21 @@ static struct holdings read_holdings(void)
 {
 	static const char *const kinds[] = { "qps", "cqs", "srqs", "mrs" };
 	const pid_t daemon = daemon_pid();
-	json_t *census = show(), *row, *table;
+	json_t *dump = show(), *row, *table;
 	struct holdings now = {};
 	size_t i, j;
 
-	json_array_foreach(json_object_get(census, "owners"), i, row) {
+	json_array_foreach(json_object_get(dump, "owners"), i, row) {
 		now.owners++;
 		for (j = 0; j < ARRAY_SIZE(kinds); j++)
 			now.objects +=
 				json_array_size(json_object_get(row, kinds[j]));
 	}
-	json_array_foreach(json_object_get(census, "cards"), i, row)
+	json_array_foreach(json_object_get(dump, "cards"), i, row)
 		json_array_foreach(json_object_get(row, "icm"), j, table)
 			now.icm_bytes += json_integer_value(
 				json_object_get(table, "mapped_bytes"));
-	json_decref(census);
+	json_decref(dump);
 
 	/* The connections just made take a moment to go. */
 	usleep(REST_MS * 1000);

@@ -139,12 +139,12 @@ static void a_staging_ring_counts_past_32_bits(void **state)
 	b = open_end(.apart = true);
 	connect_ends(a, b);
 	qp = card_qp(card_of(a), b->qpn);
-	qp->link.landed_as_read = -1024;
-	qp->link.landed = qp->link.landed_as_read;
-	qp->link.staged = qp->link.landed_as_read;
+	qp->link.copied_out_as_read = -1024;
+	qp->link.copied_out = qp->link.copied_out_as_read;
+	qp->link.copied_in = qp->link.copied_out_as_read;
 	for (uint64_t id = 0; id < 100; id += BATCH)
 		send_batch(id, false);
-	assert_in_range(qp->link.landed, 1, LAP);
+	assert_in_range(qp->link.copied_out, 1, LAP);
 }
 
 static void psns_and_queues_count_all_the_way_to_24_bits(void **state)

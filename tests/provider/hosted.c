@@ -10,9 +10,9 @@
 
 static struct mfhca_host {
 	int attach_error;
-	bool attached, staged;
+	bool attached, bounced;
 	void *queues[MOCK_OBJECTS];
-	unsigned int queue_count, freed, posted, landed, progressed;
+	unsigned int queue_count, freed, posted, copied_out, progressed;
 	unsigned int offset;
 	__u64 doorbell;
 	char said[300];
@@ -69,10 +69,10 @@ static void receives_posted(struct mfhca_host *self, __u32 qpn)
 		mock.objects[qpn - MOCK_NUMBER(0)].down->counter);
 }
 
-static bool land(struct mfhca_host *self, __u32 qpn)
+static bool copy_out(struct mfhca_host *self, __u32 qpn)
 {
-	self->landed += !self->staged;
-	return !self->staged;
+	self->copied_out += !self->bounced;
+	return !self->bounced;
 }
 
 static int progress(struct mfhca_host *self, __u32 cqn)
@@ -124,7 +124,7 @@ EXPORTED const struct mfhca_host_ops mfhca_host_v6 = {
 	.cancels_asynchronously = &cancels_asynchronously,
 	.ring = ring,
 	.receives_posted = receives_posted,
-	.land = land,
+	.copy_out = copy_out,
 	.progress = progress,
 	.clock = clock_of,
 	.explain = explain,
@@ -177,15 +177,15 @@ static void a_poll_ends_before_data_that_has_not_landed(void **state)
 	mock_complete(cq, receive_cqe(qp, 0));
 	mock_complete(cq, failed);
 
-	host.staged = true;
+	host.bounced = true;
 	assert_int_equal(ibv_poll_cq(cq, 3, wc), 1);
 	assert_int_equal(host.progressed, 0);
 	assert_int_equal(ibv_poll_cq(cq, 3, wc), 0);
 	assert_int_equal(host.progressed, 1);
-	host.staged = false;
+	host.bounced = false;
 	assert_int_equal(ibv_poll_cq(cq, 3, wc), 2);
 	assert_int_equal(wc[0].wr_id, 2);
-	assert_int_equal(host.landed, 2);
+	assert_int_equal(host.copied_out, 2);
 	assert_int_equal(ibv_destroy_qp(qp), 0);
 }
 

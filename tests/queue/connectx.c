@@ -28,8 +28,8 @@ static void requests_are_laid_out_as_the_chip_reads_them(void **state)
 	draft = open_draft(&sq, MFHCA_WQE_BIND,
 			   IBV_SEND_SIGNALED | IBV_SEND_FENCE);
 	cx_draft_bind(&draft, &(struct mfhca_bind){
-				      .window_key = 0x11,
-				      .region_key = 0x22,
+				      .mw_key = 0x11,
+				      .mr_key = 0x22,
 				      .access = IBV_ACCESS_LOCAL_WRITE |
 						IBV_ACCESS_REMOTE_READ |
 						IBV_ACCESS_REMOTE_ATOMIC,

@@ -15,18 +15,18 @@
 
 #define LARGEST_PAGE_SHIFT 63
 
-static bool hold_entry(struct card *card, struct card_holds *holds, __u64 table,
-		       __u64 index, const char *what)
+static bool ref_entry(struct card *card, struct card_icm_refs *icm_refs,
+		      __u64 table, __u64 index, const char *what)
 {
-	return icm_hold(card, holds, table + index * CARD_CONTEXT_SIZE,
-			CARD_CONTEXT_SIZE, what);
+	return icm_ref(card, icm_refs, table + index * CARD_CONTEXT_SIZE,
+		       CARD_CONTEXT_SIZE, what);
 }
 
-static int hold_cmpt(struct card *card, struct card_holds *holds,
-		     enum cx_cmpt_part part, __u32 index)
+static int ref_cmpt(struct card *card, struct card_icm_refs *icm_refs,
+		    enum cx_cmpt_part part, __u32 index)
 {
-	return hold_entry(card, holds, card->firmware->layout.cmpt,
-			  part << CX_CMPT_SHIFT | index, "a cMPT entry") ?
+	return ref_entry(card, icm_refs, card->firmware->layout.cmpt,
+			 part << CX_CMPT_SHIFT | index, "a cMPT entry") ?
 		       MFHCA_STATUS_OK :
 		       MFHCA_STATUS_INTERNAL;
 }
@@ -44,7 +44,7 @@ static bool map_ring(struct card *card, const struct cx_pages *pages,
 			start);
 }
 
-static bool record_is_valid(struct card *card, __u64 bus, __u32 size)
+static bool db_record_is_valid(struct card *card, __u64 bus, __u32 size)
 {
 	if (bus && bus % size == 0 && bus_readable(card, bus, size))
 		return true;
@@ -56,11 +56,11 @@ static bool record_is_valid(struct card *card, __u64 bus, __u32 size)
 }
 
 static int read_mpt(struct card *card, const struct mfhca_mpt *mpt,
-		    struct card_region *fields)
+		    struct card_mr *fields)
 {
 	__u32 shift = MFHCA_GET(mpt, CX_MPT_PAGE_SHIFT);
 
-	if ((MFHCA_GET(mpt, MFHCA_MPT_INDEX) & card->state->region_mask) ==
+	if ((MFHCA_GET(mpt, MFHCA_MPT_INDEX) & card->state->mr_mask) ==
 	    CX_RESERVED_MPT)
 		return MFHCA_STATUS_BAD_INDEX;
 	fields->remote_invalidation = MFHCA_GET(mpt, CX_MPT_REMOTE_INVALIDATE);
@@ -68,14 +68,14 @@ static int read_mpt(struct card *card, const struct mfhca_mpt *mpt,
 
 	if (!MFHCA_GET(mpt, MFHCA_MPT_REGION)) {
 		fields->kind = MFHCA_GET(mpt, CX_MPT_BINDS_TO_QP) ?
-				       CARD_WINDOW_2 :
-				       CARD_WINDOW_1;
+				       CARD_MW_TYPE_2 :
+				       CARD_MW_TYPE_1;
 		return MFHCA_GET(&card->firmware->profile, CX_INIT_WINDOWS) ?
 			       MFHCA_STATUS_OK :
 			       MFHCA_STATUS_BAD_PARAM;
 	}
 	if (MFHCA_GET(mpt, CX_MPT_FAST)) {
-		fields->kind = CARD_FAST_REGION;
+		fields->kind = CARD_FAST_MR;
 		fields->pages.count = MFHCA_GET(mpt, CX_MPT_MTT_ENTRIES);
 		return MFHCA_STATUS_OK;
 	}
@@ -98,13 +98,13 @@ static int read_eq(struct card *card, const struct mfhca_eqc *context,
 	eq->vector = MFHCA_GET(context, MFHCA_EQC_INTERRUPT);
 	eq->uar = number / CX_EQS_PER_UAR;
 	eq->index_mask = CX_EQ_CONSUMER;
-	eq->marks_laps = true;
+	eq->owner_is_phase = true;
 	eq->ring.card_writes = true;
 	if (eq->vector >= CARD_VECTORS ||
 	    1U << eq->ring.log_size > eq->index_mask ||
 	    !map_ring(card, PAGES(context, CX_EQC_PAGES), &eq->ring, 0))
 		return MFHCA_STATUS_BAD_PARAM;
-	return hold_cmpt(card, &eq->holds, CX_CMPT_EQS, number);
+	return ref_cmpt(card, &eq->icm_refs, CX_CMPT_EQS, number);
 }
 
 static int read_cq(struct card *card, const struct mfhca_cqc *context,
@@ -113,13 +113,14 @@ static int read_cq(struct card *card, const struct mfhca_cqc *context,
 	cq->timestamps = MFHCA_GET(context, CX_CQC_TIMESTAMPS);
 	cq->moderation_count = MFHCA_GET(context, CX_CQC_MAX_COUNT);
 	cq->moderation_period = MFHCA_GET(context, CX_CQC_PERIOD);
-	cq->ring.record = MFHCA_GET64(context, CX_CQC_RECORD);
-	cq->arm_record = cq->ring.record + sizeof(__be32);
+	cq->ring.db_record = MFHCA_GET64(context, CX_CQC_RECORD);
+	cq->arm_db_record = cq->ring.db_record + sizeof(__be32);
 	if (MFHCA_GET(context, CX_CQC_COLLAPSED) ||
-	    !record_is_valid(card, cq->ring.record, 2 * sizeof(__be32)))
+	    !db_record_is_valid(card, cq->ring.db_record, 2 * sizeof(__be32)))
 		return MFHCA_STATUS_BAD_PARAM;
 	connectx_take_cqe(card, &cq->ring, 0);
-	return hold_cmpt(card, &cq->holds, CX_CMPT_CQS, cq - card->state->cqs);
+	return ref_cmpt(card, &cq->icm_refs, CX_CMPT_CQS,
+			cq - card->state->cqs);
 }
 
 static void merge_cq(struct mfhca_cqc *to, const struct mfhca_cqc *from)
@@ -168,16 +169,16 @@ static int read_srq(struct card *card, const void *mailbox,
 	ring->log_size = MFHCA_GET(context, CX_SRQC_LOG_SIZE);
 	ring->log_stride =
 		MFHCA_GET(context, CX_SRQC_LOG_UNITS) + CARD_LOG_WQE_UNIT;
-	ring->record = MFHCA_GET64(context, CX_SRQC_RECORD);
+	ring->db_record = MFHCA_GET64(context, CX_SRQC_RECORD);
 	/* A WQE has its link and at least one segment. */
 	if (MFHCA_GET(context, CX_SRQC_NUMBER) != srq->number ||
 	    (srq->cq && !live_cq(card, srq->cq)) ||
 	    !work_ring_is_valid(ring, CARD_LOG_WQE_UNIT + 1) ||
-	    !record_is_valid(card, ring->record, sizeof(__be32)) ||
+	    !db_record_is_valid(card, ring->db_record, sizeof(__be32)) ||
 	    !map_ring(card, PAGES(context, CX_SRQC_PAGES), ring, 0))
 		return MFHCA_STATUS_BAD_PARAM;
-	return hold_cmpt(card, &srq->holds, CX_CMPT_SRQS,
-			 srq - card->state->srqs);
+	return ref_cmpt(card, &srq->icm_refs, CX_CMPT_SRQS,
+			srq - card->state->srqs);
 }
 
 static void write_srq_limit(void *context, __u16 limit)
@@ -195,22 +196,22 @@ static bool place_queues(struct card *card, const struct mfhca_qpc *context,
 {
 	const struct cx_pages *pages = PAGES(context, CX_QPC_PAGES);
 	struct card_ring *sq = &config->sq, *rq = &config->rq;
-	__u64 record = MFHCA_GET64(context, CX_QPC_RECORD);
+	__u64 db_record = MFHCA_GET64(context, CX_QPC_RECORD);
 	bool receives_first;
 
 	qp_read_sizes(context, config);
 	if (!work_ring_is_valid(sq, CARD_LOG_WQE_UNIT))
 		return false;
 	/* Linux's driver then leaves nonsense in the receive queue's size. */
-	if (config->has_srq || config->transport == MFHCA_XRC || !record) {
-		*rq = (struct card_ring){ .region = CARD_NO_REGION };
+	if (config->has_srq || config->transport == MFHCA_XRC || !db_record) {
+		*rq = (struct card_ring){ .mr = CARD_NO_MR };
 		return map_ring(card, pages, sq, 0);
 	}
 
-	rq->record = record;
+	rq->db_record = db_record;
 	receives_first = rq->log_stride > sq->log_stride;
 	return work_ring_is_valid(rq, CARD_LOG_WQE_UNIT) &&
-	       record_is_valid(card, record, sizeof(__be32)) &&
+	       db_record_is_valid(card, db_record, sizeof(__be32)) &&
 	       map_ring(card, pages, sq,
 			receives_first ? ring_length(rq) : 0) &&
 	       map_ring(card, pages, rq, receives_first ? 0 : ring_length(sq));
@@ -233,15 +234,15 @@ static int read_qp(struct card *card, const struct mfhca_qpc *context,
 	    !place_queues(card, context, config))
 		return MFHCA_STATUS_BAD_PARAM;
 
-	if (!hold_entry(card, &qp->holds, layout->extended_qps, index,
-			"an auxiliary QP context") ||
-	    !hold_entry(card, &qp->holds, layout->alternate_paths, index,
-			"an alternate path") ||
-	    !icm_hold(card, &qp->holds,
-		      layout->reads + (index << log_reads) * MFHCA_RDB_SIZE,
-		      MFHCA_RDB_SIZE, "a QP's READ state"))
+	if (!ref_entry(card, &qp->icm_refs, layout->extended_qps, index,
+		       "an auxiliary QP context") ||
+	    !ref_entry(card, &qp->icm_refs, layout->alternate_paths, index,
+		       "an alternate path") ||
+	    !icm_ref(card, &qp->icm_refs,
+		     layout->reads + (index << log_reads) * MFHCA_RDB_SIZE,
+		     MFHCA_RDB_SIZE, "a QP's READ state"))
 		return MFHCA_STATUS_INTERNAL;
-	return hold_cmpt(card, &qp->holds, CX_CMPT_QPS, index);
+	return ref_cmpt(card, &qp->icm_refs, CX_CMPT_QPS, index);
 }
 
 static void merge_qp(struct mfhca_qpc *to, const struct mfhca_qpc *from,

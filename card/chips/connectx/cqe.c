@@ -5,9 +5,9 @@
 #include "card/engine/grh.h"
 #include "queues.h"
 
-static __u8 owner(bool lap)
+static __u8 owner(bool phase)
 {
-	return lap ? CX_CQE_OWNER : 0;
+	return phase ? CX_CQE_OWNER : 0;
 }
 
 /*
@@ -21,7 +21,7 @@ void connectx_take_cqe(struct card *card, const struct card_ring *ring,
 	struct cx_cqe *cqe = ring_cqe(card, ring, index);
 
 	if (cqe)
-		cqe->kind = owner(!ring_lap(ring, index));
+		cqe->kind = owner(!ring_phase(ring, index));
 }
 
 static void describe_receive(struct cx_cqe *cqe,
@@ -66,7 +66,7 @@ static void add_timestamp(struct card *card, struct cx_cqe *cqe)
 }
 
 void connectx_write_cqe(struct card *card, void *entry,
-			const struct card_completion *completion, bool lap)
+			const struct card_completion *completion, bool phase)
 {
 	const struct card_qp *qp = completion->qp;
 	const struct card_cq *cq = completion->cq;
@@ -92,27 +92,27 @@ void connectx_write_cqe(struct card *card, void *entry,
 		add_timestamp(card, &cqe);
 	if (unlikely(cq->producer - cq->first < 1U << cq->ring.log_size))
 		connectx_take_cqe(card, &cq->ring, cq->producer + 1);
-	cqe.kind |= owner(!lap);
+	cqe.kind |= owner(!phase);
 	memcpy(entry, &cqe, offsetof(struct cx_cqe, kind));
 	/* The host is polling this byte. */
 	__atomic_store_n(&((struct cx_cqe *)entry)->kind, cqe.kind,
 			 __ATOMIC_RELAXED);
 }
 
-void connectx_publish_cqe(void *entry, bool lap)
+void connectx_publish_cqe(void *entry, bool phase)
 {
 	struct cx_cqe *cqe = entry;
 
 	/* The data and the entry before the owner, which hosts test first. */
-	__atomic_store_n(&cqe->kind, (cqe->kind & ~CX_CQE_OWNER) | owner(lap),
+	__atomic_store_n(&cqe->kind, (cqe->kind & ~CX_CQE_OWNER) | owner(phase),
 			 __ATOMIC_RELEASE);
 }
 
-bool connectx_cqe_unpublished(const void *entry, bool lap)
+bool connectx_cqe_unpublished(const void *entry, bool phase)
 {
 	const struct cx_cqe *cqe = entry;
 
-	return (cqe->kind & CX_CQE_OWNER) != owner(lap);
+	return (cqe->kind & CX_CQE_OWNER) != owner(phase);
 }
 
 /*
@@ -123,7 +123,7 @@ void connectx_leave_cq_ring(struct card *card, struct card_cq *cq,
 			    const struct card_ring *next)
 {
 	struct cx_cqe *marker = ring_cqe(card, &cq->ring, cq->producer);
-	bool lap = ring_lap(&cq->ring, cq->producer);
+	bool phase = ring_phase(&cq->ring, cq->producer);
 
 	cq->producer++;
 	cq->consumer++;
@@ -135,6 +135,6 @@ void connectx_leave_cq_ring(struct card *card, struct card_cq *cq,
 	if (!marker)
 		return;
 	*marker = (struct cx_cqe){ .kind = CX_CQE_RESIZE | CX_CQE_SEND |
-					   owner(!lap) };
-	connectx_publish_cqe(marker, lap);
+					   owner(!phase) };
+	connectx_publish_cqe(marker, phase);
 }

@@ -28,7 +28,7 @@ int connectx_query_port(struct card *card, struct card_command *command)
 	MFHCA_SET(out, CX_PORT_LOG_MACS, __builtin_ctz(CX_PORT_ADDRESSES));
 	MFHCA_SET(out, CX_PORT_LOG_VLANS, __builtin_ctz(CX_PORT_ADDRESSES));
 	MFHCA_SET(out, CX_PORT_VL_CAP, CARD_VL_CAP);
-	MFHCA_SET64(out, CX_PORT_MAC, MAC_PREFIX | port->cable);
+	MFHCA_SET64(out, CX_PORT_MAC, MAC_PREFIX | port->switch_port);
 	return MFHCA_STATUS_OK;
 }
 

@@ -4,19 +4,19 @@
 #include "card/engine/send_queue.h"
 #include "queues.h"
 
-static __u32 read_record(struct card *card, const struct card_ring *ring)
+static __u32 read_db_record(struct card *card, const struct card_ring *ring)
 {
-	const __be32 *record =
-		bus_readable(card, ring->record, sizeof(*record));
+	const __be32 *db_record =
+		bus_readable(card, ring->db_record, sizeof(*db_record));
 
-	return record ? acquire_word(record) : 0;
+	return db_record ? acquire_word(db_record) : 0;
 }
 
 static bool is_posted(const struct card_ring *ring,
 		      const struct cx_control_seg *control, __u32 counter)
 {
 	return !!(acquire_word(&control->command) & CX_WQE_OWNER) ==
-	       ring_lap(ring, counter);
+	       ring_phase(ring, counter);
 }
 
 /* A ring that has had no doorbell may be all zeros, which looks full. */
@@ -37,14 +37,14 @@ static __u8 read_bind(const struct cx_bind_seg *seg,
 {
 	__u32 flags = read_word(&seg->flags);
 
-	request->message.rkey = read_word(&seg->window_key);
+	request->message.rkey = read_word(&seg->mw_key);
 	request->grant = (struct card_grant){
 		.address = mfhca_from_be64(seg->address),
 		.length = mfhca_from_be64(seg->length),
 		.access = mfhca_unpack(CX_SEG_ACCESS, read_word(&seg->access)),
 		.type_2 = flags & CX_BIND_TYPE_2,
 		.zero_based = flags & CX_BIND_ZERO_BASED,
-		.region_key = read_word(&seg->region_key),
+		.mr_key = read_word(&seg->mr_key),
 	};
 	return MFHCA_SYN_NONE;
 }
@@ -240,11 +240,11 @@ static void blueflame(struct card *card, __u32 uar, unsigned int offset,
 }
 
 /* A later arm may have overwritten the record, so only its kind is checked. */
-static void check_arm_record(struct card *card, const struct card_cq *cq)
+static void check_arm_db_record(struct card *card, const struct card_cq *cq)
 {
-	const __be32 *record =
-		bus_readable(card, cq->arm_record, sizeof(*record));
-	__u32 word = record ? read_word(record) : 0;
+	const __be32 *db_record =
+		bus_readable(card, cq->arm_db_record, sizeof(*db_record));
+	__u32 word = db_record ? read_word(db_record) : 0;
 
 	if (!(word & CX_CQ_DB_COMMAND))
 		card_violation(card, "CQ %#x was armed with the record %#x",
@@ -266,7 +266,7 @@ static void cq_doorbell(struct card *card, __u32 uar, __u32 first,
 	if (!arming)
 		return;
 	if (unlikely(card->strict))
-		check_arm_record(card, cq);
+		check_arm_db_record(card, cq);
 	cq_arm(card, cq, arming, mfhca_unpack(CX_CQ_DB_SEQUENCE, first),
 	       consumer);
 }
@@ -294,7 +294,7 @@ const struct card_chip card_connectx = {
 	.key_shift = CARD_KEY_TAG_BITS,
 	.invalidates = true,
 	.doorbell = doorbell,
-	.read_record = read_record,
+	.read_db_record = read_db_record,
 	.count_sends = count_sends,
 	.read_send = read_send,
 	.count_receives = wqe_count_receives,

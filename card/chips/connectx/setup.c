@@ -95,7 +95,7 @@ static int query_limits(struct card *card, struct card_command *command)
 	report_features(out, card->sw->state->is_ethernet);
 	MFHCA_SET(out, MFHCA_LIM_LOG_RSVD_EQS, __builtin_ctz(CX_EQS_PER_UAR));
 	MFHCA_SET(out, MFHCA_LIM_LOG_GROUP_QPS,
-		  __builtin_ctz(CARD_LARGEST_GROUP / sizeof(__be32)));
+		  __builtin_ctz(CARD_LARGEST_MCG / sizeof(__be32)));
 	MFHCA_SET(out, MFHCA_LIM_RATES, RATES);
 	MFHCA_SET(out, CX_LIM_LOG_MAX_MESSAGE, 30);
 	MFHCA_SET(out, CX_LIM_LOG_XRCDS, LOG_XRCDS);
@@ -117,7 +117,7 @@ static int init_hca(struct card *card, struct card_command *command)
 		return MFHCA_STATUS_BAD_PARAM;
 	status = setup_open(card, in,
 			    1U << MFHCA_GET(in, CX_INIT_LOG_MGM_HASH_SIZE),
-			    CARD_LARGEST_GROUP);
+			    CARD_LARGEST_MCG);
 	if (status != MFHCA_STATUS_OK)
 		return status;
 	layout->extended_qps = TABLE_BASE(card, in, CX_INIT_AUXC_BASE);
@@ -128,7 +128,7 @@ static int init_hca(struct card *card, struct card_command *command)
 	layout->log_eqe_size += MFHCA_GET(in, CX_INIT_LARGE_EQES);
 	card->state->reserved_key = mfhca_index_to_key(CX_RESERVED_MPT);
 	card->state->blueflame_start = CARD_UARS;
-	card->state->groups_are_counted = true;
+	card->state->mcgs_are_counted = true;
 	return MFHCA_STATUS_OK;
 }
 

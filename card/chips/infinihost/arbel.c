@@ -73,8 +73,8 @@ static bool write_register(struct card *card, __u64 offset, __u32 value)
 	return true;
 }
 
-static bool hold_record(struct card *card, struct card_holds *holds, __u32 uar,
-			__u32 index, __u64 *bus)
+static bool ref_db_record(struct card *card, struct card_icm_refs *icm_refs,
+			  __u32 uar, __u32 index, __u64 *bus)
 {
 	const struct card_layout *layout = &card->firmware->layout;
 	__u64 offset = (__u64)index * sizeof(struct arbel_record);
@@ -85,8 +85,8 @@ static bool hold_record(struct card *card, struct card_holds *holds, __u32 uar,
 		return false;
 	}
 	offset += layout->uar_contexts + (__u64)uar * layout->uar_context_size;
-	return icm_hold(card, holds, offset, sizeof(struct arbel_record),
-			"a doorbell record") &&
+	return icm_ref(card, icm_refs, offset, sizeof(struct arbel_record),
+		       "a doorbell record") &&
 	       icm_translate(card, offset, sizeof(struct arbel_record), bus);
 }
 
@@ -104,14 +104,14 @@ static int read_cq(struct card *card, const struct mfhca_cqc *context,
 
 	if (status != MFHCA_STATUS_OK)
 		return status;
-	cq->ring.record_tag =
+	cq->ring.db_record_tag =
 		arbel_record_tag(ARBEL_RECORD_CQ_CONSUMER, cq->number);
-	if (!hold_record(card, &cq->holds, cq->uar,
-			 MFHCA_GET(context, ARBEL_CQC_CONSUMER_RECORD),
-			 &cq->ring.record) ||
-	    !hold_record(card, &cq->holds, cq->uar,
-			 MFHCA_GET(context, ARBEL_CQC_ARM_RECORD),
-			 &cq->arm_record))
+	if (!ref_db_record(card, &cq->icm_refs, cq->uar,
+			   MFHCA_GET(context, ARBEL_CQC_CONSUMER_RECORD),
+			   &cq->ring.db_record) ||
+	    !ref_db_record(card, &cq->icm_refs, cq->uar,
+			   MFHCA_GET(context, ARBEL_CQC_ARM_RECORD),
+			   &cq->arm_db_record))
 		return MFHCA_STATUS_INTERNAL;
 	return MFHCA_STATUS_OK;
 }
@@ -128,7 +128,7 @@ static int read_srq(struct card *card, const void *mailbox,
 	ring->log_size = MFHCA_GET(context, ARBEL_SRQC_LOG_SIZE);
 	ring->log_stride =
 		MFHCA_GET(context, ARBEL_SRQC_LOG_UNITS) + CARD_LOG_WQE_UNIT;
-	ring->record_tag = arbel_record_tag(ARBEL_RECORD_SRQ, srq->number);
+	ring->db_record_tag = arbel_record_tag(ARBEL_RECORD_SRQ, srq->number);
 	if (MFHCA_GET(context, ARBEL_SRQC_NUMBER) != srq->number ||
 	    !work_ring_is_valid(ring, IH_MIN_WQE_SHIFT) ||
 	    !ring_place(card, ring, srq->pd,
@@ -137,8 +137,9 @@ static int read_srq(struct card *card, const void *mailbox,
 			MFHCA_ACCESS_LOCAL_READ) ||
 	    !ring_fits(card, ring))
 		return MFHCA_STATUS_BAD_PARAM;
-	if (!hold_record(card, &srq->holds, srq->uar,
-			 MFHCA_GET(context, ARBEL_SRQC_RECORD), &ring->record))
+	if (!ref_db_record(card, &srq->icm_refs, srq->uar,
+			   MFHCA_GET(context, ARBEL_SRQC_RECORD),
+			   &ring->db_record))
 		return MFHCA_STATUS_INTERNAL;
 	return MFHCA_STATUS_OK;
 }
@@ -164,15 +165,16 @@ static int read_qp(struct card *card, const struct mfhca_qpc *context,
 	if (status != MFHCA_STATUS_OK)
 		return status;
 
-	sq->record_tag = arbel_record_tag(ARBEL_RECORD_SEND, config->number);
-	rq->record_tag = arbel_record_tag(ARBEL_RECORD_RECEIVE, config->number);
-	if (!hold_record(card, &qp->holds, config->uar,
-			 MFHCA_GET(context, ARBEL_QPC_SEND_RECORD),
-			 &sq->record) ||
+	sq->db_record_tag = arbel_record_tag(ARBEL_RECORD_SEND, config->number);
+	rq->db_record_tag =
+		arbel_record_tag(ARBEL_RECORD_RECEIVE, config->number);
+	if (!ref_db_record(card, &qp->icm_refs, config->uar,
+			   MFHCA_GET(context, ARBEL_QPC_SEND_RECORD),
+			   &sq->db_record) ||
 	    (!config->has_srq &&
-	     !hold_record(card, &qp->holds, config->uar,
-			  MFHCA_GET(context, ARBEL_QPC_RECEIVE_RECORD),
-			  &rq->record)))
+	     !ref_db_record(card, &qp->icm_refs, config->uar,
+			    MFHCA_GET(context, ARBEL_QPC_RECEIVE_RECORD),
+			    &rq->db_record)))
 		return MFHCA_STATUS_INTERNAL;
 	return MFHCA_STATUS_OK;
 }

@@ -6,20 +6,20 @@
 #include "card/engine/send_queue.h"
 #include "queues.h"
 
-static __u32 read_record(struct card *card, const struct card_ring *ring)
+static __u32 read_db_record(struct card *card, const struct card_ring *ring)
 {
-	const struct arbel_record *record =
-		bus_readable(card, ring->record, sizeof(*record));
+	const struct arbel_record *db_record =
+		bus_readable(card, ring->db_record, sizeof(*db_record));
 	__u32 count;
 
-	if (unlikely(!record))
+	if (unlikely(!db_record))
 		return 0;
-	count = acquire_word(&record->counter);
+	count = acquire_word(&db_record->counter);
 	if (unlikely(card->strict) && count &&
-	    read_word(&record->tag) != ring->record_tag)
+	    read_word(&db_record->tag) != ring->db_record_tag)
 		card_violation(card,
 			       "a doorbell record has the tag %#x, not %#x",
-			       read_word(&record->tag), ring->record_tag);
+			       read_word(&db_record->tag), ring->db_record_tag);
 	return count;
 }
 
@@ -58,7 +58,7 @@ static const struct mfhca_data_seg *find_receive(struct card *card,
 }
 
 static void write_cqe(struct card *card, void *entry,
-		      const struct card_completion *completion, bool lap)
+		      const struct card_completion *completion, bool phase)
 {
 	ih_write_cqe(entry, completion,
 		     ring_offset(completion->ring, completion->wqe));
@@ -69,7 +69,7 @@ static void check_send_doorbell(struct card *card, const struct card_qp *qp,
 				__u32 first, __u32 second)
 {
 	__u16 counter = mfhca_unpack(ARBEL_SEND_DB_COUNTER, first);
-	__u16 recorded = read_record(card, &qp->config.sq) - counter;
+	__u16 recorded = read_db_record(card, &qp->config.sq) - counter;
 	__u32 count = mfhca_unpack(ARBEL_SEND_DB_COUNT, first);
 	const struct ih_wqe_header *link =
 		ring_entry(card, &qp->config.sq, counter - 1);
@@ -101,11 +101,11 @@ static void send_doorbell(struct card *card, __u32 uar, __u32 first,
 	send_queue_ring(card, qp);
 }
 
-static void check_arm_record(struct card *card, const struct card_cq *cq)
+static void check_arm_db_record(struct card *card, const struct card_cq *cq)
 {
-	const struct arbel_record *record =
-		bus_readable(card, cq->arm_record, sizeof(*record));
-	__u32 tag = record ? read_word(&record->tag) : 0;
+	const struct arbel_record *db_record =
+		bus_readable(card, cq->arm_db_record, sizeof(*db_record));
+	__u32 tag = db_record ? read_word(&db_record->tag) : 0;
 
 	if ((tag & (ARBEL_RECORD_NUMBER | ARBEL_RECORD_TYPE)) !=
 		    arbel_record_tag(ARBEL_RECORD_CQ_ARM, cq->number) ||
@@ -129,7 +129,7 @@ static void cq_doorbell(struct card *card, __u32 uar, __u32 first,
 	if (!arming)
 		return;
 	if (unlikely(card->strict))
-		check_arm_record(card, cq);
+		check_arm_db_record(card, cq);
 	cq_arm(card, cq, arming, mfhca_unpack(ARBEL_CQ_DB_SEQUENCE, first),
 	       consumer);
 }
@@ -150,7 +150,7 @@ const struct card_chip card_arbel = {
 	.key_shift = CARD_KEY_TAG_BITS,
 	.srq_has_uar = true,
 	.doorbell = doorbell,
-	.read_record = read_record,
+	.read_db_record = read_db_record,
 	.count_sends = count_sends,
 	.read_send = read_send,
 	.count_receives = wqe_count_receives,

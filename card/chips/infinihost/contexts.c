@@ -8,7 +8,7 @@
 	((struct mfhca_qp_path *)MFHCA_WORD(context, which))
 
 int ih_read_mpt(struct card *card, const struct mfhca_mpt *mpt,
-		struct card_region *fields)
+		struct card_mr *fields)
 {
 	fields->pages.shift =
 		MFHCA_GET(mpt, IH_MPT_LOG_PAGES) + MFHCA_PAGE_SHIFT;
@@ -83,10 +83,10 @@ int ih_read_qp(struct card *card, const struct mfhca_qpc *context,
 	    (!config->has_srq &&
 	     !place_queue(card, context, &config->rq, rq_start)))
 		return MFHCA_STATUS_BAD_PARAM;
-	if (!icm_hold(card, &qp->holds, extension, IH_EXTENDED_QPC_SIZE,
-		      "an extended QP context") ||
-	    !icm_hold(card, &qp->holds, reads, MFHCA_RDB_SIZE,
-		      "a QP's READ state"))
+	if (!icm_ref(card, &qp->icm_refs, extension, IH_EXTENDED_QPC_SIZE,
+		     "an extended QP context") ||
+	    !icm_ref(card, &qp->icm_refs, reads, MFHCA_RDB_SIZE,
+		     "a QP's READ state"))
 		return MFHCA_STATUS_INTERNAL;
 	return MFHCA_STATUS_OK;
 }

@@ -20,7 +20,7 @@ int ih_open(struct card *card, const struct mfhca_init_hca *in);
 
 /* contexts.c. A chip calls those that it has more to add to. */
 int ih_read_mpt(struct card *card, const struct mfhca_mpt *mpt,
-		struct card_region *fields);
+		struct card_mr *fields);
 int ih_read_eq(struct card *card, const struct mfhca_eqc *context,
 	       struct card_eq *eq, __u32 pd);
 int ih_read_cq(struct card *card, const struct mfhca_cqc *context,

@@ -69,7 +69,7 @@ void ih_write_cqe(void *entry, const struct card_completion *completion,
 	*(struct ih_cqe *)entry = cqe;
 }
 
-void ih_publish_cqe(void *entry, bool lap)
+void ih_publish_cqe(void *entry, bool phase)
 {
 	struct ih_cqe *cqe = entry;
 
@@ -77,7 +77,7 @@ void ih_publish_cqe(void *entry, bool lap)
 	__atomic_store_n(&cqe->owner, 0, __ATOMIC_RELEASE);
 }
 
-bool ih_cqe_unpublished(const void *entry, bool lap)
+bool ih_cqe_unpublished(const void *entry, bool phase)
 {
 	const struct ih_cqe *cqe = entry;
 

@@ -47,7 +47,7 @@ __u32 ih_srq_link(const struct card_ring *ring, const void *wqe);
 /* @offset is the WQE's, in its ring. */
 void ih_write_cqe(void *entry, const struct card_completion *completion,
 		  __u32 offset);
-void ih_publish_cqe(void *entry, bool lap);
-bool ih_cqe_unpublished(const void *entry, bool lap);
+void ih_publish_cqe(void *entry, bool phase);
+bool ih_cqe_unpublished(const void *entry, bool phase);
 
 #endif

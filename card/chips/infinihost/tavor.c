@@ -185,7 +185,7 @@ static void write_srq_limit(void *context, __u16 limit)
 	MFHCA_SET((struct tavor_srqc *)context, TAVOR_SRQC_LIMIT, limit);
 }
 
-/* Links and doorbells give each WQE's offset in the region, and its size. */
+/* Links and doorbells give each WQE's offset in the MR, and its size. */
 static int read_qp(struct card *card, const struct mfhca_qpc *context,
 		   struct card_qp *qp, struct card_qp_config *config)
 {

@@ -214,7 +214,7 @@ static const struct mfhca_data_seg *find_receive(struct card *card,
 
 /* An error's doorbell count stays zero, so it stands for one chain. */
 static void write_cqe(struct card *card, void *entry,
-		      const struct card_completion *completion, bool lap)
+		      const struct card_completion *completion, bool phase)
 {
 	const struct card_qp *qp = completion->qp;
 	__u32 offset;

@@ -37,7 +37,7 @@ void *object_of(const void *function)
 }
 
 /* Other allocators, and the sanitizers, free by ways that no hook here sees. */
-void start_watching_allocator(void)
+void start_allocator_hooks(void)
 {
 	has_libc_allocator = object_of(REAL(free)) ==
 			     object_of(REAL(gnu_get_libc_version));
@@ -56,18 +56,18 @@ static size_t size_if_block(const void *memory)
 	return size;
 }
 
-void land_staged_sends(void)
+void copy_out_bounced_sends(void)
 {
 	if (pieces && __atomic_load_n(&session.joined, __ATOMIC_ACQUIRE))
-		card_switch_land(session.bus.sw);
+		card_switch_copy_out(session.bus.sw);
 }
 
-static __attribute__((noinline)) void free_watched(void *memory)
+static __attribute__((noinline)) void free_tracked(void *memory)
 {
 	const size_t size = size_if_block(memory);
 	const int saved_errno = errno;
 
-	land_staged_sends();
+	copy_out_bounced_sends();
 	/* A registration cache must see this, so it is the C library's
 	 * munmap(). */
 	if (size)
@@ -82,7 +82,7 @@ static __attribute__((noinline)) void free_watched(void *memory)
 EXPORT void free(void *memory)
 {
 	if (blocks || pieces)
-		free_watched(memory);
+		free_tracked(memory);
 	else
 		next_free(memory);
 }
@@ -103,7 +103,7 @@ EXPORT void *realloc(void *memory, size_t size)
 {
 	const size_t old_size = size_if_block(memory);
 
-	land_staged_sends();
+	copy_out_bounced_sends();
 	if (old_size)
 		return size && page_up(size) == old_size ?
 			       memory :

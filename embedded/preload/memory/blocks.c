@@ -48,9 +48,9 @@ static bool open_file(void)
 	return file.inode;
 }
 
-static __u64 window_up(__u64 offset)
+static __u64 align_for_share(__u64 offset)
 {
-	return (offset + BUS_SHARE_WINDOW - 1) & -BUS_SHARE_WINDOW;
+	return (offset + BUS_SHARE_ALIGNMENT - 1) & -BUS_SHARE_ALIGNMENT;
 }
 
 /* A block that fits a window lies in one, which peers then map only once. */
@@ -62,7 +62,7 @@ bool find_room(size_t size, __u64 *offset)
 		return false;
 	*offset = file.used + size > file.size ? file.size : file.used;
 	if (*offset + size > file.size) {
-		const __u64 wanted = window_up(*offset + size);
+		const __u64 wanted = align_for_share(*offset + size);
 
 		/* Beyond the limit, the call would raise a signal. */
 		if (getrlimit(RLIMIT_FSIZE, &limit) ||

@@ -54,11 +54,11 @@ int __register_atfork(void (*before)(void), void (*in_parent)(void),
 
 /* ThreadSanitizer gets here as it starts, and cannot yet bear pthread_once().
  */
-static __attribute__((constructor)) void watch_for_forks(void)
+static __attribute__((constructor)) void register_fork_handlers(void)
 {
-	static atomic_bool is_watching;
+	static atomic_bool is_registered;
 
-	if (atomic_exchange(&is_watching, true))
+	if (atomic_exchange(&is_registered, true))
 		return;
 	REAL(__register_atfork)
 	(prepare_on_this_stack, finish_in_parent, finish_in_child, NULL);
@@ -68,7 +68,7 @@ static __attribute__((constructor)) void watch_for_forks(void)
 EXPORT int __register_atfork(void (*before)(void), void (*in_parent)(void),
 			     void (*in_child)(void), void *object)
 {
-	watch_for_forks();
+	register_fork_handlers();
 	return REAL(__register_atfork)(before, in_parent, in_child, object);
 }
 

@@ -111,13 +111,13 @@ static void keep_chunk(struct chunk *chunk)
 }
 
 /* What a call may shrink: a thread's heap, and if that goes, the one before. */
-struct watch {
+struct heap_extent {
 	const struct thread_heap *heap;
 	size_t size;
 	const struct thread_heap *previous;
 };
 
-static struct watch watch_heap(const struct chunk *chunk)
+static struct heap_extent measure_heap(const struct chunk *chunk)
 {
 	static int has_huge_pages = -1;
 	const struct thread_heap *heap =
@@ -127,8 +127,8 @@ static struct watch watch_heap(const struct chunk *chunk)
 		has_huge_pages = !!strstr(getenv("GLIBC_TUNABLES") ?: "",
 					  "malloc.hugetlb=");
 	if (!(chunk->size & CHUNK_IS_OF_THREAD) || has_huge_pages)
-		return (struct watch){};
-	return (struct watch){ heap, heap->size, heap->previous };
+		return (struct heap_extent){};
+	return (struct heap_extent){ heap, heap->size, heap->previous };
 }
 
 /* For a heap that may be gone. Returns its size, or zero. */
@@ -146,50 +146,51 @@ static void lose_heap(uintptr_t start, uintptr_t end, __u64 age)
 	unlock_memory();
 }
 
-static void check_heap(struct watch watch)
+static void check_heap(struct heap_extent extent)
 {
-	const uintptr_t start = (uintptr_t)watch.heap;
+	const uintptr_t start = (uintptr_t)extent.heap;
 	const __u64 age = pins_made;
 	const int saved_errno = errno;
 	size_t size;
 
 	heap_check_break();
-	if (!watch.heap)
+	if (!extent.heap)
 		return;
-	size = watch.previous ? read_size(watch.heap) : watch.heap->size;
-	if (size < watch.size)
-		lose_heap(start + size, start + watch.size, age);
-	if (!size && watch.previous)
-		lose_heap((uintptr_t)watch.previous + read_size(watch.previous),
-			  (uintptr_t)watch.previous + THREAD_HEAP_SIZE, age);
+	size = extent.previous ? read_size(extent.heap) : extent.heap->size;
+	if (size < extent.size)
+		lose_heap(start + size, start + extent.size, age);
+	if (!size && extent.previous)
+		lose_heap((uintptr_t)extent.previous +
+				  read_size(extent.previous),
+			  (uintptr_t)extent.previous + THREAD_HEAP_SIZE, age);
 	errno = saved_errno;
 }
 
 void heap_free(void *memory)
 {
 	struct chunk *chunk = chunk_of(memory);
-	struct watch watch = {};
+	struct heap_extent extent = {};
 
 	if (chunk->size & CHUNK_IS_MAPPED)
 		keep_chunk(chunk);
 	else
-		watch = watch_heap(chunk);
+		extent = measure_heap(chunk);
 	next_free(memory);
-	check_heap(watch);
+	check_heap(extent);
 }
 
 void *heap_realloc(void *memory, size_t size)
 {
 	struct chunk *chunk = chunk_of(memory);
-	struct watch watch = {};
+	struct heap_extent extent = {};
 
 	if (!(chunk->size & CHUNK_IS_MAPPED))
-		watch = watch_heap(chunk);
+		extent = measure_heap(chunk);
 	else if (has_pins(start_of_mapping(chunk), end_of_mapping(chunk)))
 		return move_allocation(memory, malloc_usable_size(memory),
 				       size);
 	memory = REAL(realloc)(memory, size);
-	check_heap(watch);
+	check_heap(extent);
 	return memory;
 }
 
@@ -267,7 +268,7 @@ EXPORT int malloc_trim(size_t padding)
 
 	if (!pieces || !has_libc_allocator)
 		return REAL(malloc_trim)(padding);
-	land_staged_sends();
+	copy_out_bounced_sends();
 	lock_memory();
 	end = note_residence(0);
 	records = map_private(0, end ?: 1, READ_WRITE);

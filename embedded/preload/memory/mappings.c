@@ -60,7 +60,7 @@ EXPORT int munmap(void *address, size_t length)
 	return REAL(munmap)(address, length);
 }
 
-static bool is_watched(uintptr_t start, uintptr_t end)
+static bool is_tracked(uintptr_t start, uintptr_t end)
 {
 	bool found;
 
@@ -82,7 +82,7 @@ static bool make_way(void *address, size_t length, int protection, int flags,
 
 	if ((flags & (MAP_FIXED | MAP_FIXED_NOREPLACE)) != MAP_FIXED ||
 	    !find_pages(address, length, &start, &end) ||
-	    !is_watched(start, end))
+	    !is_tracked(start, end))
 		return true;
 	trial = syscall(SYS_mmap, NULL, length, protection,
 			flags & ~(MAP_FIXED | MAP_POPULATE | MAP_LOCKED), fd,
@@ -111,7 +111,7 @@ static bool make_way(void *address, size_t length, int protection, int flags,
 MMAP_HOOK()
 MMAP_HOOK(64)
 
-static void *remap_watched(uintptr_t start, size_t old_length, size_t length,
+static void *remap_tracked(uintptr_t start, size_t old_length, size_t length,
 			   int flags, void *target)
 /* clang-format on */
 {
@@ -159,10 +159,10 @@ EXPORT void *mremap(void *address, size_t old_length, size_t length, int flags,
 	      !find_pages(target, length, &first, &last) ||
 	      (first < end && start < last))))
 		return REAL(mremap)(address, old_length, length, flags, target);
-	if (!is_watched(start, end) &&
-	    !(flags & MREMAP_FIXED && is_watched(first, last)))
+	if (!is_tracked(start, end) &&
+	    !(flags & MREMAP_FIXED && is_tracked(first, last)))
 		return REAL(mremap)(address, old_length, length, flags, target);
-	return remap_watched(start, page_up(old_length), page_up(length), flags,
+	return remap_tracked(start, page_up(old_length), page_up(length), flags,
 			     target);
 }
 
@@ -231,7 +231,7 @@ static int advise_kernel(uintptr_t start, uintptr_t end, int advice)
 	if (is_pinned && advice == MADV_FREE)
 		return 0;
 	if (is_pinned && advice == MADV_REMOVE)
-		land_staged_sends();
+		copy_out_bounced_sends();
 	if (REAL(madvise)((void *)start, end - start, advice))
 		return -1;
 	if (is_pinned && advice == MADV_REMOVE) {
@@ -285,7 +285,7 @@ EXPORT int madvise(void *address, size_t length, int advice)
 
 	if (!(discards(advice) || is_about_forks(advice)) ||
 	    !find_pages(address, length, &start, &wanted_end) ||
-	    !is_watched(start, wanted_end))
+	    !is_tracked(start, wanted_end))
 		return REAL(madvise)(address, length, advice);
 	/* Linux refuses these for pages under mlock(), and stops there. */
 	end = advice == MADV_DONTNEED || advice == MADV_FREE ?

@@ -176,7 +176,7 @@ extern bool has_libc_allocator;
 void *object_of(const void *function);
 void next_free(void *memory);
 /* An adapter would have written a SEND before its buffer has a new owner. */
-void land_staged_sends(void);
+void copy_out_bounced_sends(void);
 /* A realloc() that always moves. */
 void *move_allocation(void *memory, size_t old_size, size_t size);
 

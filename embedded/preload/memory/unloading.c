@@ -16,7 +16,7 @@ EXPORT int dlclose(void *library)
 	struct piece *piece;
 	int result;
 
-	land_staged_sends();
+	copy_out_bounced_sends();
 	result = REAL(dlclose)(library);
 	if (!pieces)
 		return result;
@@ -65,7 +65,7 @@ static void lose_stack(void *round)
 		return;
 	pthread_attr_getstack(&attributes, &stack, &size);
 	pthread_attr_destroy(&attributes);
-	land_staged_sends();
+	copy_out_bounced_sends();
 	lock_memory();
 	collect_released_pins();
 	if (is_only_stack((uintptr_t)stack, (uintptr_t)stack + size))
@@ -81,16 +81,16 @@ static void create_key(void)
 }
 
 /* Another library's constructor may start a thread before this one has run. */
-static __attribute__((constructor)) void watch_for_ending_threads(void)
+static __attribute__((constructor)) void create_thread_exit_key(void)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 
 	pthread_once(&once, create_key);
 }
 
-static void watch_own_stack(void)
+static void track_own_stack(void)
 {
-	watch_for_ending_threads();
+	create_thread_exit_key();
 	if (!pthread_getspecific(key))
 		pthread_setspecific(key, (void *)1);
 }
@@ -114,7 +114,7 @@ static void *start_thread(void *record)
 {
 	const struct start start = take_start(record);
 
-	watch_own_stack();
+	track_own_stack();
 	return start.function(start.argument);
 }
 
@@ -154,5 +154,5 @@ EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
 void stack_note_pin(uintptr_t end)
 {
 	if (end - (uintptr_t)__builtin_frame_address(0) < STACK_REACH)
-		watch_own_stack();
+		track_own_stack();
 }

@@ -62,8 +62,8 @@ MFHCA_ASSERT_SIZE(cx_control_seg, 16);
 struct cx_bind_seg {
 	__be32 access; /* CX_SEG_ACCESS, the remote bits only */
 	__be32 flags;
-	__be32 window_key; /* the new one */
-	__be32 region_key;
+	__be32 mw_key; /* the new one */
+	__be32 mr_key;
 	__be64 address;
 	__be64 length;
 };

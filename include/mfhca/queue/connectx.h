@@ -96,8 +96,8 @@ static __always_inline void cx_draft_bind(struct mfhca_draft *draft,
 		.flags = mfhca_to_be32(
 			(bind->type_2 ? CX_BIND_TYPE_2 : 0) |
 			(bind->zero_based ? CX_BIND_ZERO_BASED : 0)),
-		.window_key = mfhca_to_be32(bind->window_key),
-		.region_key = mfhca_to_be32(bind->region_key),
+		.mw_key = mfhca_to_be32(bind->mw_key),
+		.mr_key = mfhca_to_be32(bind->mr_key),
 		.address = mfhca_to_be64(bind->address),
 		.length = mfhca_to_be64(bind->length),
 	};

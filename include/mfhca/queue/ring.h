@@ -52,8 +52,8 @@ struct mfhca_draft {
 
 /* What a bind makes of a memory window. */
 struct mfhca_bind {
-	__u32 window_key;
-	__u32 region_key;
+	__u32 mw_key;
+	__u32 mr_key;
 	unsigned int access; /* the flags of the verbs */
 	bool type_2;
 	bool zero_based;

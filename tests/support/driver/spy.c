@@ -117,7 +117,7 @@ void __wrap_mfhca_cmd_complete(struct mfhca_dev *device, u16 token, u8 status,
 	spy.held++;
 }
 
-void __wrap_caller_log(enum card_wish topic, const char *format, ...)
+void __wrap_caller_log(enum card_debug_flag topic, const char *format, ...)
 {
 	va_list values;
 

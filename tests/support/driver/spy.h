@@ -38,7 +38,7 @@ struct spy {
 	bool unplugged;
 	/* The last line that the driver had for its caller, and its topic. */
 	char said[256];
-	enum card_wish topic;
+	enum card_debug_flag topic;
 
 	/* The register at this offset in BAR0 reads as one. */
 	u32 taken_register;

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
 /* Firmware commands under a fault rule or a trace. */
-#ifndef MFHCA_CARD_DIAG_COMMAND_WATCH_H
-#define MFHCA_CARD_DIAG_COMMAND_WATCH_H
+#ifndef MFHCA_CARD_DIAG_INSTRUMENT_COMMAND_H
+#define MFHCA_CARD_DIAG_INSTRUMENT_COMMAND_H
 
 #include "card/card.h"
 

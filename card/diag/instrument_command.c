@@ -3,8 +3,8 @@
 #include <stdio.h>
 
 #include "card/firmware/firmware.h"
-#include "command_watch.h"
 #include "fault.h"
+#include "instrument_command.h"
 #include "names.h"
 #include "trace.h"
 
@@ -33,22 +33,21 @@ void command_apply_faults(struct card *card, struct card_command *command)
 	command_trace(card, command);
 }
 
-static void describe_region(const struct card_region *region, char *text)
+static void describe_mr(const struct card_mr *mr, char *text)
 {
 	static const char *const rights[] = { "local_read",    "local_write",
 					      "remote_read",   "remote_write",
 					      "remote_atomic", "mw_bind" };
 
-	text += sprintf(text, ": key %#x, PD %u", region->key, region->pd);
-	if (region->kind != CARD_REGION) {
-		sprintf(text, is_window(region) ? ", a window" :
-						  ", for fast registration");
+	text += sprintf(text, ": key %#x, PD %u", mr->key, mr->pd);
+	if (mr->kind != CARD_MR) {
+		sprintf(text,
+			is_mw(mr) ? ", a window" : ", for fast registration");
 		return;
 	}
-	text += sprintf(text, ", %llu bytes at %#llx,", region->length,
-			region->start);
+	text += sprintf(text, ", %llu bytes at %#llx,", mr->length, mr->start);
 	for (size_t i = 0; i < ARRAY_SIZE(rights); i++)
-		if (region->access >> i & 1)
+		if (mr->access >> i & 1)
 			text += sprintf(text, " %s", rights[i]);
 }
 
@@ -84,7 +83,7 @@ static void describe(struct card *card, const struct card_command *command,
 	switch (command->opcode) {
 	case MFHCA_CMD_SW2HW_MPT:
 	case MFHCA_CMD_HW2SW_MPT:
-		describe_region(&card->state->regions[number], text);
+		describe_mr(&card->state->mrs[number], text);
 		break;
 	case MFHCA_CMD_SW2HW_CQ:
 	case MFHCA_CMD_RESIZE_CQ:

@@ -1,0 +1,389 @@
+// SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+/*
+ * The short cut for small SENDs between processes.
+ *
+ * Writing another process's private memory takes a system call. So the sender
+ * leaves the data in a ring of the receiving QP, and the receiver lands it when
+ * it polls the completion. Whoever could tell the difference lands it first: a
+ * later request on the QP, a deregistration, a reset, whoever tells the program
+ * of a later completion or of the QP's failure, and the program's free().
+ */
+#include <sched.h>
+#include <string.h>
+
+#include "card/diag/log.h"
+#include "card/engine/batch.h"
+#include "card/engine/bus.h"
+#include "card/engine/holder.h"
+#include "card/engine/pending.h"
+#include "bounce.h"
+
+/* Above this, two copies cost more than one system call. */
+#define LONGEST_BOUNCED 4096
+/* A lander that takes longer has been stopped. */
+#define COPY_OUT_PATIENCE_NS 250000000
+/* A staging ring has this much for each receive WQE, within these bounds. */
+#define BOUNCE_PER_WQE	128
+#define SMALLEST_BOUNCE (16U << 10)
+#define LARGEST_BOUNCE	(64U << 10)
+
+struct bounce_entry {
+	__u64 bus;
+	__u32 length;
+	bool padding; /* fills the end of the ring */
+	char data[] __attribute__((aligned(16)));
+};
+
+/* Without the memory the QP still works, with a system call for each SEND. */
+void bounce_open(struct card *card, struct card_qp *qp)
+{
+	const struct card_ring *ring =
+		qp->config.has_srq ? &card_srq(card, qp->config.srq)->ring :
+				     &qp->config.rq;
+	__u32 size = BOUNCE_PER_WQE << ring->log_size;
+	void *memory;
+
+	qp->link.copied_out_as_read = qp->link.copied_out;
+	if (size < SMALLEST_BOUNCE)
+		size = SMALLEST_BOUNCE;
+	if (size > LARGEST_BOUNCE || qp->config.transport == MFHCA_XRC)
+		size = LARGEST_BOUNCE;
+	memory = card->host->alloc ? card->host->alloc(card->host, size) : NULL;
+	if (!memory)
+		return;
+	qp->link.bounce_buffer = (unsigned long)memory - card->host->shared.cpu;
+	qp->link.bounce_size = size;
+}
+
+void bounce_close(struct card *card, struct card_qp *qp)
+{
+	if (qp->link.bounce_size)
+		card->host->free(card->host,
+				 (char *)card->host->shared.cpu +
+					 qp->link.bounce_buffer,
+				 qp->link.bounce_size);
+	qp->link.bounce_size = 0;
+}
+
+static __u32 entry_size(__u32 length)
+{
+	return (sizeof(struct bounce_entry) + length + CACHE_LINE - 1) &
+	       ~(CACHE_LINE - 1);
+}
+
+static struct bounce_entry *entry_at(struct card *card,
+				     const struct card_qp *qp, __u32 position)
+{
+	return (struct bounce_entry *)(card->host->shared.cpu +
+				       qp->link.bounce_buffer +
+				       (position & (qp->link.bounce_size - 1)));
+}
+
+static bool has_room(struct card_qp *qp, __u32 end)
+{
+	struct link_qp *link = &qp->link;
+
+	if (end - link->copied_out_as_read > qp->link.bounce_size)
+		link->copied_out_as_read = atomic_load_explicit(
+			&qp->link.copied_out, memory_order_acquire);
+	return end - link->copied_out_as_read <= qp->link.bounce_size;
+}
+
+/*
+ * The receiver has read the lines that SENDs will write. Claiming them now lets
+ * that wait pass during the checks, or during the messages before.
+ */
+void bounce_prepare(struct card *card, const struct card_qp *qp)
+{
+	__u32 position;
+
+	if (!qp->link.bounce_size)
+		return;
+	prefetch_to_write(&qp->link.copied_in);
+	position =
+		atomic_load_explicit(&qp->link.copied_in, memory_order_relaxed);
+	prefetch_to_write(entry_at(card, qp, position));
+	prefetch_to_write(
+		entry_at(card, qp, position + LOOK_AHEAD * CACHE_LINE));
+}
+
+/* Starts an empty record at or after @position, with room for @most bytes. */
+static inline struct bounce_entry *start_entry(struct card *card,
+					       struct card_qp *qp,
+					       const struct card_span *to,
+					       __u32 most, __u32 *position)
+{
+	__u32 size = entry_size(most);
+	__u32 to_end =
+		qp->link.bounce_size - (*position & (qp->link.bounce_size - 1));
+	__u32 padding = size > to_end ? to_end : 0;
+	struct bounce_entry *entry;
+
+	if (to->cpu || !card->host->may_bounce(card->host, to->bus) ||
+	    !has_room(qp, *position + padding + size))
+		return NULL;
+	if (unlikely(padding)) {
+		entry = entry_at(card, qp, *position);
+		entry->length = padding - sizeof(*entry);
+		entry->padding = true;
+		*position += padding;
+	}
+	entry = entry_at(card, qp, *position);
+	entry->bus = to->bus;
+	entry->length = 0;
+	entry->padding = false;
+	return entry;
+}
+
+static inline void extend_entry(struct bounce_entry *entry,
+				const struct card_move *move)
+{
+	memcpy(entry->data + entry->length, move->from.cpu, move->length);
+	entry->length += move->length;
+}
+
+/* These two write records at @position, which they advance. */
+static inline bool copy_in(struct card *card, struct card_qp *qp,
+			   const struct card_move *move, __u32 *position)
+{
+	struct bounce_entry *entry =
+		move->from.cpu ? start_entry(card, qp, &move->to, move->length,
+					     position) :
+				 NULL;
+
+	if (!entry)
+		return false;
+	extend_entry(entry, move);
+	*position += entry_size(move->length);
+	return true;
+}
+
+/* Pieces that meet in the target share a record, so that no word is torn. */
+static OFF_PATH bool copy_in_pieces(struct card *card, struct card_qp *qp,
+				    const struct card_buffer *to, __u32 skip,
+				    const struct card_buffer *from,
+				    __u32 *position)
+{
+	struct bounce_entry *entry = NULL;
+	struct card_walk walk;
+	struct card_move move;
+
+	walk_start(&walk, to, skip, from, from->length);
+	while (walk_next(&walk, &move)) {
+		if (entry && entry->bus + entry->length != move.to.bus) {
+			*position += entry_size(entry->length);
+			entry = NULL;
+		}
+		if (!entry)
+			entry = start_entry(card, qp, &move.to,
+					    move.length + walk.left, position);
+		if (!entry || !move.from.cpu)
+			return false;
+		extend_entry(entry, &move);
+	}
+	if (entry)
+		*position += entry_size(entry->length);
+	return !walk.fault;
+}
+
+/* Tells the buffer's process where card_switch_copy_out() has to look. */
+static void note_bounced(struct card *card, const struct card_qp *qp)
+{
+	const __u32 owner = qp->config.transport == MFHCA_XRC ?
+				    card_srq(card, qp->responder.srq)->client :
+				    qp->client;
+	_Atomic __u64 *bounced_for = &client_of(card, owner)->bounced_for;
+	const __u64 bit = 1ULL << qp_index(card, qp) / 64 % 64;
+
+	if (!(*bounced_for & bit))
+		*bounced_for |= bit;
+}
+
+/*
+ * Stands in for buffer_copy(), under the responder's lock. Returns false, with
+ * nothing done, if the message does not suit the short cut or does not fit.
+ */
+bool bounce_put(struct card *card, struct card_qp *qp,
+		const struct card_buffer *to, __u32 skip,
+		const struct card_buffer *from)
+{
+	__u32 position =
+		atomic_load_explicit(&qp->link.copied_in, memory_order_relaxed);
+	struct card_move move;
+
+	if (!qp->link.bounce_size || from->length > LONGEST_BOUNCED)
+		return false;
+	if (single_move(to, skip, from, &move) ?
+		    !copy_in(card, qp, &move, &position) :
+		    !copy_in_pieces(card, qp, to, skip, from, &position))
+		return false;
+	/* This store before the note's load; card_switch_copy_out() is the
+	 * reverse.
+	 */
+	qp->link.copied_in = position;
+	note_bounced(card, qp);
+	return true;
+}
+
+/*
+ * A process that dies or fails in here leaves the position as it was, and no
+ * completion has been polled past that, so the records can be landed again.
+ * After the @last_chance they cannot, and a fault fails the QP.
+ */
+static enum card_answer copy_out(struct card *card, struct card_qp *qp,
+				 bool last_chance)
+{
+	__u32 position = atomic_load_explicit(&qp->link.copied_out,
+					      memory_order_acquire);
+	SCRATCH(struct card_batch, batch, 1);
+	bool failed;
+	__u32 end;
+
+	if (!qp->link.bounce_size)
+		return CARD_ACK;
+	/* The record and the position are both in the sender's cache. */
+	__builtin_prefetch(entry_at(card, qp, position));
+	if (position ==
+	    atomic_load_explicit(&qp->link.copied_in, memory_order_acquire))
+		return CARD_ACK;
+	if (!lock_try(&qp->link.copy_out_lock, holder_id(card)))
+		return CARD_BUSY;
+
+	position = atomic_load_explicit(&qp->link.copied_out,
+					memory_order_relaxed);
+	end = atomic_load_explicit(&qp->link.copied_in, memory_order_acquire);
+	batch_start(batch, card);
+	while (position != end) {
+		struct bounce_entry *entry = entry_at(card, qp, position);
+		struct card_move move = {
+			.to = bus_span(card, entry->bus, entry->length),
+			.from.cpu = entry->data,
+			.length = entry->length,
+		};
+
+		if (!entry->padding)
+			batch_add(batch, &move);
+		/* With XRC, the next record may be for a process that lives. */
+		if (unlikely(qp->config.transport == MFHCA_XRC) &&
+		    batch_finish(batch) == CARD_MEMORY_GONE)
+			batch->fault = CARD_NO_FAULT;
+		position += entry_size(entry->length);
+	}
+	failed = batch_finish(batch) && batch->fault != CARD_MEMORY_GONE;
+	/* Once the position has moved, nothing keeps the QP from a reset. */
+	if (failed && last_chance) {
+		qp_log(card, qp, CARD_EXPLAIN,
+		       "moves to ERR: a completed receive's buffer cannot be written, as if it was unmapped or protected after its registration");
+		qp_fail(card, qp);
+		qp_raise(card, qp, MFHCA_EVENT_QP_FATAL);
+	}
+	if (!failed || last_chance)
+		atomic_store_explicit(&qp->link.copied_out, end,
+				      memory_order_release);
+	lock_release(&qp->link.copy_out_lock);
+	return failed && !last_chance ? CARD_NAK : CARD_ACK;
+}
+
+/*
+ * Lands all that is staged, for the holder of the responder's lock. CARD_NAK
+ * means that this process cannot; the receiver still can, when it polls.
+ */
+enum card_answer bounce_flush(struct card *card, struct card_qp *qp,
+			      bool last_chance)
+{
+	__u32 end =
+		atomic_load_explicit(&qp->link.copied_in, memory_order_relaxed);
+	enum card_answer answer = qp->link.copied_out_as_read == end ?
+					  CARD_ACK :
+					  copy_out(card, qp, last_chance);
+
+	if (answer == CARD_ACK)
+		qp->link.copied_out_as_read = end;
+	return answer;
+}
+
+/*
+ * Call before the program hears of a QP other than by a receive's completion.
+ * An adapter has by then written all that came before, and writes no more if
+ * the QP has failed. Returns false if the news must wait for a copy in flight.
+ */
+bool bounce_catch_up(struct card *card, struct card_qp *qp)
+{
+	/* Whoever takes the lock from now on sees the state, and stays out. */
+	const bool is_quiet =
+		likely(qp_state(qp) != MFHCA_QP_ERROR) ||
+		qp->responder.lock.holder == holder_id(card) ||
+		lock_has_passed(&qp->responder.lock, &(bool){ false });
+
+	if (likely(qp->link.copied_out == qp->link.copied_in))
+		return is_quiet;
+	return copy_out(card, qp, false) != CARD_BUSY && is_quiet;
+}
+
+/* Returns false if another thread is landing the data. */
+bool bounce_copy_out(struct card *card, struct card_qp *qp)
+{
+	return copy_out(card, qp, true) == CARD_ACK;
+}
+
+/*
+ * Programs take an empty poll for an empty CQ, as when they drain one before a
+ * destroy. So this waits for another process that is landing the data, but
+ * only once for one that has been stopped.
+ */
+bool card_await_copy_out(struct card *card, __u32 qpn)
+{
+	const __u64 deadline = card_now() + COPY_OUT_PATIENCE_NS;
+	struct card_qp *qp = card_qp(card, qpn);
+
+	while (qp->link.awaited != qp->link.copied_out + 1) {
+		sched_yield();
+		if (bounce_copy_out(card, qp))
+			return true;
+		if (card_now() >= deadline)
+			qp->link.awaited = qp->link.copied_out + 1;
+	}
+	return false;
+}
+
+/* Lands for this process's QPs among the 64 in one @word of the live set. */
+static void copy_out_own(struct card *card, __u32 word)
+{
+	for (__u64 live = card->state->live_qps.words[word]; live;
+	     live &= live - 1) {
+		struct card_qp *qp =
+			&card->state->qps[word * 64 + __builtin_ctzll(live)];
+
+		if ((qp->client == card->host->id ||
+		     qp->config.transport == MFHCA_XRC) &&
+		    qp->link.copied_in != qp->link.copied_out &&
+		    copy_out(card, qp, qp->client == card->host->id) ==
+			    CARD_BUSY)
+			card_await_copy_out(card, qp->config.number);
+	}
+}
+
+static void copy_out_noted(struct card_switch *sw, __u64 note)
+{
+	for (struct card *card = sw->cards; card < sw->cards + sw->count;
+	     card++)
+		for (__u64 left = note; left; left &= left - 1)
+			for (__u32 word = __builtin_ctzll(left);
+			     word < CARD_QPS / 64; word += 64)
+				copy_out_own(card, word);
+}
+
+void card_switch_copy_out(struct card_switch *sw)
+{
+	_Atomic __u64 *bounced_for =
+		&client_of(sw->cards, sw->cards->host->id)->bounced_for;
+	const __u64 note = *bounced_for;
+
+	if (likely(!note))
+		return;
+	/* Another thread that finds the note gone must find its data landed. */
+	copy_out_noted(sw, note);
+	*bounced_for &= ~note;
+	/* A sender may have found the note still there, and so left none. */
+	copy_out_noted(sw, note);
+}
