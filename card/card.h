@@ -99,33 +99,33 @@ enum card_excuse {
 
 /* One process's view of the machine around the cards. */
 struct card_host {
-	/* Not zero, and unique among the live processes of a switch; 16 bits.
-	 */
+	/* 16 bits, not zero, and unique among a switch's live processes. */
 	__u32 id;
 	unsigned int excuses; /* enum card_excuse */
 	/* Nobody calls card_receives_posted(), so the card has to look. */
 	bool hides_receives;
 	/* All objects are client 0's, and only UARs tell their owners apart. */
 	bool hides_clients;
-	/* What every process can address: ICM, rings and records go here. */
+	/* For ICM, rings and doorbell records; every process can address it. */
 	struct card_dma_mapping shared;
 
-	/* If set, stands in for the shared DMA mapping. Returns NULL on a
-	 * fault. */
+	/* If set, is used in place of @shared. Returns NULL on a fault. */
 	void *(*reach)(struct card_host *host, __u64 bus, __u64 length,
 		       bool write);
 	/* If set, gives other memory that this process can address, or NULL. */
 	void *(*resolve)(struct card_host *host, __u64 bus, __u64 length);
-	/* With alloc: whether data for @bus may wait for its process. */
+	/*
+	 * If alloc is set: whether data for @bus may wait in a bounce buffer,
+	 * until the process that owns the memory copies it out.
+	 */
 	bool (*may_bounce)(struct card_host *host, __u64 bus);
 	/*
-	 * If set, numbers each byte, alike through all of its MRs, and in a
-	 * row within each. With CARD_ALIASED, a byte may have other such
-	 * numbers, which have the same offset in a page.
+	 * If set, gives each byte of memory a number, which is the same through
+	 * every MR and consecutive within one. With CARD_ALIASED, a byte may
+	 * have other such numbers, which have the same offset in a page.
 	 */
 	__u64 (*identify)(struct card_host *host, __u64 bus);
-	/* Copies, in order, moves of which a side is outside the DMA mappings.
-	 */
+	/* Makes, in order, the moves of which a side has no CPU address. */
 	enum card_fault (*transfer)(struct card_host *host,
 				    const struct card_move *moves,
 				    unsigned int count);
@@ -157,7 +157,7 @@ struct card_host {
 
 /* The bytes of zeroed, page-aligned memory that a switch needs. */
 size_t card_switch_size(const __u16 *pci_devices, unsigned int cards);
-/* Both return NULL and set errno on failure. */
+/* Creating and joining return NULL and set errno on failure. */
 struct card_switch *card_switch_create(void *memory, struct card_host *host,
 				       const __u16 *pci_devices,
 				       unsigned int cards, unsigned int ports,
@@ -184,20 +184,32 @@ __u64 card_clock(const struct card *card);
 /* The first word of a doorbell is the high half, also if it is the only one. */
 void card_doorbell(struct card *card, __u32 uar, unsigned int offset,
 		   __u64 value);
-/* Has a send queue go on: in this thread, or in the next turn of the service.
- */
+/* Run a send queue: now, or in the next card_switch_service(). */
 void card_run_sends(struct card *card, __u32 qpn);
 void card_schedule_sends(struct card *card, __u32 qpn);
+/* Call after posting receives, so that a QP in error flushes them. */
 void card_receives_posted(struct card *card, __u32 qpn);
+/*
+ * A small SEND may wait in its QP's bounce buffer. Call this before handing out
+ * a receive's completion, to copy the data out. Returns false if another thread
+ * is making that copy.
+ */
 bool card_copy_out(struct card *card, __u32 qpn);
-/* For a poll, after that has failed. */
+/*
+ * For a poll whose card_copy_out() has returned false: waits a while for the
+ * other thread. Returns true once the data is in place.
+ */
 bool card_await_copy_out(struct card *card, __u32 qpn);
-/* Lands all that is staged for this process. Cheap if there is nothing. */
+/* Copies out all bounced SENDs of this process. Cheap if there are none. */
 void card_switch_copy_out(struct card_switch *sw);
+/* For a poll that has found the CQ empty: runs a retry that is due. */
 void card_progress(struct card *card, __u32 cqn);
-/* Starts out zeroed. A process has one at a time. */
+/*
+ * The QPs that card_pause() has stopped. Starts out zeroed. A process has one
+ * at a time.
+ */
 struct card_pause {
-	bool is_late; /* the pages have gone, so no staged SEND may land */
+	bool is_late; /* the pages have gone, so bounced SENDs must stay put */
 	unsigned int cards;
 	unsigned int last_card;
 	__u32 last_pd;
@@ -208,8 +220,9 @@ void card_pause(struct card *card, __u32 key, struct card_pause *pause);
 void card_resume(struct card_switch *sw, const struct card_pause *pause);
 
 /*
- * Tells whether this thread is in a slow verb. If it then holds a lock, that
- * verb is a signal handler's, which has interrupted the engine.
+ * Notes that this thread enters or leaves a verb that gives firmware commands.
+ * If the thread holds an engine lock then, the verb comes from a signal handler
+ * that has interrupted the engine.
  */
 void card_note_command(struct card_switch *sw, bool has_begun);
 
@@ -217,20 +230,25 @@ void card_note_command(struct card_switch *sw, bool has_begun);
 __u64 card_bar_size(const struct card *card, unsigned int bar);
 __u32 card_read(struct card *card, __u64 offset);
 void card_write(struct card *card, __u64 offset, __u32 value);
-/* Writes to BAR2. Unlike card_doorbell(), they reach the EQs too. */
+/* Writes to BAR2. Unlike card_doorbell(), these also ring for EQs. */
 void card_write_uar32(struct card *card, __u64 offset, __u32 value);
 void card_write_uar64(struct card *card, __u64 offset, __u64 value);
 /* The bytes of BAR4, which are plain memory. */
 void *card_memory(const struct card *card);
-/* It starts enabled. Without it, every EQ interrupts by INTx. */
+/* MSI-X starts enabled. Without it, every EQ interrupts by INTx. */
 void card_enable_msix(struct card *card, bool enabled);
 bool card_asserts_intx(struct card *card);
 /* No doorbell may be running. */
 void card_reset(struct card *card);
-/* Runs timers and sends events, in one thread. Returns when it is next due. */
+/*
+ * Runs timers and sends events, in one thread. Returns the time for the next
+ * call.
+ */
 __u64 card_switch_service(struct card_switch *sw);
-/* Completes or undoes whatever the dead process or the thread @id was doing in
- * the engine. */
+/*
+ * Completes or undoes whatever the dead process or the thread @id was doing in
+ * the engine.
+ */
 void card_switch_recover(struct card_switch *sw, __u32 id);
 /* Sleeps until the requests that QPs of @client are running now have ended. */
 void card_switch_wait_out(struct card_switch *sw, __u32 client);

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+/* The clocks: the machine's, and the card's, which stamps completions. */
 #include <time.h>
 
 #include "card/engine/state.h"

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
 /*
- * Watching the cards, and making them fail.
+ * The cards' log and debug flags, and the fault rules that inject errors.
  *
  * A client is a process that uses the cards, under a number that the host gives
  * it. Each object belongs to the client whose command made it. Guests are all
@@ -17,7 +17,7 @@
 #define CARD_RULES     16
 #define CARD_LINE_SIZE 960
 
-/* What a client may ask for. Each is also a topic of the log. */
+/* A client's debug flags. Each is also a topic of the log. */
 enum card_debug_flag {
 	CARD_EXPLAIN = 1 << 0,
 	CARD_VERBOSE = 1 << 1, /* failures that correct programs have too */
@@ -65,7 +65,10 @@ struct card_rule {
 	__u32 value; /* a syndrome or status, microseconds, or an event type */
 };
 
-/* These four need no card. A refusal leaves its reason in @complaint. */
+/*
+ * The functions on rules need no card. A rule that does not parse leaves the
+ * reason in @complaint.
+ */
 bool card_rule_parse(struct card_rule *rule, const char *text,
 		     char complaint[CARD_LINE_SIZE]);
 void card_rule_format(const struct card_rule *rule, char text[CARD_LINE_SIZE]);
@@ -73,7 +76,7 @@ bool card_rule_is_valid(const struct card_rule *rule);
 /* Whether @text starts with a key and its equals sign, or with "drop". */
 bool card_rule_starts_item(const char *text);
 
-/* For any process. The host has written the line when they return. */
+/* For any process. The host has written the line when the call returns. */
 bool card_client_wants(const struct card *card, __u32 client,
 		       enum card_debug_flag flag);
 void card_log(struct card *card, __u32 client, enum card_debug_flag topic,

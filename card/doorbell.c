@@ -33,7 +33,10 @@ bool card_copy_out(struct card *card, __u32 qpn)
 	return bounce_copy_out(card, qp);
 }
 
-/* A thread that polls for the completion runs the retry more cheaply. */
+/*
+ * A thread that polls for a stalled QP's completion runs the retry itself,
+ * which is cheaper than waking the firmware's process.
+ */
 void card_progress(struct card *card, __u32 cqn)
 {
 	struct card_cq *cq = card_cq(card, cqn);

@@ -11,7 +11,10 @@ static const struct card_chip *const chips[] = { &card_arbel, &card_connectx,
 /* Where card memory is on the bus: far above all that a host has. */
 #define MEMORY_ADDRESS (~0ULL << 32)
 
-/* The end of the states, and of the memory of the first @with_memory cards. */
+/*
+ * The size of the shared state, plus the card memory of the first @with_memory
+ * cards.
+ */
 static size_t bytes_before(const __u16 *pci_devices, unsigned int cards,
 			   unsigned int with_memory)
 {

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /*
  * Keeps every copy away from an MR while its host moves the pages. Each copy
- * runs under a lock of a QP of the MR's PD, so the host takes all of those.
+ * runs under a lock of a QP of the MR's PD, so the host takes all of those
+ * locks.
  */
 #include <sys/syscall.h>
 #include <time.h>
@@ -28,9 +29,9 @@ static bool needs_no_claim(const struct card *card, struct card_lock *lock)
 }
 
 /*
- * This may be a signal handler's free(), and the holder a post that the peer's
- * handler has interrupted to do the same. The sleep is raw, as neither call may
- * be a cancellation point.
+ * The caller may be a signal handler's free(), and the lock's holder a post
+ * that the peer's handler has interrupted with a free() of its own. The sleep
+ * is a raw system call, as free() must not be a cancellation point.
  */
 static void claim(const struct card *card, struct card_lock *lock)
 {
@@ -65,7 +66,7 @@ void card_pause(struct card *card, __u32 key, struct card_pause *pause)
 			continue;
 		claim(card, &qp->requester.lock);
 		claim(card, &qp->responder.lock);
-		/* An adapter would have written this before the pages move. */
+		/* An adapter would have written these SENDs before the move. */
 		if (!pause->is_late &&
 		    !needs_no_claim(card, &qp->link.copy_out_lock))
 			bounce_copy_out(card, qp);

@@ -16,9 +16,10 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-/* Of one process. Those beyond share the number 0. */
+/* Numbered threads of one process. Any further ones share the number 0. */
 #define CARD_THREADS 4096
-/* A lock's holder has its thread's number above this, and its host's id below.
+/*
+ * A lock's holder has its thread's number above this, and its host's id below.
  */
 #define CARD_THREAD_SHIFT 16
 

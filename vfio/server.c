@@ -16,7 +16,7 @@
 #include "device.h"
 
 #define BYTES_PER_TURN (64 << 20)
-/* What a message takes from those, beside its length. */
+/* What a message takes from a turn's bytes, beside its length. */
 #define MESSAGE_COST 4096
 
 /* For the signal handler. */

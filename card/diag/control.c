@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
-/* Clients' wishes and fault rules, as the firmware's process sets them. */
+/* Sets clients' debug flags and fault rules, in the firmware's process. */
 #include <errno.h>
 #include <pthread.h>
 
 #include "card/engine/state.h"
 
-/* The wishes that the data path must look out for. */
+/* The debug flags that the data path must look out for. */
 #define COSTLY (CARD_TRACE | CARD_LATE_DMA)
 
 __thread struct card_caller card_caller;

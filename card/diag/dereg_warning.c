@@ -2,7 +2,7 @@
 /*
  * Warns of an MR that is deregistered while a posted request still names it.
  * The search is cut short, so that a deregistration costs no more with many
- * queues, and it passes over any that is busy.
+ * queues, and it passes over any queue that is locked.
  */
 #include "card/engine/completer.h"
 #include "card/engine/holder.h"
@@ -89,7 +89,10 @@ static bool is_in_receive(struct search *search, struct card_qp *qp)
 	return found;
 }
 
-/* A send is still there only if it waits, and only the oldest can be read. */
+/*
+ * A send WQE is still posted only if it waits for a timer, and only the oldest
+ * can be decoded.
+ */
 static bool is_in_send(struct search *search, struct card_qp *qp)
 {
 	struct card_requester *requester = &qp->requester;

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+/* Words the reasons for failed, dropped and waiting requests, and logs them. */
 #include <stdio.h>
 
 #include "explain.h"
@@ -52,7 +53,7 @@ const char *access_name(unsigned int access)
 	return name_of(names, access & -access);
 }
 
-/* Each of these three returns false if that is not what is wrong. */
+/* Each blame_*() returns false if it finds nothing wrong. */
 static bool blame_identity(const struct card_mr *mr, const struct card_use *use,
 			   char *text, size_t room)
 {
@@ -189,7 +190,7 @@ void explain_endless_wait(struct card *card, const struct card_qp *qp)
 		 qp->reason);
 }
 
-/* For each try that finds no receive. It speaks once for a request. */
+/* Call for each RNR NAK. It logs one line at most for a request. */
 void explain_long_wait(struct card *card, struct card_qp *qp)
 {
 	struct card_requester *requester = &qp->requester;
@@ -207,7 +208,10 @@ void explain_long_wait(struct card *card, struct card_qp *qp)
 	}
 }
 
-/* Management probes for what is there, and group members need not listen. */
+/*
+ * MADs probe for what may not be there, and an MCG's members need not listen,
+ * so those drops are no news.
+ */
 static enum card_debug_flag topic_of_drop(const struct card_message *message)
 {
 	return message->source_qpn <= MFHCA_QP1 || is_multicast(message) ?

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
 /*
- * Why a request failed. The check that it fails gives the reason, in the room
- * that the message's holder has lent. Whoever turns the failure into a
- * completion, an event or a lost message then logs it, so a reason must read
- * well on either side.
+ * Why a request failed. The check that fails writes its reason into the buffer
+ * at message->reason. Whoever turns the failure into a completion, an event or
+ * a dropped message then logs the reason, so a reason must read well on either
+ * side.
  */
 #ifndef MFHCA_CARD_DIAG_EXPLAIN_H
 #define MFHCA_CARD_DIAG_EXPLAIN_H
@@ -29,13 +29,13 @@ void because_of_key(struct card *card, const struct card_message *message,
 /* @at_responder tells whose memory a fault was in. */
 void because_of_fault(const struct card_message *message, enum card_fault fault,
 		      bool at_responder) COLD;
-/* Gives the reason for the silence that it returns. */
+/* Notes why the message is dropped, and returns CARD_DROPPED. */
 struct card_reply unanswered(const struct card_message *message,
 			     const char *format, ...) COLD_PRINTF(2);
 /* The verbs' name for one of the rights in @access. */
 const char *access_name(unsigned int access);
 
-/* These write the lines. */
+/* Each explain_*() logs a line for the QP's owner. */
 void explain_failure(struct card *card, const struct card_qp *qp,
 		     __u8 syndrome) COLD;
 void explain_endless_wait(struct card *card, const struct card_qp *qp) COLD;

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /*
- * Fault rules at work. Each QP counts its own requests, and a chance depends on
- * the seed and that count alone, so a QP's faults do not depend on timing.
+ * Applies fault rules to work requests. Each QP counts its own requests, and a
+ * chance depends on the seed and that count alone, so a QP's faults do not
+ * depend on timing.
  */
 #include "card/engine/pending.h"
 #include "explain.h"
@@ -32,7 +33,7 @@ static bool is_due(const struct card_rule *rule, __u32 count)
 	}
 }
 
-/* Copies the rule in a slot, if it has one that holds for @client. */
+/* Copies the rule in a slot, if it has one that applies to @client. */
 bool fault_read_rule(const struct card *card, unsigned int index, __u32 client,
 		     struct card_rule *rule)
 {
@@ -42,7 +43,10 @@ bool fault_read_rule(const struct card *card, unsigned int index, __u32 client,
 	if (!id)
 		return false;
 	*rule = slot->rule;
-	/* The copy before the second look; a writer first empties the slot. */
+	/*
+	 * The rule's loads before the second load of its id; a writer clears
+	 * the id first.
+	 */
 	atomic_thread_fence(memory_order_acquire);
 	return slot->id == id &&
 	       (!rule->run || rule->run == client_of(card, client)->run);
@@ -122,8 +126,9 @@ static struct card_reply strike(struct card *card, struct card_qp *qp,
 }
 
 /*
- * Sees each try of a request while the card is watched, and acts on the first.
- * Returns true if the request is not to be sent, with its outcome in @result.
+ * Traces a request and applies the fault rules, on its first try; a retry only
+ * gets the same injected error again. Returns true if the request is not to be
+ * sent, with its outcome in @result.
  */
 bool instrument_request(struct card *card, struct card_qp *qp,
 			struct card_request *request, struct card_reply *result)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
-/* Fault rules at work. */
+/* Matching fault rules, and applying them to work requests. */
 #ifndef MFHCA_CARD_DIAG_FAULT_H
 #define MFHCA_CARD_DIAG_FAULT_H
 

@@ -30,7 +30,10 @@ bool late_hold(struct card *card, struct card_qp *qp)
 	return true;
 }
 
-/* Makes the timer that ends at @deadline due now, if it is only for this. */
+/*
+ * Makes the QP's timer, which ends at @deadline, due now; but only if
+ * late_hold() has set it.
+ */
 bool late_release(struct card_qp *qp, __u64 deadline)
 {
 	return deadline == qp->requester.late_until &&

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
-/* Late DMA; see late_dma.c. */
+/* Late DMA: a debug mode that runs a send queue as late as it can. */
 #ifndef MFHCA_CARD_DIAG_LATE_DMA_H
 #define MFHCA_CARD_DIAG_LATE_DMA_H
 

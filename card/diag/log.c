@@ -24,7 +24,10 @@ static bool take_turn(struct card *card, __u32 number)
 
 	if (paid - now >= BURST * PERIOD_NS) {
 		client->suppressed++;
-		/* The count comes with the next line, which may never come. */
+		/*
+		 * Say so now: the count needs a next line, which may never
+		 * come.
+		 */
 		if (!atomic_exchange(&client->knows_limit, true))
 			card->host->log(
 				card->host, number,

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+/* The names of commands, statuses, events, opcodes, states and transports. */
 #include <mfhca/hw/cmd.h>
 #include <mfhca/hw/eqe.h>
 #include <mfhca/hw/qp.h>
@@ -65,7 +66,7 @@ const struct card_name command_status_names[] = {
 	{},
 };
 
-/* These two have the names of libibverbs, less their prefix. */
+/* Events and syndromes have libibverbs's names, less the prefix. */
 const struct card_name event_names[] = {
 	{ "qp_fatal", MFHCA_EVENT_QP_FATAL },
 	{ "qp_req_err", MFHCA_EVENT_QP_INVALID_REQUEST },

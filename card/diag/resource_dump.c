@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+/* The resource dump: the cards' ports, errors, ICM and objects, as JSON. */
 #include <arpa/inet.h>
 #include <stdio.h>
 #include <string.h>
@@ -60,7 +61,7 @@ static void add_object(struct resource_dump *dump, const char *kind,
 	       object);
 }
 
-/* Given a UAR, notes it as the PD's. Returns the one that has been noted. */
+/* Notes @uar as the PD's, unless it is NO_UAR. Returns the PD's UAR. */
 static __u32 uar_of_pd(struct resource_dump *dump, __u32 pd, __u32 uar)
 {
 	char key[KEY_SIZE];
@@ -94,7 +95,7 @@ static json_t *ring_size(const struct card_ring *ring, bool present)
 			 1U << ring->log_size);
 }
 
-/* These two walk a ring as the engine would, and so use up their @copy. */
+/* Both counts walk a ring as the engine would, and so use up their @copy. */
 static __u32 count_sends(struct card *card, struct card_qp *copy)
 {
 	__u32 count = 0;

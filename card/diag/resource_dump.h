@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
-/* What the cards hold, as the JSON that mfhca(1) describes. */
+/*
+ * The resource dump: the cards' objects, as the JSON that mfhca(1) describes.
+ */
 #ifndef MFHCA_CARD_DIAG_RESOURCE_DUMP_H
 #define MFHCA_CARD_DIAG_RESOURCE_DUMP_H
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
-/* The text of a fault rule. */
+/* Parses and prints fault rules. */
 #include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -412,7 +412,7 @@ void card_rule_format(const struct card_rule *rule, char text[CARD_LINE_SIZE])
 		append(text, "drop");
 }
 
-/* Those are valid that have a text, which says all that they do. */
+/* A rule is valid if printing it and parsing the text gives it back. */
 bool card_rule_is_valid(const struct card_rule *rule)
 {
 	char text[CARD_LINE_SIZE], complaint[CARD_LINE_SIZE];

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+/* The vocabularies of fault rules, and the search for a word in one. */
 #include <stdlib.h>
 #include <string.h>
 

@@ -27,10 +27,11 @@ struct vocabulary {
 	/* Rules are printed with these, and a complaint lists them. */
 	const struct card_name *names;
 	const struct card_name *aliases;
-	/* The numbers that libibverbs has for them, which are not the card's.
+	/*
+	 * The numbers that libibverbs has for them, which are not the card's.
 	 */
 	const struct card_name *numbers;
-	/* Or else users may know the card's own, from a driver's log. */
+	/* Users may know the card's own numbers, from a driver's log. */
 	bool values_are_known;
 	const char *prefixes[RULE_PREFIXES];
 };
@@ -38,7 +39,10 @@ struct vocabulary {
 extern const struct vocabulary rule_keys, rule_operations, rule_commands,
 	rule_command_statuses, rule_statuses, rule_events;
 
-/* Opcodes that are only a part of an operation, which is their value. */
+/*
+ * Verbs opcodes that a rule cannot single out. Each one's value is the
+ * operation that includes it.
+ */
 extern const struct vocabulary rule_opcodes;
 
 bool vocabulary_find(const struct vocabulary *words, const char *text,

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+/* Reads words, integers and times as people type them. */
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>

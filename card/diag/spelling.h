@@ -14,7 +14,7 @@ char *trim(char *text);
 
 /* The next three ignore letter case, spaces, dashes and underscores. */
 
-/* Returns the rest of @text, or NULL if that does not start with @word. */
+/* Returns the rest of @text, or NULL if @text does not start with @word. */
 const char *after_word(const char *text, const char *word);
 bool is_word(const char *text, const char *word);
 /* Returns NULL if the table has no such name. */

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
-/* Atomic among the card's atomics, as IBV_ATOMIC_HCA promises, and its WRITEs.
+/*
+ * Executes atomics. They are atomic against the card's other atomics, as
+ * IBV_ATOMIC_HCA promises, and against its WRITEs.
  */
 #include "batch.h"
 #include "bus.h"

@@ -31,7 +31,7 @@
 #define CARD_LOG_MRS	 19
 #define CARD_ICM_PAGES	 (1U << 21)
 #define CARD_RANGE_LOCKS 64
-/* A switch has two cables for each card, even if cards use only the first. */
+/* The switch has two ports for each card, even if cards use only one. */
 #define CARD_SWITCH_PORTS   (CARD_MAX_CARDS * CARD_PORTS)
 #define CARD_MULTICAST_LIDS 1024
 #define CARD_NO_ROUTE	    0xff
@@ -40,9 +40,11 @@
 #define CARD_ETHERNET_GIDS  128
 #define CARD_PKEYS	    64
 
-#define CARD_MOST_READS	    16 /* and atomics, that a QP has in flight or saved */
+/* READs and atomics of a QP, in flight or saved. */
+#define CARD_MOST_READS	    16
 #define CARD_MOST_IN_FLIGHT 64 /* WQEs of a send queue */
-#define CARD_CHAIN_LINKS    16 /* likewise, if each describes the next */
+/* WQEs in flight, where each describes the next. */
+#define CARD_CHAIN_LINKS 16
 
 #define CARD_GID_SIZE	 16
 #define CARD_REASON_SIZE 192

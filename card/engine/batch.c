@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
-/* Copies between buffers: cuts them into moves, and makes those in order. */
+/*
+ * Copies between buffers: cuts them into moves, and makes the moves in order.
+ */
 #include "batch.h"
 #include "bus.h"
 
@@ -140,7 +142,8 @@ static void add_word(struct card_batch *batch, struct card_walk *walk,
 	walk->fault = in.fault ?: out.fault;
 }
 
-/* Adds the move that @walk has just given, and the rest of a word that it cuts.
+/*
+ * Adds the move that @walk has just given, and the rest of a word that it cuts.
  */
 static void add_whole_words(struct card_batch *batch, struct card_walk *walk,
 			    struct card_move *move)

@@ -20,7 +20,7 @@ void walk_start(struct card_walk *walk, const struct card_buffer *to,
 		__u32 skip, const struct card_buffer *from, __u64 length);
 bool walk_next(struct card_walk *walk, struct card_move *move);
 
-/* Most copies are one move, and need no walk. Returns false if not this one. */
+/* Most copies are one move, and need no walk. Returns false for any other. */
 static inline bool single_move(const struct card_buffer *to, __u32 skip,
 			       const struct card_buffer *from,
 			       struct card_move *move)
@@ -65,7 +65,7 @@ enum card_fault batch_finish(struct card_batch *batch);
 void batch_add_buffer(struct card_batch *batch, const struct card_buffer *to,
 		      __u32 skip, const struct card_buffer *from);
 
-/* Copies all of @from into @to, after the first @skip bytes of that. */
+/* Copies all of @from into @to, starting @skip bytes into @to. */
 enum card_fault buffer_copy(const struct card_buffer *to, __u32 skip,
 			    const struct card_buffer *from);
 

@@ -19,12 +19,15 @@ static inline bool has_user(const struct card *card, const struct card_mr *mr,
 	for (unsigned int place = 1; place < MR_NAMES; place++)
 		if (mr_user(users, place) == index + 1)
 			return users & MR_VALID;
-	/* In this order, as the QP's other side may be joining just now. */
+	/* The crowd first, as the QP's other side may be joining it now. */
 	return set_has(&card->state->crowd, index) &&
 	       (atomic_load(&mr->users) & crowded) == crowded;
 }
 
-/* Records the user before anything else is read, as key_revoke() expects. */
+/*
+ * Records QP @index as a user of the MR, before anything else of the MR is
+ * read. A revocation waits only for recorded users.
+ */
 static bool mr_enter(struct card *card, struct card_mr *mr, __u32 index)
 {
 	while (!has_user(card, mr, index)) {
@@ -95,7 +98,7 @@ static inline void add_range(struct card_buffer *buffer,
 			  length);
 }
 
-/* The user enters the MR too, so either can be revoked alone. */
+/* The QP becomes a user of the MR too, so either key can be revoked alone. */
 static OFF_PATH bool add_through_mw(struct card_buffer *buffer,
 				    const struct card_qp *qp,
 				    const struct card_mr *mw, __u64 address,

@@ -10,7 +10,7 @@
 
 /* A run of bytes whose key has been checked. */
 struct card_piece {
-	/* If set, at.bus counts from the start of the first of these. */
+	/* If set, at.bus is an offset from the first of these pages. */
 	const struct card_pages *paged;
 	struct card_span at;
 	__u32 length;
@@ -41,14 +41,17 @@ static inline void buffer_add_bytes(struct card_buffer *buffer,
 }
 
 /*
- * Appends a range of an MR, if the key, the PD, the bounds and the rights
- * allow it. The range stays valid while the caller holds its lock on @qp.
+ * Appends a range of an MR, if the key, the PD, the bounds and the rights allow
+ * it. The range stays valid while the caller holds its lock on @qp.
  */
 bool buffer_add_keyed(struct card_buffer *buffer, const struct card_qp *qp,
 		      __u32 pd, __u32 key, __u64 address, __u32 length,
 		      unsigned int access);
 
-/* Likewise finds the MR or MW that has a range, whatever its rights. */
+/*
+ * Finds the MR or MW that covers a range, whatever its rights, or NULL. It
+ * stays valid while the caller holds its lock on @qp.
+ */
 struct card_mr *mr_use(struct card *card, const struct card_qp *qp, __u32 pd,
 		       __u32 key, __u64 address, __u64 length);
 

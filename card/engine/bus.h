@@ -52,7 +52,7 @@ static inline struct card_span bus_span(const struct card *card, __u64 bus,
 	return (struct card_span){ host, bus, cpu };
 }
 
-/* How many messages early a sender asks for what the receiver's cache holds. */
+/* A sender prefetches the receiver's cache lines so many messages ahead. */
 #define LOOK_AHEAD 3
 
 static inline void prefetch_to_write(const void *address)
@@ -69,7 +69,7 @@ static inline void prefetch_to_write(const void *address)
 __u64 mtt_translate(const struct card *card, const struct card_pages *pages,
 		    __u64 offset, __u64 *bus);
 
-/* Each fails unless the memory is mapped. None crosses a page. */
+/* The next three fail unless the bytes are mapped, and all in one page. */
 bool icm_translate(const struct card *card, __u64 address, __u32 length,
 		   __u64 *bus);
 const void *icm_at(const struct card *card, __u64 address, __u32 length);
@@ -86,7 +86,7 @@ static inline void *ring_entry(const struct card *card,
 	return ring_bytes(card, ring, offset, 1U << ring->log_stride);
 }
 
-/* A longer entry of a CQ is padded in front. */
+/* A CQE of 64 bytes has its content in the second half. */
 static inline void *ring_cqe(const struct card *card,
 			     const struct card_ring *ring, __u32 index)
 {

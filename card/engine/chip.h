@@ -29,14 +29,15 @@ struct card_chip {
 	__u8 (*read_send)(struct card *card, const struct card_qp *qp,
 			  struct card_request *request);
 	/*
-	 * If set, an error CQE stands for more than the oldest WQE. This drops
-	 * those beyond the `posted` cursor, and counts the others.
+	 * If set, an error CQE stands for a whole chain of WQEs. This drops the
+	 * chain's WQEs beyond the `posted` cursor, and returns how many others
+	 * it has.
 	 */
 	__u32 (*fail_sends)(struct card *card, struct card_qp *qp);
 
-	/* How many WQEs follow those that are done; it may tell fewer. */
+	/* How many receive WQEs follow the done ones; it may tell fewer. */
 	__u32 (*count_receives)(struct card *card, struct card_qp *qp);
-	/* The scatter list of one of those, at its longest; or NULL. */
+	/* The scatter list of receive WQE @index, at its longest; or NULL. */
 	const struct mfhca_data_seg *(*find_receive)(struct card *card,
 						     const struct card_qp *qp,
 						     __u32 index,
@@ -44,7 +45,7 @@ struct card_chip {
 	/* The index of the WQE that follows on an SRQ's list. */
 	__u32 (*srq_link)(const struct card_ring *ring, const void *wqe);
 
-	/* Writes all but the ownership. @phase is the parity of the ring's. */
+	/* Writes all of a CQE but its owner bit; publish_cqe() sets that. */
 	void (*write_cqe)(struct card *card, void *cqe,
 			  const struct card_completion *completion, bool phase);
 	void (*publish_cqe)(void *cqe, bool phase);

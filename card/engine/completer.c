@@ -12,7 +12,7 @@
 /* A busy lock is tried again after this, doubled up to so many times. */
 #define BUSY_DELAY_NS  20000ULL
 #define BUSY_DOUBLINGS 9
-/* So many rounds of that take a quarter of a second. */
+/* So many rounds of waiting for a lock take a quarter of a second. */
 #define STARVING_ROUNDS 32
 
 /* The delays run 1, 2, 3, 4, 6, 8, 12... units, and code 0 comes last. */
@@ -116,7 +116,7 @@ void completer_fail(struct card *card, struct card_qp *qp, __u8 syndrome)
 	if (syndrome == MFHCA_SYN_FLUSHED)
 		return;
 	requester->has_failed_wqe = true;
-	/* The other transports go on receiving, unless that has failed too. */
+	/* UC and UD go on receiving in SQE, unless the QP is in error. */
 	if (is_reliable(qp->config.transport))
 		qp_fail(card, qp);
 	else if (state != MFHCA_QP_ERROR)

@@ -24,7 +24,7 @@ void completer_fail(struct card *card, struct card_qp *qp, __u8 syndrome);
 void completer_wait_for_lock(struct card *card, struct card_qp *qp);
 /* Whether the oldest request has met busy locks for a quarter of a second. */
 bool completer_is_starved(const struct card_qp *qp);
-/* Writes the CQE that is due. Returns false if that has to wait. */
+/* Writes the CQE that is due. Returns false if the CQE has to wait. */
 bool completer_retire(struct card *card, struct card_qp *qp);
 
 #endif

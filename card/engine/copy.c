@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /*
- * Places data as an adapter does, for programs that watch a buffer fill.
+ * Places data as an adapter does, for programs that poll on a buffer's bytes.
  *
  * Each byte is stored once, in the order of the addresses. Each aligned word of
  * the source is read by one load, and each of the target written by one store.
@@ -135,7 +135,8 @@ static USES_AVX2 __u64 shift_vectors(volatile vector *to, struct reader reader,
 
 	for (size_t i = 0; i < count; i++) {
 		const vector words = from[i];
-		/* Each word's rest goes to the next, and the last one's waits.
+		/*
+		 * Each word's rest goes to the next, and the last one's waits.
 		 */
 		const __m256i rests = _mm256_permute4x64_epi64(
 			(__m256i)(words >> down), _MM_SHUFFLE(2, 1, 0, 3));

@@ -22,7 +22,10 @@ static void read_consumer(struct card *card, struct card_cq *cq)
 		cq->consumer = cq->producer - unread;
 }
 
-/* Returns true, so that the caller wakes the firmware once it has unlocked. */
+/*
+ * Raises the completion event. Returns true, so that the caller schedules the
+ * CQ once it has unlocked it.
+ */
 static bool fire(struct card *card, struct card_cq *cq)
 {
 	read_consumer(card, cq);
@@ -38,7 +41,10 @@ static bool fire(struct card *card, struct card_cq *cq)
 	return true;
 }
 
-/* Fires for @count more entries, or starts the timer. Returns as fire(). */
+/*
+ * Fires for @count more entries, or starts the moderation timer. Returns true
+ * if the CQ must be scheduled.
+ */
 static bool announce(struct card *card, struct card_cq *cq, __u32 count)
 {
 	cq->held += count;
@@ -167,7 +173,8 @@ bool cq_apply_arm(struct card *card, struct card_cq *cq)
 	unread = (cq->producer - (__u32)request) & INDEX_MASK;
 	/*
 	 * Programs arm before they poll what the last event was for, and must
-	 * not hear of that again. One that has polled a part hears of the rest.
+	 * not hear of those CQEs again. One that has polled a part hears of the
+	 * rest.
 	 */
 	if (unread == cq->producer - cq->notified + cq->notified_unread)
 		unread -= cq->notified_unread;
@@ -198,7 +205,7 @@ void cq_arm(struct card *card, struct card_cq *cq, enum card_arming arming,
 	__u64 waiting = atomic_load(&cq->arm_request);
 	__u64 kind = arming << ARM_SEQUENCE_BITS | sequence;
 
-	/* A wish for any completion outlasts a later one for solicited ones. */
+	/* An arm for any completion outlasts a later one for solicited ones. */
 	if (waiting >> ARM_CONSUMER_BITS ==
 	    (CARD_ARMED << ARM_SEQUENCE_BITS | sequence))
 		kind = waiting >> ARM_CONSUMER_BITS;

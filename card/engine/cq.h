@@ -32,20 +32,21 @@ struct card_cq {
 	_Atomic __u32 events;
 	/* An arm doorbell that has not had the lock yet, or zero. */
 	_Atomic __u64 arm_request;
-	_Atomic __u32
-		doorbell_count; /* entries consumed, if it has no record */
+	/* Entries consumed, if it has no doorbell record. */
+	_Atomic __u32 doorbell_count;
 	struct card_ring ring OWN_LINE;
 
 	struct card_lock lock OWN_LINE;
 	struct card_journal journal;
 	__u32 producer;
-	__u32 consumer; /* as last read from its record */
+	__u32 consumer; /* as last read from its doorbell record */
 	__u32 first; /* the index at which the ring came into use */
 	__u32 skew; /* added to an index to give its slot */
-	__u32 after_solicited; /* the producer index after the last one */
+	/* The producer index after the last solicited CQE. */
+	__u32 after_solicited;
 	__u32 notified; /* the producer index at the last event */
 	__u32 notified_unread; /* how many entries were unread then */
-	_Atomic __u32 event_order; /* that event's, among the card's */
+	_Atomic __u32 event_order; /* of the last event, among the card's */
 	_Atomic __u8 arming;
 	__u8 arm_sequence;
 	__u8 fired_sequence;
@@ -53,8 +54,8 @@ struct card_cq {
 	/* An event waits for so many entries, or else so many microseconds. */
 	__u16 moderation_count;
 	__u16 moderation_period;
-	__u32 held; /* entries that the event which waits is for */
-	_Atomic __u64 deadline; /* of that event, or zero */
+	__u32 held; /* entries that a moderated event is waiting with */
+	_Atomic __u64 deadline; /* of the moderated event, or zero */
 };
 
 struct card_completion {

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
-/* The global route header that a datagram's receive gets, or RoCE's stand-in.
+/*
+ * The global route header that a datagram's receive gets, or RoCE's stand-in.
  */
 #include <netinet/ip.h>
 #include <netinet/udp.h>
@@ -30,8 +31,9 @@ bool gid_is_multicast(const __u8 *gid)
 }
 
 /*
- * What a datagram's completion has for a service level. Later adapters put this
- * there, and UCX up to 1.13 drops every IPv4 datagram that comes without it.
+ * What a datagram's completion has for a service level. Later adapters put the
+ * header type there, and UCX up to 1.13 drops every IPv4 datagram that comes
+ * without it.
  */
 __u8 grh_header_type(const struct card_message *message)
 {

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /*
  * Tells a lock's holder that will let it go from one that will not: a thread
- * whose signal handler has interrupted the engine, and waits in a slow verb.
+ * whose signal handler has interrupted the engine, and waits in a verb for a
+ * firmware command.
  */
 #include "holder.h"
 

@@ -18,7 +18,11 @@ static inline __u32 host_of(__u32 holder)
 
 typedef bool holder_test(const struct card *card, __u32 holder, __u32 owner);
 
-/* @owner is the client whose object is waited for. */
+/*
+ * Whether @holder's signal handler has interrupted the engine and waits for a
+ * command, so that the lock will not be released. @owner is the client whose
+ * object is waited for.
+ */
 bool holder_is_stuck(const struct card *card, __u32 holder, __u32 owner);
 
 #endif

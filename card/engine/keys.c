@@ -20,7 +20,10 @@
 
 #define LARGEST_PAGE_SHIFT 31
 
-/* A revocation visits an MR's named users, and then the crowd by index. */
+/*
+ * A revocation visits the QPs that the MR names as its users. If it had more
+ * users than names, the visit goes on through the card's crowd, by QP index.
+ */
 #define PLACES (MR_NAMES + CARD_QPS)
 
 #define STALE "is not the latest key of its region or window"
@@ -53,7 +56,7 @@ static bool wait_out(struct card *card, struct card_mr *mr, struct card_qp *qp,
 {
 	if (!qp_uses_pd(card, qp, mr->pd))
 		return true;
-	/* Only peers go through an MW, and their data is never staged. */
+	/* Only peers go through an MW, and their data is never bounced. */
 	if (mr->leaving_step % 2 == 0)
 		return is_mw(mr) || qp == caller.requester ||
 		       is_left(card, mr, &qp->requester.lock, caller);
@@ -114,7 +117,7 @@ static void count_mw(struct card *card, struct card_binding *binding)
 	binding->generation =
 		atomic_fetch_add(&card_mr(card, binding->key)->mws, 1) >>
 		MR_GENERATION_SHIFT;
-	order_for_recovery(); /* the count and its generation, then the note */
+	order_for_recovery(); /* the count and generation, then the flag */
 	binding->counted = true;
 }
 
@@ -124,16 +127,17 @@ static void uncount_mw(struct card *card, struct card_binding *binding)
 	__u64 old = *mws;
 
 	binding->counted = false;
-	order_for_recovery(); /* the note's end, then the count */
+	order_for_recovery(); /* the flag, then the count */
 	while (old >> MR_GENERATION_SHIFT == binding->generation)
 		if (atomic_compare_exchange_weak(mws, &old, old - 1))
 			break;
 }
 
 /*
- * Each copy runs under a lock of a QP that has signed in with mr_enter(),
- * so it is enough that those locks have changed hands since. The users stay on
- * record until the end, for whoever carries on should this process die.
+ * Each copy runs under a lock of a QP that is recorded as a user of the MR, so
+ * it is enough that those locks have changed hands since the key became
+ * invalid. The users stay recorded until the end, for whoever carries on should
+ * this process die.
  */
 static bool revoke(struct card *card, struct card_mr *mr, struct caller caller)
 {
@@ -141,7 +145,10 @@ static bool revoke(struct card *card, struct card_mr *mr, struct caller caller)
 		mr->leaving_step = 0;
 		atomic_fetch_and(&mr->users, ~MR_VALID);
 	}
-	/* That store before the crowd is read; a user joins, and then looks. */
+	/*
+	 * The store that invalidates the key before the loads of the crowd; a
+	 * user joins the crowd, and then tests the key.
+	 */
 	atomic_thread_fence(memory_order_seq_cst);
 
 	while (mr->users && mr->leaving_step < 2 * PLACES) {
@@ -151,7 +158,7 @@ static bool revoke(struct card *card, struct card_mr *mr, struct caller caller)
 		if (has_user && !take_step(card, mr, caller))
 			return false;
 		mr->awaiting = false;
-		order_for_recovery(); /* the watch's end, then the next step */
+		order_for_recovery(); /* the wait's end, then the next step */
 		mr->leaving_step = has_user ? mr->leaving_step + 1 : 2 * place;
 	}
 	mr->users = 0;
@@ -356,7 +363,7 @@ static struct card_reply lock_entry(struct card *card, struct card_mr *mr,
 	return refusal(message, "names no region or window in the QP's PD");
 }
 
-/* Runs a request for which is_local() holds, under the requester's lock. */
+/* Runs a bind, fast registration or invalidation. The requester is locked. */
 struct card_reply key_execute(struct card *card, struct card_qp *qp,
 			      const struct card_request *request)
 {

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+/* The slow paths of the engine's locks: a short spin, then a few yields. */
 #include <sched.h>
 
 #include "card/thread.h"

@@ -5,7 +5,7 @@
  * Nobody waits for one for long. A caller that finds a lock busy leaves its
  * work to a timer, so a stopped process delays only what it has locked, and
  * locks need no order. A lock names its holder, so that the firmware's process
- * can take over from a dead one: see takeover.c.
+ * can take it over from a dead one.
  */
 #ifndef MFHCA_CARD_ENGINE_LOCK_H
 #define MFHCA_CARD_ENGINE_LOCK_H
@@ -16,7 +16,7 @@
 
 /* Keeps a stream of doorbells from starving a firmware command. */
 #define LOCK_WANTED 1
-/* The next holder is to clear this: see lock_has_passed(). */
+/* Somebody waits for the lock to change hands; the next holder clears this. */
 #define LOCK_AWAITED 2
 
 struct card_lock {
@@ -34,15 +34,15 @@ static inline void spin_politely(void)
 }
 
 /*
- * Waits a moment for another thread. Returns false once that has had all the
- * time that it gets. @attempts starts out zero.
+ * Waits a moment for another thread. Returns false once that thread has had all
+ * the time that it gets. @attempts starts out zero.
  */
 bool be_patient(unsigned int *attempts);
 bool lock_contended(struct card_lock *lock, __u32 id);
 /* For a firmware command, which must try again until it succeeds. */
 bool lock_claim(struct card_lock *lock, __u32 id);
 /*
- * Whether whoever held a lock at the first call has let it go. That takes no
+ * Whether whoever held a lock at the first call has let it go. This takes no
  * lock, and needs no gap between holders. @awaiting starts out false.
  */
 bool lock_has_passed(struct card_lock *lock, bool *awaiting);

@@ -16,8 +16,8 @@ struct card_message {
 	bool solicited;
 	bool on_vl15;
 	bool may_migrate; /* the sender is not in the migrated state */
-	__u8 injected_error; /* a syndrome with which a fault rule wants it
-				refused */
+	/* The syndrome with which a fault rule has it refused. */
+	__u8 injected_error;
 	__u16 slid;
 	__u16 pkey;
 	__u32 source_qpn;
@@ -35,7 +35,7 @@ struct card_message {
 	struct card_address address;
 	struct card_gid source_gid; /* if the address is global */
 	const struct card_buffer *payload;
-	/* Its holder's room for the reason of a failure, or NULL. */
+	/* CARD_REASON_SIZE bytes for the reason of a failure, or NULL. */
 	char *reason;
 };
 
@@ -45,15 +45,14 @@ enum card_answer {
 	CARD_RNR_NAK, /* the detail is the RNR timer */
 	CARD_DROPPED,
 	CARD_DUPLICATE, /* it has been executed before */
-	CARD_HELD, /* it has not been sent, and a timer or the host will resume
-		    */
+	CARD_HELD, /* not sent; a timer or the host will resume it */
 	CARD_BUSY, /* a lock was not to be had: nothing has happened yet */
 };
 
 struct card_reply {
 	__u8 answer;
 	__u8 detail;
-	bool may_migrate; /* as in a message */
+	bool may_migrate; /* the responder is not in the migrated state */
 } __attribute__((aligned(4))); /* which keeps it in one register */
 
 static inline struct card_reply reply(enum card_answer answer, __u8 detail)

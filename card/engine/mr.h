@@ -9,13 +9,14 @@
 #include "lock.h"
 #include "ring.h"
 
-/* But on Tavor, a key's low bits are no part of its index, and may change. */
+/* Except on Tavor, a key's low bits are not in its index, and may change. */
 #define CARD_KEY_TAG_BITS 8
 
 /*
  * An MR's users are the QPs that may be copying through it, for which a
  * revocation must wait. One word names the first few, each by its index plus
- * one. Further ones join the card's crowd, and mark the MR as crowded.
+ * one. Further ones join the card's crowd, a set of QPs that all MRs share, and
+ * mark the MR as crowded.
  */
 #define MR_VALID      1ULL
 #define MR_CROWDED    2ULL
@@ -30,7 +31,7 @@ static inline __u32 mr_user(__u64 users, unsigned int place)
 	       ((1U << MR_NAME_BITS) - 1);
 }
 
-/* Work requests change all but the first. They start out invalid. */
+/* All but CARD_MR start out invalid, and work requests change them. */
 enum card_mr_kind {
 	CARD_MR,
 	CARD_FAST_MR,
@@ -49,11 +50,11 @@ struct card_binding {
 };
 
 /*
- * What a key names. It changes only while it is invalid and has been left: see
- * key_revoke().
+ * What a key names. It changes only while it is invalid and every user has
+ * finished its copy.
  */
 struct card_mr {
-	_Atomic __u64 users; /* zero once it has been left */
+	_Atomic __u64 users; /* zero once a revocation has ended */
 	__u32 key;
 	__u32 pd;
 	__u8 access; /* none for an MW, which keeps it off the fast path */
@@ -66,13 +67,13 @@ struct card_mr {
 	struct card_lock lock OWN_LINE; /* for whoever revokes or changes it */
 	/* How far a revocation that had to wait has come. */
 	__u32 leaving_step;
-	bool awaiting; /* that step's lock */
+	bool awaiting; /* it has begun to wait for the lock of that step */
 	bool remote_invalidation;
 	__u32 client;
 	/*
 	 * The upper half is a generation, which is new each time that the card
-	 * gets the entry. The lower half counts the MWs that are bound to
-	 * it. A process that dies may leave that too high, but never too low.
+	 * gets the entry. The lower half counts the MWs that are bound to it. A
+	 * process that dies may leave the count too high, but never too low.
 	 */
 	_Atomic __u64 mws;
 	struct card_binding binding;

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+/* Checks a message's P_Key against its responder's. */
 #include "pkey.h"
 
 #define PKEY_FULL_MEMBER 0x8000

@@ -52,7 +52,7 @@ struct card_gid {
 /* A port of a card or of the switch. */
 struct card_port {
 	_Atomic __u8 state; /* enum mfhca_port_state */
-	__u8 switch_port; /* the number of the switch's port at one end of it */
+	__u8 switch_port; /* the switch's port on this link; zero for its own */
 	__u16 lid;
 	bool is_ethernet;
 	__u64 gid_prefix;

@@ -64,7 +64,7 @@ struct card_requester {
 	struct card_lock lock;
 	/* The oldest WQE waits until then; zero if it does not wait. */
 	_Atomic __u64 deadline;
-	_Atomic __u64 doorbells; /* what the chip must remember of them */
+	_Atomic __u64 doorbells; /* the chip's own note of its doorbells */
 	__u32 posted; /* as far as the card has looked */
 	__u32 sent;
 	__u32 acked; /* or failed */
@@ -77,13 +77,14 @@ struct card_requester {
 	__u8 rnr_retries_used;
 	__u8 busy_rounds;
 	bool announce_drained;
-	/* Its error CQE is still due, and the other queue's flush waits. */
+	/* The first failed WQE's CQE is due, so the RQ's flush waits. */
 	atomic_bool has_failed_wqe;
-	__u8 injected_error; /* a syndrome that a fault wants from the responder
-			      */
+	/* The syndrome that a fault rule wants from the responder. */
+	__u8 injected_error;
 	_Atomic __u64 late_until; /* the last deadline that late DMA has set */
-	__u32 faults_checked; /* the faults have seen the WQE before this */
-	/* WQE waiter - 1 has found no receive, and is reported after this. */
+	/* Index + 1 of the last WQE that the fault rules saw. */
+	__u32 faults_checked;
+	/* Index + 1 of a WQE that gets RNR NAKs, and when to log the wait. */
 	__u32 waiter;
 	__u64 patient_until;
 	/* For the CQE that is due. */
@@ -106,18 +107,19 @@ struct card_saved_result {
 struct card_responder {
 	struct card_lock lock;
 	__u32 done; /* receives retired from the QP's own ring */
-	__u32 posted; /* as last read from its record */
+	__u32 posted; /* as last read from its doorbell record */
 	__u32 srq; /* the QP's own, or the one that XRC last named */
 	__u32 srq_wqe; /* index + 1 of one taken from the SRQ, or zero */
 	__u32 psn;
 	bool established;
 	bool drained;
-	atomic_bool has_failed_wqe; /* as the requester's */
+	/* The first failed WQE's CQE is due, so the SQ's flush waits. */
+	atomic_bool has_failed_wqe;
 	__u8 syndrome; /* of the reserved WQE, if it has failed */
 	__u8 next_saved; /* its place among the QP's saved results */
 	__u8 saved_count;
 	struct card_traffic traffic;
-	_Atomic __u64 doorbells; /* what the chip must remember of them */
+	_Atomic __u64 doorbells; /* the chip's own note of its doorbells */
 	__u64 link; /* in a chained ring, what describes the next WQE */
 };
 
@@ -137,11 +139,11 @@ struct card_qp {
 	struct card_responder responder OWN_LINE;
 	struct link_qp link OWN_LINE;
 	_Atomic __u32 events; /* a bit for each type that is still to send */
-	/* These two are the firmware's. */
+	/* The next two belong to the firmware. */
 	struct card_icm_refs icm_refs;
 	__u64 second_look;
 	__u32 client;
-	/* Why its oldest or its last failed request failed; see explain.h. */
+	/* Why its oldest or its last failed request failed, for the log. */
 	char reason[CARD_REASON_SIZE];
 	_Atomic __u8 last_error; /* a syndrome, but never a flush's */
 	struct card_tally tallies[CARD_RULES]; /* under the requester's lock */

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
-/* Locks on ranges of registered memory; see range_lock.c. */
+/*
+ * Locks on ranges of registered memory. They keep WRITEs and other atomics out
+ * of an atomic that is made as a read and then a write.
+ */
 #ifndef MFHCA_CARD_ENGINE_RANGE_LOCK_H
 #define MFHCA_CARD_ENGINE_RANGE_LOCK_H
 
@@ -8,7 +11,7 @@
 
 struct card_buffer;
 
-/* See range_lock.c. */
+/* A slot, whose holder publishes its range in it. */
 struct card_range_lock {
 	struct card_lock slot;
 	_Atomic __u64 start;

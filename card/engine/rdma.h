@@ -9,7 +9,8 @@ struct card_reply rdma_resolve(struct card *card, struct card_qp *qp,
 			       const struct card_message *message,
 			       struct card_buffer *target);
 
-/* Gives the word's old value. Returns false, with nothing done, if it is busy.
+/*
+ * Gives the word's old value. Returns false, with nothing done, if it is busy.
  */
 bool atomic_execute(const struct card_message *message,
 		    const struct card_buffer *target, __u64 *old,

@@ -50,7 +50,9 @@ static struct card_reply drop_long_datagram(struct card *card)
 	return reply(CARD_DROPPED, 0);
 }
 
-/* A WQE cannot go back to its SRQ, so this looks before it is taken. */
+/*
+ * A WQE cannot go back to its SRQ, so its room is checked before it is taken.
+ */
 static OFF_PATH bool holds_datagram(struct card *card, struct card_srq *srq,
 				    __u32 index,
 				    const struct card_message *message)
@@ -310,7 +312,7 @@ static bool flush_locked(struct card *card, struct card_qp *qp)
 	return true;
 }
 
-/* Flushes a QP in error, taking the lock itself. False if one is busy. */
+/* Flushes a QP in error, taking the lock itself. False if a lock is busy. */
 bool receive_flush(struct card *card, struct card_qp *qp)
 {
 	bool flushed;
@@ -325,8 +327,9 @@ bool receive_flush(struct card *card, struct card_qp *qp)
 }
 
 /*
- * There is no fence between the caller's store to the record and this load of
- * the state. If both miss each other, the service's second look finds the WQE.
+ * There is no fence between the caller's store to the doorbell record and this
+ * load of the state. If the post and the QP's failure miss each other, the
+ * firmware finds the WQE: it flushes a failed QP again a little later.
  */
 void card_receives_posted(struct card *card, __u32 qpn)
 {

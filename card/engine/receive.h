@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
-/* Receive queues. But for receive_flush(), the responder must be locked. */
+/* Receive queues. Except for receive_flush(), the responder must be locked. */
 #ifndef MFHCA_CARD_ENGINE_RECEIVE_H
 #define MFHCA_CARD_ENGINE_RECEIVE_H
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+/* Refusing a request at the responder, with no receive WQE to fail. */
 #include "card/diag/explain.h"
 #include "pending.h"
 #include "reject.h"

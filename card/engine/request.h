@@ -29,7 +29,7 @@ struct card_request {
 	__u32 refused_key; /* if an lkey is the reason of a failure */
 	/* The part of the WQE that says where a response goes. */
 	const char *scatter_list, *scatter_end;
-	/* The payload, or that place once completer_resolve() has found it. */
+	/* The payload, or the response's buffer once its lkeys are checked. */
 	struct card_buffer data;
 	/* On the MLX transport, which is for management datagrams alone. */
 	bool keeps_source_lid;

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
-/* The responder's steps, which every link runs: see responder.h. */
+/*
+ * The responder's steps, which every link runs on a message: find, admit,
+ * validate, resolve, place, complete and answer.
+ */
 #include <string.h>
 
 #include "batch.h"

@@ -3,8 +3,9 @@
  * The responder's steps.
  *
  * A link takes each arrival through them in this order, and stops at the first
- * that does not answer CARD_ACK. From the second on, it holds the responder's
- * lock. Until responder_complete(), a message that has to wait can start anew.
+ * that does not answer CARD_ACK. From the second step on, the link holds the
+ * responder's lock. Until responder_complete(), a message that has to wait can
+ * start anew.
  */
 #ifndef MFHCA_CARD_ENGINE_RESPONDER_H
 #define MFHCA_CARD_ENGINE_RESPONDER_H
@@ -49,7 +50,8 @@ struct card_reply responder_fault(struct card *card, struct card_qp *qp,
 struct card_reply responder_refuse_psn(struct card *card,
 				       const struct card_qp *qp,
 				       const struct card_message *message);
-/* Returns NULL unless this READ or atomic is among the last that were served.
+/*
+ * Returns NULL unless this READ or atomic is among the last that were served.
  */
 const struct card_saved_result *responder_find_saved(
 	struct card *card, const struct card_qp *qp,

@@ -19,7 +19,7 @@ struct card_pages {
 /* The log_size of a ring whose WQEs are chained, and whose size is unknown. */
 #define CARD_LOG_CHAIN 16
 
-/* A ring, and the record in which the host counts for it, if there is one. */
+/* A ring, and the doorbell record with the host's count, if it has one. */
 struct card_ring {
 	__u32 mr;
 	__u32 key;
@@ -29,13 +29,12 @@ struct card_ring {
 	bool card_writes;
 	__u32 db_record_tag;
 	__u64 db_record; /* on the bus, or zero */
-	/* Its offset in the shared DMA mapping, if all of it will stay there.
-	 */
+	/* Its offset in the shared DMA mapping, if it stays there whole. */
 	__u64 shared;
 	struct card_pages pages;
 };
 
-/* The ICM pages that an object needs: its contexts and its records. */
+/* References to the ICM pages of an object's contexts and doorbell records. */
 struct card_icm_refs {
 	__u32 count;
 	__u32 pages[5];
@@ -47,7 +46,7 @@ static inline __u64 ring_offset(const struct card_ring *ring, __u32 index)
 	       << ring->log_stride;
 }
 
-/* Whether @index is on an odd lap of the ring. */
+/* The phase bit for @index, which flips each time that the ring wraps. */
 static inline bool ring_phase(const struct card_ring *ring, __u32 index)
 {
 	return index >> ring->log_size & 1;

@@ -5,6 +5,7 @@
 
 #include "state.h"
 
+/* For a send doorbell: runs the queue, or else schedules it. */
 void send_queue_ring(struct card *card, struct card_qp *qp);
 /* Runs the queue as far as it can go now. Returns false if it is busy. */
 bool send_queue_run(struct card *card, struct card_qp *qp);

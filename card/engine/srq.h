@@ -19,7 +19,7 @@ struct card_srq {
 	atomic_bool takes_xrc; /* set last, after the next two */
 	__u32 xrcd;
 	__u32 cq;
-	__u32 qps; /* live ones that receive from it, but for XRC */
+	__u32 qps; /* live ones that receive from it, other than XRC's */
 	_Atomic __u32 events;
 	struct card_ring ring;
 	struct card_icm_refs icm_refs;
@@ -28,9 +28,10 @@ struct card_srq {
 	struct card_journal journal;
 	/* The next WQE's index, and below it 16 bits that count those taken. */
 	__u32 position;
-	__u16 posted; /* as last read from its record */
+	__u16 posted; /* as last read from its doorbell record */
 	__u16 limit;
-	_Atomic __u32 doorbell_count; /* WQEs posted, if it has no record */
+	/* WQEs posted, if it has no doorbell record. */
+	_Atomic __u32 doorbell_count;
 };
 
 #endif

@@ -30,8 +30,8 @@ struct card_state {
 	__u32 mr_mask;
 	__u32 reserved_key; /* for bus addresses; no MR may have it */
 	__u32 blueflame_start; /* the first such page among the UARs */
-	atomic_bool
-		instrumented; /* there is a fault rule, a trace or late DMA */
+	/* A fault rule, a trace or late DMA is in use. */
+	atomic_bool instrumented;
 	bool check_av_port;
 	__u32 special_qps[2]; /* port 1's QP0 and QP1, or zero */
 	bool mcgs_are_counted; /* or else their members are marked */
@@ -48,8 +48,9 @@ struct card_state {
 
 	struct card_set live_qps OWN_LINE;
 	/*
-	 * The QPs that have used a crowded MR of late. One joins under
-	 * either of its locks, and leaves under both, with nothing staged.
+	 * The QPs that have lately used an MR which had more users than it can
+	 * name. One joins under either of its locks, and leaves under both,
+	 * with its bounce buffer empty.
 	 */
 	struct card_set crowd;
 	struct card_set written_mcgs;
@@ -81,10 +82,14 @@ struct card_client {
 	atomic_bool knows_limit;
 	_Atomic __u32 suppressed;
 	_Atomic __u64 paid_until;
-	/* A bit for each of its threads that is in a slow verb. */
+	/*
+	 * A bit for each of its threads that is in a verb which gives commands.
+	 */
 	_Atomic __u64 in_command[CARD_THREADS / 64];
-	_Atomic __u64 command_began; /* the latest of those */
-	/* Bit n: a QP in a word n, modulo 64, of a set may have staged data. */
+	_Atomic __u64 command_began; /* when the latest such verb began */
+	/*
+	 * Bit n: a QP whose index / 64 % 64 is n may have bounced data for it.
+	 */
 	_Atomic __u64 bounced_for OWN_LINE;
 };
 
@@ -107,9 +112,11 @@ struct card_switch_state {
 	struct mfhca_smp info; /* SwitchInfo */
 	__u64 traps;
 	bool routes_multicast;
-	__u32 multicast[CARD_MULTICAST_LIDS]; /* a bit for each cable */
-	__u8 routes[MFHCA_FIRST_MULTICAST_LID]; /* see switch_route() */
+	__u32 multicast[CARD_MULTICAST_LIDS]; /* a bit for each port */
+	/* By LID: port ^ CARD_NO_ROUTE. */
+	__u8 routes[MFHCA_FIRST_MULTICAST_LID];
 
+	/* Fault rules, and clients that have a trace or late DMA. */
 	unsigned int instruments;
 	__u32 last_rule;
 	struct card_rule_slot rules[CARD_RULES];
@@ -185,7 +192,7 @@ static inline struct card_port *qp_port(const struct card *card,
 	return &card->state->ports[qp->config.path.port - 1];
 }
 
-/* The domain of the keys that a peer sends, for the responder's holder. */
+/* The PD of the rkeys that a peer sends. The responder must be locked. */
 static inline __u32 responder_pd(struct card *card, const struct card_qp *qp)
 {
 	return unlikely(qp->config.transport == MFHCA_XRC) ?
@@ -221,7 +228,7 @@ static inline bool qp_uses_pd(struct card *card, const struct card_qp *qp,
 	       (qp->config.has_srq && card_srq(card, qp->config.srq)->pd == pd);
 }
 
-/* What the host has posted or consumed, by its record or else its doorbells. */
+/* What the host has posted or consumed: by doorbell record, or doorbells. */
 static inline __u32 host_count(struct card *card, const struct card_ring *ring,
 			       _Atomic __u32 *doorbell_count)
 {

@@ -15,14 +15,16 @@ struct card_transport {
 	 * the completer. Returns false if the queue has to wait.
 	 */
 	bool (*transmit)(struct card *card, struct card_qp *qp);
-	/* Has completer_retire() write the CQE that is due, and returns alike.
+	/*
+	 * Has the completer write the CQE that is due. False if it must wait.
 	 */
 	bool (*retire)(struct card *card, struct card_qp *qp);
-	/* Whether data that it has acknowledged is still to be placed. */
+	/* Whether data that the link has acknowledged is still to be placed. */
 	bool (*holds_data)(const struct card_qp *qp);
 	/*
-	 * Places that data. Returns false if another thread is at it, unless
-	 * @may_pass is set, and holds for that thread and @owner.
+	 * Places the data that is still to be placed. Returns false if another
+	 * thread is placing it, unless @may_pass is set and accepts that thread
+	 * and @owner.
 	 */
 	bool (*place_held_data)(struct card *card, struct card_qp *qp,
 				holder_test *may_pass, __u32 owner);

@@ -1,4 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+/*
+ * What the chips' decoders share: address vectors, counts and doorbell checks.
+ */
 #include <string.h>
 
 #include "card/diag/violation.h"

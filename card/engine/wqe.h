@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
-/* What the chips' decoders share: segments, records, and doorbells' checks. */
+/* What the chips' decoders share: segments, counts and doorbell checks. */
 #ifndef MFHCA_CARD_ENGINE_WQE_H
 #define MFHCA_CARD_ENGINE_WQE_H
 
@@ -155,7 +155,7 @@ static inline const struct mfhca_data_seg *wqe_scatter_list(
 	return wqe ? (const void *)(wqe + header_size) : NULL;
 }
 
-/* How many WQEs a work queue's record counts beyond those that are @done. */
+/* How many WQEs a doorbell record counts beyond those that are @done. */
 __u32 wqe_count_posted(struct card *card, const struct card_qp *qp,
 		       const struct card_ring *ring, __u32 done);
 __u32 wqe_count_receives(struct card *card, struct card_qp *qp);

@@ -235,8 +235,10 @@ void card_write(struct card *card, __u64 offset, __u32 value)
 
 	pthread_mutex_lock(&firmware->mutex);
 	if (offset == MFHCA_REG_RESET) {
-		/* No fault after a crash, but a driver that unloads leaves
-		 * none. */
+		/*
+		 * Mapped ICM is no fault after a crash, but a driver that
+		 * unloads should leave none.
+		 */
 		if (firmware->icm_pages)
 			card_violation_unless(card, CARD_LINUX_HABIT,
 					      "reset with %u ICM pages mapped",

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
-/* Taking commands. */
+/* The queue of commands that wait for a lock, or for room in an EQ. */
 #ifndef MFHCA_CARD_FIRMWARE_COMMAND_H
 #define MFHCA_CARD_FIRMWARE_COMMAND_H
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
-/* Making cards, and looking at them from outside. */
+/* Creates cards, and gives the host their BARs, doorbells and audit. */
 #include <errno.h>
 #include <stdlib.h>
 

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
-/* Event queues. A full one holds events back, for as long as their object
- * lives. */
+/*
+ * Event queues. A full one holds events back, for as long as their object
+ * lives.
+ */
 #include "card/diag/violation.h"
 #include "card/engine/bus.h"
 #include "card/link/bounce.h"
@@ -21,7 +23,7 @@ static struct mfhca_eqe *find_entry(struct card *card, const struct card_eq *eq,
 
 void eq_open(struct card *card, struct card_eq *eq)
 {
-	/* Zeros would look like a first lap of events. */
+	/* Zeros would look like events of the first phase. */
 	for (__u32 i = 0; eq->owner_is_phase && i < 1U << eq->ring.log_size;
 	     i++) {
 		struct mfhca_eqe *entry = find_entry(card, eq, i);

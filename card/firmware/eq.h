@@ -8,7 +8,7 @@
 struct card_eq {
 	bool live;
 	bool armed;
-	bool owner_is_phase; /* in the owner bit, instead of clearing it */
+	bool owner_is_phase; /* the owner bit flips at each wrap */
 	__u8 vector;
 	__u32 uar; /* of its doorbell */
 	__u32 index_mask; /* the bits of its index that the host reports */

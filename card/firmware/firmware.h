@@ -18,7 +18,7 @@
 #define CARD_LOG_COMMANDS 6
 #define CARD_LOG_EQS	  5
 #define CARD_EVENT_TYPES  64
-/* The service runs no more than this, before it looks for events again. */
+/* The service runs so many timers at most, then looks for events again. */
 #define CARD_TIMERS_A_TURN 32
 
 /* In place of a status: a lock is busy, so run the command again later. */
@@ -82,8 +82,8 @@ struct card_firmware {
 	/* Commands that wait for a lock, or for room in their EQ. */
 	struct card_command waiting[1 << CARD_LOG_COMMANDS];
 	unsigned int waiting_count;
-	_Atomic __u32
-		stuck_holder; /* whose locks the service is to take over */
+	/* Whose locks the service is to take over. */
+	_Atomic __u32 stuck_holder;
 
 	__u32 firmware_pages;
 	__u32 aux_pages;

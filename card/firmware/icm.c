@@ -140,7 +140,7 @@ static int unmap_aux(struct card *card, struct card_command *command)
 	return MFHCA_STATUS_OK;
 }
 
-/* A provider may put records into its page before the driver maps it. */
+/* A provider may write doorbell records before the driver maps their page. */
 static bool may_hold_data(const struct card_firmware *firmware, __u64 page)
 {
 	const struct card_layout *layout = &firmware->layout;
@@ -262,7 +262,7 @@ static void report_unmapped(struct card *card, __u64 address, const char *what)
 	card_violation(card, "%s at %#llx lies in unmapped ICM", what, address);
 }
 
-/* For what the card writes. */
+/* For ICM that the card writes. If it is unmapped, reports @what. */
 void *icm_require(struct card *card, __u64 address, __u32 length,
 		  const char *what)
 {
@@ -276,7 +276,7 @@ void *icm_require(struct card *card, __u64 address, __u32 length,
 	return memory;
 }
 
-/* The page must be mapped, and stay so until icm_unref(). */
+/* Takes a reference: the page must stay mapped until icm_unref(). */
 bool icm_ref(struct card *card, struct card_icm_refs *icm_refs, __u64 address,
 	     __u32 length, const char *what)
 {
@@ -296,7 +296,7 @@ void icm_unref(struct card *card, struct card_icm_refs *icm_refs)
 			->icm_refcounts[icm_refs->pages[--icm_refs->count]]--;
 }
 
-/* The range has been found mapped. */
+/* Adds @change to the reference count of each page of a mapped range. */
 void icm_count_refs(struct card *card, __u64 address, __u64 length, int change)
 {
 	if (!length)

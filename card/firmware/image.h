@@ -25,7 +25,7 @@
 #define CARD_TAKES_CONNECTION (1U << 30)
 #define CARD_TAKES_SEND_PSN   (1U << 31)
 
-/* In place of a mailbox's size: that of an MCG, from INIT_HCA. */
+/* In place of a mailbox's size: an MCG entry's, which INIT_HCA sets. */
 #define CARD_MCG_SIZE 0xffff
 
 struct card_handler {
@@ -54,7 +54,8 @@ struct card_handler {
 
 /*
  * How a chip lays out what the generations do not share. Those that return an
- * int return a status. They may hold ICM, which the caller releases on failure.
+ * int return a status. They may take references to ICM, which the caller drops
+ * on failure.
  */
 struct card_contexts {
 	int (*read_mpt)(struct card *card, const struct mfhca_mpt *mpt,
@@ -105,10 +106,11 @@ struct card_firmware_image {
 	const struct card_contexts *contexts;
 	/* Searched in order, before the shared one. Each ends with zeros. */
 	const struct card_handler *handlers[3];
-	const struct card_icm_table *icm_tables; /* if it has ICM; likewise */
+	/* If it has ICM; ends with zeros. */
+	const struct card_icm_table *icm_tables;
 
 	char board[MFHCA_BOARD_ID_SIZE];
-	/* Of the last release for the chip: the stock driver warns of older. */
+	/* The chip's last firmware release; the stock driver warns of older. */
 	__u16 major, minor, subminor;
 	__u8 log_qps;
 	__u8 log_cqes; /* in one CQ */

@@ -90,7 +90,7 @@ bool qp_close(struct card *card, struct card_qp *qp)
 	return true;
 }
 
-/* The CQ is not live, so the engine reads none of this. */
+/* The CQ is not live yet, so the engine reads none of its state. */
 void cq_open(struct card *card, struct card_cq *cq)
 {
 	cq_reset(cq);
@@ -166,8 +166,8 @@ static bool let_go(struct card *card, struct card_qp *qp,
 }
 
 /*
- * XRC targets outlive their SRQs. This ends their use of one, and lands
- * what they have staged. Call again until it returns true.
+ * XRC targets outlive their SRQs. This ends their use of @srq, and copies out
+ * their bounce buffers. Call again until it returns true.
  */
 static bool xrc_withdraw(struct card *card, struct card_srq *srq)
 {

@@ -43,7 +43,10 @@ int mcg_write(struct card *card, struct card_command *command)
 	if (status != MFHCA_STATUS_OK)
 		return status;
 	card->state->mcg_version++;
-	/* The odd version before the entry's stores; see find_mcg(). */
+	/*
+	 * The odd version before the entry's stores. A reader loads the entry,
+	 * and then checks that the version is even and unchanged.
+	 */
 	atomic_thread_fence(memory_order_release);
 	memcpy(entry, command->in, card->state->mcg_size);
 	set_add(&card->state->written_mcgs, command->in_modifier);

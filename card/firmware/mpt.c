@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
-/* MRs come and go, and rings are placed in them. */
+/* Opens and closes MRs and MWs, and places rings in MRs and MTTs. */
 #include <mfhca/hw/ih_context.h>
 
 #include "card/diag/dereg_warning.h"

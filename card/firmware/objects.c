@@ -12,7 +12,7 @@
 #include "mpt.h"
 #include "takeover.h"
 
-/* Returns the context of a live object as the host last wrote it. */
+/* Outputs the context of a live object as the host last wrote it. */
 static void output_context(struct card *card, struct card_command *command,
 			   __u64 address, __u32 size)
 {
@@ -24,8 +24,9 @@ static void output_context(struct card *card, struct card_command *command,
 }
 
 /*
- * Ends the decoding of a queue, whose outcome so far is @status. Keeps the
- * mailbox as its context and holds that page, or else lets go of all.
+ * Ends the decoding of a queue, whose outcome so far is @status. Stores the
+ * mailbox in ICM as its context and references that page, or else drops all of
+ * @icm_refs.
  */
 static int store_context(struct card *card, int status,
 			 struct card_icm_refs *icm_refs, __u64 address,

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /*
- * Ports and their cables. An open port is ACTIVE with a LID at once, so that
- * plain verbs need no subnet manager; one that comes later takes over.
+ * The ports of the cards and of the switch. An open port is ACTIVE with a LID
+ * at once, so that plain verbs need no subnet manager; one that comes later
+ * takes over.
  */
 #include "card/link/switch.h"
 #include "card/mad/agent.h"
@@ -25,7 +26,7 @@ void port_set_mtu(struct card_port *port, __u8 mtu)
 	MFHCA_SET(&port->info, MFHCA_PORT_MTU_CAP, mtu);
 }
 
-/* Both ends of a cable run as fast as the card's chip can. */
+/* Both ends of a link run as fast as the card's chip can. */
 static void set_link_limits(struct card_port *port, __u8 speed, __u8 mtu)
 {
 	MFHCA_SET(&port->info, MFHCA_PORT_SPEED_SUPPORTED, 2 * speed - 1);
@@ -77,7 +78,7 @@ void port_init_card(struct card *card)
 	}
 }
 
-/* Its LID lies above the cards', so none that comes up later collides. */
+/* The switch's LID lies above the cards', so no card's collides with it. */
 void port_init_switch(struct card_switch *sw)
 {
 	struct card_port *ports = sw->state->ports;
@@ -174,7 +175,7 @@ bool card_plug(struct card *card, unsigned int port, bool plugged)
 		update_link(card, port);
 	}
 	pthread_mutex_unlock(&firmware->mutex);
-	/* It may have raised an interrupt, which the host did not ask for. */
+	/* The change may have raised an interrupt, outside any host access. */
 	card->host->wake(card->host);
 	return true;
 }

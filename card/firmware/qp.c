@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
-/* QP transitions. */
+/* The commands for QPs: transitions, queries and resets. */
 #include <string.h>
 
 #include "card/engine/holder.h"
@@ -38,7 +38,7 @@ static const struct transition transitions[] = {
 	{ MFHCA_CMD_SQD2RTS_QP, MFHCA_QP_SQD, MFHCA_QP_RTS, 0 },
 };
 
-/* The address fills the path, but for the fields with their own bit. */
+/* MFHCA_OPT_PATH takes all but the fields that have their own option bit. */
 void path_merge(struct mfhca_qp_path *to, const struct mfhca_qp_path *from,
 		__u32 options)
 {
@@ -88,7 +88,7 @@ __u8 qp_rights(bool read, bool write, bool atomic)
 	       (atomic ? MFHCA_ACCESS_ATOMIC : 0);
 }
 
-/* All but the port and the SL. */
+/* Decodes all of a path but the port and the SL, which differ by chip. */
 void path_read(const struct mfhca_qp_path *from, struct card_address *address,
 	       __u8 *pkey_index, __u8 *ack_timeout)
 {
@@ -212,7 +212,7 @@ static struct mfhca_qpc *stored_context(struct card *card,
 			   sizeof(struct mfhca_qpc), "a QP context");
 }
 
-/* Decodes what RST2INIT fixes for the QP's life, and holds its ICM. */
+/* Decodes what RST2INIT fixes for the QP's life, and references its ICM. */
 static int take_resources(struct card *card, struct card_qp *qp,
 			  const struct mfhca_qpc *context,
 			  struct card_qp_config *config)
@@ -362,7 +362,9 @@ int fail_qp(struct card *card, struct card_command *command)
 
 	if (!qp)
 		return MFHCA_STATUS_BAD_QP_STATE;
-	/* The handler may return to its post, which will find the QP in error.
+	/*
+	 * A signal handler that has interrupted a post gives this command. When
+	 * it returns, the post will find the QP in error.
 	 */
 	if (holder_is_stuck(card, qp->requester.lock.holder, qp->client) ||
 	    holder_is_stuck(card, qp->responder.lock.holder, qp->client)) {

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+/* Returns a card to its state at power-on. */
 #include <string.h>
 
 #include "card/link/bounce.h"

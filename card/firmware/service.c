@@ -20,7 +20,10 @@ static __u64 sooner(__u64 a, __u64 b)
 	return a < b ? a : b;
 }
 
-/* These three return when they are next due. A @fresh QP has asked for it. */
+/*
+ * The serve_*() functions return when their object is next due. A @fresh QP was
+ * pending, and has not come here by its timer.
+ */
 static __u64 serve_qp(struct card *card, __u32 index, bool fresh)
 {
 	struct card_qp *qp = &card->state->qps[index];
@@ -42,7 +45,9 @@ static __u64 serve_qp(struct card *card, __u32 index, bool fresh)
 	if (!done)
 		return card_now() + RETRY_NS;
 
-	/* A receive may be posted as the QP fails; see card_receives_posted().
+	/*
+	 * A receive that is posted just as the QP fails may miss the flush, so
+	 * flush again a little later.
 	 */
 	if (failed &&
 	    (fresh || (card->host->hides_receives && !qp->config.has_srq)))
@@ -91,7 +96,7 @@ static void serve(struct card *card, __u32 object, bool fresh)
 	timers_set(&card->firmware->timers, object, due);
 }
 
-/* Serves those of the first @used objects of a kind that have asked. */
+/* Serves those of the first @used objects of a kind that are pending. */
 static void serve_set(struct card *card, struct card_set *pending, __u32 used,
 		      __u32 first_timer)
 {

@@ -80,7 +80,7 @@ void setup_report_limits(const struct card *card, struct mfhca_dev_lim *out)
 			  MFHCA_CAP_MULTICAST);
 }
 
-/* The limits that came with ICM. */
+/* The limits that only the chips with ICM report. */
 void setup_report_icm(struct mfhca_dev_lim *out)
 {
 	MFHCA_SET(out, MFHCA_LIM_RECV_SGES, MAX_SGES);

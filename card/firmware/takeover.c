@@ -36,7 +36,7 @@ static bool recover_lock(struct card_lock *lock, __u32 id)
 
 /*
  * The queues go first, as their journals write into QPs that the dead process
- * has locked. It may also have died just before asking for attention.
+ * has locked. It may also have died just before scheduling an object.
  */
 static void recover(struct card *card, __u32 id)
 {
@@ -65,7 +65,10 @@ static void recover(struct card *card, __u32 id)
 		struct card_qp *qp = &state->qps[i];
 		bool held = recover_lock(&qp->link.copy_out_lock, id);
 
-		/* It may have written a culprit's CQE, and not yet said so. */
+		/*
+		 * It may have completed the first failed WQE, and not noted
+		 * that.
+		 */
 		if (is_held_by(&qp->responder.lock, id))
 			qp->responder.has_failed_wqe = false;
 		if (is_held_by(&qp->requester.lock, id)) {
@@ -73,8 +76,7 @@ static void recover(struct card *card, __u32 id)
 			qp->link.completing = false;
 		}
 		held |= recover_lock(&qp->responder.lock, id);
-		/* Nobody knows if its last request arrived, so it must not
-		 * repeat. */
+		/* Its last request may have arrived, and so must not repeat. */
 		if (is_held_by(&qp->requester.lock, id) &&
 		    qp_state(qp) != MFHCA_QP_RESET)
 			qp_fail(card, qp);
@@ -86,7 +88,8 @@ static void recover(struct card *card, __u32 id)
 
 void card_switch_recover(struct card_switch *sw, __u32 id)
 {
-	/* A process may have died in a verb, and its number will be used again.
+	/*
+	 * A process may have died in a verb, and its number will be used again.
 	 */
 	for (unsigned int i = 0; id < CARD_CLIENTS && i < CARD_THREADS / 64;
 	     i++)

@@ -5,7 +5,10 @@
 
 #include "firmware.h"
 
-/* For a command on an object of @owner that has not got a lock. */
+/*
+ * For a command that has failed to get a lock on an object of @owner. Has the
+ * lock taken over if its holder is stuck, and returns CARD_AGAIN.
+ */
 int await_holder(struct card *card, __u32 owner);
 
 #endif

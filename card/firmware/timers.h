@@ -5,7 +5,9 @@
 
 #include "card/engine/base.h"
 
-/* Each QP, CQ and SRQ has a timer, numbered by its table index after these. */
+/*
+ * Each QP, CQ and SRQ has a timer, numbered by its kind's base plus its index.
+ */
 enum {
 	CARD_QP_TIMERS = 0,
 	CARD_CQ_TIMERS = CARD_QPS,

@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /*
- * The short cut for small SENDs between processes.
+ * The bounce buffer, a short cut for small SENDs between processes.
  *
  * Writing another process's private memory takes a system call. So the sender
- * leaves the data in a ring of the receiving QP, and the receiver lands it when
- * it polls the completion. Whoever could tell the difference lands it first: a
- * later request on the QP, a deregistration, a reset, whoever tells the program
- * of a later completion or of the QP's failure, and the program's free().
+ * leaves the data in a ring of the receiving QP, and the receiver copies it out
+ * when it polls the completion. Whoever could tell the difference copies it out
+ * first: a later request on the QP, a deregistration, a reset, whoever tells
+ * the program of a later completion or of the QP's failure, and the program's
+ * free().
  */
 #include <sched.h>
 #include <string.h>
@@ -20,9 +21,9 @@
 
 /* Above this, two copies cost more than one system call. */
 #define LONGEST_BOUNCED 4096
-/* A lander that takes longer has been stopped. */
+/* A thread that takes longer to copy out has been stopped. */
 #define COPY_OUT_PATIENCE_NS 250000000
-/* A staging ring has this much for each receive WQE, within these bounds. */
+/* A bounce buffer has this much for each receive WQE, within these bounds. */
 #define BOUNCE_PER_WQE	128
 #define SMALLEST_BOUNCE (16U << 10)
 #define LARGEST_BOUNCE	(64U << 10)
@@ -107,7 +108,7 @@ void bounce_prepare(struct card *card, const struct card_qp *qp)
 		entry_at(card, qp, position + LOOK_AHEAD * CACHE_LINE));
 }
 
-/* Starts an empty record at or after @position, with room for @most bytes. */
+/* Starts an empty entry at or after @position, with room for @most bytes. */
 static inline struct bounce_entry *start_entry(struct card *card,
 					       struct card_qp *qp,
 					       const struct card_span *to,
@@ -142,7 +143,7 @@ static inline void extend_entry(struct bounce_entry *entry,
 	entry->length += move->length;
 }
 
-/* These two write records at @position, which they advance. */
+/* These two write entries at @position, which they advance. */
 static inline bool copy_in(struct card *card, struct card_qp *qp,
 			   const struct card_move *move, __u32 *position)
 {
@@ -158,7 +159,7 @@ static inline bool copy_in(struct card *card, struct card_qp *qp,
 	return true;
 }
 
-/* Pieces that meet in the target share a record, so that no word is torn. */
+/* Pieces that meet in the target share an entry, so that no word is torn. */
 static OFF_PATH bool copy_in_pieces(struct card *card, struct card_qp *qp,
 				    const struct card_buffer *to, __u32 skip,
 				    const struct card_buffer *from,
@@ -217,8 +218,9 @@ bool bounce_put(struct card *card, struct card_qp *qp,
 		    !copy_in(card, qp, &move, &position) :
 		    !copy_in_pieces(card, qp, to, skip, from, &position))
 		return false;
-	/* This store before the note's load; card_switch_copy_out() is the
-	 * reverse.
+	/*
+	 * This store before note_bounced()'s load; card_switch_copy_out()
+	 * stores the note and then loads this position.
 	 */
 	qp->link.copied_in = position;
 	note_bounced(card, qp);
@@ -227,7 +229,7 @@ bool bounce_put(struct card *card, struct card_qp *qp,
 
 /*
  * A process that dies or fails in here leaves the position as it was, and no
- * completion has been polled past that, so the records can be landed again.
+ * completion has been polled past that, so the entries can be copied out again.
  * After the @last_chance they cannot, and a fault fails the QP.
  */
 static enum card_answer copy_out(struct card *card, struct card_qp *qp,
@@ -241,7 +243,7 @@ static enum card_answer copy_out(struct card *card, struct card_qp *qp,
 
 	if (!qp->link.bounce_size)
 		return CARD_ACK;
-	/* The record and the position are both in the sender's cache. */
+	/* The entry and the position are both in the sender's cache. */
 	__builtin_prefetch(entry_at(card, qp, position));
 	if (position ==
 	    atomic_load_explicit(&qp->link.copied_in, memory_order_acquire))
@@ -263,7 +265,7 @@ static enum card_answer copy_out(struct card *card, struct card_qp *qp,
 
 		if (!entry->padding)
 			batch_add(batch, &move);
-		/* With XRC, the next record may be for a process that lives. */
+		/* With XRC, the next entry may be for a process that lives. */
 		if (unlikely(qp->config.transport == MFHCA_XRC) &&
 		    batch_finish(batch) == CARD_MEMORY_GONE)
 			batch->fault = CARD_NO_FAULT;
@@ -285,7 +287,7 @@ static enum card_answer copy_out(struct card *card, struct card_qp *qp,
 }
 
 /*
- * Lands all that is staged, for the holder of the responder's lock. CARD_NAK
+ * Empties the bounce buffer, for the holder of the responder's lock. CARD_NAK
  * means that this process cannot; the receiver still can, when it polls.
  */
 enum card_answer bounce_flush(struct card *card, struct card_qp *qp,
@@ -320,7 +322,7 @@ bool bounce_catch_up(struct card *card, struct card_qp *qp)
 	return copy_out(card, qp, false) != CARD_BUSY && is_quiet;
 }
 
-/* Returns false if another thread is landing the data. */
+/* Returns false if another thread is copying the data out. */
 bool bounce_copy_out(struct card *card, struct card_qp *qp)
 {
 	return copy_out(card, qp, true) == CARD_ACK;
@@ -328,7 +330,7 @@ bool bounce_copy_out(struct card *card, struct card_qp *qp)
 
 /*
  * Programs take an empty poll for an empty CQ, as when they drain one before a
- * destroy. So this waits for another process that is landing the data, but
+ * destroy. So this waits for another process that is copying the data out, but
  * only once for one that has been stopped.
  */
 bool card_await_copy_out(struct card *card, __u32 qpn)
@@ -346,7 +348,7 @@ bool card_await_copy_out(struct card *card, __u32 qpn)
 	return false;
 }
 
-/* Lands for this process's QPs among the 64 in one @word of the live set. */
+/* Copies out for this process's QPs among the 64 in one @word of live_qps. */
 static void copy_out_own(struct card *card, __u32 word)
 {
 	for (__u64 live = card->state->live_qps.words[word]; live;
@@ -381,7 +383,7 @@ void card_switch_copy_out(struct card_switch *sw)
 
 	if (likely(!note))
 		return;
-	/* Another thread that finds the note gone must find its data landed. */
+	/* A thread that finds the note gone must find the data in place. */
 	copy_out_noted(sw, note);
 	*bounced_for &= ~note;
 	/* A sender may have found the note still there, and so left none. */

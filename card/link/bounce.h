@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
-/* The short cut for small SENDs into private memory; see bounce.c. */
+/*
+ * The bounce buffer: a QP's ring in shared memory, in which small SENDs wait
+ * until the receiver copies them out to its private memory.
+ */
 #ifndef MFHCA_CARD_LINK_BOUNCE_H
 #define MFHCA_CARD_LINK_BOUNCE_H
 

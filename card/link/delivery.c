@@ -17,7 +17,7 @@
 #include "switch.h"
 #include "transfer.h"
 
-/* Whatever is written directly must come after what the ring still holds. */
+/* A direct write must come after what the bounce buffer still holds. */
 static struct card_reply settle(struct card *card, struct card_qp *qp,
 				const struct card_message *message)
 {
@@ -152,7 +152,10 @@ static struct card_reply serve_atomic(struct card *card, struct card_qp *qp,
 	return respond_with(card, qp, transfer, old);
 }
 
-/* Only one CQ for both, or their events, would show the order of the two. */
+/*
+ * A program can tell that the peer's answer came before its own request's
+ * completion only if one CQ has both, or by CQ events.
+ */
 static bool answer_could_overtake(const struct link_transfer *transfer)
 {
 	const struct card_qp *sender = transfer->sender;
@@ -220,7 +223,8 @@ static OFF_PATH struct card_reply repeat(struct card *card, struct card_qp *qp,
 		return respond_with(
 			card, qp, transfer,
 			responder_find_saved(card, qp, message)->value);
-	/* The ACK names the responder's last PSN, and only its sender takes it.
+	/*
+	 * The ACK names the responder's last PSN, and only its sender takes it.
 	 */
 	if (psn_after(message) != qp->responder.psn)
 		return responder_refuse_psn(card, qp, message);
@@ -284,8 +288,7 @@ static struct card_reply deliver_locked(struct card *card,
 		       result;
 }
 
-/* The receiver's side of a drop needs no line if the sender's goes there too.
- */
+/* The receiver needs no line about a drop if its process gets the sender's. */
 static COLD void tell_of_drop(struct card *card, const struct card_qp *qp,
 			      const struct link_transfer *transfer,
 			      struct card_reply result)

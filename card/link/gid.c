@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+/* Looks for a GID in a port's table. */
 #include <string.h>
 
 #include "switch.h"

@@ -63,7 +63,10 @@ static bool find_mcg(const struct card *card, const __u8 *gid, union mcg *mcg)
 		__u32 version = atomic_load(&card->state->mcg_version);
 		bool found = walk_chain(card, gid, mcg);
 
-		/* The entries' loads before the version's; see WRITE_MGM. */
+		/*
+		 * The entries' loads before the version's; WRITE_MGM makes the
+		 * version odd before it stores an entry.
+		 */
 		atomic_thread_fence(memory_order_acquire);
 		if (version % 2 == 0 &&
 		    version == atomic_load(&card->state->mcg_version))
@@ -104,7 +107,7 @@ void multicast_deliver(struct card *card, struct card_port *port,
 		__u32 member = mfhca_from_be32(mcg->words[FIRST_MEMBER + i]);
 		const struct card_qp *qp = card_qp(card, member);
 
-		/* The other port's copy is no drop of a member's. */
+		/* Skip a member on the other port, which would log a drop. */
 		if (qp->config.path.port != port - card->state->ports + 1 ||
 		    (member & CX_MGM_BLOCK_LOOPBACK && qp == transfer->sender))
 			continue;

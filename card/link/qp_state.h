@@ -6,12 +6,15 @@
 #include "card/engine/base.h"
 #include "card/engine/lock.h"
 
-/* What the in-memory link keeps for a QP; see bounce.c for the ring. */
+/*
+ * Small SENDs wait in the bounce buffer, a ring, until the receiver copies them
+ * out to its private memory.
+ */
 struct link_qp {
 	__u32 bounce_size;
 	__u64 bounce_buffer; /* its offset in the shared DMA mapping */
 	bool burst_failed; /* so its requests go singly */
-	/* Byte positions in the ring. */
+	/* Byte positions in the bounce buffer. */
 	_Atomic __u32 copied_in OWN_LINE;
 	__u32 copied_out_as_read; /* under the responder's lock */
 	/*
@@ -21,7 +24,8 @@ struct link_qp {
 	atomic_bool completing;
 	struct card_lock copy_out_lock OWN_LINE;
 	_Atomic __u32 copied_out;
-	_Atomic __u32 awaited; /* 1 + where a poll last gave up on a lander */
+	/* 1 + copied_out when a poll last gave up waiting. */
+	_Atomic __u32 awaited;
 };
 
 #endif

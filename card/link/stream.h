@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
-/* The pause in a poll that has caught up with a sender; see stream.c. */
+/* The pause in a poll that has caught up with a fast sender. */
 #ifndef MFHCA_CARD_LINK_STREAM_H
 #define MFHCA_CARD_LINK_STREAM_H
 

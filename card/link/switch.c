@@ -25,7 +25,7 @@ static COLD struct card_reply lacks_gid(const struct card_message *message)
 				    sizeof(gid)));
 }
 
-/* Hands a message to the card's port that is cabled to @switch_port. */
+/* Hands a message to the card's port at the far end of @switch_port. */
 struct card_reply link_deliver(struct card_switch *sw, unsigned int switch_port,
 			       const struct link_transfer *transfer)
 {

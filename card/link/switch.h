@@ -11,7 +11,7 @@ static inline struct card *link_card(struct card_switch *sw,
 	return &sw->cards[(switch_port - 1) / CARD_PORTS];
 }
 
-/* The card's port at the end of a cable, or NULL if there is no such cable. */
+/* The card's port that @switch_port leads to, or NULL if there is none. */
 static inline struct card_port *link_far_end(struct card_switch *sw,
 					     unsigned int switch_port)
 {

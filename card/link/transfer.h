@@ -7,8 +7,10 @@
 
 struct link_burst;
 
-/* A message in the switch. It travels in its sender's thread, and under its
- * lock. */
+/*
+ * A message in the switch. It travels in its sender's thread, and under its
+ * lock.
+ */
 struct link_transfer {
 	const struct card_message *message;
 	const struct card_port *source;

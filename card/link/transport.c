@@ -17,7 +17,7 @@
 /* Beyond this, the copy costs far more than the system call. */
 #define LONGEST_IN_BURST 16384
 
-/* The CQE and its event before this store, for the peer's answer. */
+/* The CQE and its event before this store, on which the peer's answer waits. */
 static void end_completing(struct card_qp *qp)
 {
 	if (atomic_load_explicit(&qp->link.completing, memory_order_relaxed))

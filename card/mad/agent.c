@@ -18,7 +18,7 @@
 #define PHYS_POLLING	     2
 #define PHYS_LINK_UP	     5
 
-/* The port that has the node's address, for a packet that came in here. */
+/* The port with the node's address: a card's receiving one, or port 0. */
 static struct card_port *end_port(const struct agent *agent)
 {
 	return agent_port(agent, agent->card ? agent->local_port : 0);

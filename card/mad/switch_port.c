@@ -38,7 +38,9 @@ void switch_send_mad(struct card_switch *sw, const struct mfhca_smp *mad,
 		link_forward(sw, &transfer);
 }
 
-/* The trap is sent once; a manager that misses it sees the bit later. */
+/*
+ * The trap is sent once; a manager that misses it sees PortStateChange later.
+ */
 static void report_link(struct card_switch *sw)
 {
 	struct card_switch_state *state = sw->state;
@@ -63,7 +65,7 @@ static void report_link(struct card_switch *sw)
 	switch_send_mad(sw, &trap, MFHCA_QP0, manager, 0);
 }
 
-/* The service tells the card's driver. */
+/* The firmware's service, which this wakes, tells the card's driver. */
 void port_set_state(struct card_switch *sw, struct card_port *port,
 		    enum mfhca_port_state state)
 {
@@ -73,7 +75,7 @@ void port_set_state(struct card_switch *sw, struct card_port *port,
 	card->host->wake(card->host);
 }
 
-/* Puts both ends of a cable into one state. */
+/* Puts both ends of a link into one state. */
 void port_set_link(struct card_switch *sw, unsigned int switch_port,
 		   enum mfhca_port_state state)
 {

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
-/* The attributes that only the switch has: SwitchInfo and its forwarding
- * tables. */
+/*
+ * The attributes that only the switch has: SwitchInfo and its forwarding
+ * tables.
+ */
 #include <string.h>
 
 #include "agent.h"

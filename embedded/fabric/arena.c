@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /*
- * Free blocks are never merged: their pages go back to the system, so all that
- * a block of the wrong size wastes is address space.
+ * The allocator of the fabric's shared memory. Free blocks are never merged:
+ * their pages go back to the system, so all that a block of the wrong size
+ * wastes is address space.
  */
 #include <stdlib.h>
 #include <string.h>

@@ -1,4 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+/*
+ * Maps the fabric's shared memory into a process, wakes the service thread, and
+ * keeps the liveness mutexes that tell who is still there.
+ */
 #include <errno.h>
 #include <link.h>
 #include <stdatomic.h>
@@ -35,7 +39,10 @@ static void wake(struct card_host *host)
 {
 	struct bus_header *header = to_bus(host)->header;
 
-	/* The store before the load, as the service has them the other way. */
+	/*
+	 * The store of service_wanted before the load of service_sleeps;
+	 * bus_await_wake() has them the other way round.
+	 */
 	header->service_wanted = true;
 	if (header->service_sleeps)
 		syscall(SYS_futex, &header->service_wanted, FUTEX_WAKE, 1);
@@ -85,7 +92,9 @@ void bus_init_process(struct bus_process *process,
 void bus_end_process(struct bus_process *process)
 {
 	__atomic_store_n(&process->identity.pid, 0, __ATOMIC_RELEASE);
-	/* The kernel misses this if a thread but the first has called exec. */
+	/*
+	 * The kernel leaves the mutex alone if a later thread has called exec.
+	 */
 	__atomic_store_n(&process->liveness_mutex.__data.__lock,
 			 FUTEX_OWNER_DIED, __ATOMIC_RELAXED);
 }
@@ -123,7 +132,7 @@ static int is_valgrind(struct dl_phdr_info *library, size_t size, void *unused)
 
 /*
  * Valgrind's search for leaks would bring every page into being, but it skips
- * what is only writable. The processor lets us read that all the same.
+ * what is only writable. The processor lets us read such memory all the same.
  */
 static int choose_protection(void)
 {

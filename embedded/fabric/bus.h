@@ -2,7 +2,10 @@
 /*
  * The bus of embedded mode, as the daemon and each program see it.
  *
- * Each process has a number, its space. pin.h tells what a bus address means.
+ * Each process has a number, its space. A bus address names a pin, which is the
+ * record of one registration's pages, and an offset in the pin. A share is a
+ * part of a file of shared memory, and a view is a process's mapping of a
+ * share.
  */
 #ifndef MFHCA_EMBEDDED_FABRIC_BUS_H
 #define MFHCA_EMBEDDED_FABRIC_BUS_H
@@ -35,7 +38,8 @@ struct bus_identity {
 	__u64 guard;
 	/* Random and positive. It is also the position of its memory file. */
 	__u64 token;
-	/* The nearest ancestor that had pins, or zero; and which of its forks.
+	/*
+	 * The nearest ancestor that had pins, or zero; and which of its forks.
 	 */
 	__u64 ancestor_token;
 	__u32 ancestor;
@@ -52,7 +56,7 @@ struct bus_process {
 	pthread_mutex_t liveness_mutex;
 	/* Once it has ended: a forked child that has its shared memory. */
 	_Atomic __u32 heir;
-	/* A list of those that the driver has let go of. */
+	/* A list of the pins that the driver has let go of. */
 	_Atomic __u32 released_pins;
 };
 
@@ -62,7 +66,7 @@ struct bus_header {
 	_Atomic __u64 shares_ended;
 	/* Odd while the daemon takes a destroyed object's events back. */
 	_Atomic __u32 event_rewrites;
-	/* Like a process's, and held by the thread that serves the cards. */
+	/* A robust mutex, held for good by the thread that serves the cards. */
 	pthread_mutex_t firmware_liveness_mutex;
 	_Atomic __u32 service_wanted __attribute__((aligned(64)));
 	_Atomic bool service_sleeps;
@@ -75,7 +79,7 @@ struct bus;
 /* These return a new descriptor, or a negative errno. */
 struct bus_ops {
 	int (*open_memory)(struct bus *bus, unsigned int space);
-	/* Without this one, no share is used. */
+	/* If this is not set, no share is used. */
 	int (*open_share)(struct bus *bus, __u64 id, struct bus_extent *extent);
 };
 
@@ -128,7 +132,7 @@ void bus_init_process(struct bus_process *process,
 		      const struct bus_identity *identity);
 void bus_end_process(struct bus_process *process);
 
-/* pin.c. The first three are the host's. */
+/* pin.c. The first three are the callbacks of struct card_host. */
 void *bus_resolve(struct card_host *host, __u64 address, __u64 length);
 bool bus_may_bounce(struct card_host *host, __u64 address);
 __u64 bus_identify(struct card_host *host, __u64 address);
@@ -153,7 +157,7 @@ enum card_fault bus_transfer(struct card_host *host,
 
 /* Returns 0 with the file locked for use, or a positive errno. */
 int bus_lock_memory_file(struct bus *bus, unsigned int space, bool insists);
-/* Closes those of peers that have ended. */
+/* Closes the memory files of peers that have ended. */
 void bus_sweep_memory_files(struct bus *bus);
 void bus_close_memory_files(struct bus *bus);
 
@@ -182,7 +186,7 @@ static inline bool bus_is_alive(const struct bus *bus, unsigned int space)
 	       FUTEX_TID_MASK;
 }
 
-/* For the thread that serves the cards, which then have ended when it has. */
+/* Takes the firmware's liveness mutex, for the thread that serves the cards. */
 void bus_start_firmware(struct bus *bus);
 
 static inline bool bus_firmware_has_ended(const struct bus *bus)
@@ -193,7 +197,7 @@ static inline bool bus_firmware_has_ended(const struct bus *bus)
 	       FUTEX_OWNER_DIED;
 }
 
-/* Has the calling thread vouch for the process, unless another does. */
+/* Takes the process's liveness mutex, unless a live thread has it. */
 void bus_hold_liveness_mutex(struct bus *bus);
 
 static inline void *bus_switch_memory(const struct bus *bus)

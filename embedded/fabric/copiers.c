@@ -1,4 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+/*
+ * A pool of threads that run send queues, so that a long copy does not hold up
+ * the service thread.
+ */
 #include <stdlib.h>
 
 #include "card/thread.h"

@@ -1,4 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+/*
+ * The machine under embedded mode's driver: the cards' BARs and interrupts, the
+ * service thread, and the processes on the bus.
+ */
 #include <errno.h>
 #include <fcntl.h>
 #include <stdatomic.h>
@@ -15,10 +19,10 @@
 
 /* What the service thread may copy in one turn, between looks for events. */
 #define BYTES_PER_TURN (1 << 20)
-/* What a message takes from those, beside its length. */
+/* What a message takes from a turn's bytes, beside its length. */
 #define MESSAGE_COST 4096
 
-/* NULL but in the service thread. */
+/* The bytes that are left of this turn; NULL outside the service thread. */
 static __thread __u64 *turn_budget;
 
 struct interrupt_line {
@@ -103,7 +107,7 @@ static void host_interrupt(struct card_host *host, unsigned int card,
 				1U << vector);
 }
 
-/* If the handler is running elsewhere, that thread takes these too. */
+/* If the handler is running elsewhere, that thread takes these vectors too. */
 static void deliver(struct interrupt_line *line)
 {
 	while (line->pending && !pthread_mutex_trylock(&line->mutex)) {
@@ -201,7 +205,7 @@ void fabric_write32(struct fabric *fabric, unsigned int card, unsigned int bar,
 		*(__be32 *)(memory_of(fabric, card) + offset) =
 			mfhca_to_be32(value);
 
-	/* A command then costs no switch of threads. */
+	/* Interrupting at once spares a command a switch of threads. */
 	if (bar == MFHCA_BAR_REGS &&
 	    offset == MFHCA_REG_HCR + sizeof(struct mfhca_hcr) - sizeof(__be32))
 		deliver(&fabric->lines[card]);

@@ -26,9 +26,9 @@ struct fabric_config {
 	bool ethernet; /* EPROTONOSUPPORT unless every chip can do that */
 	/* Check every rule that the driver must keep, and log each breach. */
 	bool strict;
-	/* Needed once a client has wishes; see card/control.h. */
+	/* Writes a line for a client. Needed once one has debug flags. */
 	void (*log)(struct card_host *host, __u32 client, const char *line);
-	/* If set, as in struct bus_ops. */
+	/* If set, gives a new descriptor of a share's file, or an -errno. */
 	int (*open_share)(struct bus *bus, __u64 id, struct bus_extent *extent);
 };
 
@@ -76,16 +76,16 @@ void fabric_set_interrupt(struct fabric *fabric, unsigned int card,
 int fabric_memory_fd(const struct fabric *fabric);
 
 /*
- * Gives a process an address space on the bus; zero if there is none left.
- * When it ends the cards recover from that, but the space is not free until no
- * region refers to it. On success the fabric owns @memory_file, which is the
- * process's /proc/self/mem or else the negative errno of opening that.
+ * Gives a process an address space on the bus; zero if there is none left. When
+ * the process ends the cards recover, but the space is not free until no MR
+ * refers to it. On success the fabric owns @memory_file, which is the process's
+ * /proc/self/mem or else the negative errno of opening that file.
  */
 unsigned int fabric_add_process(struct fabric *fabric,
 				const struct bus_identity *identity,
 				int memory_file);
 struct bus_header *fabric_header(const struct fabric *fabric);
-/* Returns a new descriptor of its memory file, or a negative errno. */
+/* Returns a new descriptor of a process's memory file, or a negative errno. */
 int fabric_open_memory(struct fabric *fabric, unsigned int space);
 void fabric_process_ended(struct fabric *fabric, unsigned int space);
 void fabric_remove_process(struct fabric *fabric, unsigned int space);

@@ -29,7 +29,7 @@ static bool serves_the_living(const struct bus *bus,
 	       __atomic_load_n(&peer->pid, __ATOMIC_RELAXED);
 }
 
-/* A server would otherwise keep one for each client that it has had. */
+/* Otherwise a server would keep a file for each client that it has had. */
 void bus_sweep_memory_files(struct bus *bus)
 {
 	for (unsigned int i = 0; i < BUS_MEMORY_FILES; i++) {

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
-/* Finds the memory behind a bus address; see pin.h. */
+/*
+ * Finds the memory behind a bus address, which names a pin (the record of where
+ * one registration's pages are now) and an offset in it.
+ */
 #include <stdatomic.h>
 #include <stdio.h>
 
@@ -13,7 +16,7 @@ static struct bus_pin *pin_at(const struct bus *bus, __u64 address)
 	return &bus->header->pins[address >> BUS_PIN_SHIFT];
 }
 
-/* Of a pin that may be anything, as a driver's key may name any bus address. */
+/* Trusts nothing in the pin, as a driver's key may name any bus address. */
 static const struct bus_pin *piece_at(const struct bus *bus, __u64 address)
 {
 	const struct bus_pin *piece = pin_at(bus, address);
@@ -97,7 +100,7 @@ struct bus_place bus_locate(struct bus *bus, __u64 address, __u64 length)
 		return place;
 	}
 
-	/* Only a system call can tell whether one with no pulse is alive. */
+	/* If no thread has its liveness mutex, only a system call can tell. */
 	is_alive = bus_is_alive(bus, place.space);
 	heir = is_alive ? 0 : heir_of(bus, place.space);
 	if ((heir || (is_alive && !bus->shuns_views)) &&

@@ -40,8 +40,7 @@ enum bus_piece_flag {
  * owner changes them only while it has paused the QPs that could be using it.
  */
 struct bus_pin {
-	/* The owner's space, while the pin is one piece with no flag; or zero.
-	 */
+	/* The owner's space if the pin is one piece with no flag; or zero. */
 	__u16 plain_space;
 	__u16 space;
 	__u8 flags; /* enum bus_piece_flag */

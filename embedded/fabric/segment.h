@@ -3,10 +3,10 @@
  * How to cut a copy that the kernel makes, so that it keeps an adapter's order.
  *
  * The kernel copies one segment after the other, and one page after the other.
- * Within those it uses what is fastest: a string instruction, whose cache lines
- * may pass each other, or a loop that takes words from wherever the segment
- * starts. So a segment is at most a line of the target, and at the end of a
- * message, where most programs poll, a word.
+ * Within a page it uses what is fastest: a string instruction, whose cache
+ * lines may pass each other, or a loop that takes words from wherever the
+ * segment starts. So a segment is at most a line of the target, and at the end
+ * of a message, where most programs poll, a word.
  */
 #ifndef MFHCA_EMBEDDED_FABRIC_SEGMENT_H
 #define MFHCA_EMBEDDED_FABRIC_SEGMENT_H
@@ -22,7 +22,7 @@
 #define TRAILER_WORDS 8U
 /*
  * Copying by lines halves the kernel's speed. So a move whose target awaits a
- * completion goes by pages, but for so many bytes at its end.
+ * completion goes by pages, except for so many bytes at its end.
  */
 #define ORDERED_TAIL	  (16U << 10)
 #define BYTEWISE_DISTANCE 32U
@@ -64,7 +64,10 @@ static inline size_t segment_by_pid(uintptr_t to, size_t left, bool is_polled)
 	return to_line < body ? to_line : body;
 }
 
-/* Each is a system call, so only a write's last word gets one of its own. */
+/*
+ * Each segment is a system call, so only a write's last word gets one of its
+ * own.
+ */
 static inline size_t segment_by_file(bool writes, uintptr_t remote, size_t left)
 {
 	uintptr_t end = remote + left;

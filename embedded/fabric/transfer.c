@@ -49,7 +49,7 @@ struct call {
 /* The arguments of process_vm_writev() and its twin. */
 struct vectors {
 	unsigned int locals, remotes;
-	size_t bytes; /* but for the guard's */
+	size_t bytes; /* not counting the guard's */
 	/* Each starts with the guard's entry. */
 	struct iovec local[IOV_MAX];
 	struct iovec remote[1 + CARD_BATCH];
@@ -187,7 +187,8 @@ static void append(struct vectors *vectors, char *local, uintptr_t remote,
 	vectors->bytes += length;
 }
 
-/* Lists as many segments as one system call takes, after the first @done bytes.
+/*
+ * Lists as many segments as one system call takes, after the first @done bytes.
  */
 static void list_segments(struct vectors *vectors, const struct call *call,
 			  size_t done)
@@ -214,7 +215,8 @@ static void list_segments(struct vectors *vectors, const struct call *call,
 	}
 }
 
-/* Returns how many bytes it has copied, or -1 if it could not touch the guard.
+/*
+ * Returns how many bytes it has copied, or -1 if it could not touch the guard.
  */
 static ssize_t copy_by_pid(pid_t pid, __u64 guard, const struct call *call)
 {

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /*
- * This process's mappings of shares. A share ends only when no copy can be
- * using it, so a view needs no lock. A system call usually reaches the same
- * pages, so whenever a view is not to be had, a transfer does without.
+ * Views: this process's mappings of shares, the parts of shared files that its
+ * peers have registered. A share ends only when no copy can be using it, so a
+ * view needs no lock. A system call usually reaches the same pages, so whenever
+ * a view is not to be had, a transfer does without.
  */
 #include <errno.h>
 #include <sched.h>
@@ -31,7 +32,8 @@ static void unlock_views(struct bus *bus)
 	__atomic_store_n(&bus->views_locked, false, __ATOMIC_RELEASE);
 }
 
-/* The calls are raw, as hooks on the C library's are for the program's memory.
+/*
+ * The calls are raw, as hooks on the C library's are for the program's memory.
  */
 static void drop_ended_views(struct bus *bus)
 {

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+/* The search for the next set or clear bit. */
 #include <linux/bitmap.h>
 
 unsigned long find_next_flipped_bit(const unsigned long *map,

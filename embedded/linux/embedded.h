@@ -16,7 +16,7 @@ struct mfhca_profile;
  * time out. Returns an ERR_PTR on failure.
  */
 struct ib_device *embedded_probe(struct fabric *fabric, unsigned int card);
-/* The same, with other table sizes and another time-out. */
+/* As embedded_probe(), with other table sizes and another time-out. */
 struct ib_device *embedded_probe_with(struct fabric *fabric, unsigned int card,
 				      const struct mfhca_profile *profile);
 /* Every context must be closed first. */
@@ -29,7 +29,7 @@ const char *embedded_hca_type(struct ib_device *device);
 u32 embedded_pdn(struct ib_pd *pd);
 u32 embedded_cqn(struct ib_cq *cq);
 u32 embedded_srqn(struct ib_srq *srq);
-/* Whether a region lies in the fabric's memory, as only rings do. */
+/* Whether an MR lies in the fabric's memory, as only rings do. */
 bool embedded_holds_ring(struct ib_mr *mr);
 
 /*
@@ -53,7 +53,8 @@ struct embedded_usage {
 	long pins; /* user pages */
 
 	long warnings; /* from WARN_ON(), as for a number left allocated */
-	long quarantined_pages; /* see pci_clear_master() */
+	/* Freed while a failed card might still write. */
+	long quarantined_pages;
 };
 
 struct embedded_usage embedded_usage(void);

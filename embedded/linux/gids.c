@@ -182,7 +182,8 @@ int embedded_find_neighbour(const struct ib_gid_attr *source,
 		return -EINVAL;
 	if (fabric_has(gid, sizeof(*gid)))
 		return 0;
-	/* IPv4 tries the source's link even for an address that has no route.
+	/*
+	 * IPv4 tries the source's link even for an address that has no route.
 	 */
 	return ip4 || (*subnet && fabric_has(subnet, sizeof(*subnet))) ?
 		       -ETIMEDOUT :

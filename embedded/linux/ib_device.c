@@ -19,8 +19,10 @@ void ib_dealloc_device(struct ib_device *device)
 	kfree(device);
 }
 
-/* Adds the members that @ops sets. The two ids share a word, the rest have one
- * each. */
+/*
+ * Adds the members that @ops sets, word by word. The two ids share a word, and
+ * every other member has its own.
+ */
 void ib_set_device_ops(struct ib_device *device,
 		       const struct ib_device_ops *ops)
 {

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+/* Linux's xarray, as a hash table of runs of indexes. */
 #include <linux/slab.h>
 #include <linux/xarray.h>
 

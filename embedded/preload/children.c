@@ -42,7 +42,7 @@ static const char *find_entry(char *const *environment, const char *name)
 	return NULL;
 }
 
-/* An empty directory is how a child is let out. */
+/* A child leaves the fabric by an empty FABRIC_DIRECTORY_VARIABLE. */
 static bool stays_in_fabric(char *const *environment)
 {
 	const char *fabric = find_entry(environment, FABRIC_DIRECTORY_VARIABLE);
@@ -225,7 +225,7 @@ LIST_HOOK(execl, execve, false)
 LIST_HOOK(execle, execve, true)
 LIST_HOOK(execlp, execvpe, false)
 
-/* The next two take no environment, so the process's own has to be mended. */
+/* system() and popen() take no environment, so the process's own is mended. */
 static void repair_own_environment(void)
 /* clang-format on */
 {

@@ -120,7 +120,10 @@ static int inherited_lease(void)
 	return status.st_ino == strtoull(text + 1, NULL, 10) ? fd : -1;
 }
 
-/* The mapping lasts until exec, and forked children share it. */
+/*
+ * Holds the lease, which keeps the daemon, by mapping it. The mapping lasts
+ * until exec, and forked children share it.
+ */
 static void hold(int lease)
 {
 	(void)mmap(NULL, 1, PROT_NONE, MAP_PRIVATE, lease, 0);

@@ -4,7 +4,7 @@
  * which must look as it does when Linux loses a device.
  */
 
-/* This would turn the name defined here into another. */
+/* _FORTIFY_SOURCE would rename the function that is defined here. */
 #undef _FORTIFY_SOURCE
 
 #include <errno.h>
@@ -26,7 +26,10 @@ int report_lost_daemon(void)
 	return EIO;
 }
 
-/* The mark keeps the event from being given twice, even by two processes. */
+/*
+ * Gives the fatal event. A mark in the file's mode keeps it from being given
+ * twice, even by two processes.
+ */
 static __attribute__((noinline)) ssize_t read_at_end(int fd, void *data,
 						     size_t size)
 {

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /*
- * fts(3) for a walk that meets our entries. The C library's own reads
- * directories past the hooks, and cannot be given others as glob() can. This
- * one always acts as with FTS_NOCHDIR, and without FTS_NOSTAT.
+ * fts(3) for a walk that meets the fabric's entries in /sys or /dev. The C
+ * library's own reads directories past the hooks, and cannot be given others as
+ * glob() can. This one always acts as with FTS_NOCHDIR, and without FTS_NOSTAT.
  */
 
-/* This would turn the names defined here into others. */
+/* This macro would rename the functions that are defined here. */
 #undef _FILE_OFFSET_BITS
 
 #include <dirent.h>

@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
-/* ftw() and nftw() for a walk that meets our entries; fts.c says why. */
+/*
+ * ftw() and nftw() for a walk that meets the fabric's entries in /sys or /dev.
+ * The C library's own read directories past the hooks, and would miss them.
+ */
 
-/* This would turn the names defined here into others. */
+/* This macro would rename the functions that are defined here. */
 #undef _FILE_OFFSET_BITS
 
 #include <errno.h>

@@ -143,7 +143,7 @@ static bool copy_out(struct mfhca_host *host, __u32 qpn)
 
 	if (!enter_engine())
 		return false;
-	/* Peers stop staging for us if the thread that vouched has ended. */
+	/* Peers bounce SENDs only while a live thread holds this mutex. */
 	bus_hold_liveness_mutex(&session.bus);
 	copied_out = card_copy_out(host->card, qpn) ||
 		     card_await_copy_out(host->card, qpn);

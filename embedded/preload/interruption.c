@@ -2,10 +2,10 @@
 /*
  * Keeps signal handlers and cancellation out of code that holds locks.
  *
- * The hooks here only watch. They learn which signals have handlers, so that
- * one with none still ends a process whose verb waits for a stopped peer; and
- * whether any thread can be cancelled at any instruction, so that the data path
- * of other programs pays nothing for that.
+ * The hooks here change nothing. They learn which signals have handlers, so
+ * that one with none still ends a process whose verb waits for a stopped peer;
+ * and whether any thread can be cancelled at any instruction, so that the data
+ * path of other programs pays nothing for the protection.
  */
 #include <errno.h>
 #include <poll.h>
@@ -26,7 +26,7 @@ static _Atomic __u64 handled_signals;
 static __thread __attribute__((tls_model("initial-exec"))) struct {
 	unsigned int deferrals;
 	unsigned int holds;
-	/* What the outermost of each found. */
+	/* What the outermost deferral and the outermost hold found. */
 	int cancel_type;
 	int cancel_state;
 	bool has_blocked;
@@ -93,7 +93,8 @@ void resume_cancellation(void)
 {
 	const int type = thread.cancel_type;
 
-	/* This load before the count's store, after which a handler may defer.
+	/*
+	 * This load before the count's store, after which a handler may defer.
 	 */
 	atomic_signal_fence(memory_order_seq_cst);
 	if (thread.deferrals && !--thread.deferrals)

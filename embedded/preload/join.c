@@ -60,7 +60,10 @@ static int ask_for_file(struct message *message)
 	return session_call_apart(message, -1, &fds) ?: fds.fds[0];
 }
 
-/* The daemon knows where each process's lines go, but it takes a descriptor. */
+/*
+ * Logs through the daemon, which knows where each process's lines go. The call
+ * takes a descriptor.
+ */
 static void send_line(struct card_host *host, __u32 client, const char *line)
 {
 	SCRATCH(struct message, message, 1);
@@ -120,7 +123,7 @@ static int map_fabric(int memory_fd)
 	return error;
 }
 
-/* Without this the process works all the same, but hears nothing. */
+/* Has the daemon log to our standard error. A failure only loses the lines. */
 static void start_listening(int socket)
 {
 	struct message message = { .type = REQUEST_LISTEN,
@@ -131,7 +134,10 @@ static void start_listening(int socket)
 	protocol_call(socket, &message, has_stream ? STDERR_FILENO : -1, NULL);
 }
 
-/* Gives the space, the shared memory, and the mapping of the tether. */
+/*
+ * Gives the space, the shared memory, and the mapping that holds the liveness
+ * lock, whose release tells the daemon that this process has ended.
+ */
 static int introduce(int socket, unsigned int *space, int *memory_fd,
 		     unsigned long *liveness_lock)
 {

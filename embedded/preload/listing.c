@@ -1,15 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /*
- * Shows our entries in the listings of the machine's directories that hold
- * them, such as /sys/class, and leaves out the machine's entries that they
- * hide.
+ * Shows the fabric's entries ("ours") in the listings of the machine's
+ * directories that hold them, such as /sys/class, and leaves out the machine's
+ * entries that they hide.
  *
  * Ours come last. How far a stream has got in them is kept as its position,
  * which glibc remembers even if the kernel refuses it. So nothing has to track
  * streams, and telldir(), seekdir() and rewinddir() work without a hook.
  */
 
-/* These would turn the names defined here into others. */
+/* These macros would rename the functions that are defined here. */
 #undef _FORTIFY_SOURCE
 #undef _FILE_OFFSET_BITS
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
 /*
  * What registration learns about a program's mappings. The system calls on them
- * are raw, as registration caches watch the C library's.
+ * are raw, as registration caches hook the C library's.
  */
 #ifndef MFHCA_EMBEDDED_PRELOAD_MAPS_H
 #define MFHCA_EMBEDDED_PRELOAD_MAPS_H
@@ -23,7 +23,8 @@ struct mapping {
 	char path[PATH_MAX];
 };
 
-/* maps.c. Where the mappings from @start stop being all private or all shared.
+/*
+ * maps.c. Where the mappings from @start stop being all private or all shared.
  */
 unsigned long end_of_kind(unsigned long start, unsigned long end,
 			  bool *is_shared);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* The calls that open a file by its path, which may be that of a device. */
 
-/* These would turn the names defined here into others. */
+/* These macros would rename the functions that are defined here. */
 #undef _FORTIFY_SOURCE
 #undef _FILE_OFFSET_BITS
 

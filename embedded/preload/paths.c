@@ -4,7 +4,7 @@
  * calls among its own functions bypass a hook, so each needs one.
  */
 
-/* These would turn the names defined here into others. */
+/* These macros would rename the functions that are defined here. */
 #undef _FORTIFY_SOURCE
 #undef _FILE_OFFSET_BITS
 

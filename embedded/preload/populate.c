@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /*
- * Pinning brings pages in. libfabric relies on that: it watches its regions
- * with userfaultfd, and never answers a fault. Populating for a read has the
- * same effect, and gives untouched private memory only the zero page. But it
- * takes time and page tables, so a large range gets it only once somebody
- * may watch.
+ * Brings registered pages in, as pinning does. libfabric relies on that: it
+ * registers its MRs with userfaultfd, and never answers a fault. Populating for
+ * a read has the same effect, and gives untouched private memory only the zero
+ * page. But it takes time and page tables, so a large range gets it only once
+ * the process uses userfaultfd.
  */
 #include <errno.h>
 #include <linux/userfaultfd.h>
@@ -53,7 +53,7 @@ static void populate_mr(unsigned long start, unsigned long length)
 	populate(start, length);
 }
 
-/* No watcher can be set before this returns, whichever thread asks. */
+/* No range can be given to userfaultfd before this returns, in any thread. */
 static void expect_userfaultfd(void)
 {
 	static atomic_bool is_populated;

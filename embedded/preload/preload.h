@@ -71,7 +71,7 @@ extern struct session session;
 
 /* environment.c. The directory is NULL outside `mfhca run`. */
 const char *session_directory(void);
-/* As its variable has it. */
+/* The run's number, as RUN_VARIABLE has it. */
 const char *session_run(void);
 /* Whether the run has --private-memory. It allocates nothing. */
 bool wants_private_memory(void);
@@ -92,11 +92,14 @@ bool is_ours(const char *path);
 int subtree_below(const char *directory, bool directly);
 /* @joined has PATH_MAX bytes, and may hold the result. */
 const char *redirect(int at, const char *path, char *joined);
-/* Whether it names the fabric's directory, and then /sys or /dev. */
+/* Whether @path names the fabric's directory, and then /sys or /dev. */
 bool is_in_copy(const char *path);
-/* If so, this takes the directory off. */
+/* Takes the fabric's directory off a path for which is_in_copy() holds. */
 bool undo_redirection(char *path);
-/* As the kernel has them. They keep errno, and fail if @room is too little. */
+/*
+ * The paths that the kernel has. Both keep errno, and fail if @room is too
+ * little.
+ */
 bool path_of_descriptor(int fd, char *path, size_t room);
 bool path_of_directory(int at, const char *name, char *path, size_t room);
 
@@ -126,7 +129,7 @@ int session_call(struct message *message, int given, int *fd);
  */
 int session_call_apart(struct message *message, int given,
 		       struct message_fds *fds);
-/* Takes over the descriptor; see protocol_knock(). */
+/* Takes over the door, a socket through which new connections can be made. */
 void session_keep_door(int fd);
 /*
  * For a process that has become a user who may not enter the fabric's

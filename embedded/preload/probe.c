@@ -89,7 +89,8 @@ static bool is_known_private(unsigned long address)
 	return (entry & PAGEMAP_PRESENT) && !(entry & PAGEMAP_FILE_OR_SHARED);
 }
 
-/* mremap() makes an alias if the old length is zero, but not of private pages.
+/*
+ * mremap() makes an alias if the old length is zero, but not of private pages.
  */
 static void identify_file(struct mapping *mapping)
 {

@@ -57,8 +57,7 @@ enum lookup query_mapping(unsigned long address, struct mapping *mapping)
 	return LOOKUP_FOUND;
 }
 
-/* What follows "start-end" in a line: " rw-s offset major:minor inode  path".
- */
+/* What follows "start-end" in a line: " rw-s offset major:minor inode path". */
 static void parse_rest(struct mapping *mapping, char *rest)
 {
 	unsigned int major;

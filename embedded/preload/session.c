@@ -13,7 +13,7 @@ struct session session;
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static pthread_mutex_t fork_mutex = PTHREAD_MUTEX_INITIALIZER;
 
-/* The program may close it, and reuse its number. */
+/* A descriptor that the program may close, and whose number it may reuse. */
 struct kept_fd {
 	int fd;
 	_Atomic ino_t inode; /* zero if there is none */
@@ -104,7 +104,7 @@ static int join_locked(void)
 
 	if (!session_directory())
 		return ENODEV;
-	/* The objects that we hold went with it, whoever answers there now. */
+	/* Our objects ended with the old daemon, whoever answers now. */
 	if (session.sw && bus_firmware_has_ended(&session.bus))
 		return EPIPE;
 	error = is_kept(&connection) ? 0 : connect_to_daemon();

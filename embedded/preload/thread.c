@@ -1,15 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /*
- * What a thread needs to run the engine: see card/thread.h. A thread that ends
- * leaves its kit to the next, which keeps the numbers small. Nothing here locks
- * or calls malloc(), as a thread's first verb may be in a signal handler.
+ * Gives a thread its kit for running the engine: scratch memory, and a number
+ * for the locks that it holds. A thread that ends leaves its kit to the next,
+ * which keeps the numbers small. Nothing here locks or calls malloc(), as a
+ * thread's first verb may be in a signal handler.
  */
 #include <errno.h>
 #include <sys/mman.h>
 
 #include "preload.h"
 
-/* Twice what the engine can use, for a handler. Little of it is ever touched.
+/*
+ * Twice what the engine can use, for a handler. Little of it is ever touched.
  */
 #define SCRATCH_SIZE (120 << 10)
 

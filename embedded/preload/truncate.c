@@ -4,7 +4,7 @@
  * daemon hears of a cut first, and has peers go back to system calls.
  */
 
-/* This would turn the names defined here into others. */
+/* This macro would rename the functions that are defined here. */
 #undef _FILE_OFFSET_BITS
 
 #include <errno.h>

@@ -18,7 +18,7 @@ static int note_range(struct message *message, __u64 start, __u64 length,
 {
 	int fd = -1;
 
-	/* The daemon knows about rings. An empty region pins its page too. */
+	/* The daemon knows about rings. An empty MR pins its page too. */
 	if (!session.sw ||
 	    start - (unsigned long)session.bus.header >= BUS_MEMORY_SIZE)
 		*pin = pin_offer(start, length ?: 1, iova, &message->extras,

@@ -1,4 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+/*
+ * Looks into an ELF file for what keeps it from the devices: static linking,
+ * privilege, or a libibverbs of its own.
+ */
 #include <ctype.h>
 #include <fcntl.h>
 #include <link.h>

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+/* The daemon's socket, and sending and receiving messages with descriptors. */
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>

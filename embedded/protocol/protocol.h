@@ -113,22 +113,23 @@ struct fabric_options {
 };
 
 /*
- * A tether is a descriptor that the daemon gives out, and whose end it sees. A
- * mapping of it will do as well, and no close() takes that away.
+ * A liveness lock is a descriptor that the daemon gives out, and whose end it
+ * sees. A mapping of it will do as well, and no close() takes a mapping away.
  */
 enum request_type {
 	/*
-	 * Gives a tether that keeps the daemon, and the number of a run. With
-	 * options, which must suit, that is a new one: the value is its wishes,
-	 * and any descriptor its log. Otherwise the value names the run.
+	 * Gives a liveness lock that keeps the daemon, and the number of a run.
+	 * With options, which must suit, that is a new one: the value is its
+	 * debug flags, and any descriptor its log. Otherwise the value names
+	 * the run.
 	 */
 	REQUEST_LEASE,
 	/* Gives what has crossed the cards. */
 	REQUEST_TRAFFIC,
 	/*
-	 * Takes an identity, and the process's memory file or else the errno
-	 * of opening it as the value. Gives a space, the shared memory, a
-	 * tether whose end is the process's, and the door.
+	 * Takes an identity, and the process's memory file or else the errno of
+	 * opening it as the value. Gives a space, the shared memory, a liveness
+	 * lock whose end is the process's, and the door.
 	 */
 	REQUEST_JOIN,
 	/* value: the size that the named file is about to be cut to. */
@@ -140,7 +141,7 @@ enum request_type {
 	/* value: an id, or zero for all. */
 	REQUEST_CLEAR_RULES,
 	REQUEST_PLUG,
-	/* Gives a file of JSON; see card/diag/resource_dump.h. */
+	/* Gives a file with the resource dump, as JSON. */
 	REQUEST_SHOW,
 
 	/* The rest need the token of a process that has joined. */
@@ -236,11 +237,12 @@ struct message_fds {
 };
 
 /* All of these return 0, or a descriptor, or a negative errno. */
-/* Moves @fd away from where a program may print to a stream that it has closed.
+/*
+ * Moves @fd away from where a program may print to a stream that it has closed.
  */
 int avoid_streams(int fd);
 int protocol_listen(int directory);
-/* -EPERM if the other end is another user's, for these two. */
+/* The next two give -EPERM if the other end is another user's. */
 int protocol_check_peer(int socket);
 int protocol_connect(const char *directory);
 int protocol_connect_to_any(const char *directory);
@@ -261,7 +263,7 @@ int protocol_receive(int socket, struct message *message,
  */
 int protocol_call(int socket, struct message *message, int given,
 		  struct message_fds *fds);
-/* For a positive errno of these. */
+/* Describes an errno of the functions above, made positive. */
 const char *protocol_strerror(int error);
 
 #endif

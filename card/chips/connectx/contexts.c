@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
-/* ConnectX's part of the contexts. */
+/* Decodes ConnectX's own fields of the MPT, EQ, CQ, SRQ and QP contexts. */
 #include <mfhca/hw/cx_queue.h>
 
 #include "card/diag/violation.h"
@@ -31,7 +31,7 @@ static int ref_cmpt(struct card *card, struct card_icm_refs *icm_refs,
 		       MFHCA_STATUS_INTERNAL;
 }
 
-/* The ring has its size. It starts @start bytes into the buffer. */
+/* The caller has set the ring's size. It starts @start bytes into @pages. */
 static bool map_ring(struct card *card, const struct cx_pages *pages,
 		     struct card_ring *ring, __u32 start)
 {
@@ -202,7 +202,7 @@ static bool place_queues(struct card *card, const struct mfhca_qpc *context,
 	qp_read_sizes(context, config);
 	if (!work_ring_is_valid(sq, CARD_LOG_WQE_UNIT))
 		return false;
-	/* Linux's driver then leaves nonsense in the receive queue's size. */
+	/* With no RQ, Linux's driver leaves nonsense in its size. */
 	if (config->has_srq || config->transport == MFHCA_XRC || !db_record) {
 		*rq = (struct card_ring){ .mr = CARD_NO_MR };
 		return map_ring(card, pages, sq, 0);

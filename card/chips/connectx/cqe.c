@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
-/* ConnectX's CQEs, whose owner bit is the parity of the ring's lap. */
+/* ConnectX's CQEs, whose owner bit is a phase that flips at each wrap. */
 #include <string.h>
 
 #include "card/engine/grh.h"
@@ -11,9 +11,10 @@ static __u8 owner(bool phase)
 }
 
 /*
- * A new ring is zeros, which look like entries. No host reads past the first
- * that is the device's, so for one lap the card marks just the next, and leaves
- * the pages of a large ring untouched until they are used.
+ * Marks a CQE as the device's. A new ring is zeros, which look like valid CQEs.
+ * No host reads past the first CQE that is the device's, so until the first
+ * wrap the card marks only the next one, and leaves the pages of a large ring
+ * untouched until they are used.
  */
 void connectx_take_cqe(struct card *card, const struct card_ring *ring,
 		       __u32 index)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
-/* ConnectX's WQEs, records and doorbells. */
+/* ConnectX's WQEs, doorbell records and doorbells. */
 #include "card/diag/violation.h"
 #include "card/engine/send_queue.h"
 #include "queues.h"
@@ -197,7 +197,10 @@ static void send_doorbell(struct card *card, struct card_qp *qp)
 {
 	if (!qp)
 		return;
-	/* The host's stores to the ring before this; see count_sends(). */
+	/*
+	 * The host's stores to the ring before this store, which count_sends()
+	 * acquires before it reads the ring.
+	 */
 	atomic_store_explicit(&qp->requester.doorbells, 1,
 			      memory_order_release);
 	send_queue_ring(card, qp);
@@ -223,8 +226,9 @@ static void check_blueflame(struct card *card, const struct card_qp *qp,
 }
 
 /*
- * The ring has the same WQE already. So the piece that names the QP serves as
- * a doorbell, whenever it comes, and the other pieces are not needed.
+ * BlueFlame writes a whole WQE to the UAR, but the ring has the same WQE
+ * already. So the piece that names the QP serves as a doorbell, whenever it
+ * comes, and the other pieces are not needed.
  */
 static void blueflame(struct card *card, __u32 uar, unsigned int offset,
 		      __u32 command, __u32 size)
@@ -239,7 +243,10 @@ static void blueflame(struct card *card, __u32 uar, unsigned int offset,
 	send_doorbell(card, qp);
 }
 
-/* A later arm may have overwritten the record, so only its kind is checked. */
+/*
+ * A later arm may have overwritten the doorbell record, so this checks only
+ * that it has an arm command.
+ */
 static void check_arm_db_record(struct card *card, const struct card_cq *cq)
 {
 	const __be32 *db_record =

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
-/* Arbel's rings, which are counted in records, and its doorbells. */
+/* Arbel's rings, its doorbell records and its doorbells. */
 #include <stdint.h>
 
 #include "card/diag/violation.h"
@@ -28,7 +28,7 @@ static __u32 count_sends(struct card *card, struct card_qp *qp)
 	return wqe_count_posted(card, qp, &qp->config.sq, qp->requester.posted);
 }
 
-/* The slot before a WQE describes it until it completes. */
+/* A WQE's opcode and size are in the slot before it, until it completes. */
 static __u8 read_send(struct card *card, const struct card_qp *qp,
 		      struct card_request *request)
 {
@@ -64,7 +64,7 @@ static void write_cqe(struct card *card, void *entry,
 		     ring_offset(completion->ring, completion->wqe));
 }
 
-/* A doorbell repeats what the record and the ring say, and must agree. */
+/* A doorbell must agree with the doorbell record and the ring. */
 static void check_send_doorbell(struct card *card, const struct card_qp *qp,
 				__u32 first, __u32 second)
 {

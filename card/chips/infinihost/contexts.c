@@ -65,7 +65,7 @@ static bool place_queue(struct card *card, const struct mfhca_qpc *context,
 			  MFHCA_ACCESS_LOCAL_READ);
 }
 
-/* The rings have their sizes. */
+/* The caller has set the sizes of both rings in @config. */
 int ih_read_qp(struct card *card, const struct mfhca_qpc *context,
 	       struct card_qp *qp, struct card_qp_config *config,
 	       __u32 sq_start, __u32 rq_start)

@@ -18,7 +18,7 @@ extern const struct card_handler ih_handlers[];
 void ih_report_limits(const struct card *card, struct mfhca_dev_lim *out);
 int ih_open(struct card *card, const struct mfhca_init_hca *in);
 
-/* contexts.c. A chip calls those that it has more to add to. */
+/* contexts.c. IH_CONTEXTS lists those that both chips use as they are. */
 int ih_read_mpt(struct card *card, const struct mfhca_mpt *mpt,
 		struct card_mr *fields);
 int ih_read_eq(struct card *card, const struct mfhca_eqc *context,

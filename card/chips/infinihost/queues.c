@@ -1,7 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+/* The CQEs and the SRQ links that Tavor and Arbel have in common. */
 #include "queues.h"
 
-/* Still the device's, for the host; but recovery can tell it from 0x80. */
+/*
+ * An owner byte that the host takes for the device's, but that recovery after a
+ * writer's death can tell from a free CQE's.
+ */
 #define CQE_BEING_WRITTEN (IH_CQE_DEVICE_OWNS | 1)
 
 __u32 ih_srq_link(const struct card_ring *ring, const void *wqe)

@@ -44,7 +44,7 @@ static inline __u8 ih_read_send(struct card *card, const struct card_qp *qp,
 }
 
 __u32 ih_srq_link(const struct card_ring *ring, const void *wqe);
-/* @offset is the WQE's, in its ring. */
+/* @offset is the completed WQE's, in bytes from the start of its ring. */
 void ih_write_cqe(void *entry, const struct card_completion *completion,
 		  __u32 offset);
 void ih_publish_cqe(void *entry, bool phase);

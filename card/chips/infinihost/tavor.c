@@ -13,7 +13,7 @@
 
 #define FIRMWARE_SIZE (1U << 20)
 #define LOG_AVS	      17
-/* Keys are not rotated, so the one that ends a scatter list is an index. */
+/* A key is its MPT index, so MFHCA_LKEY_END's index must be reserved. */
 #define LOG_RESERVED_MPTS 9
 _Static_assert(MFHCA_LKEY_END < 1 << LOG_RESERVED_MPTS, "end key in use");
 

@@ -18,9 +18,12 @@
  */
 #define UNITS_SHIFT 32
 #define LINK	    (~0U | (__u64)IH_NEXT_UNITS << UNITS_SHIFT)
-/* That WQE is in the same chain as the one before. */
+/* The first untaken WQE is in the same chain as the one before it. */
 #define MID_CHAIN (1ULL << 38)
-/* An odd number have been taken. Unlike a count, this changes with the link. */
+/*
+ * An odd number of WQEs have been taken. Unlike a separate count, this bit
+ * changes atomically with the link.
+ */
 #define ODD (1ULL << 39)
 /* Chains that are left; in a receive queue, each WQE is a chain. */
 #define CHAINS_SHIFT 40
@@ -76,7 +79,10 @@ static __u64 pass_wqe(struct card *card, const struct card_qp *qp,
 		       rest | MID_CHAIN;
 }
 
-/* Puts the link to the WQE after those that are @done in @wqe, if it is due. */
+/*
+ * Puts in @wqe the link to the WQE that follows the @done ones. Returns false
+ * if no doorbell has announced it.
+ */
 static bool take_wqe(struct card *card, const struct card_qp *qp,
 		     const struct card_ring *ring, _Atomic __u64 *doorbells,
 		     __u32 done, __u64 *wqe)
@@ -145,7 +151,10 @@ static __u32 fail_sends(struct card *card, struct card_qp *qp)
 	return index - requester->retired;
 }
 
-/* The segment has a key and an address where the others have the vector. */
+/*
+ * Tavor's segment has an lkey and the address of the address vector, where the
+ * other chips' segments have the vector itself.
+ */
 static bool read_datagram(struct card *card, const struct card_qp *qp,
 			  const struct mfhca_datagram_seg *seg,
 			  struct card_message *message)
@@ -212,7 +221,7 @@ static const struct mfhca_data_seg *find_receive(struct card *card,
 	return header ? (const void *)(header + 1) : NULL;
 }
 
-/* An error's doorbell count stays zero, so it stands for one chain. */
+/* An error CQE's doorbell count stays zero, so it stands for one chain. */
 static void write_cqe(struct card *card, void *entry,
 		      const struct card_completion *completion, bool phase)
 {
@@ -250,7 +259,7 @@ static void send_doorbell(struct card *card, __u32 uar, __u32 first,
 	send_queue_ring(card, qp);
 }
 
-/* An SRQ's list is always linked, so the count is all that it needs. */
+/* An SRQ's WQEs are always linked, so only the count matters. */
 static void srq_doorbell(struct card *card, __u32 uar, __u32 srqn, __u32 count)
 {
 	struct card_srq *srq = card_srq(card, srqn);

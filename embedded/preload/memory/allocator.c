@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
-/* The hooks on malloc()'s family. They pass on all but a verbs program's calls.
+/*
+ * The hooks on malloc()'s family. They pass on all but a verbs program's calls.
  */
 #include <errno.h>
 #include <gnu/libc-version.h>
@@ -68,8 +69,7 @@ static __attribute__((noinline)) void free_tracked(void *memory)
 	const int saved_errno = errno;
 
 	copy_out_bounced_sends();
-	/* A registration cache must see this, so it is the C library's
-	 * munmap(). */
+	/* By the C library's munmap(), as a registration cache must see it. */
 	if (size)
 		munmap(memory, size);
 	else if (memory && pieces && has_libc_allocator)

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
-/* Allocating and ending shareable blocks; see block.h. */
+/*
+ * Allocates and ends shareable blocks: page-aligned allocations that lie in a
+ * memfd, so that peers can map them.
+ */
 #include <fcntl.h>
 #include <sys/resource.h>
 #include <sys/sysinfo.h>
@@ -53,7 +56,10 @@ static __u64 align_for_share(__u64 offset)
 	return (offset + BUS_SHARE_ALIGNMENT - 1) & -BUS_SHARE_ALIGNMENT;
 }
 
-/* A block that fits a window lies in one, which peers then map only once. */
+/*
+ * A block that fits between two multiples of BUS_SHARE_ALIGNMENT does not cross
+ * one, so peers map it only once.
+ */
 bool find_room(size_t size, __u64 *offset)
 {
 	struct rlimit limit;
@@ -82,7 +88,8 @@ void punch_hole(int fd, __u64 offset, size_t size)
 		offset, size);
 }
 
-/* A shared mapping is not counted, so it could promise what malloc() would not.
+/*
+ * A shared mapping is not counted, so it could promise what malloc() would not.
  */
 static bool fits_memory(size_t size)
 {
@@ -112,7 +119,8 @@ static uintptr_t map_file(size_t alignment, size_t size, __u64 offset)
 	}
 	if (start == -1)
 		return 0;
-	/* A child that no hook has seen faults, and so leaves its parent alone.
+	/*
+	 * A child that no hook has seen faults, and so leaves its parent alone.
 	 */
 	syscall(SYS_madvise, start, size, MADV_DONTFORK);
 	return start;

@@ -52,7 +52,8 @@ static void finish_in_child(void)
 int __register_atfork(void (*before)(void), void (*in_parent)(void),
 		      void (*in_child)(void), void *object);
 
-/* ThreadSanitizer gets here as it starts, and cannot yet bear pthread_once().
+/*
+ * ThreadSanitizer gets here as it starts, and cannot yet bear pthread_once().
  */
 static __attribute__((constructor)) void register_fork_handlers(void)
 {
@@ -64,7 +65,7 @@ static __attribute__((constructor)) void register_fork_handlers(void)
 	(prepare_on_this_stack, finish_in_parent, finish_in_child, NULL);
 }
 
-/* Ours must be the innermost, as other handlers may use shareable blocks. */
+/* Our handlers must be innermost, as others may use shareable blocks. */
 EXPORT int __register_atfork(void (*before)(void), void (*in_parent)(void),
 			     void (*in_child)(void), void *object)
 {
@@ -112,8 +113,10 @@ EXPORT int clone(int (*function)(void *), void *stack, int flags,
 	tls = va_arg(rest, void *);
 	child_tid = va_arg(rest, pid_t *);
 	va_end(rest);
-	/* The handlers need this thread's variables, and descriptors of their
-	 * own. */
+	/*
+	 * The handlers need this thread's variables, and descriptors of their
+	 * own.
+	 */
 	if (flags & (CLONE_VM | CLONE_SETTLS) || !function || !stack ||
 	    (!blocks && !pieces))
 		return REAL(clone)(function, stack, flags, argument, parent_tid,

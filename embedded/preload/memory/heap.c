@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /*
  * The C library's heaps. Its allocator unmaps pages by calls that no hook sees.
- * A chunk that has a mapping of its own shows that beforehand, and so its pages
+ * A chunk that has a mapping of its own says so in its header, and so its pages
  * can be kept. That a heap has shrunk shows only afterwards.
  *
  * This reads what lies in front of a chunk, and at the start of a thread's
@@ -104,7 +104,7 @@ static void keep_chunk(struct chunk *chunk)
 		return;
 	/*
 	 * free() is about to read the header. A fault in the old mapping could
-	 * wait for ever on a userfaultfd watcher.
+	 * wait for ever on a userfaultfd handler.
 	 */
 	map_private(page, getpagesize(), READ_WRITE);
 	*chunk = header;
@@ -259,7 +259,7 @@ static void lose_discarded(const struct residence *record, __u64 age)
 	lose_pages(kept_until, record->end, PRIVATE_PAGES, age);
 }
 
-/* It also discards free pages in the middle of a heap, and says not which. */
+/* malloc_trim() also discards free pages within a heap, and says not which. */
 EXPORT int malloc_trim(size_t padding)
 {
 	const __u64 age = pins_made;

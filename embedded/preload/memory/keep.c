@@ -1,5 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
-/* What becomes of pinned pages when the program changes their mappings. */
+/*
+ * What becomes of pinned pages when the program changes their mappings. A pin
+ * is a list of pieces. A piece's pages may move aside, to addresses that only
+ * the pin knows. If the program still has them too, the piece is an alias, and
+ * the program's range is its home.
+ */
 #include <errno.h>
 
 #include "memory.h"
@@ -17,7 +22,7 @@ static void add_flags(struct piece *piece, unsigned int flags)
 	piece_set_flags(piece, on_bus(piece)->flags | flags);
 }
 
-/* One that is not settled has no key yet, and so no user. */
+/* A pin whose registration has not ended has no key yet, and so no user. */
 static void pause_pin(const struct piece *piece, struct card_pause *pause)
 {
 	const struct piece *head = piece->head;

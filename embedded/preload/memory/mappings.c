@@ -4,7 +4,7 @@
  * function, in whose code a registration cache may be waiting for it.
  */
 
-/* This would turn the names defined here into others. */
+/* This macro would rename the functions that are defined here. */
 #undef _FILE_OFFSET_BITS
 
 #include <errno.h>
@@ -72,7 +72,8 @@ static bool is_tracked(uintptr_t start, uintptr_t end)
 	return found;
 }
 
-/* A call that fails must leave the old pages, so it is first tried elsewhere.
+/*
+ * A call that fails must leave the old pages, so it is first tried elsewhere.
  */
 static bool make_way(void *address, size_t length, int protection, int flags,
 		     int fd, off64_t offset)
@@ -302,7 +303,8 @@ EXPORT int madvise(void *address, size_t length, int advice)
 			return fail(error);
 		if (first > start && advise_kernel(start, first, advice))
 			return -1;
-		/* This changes nothing now, but a registration cache sees it.
+		/*
+		 * This changes nothing now, but a registration cache sees it.
 		 */
 		if (first < last && advice == MADV_DONTNEED)
 			REAL(madvise)((void *)first, last - first, advice);

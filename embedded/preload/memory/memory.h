@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
 /*
- * The program's memory: keeping the pages of its regions (see fabric/pin.h),
- * and making its page-aligned allocations shareable.
+ * The program's memory: keeping the pages of its MRs in reach whatever the
+ * program does to their addresses, and making its page-aligned allocations
+ * shareable.
  *
  * This code runs inside allocators and signal handlers. So it does not call
  * malloc(), and its own mappings are raw system calls, which neither the hooks
@@ -82,8 +83,10 @@ static inline struct bus_pin *on_bus(const struct piece *piece)
 /* Returns the new piece that starts at @address, or NULL. */
 struct piece *piece_split(struct piece *piece, uintptr_t address);
 void piece_move(struct piece *piece, uintptr_t start, bool is_aside);
-/* Before a piece moves to a second mapping of its pages, and after the first
- * goes. */
+/*
+ * Call the first before a piece moves to a second mapping of its pages, and the
+ * second after the program's own mapping has gone.
+ */
 void piece_keep_home(struct piece *piece);
 void piece_forget_home(struct piece *piece);
 /* Moves an alias back, and unmaps it. */
@@ -104,8 +107,8 @@ enum kinds {
 /* Before the program's call takes the pages from their addresses. */
 void keep_pages(uintptr_t start, uintptr_t end, enum kinds kinds);
 /*
- * For pages that are gone. @age is pins_made from before that was seen, as
- * another thread may since have registered new pages there.
+ * For pages that are gone. @age is pins_made from before their loss was seen,
+ * as another thread may since have registered new pages there.
  */
 void lose_pages(uintptr_t start, uintptr_t end, enum kinds kinds, __u64 age);
 /* Before the program takes rights away, and after it has given both back. */
@@ -118,7 +121,7 @@ void follow_pages(uintptr_t start, uintptr_t end, uintptr_t to,
 /* Between pause_pages() and follow_pages(), for pages that leave their file. */
 void unshare_pages(uintptr_t start, uintptr_t end, int protection,
 		   struct card_pause *pause);
-/* Returns whether the child will have pages of a region. */
+/* Returns whether the child will have pages of an MR. */
 bool bequeath_pages(__u32 fork);
 
 /* blocks.c. A hook may test this without the lock. */
@@ -132,7 +135,7 @@ size_t block_size(uintptr_t start);
 /* Both take NULL too. */
 struct block *block_get(struct block *block);
 void block_put(struct block *block);
-/* Ends those that lie wholly in a range that the program unmaps. */
+/* Ends the blocks that lie wholly in a range that the program unmaps. */
 void blocks_end(uintptr_t start, uintptr_t end);
 /* Cuts a new pin at the ends of blocks, and has each piece hold its own. */
 bool hold_blocks(struct piece *pin);
@@ -140,7 +143,7 @@ bool hold_blocks(struct piece *pin);
 bool inspect_block(uintptr_t start, size_t length,
 		   struct command_extras *extras, int *fd);
 
-/* parts.c. The first must have succeeded for the range of the next two. */
+/* parts.c. blocks_cut() must have succeeded for the range of the next two. */
 bool blocks_cut(uintptr_t start, uintptr_t end);
 void blocks_unmap(uintptr_t start, uintptr_t end);
 void blocks_protect(uintptr_t start, uintptr_t end, int protection);
@@ -161,7 +164,7 @@ struct call_site *site_for_block(const void *caller, size_t size);
 void site_note_registration(struct call_site *site);
 void site_note_waste(struct call_site *site);
 
-/* heap.c. Only the first needs the lock. */
+/* heap.c. Only heap_note_pin() needs the lock. */
 void heap_note_pin(uintptr_t end);
 void heap_free(void *memory);
 void *heap_realloc(void *memory, size_t size);

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
-/* Makes a shareable block answer mprotect() and madvise() as private memory
- * does. */
+/*
+ * Makes a shareable block answer mprotect() and madvise() as private memory
+ * does.
+ */
 #include <errno.h>
 #include <string.h>
 
@@ -103,7 +105,7 @@ void part_replace(struct part *part, uintptr_t copy)
 	const uintptr_t start = part->range.start,
 			length = part->range.end - start;
 
-	/* This wants a few mappings to spare, which mmap() does not. */
+	/* mremap() wants a few mappings to spare, which mmap() does not. */
 	if (syscall(SYS_mremap, copy, length, length,
 		    MREMAP_MAYMOVE | MREMAP_FIXED, start) == -1) {
 		if (map_private(start, length, READ_WRITE))
@@ -149,7 +151,7 @@ bool blocks_make_private(uintptr_t start, uintptr_t end)
 	return true;
 }
 
-/* Regions keep the file's pages, so the program then gets private ones. */
+/* MRs keep the file's pages, so the program then gets private ones. */
 static int discard(struct part *part)
 {
 	const uintptr_t start = part->range.start, end = part->range.end;

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
-/* The life of this process's pins. */
+/*
+ * The life of this process's pins. A pin is the record, in the fabric's shared
+ * memory, of where one registration's pages are now.
+ */
 #include <string.h>
 
 #include "../maps.h"
@@ -9,7 +12,7 @@ _Static_assert(sizeof(struct piece) <= RECORD_SIZE, "a piece is a record");
 
 struct range *pieces, *homes;
 _Atomic __u64 pins_made;
-/* A list, by next_released. */
+/* The unused pin numbers, as a list by next_released. */
 static __u32 free_numbers;
 
 static void free_number(__u32 number)
@@ -30,8 +33,10 @@ static struct piece *new_piece(void)
 	struct message message = { .type = REQUEST_PINS };
 	struct piece *piece;
 
-	/* Another thread's command may be waiting for the QPs that we have
-	 * paused. */
+	/*
+	 * Another thread's command may be waiting for the QPs that we have
+	 * paused.
+	 */
 	if (!free_numbers && !session_call_apart(&message, -1, NULL))
 		add_numbers(message.value);
 	piece = free_numbers ? record_alloc() : NULL;
@@ -273,7 +278,7 @@ static struct piece *sort_kinds(struct piece *head, uintptr_t start,
 	return head;
 }
 
-/* By the main connection, which needs no new descriptor; and it joins. */
+/* Asks over the main connection, which needs no new descriptor, and joins. */
 static bool reserve_numbers(void)
 {
 	struct message message = { .type = REQUEST_PINS };

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
-/* The trees are treaps, with a hash of a node's address as its priority. */
+/*
+ * Trees of address ranges, and the records that hold them. The trees are
+ * treaps, with a hash of a node's address as its priority.
+ */
 #include <string.h>
 #include <sys/mman.h>
 

@@ -18,10 +18,9 @@ struct range {
 
 void range_insert(struct range **tree, struct range *range);
 void range_remove(struct range **tree, struct range *range);
-/* Lists those that overlap, by their starts. The next search spoils the list.
- */
+/* Lists the ranges that overlap, by start. The next search spoils the list. */
 struct range *range_find(struct range *tree, uintptr_t start, uintptr_t end);
-/* Any one of those. */
+/* Any one range that overlaps, or NULL. */
 struct range *range_find_one(struct range *tree, uintptr_t start,
 			     uintptr_t end);
 

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /*
- * A shareable block costs system calls, and its pages cost more to fault in. So
- * a caller whose blocks go unregistered soon gets the C library's instead, but
- * for a trial at ever longer intervals.
+ * Chooses the callers of the allocator that get shareable blocks. A block costs
+ * system calls, and its pages cost more to fault in. So a caller whose blocks
+ * go unregistered soon gets the C library's instead, except for a trial at ever
+ * longer intervals.
  */
 #include "memory.h"
 

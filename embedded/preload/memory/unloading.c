@@ -7,7 +7,7 @@
 
 #include "memory.h"
 
-/* A region this far above a frame may be in the same stack. */
+/* An MR this far above a frame may be in the same stack. */
 #define STACK_REACH (64UL << 20)
 
 EXPORT int dlclose(void *library)
@@ -38,7 +38,7 @@ EXPORT int dlclose(void *library)
 
 static pthread_key_t key;
 
-/* A stack that the program gave the thread may be part of a larger region. */
+/* A stack that the program gave the thread may be part of a larger MR. */
 static bool is_only_stack(uintptr_t start, uintptr_t end)
 {
 	struct piece *piece;
@@ -55,7 +55,7 @@ static void lose_stack(void *round)
 	void *stack;
 	size_t size;
 
-	/* The program's own destructors may still use its regions. */
+	/* The program's own destructors may still use its MRs. */
 	if ((uintptr_t)round < PTHREAD_DESTRUCTOR_ITERATIONS) {
 		pthread_setspecific(key, (char *)round + 1);
 		return;

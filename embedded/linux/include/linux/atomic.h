@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
+/* Atomic counters and barriers, on the compiler's builtins. */
 #ifndef MFHCA_LINUX_ATOMIC_H
 #define MFHCA_LINUX_ATOMIC_H
 

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
+/* Bitmaps. None of their operations is atomic. */
 #ifndef MFHCA_LINUX_BITMAP_H
 #define MFHCA_LINUX_BITMAP_H
 

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
+/* Completions, on a mutex and a condition variable. */
 #ifndef MFHCA_LINUX_COMPLETION_H
 #define MFHCA_LINUX_COMPLETION_H
 

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
+/* Sleeping. */
 #ifndef MFHCA_LINUX_DELAY_H
 #define MFHCA_LINUX_DELAY_H
 

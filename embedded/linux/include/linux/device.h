@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
+/* A device's name and NUMA node, and its log lines. */
 #ifndef MFHCA_LINUX_DEVICE_H
 #define MFHCA_LINUX_DEVICE_H
 

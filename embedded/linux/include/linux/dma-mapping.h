@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
+/* Coherent and streaming DMA mappings, in the fabric's shared memory. */
 #ifndef MFHCA_LINUX_DMA_MAPPING_H
 #define MFHCA_LINUX_DMA_MAPPING_H
 

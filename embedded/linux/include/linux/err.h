@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
+/* Errnos in place of pointers. */
 #ifndef MFHCA_LINUX_ERR_H
 #define MFHCA_LINUX_ERR_H
 

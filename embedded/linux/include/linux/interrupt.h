@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
+/* Interrupt handlers. */
 #ifndef MFHCA_LINUX_INTERRUPT_H
 #define MFHCA_LINUX_INTERRUPT_H
 

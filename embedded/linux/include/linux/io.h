@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
+/* Register accesses, each of which is a call into the card. */
 #ifndef MFHCA_LINUX_IO_H
 #define MFHCA_LINUX_IO_H
 

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
+/* Jiffies, which here are milliseconds of CLOCK_MONOTONIC. */
 #ifndef MFHCA_LINUX_JIFFIES_H
 #define MFHCA_LINUX_JIFFIES_H
 

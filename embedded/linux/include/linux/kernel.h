@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
+/* The kernel's small macros: alignment, min and max, byte order, warnings. */
 #ifndef MFHCA_LINUX_KERNEL_H
 #define MFHCA_LINUX_KERNEL_H
 

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
+/* Circular, doubly linked lists. */
 #ifndef MFHCA_LINUX_LIST_H
 #define MFHCA_LINUX_LIST_H
 

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
+/* Powers of two and their logarithms. */
 #ifndef MFHCA_LINUX_LOG2_H
 #define MFHCA_LINUX_LOG2_H
 

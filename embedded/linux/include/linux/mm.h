@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
+/* Pages, and the address space of the process that the driver serves. */
 #ifndef MFHCA_LINUX_MM_H
 #define MFHCA_LINUX_MM_H
 

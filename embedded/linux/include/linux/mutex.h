@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
+/* Mutexes, on those of POSIX threads. */
 #ifndef MFHCA_LINUX_MUTEX_H
 #define MFHCA_LINUX_MUTEX_H
 

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
+/* A PCI function's BARs and interrupt vectors. */
 #ifndef MFHCA_LINUX_PCI_H
 #define MFHCA_LINUX_PCI_H
 

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
+/* Reference counts, with no check for overflow. */
 #ifndef MFHCA_LINUX_REFCOUNT_H
 #define MFHCA_LINUX_REFCOUNT_H
 

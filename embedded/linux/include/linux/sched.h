@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
+/* The current task, which stands for the process that a thread serves. */
 #ifndef MFHCA_LINUX_SCHED_H
 #define MFHCA_LINUX_SCHED_H
 

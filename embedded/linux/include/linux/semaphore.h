@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
+/* Counting semaphores, on those of POSIX. */
 #ifndef MFHCA_LINUX_SEMAPHORE_H
 #define MFHCA_LINUX_SEMAPHORE_H
 

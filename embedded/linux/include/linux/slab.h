@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
+/* kmalloc() and its kin, on the C library's heap. */
 #ifndef MFHCA_LINUX_SLAB_H
 #define MFHCA_LINUX_SLAB_H
 

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
+/* The kernel's own types, beside those of its UAPI header. */
 #ifndef MFHCA_LINUX_TYPES_H
 #define MFHCA_LINUX_TYPES_H
 

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
+/* The user memory behind an MR or a ring. */
 #ifndef MFHCA_RDMA_IB_UMEM_H
 #define MFHCA_RDMA_IB_UMEM_H
 

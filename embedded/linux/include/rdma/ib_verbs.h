@@ -144,7 +144,7 @@ struct ib_device_ops {
 	struct ib_mr *(*reg_user_mr)(struct ib_pd *, u64 start, u64 length,
 				     u64 iova, int access, struct ib_udata *);
 	int (*dereg_mr)(struct ib_mr *, struct ib_udata *);
-	/* Returns NULL or an ERR_PTR: here a region changes only in place. */
+	/* Returns NULL or an ERR_PTR: here an MR changes only in place. */
 	struct ib_mr *(*rereg_user_mr)(struct ib_mr *, int flags, u64 start,
 				       u64 length, u64 iova, int access,
 				       struct ib_pd *, struct ib_udata *);

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
+/* The way from a command's ib_udata to its user context. */
 #ifndef MFHCA_RDMA_UVERBS_IOCTL_H
 #define MFHCA_RDMA_UVERBS_IOCTL_H
 
