@@ -18,7 +18,7 @@ add_library(mfhca_card STATIC
   engine/requester.c engine/responder.c engine/send_queue.c
   engine/translation.c engine/wqe.c engine/xrc.c
   firmware/command.c firmware/device.c firmware/eq.c firmware/icm.c
-  firmware/lifecycle.c firmware/mcg.c firmware/mpt.c firmware/objects.c
+  firmware/lifecycle.c firmware/mcg.c firmware/mpt.c firmware/object_commands.c
   firmware/port.c firmware/qp.c firmware/reset.c firmware/service.c
   firmware/setup.c firmware/takeover.c firmware/timers.c
   link/bounce.c link/burst.c link/delivery.c link/ethernet.c link/gid.c

@@ -80,7 +80,7 @@ struct card_command {
 	__u8 op_modifier;
 	bool wants_event;
 	int status;
-	__u32 client; /* see control.h */
+	__u32 client; /* the process that it is given for */
 	__u64 not_before;
 	/* Copies of the mailboxes, while it runs. */
 	const void *in;
@@ -137,7 +137,7 @@ struct card_host {
 		      __u64 length);
 	/* Has the firmware's process call card_switch_service() soon. */
 	void (*wake)(struct card_host *host);
-	/* Writes a line for a client that wants it; see control.h. */
+	/* Writes a line for a client whose debug flags ask for it. */
 	void (*log)(struct card_host *host, __u32 client, const char *line);
 	void (*report)(struct card_host *host, const char *message);
 

@@ -2,7 +2,6 @@
 /* The resource dump: the cards' ports, errors, ICM and objects, as JSON. */
 #include <arpa/inet.h>
 #include <stdio.h>
-#include <string.h>
 
 #include "card/engine/requester.h"
 #include "card/firmware/image.h"

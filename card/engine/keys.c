@@ -7,7 +7,6 @@
  * the entry's lock. If it meets a copy in flight it stops there, and is run
  * again later. If its process dies, the key is left revoked.
  */
-#include <mfhca/hw/cmd.h>
 
 #include "bus.h"
 #include "card/diag/explain.h"

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* From an address in ICM, a ring or an MTT's pages, to one on the bus. */
 #include <mfhca/hw/cmd.h>
-#include <mfhca/hw/ih_context.h>
 
 #include "bus.h"
 

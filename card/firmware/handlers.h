@@ -18,7 +18,7 @@ int setup_open(struct card *card, const struct mfhca_init_hca *in,
 	       __u32 mcg_hash_size, __u32 largest_mcg);
 int setup_set_port(struct card *card, struct card_command *command);
 
-/* objects.c */
+/* object_commands.c */
 int sw2hw_mpt(struct card *card, struct card_command *command);
 int hw2sw_mpt(struct card *card, struct card_command *command);
 int sync_mpts(struct card *card, struct card_command *command);

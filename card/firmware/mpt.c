@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* Opens and closes MRs and MWs, and places rings in MRs and MTTs. */
-#include <mfhca/hw/ih_context.h>
 
 #include "card/diag/dereg_warning.h"
 #include "card/engine/bus.h"

@@ -11,6 +11,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "memory/registration.h"
 #include "preload.h"
 #include "program/program.h"
 

@@ -41,7 +41,7 @@ enum lookup query_mapping(unsigned long address, struct mapping *mapping);
 enum lookup read_mapping(unsigned long address, unsigned int lines,
 			 struct mapping *mapping);
 
-/* probe.c. For the mapping at @start, as far as @end. Needs can_populate(). */
+/* mapping_probe.c. From @start, as far as @end. Needs can_populate(). */
 void probe_mapping(unsigned long start, unsigned long end,
 		   struct mapping *mapping);
 

@@ -16,6 +16,7 @@
 #include <unistd.h>
 
 #include "maps.h"
+#include "memory/registration.h"
 #include "preload.h"
 
 /* Populating this much takes about as long as the rest of a registration. */

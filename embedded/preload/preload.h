@@ -159,23 +159,6 @@ int join_fabric(int socket);
 /* events.c. Returns EIO, which is what Linux says once a device is gone. */
 int report_lost_daemon(void);
 
-/* memory/allocator.c. For a process that has looked for devices. */
-void start_allocator_hooks(void);
-
-/*
- * memory/pins.c. The first fills in @extras for a registration, and gives a
- * descriptor to go with it, or -1. A pin that it returns must be settled once
- * the command has ended.
- */
-struct piece *pin_offer(uintptr_t start, size_t length, __u64 iova,
-			struct command_extras *extras, int *fd);
-void pin_settle(struct piece *pin, unsigned int card, __u32 key);
-/* Those that are still where the program can reach them. */
-void for_each_pinned_range(void (*visit)(unsigned long start,
-					 unsigned long length));
-/* Frees what the pins of deregistered regions have kept. */
-void pins_collect(void);
-
 /* device.c */
 int device_open(unsigned int node, int flags);
 /* Has @message name the file of @fd. Returns false if that is not open. */

@@ -8,6 +8,7 @@
 
 #include <rdma/ib_user_verbs.h>
 
+#include "memory/registration.h"
 #include "preload.h"
 
 #define EXTENDED(command) \

@@ -135,7 +135,7 @@ enum request_type {
 	/* value: the size that the named file is about to be cut to. */
 	REQUEST_SHRINK,
 
-	/* `mfhca serve` answers these too; see card/control.h. */
+	/* `mfhca serve` answers the next five too. */
 	REQUEST_ADD_RULE,
 	REQUEST_LIST_RULES,
 	/* value: an id, or zero for all. */

@@ -65,8 +65,8 @@ struct mfhca_host_ops {
 	void (*receives_posted)(struct mfhca_host *host, __u32 qpn);
 	/*
 	 * Call on finding a receive CQE of @qpn, good or bad, before consuming
-	 * it: its data may still be staged. False means that the data is on
-	 * its way, and that the poll must end before this CQE.
+	 * it: its data may still be in the QP's bounce buffer. False means that
+	 * the data is on its way, and that the poll must end before this CQE.
 	 */
 	bool (*copy_out)(struct mfhca_host *host, __u32 qpn);
 	/*

@@ -88,7 +88,7 @@ int mfhca_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask)
 	err = MFHCA_COMMAND(qp->context, MODIFY_QP, .request = PART(request));
 	if (!err && mask & IBV_QP_STATE && attr->qp_state == IBV_QPS_RESET)
 		mfhca_reset_qp(to_qp(qp));
-	/* The card has landed what was staged, unless it cannot reach us. */
+	/* The card has emptied the bounce buffer, if it can reach us. */
 	if (!err && mask & IBV_QP_STATE && attr->qp_state == IBV_QPS_ERR &&
 	    uar->hooks)
 		uar->hooks->copy_out(uar->host, qp->qp_num);

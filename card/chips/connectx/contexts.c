@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* Decodes ConnectX's own fields of the MPT, EQ, CQ, SRQ and QP contexts. */
-#include <mfhca/hw/cx_queue.h>
 
 #include "card/diag/violation.h"
 #include "card/engine/holder.h"

@@ -9,6 +9,7 @@
 #include <string.h>
 
 #include "memory.h"
+#include "registration.h"
 
 bool has_libc_allocator;
 static atomic_bool makes_blocks;

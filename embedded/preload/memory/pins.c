@@ -3,10 +3,10 @@
  * The life of this process's pins. A pin is the record, in the fabric's shared
  * memory, of where one registration's pages are now.
  */
-#include <string.h>
 
 #include "../maps.h"
 #include "memory.h"
+#include "registration.h"
 
 _Static_assert(sizeof(struct piece) <= RECORD_SIZE, "a piece is a record");
 

@@ -6,6 +6,7 @@
 #include <mfhca/host.h>
 
 #include "card/control.h"
+#include "memory/registration.h"
 #include "preload.h"
 
 struct mfhca_host {
