@@ -76,6 +76,47 @@ static void send_among_idle(size_t size, unsigned long count)
 	printf("%.4f\n", (now() - start) * 1e6 / count);
 }
 
+/*
+ * Prints microseconds from a post to its completion event, while other QPs wait
+ * for a receive. Each of those tries again every 655 ms, the longest RNR timer.
+ */
+static void await_events_among_waiting(size_t size, unsigned long count)
+{
+	struct endpoint waiter = open_small_endpoint(open_domain()),
+			end = waiter;
+	struct ibv_context *context = end.pd->context;
+	struct ibv_comp_channel *channel = ibv_create_comp_channel(context);
+	struct ibv_qp **qps = add_idle_qps(&waiter, size);
+	struct ibv_qp_attr longest = { .min_rnr_timer = 0 };
+	double start;
+
+	require(channel);
+	end.cq = ibv_create_cq(context, 2, NULL, channel, 0);
+	require(end.cq);
+	end.qp = create_qp(qp_attributes(end.pd, end.cq, 1));
+	connect_qp(end.qp, end.qp->qp_num);
+	for (size_t i = 0; i < size; i++) {
+		waiter.qp = qps[i];
+		require(!ibv_modify_qp(qps[i], &longest, IBV_QP_MIN_RNR_TIMER));
+		post_send(&waiter, MESSAGE);
+	}
+
+	start = now();
+	for (unsigned long i = 0; i < count; i++) {
+		struct ibv_cq *cq;
+		void *unused;
+
+		require(!ibv_req_notify_cq(end.cq, 0));
+		post_receive(&end, MESSAGE);
+		post_send(&end, MESSAGE);
+		require(!ibv_get_cq_event(channel, &cq, &unused));
+		ibv_ack_cq_events(cq, 1);
+		await_completions(cq, 2);
+	}
+	printf("%.3f\n", (now() - start) * 1e6 / count);
+	free(qps);
+}
+
 /* Prints milliseconds for each GiB, and the pages that became resident. */
 static void register_memory(size_t size, unsigned long count)
 {
@@ -280,6 +321,7 @@ int main(int argc, char **argv)
 	static const struct mode modes[] = {
 		{ "qps", cycle_qps },
 		{ "idle", send_among_idle },
+		{ "waiting", await_events_among_waiting },
 		{ "register", register_memory },
 		{ "among-qps", register_among_qps },
 		{ "among-regions", register_among_regions },

@@ -133,6 +133,9 @@ def growth(rig: Rig) -> Iterator[Result]:
                     lambda: among("idle", 60_000, 10_000_000),
                     lambda: among("idle", 6_000, 10_000_000), "us",
                     at_most=1.1)
+    yield rig.ratio("An event while 10,000 QPs wait on RNR, to while none do",
+                    lambda: among("waiting", 10_000, 100_000),
+                    lambda: among("waiting", 0, 100_000), "us", at_most=1.5)
     yield rig.ratio("A region of 8 QPs among 25,000, to among 250",
                     lambda: among("among-qps", 25_000, 10_000),
                     lambda: among("among-qps", 250, 10_000), "us",

@@ -30,6 +30,7 @@ function(add_explain_test topic)
 endfunction()
 
 add_explain_test(card connectx tavor)
+add_explain_test(repeats connectx arbel tavor)
 add_explain_test(silence connectx tavor)
 foreach(topic posts probes refusals)
   add_explain_test(${topic} connectx arbel)

@@ -38,6 +38,8 @@ add_unprivileged_test(verbs
 
 add_test(NAME demo COMMAND "${PROJECT_SOURCE_DIR}/scripts/demo")
 
+add_test(NAME lint_layers COMMAND /usr/bin/python3 -B
+  "${CMAKE_CURRENT_SOURCE_DIR}/test_layers.py")
 add_test(NAME lint_records COMMAND /usr/bin/python3 -B
   "${CMAKE_CURRENT_SOURCE_DIR}/test_lint.py")
 set_tests_properties(lint_records PROPERTIES

@@ -229,6 +229,34 @@ static void a_fenced_send_carries_what_the_read_before_it_fetched(void **state)
 	assert_filled(b, 30000, 20000, 1);
 }
 
+static void a_responses_lkey_is_first_used_when_it_comes(void **state)
+{
+	struct work work;
+
+	pair();
+	*word_at(b, 0) = 40;
+	work = work_for(a, IBV_WR_ATOMIC_FETCH_AND_ADD, 1, 0, 8);
+	work.wr.wr.atomic.compare_add = 2;
+	work.sges[0].lkey ^= 0x5500;
+	post_work(a, work);
+	expect_send_error(a, 1, IBV_WC_LOC_PROT_ERR);
+	assert_int_equal(*word_at(b, 0), 42);
+	expect_state(b, IBV_QPS_RTS);
+
+	reconnect();
+	work = work_for(a, IBV_WR_RDMA_READ, 1, 0, 8);
+	work.sges[0].lkey ^= 0x5500;
+	post_work(a, work);
+	expect_send_error(a, 1, IBV_WC_LOC_PROT_ERR);
+	expect_state(b, IBV_QPS_RTS);
+
+	reconnect();
+	assert_untouched(a, 0, 8);
+	*word_at(b, 0) = 0;
+	work.wr.wr.rdma.rkey ^= 0x5500;
+	expect_rejection(work, IBV_WC_REM_ACCESS_ERR, IBV_EVENT_QP_ACCESS_ERR);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -240,6 +268,7 @@ int main(void)
 		ALSO_APART(a_write_with_immediate_uses_up_one_receive),
 		ALSO_APART(a_region_is_addressed_by_its_iova),
 		ALSO_APART(atomics_return_the_old_value_in_host_order),
+		ALSO_APART(a_responses_lkey_is_first_used_when_it_comes),
 		TEST(atomics_from_several_processes_do_not_interleave),
 		ALSO_APART(
 			a_fenced_send_carries_what_the_read_before_it_fetched),
