@@ -11,7 +11,7 @@ COMMENT_OR_STRING = re.compile(r'/\*.*?\*/|"(?:[^"\\\n]|\\.)*"', re.DOTALL)
 DEFINITION = re.compile(r"^(?!static)\w[^(;={]*?(\w+)\([^;{]*\)\n\{", re.M)
 STATIC = re.compile(r"^static [^(;={]*?(\w+)\(", re.MULTILINE)
 # A member of a structure may have the name of a function.
-USE = re.compile(r"(?<![.>\w])(?<!struct )(\w+)\s*[(,;)]")
+USE = re.compile(r"(?<![.>\w])(?<!struct )(\w+)\s*[(,;)}]")
 
 
 def find_calls(sources: Iterable[str]) -> Calls:
