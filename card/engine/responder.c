@@ -171,9 +171,12 @@ static void save_result(struct card *card, struct card_qp *qp,
 {
 	struct card_responder *responder = &qp->responder;
 
-	saved_results(card, qp)[responder->next_saved++ % CARD_MOST_READS] =
+	saved_results(card, qp)[responder->next_saved % CARD_MOST_READS] =
 		(struct card_saved_result){ message->psn, message->packets,
 					    message->opcode, value };
+	order_for_recovery(); /* the result, then the cursor that shows it */
+	responder->next_saved++;
+	order_for_recovery(); /* the cursor, then the count behind it */
 	if (responder->saved_count < CARD_MOST_READS)
 		responder->saved_count++;
 }
@@ -355,6 +358,7 @@ struct card_reply responder_answer(struct card *card, struct card_qp *qp,
 				    CARD_ERROR_RNR_NAK);
 	count_traffic(&qp->responder.traffic, CARD_IN, message);
 	result.may_migrate = qp_may_migrate(qp) &&
+			     is_reliable(message->transport) &&
 			     result.answer != CARD_DROPPED;
 	return result;
 }

@@ -18,6 +18,8 @@ bool burst_join(struct link_burst *burst, struct card *card, struct card_qp *qp)
 	burst->card = card;
 	burst->range = NULL;
 	burst->psn = qp->responder.psn;
+	burst->next_saved = qp->responder.next_saved;
+	burst->saved_count = qp->responder.saved_count;
 	burst->traffic = qp->responder.traffic;
 	batch_start(&burst->batch, card);
 	return true;
@@ -66,6 +68,8 @@ bool burst_end(struct link_burst *burst)
 	failed = copy(burst);
 	if (failed) {
 		responder->psn = burst->psn;
+		responder->next_saved = burst->next_saved;
+		responder->saved_count = burst->saved_count;
 		responder->traffic = burst->traffic;
 	}
 	lock_release(&responder->lock);

@@ -15,6 +15,7 @@ struct link_burst {
 	struct card_range_lock *range; /* or NULL */
 	/* The responder's, from before the first. */
 	__u32 psn;
+	__u8 next_saved, saved_count;
 	struct card_traffic traffic;
 	struct card_batch batch;
 };

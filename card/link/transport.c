@@ -8,6 +8,7 @@
 #include "burst.h"
 #include "card/diag/explain.h"
 #include "card/engine/completer.h"
+#include "card/engine/migration.h"
 #include "card/engine/requester.h"
 #include "bounce.h"
 #include "stream.h"
@@ -121,6 +122,9 @@ static OFF_PATH bool send_burst(struct card *card, struct card_qp *qp,
 	burst_start(burst);
 	do {
 		result = send_one(card, qp, request, burst);
+		/* The completer takes at most the last of these answers. */
+		if (unlikely(result.may_migrate))
+			path_hear_peer(qp);
 		ends_burst = result.answer != CARD_ACK || request->signaled;
 	} while (!ends_burst && next_joins(card, qp, request));
 
