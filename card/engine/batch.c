@@ -179,12 +179,14 @@ void batch_add_buffer(struct card_batch *batch, const struct card_buffer *to,
 		batch->fault = batch_finish(batch) ?: walk.fault;
 }
 
-enum card_fault buffer_copy(const struct card_buffer *to, __u32 skip,
-			    const struct card_buffer *from)
+enum card_fault buffer_copy_in_batch(const struct card_buffer *to, __u32 skip,
+				     const struct card_buffer *from,
+				     bool is_polled)
 {
 	SCRATCH(struct card_batch, batch, 1);
 
 	batch_start(batch, to->card);
+	batch->is_polled = is_polled;
 	batch_add_buffer(batch, to, skip, from);
 	return batch_finish(batch);
 }

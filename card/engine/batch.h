@@ -65,8 +65,33 @@ enum card_fault batch_finish(struct card_batch *batch);
 void batch_add_buffer(struct card_batch *batch, const struct card_buffer *to,
 		      __u32 skip, const struct card_buffer *from);
 
-/* Copies all of @from into @to, starting @skip bytes into @to. */
-enum card_fault buffer_copy(const struct card_buffer *to, __u32 skip,
-			    const struct card_buffer *from);
+enum card_fault buffer_copy_in_batch(const struct card_buffer *to, __u32 skip,
+				     const struct card_buffer *from,
+				     bool is_polled);
+
+/*
+ * Copies all of @from into @to, after the first @skip bytes of @to. @is_polled
+ * is as in struct card_move.
+ */
+static inline enum card_fault buffer_place(const struct card_buffer *to,
+					   __u32 skip,
+					   const struct card_buffer *from,
+					   bool is_polled)
+{
+	struct card_move move;
+
+	if (!single_move(to, skip, from, &move) || !move.to.cpu ||
+	    !move.from.cpu)
+		return buffer_copy_in_batch(to, skip, from, is_polled);
+	card_copy(move.to.cpu, move.from.cpu, move.length);
+	return CARD_NO_FAULT;
+}
+
+static inline enum card_fault buffer_copy(const struct card_buffer *to,
+					  __u32 skip,
+					  const struct card_buffer *from)
+{
+	return buffer_place(to, skip, from, false);
+}
 
 #endif

@@ -289,7 +289,6 @@ struct card_reply responder_place(struct card *card, struct card_qp *qp,
 				  const struct card_buffer *target,
 				  __u32 offset, const struct card_buffer *data)
 {
-	SCRATCH(struct card_batch, batch, 1);
 	struct card_range_lock *lock = NULL;
 	enum card_fault fault;
 
@@ -301,10 +300,8 @@ struct card_reply responder_place(struct card *card, struct card_qp *qp,
 		if (unlikely(!lock))
 			return reply(CARD_BUSY, 0);
 	}
-	batch_start(batch, card);
-	batch->is_polled = message->opcode == MFHCA_WQE_WRITE;
-	batch_add_buffer(batch, target, offset, data);
-	fault = batch_finish(batch);
+	fault = buffer_place(target, offset, data,
+			     message->opcode == MFHCA_WQE_WRITE);
 	if (lock)
 		range_unlock(card, lock);
 	if (likely(!fault))

@@ -98,7 +98,7 @@ void bounce_prepare(struct card *card, const struct card_qp *qp)
 {
 	__u32 position;
 
-	if (!qp->link.bounce_size)
+	if (!qp->link.was_bounced)
 		return;
 	prefetch_to_write(&qp->link.copied_in);
 	position =
@@ -232,22 +232,13 @@ bool bounce_put(struct card *card, struct card_qp *qp,
  * completion has been polled past that, so the entries can be copied out again.
  * After the @last_chance they cannot, and a fault fails the QP.
  */
-static enum card_answer copy_out(struct card *card, struct card_qp *qp,
-				 bool last_chance)
+static __attribute__((noinline)) enum card_answer copy_entries_out(
+	struct card *card, struct card_qp *qp, bool last_chance)
 {
-	__u32 position = atomic_load_explicit(&qp->link.copied_out,
-					      memory_order_acquire);
 	SCRATCH(struct card_batch, batch, 1);
+	__u32 position, end;
 	bool failed;
-	__u32 end;
 
-	if (!qp->link.bounce_size)
-		return CARD_ACK;
-	/* The entry and the position are both in the sender's cache. */
-	__builtin_prefetch(entry_at(card, qp, position));
-	if (position ==
-	    atomic_load_explicit(&qp->link.copied_in, memory_order_acquire))
-		return CARD_ACK;
 	if (!lock_try(&qp->link.copy_out_lock, holder_id(card)))
 		return CARD_BUSY;
 
@@ -284,6 +275,22 @@ static enum card_answer copy_out(struct card *card, struct card_qp *qp,
 				      memory_order_release);
 	lock_release(&qp->link.copy_out_lock);
 	return failed && !last_chance ? CARD_NAK : CARD_ACK;
+}
+
+static inline enum card_answer copy_out(struct card *card, struct card_qp *qp,
+					bool last_chance)
+{
+	const __u32 position = atomic_load_explicit(&qp->link.copied_out,
+						    memory_order_acquire);
+
+	if (!qp->link.bounce_size)
+		return CARD_ACK;
+	/* The entry and the position are both in the sender's cache. */
+	__builtin_prefetch(entry_at(card, qp, position));
+	if (position ==
+	    atomic_load_explicit(&qp->link.copied_in, memory_order_acquire))
+		return CARD_ACK;
+	return copy_entries_out(card, qp, last_chance);
 }
 
 /*

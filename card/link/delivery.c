@@ -29,15 +29,22 @@ static struct card_reply settle(struct card *card, struct card_qp *qp,
 	return reply(answer, 0);
 }
 
-static struct card_reply place_in_receive(struct card *card, struct card_qp *qp,
-					  const struct card_message *message,
-					  const struct card_buffer *target,
-					  __u32 offset,
-					  const struct card_buffer *data)
+static inline struct card_reply place_in_receive(
+	struct card *card, struct card_qp *qp,
+	const struct card_message *message, const struct card_buffer *target,
+	__u32 offset, const struct card_buffer *data)
 {
 	struct card_reply result;
+	bool is_bounced;
 
-	if (bounce_put(card, qp, target, offset, data))
+	if (!data->length)
+		return reply(CARD_ACK, 0);
+	is_bounced = !target->pieces->at.cpu &&
+		     bounce_put(card, qp, target, offset, data);
+	/* The receiver reads this line, so it is written only for a change. */
+	if (unlikely(qp->link.was_bounced != is_bounced))
+		qp->link.was_bounced = is_bounced;
+	if (is_bounced)
 		return reply(CARD_ACK, 0);
 	result = settle(card, qp, message);
 	if (unlikely(result.answer != CARD_ACK))

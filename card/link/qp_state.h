@@ -13,6 +13,7 @@
 struct link_qp {
 	__u32 bounce_size;
 	__u64 bounce_buffer; /* its offset in the shared DMA mapping */
+	bool was_bounced; /* the last SEND that it took */
 	bool burst_failed; /* so its requests go singly */
 	/* Byte positions in the bounce buffer. */
 	_Atomic __u32 copied_in OWN_LINE;

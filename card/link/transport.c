@@ -187,6 +187,7 @@ const struct card_transport link_transport = {
 
 void link_open_qp(struct card *card, struct card_qp *qp)
 {
+	qp->link.was_bounced = false;
 	qp->link.burst_failed = false;
 	qp->link.completing = false;
 	bounce_open(card, qp);
