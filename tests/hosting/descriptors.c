@@ -209,6 +209,8 @@ static void descriptors_of_dead_peers_do_not_pile_up(void **state)
 		use_private_memory();
 		work = private_work(a, IBV_WR_RDMA_WRITE);
 		work.sges[0].length = 1;
+		/* On AMD, the memory file does not serve a page's start. */
+		work.wr.wr.rdma.remote_addr += 64;
 		post_work(a, work);
 		expect_done(a, 1, IBV_WR_RDMA_WRITE, 1);
 		assert_int_equal(count_memory_files(), 1);
