@@ -14,6 +14,8 @@
 
 /* /proc/self/maps is empty once the first thread has ended. */
 #define MAPS "/proc/thread-self/maps"
+/* Room for what precedes the path in a line. */
+#define FIELDS_SIZE 128
 
 /* The argument of PROCMAP_QUERY, which older systems' headers lack. */
 struct query {
@@ -69,24 +71,52 @@ static void parse_rest(struct mapping *mapping, char *rest)
 	major = strtoul(rest, &rest, 16);
 	mapping->device = makedev(major, strtoul(rest + 1, &rest, 16));
 	mapping->inode = strtoull(rest, &rest, 10);
-	rest[strcspn(rest, "\n")] = '\0';
 	snprintf(mapping->path, sizeof(mapping->path), "%s",
 		 rest + strspn(rest, " "));
+}
+
+/* Not by stdio: a caller may hold up a fork that has locked the allocator. */
+struct reader {
+	int fd;
+	ssize_t at, end; /* in the buffer; the end is -1 after an error */
+	char buffer[1024];
+};
+
+/* Cuts a line that is longer than @room allows. */
+static bool read_line(struct reader *reader, char *line, size_t room)
+{
+	size_t length = 0;
+
+	for (;; reader->at++) {
+		if (reader->at == reader->end) {
+			reader->at = 0;
+			reader->end = read(reader->fd, reader->buffer,
+					   sizeof(reader->buffer));
+		}
+		if (reader->end <= 0)
+			return false;
+		if (reader->buffer[reader->at] == '\n')
+			break;
+		if (length < room - 1)
+			line[length++] = reader->buffer[reader->at];
+	}
+	reader->at++;
+	line[length] = '\0';
+	return true;
 }
 
 enum lookup read_mapping(unsigned long address, unsigned int lines,
 			 struct mapping *mapping)
 {
+	struct reader maps = { .fd = open(MAPS, O_RDONLY | O_CLOEXEC) };
 	enum lookup result = LOOKUP_UNANSWERED;
-	FILE *maps = fopen(MAPS, "re");
-	char *line = NULL;
-	size_t room = 0;
+	char line[FIELDS_SIZE + PATH_MAX];
 
-	if (!maps)
+	if (maps.fd < 0)
 		return result;
 	/* The lines are in order. */
 	while (result == LOOKUP_UNANSWERED && lines-- &&
-	       getline(&line, &room, maps) > 0) {
+	       read_line(&maps, line, sizeof(line))) {
 		char *rest;
 		const unsigned long start = strtoul(line, &rest, 16);
 		const unsigned long end = strtoul(rest + 1, &rest, 16);
@@ -100,9 +130,6 @@ enum lookup read_mapping(unsigned long address, unsigned int lines,
 			result = LOOKUP_FOUND;
 		}
 	}
-	if (result == LOOKUP_UNANSWERED && feof(maps))
-		result = LOOKUP_HOLE;
-	free(line);
-	fclose(maps);
-	return result;
+	close(maps.fd);
+	return maps.end ? result : LOOKUP_HOLE;
 }
