@@ -5,7 +5,8 @@
  *
  * - an mremap() that cannot succeed tells where the mapping ends;
  * - faulting in one page tells its protection, and commits that page;
- * - the page's entry in pagemap then tells whether it is shared;
+ * - the page's entry in pagemap, or another mremap(), tells whether it is
+ * shared;
  * - an alias of a shared mapping, at a low address, heads the list.
  */
 #include <errno.h>
@@ -74,19 +75,36 @@ static unsigned int protection_of(unsigned long start, unsigned long length)
 	return protection;
 }
 
-/* A process that is not dumpable cannot open its pagemap. */
-static bool is_known_private(unsigned long address)
+/* Zero if the process is not dumpable, and so cannot open its pagemap. */
+static __u64 pagemap_entry(unsigned long address)
 {
 	const int fd = open("/proc/thread-self/pagemap", O_RDONLY | O_CLOEXEC);
 	const off64_t position = address / getpagesize() * sizeof(__u64);
 	__u64 entry;
 
 	if (fd < 0)
-		return false;
+		return 0;
 	if (pread64(fd, &entry, sizeof(entry), position) != sizeof(entry))
 		entry = 0;
 	close(fd);
-	return (entry & PAGEMAP_PRESENT) && !(entry & PAGEMAP_FILE_OR_SHARED);
+	return entry;
+}
+
+/*
+ * A private mapping has its file's page until that is written. An alias that
+ * may not move always fails, and for private pages with EINVAL. That is the
+ * last resort, as Linux logs the first such call.
+ */
+static bool is_shared_page(unsigned long address, bool was_written)
+{
+	const __u64 entry = pagemap_entry(address);
+	const bool is_of_file = entry & PAGEMAP_FILE_OR_SHARED;
+
+	if (entry & PAGEMAP_PRESENT && (was_written || !is_of_file))
+		return is_of_file;
+	return syscall(SYS_mremap, address, 0UL, (size_t)getpagesize(), 0) !=
+		       -1 ||
+	       errno != EINVAL;
 }
 
 /*
@@ -129,7 +147,8 @@ void probe_mapping(unsigned long start, unsigned long end,
 	}
 	/* The last page also shows a file that ends too soon. */
 	mapping->protection = protection_of(mapping->end - page, page);
-	mapping->is_shared = !is_known_private(mapping->end - page);
+	mapping->is_shared = is_shared_page(mapping->end - page,
+					    mapping->protection & PROT_WRITE);
 	if (mapping->is_shared && (mapping->protection & PROT_WRITE))
 		identify_file(mapping);
 }

@@ -9,8 +9,10 @@
 #include <linux/userfaultfd.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/fsuid.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -22,6 +24,7 @@
 #define LARGE	   (1024 * PAGE)
 #define READ_WRITE (PROT_READ | PROT_WRITE)
 #define PRIVATE	   (MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE)
+#define NOBODY	   65534
 #define NAME	   "hosting-registration"
 
 static bool probes;
@@ -215,7 +218,7 @@ struct target {
 		UNSEEN,
 		SPLIT
 	} how;
-	bool has_watcher_first;
+	bool has_watcher_first, is_undumpable;
 	struct ibv_sge region;
 };
 
@@ -331,6 +334,46 @@ static void a_watcher_finds_no_page_missing(void **state)
 		 offer_watched);
 }
 
+/* Its last page is still the file's. */
+static int offer_and_discard(struct end *end, void *argument)
+{
+	struct target *target = argument;
+	char *memory = map(SMALL, READ_WRITE, MAP_PRIVATE, target->fd);
+	const struct ibv_mr *mr;
+
+	memset(memory, 1, PAGE);
+	if (target->is_undumpable) {
+		/* Root could open its pagemap all the same. */
+		setfsuid(NOBODY);
+		assert_int_equal(prctl(PR_SET_DUMPABLE, 0), 0);
+	} else {
+		assert_int_equal(mprotect(memory, SMALL, PROT_READ), 0);
+	}
+	mr = ibv_reg_mr(end->pd, memory, SMALL, IBV_ACCESS_REMOTE_READ);
+	assert_non_null(mr);
+	assert_int_equal(madvise(memory, SMALL, MADV_DONTNEED), 0);
+	target->region = (struct ibv_sge){ (uintptr_t)memory, 1, mr->rkey };
+	return 0;
+}
+
+static void private_pages_are_known_to_be_so(void **state)
+{
+	for (int i = 0; i < 2; i++) {
+		struct target target = { .fd = make_file(SMALL),
+					 .is_undumpable = i };
+
+		a = open_end();
+		b = open_end(.apart = true);
+		connect_ends(a, b);
+		ON(b, offer_and_discard, target);
+		post_work(a, aimed_at(IBV_WR_RDMA_READ, target.region));
+		expect_done(a, 1, IBV_WR_RDMA_READ, 1);
+		assert_int_equal(a->memory[0], 1);
+		kill_end(b);
+		close(target.fd);
+	}
+}
+
 static void expect_definition(void *handle, const char *library)
 {
 	Dl_info found;
@@ -410,6 +453,7 @@ int main(int argc, char **argv)
 		TEST(untouched_memory_stays_uncommitted),
 		TEST(the_peer_maps_the_right_part_of_a_file),
 		TEST(a_watcher_finds_no_page_missing),
+		TEST(private_pages_are_known_to_be_so),
 		TEST(a_cache_finds_the_c_librarys_code_to_patch),
 		TEST(cost_does_not_grow_with_mappings_or_descriptors),
 	};
