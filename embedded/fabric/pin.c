@@ -150,12 +150,12 @@ bool bus_may_bounce(struct card_host *host, __u64 address)
 	return space && !pin->share && bus_is_alive(bus, space);
 }
 
-/* Shared memory may be mapped at many addresses, which agree only in a page. */
+/* The addresses of shared or moved memory agree only within a page. */
 __u64 bus_identify(struct card_host *host, __u64 address)
 {
 	const struct bus_pin *pin = pin_at((struct bus *)host, address);
 
-	return (pin->is_private ? 0 : CARD_ALIASED) |
+	return (pin->is_aliased ? CARD_ALIASED : 0) |
 	       (__u64)pin->space << SPACE_SHIFT |
 	       (pin->origin + ((address & BUS_OFFSET_MASK) - pin->offset));
 }

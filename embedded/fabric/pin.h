@@ -44,7 +44,8 @@ struct bus_pin {
 	__u16 plain_space;
 	__u16 space;
 	__u8 flags; /* enum bus_piece_flag */
-	bool is_private; /* no other address leads to these pages */
+	bool is_private : 1; /* no other address leads to these pages */
+	bool is_aliased : 1; /* another pin may have them from another origin */
 	_Atomic bool is_explained;
 	bool is_held; /* by the driver */
 	__u64 offset;

@@ -11,10 +11,6 @@
 
 #include "preload.h"
 
-/* Far from where Linux puts anything, and valid with 39-bit addresses too. */
-#define GUARD_LOWEST (1ULL << 36)
-#define GUARD_RANGE  (3ULL << 36)
-
 /* Locking what is mapped would bring all of the shared memory into being. */
 EXPORT int mlockall(int flags)
 {
@@ -46,10 +42,10 @@ static int make_identity(struct bus_identity *self)
 	self->token = random[0] >> 1 | 1;
 	/* If the place is taken, the kernel's own choice is random too. */
 	if (!self->guard)
-		self->guard =
-			map_own_page((GUARD_LOWEST + random[1] % GUARD_RANGE) &
-					     ~(__u64)(getpagesize() - 1),
-				     PROT_READ | PROT_WRITE, -1);
+		self->guard = map_own_page(
+			(REMOTE_LOWEST + random[1] % REMOTE_RANGE) &
+				~(__u64)(getpagesize() - 1),
+			PROT_READ | PROT_WRITE, -1);
 	return self->guard ? 0 : errno;
 }
 

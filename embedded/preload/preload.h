@@ -18,6 +18,10 @@
 #define EXPORT	  __attribute__((visibility("default")))
 #define LIST(...) __VA_ARGS__
 
+/* Far from where Linux puts anything, and valid with 39-bit addresses too. */
+#define REMOTE_LOWEST (1ULL << 36)
+#define REMOTE_RANGE  (3ULL << 36)
+
 /* real.c. The linker gathers these into an array. */
 struct real {
 	void *function;
@@ -140,6 +144,8 @@ int session_directory_fd(void);
 void hold_forks(void);
 void allow_forks(void);
 void session_leave_in_child(void);
+/* For a child that has not asked for a device, and so is told of no failure. */
+void session_join_in_child(void);
 ino_t inode_of(int fd);
 
 /* interruption.c. Each pair nests, and keeps errno. */

@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <pthread.h>
 #include <stdio.h>
+#include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "preload.h"
@@ -61,12 +63,14 @@ static int connect_anew(void)
 
 void hold_forks(void)
 {
+	hold_interruptions();
 	pthread_mutex_lock(&fork_mutex);
 }
 
 void allow_forks(void)
 {
 	pthread_mutex_unlock(&fork_mutex);
+	allow_interruptions();
 }
 
 /* A child is another process to the card. */
@@ -84,6 +88,22 @@ static int connect_to_daemon(void)
 	keep(&connection, connect_anew());
 	allow_forks();
 	return connection.fd < 0 ? -connection.fd : 0;
+}
+
+/* Joining takes a few descriptors for a moment, and the child has one thread.
+ */
+void session_join_in_child(void)
+{
+	struct rlimit usual;
+
+	if (bus_firmware_has_ended(&session.bus) ||
+	    getrlimit(RLIMIT_NOFILE, &usual))
+		return;
+	setrlimit(RLIMIT_NOFILE,
+		  &(struct rlimit){ usual.rlim_max, usual.rlim_max });
+	if (connect_to_daemon() || join_fabric(connection.fd))
+		disconnect();
+	setrlimit(RLIMIT_NOFILE, &usual);
 }
 
 static void report_lost_access(void)

@@ -7,6 +7,7 @@
 #include <sched.h>
 #include <signal.h>
 #include <spawn.h>
+#include <sys/wait.h>
 #include <ucontext.h>
 
 #include "owner.h"
@@ -239,6 +240,35 @@ static void fork_handlers_may_use_a_block(void **state)
 	assert_int_equal(block[1], 1);
 }
 
+static volatile sig_atomic_t handler_has_forked;
+
+static void fork_in_handler(int number)
+{
+	/* NOLINTNEXTLINE(bugprone-signal-handler,cert-sig30-c) */
+	const pid_t child = _Fork();
+
+	if (!child)
+		_exit(0);
+	handler_has_forked = waitpid(child, NULL, 0) == child;
+}
+
+static int signal_parent(void *unused)
+{
+	_exit(kill(getppid(), SIGUSR1));
+}
+
+/* With CLONE_VFORK, the signal comes while the parent is still in the call. */
+static void a_handler_that_interrupts_a_fork_may_fork(void **state)
+{
+	static uint8_t stack[STACK_SIZE] __attribute__((aligned(16)));
+
+	signal(SIGUSR1, fork_in_handler);
+	expect_clean_exit(clone(signal_parent, stack + STACK_SIZE,
+				CLONE_VFORK | SIGCHLD, NULL));
+	signal(SIGUSR1, SIG_DFL);
+	assert_true(handler_has_forked);
+}
+
 #define assert_in_child(condition)           \
 	do {                                 \
 		pid_t child = fork();        \
@@ -412,6 +442,7 @@ int main(void)
 		ALSO_REGISTERED(a_child_gets_its_own_copy),
 		ALSO_REGISTERED(a_child_that_shares_memory_shares_blocks),
 		ALSO_REGISTERED(fork_handlers_may_use_a_block),
+		WITH_BLOCK(a_handler_that_interrupts_a_fork_may_fork),
 		ALSO_REGISTERED(
 			dontneed_gives_zeros_and_leaves_a_region_its_pages),
 		ALSO_REGISTERED(discarding_stops_at_a_locked_page),

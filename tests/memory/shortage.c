@@ -4,8 +4,13 @@
  * a process of its own, as the first block of a process may need more than the
  * later ones.
  */
+#include <fcntl.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <stdio.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 
 #include "owner.h"
 
@@ -153,6 +158,93 @@ static void with_no_mapping(void **state)
 	expect_blocks(use_up_mappings, free_mappings);
 }
 
+/* As the limit on processes does, but for root too. */
+static void refuse_forks(void)
+{
+	struct sock_filter steps[] = {
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS,
+			 offsetof(struct seccomp_data, nr)),
+		BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_clone, 0, 1),
+		BPF_STMT(BPF_RET, SECCOMP_RET_ERRNO | EAGAIN),
+		BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW),
+	};
+	struct sock_fprog program = { ARRAY_SIZE(steps), steps };
+
+	assert_int_equal(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), 0);
+	assert_int_equal(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program),
+			 0);
+}
+
+static size_t bytes_in_unnamed_files(void)
+{
+	struct stat status;
+	size_t bytes = 0;
+
+	for (int fd = STDERR_FILENO + 1; fd < 1024; fd++)
+		if (!fstat(fd, &status) && !status.st_nlink)
+			bytes += status.st_blocks * S_BLKSIZE;
+	return bytes;
+}
+
+static void in_own_process(void (*test)(void))
+{
+	const pid_t child = fork();
+
+	if (child) {
+		expect_clean_exit(child);
+		return;
+	}
+	setenv("CMOCKA_TEST_ABORT", "1", 1);
+	assert_int_equal(set_up(&(void *){ NULL }), 0);
+	a = open_end();
+	test();
+	_exit(tear_down(NULL));
+}
+
+static void fail_to_fork(void)
+{
+	const uint8_t *block = new_block(SIZE, 1);
+	const size_t before = bytes_in_unnamed_files();
+
+	refuse_forks();
+	limit_address_space();
+	assert_int_equal(fork(), -1);
+	assert_int_equal(errno, EAGAIN);
+	lift_limit();
+	assert_int_equal(bytes_in_unnamed_files(), before);
+	assert_true(is_all(block, SIZE, 1));
+}
+
+static void a_failed_fork_leaves_no_copy(void **state)
+{
+	in_own_process(fail_to_fork);
+}
+
+/* The end's buffer is a shared mapping, so the child joins the fabric. */
+static void fork_with_no_descriptor(void)
+{
+	const int usual_stream = dup(STDERR_FILENO);
+	int stream[2];
+	pid_t child;
+	char byte;
+
+	assert_int_equal(pipe2(stream, O_NONBLOCK), 0);
+	dup2(stream[1], STDERR_FILENO);
+	limit_descriptors();
+	child = fork();
+	if (!child)
+		_exit(dup(STDERR_FILENO) != -1);
+	lift_limit();
+	dup2(usual_stream, STDERR_FILENO);
+	expect_clean_exit(child);
+	assert_int_equal(read(stream[0], &byte, 1), -1);
+}
+
+static void a_child_with_no_descriptor_says_nothing(void **state)
+{
+	in_own_process(fork_with_no_descriptor);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -160,6 +252,8 @@ int main(void)
 		cmocka_unit_test(with_small_files),
 		cmocka_unit_test(with_no_address_space),
 		cmocka_unit_test(with_no_mapping),
+		cmocka_unit_test(a_failed_fork_leaves_no_copy),
+		cmocka_unit_test(a_child_with_no_descriptor_says_nothing),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

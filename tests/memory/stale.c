@@ -17,6 +17,11 @@
 #define NEXT  2
 #define LARGE (256 * PAGE)
 
+#define ADDITIONS 20000
+/* Older headers lack these MADV_ values. */
+#define GUARD_INSTALL 102
+#define GUARD_REMOVE  103
+
 /* Each returns a region of OLD bytes that have gone, and their next owner. */
 typedef struct ibv_mr *give_up_fn(uint8_t **next);
 
@@ -369,6 +374,138 @@ static void pages_that_an_arena_gave_back_are_refused(void **state)
 	expect_heap_to_be_spared(true);
 }
 
+static void *free_in_thread(void *memory)
+{
+	free(memory);
+	return NULL;
+}
+
+/* The chunk at the top stays in the thread's cache until the thread ends. */
+static void pages_that_an_ending_thread_gave_back_are_refused(void **state)
+{
+	struct heap heap = { .is_main = true };
+	void *volatile room, *volatile wall, *top;
+	pthread_t thread;
+	uint8_t *block;
+
+	mallopt(M_MMAP_THRESHOLD, 4 * LARGE);
+	pair();
+	room = malloc(SIZE);
+	wall = malloc(SIZE);
+	block = memset(malloc_at_top(&heap), OLD, LARGE);
+	do
+		top = malloc(1000);
+	while (top < (void *)block);
+	free(room);
+	heap.mr = register_memory(block + LARGE / 2, SIZE);
+	free(block);
+	assert_true(is_resident(heap.mr->addr));
+	assert_int_equal(pthread_create(&thread, NULL, free_in_thread, top) ||
+				 pthread_join(thread, NULL),
+			 0);
+	assert_false(is_resident(heap.mr->addr));
+	heap.next = memset(malloc(LARGE), NEXT, LARGE);
+	expect_refusal(PEER_WRITES, heap.mr);
+	assert_true(is_all(heap.next, LARGE, NEXT));
+	deregister(heap.mr);
+	free(heap.next);
+	free(wall);
+}
+
+/* Linux before 6.13 refuses the advice, and then the memory must be intact. */
+static void guard_pages_leave_a_region_its_own(void **state)
+{
+	pair();
+	for (int is_block = 0; is_block < 2; is_block++) {
+		uint8_t *memory = is_block ? new_block(SIZE, OLD) :
+					     new_mapping(NULL, SIZE, OLD);
+		struct ibv_mr *mr = register_memory(memory, SIZE);
+		const bool is_guarded = !madvise(memory, SIZE, GUARD_INSTALL);
+
+		assert_int_equal(is_guarded, !syscall(SYS_madvise, 0UL, 0UL,
+						      GUARD_INSTALL));
+		expect_peer_reads(mr, OLD);
+		if (is_guarded) {
+			expect_told(a);
+			assert_int_equal(getentropy(memory, 1), -1);
+			assert_int_equal(madvise(memory, SIZE, GUARD_REMOVE),
+					 0);
+		}
+		peer_writes(mr, 3);
+		assert_true(is_all(memory, SIZE, is_guarded ? 0 : 3));
+		deregister(mr);
+	}
+}
+
+static int add_ones(struct end *end, void *unused)
+{
+	struct work add;
+
+	b = end;
+	add = peer_work(IBV_WR_ATOMIC_FETCH_AND_ADD,
+			(struct ibv_mr *)(end->memory + PAGE), 8);
+	for (int i = 0; i < ADDITIONS; i++) {
+		post_work(end, add);
+		expect_done(end, 1, add.wr.opcode, 8);
+	}
+	return 0;
+}
+
+static void regions_from_before_and_after_a_move_share_atomics(void **state)
+{
+	uint64_t *word = (uint64_t *)new_mapping(NULL, SIZE, 0);
+	struct end *peers[2] = { open_end(.apart = true),
+				 open_end(.apart = true) };
+	struct ibv_mr *regions[2];
+
+	a = open_end();
+	regions[0] = register_memory(word, SIZE);
+	word = mremap(word, SIZE, SIZE, MREMAP_MAYMOVE | MREMAP_FIXED,
+		      new_mapping(NULL, SIZE, 0));
+	regions[1] = register_memory(word, SIZE);
+	for (int i = 0; i < 2; i++) {
+		connect_ends(add_qp(a), peers[i]);
+		memcpy(peers[i]->memory + PAGE, regions[i], sizeof(**regions));
+	}
+	for (int i = 0; i < 2; i++)
+		start_on(peers[i], add_ones);
+	for (int i = 0; i < 2; i++) {
+		assert_int_equal(finish_on(peers[i]), 0);
+		deregister(regions[i]);
+	}
+	expect_told(a);
+	assert_int_equal(*word, 2 * ADDITIONS);
+}
+
+/* Each unmapping cuts a region, and so needs a record of the new piece. */
+static void a_hole_in_an_unmapped_range_gets_no_records(void **state)
+{
+	const size_t cuts = 1100, hole = 64 * PAGE;
+	uint8_t *memory, *filler;
+	struct ibv_mr *mr;
+
+	pair();
+	memory = new_mapping(NULL, hole + cuts * PAGE, OLD);
+	mr = register_memory(memory + hole, cuts * PAGE);
+	assert_int_equal(munmap(memory, hole), 0);
+	/* Linux takes the highest gap that fits. */
+	do
+		filler = mmap(NULL, hole / 4, PROT_NONE,
+			      MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	while (filler >= memory + hole);
+	assert_int_equal(munmap(filler, hole / 4), 0);
+	for (size_t i = 1; i <= cuts; i++)
+		assert_int_equal(munmap(memory, hole + i * PAGE), 0);
+	expect_peer_reads(mr, OLD);
+	expect_told(a);
+	deregister(mr);
+}
+
+static void fork_support_is_not_needed(void **state)
+{
+	assert_int_equal(ibv_is_fork_initialized(), IBV_FORK_UNNEEDED);
+}
+
 static void a_closed_library_is_refused(void **state)
 {
 	void *library = dlopen(LIBRARY, RTLD_NOW);
@@ -531,6 +668,11 @@ int main(void)
 		BOTH_WAYS(the_owner_is_told_of_a_request),
 		BOTH_WAYS(pages_that_the_main_heap_gave_back_are_refused),
 		BOTH_WAYS(pages_that_an_arena_gave_back_are_refused),
+		ONCE(pages_that_an_ending_thread_gave_back_are_refused),
+		BOTH_WAYS(guard_pages_leave_a_region_its_own),
+		ONCE(regions_from_before_and_after_a_move_share_atomics),
+		ONCE(a_hole_in_an_unmapped_range_gets_no_records),
+		ONCE(fork_support_is_not_needed),
 		BOTH_WAYS(a_closed_library_is_refused),
 		BOTH_WAYS(an_ended_threads_stack_is_refused),
 		ONCE(private_pages_go_with_their_process),

@@ -45,6 +45,7 @@ int file_of(const struct block *block);
 void forget_file(void);
 /* These two are for room in the heap's file that no block has. */
 bool find_room(size_t size, __u64 *offset);
+void return_room(__u64 offset, size_t size);
 void punch_hole(int fd, __u64 offset, size_t size);
 
 /* parts.c */

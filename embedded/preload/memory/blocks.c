@@ -88,6 +88,12 @@ void punch_hole(int fd, __u64 offset, size_t size)
 		offset, size);
 }
 
+void return_room(__u64 offset, size_t size)
+{
+	if (has_file())
+		punch_hole(file.fd, offset, size);
+}
+
 /*
  * A shared mapping is not counted, so it could promise what malloc() would not.
  */

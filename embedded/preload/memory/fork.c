@@ -15,6 +15,8 @@ static void prepare(uintptr_t stack)
 	lock_memory();
 	child_is_heir = bequeath_pages(++forks);
 	blocks_prepare_fork(stack);
+	/* Only errno tells a handler of a failure. Unlocking restores it. */
+	errno = 0;
 }
 
 static void prepare_on_this_stack(void)
@@ -22,19 +24,25 @@ static void prepare_on_this_stack(void)
 	prepare((uintptr_t)__builtin_frame_address(0));
 }
 
-static void finish_in_parent(void)
+static void finish_in_parent(bool has_child)
 {
 	const int error = errno;
 
-	blocks_finish_fork(false);
+	blocks_finish_in_parent(has_child);
 	unlock_memory();
 	allow_forks();
-	errno = error;
+	if (error)
+		errno = error;
+}
+
+static void finish_fork_in_parent(void)
+{
+	finish_in_parent(errno != EAGAIN && errno != ENOMEM);
 }
 
 static void finish_in_child(void)
 {
-	blocks_finish_fork(true);
+	blocks_finish_in_child();
 	if (pieces) {
 		session.self.ancestor = session.bus.host.id;
 		session.self.ancestor_token = session.self.token;
@@ -43,10 +51,12 @@ static void finish_in_child(void)
 	forget_pins();
 	session_leave_in_child();
 	unlock_memory();
+	hold_interruptions();
 	allow_forks();
 	/* The parent may exit at once, and this child never call a verb. */
 	if (child_is_heir)
-		session_call(NULL, -1, NULL);
+		session_join_in_child();
+	allow_interruptions();
 }
 
 int __register_atfork(void (*before)(void), void (*in_parent)(void),
@@ -62,7 +72,7 @@ static __attribute__((constructor)) void register_fork_handlers(void)
 	if (atomic_exchange(&is_registered, true))
 		return;
 	REAL(__register_atfork)
-	(prepare_on_this_stack, finish_in_parent, finish_in_child, NULL);
+	(prepare_on_this_stack, finish_fork_in_parent, finish_in_child, NULL);
 }
 
 /* Our handlers must be innermost, as others may use shareable blocks. */
@@ -80,7 +90,7 @@ EXPORT pid_t _Fork(void)
 	prepare_on_this_stack();
 	child = REAL(_Fork)();
 	if (child)
-		finish_in_parent();
+		finish_in_parent(child > 0);
 	else
 		finish_in_child();
 	return child;
@@ -125,7 +135,7 @@ EXPORT int clone(int (*function)(void *), void *stack, int flags,
 	prepare((uintptr_t)stack - 1);
 	child = REAL(clone)(start_clone, stack, flags, &start, parent_tid, tls,
 			    child_tid);
-	finish_in_parent();
+	finish_in_parent(child > 0);
 	return child;
 }
 

@@ -151,7 +151,7 @@ static bool remap(uintptr_t from, size_t length, uintptr_t to, bool may_take)
 static bool move_aside(struct piece *run, uintptr_t end, bool may_take)
 {
 	const uintptr_t start = run->range.start, length = end - start;
-	const uintptr_t aside = map_private(0, length, PROT_NONE);
+	const uintptr_t aside = map_remote(length, PROT_NONE);
 	bool is_writable, is_heritable = false;
 	struct piece *piece;
 
@@ -273,6 +273,7 @@ void follow_pages(uintptr_t start, uintptr_t end, uintptr_t to,
 	for_each_found(piece,
 		       to == start ? NULL : range_find(pieces, start, end)) {
 		piece_move(piece, to + (piece->range.start - start), false);
+		piece_note_move(piece);
 		add_flags(piece, PIECE_GIVEN_UP);
 	}
 	if (to != start)

@@ -225,8 +225,12 @@ static int advise_kernel(uintptr_t start, uintptr_t end, int advice)
 	is_pinned = range_find_one(pieces, start, end) ||
 		    range_find_one(homes, start, end);
 	if (is_pinned &&
-	    (advice == MADV_DONTNEED || advice == MADV_DONTNEED_LOCKED))
+	    (advice == MADV_DONTNEED || advice == MADV_DONTNEED_LOCKED ||
+	     advice == MADV_GUARD_INSTALL))
 		keep_pages(start, end, PRIVATE_PAGES);
+	/* Shared pages stay in their file, but not within reach. */
+	if (is_pinned && advice == MADV_GUARD_INSTALL)
+		protect_pages(start, end);
 	unlock_memory();
 	/* Linux frees no pinned page, and need free no other. */
 	if (is_pinned && advice == MADV_FREE)
@@ -245,6 +249,9 @@ static int advise_kernel(uintptr_t start, uintptr_t end, int advice)
 
 static bool discards(int advice)
 {
+	/* A kernel that does not know it must not cost the program its data. */
+	if (advice == MADV_GUARD_INSTALL)
+		return !syscall(SYS_madvise, 0UL, 0UL, advice);
 	return advice == MADV_DONTNEED || advice == MADV_DONTNEED_LOCKED ||
 	       advice == MADV_FREE || advice == MADV_REMOVE;
 }
@@ -289,7 +296,8 @@ EXPORT int madvise(void *address, size_t length, int advice)
 	    !is_tracked(start, wanted_end))
 		return REAL(madvise)(address, length, advice);
 	/* Linux refuses these for pages under mlock(), and stops there. */
-	end = advice == MADV_DONTNEED || advice == MADV_FREE ?
+	end = advice == MADV_DONTNEED || advice == MADV_FREE ||
+			      advice == MADV_GUARD_INSTALL ?
 		      first_locked_page(start, wanted_end) :
 		      wanted_end;
 	while (start < end) {
@@ -308,6 +316,9 @@ EXPORT int madvise(void *address, size_t length, int advice)
 		 */
 		if (first < last && advice == MADV_DONTNEED)
 			REAL(madvise)((void *)first, last - first, advice);
+		if (first < last && advice == MADV_GUARD_INSTALL &&
+		    REAL(madvise)((void *)first, last - first, advice))
+			return -1;
 		start = last;
 	}
 	return end < wanted_end ? fail(EINVAL) : 0;

@@ -20,6 +20,11 @@
 
 #define READ_WRITE (PROT_READ | PROT_WRITE)
 
+/* From Linux 6.13 on. */
+#ifndef MADV_GUARD_INSTALL
+#define MADV_GUARD_INSTALL 102
+#endif
+
 static inline uintptr_t page_down(uintptr_t address)
 {
 	return address & -(uintptr_t)getpagesize();
@@ -52,6 +57,9 @@ static inline void unmap(uintptr_t start, uintptr_t end)
 void lock_memory(void);
 void unlock_memory(void);
 
+/* range.c. Like map_private(), but far from the program's mappings. */
+uintptr_t map_remote(size_t length, int protection);
+
 /* pins.c. This process's record of a piece of a pin. */
 struct piece {
 	struct range range; /* where it is now, unless it is lost */
@@ -65,6 +73,7 @@ struct piece {
 	/* The rest is the head's. */
 	bool is_settled; /* the command that offered it has ended */
 	bool is_released;
+	bool has_moved; /* by the program's mremap() */
 	__u8 card;
 	__u32 key;
 	__u64 age; /* how many pins were made before it */
@@ -83,6 +92,8 @@ static inline struct bus_pin *on_bus(const struct piece *piece)
 /* Returns the new piece that starts at @address, or NULL. */
 struct piece *piece_split(struct piece *piece, uintptr_t address);
 void piece_move(struct piece *piece, uintptr_t start, bool is_aside);
+/* After the program has moved a piece, which it may then register again. */
+void piece_note_move(struct piece *piece);
 /*
  * Call the first before a piece moves to a second mapping of its pages, and the
  * second after the program's own mapping has gone.
@@ -157,7 +168,8 @@ uintptr_t blocks_advise(uintptr_t start, uintptr_t *end, int advice,
 
 /* snapshot.c. @stack is an address in what the child will run on. */
 void blocks_prepare_fork(uintptr_t stack);
-void blocks_finish_fork(bool is_child);
+void blocks_finish_in_parent(bool has_child);
+void blocks_finish_in_child(void);
 
 /* sites.c. Which callers' allocations are worth making shareable. */
 struct call_site *site_for_block(const void *caller, size_t size);

@@ -151,21 +151,27 @@ bool blocks_make_private(uintptr_t start, uintptr_t end)
 	return true;
 }
 
-/* MRs keep the file's pages, so the program then gets private ones. */
-static int discard(struct part *part)
+static int replace_by_zeros(struct part *part)
 {
 	const uintptr_t start = part->range.start, end = part->range.end;
-	uintptr_t zeros;
+	const uintptr_t zeros = map_private(0, end - start, READ_WRITE);
 
-	if (part->block->references == 1 &&
-	    !syscall(SYS_madvise, start, end - start, MADV_REMOVE))
-		return 0;
-	zeros = map_private(0, end - start, READ_WRITE);
 	if (!zeros)
 		return ENOMEM;
 	keep_pages(start, end, SHARED_PAGES);
 	part_replace(part, zeros);
 	return 0;
+}
+
+/* Regions keep the file's pages, so the program then gets private ones. */
+static int discard(struct part *part)
+{
+	const uintptr_t start = part->range.start, end = part->range.end;
+
+	if (part->block->references == 1 &&
+	    !syscall(SYS_madvise, start, end - start, MADV_REMOVE))
+		return 0;
+	return replace_by_zeros(part);
 }
 
 static int advise(struct part *part, int advice)
@@ -177,6 +183,10 @@ static int advise(struct part *part, int advice)
 	case MADV_DONTNEED:
 	case MADV_DONTNEED_LOCKED:
 		return discard(part);
+	case MADV_GUARD_INSTALL:
+		/* The guard goes on private pages, where a child inherits it.
+		 */
+		return replace_by_zeros(part);
 	case MADV_REMOVE:
 		return EINVAL;
 	case MADV_WIPEONFORK:

@@ -14,6 +14,7 @@ struct range *pieces, *homes;
 _Atomic __u64 pins_made;
 /* The unused pin numbers, as a list by next_released. */
 static __u32 free_numbers;
+static unsigned int moved_pins;
 
 static void free_number(__u32 number)
 {
@@ -125,6 +126,13 @@ void piece_move(struct piece *piece, uintptr_t start, bool is_aside)
 	on_bus(piece)->first_heir = 0;
 }
 
+void piece_note_move(struct piece *piece)
+{
+	moved_pins += !piece->head->has_moved;
+	piece->head->has_moved = true;
+	on_bus(piece->head)->is_aliased = true;
+}
+
 static void unmap_unless_pinned(uintptr_t start, uintptr_t end)
 {
 	struct piece *other;
@@ -168,6 +176,7 @@ void piece_set_flags(struct piece *piece, unsigned int flags)
 
 static void drop_pin(struct piece *piece)
 {
+	moved_pins -= piece->has_moved;
 	for (struct piece *next; piece; piece = next) {
 		if (!(on_bus(piece)->flags & PIECE_LOST)) {
 			leave_trees(piece);
@@ -205,12 +214,14 @@ void forget_pins(void)
 {
 	pieces = NULL;
 	homes = NULL;
+	moved_pins = 0;
 	free_numbers = 0;
 }
 
 static struct piece *make_pin(uintptr_t start, uintptr_t end, __u64 iova,
 			      const struct command_extras *extras)
 {
+	const bool is_private = extras->is_private || extras->is_block;
 	struct piece *head = new_piece();
 
 	if (!head)
@@ -221,7 +232,10 @@ static struct piece *make_pin(uintptr_t start, uintptr_t end, __u64 iova,
 	head->is_shared = !extras->is_private;
 	*on_bus(head) = (struct bus_pin){
 		.space = session.bus.host.id,
-		.is_private = extras->is_private || extras->is_block,
+		.is_private = is_private,
+		/* A search for a moved pin here would visit all that overlap.
+		 */
+		.is_aliased = !is_private || moved_pins,
 		.flags = extras->protection & PROT_READ ? 0 : PIECE_PROTECTED,
 		.offset = page_down(iova % BUS_LONGEST_PIN),
 		.address = start,

@@ -10,7 +10,7 @@
 
 /* 2^64 divided by the golden ratio, which spreads addresses evenly. */
 #define HASH_FACTOR 0x9e3779b97f4a7c15ULL
-#define SLAB_SIZE   (512 * RECORD_SIZE)
+#define SLAB_SIZE   (512UL * RECORD_SIZE)
 
 static __u64 priority(const struct range *range)
 {
@@ -120,9 +120,30 @@ struct range *range_find_one(struct range *tree, uintptr_t start, uintptr_t end)
 
 static void *free_records;
 
+/*
+ * Linux would choose a hole among the program's mappings, which the program may
+ * unmap along with them, even in the call that needs the room.
+ */
+uintptr_t map_remote(size_t length, int protection)
+{
+	static __u64 next;
+	long start;
+
+	/* The library's own address is random. */
+	next = next ?: (uintptr_t)&next;
+	start = syscall(SYS_mmap,
+			page_down(REMOTE_LOWEST + next % REMOTE_RANGE), length,
+			protection, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE,
+			-1, 0L);
+	next += page_up(length);
+	return start == -1 ? 0 : start;
+}
+
 void *record_alloc(void)
 {
-	static char *slab, *slab_end;
+	/* Most programs need no other. */
+	static char first_slab[SLAB_SIZE] __attribute__((aligned(8)));
+	static char *slab = first_slab, *slab_end = first_slab + SLAB_SIZE;
 	void *record = free_records;
 
 	if (record) {
@@ -130,8 +151,7 @@ void *record_alloc(void)
 		return memset(record, 0, RECORD_SIZE);
 	}
 	if (slab == slab_end) {
-		slab = (char *)map_private(0, SLAB_SIZE,
-					   PROT_READ | PROT_WRITE);
+		slab = (char *)map_remote(SLAB_SIZE, READ_WRITE);
 		slab_end = slab ? slab + SLAB_SIZE : NULL;
 	}
 	record = slab;

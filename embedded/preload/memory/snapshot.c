@@ -15,6 +15,7 @@ static struct {
 		IN_FILE,
 		NOWHERE
 	} place;
+	bool has_room; /* in the file, even if the copy then failed */
 	__u64 start, end; /* addresses or offsets */
 } snapshot;
 
@@ -74,6 +75,7 @@ void blocks_prepare_fork(uintptr_t stack)
 		snapshot.place = IN_FILE;
 	else
 		snapshot.place = NOWHERE;
+	snapshot.has_room = snapshot.place == IN_FILE;
 	snapshot.end = snapshot.start;
 	for_each_found(part, range_find(parts, 0, UINTPTR_MAX)) {
 		if (snapshot.place != NOWHERE &&
@@ -105,16 +107,20 @@ static void restore(struct part *part, __u64 from)
 	}
 }
 
-void blocks_finish_fork(bool is_child)
+/* A copy in the file is the child's to remove. */
+void blocks_finish_in_parent(bool has_child)
+{
+	if (snapshot.place == IN_MAPPING)
+		unmap(snapshot.start, snapshot.end);
+	else if (snapshot.has_room && (snapshot.place == NOWHERE || !has_child))
+		return_room(snapshot.start, snapshot.end - snapshot.start);
+}
+
+void blocks_finish_in_child(void)
 {
 	__u64 from = snapshot.start;
 	struct part *part;
 
-	if (!is_child) {
-		if (snapshot.place == IN_MAPPING)
-			unmap(snapshot.start, snapshot.end);
-		return;
-	}
 	for_each_found(part, range_find(parts, 0, UINTPTR_MAX)) {
 		const size_t length = length_of(part);
 

@@ -150,6 +150,15 @@ EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
 	return error;
 }
 
+/* A thread frees its cache of chunks after its last destructor. */
+EXPORT int pthread_join(pthread_t thread, void **result)
+{
+	const int error = REAL(pthread_join)(thread, result);
+
+	heap_check_break();
+	return error;
+}
+
 /* For threads that the C library starts, as for thrd_create(). */
 void stack_note_pin(uintptr_t end)
 {
