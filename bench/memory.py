@@ -23,7 +23,7 @@ def unregistered(rig: Rig) -> Iterator[Result]:
         label = f"Unregistered {name} blocks, to private memory"
         yield rig.ratio(f"{label}: time", lambda: run(rig.mfhca),
                         lambda: run(rig.private), "us", at_most=1.1)
-        ours, private = map(median, peaks.values())
+        ours, private = (median(sizes) for sizes in peaks.values())
         yield Result(f"{label}: memory", ours / private,
                      f"{ours:.4g} to {private:.4g} MiB", at_most=1.1)
 
