@@ -22,7 +22,7 @@
 /* More than fit into the largest WQE. */
 #define CARD_MAX_PIECES 64
 
-#define CARD_MLX_HEADER_ROOM 80
+#define CARD_MLX_HEADER_ROOM 96
 #define CARD_CQE_SIZE	     32
 
 /* But on Tavor, a key's low bits are no part of its index, and may change. */

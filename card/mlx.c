@@ -10,80 +10,143 @@ struct reader {
 	const char *end;
 };
 
-/* Returns the next @size bytes, or NULL if the packet ends before them. */
-static const void *take(struct reader *reader, size_t size)
+/* Copies, as headers are not aligned on Ethernet. False if the packet ends. */
+static bool take(struct reader *reader, void *header, size_t size)
 {
-	const char *part = reader->at;
-
-	if ((size_t)(reader->end - part) < size)
-		return NULL;
+	if ((size_t)(reader->end - reader->at) < size)
+		return false;
+	memcpy(header, reader->at, size);
 	reader->at += size;
-	return part;
+	return true;
 }
 
-static void read_grh(const struct mfhca_grh *grh, const struct card_port *port,
-		     struct card_address *address)
+static bool read_grh(struct reader *reader, struct card_address *address,
+		     __u8 source[CARD_GID_SIZE])
 {
+	struct mfhca_grh grh;
+
+	if (!take(reader, &grh, sizeof(grh)))
+		return false;
 	address->global = true;
-	address->traffic_class = MFHCA_GET(grh, MFHCA_GRH_TRAFFIC_CLASS);
-	address->flow_label = MFHCA_GET(grh, MFHCA_GRH_FLOW_LABEL);
-	address->hop_limit = MFHCA_GET(grh, MFHCA_GRH_HOP_LIMIT);
-	memcpy(address->dgid, MFHCA_AT(grh, MFHCA_GRH_DGID),
-	       sizeof(address->dgid));
+	address->traffic_class = MFHCA_GET(&grh, MFHCA_GRH_TRAFFIC_CLASS);
+	address->flow_label = MFHCA_GET(&grh, MFHCA_GRH_FLOW_LABEL);
+	address->hop_limit = MFHCA_GET(&grh, MFHCA_GRH_HOP_LIMIT);
+	memcpy(address->dgid, MFHCA_AT(&grh, MFHCA_GRH_DGID), CARD_GID_SIZE);
+	memcpy(source, MFHCA_AT(&grh, MFHCA_GRH_SOURCE_PREFIX), CARD_GID_SIZE);
+	return true;
+}
+
+static bool read_infiniband(struct reader *reader, struct card_request *request,
+			    struct card_message *message)
+{
+	struct card_address *address = &request->datagram_address;
+	struct mfhca_lrh lrh;
+	__be64 source[2];
+
+	if (!take(reader, &lrh, sizeof(lrh)))
+		return false;
+	address->dlid = MFHCA_GET(&lrh, MFHCA_LRH_DLID);
+	address->sl = MFHCA_GET(&lrh, MFHCA_LRH_SL);
+	message->on_vl15 = MFHCA_GET(&lrh, MFHCA_LRH_VL) == MFHCA_MANAGEMENT_VL;
+	if (request->keeps_source_lid)
+		message->slid = MFHCA_GET(&lrh, MFHCA_LRH_SLID);
+
+	if (MFHCA_GET(&lrh, MFHCA_LRH_NEXT_HEADER) != MFHCA_LRH_NEXT_IS_GRH)
+		return MFHCA_GET(&lrh, MFHCA_LRH_NEXT_HEADER) ==
+		       MFHCA_LRH_NEXT_IS_BTH;
+	if (!read_grh(reader, address, (__u8 *)source))
+		return false;
 	for (unsigned int i = CARD_GIDS; i--;)
-		if (port->guids[i] == MFHCA_GET64(grh, MFHCA_GRH_SOURCE_GUID))
+		if (message->source->guids[i] == mfhca_from_be64(source[1]))
 			address->gid_index = i;
+	return true;
+}
+
+static void map_ipv4(__u8 gid[CARD_GID_SIZE], const __be32 *address)
+{
+	static const __u8 prefix[MFHCA_IPV4_IN_GID] = { [10] = 0xff, 0xff };
+
+	memcpy(gid, prefix, sizeof(prefix));
+	memcpy(gid + sizeof(prefix), address, sizeof(*address));
+}
+
+static bool read_ipv4(struct reader *reader, struct card_address *address,
+		      __u8 source[CARD_GID_SIZE])
+{
+	struct mfhca_ipv4 ip;
+
+	if (!take(reader, &ip, sizeof(ip)))
+		return false;
+	address->global = true;
+	address->traffic_class = MFHCA_GET(&ip, MFHCA_IPV4_TOS);
+	address->hop_limit = MFHCA_GET(&ip, MFHCA_IPV4_TTL);
+	map_ipv4(address->dgid, MFHCA_AT(&ip, MFHCA_IPV4_DESTINATION));
+	map_ipv4(source, MFHCA_AT(&ip, MFHCA_IPV4_SOURCE));
+	return true;
+}
+
+/* The frame's source has to be in the port's GID table. */
+static bool read_ethernet(struct reader *reader, const struct card_port *port,
+			  struct card_address *address)
+{
+	struct card_gid source = { .version = CARD_ROCE_V2 };
+	struct mfhca_frame frame;
+	struct mfhca_udp udp;
+	__u16 type;
+
+	if (!take(reader, &frame, sizeof(frame)))
+		return false;
+	type = mfhca_from_be16(frame.type);
+	if (type == MFHCA_FRAME_ROCE_V1)
+		source.version = CARD_ROCE_V1;
+	else if (type != MFHCA_FRAME_IPV4 && type != MFHCA_FRAME_IPV6)
+		return false;
+	if (type == MFHCA_FRAME_IPV4 ?
+		    !read_ipv4(reader, address, source.bytes) :
+		    !read_grh(reader, address, source.bytes))
+		return false;
+	if (source.version == CARD_ROCE_V2 &&
+	    (!take(reader, &udp, sizeof(udp)) ||
+	     MFHCA_GET(&udp, MFHCA_UDP_DESTINATION_PORT) != MFHCA_ROCE_V2_PORT))
+		return false;
+
+	for (; address->gid_index < port->gids_used; address->gid_index++)
+		if (!memcmp(&port->gids[address->gid_index], &source,
+			    sizeof(source)))
+			return true;
+	return false;
 }
 
 static bool read_route(struct reader *reader, struct card_request *request,
 		       struct card_message *message)
 {
-	const struct mfhca_lrh *lrh = take(reader, sizeof(*lrh));
-	struct card_address *address = &request->datagram_address;
-	const struct mfhca_grh *grh;
-
-	if (!lrh)
-		return false;
-	*address = (struct card_address){
-		.dlid = MFHCA_GET(lrh, MFHCA_LRH_DLID),
-		.sl = MFHCA_GET(lrh, MFHCA_LRH_SL),
-	};
-	request->address = address;
-	message->on_vl15 = MFHCA_GET(lrh, MFHCA_LRH_VL) == MFHCA_MANAGEMENT_VL;
-	if (request->keeps_source_lid)
-		message->slid = MFHCA_GET(lrh, MFHCA_LRH_SLID);
-
-	if (MFHCA_GET(lrh, MFHCA_LRH_NEXT_HEADER) != MFHCA_LRH_NEXT_IS_GRH)
-		return MFHCA_GET(lrh, MFHCA_LRH_NEXT_HEADER) ==
-		       MFHCA_LRH_NEXT_IS_BTH;
-	grh = take(reader, sizeof(*grh));
-	if (grh)
-		read_grh(grh, message->source, address);
-	return grh;
+	request->datagram_address = (struct card_address){};
+	request->address = &request->datagram_address;
+	if (message->source->is_ethernet)
+		return read_ethernet(reader, message->source,
+				     &request->datagram_address);
+	return read_infiniband(reader, request, message);
 }
 
 static bool read_transport(struct reader *reader, struct card_request *request,
 			   struct card_message *message)
 {
-	const struct mfhca_bth *bth = take(reader, sizeof(*bth));
-	const struct mfhca_deth *deth = take(reader, sizeof(*deth));
-	const __be32 *immediate;
+	struct mfhca_deth deth;
+	struct mfhca_bth bth;
 
-	if (!bth || !deth)
+	if (!take(reader, &bth, sizeof(bth)) ||
+	    !take(reader, &deth, sizeof(deth)))
 		return false;
-	message->pkey = MFHCA_GET(bth, MFHCA_BTH_PKEY);
-	message->source_qpn = MFHCA_GET(deth, MFHCA_DETH_SOURCE_QPN);
-	request->solicited = MFHCA_GET(bth, MFHCA_BTH_SOLICITED);
-	request->remote_qpn = MFHCA_GET(bth, MFHCA_BTH_QPN);
-	request->qkey = MFHCA_GET(deth, MFHCA_DETH_QKEY);
+	message->pkey = MFHCA_GET(&bth, MFHCA_BTH_PKEY);
+	message->source_qpn = MFHCA_GET(&deth, MFHCA_DETH_SOURCE_QPN);
+	request->solicited = MFHCA_GET(&bth, MFHCA_BTH_SOLICITED);
+	request->remote_qpn = MFHCA_GET(&bth, MFHCA_BTH_QPN);
+	request->qkey = MFHCA_GET(&deth, MFHCA_DETH_QKEY);
 
 	if (request->opcode == MFHCA_WQE_SEND)
-		return MFHCA_GET(bth, MFHCA_BTH_OPCODE) == MFHCA_BTH_DATAGRAM;
-	immediate = take(reader, sizeof(*immediate));
-	if (immediate)
-		request->immediate = *immediate;
-	return immediate &&
-	       MFHCA_GET(bth, MFHCA_BTH_OPCODE) == MFHCA_BTH_DATAGRAM_IMM;
+		return MFHCA_GET(&bth, MFHCA_BTH_OPCODE) == MFHCA_BTH_DATAGRAM;
+	return take(reader, &request->immediate, sizeof(request->immediate)) &&
+	       MFHCA_GET(&bth, MFHCA_BTH_OPCODE) == MFHCA_BTH_DATAGRAM_IMM;
 }
 
 /*

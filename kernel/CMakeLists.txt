@@ -12,8 +12,10 @@ add_library(mfhca_driver STATIC
   chips/setup.c chips/tavor.c
   verbs/context.c verbs/device.c verbs/mlx4_abi.c verbs/mthca_abi.c
   verbs/optional.c verbs/queues.c
+  kverbs/cq.c kverbs/device.c kverbs/mad.c kverbs/post.c kverbs/qp.c
+  kverbs/special.c
   ../embedded/linux/probe.c)
-target_include_directories(mfhca_driver PUBLIC .)
+target_include_directories(mfhca_driver PUBLIC . PRIVATE kverbs)
 target_link_libraries(mfhca_driver PUBLIC mfhca_linux)
 
 set(MFHCA_KERNEL_DIR "" CACHE PATH "The kernel build directory for ib_mfhca.ko")

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 add_library(mfhca_linux STATIC
-  bitmap.c debug.c
+  bitmap.c cache.c debug.c
   dma.c gids.c ib_device.c machine.c memory.c pci.c qp_transitions.c sched.c
   umem.c xarray.c)
 target_include_directories(mfhca_linux PUBLIC include . ..)

@@ -3,8 +3,8 @@
 #include <rdma/ib_umem.h>
 
 #include "fabric/bus.h"
+#include "kverbs/kverbs.h"
 #include "machine.h"
-#include "verbs/verbs.h"
 
 /* A fabric's card holds events back while their queue is full. */
 #define EQ_ENTRIES 1024
@@ -15,6 +15,8 @@ static void remove_with_ports(struct mfhca_dev *dev, u32 open_ports)
 
 	while (open_ports)
 		mfhca_port_close(dev, open_ports--);
+	if (dev->profile.mad_qps)
+		mfhca_special_qps_disable(dev);
 	mfhca_device_stop(dev);
 	ib_dealloc_device(&dev->ib);
 	machine_unplug(pdev);
@@ -24,18 +26,31 @@ static struct mfhca_dev *start(struct pci_dev *pdev,
 			       const struct mfhca_chip *chip,
 			       const struct mfhca_profile *profile)
 {
-	struct mfhca_dev *dev = ib_alloc_device(mfhca_dev, ib);
+	struct mfhca_kverbs *kverbs = ib_alloc_device(mfhca_kverbs, dev.ib);
+	struct mfhca_dev *dev;
 	int err;
 
-	if (!dev)
+	if (!kverbs)
 		return ERR_PTR(-ENOMEM);
+	dev = &kverbs->dev;
+	dev->ib.dma_device = &pdev->dev;
 	err = mfhca_device_start(dev, pdev, chip, profile);
-	if (err) {
-		ib_dealloc_device(&dev->ib);
-		return ERR_PTR(err);
+	if (err)
+		goto err_free_device;
+	if (profile->mad_qps) {
+		mfhca_kverbs_init(kverbs);
+		err = mfhca_special_qps_enable(dev);
+		if (err)
+			goto err_stop_device;
 	}
 	mfhca_set_shared_ops(dev);
 	return dev;
+
+err_stop_device:
+	mfhca_device_stop(dev);
+err_free_device:
+	ib_dealloc_device(&dev->ib);
+	return ERR_PTR(err);
 }
 
 static int open_port(struct mfhca_dev *dev, unsigned int card, u32 port)

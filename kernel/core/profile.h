@@ -53,7 +53,9 @@ struct mfhca_profile {
 	u32 eq_entries; /* for each vector, and again for other events */
 	unsigned long command_timeout; /* in jiffies */
 	bool intx_only;
-	bool has_mad_layer; /* whose objects no process can have */
+	/* Special QPs that a MAD layer opens on each port, with a PD and a CQ.
+	 */
+	u8 mad_qps;
 	bool ethernet; /* take ports that can be nothing else, for RoCE */
 };
 

@@ -1,27 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* From a PCI function that has been reset to a registered device, and back. */
 #include <linux/module.h>
-#include <mfhca/queue/arbel.h>
-#include <mfhca/queue/connectx.h>
-#include <mfhca/queue/tavor.h>
 
 #include "module/module.h"
 
 static bool stock_abi;
 module_param(stock_abi, bool, 0444);
 MODULE_PARM_DESC(stock_abi, "Look like ib_mthca or mlx4_ib to providers");
-
-static const struct mfhca_ring_ops *rings_of(const struct pci_dev *pdev)
-{
-	switch (pdev->device) {
-	case MFHCA_PCI_TAVOR:
-		return &tavor_rings;
-	case MFHCA_PCI_ARBEL:
-		return &arbel_rings;
-	default:
-		return &cx_rings;
-	}
-}
 
 static void get_dev_fw_str(struct ib_device *device, char *text)
 {
@@ -52,11 +37,9 @@ static void set_ops(struct mfhca_dev *dev)
 	struct ib_device *device = &dev->ib;
 
 	ib_set_device_ops(device, &module_ops);
-	ib_set_device_ops(device, &mfhca_management_ops);
-	ib_set_device_ops(device, &mfhca_kernel_cq_ops);
-	ib_set_device_ops(device, &mfhca_kernel_qp_ops);
-	ib_set_device_ops(device, &mfhca_post_ops);
-	mfhca_set_mr_ops(dev);
+	ib_set_device_ops(device, &mfhca_port_ops);
+	mfhca_kverbs_init(to_kverbs(device));
+	mfhca_set_fast_mr_ops(dev);
 	mfhca_set_shared_ops(dev);
 	if (stock_abi)
 		mfhca_abi_of(dev)->pose_as_stock(dev);
@@ -66,17 +49,14 @@ struct mfhca_adapter *mfhca_adapter_add(struct pci_dev *pdev,
 					const struct mfhca_chip *chip,
 					const struct mfhca_profile *profile)
 {
-	struct mfhca_adapter *adapter = ib_alloc_device(mfhca_adapter, dev.ib);
+	struct mfhca_adapter *adapter =
+		ib_alloc_device(mfhca_adapter, kverbs.dev.ib);
 	struct mfhca_dev *dev;
 	int err;
 
 	if (!adapter)
 		return ERR_PTR(-ENOMEM);
-	dev = &adapter->dev;
-	adapter->rings = rings_of(pdev);
-	mutex_init(&adapter->management_lock);
-	mutex_init(&adapter->cqs_lock);
-	INIT_LIST_HEAD(&adapter->cqs);
+	dev = &adapter->kverbs.dev;
 	dev->ib.dev.parent = &pdev->dev;
 
 	err = mfhca_device_start(dev, pdev, chip, profile);
@@ -104,7 +84,7 @@ err_free_adapter:
 
 void mfhca_adapter_remove(struct mfhca_adapter *adapter)
 {
-	struct mfhca_dev *dev = &adapter->dev;
+	struct mfhca_dev *dev = &adapter->kverbs.dev;
 
 	/* The watch goes on meanwhile: the device's users may wait for it. */
 	ib_unregister_device(&dev->ib);

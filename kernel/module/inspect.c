@@ -115,7 +115,7 @@ DEFINE_SHOW_ATTRIBUTE(allocators);
 
 void mfhca_debugfs_add(struct mfhca_adapter *adapter, struct dentry *parent)
 {
-	struct mfhca_dev *dev = &adapter->dev;
+	struct mfhca_dev *dev = &adapter->kverbs.dev;
 
 	adapter->debugfs = debugfs_create_dir(pci_name(dev->pdev), parent);
 	debugfs_create_file("icm", 0400, adapter->debugfs, dev, &icm_fops);

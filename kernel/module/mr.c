@@ -1,14 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
-/* The kernel's own memory regions. */
+/* Fast registration, which the kernel's storage protocols use. */
 #include "module/module.h"
-
-static struct ib_mr *get_dma_mr(struct ib_pd *pd, int access)
-{
-	struct mfhca_mr *mr = mfhca_mr_physical(to_mfhca_dev(pd->device),
-						to_mfhca_pd(pd), access);
-
-	return IS_ERR(mr) ? ERR_CAST(mr) : &mr->ib;
-}
 
 static struct ib_mr *alloc_mr(struct ib_pd *pd, enum ib_mr_type type, u32 pages)
 {
@@ -39,9 +31,8 @@ static int map_mr_sg(struct ib_mr *mr, struct scatterlist *sg, int count,
 	return ib_sg_to_pages(mr, sg, count, offset, list_page);
 }
 
-void mfhca_set_mr_ops(struct mfhca_dev *dev)
+void mfhca_set_fast_mr_ops(struct mfhca_dev *dev)
 {
-	dev->ib.ops.get_dma_mr = get_dma_mr;
 	if (!dev->limits.fast_mr_pages)
 		return;
 	dev->ib.ops.alloc_mr = alloc_mr;

@@ -66,7 +66,7 @@ static int start(struct pci_dev *pdev, const struct mfhca_chip *chip,
 	profile.intx_only = !try_msi_x;
 	profile.cqe_size = cqe_size;
 	profile.command_timeout = (unsigned long)command_timeout * HZ;
-	profile.has_mad_layer = true;
+	profile.mad_qps = 2;
 	err = mfhca_claim(chip, pdev);
 	if (err)
 		return err;
@@ -123,7 +123,7 @@ err_disable_device:
 static void remove(struct pci_dev *pdev)
 {
 	struct mfhca_adapter *adapter = pci_get_drvdata(pdev);
-	const struct mfhca_chip *chip = adapter->dev.chip;
+	const struct mfhca_chip *chip = adapter->kverbs.dev.chip;
 
 	debugfs_remove(adapter->debugfs);
 	mfhca_adapter_remove(adapter);

@@ -16,10 +16,11 @@ static void report_counts(const struct mfhca_dev *dev,
 	const struct mfhca_limits *limits = &dev->limits;
 	/* Where rings take regions, so do the kernel's PDs. */
 	u32 per_ring = dev->chip->rings->regions;
-	/* The MAD layer has a PD, a CQ and two QPs on each of these. */
-	u32 mad_ports = dev->profile.has_mad_layer ? limits->ports : 0;
+	u32 mad_ports = dev->profile.mad_qps ? limits->ports : 0;
+	/* One for each QP's ring, one for the CQ's, and one for DMA. */
+	u32 mad_regions = (dev->profile.mad_qps + 2) * mad_ports;
 	u32 regions = mfhca_pool_capacity(&dev->mrs) -
-		      (dev->eq_count + 4 * mad_ports) * per_ring;
+		      (dev->eq_count + mad_regions) * per_ring;
 	u32 rings = per_ring ? regions : U32_MAX;
 	u32 queues = min(rings, limits->queues_per_uar);
 

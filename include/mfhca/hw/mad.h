@@ -75,36 +75,37 @@ enum mfhca_port_state {
 #define MFHCA_NODE_LOCAL_PORT	 mfhca_smp, 0x64, 31, 24
 #define MFHCA_NODE_VENDOR_OUI	 mfhca_smp, 0x64, 23, 0
 
-#define MFHCA_PORT_MKEY		    mfhca_smp, 0x40
-#define MFHCA_PORT_GID_PREFIX	    mfhca_smp, 0x48
-#define MFHCA_PORT_LID		    mfhca_smp, 0x50, 31, 16
-#define MFHCA_PORT_SM_LID	    mfhca_smp, 0x50, 15, 0
-#define MFHCA_PORT_CAPABILITIES	    mfhca_smp, 0x54, 31, 0
-#define MFHCA_PORT_MKEY_LEASE	    mfhca_smp, 0x58, 15, 0
-#define MFHCA_PORT_LOCAL_PORT	    mfhca_smp, 0x5c, 31, 24
-#define MFHCA_PORT_WIDTH_ENABLED    mfhca_smp, 0x5c, 23, 16
-#define MFHCA_PORT_WIDTH_SUPPORTED  mfhca_smp, 0x5c, 15, 8
-#define MFHCA_PORT_WIDTH_ACTIVE	    mfhca_smp, 0x5c, 7, 0
-#define MFHCA_PORT_SPEED_SUPPORTED  mfhca_smp, 0x60, 31, 28
-#define MFHCA_PORT_STATE	    mfhca_smp, 0x60, 27, 24
-#define MFHCA_PORT_PHYS_STATE	    mfhca_smp, 0x60, 23, 20
-#define MFHCA_PORT_DOWN_DEFAULT	    mfhca_smp, 0x60, 19, 16
-#define MFHCA_PORT_LMC		    mfhca_smp, 0x60, 10, 8
-#define MFHCA_PORT_SPEED_ACTIVE	    mfhca_smp, 0x60, 7, 4
-#define MFHCA_PORT_SPEED_ENABLED    mfhca_smp, 0x60, 3, 0
-#define MFHCA_PORT_ACTIVE_MTU	    mfhca_smp, 0x64, 31, 28
-#define MFHCA_PORT_SM_SL	    mfhca_smp, 0x64, 27, 24
-#define MFHCA_PORT_VL_CAP	    mfhca_smp, 0x64, 23, 20
-#define MFHCA_PORT_INIT_TYPE_REPLY  mfhca_smp, 0x68, 23, 20
-#define MFHCA_PORT_MTU_CAP	    mfhca_smp, 0x68, 19, 16
-#define MFHCA_PORT_PACKET_LIFETIMES mfhca_smp, 0x68, 15, 8
-#define MFHCA_PORT_OPERATIONAL_VLS  mfhca_smp, 0x68, 7, 4
-#define MFHCA_PORT_PKEY_VIOLATIONS  mfhca_smp, 0x6c, 15, 0
-#define MFHCA_PORT_QKEY_VIOLATIONS  mfhca_smp, 0x70, 31, 16
-#define MFHCA_PORT_GUID_CAP	    mfhca_smp, 0x70, 15, 8
-#define MFHCA_PORT_SUBNET_TIMEOUT   mfhca_smp, 0x70, 4, 0
-#define MFHCA_PORT_RESPONSE_TIME    mfhca_smp, 0x74, 28, 24
-#define MFHCA_PORT_ERROR_THRESHOLDS mfhca_smp, 0x74, 23, 16
+#define MFHCA_PORT_MKEY		     mfhca_smp, 0x40
+#define MFHCA_PORT_GID_PREFIX	     mfhca_smp, 0x48
+#define MFHCA_PORT_LID		     mfhca_smp, 0x50, 31, 16
+#define MFHCA_PORT_SM_LID	     mfhca_smp, 0x50, 15, 0
+#define MFHCA_PORT_CAPABILITIES	     mfhca_smp, 0x54, 31, 0
+#define MFHCA_PORT_MKEY_LEASE	     mfhca_smp, 0x58, 15, 0
+#define MFHCA_PORT_LOCAL_PORT	     mfhca_smp, 0x5c, 31, 24
+#define MFHCA_PORT_WIDTH_ENABLED     mfhca_smp, 0x5c, 23, 16
+#define MFHCA_PORT_WIDTH_SUPPORTED   mfhca_smp, 0x5c, 15, 8
+#define MFHCA_PORT_WIDTH_ACTIVE	     mfhca_smp, 0x5c, 7, 0
+#define MFHCA_PORT_SPEED_SUPPORTED   mfhca_smp, 0x60, 31, 28
+#define MFHCA_PORT_STATE	     mfhca_smp, 0x60, 27, 24
+#define MFHCA_PORT_PHYS_STATE	     mfhca_smp, 0x60, 23, 20
+#define MFHCA_PORT_DOWN_DEFAULT	     mfhca_smp, 0x60, 19, 16
+#define MFHCA_PORT_LMC		     mfhca_smp, 0x60, 10, 8
+#define MFHCA_PORT_SPEED_ACTIVE	     mfhca_smp, 0x60, 7, 4
+#define MFHCA_PORT_SPEED_ENABLED     mfhca_smp, 0x60, 3, 0
+#define MFHCA_PORT_ACTIVE_MTU	     mfhca_smp, 0x64, 31, 28
+#define MFHCA_PORT_SM_SL	     mfhca_smp, 0x64, 27, 24
+#define MFHCA_PORT_VL_CAP	     mfhca_smp, 0x64, 23, 20
+#define MFHCA_PORT_INIT_TYPE_REPLY   mfhca_smp, 0x68, 23, 20
+#define MFHCA_PORT_MTU_CAP	     mfhca_smp, 0x68, 19, 16
+#define MFHCA_PORT_PACKET_LIFETIMES  mfhca_smp, 0x68, 15, 8
+#define MFHCA_PORT_OPERATIONAL_VLS   mfhca_smp, 0x68, 7, 4
+#define MFHCA_PORT_PKEY_VIOLATIONS   mfhca_smp, 0x6c, 15, 0
+#define MFHCA_PORT_QKEY_VIOLATIONS   mfhca_smp, 0x70, 31, 16
+#define MFHCA_PORT_GUID_CAP	     mfhca_smp, 0x70, 15, 8
+#define MFHCA_PORT_CLIENT_REREGISTER mfhca_smp, 0x70, 7, 7
+#define MFHCA_PORT_SUBNET_TIMEOUT    mfhca_smp, 0x70, 4, 0
+#define MFHCA_PORT_RESPONSE_TIME     mfhca_smp, 0x74, 28, 24
+#define MFHCA_PORT_ERROR_THRESHOLDS  mfhca_smp, 0x74, 23, 16
 
 #define MFHCA_SWITCH_LINEAR_CAP	   mfhca_smp, 0x40, 31, 16
 #define MFHCA_SWITCH_MULTICAST_CAP mfhca_smp, 0x44, 31, 16

@@ -18,6 +18,7 @@ MFHCA_LAYOUT(mfhca_lrh, 8);
 #define MFHCA_LRH_SL	      mfhca_lrh, 0x0, 23, 20
 #define MFHCA_LRH_NEXT_HEADER mfhca_lrh, 0x0, 17, 16
 #define MFHCA_LRH_DLID	      mfhca_lrh, 0x0, 15, 0
+#define MFHCA_LRH_WORDS	      mfhca_lrh, 0x4, 26, 16
 #define MFHCA_LRH_SLID	      mfhca_lrh, 0x4, 15, 0
 
 #define MFHCA_MANAGEMENT_VL   15
@@ -35,13 +36,53 @@ MFHCA_LAYOUT(mfhca_grh, 40);
 #define MFHCA_GRH_SOURCE_GUID	 mfhca_grh, 0x10
 #define MFHCA_GRH_DGID		 mfhca_grh, 0x18
 
+#define MFHCA_GRH_IP_VERSION  6
 #define MFHCA_GRH_NEXT_IS_BTH 0x1b
+
+/*
+ * On Ethernet, a frame's header takes the place of the LRH. RoCE v1 goes on
+ * with a GRH. RoCE v2 has an IP header, which for IPv6 is laid out as a GRH,
+ * and then UDP's.
+ */
+struct mfhca_frame {
+	__u8 destination[6], source[6];
+	__be16 type;
+};
+
+#define MFHCA_FRAME_IPV4    0x0800
+#define MFHCA_FRAME_IPV6    0x86dd
+#define MFHCA_FRAME_ROCE_V1 0x8915
+
+MFHCA_LAYOUT(mfhca_ipv4, 20);
+#define MFHCA_IPV4_VERSION	 mfhca_ipv4, 0x00, 31, 28
+#define MFHCA_IPV4_HEADER_WORDS	 mfhca_ipv4, 0x00, 27, 24
+#define MFHCA_IPV4_TOS		 mfhca_ipv4, 0x00, 23, 16
+#define MFHCA_IPV4_LENGTH	 mfhca_ipv4, 0x00, 15, 0
+#define MFHCA_IPV4_DONT_FRAGMENT mfhca_ipv4, 0x04, 14, 14
+#define MFHCA_IPV4_TTL		 mfhca_ipv4, 0x08, 31, 24
+#define MFHCA_IPV4_PROTOCOL	 mfhca_ipv4, 0x08, 23, 16
+#define MFHCA_IPV4_CHECKSUM	 mfhca_ipv4, 0x08, 15, 0
+#define MFHCA_IPV4_SOURCE	 mfhca_ipv4, 0x0c
+#define MFHCA_IPV4_DESTINATION	 mfhca_ipv4, 0x10
+
+/* The GID of an IPv4 address is ::ffff:a.b.c.d. */
+#define MFHCA_IPV4_IN_GID    12
+#define MFHCA_IP_NEXT_IS_UDP 17
+
+MFHCA_LAYOUT(mfhca_udp, 8);
+#define MFHCA_UDP_SOURCE_PORT	   mfhca_udp, 0x0, 31, 16
+#define MFHCA_UDP_DESTINATION_PORT mfhca_udp, 0x0, 15, 0
+#define MFHCA_UDP_LENGTH	   mfhca_udp, 0x4, 31, 16
+
+#define MFHCA_ROCE_V2_PORT 4791
 
 MFHCA_LAYOUT(mfhca_bth, 12);
 #define MFHCA_BTH_OPCODE    mfhca_bth, 0x0, 31, 24
 #define MFHCA_BTH_SOLICITED mfhca_bth, 0x0, 23, 23
+#define MFHCA_BTH_PAD	    mfhca_bth, 0x0, 21, 20
 #define MFHCA_BTH_PKEY	    mfhca_bth, 0x0, 15, 0
 #define MFHCA_BTH_QPN	    mfhca_bth, 0x4, 23, 0
+#define MFHCA_BTH_PSN	    mfhca_bth, 0x8, 23, 0
 
 #define MFHCA_BTH_DATAGRAM     0x64
 #define MFHCA_BTH_DATAGRAM_IMM 0x65

@@ -14,6 +14,8 @@ struct device {
 __attribute__((format(printf, 2, 3))) void dev_err(const struct device *dev,
 						   const char *format, ...);
 
+#define dev_err_ratelimited dev_err
+
 /* For the process that this thread serves, if it has asked for all lines. */
 __attribute__((format(printf, 2, 3))) void dev_dbg(const struct device *dev,
 						   const char *format, ...);

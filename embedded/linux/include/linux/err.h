@@ -16,6 +16,8 @@ static inline long PTR_ERR(const void *pointer)
 	return (long)pointer;
 }
 
+#define ERR_CAST(pointer) ((void *)(pointer))
+
 static inline bool IS_ERR(const void *pointer)
 {
 	return PTR_ERR(pointer) < 0 && PTR_ERR(pointer) >= -MAX_ERRNO;

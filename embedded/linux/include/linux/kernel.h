@@ -40,6 +40,23 @@
 #define min(a, b) min_t(typeof((a) + (b)), a, b)
 #define max(a, b) max_t(typeof((a) + (b)), a, b)
 
+#define swap(a, b)                      \
+	({                              \
+		typeof(a) swap_a = (a); \
+		(a) = (b);              \
+		(b) = swap_a;           \
+	})
+#define upper_32_bits(x) ((u32)((u64)(x) >> 32))
+
+#define likely(x)   __builtin_expect(!!(x), 1)
+#define unlikely(x) __builtin_expect(!!(x), 0)
+
+#if defined(__x86_64__)
+#define CONFIG_X86_64 1
+#elif defined(__aarch64__)
+#define CONFIG_ARM64 1
+#endif
+
 #define READ_ONCE(x)	     (*(const volatile typeof(x) *)&(x))
 #define WRITE_ONCE(x, value) (*(volatile typeof(x) *)&(x) = (value))
 

@@ -139,9 +139,14 @@ enum ib_event_type {
 	IB_EVENT_DEVICE_FATAL = 8,
 	IB_EVENT_PORT_ACTIVE = 9,
 	IB_EVENT_PORT_ERR = 10,
+	IB_EVENT_LID_CHANGE = 11,
+	IB_EVENT_PKEY_CHANGE = 12,
+	IB_EVENT_SM_CHANGE = 13,
 	IB_EVENT_SRQ_ERR = 14,
 	IB_EVENT_SRQ_LIMIT_REACHED = 15,
 	IB_EVENT_QP_LAST_WQE_REACHED = 16,
+	IB_EVENT_CLIENT_REREGISTER = 17,
+	IB_EVENT_GID_CHANGE = 18,
 };
 
 enum ib_access_flags {
@@ -195,7 +200,7 @@ enum rdma_ah_attr_type {
 };
 
 struct ib_global_route {
-	const struct ib_gid_attr *sgid_attr; /* here only for RoCE */
+	const struct ib_gid_attr *sgid_attr;
 	union ib_gid dgid;
 	u32 flow_label;
 	u8 sgid_index, hop_limit, traffic_class;

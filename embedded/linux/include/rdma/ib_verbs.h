@@ -10,11 +10,13 @@
 #include <linux/mutex.h>
 #include <linux/sched.h>
 #include <rdma/ib_attrs.h>
+#include <rdma/ib_work.h>
 
 #define IB_DEVICE_NAME_MAX	64
 #define IB_DEVICE_NODE_DESC_MAX 64
 #define RDMA_NODE_IB_CA		1
 
+struct ib_mad;
 struct ib_uobject;
 struct uverbs_attr_bundle;
 
@@ -33,13 +35,14 @@ struct ib_pd {
 	struct ib_device *device;
 	struct ib_uobject *uobject;
 	atomic_t usecnt;
+	u32 local_dma_lkey; /* of one of the kernel's: for bus addresses */
 };
 
 struct ib_mr {
 	struct ib_device *device;
 	struct ib_uobject *uobject;
 	struct ib_pd *pd;
-	u32 lkey, rkey;
+	u32 lkey, rkey, page_size;
 	u64 iova, length;
 };
 
@@ -60,6 +63,7 @@ struct ib_ah {
 	struct ib_uobject *uobject;
 	struct ib_pd *pd;
 	enum rdma_ah_attr_type type;
+	const struct ib_gid_attr *sgid_attr;
 };
 
 struct ib_cq {
@@ -189,6 +193,21 @@ struct ib_device_ops {
 	int (*destroy_qp)(struct ib_qp *, struct ib_udata *);
 	int (*attach_mcast)(struct ib_qp *, union ib_gid *, u16 lid);
 	int (*detach_mcast)(struct ib_qp *, union ib_gid *, u16 lid);
+
+	/* The rest are for the kernel's own queues. */
+	struct ib_mr *(*get_dma_mr)(struct ib_pd *, int access);
+	int (*post_send)(struct ib_qp *, const struct ib_send_wr *,
+			 const struct ib_send_wr **refused);
+	int (*post_recv)(struct ib_qp *, const struct ib_recv_wr *,
+			 const struct ib_recv_wr **refused);
+	int (*post_srq_recv)(struct ib_srq *, const struct ib_recv_wr *,
+			     const struct ib_recv_wr **refused);
+	int (*poll_cq)(struct ib_cq *, int limit, struct ib_wc *);
+	int (*req_notify_cq)(struct ib_cq *, enum ib_cq_notify_flags);
+	int (*process_mad)(struct ib_device *, int flags, u32 port,
+			   const struct ib_wc *, const struct ib_grh *,
+			   const struct ib_mad *request, struct ib_mad *reply,
+			   size_t *reply_size, u16 *reply_pkey_index);
 };
 
 struct ib_device {
@@ -201,12 +220,20 @@ struct ib_device {
 	u32 phys_port_cnt;
 	int num_comp_vectors;
 	u32 local_dma_lkey;
+	struct device *dma_device;
 
 	/* Of each port, if that is Ethernet. The entries in use come first. */
 	struct ib_gid_table {
 		struct ib_gid_attr *entries;
 		int used, size;
 	} gid_tables[2];
+
+	/* See <rdma/ib_cache.h>. */
+	struct ib_port_cache {
+		struct ib_gid_attr gid;
+		int pkey_count;
+		u16 pkeys[64];
+	} port_caches[2];
 
 	struct mutex event_lock;
 	struct ib_event_handler *event_handlers;

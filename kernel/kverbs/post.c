@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* Posting the kernel's work requests. Errnos are positive until returned. */
+#include <linux/log2.h>
 #include <mfhca/queue/connectx.h>
 #include <mfhca/queue/tavor.h>
 
-#include "module/module.h"
+#include "kverbs/kverbs.h"
 
 static void add_datagram(struct mfhca_draft *draft, const struct ib_ud_wr *wr)
 {

@@ -2,7 +2,7 @@
 /* The life of the kernel's own QPs and SRQs. */
 #include <linux/slab.h>
 
-#include "module/module.h"
+#include "kverbs/kverbs.h"
 
 static int init_wq(struct mfhca_wq *wq, struct mfhca_queue *queue,
 		   unsigned int record, struct mfhca_queue_layout layout,

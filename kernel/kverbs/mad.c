@@ -1,17 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* Management datagrams for the firmware, and the settings that it reports. */
-#include <mfhca/hw/ih_setup.h>
+#include <mfhca/hw/mad.h>
 #include <mfhca/hw/mad_ifc.h>
 #include <rdma/ib_mad.h>
 #include <rdma/ib_smi.h>
 
-#include "module/module.h"
+#include "kverbs/kverbs.h"
 
 /* Mellanox's own, which its firmware tools use. */
 #define VENDOR_CLASS_FIRST 0x09
 #define VENDOR_CLASS_LAST  0x0a
-
-#define CLIENT_REREGISTER 0x80
 
 static bool is_smp(const struct ib_mad_hdr *header)
 {
@@ -91,12 +89,12 @@ static void announce_port_info(struct mfhca_dev *dev, u32 port,
 			       const struct ib_smp *set,
 			       const struct ib_port_attr *before)
 {
-	const struct ib_port_info *info = (const void *)set->data;
+	const struct mfhca_smp *info = (const void *)set;
 	struct ib_port_attr after;
 
 	if (mfhca_port_query(dev, port, &after))
 		return;
-	if (info->clientrereg_resv_subnetto & CLIENT_REREGISTER)
+	if (MFHCA_GET(info, MFHCA_PORT_CLIENT_REREGISTER))
 		mfhca_announce(dev, IB_EVENT_CLIENT_REREGISTER, port);
 	if (after.lid != before->lid || after.lmc != before->lmc)
 		mfhca_announce(dev, IB_EVENT_LID_CHANGE, port);
@@ -121,9 +119,9 @@ static void announce_set(struct mfhca_dev *dev, u32 port,
 
 static void put_description(struct ib_device *device, struct ib_smp *reply)
 {
-	mutex_lock(&to_adapter(device)->management_lock);
+	mutex_lock(&to_kverbs(device)->management_lock);
 	memcpy(reply->data, device->node_desc, sizeof(device->node_desc));
-	mutex_unlock(&to_adapter(device)->management_lock);
+	mutex_unlock(&to_kverbs(device)->management_lock);
 }
 
 static int process_mad(struct ib_device *device, int flags, u32 port,
@@ -161,60 +159,6 @@ static int process_mad(struct ib_device *device, int flags, u32 port,
 	return IB_MAD_RESULT_SUCCESS | IB_MAD_RESULT_REPLY;
 }
 
-static int modify_device(struct ib_device *device, int mask,
-			 struct ib_device_modify *change)
-{
-	if (mask != IB_DEVICE_MODIFY_NODE_DESC)
-		return mask ? -EOPNOTSUPP : 0;
-	mutex_lock(&to_adapter(device)->management_lock);
-	memcpy(device->node_desc, change->node_desc, sizeof(device->node_desc));
-	mutex_unlock(&to_adapter(device)->management_lock);
-	return 0;
-}
-
-static int modify_port(struct ib_device *device, u32 port, int mask,
-		       struct ib_port_modify *change)
-{
-	struct mfhca_dev *dev = to_mfhca_dev(device);
-	struct mfhca_set_port box = {};
-	struct ib_port_attr attr;
-	int err;
-
-	if (mask & ~IB_PORT_RESET_QKEY_CNTR)
-		return -EOPNOTSUPP;
-	MFHCA_SET(&box, MFHCA_SET_PORT_CLEAR_QKEY_COUNTER, !!mask);
-
-	mutex_lock(&to_adapter(device)->management_lock);
-	err = mfhca_port_query(dev, port, &attr);
-	if (!err) {
-		attr.port_cap_flags |= change->set_port_cap_mask;
-		attr.port_cap_flags &= ~change->clr_port_cap_mask;
-		MFHCA_SET(&box, MFHCA_SET_PORT_CAPABILITIES,
-			  attr.port_cap_flags);
-		err = mfhca_cmd_write(dev, MFHCA_CMD_SET_IB, port, &box,
-				      sizeof(box));
-	}
-	mutex_unlock(&to_adapter(device)->management_lock);
-	return err;
-}
-
-static int get_port_immutable(struct ib_device *device, u32 port,
-			      struct ib_port_immutable *immutable)
-{
-	const struct mfhca_limits *limits = &to_mfhca_dev(device)->limits;
-
-	*immutable = (struct ib_port_immutable){
-		.core_cap_flags = RDMA_CORE_PORT_IBA_IB,
-		.max_mad_size = IB_MGMT_MAD_SIZE,
-		.gid_tbl_len = limits->gids,
-		.pkey_tbl_len = limits->pkeys,
-	};
-	return 0;
-}
-
-const struct ib_device_ops mfhca_management_ops = {
+const struct ib_device_ops mfhca_mad_ops = {
 	.process_mad = process_mad,
-	.modify_device = modify_device,
-	.modify_port = modify_port,
-	.get_port_immutable = get_port_immutable,
 };

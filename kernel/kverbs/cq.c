@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* The kernel's own completion queues. */
-#include "module/module.h"
+#include "kverbs/kverbs.h"
 
 static int create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
 		     struct mfhca_cq_caller *caller)
 {
-	struct mfhca_adapter *adapter = to_adapter(ibcq->device);
+	struct mfhca_kverbs *kverbs = to_kverbs(ibcq->device);
 	struct mfhca_kernel_cq *cq = to_kernel_cq(ibcq);
 	struct mfhca_queue *queue = &cq->cq.queue;
 	int err;
@@ -21,24 +21,24 @@ static int create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
 		.consumer_record = queue->records[MFHCA_CQ_CONSUMER_RECORD].cpu,
 		.arm_record = queue->records[MFHCA_CQ_ARM_RECORD].cpu,
 		.mask = ibcq->cqe,
-		.entry_size = adapter->dev.limits.cqe_size,
+		.entry_size = kverbs->dev.limits.cqe_size,
 		.cqn = queue->object.number,
 	};
-	mutex_lock(&adapter->cqs_lock);
-	list_add(&cq->link, &adapter->cqs);
-	mutex_unlock(&adapter->cqs_lock);
+	mutex_lock(&kverbs->cqs_lock);
+	list_add_tail(&cq->link, &kverbs->cqs);
+	mutex_unlock(&kverbs->cqs_lock);
 	return 0;
 }
 
 static int destroy_cq(struct ib_cq *ibcq, struct ib_udata *udata)
 {
-	struct mfhca_adapter *adapter = to_adapter(ibcq->device);
+	struct mfhca_kverbs *kverbs = to_kverbs(ibcq->device);
 	struct mfhca_kernel_cq *cq = to_kernel_cq(ibcq);
 
 	if (mfhca_queue_is_kernel(&cq->cq.queue)) {
-		mutex_lock(&adapter->cqs_lock);
+		mutex_lock(&kverbs->cqs_lock);
 		list_del(&cq->link);
-		mutex_unlock(&adapter->cqs_lock);
+		mutex_unlock(&kverbs->cqs_lock);
 	}
 	return mfhca_queue_ops.destroy_cq(ibcq, udata);
 }
@@ -86,7 +86,7 @@ static int resize_cq(struct ib_cq *ibcq, mfhca_cqe_count cqe,
 
 	mutex_lock(&cq->cq.resize_lock);
 	spin_lock_irq(&cq->lock);
-	if (mfhca_cq_pending(mfhca_rings(ibcq->device), &cq->ring) > cqe)
+	if (mfhca_cq_pending(mfhca_rings(ibcq->device), &cq->ring) > (u32)cqe)
 		err = -EINVAL;
 	spin_unlock_irq(&cq->lock);
 	if (!err && entries != ibcq->cqe + 1)
@@ -258,7 +258,7 @@ static int req_notify_cq(struct ib_cq *ibcq, enum ib_cq_notify_flags kind)
 	return 0;
 }
 
-static bool is_owed_event(struct mfhca_kernel_cq *cq)
+bool mfhca_cq_is_owed_event(struct mfhca_kernel_cq *cq)
 {
 	struct mfhca_feed *feed;
 	bool owed;
@@ -270,22 +270,6 @@ static bool is_owed_event(struct mfhca_kernel_cq *cq)
 	owed &= cq->awaited_event == READ_ONCE(cq->cq.events) + 1;
 	spin_unlock_irq(&cq->lock);
 	return owed;
-}
-
-void mfhca_announce_flushes(struct mfhca_adapter *adapter)
-{
-	struct mfhca_kernel_cq *cq;
-
-	mutex_lock(&adapter->cqs_lock);
-	list_for_each_entry(cq, &adapter->cqs, link) {
-		if (!is_owed_event(cq))
-			continue;
-		/* Handlers raise soft interrupts, and expect them to run. */
-		local_bh_disable();
-		mfhca_cq_notify(&cq->cq);
-		local_bh_enable();
-	}
-	mutex_unlock(&adapter->cqs_lock);
 }
 
 const struct ib_device_ops mfhca_kernel_cq_ops = {
