@@ -45,8 +45,8 @@ pkg_check_modules(IBVERBS REQUIRED IMPORTED_TARGET libibverbs)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson>=2.13)
 
 foreach(directory card embedded/fabric embedded/linux kernel providers/mfhca
-    embedded/program embedded/protocol embedded/rdma embedded/cm embedded/daemon
-    embedded/preload cli man bench)
+    embedded/program embedded/protocol embedded/rdma embedded/mad embedded/cm
+    embedded/daemon embedded/preload cli man bench)
   add_subdirectory(${directory})
 endforeach()
 

@@ -215,7 +215,7 @@ void card_switch_recover(struct card_switch *sw, __u32 id);
 /* Sleeps until the requests that QPs of @client are running now have ended. */
 void card_switch_wait_out(struct card_switch *sw, __u32 client);
 
-/* What QPs have taken in from the switch so far. Bytes are of payload alone. */
+/* What QPs but QP0 and QP1 have taken in so far. Bytes are of payload alone. */
 struct card_totals {
 	__u64 packets;
 	__u64 bytes;

@@ -279,7 +279,9 @@ static json_t *describe_ports(struct census *census)
 					      NUMBER(port->pkey_violations),
 					      "qkey_violations",
 					      NUMBER(port->qkey_violations)),
-				    counters_of_port(&census->card, port)));
+				    counters_of_port(
+					    &census->card, port,
+					    census->card.host->serves_guest)));
 	}
 	return ports;
 }

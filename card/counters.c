@@ -38,15 +38,20 @@ void counters_add_qp(struct card_traffic *sum, const struct card_qp *qp)
 }
 
 struct card_traffic counters_of_port(struct card *card,
-				     const struct card_port *port)
+				     const struct card_port *port,
+				     bool with_mads)
 {
 	const struct card_set *live = &card->state->live_qps;
 	struct card_traffic sum = port->past_traffic;
 
 	for (__u32 i = set_next(live, 0); i < CARD_QPS;
-	     i = set_next(live, i + 1))
-		if (qp_port(card, &card->state->qps[i]) == port)
-			counters_add_qp(&sum, &card->state->qps[i]);
+	     i = set_next(live, i + 1)) {
+		const struct card_qp *qp = &card->state->qps[i];
+
+		if (qp_port(card, qp) == port &&
+		    (with_mads || qp->config.transport != MFHCA_MLX))
+			counters_add_qp(&sum, qp);
+	}
 	return sum;
 }
 
@@ -58,8 +63,8 @@ struct card_totals card_switch_traffic(struct card_switch *sw)
 	     card++) {
 		pthread_mutex_lock(&card->firmware->mutex);
 		for (unsigned int port = 1; port <= port_count(card); port++) {
-			struct card_traffic sum =
-				counters_of_port(card, port_find(card, port));
+			struct card_traffic sum = counters_of_port(
+				card, port_find(card, port), false);
 
 			totals.packets += sum.packets[CARD_IN];
 			totals.bytes += sum.bytes[CARD_IN];
@@ -73,8 +78,9 @@ struct card_totals card_switch_traffic(struct card_switch *sw)
 static void read_totals(const struct agent *agent, unsigned int cable,
 			__u64 *totals)
 {
-	struct card_traffic sum = counters_of_port(
-		link_card(agent->sw, cable), link_far_end(agent->sw, cable));
+	struct card_traffic sum =
+		counters_of_port(link_card(agent->sw, cable),
+				 link_far_end(agent->sw, cable), true);
 
 	for (unsigned int way = 0; way < CARD_WAYS; way++) {
 		bool sent = (way == CARD_OUT) == !!agent->card;

@@ -209,7 +209,8 @@ int group_write(struct card *card, struct card_command *command);
 
 /* counters.c */
 struct card_traffic counters_of_port(struct card *card,
-				     const struct card_port *port);
+				     const struct card_port *port,
+				     bool with_mads);
 void counters_add_qp(struct card_traffic *sum, const struct card_qp *qp);
 
 /* switch_agent.c */

@@ -6,7 +6,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "cm/ucma.h"
+#include "cm/ucma/ucma.h"
 #include "internal.h"
 
 struct cm_file {

@@ -6,8 +6,9 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "cm/ucma.h"
+#include "cm/ucma/ucma.h"
 #include "internal.h"
+#include "mad/worker.h"
 #include "rdma/event_file.h"
 
 /* Long enough for a script's next command to find the daemon still there. */
@@ -124,10 +125,37 @@ static int prepare_process(void)
 	return err ?: watch_add(&nudge, EPOLLIN);
 }
 
+static int start_management(void)
+{
+	const unsigned int cards = this.config->options.cards;
+	int err = mad_start(this.devices, cards);
+
+	if (err)
+		return err;
+	err = ucma_start(this.devices, cards);
+	if (err)
+		goto err_stop_mad;
+	err = mad_start_worker();
+	if (!err)
+		return 0;
+
+	ucma_stop();
+err_stop_mad:
+	mad_stop();
+	return err;
+}
+
+static void stop_management(void)
+{
+	mad_stop_worker();
+	ucma_stop();
+	mad_stop();
+}
+
 /* The socket comes last: it says that all is ready. */
 static int open_for_clients(int directory)
 {
-	int err = ucma_start(this.devices, this.config->options.cards);
+	int err = start_management();
 
 	if (err)
 		return err;
@@ -135,7 +163,7 @@ static int open_for_clients(int directory)
 	listener.fd = protocol_listen(directory);
 	err = listener.fd < 0 ? listener.fd : watch_add(&listener, EPOLLIN);
 	if (err)
-		ucma_stop();
+		stop_management();
 	return err;
 }
 
@@ -219,7 +247,9 @@ static int finish(const struct fabric_place *place)
 	/* Event files that have been closed. */
 	while (watch_wait(0))
 		;
-	ucma_stop();
+	/* Fault rules are for programs' commands, not for those that follow. */
+	card_switch_clear_rules(fabric_switch(this.fabric), 0, 0);
+	stop_management();
 	return devices_remove(&this) ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 

@@ -105,6 +105,8 @@ struct ib_device *embedded_probe(struct fabric *fabric, unsigned int card)
 	struct mfhca_profile profile = mfhca_default_profile;
 
 	profile.ethernet = true;
+	/* QP1 alone, as no subnet manager runs here. */
+	profile.mad_qps = 1;
 	profile.eq_entries = EQ_ENTRIES;
 	/* A command may wait for a process that is stopped in a debugger. */
 	profile.command_timeout = MAX_SCHEDULE_TIMEOUT;

@@ -47,7 +47,7 @@ endforeach()
 
 # What only a client other than the preload library can send.
 add_executable(sizes_cm sizes.c)
-target_link_libraries(sizes_cm PRIVATE mfhca_cm PkgConfig::CMOCKA)
+target_link_libraries(sizes_cm PRIVATE mfhca_ucma PkgConfig::CMOCKA)
 add_test(NAME cm_sizes COMMAND sizes_cm)
 
 add_executable(timeouts_cm timeouts.c)

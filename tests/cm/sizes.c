@@ -8,7 +8,7 @@
 #include <cmocka.h>
 #include <rdma/rdma_user_cm.h>
 
-#include "cm/ucma.h"
+#include "cm/ucma/ucma.h"
 
 static void ignore_events(void *cookie, bool readable)
 {

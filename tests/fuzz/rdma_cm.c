@@ -5,7 +5,10 @@
 #include <net/if.h>
 #include <stdlib.h>
 
-#include "cm/cm.h"
+#include <linux/jiffies.h>
+
+#include "cm/ucma/internal.h"
+#include "mad/worker.h"
 #include "requests.h"
 
 #define RESPONSE_ROOM 1024
@@ -20,9 +23,16 @@ struct cm_step {
 };
 
 static struct ucma_file *files[FILES];
+static unsigned long now;
 
+typeof(read_jiffies) __wrap_read_jiffies;
 typeof(getifaddrs) __wrap_getifaddrs;
 typeof(freeifaddrs) __wrap_freeifaddrs;
+
+unsigned long __wrap_read_jiffies(void)
+{
+	return now;
+}
 
 /* One interface, whatever the machine has. */
 int __wrap_getifaddrs(struct ifaddrs **all)
@@ -61,7 +71,9 @@ void rdma_cm_end(void)
 {
 	for (int i = 0; i < FILES; i++)
 		ucma_close(files[i]);
-	assert_int_equal(id_count(), 0);
+	/* The CM goes on with a connection's end after its id has gone. */
+	while (rdma_cm_time_out((struct bytes){}))
+		continue;
 }
 
 bool rdma_cm_step(struct bytes bytes)
@@ -93,18 +105,11 @@ bool rdma_cm_step(struct bytes bytes)
 
 bool rdma_cm_time_out(struct bytes bytes)
 {
-	void (*expired)(struct cm_id * id);
-	struct cm_id *id;
-	u8 file, handle;
-
-	TAKE(&bytes, file);
-	TAKE(&bytes, handle);
-	id = id_find(files[file % FILES], handle);
-	expired = IS_ERR(id) ? NULL : id->expired;
-	if (!expired)
+	if (timers_next_deadline() == NO_DEADLINE)
 		return false;
-	timer_cancel(id);
-	expired(id);
+	mad_lock();
+	now = timers_next_deadline();
+	mad_unlock();
 	return true;
 }
 
@@ -209,7 +214,7 @@ static void seed_connection(enum rdma_ucm_port_space space,
 	SEED(CLIENT, QUERY, query, .option = RDMA_USER_CM_QUERY_PATH);
 	SEED(CLIENT, DISCONNECT, disconnect);
 	SEED(ACCEPTED, DISCONNECT, disconnect);
-	SEED_STEP(TIME_OUT, (u8[]){ 1, CLIENT });
+	SEED_STEP(TIME_OUT, (u8){ 0 });
 	SEED(ACCEPTED, DESTROY_ID, destroy_id);
 }
 
@@ -252,7 +257,7 @@ static void seed_multicast(void)
 static void seed_recent_commands(void)
 {
 	const struct ucma_write_cm_event event = { .id = CLIENT,
-						   .event = EVENT_USER };
+						   .event = UCMA_EVENT_USER };
 	const struct ucma_resolve_ib_service service = { .id = CLIENT };
 
 	seed_ids(RDMA_PS_IB);
@@ -293,7 +298,7 @@ void rdma_cm_add_seeds(void)
 	seed_accept();
 	seed_ids(RDMA_PS_TCP);
 	seed_address(ip4(OWN_ADDRESS + 1));
-	SEED_STEP(TIME_OUT, (u8[]){ 1, CLIENT });
+	SEED_STEP(TIME_OUT, (u8){ 0 });
 	seed_options();
 	seed_multicast();
 	seed_recent_commands();

@@ -6,8 +6,9 @@
 #include <stdlib.h>
 
 #include "card/control.h"
-#include "cm/ucma.h"
+#include "cm/ucma/ucma.h"
 #include "core/device.h"
+#include "mad/worker.h"
 #include "rdma/watch.h"
 #include "requests.h"
 
@@ -93,6 +94,7 @@ static void start_cards(bool ethernet)
 	profile.mtt_segments = 1 << 12;
 	profile.eq_entries = 256;
 	profile.ethernet = ethernet;
+	profile.mad_qps = 1;
 	for (; card_count < config.cards; card_count++) {
 		devices[card_count] =
 			embedded_probe_with(fabric, card_count, &profile);
@@ -104,6 +106,7 @@ void target_set_up(void)
 {
 	assert_int_equal(watch_init(), 0);
 	start_cards(!strcmp(getenv("MFHCA_TEST_LINK") ?: "", "ethernet"));
+	assert_int_equal(mad_start(devices, card_count), 0);
 	assert_int_equal(ucma_start(devices, card_count), 0);
 	card_caller = (struct card_caller){ fabric_switch(fabric), CLIENT };
 	card_switch_set_client(

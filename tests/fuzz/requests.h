@@ -25,7 +25,7 @@ void uverbs_add_seeds(uint8_t variant, struct ib_device *device);
 /* rdma_cm.c */
 void rdma_cm_begin(void);
 bool rdma_cm_step(struct bytes bytes);
-/* Runs an id's timer out. */
+/* Lets the time pass until the next timer has run. */
 bool rdma_cm_time_out(struct bytes bytes);
 void rdma_cm_end(void);
 void rdma_cm_add_seeds(void);

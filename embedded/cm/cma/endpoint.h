@@ -1,19 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
 /* The fabric's ports, as ARP and a subnet administrator would know them. */
-#ifndef MFHCA_EMBEDDED_CM_ENDPOINT_H
-#define MFHCA_EMBEDDED_CM_ENDPOINT_H
-
-#include <infiniband/sa.h>
+#ifndef MFHCA_EMBEDDED_CM_CMA_ENDPOINT_H
+#define MFHCA_EMBEDDED_CM_CMA_ENDPOINT_H
 
 #include "address.h"
-
-#define DEFAULT_PKEY 0xffff
-
-/* The fields that share a word in a path record. */
-#define PATH_VALUE_MASK	    0x3f
-#define PATH_SELECTOR_SHIFT 6
-#define PATH_SL_MASK	    0xf
-#define PATH_FLOW_SHIFT	    8
 
 /* An InfiniBand port, or one RoCE v2 GID of an Ethernet port. */
 struct endpoint {
@@ -32,17 +22,20 @@ int endpoints_start(struct ib_device *const *devices, unsigned int count);
 void endpoints_stop(void);
 
 const struct endpoint *first_endpoint(void);
-/* These return NULL if there is none. */
+/* The three look-ups return NULL if there is none. */
 const struct endpoint *endpoint_for_ip(const union address *local);
 const struct endpoint *endpoint_with_gid(const void *gid);
 /* The first in the same subnet. */
 const struct endpoint *endpoint_near(const union ib_gid *gid);
-const struct endpoint *endpoint_at_end(const struct ibv_path_record *path);
 
 struct ibv_path_record path_between(const struct endpoint *from,
 				    const struct endpoint *to);
-struct ibv_path_record path_reversed(const struct ibv_path_record *path);
-struct ib_uverbs_ah_attr path_vector(const struct endpoint *from,
-				     const struct ibv_path_record *path);
+
+static inline struct path_source endpoint_source(
+	const struct endpoint *endpoint)
+{
+	return (struct path_source){ endpoint->device, endpoint->port,
+				     endpoint->gid_index };
+}
 
 #endif

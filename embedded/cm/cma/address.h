@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
 /* Socket addresses of the three families that rdma_cm knows. */
-#ifndef MFHCA_EMBEDDED_CM_ADDRESS_H
-#define MFHCA_EMBEDDED_CM_ADDRESS_H
+#ifndef MFHCA_EMBEDDED_CM_CMA_ADDRESS_H
+#define MFHCA_EMBEDDED_CM_CMA_ADDRESS_H
 
 #include <netinet/in.h>
 
-#include <rdma/ib_verbs.h>
+#include "cm/ib_cm/path.h"
 
-/* AF_IB's. A service id is a port space, shifted, and a port. */
+/* An address of AF_IB. A service ID is a port space, shifted, and a port. */
 struct gid_address {
 	sa_family_t family;
 	__be16 pkey;
@@ -19,6 +19,11 @@ struct gid_address {
 
 #define SERVICE_PORT_BITS 16
 #define SERVICE_PORT_MASK 0xffffULL
+
+static inline u64 service_id_in(u16 port_space, u16 port)
+{
+	return (u64)port_space << SERVICE_PORT_BITS | port;
+}
 
 union address {
 	sa_family_t family;
@@ -41,7 +46,7 @@ bool address_read(union address *address, const void *from, size_t room);
 u16 address_port(const union address *address);
 void address_set_port(union address *address, u16 port);
 
-/* These leave the port aside. An IPv4 address is mapped into IPv6. */
+/* A host is an address without its port. IPv4's is mapped into IPv6. */
 union ib_gid address_host(const union address *address);
 void address_set_host(union address *address, const union ib_gid *host);
 void address_set_loopback(union address *address);
@@ -51,10 +56,7 @@ bool address_is_multicast(const union address *address);
 bool address_is_link_local(const union address *address);
 /* For IP alone. Returns an enum locality, or a negative errno. */
 int address_locality(const union address *address);
-
-static inline bool same_gid(const void *a, const void *b)
-{
-	return !memcmp(a, b, sizeof(union ib_gid));
-}
+/* The interface that has a link-local address, or zero. */
+u32 address_find_scope(const union address *address);
 
 #endif

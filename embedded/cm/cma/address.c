@@ -2,9 +2,9 @@
 #include <ifaddrs.h>
 #include <net/if.h>
 
-#include "address.h"
+#include <mfhca/hw/packet.h>
 
-#define IP4_IN_GID 12
+#include "address.h"
 
 size_t address_size(sa_family_t family)
 {
@@ -60,7 +60,7 @@ union ib_gid address_host(const union address *address)
 	if (address->family == AF_INET6)
 		memcpy(&host, &address->ip6.sin6_addr, sizeof(host));
 	else
-		memcpy(host.raw + IP4_IN_GID, &address->ip4.sin_addr,
+		memcpy(host.raw + MFHCA_IPV4_IN_GID, &address->ip4.sin_addr,
 		       sizeof(struct in_addr));
 	return host;
 }
@@ -72,7 +72,7 @@ void address_set_host(union address *address, const union ib_gid *host)
 	else if (address->family == AF_INET6)
 		memcpy(&address->ip6.sin6_addr, host, sizeof(*host));
 	else
-		memcpy(&address->ip4.sin_addr, host->raw + IP4_IN_GID,
+		memcpy(&address->ip4.sin_addr, host->raw + MFHCA_IPV4_IN_GID,
 		       sizeof(struct in_addr));
 }
 
@@ -110,7 +110,7 @@ bool address_is_wildcard(const union address *address)
 
 	if (address->family == AF_INET)
 		return !address->ip4.sin_addr.s_addr;
-	/* No port has ::1 as its GID, so that too leaves the choice open. */
+	/* No port has ::1 as its GID, so AF_IB takes it for a wildcard too. */
 	return same_gid(&host, &in6addr_any) ||
 	       (address->family == AF_IB && same_gid(&host, &in6addr_loopback));
 }
@@ -167,4 +167,23 @@ int address_locality(const union address *address)
 		nearest = min(nearest, compare(address, each));
 	freeifaddrs(all);
 	return nearest;
+}
+
+u32 address_find_scope(const union address *address)
+{
+	struct ifaddrs *all;
+	u32 scope = 0;
+
+	if (!address_is_link_local(address) || getifaddrs(&all))
+		return 0;
+	for (struct ifaddrs *each = all; each && !scope;
+	     each = each->ifa_next) {
+		const struct sockaddr_in6 *own = (void *)each->ifa_addr;
+
+		if (own && own->sin6_family == AF_INET6 &&
+		    same_gid(&own->sin6_addr, &address->ip6.sin6_addr))
+			scope = own->sin6_scope_id;
+	}
+	freeifaddrs(all);
+	return scope;
 }

@@ -1,11 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
 /*
- * Stands in for Linux's rdma_ucm, rdma_cm and ib_cm: the commands that
- * librdmacm sends with write(). Any thread may call, and no call waits for an
- * event.
+ * Stands in for Linux's rdma_ucm: the commands that librdmacm sends with
+ * write(). Any thread may call, and no call waits for an event.
  */
-#ifndef MFHCA_EMBEDDED_CM_UCMA_H
-#define MFHCA_EMBEDDED_CM_UCMA_H
+#ifndef MFHCA_EMBEDDED_CM_UCMA_UCMA_H
+#define MFHCA_EMBEDDED_CM_UCMA_UCMA_H
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -28,7 +27,7 @@ struct ucma_call {
 	size_t response_size;
 };
 
-/* Both from the main thread, while no file is open. */
+/* Both need the MAD layer to have started, and no file to be open. */
 int ucma_start(struct ib_device *const *devices, unsigned int count);
 void ucma_stop(void);
 

@@ -1,23 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* What the library reads back of an id. */
-#include "cm.h"
+#include "internal.h"
 
 /* Has the library find the device by its GUID. */
 #define NO_DEVICE_INDEX U32_MAX
 
 static struct ib_user_path_rec unpack(const struct ibv_path_record *path)
 {
-	u32 flow_and_hops = be32_to_cpu(path->flowlabel_hoplimit);
 	struct ib_user_path_rec record = {
 		.dlid = path->dlid,
 		.slid = path->slid,
-		.flow_label = cpu_to_be32(flow_and_hops >> PATH_FLOW_SHIFT),
-		.hop_limit = flow_and_hops,
+		.flow_label = cpu_to_be32(path_flow_label(path)),
+		.hop_limit = path_hop_limit(path),
 		.traffic_class = path->tclass,
 		.reversible = !!(path->reversible_numpath &
 				 IBV_PATH_RECORD_REVERSIBLE),
 		.pkey = path->pkey,
-		.sl = be16_to_cpu(path->qosclass_sl) & PATH_SL_MASK,
+		.sl = path_sl(path),
 		.mtu_selector = path->mtu >> PATH_SELECTOR_SHIFT,
 		.mtu = path->mtu & PATH_VALUE_MASK,
 		.rate_selector = path->rate >> PATH_SELECTOR_SHIFT,
@@ -32,12 +31,12 @@ static struct ib_user_path_rec unpack(const struct ibv_path_record *path)
 	return record;
 }
 
-int cm_query_route(struct command *command)
+int ucma_query_route(struct command *command)
 {
 	struct rdma_ucm_query_route_resp *response =
 		respond(command, sizeof(*response));
 	struct ib_user_path_rec *record = response->ib_route;
-	const struct cm_id *id = command->id;
+	const struct cma_id *id = command->id;
 
 	response->src_addr = id->source.ip6;
 	response->dst_addr = id->destination.ip6;
@@ -81,14 +80,14 @@ static int report_addresses(struct command *command,
 	return 0;
 }
 
-static union address by_gid(const struct cm_id *id,
+static union address by_gid(const struct cma_id *id,
 			    const union address *address, union ib_gid gid)
 {
 	union address result = {
 		.ib = { .family = AF_IB,
 			.pkey = id->endpoint ? cpu_to_be16(DEFAULT_PKEY) : 0,
 			.gid = gid,
-			.service = cpu_to_be64(service_of(id, address)) },
+			.service = cpu_to_be64(cma_service_id(id, address)) },
 	};
 
 	return address->family == AF_IB ? *address : result;
@@ -96,7 +95,7 @@ static union address by_gid(const struct cm_id *id,
 
 static int report_gids(struct command *command)
 {
-	const struct cm_id *id = command->id;
+	const struct cma_id *id = command->id;
 	union address source =
 		by_gid(id, &id->source,
 		       id->endpoint ? id->endpoint->gid : (union ib_gid){});
@@ -108,7 +107,7 @@ static int report_gids(struct command *command)
 
 static int report_path(struct command *command)
 {
-	const struct cm_id *id = command->id;
+	const struct cma_id *id = command->id;
 	struct rdma_ucm_query_path_resp *response;
 	size_t size = sizeof(*response) + sizeof(response->path_data[0]);
 	bool with_path = id->has_path && command->response_room >= size;
@@ -125,7 +124,7 @@ static int report_path(struct command *command)
 	return 0;
 }
 
-int cm_query(struct command *command)
+int ucma_query(struct command *command)
 {
 	const struct rdma_ucm_query *request = command->request;
 

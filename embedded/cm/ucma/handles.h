@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
 /* Small numbers for objects: librdmacm cannot index more than 65,536. */
-#ifndef MFHCA_EMBEDDED_CM_HANDLES_H
-#define MFHCA_EMBEDDED_CM_HANDLES_H
+#ifndef MFHCA_EMBEDDED_CM_UCMA_HANDLES_H
+#define MFHCA_EMBEDDED_CM_UCMA_HANDLES_H
 
 #include <linux/types.h>
 

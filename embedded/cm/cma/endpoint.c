@@ -3,7 +3,6 @@
 
 #include "endpoint.h"
 
-#define PATH_EXACTLY (2 << PATH_SELECTOR_SHIFT)
 /* A quarter of a second, as Linux assumes where no subnet manager says. */
 #define PACKET_LIFE_TIME 16
 #define HOP_LIMIT	 64
@@ -117,16 +116,6 @@ const struct endpoint *endpoint_near(const union ib_gid *gid)
 	return NULL;
 }
 
-const struct endpoint *endpoint_at_end(const struct ibv_path_record *path)
-{
-	if (first_endpoint()->ethernet)
-		return endpoint_with_gid(&path->dgid);
-	for (unsigned int i = 0; i < endpoint_count; i++)
-		if (endpoints[i].lid == be16_to_cpu(path->dlid))
-			return &endpoints[i];
-	return NULL;
-}
-
 /* A port whose rate has no code is faster than any whose rate has. */
 static enum ib_rate slower(enum ib_rate a, enum ib_rate b)
 {
@@ -151,38 +140,4 @@ struct ibv_path_record path_between(const struct endpoint *from,
 	memcpy(&path.sgid, &from->gid, sizeof(path.sgid));
 	memcpy(&path.dgid, &to->gid, sizeof(path.dgid));
 	return path;
-}
-
-struct ibv_path_record path_reversed(const struct ibv_path_record *path)
-{
-	struct ibv_path_record back = *path;
-
-	back.sgid = path->dgid;
-	back.dgid = path->sgid;
-	back.slid = path->dlid;
-	back.dlid = path->slid;
-	return back;
-}
-
-struct ib_uverbs_ah_attr path_vector(const struct endpoint *from,
-				     const struct ibv_path_record *path)
-{
-	u32 flow_and_hops = be32_to_cpu(path->flowlabel_hoplimit);
-	struct ib_uverbs_ah_attr vector = {
-		.port_num = from->port,
-		.dlid = be16_to_cpu(path->dlid),
-		.sl = be16_to_cpu(path->qosclass_sl) & PATH_SL_MASK,
-		.static_rate = path->rate & PATH_VALUE_MASK,
-		.is_global = from->ethernet || (u8)flow_and_hops ||
-			     path->dgid.raw[0] == 0xff,
-	};
-
-	if (vector.is_global) {
-		memcpy(vector.grh.dgid, &path->dgid, sizeof(path->dgid));
-		vector.grh.sgid_index = from->gid_index;
-		vector.grh.flow_label = flow_and_hops >> PATH_FLOW_SHIFT;
-		vector.grh.hop_limit = flow_and_hops;
-		vector.grh.traffic_class = path->tclass;
-	}
-	return vector;
 }

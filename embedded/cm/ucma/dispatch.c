@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* From the bytes of a write() to a handler. */
-#include "cm.h"
+#include "internal.h"
+#include "mad/worker.h"
 
 enum subject {
 	NO_ID,
@@ -9,7 +10,7 @@ enum subject {
 };
 
 struct command_shape {
-	cm_handler *handler;
+	ucma_handler *handler;
 	size_t request_size;
 	size_t response_size;
 	enum subject subject;
@@ -25,66 +26,65 @@ struct command_shape {
 #define COMMAND(NAME, ...) [RDMA_USER_CM_CMD_##NAME] = { __VA_ARGS__ }
 
 static const struct command_shape shapes[] = {
-	COMMAND(CREATE_ID, cm_create_id, SIZE(create_id), SIZE(create_id_resp),
-		NONE),
-	COMMAND(DESTROY_ID, cm_destroy_id, SIZE(destroy_id),
+	COMMAND(CREATE_ID, ucma_create_id, SIZE(create_id),
+		SIZE(create_id_resp), NONE),
+	COMMAND(DESTROY_ID, ucma_destroy_id, SIZE(destroy_id),
 		SIZE(destroy_id_resp), ANY(destroy_id)),
-	COMMAND(MIGRATE_ID, cm_migrate_id, SIZE(migrate_id), 0, NONE),
-	COMMAND(SET_OPTION, cm_set_option, SIZE(set_option), 0,
+	COMMAND(MIGRATE_ID, ucma_migrate_id, SIZE(migrate_id), 0, NONE),
+	COMMAND(SET_OPTION, ucma_set_option, SIZE(set_option), 0,
 		ANY(set_option)),
-	COMMAND(GET_EVENT, cm_get_event, SIZE(get_event),
+	COMMAND(GET_EVENT, ucma_get_event, SIZE(get_event),
 		UP_TO(event_resp, reserved), NONE),
-	COMMAND(BIND_IP, cm_bind_ip, SIZE(bind_ip), 0, ANY(bind_ip)),
-	COMMAND(BIND, cm_bind, SIZE(bind), 0, ANY(bind)),
-	COMMAND(LISTEN, cm_listen, SIZE(listen), 0, ANY(listen)),
-	COMMAND(RESOLVE_IP, cm_resolve_ip, SIZE(resolve_ip), 0,
+	COMMAND(BIND_IP, ucma_bind_ip, SIZE(bind_ip), 0, ANY(bind_ip)),
+	COMMAND(BIND, ucma_bind, SIZE(bind), 0, ANY(bind)),
+	COMMAND(LISTEN, ucma_listen, SIZE(listen), 0, ANY(listen)),
+	COMMAND(RESOLVE_IP, ucma_resolve_ip, SIZE(resolve_ip), 0,
 		ANY(resolve_ip)),
-	COMMAND(RESOLVE_ADDR, cm_resolve_addr, SIZE(resolve_addr), 0,
+	COMMAND(RESOLVE_ADDR, ucma_resolve_addr, SIZE(resolve_addr), 0,
 		ANY(resolve_addr)),
-	COMMAND(RESOLVE_ROUTE, cm_resolve_route, SIZE(resolve_route), 0,
+	COMMAND(RESOLVE_ROUTE, ucma_resolve_route, SIZE(resolve_route), 0,
 		ON_DEVICE(resolve_route)),
-	COMMAND(QUERY_ROUTE, cm_query_route, SIZE(query),
+	COMMAND(QUERY_ROUTE, ucma_query_route, SIZE(query),
 		UP_TO(query_route_resp, ibdev_index), ANY(query)),
-	COMMAND(QUERY, cm_query, SIZE(query), 0, ANY(query)),
-	COMMAND(CONNECT, cm_connect, UP_TO(connect, ece), 0,
+	COMMAND(QUERY, ucma_query, SIZE(query), 0, ANY(query)),
+	COMMAND(CONNECT, ucma_connect, UP_TO(connect, ece), 0,
 		ON_DEVICE(connect)),
-	COMMAND(ACCEPT, cm_accept, UP_TO(accept, ece), 0, ON_DEVICE(accept)),
-	COMMAND(REJECT, cm_reject, SIZE(reject), 0, ON_DEVICE(reject)),
-	COMMAND(DISCONNECT, cm_disconnect, SIZE(disconnect), 0,
+	COMMAND(ACCEPT, ucma_accept, UP_TO(accept, ece), 0, ON_DEVICE(accept)),
+	COMMAND(REJECT, ucma_reject, SIZE(reject), 0, ON_DEVICE(reject)),
+	COMMAND(DISCONNECT, ucma_disconnect, SIZE(disconnect), 0,
 		ON_DEVICE(disconnect)),
-	COMMAND(NOTIFY, cm_notify, SIZE(notify), 0, ON_DEVICE(notify)),
-	COMMAND(INIT_QP_ATTR, cm_init_qp_attr, SIZE(init_qp_attr),
+	COMMAND(NOTIFY, ucma_notify, SIZE(notify), 0, ON_DEVICE(notify)),
+	COMMAND(INIT_QP_ATTR, ucma_init_qp_attr, SIZE(init_qp_attr),
 		sizeof(struct ib_uverbs_qp_attr), ON_DEVICE(init_qp_attr)),
-	COMMAND(JOIN_IP_MCAST, cm_join_ip_mcast, SIZE(join_ip_mcast),
+	COMMAND(JOIN_IP_MCAST, ucma_join_ip_mcast, SIZE(join_ip_mcast),
 		SIZE(create_id_resp), ON_DEVICE(join_ip_mcast)),
-	COMMAND(JOIN_MCAST, cm_join_mcast, SIZE(join_mcast),
+	COMMAND(JOIN_MCAST, ucma_join_mcast, SIZE(join_mcast),
 		SIZE(create_id_resp), ON_DEVICE(join_mcast)),
-	COMMAND(LEAVE_MCAST, cm_leave_mcast, SIZE(destroy_id),
+	COMMAND(LEAVE_MCAST, ucma_leave_mcast, SIZE(destroy_id),
 		SIZE(destroy_id_resp), NONE),
-	[UCMA_CMD_RESOLVE_IB_SERVICE] = { cm_resolve_service,
+	[UCMA_CMD_RESOLVE_IB_SERVICE] = { ucma_resolve_service,
 					  sizeof(struct
 						 ucma_resolve_ib_service),
 					  0, ID_ON_DEVICE,
 					  offsetof(struct
 						   ucma_resolve_ib_service,
 						   id) },
-	[UCMA_CMD_WRITE_CM_EVENT] = { cm_write_event,
+	[UCMA_CMD_WRITE_CM_EVENT] = { ucma_write_event,
 				      sizeof(struct ucma_write_cm_event), 0,
 				      ANY_ID,
 				      offsetof(struct ucma_write_cm_event,
 					       id) },
 };
 
-pthread_mutex_t cm_mutex = PTHREAD_MUTEX_INITIALIZER;
-
 static int run(const struct command_shape *shape, struct command *command)
 {
 	if (shape->subject != NO_ID) {
 		const u32 *handle = command->request + shape->id_offset;
 
-		command->id = id_find(command->file, *handle);
-		if (IS_ERR(command->id))
-			return PTR_ERR(command->id);
+		command->context = context_find(command->file, *handle);
+		if (IS_ERR(command->context))
+			return PTR_ERR(command->context);
+		command->id = command->context->id;
 		if (shape->subject == ID_ON_DEVICE && !command->id->endpoint)
 			return -EINVAL;
 	}
@@ -95,7 +95,8 @@ int ucma_write(struct ucma_file *file, struct ucma_call *call)
 {
 	const struct rdma_ucm_cmd_hdr *header = call->request;
 	const struct command_shape *shape;
-	/* The largest two. What a shorter request leaves out is zero. */
+	/* The two largest requests. What a shorter request leaves out is zero.
+	 */
 	union {
 		struct rdma_ucm_accept accept;
 		struct rdma_ucm_resolve_addr resolve;
@@ -121,27 +122,25 @@ int ucma_write(struct ucma_file *file, struct ucma_call *call)
 
 	command.response_room = header->out;
 	call->response_size = 0;
-	pthread_mutex_lock(&cm_mutex);
+	mad_lock();
 	err = run(shape, &command);
-	pthread_mutex_unlock(&cm_mutex);
+	mad_unlock();
 	return err;
 }
 
 int ucma_start(struct ib_device *const *devices, unsigned int count)
 {
-	int err = endpoints_start(devices, count);
+	int err;
 
-	if (err)
-		return err;
-	err = timers_start();
-	if (err)
-		endpoints_stop();
+	mad_lock();
+	err = cma_start(devices, count);
+	mad_unlock();
 	return err;
 }
 
 void ucma_stop(void)
 {
-	WARN_ON(id_count());
-	timers_stop();
-	endpoints_stop();
+	mad_lock();
+	cma_stop();
+	mad_unlock();
 }

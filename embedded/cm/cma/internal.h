@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
+/* What the files of the CM abstraction share. */
+#ifndef MFHCA_EMBEDDED_CM_CMA_INTERNAL_H
+#define MFHCA_EMBEDDED_CM_CMA_INTERNAL_H
+
+#include "cma.h"
+
+/* id.c */
+void cma_report(struct cma_id *id, enum cma_event_type type, int status);
+/* The first use settles it. */
+u32 cma_qkey(struct cma_id *id);
+
+/* bind.c */
+void cma_unbind(struct cma_id *id);
+/* Binds an idle id, and keeps others from sharing the address. */
+int cma_bind_listener(struct cma_id *id);
+/* Gives each listener for @service_id on @device in turn, from NULL on. */
+struct cma_id *cma_next_listener(struct cma_id *previous, u64 service_id,
+				 const struct ib_device *device);
+
+/* connect.c. The context is a struct cma_id. */
+ib_cm_handler cma_handle_cm_event;
+
+/* listen.c */
+ib_cm_request_handler cma_handle_request;
+/* Looks again at the requests for @service_id that are being held. */
+void cma_offer_held_requests(u64 service_id);
+void cma_discard_held_requests(void);
+
+#endif

@@ -1,0 +1,307 @@
+// SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+/*
+ * From a request that has come to the listener that takes it.
+ *
+ * The peer repeats a request only after seconds. So one that cannot be handed
+ * over yet is held for a while, and goes on the moment that it can.
+ */
+#include <linux/slab.h>
+
+#include "internal.h"
+#include "ip_header.h"
+
+/*
+ * The servers of perftest and qperf tell their client to connect and only then
+ * listen. They count on a request being slower than they are, which within one
+ * machine it is not.
+ */
+#define WAIT_FOR_LISTENER_MS 250
+/* By then the peer is about to repeat it, unless the peer has gone. */
+#define WAIT_FOR_ROOM_MS 4000
+#define MOST_HELD	 4096
+
+enum outcome {
+	SETTLED, /* taken or refused */
+	NO_LISTENER,
+	NO_ROOM,
+};
+
+struct request {
+	struct ib_cm_id *cm;
+	struct ib_cm_request message;
+	const struct endpoint *endpoint; /* that it has come to */
+	union address local, remote; /* from its IP CM header */
+
+	enum outcome held_for;
+	struct timer timer;
+	TAILQ_ENTRY(request) link;
+};
+
+/* The oldest comes first. */
+static TAILQ_HEAD(, request) held = TAILQ_HEAD_INITIALIZER(held);
+static unsigned int held_count;
+
+static bool is_sidr(const struct request *request)
+{
+	return request->message.qp_type == IB_QPT_UD;
+}
+
+/* Destroying an id refuses its request too, but in the consumer's name. */
+static void refuse_for_lack_of_listener(const struct request *request)
+{
+	if (is_sidr(request))
+		ib_cm_send_sidr_rep(request->cm, IB_CM_SIDR_UNSUPPORTED,
+				    &(struct ib_cm_param){});
+	else
+		ib_cm_send_rej(request->cm, IB_CM_REJ_INVALID_SERVICE_ID, NULL,
+			       0);
+	ib_cm_destroy(request->cm);
+}
+
+static void give_up(const struct request *request, enum outcome outcome)
+{
+	if (outcome == NO_LISTENER)
+		refuse_for_lack_of_listener(request);
+	else
+		ib_cm_discard(request->cm);
+}
+
+static bool takes(const struct cma_id *listener, const struct request *request)
+{
+	const union address *bound = &listener->source,
+			    *dialled = &request->local;
+	const union ib_gid hosts[] = { address_host(bound),
+				       address_host(dialled) };
+
+	if (bound->family == AF_IB)
+		return !listener->endpoint ||
+		       listener->endpoint == request->endpoint;
+	if (address_is_wildcard(bound) && !listener->af_only)
+		return dialled->family != AF_UNSPEC;
+	/* The header has no scope to compare. */
+	return dialled->family == bound->family &&
+	       (address_is_wildcard(bound) || same_gid(&hosts[0], &hosts[1]));
+}
+
+static struct gid_address gid_address_of(const union ibv_gid *gid, __be16 pkey)
+{
+	struct gid_address address = { .family = AF_IB, .pkey = pkey };
+
+	memcpy(&address.gid, gid, sizeof(*gid));
+	return address;
+}
+
+static void set_addresses(struct cma_id *id, const struct cma_id *listener,
+			  const struct request *request)
+{
+	const struct ibv_path_record *path = &request->message.path;
+	u32 scope;
+
+	if (listener->source.family == AF_IB) {
+		id->source.ib = gid_address_of(&path->sgid, path->pkey);
+		id->source.ib.service = cpu_to_be64(listener->service_id);
+		id->source.ib.service_mask = cpu_to_be64(~0ULL);
+		id->destination.ib = gid_address_of(&path->dgid, path->pkey);
+		return;
+	}
+	id->source = request->local;
+	id->destination = request->remote;
+	address_set_port(&id->source, listener->service_id);
+	scope = address_is_link_local(&listener->source) ?
+			listener->source.ip6.sin6_scope_id :
+			address_find_scope(&id->source);
+	if (address_is_link_local(&id->source))
+		id->source.ip6.sin6_scope_id = scope;
+	if (address_is_link_local(&id->destination))
+		id->destination.ip6.sin6_scope_id = scope;
+}
+
+static bool hand_over(const struct request *request, struct cma_id *listener)
+{
+	const struct ib_cm_request *message = &request->message;
+	struct cma_id *id = cma_create_id(listener->port_space,
+					  message->qp_type, listener->handler,
+					  NULL);
+	struct cma_event event = { .type = CMA_EVENT_CONNECT_REQUEST,
+				   .param = message->param,
+				   .request = id };
+	struct ib_cm_param *param = &event.param;
+
+	if (!id)
+		return false;
+	id->state = CMA_CONNECTING;
+	id->cm = request->cm;
+	id->endpoint = request->endpoint;
+	id->has_path = !is_sidr(request);
+	if (id->has_path) {
+		id->path = message->path;
+		memcpy(&id->destination_gid, &id->path.dgid,
+		       sizeof(id->destination_gid));
+	}
+	set_addresses(id, listener, request);
+	if (listener->source.family != AF_IB) {
+		param->private_data_len -= IP_HEADER_SIZE;
+		memmove(param->private_data,
+			param->private_data + IP_HEADER_SIZE,
+			param->private_data_len);
+	}
+
+	if (!listener->handler(listener, &event)) {
+		kfree(id);
+		return false;
+	}
+	ib_cm_set_handler(id->cm, cma_handle_cm_event, id);
+	/* The program may take its time over the answer. */
+	ib_cm_prepare_mra(id->cm);
+	return true;
+}
+
+static enum outcome offer(const struct request *request)
+{
+	const struct ib_cm_request *message = &request->message;
+	const struct ib_device *device = message->source.device;
+	struct cma_id *listener =
+		cma_next_listener(NULL, message->service_id, device);
+
+	if (!listener)
+		return NO_LISTENER;
+	while (listener && !takes(listener, request))
+		listener = cma_next_listener(listener, message->service_id,
+					     device);
+	/* A listener of RDMA_PS_IB may have left the QP type open. */
+	if (listener &&
+	    (!listener->qp_type || listener->qp_type == message->qp_type)) {
+		if (hand_over(request, listener))
+			return SETTLED;
+		if (!is_sidr(request))
+			return NO_ROOM;
+	}
+	ib_cm_destroy(request->cm);
+	return SETTLED;
+}
+
+static void release(struct request *request)
+{
+	timer_cancel(&request->timer);
+	TAILQ_REMOVE(&held, request, link);
+	held_count--;
+	kfree(request);
+}
+
+static void held_too_long(struct timer *timer)
+{
+	struct request *request = container_of(timer, struct request, timer);
+
+	give_up(request, request->held_for);
+	release(request);
+}
+
+static void hold_for(struct request *request, enum outcome outcome)
+{
+	request->held_for = outcome;
+	timer_set(&request->timer,
+		  outcome == NO_LISTENER ? WAIT_FOR_LISTENER_MS :
+					   WAIT_FOR_ROOM_MS,
+		  held_too_long);
+}
+
+/* The only event before an answer is the peer's REJ. */
+static void withdrawn(void *context, const struct ib_cm_event *event)
+{
+	struct request *request = context;
+
+	ib_cm_destroy(request->cm);
+	release(request);
+}
+
+static void hold(const struct request *request, enum outcome outcome)
+{
+	struct request *copy = held_count < MOST_HELD ?
+				       kmalloc(sizeof(*copy), GFP_KERNEL) :
+				       NULL;
+
+	if (!copy) {
+		give_up(request, outcome);
+		return;
+	}
+	*copy = *request;
+	TAILQ_INSERT_TAIL(&held, copy, link);
+	held_count++;
+	ib_cm_set_handler(copy->cm, withdrawn, copy);
+	hold_for(copy, outcome);
+}
+
+void cma_handle_request(struct ib_cm_id *cm,
+			const struct ib_cm_request *message)
+{
+	struct request request = {
+		.cm = cm,
+		.message = *message,
+		.endpoint = endpoint_with_gid(&message->path.sgid),
+	};
+	enum outcome outcome;
+
+	if (!request.endpoint) {
+		refuse_for_lack_of_listener(&request);
+		return;
+	}
+	ip_header_read(message->param.private_data, &request.remote,
+		       &request.local);
+	outcome = offer(&request);
+	if (outcome != SETTLED)
+		hold(&request, outcome);
+}
+
+/* With a @listener, only those that it takes, and only until it is full. */
+static void offer_held(u64 service_id, const struct cma_id *listener)
+{
+	struct request *request, *next;
+
+	for (request = TAILQ_FIRST(&held); request; request = next) {
+		enum outcome outcome;
+
+		next = TAILQ_NEXT(request, link);
+		if (request->message.service_id != service_id ||
+		    (listener && !takes(listener, request)))
+			continue;
+		outcome = offer(request);
+		if (outcome == SETTLED)
+			release(request);
+		else if (outcome != request->held_for)
+			hold_for(request, outcome);
+		if (listener && outcome == NO_ROOM)
+			return;
+	}
+}
+
+void cma_offer_held_requests(u64 service_id)
+{
+	offer_held(service_id, NULL);
+}
+
+void cma_resume_listener(struct cma_id *id)
+{
+	offer_held(id->service_id, id);
+}
+
+void cma_discard_held_requests(void)
+{
+	struct request *request, *next;
+
+	for (request = TAILQ_FIRST(&held); request; request = next) {
+		next = TAILQ_NEXT(request, link);
+		ib_cm_discard(request->cm);
+		release(request);
+	}
+}
+
+int cma_listen(struct cma_id *id)
+{
+	int err = cma_bind_listener(id);
+
+	if (err)
+		return err;
+	id->state = CMA_LISTENING;
+	cma_offer_held_requests(id->service_id);
+	return 0;
+}

@@ -1,0 +1,55 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
+/*
+ * Stands in for Linux's MAD layer. It owns QP1 of every port, gives each MAD
+ * that comes to the driver or to an agent, and repeats requests that get no
+ * answer. Callers hold mad_lock(), and so do the functions that it calls back.
+ */
+#ifndef MFHCA_EMBEDDED_MAD_MAD_H
+#define MFHCA_EMBEDDED_MAD_MAD_H
+
+#include "qp1.h"
+#include "timer.h"
+
+/* Takes the MADs of one class, version and method, from all ports. */
+struct mad_agent {
+	u8 mgmt_class, class_version, method;
+	void (*receive)(const struct mad_receive *received);
+	LIST_ENTRY(mad_agent) link;
+};
+
+void mad_register_agent(struct mad_agent *agent);
+void mad_unregister_agent(struct mad_agent *agent);
+
+/* Queues a copy, so nothing is called back. A failure is the same as a loss. */
+void mad_send(const struct mad_address *to, const struct ib_mad *mad);
+/* For an answer that its asker can ask for again. A flood's are dropped. */
+void mad_reply(const struct mad_receive *request, const struct ib_mad *mad);
+
+/* A MAD that is sent until it is cancelled. Its owner fills in these four. */
+struct mad_request {
+	struct ib_mad mad;
+	struct mad_address to;
+	u32 timeout_ms; /* after each try */
+	u8 retries;
+
+	u32 wait_ms;
+	u8 retries_left;
+	void (*timed_out)(struct mad_request *request);
+	struct timer timer;
+};
+
+void mad_request_start(struct mad_request *request,
+		       void (*timed_out)(struct mad_request *request));
+/* Waits so long from now on, and after each later try. */
+void mad_request_extend(struct mad_request *request, u32 timeout_ms);
+void mad_request_cancel(struct mad_request *request);
+
+/* The rest is for worker.c. */
+int mad_open_ports(struct ib_device *const *devices, unsigned int count,
+		   void (*interrupt)(struct ib_cq *cq, void *unused));
+void mad_close_ports(void);
+void mad_arm_ports(void);
+/* Sends some of what is queued, and takes in what has come. False if idle. */
+bool mad_run_ports(void);
+
+#endif
