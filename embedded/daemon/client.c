@@ -75,7 +75,7 @@ static int answer_member(struct daemon *daemon, struct request *request)
 	}
 }
 
-/* The process of a daemon that has died must get nothing from the next. */
+/* A process that joined a daemon which has died gets nothing from the next. */
 static int answer_process(struct daemon *daemon, struct request *request)
 {
 	int err;
@@ -106,7 +106,8 @@ static int answer(struct daemon *daemon, struct request *request)
 		return join(daemon, request);
 	case REQUEST_SHRINK:
 		share_shrink(daemon->fabric, message->extras.named_device,
-			     message->extras.named_inode, message->value);
+			     message->extras.named_inode, message->value,
+			     pin_wait_for_sharers);
 		return 0;
 	case REQUEST_SHOW:
 		return reply_with_fd(
@@ -133,7 +134,8 @@ static bool is_too_many(const struct message_fds *fds)
 	return fds->count && descriptors_are_short(fds->fds[0]);
 }
 
-/* What a reply's descriptor stands for goes when that is closed unsent. */
+/* Closing a reply's descriptor unsent also ends the object that it stands for.
+ */
 static int answer_within_limit(struct daemon *daemon, struct request *request)
 {
 	int err = is_too_many(&request->given) ? -EMFILE :
@@ -163,7 +165,7 @@ static void *serve(void *argument)
 	}
 	close(client->socket);
 	free(client);
-	daemon_count_user(-1);
+	users_add(-1);
 	return NULL;
 }
 
@@ -181,10 +183,10 @@ static int start_serving(struct daemon *daemon, int socket)
 	if (!client)
 		return -ENOMEM;
 	*client = (struct client){ daemon, socket };
-	daemon_count_user(1);
-	err = daemon_start_thread(serve, client);
+	users_add(1);
+	err = thread_start_detached(serve, client);
 	if (err) {
-		daemon_count_user(-1);
+		users_add(-1);
 		free(client);
 	}
 	return err;

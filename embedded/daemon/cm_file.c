@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
-/* Open connection managers. The pipe of each has bytes while events wait. */
+/*
+ * Open rdma_cm files. A program holds the reading end of a pipe for each, which
+ * has bytes in it while events wait.
+ */
 #include <fcntl.h>
 #include <limits.h>
 #include <stdlib.h>
@@ -62,7 +65,7 @@ static void release(struct open_file *open)
 	pthread_mutex_unlock(&files_mutex);
 }
 
-/* Returns whether there was any that the main thread has yet to hear of. */
+/* Returns whether any was closed without the main thread having heard of it. */
 static bool release_closed_files(const struct cm_file *but)
 {
 	bool any = false;

@@ -6,7 +6,7 @@
 
 int control_answer(struct card_switch *sw, struct message *message)
 {
-	const struct cable_change *cable = &message->cable;
+	const struct cable_change *change = &message->cable;
 	const __u32 size = message->size;
 	struct card *card;
 
@@ -27,11 +27,11 @@ int control_answer(struct card_switch *sw, struct message *message)
 			       0 :
 			       -ENOENT;
 	case REQUEST_PLUG:
-		if (size != sizeof(*cable))
+		if (size != sizeof(*change))
 			return -EINVAL;
 		message->size = size;
-		card = card_switch_card(sw, cable->card);
-		return card && card_plug(card, cable->port, cable->plugged) ?
+		card = card_switch_card(sw, change->card);
+		return card && card_plug(card, change->port, change->plugged) ?
 			       0 :
 			       -ENODEV;
 	default:

@@ -14,52 +14,14 @@
 /* Long enough for a script's next command to find the daemon still there. */
 #define LINGER_MS 1000
 /* After a signal, clients that are on their way out get this long. */
-#define FAREWELL_MS	  2000
-#define THREAD_STACK_SIZE (512U << 10)
+#define FAREWELL_MS 2000
 
 static struct daemon this;
-static atomic_t users;
-static atomic_t hurried;
 static bool signalled;
-/* Kept for the moment when no other is left; see connection_waits(). */
+/* Closed when no descriptor is left, so that a client can be turned away. */
 static int spare_fd;
 /* Of the fabric's directory. The socket in it keeps the number from reuse. */
 static struct stat own_directory;
-
-static void clear_counter(struct watch *watch, uint32_t events)
-{
-	eventfd_t count;
-
-	eventfd_read(watch->fd, &count);
-}
-
-/* Has the main thread look at the number of users again. */
-static struct watch nudge = { .ready = clear_counter };
-
-void daemon_count_user(int change)
-{
-	if (!atomic_add_return(change, &users))
-		eventfd_write(nudge.fd, 1);
-}
-
-void daemon_leave_when_idle(void)
-{
-	atomic_set(&hurried, true);
-}
-
-int daemon_start_thread(void *(*function)(void *), void *argument)
-{
-	pthread_attr_t attributes;
-	pthread_t thread;
-	int error;
-
-	pthread_attr_init(&attributes);
-	pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
-	pthread_attr_setstacksize(&attributes, THREAD_STACK_SIZE);
-	error = pthread_create(&thread, &attributes, function, argument);
-	pthread_attr_destroy(&attributes);
-	return -error;
-}
 
 /* With no descriptor to take it, a connection would wait, and we would spin. */
 static void connection_waits(struct watch *watch, uint32_t events)
@@ -77,7 +39,10 @@ static void connection_waits(struct watch *watch, uint32_t events)
 	}
 }
 
-/* Only a member has the door, so whoever knocks is let in. */
+/*
+ * The door is a socket over which processes hand in new connections. Only those
+ * that have joined the fabric hold it, so their user is not checked again.
+ */
 static void member_knocks(struct watch *watch, uint32_t events)
 {
 	int socket;
@@ -112,17 +77,16 @@ static int prepare_process(void)
 	umask(022);
 
 	signals.fd = take_ending_signals();
-	nudge.fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	spare_fd = eventfd(0, EFD_CLOEXEC);
-	if (signals.fd < 0 || nudge.fd < 0 || spare_fd < 0 ||
+	if (signals.fd < 0 || spare_fd < 0 ||
 	    socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends))
 		return -errno;
 	door.fd = ends[0];
 	this.door = ends[1];
-	err = watch_init()			   ?:
-		      watch_add(&signals, EPOLLIN) ?:
-						     watch_add(&door, EPOLLIN);
-	return err ?: watch_add(&nudge, EPOLLIN);
+	err = watch_init();
+	err = err ?: watch_add(&signals, EPOLLIN);
+	err = err ?: watch_add(&door, EPOLLIN);
+	return err ?: users_start();
 }
 
 static int start_management(void)
@@ -167,7 +131,7 @@ static int open_for_clients(int directory)
 	return err;
 }
 
-/* Under the place's lock. */
+/* The caller has locked the runtime directory. */
 static int start(const struct fabric_place *place)
 {
 	struct fabric_config config = {
@@ -209,9 +173,9 @@ static void serve(void)
 	bool idle_too_long = false;
 
 	while (!signalled && !idle_too_long) {
-		int timeout = atomic_read(&hurried) ? 0 : LINGER_MS;
+		int timeout = users_want_prompt_exit() ? 0 : LINGER_MS;
 
-		if (atomic_read(&users) || !this.config->background)
+		if (users_exist() || !this.config->background)
 			timeout = -1;
 		idle_too_long = !watch_wait(timeout);
 	}
@@ -237,14 +201,14 @@ static int finish(const struct fabric_place *place)
 	close(listener.fd);
 	close(lock);
 
-	while (atomic_read(&users) && watch_wait(FAREWELL_MS))
+	while (users_exist() && watch_wait(FAREWELL_MS))
 		;
-	if (atomic_read(&users)) {
+	if (users_exist()) {
 		complain("fabric '%s' ends under its clients", place->name);
 		/* Their threads are still running. */
 		_exit(EXIT_FAILURE);
 	}
-	/* Event files that have been closed. */
+	/* Lets the event files that have been closed free themselves. */
 	while (watch_wait(0))
 		;
 	/* Fault rules are for programs' commands, not for those that follow. */

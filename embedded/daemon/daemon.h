@@ -14,7 +14,8 @@ struct fabric_place {
 	char directory[PATH_MAX];
 };
 
-/* For its own failures. As in env(1), that leaves the rest to a program. */
+/* The status for mfhca's own failures. As in env(1), the rest are a program's.
+ */
 #define EXIT_TROUBLE 125
 
 /* Prints one line that starts with the command's name. */
@@ -37,9 +38,9 @@ struct daemon_config {
 
 /* Turns a request into its reply. Returns 0 or a negative errno. */
 int control_answer(struct card_switch *sw, struct message *message);
-/* Gives the file or a negative errno. A server has no @header. */
+/* Returns a file of JSON or a negative errno. `mfhca serve` has no @header. */
 int show_answer(struct card_switch *sw, const struct bus_header *header);
-/* Removes all fault rules, and plugs every cable in. */
+/* Removes all fault rules, and brings every link up. */
 void control_reset(struct card_switch *sw);
 
 /* Returns a descriptor that becomes readable when a server is told to end. */

@@ -89,7 +89,7 @@ static void drop_user(struct user **link)
 	free(user);
 }
 
-/* It waits for any peer that is copying. */
+/* Destroying the file's objects waits for any peer that is copying. */
 static void release(struct open_file *open)
 {
 	struct device_file *file = container_of(open, struct device_file, open);
@@ -112,7 +112,7 @@ static int add_user(struct device_file *file, struct process *process)
 	for (user = file->users; user; user = user->next)
 		if (user->process == process)
 			return 0;
-	/* Forked children come and go, and their spaces must not pile up. */
+	/* Forked children come and go, so forget those that have ended. */
 	for (struct user **link = &file->users; *link;)
 		if (process_is_spent((*link)->process))
 			drop_user(link);

@@ -44,12 +44,12 @@ int devices_add(struct daemon *daemon, int directory)
 	return 0;
 }
 
-void devices_find(const struct daemon *daemon, struct cable_change *cable)
+void devices_find(const struct daemon *daemon, struct cable_change *change)
 {
 	for (unsigned int i = 0; i < daemon->config->options.cards; i++)
-		if (!strncasecmp(daemon->devices[i]->name, cable->device,
-				 sizeof(cable->device)))
-			cable->card = i;
+		if (!strncasecmp(daemon->devices[i]->name, change->device,
+				 sizeof(change->device)))
+			change->card = i;
 }
 
 bool devices_remove(struct daemon *daemon)

@@ -14,28 +14,30 @@
 
 struct daemon {
 	int directory;
-	int door; /* the members' end; see protocol_knock() */
+	/* A process that has joined gets a copy, to hand in new connections. */
+	int door;
 	const struct daemon_config *config;
 	struct fabric *fabric;
 	struct ib_device *devices[CARD_MAX_CARDS];
 };
 
-/* A process that has joined the fabric. Regions may outlive it. */
+/* A process that has joined the fabric. Its MRs may outlive it. */
 struct process {
 	struct mm_struct mm;
 	LIST_ENTRY(process) link;
 	u64 token;
 	struct fabric *fabric;
 	atomic_t references;
-	unsigned int space;
-	unsigned int wishes; /* enum card_wish */
+	unsigned int
+		space; /* its number on the bus, and as the cards' client */
+	unsigned int debug_flags; /* enum card_wish */
 	atomic_t queue_blocks;
 	atomic_t ended;
 	/* Of the command that it is waiting for. */
 	struct command_extras extras;
 	int given_fd;
 	u64 heap_share; /* or zero */
-	void *tracked; /* see leaks.c */
+	void *tracked; /* a tsearch() tree of its objects, under --leaks */
 };
 
 /* A message that becomes its own reply. The descriptors are closed after. */
@@ -55,7 +57,7 @@ static inline int reply_with_fd(struct request *request, int fd)
 	return 0;
 }
 
-/* An open node of /dev/infiniband, as the first member of its kind's own. */
+/* An open node of /dev/infiniband. Each kind's structure starts with this. */
 struct open_file {
 	struct watch watch; /* the pipe's writing end */
 	LIST_ENTRY(open_file) link;
@@ -66,20 +68,38 @@ struct open_file {
 
 struct open_file_ops {
 	int (*serve)(struct open_file *file, struct request *request);
-	/* Follows the last close, in a thread that may wait. May recur. */
+	/* Follows the last close, in a thread that may wait, once or more. */
 	void (*release)(struct open_file *file);
 };
 
-/* Below, an int is a descriptor, or 0, or a negative errno. */
+/*
+ * The files follow from the lowest up, and each calls only those before it. An
+ * int is a descriptor, or 0, or a negative errno.
+ */
 
-/* place.c. Starts and ends take this lock, which closing it releases. */
+/* descriptor.c. Opens the file anew, with its own offset and flags. */
+int reopen(int fd, int flags);
+/* Whether too few are left to keep another. @any is one that is open. */
+bool descriptors_are_short(int any);
+void raise_descriptor_limit(void);
+
+/* thread.c */
+int thread_start_detached(void *(*function)(void *), void *argument);
+
+/* users.c. Each connection, liveness lock and open file counts as a user. */
+int users_start(void);
+void users_add(int change);
+bool users_exist(void);
+/* Has the daemon end as soon as it has no user, without lingering. */
+void users_ask_for_prompt_exit(void);
+bool users_want_prompt_exit(void);
+
+/*
+ * place.c. Returns a descriptor that locks the runtime directory until it is
+ * closed. A daemon holds it while it starts and while it ends.
+ */
 int place_lock(const struct fabric_place *place);
 void place_clear(const struct fabric_place *place);
-
-/* daemon.c. Each connection, tether and open file counts as a user. */
-void daemon_count_user(int change);
-void daemon_leave_when_idle(void);
-int daemon_start_thread(void *(*function)(void *), void *argument);
 
 /*
  * detach.c. Forks, and gives the child a descriptor. The parent waits, and
@@ -90,46 +110,31 @@ void tell_parent(int parent, char status);
 
 /* devices.c. Removal ends the fabric, and is false if anything is left over. */
 int devices_add(struct daemon *daemon, int directory);
-/* Sets the card of @cable, if its device is one of the fabric's. */
-void devices_find(const struct daemon *daemon, struct cable_change *cable);
+/* Sets the card of @change, if it names one of the fabric's devices. */
+void devices_find(const struct daemon *daemon, struct cable_change *change);
 bool devices_remove(struct daemon *daemon);
 
-/* lease.c */
-int lease_answer(const struct daemon *daemon, struct request *request);
+/*
+ * liveness.c. Returns the descriptor for a client to hold. @released is called
+ * when the last copy or mapping of that descriptor has gone.
+ */
+int liveness_lock_create(void (*released)(void *argument), void *argument);
+bool any_liveness_lock_is_held(void);
 
-/* client.c */
-void client_admit(struct daemon *daemon, int socket);
-/* Only if it is of this user. */
-void client_accept(struct daemon *daemon, int socket);
-/* Closes the socket, and leaves @error as the answer to its first request. */
-void client_turn_away(int socket, int error);
-
-/* tether.c. Gives the far end; @released is called when that is gone. */
-int tether_create(void (*released)(void *argument), void *argument);
-bool any_tether_is_held(void);
-
-/* descriptor.c. Opens the file anew, with its own offset and flags. */
-int reopen(int fd, int flags);
-/* Whether too few are left to keep another. @any is one that is open. */
-bool descriptors_are_short(int any);
-void raise_descriptor_limit(void);
-
-/* process.c. Joining gives the tether, and finding takes a reference. */
-int process_join(struct fabric *fabric, struct request *request);
-struct process *process_find(u64 token);
-/* Whether it has ended, and nothing refers to its memory. */
-bool process_is_spent(struct process *process);
-void process_put(struct process *process);
-
-/* run.c. A lease gives its tether. */
-int run_lease(struct card_switch *sw, struct request *request);
-void run_listen(struct request *request);
-void run_stop_listening(struct process *process);
-void run_write_line(struct card_host *host, __u32 client, const char *line);
-
-/* leaks.c. The report is for a process that nothing refers to any more. */
-int leaks_track(const struct daemon *daemon, struct request *request);
-void leaks_report(struct process *process);
+/*
+ * share.c. Gives a share's id with a reference, or zero. *@offset is in the
+ * file on entry, and in the share on return.
+ */
+u64 share_get(struct bus_header *header, int fd, u64 *offset, u64 length);
+void share_hold(u64 id);
+void share_put(struct bus_header *header, u64 id);
+/*
+ * Returns once no peer can touch the file beyond @size through a mapping.
+ * @wait_for_copies has to outwait the copies that are using one share.
+ */
+void share_shrink(struct fabric *fabric, dev_t device, ino_t inode, u64 size,
+		  void (*wait_for_copies)(struct fabric *fabric, u64 id));
+int share_open(struct bus *unused, u64 id, struct bus_extent *extent);
 
 /* pin.c. The first two are the operations of a process's mm. */
 int pin_hold(struct mm_struct *mm, unsigned long address, size_t length,
@@ -137,29 +142,46 @@ int pin_hold(struct mm_struct *mm, unsigned long address, size_t length,
 void pin_release(struct mm_struct *mm, u64 bus);
 int pin_give_chunk(struct process *process, u64 *first);
 void pin_take_chunks(struct process *process);
-/* The least space above @after that has a pin in the share, or zero. */
-u32 pin_next_sharer(const struct bus_header *header, u64 share, u32 after);
+/* Outwaits the running requests of each process that has a pin in @share. */
+void pin_wait_for_sharers(struct fabric *fabric, u64 share);
 
-/*
- * share.c. Gives an id with a reference, or zero. *@offset is in the file, and
- * then in the share.
- */
-u64 share_get(struct bus_header *header, int fd, u64 *offset, u64 length);
-void share_hold(u64 id);
-void share_put(struct bus_header *header, u64 id);
-/* Returns once no peer can touch the file beyond @size through a view. */
-void share_shrink(struct fabric *fabric, dev_t device, ino_t inode, u64 size);
-int share_open(struct bus *unused, u64 id, struct bus_extent *extent);
+/* run.c. Adds a lease to a run, and returns the lease's liveness lock. */
+int run_lease(struct card_switch *sw, struct request *request);
+void run_listen(struct request *request);
+void run_stop_listening(struct process *process);
+void run_write_line(struct card_host *host, __u32 client, const char *line);
+
+/* lease.c */
+int lease_answer(const struct daemon *daemon, struct request *request);
+
+/* leaks.c. The report is for a process that nothing refers to any more. */
+int leaks_track(const struct daemon *daemon, struct request *request);
+void leaks_report(struct process *process);
+
+/* process.c. Joining returns the process's liveness lock. */
+int process_join(struct fabric *fabric, struct request *request);
+/* Takes a reference. Returns NULL if no live process has that token. */
+struct process *process_find(u64 token);
+/* Whether it has ended, and nothing refers to its memory. */
+bool process_is_spent(struct process *process);
+void process_put(struct process *process);
 
 /* open_file.c. Once it has started, a file frees itself. */
 int open_file_start(struct open_file *file, const struct open_file_ops *ops,
 		    unsigned int node);
-/* Asks the kernel, as the main thread may not have heard of it yet. */
+/* Asks the kernel, as the main thread may not have heard of the close yet. */
 bool open_file_is_closed(const struct open_file *file);
 int open_file_serve(struct request *request);
 
-/* device_file.c, cm_file.c */
+/* cm_file.c, device_file.c */
 int cm_file_open(void);
 int device_file_open(struct daemon *daemon, unsigned int card);
+
+/* client.c. Serves a connection in a thread of its own. */
+void client_admit(struct daemon *daemon, int socket);
+/* The same, but only if the other end belongs to this user. */
+void client_accept(struct daemon *daemon, int socket);
+/* Closes the socket, and leaves @error as the answer to its first request. */
+void client_turn_away(int socket, int error);
 
 #endif

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
-/* Whether a fabric suits a run that asks for it. */
+/* Leases keep a fabric for one `mfhca run`, if its options suit the fabric's.
+ */
 #include <stdio.h>
 
 #include "internal.h"
@@ -46,8 +47,8 @@ static int check_options(const struct daemon_config *config,
 	message->options = config->options;
 	options_fill_defaults(&wanted);
 	if (config->background && options_conflict(&wanted, &config->options) &&
-	    !any_tether_is_held()) {
-		daemon_leave_when_idle();
+	    !any_liveness_lock_is_held()) {
+		users_ask_for_prompt_exit();
 		return -EAGAIN;
 	}
 	return options_conflict(&asked, &config->options) ? -EEXIST : 0;
@@ -62,7 +63,7 @@ int lease_answer(const struct daemon *daemon, struct request *request)
 	pthread_mutex_lock(&lease_mutex);
 	if (request->message.size)
 		err = check_options(config, &request->message);
-	if (!err && config->background && !any_tether_is_held())
+	if (!err && config->background && !any_liveness_lock_is_held())
 		control_reset(sw);
 	if (!err)
 		err = reply_with_fd(request, run_lease(sw, request));

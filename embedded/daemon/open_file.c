@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
-/* The pipes that stand for open devices; see MARK_NODE. */
+/*
+ * Open nodes of /dev/infiniband. A program gets the reading end of a pipe, so
+ * the writing end here shows its last close, however it was duplicated.
+ */
 #include <fcntl.h>
 #include <poll.h>
 #include <stdlib.h>
@@ -38,7 +41,7 @@ static void put(struct open_file *file)
 		return;
 	close(file->watch.fd);
 	free(file);
-	daemon_count_user(-1);
+	users_add(-1);
 }
 
 static void *release_and_put(void *argument)
@@ -56,7 +59,7 @@ static void pipe_closed(struct watch *watch, uint32_t events)
 	struct open_file *file = container_of(watch, struct open_file, watch);
 
 	watch_remove(watch);
-	if (daemon_start_thread(release_and_put, file))
+	if (thread_start_detached(release_and_put, file))
 		watch_add(watch, 0);
 }
 
@@ -83,7 +86,7 @@ int open_file_start(struct open_file *file, const struct open_file_ops *ops,
 	if (err)
 		goto err_close;
 
-	daemon_count_user(1);
+	users_add(1);
 	pthread_mutex_lock(&files_mutex);
 	LIST_INSERT_HEAD(&files, file, link);
 	pthread_mutex_unlock(&files_mutex);

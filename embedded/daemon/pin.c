@@ -1,5 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
-/* The driver's hold on the pins that processes make; see fabric/pin.h. */
+/*
+ * A pin is an entry in the fabric's shared memory that says where the pages of
+ * one MR are. Processes are given pins in chunks and fill them in, and the
+ * driver holds one for as long as its MR lives.
+ */
 #include <stdatomic.h>
 #include <sys/mman.h>
 
@@ -8,7 +12,8 @@
 #define CHUNKS (BUS_PINS / BUS_PIN_CHUNK)
 
 static pthread_mutex_t chunks_mutex = PTHREAD_MUTEX_INITIALIZER;
-/* Spaces, or zero. The first chunk has the number of the shared memory. */
+/* Each owner's space, or zero. Pin 0 is the shared memory, so chunk 0 is kept.
+ */
 static _Atomic u16 chunk_owners[CHUNKS];
 static _Atomic unsigned int chunks_used = 1;
 
@@ -43,7 +48,8 @@ void pin_take_chunks(struct process *process)
 	}
 }
 
-u32 pin_next_sharer(const struct bus_header *header, u64 share, u32 after)
+/* The least space above @after that has a pin in the share, or zero. */
+static u32 next_sharer(const struct bus_header *header, u64 share, u32 after)
 {
 	u32 least = 0;
 
@@ -57,7 +63,15 @@ u32 pin_next_sharer(const struct bus_header *header, u64 share, u32 after)
 	return least;
 }
 
-/* The heap's latest share outlasts its regions, to spare peers a new mapping.
+void pin_wait_for_sharers(struct fabric *fabric, u64 share)
+{
+	const struct bus_header *header = fabric_header(fabric);
+
+	for (u32 space = 0; (space = next_sharer(header, share, space));)
+		card_switch_wait_out(fabric_switch(fabric), space);
+}
+
+/* The heap's latest share outlasts its MRs, to spare peers a new mapping.
  */
 static void share_pages(struct process *process, struct bus_pin *pin,
 			unsigned long address, size_t length)
@@ -102,7 +116,7 @@ int pin_hold(struct mm_struct *mm, unsigned long address, size_t length,
 	return 0;
 }
 
-/* The owner finds it on its list, and then may use the number again. */
+/* Puts the pin on its process's list of those that it may use again. */
 void pin_release(struct mm_struct *mm, u64 bus)
 {
 	struct process *process = container_of(mm, struct process, mm);

@@ -4,11 +4,14 @@
 
 #include "internal.h"
 
-/* Those that are alive. */
+/* The processes that are alive. */
 static pthread_mutex_t processes_mutex = PTHREAD_MUTEX_INITIALIZER;
 static LIST_HEAD(, process) processes;
 
-/* The youngest has inherited the most. The caller holds the list's mutex. */
+/*
+ * Once a process has ended, its MRs are reached in the copy that a forked child
+ * has. The youngest child has inherited the most. The caller holds the mutex.
+ */
 static void choose_heir(struct bus_header *header,
 			const struct bus_identity *child)
 {
@@ -43,8 +46,9 @@ static void process_ended(void *argument)
 	choose_heir(header, &header->processes[process->space].identity);
 	pthread_mutex_unlock(&processes_mutex);
 	fabric_process_ended(process->fabric, process->space);
-	/* Its reader waits for us to close its file, but leaks show later. */
-	if (!(process->wishes & CARD_LEAKS))
+	/* Whoever reads its standard error waits for us, but leaks show later.
+	 */
+	if (!(process->debug_flags & CARD_LEAKS))
 		run_stop_listening(process);
 	atomic_set(&process->ended, true);
 	process_put(process);
@@ -56,7 +60,7 @@ int process_join(struct fabric *fabric, struct request *request)
 	struct message_fds *given = &request->given;
 	int memory_file = given->count ? given->fds[0] : -(int)message->value;
 	struct process *process;
-	int tether;
+	int lock;
 
 	if (message->size != sizeof(message->identity) ||
 	    given->count != (memory_file >= 0))
@@ -82,10 +86,10 @@ int process_join(struct fabric *fabric, struct request *request)
 	LIST_INSERT_HEAD(&processes, process, link);
 	choose_heir(fabric_header(fabric), &message->identity);
 	pthread_mutex_unlock(&processes_mutex);
-	tether = tether_create(process_ended, process);
-	if (tether < 0)
+	lock = liveness_lock_create(process_ended, process);
+	if (lock < 0)
 		process_ended(process);
-	return tether;
+	return lock;
 }
 
 struct process *process_find(u64 token)

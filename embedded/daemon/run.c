@@ -11,7 +11,7 @@
 
 #include "internal.h"
 
-/* The writer may hold locks, so a reader that has stopped loses lines. */
+/* A line's writer may hold locks, so it waits only this long for a reader. */
 #define PATIENCE_MS 1000
 
 struct run {
@@ -19,7 +19,7 @@ struct run {
 	struct card_switch *sw;
 	__u32 id;
 	unsigned int leases;
-	unsigned int wishes;
+	unsigned int debug_flags;
 	int log; /* or -1, for each process's standard error */
 };
 
@@ -64,7 +64,7 @@ static void end_lease(void *argument)
 	free(run);
 }
 
-static struct run *start(struct card_switch *sw, unsigned int wishes,
+static struct run *start(struct card_switch *sw, unsigned int debug_flags,
 			 struct message_fds *log)
 {
 	struct run *run = malloc(sizeof(*run));
@@ -74,7 +74,7 @@ static struct run *start(struct card_switch *sw, unsigned int wishes,
 	*run = (struct run){
 		.sw = sw,
 		.id = ++last_id,
-		.wishes = wishes,
+		.debug_flags = debug_flags,
 		.log = log->count ? log->fds[--log->count] : -1,
 	};
 	LIST_INSERT_HEAD(&runs, run, link);
@@ -85,7 +85,7 @@ int run_lease(struct card_switch *sw, struct request *request)
 {
 	struct message *message = &request->message;
 	struct run *run;
-	int tether;
+	int lock;
 
 	pthread_mutex_lock(&runs_mutex);
 	if (message->size)
@@ -100,10 +100,10 @@ int run_lease(struct card_switch *sw, struct request *request)
 		return -ENOMEM;
 
 	message->value = run->id;
-	tether = tether_create(end_lease, run);
-	if (tether < 0)
+	lock = liveness_lock_create(end_lease, run);
+	if (lock < 0)
 		end_lease(run);
-	return tether;
+	return lock;
 }
 
 static void close_listener(struct listener *listener)
@@ -123,7 +123,7 @@ static int reopen_pipe(int fd)
  * A pipe's reader waits for its last writer, so we are one only for the time of
  * a line. But leaks show after the process's end, and are worth the wait.
  */
-static struct listener listen_to(int fd, unsigned int wishes)
+static struct listener listen_to(int fd, unsigned int debug_flags)
 {
 	struct listener listener = { .fd = -1 };
 	struct stat status;
@@ -133,7 +133,7 @@ static struct listener listen_to(int fd, unsigned int wishes)
 		listener.fd = reopen_pipe(fd);
 	if (listener.fd < 0) {
 		listener.fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
-	} else if (!(wishes & CARD_LEAKS)) {
+	} else if (!(debug_flags & CARD_LEAKS)) {
 		close(listener.fd);
 		listener.fd = reopen(fd, O_PATH);
 		listener.is_path = true;
@@ -154,14 +154,14 @@ void run_listen(struct request *request)
 	run = find(request->message.value);
 	shared = run && run->log >= 0;
 	close_listener(listener);
-	process->wishes = run ? run->wishes : CARD_EXPLAIN;
-	*listener = listen_to(shared ? run->log : fd, process->wishes);
+	process->debug_flags = run ? run->debug_flags : CARD_EXPLAIN;
+	*listener = listen_to(shared ? run->log : fd, process->debug_flags);
 	if (shared)
 		listener->pid = fabric_header(process->fabric)
 					->processes[process->space]
 					.identity.pid;
 	card_switch_set_client(fabric_switch(process->fabric), process->space,
-			       process->wishes, run ? run->id : 0);
+			       process->debug_flags, run ? run->id : 0);
 	pthread_mutex_unlock(&runs_mutex);
 }
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /*
- * Shares: the parts of files that peers may map; see struct bus_share. They are
- * whole windows of a file, so that all regions there need only one mapping.
+ * Shares are the parts of files that peers may map, to reach an MR with no
+ * system call. They are rounded out, so that nearby MRs need only one mapping.
  */
 #include <fcntl.h>
 #include <linux/magic.h>
@@ -168,15 +168,14 @@ static struct share *close_one_beyond(struct bus_header *header, dev_t device,
 	return share;
 }
 
-void share_shrink(struct fabric *fabric, dev_t device, ino_t inode, u64 size)
+void share_shrink(struct fabric *fabric, dev_t device, ino_t inode, u64 size,
+		  void (*wait_for_copies)(struct fabric *fabric, u64 id))
 {
 	struct bus_header *header = fabric_header(fabric);
 	struct share *share;
 
 	while ((share = close_one_beyond(header, device, inode, size))) {
-		for (u32 space = 0;
-		     (space = pin_next_sharer(header, share->id, space));)
-			card_switch_wait_out(fabric_switch(fabric), space);
+		wait_for_copies(fabric, share->id);
 		end_views(header, share);
 		share_put(header, share->id);
 	}

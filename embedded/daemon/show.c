@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
-/* The answer to `mfhca show`: the cards' census, with its processes named. */
+/* The answer to `mfhca show`: the cards' resource dump, with its processes
+ * named. */
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/mman.h>
@@ -53,10 +54,10 @@ static int name_owner(json_t *owner, const struct bus_header *header)
 				   visible ? read_name(pid) : json_null());
 }
 
-static int write_out(const json_t *census)
+static int write_out(const json_t *dump)
 {
 	/* As a whole: the library would write each word by itself. */
-	char *text = json_dumps(census, JSON_COMPACT);
+	char *text = json_dumps(dump, JSON_COMPACT);
 	int fd = text ? memfd_create("mfhca-show", MFD_CLOEXEC) : -1;
 	int err = fd < 0 || dprintf(fd, "%s", text) < 0 ||
 				  lseek(fd, 0, SEEK_SET) ?
@@ -71,14 +72,14 @@ static int write_out(const json_t *census)
 
 int show_answer(struct card_switch *sw, const struct bus_header *header)
 {
-	json_t *census = card_switch_census(sw), *owner;
-	int result = census ? 0 : -ENOMEM;
+	json_t *dump = card_switch_census(sw), *owner;
+	int result = dump ? 0 : -ENOMEM;
 	size_t i;
 
-	json_array_foreach(json_object_get(census, "owners"), i, owner)
+	json_array_foreach(json_object_get(dump, "owners"), i, owner)
 		if (header && name_owner(owner, header))
 			result = -ENOMEM;
-	result = result ?: write_out(census);
-	json_decref(census);
+	result = result ?: write_out(dump);
+	json_decref(dump);
 	return result;
 }
