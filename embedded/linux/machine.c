@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
-/* The log, the counters and the fault injector. */
+/* The log and the counters. */
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -7,7 +7,6 @@
 #include "machine.h"
 
 struct machine machine;
-struct embedded_faults embedded_faults;
 
 struct embedded_usage embedded_usage(void)
 {
@@ -19,12 +18,6 @@ struct embedded_usage embedded_usage(void)
 		.warnings = machine_count(warnings, 0),
 		.quarantined_pages = machine_count(quarantined_pages, 0),
 	};
-}
-
-bool machine_fault_due(long *countdown)
-{
-	return READ_ONCE(*countdown) > 0 &&
-	       !__atomic_sub_fetch(countdown, 1, __ATOMIC_RELAXED);
 }
 
 void warn_slowpath(const char *file, int line, const char *condition)

@@ -29,11 +29,8 @@ int machine_make_gids(struct ib_device *device, unsigned int card, u32 port,
 		      int size, u64 mac);
 void machine_free_gids(struct ib_device *device);
 
-/* Steps one of the countdowns of embedded_faults; true if the call fails. */
-bool machine_fault_due(long *countdown);
-
-/* Pages from the fabric, subject to embedded_faults. */
-void *machine_get_pages(int node, gfp_t gfp, unsigned int order);
+/* Zeroed pages from the fabric, or NULL. */
+void *machine_get_pages(unsigned int order);
 void machine_put_pages(void *memory, unsigned int order);
 
 #endif

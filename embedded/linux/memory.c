@@ -4,28 +4,12 @@
 
 #include "machine.h"
 
-#define POISON 0xa5
-
-static bool allocation_fails(void)
-{
-	return embedded_faults.no_memory ||
-	       machine_fault_due(&embedded_faults.nth_allocation);
-}
-
-static void soil(void *memory, size_t size, gfp_t gfp)
-{
-	if (embedded_faults.poison && !(gfp & __GFP_ZERO))
-		memset(memory, POISON, size);
-}
-
 void *kmalloc_array(size_t count, size_t size, gfp_t gfp)
 {
-	void *memory = allocation_fails() ? NULL : calloc(count, size);
+	void *memory = calloc(count, size);
 
-	if (!memory)
-		return NULL;
-	soil(memory, count * size, gfp);
-	machine_count(allocations, 1);
+	if (memory)
+		machine_count(allocations, 1);
 	return memory;
 }
 
@@ -36,19 +20,12 @@ void kfree(const void *memory)
 	free((void *)memory);
 }
 
-void *machine_get_pages(int node, gfp_t gfp, unsigned int order)
+void *machine_get_pages(unsigned int order)
 {
-	void *memory;
+	void *memory = fabric_alloc(machine.fabric, PAGE_SIZE << order);
 
-	if (allocation_fails() ||
-	    (embedded_faults.refuse_pages &&
-	     embedded_faults.refuse_pages(node, gfp, order)))
-		return NULL;
-	memory = fabric_alloc(machine.fabric, PAGE_SIZE << order);
-	if (!memory)
-		return NULL;
-	soil(memory, PAGE_SIZE << order, gfp);
-	machine_count(pages, 1L << order);
+	if (memory)
+		machine_count(pages, 1L << order);
 	return memory;
 }
 
@@ -67,7 +44,7 @@ struct page *alloc_pages_node(int node, gfp_t gfp, unsigned int order)
 
 	if (!page)
 		return NULL;
-	page->address = machine_get_pages(node, gfp, order);
+	page->address = machine_get_pages(order);
 	if (page->address)
 		return page;
 	free(page);

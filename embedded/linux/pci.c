@@ -97,8 +97,6 @@ unsigned int embedded_uar_page(const struct vm_area_struct *vma)
 
 void __iomem *pci_iomap(struct pci_dev *pdev, int bar, unsigned long length)
 {
-	if (machine_fault_due(&embedded_faults.nth_mapping))
-		return NULL;
 	machine_count(mappings, 1);
 	return (void __iomem *)pci_resource_start(pdev, bar);
 }
@@ -106,9 +104,7 @@ void __iomem *pci_iomap(struct pci_dev *pdev, int bar, unsigned long length)
 void __iomem *pci_iomap_range(struct pci_dev *pdev, int bar,
 			      unsigned long offset, unsigned long length)
 {
-	void __iomem *start = pci_iomap(pdev, bar, offset + length);
-
-	return start ? start + offset : NULL;
+	return pci_iomap(pdev, bar, offset + length) + offset;
 }
 
 void pci_iounmap(struct pci_dev *pdev, void __iomem *address)
@@ -201,9 +197,6 @@ static void set_vector(unsigned int irq, struct vector vector)
 int request_irq(unsigned int irq, irq_handler_t handler, unsigned long flags,
 		const char *name, void *cookie)
 {
-	/* In Linux it allocates. */
-	if (machine_fault_due(&embedded_faults.nth_allocation))
-		return -ENOMEM;
 	set_vector(irq, (struct vector){ handler, cookie });
 	return 0;
 }

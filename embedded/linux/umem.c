@@ -21,8 +21,6 @@ static int map_umem(struct ib_umem *umem, bool write)
 	if (err)
 		return err;
 	umem->bus = bus;
-	if (machine_fault_due(&embedded_faults.nth_mapping))
-		return -EIO;
 	table->nents = DIV_ROUND_UP(size, SEGMENT_SIZE);
 	table->sgl = kcalloc(table->nents, sizeof(*table->sgl), GFP_KERNEL);
 	if (!table->sgl)

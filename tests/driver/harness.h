@@ -17,6 +17,7 @@
 #include "verbs/verbs.h"
 
 #include "chips.h"
+#include "faults.h"
 #include "spy.h"
 
 extern const struct test_chip *chip;
