@@ -45,6 +45,30 @@ foreach(topic bind connect datagram)
     ENVIRONMENT "MFHCA_TEST_ADDRESS=127.0.0.1;MFHCA_TEST_ADDRESS6=::1")
 endforeach()
 
+foreach(chip arbel tavor)
+  foreach(topic connect datagram)
+    add_test(NAME cm_${topic}@${chip} COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/in-network"
+      ${in_fabric} $<TARGET_FILE:cm_${topic}>)
+    set_tests_properties(cm_${topic}@${chip} PROPERTIES TIMEOUT 300
+      ENVIRONMENT MFHCA_TEST_CARD=${chip})
+  endforeach()
+endforeach()
+
+# The messages themselves, with the test as the peer.
+add_library(mads_rig STATIC mads/rig.c)
+target_link_libraries(mads_rig PUBLIC mfhca_cma PkgConfig::CMOCKA)
+target_link_options(mads_rig INTERFACE LINKER:--wrap=read_jiffies)
+foreach(topic layouts malformed retries)
+  add_executable(mads_${topic} mads/${topic}.c)
+  target_link_libraries(mads_${topic} PRIVATE mads_rig)
+  foreach(setting CARD=connectx CARD=arbel CARD=tavor LINK=ethernet)
+    string(REGEX REPLACE ".*=" "cm_mads_${topic}@" name ${setting})
+    add_test(NAME ${name} COMMAND mads_${topic})
+    set_tests_properties(${name} PROPERTIES TIMEOUT 300 ENVIRONMENT MFHCA_TEST_${setting})
+  endforeach()
+endforeach()
+target_include_directories(mads_layouts PRIVATE "${PROJECT_SOURCE_DIR}/kernel/kverbs")
+
 # What only a client other than the preload library can send.
 add_executable(sizes_cm sizes.c)
 target_link_libraries(sizes_cm PRIVATE mfhca_ucma PkgConfig::CMOCKA)
