@@ -5,6 +5,7 @@ Every client runs under --require-traffic, as several of these would fall back
 to TCP or shared memory without a word. The card must find no fault with any,
 but that fio and qperf destroy objects that are still in use as they end.
 """
+import json
 import os
 import re
 import subprocess
@@ -42,6 +43,28 @@ class Librdmacm(unittest.TestCase):
         common = "ucmatose -c 4 -C 10 -S 1000 -m"
         text = pair(common, f"{common} -s {ADDRESS}", 4 * 10 * 2 * 1000)
         self.assertEqual(text.count("return status 0"), 2, text)
+
+    def test_the_connection_managers_packets_are_not_the_programs(self):
+        def packets():
+            """Those that the first port has had, and those of the driver."""
+            seen = json.loads(run(f"{RUN[0]} show --json").stdout)
+            [driver] = [row for row in seen["owners"] if not row["client"]]
+            return (seen["cards"][0]["ports"][0]["received_packets"],
+                    sum(qp["received_packets"] for qp in driver["qps"]))
+
+        port, driver = packets()
+        common = "--trace --fault drop ucmatose -C 0"
+        status, server, client = run_both(
+            common, f"--require-traffic {common} -s {ADDRESS}", None,
+            lambda client: False)
+        self.assertEqual((status, client.returncode), (0, 125))
+        self.assertIn("return status 0", client.stdout)
+        self.assertIn("nothing crossed the cards", client.stdout)
+        self.assertNotRegex(server + client.stdout,
+                            r"MLX|fires|completes|request \d")
+        self.assertEqual(packets()[0], port)
+        # REQ, REP, RTU, DREQ and DREP.
+        self.assertGreaterEqual(packets()[1], driver + 5)
 
     def test_udaddy(self):
         common = "udaddy -C 10 -S 1000"

@@ -54,6 +54,13 @@ foreach(chip arbel tavor)
   endforeach()
 endforeach()
 
+add_executable(daemon_cm daemon.c)
+target_link_libraries(daemon_cm PRIVATE cm_fixture)
+target_compile_definitions(daemon_cm PRIVATE MFHCA_COMMAND="${MFHCA_BUILD_BINDIR}/mfhca")
+add_test(NAME cm_daemon COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/in-network"
+  ${in_fabric} $<TARGET_FILE:daemon_cm>)
+set_tests_properties(cm_daemon PROPERTIES TIMEOUT 300)
+
 # The messages themselves, with the test as the peer.
 add_library(mads_rig STATIC mads/rig.c)
 target_link_libraries(mads_rig PUBLIC mfhca_cma PkgConfig::CMOCKA)
