@@ -274,7 +274,9 @@ static json_t *describe_ports(struct resource_dump *dump)
 					      NUMBER(port->pkey_violations),
 					      "qkey_violations",
 					      NUMBER(port->qkey_violations)),
-				    counters_of_port(&dump->card, port)));
+				    counters_of_port(
+					    &dump->card, port,
+					    dump->card.host->hides_clients)));
 	}
 	return ports;
 }

@@ -9,7 +9,6 @@
 #include "grh.h"
 
 #define GRH_IP_VERSION 6
-#define IPV4_IN_GID    12
 
 enum header_type {
 	HEADER_GRH,
@@ -19,15 +18,16 @@ enum header_type {
 
 static bool is_ipv4(const __u8 *gid)
 {
-	static const __u8 prefix[IPV4_IN_GID] = { [10] = 0xff, 0xff };
+	static const __u8 prefix[MFHCA_IPV4_IN_GID] = { [10] = 0xff, 0xff };
 
 	return !memcmp(gid, prefix, sizeof(prefix));
 }
 
 bool gid_is_multicast(const __u8 *gid)
 {
-	return is_ipv4(gid) ? IN_MULTICAST((__u32)gid[IPV4_IN_GID] << 24) :
-			      gid[0] == 0xff;
+	return is_ipv4(gid) ?
+		       IN_MULTICAST((__u32)gid[MFHCA_IPV4_IN_GID] << 24) :
+		       gid[0] == 0xff;
 }
 
 /*
@@ -78,9 +78,9 @@ static void turn_into_ip(struct mfhca_grh *grh,
 	if (!is_ipv4(source->bytes))
 		return;
 
-	memcpy(&header.saddr, source->bytes + IPV4_IN_GID,
+	memcpy(&header.saddr, source->bytes + MFHCA_IPV4_IN_GID,
 	       sizeof(header.saddr));
-	memcpy(&header.daddr, address->dgid + IPV4_IN_GID,
+	memcpy(&header.daddr, address->dgid + MFHCA_IPV4_IN_GID,
 	       sizeof(header.daddr));
 	header.check = checksum(&header);
 	*grh = (struct mfhca_grh){};

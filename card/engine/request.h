@@ -5,7 +5,7 @@
 
 #include "message.h"
 
-#define CARD_MLX_HEADER_ROOM 80
+#define CARD_MLX_HEADER_ROOM 96
 
 /* What a bind or a fast registration makes of a key. */
 struct card_grant {

@@ -6,7 +6,8 @@
 #include "card/engine/state.h"
 
 struct card_traffic counters_of_port(struct card *card,
-				     const struct card_port *port);
+				     const struct card_port *port,
+				     bool with_mads);
 void counters_add_qp(struct card_traffic *sum, const struct card_qp *qp);
 
 #endif

@@ -11,7 +11,7 @@
 
 #include "internal.h"
 
-/* The writer may hold locks, so a reader that has stopped loses lines. */
+/* A line's writer may hold locks, so it waits only this long for a reader. */
 #define PATIENCE_MS 1000
 
 struct run {
@@ -85,7 +85,7 @@ int run_lease(struct card_switch *sw, struct request *request)
 {
 	struct message *message = &request->message;
 	struct run *run;
-	int tether;
+	int lock;
 
 	pthread_mutex_lock(&runs_mutex);
 	if (message->size)
@@ -100,10 +100,10 @@ int run_lease(struct card_switch *sw, struct request *request)
 		return -ENOMEM;
 
 	message->value = run->id;
-	tether = tether_create(end_lease, run);
-	if (tether < 0)
+	lock = liveness_lock_create(end_lease, run);
+	if (lock < 0)
 		end_lease(run);
-	return tether;
+	return lock;
 }
 
 static void close_listener(struct listener *listener)

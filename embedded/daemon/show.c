@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
-/* The answer to `mfhca show`: the cards' census, with its processes named. */
+/* The answer to `mfhca show`: the cards' resource dump, with its processes
+ * named. */
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/mman.h>

@@ -9,13 +9,18 @@ foreach(part heard stepping)
   target_link_libraries(verbs_${part} PUBLIC verbs_fixture)
 endforeach()
 
-add_library(driver_harness STATIC driver/chips.c driver/harness.c
-  driver/process.c driver/spy.c)
+add_library(driver_harness STATIC driver/chips.c driver/faults.c
+  driver/harness.c driver/process.c driver/spy.c)
 target_link_libraries(driver_harness PUBLIC mfhca_driver PkgConfig::CMOCKA)
 # The spy sits between the driver and the card.
 target_link_options(driver_harness INTERFACE
   LINKER:--wrap=fabric_read32,--wrap=fabric_write32,--wrap=mfhca_cmd_complete
   LINKER:--wrap=caller_log)
+foreach(function kmalloc_array alloc_pages_node dma_alloc_coherent
+    dma_free_coherent dma_map_sg dma_unmap_sg dma_sync_single_for_cpu
+    dma_sync_single_for_device ib_umem_get pci_iomap pci_iomap_range request_irq)
+  target_link_options(driver_harness INTERFACE LINKER:--wrap=${function})
+endforeach()
 
 # The mock stands in front of libc, so its programs export their symbols.
 add_library(provider_mock OBJECT provider/fixture.c provider/mock_kernel.c
