@@ -126,7 +126,7 @@ def growth(rig: Rig) -> Iterator[Result]:
         return numbers(rig.mfhca + rig.program("growth", mode, size, count))
 
     def among(mode: str, size: int, count: int) -> float:
-        return numbers(alone(rig, next(fabric_names)) +
+        return numbers(alone(rig, next(fabric_names)) + ["--quiet"] +
                        rig.program("growth", mode, size, count))[0]
 
     yield rig.ratio("Latency among 60,000 idle QPs, to among 6,000",
