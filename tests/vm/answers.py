@@ -51,6 +51,8 @@ CONNECTX = [
     *EVERY_CHIP,
     # We have no raw packets. We heed cur_qp_state, as mlx4 does unannounced.
     r"query_device, device_cap_flags: 0x5321c76 \| 0x1321cf6",
+    # mlx4 counts the MAD layer's CQs, which no process can have.
+    r"query_device, max_cq: 0xffff \| 0xfffd",
     # mlx4 has windows, but reports none; its groups are larger.
     r"query_device, max_(mw|mcast_qp_attach): .*",
     # mlx4 pins for writing what spans two mappings.
