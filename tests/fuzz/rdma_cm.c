@@ -220,7 +220,7 @@ static void seed_connection(enum rdma_ucm_port_space space,
 
 static void seed_options(void)
 {
-	const struct ibv_path_record record =
+	const struct path_record record =
 		path_between(first_endpoint(), first_endpoint());
 	struct ib_path_rec_data path = { .flags = USABLE_PATH };
 	struct rdma_ucm_resolve_ip resolve = { .id = CLIENT };

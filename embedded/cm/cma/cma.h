@@ -71,7 +71,7 @@ struct cma_id {
 	const struct endpoint *endpoint; /* NULL while any would do */
 	union ib_gid destination_gid;
 	bool has_path;
-	struct ibv_path_record path;
+	struct path_record path;
 
 	cma_handler *handler;
 	enum cma_state state;
@@ -122,7 +122,7 @@ int cma_resolve_addr(struct cma_id *id, union address source,
 /* The rest need an id that has an endpoint, but for cma_set_path(). */
 int cma_resolve_route(struct cma_id *id);
 int cma_resolve_service(struct cma_id *id);
-int cma_set_path(struct cma_id *id, const struct ibv_path_record *path);
+int cma_set_path(struct cma_id *id, const struct path_record *path);
 
 /* connect.c */
 int cma_connect(struct cma_id *id, const struct ib_cm_param *param);

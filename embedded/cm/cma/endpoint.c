@@ -122,22 +122,22 @@ static enum ib_rate slower(enum ib_rate a, enum ib_rate b)
 	return (u32)ib_rate_to_mult(a) < (u32)ib_rate_to_mult(b) ? a : b;
 }
 
-struct ibv_path_record path_between(const struct endpoint *from,
-				    const struct endpoint *to)
+struct path_record path_between(const struct endpoint *from,
+				const struct endpoint *to)
 {
-	struct ibv_path_record path = {
+	struct path_record path = {
 		.slid = cpu_to_be16(from->lid),
 		.dlid = cpu_to_be16(to->lid),
 		.flowlabel_hoplimit =
 			cpu_to_be32(from->ethernet ? HOP_LIMIT : 0),
-		.reversible_numpath = IBV_PATH_RECORD_REVERSIBLE,
+		.reversible_numpath = PATH_REVERSIBLE,
 		.pkey = cpu_to_be16(DEFAULT_PKEY),
 		.mtu = PATH_EXACTLY | min(from->mtu, to->mtu),
 		.rate = PATH_EXACTLY | slower(from->rate, to->rate),
 		.packetlifetime = PATH_EXACTLY | PACKET_LIFE_TIME,
 	};
 
-	memcpy(&path.sgid, &from->gid, sizeof(path.sgid));
-	memcpy(&path.dgid, &to->gid, sizeof(path.dgid));
+	path.sgid = from->gid;
+	path.dgid = to->gid;
 	return path;
 }

@@ -28,8 +28,8 @@ const struct endpoint *endpoint_with_gid(const void *gid);
 /* The first in the same subnet. */
 const struct endpoint *endpoint_near(const union ib_gid *gid);
 
-struct ibv_path_record path_between(const struct endpoint *from,
-				    const struct endpoint *to);
+struct path_record path_between(const struct endpoint *from,
+				const struct endpoint *to);
 
 static inline struct path_source endpoint_source(
 	const struct endpoint *endpoint)

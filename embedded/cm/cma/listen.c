@@ -13,7 +13,7 @@
 /*
  * The servers of perftest and qperf tell their client to connect and only then
  * listen. They count on a request being slower than they are, which within one
- * machine it is not.
+ * machine it is not. Nor is a client that is started together with its server.
  */
 #define WAIT_FOR_LISTENER_MS 250
 /* By then the peer is about to repeat it, unless the peer has gone. */
@@ -83,25 +83,23 @@ static bool takes(const struct cma_id *listener, const struct request *request)
 	       (address_is_wildcard(bound) || same_gid(&hosts[0], &hosts[1]));
 }
 
-static struct gid_address gid_address_of(const union ibv_gid *gid, __be16 pkey)
-{
-	struct gid_address address = { .family = AF_IB, .pkey = pkey };
-
-	memcpy(&address.gid, gid, sizeof(*gid));
-	return address;
-}
-
 static void set_addresses(struct cma_id *id, const struct cma_id *listener,
 			  const struct request *request)
 {
-	const struct ibv_path_record *path = &request->message.path;
+	const struct path_record *path = &request->message.path;
 	u32 scope;
 
 	if (listener->source.family == AF_IB) {
-		id->source.ib = gid_address_of(&path->sgid, path->pkey);
-		id->source.ib.service = cpu_to_be64(listener->service_id);
-		id->source.ib.service_mask = cpu_to_be64(~0ULL);
-		id->destination.ib = gid_address_of(&path->dgid, path->pkey);
+		id->source.ib = (struct gid_address){
+			.family = AF_IB,
+			.pkey = path->pkey,
+			.gid = path->sgid,
+			.service = cpu_to_be64(listener->service_id),
+			.service_mask = cpu_to_be64(~0ULL),
+		};
+		id->destination.ib = (struct gid_address){ .family = AF_IB,
+							   .pkey = path->pkey,
+							   .gid = path->dgid };
 		return;
 	}
 	id->source = request->local;
@@ -135,8 +133,7 @@ static bool hand_over(const struct request *request, struct cma_id *listener)
 	id->has_path = !is_sidr(request);
 	if (id->has_path) {
 		id->path = message->path;
-		memcpy(&id->destination_gid, &id->path.dgid,
-		       sizeof(id->destination_gid));
+		id->destination_gid = id->path.dgid;
 	}
 	set_addresses(id, listener, request);
 	if (listener->source.family != AF_IB) {

@@ -100,10 +100,10 @@ void cma_leave_multicast(struct cma_mcg *mcg)
 static struct cma_event joined_event(struct cma_id *id,
 				     const struct cma_mcg *mcg)
 {
-	struct ibv_path_record path = path_between(id->endpoint, id->endpoint);
+	struct path_record path = path_between(id->endpoint, id->endpoint);
 	const struct path_source source = endpoint_source(id->endpoint);
 
-	memcpy(&path.dgid, &mcg->gid, sizeof(path.dgid));
+	path.dgid = mcg->gid;
 	path.dlid = cpu_to_be16(mcg->lid);
 	return (struct cma_event){
 		.type = CMA_EVENT_MULTICAST_JOIN,

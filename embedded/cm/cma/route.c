@@ -121,8 +121,7 @@ int cma_resolve_service(struct cma_id *id)
 	return 0;
 }
 
-static void route_resolved(struct cma_id *id,
-			   const struct ibv_path_record *path)
+static void route_resolved(struct cma_id *id, const struct path_record *path)
 {
 	id->path = *path;
 	id->has_path = true;
@@ -131,7 +130,7 @@ static void route_resolved(struct cma_id *id,
 }
 
 /* With no subnet administrator to ask, the id's options shape the path. */
-static void apply_options(const struct cma_id *id, struct ibv_path_record *path)
+static void apply_options(const struct cma_id *id, struct path_record *path)
 {
 	path->tclass = id->tos;
 	if (id->ack_timeout) {
@@ -143,7 +142,7 @@ static void apply_options(const struct cma_id *id, struct ibv_path_record *path)
 int cma_resolve_route(struct cma_id *id)
 {
 	const struct endpoint *target;
-	struct ibv_path_record path;
+	struct path_record path;
 
 	if (id->state != CMA_ADDR_RESOLVED)
 		return -EINVAL;
@@ -160,7 +159,7 @@ int cma_resolve_route(struct cma_id *id)
 	return 0;
 }
 
-int cma_set_path(struct cma_id *id, const struct ibv_path_record *path)
+int cma_set_path(struct cma_id *id, const struct path_record *path)
 {
 	if (id->state != CMA_ADDR_RESOLVED)
 		return -EINVAL;

@@ -38,7 +38,7 @@ static void get_private_data(struct ib_cm_param *param, const void *from,
 }
 
 /* Beyond its own subnet, a sender cannot know the LIDs that the peer sees. */
-static void put_path(struct cm_req *req, const struct ibv_path_record *path)
+static void put_path(struct cm_req *req, const struct path_record *path)
 {
 	bool local = path_hop_limit(path) <= 1;
 
@@ -109,15 +109,15 @@ static void locate(const struct mad_address *from,
 		.source = { from->device, ah->port_num, ah->grh.sgid_index },
 		.path = { .dlid = cpu_to_be16(ah->ib.dlid),
 			  .qosclass_sl = cpu_to_be16(ah->sl),
-			  .reversible_numpath = IBV_PATH_RECORD_REVERSIBLE },
+			  .reversible_numpath = PATH_REVERSIBLE },
 	};
-	memcpy(&request->path.sgid, &own->gid, sizeof(own->gid));
-	memcpy(&request->path.dgid, &ah->grh.dgid, sizeof(ah->grh.dgid));
+	request->path.sgid = own->gid;
+	request->path.dgid = ah->grh.dgid;
 }
 
 /* Adds to what locate() has found. The sender's "local" is our destination. */
 static void get_path(const struct cm_req *req, bool roce,
-		     struct ibv_path_record *path)
+		     struct path_record *path)
 {
 	u8 ack_timeout = MFHCA_GET(req, CM_REQ_ACK_TIMEOUT);
 

@@ -61,7 +61,7 @@ struct ib_cm_param {
 struct ib_cm_request {
 	struct path_source source;
 	/* Of a SIDR_REQ that has come: no more than its packet has told. */
-	struct ibv_path_record path;
+	struct path_record path;
 	u64 service_id;
 	enum ib_qp_type qp_type;
 	struct ib_cm_param param;

@@ -4,7 +4,7 @@
 #include "path.h"
 
 struct rdma_ah_attr path_to_ah_attr(const struct path_source *source,
-				    const struct ibv_path_record *path)
+				    const struct path_record *path)
 {
 	bool roce = rdma_protocol_roce(source->device, source->port);
 	struct rdma_ah_attr attr = {
@@ -26,6 +26,6 @@ struct rdma_ah_attr path_to_ah_attr(const struct path_source *source,
 		.hop_limit = path_hop_limit(path),
 		.traffic_class = path->tclass,
 	};
-	memcpy(&attr.grh.dgid, &path->dgid, sizeof(attr.grh.dgid));
+	attr.grh.dgid = path->dgid;
 	return attr;
 }

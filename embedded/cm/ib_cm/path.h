@@ -3,13 +3,25 @@
 #ifndef MFHCA_EMBEDDED_CM_IB_CM_PATH_H
 #define MFHCA_EMBEDDED_CM_IB_CM_PATH_H
 
-/* The kernel's macro of this name would break libibverbs' prototypes. */
-#pragma push_macro("current")
-#undef current
-#include <infiniband/sa.h>
-#pragma pop_macro("current")
+#include <stdint.h>
 
 #include <rdma/ib_verbs.h>
+
+/* librdmacm passes these as they are (IBA volume 1, section 15.2.5.16). */
+struct path_record {
+	__be64 service_id;
+	union ib_gid dgid, sgid;
+	__be16 dlid, slid;
+	__be32 flowlabel_hoplimit;
+	u8 tclass, reversible_numpath;
+	__be16 pkey, qosclass_sl;
+	u8 mtu, rate, packetlifetime;
+	u8 unused[7];
+};
+
+MFHCA_ASSERT_SIZE(path_record, 64);
+
+#define PATH_REVERSIBLE 0x80
 
 #define DEFAULT_PKEY 0xffff
 
@@ -22,17 +34,17 @@
 #define PATH_FLOW_SHIFT 8
 #define PATH_FLOW_MASK	0xfffff
 
-static inline u8 path_sl(const struct ibv_path_record *path)
+static inline u8 path_sl(const struct path_record *path)
 {
 	return be16_to_cpu(path->qosclass_sl) & PATH_SL_MASK;
 }
 
-static inline u8 path_hop_limit(const struct ibv_path_record *path)
+static inline u8 path_hop_limit(const struct path_record *path)
 {
 	return be32_to_cpu(path->flowlabel_hoplimit);
 }
 
-static inline u32 path_flow_label(const struct ibv_path_record *path)
+static inline u32 path_flow_label(const struct path_record *path)
 {
 	return be32_to_cpu(path->flowlabel_hoplimit) >> PATH_FLOW_SHIFT &
 	       PATH_FLOW_MASK;
@@ -50,6 +62,6 @@ struct path_source {
 };
 
 struct rdma_ah_attr path_to_ah_attr(const struct path_source *source,
-				    const struct ibv_path_record *path);
+				    const struct path_record *path);
 
 #endif

@@ -8,7 +8,7 @@ static int set_path(struct cma_id *id, const struct ib_path_rec_data *paths,
 	if (size % sizeof(*paths))
 		return -EINVAL;
 	for (size_t i = 0; i < size / sizeof(*paths); i++) {
-		struct ibv_path_record path;
+		struct path_record path;
 
 		if (paths[i].flags != USABLE_PATH)
 			continue;

@@ -5,7 +5,7 @@
 /* Has the library find the device by its GUID. */
 #define NO_DEVICE_INDEX U32_MAX
 
-static struct ib_user_path_rec unpack(const struct ibv_path_record *path)
+static struct ib_user_path_rec unpack(const struct path_record *path)
 {
 	struct ib_user_path_rec record = {
 		.dlid = path->dlid,
@@ -13,8 +13,7 @@ static struct ib_user_path_rec unpack(const struct ibv_path_record *path)
 		.flow_label = cpu_to_be32(path_flow_label(path)),
 		.hop_limit = path_hop_limit(path),
 		.traffic_class = path->tclass,
-		.reversible = !!(path->reversible_numpath &
-				 IBV_PATH_RECORD_REVERSIBLE),
+		.reversible = !!(path->reversible_numpath & PATH_REVERSIBLE),
 		.pkey = path->pkey,
 		.sl = path_sl(path),
 		.mtu_selector = path->mtu >> PATH_SELECTOR_SHIFT,

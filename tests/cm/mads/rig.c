@@ -92,7 +92,7 @@ static const struct endpoint *endpoint_of(struct ib_device *device, u8 port)
 
 static struct mad_address route_from(const struct endpoint *from)
 {
-	const struct ibv_path_record path = path_between(from, near);
+	const struct path_record path = path_between(from, near);
 	const struct path_source source = endpoint_source(from);
 
 	return (struct mad_address){ from->device,
@@ -401,7 +401,7 @@ struct cma_id *listener_of(enum rdma_ucm_port_space space, enum ib_qp_type type)
 
 struct cma_id *route_to_peer(struct cma_id *id, int family)
 {
-	const struct ibv_path_record path = path_between(near, far);
+	const struct path_record path = path_between(near, far);
 	const union address address = loopback(family);
 
 	assert_int_equal(cma_resolve_addr(id, (union address){ .ib = {} },
