@@ -134,8 +134,6 @@ static __always_inline void build_atomic(struct ibv_qp_ex *ex,
 		mfhca_draft_atomic(&from_ex(ex)->draft, operand, compare);
 }
 
-/* On a chip that lacks the opcode, the next three get no further than begin().
- */
 static void wr_send_inv(struct ibv_qp_ex *ex, uint32_t rkey)
 {
 	build_send(ex, IBV_WR_SEND_WITH_INV, mfhca_to_be32(rkey),
@@ -145,29 +143,37 @@ static void wr_send_inv(struct ibv_qp_ex *ex, uint32_t rkey)
 static void wr_local_inv(struct ibv_qp_ex *ex, uint32_t rkey)
 {
 	struct mfhca_qp *qp = from_ex(ex);
+	const struct mfhca_ring_ops *rings = mfhca_rings(qp->path);
 
-	if (begin(ex, &qp->draft, IBV_WR_LOCAL_INV, 0, qp->path))
-		mfhca_rings(qp->path)->add_invalidation(&qp->draft, rkey);
+	if (!rings->add_invalidation)
+		fail_opening(qp, IBV_WR_LOCAL_INV);
+	else if (begin(ex, &qp->draft, IBV_WR_LOCAL_INV, 0, qp->path))
+		rings->add_invalidation(&qp->draft, rkey);
 }
 
 static void wr_bind_mw(struct ibv_qp_ex *ex, struct ibv_mw *mw, uint32_t rkey,
 		       const struct ibv_mw_bind_info *info)
 {
 	struct mfhca_qp *qp = from_ex(ex);
+	const struct mfhca_ring_ops *rings = mfhca_rings(qp->path);
 
-	if (begin(ex, &qp->draft, IBV_WR_BIND_MW, 0, qp->path) &&
-	    mfhca_draft_bind(mfhca_rings(qp->path), &qp->draft, mw, rkey, info))
+	if (!rings->add_bind)
+		fail_opening(qp, IBV_WR_BIND_MW);
+	else if (begin(ex, &qp->draft, IBV_WR_BIND_MW, 0, qp->path) &&
+		 mfhca_draft_bind(rings, &qp->draft, mw, rkey, info))
 		fail_because(qp, MFHCA_BAD_BIND);
 }
 
 static void wr_set_xrc_srqn(struct ibv_qp_ex *ex, uint32_t srqn)
 {
 	struct mfhca_qp *qp = from_ex(ex);
+	const struct mfhca_ring_ops *rings = mfhca_rings(qp->path);
 
-	if (unlikely(!qp->draft.wqe || ex->qp_base.qp_type != IBV_QPT_XRC_SEND))
+	if (unlikely(!rings->add_xrc_srq || !qp->draft.wqe ||
+		     ex->qp_base.qp_type != IBV_QPT_XRC_SEND))
 		fail_because(qp, "only an XRC QP takes an SRQ number");
 	else
-		mfhca_rings(qp->path)->add_xrc_srq(&qp->draft, srqn);
+		rings->add_xrc_srq(&qp->draft, srqn);
 }
 
 static void wr_set_ud_addr(struct ibv_qp_ex *ex, struct ibv_ah *ah,
