@@ -12,6 +12,9 @@ UCX_WINDOWS = "--mca osc ucx"
 
 # In MPI_Finalize, a rank may flush its connection to one that has left.
 FLUSH_AFTER_EXIT = "the responder does not exist"
+# UCX frees its receive buffers before it destroys its UD QP, and its cache
+# keeps their region. A peer's last datagram may arrive in between.
+LATE_DATAGRAM = "has since been unmapped, freed or discarded"
 
 
 def payload(ranks):
@@ -24,5 +27,5 @@ def payload(ranks):
 
 
 def check(test, command, ranks, traffic, deserved=()):
-    text = output_of(command, traffic, deserved)
+    text = output_of(command, traffic, [*deserved, LATE_DATAGRAM])
     test.assertEqual(text.count(f"of {ranks} is right"), ranks, text)

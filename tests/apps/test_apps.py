@@ -125,7 +125,8 @@ class Ucx(unittest.TestCase):
             common = f"env UCX_TLS={transport} ucx_perftest -p {port}"
             with self.subTest(test):
                 text = pair(common, f"{common} {ADDRESS} -t {test} -s 16384 "
-                            "-n 100 -w 10", 16384 * 100, port)
+                            "-n 100 -w 10", 16384 * 100, port,
+                            deserved=[mpi.LATE_DATAGRAM])
                 self.assertRegex(text, r"Final: +100 ")
 
     def test_rc_verbs(self):

@@ -38,7 +38,7 @@ class CurrentUcx(unittest.TestCase):
         port = free_port()
         common = f"env {settings} {stacks.mpich()}/bin/ucx_perftest -p {port}"
         return pair(common, f"{common} {ADDRESS} -t tag_bw {options}", traffic,
-                    port)
+                    port, deserved=[mpi.LATE_DATAGRAM])
 
     def test_with_no_setting(self):
         self.assertRegex(self.tag_bw("", "", ANY_TRAFFIC), r"Final: +1000000 ")
