@@ -2,13 +2,14 @@
 # The driver as embedded mode and the unit tests run it, over embedded/linux.
 add_library(mfhca_driver STATIC
   core/ah.c core/allocators.c core/buddy.c core/buf.c core/chip.c core/cmd.c
-  core/cq.c core/device.c core/directory.c core/eq.c core/event.c core/icm.c
+  core/cq.c core/device.c core/eq.c core/event.c core/icm.c
   core/memfree.c core/mr.c core/mtt.c core/multicast.c core/numbers.c
   core/pool.c core/port.c core/profile.c core/qp.c core/qp_attr.c core/queue.c
-  core/records.c core/refusal.c core/ring.c core/special_qps.c core/srq.c
+  core/refusal.c core/ring.c core/special_qps.c core/srq.c
   core/table.c core/uar.c core/xrcd.c core/zones.c
-  chips/arbel.c chips/connectx.c chips/context.c chips/cx_port.c chips/cx_qp.c
-  chips/cx_setup.c chips/ih_qp.c chips/infinihost.c chips/path.c
+  chips/arbel.c chips/arbel_records.c
+  chips/connectx.c chips/context.c chips/cx_port.c chips/cx_qp.c
+  chips/cx_records.c chips/cx_setup.c chips/ih_qp.c chips/infinihost.c chips/path.c
   chips/setup.c chips/tavor.c
   verbs/context.c verbs/device.c verbs/mlx4_abi.c verbs/mthca_abi.c
   verbs/optional.c verbs/queues.c

@@ -45,4 +45,13 @@ static inline void cx_encode_pages(const struct mfhca_ring *ring, __be32 *words)
 	MFHCA_SET(pages, CX_PAGES_MTT_LOW, offset & U32_MAX);
 }
 
+/* cx_records.c */
+extern const struct mfhca_record_ops mfhca_records_by_address;
+/* A record of the kernel's, zeroed, of order 0 or 1. */
+int mfhca_directory_alloc(struct mfhca_dev *dev, unsigned int order,
+			  struct mfhca_record *record);
+/* Also a process's. The device must have let go of the queue. */
+void mfhca_directory_release(struct mfhca_dev *dev, struct mfhca_uar *uar,
+			     const struct mfhca_record *record);
+
 #endif

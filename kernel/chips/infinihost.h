@@ -63,4 +63,13 @@ void mfhca_ih_decode_qp(const struct mfhca_dev *dev, const struct mfhca_qp *qp,
 	.decode_qp = mfhca_ih_decode_qp, .encode_av = mfhca_ih_encode_av,     \
 	.decode_av = mfhca_decode_av, .inline_in = mfhca_ih_inline_in
 
+/* arbel_records.c */
+extern const struct mfhca_record_ops mfhca_records_by_index;
+/* A record of the kernel's, tagged for the queue of that @number. */
+int mfhca_record_alloc(struct mfhca_dev *dev, enum arbel_record_type type,
+		       u32 number, struct mfhca_record *record);
+/* Also a process's. The device must have let go of the queue. */
+void mfhca_record_release(struct mfhca_dev *dev, struct mfhca_uar *uar,
+			  const struct mfhca_record *record);
+
 #endif

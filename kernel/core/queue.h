@@ -69,9 +69,6 @@ struct mfhca_record_ops {
 	void (*put)(struct mfhca_dev *dev, struct mfhca_queue *queue);
 };
 
-extern const struct mfhca_record_ops mfhca_records_by_index,
-	mfhca_records_by_address;
-
 struct mfhca_cq {
 	struct ib_cq ib;
 	struct mfhca_queue queue;

@@ -43,18 +43,4 @@ unsigned long mfhca_blueflame_pfn(struct mfhca_dev *dev,
 /* The pages of ICM that each UAR has for records. */
 u32 mfhca_record_slots(const struct mfhca_dev *dev);
 
-/* records.c. A record of the kernel's, tagged for the queue of that @number. */
-int mfhca_record_alloc(struct mfhca_dev *dev, enum arbel_record_type type,
-		       u32 number, struct mfhca_record *record);
-/* Also a process's. The device must have let go of the queue. */
-void mfhca_record_release(struct mfhca_dev *dev, struct mfhca_uar *uar,
-			  const struct mfhca_record *record);
-
-/* directory.c. A record of the kernel's, zeroed, of order 0 or 1. */
-int mfhca_directory_alloc(struct mfhca_dev *dev, unsigned int order,
-			  struct mfhca_record *record);
-/* Also a process's. The device must have let go of the queue. */
-void mfhca_directory_release(struct mfhca_dev *dev, struct mfhca_uar *uar,
-			     const struct mfhca_record *record);
-
 #endif

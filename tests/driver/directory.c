@@ -3,6 +3,7 @@
 #include <mfhca/hw/cx_context.h>
 
 #include "../support/driver/harness.h"
+#include "chips/connectx.h"
 
 #define WORDS (PAGE_SIZE / sizeof(__be32))
 

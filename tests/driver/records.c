@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* What is Arbel's alone: doorbell records in ICM, above all. */
 #include "../support/driver/harness.h"
+#include "chips/infinihost.h"
 
 #define RECORDS \
 	(mfhca_default_profile.uar_context_size / sizeof(struct arbel_record))

@@ -7,7 +7,7 @@
 #include <linux/slab.h>
 #include <rdma/ib_umem.h>
 
-#include "core/device.h"
+#include "chips/connectx.h"
 
 #define MAX_ORDER_OF_RECORD 1
 

@@ -7,7 +7,7 @@
 #include <linux/slab.h>
 #include <rdma/ib_umem.h>
 
-#include "core/device.h"
+#include "chips/infinihost.h"
 
 struct mfhca_record_page {
 	unsigned int users;
