@@ -6,8 +6,8 @@
 #include "buffer.h"
 
 /*
- * A request as it travels: its headers, and its payload. Nothing in it leads
- * back to its sender, who may be on another machine.
+ * A request as it travels: its headers, and its payload. It names its sender by
+ * address alone. What it points to is lent by the link that carries it.
  */
 struct card_message {
 	__u8 opcode; /* a WQE's */
