@@ -14,8 +14,10 @@ static inline bool completer_is_due(const struct card_qp *qp)
 __u8 completer_resolve(const struct card_qp *qp, struct card_request *request);
 /* Acknowledges the unsignalled WQEs before WQE @index, which starts at @psn. */
 void completer_skip_to(struct card_qp *qp, __u32 index, __u32 psn);
-/* Takes the answer to the oldest request, as requester_start() left it. False
- * if the queue has to wait. */
+/*
+ * Takes the answer to the oldest request, which is as requester_start() left
+ * it. Returns false if the queue has to wait.
+ */
 bool completer_take(struct card *card, struct card_qp *qp,
 		    const struct card_request *request,
 		    struct card_reply result);

@@ -147,7 +147,8 @@ bool bus_may_bounce(struct card_host *host, __u64 address)
 	const struct bus_pin *pin = pin_at(bus, address);
 	const unsigned int space = pin->plain_space;
 
-	return space && !pin->share && bus_is_alive(bus, space);
+	return space && pin->may_bounce && !pin->share &&
+	       bus_is_alive(bus, space);
 }
 
 /* The addresses of shared or moved memory agree only within a page. */

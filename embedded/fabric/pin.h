@@ -46,6 +46,7 @@ struct bus_pin {
 	__u8 flags; /* enum bus_piece_flag */
 	bool is_private : 1; /* no other address leads to these pages */
 	bool is_aliased : 1; /* another pin may have them from another origin */
+	bool may_bounce : 1; /* its owner copies SENDs out before any free() */
 	_Atomic bool is_explained;
 	bool is_held; /* by the driver */
 	__u64 offset;

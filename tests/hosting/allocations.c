@@ -180,6 +180,33 @@ static void the_next_mapping_is_left_alone(void **state)
 	assert_int_equal(ON(b, count_wrong_words, order), 0);
 }
 
+static int move_words(struct end *end, void *argument)
+{
+	int wrong;
+
+	end->other_mr = region;
+	words = realloc(words, size_in(SIZES - 1));
+	wrong = count_wrong_words(end, argument);
+	free(words);
+	return wrong;
+}
+
+/* The receiver learns from its peer, and not from a poll, that it is there. */
+static void a_small_send_is_in_place_before_its_buffer_moves(void **state)
+{
+	struct order own = { .seed = 1 }, theirs = { .seed = 2 };
+
+	connect_processes();
+	ON(a, begin_round, own);
+	ON(b, begin_round, theirs);
+	a->other_mr = region;
+	assert_int_equal(try_receive(b, 2, &theirs.region, 1), 0);
+	post_work(a, work_between(IBV_WR_SEND, own.region, theirs.region));
+	expect_done(a, 1, IBV_WR_SEND, own.region.length);
+	assert_int_equal(ON(b, move_words, own), 0);
+	free(words);
+}
+
 static bool has_library(const char *name)
 {
 	FILE *maps = fopen("/proc/self/maps", "re");
@@ -197,6 +224,7 @@ int main(int argc, char **argv)
 	const struct CMUnitTest tests[] = {
 		TEST(every_byte_arrives),
 		TEST(the_next_mapping_is_left_alone),
+		TEST(a_small_send_is_in_place_before_its_buffer_moves),
 	};
 
 	assert_true(argc == 2 && has_library(argv[1]));

@@ -19,7 +19,7 @@ class Allocators(Case):
         done = mfhca("run", "--cards", "2", "--require-traffic=18000000",
                      *command)
         self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
-        self.assertIn("[  PASSED  ] 2 test", done.stdout + done.stderr)
+        self.assertIn("[  PASSED  ] 3 test", done.stdout + done.stderr)
 
     def check_preloaded(self, library: str) -> None:
         for settings in {}, EAGER:

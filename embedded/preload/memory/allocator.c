@@ -12,6 +12,7 @@
 #include "registration.h"
 
 bool has_libc_allocator;
+atomic_bool sees_frees;
 static atomic_bool makes_blocks;
 
 /* dlsym() may free the text of an earlier error, which is then left to leak. */
@@ -38,12 +39,50 @@ void *object_of(const void *function)
 	return dladdr(function, &object) ? object.dli_fbase : NULL;
 }
 
+void copy_out_bounced_sends(void)
+{
+	if (pieces && __atomic_load_n(&session.joined, __ATOMIC_ACQUIRE))
+		card_switch_copy_out(session.bus.sw);
+}
+
+static void note_sanitizers_malloc(const volatile void *memory, size_t size)
+{
+	/* Their realloc() allocates before it copies. */
+	copy_out_bounced_sends();
+}
+
+static void note_sanitizers_free(const volatile void *memory)
+{
+	copy_out_bounced_sends();
+}
+
+/* An allocator may stand in front of these hooks, or valgrind replace them. */
+static void find_out_about_frees(void)
+{
+	void (*programs_free)(void *) = dlsym(RTLD_DEFAULT, "free");
+	int (*install)(void (*)(const volatile void *, size_t),
+		       void (*)(const volatile void *)) =
+		dlsym(RTLD_DEFAULT,
+		      "__sanitizer_install_malloc_and_free_hooks");
+
+	/* A failed look-up must not become the program's next dlerror(). */
+	if (!install)
+		dlerror();
+	if (programs_free)
+		programs_free(NULL);
+	if (!sees_frees && install)
+		sees_frees =
+			install(note_sanitizers_malloc, note_sanitizers_free);
+}
+
 /* Other allocators, and the sanitizers, free by ways that no hook here sees. */
 void start_allocator_hooks(void)
 {
 	has_libc_allocator = object_of(REAL(free)) ==
 			     object_of(REAL(gnu_get_libc_version));
 	makes_blocks = has_libc_allocator && !wants_private_memory();
+	if (!sees_frees)
+		find_out_about_frees();
 }
 
 static size_t size_if_block(const void *memory)
@@ -56,12 +95,6 @@ static size_t size_if_block(const void *memory)
 	size = block_size((uintptr_t)memory);
 	unlock_memory();
 	return size;
-}
-
-void copy_out_bounced_sends(void)
-{
-	if (pieces && __atomic_load_n(&session.joined, __ATOMIC_ACQUIRE))
-		card_switch_copy_out(session.bus.sw);
 }
 
 static __attribute__((noinline)) void free_tracked(void *memory)
@@ -82,6 +115,8 @@ static __attribute__((noinline)) void free_tracked(void *memory)
 
 EXPORT void free(void *memory)
 {
+	if (!memory && !sees_frees)
+		sees_frees = true;
 	if (blocks || pieces)
 		free_tracked(memory);
 	else

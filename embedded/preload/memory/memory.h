@@ -187,6 +187,8 @@ void stack_note_pin(uintptr_t end);
 
 /* allocator.c. Whether the next allocator is the C library's. */
 extern bool has_libc_allocator;
+/* Whether bounced SENDs can be copied out before the program frees memory. */
+extern atomic_bool sees_frees;
 /* The base of the library or program that has @function. */
 void *object_of(const void *function);
 void next_free(void *memory);

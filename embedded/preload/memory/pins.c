@@ -233,6 +233,7 @@ static struct piece *make_pin(uintptr_t start, uintptr_t end, __u64 iova,
 	*on_bus(head) = (struct bus_pin){
 		.space = session.bus.host.id,
 		.is_private = is_private,
+		.may_bounce = sees_frees,
 		/* A search for a moved pin here would visit all that overlap.
 		 */
 		.is_aliased = !is_private || moved_pins,
