@@ -300,12 +300,14 @@ static inline enum card_answer copy_out(struct card *card, struct card_qp *qp,
 enum card_answer bounce_flush(struct card *card, struct card_qp *qp,
 			      bool last_chance)
 {
-	__u32 end =
+	const __u32 end =
 		atomic_load_explicit(&qp->link.copied_in, memory_order_relaxed);
-	enum card_answer answer = qp->link.copied_out_as_read == end ?
-					  CARD_ACK :
-					  copy_out(card, qp, last_chance);
+	enum card_answer answer;
 
+	/* A needless store would take the line from the receiver's cache. */
+	if (qp->link.copied_out_as_read == end)
+		return CARD_ACK;
+	answer = copy_out(card, qp, last_chance);
 	if (answer == CARD_ACK)
 		qp->link.copied_out_as_read = end;
 	return answer;
