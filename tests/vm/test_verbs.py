@@ -32,6 +32,8 @@ class ConnectX(Verbs):
 
 class Embedded(Case):
     def test_beside_a_device_and_under_yama(self):
+        # The probe's last resort, which docs/memory.md tells of.
+        self.expected_log = "attempted to duplicate a private mapping"
         output = self.guest.run(
             f"tests/hosting/in-guest {shlex.quote(str(build.directory()))}")
         for scope in 1, 2:
