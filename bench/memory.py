@@ -6,7 +6,7 @@ from typing import Iterator
 from rig import MIB, Command, Result, Rig, numbers
 from scale import alone, fabric_names
 
-BLOCKS = (("4 KiB", 4096, 2_000_000), ("64 KiB", 65536, 200_000),
+BLOCKS = (("4 KiB", 4096, 20_000_000), ("64 KiB", 65536, 4_000_000),
           ("4 MiB", 4 * MIB, 2000), ("1 GiB", 1024 * MIB, 1))
 
 
