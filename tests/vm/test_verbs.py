@@ -30,10 +30,14 @@ class ConnectX(Verbs):
                                    "memory_stale"])
 
 
+# The last resort of registration's probe, which docs/memory.md tells of.
+PROBE_IN_LOG = "attempted to duplicate a private mapping"
+
+
 class Embedded(Case):
+    expected_log = PROBE_IN_LOG
+
     def test_beside_a_device_and_under_yama(self):
-        # The probe's last resort, which docs/memory.md tells of.
-        self.expected_log = "attempted to duplicate a private mapping"
         output = self.guest.run(
             f"tests/hosting/in-guest {shlex.quote(str(build.directory()))}")
         for scope in 1, 2:
@@ -41,6 +45,8 @@ class Embedded(Case):
 
 
 class EmbeddedMemory(Case):
+    expected_log = PROBE_IN_LOG
+
     def test_the_model_of_pinning(self):
         """Keeping pages rests on mremap(), which has changed over time."""
         command = shlex.quote(str(build.directory() / "bin/mfhca"))
