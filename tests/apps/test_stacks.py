@@ -17,7 +17,9 @@ from runs import ADDRESS, compiled, pair
 
 ANY_TRAFFIC = None
 # libfabric's rxd sends more datagrams than it has receives, and repeats them.
-OVERFLOW = "the responder has no receive posted", "lines were left out"
+# Enough of those lines bring the two about their rate.
+OVERFLOW = ("the responder has no receive posted", "one line a second",
+            "lines were left out")
 
 
 def built_against(prefix: Path) -> list[str]:
