@@ -21,8 +21,8 @@
 #define SEGMENT_LINE  64U
 #define TRAILER_WORDS 8U
 /*
- * Copying by lines halves the kernel's speed. So a move whose target awaits a
- * completion goes by pages, except for so many bytes at its end.
+ * Copying by lines costs most of the kernel's speed. So a move whose target
+ * awaits a completion goes by pages, except for so many bytes at its end.
  */
 #define ORDERED_TAIL	  (16U << 10)
 #define BYTEWISE_DISTANCE 32U

@@ -30,8 +30,11 @@ struct call_site *site_for_block(const void *caller, size_t size)
 
 	if (site->wasted >= MOST_WASTED || site->unused >= MOST_UNUSED ||
 	    site->unused_bytes >= MOST_UNUSED_BYTES) {
-		const unsigned long refused = ++site->refused;
+		const unsigned long refused = site->refused + 1;
 
+		/* A locked increment would slow every allocation here. */
+		atomic_store_explicit(&site->refused, refused,
+				      memory_order_relaxed);
 		if (refused < FIRST_TRIAL || refused & (refused - 1))
 			return NULL;
 	}
