@@ -83,7 +83,7 @@ void batch_add(struct card_batch *batch, const struct card_move *move)
 		return;
 	}
 	batch->moves[batch->count] = *move;
-	batch->moves[batch->count++].is_polled = batch->is_polled;
+	batch->moves[batch->count++].is_polled = batch->kind == CARD_TO_POLLER;
 	if (batch->count == CARD_BATCH)
 		batch_finish(batch);
 }
@@ -98,7 +98,8 @@ static __u64 address_of(const struct card_span *span)
  * ended. Returns that end's offset in the word, or else zero.
  */
 static __u32 offset_of_cut(const struct card_walk *walk,
-			   const struct card_move *move)
+			   const struct card_move *move,
+			   enum card_copy_kind kind)
 {
 	const __u64 to = address_of(&move->to) + move->length;
 	const __u64 from = address_of(&move->from) + move->length;
@@ -109,6 +110,9 @@ static __u32 offset_of_cut(const struct card_walk *walk,
 		return 0;
 	if (address_of(&next.to) == to && to % sizeof(__u64))
 		return to % sizeof(__u64);
+	/* To join a word of the source may be to cut one of the target. */
+	if (kind != CARD_FROM_RESPONDER)
+		return 0;
 	return address_of(&next.from) == from ? from % sizeof(__u64) : 0;
 }
 
@@ -148,7 +152,7 @@ static void add_word(struct card_batch *batch, struct card_walk *walk,
 static void add_whole_words(struct card_batch *batch, struct card_walk *walk,
 			    struct card_move *move)
 {
-	const __u32 offset = offset_of_cut(walk, move);
+	const __u32 offset = offset_of_cut(walk, move, batch->kind);
 	const __u32 held = min(offset, move->length);
 
 	move->length -= held;
@@ -181,12 +185,12 @@ void batch_add_buffer(struct card_batch *batch, const struct card_buffer *to,
 
 enum card_fault buffer_copy_in_batch(const struct card_buffer *to, __u32 skip,
 				     const struct card_buffer *from,
-				     bool is_polled)
+				     enum card_copy_kind kind)
 {
 	SCRATCH(struct card_batch, batch, 1);
 
 	batch_start(batch, to->card);
-	batch->is_polled = is_polled;
+	batch->kind = kind;
 	batch_add_buffer(batch, to, skip, from);
 	return batch_finish(batch);
 }

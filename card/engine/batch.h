@@ -38,12 +38,19 @@ static inline bool single_move(const struct card_buffer *to, __u32 skip,
 	return true;
 }
 
+/* Whose words a copy keeps whole, where it cannot keep those of both sides. */
+enum card_copy_kind {
+	CARD_FROM_RESPONDER,
+	CARD_TO_RESPONDER,
+	CARD_TO_POLLER, /* likewise; see is_polled in struct card_move */
+};
+
 /* Gathers the moves that need the host, and keeps all in order. */
 struct card_batch {
 	struct card_host *host;
 	unsigned int count;
 	enum card_fault fault;
-	bool is_polled; /* for each of its moves */
+	enum card_copy_kind kind;
 	/* Words that a scatter or gather list has cut, put together. */
 	unsigned int words_used;
 	__u64 words[CARD_BATCH];
@@ -55,7 +62,7 @@ static inline void batch_start(struct card_batch *batch, struct card *card)
 	batch->host = card->host;
 	batch->count = 0;
 	batch->words_used = 0;
-	batch->is_polled = false;
+	batch->kind = CARD_FROM_RESPONDER;
 	batch->fault = CARD_NO_FAULT;
 }
 
@@ -67,22 +74,19 @@ void batch_add_buffer(struct card_batch *batch, const struct card_buffer *to,
 
 enum card_fault buffer_copy_in_batch(const struct card_buffer *to, __u32 skip,
 				     const struct card_buffer *from,
-				     bool is_polled);
+				     enum card_copy_kind kind);
 
-/*
- * Copies all of @from into @to, after the first @skip bytes of @to. @is_polled
- * is as in struct card_move.
- */
+/* Copies all of @from into @to, after the first @skip bytes of @to. */
 static inline enum card_fault buffer_place(const struct card_buffer *to,
 					   __u32 skip,
 					   const struct card_buffer *from,
-					   bool is_polled)
+					   enum card_copy_kind kind)
 {
 	struct card_move move;
 
 	if (!single_move(to, skip, from, &move) || !move.to.cpu ||
 	    !move.from.cpu)
-		return buffer_copy_in_batch(to, skip, from, is_polled);
+		return buffer_copy_in_batch(to, skip, from, kind);
 	card_copy(move.to.cpu, move.from.cpu, move.length);
 	return CARD_NO_FAULT;
 }
@@ -91,7 +95,7 @@ static inline enum card_fault buffer_copy(const struct card_buffer *to,
 					  __u32 skip,
 					  const struct card_buffer *from)
 {
-	return buffer_place(to, skip, from, false);
+	return buffer_place(to, skip, from, CARD_FROM_RESPONDER);
 }
 
 #endif

@@ -301,7 +301,9 @@ struct card_reply responder_place(struct card *card, struct card_qp *qp,
 			return reply(CARD_BUSY, 0);
 	}
 	fault = buffer_place(target, offset, data,
-			     message->opcode == MFHCA_WQE_WRITE);
+			     message->opcode == MFHCA_WQE_WRITE ?
+				     CARD_TO_POLLER :
+				     CARD_TO_RESPONDER);
 	if (lock)
 		range_unlock(card, lock);
 	if (likely(!fault))

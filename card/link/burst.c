@@ -42,7 +42,7 @@ bool burst_add_write(struct link_burst *burst, const struct card_buffer *target,
 {
 	if (!data->length)
 		return true;
-	burst->batch.is_polled = true;
+	burst->batch.kind = CARD_TO_POLLER;
 	if (burst->range && !range_widen(burst->range, target))
 		copy(burst);
 	burst->range = burst->range ?: range_lock(target, false);

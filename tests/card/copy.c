@@ -17,9 +17,10 @@
 #define SIZE 4096
 #define FILL 0xa5
 
-/* The source is a gather list of up to three entries, which lie apart. */
+/* The source is a gather list of up to three entries. */
 struct shape {
 	size_t to, from, lengths[3];
+	bool meet; /* the entries lie in a row, as an MR's pages may */
 };
 
 static void copy_as_tracee(uint8_t *target, struct shape shape)
@@ -32,13 +33,15 @@ static void copy_as_tracee(uint8_t *target, struct shape shape)
 	buffer_init(&to, &card);
 	buffer_init(&from, &card);
 	for (size_t i = 0; i < 3 && shape.lengths[i]; i++)
-		buffer_add_bytes(&from, source + shape.from + 1024 * i,
+		buffer_add_bytes(&from,
+				 source + shape.from +
+					 (shape.meet ? from.length : 1024 * i),
 				 shape.lengths[i]);
 	buffer_add_bytes(&to, target + shape.to, from.length);
 	if (ptrace(PTRACE_TRACEME, 0, NULL, NULL))
 		_exit(1);
 	kill(getpid(), SIGSTOP);
-	_exit(buffer_copy(&to, 0, &from));
+	_exit(buffer_place(&to, 0, &from, CARD_TO_RESPONDER));
 }
 
 /* Returns where the new bytes end, which must be all that has changed. */
@@ -90,8 +93,9 @@ static void step_through(struct shape shape)
 static void a_copy_stores_whole_words_in_order(void **state)
 {
 	static const struct shape shapes[] = {
-		{ 0, 0, { 12 } },  { 8, 3, { 8 } },   { 3, 0, { 4 } },
-		{ 0, 0, { 512 } }, { 8, 0, { 500 } }, { 5, 2, { 700 } },
+		{ 0, 0, { 12 }, false },  { 8, 3, { 8 }, false },
+		{ 3, 0, { 4 }, false },	  { 0, 0, { 512 }, false },
+		{ 8, 0, { 500 }, false }, { 5, 2, { 700 }, false },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(shapes); i++)
@@ -101,10 +105,9 @@ static void a_copy_stores_whole_words_in_order(void **state)
 static void a_gather_list_tears_no_word(void **state)
 {
 	static const struct shape shapes[] = {
-		{ 0, 0, { 4, 4 } },
-		{ 0, 1, { 9, 2, 21 } },
-		{ 0, 4, { 44, 60, 24 } },
-		{ 3, 0, { 2, 6, 100 } },
+		{ 0, 0, { 4, 4 }, false },	 { 0, 1, { 9, 2, 21 }, false },
+		{ 0, 4, { 44, 60, 24 }, false }, { 3, 0, { 2, 6, 100 }, false },
+		{ 0, 1, { 16, 24 }, true },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(shapes); i++)
