@@ -24,7 +24,10 @@ add_library(mfhca_card STATIC
   link/bounce.c link/burst.c link/delivery.c link/ethernet.c link/gid.c
   link/multicast.c link/stream.c link/switch.c link/transport.c
   mad/agent.c mad/counters.c mad/switch_agent.c mad/switch_port.c
-  mad/switch_tables.c)
+  mad/switch_tables.c
+  roce/arrival.c roce/completer.c roce/delivery.c roce/faults.c roce/icrc.c
+  roce/lock.c roce/outbox.c roce/packet.c roce/requester.c roce/responder.c
+  roce/response.c roce/transport.c roce/window.c)
 target_include_directories(mfhca_card PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(mfhca_card PUBLIC Threads::Threads)
 

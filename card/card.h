@@ -253,7 +253,10 @@ void card_switch_recover(struct card_switch *sw, __u32 id);
 /* Sleeps until the requests that QPs of @client are running now have ended. */
 void card_switch_wait_out(struct card_switch *sw, __u32 client);
 
-/* What QPs but QP0 and QP1 have taken in so far. Bytes are of payload alone. */
+/*
+ * What QPs but QP0 and QP1 have taken in, or put on the wire, so far. Bytes are
+ * of payload alone.
+ */
 struct card_totals {
 	__u64 packets;
 	__u64 bytes;

@@ -32,6 +32,7 @@ enum card_operation {
 	CARD_OP_WRITE = 1 << 1,
 	CARD_OP_READ = 1 << 2,
 	CARD_OP_ATOMIC = 1 << 3,
+	CARD_OP_PACKET = 1 << 4, /* from the wire; never with another */
 };
 
 enum card_timing {
@@ -47,6 +48,8 @@ enum card_effect {
 	CARD_DELAY,
 	CARD_DROP,
 	CARD_RAISE_EVENT,
+	CARD_REPEAT,
+	CARD_REORDER,
 };
 
 #define CARD_CERTAIN 1000000000U
@@ -73,7 +76,8 @@ bool card_rule_parse(struct card_rule *rule, const char *text,
 		     char complaint[CARD_LINE_SIZE]);
 void card_rule_format(const struct card_rule *rule, char text[CARD_LINE_SIZE]);
 bool card_rule_is_valid(const struct card_rule *rule);
-/* Whether @text starts with a key and its equals sign, or with "drop". */
+/* Whether @text starts with a key and its equals sign, or a key that needs
+ * none. */
 bool card_rule_starts_item(const char *text);
 
 /* For any process. The host has written the line when the call returns. */

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "card/link/transport.h"
+#include "card/roce/transport.h"
 
 static const struct card_chip *const chips[] = { &card_arbel, &card_connectx,
 						 &card_tavor };
@@ -32,7 +33,8 @@ static size_t bytes_before(const __u16 *pci_devices, unsigned int cards,
 
 size_t card_switch_size(const __u16 *pci_devices, unsigned int cards)
 {
-	return bytes_before(pci_devices, cards, cards);
+	return bytes_before(pci_devices, cards, cards) +
+	       CARD_QPS * sizeof(struct roce_qp);
 }
 
 static const struct card_chip *find_chip(__u16 pci_device)
@@ -69,7 +71,11 @@ struct card_switch *card_switch_join(void *memory, struct card_host *host)
 	if (!sw)
 		return NULL;
 	sw->state = state;
-	sw->transport = &link_transport;
+	sw->transports[false] = &link_transport;
+	sw->transports[true] = &roce_transport;
+	sw->send_datagram = roce_send_datagram;
+	sw->roce_qps =
+		memory + bytes_before(devices, state->count, state->count);
 	sw->count = state->count;
 	for (unsigned int i = 0; i < sw->count; i++)
 		sw->cards[i] = (struct card){
@@ -94,6 +100,17 @@ void card_switch_leave(struct card_switch *sw)
 	for (unsigned int i = 0; i < sw->count; i++)
 		free(sw->cards[i].firmware);
 	free(sw);
+}
+
+void card_switch_use_wire(struct card_switch *sw, const struct card_wire *wire)
+{
+	sw->wire = wire;
+	sw->state->roce.has_wire = true;
+}
+
+bool card_switch_has_wire(const struct card_switch *sw)
+{
+	return sw->state->roce.has_wire;
 }
 
 struct card *card_switch_card(struct card_switch *sw, unsigned int index)

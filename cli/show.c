@@ -37,6 +37,14 @@ static const struct section {
 		{ "AS-REQUESTER", "as_requester", PLAIN },
 		{ "AS-RESPONDER", "as_responder", PLAIN },
 	} },
+	{ "wire", {
+		{ "WIRE", "counter", PLAIN },
+		{ "COUNT", "count", PLAIN },
+	} },
+	{ "drops", {
+		{ "DROPPED", "cause", PLAIN },
+		{ "PACKETS", "count", PLAIN },
+	} },
 	{ "icm", {
 		{ "ICM", "table", PLAIN },
 		{ "MAPPED", "mapped_bytes", BYTES },

@@ -13,9 +13,9 @@ TABLE = Path("docs/architecture.md")
 SHIMS = "embedded/linux/include/"
 INCLUDE = re.compile(r'#\s*include ["<]([^">]+)')
 # In each of these, no files call each other in a circle.
-ORDERED = "card", "embedded/cm", "embedded/daemon"
+ORDERED = "card", "embedded/cm", "embedded/daemon", "embedded/wire"
 # These run in any process, so nothing that they call may lead to the firmware.
-ANYWHERE = "card/engine/", "card/link/"
+ANYWHERE = "card/engine/", "card/link/", "card/roce/"
 FIRMWARE = "card/firmware/"
 
 

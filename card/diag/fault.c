@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /*
- * Applies fault rules to work requests. Each QP counts its own requests, and a
- * chance depends on the seed and that count alone, so a QP's faults do not
+ * Applies fault rules to work requests and packets. Each QP counts its own, and
+ * a chance depends on the seed and that count alone, so a QP's faults do not
  * depend on timing.
  */
 #include "card/engine/pending.h"
@@ -74,15 +74,57 @@ static unsigned int operation_of(__u8 opcode)
 }
 
 static bool matches(const struct card_rule *rule, const struct card_qp *qp,
-		    __u8 opcode)
+		    unsigned int operations)
 {
 	bool needs_answer = rule->effect == CARD_GIVE_STATUS &&
 			    rule->value >= MFHCA_SYN_BAD_RESPONSE;
 
 	return !rule->command &&
 	       (!rule->qpn || rule->qpn == qp->config.number) &&
-	       (!rule->operations || rule->operations & operation_of(opcode)) &&
+	       (rule->operations ?: ~CARD_OP_PACKET) & operations &&
 	       (!needs_answer || is_reliable(qp->config.transport));
+}
+
+/* Every rule counts what it matches. The oldest that fires acts. */
+static struct card_rule choose_rule(struct card *card, struct card_qp *qp,
+				    unsigned int operations)
+{
+	struct card_rule rule, chosen = {};
+
+	for (unsigned int i = 0; i < CARD_RULES; i++)
+		if (fault_read_rule(card, i, qp->client, &rule) &&
+		    matches(&rule, qp, operations) &&
+		    fault_count(card, i, &rule, &qp->tallies[i]) &&
+		    (!chosen.id || rule.id < chosen.id))
+			chosen = rule;
+	return chosen;
+}
+
+bool fault_awaits_requests(const struct card *card, const struct card_qp *qp)
+{
+	struct card_rule rule;
+
+	for (unsigned int i = 0; i < CARD_RULES; i++)
+		if (fault_read_rule(card, i, qp->client, &rule) &&
+		    matches(&rule, qp, ~CARD_OP_PACKET))
+			return true;
+	return false;
+}
+
+/* A program survives most of these, so their lines are no news. */
+struct card_rule fault_for_packet(struct card *card, struct card_qp *qp,
+				  __u32 psn)
+{
+	const struct card_rule rule = choose_rule(card, qp, CARD_OP_PACKET);
+	SCRATCH(char, text, CARD_LINE_SIZE);
+
+	if (rule.id && card_client_wants(card, qp->client, CARD_VERBOSE)) {
+		card_rule_format(&rule, text);
+		qp_log(card, qp, CARD_VERBOSE,
+		       "fault %u (%s) fires on the packet with PSN %#x",
+		       rule.id, text, psn);
+	}
+	return rule;
 }
 
 static void raise_event(struct card *card, struct card_qp *qp,
@@ -134,7 +176,7 @@ bool instrument_request(struct card *card, struct card_qp *qp,
 			struct card_request *request, struct card_reply *result)
 {
 	struct card_requester *requester = &qp->requester;
-	struct card_rule rule, chosen = {};
+	struct card_rule chosen;
 	SCRATCH(char, text, CARD_LINE_SIZE);
 
 	if (requester->faults_checked == request->index + 1) {
@@ -149,13 +191,7 @@ bool instrument_request(struct card *card, struct card_qp *qp,
 	    qp->config.transport == MFHCA_MLX)
 		return false;
 
-	/* Every rule counts the request. The oldest that fires acts. */
-	for (unsigned int i = 0; i < CARD_RULES; i++)
-		if (fault_read_rule(card, i, qp->client, &rule) &&
-		    matches(&rule, qp, request->message.opcode) &&
-		    fault_count(card, i, &rule, &qp->tallies[i]) &&
-		    (!chosen.id || rule.id < chosen.id))
-			chosen = rule;
+	chosen = choose_rule(card, qp, operation_of(request->message.opcode));
 	if (!chosen.id)
 		return false;
 	card_rule_format(&chosen, text);

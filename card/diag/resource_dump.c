@@ -308,6 +308,44 @@ static json_t *describe_errors(struct resource_dump *dump)
 	return errors;
 }
 
+/* Those from ROCE_FIRST_DROP on, or else those before. Zeros are listed too. */
+static json_t *describe_wire(struct resource_dump *dump, bool drops)
+{
+	static const char *const names[ROCE_COUNTERS] = {
+		[ROCE_SENT] = "sent",
+		[ROCE_RECEIVED] = "received",
+		[ROCE_RETRANSMITTED] = "retransmitted",
+		[ROCE_TIMEOUTS] = "timeouts",
+		[ROCE_PROBES] = "probes",
+		[ROCE_NAKS_SENT] = "sequence_naks_sent",
+		[ROCE_NAKS_RECEIVED] = "sequence_naks_received",
+		[ROCE_DUPLICATES] = "duplicates",
+		[ROCE_NOT_SENT] = "not_sent",
+		[ROCE_OVERFLOW] = "socket_full",
+		[ROCE_PORT_DOWN] = "port_down",
+		[ROCE_MALFORMED] = "malformed",
+		[ROCE_BAD_ICRC] = "bad_icrc",
+		[ROCE_CONGESTION_NOTICE] = "congestion_notice",
+		[ROCE_WRONG_ADDRESS] = "wrong_address",
+		[ROCE_NOT_ADMITTED] = "no_such_qp",
+		[ROCE_OUT_OF_SEQUENCE] = "out_of_sequence",
+		[ROCE_BUSY] = "qp_busy",
+		[ROCE_INJECTED] = "fault_rule",
+	};
+	const struct roce_state *state = &dump->card.sw->state->roce;
+	json_t *list = json_array();
+
+	if (!state->has_wire || dump->card.index)
+		return list;
+	for (unsigned int i = drops ? ROCE_FIRST_DROP : 0;
+	     i < (drops ? ROCE_COUNTERS : ROCE_FIRST_DROP); i++)
+		append(dump, list,
+		       json_pack("{s:s, s:I}", drops ? "cause" : "counter",
+				 names[i], "count",
+				 NUMBER(state->counters[i])));
+	return list;
+}
+
 static __u64 first_page(const struct card_firmware *firmware,
 			const struct card_icm_table *table)
 {
@@ -364,11 +402,14 @@ json_t *card_switch_resource_dump(struct card_switch *sw)
 		dump.card.strict = false;
 		pthread_mutex_lock(&card->firmware->mutex);
 		append(&dump, cards,
-		       json_pack("{s:i, s:s, s:b, s:o, s:o, s:o}", "card",
-				 card->index, "chip", card_model(card)->name,
-				 "running", card->firmware->stage == CARD_OPEN,
-				 "ports", describe_ports(&dump), "errors",
-				 describe_errors(&dump), "icm",
+		       json_pack("{s:i, s:s, s:b, s:o, s:o, s:o, s:o, s:o}",
+				 "card", card->index, "chip",
+				 card_model(card)->name, "running",
+				 card->firmware->stage == CARD_OPEN, "ports",
+				 describe_ports(&dump), "errors",
+				 describe_errors(&dump), "wire",
+				 describe_wire(&dump, false), "drops",
+				 describe_wire(&dump, true), "icm",
 				 describe_icm(&dump)));
 		add_objects(&dump);
 		pthread_mutex_unlock(&card->firmware->mutex);

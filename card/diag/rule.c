@@ -88,12 +88,17 @@ static const char *after_key(const char *text, __u32 *key)
 	return text + length + strspn(text + length, SPACES);
 }
 
+static bool stands_alone(enum rule_key key)
+{
+	return key == DROP || key == REPEAT || key == REORDER;
+}
+
 bool card_rule_starts_item(const char *text)
 {
 	__u32 key;
 	const char *rest = after_key(text, &key);
 
-	return rest && (key == DROP || strspn(rest, KEY_ENDS));
+	return rest && (stands_alone(key) || strspn(rest, KEY_ENDS));
 }
 
 /* Values may have spaces in them, so a space ends an item only before a key. */
@@ -140,13 +145,13 @@ static bool take_item(struct parser *parser, char *item)
 		return false;
 	if (parser->values[key])
 		return REFUSE(parser, "'%s' is given twice", word);
-	if (key == DROP && value && !is_word(value, "true") &&
+	if (stands_alone(key) && value && !is_word(value, "true") &&
 	    !is_word(value, "yes"))
 		return REFUSE(
 			parser,
 			"'%s' takes no value; nth=, every= or prob= says when",
 			word);
-	if (key != DROP && (!value || !*value))
+	if (!stands_alone(key) && (!value || !*value))
 		return REFUSE(parser, "'%s' needs a value", word);
 	parser->values[key] = value ?: "";
 	return key != OP || add_operations(parser, value);
@@ -195,8 +200,9 @@ static bool at_most_one(struct parser *parser, unsigned int keys)
 
 static bool keys_agree(struct parser *parser)
 {
-	static const enum rule_key only_for_requests[] = { OP, QP, DROP,
-							   EVENT };
+	static const enum rule_key only_for_requests[] = { OP,	   QP,
+							   DROP,   EVENT,
+							   REPEAT, REORDER };
 
 	for (size_t i = 0;
 	     i < sizeof(only_for_requests) / sizeof(enum rule_key); i++)
@@ -205,8 +211,32 @@ static bool keys_agree(struct parser *parser)
 	if (parser->values[SEED] && !parser->values[PROB])
 		return REFUSE(parser, "'seed' needs 'prob'");
 	return at_most_one(parser, 1 << NTH | 1 << EVERY | 1 << PROB) &&
-	       at_most_one(parser,
-			   1 << STATUS | 1 << DELAY | 1 << DROP | 1 << EVENT);
+	       at_most_one(parser, 1 << STATUS | 1 << DELAY | 1 << DROP |
+					   1 << EVENT | 1 << REPEAT |
+					   1 << REORDER);
+}
+
+/* Only a packet can be repeated or reordered, so those need no op. */
+static bool suits_packets(struct parser *parser)
+{
+	struct card_rule *rule = parser->rule;
+	char *const *values = parser->values;
+
+	if (values[REPEAT] || values[REORDER]) {
+		if (rule->operations & ~CARD_OP_PACKET)
+			return REFUSE(parser, "'%s' is for op=packet alone",
+				      values[REPEAT] ? "repeat" : "reorder");
+		rule->operations = CARD_OP_PACKET;
+	}
+	if (!(rule->operations & CARD_OP_PACKET))
+		return true;
+	if (rule->operations != CARD_OP_PACKET)
+		return REFUSE(
+			parser,
+			"op=packet needs a rule of its own, as the other ops are requests");
+	return (!values[STATUS] && !values[EVENT]) ||
+	       REFUSE(parser,
+		      "for op=packet the choices are delay=, drop, repeat, reorder");
 }
 
 /* A key that is not given leaves *@value alone. */
@@ -333,10 +363,14 @@ static bool read_effect(struct parser *parser)
 		rule->effect = CARD_DELAY;
 		return read_delay(parser);
 	}
+	if (values[REPEAT] || values[REORDER]) {
+		rule->effect = values[REPEAT] ? CARD_REPEAT : CARD_REORDER;
+		return true;
+	}
 	rule->effect = CARD_DROP;
 	return values[DROP] ||
 	       REFUSE(parser,
-		      "it has no effect: the choices are status=, delay=, drop, event=");
+		      "it has no effect: the choices are status=, delay=, drop, event=, repeat, reorder");
 }
 
 bool card_rule_parse(struct card_rule *rule, const char *text,
@@ -355,8 +389,8 @@ bool card_rule_parse(struct card_rule *rule, const char *text,
 		if (isspace((unsigned char)*c))
 			*c = ' ';
 	if (split(&parser, copy) && keys_agree(&parser) &&
-	    read_target(&parser) && read_timing(&parser) &&
-	    read_effect(&parser))
+	    suits_packets(&parser) && read_target(&parser) &&
+	    read_timing(&parser) && read_effect(&parser))
 		return true;
 	/* A complaint repeats a word, which must stay plain text. */
 	for (char *c = complaint; *c; c++)
@@ -410,6 +444,10 @@ void card_rule_format(const struct card_rule *rule, char text[CARD_LINE_SIZE])
 		append(text, "event=%s", name_of(event_names, rule->value));
 	else if (rule->effect == CARD_DROP)
 		append(text, "drop");
+	else if (rule->effect == CARD_REPEAT)
+		append(text, "repeat");
+	else if (rule->effect == CARD_REORDER)
+		append(text, "reorder");
 }
 
 /* A rule is valid if printing it and parsing the text gives it back. */

@@ -17,20 +17,22 @@ const struct vocabulary rule_keys = {
 	.names = NAMES({ "op", OP }, { "qp", QP }, { "cmd", CMD },
 		       { "nth", NTH }, { "every", EVERY }, { "prob", PROB },
 		       { "seed", SEED }, { "status", STATUS },
-		       { "delay", DELAY }, { "drop", DROP },
-		       { "event", EVENT }),
+		       { "delay", DELAY }, { "drop", DROP }, { "event", EVENT },
+		       { "repeat", REPEAT }, { "reorder", REORDER }),
 	.aliases = NAMES({ "opcode", OP }, { "operation", OP }, { "qpn", QP },
 			 { "qp_num", QP }, { "command", CMD },
-			 { "probability", PROB }, { "chance", PROB }),
+			 { "probability", PROB }, { "chance", PROB },
+			 { "duplicate", REPEAT }, { "dup", REPEAT }),
 };
 
 const struct vocabulary rule_operations = {
 	.kind = "op",
 	.names = NAMES({ "send", CARD_OP_SEND }, { "write", CARD_OP_WRITE },
-		       { "read", CARD_OP_READ }, { "atomic", CARD_OP_ATOMIC }),
-	.aliases = NAMES({ "rdma_write", CARD_OP_WRITE },
-			 { "rdma_read", CARD_OP_READ },
-			 { "atomics", CARD_OP_ATOMIC }),
+		       { "read", CARD_OP_READ }, { "atomic", CARD_OP_ATOMIC },
+		       { "packet", CARD_OP_PACKET }),
+	.aliases = NAMES(
+		{ "rdma_write", CARD_OP_WRITE }, { "rdma_read", CARD_OP_READ },
+		{ "atomics", CARD_OP_ATOMIC }, { "packets", CARD_OP_PACKET }),
 	.prefixes = { "IBV_WR", "IBV_WC", "IB_WR", "IB_WC" },
 };
 

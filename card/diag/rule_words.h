@@ -19,6 +19,8 @@ enum rule_key {
 	DELAY,
 	DROP,
 	EVENT,
+	REPEAT,
+	REORDER,
 	KEYS
 };
 

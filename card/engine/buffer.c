@@ -167,3 +167,28 @@ bool buffer_add_keyed(struct card_buffer *buffer, const struct card_qp *qp,
 				       access);
 	return add_allowed(buffer, qp, mr, address, length, access);
 }
+
+void buffer_slice(struct card_buffer *part, const struct card_buffer *whole,
+		  __u32 offset, __u32 length)
+{
+	const struct card_piece *piece = whole->pieces;
+
+	buffer_init(part, whole->card);
+	for (; length; piece++) {
+		struct card_span at = piece->at;
+		__u32 taken;
+
+		if (offset >= piece->length) {
+			offset -= piece->length;
+			continue;
+		}
+		taken = piece->length - offset < length ?
+				piece->length - offset :
+				length;
+		at.bus += offset;
+		at.cpu = at.cpu ? (char *)at.cpu + offset : NULL;
+		add_piece(part, piece->paged, at, taken);
+		length -= taken;
+		offset = 0;
+	}
+}

@@ -40,6 +40,10 @@ static inline void buffer_add_bytes(struct card_buffer *buffer,
 	buffer->length += length;
 }
 
+/* Makes @part the @length bytes of @whole from @offset on, which it has. */
+void buffer_slice(struct card_buffer *part, const struct card_buffer *whole,
+		  __u32 offset, __u32 length);
+
 /*
  * Appends a range of an MR, if the key, the PD, the bounds and the rights allow
  * it. The range stays valid while the caller holds its lock on @qp.

@@ -160,7 +160,7 @@ static void await_ack(struct card *card, struct card_qp *qp)
 				CARD_NEVER);
 }
 
-static bool take_rnr_nak(struct card *card, struct card_qp *qp, __u8 timer)
+bool completer_take_rnr_nak(struct card *card, struct card_qp *qp, __u8 timer)
 {
 	struct card_requester *requester = &qp->requester;
 
@@ -185,7 +185,7 @@ static OFF_PATH bool take_setback(struct card *card, struct card_qp *qp,
 		completer_fail(card, qp, result.detail);
 		return true;
 	case CARD_RNR_NAK:
-		return take_rnr_nak(card, qp, result.detail);
+		return completer_take_rnr_nak(card, qp, result.detail);
 	case CARD_DROPPED:
 		await_ack(card, qp);
 		return false;

@@ -21,6 +21,8 @@ void completer_skip_to(struct card_qp *qp, __u32 index, __u32 psn);
 bool completer_take(struct card *card, struct card_qp *qp,
 		    const struct card_request *request,
 		    struct card_reply result);
+/* The same for an RNR NAK, but what is in flight keeps its PSNs. */
+bool completer_take_rnr_nak(struct card *card, struct card_qp *qp, __u8 timer);
 /* For a missed ACK. Returns false if the queue has to wait. */
 bool completer_time_out(struct card *card, struct card_qp *qp);
 void completer_fail(struct card *card, struct card_qp *qp, __u8 syndrome);

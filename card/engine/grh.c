@@ -16,7 +16,7 @@ enum header_type {
 	HEADER_IPV4,
 };
 
-static bool is_ipv4(const __u8 *gid)
+bool gid_is_ipv4(const __u8 *gid)
 {
 	static const __u8 prefix[MFHCA_IPV4_IN_GID] = { [10] = 0xff, 0xff };
 
@@ -25,7 +25,7 @@ static bool is_ipv4(const __u8 *gid)
 
 bool gid_is_multicast(const __u8 *gid)
 {
-	return is_ipv4(gid) ?
+	return gid_is_ipv4(gid) ?
 		       IN_MULTICAST((__u32)gid[MFHCA_IPV4_IN_GID] << 24) :
 		       gid[0] == 0xff;
 }
@@ -41,7 +41,7 @@ __u8 grh_header_type(const struct card_message *message)
 
 	if (source->version != CARD_ROCE_V2)
 		return HEADER_GRH;
-	return is_ipv4(source->bytes) ? HEADER_IPV4 : HEADER_IPV6;
+	return gid_is_ipv4(source->bytes) ? HEADER_IPV4 : HEADER_IPV6;
 }
 
 static __u16 checksum(const struct iphdr *header)
@@ -75,7 +75,7 @@ static void turn_into_ip(struct mfhca_grh *grh,
 
 	MFHCA_SET(grh, MFHCA_GRH_PAYLOAD_LENGTH, payload);
 	MFHCA_SET(grh, MFHCA_GRH_NEXT_HEADER, IPPROTO_UDP);
-	if (!is_ipv4(source->bytes))
+	if (!gid_is_ipv4(source->bytes))
 		return;
 
 	memcpy(&header.saddr, source->bytes + MFHCA_IPV4_IN_GID,

@@ -5,6 +5,7 @@
 
 #include "message.h"
 
+bool gid_is_ipv4(const __u8 *gid);
 bool gid_is_multicast(const __u8 *gid);
 void grh_write(struct mfhca_grh *grh, const struct card_message *message);
 __u8 grh_header_type(const struct card_message *message);

@@ -61,7 +61,7 @@ static bool wait_out(struct card *card, struct card_mr *mr, struct card_qp *qp,
 		       is_left(card, mr, &qp->requester.lock, caller);
 	return (qp == caller.responder ||
 		is_left(card, mr, &qp->responder.lock, caller)) &&
-	       (is_mw(mr) || card->sw->transport->place_held_data(
+	       (is_mw(mr) || transport_of(card, qp)->place_held_data(
 				     card, qp, caller.may_pass, mr->client));
 }
 
@@ -76,7 +76,7 @@ static void dismiss(struct card *card, struct card_qp *qp)
 	    !lock_try(&qp->requester.lock, holder_id(card)))
 		return;
 	if (lock_try(&qp->responder.lock, holder_id(card))) {
-		if (!card->sw->transport->holds_data(qp))
+		if (!transport_of(card, qp)->holds_data(qp))
 			set_remove(&card->state->crowd, qp_index(card, qp));
 		lock_release(&qp->responder.lock);
 	}

@@ -45,6 +45,7 @@ enum card_answer {
 	CARD_RNR_NAK, /* the detail is the RNR timer */
 	CARD_DROPPED,
 	CARD_DUPLICATE, /* it has been executed before */
+	/* With the rest, it has not travelled. */
 	CARD_HELD, /* not sent; a timer or the host will resume it */
 	CARD_BUSY, /* a lock was not to be had: nothing has happened yet */
 };

@@ -32,6 +32,7 @@ struct card_qp_config {
 	bool may_use_reserved_key;
 	bool may_register;
 	bool prefetches; /* so the host must stamp free WQEs */
+	bool is_on_wire; /* it is connected, and its peer is on another host */
 	__u8 transport;
 	__u8 log_mtu;
 	__u8 log_max_message;
@@ -146,7 +147,8 @@ struct card_qp {
 	/* Why its oldest or its last failed request failed, for the log. */
 	char reason[CARD_REASON_SIZE];
 	_Atomic __u8 last_error; /* a syndrome, but never a flush's */
-	struct card_tally tallies[CARD_RULES]; /* under the requester's lock */
+	/* Under the requester's lock, or for packets under their socket's. */
+	struct card_tally tallies[CARD_RULES];
 };
 
 static inline enum mfhca_qp_state qp_state(const struct card_qp *qp)

@@ -25,7 +25,8 @@ void send_queue_end_drain(struct card *card, struct card_qp *qp)
 {
 	__u32 state = MFHCA_QP_DRAINING;
 
-	if (atomic_compare_exchange_strong(&qp->state, &state, MFHCA_QP_SQD) &&
+	if (qp->requester.sent == qp->requester.retired &&
+	    atomic_compare_exchange_strong(&qp->state, &state, MFHCA_QP_SQD) &&
 	    qp->requester.announce_drained)
 		qp_raise(card, qp, MFHCA_EVENT_SQ_DRAINED);
 }
@@ -46,7 +47,7 @@ static bool advance(struct card *card, struct card_qp *qp,
 		if (completer_is_due(qp))
 			return true;
 	}
-	return card->sw->transport->transmit(card, qp);
+	return transport_of(card, qp)->transmit(card, qp);
 }
 
 bool send_queue_run_locked(struct card *card, struct card_qp *qp)
@@ -63,7 +64,7 @@ bool send_queue_run_locked(struct card *card, struct card_qp *qp)
 		if (!completer_is_due(qp) && !advance(card, qp, state))
 			return false;
 		if (completer_is_due(qp) &&
-		    !card->sw->transport->retire(card, qp)) {
+		    !transport_of(card, qp)->retire(card, qp)) {
 			completer_wait_for_lock(card, qp);
 			return false;
 		}

@@ -11,6 +11,7 @@ void send_queue_ring(struct card *card, struct card_qp *qp);
 bool send_queue_run(struct card *card, struct card_qp *qp);
 /* Returns true if it has emptied the queue. */
 bool send_queue_run_locked(struct card *card, struct card_qp *qp);
+/* Moves a draining QP to SQD, unless a WQE is still in flight. */
 void send_queue_end_drain(struct card *card, struct card_qp *qp);
 
 #endif

@@ -15,6 +15,7 @@
 #include <mfhca/hw/packet.h>
 #include <mfhca/hw/regs.h>
 
+#include "card/roce/qp_state.h"
 #include "card/thread.h"
 #include "chip.h"
 #include "mr.h"
@@ -122,7 +123,10 @@ struct card_switch_state {
 	struct card_rule_slot rules[CARD_RULES];
 	struct card_client clients[CARD_CLIENTS];
 
-	/* The memory of the cards that have any follows these. */
+	struct roce_state roce;
+
+	/* The memory of the cards that have any follows, and then `roce_qps`.
+	 */
 	struct card_state cards[];
 };
 
@@ -140,7 +144,12 @@ struct card {
 
 struct card_switch {
 	struct card_switch_state *state;
-	const struct card_transport *transport;
+	const struct card_transport *transports[2]; /* by is_on_wire */
+	const struct card_wire *wire; /* NULL if this process cannot use one */
+	struct roce_qp *roce_qps; /* of the first card, by index */
+	/* Puts a UD message on the wire. */
+	struct card_reply (*send_datagram)(struct card *card,
+					   const struct card_message *message);
 	/* The switch's management agent, in the firmware's process. */
 	void (*manage)(struct card_switch *sw, unsigned int switch_port,
 		       const struct card_message *message);

@@ -30,4 +30,10 @@ struct card_transport {
 				holder_test *may_pass, __u32 owner);
 };
 
+static inline const struct card_transport *transport_of(
+	const struct card *card, const struct card_qp *qp)
+{
+	return card->sw->transports[qp->config.is_on_wire];
+}
+
 #endif

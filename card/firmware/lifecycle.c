@@ -10,6 +10,7 @@
 #include "card/link/bounce.h"
 #include "card/link/transport.h"
 #include "card/mad/counters.h"
+#include "card/roce/transport.h"
 #include "icm.h"
 #include "lifecycle.h"
 #include "takeover.h"
@@ -42,6 +43,7 @@ void qp_open(struct card *card, struct card_qp *qp, __u32 client)
 	requester_reset(qp);
 	responder_reset(qp);
 	link_open_qp(card, qp);
+	roce_open_qp(card, qp);
 	ring_count_refs(card, &qp->config.sq, 1);
 	ring_count_refs(card, &qp->config.rq, 1);
 
@@ -54,7 +56,7 @@ void qp_open(struct card *card, struct card_qp *qp, __u32 client)
 	firmware->objects++;
 }
 
-/* The QP is claimed. Only a WQE that waits for a timer is under way. */
+/* The QP is claimed. A WQE that waits for a timer is under way too. */
 void qp_drain(struct card *card, struct card_qp *qp, bool announce)
 {
 	qp->requester.announce_drained = announce;
@@ -70,6 +72,8 @@ bool qp_close(struct card *card, struct card_qp *qp)
 	if (bounce_flush(card, qp, true) != CARD_ACK ||
 	    !receive_return_srq_wqe(card, qp))
 		return false;
+	if (qp->config.is_on_wire)
+		roce_close_qp(card, qp);
 	eq_send_qp_events(card, qp);
 	qp->state = MFHCA_QP_RESET;
 	qp->events = 0;

@@ -35,6 +35,15 @@ int mcg_read(struct card *card, struct card_command *command)
 	return status;
 }
 
+/* A driver moves an entry by writing it anew, and then over its old place. */
+static void tell_wire(struct card *card, const struct mfhca_mgm *entry,
+		      int change)
+{
+	if (card->sw->wire && !card->index &&
+	    mfhca_from_be32(entry->count) & CX_MGM_COUNT)
+		card->sw->wire->count_member((const __u8 *)entry->gid, change);
+}
+
 int mcg_write(struct card *card, struct card_command *command)
 {
 	void *entry;
@@ -42,6 +51,10 @@ int mcg_write(struct card *card, struct card_command *command)
 
 	if (status != MFHCA_STATUS_OK)
 		return status;
+	tell_wire(card, command->in, 1);
+	if (set_has(&card->state->written_mcgs, command->in_modifier))
+		tell_wire(card, entry, -1);
+
 	card->state->mcg_version++;
 	/*
 	 * The odd version before the entry's stores. A reader loads the entry,

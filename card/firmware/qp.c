@@ -8,6 +8,7 @@
 #include "card/engine/receive.h"
 #include "card/engine/send_queue.h"
 #include "card/link/bounce.h"
+#include "card/link/switch.h"
 #include "handlers.h"
 #include "icm.h"
 #include "lifecycle.h"
@@ -285,6 +286,13 @@ static int transit(struct card *card, struct card_qp *qp,
 	if (status)
 		return status;
 
+	if (options & CARD_TAKES_CONNECTION)
+		config.is_on_wire = config.transport != MFHCA_UD &&
+				    config.transport != MFHCA_MLX &&
+				    ethernet_leads_to_wire(
+					    card->sw,
+					    port_find(card, config.path.port),
+					    &config.path);
 	*stored = context;
 	qp->config = config;
 	qp->path_moved = false;

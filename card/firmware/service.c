@@ -5,6 +5,8 @@
 
 #include "card/engine/receive.h"
 #include "card/engine/send_queue.h"
+#include "card/roce/faults.h"
+#include "card/roce/transport.h"
 #include "command.h"
 #include "port.h"
 
@@ -57,6 +59,8 @@ static __u64 serve_qp(struct card *card, __u32 index, bool fresh)
 	deadline = qp->requester.deadline;
 	if (deadline && deadline != CARD_NEVER)
 		due = sooner(due, deadline + GRACE_NS);
+	if (qp->config.is_on_wire && qp_state(qp) != MFHCA_QP_RESET)
+		due = sooner(due, roce_serve_qp(card, qp));
 	return due;
 }
 
@@ -199,7 +203,7 @@ static __u64 serve_card(struct card *card)
 
 __u64 card_switch_service(struct card_switch *sw)
 {
-	__u64 due = CARD_NEVER;
+	__u64 due = sw->wire ? roce_release_held(sw) : CARD_NEVER;
 
 	for (unsigned int i = 0; i < sw->count; i++)
 		due = sooner(due, serve_card(&sw->cards[i]));

@@ -283,6 +283,9 @@ static struct card_reply deliver_locked(struct card *card,
 
 	if (unlikely(result.answer != CARD_ACK))
 		return result;
+	if (unlikely(qp->config.is_on_wire))
+		return unanswered(message,
+				  "the responder is connected to another host");
 	result = responder_validate(card, qp, message);
 	is_duplicate = result.answer == CARD_DUPLICATE;
 	if (unlikely(is_duplicate) && message->opcode != MFHCA_WQE_READ)

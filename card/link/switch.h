@@ -34,6 +34,11 @@ static inline void switch_set_route(struct card_switch_state *state, __u16 lid,
 	state->routes[lid] = switch_port ^ CARD_NO_ROUTE;
 }
 
+/* Whether what @port sends to @address is for another host. */
+bool ethernet_leads_to_wire(struct card_switch *sw,
+			    const struct card_port *port,
+			    const struct card_address *address);
+
 bool port_has_gid(const struct card_port *port, const __u8 *gid);
 /* A @version of zero stands for either. */
 bool port_has_roce_gid(const struct card_port *port, const __u8 *gid,

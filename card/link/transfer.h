@@ -14,7 +14,7 @@ struct link_burst;
 struct link_transfer {
 	const struct card_message *message;
 	const struct card_port *source;
-	/* Both NULL for a message of the switch's own. */
+	/* Both NULL for a message of the switch's own, or from the wire. */
 	struct card_qp *sender;
 	struct card_request *request;
 	struct link_burst *burst; /* that its copy may join, or NULL */

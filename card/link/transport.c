@@ -47,6 +47,7 @@ static OFF_PATH struct card_reply hear_setback(
 
 	/* Without acknowledgements, only a fault in its own memory shows. */
 	if (is_reliable(message->transport) || result.answer == CARD_BUSY ||
+	    result.answer == CARD_HELD ||
 	    (result.answer == CARD_NAK &&
 	     result.detail == MFHCA_SYN_LOCAL_PROTECTION))
 		return result;
@@ -72,7 +73,7 @@ static struct card_reply send_one(struct card *card, struct card_qp *qp,
 	if (unlikely(result.answer != CARD_ACK))
 		result = hear_setback(card, &transfer, result);
 	request->message.reason = qp->reason;
-	if (result.answer != CARD_BUSY)
+	if (result.answer < CARD_HELD)
 		count_traffic(&qp->requester.traffic, CARD_OUT,
 			      &request->message);
 	return result;

@@ -60,7 +60,8 @@ struct card_traffic counters_of_port(struct card *card,
 
 struct card_totals card_switch_traffic(struct card_switch *sw)
 {
-	struct card_totals totals = {};
+	struct card_totals totals = { sw->state->roce.packets_out,
+				      sw->state->roce.bytes_out };
 
 	for (struct card *card = sw->cards; card < sw->cards + sw->count;
 	     card++) {

@@ -2,4 +2,4 @@
 add_library(mfhca_daemon STATIC client.c cm_file.c complain.c control.c daemon.c
   descriptor.c detach.c device_file.c devices.c leaks.c lease.c liveness.c
   open_file.c pin.c place.c process.c run.c share.c show.c thread.c users.c)
-target_link_libraries(mfhca_daemon PUBLIC mfhca_resource_dump mfhca_ucma mfhca_rdma)
+target_link_libraries(mfhca_daemon PUBLIC mfhca_resource_dump mfhca_ucma mfhca_rdma mfhca_wire)

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "internal.h"
+#include "wire/wire.h"
 
 struct client {
 	struct daemon *daemon;
@@ -51,6 +52,8 @@ static int answer_member(struct daemon *daemon, struct request *request)
 		message->size = sizeof(message->extent);
 		return reply_with_fd(request, share_open(NULL, message->value,
 							 &message->extent));
+	case REQUEST_SOCKET:
+		return reply_with_fd(request, wire_lend(message->value));
 	case REQUEST_LOG:
 		if (!message->size || message->size > sizeof(message->line))
 			return -EINVAL;

@@ -86,6 +86,7 @@ void bus_init_process(struct bus_process *process,
 	process->identity = *identity;
 	process->heir = 0;
 	process->released_pins = 0;
+	process->lanes = 0;
 	init_liveness_mutex(&process->liveness_mutex);
 }
 

@@ -16,6 +16,7 @@
 
 #include "card/control.h"
 #include "pin.h"
+#include "sockets.h"
 
 #define BUS_SPACES	  CARD_CLIENTS /* each is a client of the cards */
 #define BUS_MEMORY_FILES  128
@@ -58,6 +59,8 @@ struct bus_process {
 	_Atomic __u32 heir;
 	/* A list of the pins that the driver has let go of. */
 	_Atomic __u32 released_pins;
+	/* A bit for each socket that its polls are to look at. */
+	_Atomic __u64 lanes;
 };
 
 /* The start of the shared memory. The switch follows. */
@@ -70,6 +73,7 @@ struct bus_header {
 	pthread_mutex_t firmware_liveness_mutex;
 	_Atomic __u32 service_wanted __attribute__((aligned(64)));
 	_Atomic bool service_sleeps;
+	struct bus_sockets sockets;
 	struct bus_share shares[BUS_SHARES] __attribute__((aligned(64)));
 	struct bus_pin pins[BUS_PINS];
 } __attribute__((aligned(4096)));

@@ -19,7 +19,7 @@ target_compile_options(mfhca_preload PRIVATE -fno-lto)
 set_source_files_properties(memory/lookup.c PROPERTIES
   COMPILE_OPTIONS "-O2;-foptimize-sibling-calls;-fno-sanitize=all")
 target_link_libraries(mfhca_preload PRIVATE mfhca_bus mfhca_program mfhca_protocol
-  ${CMAKE_DL_LIBS})
+  mfhca_wire_borrower ${CMAKE_DL_LIBS})
 target_link_options(mfhca_preload PRIVATE
   LINKER:--as-needed,-z,now "LINKER:--version-script=${CMAKE_CURRENT_BINARY_DIR}/exports.map")
 set_target_properties(mfhca_preload PROPERTIES

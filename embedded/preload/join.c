@@ -93,6 +93,14 @@ static int open_share(struct bus *bus, __u64 id, struct bus_extent *extent)
 	return fd;
 }
 
+int borrow_socket(unsigned int index)
+{
+	SCRATCH(struct message, message, 1);
+
+	*message = (struct message){ .type = REQUEST_SOCKET, .value = index };
+	return ask_for_file(message);
+}
+
 static const struct bus_ops bus_ops = { open_memory, open_share };
 
 static int map_fabric(int memory_fd)

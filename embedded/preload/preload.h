@@ -161,6 +161,8 @@ void equip_thread(void);
 
 /* join.c. Returns 0 or a positive errno. */
 int join_fabric(int socket);
+/* A new descriptor of one of the wire's sockets, or a negative errno. */
+int borrow_socket(unsigned int index);
 
 /* events.c. Returns EIO, which is what Linux says once a device is gone. */
 int report_lost_daemon(void);

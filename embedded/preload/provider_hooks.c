@@ -8,6 +8,7 @@
 #include "card/control.h"
 #include "memory/registration.h"
 #include "preload.h"
+#include "wire/borrower.h"
 
 struct mfhca_host {
 	struct card *card;
@@ -38,6 +39,7 @@ static int attach(int cmd_fd, struct mfhca_host **result)
 
 	if (error)
 		return error;
+	wire_join(&session.bus, borrow_socket);
 	host.card = card_switch_card(session.sw, card);
 	host.node = card;
 	host.uar = uar;
@@ -159,6 +161,7 @@ static int progress(struct mfhca_host *host, __u32 cqn)
 	if (!has_joined() || !enter_engine())
 		return 0;
 	card_progress(host->card, cqn);
+	wire_poll(&session.bus);
 	leave_engine();
 	return 0;
 }

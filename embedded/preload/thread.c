@@ -13,7 +13,7 @@
 /*
  * Twice what the engine can use, for a handler. Little of it is ever touched.
  */
-#define SCRATCH_SIZE (120 << 10)
+#define SCRATCH_SIZE (400 << 10)
 
 struct kit {
 	struct kit *next;

@@ -150,6 +150,8 @@ enum request_type {
 	REQUEST_MEMORY_FILE,
 	/* value: a share's id. Gives its extent and its file. */
 	REQUEST_SHARE,
+	/* value: the index of one of the wire's sockets. Gives that. */
+	REQUEST_SOCKET,
 	/* value: a client. The payload is a line for it, with its NUL. */
 	REQUEST_LOG,
 	/* Gives the fabric's directory. */

@@ -70,8 +70,9 @@ struct mfhca_host_ops {
 	 */
 	bool (*copy_out)(struct mfhca_host *host, __u32 qpn);
 	/*
-	 * Call when a poll found nothing, to run retries that are due. Returns
-	 * 0, or -EIO once the device is gone and nothing more will come.
+	 * Call when a poll found nothing, to run retries that are due, and take
+	 * in packets. Returns 0, or -EIO once the device is gone and nothing
+	 * more will come.
 	 */
 	int (*progress)(struct mfhca_host *host, __u32 cqn);
 

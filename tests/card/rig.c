@@ -214,7 +214,7 @@ void rig_open(const struct card_chip *chip_a, const struct card_chip *chip_b)
 	sw.state = mmap(NULL, STATE_SIZE, PROT_READ | PROT_WRITE,
 			MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 	assert_true(sw.state != MAP_FAILED);
-	sw.transport = &link_transport;
+	sw.transports[0] = &link_transport;
 	sw.state->ports_per_card = CARD_PORTS;
 	host.shared = (struct card_dma_mapping){ BUS_BASE, sizeof(memory),
 						 (unsigned long)memory };

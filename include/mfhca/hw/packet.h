@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
-/* The headers of a datagram on the wire. */
+/* The headers of a packet on the wire. */
 #ifndef MFHCA_HW_PACKET_H
 #define MFHCA_HW_PACKET_H
 
@@ -58,6 +58,8 @@ MFHCA_LAYOUT(mfhca_ipv4, 20);
 #define MFHCA_IPV4_HEADER_WORDS	 mfhca_ipv4, 0x00, 27, 24
 #define MFHCA_IPV4_TOS		 mfhca_ipv4, 0x00, 23, 16
 #define MFHCA_IPV4_LENGTH	 mfhca_ipv4, 0x00, 15, 0
+#define MFHCA_IPV4_FRAGMENT	 mfhca_ipv4, 0x04
+#define MFHCA_IPV4_ID		 mfhca_ipv4, 0x04, 31, 16
 #define MFHCA_IPV4_DONT_FRAGMENT mfhca_ipv4, 0x04, 14, 14
 #define MFHCA_IPV4_TTL		 mfhca_ipv4, 0x08, 31, 24
 #define MFHCA_IPV4_PROTOCOL	 mfhca_ipv4, 0x08, 23, 16
@@ -77,18 +79,60 @@ MFHCA_LAYOUT(mfhca_udp, 8);
 #define MFHCA_ROCE_V2_PORT 4791
 
 MFHCA_LAYOUT(mfhca_bth, 12);
-#define MFHCA_BTH_OPCODE    mfhca_bth, 0x0, 31, 24
-#define MFHCA_BTH_SOLICITED mfhca_bth, 0x0, 23, 23
-#define MFHCA_BTH_PAD	    mfhca_bth, 0x0, 21, 20
-#define MFHCA_BTH_PKEY	    mfhca_bth, 0x0, 15, 0
-#define MFHCA_BTH_QPN	    mfhca_bth, 0x4, 23, 0
-#define MFHCA_BTH_PSN	    mfhca_bth, 0x8, 23, 0
+#define MFHCA_BTH_OPCODE     mfhca_bth, 0x0, 31, 24
+#define MFHCA_BTH_SOLICITED  mfhca_bth, 0x0, 23, 23
+#define MFHCA_BTH_MIGRATED   mfhca_bth, 0x0, 22, 22
+#define MFHCA_BTH_PAD	     mfhca_bth, 0x0, 21, 20
+#define MFHCA_BTH_VERSION    mfhca_bth, 0x0, 19, 16
+#define MFHCA_BTH_PKEY	     mfhca_bth, 0x0, 15, 0
+#define MFHCA_BTH_CONGESTION mfhca_bth, 0x4, 31, 24
+#define MFHCA_BTH_QPN	     mfhca_bth, 0x4, 23, 0
+#define MFHCA_BTH_WANTS_ACK  mfhca_bth, 0x8, 31, 31
+#define MFHCA_BTH_PSN	     mfhca_bth, 0x8, 23, 0
 
 #define MFHCA_BTH_DATAGRAM     0x64
 #define MFHCA_BTH_DATAGRAM_IMM 0x65
+#define MFHCA_BTH_CNP	       0x81 /* RoCE v2's notice of congestion */
 
 MFHCA_LAYOUT(mfhca_deth, 8);
 #define MFHCA_DETH_QKEY	      mfhca_deth, 0x0, 31, 0
 #define MFHCA_DETH_SOURCE_QPN mfhca_deth, 0x4, 23, 0
+
+MFHCA_LAYOUT(mfhca_xrceth, 4);
+#define MFHCA_XRCETH_SRQN mfhca_xrceth, 0x0, 23, 0
+
+MFHCA_LAYOUT(mfhca_reth, 16);
+#define MFHCA_RETH_ADDRESS mfhca_reth, 0x0
+#define MFHCA_RETH_RKEY	   mfhca_reth, 0x8, 31, 0
+#define MFHCA_RETH_LENGTH  mfhca_reth, 0xc, 31, 0
+
+MFHCA_LAYOUT(mfhca_atomic_eth, 28);
+#define MFHCA_ATOMIC_ETH_ADDRESS mfhca_atomic_eth, 0x00
+#define MFHCA_ATOMIC_ETH_RKEY	 mfhca_atomic_eth, 0x08, 31, 0
+#define MFHCA_ATOMIC_ETH_OPERAND mfhca_atomic_eth, 0x0c
+#define MFHCA_ATOMIC_ETH_COMPARE mfhca_atomic_eth, 0x14
+
+MFHCA_LAYOUT(mfhca_aeth, 4);
+#define MFHCA_AETH_KIND mfhca_aeth, 0x0, 31, 29
+#define MFHCA_AETH_CODE mfhca_aeth, 0x0, 28, 24
+#define MFHCA_AETH_MSN	mfhca_aeth, 0x0, 23, 0
+
+enum mfhca_aeth_kind {
+	MFHCA_AETH_ACK = 0, /* the code counts credits */
+	MFHCA_AETH_RNR_NAK = 1, /* the code is the RNR timer */
+	MFHCA_AETH_NAK = 3,
+};
+
+#define MFHCA_AETH_NO_CREDITS 0x1f /* the responder does not count them */
+
+enum mfhca_nak_code {
+	MFHCA_NAK_SEQUENCE,
+	MFHCA_NAK_INVALID_REQUEST,
+	MFHCA_NAK_ACCESS,
+	MFHCA_NAK_OPERATION,
+};
+
+MFHCA_LAYOUT(mfhca_atomic_ack_eth, 8);
+#define MFHCA_ATOMIC_ACK_ETH_ORIGINAL mfhca_atomic_ack_eth, 0x0
 
 #endif

@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
+/* A packet's wait for one of its QP's locks. */
+#ifndef MFHCA_CARD_ROCE_LOCK_H
+#define MFHCA_CARD_ROCE_LOCK_H
+
+#include "card/engine/state.h"
+
+/* A packet waits so long for a lock, and then is lost. */
+#define ROCE_PATIENCE_NS 5000000
+
+bool roce_lock(struct card *card, struct card_qp *qp, struct card_lock *lock);
+
+#endif
