@@ -44,9 +44,9 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(IBVERBS REQUIRED IMPORTED_TARGET libibverbs)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson>=2.13)
 
-foreach(directory card vfio embedded/fabric embedded/wire embedded/linux kernel providers/mfhca
-    embedded/program embedded/protocol embedded/rdma embedded/mad embedded/cm
-    embedded/daemon embedded/preload cli man bench)
+foreach(directory card vfio embedded/fabric embedded/netns embedded/wire embedded/linux
+    kernel providers/mfhca embedded/program embedded/protocol embedded/rdma
+    embedded/mad embedded/cm embedded/daemon embedded/preload cli man bench)
   add_subdirectory(${directory})
 endforeach()
 

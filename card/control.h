@@ -113,5 +113,7 @@ unsigned int card_switch_list_rules(struct card_switch *sw,
 				    struct card_rule rules[CARD_RULES]);
 /* Pulls a port's cable, or puts it back. False if there is no such port. */
 bool card_plug(struct card *card, unsigned int port, bool plugged);
+/* The same for the network interface behind a port, which must exist. */
+void card_set_carrier(struct card *card, unsigned int port, bool has_carrier);
 
 #endif

@@ -62,6 +62,7 @@ __u16 parse_count(const char *option, const char *text, unsigned int most);
 enum fabric_link parse_link(const char *name);
 const char *link_name(enum fabric_link link);
 void parse_device_name(struct fabric_options *options, const char *name);
+void parse_netdev(struct fabric_options *options, char *text);
 bool read_bytes(const char *text, __u64 *bytes);
 __u64 parse_bytes(const char *text);
 double parse_interval(const char *text);

@@ -30,6 +30,7 @@ int control_connect(const struct options *options)
 	if (options->names_fabric || !directory || !*directory) {
 		if (!place_find(&place, options->fabric))
 			exit(EXIT_TROUBLE);
+		place_prefer_wired(&place);
 		directory = place.directory;
 	}
 	socket = protocol_connect(directory);

@@ -12,6 +12,7 @@ static int command_daemon(const struct options *options, char **operands)
 
 	if (!place_find(&place, options->fabric))
 		return EXIT_TROUBLE;
+	place_set_wired(&place, config.options.netdev[0]);
 	options_fill_defaults(&config.options);
 	return daemon_run(&place, &config);
 }
@@ -28,6 +29,7 @@ static const struct command {
 	  "Run a program with software RDMA devices",
 	  "  mfhca run ibv_devinfo\n"
 	  "  mfhca run ibv_rc_pingpong & sleep 1; mfhca run ibv_rc_pingpong localhost\n"
+	  "  mfhca run --netdev eth0 rping -c -a 192.0.2.1\n"
 	  "  mfhca run --fabric ci --require-traffic make check\n"
 	  "  mfhca run --fault op=write,nth=3,status=rem_access_err ./client\n" },
 	{ "show", FOR_SHOW, command_show, NULL,

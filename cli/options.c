@@ -16,6 +16,7 @@ enum option_id {
 	CARDS,
 	PORTS,
 	LINK,
+	NETDEV,
 	NAME,
 	FABRIC,
 	SERVER,
@@ -50,6 +51,8 @@ static const struct known_option {
 	  "ports on each card: 1 (the default) or 2" },
 	{ LINK, FOR_RUN | FOR_DAEMON, "link", " LAYER",
 	  "infiniband (the default) or ethernet" },
+	{ NETDEV, FOR_RUN | FOR_DAEMON, "netdev", " INTERFACE|ADDRESS",
+	  "speak RoCE v2 there, to other hosts" },
 	{ NAME, FOR_RUN | FOR_DAEMON, "name", " DEVICE",
 	  "the first device's name (default: mfhca0)" },
 	{ FABRIC, FOR_RUN | FOR_DAEMON, "fabric", " NAME",
@@ -97,7 +100,7 @@ void print_options(enum command_bit command)
 		snprintf(words, sizeof(words), "--%s%s", known->name,
 			 known->value);
 		if (known->commands & command)
-			printf("  %-25s  %s\n", words, known->help);
+			printf("  %-26s  %s\n", words, known->help);
 	}
 }
 
@@ -131,6 +134,9 @@ static void take_option(struct options *options, int id, char *value)
 		break;
 	case LINK:
 		fabric->link = parse_link(value);
+		break;
+	case NETDEV:
+		parse_netdev(fabric, trim(value));
 		break;
 	case NAME:
 		parse_device_name(fabric, trim(value));
@@ -306,6 +312,11 @@ char **options_parse(struct options *options, int argc, char **argv,
 	if (options->debug_flags & CARD_VERBOSE &&
 	    !(options->debug_flags & CARD_EXPLAIN))
 		give_up("--quiet and --verbose contradict each other");
+	if (options->daemon.options.netdev[0]) {
+		if (options->daemon.options.link == LINK_INFINIBAND)
+			give_up("--netdev is Ethernet, and contradicts --link infiniband");
+		options->daemon.options.link = LINK_ETHERNET;
+	}
 	if (options->server && options->names_fabric)
 		give_up("give --fabric or --server, not both");
 	return argv + optind;

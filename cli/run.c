@@ -68,7 +68,9 @@ static bool start_daemon(const char *command, const struct options *options)
 				 (char *)options->fabric, "--card", chips,
 				 "--cards", cards, "--ports", ports, "--link",
 				 (char *)link_name(fabric.link), "--name",
-				 fabric.name, NULL },
+				 fabric.name,
+				 *fabric.netdev ? "--netdev" : NULL,
+				 fabric.netdev, NULL },
 		environ);
 	if (error)
 		complain("cannot start the fabric's daemon: %s",
@@ -87,9 +89,11 @@ static void explain_refusal(const struct fabric_place *place, int error,
 	if (error == -EEXIST) {
 		format_chips(running, chips);
 		complain(
-			"fabric '%s' is in use with --card %s --cards %u --ports %u --link %s --name %s; use those, or another --fabric",
+			"fabric '%s' is in use with --card %s --cards %u --ports %u --link %s%s%s --name %s; use those, or another --fabric",
 			place->name, chips, running->cards, running->ports,
-			link_name(running->link), running->name);
+			link_name(running->link),
+			*running->netdev ? " --netdev " : "", running->netdev,
+			running->name);
 	} else if (error == -EPROTO) {
 		complain(
 			"fabric '%s' is in use by another build of mfhca; use another --fabric",
@@ -103,10 +107,53 @@ static void explain_refusal(const struct fabric_place *place, int error,
 struct lease {
 	struct message_fds liveness_lock;
 	__u32 run;
+	__u64 netns; /* the daemon's */
 };
 
+/* Returns the socket or a negative errno, and leaves the reply in @message. */
+static int ask_for_lease(const struct fabric_place *place,
+			 const struct options *options, int log,
+			 struct message *message, struct lease *lease)
+{
+	int socket = protocol_connect(place->directory), error;
+
+	*message = (struct message){
+		.type = REQUEST_LEASE,
+		.value = options->debug_flags,
+		.size = sizeof(message->options),
+		.options = options->daemon.options,
+	};
+	if (socket < 0)
+		return socket;
+	error = protocol_call(socket, message, log, &lease->liveness_lock);
+	lease->run = message->value;
+	lease->netns = message->options.netns;
+	if (error)
+		close(socket);
+	return error ?: socket;
+}
+
+/*
+ * Within one network namespace a name stands for one fabric, on the wire or
+ * not. Another namespace's fabric of that name is not in the way of one on the
+ * wire.
+ */
+static int ask_the_right_fabric(struct fabric_place *place,
+				const struct options *options, int log,
+				struct message *message, struct lease *lease)
+{
+	const bool is_wired = place_prefer_wired(place);
+	int result = ask_for_lease(place, options, log, message, lease);
+
+	if (is_wired || !*options->daemon.options.netdev ||
+	    (result == -EEXIST && lease->netns == current_netns()))
+		return result;
+	place_set_wired(place, true);
+	return ask_for_lease(place, options, log, message, lease);
+}
+
 /* Returns the socket, or complains and returns -1. */
-static int take_lease(const struct fabric_place *place, const char *command,
+static int take_lease(struct fabric_place *place, const char *command,
 		      const struct options *options, struct lease *lease)
 {
 	const int log = options->log ? open_log(options->log) : -1;
@@ -114,23 +161,12 @@ static int take_lease(const struct fabric_place *place, const char *command,
 	int error = 0;
 
 	for (unsigned int attempt = 0; attempt < LEASE_ATTEMPTS; attempt++) {
-		int socket = protocol_connect(place->directory);
+		int socket = ask_the_right_fabric(place, options, log, &message,
+						  lease);
 
-		message = (struct message){
-			.type = REQUEST_LEASE,
-			.value = options->debug_flags,
-			.size = sizeof(message.options),
-			.options = options->daemon.options,
-		};
-		error = socket < 0 ? socket :
-				     protocol_call(socket, &message, log,
-						   &lease->liveness_lock);
-		lease->run = message.value;
-		if (!error)
-			return socket;
 		if (socket >= 0)
-			close(socket);
-
+			return socket;
+		error = socket;
 		if (error == -EAGAIN || error == -EPIPE)
 			usleep(LEASE_PAUSE_US);
 		else if (error != -ENOENT && error != -ECONNREFUSED)
@@ -140,6 +176,25 @@ static int take_lease(const struct fabric_place *place, const char *command,
 	}
 	explain_refusal(place, error, &message.options);
 	return -1;
+}
+
+/* Makes our addresses the fabric's too, before the program opens a device. */
+static void introduce_netns(int socket, const struct lease *lease)
+{
+	struct message message = { .type = REQUEST_NETNS,
+				   .value = lease->run,
+				   .extras.netns = current_netns() };
+	int rtnetlink, error;
+
+	if (message.extras.netns == lease->netns)
+		return;
+	rtnetlink = open_rtnetlink();
+	error = protocol_call(socket, &message, rtnetlink, NULL);
+	if (error)
+		give_up("cannot bring this network namespace into the fabric: %s",
+			protocol_strerror(-error));
+	if (rtnetlink >= 0)
+		close(rtnetlink);
 }
 
 /* Adds to a list with colons, unless the entry is there already. */
@@ -245,6 +300,7 @@ int command_run(const struct options *options, char **operands)
 		return EXIT_TROUBLE;
 	}
 
+	introduce_netns(socket, &lease);
 	for (unsigned int i = 0; i < options->rule_count; i++)
 		add_rule(socket, &options->rules[i], lease.run);
 	if (options->requires_traffic)

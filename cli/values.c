@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* The values that options take. */
+#include <arpa/inet.h>
 #include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <net/if.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -219,6 +221,49 @@ void parse_device_name(struct fabric_options *options, const char *name)
 		give_up("bad device name '%s': " PLAIN_NAME_RULE, name,
 			longest);
 	snprintf(options->name, sizeof(options->name), "%s", name);
+}
+
+/* Takes another name of the interface too, or its name in another case. */
+static bool find_interface(const char *given, char name[IF_NAMESIZE])
+{
+	unsigned int index = if_nametoindex(given);
+	struct if_nameindex *all = index ? NULL : if_nameindex();
+
+	for (struct if_nameindex *each = all; each && each->if_index; each++)
+		if (!strcasecmp(each->if_name, given))
+			index = each->if_index;
+	if (all)
+		if_freenameindex(all);
+	return index && if_indextoname(index, name);
+}
+
+/* As ip(8) and URLs show them: eth0@if7, 192.0.2.1/24 and [fe80::1%eth0]. */
+void parse_netdev(struct fabric_options *options, char *text)
+{
+	char plain[NETDEV_SIZE], interface[IF_NAMESIZE];
+	const char *start = text + (*text == '['), *scope;
+	struct in6_addr ip;
+	bool is_ipv4;
+
+	if (find_interface(text, options->netdev))
+		return;
+	snprintf(plain, sizeof(plain), "%.*s", (int)strcspn(start, "@/]"),
+		 start);
+	if (!netdev_read_address(plain, &ip)) {
+		if (!find_interface(plain, options->netdev))
+			give_up("--netdev '%s' is neither an interface nor an IP address; see 'ip address'",
+				text);
+		return;
+	}
+	is_ipv4 = IN6_IS_ADDR_V4MAPPED(&ip);
+	inet_ntop(is_ipv4 ? AF_INET : AF_INET6, &ip.s6_addr32[is_ipv4 ? 3 : 0],
+		  options->netdev, INET6_ADDRSTRLEN);
+	scope = strchr(plain, '%');
+	if (scope && !find_interface(scope + 1, interface))
+		give_up("--netdev '%s' names no interface after its %%; see 'ip link'",
+			text);
+	if (scope)
+		sprintf(strchr(options->netdev, '\0'), "%%%s", interface);
 }
 
 double parse_interval(const char *text)

@@ -41,6 +41,7 @@ struct card_switch *card_switch_create(void *memory, struct card_host *host,
 			return NULL;
 		}
 		pthread_mutex_init(&card->firmware->mutex, NULL);
+		card->firmware->serial = DEFAULT_SERIAL;
 		for (size_t j = 0; j < ARRAY_SIZE(images); j++)
 			if (images[j]->chip == card->chip)
 				card->firmware->image = images[j];
@@ -60,6 +61,14 @@ bool card_switch_use_ethernet(struct card_switch *sw)
 	for (unsigned int i = 0; i < sw->count; i++)
 		port_init_card(&sw->cards[i]);
 	return true;
+}
+
+void card_switch_set_serial(struct card_switch *sw, __u32 serial)
+{
+	for (unsigned int i = 0; i < sw->count; i++) {
+		sw->cards[i].firmware->serial = serial;
+		port_init_card(&sw->cards[i]);
+	}
 }
 
 void card_enable_msix(struct card *card, bool enabled)

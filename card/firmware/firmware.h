@@ -54,8 +54,10 @@ struct card_layout {
 struct card_firmware {
 	pthread_mutex_t mutex;
 	const struct card_firmware_image *image;
+	__u32 serial; /* the middle of its GUIDs and MACs */
 	atomic_bool msix_is_off;
 	bool unplugged[CARD_PORTS];
+	bool lacks_carrier[CARD_PORTS];
 	struct card_tally tallies[CARD_RULES];
 
 	/* These are the service's alone, and need no mutex. */

@@ -70,7 +70,9 @@ void port_init_card(struct card *card)
 
 		init_port(&card->state->ports[i], switch_port,
 			  ethernet ? 0 : switch_port,
-			  port_node_guid(card->index + 1) + i + 1,
+			  port_node_guid(card->firmware->serial,
+					 card->index + 1) +
+				  i + 1,
 			  CAPABILITY_SYSTEM_GUID | CAPABILITY_REREGISTRATION);
 		card->state->ports[i].is_ethernet = ethernet;
 		set_link_limits(&card->state->ports[i], image->speed,
@@ -83,8 +85,8 @@ void port_init_switch(struct card_switch *sw)
 {
 	struct card_port *ports = sw->state->ports;
 
-	init_port(&ports[0], 0, CARD_SWITCH_PORTS + 1, port_node_guid(0),
-		  CAPABILITY_SYSTEM_GUID);
+	init_port(&ports[0], 0, CARD_SWITCH_PORTS + 1,
+		  port_node_guid(DEFAULT_SERIAL, 0), CAPABILITY_SYSTEM_GUID);
 	set_link_limits(&ports[0], CARD_QDR, CARD_MTU_4096);
 	ports[0].state = MFHCA_PORT_ACTIVE;
 	for (unsigned int switch_port = 1;
@@ -129,12 +131,13 @@ bool port_announce(struct card *card)
 	return true;
 }
 
-/* A link is up while the driver has opened its port and the cable is in. */
+/* A link needs the driver to have opened its port, a cable, and a carrier. */
 static void update_link(struct card *card, __u32 number)
 {
 	const struct card_firmware *firmware = card->firmware;
 	bool up = firmware->port_is_open[number - 1] &&
-		  !firmware->unplugged[number - 1];
+		  !firmware->unplugged[number - 1] &&
+		  !firmware->lacks_carrier[number - 1];
 
 	port_set_link(card->sw, port_find(card, number)->switch_port,
 		      up ? MFHCA_PORT_ACTIVE : MFHCA_PORT_DOWN);
@@ -163,21 +166,31 @@ int port_close(struct card *card, struct card_command *command)
 	return set_open(card, command->in_modifier, false);
 }
 
-bool card_plug(struct card *card, unsigned int port, bool plugged)
+/* @faults has one cause of a link's being down, for each port. */
+static void set_link_fault(struct card *card, bool *faults, unsigned int port,
+			   bool is_faulty)
 {
-	struct card_firmware *firmware = card->firmware;
-
-	if (!port_find(card, port))
-		return false;
-	pthread_mutex_lock(&firmware->mutex);
-	if (firmware->unplugged[port - 1] == plugged) {
-		firmware->unplugged[port - 1] = !plugged;
+	pthread_mutex_lock(&card->firmware->mutex);
+	if (faults[port - 1] != is_faulty) {
+		faults[port - 1] = is_faulty;
 		update_link(card, port);
 	}
-	pthread_mutex_unlock(&firmware->mutex);
+	pthread_mutex_unlock(&card->firmware->mutex);
 	/* The change may have raised an interrupt, outside any host access. */
 	card->host->wake(card->host);
+}
+
+bool card_plug(struct card *card, unsigned int port, bool plugged)
+{
+	if (!port_find(card, port))
+		return false;
+	set_link_fault(card, card->firmware->unplugged, port, !plugged);
 	return true;
+}
+
+void card_set_carrier(struct card *card, unsigned int port, bool has_carrier)
+{
+	set_link_fault(card, card->firmware->lacks_carrier, port, !has_carrier);
 }
 
 int port_manage(struct card *card, struct card_command *command)

@@ -27,7 +27,7 @@ static struct card_port *end_port(const struct agent *agent)
 static void get_node_info(const struct agent *agent, struct mfhca_smp *smp)
 {
 	const struct card *card = agent->card;
-	__u64 guid = port_node_guid(card ? card->index + 1 : 0);
+	__u64 guid = end_port(agent)->guids[0] & -(__u64)GUIDS_PER_NODE;
 
 	MFHCA_SET(smp, MFHCA_NODE_BASE_VERSION, 1);
 	MFHCA_SET(smp, MFHCA_NODE_CLASS_VERSION, 1);

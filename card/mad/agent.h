@@ -35,13 +35,14 @@ void switch_manage(struct card_switch *sw, unsigned int switch_port,
 		   const struct card_message *message);
 
 #define CARD_VENDOR_OUI 0x0002c9
-#define FIRST_GUID	((__u64)CARD_VENDOR_OUI << 40 | 0x6d66000000)
+#define DEFAULT_SERIAL	0x6d660000
 #define GUIDS_PER_NODE	0x10
 
 /* Node 0 is the switch, and the cards follow. */
-static inline __u64 port_node_guid(unsigned int node)
+static inline __u64 port_node_guid(__u32 serial, unsigned int node)
 {
-	return FIRST_GUID + node * GUIDS_PER_NODE;
+	return ((__u64)CARD_VENDOR_OUI << 40 | (__u64)serial << 8) +
+	       node * GUIDS_PER_NODE;
 }
 
 /* Sends by LID, or with the permissive LID straight out of @switch_port. */

@@ -30,13 +30,22 @@ static int join(struct daemon *daemon, struct request *request)
 		       reply_with_copy(request, daemon->door);
 }
 
-static int open_node(struct daemon *daemon, u64 node)
+static int open_node(struct daemon *daemon, struct request *request)
 {
-	if (node == NODE_CM)
-		return cm_file_open();
-	return node < daemon->config->options.cards ?
-		       device_file_open(daemon, node) :
-		       -ENOENT;
+	const u64 node = request->message.value;
+	struct host *host;
+	int fd;
+
+	if (node != NODE_CM && node >= daemon->config->options.cards)
+		return -ENOENT;
+	host = host_enter(request);
+	if (!host)
+		return -ENOMEM;
+	fd = node == NODE_CM ? cm_file_open(host) :
+			       device_file_open(daemon, node, host);
+	if (fd < 0)
+		host_leave(host);
+	return fd;
 }
 
 static int answer_member(struct daemon *daemon, struct request *request)
@@ -71,8 +80,7 @@ static int answer_member(struct daemon *daemon, struct request *request)
 	case REQUEST_TRACK:
 		return leaks_track(daemon, request);
 	case REQUEST_OPEN:
-		return reply_with_fd(request,
-				     open_node(daemon, message->value));
+		return reply_with_fd(request, open_node(daemon, request));
 	default:
 		return open_file_serve(request);
 	}
@@ -101,6 +109,8 @@ static int answer(struct daemon *daemon, struct request *request)
 	switch (message->type) {
 	case REQUEST_LEASE:
 		return lease_answer(daemon, request);
+	case REQUEST_NETNS:
+		return run_enter_host(request);
 	case REQUEST_TRAFFIC:
 		message->traffic = fabric_traffic(daemon->fabric);
 		message->size = sizeof(message->traffic);

@@ -125,13 +125,15 @@ static int serve(struct open_file *open, struct request *request)
 	struct cm_file *file = container_of(open, struct cm_file, open);
 	int err;
 
+	/* A program may use an address the moment that it has added it. */
+	hosts_catch_up();
 	pthread_mutex_lock(&files_mutex);
 	err = file->ucma ? run_command(file, &request->message) : -EBADF;
 	pthread_mutex_unlock(&files_mutex);
 	return err;
 }
 
-int cm_file_open(void)
+int cm_file_open(struct host *host)
 {
 	static const struct open_file_ops ops = { serve, release };
 	struct cm_file *file = malloc(sizeof(*file));
@@ -139,10 +141,10 @@ int cm_file_open(void)
 
 	if (!file)
 		return fd;
-	file->ucma = ucma_open(set_readable, file);
+	file->ucma = ucma_open(host->netns, set_readable, file);
 	if (!file->ucma)
 		goto err_free;
-	fd = open_file_start(&file->open, &ops, NODE_CM);
+	fd = open_file_start(&file->open, &ops, NODE_CM, host);
 	if (fd < 0)
 		goto err_close;
 	pthread_mutex_lock(&files_mutex);

@@ -16,6 +16,9 @@
 /* After a signal, clients that are on their way out get this long. */
 #define FAREWELL_MS 2000
 
+/* In place of an errno, for a failure that has had its line. */
+#define ALREADY_TOLD (-ECANCELED)
+
 static struct daemon this;
 static bool signalled;
 /* Closed when no descriptor is left, so that a client can be turned away. */
@@ -86,6 +89,7 @@ static int prepare_process(void)
 	err = watch_init();
 	err = err ?: watch_add(&signals, EPOLLIN);
 	err = err ?: watch_add(&door, EPOLLIN);
+	err = err ?: hosts_open();
 	return err ?: users_start();
 }
 
@@ -100,9 +104,14 @@ static int start_management(void)
 	if (err)
 		goto err_stop_mad;
 	err = mad_start_worker();
+	if (err)
+		goto err_stop_ucma;
+	err = hosts_start(&this);
 	if (!err)
 		return 0;
 
+	mad_stop_worker();
+err_stop_ucma:
 	ucma_stop();
 err_stop_mad:
 	mad_stop();
@@ -111,6 +120,7 @@ err_stop_mad:
 
 static void stop_management(void)
 {
+	hosts_stop();
 	mad_stop_worker();
 	ucma_stop();
 	mad_stop();
@@ -131,6 +141,21 @@ static int open_for_clients(int directory)
 	return err;
 }
 
+/* A fabric that only lingers lets go of the UDP port when it ends. */
+static int start_wire(void)
+{
+	const int patience_ms = this.config->background ? 2 * LINGER_MS : 0;
+
+	return netdev_start(&this, patience_ms) ? 0 : ALREADY_TOLD;
+}
+
+static void stop_wire(void)
+{
+	mad_lock();
+	netdev_stop();
+	mad_unlock();
+}
+
 /* The caller has locked the runtime directory. */
 static int start(const struct fabric_place *place)
 {
@@ -138,12 +163,15 @@ static int start(const struct fabric_place *place)
 		.cards = this.config->options.cards,
 		.ports = this.config->options.ports,
 		.ethernet = this.config->options.link == LINK_ETHERNET,
+		.is_wired = this.config->options.netdev[0],
 		.strict = this.config->strict,
 		.log = run_write_line,
 		.open_share = share_open,
 	};
 	int directory, err;
 
+	if (config.is_wired && !netdev_choose(this.config->options.netdev))
+		return ALREADY_TOLD;
 	memcpy(config.pci_devices, this.config->options.pci_devices,
 	       sizeof(config.pci_devices));
 	this.fabric = fabric_create(&config);
@@ -158,11 +186,14 @@ static int start(const struct fabric_place *place)
 	err = directory < 0 || fstat(directory, &own_directory) ?
 		      -errno :
 		      devices_add(&this, directory);
+	if (!err && config.is_wired)
+		err = start_wire();
 	if (!err)
 		err = open_for_clients(directory);
 	this.directory = directory;
 	if (err) {
 		place_clear(place);
+		netdev_stop();
 		devices_remove(&this);
 	}
 	return err;
@@ -193,8 +224,12 @@ static bool owns(const struct fabric_place *place)
 
 static int finish(const struct fabric_place *place)
 {
-	int lock = place_lock(place);
+	int lock;
 
+	/* The next fabric may be waiting for the UDP port, with the lock. */
+	if (!users_exist())
+		stop_wire();
+	lock = place_lock(place);
 	if (owns(place))
 		place_clear(place);
 	watch_remove(&listener);
@@ -213,7 +248,9 @@ static int finish(const struct fabric_place *place)
 		;
 	/* Fault rules are for programs' commands, not for those that follow. */
 	card_switch_clear_rules(fabric_switch(this.fabric), 0, 0);
+	stop_wire();
 	stop_management();
+	netns_stop();
 	return devices_remove(&this) ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
@@ -238,7 +275,9 @@ static const char *explain(int err)
 	if (err == -EADDRINUSE)
 		return "it is running already";
 	if (err == -EPROTONOSUPPORT)
-		return "--link ethernet needs every card to be a connectx";
+		return this.config->options.netdev[0] ?
+			       "--netdev needs every card to be a connectx, as no other chip has Ethernet" :
+			       "--link ethernet needs every card to be a connectx";
 	if (err == -EFBIG || (err == -ENOMEM && !this.fabric))
 		return "its shared memory needs 16 GiB of address space and of file size; see ulimit -v and -f";
 	return strerror(-err);
@@ -256,8 +295,9 @@ int daemon_run(const struct fabric_place *place,
 		err = start_once(place);
 	/* Of several that start at once, one wins and the rest succeed. */
 	if (err && !(err == -EADDRINUSE && config->background)) {
-		complain("cannot start fabric '%s' in %s: %s", place->name,
-			 place->runtime, explain(err));
+		if (err != ALREADY_TOLD)
+			complain("cannot start fabric '%s' in %s: %s",
+				 place->name, place->runtime, explain(err));
 		status = EXIT_TROUBLE;
 	}
 	if (parent > 0)

@@ -4,6 +4,7 @@
 #define MFHCA_EMBEDDED_DAEMON_DAEMON_H
 
 #include <limits.h>
+#include <netinet/in.h>
 
 #include "protocol.h"
 
@@ -27,6 +28,16 @@ bool name_is_plain(const char *name, size_t longest);
 
 /* Makes the user's runtime directory if need be. Complains on failure. */
 bool place_find(struct fabric_place *place, const char *name);
+/*
+ * A fabric on the wire belongs to its network namespace, and so has a directory
+ * of its own. The first moves @place there or back; the second if one runs
+ * there.
+ */
+void place_set_wired(struct fabric_place *place, bool is_wired);
+bool place_prefer_wired(struct fabric_place *place);
+
+/* Reads --netdev's ADDRESS[%INTERFACE], and maps IPv4 into IPv6. */
+bool netdev_read_address(const char *text, struct in6_addr *ip);
 
 struct daemon_config {
 	struct fabric_options options;

@@ -191,7 +191,8 @@ static int serve(struct open_file *open, struct request *request)
 	return err;
 }
 
-int device_file_open(struct daemon *daemon, unsigned int card)
+int device_file_open(struct daemon *daemon, unsigned int card,
+		     struct host *host)
 {
 	static const struct open_file_ops ops = { serve, release };
 	struct device_file *file = malloc(sizeof(*file));
@@ -204,7 +205,8 @@ int device_file_open(struct daemon *daemon, unsigned int card)
 		.mutex = PTHREAD_MUTEX_INITIALIZER,
 		.uverbs = uverbs_open(daemon->devices[card]),
 	};
-	fd = file->uverbs ? open_file_start(&file->open, &ops, card) : -ENOMEM;
+	fd = file->uverbs ? open_file_start(&file->open, &ops, card, host) :
+			    -ENOMEM;
 	if (fd < 0) {
 		release(&file->open);
 		free(file);

@@ -37,7 +37,8 @@ int devices_add(struct daemon *daemon, int directory)
 			return PTR_ERR(device);
 		daemon->devices[i] = device;
 		name_device(device, options->name, i);
-		err = sysfs_add_device(directory, device, i);
+		err = sysfs_add_device(directory, device, i,
+				       netdev_interface() ?: "lo");
 		if (err)
 			return err;
 	}

@@ -9,6 +9,7 @@
 #include "card/card.h"
 #include "daemon.h"
 #include "fabric.h"
+#include "netns/netns.h"
 #include "rdma/uverbs.h"
 #include "rdma/watch.h"
 
@@ -40,6 +41,13 @@ struct process {
 	void *tracked; /* a tsearch() tree of its objects, under --leaks */
 };
 
+/* A network namespace that shares the fabric. */
+struct host {
+	LIST_ENTRY(host) link;
+	struct netns *netns;
+	unsigned int users;
+};
+
 /* A message that becomes its own reply. The descriptors are closed after. */
 struct request {
 	struct message message;
@@ -63,6 +71,7 @@ struct open_file {
 	LIST_ENTRY(open_file) link;
 	unsigned int references;
 	u64 inode;
+	struct host *host;
 	const struct open_file_ops *ops;
 };
 
@@ -108,6 +117,31 @@ void place_clear(const struct fabric_place *place);
 int detach(void);
 void tell_parent(int parent, char status);
 
+/* announce.c. Explains to each process that is in the audience. */
+void audience_add(struct process *process);
+void audience_remove(struct process *process);
+void announce(const char *line);
+
+/* netdev.c. The two that can fail have complained by then. */
+bool netdev_choose(const char *text);
+/* The interface's name, or NULL without --netdev. */
+const char *netdev_interface(void);
+/* Waits so long for another fabric to let go of the UDP port. */
+bool netdev_start(const struct daemon *daemon, int patience_ms);
+/* These two need mad_lock(), while the hosts are being followed. */
+void netdev_follow(struct ib_device *device);
+void netdev_stop(void);
+
+/* hosts.c. Opening reads the daemon's own, and starting follows them all. */
+int hosts_open(void);
+int hosts_start(const struct daemon *daemon);
+void hosts_stop(void);
+/* Returns once the fabric knows of each change that has been made. */
+void hosts_catch_up(void);
+/* The host that @request comes from, or NULL if memory is short. */
+struct host *host_enter(struct request *request);
+void host_leave(struct host *host);
+
 /* devices.c. Removal ends the fabric, and is false if anything is left over. */
 int devices_add(struct daemon *daemon, int directory);
 /* Sets the card of @change, if it names one of the fabric's devices. */
@@ -147,6 +181,7 @@ void pin_wait_for_sharers(struct fabric *fabric, u64 share);
 
 /* run.c. Adds a lease to a run, and returns the lease's liveness lock. */
 int run_lease(struct card_switch *sw, struct request *request);
+int run_enter_host(struct request *request);
 void run_listen(struct request *request);
 void run_stop_listening(struct process *process);
 void run_write_line(struct card_host *host, __u32 client, const char *line);
@@ -166,16 +201,17 @@ struct process *process_find(u64 token);
 bool process_is_spent(struct process *process);
 void process_put(struct process *process);
 
-/* open_file.c. Once it has started, a file frees itself. */
+/* open_file.c. Once it has started, a file frees itself and leaves @host. */
 int open_file_start(struct open_file *file, const struct open_file_ops *ops,
-		    unsigned int node);
+		    unsigned int node, struct host *host);
 /* Asks the kernel, as the main thread may not have heard of the close yet. */
 bool open_file_is_closed(const struct open_file *file);
 int open_file_serve(struct request *request);
 
 /* cm_file.c, device_file.c */
-int cm_file_open(void);
-int device_file_open(struct daemon *daemon, unsigned int card);
+int cm_file_open(struct host *host);
+int device_file_open(struct daemon *daemon, unsigned int card,
+		     struct host *host);
 
 /* client.c. Serves a connection in a thread of its own. */
 void client_admit(struct daemon *daemon, int socket);

@@ -29,6 +29,8 @@ static bool options_conflict(const struct fabric_options *asked,
 	return (asked->cards && asked->cards != running->cards) ||
 	       (asked->ports && asked->ports != running->ports) ||
 	       (asked->link && asked->link != running->link) ||
+	       (asked->netdev[0] && strncmp(asked->netdev, running->netdev,
+					    sizeof(asked->netdev))) ||
 	       (asked->name[0] &&
 		strncmp(asked->name, running->name, sizeof(asked->name)));
 }
@@ -45,8 +47,11 @@ static int check_options(const struct daemon_config *config,
 	if (message->size != sizeof(asked))
 		return -EINVAL;
 	message->options = config->options;
+	message->options.netns = netns_own.inode;
 	options_fill_defaults(&wanted);
-	if (config->background && options_conflict(&wanted, &config->options) &&
+	if (config->background &&
+	    (options_conflict(&wanted, &config->options) ||
+	     (config->options.netdev[0] && !wanted.netdev[0])) &&
 	    !any_liveness_lock_is_held()) {
 		users_ask_for_prompt_exit();
 		return -EAGAIN;

@@ -40,6 +40,7 @@ static void put(struct open_file *file)
 	if (!last)
 		return;
 	close(file->watch.fd);
+	host_leave(file->host);
 	free(file);
 	users_add(-1);
 }
@@ -64,7 +65,7 @@ static void pipe_closed(struct watch *watch, uint32_t events)
 }
 
 int open_file_start(struct open_file *file, const struct open_file_ops *ops,
-		    unsigned int node)
+		    unsigned int node, struct host *host)
 {
 	struct stat status;
 	int ends[2], err;
@@ -80,6 +81,7 @@ int open_file_start(struct open_file *file, const struct open_file_ops *ops,
 		.watch = { ends[1], pipe_closed },
 		.references = 1, /* the watch's */
 		.inode = status.st_ino,
+		.host = host,
 		.ops = ops,
 	};
 	err = watch_add(&file->watch, 0);

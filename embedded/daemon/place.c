@@ -98,8 +98,31 @@ bool place_find(struct fabric_place *place, const char *name)
 		return false;
 	}
 	place->name = name;
-	stpcpy(stpcpy(stpcpy(place->directory, place->runtime), "/"), name);
+	place_set_wired(place, false);
 	return true;
+}
+
+void place_set_wired(struct fabric_place *place, bool is_wired)
+{
+	char *end =
+		stpcpy(stpcpy(stpcpy(place->directory, place->runtime), "/"),
+		       place->name);
+
+	if (is_wired)
+		sprintf(end, "@%llu", current_netns());
+}
+
+bool place_prefer_wired(struct fabric_place *place)
+{
+	int socket;
+
+	place_set_wired(place, true);
+	socket = protocol_connect(place->directory);
+	if (socket >= 0)
+		close(socket);
+	else
+		place_set_wired(place, false);
+	return socket >= 0;
 }
 
 int place_lock(const struct fabric_place *place)

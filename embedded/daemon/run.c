@@ -20,6 +20,7 @@ struct run {
 	__u32 id;
 	unsigned int leases;
 	unsigned int debug_flags;
+	struct host *host; /* or NULL, for the daemon's own */
 	int log; /* or -1, for each process's standard error */
 };
 
@@ -61,6 +62,7 @@ static void end_lease(void *argument)
 	card_switch_clear_rules(run->sw, 0, run->id);
 	if (run->log >= 0)
 		close(run->log);
+	host_leave(run->host);
 	free(run);
 }
 
@@ -104,6 +106,24 @@ int run_lease(struct card_switch *sw, struct request *request)
 	if (lock < 0)
 		end_lease(run);
 	return lock;
+}
+
+int run_enter_host(struct request *request)
+{
+	struct host *host = host_enter(request);
+	struct run *run;
+
+	if (!host)
+		return -ENOMEM;
+	pthread_mutex_lock(&runs_mutex);
+	run = find(request->message.value);
+	if (run && !run->host) {
+		run->host = host;
+		host = NULL;
+	}
+	pthread_mutex_unlock(&runs_mutex);
+	host_leave(host);
+	return run ? 0 : -ENOENT;
 }
 
 static void close_listener(struct listener *listener)
@@ -162,11 +182,13 @@ void run_listen(struct request *request)
 					.identity.pid;
 	card_switch_set_client(fabric_switch(process->fabric), process->space,
 			       process->debug_flags, run ? run->id : 0);
+	audience_add(process);
 	pthread_mutex_unlock(&runs_mutex);
 }
 
 void run_stop_listening(struct process *process)
 {
+	audience_remove(process);
 	card_switch_set_client(fabric_switch(process->fabric), process->space,
 			       0, 0);
 	pthread_mutex_lock(&runs_mutex);

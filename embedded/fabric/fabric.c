@@ -8,6 +8,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/random.h>
 #include <unistd.h>
 
 #include <mfhca/hw/regs.h>
@@ -39,6 +40,7 @@ struct fabric {
 	struct card_switch *sw;
 	int memory_fd;
 	unsigned int cards;
+	bool is_wired;
 	struct interrupt_line lines[CARD_MAX_CARDS];
 	pthread_t thread;
 	atomic_bool stopping;
@@ -146,6 +148,11 @@ static void *serve(void *argument)
 		bus_await_wake(&fabric->bus, due);
 	}
 	return NULL;
+}
+
+bool fabric_is_wired(const struct fabric *fabric)
+{
+	return fabric->is_wired;
 }
 
 struct card_switch *fabric_switch(const struct fabric *fabric)
@@ -313,8 +320,12 @@ void fabric_remove_process(struct fabric *fabric, unsigned int space)
 static int start(struct fabric *fabric, const struct fabric_config *config)
 {
 	struct card_host *host = &fabric->bus.host;
+	__u32 serial = 0;
 	int error;
 
+	if (config->is_wired && getrandom(&serial, sizeof(serial), 0) < 0)
+		return errno;
+	fabric->is_wired = config->is_wired;
 	host->id = BUS_SPACES;
 	host->admit = host_admit;
 	host->alloc = host_alloc;
@@ -338,6 +349,8 @@ static int start(struct fabric *fabric, const struct fabric_config *config)
 		return errno;
 	fabric->bus.sw = fabric->sw;
 	fabric->bus.shuns_views = true;
+	if (config->is_wired)
+		card_switch_set_serial(fabric->sw, serial);
 	if (config->ethernet && !card_switch_use_ethernet(fabric->sw))
 		error = EPROTONOSUPPORT;
 	else

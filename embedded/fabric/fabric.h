@@ -24,6 +24,8 @@ struct fabric_config {
 	unsigned int cards;
 	unsigned int ports; /* of each card */
 	bool ethernet; /* EPROTONOSUPPORT unless every chip can do that */
+	/* It is to meet other fabrics, so its GUIDs are random. */
+	bool is_wired;
 	/* Check every rule that the driver must keep, and log each breach. */
 	bool strict;
 	/* Writes a line for a client. Needed once one has debug flags. */
@@ -46,6 +48,7 @@ __u64 fabric_bus_address(const struct fabric *fabric, const void *memory);
 /* What fabric_alloc() has handed out and not got back. */
 size_t fabric_bytes_in_use(const struct fabric *fabric);
 
+bool fabric_is_wired(const struct fabric *fabric);
 struct card_switch *fabric_switch(const struct fabric *fabric);
 const struct card_model *fabric_model(const struct fabric *fabric,
 				      unsigned int card);

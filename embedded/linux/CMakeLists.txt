@@ -4,4 +4,4 @@ add_library(mfhca_linux STATIC
   dma.c gids.c ib_device.c machine.c memory.c pci.c qp_transitions.c sched.c
   umem.c xarray.c)
 target_include_directories(mfhca_linux PUBLIC include . ..)
-target_link_libraries(mfhca_linux PUBLIC mfhca_fabric Threads::Threads)
+target_link_libraries(mfhca_linux PUBLIC mfhca_fabric mfhca_netns Threads::Threads)

@@ -42,11 +42,15 @@ const struct ib_gid_attr *ib_find_cached_gid(struct ib_device *device, u32 port,
 					     const union ib_gid *gid,
 					     enum ib_gid_type type)
 {
-	const struct ib_gid_attr *entry;
+	const int count = device->gid_tables[port - 1].used ?: 1;
 
-	for (int i = 0; (entry = ib_get_cached_gid(device, port, i)); i++)
-		if (entry->gid_type == type &&
+	for (int i = 0; i < count; i++) {
+		const struct ib_gid_attr *entry =
+			ib_get_cached_gid(device, port, i);
+
+		if (entry && entry->gid_type == type &&
 		    !memcmp(&entry->gid, gid, sizeof(*gid)))
-			break;
-	return entry;
+			return entry;
+	}
+	return NULL;
 }

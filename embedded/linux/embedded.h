@@ -33,11 +33,24 @@ u32 embedded_srqn(struct ib_srq *srq);
 bool embedded_holds_ring(struct ib_mr *mr);
 
 /*
- * Stands in for finding the MAC of @gid. Returns what Linux would on a network
- * of the fabric's ports alone, but at once.
+ * These two are for port 1 of the first card, on Ethernet, and for one thread
+ * at a time. The first puts the port on the wire, behind such an interface.
+ */
+void embedded_set_netdev(struct ib_device *device, unsigned int mtu,
+			 bool has_carrier);
+/*
+ * Gives the port GIDs for these addresses and no others, while there is room.
+ * One that stays keeps its index. Their types and indexes are not read.
+ */
+void embedded_set_addresses(struct ib_device *device,
+			    const struct ib_gid_attr *addresses, int count);
+
+/*
+ * Stands in for finding the MAC of @gid. Returns what Linux would, but at once:
+ * on the wire, a route is enough. A failure leaves its reason in @why.
  */
 int embedded_find_neighbour(const struct ib_gid_attr *source,
-			    const union ib_gid *gid);
+			    const union ib_gid *gid, const char **why);
 
 /* For ib_modify_qp_is_ok() to name in a refusal, as it is given no QP. */
 extern __thread u32 embedded_changing_qpn;

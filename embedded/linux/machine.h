@@ -27,6 +27,9 @@ void machine_unplug(struct pci_dev *pdev);
 /* Makes @port one of Ethernet, on the fabric's card of that index. */
 int machine_make_gids(struct ib_device *device, unsigned int card, u32 port,
 		      int size, u64 mac);
+/* Returns whether a GID has come or gone, or has moved to another interface. */
+bool machine_update_gids(struct ib_gid_table *table,
+			 const struct ib_gid_attr *addresses, int count);
 void machine_free_gids(struct ib_device *device);
 
 /* Zeroed pages from the fabric, or NULL. */

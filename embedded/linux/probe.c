@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* Binds the driver to a fabric's card, as the module's PCI probe would. */
 #include <rdma/ib_umem.h>
+#include <sys/random.h>
 
+#include "card/control.h"
 #include "fabric/bus.h"
 #include "kverbs/kverbs.h"
 #include "machine.h"
@@ -53,6 +55,18 @@ err_free_device:
 	return ERR_PTR(err);
 }
 
+/* The driver knows nothing of the interface that a port is behind. */
+static int query_port(struct ib_device *device, u32 port,
+		      struct ib_port_attr *attr)
+{
+	const struct ib_gid_table *table = &device->gid_tables[port - 1];
+	int err = mfhca_port_query(to_mfhca_dev(device), port, attr);
+
+	if (!err && table->is_wired)
+		attr->active_mtu = READ_ONCE(table->mtu);
+	return err;
+}
+
 static int open_port(struct mfhca_dev *dev, unsigned int card, u32 port)
 {
 	const struct ib_gid_table *table = &dev->ib.gid_tables[port - 1];
@@ -60,6 +74,7 @@ static int open_port(struct mfhca_dev *dev, unsigned int card, u32 port)
 
 	if (!dev->limits.ethernet)
 		return mfhca_port_open(dev, port);
+	dev->ib.ops.query_port = query_port;
 	err = machine_make_gids(&dev->ib, card, port, dev->limits.gids,
 				dev->macs[port - 1]);
 	if (!err)
@@ -110,7 +125,38 @@ struct ib_device *embedded_probe(struct fabric *fabric, unsigned int card)
 	profile.eq_entries = EQ_ENTRIES;
 	/* A command may wait for a process that is stopped in a debugger. */
 	profile.command_timeout = MAX_SCHEDULE_TIMEOUT;
+	if (fabric_is_wired(fabric) &&
+	    getrandom(&profile.seeds, sizeof(profile.seeds), 0) < 0)
+		return ERR_PTR(-errno);
 	return embedded_probe_with(fabric, card, &profile);
+}
+
+void embedded_set_netdev(struct ib_device *device, unsigned int mtu,
+			 bool has_carrier)
+{
+	struct ib_gid_table *table = &device->gid_tables[0];
+
+	if (!table->is_wired)
+		table->is_wired = true;
+	WRITE_ONCE(table->mtu, iboe_get_mtu(mtu));
+	WRITE_ONCE(table->lacks_carrier, !has_carrier);
+	card_set_carrier(card_switch_card(fabric_switch(machine.fabric), 0), 1,
+			 has_carrier);
+}
+
+void embedded_set_addresses(struct ib_device *device,
+			    const struct ib_gid_attr *addresses, int count)
+{
+	struct ib_gid_table *table = &device->gid_tables[0];
+	const struct ib_event event = { .device = device,
+					.event = IB_EVENT_GID_CHANGE,
+					.element.port_num = 1 };
+
+	/* The driver reports a command that fails. */
+	if (machine_update_gids(table, addresses, count) &&
+	    !mfhca_port_set_gids(to_mfhca_dev(device), 1, table->entries,
+				 table->used))
+		ib_dispatch_event(&event);
 }
 
 void embedded_remove(struct ib_device *device)

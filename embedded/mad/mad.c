@@ -4,8 +4,8 @@
 #include "mad.h"
 
 #define STATUS_UNSUPPORTED 0x000c
-/* A port with so many MADs queued sends no answers that keep no state. */
-#define LONGEST_QUEUE_FOR_REPLIES 4096
+/* A port with so many MADs queued sends only for connections that it has. */
+#define CONGESTED 4096
 
 struct queued_mad {
 	STAILQ_ENTRY(queued_mad) link;
@@ -58,9 +58,14 @@ void mad_send(const struct mad_address *to, const struct ib_mad *mad)
 	port->queued++;
 }
 
+bool mad_is_congested(const struct mad_address *at)
+{
+	return port_of(at)->queued >= CONGESTED;
+}
+
 void mad_reply(const struct mad_receive *request, const struct ib_mad *mad)
 {
-	if (port_of(&request->from)->queued < LONGEST_QUEUE_FOR_REPLIES)
+	if (!mad_is_congested(&request->from))
 		mad_send(&request->from, mad);
 }
 

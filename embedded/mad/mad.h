@@ -22,6 +22,8 @@ void mad_unregister_agent(struct mad_agent *agent);
 
 /* Queues a copy, so nothing is called back. A failure is the same as a loss. */
 void mad_send(const struct mad_address *to, const struct ib_mad *mad);
+/* Whether so many wait at that port that no more should be taken on. */
+bool mad_is_congested(const struct mad_address *at);
 /* For an answer that its asker can ask for again. A flood's are dropped. */
 void mad_reply(const struct mad_receive *request, const struct ib_mad *mad);
 

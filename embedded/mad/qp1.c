@@ -97,6 +97,10 @@ bool qp1_send(struct qp1 *qp1, const struct mad_address *to,
 
 	if (qp1->sends_posted - qp1->sends_completed == QP1_SENDS)
 		return false;
+	/* The address that it was to come from has gone. */
+	if (to->ah.type == RDMA_AH_ATTR_TYPE_ROCE &&
+	    !ib_get_cached_gid(qp1->device, qp1->port, to->ah.grh.sgid_index))
+		return true;
 	wr.ah = create_ah(qp1, to->ah);
 	if (!wr.ah)
 		return true;
@@ -187,6 +191,16 @@ static void hand_on(struct qp1 *qp1, const struct ib_wc *wc,
 	receive(&received);
 }
 
+/* A send that fails stops the queue. Those that it flushes count as lost. */
+static void resume_sending(struct qp1 *qp1)
+{
+	struct ib_qp_attr attr = { .qp_state = IB_QPS_RTS,
+				   .cur_qp_state = IB_QPS_SQE };
+
+	qp1->device->ops.modify_qp(qp1->qp, &attr,
+				   IB_QP_STATE | IB_QP_CUR_STATE, NULL);
+}
+
 /* A receive fails only with its device, and is then not posted again. */
 bool qp1_poll(struct qp1 *qp1, void (*receive)(const struct mad_receive *))
 {
@@ -195,10 +209,14 @@ bool qp1_poll(struct qp1 *qp1, void (*receive)(const struct mad_receive *))
 
 	for (; count < COMPLETIONS && qp1->device->ops.poll_cq(qp1->cq, 1, &wc);
 	     count++) {
-		WARN_ON(wc.status && wc.status != IB_WC_WR_FLUSH_ERR);
+		const bool failed = wc.status &&
+				    wc.status != IB_WC_WR_FLUSH_ERR;
+
 		if (!(wc.opcode & IB_WC_RECV)) {
 			retire_send(qp1);
-		} else if (!wc.status) {
+			if (failed)
+				resume_sending(qp1);
+		} else if (!WARN_ON(failed) && !wc.status) {
 			hand_on(qp1, &wc, receive);
 			WARN_ON(post_receive(qp1, wc.wr_id));
 		}

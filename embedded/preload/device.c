@@ -10,10 +10,31 @@
 
 #include "preload.h"
 
-int device_open(unsigned int node, int flags)
+/* The daemon cannot enter our network namespace, so it gets a socket there. */
+static int ask_to_open(unsigned int node, int *fd)
 {
 	struct message message = { .type = REQUEST_OPEN, .value = node };
-	int fd, error = session_call(&message, -1, &fd);
+	const __u64 netns = current_netns();
+	int rtnetlink = -1, error = session_call(NULL, -1, NULL);
+
+	if (error)
+		return error;
+	hold_interruptions();
+	if (netns && netns != session.bus.header->netns) {
+		message.extras.netns = netns;
+		rtnetlink = open_rtnetlink();
+	}
+	error = rtnetlink == -EMFILE ? EMFILE :
+				       session_call(&message, rtnetlink, fd);
+	if (rtnetlink >= 0)
+		close(rtnetlink);
+	allow_interruptions();
+	return error;
+}
+
+int device_open(unsigned int node, int flags)
+{
+	int fd, error = ask_to_open(node, &fd);
 
 	/* libibverbs goes on to other paths, and reports their errno. */
 	if (error == EMFILE && session.joined)

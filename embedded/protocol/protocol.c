@@ -2,6 +2,7 @@
 /* The daemon's socket, and sending and receiving messages with descriptors. */
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/netlink.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -227,4 +228,18 @@ const char *protocol_strerror(int error)
 	default:
 		return strerror(error);
 	}
+}
+
+__u64 current_netns(void)
+{
+	struct stat status;
+
+	return stat("/proc/thread-self/ns/net", &status) ? 0 : status.st_ino;
+}
+
+int open_rtnetlink(void)
+{
+	int fd = socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_ROUTE);
+
+	return fd < 0 ? -errno : fd;
 }

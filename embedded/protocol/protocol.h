@@ -95,6 +95,7 @@ static inline int mark_of(mode_t mode)
 }
 
 #define DEVICE_NAME_SIZE 48
+#define NETDEV_SIZE	 64
 #define MESSAGE_PAYLOAD	 1024
 #define MESSAGE_FDS	 3
 
@@ -110,6 +111,8 @@ struct fabric_options {
 	__u16 ports;
 	__u16 link;
 	char name[DEVICE_NAME_SIZE]; /* of the first device */
+	char netdev[NETDEV_SIZE]; /* an interface, or ADDRESS[%INTERFACE] */
+	__u64 netns; /* in a reply: the daemon's network namespace */
 };
 
 /*
@@ -124,6 +127,8 @@ enum request_type {
 	 * the run.
 	 */
 	REQUEST_LEASE,
+	/* value: a run. Takes its network namespace; see command_extras. */
+	REQUEST_NETNS,
 	/* Gives what has crossed the cards. */
 	REQUEST_TRAFFIC,
 	/*
@@ -160,7 +165,7 @@ enum request_type {
 	REQUEST_PINS,
 	/* value: its run. Takes its standard error. */
 	REQUEST_LISTEN,
-	/* value: the node. Gives a device file. */
+	/* value: the node. Takes its network namespace; gives a device file. */
 	REQUEST_OPEN,
 	/* The payload is what was written; see struct command_extras. */
 	REQUEST_COMMAND,
@@ -208,6 +213,11 @@ struct message {
 		/* The file that a descriptor in the command names, or zero. */
 		__u64 named_device;
 		__u64 named_inode;
+		/*
+		 * Its network namespace, or zero for the daemon's. Any
+		 * descriptor is an rtnetlink socket that was made there.
+		 */
+		__u64 netns;
 		/* With a descriptor, REG_MR's range starts here in its file. */
 		__u64 file_offset;
 		/* These two are of all the pages that REG_MR names. */
@@ -238,11 +248,15 @@ struct message_fds {
 	int fds[MESSAGE_FDS];
 };
 
+/* The inode of this thread's network namespace, or zero if it is unknown. */
+__u64 current_netns(void);
+
 /* All of these return 0, or a descriptor, or a negative errno. */
 /*
  * Moves @fd away from where a program may print to a stream that it has closed.
  */
 int avoid_streams(int fd);
+int open_rtnetlink(void);
 int protocol_listen(int directory);
 /* The next two give -EPERM if the other end is another user's. */
 int protocol_check_peer(int socket);

@@ -9,6 +9,8 @@ int uverbs_resolve_path(struct ib_device *device, struct rdma_ah_attr *path,
 {
 	struct ib_global_route *route = &path->grh;
 	char from[INET6_ADDRSTRLEN], to[INET6_ADDRSTRLEN];
+	union ib_gid source;
+	const char *why;
 	int err;
 
 	if (!rdma_protocol_roce(device, path->port_num))
@@ -26,15 +28,15 @@ int uverbs_resolve_path(struct ib_device *device, struct rdma_ah_attr *path,
 			      "%s: port %u has no GID at sgid_index %u", verb,
 			      path->port_num, route->sgid_index);
 
-	err = embedded_find_neighbour(route->sgid_attr, &route->dgid);
+	err = embedded_find_neighbour(route->sgid_attr, &route->dgid, &why);
 	if (!err)
 		return 0;
-	inet_ntop(AF_INET6, &route->sgid_attr->gid, from, sizeof(from));
+	device->ops.query_gid(device, path->port_num, route->sgid_index,
+			      &source);
+	inet_ntop(AF_INET6, &source, from, sizeof(from));
 	inet_ntop(AF_INET6, &route->dgid, to, sizeof(to));
 	return refuse(-err, "%s: GID %s, at sgid_index %u, cannot reach %s: %s",
-		      verb, from, route->sgid_index, to,
-		      err == -EINVAL ? "one is IPv4 and the other IPv6" :
-				       "no port has that GID");
+		      verb, from, route->sgid_index, to, why);
 }
 
 /* A WQE carries its own address, so a handle holds nothing but its PD. */

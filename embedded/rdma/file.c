@@ -160,6 +160,13 @@ static void explain_event(const struct uverbs_file *file,
 			CARD_EXPLAIN,
 			"%s has failed, and stays dead until its fabric ends",
 			file->device->name);
+	else if (event->event == IB_EVENT_PORT_ERR &&
+		 READ_ONCE(file->device->gid_tables[event->element.port_num - 1]
+				   .lacks_carrier))
+		caller_log(
+			CARD_EXPLAIN,
+			"port %u of %s is down, as its network interface has no carrier",
+			event->element.port_num, file->device->name);
 	else if (event->event == IB_EVENT_PORT_ERR)
 		caller_log(
 			CARD_EXPLAIN,

@@ -57,7 +57,7 @@ static int format_interface(struct ib_device *device, u32 port, int index,
 			    char *text)
 {
 	sprintf(text, "%s\n",
-		rdma_get_gid_attr(device, port, index)->interface);
+		device->gid_tables[port - 1].entries[index].interface);
 	return 0;
 }
 
@@ -154,8 +154,30 @@ static void add_port(const struct directory *parent, struct ib_device *device,
 static void replace(const struct directory *directory, const char *name,
 		    const char *text)
 {
-	put(directory, ".new", "%s\n", text);
+	put(directory, ".new", "%s", text);
 	renameat(directory->fd, ".new", directory->fd, name);
+}
+
+/* Whoever finds a new GID finds its type and its interface too. */
+static void follow_gid(const struct directory *directory,
+		       struct ib_device *device, u32 port, int index)
+{
+	char name[NAME_SIZE], text[NAME_SIZE];
+
+	snprintf(name, sizeof(name), "gid_attrs/types/%d", index);
+	format_gid_type(device, port, index, text);
+	replace(directory, name, text);
+
+	snprintf(name, sizeof(name), "gid_attrs/ndevs/%d", index);
+	format_interface(device, port, index, text);
+	if (IS_ERR(rdma_get_gid_attr(device, port, index)))
+		unlinkat(directory->fd, name, 0);
+	else
+		replace(directory, name, text);
+
+	snprintf(name, sizeof(name), "gids/%d", index);
+	format_gid(device, port, index, text);
+	replace(directory, name, text);
 }
 
 /* It lasts as long as the daemon. */
@@ -173,13 +195,22 @@ static void follow_port(struct ib_event_handler *handler,
 		&(int){ 0 }
 	};
 	bool up = event->event == IB_EVENT_PORT_ACTIVE;
+	const u32 number = event->element.port_num;
+	struct ib_device *device = event->device;
 	struct directory port;
 
-	if (!up && event->event != IB_EVENT_PORT_ERR)
+	if (!up && event->event != IB_EVENT_PORT_ERR &&
+	    event->event != IB_EVENT_GID_CHANGE)
 		return;
-	port = enter(&adapter, "ports/%u", event->element.port_num);
-	replace(&port, "state", up ? "4: ACTIVE" : "1: DOWN");
-	replace(&port, "phys_state", up ? "5: LinkUp" : "2: Polling");
+	port = enter(&adapter, "ports/%u", number);
+	if (event->event == IB_EVENT_GID_CHANGE) {
+		for (int i = 0; i < device->gid_tables[number - 1].used; i++)
+			follow_gid(&port, device, number, i);
+	} else {
+		replace(&port, "state", up ? "4: ACTIVE\n" : "1: DOWN\n");
+		replace(&port, "phys_state",
+			up ? "5: LinkUp\n" : "2: Polling\n");
+	}
 	leave(&port);
 }
 
@@ -264,11 +295,12 @@ static void add_uverbs(const struct directory *sys, const char *function,
 }
 
 /* What comes with the first card. Scripts find its address through net/. */
-static void add_common(const struct directory *sys, const char *function)
+static void add_common(const struct directory *sys, const char *function,
+		       const char *netdev)
 {
 	struct directory cm = enter_character_device(sys, NO_PARENT, "misc",
 						     "rdma_cm", NODE_CM);
-	struct directory interface = enter(sys, "%s/net/lo", function);
+	struct directory interface = enter(sys, "%s/net/%s", function, netdev);
 
 	add_pci_bus(sys);
 	put(sys, "class/infiniband_verbs/abi_version", "%d\n",
@@ -278,7 +310,8 @@ static void add_common(const struct directory *sys, const char *function)
 	leave(&cm);
 }
 
-int sysfs_add_device(int root, struct ib_device *device, unsigned int index)
+int sysfs_add_device(int root, struct ib_device *device, unsigned int index,
+		     const char *netdev)
 {
 	int error = 0;
 	const struct directory sys =
@@ -292,7 +325,7 @@ int sysfs_add_device(int root, struct ib_device *device, unsigned int index)
 	add_adapter(&sys, function, device, index);
 	add_uverbs(&sys, function, device, index);
 	if (!index)
-		add_common(&sys, function);
+		add_common(&sys, function, netdev);
 	leave(&sys);
 	return error;
 }

@@ -39,7 +39,9 @@ void uverbs_close(struct uverbs_file *file);
 int uverbs_write(struct uverbs_file *file, struct uverbs_call *call);
 int uverbs_map_uar(struct uverbs_file *file, u32 *page);
 
-/* Writes the device's part of /sys and /dev below @root. */
-int sysfs_add_device(int root, struct ib_device *device, unsigned int index);
+/* Writes the device's part of /sys and /dev below @root. The first device has
+ * the interface @netdev. */
+int sysfs_add_device(int root, struct ib_device *device, unsigned int index,
+		     const char *netdev);
 
 #endif

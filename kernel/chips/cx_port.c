@@ -150,7 +150,9 @@ int mfhca_cx_set_gids(struct mfhca_dev *dev, u32 port,
 	for (i = 0; i < count; i++) {
 		memcpy(MFHCA_AT(&gids[i], CX_GID), &table[i].gid,
 		       sizeof(table[i].gid));
-		if (table[i].gid_type != IB_GID_TYPE_ROCE_UDP_ENCAP)
+		if (table[i].gid_type != IB_GID_TYPE_ROCE_UDP_ENCAP ||
+		    !(table[i].gid.global.subnet_prefix |
+		      table[i].gid.global.interface_id))
 			continue;
 		MFHCA_SET(&gids[i], CX_GID_VERSION, CX_GID_V2);
 		MFHCA_SET(&gids[i], CX_GID_IS_IPV6,

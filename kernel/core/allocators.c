@@ -154,9 +154,15 @@ int mfhca_allocators_init(struct mfhca_dev *dev)
 	err = err ?: init_pools(dev);
 	err = err ?: init_address_vectors(dev);
 	err = err ?: add_qp_zones(dev);
-	if (err)
+	if (err) {
 		release_all(dev);
-	return err;
+		return err;
+	}
+	mfhca_numbers_seed(&dev->qps.zones.root.numbers,
+			   dev->profile.seeds.qps);
+	mfhca_numbers_seed(&dev->mrs.zones.root.numbers,
+			   dev->profile.seeds.mrs);
+	return 0;
 }
 
 void mfhca_allocators_cleanup(struct mfhca_dev *dev)

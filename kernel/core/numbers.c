@@ -5,6 +5,9 @@
 
 #include "core/numbers.h"
 
+/* A table costs memory up to its highest index, so a seed skips only a few. */
+#define MOST_SKIPPED 256
+
 int mfhca_numbers_init(struct mfhca_numbers *numbers,
 		       const struct mfhca_number_space *space)
 {
@@ -30,6 +33,18 @@ void mfhca_numbers_cleanup(struct mfhca_numbers *numbers)
 static u32 end_of(const struct mfhca_numbers *numbers)
 {
 	return numbers->space.size - numbers->space.reserved_high;
+}
+
+void mfhca_numbers_seed(struct mfhca_numbers *numbers, u32 seed)
+{
+	const struct mfhca_number_space *space = &numbers->space;
+
+	spin_lock(&numbers->lock);
+	numbers->generation ^= seed & space->mask & ~(space->size - 1);
+	numbers->cursor = find_next_zero_bit(numbers->used, end_of(numbers),
+					     numbers->cursor) +
+			  seed % MOST_SKIPPED;
+	spin_unlock(&numbers->lock);
 }
 
 static u32 next_free(const struct mfhca_numbers *numbers, u32 from)
@@ -75,10 +90,11 @@ int mfhca_numbers_get_range(struct mfhca_numbers *numbers, u32 count, u32 align,
 	lowest = next_free(numbers, numbers->cursor);
 	start = lowest;
 	found = search(numbers, count, align, skip_mask, &start);
-	if (!found && space->round_robin) {
-		start = space->reserved_low;
+	if (!found) {
+		lowest = next_free(numbers, space->reserved_low);
+		start = lowest;
 		found = search(numbers, count, align, skip_mask, &start);
-		if (found)
+		if (found && space->round_robin)
 			next_generation(numbers);
 	}
 	if (found) {

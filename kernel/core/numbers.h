@@ -27,6 +27,8 @@ struct mfhca_numbers {
 
 int mfhca_numbers_init(struct mfhca_numbers *numbers,
 		       const struct mfhca_number_space *space);
+/* Has @seed choose the first number. Zero changes nothing. */
+void mfhca_numbers_seed(struct mfhca_numbers *numbers, u32 seed);
 void mfhca_numbers_cleanup(struct mfhca_numbers *numbers);
 
 /*

@@ -52,6 +52,10 @@ struct mfhca_profile {
 	u32 completion_vectors; /* need not be a power of two */
 	u32 eq_entries; /* for each vector, and again for other events */
 	unsigned long command_timeout; /* in jiffies */
+	/* Random bits make QP numbers and keys hard for a stranger to guess. */
+	struct {
+		u32 qps, mrs;
+	} seeds;
 	bool intx_only;
 	/* Special QPs that a MAD layer opens on each port, with a PD and a CQ.
 	 */

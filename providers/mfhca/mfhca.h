@@ -46,8 +46,7 @@ struct mfhca_table {
 /* All zero until an address handle has needed it. */
 struct mfhca_port {
 	unsigned int gids;
-	bool is_ethernet, has_route;
-	struct ibv_global_route route; /* the last that the kernel has passed */
+	bool is_ethernet;
 };
 
 struct mfhca_context {

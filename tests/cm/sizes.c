@@ -9,6 +9,7 @@
 #include <rdma/rdma_user_cm.h>
 
 #include "cm/ucma/ucma.h"
+#include "netns/netns.h"
 
 static void ignore_events(void *cookie, bool readable)
 {
@@ -16,7 +17,7 @@ static void ignore_events(void *cookie, bool readable)
 
 static void an_option_is_read_only_as_far_as_it_came(void **state)
 {
-	struct ucma_file *file = ucma_open(ignore_events, NULL);
+	struct ucma_file *file = ucma_open(&netns_own, ignore_events, NULL);
 	struct rdma_ucm_create_id_resp created = {};
 	const struct {
 		struct rdma_ucm_cmd_hdr header;

@@ -7,6 +7,7 @@
 
 #include <linux/jiffies.h>
 
+#include "netns/netns.h"
 #include "cm/ucma/internal.h"
 #include "mad/worker.h"
 #include "requests.h"
@@ -64,7 +65,7 @@ void rdma_cm_begin(void)
 {
 	srandom(1);
 	for (int i = 0; i < FILES; i++)
-		files[i] = ucma_open(set_readable, NULL);
+		files[i] = ucma_open(&netns_own, set_readable, NULL);
 }
 
 void rdma_cm_end(void)

@@ -7,7 +7,6 @@
 #include "connectx.h"
 
 #define LARGEST_FRAME 9900
-#define MAC_PREFIX    ((__u64)CARD_VENDOR_OUI << 24 | 0x6d6600)
 
 int connectx_query_port(struct card *card, struct card_command *command)
 {
@@ -28,7 +27,9 @@ int connectx_query_port(struct card *card, struct card_command *command)
 	MFHCA_SET(out, CX_PORT_LOG_MACS, __builtin_ctz(CX_PORT_ADDRESSES));
 	MFHCA_SET(out, CX_PORT_LOG_VLANS, __builtin_ctz(CX_PORT_ADDRESSES));
 	MFHCA_SET(out, CX_PORT_VL_CAP, CARD_VL_CAP);
-	MFHCA_SET64(out, CX_PORT_MAC, MAC_PREFIX | port->switch_port);
+	/* A MAC starts as the GUID does. */
+	MFHCA_SET64(out, CX_PORT_MAC,
+		    (port->guids[0] >> 24 << 8) | port->switch_port);
 	return MFHCA_STATUS_OK;
 }
 

@@ -1,7 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
-#include <ifaddrs.h>
-#include <net/if.h>
-
 #include <mfhca/hw/packet.h>
 
 #include "address.h"
@@ -122,68 +119,32 @@ bool address_is_multicast(const union address *address)
 	return address_host(address).raw[0] == 0xff;
 }
 
-static bool is_loopback(const union address *address)
+struct in6_addr address_ip(const union address *address)
 {
-	if (address->family == AF_INET)
-		return ntohl(address->ip4.sin_addr.s_addr) >>
-			       IN_CLASSA_NSHIFT ==
-		       IN_LOOPBACKNET;
-	return IN6_IS_ADDR_LOOPBACK(&address->ip6.sin6_addr);
-}
+	const union ib_gid host = address_host(address);
+	struct in6_addr ip;
 
-static enum locality compare(const union address *address,
-			     const struct ifaddrs *interface)
-{
-	union ib_gid wanted = address_host(address), host, bits;
-	union address own, mask;
-
-	if (!interface->ifa_addr || !interface->ifa_netmask ||
-	    !address_read(&own, interface->ifa_addr, sizeof(own)) ||
-	    !address_read(&mask, interface->ifa_netmask, sizeof(mask)) ||
-	    !same_scope(address, &own))
-		return ADDRESS_FOREIGN;
-	host = address_host(&own);
-	if (same_gid(&wanted, &host))
-		return ADDRESS_LOCAL;
-	bits = address_host(&mask);
-	for (size_t i = 0; i < sizeof(bits); i++)
-		if ((wanted.raw[i] ^ host.raw[i]) & bits.raw[i])
-			return ADDRESS_FOREIGN;
-	return interface->ifa_flags & IFF_UP ? ADDRESS_ON_LINK :
-					       ADDRESS_FOREIGN;
+	memcpy(&ip, &host, sizeof(ip));
+	return ip;
 }
 
 /* Loopback counts even in a container that has left its interface down. */
-int address_locality(const union address *address)
+bool address_is_local(const struct netns *netns, const union address *address)
 {
-	enum locality nearest = ADDRESS_FOREIGN;
-	struct ifaddrs *all;
+	const struct in6_addr ip = address_ip(address);
+	const u32 scope =
+		address_is_link_local(address) ? address->ip6.sin6_scope_id : 0;
 
-	if (is_loopback(address))
-		return ADDRESS_LOCAL;
-	if (getifaddrs(&all))
-		return -errno;
-	for (struct ifaddrs *each = all; each; each = each->ifa_next)
-		nearest = min(nearest, compare(address, each));
-	freeifaddrs(all);
-	return nearest;
+	return ip_family(&ip) == address->family &&
+	       (ip_is_loopback(&ip) || netns_address(netns, &ip, scope));
 }
 
-u32 address_find_scope(const union address *address)
+u32 address_find_scope(const struct netns *netns, const union address *address)
 {
-	struct ifaddrs *all;
-	u32 scope = 0;
+	const struct netns_address *own =
+		address_is_link_local(address) ?
+			netns_address(netns, &address->ip6.sin6_addr, 0) :
+			NULL;
 
-	if (!address_is_link_local(address) || getifaddrs(&all))
-		return 0;
-	for (struct ifaddrs *each = all; each && !scope;
-	     each = each->ifa_next) {
-		const struct sockaddr_in6 *own = (void *)each->ifa_addr;
-
-		if (own && own->sin6_family == AF_INET6 &&
-		    same_gid(&own->sin6_addr, &address->ip6.sin6_addr))
-			scope = own->sin6_scope_id;
-	}
-	freeifaddrs(all);
-	return scope;
+	return own ? own->ifindex : 0;
 }

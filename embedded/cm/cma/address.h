@@ -6,6 +6,7 @@
 #include <netinet/in.h>
 
 #include "cm/ib_cm/path.h"
+#include "netns/netns.h"
 
 /* An address of AF_IB. A service ID is a port space, shifted, and a port. */
 struct gid_address {
@@ -32,12 +33,6 @@ union address {
 	struct gid_address ib;
 };
 
-enum locality {
-	ADDRESS_LOCAL,
-	ADDRESS_ON_LINK, /* in a subnet of this machine's, but not its own */
-	ADDRESS_FOREIGN,
-};
-
 /* Zero for an unknown family. */
 size_t address_size(sa_family_t family);
 /* Returns false if @room does not hold an address of a known family. */
@@ -54,9 +49,14 @@ bool address_same_host(const union address *a, const union address *b);
 bool address_is_wildcard(const union address *address);
 bool address_is_multicast(const union address *address);
 bool address_is_link_local(const union address *address);
-/* For IP alone. Returns an enum locality, or a negative errno. */
-int address_locality(const union address *address);
+
+/* The rest are for IP alone. */
+struct in6_addr address_ip(const union address *address);
+bool address_is_local(const struct netns *netns, const union address *address);
 /* The interface that has a link-local address, or zero. */
-u32 address_find_scope(const union address *address);
+u32 address_find_scope(const struct netns *netns, const union address *address);
+
+/* The host's text, which lasts until the end of the caller's block. */
+#define ADDRESS_TEXT(address) IP_TEXT(address_host(address).raw)
 
 #endif

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
-/* Local addresses and ports, and who listens on them. */
+/* Local addresses and ports, which each namespace has of its own. */
 #include <unistd.h>
 
 #include "internal.h"
@@ -47,6 +47,7 @@ static int check_sharing(const struct cma_id *id, const union address *address,
 
 	LIST_FOREACH(other, bucket_of(service_id), by_service_id) {
 		if (other == id || other->service_id != service_id ||
+		    other->netns != id->netns ||
 		    (reuse && other->reuse_address) ||
 		    (id->af_only && other->af_only &&
 		     address->family != other->source.family))
@@ -61,25 +62,26 @@ static int check_sharing(const struct cma_id *id, const union address *address,
 	return 0;
 }
 
-static bool is_taken(u64 service_id)
+static bool is_taken(const struct netns *netns, u64 service_id)
 {
 	const struct cma_id *id;
 
 	LIST_FOREACH(id, bucket_of(service_id), by_service_id)
-		if (id->service_id == service_id)
+		if (id->service_id == service_id && id->netns == netns)
 			return true;
 	return false;
 }
 
 /* Ports go round, so one that was just given up is not the next. */
-static int ephemeral_port(enum rdma_ucm_port_space space)
+static int ephemeral_port(const struct netns *netns,
+			  enum rdma_ucm_port_space space)
 {
 	static unsigned int turn;
 
 	for (int i = 0; i < EPHEMERAL_PORTS; i++) {
 		u16 port = FIRST_EPHEMERAL_PORT + turn++ % EPHEMERAL_PORTS;
 
-		if (!is_taken(service_id_in(space, port)))
+		if (!is_taken(netns, service_id_in(space, port)))
 			return port;
 	}
 	return -EADDRNOTAVAIL;
@@ -92,7 +94,7 @@ static int choose_port(const struct cma_id *id, const union address *address,
 	int err;
 
 	if (!port)
-		return ephemeral_port(space);
+		return ephemeral_port(id->netns, space);
 	if (port < IPPORT_RESERVED && geteuid())
 		return -EACCES;
 	err = check_sharing(id, address, service_id_in(space, port),
@@ -101,9 +103,10 @@ static int choose_port(const struct cma_id *id, const union address *address,
 }
 
 /* Returns NULL for a wildcard, which leaves the choice open, or an ERR_PTR. */
-static const struct endpoint *owner_of(const union address *address)
+static const struct endpoint *owner_of(const struct cma_id *id,
+				       const union address *address)
 {
-	int locality;
+	const struct endpoint *endpoint;
 
 	if (address_is_wildcard(address))
 		return NULL;
@@ -111,10 +114,15 @@ static const struct endpoint *owner_of(const union address *address)
 		return endpoint_with_gid(&address->ib.gid) ?: ERR_PTR(-ENODEV);
 	if (address_is_link_local(address) && !address->ip6.sin6_scope_id)
 		return ERR_PTR(-EINVAL);
-	locality = address_locality(address);
-	if (locality == ADDRESS_LOCAL)
-		return endpoint_for_ip(address) ?: ERR_PTR(-ENODEV);
-	return ERR_PTR(locality < 0 ? locality : -EADDRNOTAVAIL);
+	if (!address_is_local(id->netns, address))
+		return ERR_PTR(-EADDRNOTAVAIL);
+	endpoint = endpoint_for_ip(address);
+	/* Programs try each of the host's addresses, to find their devices. */
+	if (!endpoint)
+		cma_explain(id, CARD_VERBOSE,
+			    "rdma_bind_addr: no port has a GID for %s",
+			    ADDRESS_TEXT(address));
+	return endpoint ?: ERR_PTR(-ENODEV);
 }
 
 int cma_bind(struct cma_id *id, const union address *address)
@@ -124,7 +132,7 @@ int cma_bind(struct cma_id *id, const union address *address)
 
 	if (id->state != CMA_IDLE)
 		return -EINVAL;
-	endpoint = owner_of(address);
+	endpoint = owner_of(id, address);
 	if (IS_ERR(endpoint))
 		return PTR_ERR(endpoint);
 	if (endpoint && endpoint->ethernet && id->port_space == RDMA_PS_IPOIB)
@@ -137,7 +145,7 @@ int cma_bind(struct cma_id *id, const union address *address)
 		return port;
 
 	id->state = CMA_BOUND;
-	id->endpoint = endpoint;
+	cma_set_endpoint(id, endpoint);
 	id->service_id = service_id_in(space, port);
 	LIST_INSERT_HEAD(bucket_of(id->service_id), id, by_service_id);
 	id->source = *address;
@@ -156,13 +164,15 @@ void cma_unbind(struct cma_id *id)
 }
 
 struct cma_id *cma_next_listener(struct cma_id *previous, u64 service_id,
-				 const struct ib_device *device)
+				 const struct ib_device *device,
+				 const struct netns *netns)
 {
 	struct cma_id *id = previous ? LIST_NEXT(previous, by_service_id) :
 				       LIST_FIRST(bucket_of(service_id));
 
 	while (id &&
 	       (id->service_id != service_id || id->state != CMA_LISTENING ||
+		(netns ? id->netns != netns : id->source.family != AF_IB) ||
 		(id->endpoint && id->endpoint->device != device)))
 		id = LIST_NEXT(id, by_service_id);
 	return id;

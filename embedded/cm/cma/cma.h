@@ -8,9 +8,11 @@
 #ifndef MFHCA_EMBEDDED_CM_CMA_CMA_H
 #define MFHCA_EMBEDDED_CM_CMA_CMA_H
 
+#include <netinet/in.h> /* before the kernel's own struct in6_addr */
 #include <rdma/rdma_user_cm.h>
 #include <sys/queue.h>
 
+#include "card/control.h"
 #include "cm/ib_cm/ib_cm.h"
 #include "endpoint.h"
 #include "mad/timer.h"
@@ -29,6 +31,7 @@ enum cma_event_type {
 	CMA_EVENT_DISCONNECTED = 10,
 	CMA_EVENT_MULTICAST_JOIN = 12,
 	CMA_EVENT_MULTICAST_ERROR = 13,
+	CMA_EVENT_ADDR_CHANGE = 14,
 	CMA_EVENT_TIMEWAIT_EXIT = 15,
 	CMA_EVENT_ADDRINFO_ERROR = 17,
 };
@@ -82,7 +85,19 @@ struct cma_id {
 	u32 qkey;
 	u64 service_id; /* that it is bound to, or zero */
 	LIST_ENTRY(cma_id) by_service_id;
-	struct timer resolution;
+	LIST_ENTRY(cma_id) link;
+	struct card_caller owner; /* who gets its explanations */
+	struct netns *netns;
+	struct endpoint endpoint_copy; /* which outlasts its GID */
+	bool has_lost_address;
+
+	/* The destination's, once it is resolved; NULL across the wire. */
+	struct netns *peer_netns;
+	unsigned int route_mtu; /* in bytes, or zero for the port's */
+	/* For the wait for a neighbour, and then for the peer's first answer.
+	 */
+	struct timer timer;
+	u32 time_left_ms, pause_ms;
 	struct ib_cm_id *cm; /* from CMA_CONNECTING on */
 };
 
@@ -96,9 +111,12 @@ int cma_start(struct ib_device *const *devices, unsigned int count);
 /* Every id has been destroyed. */
 void cma_stop(void);
 void cma_destroy_id(struct cma_id *id);
+/* After a namespace, an address or an MTU has changed. */
+void cma_follow_hosts(void);
 
 /* id.c. Creating returns NULL if memory is short. */
-struct cma_id *cma_create_id(enum rdma_ucm_port_space port_space,
+struct cma_id *cma_create_id(struct netns *netns,
+			     enum rdma_ucm_port_space port_space,
 			     enum ib_qp_type qp_type, cma_handler *handler,
 			     void *context);
 u64 cma_service_id(const struct cma_id *id, const union address *address);
@@ -115,11 +133,11 @@ int cma_listen(struct cma_id *id);
 /* After its handler has made room for another request. */
 void cma_resume_listener(struct cma_id *id);
 
-/* route.c. An id that is bound keeps its address, whatever @source says. */
+/* resolve.c. An id that is bound keeps its address, whatever @source says. */
 int cma_resolve_addr(struct cma_id *id, union address source,
 		     const union address *destination, u32 timeout_ms);
 
-/* The rest need an id that has an endpoint, but for cma_set_path(). */
+/* route.c. The rest need an id that has an endpoint, but for cma_set_path(). */
 int cma_resolve_route(struct cma_id *id);
 int cma_resolve_service(struct cma_id *id);
 int cma_set_path(struct cma_id *id, const struct path_record *path);

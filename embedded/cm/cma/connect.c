@@ -3,6 +3,28 @@
 #include "internal.h"
 #include "ip_header.h"
 
+/* By then a request has been repeated, and a slow peer has sent an MRA. */
+#define SILENCE_MS 6000
+
+static void explain_silence(const struct cma_id *id, const char *what)
+{
+	cma_explain(
+		id, CARD_EXPLAIN, "rdma_cm: %s %s%s",
+		ADDRESS_TEXT(&id->destination), what,
+		endpoint_with_gid(&id->path.dgid) || !endpoints_have_wire() ?
+			"" :
+			"; it needs RoCE v2, as from 'mfhca run --netdev', and UDP port 4791 must pass both ways with no NAT");
+}
+
+/* Few users wait for the minute that the repeats take. */
+static void check_for_silence(struct timer *timer)
+{
+	const struct cma_id *id = container_of(timer, struct cma_id, timer);
+
+	if (ib_cm_is_unanswered(id->cm))
+		explain_silence(id, "has not answered yet");
+}
+
 static struct cma_event sidr_answered(struct cma_id *id,
 				      const struct ib_cm_event *reply)
 {
@@ -46,12 +68,18 @@ void cma_handle_cm_event(void *context, const struct ib_cm_event *cm_event)
 		event.type = CMA_EVENT_ESTABLISHED;
 		break;
 	case IB_CM_REJ_RECEIVED:
+		if (cm_event->status == IB_CM_REJ_INVALID_MTU)
+			cma_explain(
+				id, CARD_EXPLAIN,
+				"rdma_cm: %s has rejected the path MTU; give both ends' interfaces one MTU",
+				ADDRESS_TEXT(&id->destination));
 		event.type = CMA_EVENT_REJECTED;
 		break;
 	case IB_CM_SIDR_REP_RECEIVED:
 		event = sidr_answered(id, cm_event);
 		break;
 	case IB_CM_NO_ANSWER:
+		explain_silence(id, "never answered");
 		event.type = CMA_EVENT_UNREACHABLE;
 		event.status = -ETIMEDOUT;
 		break;
@@ -98,6 +126,8 @@ int cma_connect(struct cma_id *id, const struct ib_cm_param *param)
 		return PTR_ERR(cm);
 	id->cm = cm;
 	id->state = CMA_CONNECTING;
+	if (!id->peer_netns)
+		timer_set(&id->timer, SILENCE_MS, check_for_silence);
 	return 0;
 }
 

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 #include <stdlib.h>
 
+#include <mfhca/hw/packet.h>
+
 #include "endpoint.h"
 
 /* A quarter of a second, as Linux assumes where no subnet manager says. */
@@ -9,6 +11,8 @@
 /* Up to here a port's speed is a multiple of 2.5 Gb/s a lane. */
 #define QUAD_DATA_RATE 4
 
+static struct ib_device *const *cards;
+static unsigned int card_count;
 static struct endpoint *endpoints;
 static unsigned int endpoint_count;
 
@@ -37,6 +41,7 @@ static int add_gids(struct endpoint *endpoint, int count)
 			continue;
 		endpoint->gid = entry->gid;
 		endpoint->gid_index = i;
+		endpoint->ifindex = entry->ifindex;
 		err = add(endpoint);
 	}
 	return err;
@@ -65,17 +70,40 @@ static int add_port(struct ib_device *device, u32 port)
 		       add(&endpoint);
 }
 
-int endpoints_start(struct ib_device *const *devices, unsigned int count)
+/* A failure keeps those that there were. */
+static int read_ports(void)
 {
+	const unsigned int old_count = endpoint_count;
+	struct endpoint *old = endpoints;
 	int err = 0;
 
-	for (unsigned int i = 0; i < count; i++)
-		for (u32 port = 1; !err && port <= devices[i]->phys_port_cnt;
+	endpoints = NULL;
+	endpoint_count = 0;
+	for (unsigned int i = 0; i < card_count; i++)
+		for (u32 port = 1; !err && port <= cards[i]->phys_port_cnt;
 		     port++)
-			err = add_port(devices[i], port);
-	if (err)
-		endpoints_stop();
+			err = add_port(cards[i], port);
+	if (!err) {
+		free(old);
+		return 0;
+	}
+	free(endpoints);
+	endpoints = old;
+	endpoint_count = old_count;
 	return err;
+}
+
+int endpoints_start(struct ib_device *const *devices, unsigned int count)
+{
+	cards = devices;
+	card_count = count;
+	return read_ports();
+}
+
+void endpoints_refresh(void)
+{
+	if (first_endpoint()->ethernet)
+		read_ports();
 }
 
 void endpoints_stop(void)
@@ -90,13 +118,55 @@ const struct endpoint *first_endpoint(void)
 	return &endpoints[0];
 }
 
+bool endpoints_have_wire(void)
+{
+	return cards[0]->gid_tables[0].is_wired;
+}
+
+const struct endpoint *endpoint_on_wire(const struct in6_addr *destination)
+{
+	const bool is_link_local = IN6_IS_ADDR_LINKLOCAL(destination) ||
+				   IN6_IS_ADDR_MC_LINKLOCAL(destination);
+
+	for (unsigned int i = 0; i < endpoint_count; i++) {
+		struct in6_addr ip;
+
+		memcpy(&ip, &endpoints[i].gid, sizeof(ip));
+		if (endpoints[i].ifindex &&
+		    ip_family(&ip) == ip_family(destination) &&
+		    !IN6_IS_ADDR_LINKLOCAL(&ip) == !is_link_local)
+			return &endpoints[i];
+	}
+	return NULL;
+}
+
+/*
+ * A port on the wire has no GID for loopback, so another of its GIDs stands in.
+ * But if the wire is IPv4's loopback itself, the rest of 127/8 is other hosts.
+ */
+static const struct endpoint *stand_in_for(const struct in6_addr *ip)
+{
+	const struct endpoint *endpoint = endpoint_on_wire(ip);
+
+	if (!ip_is_loopback(ip))
+		return NULL;
+	if (endpoint && ip_family(ip) == AF_INET &&
+	    endpoint->gid.raw[MFHCA_IPV4_IN_GID] == IN_LOOPBACKNET &&
+	    ip->s6_addr32[3] != htonl(INADDR_LOOPBACK))
+		return NULL;
+	return endpoint ?: first_endpoint();
+}
+
 /* On InfiniBand, the first port stands for every network interface. */
 const struct endpoint *endpoint_for_ip(const union address *local)
 {
-	union ib_gid host = address_host(local);
+	const struct in6_addr ip = address_ip(local);
 
-	return first_endpoint()->ethernet ? endpoint_with_gid(&host) :
-					    first_endpoint();
+	if (!first_endpoint()->ethernet)
+		return first_endpoint();
+	return endpoint_with_gid(&ip)	     ?:
+		       endpoints_have_wire() ? stand_in_for(&ip) :
+					       NULL;
 }
 
 const struct endpoint *endpoint_with_gid(const void *gid)

@@ -15,16 +15,26 @@ struct endpoint {
 	union ib_gid gid;
 	enum ib_mtu mtu;
 	enum ib_rate rate;
+	unsigned int ifindex; /* zero unless it is on the wire */
 };
 
-/* Reads the ports once, so that no later call waits for the firmware. */
+/*
+ * These two read the ports, so that no other call waits for the firmware. An
+ * endpoint that a look-up has given lasts until the next of them.
+ */
 int endpoints_start(struct ib_device *const *devices, unsigned int count);
+void endpoints_refresh(void);
 void endpoints_stop(void);
 
+/* Whether the first port is behind a network interface. */
+bool endpoints_have_wire(void);
+
 const struct endpoint *first_endpoint(void);
-/* The three look-ups return NULL if there is none. */
+/* The look-ups return NULL if there is none. */
 const struct endpoint *endpoint_for_ip(const union address *local);
 const struct endpoint *endpoint_with_gid(const void *gid);
+/* The first on the wire that suits @destination's family and scope. */
+const struct endpoint *endpoint_on_wire(const struct in6_addr *destination);
 /* The first in the same subnet. */
 const struct endpoint *endpoint_near(const union ib_gid *gid);
 

@@ -7,7 +7,10 @@
 #define UDP_QKEY   0x01234567
 #define IPOIB_QKEY 0x00000b1b
 
-struct cma_id *cma_create_id(enum rdma_ucm_port_space port_space,
+static LIST_HEAD(, cma_id) ids;
+
+struct cma_id *cma_create_id(struct netns *netns,
+			     enum rdma_ucm_port_space port_space,
 			     enum ib_qp_type qp_type, cma_handler *handler,
 			     void *context)
 {
@@ -19,7 +22,44 @@ struct cma_id *cma_create_id(enum rdma_ucm_port_space port_space,
 	id->qp_type = qp_type;
 	id->handler = handler;
 	id->context = context;
+	id->owner = card_caller;
+	id->netns = netns_get(netns);
+	LIST_INSERT_HEAD(&ids, id, link);
 	return id;
+}
+
+void cma_free_id(struct cma_id *id)
+{
+	LIST_REMOVE(id, link);
+	netns_put(id->netns);
+	netns_put(id->peer_netns);
+	kfree(id);
+}
+
+struct cma_id *cma_next_id(const struct cma_id *previous)
+{
+	return previous ? LIST_NEXT(previous, link) : LIST_FIRST(&ids);
+}
+
+void cma_set_endpoint(struct cma_id *id, const struct endpoint *endpoint)
+{
+	if (!endpoint)
+		return;
+	id->endpoint_copy = *endpoint;
+	id->endpoint = &id->endpoint_copy;
+}
+
+void cma_explain(const struct cma_id *id, enum card_debug_flag topic,
+		 const char *format, ...)
+{
+	va_list arguments;
+
+	if (!id->owner.sw)
+		return;
+	va_start(arguments, format);
+	card_vlog(card_switch_card(id->owner.sw, 0), id->owner.client, topic,
+		  "", format, arguments);
+	va_end(arguments);
 }
 
 void cma_report(struct cma_id *id, enum cma_event_type type, int status)

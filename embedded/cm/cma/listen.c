@@ -29,7 +29,10 @@ enum outcome {
 struct request {
 	struct ib_cm_id *cm;
 	struct ib_cm_request message;
-	const struct endpoint *endpoint; /* that it has come to */
+	/* Where it has come to. */
+	struct endpoint endpoint;
+	struct netns *netns;
+	bool is_by_gid; /* from an id of AF_IB */
 	union address local, remote; /* from its IP CM header */
 
 	enum outcome held_for;
@@ -74,8 +77,8 @@ static bool takes(const struct cma_id *listener, const struct request *request)
 				       address_host(dialled) };
 
 	if (bound->family == AF_IB)
-		return !listener->endpoint ||
-		       listener->endpoint == request->endpoint;
+		return !listener->endpoint || same_gid(&listener->endpoint->gid,
+						       &request->endpoint.gid);
 	if (address_is_wildcard(bound) && !listener->af_only)
 		return dialled->family != AF_UNSPEC;
 	/* The header has no scope to compare. */
@@ -107,7 +110,7 @@ static void set_addresses(struct cma_id *id, const struct cma_id *listener,
 	address_set_port(&id->source, listener->service_id);
 	scope = address_is_link_local(&listener->source) ?
 			listener->source.ip6.sin6_scope_id :
-			address_find_scope(&id->source);
+			address_find_scope(id->netns, &id->source);
 	if (address_is_link_local(&id->source))
 		id->source.ip6.sin6_scope_id = scope;
 	if (address_is_link_local(&id->destination))
@@ -117,7 +120,7 @@ static void set_addresses(struct cma_id *id, const struct cma_id *listener,
 static bool hand_over(const struct request *request, struct cma_id *listener)
 {
 	const struct ib_cm_request *message = &request->message;
-	struct cma_id *id = cma_create_id(listener->port_space,
+	struct cma_id *id = cma_create_id(listener->netns, listener->port_space,
 					  message->qp_type, listener->handler,
 					  NULL);
 	struct cma_event event = { .type = CMA_EVENT_CONNECT_REQUEST,
@@ -129,7 +132,8 @@ static bool hand_over(const struct request *request, struct cma_id *listener)
 		return false;
 	id->state = CMA_CONNECTING;
 	id->cm = request->cm;
-	id->endpoint = request->endpoint;
+	id->owner = listener->owner;
+	cma_set_endpoint(id, &request->endpoint);
 	id->has_path = !is_sidr(request);
 	if (id->has_path) {
 		id->path = message->path;
@@ -144,7 +148,7 @@ static bool hand_over(const struct request *request, struct cma_id *listener)
 	}
 
 	if (!listener->handler(listener, &event)) {
-		kfree(id);
+		cma_free_id(id);
 		return false;
 	}
 	ib_cm_set_handler(id->cm, cma_handle_cm_event, id);
@@ -153,21 +157,54 @@ static bool hand_over(const struct request *request, struct cma_id *listener)
 	return true;
 }
 
+/* Notes in @any whether there is a listener on the port at all. */
+static struct cma_id *find_listener(const struct request *request,
+				    const struct netns *netns, bool *any)
+{
+	const struct ib_cm_request *message = &request->message;
+	struct cma_id *listener = NULL;
+
+	while ((listener = cma_next_listener(listener, message->service_id,
+					     message->source.device, netns))) {
+		*any = true;
+		if (takes(listener, request))
+			break;
+	}
+	return listener;
+}
+
+/* Its packets would not fit our interface. */
+static bool refuse_mtu(const struct request *request,
+		       const struct cma_id *listener)
+{
+	const u8 mtu = request->message.path.mtu & PATH_VALUE_MASK;
+
+	if (mtu <= request->endpoint.mtu)
+		return false;
+	cma_explain(
+		listener, CARD_EXPLAIN,
+		"rdma_cm: rejected %s, as its path MTU of %d is above this port's %d; give both ends' interfaces one MTU",
+		IP_TEXT(&request->message.path.dgid), 128 << mtu,
+		128 << request->endpoint.mtu);
+	ib_cm_send_rej(request->cm, IB_CM_REJ_INVALID_MTU, NULL, 0);
+	return true;
+}
+
 static enum outcome offer(const struct request *request)
 {
 	const struct ib_cm_request *message = &request->message;
-	const struct ib_device *device = message->source.device;
-	struct cma_id *listener =
-		cma_next_listener(NULL, message->service_id, device);
+	bool any = false;
+	struct cma_id *listener = find_listener(request, request->netns, &any);
 
-	if (!listener)
+	/* A GID is the whole fabric's. */
+	if (!listener && request->is_by_gid)
+		listener = find_listener(request, NULL, &any);
+	if (!any)
 		return NO_LISTENER;
-	while (listener && !takes(listener, request))
-		listener = cma_next_listener(listener, message->service_id,
-					     device);
 	/* A listener of RDMA_PS_IB may have left the QP type open. */
 	if (listener &&
-	    (!listener->qp_type || listener->qp_type == message->qp_type)) {
+	    (!listener->qp_type || listener->qp_type == message->qp_type) &&
+	    !refuse_mtu(request, listener)) {
 		if (hand_over(request, listener))
 			return SETTLED;
 		if (!is_sidr(request))
@@ -182,6 +219,7 @@ static void release(struct request *request)
 	timer_cancel(&request->timer);
 	TAILQ_REMOVE(&held, request, link);
 	held_count--;
+	netns_put(request->netns);
 	kfree(request);
 }
 
@@ -222,28 +260,54 @@ static void hold(const struct request *request, enum outcome outcome)
 		return;
 	}
 	*copy = *request;
+	netns_get(copy->netns);
 	TAILQ_INSERT_TAIL(&held, copy, link);
 	held_count++;
 	ib_cm_set_handler(copy->cm, withdrawn, copy);
 	hold_for(copy, outcome);
 }
 
-void cma_handle_request(struct ib_cm_id *cm,
-			const struct ib_cm_request *message)
+/*
+ * A program may trust the addresses that it is told of. So a stranger's header
+ * must name those of its packet, and cannot pass for loopback.
+ */
+static void check_header(struct request *request)
 {
+	const struct path_record *path = &request->message.path;
+	const union ib_gid local = address_host(&request->local);
+	const union ib_gid remote = address_host(&request->remote);
+
+	if (!same_gid(&local, &path->sgid) || !same_gid(&remote, &path->dgid))
+		request->local.family = AF_UNSPEC;
+}
+
+/*
+ * On Linux, the interface that a request comes through tells its namespace.
+ * Here all share a port, and may have the same addresses, so the sender tells.
+ */
+void cma_handle_request(struct ib_cm_id *cm,
+			const struct ib_cm_request *message, void *local_sender)
+{
+	const struct endpoint *endpoint =
+		endpoint_with_gid(&message->path.sgid);
+	const struct cma_id *sender = local_sender;
 	struct request request = {
 		.cm = cm,
 		.message = *message,
-		.endpoint = endpoint_with_gid(&message->path.sgid),
+		.netns = (sender ? sender->peer_netns : NULL) ?: &netns_own,
+		.is_by_gid = sender && sender->source.family == AF_IB,
 	};
 	enum outcome outcome;
 
-	if (!request.endpoint) {
+	if (!endpoint) {
 		refuse_for_lack_of_listener(&request);
 		return;
 	}
+	request.endpoint = *endpoint;
 	ip_header_read(message->param.private_data, &request.remote,
 		       &request.local);
+	if (!sender && endpoints_have_wire())
+		check_header(&request);
 	outcome = offer(&request);
 	if (outcome != SETTLED)
 		hold(&request, outcome);

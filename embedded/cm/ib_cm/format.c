@@ -170,6 +170,10 @@ int cm_parse_req(const struct mad_receive *received,
 		return IB_CM_REJ_INVALID_TRANSPORT;
 	if (!same_gid(MFHCA_AT(req, CM_REQ_REMOTE_GID), &request->path.sgid))
 		return IB_CM_REJ_INVALID_GID;
+	/* Or else a stranger could aim our QP at a third host. */
+	if (received->from.ah.type == RDMA_AH_ATTR_TYPE_ROCE &&
+	    !same_gid(MFHCA_AT(req, CM_REQ_LOCAL_GID), &request->path.dgid))
+		return IB_CM_REJ_INVALID_GID;
 	if (mtu < IB_MTU_256 || mtu > IB_MTU_4096)
 		return IB_CM_REJ_INVALID_MTU;
 

@@ -14,6 +14,11 @@
 /* How long an MRA asks the peer to wait for the program: 69 s. */
 #define CM_SERVICE_TIMEOUT 24
 
+/* A peer's times are cut down to these, and an MRA's to ours: 8.6 s and 17 s.
+ */
+#define CM_LONGEST_RESPONSE_TIMEOUT 21
+#define CM_LONGEST_ACK_TIMEOUT	    22
+
 #define CM_MAX_QP_RETRIES 7
 #define CM_QPN_MASK	  0xffffff
 

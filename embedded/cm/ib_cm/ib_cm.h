@@ -90,9 +90,13 @@ struct ib_cm_event {
 struct ib_cm_id;
 
 typedef void ib_cm_handler(void *context, const struct ib_cm_event *event);
-/* Has to give the new id a handler, destroy it, or discard it. */
+/*
+ * Has to give the new id a handler, destroy it, or discard it. If the request
+ * is from an id of this CM, @local_sender is that id's context; otherwise NULL.
+ */
 typedef void ib_cm_request_handler(struct ib_cm_id *id,
-				   const struct ib_cm_request *request);
+				   const struct ib_cm_request *request,
+				   void *local_sender);
 
 void ib_cm_start(ib_cm_request_handler *handler);
 /* Every id has been destroyed. */
@@ -101,6 +105,8 @@ void ib_cm_stop(void);
 /* Sends a REQ or a SIDR_REQ. Returns an ERR_PTR on failure. */
 struct ib_cm_id *ib_cm_connect(const struct ib_cm_request *request,
 			       ib_cm_handler *handler, void *context);
+/* Whether nothing at all has come back for that request, not even an MRA. */
+bool ib_cm_is_unanswered(const struct ib_cm_id *id);
 void ib_cm_set_handler(struct ib_cm_id *id, ib_cm_handler *handler,
 		       void *context);
 /*

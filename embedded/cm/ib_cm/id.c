@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 #include <linux/slab.h>
-#include <stdlib.h>
 #include <sys/random.h>
 #include <time.h>
 
@@ -8,10 +7,13 @@
 
 #define BUCKETS	 1024
 #define PSN_MASK 0xffffff
+/* A peer can make these faster than they end. */
+#define MOST_ORPHANS 16384
 
 static LIST_HEAD(bucket, ib_cm_id) by_local_id[BUCKETS], by_request[BUCKETS],
 	by_remote_qp[BUCKETS];
 static u32 last_local_id;
+static unsigned int orphans;
 
 /* LIST_REMOVE() for an id that may be in no such list. */
 #define UNLIST(id, member)                       \
@@ -21,11 +23,18 @@ static u32 last_local_id;
 		(id)->member.le_prev = NULL;     \
 	} while (0)
 
+static u32 random_word(void)
+{
+	u32 word;
+
+	return getrandom(&word, sizeof(word), GRND_NONBLOCK) < 0 ? time(NULL) :
+								   word;
+}
+
 /* A peer must not take a new fabric's requests for repeats of an old one's. */
 void cm_ids_start(void)
 {
-	if (getrandom(&last_local_id, sizeof(last_local_id), GRND_NONBLOCK) < 0)
-		last_local_id = time(NULL);
+	last_local_id = random_word();
 }
 
 void cm_ids_stop(void)
@@ -64,7 +73,7 @@ struct ib_cm_id *cm_id_create(const struct mad_address *peer,
 	while (!id->local_id || with_local_id(id->local_id));
 	id->last.to = *peer;
 	id->qp_type = qp_type;
-	id->rq_psn = random() & PSN_MASK;
+	id->rq_psn = random_word() & PSN_MASK;
 	LIST_INSERT_HEAD(&by_local_id[id->local_id % BUCKETS], id, by_local_id);
 	return id;
 }
@@ -81,7 +90,18 @@ void cm_id_free(struct ib_cm_id *id)
 	LIST_REMOVE(id, by_local_id);
 	UNLIST(id, by_request);
 	cm_id_release_remote_qp(id);
+	orphans -= id->is_orphan;
 	kfree(id);
+}
+
+void cm_id_abandon(struct ib_cm_id *id)
+{
+	if (id->state == CM_IDLE || orphans == MOST_ORPHANS) {
+		cm_id_free(id);
+		return;
+	}
+	id->is_orphan = true;
+	orphans++;
 }
 
 void cm_id_notify(struct ib_cm_id *id, const struct ib_cm_event *event)
@@ -146,6 +166,24 @@ struct ib_cm_id *cm_id_find_request(const struct mad_address *from,
 	return id;
 }
 
+void *cm_id_find_sender(const struct mad_receive *received, u32 remote_id)
+{
+	const struct ib_cm_id *id = with_local_id(remote_id);
+	const struct rdma_ah_attr *from = &received->from.ah;
+	const struct ib_gid_attr *own;
+
+	if (!id || !id->handler ||
+	    (id->state != CM_REQ_SENT && id->state != CM_SIDR_REQ_SENT) ||
+	    memcmp(&id->last.mad, received->mad, sizeof(id->last.mad)) != 0)
+		return NULL;
+	/* A peer on the wire could send our own request back. */
+	own = id->last.to.ah.grh.sgid_attr;
+	if (from->type == RDMA_AH_ATTR_TYPE_ROCE &&
+	    !(own && same_gid(&from->grh.dgid, &own->gid)))
+		return NULL;
+	return id->context;
+}
+
 void cm_id_add_request(struct ib_cm_id *id, u32 remote_id)
 {
 	id->remote_id = remote_id;
@@ -158,7 +196,8 @@ struct ib_cm_id *cm_id_claim_remote_qp(struct ib_cm_id *id, u64 guid, u32 qpn)
 	struct ib_cm_id *other;
 
 	LIST_FOREACH(other, bucket, by_remote_qp)
-		if (other->remote_guid == guid && other->remote_qpn == qpn)
+		if (other->remote_guid == guid && other->remote_qpn == qpn &&
+		    has_peer_at(other, &id->last.to))
 			return other;
 	id->remote_guid = guid;
 	id->remote_qpn = qpn;

@@ -31,7 +31,8 @@ struct ib_cm_id {
 	u32 local_id, remote_id; /* the communication IDs */
 	u64 tid; /* of the exchange under way */
 	u64 service_id;
-	bool sends_mra;
+	bool sends_mra, has_had_mra;
+	bool is_orphan; /* destroyed, and still seeing its end through */
 	/* The peer's CM, and the last message to it, which may be repeated. */
 	struct mad_request last;
 	struct timer timewait;
@@ -63,6 +64,8 @@ void cm_ids_stop(void);
 struct ib_cm_id *cm_id_create(const struct mad_address *peer,
 			      enum ib_qp_type qp_type);
 void cm_id_free(struct ib_cm_id *id);
+/* Frees a destroyed id, unless it has more to do and there is room for it. */
+void cm_id_abandon(struct ib_cm_id *id);
 /* Stops the repeats of the last message, and starts timewait if it is that. */
 void cm_id_enter(struct ib_cm_id *id, enum cm_state state);
 /* The id may be gone afterwards. */
@@ -72,12 +75,15 @@ void cm_id_notify(struct ib_cm_id *id, const struct ib_cm_event *event);
 struct ib_cm_id *cm_id_find(const struct mad_address *from, u32 local_id);
 struct ib_cm_id *cm_id_find_request(const struct mad_address *from,
 				    u32 remote_id, bool sidr);
+/* The context of the id here that has sent this REQ or SIDR_REQ, or NULL. */
+void *cm_id_find_sender(const struct mad_receive *received, u32 remote_id);
 /* Lets cm_id_find_request() find an id that a request has made. */
 void cm_id_add_request(struct ib_cm_id *id, u32 remote_id);
 
 /*
  * Notes that the id is connected to that QP, until it is idle or in timewait.
- * If another id is connected to it already, returns that one instead.
+ * If another id is connected to it already, at the same address, returns that
+ * one instead.
  */
 struct ib_cm_id *cm_id_claim_remote_qp(struct ib_cm_id *id, u64 guid, u32 qpn);
 void cm_id_release_remote_qp(struct ib_cm_id *id);

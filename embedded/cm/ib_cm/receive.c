@@ -88,14 +88,24 @@ static bool claim_remote_qp(const struct mad_receive *received,
 static struct ib_cm_id *create_passive_id(const struct mad_receive *received,
 					  const struct ib_cm_request *request)
 {
-	struct ib_cm_id *id = cm_id_create(&received->from, request->qp_type);
+	struct ib_cm_id *id = NULL;
 
+	/* Each request will need an answer, so a flood's go unheard. */
+	if (!mad_is_congested(&received->from))
+		id = cm_id_create(&received->from, request->qp_type);
 	if (!id)
 		return NULL;
 	id->tid = heading_of(received).tid;
 	id->service_id = request->service_id;
 	cm_id_add_request(id, heading_of(received).remote_id);
 	return id;
+}
+
+static void hand_up(const struct mad_receive *received, struct ib_cm_id *id,
+		    const struct ib_cm_request *request)
+{
+	request_handler(id, request,
+			cm_id_find_sender(received, id->remote_id));
 }
 
 static void take_terms(struct ib_cm_id *id, const struct ib_cm_param *param)
@@ -149,15 +159,17 @@ static void req_received(const struct mad_receive *received)
 	/* The REQ says how often both QPs retry, and both CMs. */
 	id->retry_count = request.param.retry_count;
 	id->last.retries = MFHCA_GET(req, CM_REQ_MAX_CM_RETRIES);
-	id->last.timeout_ms =
-		cm_milliseconds(MFHCA_GET(req, CM_REQ_LOCAL_CM_TIMEOUT));
+	id->last.timeout_ms = cm_milliseconds(
+		min_t(u8, MFHCA_GET(req, CM_REQ_LOCAL_CM_TIMEOUT),
+		      CM_LONGEST_RESPONSE_TIMEOUT));
 	id->path = path_to_ah_attr(&request.source, &request.path);
 	id->mtu = MFHCA_GET(req, CM_REQ_MTU);
-	id->ack_timeout = MFHCA_GET(req, CM_REQ_ACK_TIMEOUT);
+	id->ack_timeout = min_t(u8, MFHCA_GET(req, CM_REQ_ACK_TIMEOUT),
+				CM_LONGEST_ACK_TIMEOUT);
 	/* A starting PSN is the one that its sender expects to receive. */
 	id->sq_psn = MFHCA_GET(req, CM_REQ_STARTING_PSN);
 	cm_id_enter(id, CM_REQ_RECEIVED);
-	request_handler(id, &request);
+	hand_up(received, id, &request);
 }
 
 static void rep_repeated(const struct mad_receive *received,
@@ -193,7 +205,9 @@ static void rep_received(const struct mad_receive *received)
 	id->remote_id = heading_of(received).remote_id;
 	id->sq_psn = MFHCA_GET(rep, CM_REP_STARTING_PSN);
 	id->ack_timeout = cm_ack_timeout(
-		id->packet_lifetime, MFHCA_GET(rep, CM_REP_TARGET_ACK_DELAY));
+		id->packet_lifetime,
+		min_t(u8, MFHCA_GET(rep, CM_REP_TARGET_ACK_DELAY),
+		      CM_LONGEST_ACK_TIMEOUT));
 	cm_id_enter(id, CM_REP_RECEIVED);
 	cm_id_notify(id, &event);
 }
@@ -212,14 +226,17 @@ static void mra_received(const struct mad_receive *received)
 {
 	const struct cm_mra *mra = (const void *)received->mad->data;
 	enum cm_subject subject = MFHCA_GET(mra, CM_MRA_SUBJECT);
-	u8 service_timeout = MFHCA_GET(mra, CM_MRA_SERVICE_TIMEOUT);
+	u8 service_timeout = min_t(u8, MFHCA_GET(mra, CM_MRA_SERVICE_TIMEOUT),
+				   CM_SERVICE_TIMEOUT);
 	struct ib_cm_id *id = addressee(received);
 
 	if (id && ((id->state == CM_REQ_SENT && subject == CM_ABOUT_REQ) ||
-		   (id->state == CM_REP_SENT && subject == CM_ABOUT_REP)))
+		   (id->state == CM_REP_SENT && subject == CM_ABOUT_REP))) {
+		id->has_had_mra = true;
 		mad_request_extend(&id->last,
 				   cm_milliseconds(service_timeout) +
 					   cm_milliseconds(id->ack_timeout));
+	}
 }
 
 /* A peer that withdraws its REQ has not learnt our ID. */
@@ -317,7 +334,7 @@ static void sidr_req_received(const struct mad_receive *received)
 	if (!id)
 		return;
 	cm_id_enter(id, CM_SIDR_REQ_RECEIVED);
-	request_handler(id, &request);
+	hand_up(received, id, &request);
 }
 
 static void sidr_rep_received(const struct mad_receive *received)

@@ -100,6 +100,12 @@ struct ib_cm_id *ib_cm_connect(const struct ib_cm_request *request,
 	return id;
 }
 
+bool ib_cm_is_unanswered(const struct ib_cm_id *id)
+{
+	return (id->state == CM_REQ_SENT && !id->has_had_mra) ||
+	       id->state == CM_SIDR_REQ_SENT;
+}
+
 void ib_cm_set_handler(struct ib_cm_id *id, ib_cm_handler *handler,
 		       void *context)
 {
@@ -225,8 +231,7 @@ void ib_cm_destroy(struct ib_cm_id *id)
 			cm_id_enter(id, CM_IDLE);
 		ib_cm_disconnect(id);
 	}
-	if (id->state == CM_IDLE)
-		cm_id_free(id);
+	cm_id_abandon(id);
 }
 
 void ib_cm_discard(struct ib_cm_id *id)

@@ -5,13 +5,15 @@
 #include "internal.h"
 #include "mad/worker.h"
 
-struct ucma_file *ucma_open(void (*set_readable)(void *cookie, bool readable),
+struct ucma_file *ucma_open(struct netns *netns,
+			    void (*set_readable)(void *cookie, bool readable),
 			    void *cookie)
 {
 	struct ucma_file *file = kzalloc(sizeof(*file), GFP_KERNEL);
 
 	if (!file)
 		return NULL;
+	file->netns = netns;
 	file->set_readable = set_readable;
 	file->cookie = cookie;
 	TAILQ_INIT(&file->events);

@@ -130,7 +130,8 @@ int ucma_create_id(struct command *command)
 	context = context_alloc();
 	if (!context)
 		return -ENOMEM;
-	context->id = cma_create_id(request->ps, qp_type, report, context);
+	context->id = cma_create_id(command->file->netns, request->ps, qp_type,
+				    report, context);
 	if (!context->id) {
 		context_free(context);
 		return -ENOMEM;

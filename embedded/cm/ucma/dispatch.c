@@ -144,3 +144,8 @@ void ucma_stop(void)
 	cma_stop();
 	mad_unlock();
 }
+
+void ucma_follow_hosts(void)
+{
+	cma_follow_hosts();
+}

@@ -11,6 +11,7 @@
 #define USABLE_PATH (IB_PATH_GMP | IB_PATH_PRIMARY | IB_PATH_BIDIRECTIONAL)
 
 struct ucma_file {
+	struct netns *netns;
 	void (*set_readable)(void *cookie, bool readable);
 	void *cookie;
 	LIST_HEAD(, context) contexts;

@@ -10,6 +10,7 @@
 #include <stddef.h>
 
 struct ib_device;
+struct netns;
 struct ucma_file;
 
 struct ucma_call {
@@ -30,13 +31,17 @@ struct ucma_call {
 /* Both need the MAD layer to have started, and no file to be open. */
 int ucma_start(struct ib_device *const *devices, unsigned int count);
 void ucma_stop(void);
+/* After a namespace, an address or an MTU has changed. Needs mad_lock(). */
+void ucma_follow_hosts(void);
 
 /*
+ * Its ids are in @netns, which must outlast it.
  * @set_readable hears of each new event, and of whether any is left after one
  * was asked for or taken back. It must not block. Returns NULL if memory is
  * short.
  */
-struct ucma_file *ucma_open(void (*set_readable)(void *cookie, bool readable),
+struct ucma_file *ucma_open(struct netns *netns,
+			    void (*set_readable)(void *cookie, bool readable),
 			    void *cookie);
 /* Destroys every id that is left. */
 void ucma_close(struct ucma_file *file);

@@ -100,6 +100,17 @@ static struct mad_address route_from(const struct endpoint *from)
 				     0 };
 }
 
+/* As the daemon does, on a machine that has nothing else. */
+static void give_loopback_addresses(void)
+{
+	const struct ib_gid_attr addresses[] = {
+		{ .gid.raw = { [10] = 0xff, 0xff, 127, 0, 0, 1 } },
+		{ .gid.raw = { [15] = 1 } },
+	};
+
+	embedded_set_addresses(devices[0], addresses, ARRAY_SIZE(addresses));
+}
+
 int rig_start(void **state)
 {
 	const struct card_model *model =
@@ -120,6 +131,8 @@ int rig_start(void **state)
 		devices[i] = embedded_probe(fabric, i);
 		assert_false(IS_ERR(devices[i]));
 	}
+	if (ethernet)
+		give_loopback_addresses();
 	assert_int_equal(mad_start(devices, 1), 0);
 	assert_int_equal(cma_start(devices, 2), 0);
 	peer = qp1_open(devices[1], 1, NULL);
@@ -365,7 +378,8 @@ void wait_out(unsigned long ms)
 struct cma_id *new_id(enum rdma_ucm_port_space space, enum ib_qp_type type)
 {
 	assert_true(id_count < ROOM);
-	ids[id_count] = cma_create_id(space, type, note_event, NULL);
+	ids[id_count] =
+		cma_create_id(&netns_own, space, type, note_event, NULL);
 	assert_non_null(ids[id_count]);
 	return ids[id_count++];
 }

@@ -27,7 +27,9 @@ struct ib_gid_attr {
 	union ib_gid gid;
 	enum ib_gid_type gid_type;
 	u16 index;
-	char interface[16]; /* in place of Linux's ndev */
+	/* These two are in place of Linux's ndev. */
+	char interface[16];
+	unsigned int ifindex; /* zero unless the address is on the wire */
 };
 
 enum rdma_link_layer {

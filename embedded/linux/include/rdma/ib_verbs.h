@@ -222,10 +222,15 @@ struct ib_device {
 	u32 local_dma_lkey;
 	struct device *dma_device;
 
-	/* Of each port, if that is Ethernet. The entries in use come first. */
+	/* Of each port, if that is Ethernet. An empty entry has a GID of zero.
+	 */
 	struct ib_gid_table {
 		struct ib_gid_attr *entries;
-		int used, size;
+		int used, size; /* no entry from @used on has ever had a GID */
+		union ib_gid default_gid;
+		/* Of the port's network interface, if it is on the wire. */
+		bool is_wired, lacks_carrier;
+		enum ib_mtu mtu;
 	} gid_tables[2];
 
 	/* See <rdma/ib_cache.h>. */
@@ -283,6 +288,18 @@ static inline bool rdma_protocol_roce(const struct ib_device *device, u32 port)
 {
 	return rdma_is_port_valid(device, port) &&
 	       rdma_port_get_link_layer(device, port) == IB_LINK_LAYER_ETHERNET;
+}
+
+/* The largest whose packets fit an interface's MTU, with all of RoCE's headers.
+ */
+static inline enum ib_mtu iboe_get_mtu(int interface_mtu)
+{
+	const int headers = 96;
+	enum ib_mtu mtu = IB_MTU_4096;
+
+	while (mtu > IB_MTU_256 && (128 << mtu) + headers > interface_mtu)
+		mtu--;
+	return mtu;
 }
 
 /* For RoCE alone. An ERR_PTR says -ENODATA for an entry that is empty. */
