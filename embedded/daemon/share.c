@@ -50,6 +50,13 @@ static bool is_safe_to_map(int fd, const struct stat *status, u64 end)
 		status->st_blocks * BLOCK_SIZE >= status->st_size);
 }
 
+static bool is_sealed(int fd)
+{
+	const int seals = fcntl(fd, F_GET_SEALS);
+
+	return seals > 0 && seals & F_SEAL_SHRINK;
+}
+
 static struct share *start(struct bus_header *header,
 			   const struct share_key *key, int fd)
 {
@@ -74,6 +81,7 @@ static struct share *start(struct bus_header *header,
 	LIST_INSERT_HEAD(&open_shares, share, link);
 	share->id = (share->id ?: place) + BUS_SHARES;
 	header->shares[place].is_closed = false;
+	header->shares[place].is_sealed = is_sealed(fd);
 	header->shares[place].id = share->id;
 	return share;
 }

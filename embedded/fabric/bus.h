@@ -115,7 +115,8 @@ struct bus {
 		struct bus_view *next;
 	} * views, *first_view;
 	bool views_locked;
-	/* It maps a share only if it must, as a cut file would end it. */
+	/* It maps an unsealed share only if it must: a cut file would end it.
+	 */
 	bool shuns_views;
 	_Atomic __u64 shares_ended; /* as of the last sweep */
 };

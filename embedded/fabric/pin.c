@@ -42,6 +42,12 @@ static inline char *find_in_view(struct bus *bus, const struct bus_pin *pin,
 	return cpu ? cpu + pin->share_offset + (offset - pin->offset) : NULL;
 }
 
+static bool shuns_view(const struct bus *bus, const struct bus_pin *pin)
+{
+	return bus->shuns_views &&
+	       !bus->header->shares[pin->share % BUS_SHARES].is_sealed;
+}
+
 /* The child that holds the device of a process that has ended; or zero. */
 static unsigned int heir_of(const struct bus *bus, unsigned int space)
 {
@@ -103,7 +109,7 @@ struct bus_place bus_locate(struct bus *bus, __u64 address, __u64 length)
 	/* If no thread has its liveness mutex, only a system call can tell. */
 	is_alive = bus_is_alive(bus, place.space);
 	heir = is_alive ? 0 : heir_of(bus, place.space);
-	if ((heir || (is_alive && !bus->shuns_views)) &&
+	if ((heir || (is_alive && !shuns_view(bus, pin))) &&
 	    !(piece->flags & PIECE_UNSHARED))
 		place.cpu = find_in_view(bus, pin, offset);
 	if (heir && piece->first_heir &&
@@ -135,7 +141,7 @@ void *bus_resolve(struct card_host *host, __u64 address, __u64 length)
 		return (char *)(unsigned long)(pin->address +
 					       (offset - pin->offset));
 	if (!pin->plain_space || !bus_is_alive(bus, pin->plain_space) ||
-	    bus->shuns_views)
+	    shuns_view(bus, pin))
 		return resolve_slowly(bus, address, length);
 	return find_in_view(bus, pin, offset);
 }

@@ -81,6 +81,7 @@ struct bus_extent {
  */
 struct bus_share {
 	_Atomic __u64 id; /* zero once nobody can be using a view of it */
+	bool is_sealed; /* its file cannot be cut */
 	_Atomic bool is_closed; /* no copy may start through a view */
 };
 

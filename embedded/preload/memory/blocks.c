@@ -40,10 +40,13 @@ void forget_file(void)
 
 static bool open_file(void)
 {
-	const int fd = memfd_create("mfhca-heap", MFD_CLOEXEC);
+	const int fd =
+		memfd_create("mfhca-heap", MFD_CLOEXEC | MFD_ALLOW_SEALING);
 
 	if (fd < 0)
 		return false;
+	/* The daemon maps no file that could be cut under it. */
+	fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK);
 	file.fd = avoid_streams(fd);
 	file.inode = inode_of(file.fd);
 	file.used = 0;
