@@ -26,6 +26,8 @@ endfunction()
 
 add_fuzz_target(rules 10000 mfhca_card)
 
+add_fuzz_target(packets 5000 roce_rig)
+
 add_library(fuzzing_stage STATIC scene.c snapshot.c stage.c traffic.c)
 target_link_libraries(fuzzing_stage PUBLIC fuzzing driver_harness)
 target_link_options(fuzzing_stage INTERFACE LINKER:--wrap=card_now)

@@ -22,6 +22,12 @@ foreach(function kmalloc_array alloc_pages_node dma_alloc_coherent
   target_link_options(driver_harness INTERFACE LINKER:--wrap=${function})
 endforeach()
 
+pkg_check_modules(DEFLATE REQUIRED IMPORTED_TARGET libdeflate)
+add_library(roce_rig STATIC roce/rig.c)
+target_link_libraries(roce_rig PUBLIC mfhca_card PkgConfig::CMOCKA PkgConfig::DEFLATE)
+target_include_directories(roce_rig INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_options(roce_rig INTERFACE LINKER:--wrap=card_now)
+
 # The mock stands in front of libc, so its programs export their symbols.
 add_library(provider_mock OBJECT provider/fixture.c provider/mock_kernel.c
   provider/mock_system.c)

@@ -1,0 +1,444 @@
+// SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+/* What a stranger or a broken peer may send, and what each end then says. */
+#include <errno.h>
+#include <fnmatch.h>
+
+#include "card/roce/icrc.h"
+#include "roce/rig.h"
+
+#define LOG_MTU 10
+#define MTU	(1U << LOG_MTU)
+#define SIZE	(8 * MTU)
+#define PSN	100
+
+static struct end *a, *b, *bystander;
+static char data[2 * MTU],
+	bytes[ROCE_LARGEST_PACKET] __attribute__((aligned(4)));
+static struct roce_packet answer;
+static unsigned int answers;
+static int send_error;
+
+static void note_answer(const struct card_datagram *packet)
+{
+	assert_true(packet_parse(&answer, packet->bytes, packet->length));
+	answers++;
+}
+
+static int give_error(const struct card_datagram *datagram)
+{
+	return send_error;
+}
+
+static int set_up(void **state)
+{
+	rig_open(*state);
+	rig.sent = note_answer;
+	rig.send_error = give_error;
+	a = rig_pair(MFHCA_RC, LOG_MTU, SIZE, PSN);
+	b = a->peer;
+	bystander = rig_pair(MFHCA_RC, LOG_MTU, SIZE, PSN)->peer;
+	memset(data, 'x', sizeof(data));
+	answers = 0;
+	send_error = 0;
+	return 0;
+}
+
+static void assert_untouched(const struct end *end)
+{
+	assert_null(memchr(end->memory, 'x', end->size));
+}
+
+static int tear_down(void **state)
+{
+	assert_untouched(bystander);
+	assert_int_equal(bystander->qp->state, MFHCA_QP_RTS);
+	rig_close();
+	return 0;
+}
+
+static void expect_said(const char *pattern)
+{
+	if (fnmatch(pattern, rig.said, 0))
+		fail_msg("expected \"%s\", not \"%s\"", pattern, rig.said);
+	*rig.said = '\0';
+}
+
+static struct roce_packet good_write(void)
+{
+	return (struct roce_packet){
+		.transport = MFHCA_RC,
+		.opcode = MFHCA_WQE_WRITE,
+		.is_first = true,
+		.is_last = true,
+		.wants_ack = true,
+		.pkey = 0xffff,
+		.qpn = b->qp->config.number,
+		.psn = PSN,
+		.rkey = b->key,
+		.total_length = 8,
+		.length = 8,
+		.payload = data,
+	};
+}
+
+static struct card_datagram wrap(const struct end *to,
+				 struct roce_packet packet)
+{
+	struct card_datagram datagram = rig_datagram_for(to);
+
+	datagram.bytes = bytes;
+	datagram.length = datagram.packet_size = packet_size(&packet);
+	packet_write(bytes, &packet);
+	icrc_seal(rig.card->sw->wire, &datagram);
+	return datagram;
+}
+
+static void deliver(struct card_datagram datagram)
+{
+	card_receive(rig.card->sw, &datagram, 1);
+}
+
+/* The QP is as it was, and so takes the good packet. */
+static void assert_ignored(void)
+{
+	assert_untouched(b);
+	deliver(wrap(b, good_write()));
+	assert_memory_equal(b->memory, data, 8);
+	assert_int_equal(answer.aeth_kind, MFHCA_AETH_ACK);
+	assert_int_equal(answer.psn, PSN);
+}
+
+static void assert_refused_with(enum mfhca_nak_code code)
+{
+	assert_int_equal(answer.aeth_kind, MFHCA_AETH_NAK);
+	assert_int_equal(answer.aeth_code, code);
+	assert_int_equal(b->qp->state, MFHCA_QP_ERROR);
+}
+
+static void a_short_packet_is_dropped(void **state)
+{
+	struct card_datagram datagram = wrap(b, good_write());
+	const __u32 whole = datagram.length;
+
+	for (datagram.length = 0; datagram.length < whole; datagram.length++) {
+		datagram.packet_size = datagram.length;
+		deliver(datagram);
+	}
+	assert_int_equal(rig_counter(ROCE_MALFORMED) +
+				 rig_counter(ROCE_BAD_ICRC),
+			 whole);
+	assert_int_equal(answers, 0);
+	assert_ignored();
+}
+
+/* But for the BTH's fifth byte, which routers may change. */
+static void each_flipped_bit_is_caught(void **state)
+{
+	const struct card_datagram datagram = wrap(b, good_write());
+
+	for (__u32 bit = 0; bit < 8 * datagram.length; bit++) {
+		if (bit / 8 == 4)
+			continue;
+		bytes[bit / 8] ^= 1 << bit % 8;
+		deliver(datagram);
+		bytes[bit / 8] ^= 1 << bit % 8;
+	}
+	assert_int_equal(answers, 0);
+	assert_ignored();
+}
+
+static void nat_is_explained_once(void **state)
+{
+	struct card_datagram datagram = wrap(b, good_write());
+
+	datagram.source_port++;
+	deliver(datagram);
+	deliver(datagram);
+	assert_int_equal(rig_counter(ROCE_BAD_ICRC), 2);
+	assert_ptr_equal(strchr(rig.said, '\n') + 1, strchr(rig.said, '\0'));
+	expect_said(
+		"a packet from *[.:]1 is dropped, as its ICRC is wrong; * no NAT *");
+	assert_ignored();
+}
+
+static void a_stranger_is_not_heard(void **state)
+{
+	struct card_datagram datagram = wrap(b, good_write());
+
+	datagram.source[15] = 9;
+	rig_seal_and_deliver(&datagram);
+	expect_said(
+		"QP 0x41: a packet from *9 to *2 is dropped: this QP's dgid is *1, *");
+	datagram = wrap(b, good_write());
+	datagram.destination[15] = 9;
+	rig_seal_and_deliver(&datagram);
+	assert_int_equal(rig_counter(ROCE_WRONG_ADDRESS), 2);
+	assert_int_equal(answers, 0);
+	assert_ignored();
+}
+
+static void another_partition_transport_or_number_is_not_heard(void **state)
+{
+	struct roce_packet packets[] = { good_write(), good_write(),
+					 good_write(), good_write() };
+
+	packets[0].pkey = 0x8001;
+	packets[1].transport = MFHCA_UC;
+	packets[2].qpn += 1 << 20;
+	packets[3].qpn = MFHCA_QP1;
+	for (size_t i = 0; i < ARRAY_SIZE(packets); i++)
+		deliver(wrap(b, packets[i]));
+	assert_int_equal(rig_counter(ROCE_NOT_ADMITTED), ARRAY_SIZE(packets));
+	assert_int_equal(answers, 0);
+	assert_ignored();
+}
+
+static void a_gap_gets_one_nak(void **state)
+{
+	struct roce_packet packet = good_write();
+
+	for (packet.psn = PSN + 1; packet.psn < PSN + 4; packet.psn++)
+		deliver(wrap(b, packet));
+	assert_int_equal(answers, 1);
+	assert_int_equal(answer.aeth_kind, MFHCA_AETH_NAK);
+	assert_int_equal(answer.aeth_code, MFHCA_NAK_SEQUENCE);
+	assert_int_equal(answer.psn, PSN);
+	assert_ignored();
+}
+
+static void a_duplicate_is_only_acknowledged(void **state)
+{
+	struct roce_packet packet = good_write();
+
+	packet.psn--;
+	deliver(wrap(b, packet));
+	assert_int_equal(answers, 1);
+	assert_ignored();
+}
+
+static void another_pds_key_is_refused(void **state)
+{
+	struct roce_packet packet = good_write();
+
+	packet.rkey = bystander->key;
+	deliver(wrap(b, packet));
+	assert_refused_with(MFHCA_NAK_ACCESS);
+}
+
+static void a_write_cannot_outrun_its_length(void **state)
+{
+	struct roce_packet packet = good_write();
+
+	packet.length = 12;
+	deliver(wrap(b, packet));
+	assert_refused_with(MFHCA_NAK_INVALID_REQUEST);
+	assert_untouched(b);
+}
+
+static void a_middle_needs_a_first(void **state)
+{
+	struct roce_packet packet = good_write();
+
+	packet.is_first = packet.is_last = false;
+	packet.length = MTU;
+	deliver(wrap(b, packet));
+	assert_refused_with(MFHCA_NAK_INVALID_REQUEST);
+	assert_untouched(b);
+}
+
+static void a_key_is_checked_for_each_packet(void **state)
+{
+	struct roce_packet packet = good_write();
+
+	packet.is_last = false;
+	packet.length = MTU;
+	packet.total_length = 2 * MTU;
+	deliver(wrap(b, packet));
+	memset(b->memory, 0, MTU);
+	card_mr(rig.card, b->key)->users = 0;
+	packet.is_first = false;
+	packet.is_last = true;
+	packet.psn++;
+	deliver(wrap(b, packet));
+	assert_refused_with(MFHCA_NAK_ACCESS);
+	assert_untouched(b);
+}
+
+static struct roce_packet response_to_a(__u8 opcode, __u32 psn)
+{
+	return (struct roce_packet){ .transport = MFHCA_RC,
+				     .opcode = opcode,
+				     .is_response = true,
+				     .is_first = true,
+				     .is_last = true,
+				     .pkey = 0xffff,
+				     .qpn = a->qp->config.number,
+				     .psn = psn,
+				     .payload = data };
+}
+
+static void post_from_a(__u8 opcode)
+{
+	rig_post(a, (struct wqe){
+			    .opcode = opcode, .signaled = true, .length = 8 });
+}
+
+static void an_ack_completes_nothing_unsent_or_unanswered(void **state)
+{
+	post_from_a(MFHCA_WQE_READ);
+	deliver(wrap(a, response_to_a(ROCE_ACKNOWLEDGE, PSN + 1)));
+	deliver(wrap(a, response_to_a(ROCE_ACKNOWLEDGE, PSN)));
+	assert_int_equal(a->sends_done, 0);
+	/* The second has shown that the response was lost. */
+	assert_int_equal(rig_counter(ROCE_RETRANSMITTED), 1);
+}
+
+static void a_long_response_is_not_placed(void **state)
+{
+	struct roce_packet packet = response_to_a(MFHCA_WQE_READ, PSN);
+
+	post_from_a(MFHCA_WQE_READ);
+	packet.length = 12;
+	deliver(wrap(a, packet));
+	assert_int_equal(a->sent->syndrome, MFHCA_SYN_BAD_RESPONSE);
+	assert_untouched(a);
+}
+
+static void a_nak_is_explained_by_its_code(void **state)
+{
+	struct roce_packet packet = response_to_a(ROCE_ACKNOWLEDGE, PSN + 1);
+
+	post_from_a(MFHCA_WQE_WRITE);
+	post_from_a(MFHCA_WQE_WRITE);
+	packet.aeth_kind = MFHCA_AETH_NAK;
+	packet.aeth_code = MFHCA_NAK_ACCESS;
+	deliver(wrap(a, packet));
+	assert_int_equal(a->sent[0].syndrome, MFHCA_SYN_NONE);
+	assert_int_equal(a->sent[1].syndrome, MFHCA_SYN_REMOTE_ACCESS);
+	expect_said(
+		"QP 0x40: request 2, * fails with *: the peer sent NAK 2 (remote access error): *");
+}
+
+static void expect_timeout(const char *pattern)
+{
+	const __u64 promised = 8 * (4096ULL << RIG_TIMEOUT);
+	const __u32 done = a->sends_done;
+
+	rig_run_until(rig.now + promised - 1);
+	assert_int_equal(a->sends_done, done);
+	rig_run_until(rig.now + NS_PER_SECOND / 1000);
+	assert_int_equal(a->sent[done].syndrome, MFHCA_SYN_RETRY_EXCEEDED);
+	expect_said(pattern);
+}
+
+static void silence_is_explained(void **state)
+{
+	post_from_a(MFHCA_WQE_WRITE);
+	expect_timeout("*: the peer has never answered: *");
+	assert_int_equal(answers, 8);
+}
+
+static void a_peer_that_stops_is_explained(void **state)
+{
+	post_from_a(MFHCA_WQE_WRITE);
+	deliver(wrap(a, response_to_a(ROCE_ACKNOWLEDGE, PSN)));
+	post_from_a(MFHCA_WQE_WRITE);
+	expect_timeout("*: the peer has stopped answering: *");
+	assert_true(rig_counter(ROCE_PROBES));
+}
+
+static void a_wrong_psn_is_explained(void **state)
+{
+	struct roce_packet packet = response_to_a(ROCE_ACKNOWLEDGE, 5);
+
+	post_from_a(MFHCA_WQE_WRITE);
+	packet.aeth_kind = MFHCA_AETH_NAK;
+	deliver(wrap(a, packet));
+	expect_timeout("*: its PSN is 0x64, but the peer expects 0x5; *");
+}
+
+static void a_large_mtu_is_explained(void **state)
+{
+	send_error = EMSGSIZE;
+	post_from_a(MFHCA_WQE_WRITE);
+	expect_timeout(
+		"*: its packets are too large for the MTU of the route; *");
+}
+
+static void a_missing_route_is_explained(void **state)
+{
+	send_error = ENETUNREACH;
+	post_from_a(MFHCA_WQE_WRITE);
+	expect_timeout("*: this host has no route to that address\n");
+}
+
+static int refuse_segments(const struct card_datagram *datagram)
+{
+	return datagram->length > datagram->packet_size ? EIO : 0;
+}
+
+static void packets_go_singly_where_they_must(void **state)
+{
+	rig.send_error = refuse_segments;
+	rig_post(a, (struct wqe){ .opcode = MFHCA_WQE_SEND, .length = SIZE });
+	assert_int_equal(answers, SIZE / MTU);
+}
+
+/* A peer that does not split its READs, and has more behind one. */
+static void a_long_read_takes_turns(void **state)
+{
+	const __u32 length = 3 << 20;
+	struct roce_packet packet;
+
+	b = rig_pair(MFHCA_RC, LOG_MTU, length, PSN)->peer;
+	packet = good_write();
+	packet.opcode = MFHCA_WQE_READ;
+	packet.length = 0;
+	packet.total_length = length;
+	deliver(wrap(b, packet));
+	assert_in_range(answers, 1, length / MTU - 1);
+
+	packet = good_write();
+	packet.psn += length / MTU;
+	deliver(wrap(b, packet));
+	rig_run_until(rig.now + NS_PER_SECOND);
+	assert_untouched(b);
+	assert_int_equal(answers, length / MTU + 1);
+	assert_int_equal(answer.aeth_kind, MFHCA_AETH_NAK);
+	assert_int_equal(answer.psn, packet.psn);
+}
+
+#define TEST(name)                                             \
+	{ #name, name, set_up, tear_down, NULL },              \
+	{                                                      \
+#name " (IPv6)", name, set_up, tear_down, &rig \
+	}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		TEST(a_short_packet_is_dropped),
+		TEST(each_flipped_bit_is_caught),
+		TEST(nat_is_explained_once),
+		TEST(a_stranger_is_not_heard),
+		TEST(another_partition_transport_or_number_is_not_heard),
+		TEST(a_gap_gets_one_nak),
+		TEST(a_duplicate_is_only_acknowledged),
+		TEST(another_pds_key_is_refused),
+		TEST(a_write_cannot_outrun_its_length),
+		TEST(a_middle_needs_a_first),
+		TEST(a_key_is_checked_for_each_packet),
+		TEST(an_ack_completes_nothing_unsent_or_unanswered),
+		TEST(a_long_response_is_not_placed),
+		TEST(a_nak_is_explained_by_its_code),
+		TEST(silence_is_explained),
+		TEST(a_peer_that_stops_is_explained),
+		TEST(a_wrong_psn_is_explained),
+		TEST(a_large_mtu_is_explained),
+		TEST(a_missing_route_is_explained),
+		TEST(packets_go_singly_where_they_must),
+		TEST(a_long_read_takes_turns),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
