@@ -13,6 +13,7 @@ import guests
 import memory
 import scale
 import speed
+import wire
 from rig import Rig
 
 GROUPS = {
@@ -20,7 +21,8 @@ GROUPS = {
     "bandwidth": speed.bandwidth, "unregistered": memory.unregistered,
     "registration": memory.registration,
     "start-up": scale.start_up, "idle": scale.idle, "qps": scale.many_qps,
-    "growth": scale.growth, "soft-roce": guests.soft_roce,
+    "growth": scale.growth, "wire": wire.between_namespaces,
+    "soft-roce": guests.soft_roce, "wire-soft-roce": guests.soft_roce_wire,
     "instructions": guests.instructions,
 }
 EVERYTHING = [*GROUPS, "curves"]

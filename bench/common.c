@@ -91,7 +91,8 @@ static int compare(const void *one, const void *other)
 }
 
 void ping_pong(const struct peer *peer, const volatile uint64_t *word,
-	       void (*tell)(uint64_t value), unsigned long count)
+	       void (*tell)(uint64_t value), void (*poll)(void),
+	       unsigned long count)
 {
 	size_t samples = count / TRIPS_A_SAMPLE + 1;
 	double *taken = calloc(samples, sizeof(*taken));
@@ -106,7 +107,8 @@ void ping_pong(const struct peer *peer, const volatile uint64_t *word,
 			if (!peer->is_child)
 				tell(value);
 			while (*word != value)
-				;
+				if (poll)
+					poll();
 			if (peer->is_child)
 				tell(value);
 		}

@@ -50,10 +50,12 @@ struct peer split(void);
 void exchange(const struct peer *peer, void *data, size_t size);
 
 /*
- * Both processes call this. @tell makes the peer's @word hold a value. The
- * parent prints the median of half a round trip, in microseconds.
+ * Both processes call this. @tell makes the peer's @word hold a value, with
+ * the help of the peer's calls of @poll, if there is one. The parent prints the
+ * median of half a round trip, in microseconds.
  */
 void ping_pong(const struct peer *peer, const volatile uint64_t *word,
-	       void (*tell)(uint64_t value), unsigned long count);
+	       void (*tell)(uint64_t value), void (*poll)(void),
+	       unsigned long count);
 
 #endif

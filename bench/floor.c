@@ -83,7 +83,7 @@ static void ping_pong_privately(void (*tell)(uint64_t value),
 	snprintf(path, sizeof(path), "/proc/%d/mem", peer.pid);
 	peer_memory = open(path, O_WRONLY);
 	require(peer_memory >= 0);
-	ping_pong(&peer, words, tell, count);
+	ping_pong(&peer, words, tell, NULL, count);
 }
 
 static void writev_ping_pong(size_t size, unsigned long count)
@@ -111,7 +111,7 @@ static void store_ping_pong(size_t size, unsigned long count)
 {
 	words = map_buffer(getpagesize(), true);
 	peer = split();
-	ping_pong(&peer, line_of(peer.is_child), tell_by_store, count);
+	ping_pong(&peer, line_of(peer.is_child), tell_by_store, NULL, count);
 }
 
 int main(int argc, char **argv)

@@ -12,7 +12,10 @@ import tempfile
 from pathlib import Path
 from typing import Iterator
 
-from rig import Result, Rig
+import wire
+from harness import run_pair
+from network import Network
+from rig import Result, Rig, last_numbers, perftest_command, perftest_figure
 
 TOP = Path(__file__).resolve().parent.parent
 KERNELS = "6.1", "6.12"
@@ -22,6 +25,9 @@ Figures = dict[str, list[float]]
 # Each perftest with its size and count, and how many times better to be.
 AGAINST_SOFT_ROCE = (("send_lat", 8, 5000, 4), ("write_lat", 8, 5000, 1.5),
                      ("write_bw", 65536, 1000, 8))
+ON_THE_WIRE = (("send_lat", 8, 2000, 1), ("write_lat", 8, 2000, 1),
+               ("write_bw", 65536, 300, 3))
+Races = tuple[tuple[str, int, int, float], ...]
 
 
 def in_guest(rig: Rig, task: str, *options: str) -> Figures:
@@ -47,19 +53,59 @@ def race_soft_roce(rig: Rig) -> Figures:
         for name, size, count, _ in AGAINST_SOFT_ROCE}
 
 
-def soft_roce(rig: Rig) -> Iterator[Result]:
-    runs = {kernel: in_guest(rig, "soft-roce", "--kernel", kernel)
+def race_on_the_wire(rig: Rig) -> Figures:
+    """Each side has a veth pair, as they cannot share one.
+
+    Soft-RoCE works only in the initial namespace, and takes port 4791 of all
+    addresses there. With both ends in it, each must accept a local source.
+    """
+    subprocess.run("""
+        modprobe -a veth rdma_rxe
+        ip link add end1 type veth peer name end2
+        for n in 1 2; do
+            echo 1 >/proc/sys/net/ipv4/conf/end$n/accept_local
+            ip address add 192.0.2.$n/24 dev end$n
+            ip link set end$n up
+            rdma link add rxe$n type rxe netdev end$n
+        done""", shell=True, check=True)
+
+    def theirs(name: str, size: int, count: int) -> float:
+        command = perftest_command(name, size, count, "-x", "1", "-d")
+        return perftest_figure(name, size, last_numbers(run_pair(
+            rig.pins[0] + command + ["rxe1"],
+            rig.pins[1] + command + ["rxe2"])))
+
+    with Network() as network:
+        link = wire.Link(rig, network, 1500)
+        return {name: rig.alternate(
+            name, lambda: link.perftest(name, size, count),
+            lambda: theirs(name, size, count))
+            for name, size, count, _ in ON_THE_WIRE}
+
+
+def against_soft_roce(rig: Rig, task: str, races: Races,
+                      where: str) -> Iterator[Result]:
+    runs = {kernel: in_guest(rig, task, "--kernel", kernel)
             for kernel in KERNELS}
-    for name, _, _, target in AGAINST_SOFT_ROCE:
+    for name, _, _, target in races:
         latency = name.endswith("lat")
         kernel = (min if latency else max)(
             KERNELS, key=lambda kernel: runs[kernel][name][1])
         ours, peer = runs[kernel][name]
-        yield Result(f"Emulated guest: ib_{name}, times better than Soft-RoCE",
+        yield Result(f"{where}: ib_{name}, times better than Soft-RoCE",
                      peer / ours if latency else ours / peer,
                      f"{ours:.4g} to {peer:.4g} "
                      f"{'us' if latency else 'a second'} on Linux {kernel}",
                      at_least=target)
+
+
+def soft_roce(rig: Rig) -> Iterator[Result]:
+    return against_soft_roce(rig, "soft-roce", AGAINST_SOFT_ROCE,
+                             "Emulated guest")
+
+
+def soft_roce_wire(rig: Rig) -> Iterator[Result]:
+    return against_soft_roce(rig, "wire", ON_THE_WIRE, "Guest's veth")
 
 
 def count_instructions(rig: Rig, mode: str) -> list[float]:
@@ -98,6 +144,7 @@ def instructions(rig: Rig) -> Iterator[Result]:
 def main(task: str, build: str, runs: str, card: str) -> None:
     rig = Rig(Path(build), int(runs), card)
     print(json.dumps(race_soft_roce(rig) if task == "soft-roce" else
+                     race_on_the_wire(rig) if task == "wire" else
                      {mode: count_instructions(rig, mode)
                       for mode in task.split(",")}))
 

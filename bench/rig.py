@@ -45,6 +45,18 @@ def numbers(command: Command) -> list[float]:
     return last_numbers(subprocess.check_output(command, text=True))
 
 
+def perftest_command(name: str, size: int, count: int,
+                     *options: str) -> Command:
+    return [f"ib_{name}", "-F", "-s", str(size), "-n", str(count), *options]
+
+
+def perftest_figure(name: str, size: int, columns: list[float]) -> float:
+    if name.endswith("lat"):
+        return columns[4]
+    # Of two rounded columns, use the one that has more digits.
+    return columns[3] * MIB / size if size > 1000 else columns[4] * 1e6
+
+
 class Rig:
     def __init__(self, build: Path, runs: int, card: str) -> None:
         self.build = build
@@ -71,12 +83,8 @@ class Rig:
     def perftest(self, prefix: Command, name: str, size: int, count: int,
                  *options: str) -> float:
         """Returns the median in microseconds, or messages per second."""
-        columns = self.pair(prefix, [f"ib_{name}", "-F", "-s", str(size),
-                                     "-n", str(count), *options])
-        if name.endswith("lat"):
-            return columns[4]
-        # Of two rounded columns, use the one that has more digits.
-        return (columns[3] * MIB / size if size > 1000 else columns[4] * 1e6)
+        return perftest_figure(name, size, self.pair(
+            prefix, perftest_command(name, size, count, *options)))
 
     def ucx(self, test: str, size: int, count: int) -> float:
         """In the same units as perftest()."""
