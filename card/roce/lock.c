@@ -5,27 +5,49 @@
  * been stopped with the lock must not cost each packet that wait, as others'
  * packets lie behind it.
  */
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
 #include "card/engine/holder.h"
 #include "lock.h"
 #include "roce.h"
+
+#define SPIN_NS 3000
+#define NAP_NS	5000
+
+/*
+ * The holder's own packet may have woken this thread, which then has the
+ * holder's processor. A yield would not always give it back. The sleep is a raw
+ * system call, as a poll must not be a cancellation point.
+ */
+static OFF_PATH bool await(struct card *card, struct card_lock *lock)
+{
+	const struct timespec nap = { .tv_nsec = NAP_NS };
+	const __u64 start = card_now();
+
+	for (__u64 waited = 0; waited < ROCE_PATIENCE_NS;
+	     waited = card_now() - start) {
+		if (waited < SPIN_NS)
+			spin_politely();
+		else
+			syscall(SYS_clock_nanosleep, CLOCK_MONOTONIC, 0, &nap,
+				NULL);
+		if (!lock->holder && lock_try(lock, holder_id(card)))
+			return true;
+	}
+	return false;
+}
 
 bool roce_lock(struct card *card, struct card_qp *qp, struct card_lock *lock)
 {
 	atomic_bool *is_stuck =
 		&roce_qp(card, qp)->is_stuck[lock == &qp->responder.lock];
-	__u64 deadline = 0;
+	const bool is_locked =
+		(!lock->holder && lock_try(lock, holder_id(card))) ||
+		(!*is_stuck && await(card, lock));
 
-	if (unlikely(*is_stuck)) {
-		if (lock->holder)
-			return false;
-		*is_stuck = false;
-	}
-	while (unlikely(!lock_try(lock, holder_id(card)))) {
-		deadline = deadline ?: card_now() + ROCE_PATIENCE_NS;
-		if (card_now() >= deadline) {
-			*is_stuck = true;
-			return false;
-		}
-	}
-	return true;
+	if (unlikely(*is_stuck == is_locked))
+		*is_stuck = !is_locked;
+	return is_locked;
 }

@@ -11,9 +11,10 @@
  *
  * The thread holds the wire's mutex, except while it sleeps or runs the card.
  */
-#include <sched.h>
 #include <stdatomic.h>
 #include <sys/epoll.h>
+#include <sys/prctl.h>
+#include <time.h>
 #include <mfhca/hw/packet.h>
 
 #include "card/thread.h"
@@ -31,7 +32,7 @@
 /* After so long with no packet, its polls are spared the system calls. */
 #define IDLE_NS (50 * NS_PER_MS)
 /* A process that has had a lane locked for so long has been stopped. */
-#define STOPPED_NS (20 * NS_PER_MS)
+#define STOPPED_NS (100 * NS_PER_MS)
 
 /* A flood must not keep the thread at one socket. */
 #define MOST_BATCHES 256
@@ -127,7 +128,7 @@ static void serve_lane(unsigned int index)
 	if (drain_lane(index, now) >= 0)
 		return;
 	pthread_mutex_unlock(&wire.mutex);
-	sched_yield();
+	nanosleep(&(struct timespec){ .tv_nsec = POLLING_NS }, NULL);
 	pthread_mutex_lock(&wire.mutex);
 	if (!is_polled(index, ABSENT_NS, card_now()))
 		leave(index, now);
@@ -272,6 +273,8 @@ void *receiver_run(void *unused)
 
 	/* The daemon's other threads must not take its locks for their own. */
 	card_thread.holder = (CARD_THREADS - 1) << CARD_THREAD_SHIFT;
+	/* Its naps are far shorter than the usual slack of 50 us. */
+	prctl(PR_SET_TIMERSLACK, 1);
 	while (!is_stopping) {
 		const int count =
 			epoll_wait(wire.epoll, events, BUS_SOCKETS, sleep);
