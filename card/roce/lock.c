@@ -14,7 +14,8 @@
 #include "roce.h"
 
 #define SPIN_NS 3000
-#define NAP_NS	5000
+/* The first nap. Each is twice the last, as each wake-up costs the holder. */
+#define NAP_NS 20000
 
 /*
  * The holder's own packet may have woken this thread, which then has the
@@ -23,16 +24,18 @@
  */
 static OFF_PATH bool await(struct card *card, struct card_lock *lock)
 {
-	const struct timespec nap = { .tv_nsec = NAP_NS };
+	struct timespec nap = { .tv_nsec = NAP_NS };
 	const __u64 start = card_now();
 
 	for (__u64 waited = 0; waited < ROCE_PATIENCE_NS;
 	     waited = card_now() - start) {
-		if (waited < SPIN_NS)
+		if (waited < SPIN_NS) {
 			spin_politely();
-		else
+		} else {
 			syscall(SYS_clock_nanosleep, CLOCK_MONOTONIC, 0, &nap,
 				NULL);
+			nap.tv_nsec *= 2;
+		}
 		if (!lock->holder && lock_try(lock, holder_id(card)))
 			return true;
 	}

@@ -27,6 +27,7 @@ struct bus_socket {
 	/* When its process last looked, and when that last found anything. */
 	_Atomic __u64 polled_at;
 	_Atomic __u64 caught_at;
+	_Atomic __u32 catches; /* by polls, since the daemon last left it */
 	_Atomic __u32 drops; /* that have been counted */
 };
 

@@ -92,6 +92,7 @@ static void poll_lane(unsigned int index)
 		card_receive(this.bus->sw, this.inbox->datagrams,
 			     this.inbox->count);
 		socket->polled_at = socket->caught_at = card_now();
+		socket->catches++;
 	}
 	/* The daemon may have taken it from us meanwhile. */
 	reader = this.bus->host.id;

@@ -28,8 +28,8 @@ struct wire_socket {
 	/* Of a lane. */
 	unsigned int client;
 	__u64 token; /* of that process */
-	__u64 left_at; /* when the daemon left it to the polls, or zero */
-	__u64 stay_until; /* before which it will not do so again */
+	bool is_left; /* by the daemon, to the polls */
+	__u64 stay_until; /* before which the daemon will not leave it */
 	__u64 stay_for;
 };
 

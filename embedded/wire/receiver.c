@@ -25,10 +25,13 @@
 
 /* A process is polling if it has looked so lately. */
 #define POLLING_NS 10000
+#define NAP_NS	   30000
 /* It has stopped polling if it has not looked for so long. */
-#define ABSENT_NS	 200000
-#define SHORTEST_STAY_NS (4 * NS_PER_MS)
-#define LONGEST_STAY_NS	 (2000 * NS_PER_MS)
+#define ABSENT_NS 200000
+/* Polls that have caught so many have saved more than one wait costs. */
+#define WORTHWHILE_CATCHES 32
+#define SHORTEST_STAY_NS   (4 * NS_PER_MS)
+#define LONGEST_STAY_NS	   (1000 * NS_PER_MS)
 /* After so long with no packet, its polls are spared the system calls. */
 #define IDLE_NS (50 * NS_PER_MS)
 /* A process that has had a lane locked for so long has been stopped. */
@@ -62,19 +65,21 @@ static void set_polled(unsigned int index, bool is_polled)
 		*lanes |= bit;
 }
 
-static void leave(unsigned int index, __u64 now)
+static void leave(unsigned int index)
 {
-	if (!wire.sockets[index].left_at)
-		socket_watch(index, false);
-	wire.sockets[index].left_at = now;
+	if (wire.sockets[index].is_left)
+		return;
+	socket_watch(index, false);
+	wire.sockets[index].is_left = true;
+	shared_socket(index)->catches = 0;
 	set_polled(index, true);
 }
 
 static void come_back(unsigned int index)
 {
-	if (wire.sockets[index].left_at)
+	if (wire.sockets[index].is_left)
 		socket_watch(index, true);
-	wire.sockets[index].left_at = 0;
+	wire.sockets[index].is_left = false;
 }
 
 static bool lock_lane(unsigned int index, __u64 now)
@@ -121,25 +126,28 @@ static void serve_lane(unsigned int index)
 
 	if (now >= wire.sockets[index].stay_until &&
 	    is_polled(index, POLLING_NS, now)) {
-		leave(index, now);
+		leave(index);
 		return;
 	}
 	/* Its holder is running, or waits for this processor. */
 	if (drain_lane(index, now) >= 0)
 		return;
 	pthread_mutex_unlock(&wire.mutex);
-	nanosleep(&(struct timespec){ .tv_nsec = POLLING_NS }, NULL);
+	nanosleep(&(struct timespec){ .tv_nsec = NAP_NS }, NULL);
 	pthread_mutex_lock(&wire.mutex);
 	if (!is_polled(index, ABSENT_NS, card_now()))
-		leave(index, now);
+		leave(index);
 }
 
-static void stay_longer(struct wire_socket *lane, __u64 now)
+/* After a packet has had to wait for the daemon's look. */
+static void stay(unsigned int index, __u64 now)
 {
-	if (now - lane->left_at > IDLE_NS || !lane->stay_for)
-		lane->stay_for = SHORTEST_STAY_NS;
+	struct wire_socket *lane = &wire.sockets[index];
+
+	if (shared_socket(index)->catches >= WORTHWHILE_CATCHES)
+		lane->stay_for = 0;
 	else if (lane->stay_for < LONGEST_STAY_NS)
-		lane->stay_for *= 4;
+		lane->stay_for = 4 * lane->stay_for ?: SHORTEST_STAY_NS;
 	lane->stay_until = now + lane->stay_for;
 }
 
@@ -152,10 +160,10 @@ static void look_at(unsigned int index, __u64 now)
 		polled_lanes &= ~(1ULL << index);
 		return;
 	}
-	if (lane->left_at && !is_polled(index, ABSENT_NS, now)) {
+	if (lane->is_left && !is_polled(index, ABSENT_NS, now)) {
 		missed = drain_lane(index, now);
 		if (missed > 0)
-			stay_longer(lane, now);
+			stay(index, now);
 		if (missed >= 0)
 			come_back(index);
 	}
@@ -178,7 +186,7 @@ static int look_at_lanes(void)
 			look_at(__builtin_ctzll(left), now);
 	}
 	for (__u64 left = polled_lanes; left; left &= left - 1)
-		if (wire.sockets[__builtin_ctzll(left)].left_at)
+		if (wire.sockets[__builtin_ctzll(left)].is_left)
 			sleep = 1;
 	return sleep;
 }

@@ -5,6 +5,7 @@
  * they all stay until the address itself is closed.
  */
 #include <errno.h>
+#include <linux/filter.h>
 #include <linux/in6.h>
 #include <netinet/udp.h>
 #include <string.h>
@@ -82,6 +83,28 @@ static int choose_multicast_interface(int fd, const __u8 *gid, int ifindex)
 }
 
 /*
+ * The kernel takes a steering program only from a socket that has once shared
+ * its port. With none, it would deal the packets out by their sources.
+ */
+static int start_group(int fd, const __u8 *gid, unsigned int ifindex)
+{
+	struct sock_filter to_main = BPF_STMT(BPF_RET | BPF_K, 0);
+	const struct sock_fprog program = { 1, &to_main };
+	union udp_address address;
+	const socklen_t size = udp_address_of(&address, gid, ifindex);
+	const int second = socket_create(gid);
+
+	if (second < 0)
+		return second;
+	if (share_port(fd) || share_port(second) ||
+	    bind(second, &address.any, size) ||
+	    setsockopt(fd, SOL_SOCKET, SO_ATTACH_REUSEPORT_CBPF, &program,
+		       sizeof(program)))
+		return give_up(second);
+	return close(second);
+}
+
+/*
  * A main socket agrees to share its port only once it has it. Otherwise it
  * would join the sockets of another fabric of this user's, with no error.
  */
@@ -102,7 +125,7 @@ static int open_socket(const __u8 *gid, unsigned int ifindex, bool is_main)
 		return fd;
 	event.data.u32 = index;
 	if ((!is_main && share_port(fd)) || bind(fd, &address.any, size) ||
-	    (is_main && (share_port(fd) ||
+	    (is_main && (start_group(fd, gid, ifindex) ||
 			 choose_multicast_interface(fd, gid, ifindex))) ||
 	    epoll_ctl(wire.epoll, EPOLL_CTL_ADD, fd, &event))
 		return give_up(fd);
@@ -153,7 +176,7 @@ void socket_close_address(unsigned int main)
 		socket_watch(i, false);
 		close(socket->fd);
 		socket->client = 0;
-		socket->left_at = 0;
+		socket->is_left = false;
 	}
 }
 

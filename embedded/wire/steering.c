@@ -85,9 +85,7 @@ static int find_lane(unsigned int main, unsigned int client)
 		else if (socket->main == main && socket->client == client)
 			return i;
 	}
-	/* With no program, the kernel would share packets out by their ports.
-	 */
-	if (index < 0 && lanes < MOST_LANES && attach(&wire.sockets[main]))
+	if (index < 0 && lanes < MOST_LANES)
 		index = socket_open_lane(main);
 	if (index < 0)
 		return -1;
