@@ -34,7 +34,7 @@ static const struct rule {
 	unsigned int needed_by, allowed_in; /* transitions */
 } rules[] = {
 	{ IB_QP_CUR_STATE, ALL, 0, TO_RTS | RESUME },
-	{ IB_QP_CUR_STATE, UC | UD, 0, RECOVER },
+	{ IB_QP_CUR_STATE, UC | UD | GSI, 0, RECOVER },
 	{ IB_QP_EN_SQD_ASYNC_NOTIFY, ALL, 0, DRAIN },
 	{ IB_QP_PKEY_INDEX, ALL, TO_INIT, IN_INIT | TO_RTR | IN_SQD },
 	{ IB_QP_PORT, ALL & ~GSI, TO_INIT, IN_INIT },

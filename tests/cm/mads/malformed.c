@@ -3,12 +3,16 @@
 #include <stdlib.h>
 
 #include "embedded.h"
+#include "mad/mad.h"
 #include "rig.h"
 
 #define MUTANTS 10000
 #define FLOOD	10000
 /* An id and a copy of the request, for each of 4,096 that are held. */
 #define MOST_ALLOCATIONS_IN_A_FLOOD (2 * 4096)
+#define MOST_IN_TIMEWAIT	    16384
+
+#define MS_OF(log) DIV_ROUND_UP(4096ULL << (log), 1000000)
 
 static struct ib_mad with_byte(struct ib_mad mad, size_t offset, u8 value)
 {
@@ -110,6 +114,79 @@ static void only_the_peer_ends_a_connection(void **state)
 	expect_event(DISCONNECTED);
 }
 
+static void a_stranger_cannot_make_a_connection_stale(void **state)
+{
+	struct ib_mad req = peer_req();
+
+	accepted();
+	/* It claims the peer's GUID and QP, and on Ethernet first its GID. */
+	if (ethernet) {
+		stranger_sends(req);
+		expect_nothing();
+		req.data[56 + 15] = 2;
+	}
+	stranger_sends(req);
+	expect_event(CONNECT_REQUEST);
+	expect_nothing();
+}
+
+static void a_peers_times_are_cut_down(void **state)
+{
+	const struct ib_cm_param param = { .qp_num = OWN_QPN };
+	struct ib_mad req = peer_req(), rep, mra;
+	struct cma_id *id;
+
+	listener_of(RDMA_PS_TCP, IB_QPT_RC);
+	put(&req, 47, 1, 31 << 3);
+	put(&req, 95, 1, 31 << 3);
+	peer_sends(req);
+	id = expect_event(CONNECT_REQUEST).request;
+	assert_int_equal(qp_attr_for(id, IB_QPS_RTS).timeout, 22);
+	assert_int_equal(cma_accept(id, &param), 0);
+	rep = expect_mad(REP);
+	wait_out(MS_OF(21));
+	expect_exactly(rep);
+
+	mra = message(MRA, PEER_TID, PEER_ID, get(&rep, 0, 4));
+	put(&mra, 8, 2, 1 << 14 | 31 << 3);
+	peer_sends(mra);
+	wait_out(MS_OF(24) + MS_OF(22));
+	expect_exactly(rep);
+}
+
+static void a_peers_ack_delay_is_cut_down(void **state)
+{
+	const struct end end = req_sent();
+	struct ib_mad rep = peer_rep(&end.sent);
+
+	put(&rep, 26, 1, 31 << 3);
+	peer_sends(rep);
+	expect_event(CONNECT_RESPONSE);
+	assert_int_equal(qp_attr_for(end.id, IB_QPS_RTS).timeout, 22);
+}
+
+static typeof(near->device->ops.post_send) good_post_send;
+
+static int post_with_a_bad_key(struct ib_qp *qp, const struct ib_send_wr *wr,
+			       const struct ib_send_wr **refused)
+{
+	qp->device->ops.post_send = good_post_send;
+	wr->sg_list->lkey ^= 0x10101010;
+	return good_post_send(qp, wr, refused);
+}
+
+static void qp1_goes_on_after_a_send_has_failed(void **state)
+{
+	const struct ib_mad dreq = message(DREQ, PEER_TID, PEER_ID, 1);
+
+	good_post_send = near->device->ops.post_send;
+	near->device->ops.post_send = post_with_a_bad_key;
+	peer_sends(dreq);
+	expect_nothing();
+	peer_sends(dreq);
+	expect_mad(DREP);
+}
+
 static void an_answer_of_the_wrong_kind_answers_nothing(void **state)
 {
 	static const enum attribute kinds[] = { RTU, DREQ, DREP, SIDR_REP };
@@ -141,6 +218,41 @@ static void a_flood_of_requests_takes_bounded_memory(void **state)
 	assert_int_equal(embedded_usage().allocations, before);
 	peer_sends(peer_dreq(&end));
 	expect_event(DISCONNECTED);
+}
+
+/* A REJ for staleness would leave each of them in timewait. */
+static void withdrawn_requests_take_bounded_memory(void **state)
+{
+	const long before = embedded_usage().allocations;
+	struct ib_mad req = peer_req();
+
+	for (int i = 1; i <= MOST_IN_TIMEWAIT + 100; i++) {
+		struct ib_mad rej = message(REJ, PEER_TID, i, 0);
+
+		put(&req, 0, 4, i);
+		put(&rej, 8, 4, 2U << 30 | IB_CM_REJ_STALE);
+		peer_sends(req);
+		peer_sends(rej);
+	}
+	assert_int_equal(embedded_usage().allocations - before,
+			 MOST_IN_TIMEWAIT);
+}
+
+/* Requests come in faster than their REJs go out. */
+static void refused_requests_take_bounded_memory(void **state)
+{
+	const long before = embedded_usage().allocations;
+	struct ib_mad req = peer_req();
+
+	listener_of(RDMA_PS_TCP, IB_QPT_UC);
+	for (int round = 0; round < 16; round++) {
+		peer_floods(&req, QP1_RECEIVES);
+		mad_run_ports();
+	}
+	assert_in_range(embedded_usage().allocations - before, 4000, 4100);
+	forget_mads();
+	peer_sends(req);
+	expect_rej(IB_CM_REJ_CONSUMER);
 }
 
 static unsigned int seed;
@@ -239,8 +351,14 @@ int main(void)
 		TEST(a_get_is_answered_by_the_firmware_or_refused),
 		TEST(a_req_that_cannot_be_served_is_rejected),
 		TEST(only_the_peer_ends_a_connection),
+		TEST(a_stranger_cannot_make_a_connection_stale),
+		TEST(a_peers_times_are_cut_down),
+		TEST(a_peers_ack_delay_is_cut_down),
+		TEST(qp1_goes_on_after_a_send_has_failed),
 		TEST(an_answer_of_the_wrong_kind_answers_nothing),
 		TEST(a_flood_of_requests_takes_bounded_memory),
+		TEST(withdrawn_requests_take_bounded_memory),
+		TEST(refused_requests_take_bounded_memory),
 		TEST(mutants_in_every_state_leave_nothing_behind),
 	};
 

@@ -5,6 +5,7 @@
 
 #include "embedded.h"
 #include "fabric/fabric.h"
+#include "mad/mad.h"
 #include "mad/worker.h"
 #include "rig.h"
 
@@ -290,6 +291,24 @@ void peer_sends_part(struct ib_mad mad, size_t size)
 	send_size = size;
 	peer_sends(mad);
 	send_size = sizeof(mad);
+}
+
+static void ignore(const struct mad_receive *received)
+{
+}
+
+void peer_floods(const struct ib_mad *mad, int count)
+{
+	while (count--) {
+		assert_true(qp1_send(peer, &peer_route, mad));
+		qp1_poll(peer, ignore);
+	}
+}
+
+void forget_mads(void)
+{
+	while (mad_run_ports())
+		qp1_poll(peer, ignore);
 }
 
 void stranger_sends(struct ib_mad mad)

@@ -83,6 +83,10 @@ struct ib_mad peer_rep(const struct ib_mad *req);
 void peer_sends(struct ib_mad mad);
 /* The first @size bytes alone. */
 void peer_sends_part(struct ib_mad mad, size_t size);
+/* So many copies, of which the CM hears nothing until its next turn. */
+void peer_floods(const struct ib_mad *mad, int count);
+/* Lets the CM send all that it has queued, unread. */
+void forget_mads(void);
 /* From the second port of the peer's card. */
 void stranger_sends(struct ib_mad mad);
 /* These return false if there is nothing more. */
