@@ -139,6 +139,7 @@ static int run_command(struct device_file *file, struct request *request)
 		.named = { message->extras.named_device,
 			   message->extras.named_inode },
 		.named_fd = request->given.count ? request->given.fds[0] : -1,
+		.shared_memory = message->extras.shared_memory,
 		.response =
 			memset(message->payload, 0, sizeof(message->payload)),
 		.response_size = sizeof(message->payload),

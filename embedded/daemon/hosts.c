@@ -25,13 +25,23 @@ struct address_list {
 	int count;
 };
 
+static bool all_hosts_have(const char *interface)
+{
+	for (const struct netns *each = &netns_own; each; each = each->next)
+		if (!netns_link_named(each, interface))
+			return false;
+	return true;
+}
+
 static void list_address(struct address_list *list, const struct in6_addr *ip,
 			 const char *interface)
 {
 	struct ib_gid_attr *entry = &list->entries[list->count++];
 
 	memcpy(&entry->gid, ip, sizeof(*ip));
-	snprintf(entry->interface, sizeof(entry->interface), "%s", interface);
+	/* libibverbs fails on a name that its caller's namespace lacks. */
+	snprintf(entry->interface, sizeof(entry->interface), "%s",
+		 all_hosts_have(interface) ? interface : "lo");
 }
 
 static void list_family(struct address_list *list, int family)

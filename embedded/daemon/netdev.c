@@ -46,20 +46,13 @@ bool netdev_read_address(const char *text, struct in6_addr *ip)
 	return true;
 }
 
-static const struct netns_link *link_named(const char *name)
-{
-	for (unsigned int i = 0; i < netns_own.link_count; i++)
-		if (!strcmp(netns_own.links[i].name, name))
-			return &netns_own.links[i];
-	return NULL;
-}
-
 /* The address that was given, if it is there. All of 127/8 goes with 127.0.0.1.
  */
 static const struct netns_address *find_given_address(void)
 {
 	const struct in6_addr loopback = ip_from_ipv4(htonl(INADDR_LOOPBACK));
-	const struct netns_link *scope = link_named(netdev.interface);
+	const struct netns_link *scope =
+		netns_link_named(&netns_own, netdev.interface);
 	const struct in6_addr *ip = &netdev.address;
 
 	if (netdev.has_scope && !scope)
@@ -76,7 +69,7 @@ static const struct netns_link *find_link(void)
 		netdev.has_address ? find_given_address() : NULL;
 	const struct netns_link *link =
 		given ? netns_link(&netns_own, given->ifindex) :
-			link_named(netdev.interface);
+			netns_link_named(&netns_own, netdev.interface);
 
 	if (link)
 		memcpy(netdev.interface, link->name, sizeof(link->name));

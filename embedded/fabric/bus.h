@@ -67,6 +67,7 @@ struct bus_process {
 struct bus_header {
 	struct bus_process processes[BUS_SPACES];
 	__u64 netns; /* the daemon's network namespace */
+	_Atomic __u64 gid_changes;
 	_Atomic __u64 shares_ended;
 	/* Odd while the daemon takes a destroyed object's events back. */
 	_Atomic __u32 event_rewrites;

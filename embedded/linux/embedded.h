@@ -51,6 +51,11 @@ void embedded_set_addresses(struct ib_device *device,
  */
 int embedded_find_neighbour(const struct ib_gid_attr *source,
 			    const union ib_gid *gid, const char **why);
+/* Whether the host's routes decide that for @gid, or the GID tables alone. */
+bool embedded_is_routed(const union ib_gid *gid);
+/* How often those have changed, and where the count is in the fabric's memory.
+ */
+u64 embedded_gid_changes(u64 *bus);
 
 /* For ib_modify_qp_is_ok() to name in a refusal, as it is given no QP. */
 extern __thread u32 embedded_changing_qpn;

@@ -94,17 +94,30 @@ static bool set_address(struct ib_gid_table *table, int index,
 	return changes;
 }
 
+static bool is_link_local(const union ib_gid *gid)
+{
+	const struct in6_addr ip = ip_of(gid);
+
+	return IN6_IS_ADDR_LINKLOCAL(&ip);
+}
+
 /* A wired port's link-local address takes the place of its default GID. */
 static int find_room(const struct ib_gid_table *table, const union ib_gid *gid)
 {
-	const struct in6_addr ip = ip_of(gid);
 	const struct ib_gid_attr *empty =
 		find(table->entries, table->size, &no_gid, sizeof(no_gid));
 
-	if (table->is_wired && IN6_IS_ADDR_LINKLOCAL(&ip) &&
+	if (table->is_wired && is_link_local(gid) &&
 	    same(&table->entries[0].gid, &table->default_gid))
 		return 0;
-	return empty ? empty->index : -ENOSPC;
+	if (empty)
+		return empty->index;
+	/* Each veth has a link-local address, which few programs use. */
+	for (int i = table->size - VERSIONS; i && !is_link_local(gid);
+	     i -= VERSIONS)
+		if (is_link_local(&table->entries[i].gid))
+			return i;
+	return -ENOSPC;
 }
 
 bool machine_update_gids(struct ib_gid_table *table,
@@ -200,6 +213,21 @@ static bool fabric_has(const void *start, size_t size)
 	return found;
 }
 
+static bool is_multicast(const union ib_gid *gid)
+{
+	const struct in6_addr ip = ip_of(gid);
+
+	return ip_family(&ip) == AF_INET ?
+		       IN_MULTICAST(ntohl(ip.s6_addr32[3])) :
+		       IN6_IS_ADDR_MULTICAST(&ip);
+}
+
+bool embedded_is_routed(const union ib_gid *gid)
+{
+	return devices[0] && devices[0]->gid_tables[0].is_wired &&
+	       !is_multicast(gid) && !fabric_has(gid, sizeof(*gid));
+}
+
 /* Returns why the wire does not lead from @source to @to, or NULL. */
 static const char *check_wire(const struct ib_gid_attr *source,
 			      const struct in6_addr *to)
@@ -228,8 +256,7 @@ int embedded_find_neighbour(const struct ib_gid_attr *entry,
 	const bool ip4 = IN6_IS_ADDR_V4MAPPED(&to);
 
 	/* In these the MAC follows from the GID, and nobody is asked. */
-	if (ip4 ? IN_MULTICAST(ntohl(to.s6_addr32[3])) :
-		  IN6_IS_ADDR_MULTICAST(&to))
+	if (is_multicast(gid))
 		return 0;
 	if (source.gid_type == IB_GID_TYPE_ROCE && IN6_IS_ADDR_LINKLOCAL(&to))
 		return 0;

@@ -152,9 +152,11 @@ void embedded_set_addresses(struct ib_device *device,
 					.event = IB_EVENT_GID_CHANGE,
 					.element.port_num = 1 };
 
+	if (!machine_update_gids(table, addresses, count))
+		return;
+	fabric_header(machine.fabric)->gid_changes++;
 	/* The driver reports a command that fails. */
-	if (machine_update_gids(table, addresses, count) &&
-	    !mfhca_port_set_gids(to_mfhca_dev(device), 1, table->entries,
+	if (!mfhca_port_set_gids(to_mfhca_dev(device), 1, table->entries,
 				 table->used))
 		ib_dispatch_event(&event);
 }
@@ -162,6 +164,12 @@ void embedded_set_addresses(struct ib_device *device,
 void embedded_remove(struct ib_device *device)
 {
 	remove_with_ports(to_mfhca_dev(device), device->phys_port_cnt);
+}
+
+u64 embedded_gid_changes(u64 *bus)
+{
+	*bus = offsetof(struct bus_header, gid_changes);
+	return fabric_header(machine.fabric)->gid_changes;
 }
 
 const char *embedded_board_id(struct ib_device *device)

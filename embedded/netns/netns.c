@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/epoll.h>
 #include <unistd.h>
 
@@ -38,7 +39,7 @@ static int take_link(const struct nlmsghdr *message, void *context)
 			netlink_find(message, sizeof(*body), IFLA_MTU)),
 		.is_loopback = body->ifi_flags & IFF_LOOPBACK,
 		/* IFF_RUNNING follows as much as a second later. */
-		.has_carrier = body->ifi_flags & (IFF_LOWER_UP | IFF_RUNNING),
+		.has_carrier = body->ifi_flags & IFF_LOWER_UP,
 		.has_neighbours =
 			!(body->ifi_flags &
 			  (IFF_LOOPBACK | IFF_NOARP | IFF_POINTOPOINT)),
@@ -218,7 +219,16 @@ const struct netns_link *netns_link(const struct netns *netns,
 				    unsigned int ifindex)
 {
 	for (unsigned int i = 0; i < netns->link_count; i++)
-		if (!ifindex || netns->links[i].ifindex == ifindex)
+		if (netns->links[i].ifindex == ifindex)
+			return &netns->links[i];
+	return NULL;
+}
+
+const struct netns_link *netns_link_named(const struct netns *netns,
+					  const char *name)
+{
+	for (unsigned int i = 0; i < netns->link_count; i++)
+		if (!strcmp(netns->links[i].name, name))
 			return &netns->links[i];
 	return NULL;
 }

@@ -61,9 +61,12 @@ void netns_put(struct netns *netns);
 /* Reads again those that have changed. Returns false if none has. */
 bool netns_refresh(void);
 
-/* These return NULL if there is none. An @ifindex of zero matches any. */
+/* These return NULL if there is none. */
 const struct netns_link *netns_link(const struct netns *netns,
 				    unsigned int ifindex);
+const struct netns_link *netns_link_named(const struct netns *netns,
+					  const char *name);
+/* An @ifindex of zero matches any. */
 const struct netns_address *netns_address(const struct netns *netns,
 					  const struct in6_addr *ip,
 					  unsigned int ifindex);

@@ -2,6 +2,8 @@
 /* Addresses on Ethernet, and the address handles that have them checked. */
 #include <arpa/inet.h>
 
+#include <mfhca/host.h>
+
 #include "uobject.h"
 
 int uverbs_resolve_path(struct ib_device *device, struct rdma_ah_attr *path,
@@ -52,9 +54,14 @@ int uverbs_create_ah(struct uverbs_command *command)
 		.grh.sgid_index = from->grh.sgid_index,
 		SAME(port_num),
 	};
+	struct mfhca_route_validity validity;
 	struct ib_uobject *uobject;
+	u64 counter;
 	int err;
 
+	/* Read first, so that a change during the check outdates its result. */
+	validity.changes = embedded_gid_changes(&counter);
+	validity.counter = command->call->shared_memory + counter;
 	if (!rdma_is_port_valid(command->device, path.port_num))
 		return -EINVAL;
 	memcpy(&path.grh.dgid, from->grh.dgid, sizeof(path.grh.dgid));
@@ -63,6 +70,9 @@ int uverbs_create_ah(struct uverbs_command *command)
 							"ibv_create_ah");
 	if (err)
 		return err;
+	/* Only our own provider has room for it. */
+	if (!embedded_is_routed(&path.grh.dgid))
+		ib_copy_to_udata(command->udata, &validity, sizeof(validity));
 	uobject = uobject_new(command->file, UOBJECT_AH, request->user_handle);
 	if (!uobject)
 		return -ENOMEM;

@@ -24,6 +24,8 @@ struct uverbs_call {
 	} named;
 	/* For OPEN_XRCD: the caller's own descriptor of that file, or -1. */
 	int named_fd;
+	/* Where the caller has the fabric's memory mapped. */
+	u64 shared_memory;
 
 	/* Zeroed room; then how much of it the caller asked for. */
 	void *response;

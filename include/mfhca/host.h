@@ -21,6 +21,16 @@
 struct ibv_ah;
 struct ibv_ah_attr;
 
+/*
+ * The driver's part of the response to CREATE_AH. The route stays good while
+ * the word at @counter, in the caller's memory, is @changes. With no counter,
+ * it may go at any time.
+ */
+struct mfhca_route_validity {
+	__u64 counter;
+	__u64 changes;
+};
+
 /* One open device. */
 struct mfhca_host;
 

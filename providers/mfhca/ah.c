@@ -92,11 +92,9 @@ static int describe_port(struct mfhca_context *context, __u8 number,
 	return err;
 }
 
-/*
- * Addresses and routes come and go, so each handle asks anew. A WQE carries the
- * address, so the kernel's handle is of no further use.
- */
-static int check_route(struct ibv_pd *pd, const struct ibv_ah_attr *attr)
+/* A WQE carries the address, so the kernel's handle is of no further use. */
+static int ask_kernel(struct ibv_pd *pd, const struct ibv_ah_attr *attr,
+		      struct mfhca_route_validity *validity)
 {
 	struct ib_uverbs_create_ah request = {
 		.pd_handle = pd->handle,
@@ -110,11 +108,42 @@ static int check_route(struct ibv_pd *pd, const struct ibv_ah_attr *attr)
 
 	memcpy(request.attr.grh.dgid, &attr->grh.dgid, sizeof(attr->grh.dgid));
 	err = MFHCA_COMMAND(pd->context, CREATE_AH, .request = PART(request),
-			    .response = PART(response));
+			    .response = PART(response),
+			    .driver_response = PART(*validity));
 	end.ah_handle = response.ah_handle;
 	return err   ?:
 		       MFHCA_COMMAND(pd->context, DESTROY_AH,
 				     .request = PART(end));
+}
+
+static bool is_still_good(const struct mfhca_route_validity *validity)
+{
+	const _Atomic __u64 *counter = (void *)(uintptr_t)validity->counter;
+
+	return counter && *counter == validity->changes;
+}
+
+/* Handles for one peer come in runs, so the last good route is kept. */
+static int check_route(struct ibv_pd *pd, const struct ibv_ah_attr *attr,
+		       const struct mfhca_port *port)
+{
+	struct mfhca_context *context = to_context(pd->context);
+	struct mfhca_port *known = &context->ports[attr->port_num - 1];
+	struct mfhca_route_validity validity = {};
+	int err;
+
+	if (is_still_good(&port->validity) &&
+	    port->route.sgid_index == attr->grh.sgid_index &&
+	    !memcmp(&port->route.dgid, &attr->grh.dgid, sizeof(attr->grh.dgid)))
+		return 0;
+	err = ask_kernel(pd, attr, &validity);
+	if (err)
+		return err;
+	pthread_mutex_lock(&context->av_mutex);
+	known->route = attr->grh;
+	known->validity = validity;
+	pthread_mutex_unlock(&context->av_mutex);
+	return 0;
 }
 
 int cx_finish_ah(struct mfhca_ah *ah, struct ibv_pd *pd,
@@ -138,7 +167,7 @@ int cx_finish_ah(struct mfhca_ah *ah, struct ibv_pd *pd,
 		/* Our switch goes by the GID. A real one would need a MAC. */
 		if (abi_driver_id(pd->context->device) != MFHCA_DRIVER_ID)
 			return EOPNOTSUPP;
-		err = check_route(pd, attr);
+		err = check_route(pd, attr, &port);
 		if (err)
 			return err;
 		MFHCA_SET(&ah->av, MFHCA_AV_DLID, 0);

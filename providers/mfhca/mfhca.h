@@ -47,6 +47,8 @@ struct mfhca_table {
 struct mfhca_port {
 	unsigned int gids;
 	bool is_ethernet;
+	struct ibv_global_route route; /* the last that the kernel has passed */
+	struct mfhca_route_validity validity;
 };
 
 struct mfhca_context {

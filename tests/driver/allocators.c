@@ -57,6 +57,23 @@ static void impossible_spaces_are_refused(void **state)
 				 -EINVAL);
 }
 
+static void a_seed_moves_the_start_and_loses_no_number(void **state)
+{
+	struct mfhca_number_space space = { .size = 16,
+					    .mask = 0xfff,
+					    .reserved_low = 3 };
+	struct mfhca_numbers numbers;
+	u32 number;
+
+	assert_int_equal(mfhca_numbers_init(&numbers, &space), 0);
+	mfhca_numbers_seed(&numbers, 0xabcd0705);
+	for (u32 i = 0; i < 13; i++)
+		assert_int_equal(get(&numbers), 0x703 + (5 + i) % 13);
+	assert_int_equal(mfhca_numbers_get(&numbers, &number), -ENOMEM);
+	mfhca_numbers_put_range(&numbers, 3, 13);
+	mfhca_numbers_cleanup(&numbers);
+}
+
 static void each_end_has_its_own_reservation(void **state)
 {
 	struct mfhca_number_space space = {
@@ -246,6 +263,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		BARE_TEST(all_ones_is_a_number_like_any_other),
 		BARE_TEST(impossible_spaces_are_refused),
+		BARE_TEST(a_seed_moves_the_start_and_loses_no_number),
 		BARE_TEST(each_end_has_its_own_reservation),
 		BARE_TEST(bad_frees_are_refused_and_change_nothing),
 		BARE_TEST(ranges_and_generations_match_a_naive_allocator),
