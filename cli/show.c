@@ -96,6 +96,18 @@ static const struct section {
 		{ "LENGTH", "length", PLAIN },
 		{ "ACCESS", "access", PLAIN },
 	} },
+	{ "cm_ids", {
+		{ "CM-ID", "id", PLAIN },
+		{ "SPACE", "port_space", PLAIN },
+		{ "STATE", "state", PLAIN },
+		{ "LOCAL", "local", PLAIN },
+		{ "PEER", "peer", PLAIN },
+		{ "DEVICE", "device", PLAIN },
+		{ "PORT", "port", PLAIN },
+		{ "QP", "qpn", HEX },
+		{ "PEER-QP", "peer_qpn", HEX },
+		{ "UNREAD-EVENTS", "events", PLAIN },
+	} },
 	{},
 };
 

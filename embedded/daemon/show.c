@@ -1,12 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
-/* The answer to `mfhca show`: the cards' resource dump, with its processes
- * named. */
+/*
+ * The answer to `mfhca show`: the cards' resource dump, with rdma_cm's ids
+ * added and its processes named.
+ */
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "card/diag/resource_dump.h"
+#include "cm/ucma/ucma.h"
 #include "internal.h"
 
 #define COMM_SIZE 16
@@ -54,6 +57,61 @@ static int name_owner(json_t *owner, const struct bus_header *header)
 				   visible ? read_name(pid) : json_null());
 }
 
+struct id_list {
+	json_t *owners;
+	bool failed;
+};
+
+/* A process may have ids and nothing on a card. */
+static json_t *owner_of(json_t *owners, unsigned int client)
+{
+	json_t *owner;
+	size_t i;
+
+	json_array_foreach(owners, i, owner)
+		if (json_integer_value(json_object_get(owner, "client")) ==
+		    client)
+			return owner;
+	owner = json_pack("{s:i, s:[], s:[], s:[], s:[], s:[]}", "client",
+			  client, "qps", "cqs", "srqs", "mrs", "cm_ids");
+	return json_array_append_new(owners, owner) ? NULL : owner;
+}
+
+static json_t *unless_zero(unsigned int number)
+{
+	return number ? json_integer(number) : json_null();
+}
+
+static void add_id(const struct ucma_id_view *id, void *cookie)
+{
+	struct id_list *list = cookie;
+
+	list->failed |= json_array_append_new(
+		json_object_get(owner_of(list->owners, id->client), "cm_ids"),
+		json_pack(
+			"{s:I, s:s, s:s, s:s?, s:s?, s:s?, s:o, s:o, s:o, s:i}",
+			"id", (json_int_t)id->number, "port_space",
+			id->port_space_name, "state", id->state_name, "local",
+			id->source_text, "peer", id->destination_text, "device",
+			id->device ? id->device->name : NULL, "port",
+			unless_zero(id->port), "qpn", unless_zero(id->qpn),
+			"peer_qpn", unless_zero(id->peer_qpn), "events",
+			id->events_waiting));
+}
+
+static int add_ids(json_t *owners)
+{
+	struct id_list list = { .owners = owners };
+	json_t *owner;
+	size_t i;
+
+	json_array_foreach(owners, i, owner)
+		list.failed |=
+			json_object_set_new(owner, "cm_ids", json_array());
+	ucma_for_each_id(add_id, &list);
+	return list.failed ? -ENOMEM : 0;
+}
+
 static int write_out(const json_t *dump)
 {
 	/* As a whole: the library would write each word by itself. */
@@ -76,6 +134,8 @@ int show_answer(struct card_switch *sw, const struct bus_header *header)
 	int result = dump ? 0 : -ENOMEM;
 	size_t i;
 
+	if (dump && header)
+		result = add_ids(json_object_get(dump, "owners"));
 	json_array_foreach(json_object_get(dump, "owners"), i, owner)
 		if (header && name_owner(owner, header))
 			result = -ENOMEM;

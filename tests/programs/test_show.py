@@ -11,8 +11,10 @@ import tempfile
 import unittest
 from pathlib import Path
 
+import pyverbs.cm_enums as ce
 import pyverbs.enums as e
 from pyverbs.addr import GID, AHAttr, GlobalRoute
+from pyverbs.cmid import CMID, AddrInfo, CMEvent, CMEventChannel, ConnParam
 from pyverbs.cq import CQ
 from pyverbs.device import Context
 from pyverbs.mr import MR
@@ -205,6 +207,50 @@ class Show(unittest.TestCase):
             self.assertEqual(mfhca("link", way, "1:2").returncode, 0)
             wait_until(lambda: state.read_text() == text, "sysfs")
             self.check(census()["cards"][1]["ports"][1], state=text.split()[1])
+
+
+class Ids(unittest.TestCase):
+    def new_id(self):
+        channel = CMEventChannel()
+        self.addCleanup(channel.close)
+        cm_id = CMID(creator=channel)
+        self.addCleanup(cm_id.close)
+        return channel, cm_id
+
+    def test_a_listener_and_both_ends_of_a_request(self):
+        (_, listener), (channel, client) = self.new_id(), self.new_id()
+        self.assertEqual([(row["state"], row["local"], row["peer"])
+                          for row in own()["cm_ids"]],
+                         2 * [("IDLE", None, None)])
+        listener.bind_addr(AddrInfo(
+            src="127.0.0.1", src_service="7471", port_space=ce.RDMA_PS_TCP,
+            flags=ce.RAI_PASSIVE))
+        listener.listen()
+        client.resolve_addr(AddrInfo(dst="127.0.0.1", dst_service="7471",
+                                     port_space=ce.RDMA_PS_TCP))
+        CMEvent(channel).ack_cm_event()
+        client.resolve_route()
+        CMEvent(channel).ack_cm_event()
+        client.connect(ConnParam(qp_num=0x123))
+
+        listening, calling, called = own()["cm_ids"]
+        first, caller = listening["id"], calling["local"]
+        self.assertRegex(caller, r"\A127\.0\.0\.1:\d{5}\Z")
+        self.assertEqual(listening, dict(
+            id=first, port_space="TCP", state="LISTEN", peer=None, events=1,
+            local="127.0.0.1:7471", device="mfhca0", port=1, qpn=None,
+            peer_qpn=None))
+        self.assertEqual(calling, dict(
+            id=first + 1, port_space="TCP", state="REQ_SENT", local=caller,
+            peer="127.0.0.1:7471", device="mfhca0", port=1, qpn=0x123,
+            peer_qpn=None, events=0))
+        self.assertEqual(called, dict(
+            calling, id=first + 2, state="REQ_RECEIVED", peer=caller,
+            local="127.0.0.1:7471", qpn=None, peer_qpn=0x123))
+        self.assertRegex(
+            mfhca("show").stdout,
+            rf"\n  {first} +TCP +LISTEN +127\.0\.0\.1:7471 +- +mfhca0 +1 +- "
+            r"+- +1\n")
 
 
 class Command(unittest.TestCase):

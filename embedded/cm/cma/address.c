@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 #include <mfhca/hw/packet.h>
+#include <stdio.h>
 
 #include "address.h"
 
@@ -147,4 +148,13 @@ u32 address_find_scope(const struct netns *netns, const union address *address)
 			NULL;
 
 	return own ? own->ifindex : 0;
+}
+
+const char *address_format(const union address *address,
+			   char text[ADDRESS_TEXT_SIZE])
+{
+	snprintf(text, ADDRESS_TEXT_SIZE,
+		 address->family == AF_INET ? "%s:%u" : "[%s]:%u",
+		 ADDRESS_TEXT(address), address_port(address));
+	return text;
 }

@@ -58,5 +58,11 @@ u32 address_find_scope(const struct netns *netns, const union address *address);
 
 /* The host's text, which lasts until the end of the caller's block. */
 #define ADDRESS_TEXT(address) IP_TEXT(address_host(address).raw)
+/* The same with the port, as in 10.0.0.1:7471 or [fe80::1]:7471. */
+#define ADDRESS_AND_PORT(address) \
+	address_format(address, (char[ADDRESS_TEXT_SIZE]){})
+#define ADDRESS_TEXT_SIZE (INET6_ADDRSTRLEN + sizeof("[]:65535"))
+const char *address_format(const union address *address,
+			   char text[ADDRESS_TEXT_SIZE]);
 
 #endif

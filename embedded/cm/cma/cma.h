@@ -67,6 +67,7 @@ enum cma_state {
 /* Its owner may read the first two groups of members, and set the context. */
 struct cma_id {
 	void *context;
+	u32 number; /* by which users know it; they count from 1 */
 	enum rdma_ucm_port_space port_space;
 	enum ib_qp_type qp_type;
 
@@ -85,7 +86,7 @@ struct cma_id {
 	u32 qkey;
 	u64 service_id; /* that it is bound to, or zero */
 	LIST_ENTRY(cma_id) by_service_id;
-	LIST_ENTRY(cma_id) link;
+	TAILQ_ENTRY(cma_id) link;
 	struct card_caller owner; /* who gets its explanations */
 	struct netns *netns;
 	struct endpoint endpoint_copy; /* which outlasts its GID */
@@ -119,11 +120,17 @@ struct cma_id *cma_create_id(struct netns *netns,
 			     enum rdma_ucm_port_space port_space,
 			     enum ib_qp_type qp_type, cma_handler *handler,
 			     void *context);
+/* Gives each id in turn, from NULL on, and the oldest first. */
+struct cma_id *cma_next_id(const struct cma_id *previous);
 u64 cma_service_id(const struct cma_id *id, const union address *address);
 void cma_set_tos(struct cma_id *id, u8 tos);
 int cma_set_ack_timeout(struct cma_id *id, u8 timeout);
 int cma_set_reuse_address(struct cma_id *id, bool reuse);
 int cma_set_af_only(struct cma_id *id, bool only);
+
+/* names.c. A connection's state is named by how far its messages have come. */
+const char *cma_state_name(const struct cma_id *id);
+const char *cma_port_space_name(enum rdma_ucm_port_space space);
 
 /* bind.c */
 int cma_bind(struct cma_id *id, const union address *address);

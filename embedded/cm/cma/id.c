@@ -7,7 +7,8 @@
 #define UDP_QKEY   0x01234567
 #define IPOIB_QKEY 0x00000b1b
 
-static LIST_HEAD(, cma_id) ids;
+static TAILQ_HEAD(, cma_id) ids = TAILQ_HEAD_INITIALIZER(ids);
+static u32 last_number;
 
 struct cma_id *cma_create_id(struct netns *netns,
 			     enum rdma_ucm_port_space port_space,
@@ -18,19 +19,20 @@ struct cma_id *cma_create_id(struct netns *netns,
 
 	if (!id)
 		return NULL;
+	id->number = ++last_number;
 	id->port_space = port_space;
 	id->qp_type = qp_type;
 	id->handler = handler;
 	id->context = context;
 	id->owner = card_caller;
 	id->netns = netns_get(netns);
-	LIST_INSERT_HEAD(&ids, id, link);
+	TAILQ_INSERT_TAIL(&ids, id, link);
 	return id;
 }
 
 void cma_free_id(struct cma_id *id)
 {
-	LIST_REMOVE(id, link);
+	TAILQ_REMOVE(&ids, id, link);
 	netns_put(id->netns);
 	netns_put(id->peer_netns);
 	kfree(id);
@@ -38,7 +40,7 @@ void cma_free_id(struct cma_id *id)
 
 struct cma_id *cma_next_id(const struct cma_id *previous)
 {
-	return previous ? LIST_NEXT(previous, link) : LIST_FIRST(&ids);
+	return previous ? TAILQ_NEXT(previous, link) : TAILQ_FIRST(&ids);
 }
 
 void cma_set_endpoint(struct cma_id *id, const struct endpoint *endpoint)

@@ -7,8 +7,6 @@
 
 /* id.c */
 void cma_free_id(struct cma_id *id);
-/* Gives each id in turn, from NULL on. */
-struct cma_id *cma_next_id(const struct cma_id *previous);
 void cma_set_endpoint(struct cma_id *id, const struct endpoint *endpoint);
 void cma_explain(const struct cma_id *id, enum card_debug_flag topic,
 		 const char *format, ...) __attribute__((format(printf, 3, 4)));

@@ -86,6 +86,26 @@ struct ib_cm_event {
 	struct ib_cm_param param;
 };
 
+enum cm_state {
+	CM_IDLE,
+	CM_REQ_SENT,
+	CM_REQ_RECEIVED,
+	CM_REP_SENT,
+	CM_REP_RECEIVED,
+	CM_ESTABLISHED,
+	CM_DREQ_SENT,
+	CM_DREQ_RECEIVED,
+	CM_TIMEWAIT,
+	CM_SIDR_REQ_SENT,
+	CM_SIDR_REQ_RECEIVED,
+};
+
+/* How far an id has come. A QP number is zero until a message has named it. */
+struct ib_cm_progress {
+	enum cm_state state;
+	u32 local_qpn, remote_qpn;
+};
+
 /* One end of a connection, or of a SIDR exchange. */
 struct ib_cm_id;
 
@@ -107,6 +127,7 @@ struct ib_cm_id *ib_cm_connect(const struct ib_cm_request *request,
 			       ib_cm_handler *handler, void *context);
 /* Whether nothing at all has come back for that request, not even an MRA. */
 bool ib_cm_is_unanswered(const struct ib_cm_id *id);
+struct ib_cm_progress ib_cm_progress(const struct ib_cm_id *id);
 void ib_cm_set_handler(struct ib_cm_id *id, ib_cm_handler *handler,
 		       void *context);
 /*

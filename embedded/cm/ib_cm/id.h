@@ -9,20 +9,6 @@
 /* The largest value of a timeout's field. */
 #define LONGEST_TIMEOUT 31
 
-enum cm_state {
-	CM_IDLE,
-	CM_REQ_SENT,
-	CM_REQ_RECEIVED,
-	CM_REP_SENT,
-	CM_REP_RECEIVED,
-	CM_ESTABLISHED,
-	CM_DREQ_SENT,
-	CM_DREQ_RECEIVED,
-	CM_TIMEWAIT,
-	CM_SIDR_REQ_SENT,
-	CM_SIDR_REQ_RECEIVED,
-};
-
 struct ib_cm_id {
 	enum cm_state state;
 	ib_cm_handler *handler; /* NULL once the id has been destroyed */

@@ -106,6 +106,12 @@ bool ib_cm_is_unanswered(const struct ib_cm_id *id)
 	       id->state == CM_SIDR_REQ_SENT;
 }
 
+struct ib_cm_progress ib_cm_progress(const struct ib_cm_id *id)
+{
+	return (struct ib_cm_progress){ id->state, id->local_qpn,
+					id->remote_qpn };
+}
+
 void ib_cm_set_handler(struct ib_cm_id *id, ib_cm_handler *handler,
 		       void *context)
 {

@@ -38,6 +38,7 @@ int ucma_get_event(struct command *command)
 		return -EAGAIN;
 	response = respond(command, sizeof(*response));
 	*response = event->body;
+	event->context->events_waiting--;
 	event->context->events_reported++;
 	if (event->membership)
 		event->membership->events_reported++;

@@ -18,6 +18,7 @@ bool event_queue(const struct event *event)
 		return false;
 	*copy = *event;
 	TAILQ_INSERT_TAIL(&file->events, copy, link);
+	event->context->events_waiting++;
 	show_readiness(file);
 	return true;
 }

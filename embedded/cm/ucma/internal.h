@@ -25,7 +25,7 @@ struct context {
 	u64 uid; /* of a request's, zero until it is accepted */
 	struct ucma_file *file; /* of a request's, NULL until it is reported */
 	LIST_ENTRY(context) link;
-	u32 events_reported;
+	u32 events_waiting, events_reported;
 	u32 backlog; /* a listener's room for more requests */
 	LIST_HEAD(, membership) memberships;
 };

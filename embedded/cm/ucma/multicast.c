@@ -13,6 +13,7 @@ static void leave(struct membership *membership)
 
 	/* A join has one event. */
 	events_take_out(membership->context, membership, &unread);
+	membership->context->events_waiting -= !TAILQ_EMPTY(&unread);
 	kfree(TAILQ_FIRST(&unread));
 	cma_leave_multicast(membership->mcg);
 	LIST_REMOVE(membership, link);

@@ -8,6 +8,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <sys/socket.h>
 
 struct ib_device;
 struct netns;
@@ -47,5 +48,43 @@ struct ucma_file *ucma_open(struct netns *netns,
 void ucma_close(struct ucma_file *file);
 /* Returns 0 or a negative errno, which for want of an event is -EAGAIN. */
 int ucma_write(struct ucma_file *file, struct ucma_call *call);
+
+/* The values are those that RDMA netlink gives. */
+enum ucma_id_state {
+	UCMA_ID_IDLE = 0,
+	UCMA_ID_ADDR_QUERY = 1,
+	UCMA_ID_ADDR_RESOLVED = 2,
+	UCMA_ID_ROUTE_RESOLVED = 4,
+	UCMA_ID_CONNECT = 5,
+	UCMA_ID_DISCONNECT = 6,
+	UCMA_ID_ADDR_BOUND = 7,
+	UCMA_ID_LISTEN = 8,
+};
+
+/* An id, for those who list them. What is not known yet is zero or NULL. */
+struct ucma_id_view {
+	unsigned int number;
+	unsigned int client; /* the cards' number for its process */
+	const struct netns *netns;
+	const struct ib_device *device; /* NULL for a wildcard too */
+	unsigned int port; /* of the device */
+	unsigned int port_space; /* enum rdma_ucm_port_space */
+	unsigned int qp_type; /* enum ib_qp_type */
+	enum ucma_id_state state;
+	struct sockaddr_storage source, destination;
+	unsigned int qpn, peer_qpn;
+	unsigned int events_waiting; /* that the program has yet to get */
+	/* The state's name tells the steps of a connection apart. */
+	const char *state_name, *port_space_name;
+	const char *source_text, *destination_text;
+};
+
+/*
+ * Calls @visit for each id, the oldest first, under mad_lock(). The view lasts
+ * for that call.
+ */
+void ucma_for_each_id(void (*visit)(const struct ucma_id_view *id,
+				    void *cookie),
+		      void *cookie);
 
 #endif
