@@ -63,6 +63,11 @@ static void a_rule_has_one_spelling_in_the_end(void **state)
 		{ "cmd=0x16,status=6", "cmd=SW2HW_CQ,status=busy" },
 		{ "cmd=2err_qp,status=memory_error",
 		  "cmd=2ERR_QP,status=memory_error" },
+		{ "op=packets,prob=1%,drop",
+		  "op=packet,prob=0.01,seed=0,drop" },
+		{ "op=packet,qp=9,delay=2ms", "op=packet,qp=0x9,delay=2ms" },
+		{ "every=7 reorder", "op=packet,every=7,reorder" },
+		{ "duplicate", "op=packet,repeat" },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(rules); i++)
@@ -148,6 +153,11 @@ static void a_refusal_names_the_word_and_the_choices(void **state)
 		{ "delay=5m", "'5m'", "us, ms or s" },
 		{ "delay=ms", "'ms'", "us, ms or s" },
 		{ "delay=1e9s", "'1e9s'", "3600s" },
+		{ "op=send,repeat", "'repeat'", "op=packet alone" },
+		{ "op=packet|send,drop", "op=packet", "a rule of its own" },
+		{ "op=packet,event=qp_fatal", "op=packet", "repeat, reorder" },
+		{ "repeat,reorder", "'repeat' and 'reorder'", "one rule" },
+		{ "cmd=NOP,reorder", "'cmd' and 'reorder'", "one rule" },
 		{ "op=\033[2J,drop", "'?[2J'", "send" },
 	};
 	struct card_rule rule;
@@ -179,6 +189,9 @@ static void any_rule_that_is_taken_survives_its_text(void **state)
 		"=",
 		"",
 		"op=|",
+		"op=packet",
+		"repeat",
+		"reorder",
 		"nth=4294967296",
 	};
 	unsigned int seed = 1, taken = 0;
@@ -211,8 +224,10 @@ static void a_rule_with_no_text_is_not_valid(void **state)
 		{ .effect = CARD_DROP, .timing = 9 },
 		{ .effect = CARD_GIVE_STATUS, .value = 0x77 },
 		{ .effect = CARD_RAISE_EVENT, .value = 40 },
+		{ .effect = CARD_REPEAT },
+		{ .effect = CARD_REORDER, .operations = CARD_OP_SEND },
 		/* These would all be listed as a plain "drop". */
-		{ .effect = CARD_DROP, .operations = CARD_OP_ATOMIC << 1 },
+		{ .effect = CARD_DROP, .operations = 1 << 7 },
 		{ .effect = CARD_DROP, .count = 3 },
 		{ .effect = CARD_DROP, .seed = 3 },
 		{ .effect = CARD_DROP, .value = 3 },

@@ -103,6 +103,10 @@ void target_set_up(void)
 	for (size_t i = 0; i < COUNT(starts); i++)
 		for (size_t j = 0; j < COUNT(effects); j++)
 			add_seeds(starts[i], effects[j]);
+	add_seeds("op=packet,prob=1%,", "drop");
+	add_seeds("op=packet,qp=0x48,", "delay=2ms");
+	add_seeds("every=5,", "repeat");
+	add_seeds("nth=9,", "reorder");
 	for (const struct card_name *name = event_names; name->name; name++)
 		add_seeds("event=", name->name);
 	for (const struct card_name *name = command_names; name->name; name++)
