@@ -1,9 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 pkg_check_modules(RDMACM REQUIRED IMPORTED_TARGET librdmacm)
 
-add_library(cm_fixture STATIC fixture.c)
-target_link_libraries(cm_fixture PUBLIC
+add_library(cm_fixture STATIC far.c fixture.c)
+target_link_libraries(cm_fixture PUBLIC wire_far
   PkgConfig::CMOCKA PkgConfig::RDMACM PkgConfig::IBVERBS Threads::Threads)
+foreach(call accept disconnect init_qp_attr listen notify reject)
+  target_link_options(cm_fixture INTERFACE LINKER:--wrap=rdma_${call})
+endforeach()
 
 set(in_fabric "${PROJECT_SOURCE_DIR}/tests/in-fabric" "${MFHCA_BUILD_BINDIR}/mfhca")
 foreach(topic bind channel connect cycles datagram disconnect raw route)

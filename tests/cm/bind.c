@@ -152,7 +152,7 @@ static void a_port_with_no_listener_rejects(void **state)
 	struct event event = await_rejection(client_channel, REJECT_NO_SERVICE);
 
 	assert_data(&event, 0, 148);
-	assert_int_equal(query_qp(client->qp).qp_state, IBV_QPS_ERR);
+	assert_int_equal(query_qp(client).qp_state, IBV_QPS_ERR);
 	assert_errno(rdma_connect(client, NULL), EINVAL);
 }
 

@@ -87,8 +87,8 @@ static void the_terms_reach_both_qps(void **state)
 	assert_int_equal(event.conn.initiator_depth, 2);
 	assert_int_equal(event.conn.rnr_retry_count, 3);
 
-	client = query_qp(pair.client->qp);
-	server = query_qp(pair.server->qp);
+	client = query_qp(pair.client);
+	server = query_qp(pair.server);
 	assert_int_equal(client.max_rd_atomic, 2);
 	assert_int_equal(client.max_dest_rd_atomic, 1);
 	assert_int_equal(client.retry_cnt, 5);
@@ -161,7 +161,7 @@ static void a_reply_that_is_not_taken_is_rejected(void **state)
 static void requests_beyond_the_backlog_wait(void **state)
 {
 	struct rdma_cm_id *listener =
-		listen_on(local_address(AF_INET), RDMA_PS_TCP, 1);
+		listen_on(server_address(), RDMA_PS_TCP, 1);
 	struct rdma_cm_id *second;
 
 	call(address_of(listener), RDMA_PS_TCP);
@@ -176,7 +176,7 @@ static void requests_beyond_the_backlog_wait(void **state)
 static void a_waiting_request_outlives_the_listener(void **state)
 {
 	struct rdma_cm_id *listener =
-		listen_on(local_address(AF_INET), RDMA_PS_TCP, 1);
+		listen_on(server_address(), RDMA_PS_TCP, 1);
 	struct rdma_cm_id *first = call(address_of(listener), RDMA_PS_TCP);
 	struct rdma_cm_id *second;
 
@@ -268,11 +268,17 @@ static void a_qp_in_two_connections_ends_both(void **state)
 	struct rdma_cm_id *again =
 		route_to(address_of(pair.listener), RDMA_PS_TCP);
 	struct rdma_conn_param param = { .qp_num = pair.client->qp->qp_num };
+	/* An id cannot move to the server's channel if that is far. */
+	struct rdma_event_channel *other =
+		on_wire ? rdma_create_event_channel() : server_channel;
 
-	assert_ok(rdma_migrate_id(pair.client, server_channel));
+	assert_ok(rdma_migrate_id(pair.client, other));
 	assert_ok(rdma_connect(again, &param));
 	await_rejection(client_channel, REJECT_STALE);
-	assert_ptr_equal(await(server_channel, DISCONNECTED).id, pair.client);
+	assert_ptr_equal(await(other, DISCONNECTED).id, pair.client);
+	destroy(pair.client);
+	if (on_wire)
+		rdma_destroy_event_channel(other);
 }
 
 int main(void)

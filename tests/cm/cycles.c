@@ -5,6 +5,7 @@
 #include "fixture.h"
 
 #define CYCLES		5000
+#define CHECKED_CYCLES	40
 #define OBJECTS_AT_ONCE 16
 
 /* A new verbs object gets a handle that is free, and so shows what is left. */
@@ -32,6 +33,16 @@ static int count_descriptors(void)
 }
 
 /* TIMEWAIT_EXIT may follow at any time, and is taken back with its id. */
+static void hang_up(struct pair *pair)
+{
+	assert_ok(rdma_disconnect(pair->client));
+	await(server_channel, DISCONNECTED);
+	assert_ok(rdma_disconnect(pair->server));
+	await(client_channel, DISCONNECTED);
+	destroy(pair->client);
+	destroy(pair->server);
+}
+
 static void cycle(struct rdma_cm_id *listener, struct ibv_mr *mr)
 {
 	struct pair pair = { .listener = listener,
@@ -48,13 +59,7 @@ static void cycle(struct rdma_cm_id *listener, struct ibv_mr *mr)
 				  0, (uintptr_t)&words[1], mr->rkey));
 	assert_int_equal(await_completion(pair.client->send_cq).status, 0);
 	assert_int_equal(words[1], words[0]);
-
-	assert_ok(rdma_disconnect(pair.client));
-	await(server_channel, DISCONNECTED);
-	assert_ok(rdma_disconnect(pair.server));
-	await(client_channel, DISCONNECTED);
-	destroy(pair.client);
-	destroy(pair.server);
+	hang_up(&pair);
 }
 
 static void cycles_leave_nothing_behind(void **state)
@@ -75,11 +80,31 @@ static void cycles_leave_nothing_behind(void **state)
 	assert_ok(rdma_dereg_mr(mr));
 }
 
+static void each_connection_of_many_carries_messages(void **state)
+{
+	struct pair pair = { .listener = listen_on(server_address(),
+						   RDMA_PS_TCP, 1) };
+
+	for (int i = 0; i < CHECKED_CYCLES; i++) {
+		pair.client = call(address_of(pair.listener), RDMA_PS_TCP);
+		pair.server = await(server_channel, CONNECT_REQUEST).id;
+		add_qp(pair.server);
+		complete_connection(&pair);
+		assert_carries(pair.client, pair.server);
+		assert_carries(pair.server, pair.client);
+		hang_up(&pair);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		TEST(cycles_leave_nothing_behind),
+		TEST(each_connection_of_many_carries_messages),
 	};
 
+	/* It counts what one process holds of both ends. */
+	if (on_wire)
+		cmocka_set_skip_filter("cycles_leave_nothing_behind");
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -17,23 +17,16 @@ static void assert_datagram_arrives(struct rdma_cm_id *from,
 				    struct rdma_ud_param *where,
 				    struct rdma_cm_id *to)
 {
-	uint8_t arrived[GRH_SIZE + sizeof(pattern)] = {};
 	struct ibv_mr *source = rdma_reg_msgs(from, pattern, sizeof(pattern));
-	struct ibv_mr *sink = rdma_reg_msgs(to, arrived, sizeof(arrived));
 	struct ibv_ah *ah = ibv_create_ah(from->pd, &where->ah_attr);
-	struct ibv_wc wc;
 
-	assert_true(source && sink && ah);
-	assert_ok(rdma_post_recv(to, NULL, arrived, sizeof(arrived), sink));
+	assert_true(source && ah);
+	expect_message(to, GRH_SIZE + sizeof(pattern));
 	assert_ok(rdma_post_ud_send(from, NULL, pattern, sizeof(pattern),
 				    source, 0, ah, where->qp_num));
 	assert_int_equal(await_completion(from->send_cq).status, 0);
-	wc = await_completion(to->recv_cq);
-	assert_int_equal(wc.status, 0);
-	assert_int_equal(wc.src_qp, from->qp->qp_num);
-	assert_memory_equal(arrived + GRH_SIZE, pattern, sizeof(pattern));
-	assert_ok(ibv_destroy_ah(ah) || rdma_dereg_mr(source) ||
-		  rdma_dereg_mr(sink));
+	assert_int_equal(await_message(to).src_qp, from->qp->qp_num);
+	assert_ok(ibv_destroy_ah(ah) || rdma_dereg_mr(source));
 }
 
 static void a_lookup_gives_the_servers_qp(void **state)
@@ -93,7 +86,7 @@ static void a_refused_lookup_is_unreachable(void **state)
 static void a_lookup_beyond_the_backlog_is_refused(void **state)
 {
 	union address address =
-		address_of(listen_on(local_address(AF_INET), RDMA_PS_UDP, 1));
+		address_of(listen_on(server_address(), RDMA_PS_UDP, 1));
 	struct rdma_cm_id *second;
 
 	call(address, RDMA_PS_UDP);
@@ -163,6 +156,34 @@ static void members_of_a_group_hear_a_sender(void **state)
 	leave(first, other);
 	leave(first, group);
 	leave(second, group);
+}
+
+static int do_join(struct rdma_cm_id *id, void *group)
+{
+	return rdma_join_multicast(id, group, NULL);
+}
+
+static int do_leave(struct rdma_cm_id *id, void *group)
+{
+	return rdma_leave_multicast(id, group);
+}
+
+static void a_server_hears_the_group_that_a_client_sends_to(void **state)
+{
+	struct rdma_cm_id *server = new_id(server_channel, RDMA_PS_UDP);
+	struct rdma_cm_id *client = member(RDMA_PS_UDP);
+	union address group = parse_address(
+		server_address().any.sa_family == AF_INET ? "239.1.2.3" :
+							    "ff05::1:3");
+	struct rdma_ud_param where = join(client, group);
+
+	assert_ok(bind_to(server, server_address()));
+	add_qp(server);
+	assert_ok(ON(server, do_join, group));
+	await(server_channel, MULTICAST_JOIN);
+	assert_datagram_arrives(client, &where, server);
+	assert_ok(ON(server, do_leave, group));
+	leave(client, group);
 }
 
 static void groups_are_named_as_ipoib_names_them(void)
@@ -263,6 +284,7 @@ int main(void)
 		TEST(a_lookup_beyond_the_backlog_is_refused),
 		TEST(a_withdrawn_lookup_is_answered_in_vain),
 		TEST(members_of_a_group_hear_a_sender),
+		TEST(a_server_hears_the_group_that_a_client_sends_to),
 		TEST(groups_are_named_as_the_link_has_it),
 		TEST(only_a_bound_datagram_id_may_join),
 		TEST(leaving_takes_back_the_event),

@@ -20,7 +20,7 @@ static void either_end_may_disconnect(void **state)
 		assert_ok(rdma_disconnect(first));
 		assert_ptr_equal(await(second->channel, DISCONNECTED).id,
 				 second);
-		assert_int_equal(query_qp(second->qp).qp_state, IBV_QPS_RTS);
+		assert_int_equal(query_qp(second).qp_state, IBV_QPS_RTS);
 		/* Not until the peer has answered. */
 		assert_false(has_event(first->channel, QUIET_MS));
 		assert_ok(rdma_disconnect(second));
@@ -74,7 +74,7 @@ static void an_established_id_takes_no_other_step(void **state)
 	assert_errno(rdma_connect(pair.client, NULL), EINVAL);
 	assert_errno(rdma_reject(pair.server, NULL, 0), EINVAL);
 	assert_errno(rdma_listen(pair.server, 0), EINVAL);
-	assert_errno(bind_to(pair.server, local_address(AF_INET)), EINVAL);
+	assert_errno(bind_to(pair.server, server_address()), EINVAL);
 	assert_carries(pair.client, pair.server);
 }
 
@@ -83,11 +83,12 @@ static int connect_and_wait(const char *port)
 {
 	struct rdma_addrinfo hints = { .ai_port_space = RDMA_PS_TCP }, *found;
 	struct ibv_qp_init_attr attr = { .cap = { 1, 1, 1, 1, 0 } };
+	const char *host = getenv(on_wire ? "MFHCA_TEST_FAR_ADDRESS" :
+					    "MFHCA_TEST_ADDRESS");
 	struct rdma_cm_id *id;
 
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
-	return rdma_getaddrinfo(getenv("MFHCA_TEST_ADDRESS"), port, &hints,
-				&found) ||
+	return rdma_getaddrinfo(host, port, &hints, &found) ||
 	       rdma_create_ep(&id, found, NULL, &attr) ||
 	       rdma_connect(id, NULL) || pause();
 }
@@ -95,7 +96,7 @@ static int connect_and_wait(const char *port)
 static void a_dead_peer_disconnects(void **state)
 {
 	struct rdma_cm_id *listener =
-		listen_on(local_address(AF_INET), RDMA_PS_TCP, 0);
+		listen_on(server_address(), RDMA_PS_TCP, 0);
 	struct rdma_cm_id *server;
 	char port[8];
 	pid_t child;

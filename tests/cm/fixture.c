@@ -23,11 +23,21 @@ static void replace(struct rdma_cm_id *old, struct rdma_cm_id *new)
 	ids[i] = new;
 }
 
-int set_up(void **state)
+/* The last receive that expect_message() posted in this process. */
+static uint8_t arrived[2 * sizeof(pattern)];
+static struct ibv_mr *sink;
+
+static void fill_pattern(void)
 {
 	for (size_t i = 0; i < sizeof(pattern); i++)
 		pattern[i] = i + 1;
-	server_channel = rdma_create_event_channel();
+}
+
+int set_up(void **state)
+{
+	fill_pattern();
+	server_channel = on_wire ? open_far_channel() :
+				   rdma_create_event_channel();
 	client_channel = rdma_create_event_channel();
 	return !server_channel || !client_channel;
 }
@@ -37,7 +47,10 @@ int tear_down(void **state)
 	for (int i = 0; i < MOST_IDS; i++)
 		if (ids[i])
 			destroy(ids[i]);
-	rdma_destroy_event_channel(server_channel);
+	if (on_wire)
+		close_far_channel();
+	else
+		rdma_destroy_event_channel(server_channel);
 	rdma_destroy_event_channel(client_channel);
 	return 0;
 }
@@ -62,6 +75,12 @@ union address local_address(int family)
 	if (!getenv(name))
 		fail_msg("%s is not set", name);
 	return parse_address(getenv(name));
+}
+
+union address server_address(void)
+{
+	return on_wire ? parse_address(getenv("MFHCA_TEST_FAR_ADDRESS")) :
+			 local_address(AF_INET);
 }
 
 union address neighbour(void)
@@ -99,27 +118,53 @@ void assert_same_host(const struct sockaddr *a, const struct sockaddr *b)
 				    sizeof(struct in6_addr));
 }
 
+struct creation {
+	enum rdma_port_space space;
+	struct rdma_cm_id *id;
+};
+
+static int do_create(struct rdma_event_channel *channel, void *argument)
+{
+	struct creation *call = argument;
+
+	if (rdma_create_id(channel, &call->id, NULL, call->space))
+		return -1;
+	call->id = for_test(call->id);
+	return 0;
+}
+
 struct rdma_cm_id *new_id(struct rdma_event_channel *channel,
 			  enum rdma_port_space space)
 {
-	struct rdma_cm_id *id;
+	struct creation call = { .space = space };
 
-	assert_ok(rdma_create_id(channel, &id, NULL, space));
-	replace(NULL, id);
-	return id;
+	assert_ok(run_on_channel(channel, do_create, &call, sizeof(call)));
+	replace(NULL, call.id);
+	return call.id;
+}
+
+static int do_destroy(struct rdma_cm_id *id, void *unused)
+{
+	forget_id(id);
+	if (id->qp)
+		rdma_destroy_qp(id);
+	return rdma_destroy_id(id);
 }
 
 void destroy(struct rdma_cm_id *id)
 {
 	replace(id, NULL);
-	if (id->qp)
-		rdma_destroy_qp(id);
-	assert_ok(rdma_destroy_id(id));
+	assert_ok(run_on(id, do_destroy, NULL, 0));
+}
+
+static int do_bind(struct rdma_cm_id *id, void *address)
+{
+	return rdma_bind_addr(id, address);
 }
 
 int bind_to(struct rdma_cm_id *id, union address address)
 {
-	return rdma_bind_addr(id, &address.any);
+	return ON(id, do_bind, address);
 }
 
 int set_flag(struct rdma_cm_id *id, int option, int value)
@@ -128,7 +173,7 @@ int set_flag(struct rdma_cm_id *id, int option, int value)
 			       sizeof(value));
 }
 
-void add_qp(struct rdma_cm_id *id)
+static int do_add_qp(struct rdma_cm_id *id, void *unused)
 {
 	struct ibv_qp_init_attr attr = {
 		.qp_type = id->qp_type,
@@ -136,14 +181,24 @@ void add_qp(struct rdma_cm_id *id)
 		.sq_sig_all = true,
 	};
 
-	assert_ok(rdma_create_qp(id, NULL, &attr));
+	return rdma_create_qp(id, NULL, &attr);
+}
+
+void add_qp(struct rdma_cm_id *id)
+{
+	assert_ok(run_on(id, do_add_qp, NULL, 0));
+}
+
+static int do_query_port(struct rdma_cm_id *id, void *port)
+{
+	return ibv_query_port(id->verbs, id->port_num, port);
 }
 
 bool on_ethernet(struct rdma_cm_id *id)
 {
-	struct ibv_port_attr port;
+	struct ibv_port_attr port = {};
 
-	assert_ok(ibv_query_port(id->verbs, id->port_num, &port));
+	assert_ok(ON(id, do_query_port, port));
 	return port.link_layer == IBV_LINK_LAYER_ETHERNET;
 }
 
@@ -158,42 +213,65 @@ union ibv_gid mapped_gid(union address address)
 	return gid;
 }
 
-struct ibv_qp_attr query_qp(struct ibv_qp *qp)
+static int do_query_qp(struct rdma_cm_id *id, void *attr)
 {
 	struct ibv_qp_init_attr init;
-	struct ibv_qp_attr attr;
 
-	assert_int_equal(ibv_query_qp(qp, &attr, IBV_QP_STATE, &init), 0);
+	return ibv_query_qp(id->qp, attr, IBV_QP_STATE, &init);
+}
+
+struct ibv_qp_attr query_qp(struct rdma_cm_id *id)
+{
+	struct ibv_qp_attr attr = {};
+
+	assert_int_equal(ON(id, do_query_qp, attr), 0);
 	return attr;
+}
+
+static int do_poll(struct rdma_event_channel *channel, void *timeout_ms)
+{
+	struct pollfd file = { .fd = channel->fd, .events = POLLIN };
+
+	return poll(&file, 1, *(int *)timeout_ms) == 1 &&
+	       file.revents == POLLIN;
 }
 
 bool has_event(struct rdma_event_channel *channel, int timeout_ms)
 {
-	struct pollfd file = { .fd = channel->fd, .events = POLLIN };
+	return run_on_channel(channel, do_poll, &timeout_ms,
+			      sizeof(timeout_ms));
+}
 
-	return poll(&file, 1, timeout_ms) == 1 && file.revents == POLLIN;
+/* Returns its type. */
+static int take_event(struct rdma_event_channel *channel, void *argument)
+{
+	struct event *event = argument;
+	enum rdma_cm_event_type type;
+	struct rdma_cm_event *raw;
+
+	assert_ok(rdma_get_cm_event(channel, &raw));
+	type = raw->event;
+	*event = (struct event){ .id = for_test(raw->id),
+				 .listener = for_test(raw->listen_id),
+				 .status = raw->status,
+				 .conn = raw->param.conn,
+				 .ud = raw->param.ud };
+	if (event->conn.private_data_len)
+		memcpy(event->data, event->conn.private_data,
+		       event->conn.private_data_len);
+	assert_ok(rdma_ack_cm_event(raw));
+	return type;
 }
 
 struct event await_status(struct rdma_event_channel *channel,
 			  enum rdma_cm_event_type type, int status)
 {
-	struct rdma_cm_event *raw;
 	enum rdma_cm_event_type got;
-	struct event event;
+	struct event event = {};
 
 	if (!has_event(channel, PATIENCE_MS))
 		fail_msg("no %s", rdma_event_str(type));
-	assert_ok(rdma_get_cm_event(channel, &raw));
-	got = raw->event;
-	event = (struct event){ .id = raw->id,
-				.listener = raw->listen_id,
-				.status = raw->status,
-				.conn = raw->param.conn,
-				.ud = raw->param.ud };
-	if (event.conn.private_data_len)
-		memcpy(event.data, event.conn.private_data,
-		       event.conn.private_data_len);
-	assert_ok(rdma_ack_cm_event(raw));
+	got = run_on_channel(channel, take_event, &event, sizeof(event));
 	if (got == RDMA_CM_EVENT_CONNECT_REQUEST)
 		replace(NULL, event.id);
 	if (got != type || event.status != status)
@@ -253,8 +331,8 @@ struct rdma_cm_id *call(union address address, enum rdma_port_space space)
 
 struct pair routed_pair(enum rdma_port_space space)
 {
-	struct pair pair = { .listener = listen_on(local_address(AF_INET),
-						   space, 0) };
+	struct pair pair = { .listener =
+				     listen_on(server_address(), space, 0) };
 
 	pair.client = route_to(address_of(pair.listener), space);
 	add_qp(pair.client);
@@ -300,19 +378,55 @@ struct ibv_wc await_completion(struct ibv_cq *cq)
 	return wc;
 }
 
+static int post_receive(struct rdma_cm_id *id, void *size)
+{
+	memset(arrived, 0, sizeof(arrived));
+	sink = rdma_reg_msgs(id, arrived, *(size_t *)size);
+	assert_non_null(sink);
+	return rdma_post_recv(id, NULL, arrived, sink->length, sink);
+}
+
+void expect_message(struct rdma_cm_id *id, size_t size)
+{
+	assert_true(size <= sizeof(arrived));
+	assert_ok(ON(id, post_receive, size));
+}
+
+static int check_message(struct rdma_cm_id *id, void *argument)
+{
+	struct ibv_wc *wc = argument;
+
+	fill_pattern();
+	*wc = await_completion(id->qp->recv_cq);
+	assert_int_equal(wc->status, 0);
+	assert_memory_equal(arrived + sink->length - sizeof(pattern), pattern,
+			    sizeof(pattern));
+	return rdma_dereg_mr(sink);
+}
+
+struct ibv_wc await_message(struct rdma_cm_id *id)
+{
+	struct ibv_wc wc = {};
+
+	assert_ok(ON(id, check_message, wc));
+	return wc;
+}
+
+static int send_pattern(struct rdma_cm_id *id, void *unused)
+{
+	struct ibv_mr *source = rdma_reg_msgs(id, pattern, sizeof(pattern));
+
+	fill_pattern();
+	assert_non_null(source);
+	assert_ok(
+		rdma_post_send(id, NULL, pattern, sizeof(pattern), source, 0));
+	assert_int_equal(await_completion(id->qp->send_cq).status, 0);
+	return rdma_dereg_mr(source);
+}
+
 void assert_carries(struct rdma_cm_id *from, struct rdma_cm_id *to)
 {
-	uint8_t arrived[sizeof(pattern)] = {};
-	struct ibv_mr *source = rdma_reg_msgs(from, pattern, sizeof(pattern));
-	struct ibv_mr *sink = rdma_reg_msgs(to, arrived, sizeof(arrived));
-
-	assert_true(source && sink);
-	assert_ok(rdma_post_recv(to, NULL, arrived, sizeof(arrived), sink));
-	assert_ok(rdma_post_send(from, NULL, pattern, sizeof(pattern), source,
-				 0));
-	assert_int_equal(await_completion(from->qp->send_cq).status, 0);
-	assert_int_equal(await_completion(to->qp->recv_cq).status, 0);
-	assert_memory_equal(arrived, pattern, sizeof(pattern));
-	assert_ok(rdma_dereg_mr(source));
-	assert_ok(rdma_dereg_mr(sink));
+	expect_message(to, sizeof(pattern));
+	assert_ok(run_on(from, send_pattern, NULL, 0));
+	await_message(to);
 }

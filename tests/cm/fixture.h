@@ -2,6 +2,10 @@
 /*
  * The fixture of the rdma_cm suite, which holds for Linux as for embedded mode.
  * MFHCA_TEST_ADDRESS and MFHCA_TEST_ADDRESS6 name two addresses of one port.
+ *
+ * Under tests/wire/rig.py the server's channel and its ids are on another
+ * fabric. A test may then read such an id and its QP's number, and give it to
+ * the functions here and to the calls that far.c wraps.
  */
 #ifndef MFHCA_TESTS_CM_FIXTURE_H
 #define MFHCA_TESTS_CM_FIXTURE_H
@@ -17,6 +21,8 @@
 #include <cmocka.h>
 #include <infiniband/ib.h>
 #include <rdma/rdma_verbs.h>
+
+#include "../support/wire/far.h"
 
 #define PATIENCE_MS 30000 /* for what must happen */
 #define QUIET_MS    50 /* for what must not */
@@ -61,6 +67,8 @@ int tear_down(void **state);
 
 union address parse_address(const char *text);
 union address local_address(int family);
+/* Where a server can listen. */
+union address server_address(void);
 /* The next IPv4 address, which must be in the subnet and silent. */
 union address neighbour(void);
 /* With its port. */
@@ -78,7 +86,7 @@ void add_qp(struct rdma_cm_id *id);
 bool on_ethernet(struct rdma_cm_id *id);
 /* The GID that RoCE gives an IP address. */
 union ibv_gid mapped_gid(union address address);
-struct ibv_qp_attr query_qp(struct ibv_qp *qp);
+struct ibv_qp_attr query_qp(struct rdma_cm_id *id);
 
 bool has_event(struct rdma_event_channel *channel, int timeout_ms);
 struct event await_status(struct rdma_event_channel *channel,
@@ -103,7 +111,31 @@ struct pair connected_pair(void);
 void complete_connection(struct pair *pair);
 
 struct ibv_wc await_completion(struct ibv_cq *cq);
+/* Posts a receive of @size bytes. A process can have only one at a time. */
+void expect_message(struct rdma_cm_id *id, size_t size);
+/* The message must end with the pattern. */
+struct ibv_wc await_message(struct rdma_cm_id *id);
 /* Sends a message, and checks that it arrives. */
 void assert_carries(struct rdma_cm_id *from, struct rdma_cm_id *to);
+
+/* far.c */
+
+/* These run @action in the owner's process, on a copy of @argument that comes
+ * back. */
+typedef int id_action(struct rdma_cm_id *id, void *argument);
+typedef int channel_action(struct rdma_event_channel *channel, void *argument);
+int run_on(struct rdma_cm_id *id, id_action *action, void *argument,
+	   size_t size);
+int run_on_channel(struct rdma_event_channel *channel, channel_action *action,
+		   void *argument, size_t size);
+#define ON(id, action, argument) \
+	run_on(id, action, &(argument), sizeof(argument))
+
+struct rdma_event_channel *open_far_channel(void);
+void close_far_channel(void);
+/* For an action: the id as the test is to see it, and that it is about to go.
+ */
+struct rdma_cm_id *for_test(struct rdma_cm_id *id);
+void forget_id(struct rdma_cm_id *id);
 
 #endif

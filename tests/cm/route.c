@@ -234,9 +234,9 @@ static void a_program_may_bring_its_own_path(void **state)
 	pair.server = await(server_channel, CONNECT_REQUEST).id;
 	add_qp(pair.server);
 	complete_connection(&pair);
-	assert_int_equal(query_qp(pair.client->qp).path_mtu, IBV_MTU_512);
-	assert_int_equal(query_qp(pair.server->qp).path_mtu, IBV_MTU_512);
-	assert_int_equal(query_qp(pair.server->qp).timeout, 20);
+	assert_int_equal(query_qp(pair.client).path_mtu, IBV_MTU_512);
+	assert_int_equal(query_qp(pair.server).path_mtu, IBV_MTU_512);
+	assert_int_equal(query_qp(pair.server).timeout, 20);
 	assert_carries(pair.client, pair.server);
 }
 

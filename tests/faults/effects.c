@@ -235,7 +235,7 @@ static void a_connection_outlasts_a_short_pull(void **state)
 	{                                                      \
 #test, test, set_up, clear_and_tear_down, NULL \
 	}
-#define APART(test)                                              \
+#define CASE_APART(test)                                         \
 	{                                                        \
 #test, test, set_up, clear_and_tear_down, &apart \
 	}
@@ -243,10 +243,10 @@ static void a_connection_outlasts_a_short_pull(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		APART(a_remote_error_fails_both_ends_at_the_nth_match),
+		CASE_APART(a_remote_error_fails_both_ends_at_the_nth_match),
 		CASE(a_local_error_spares_the_peer_and_other_qps),
-		APART(a_datagram_cannot_get_an_answer_but_can_be_lost),
-		APART(a_lost_request_is_sent_again_after_its_timeout),
+		CASE_APART(a_datagram_cannot_get_an_answer_but_can_be_lost),
+		CASE_APART(a_lost_request_is_sent_again_after_its_timeout),
 		CASE(a_delay_keeps_the_order),
 		CASE(an_event_flushes_its_qp),
 		CASE(a_broken_cq_takes_its_qp_along),

@@ -12,8 +12,6 @@
 #define SIZE	 (8 * PAGE)
 #define WRITABLE (PROT_READ | PROT_WRITE)
 
-#define APART(test) RUN_AS(#test, test, &apart)
-
 /* These are filled with @value. A block is page-aligned. */
 uint8_t *new_block(size_t size, uint8_t value);
 uint8_t *new_mapping(void *hint, size_t size, uint8_t value);

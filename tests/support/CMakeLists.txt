@@ -1,7 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+add_library(wire_far STATIC wire/far.c)
+target_link_libraries(wire_far PUBLIC PkgConfig::CMOCKA)
+
 add_library(verbs_fixture STATIC verbs/ends.c verbs/seccomp.c
   verbs/traffic.c)
-target_link_libraries(verbs_fixture PUBLIC
+target_link_libraries(verbs_fixture PUBLIC wire_far
   PkgConfig::CMOCKA PkgConfig::IBVERBS Threads::Threads)
 
 foreach(part heard stepping)

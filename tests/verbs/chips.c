@@ -159,7 +159,7 @@ static void every_operation_crosses_between_the_cards(void **state)
 			move_data(IBV_WR_RDMA_READ, size);
 		}
 		add_remotely();
-		for (int type = IBV_QPT_UC; type <= IBV_QPT_UD; type++) {
+		for (int type = IBV_QPT_UC; type <= UP_TO(IBV_QPT_UD); type++) {
 			open_across(run % 2, type, run / 2);
 			expect_traffic(a);
 		}

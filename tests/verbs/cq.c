@@ -450,7 +450,7 @@ int main(void)
 		TEST(a_cq_holds_what_it_says_and_overruns_after),
 		TEST(destroying_a_qp_removes_its_completions_alone),
 		TEST(resizing_keeps_order_at_every_position),
-		TEST(resizing_loses_nothing_while_a_peer_sends),
+		APART(resizing_loses_nothing_while_a_peer_sends),
 		ALSO_APART(each_arm_gives_one_event),
 		TEST(a_completion_between_poll_and_arm_is_not_missed),
 		ALSO_APART(a_solicited_arm_waits_for_the_bit_or_an_error),

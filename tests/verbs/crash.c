@@ -1,9 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* Processes that die, stop or exec, and what the others see of it. */
-#include <sched.h>
-#include <signal.h>
-#include <sys/wait.h>
-
 #include "../support/verbs/fixture.h"
 
 static void connect_to_a_child(void)
@@ -13,7 +9,8 @@ static void connect_to_a_child(void)
 	a = open_end();
 	b = open_end(.apart = true);
 	attr = path_to(a, b);
-	attr.timeout = 10;
+	/* Across a wire, even a live peer may have to wait for a processor. */
+	attr.timeout = on_wire ? 14 : 10;
 	bring_up(a, attr, IBV_QPS_RTS);
 	bring_up(b, path_to(b, a), IBV_QPS_RTS);
 	expect_traffic(a);
@@ -54,7 +51,7 @@ static void a_peer_that_has_execed_exhausts_the_retries(void **state)
 	post(a, IBV_WR_RDMA_WRITE, 1, 1000, 8);
 	expect_send_error(a, 1, IBV_WC_RETRY_EXC_ERR);
 	assert_untouched(b, 1000, 8);
-	assert_int_equal(waitpid(b->pid, NULL, WNOHANG), 0);
+	assert_true(process_state(b) && process_state(b) != 'Z');
 	kill_end(b);
 }
 
@@ -62,19 +59,18 @@ static void a_stopped_peer_can_still_be_reached(void **state)
 {
 	connect_to_a_child();
 	receive(b, 1, 0, 8);
-	assert_int_equal(kill(b->pid, SIGSTOP), 0);
-	assert_int_equal(waitpid(b->pid, NULL, WUNTRACED), b->pid);
+	stop_end(b);
 	fill(a, 0, 8, 7);
 	post(a, IBV_WR_SEND, 2, 0, 8);
 	post(a, IBV_WR_RDMA_READ, 3, 0, 8);
 	expect_sent(a, 2);
 	expect_done(a, 3, IBV_WR_RDMA_READ, 8);
 	assert_filled(a, 0, 8, 7);
-	assert_int_equal(kill(b->pid, SIGCONT), 0);
+	continue_end(b);
 	expect_received(b, 1, 8);
 }
 
-#define VICTIMS	 60
+#define VICTIMS	 (on_wire && !getenv("MFHCA_TEST_FULL") ? 6 : 60)
 #define RECEIVES 63
 #define SLOT	 16384
 
@@ -153,7 +149,7 @@ static void serve_until(struct end *sender, unsigned long count, bool repost)
 	while (sender->peer->count < count) {
 		assert_true(now_ms() < deadline);
 		if (!serve_one(repost))
-			sched_yield();
+			relax();
 	}
 }
 
@@ -203,10 +199,10 @@ static void killed_senders_lose_and_repeat_no_receive(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		TEST(a_killed_peer_exhausts_the_retries),
-		TEST(a_peer_that_has_execed_exhausts_the_retries),
-		TEST(a_stopped_peer_can_still_be_reached),
-		TEST(killed_senders_lose_and_repeat_no_receive),
+		APART(a_killed_peer_exhausts_the_retries),
+		APART(a_peer_that_has_execed_exhausts_the_retries),
+		APART(a_stopped_peer_can_still_be_reached),
+		APART(killed_senders_lose_and_repeat_no_receive),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

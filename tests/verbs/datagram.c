@@ -1,11 +1,27 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* UD, with its route headers, its keys and multicast. */
+#include <netinet/ip.h>
+
 #include "../support/verbs/fixture.h"
 
 #define GROUP_LID     0xc001
 #define MULTICAST_QPN 0xffffff
 
-static const union ibv_gid group = { .raw = { 0xff, 0x12, [15] = 1 } };
+#define IPV4_IN_GID 12
+
+static bool is_ipv4(const union ibv_gid *gid)
+{
+	return IN6_IS_ADDR_V4MAPPED((const struct in6_addr *)gid);
+}
+
+static union ibv_gid group_for(const struct end *end)
+{
+	if (is_ipv4(&end->gid))
+		return (union ibv_gid){
+			.raw = { [10] = 0xff, 0xff, 239, 1, 2, 3 }
+		};
+	return (union ibv_gid){ .raw = { 0xff, 0x12, [15] = 1 } };
+}
 
 static size_t mtu_of(struct end *end)
 {
@@ -22,17 +38,38 @@ static void route_globally(struct end *from, union ibv_gid gid, uint16_t lid)
 		.dgid = gid,
 		.flow_label = 0xabcde,
 		.traffic_class = 0x5c,
+		.sgid_index = from->gid_index,
 		.hop_limit = 9,
 	};
 	bring_up(from, attr, IBV_QPS_RTS);
+}
+
+/* It takes the second half of the room. */
+static void assert_ipv4_header(struct end *end, const union ibv_gid *to)
+{
+	const struct iphdr *ip =
+		(const void *)end->memory + GRH_SIZE - sizeof(*ip);
+
+	assert_int_equal(ip->version, 4);
+	assert_int_equal(ip->tos, 0x5c);
+	assert_int_equal(ip->protocol, IPPROTO_UDP);
+	assert_int_equal(ip->ttl, 9);
+	assert_memory_equal(&ip->saddr, &end->peer->gid.raw[IPV4_IN_GID],
+			    sizeof(ip->saddr));
+	assert_memory_equal(&ip->daddr, &to->raw[IPV4_IN_GID],
+			    sizeof(ip->daddr));
 }
 
 static void assert_route_header(struct end *end, const union ibv_gid *to)
 {
 	const struct ibv_grh *grh = (const void *)end->memory;
 
+	if (is_ipv4(to)) {
+		assert_ipv4_header(end, to);
+		return;
+	}
 	assert_int_equal(be32toh(grh->version_tclass_flow), 0x65cabcde);
-	assert_int_equal(grh->next_hdr, 0x1b);
+	assert_int_equal(grh->next_hdr, on_wire ? IPPROTO_UDP : 0x1b);
 	assert_int_equal(grh->hop_limit, 9);
 	assert_memory_equal(&grh->sgid, &end->peer->gid, sizeof(*to));
 	assert_memory_equal(&grh->dgid, to, sizeof(*to));
@@ -91,9 +128,13 @@ static void a_datagram_that_has_nowhere_to_go_is_dropped(void **state)
 	expect_drop(work);
 
 	attr = path_to(a, b);
-	attr.ah_attr.dlid = 0xbeef;
+	mislead(&attr.ah_attr);
 	bring_up(a, attr, IBV_QPS_RTS);
 	expect_drop(work_for(a, IBV_WR_SEND, 4, 0, 8));
+	/* A fabric has one port on the wire, and its GID is its only address.
+	 */
+	if (on_wire)
+		return;
 	/* The right card, but not the port that the QP is on. */
 	attr.ah_attr.dlid = open_end(.port = 2)->lid;
 	bring_up(a, attr, IBV_QPS_RTS);
@@ -129,9 +170,10 @@ static void a_burst_loses_only_what_finds_no_receive(void **state)
 static void a_route_header_tells_the_way_back(void **state)
 {
 	struct ibv_wc wc = { .wc_flags = IBV_WC_GRH, .sl = SL };
+	const uint8_t port = on_wire ? 1 : 2;
 
-	a = open_end(.type = IBV_QPT_UD, .port = 2);
-	b = open_end(.type = IBV_QPT_UD, .device = 1, .port = 2,
+	a = open_end(.type = IBV_QPT_UD, .port = port);
+	b = open_end(.type = IBV_QPT_UD, .device = 1, .port = port,
 		     .apart = apart);
 	connect_ends(a, b);
 	route_globally(b, a->gid, a->lid);
@@ -144,7 +186,7 @@ static void a_route_header_tells_the_way_back(void **state)
 
 	assert_int_equal(ibv_destroy_ah(a->ah), 0);
 	wc.slid = b->lid;
-	a->ah = ibv_create_ah_from_wc(a->pd, &wc, (void *)a->memory, 2);
+	a->ah = ibv_create_ah_from_wc(a->pd, &wc, (void *)a->memory, port);
 	assert_non_null(a->ah);
 	receive(b, 3, 0, 200);
 	post(a, IBV_WR_SEND, 4, 0, 8);
@@ -166,6 +208,8 @@ static void a_connection_can_be_routed_globally(void **state)
 
 static void a_wrong_qkey_is_dropped_and_counted(void **state)
 {
+	/* As in Linux, an Ethernet port does not report the counter. */
+	const uint32_t counted = !on_wire;
 	uint32_t before;
 	struct work work;
 
@@ -175,13 +219,13 @@ static void a_wrong_qkey_is_dropped_and_counted(void **state)
 	work = work_for(a, IBV_WR_SEND, 2, 0, 8);
 	work.wr.wr.ud.remote_qkey = QKEY + 1;
 	expect_drop(work);
-	assert_int_equal(port_of(b).qkey_viol_cntr, before + 1);
+	assert_int_equal(port_of(b).qkey_viol_cntr, before + counted);
 
 	/* The top bit asks for the sending QP's own key. */
 	work.wr.wr.ud.remote_qkey = 0x80000000;
 	post_work(a, work);
 	expect_received(b, 1, 8);
-	assert_int_equal(port_of(b).qkey_viol_cntr, before + 1);
+	assert_int_equal(port_of(b).qkey_viol_cntr, before + counted);
 }
 
 static void a_wrong_pkey_is_dropped_and_counted(void **state)
@@ -216,11 +260,15 @@ static void a_wrong_pkey_is_dropped_and_counted(void **state)
 
 static int attach(struct end *end, void *unused)
 {
+	const union ibv_gid group = group_for(end);
+
 	return ibv_attach_mcast(end->qp, &group, GROUP_LID);
 }
 
 static int detach(struct end *end, void *unused)
 {
+	const union ibv_gid group = group_for(end);
+
 	return ibv_detach_mcast(end->qp, &group, GROUP_LID);
 }
 
@@ -229,6 +277,7 @@ static void expect_copies(struct end **members, size_t count,
 			  unsigned int joined)
 {
 	struct work work = work_for(a, IBV_WR_SEND, 1, 500, 300);
+	const union ibv_gid group = group_for(a);
 
 	work.wr.wr.ud.remote_qpn = MULTICAST_QPN;
 	fill(a, 500, 300, joined);
@@ -259,7 +308,7 @@ static void each_member_of_a_group_gets_one_copy(void **state)
 	}
 	/* The sender is a member too, and the third joins twice. */
 	a = members[0];
-	route_globally(a, group, GROUP_LID);
+	route_globally(a, group_for(a), GROUP_LID);
 	for (size_t i = 0; i < 4; i++)
 		assert_int_equal(
 			run_on(members[i < 3 ? i : 2], attach, NULL, 0), 0);
@@ -276,7 +325,10 @@ static void each_member_of_a_group_gets_one_copy(void **state)
 
 static void only_datagram_qps_join_and_only_groups(void **state)
 {
+	union ibv_gid group;
+
 	a = open_end();
+	group = group_for(a);
 	b = open_end(.type = IBV_QPT_UD);
 	connect_ends(a, a);
 	connect_ends(b, b);
@@ -287,7 +339,10 @@ static void only_datagram_qps_join_and_only_groups(void **state)
 
 static void a_group_is_joined_with_one_lid(void **state)
 {
+	union ibv_gid group;
+
 	a = open_end(.type = IBV_QPT_UD);
+	group = group_for(a);
 	connect_ends(a, a);
 	assert_int_equal(attach(a, NULL), 0);
 	assert_int_equal(attach(a, NULL), 0);
@@ -300,15 +355,16 @@ static void a_group_is_joined_with_one_lid(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		ALSO_APART(datagrams_land_behind_room_for_a_route_header),
+		ALSO_LOSSLESS(datagrams_land_behind_room_for_a_route_header),
 		TEST(a_datagram_over_the_mtu_is_a_length_error),
-		ALSO_APART(a_datagram_that_has_nowhere_to_go_is_dropped),
-		ALSO_APART(a_burst_loses_only_what_finds_no_receive),
-		ALSO_APART(a_route_header_tells_the_way_back),
+		ALSO_LOSSLESS(a_datagram_that_has_nowhere_to_go_is_dropped),
+		ALSO_LOSSLESS(a_burst_loses_only_what_finds_no_receive),
+		ALSO_LOSSLESS(a_route_header_tells_the_way_back),
 		ALSO_APART(a_connection_can_be_routed_globally),
-		ALSO_APART(a_wrong_qkey_is_dropped_and_counted),
-		ALSO_APART(a_wrong_pkey_is_dropped_and_counted),
-		ALSO_APART(each_member_of_a_group_gets_one_copy),
+		ALSO_LOSSLESS(a_wrong_qkey_is_dropped_and_counted),
+		/* An Ethernet port has one P_Key. */
+		ALSO_ON_ONE_HOST(a_wrong_pkey_is_dropped_and_counted),
+		ALSO_LOSSLESS(each_member_of_a_group_gets_one_copy),
 		TEST(only_datagram_qps_join_and_only_groups),
 		TEST(a_group_is_joined_with_one_lid),
 	};

@@ -236,15 +236,18 @@ static void an_extended_cq_tells_every_field(void **state)
 		assert_int_equal(cq->wr_id, 1);
 		assert_int_equal(cq->status, IBV_WC_SUCCESS);
 		assert_int_equal(ibv_wc_read_opcode(cq), IBV_WC_RECV);
-		assert_int_equal(ibv_wc_read_wc_flags(cq), IBV_WC_WITH_IMM);
+		assert_int_equal(ibv_wc_read_wc_flags(cq),
+				 IBV_WC_WITH_IMM | (on_wire ? IBV_WC_GRH : 0));
 		assert_int_equal(ibv_wc_read_vendor_err(cq), 0);
 		assert_int_equal(ibv_wc_read_byte_len(cq), GRH_SIZE + 33);
 		assert_int_equal(be32toh(ibv_wc_read_imm_data(cq)), IMMEDIATE);
 		assert_int_equal(ibv_wc_read_qp_num(cq), a->qpn);
 		assert_int_equal(ibv_wc_read_src_qp(cq), b->qpn);
-		assert_int_equal(ibv_wc_read_slid(cq), b->lid);
-		assert_int_equal(ibv_wc_read_sl(cq), SL);
-		assert_int_equal(ibv_wc_read_dlid_path_bits(cq), 0);
+		if (!on_wire) {
+			assert_int_equal(ibv_wc_read_slid(cq), b->lid);
+			assert_int_equal(ibv_wc_read_sl(cq), SL);
+			assert_int_equal(ibv_wc_read_dlid_path_bits(cq), 0);
+		}
 		assert_filled(a, GRH_SIZE, 33, 1);
 		assert_int_equal(ibv_next_poll(cq), ENOENT);
 		move_to(a, IBV_QPS_ERR);
@@ -398,7 +401,7 @@ int main(void)
 		TEST(a_datagrams_address_and_data_come_in_any_order),
 		TEST(inline_pieces_arrive_joined),
 		TEST(a_batch_that_fails_or_is_aborted_posts_nothing),
-		ALSO_APART(an_extended_cq_tells_every_field),
+		ALSO_LOSSLESS(an_extended_cq_tells_every_field),
 		ALSO_APART(queues_work_in_a_thread_domain_and_keep_it_busy),
 		TEST(a_parent_domains_allocators_may_serve_defer_or_refuse),
 		TEST(what_the_device_lacks_is_not_supported),

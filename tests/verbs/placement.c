@@ -7,10 +7,11 @@
 
 #include "../support/verbs/fixture.h"
 
-#define WORD   sizeof(uint64_t)
-#define PAGE   4096
-#define SIZE   (36 * PAGE)
-#define ROUNDS (getenv("MFHCA_TEST_FULL") ? 100000 : 1500)
+#define WORD sizeof(uint64_t)
+#define PAGE 4096
+#define SIZE (36 * PAGE)
+#define ROUNDS \
+	((getenv("MFHCA_TEST_FULL") ? 100000 : 1500) / (on_wire ? 25 : 1))
 
 enum kind {
 	BLOCK,
@@ -32,11 +33,13 @@ struct shape {
 };
 
 /* For the other processes. */
-static struct {
+struct target {
 	uint64_t address;
 	uint32_t rkey;
 	struct shape shape;
-} * target;
+};
+
+#define target ((struct target *)common)
 
 static void *allocate(void)
 {
@@ -360,15 +363,11 @@ static void an_atomic_does_not_undo_a_write(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		TEST(every_alignment_and_list_moves_the_right_bytes),
-		TEST(a_write_is_placed_in_order_and_in_whole_words),
-		TEST(a_read_fetches_whole_words),
-		TEST(an_atomic_does_not_undo_a_write),
+		APART(every_alignment_and_list_moves_the_right_bytes),
+		APART(a_write_is_placed_in_order_and_in_whole_words),
+		APART(a_read_fetches_whole_words),
+		APART(an_atomic_does_not_undo_a_write),
 	};
 
-	target = mmap(NULL, sizeof(*target), PROT_READ | PROT_WRITE,
-		      MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-	if (target == MAP_FAILED)
-		return 1;
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

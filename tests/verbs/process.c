@@ -218,7 +218,7 @@ int main(void)
 		TEST(threads_can_share_every_queue),
 		TEST(threads_that_churn_qps_never_see_a_poll_error),
 		ALSO_APART(a_child_may_close_exit_or_exec_without_harm),
-		TEST(data_goes_to_the_parents_memory_after_a_fork),
+		APART(data_goes_to_the_parents_memory_after_a_fork),
 		TEST(a_copy_of_the_command_descriptor_is_as_good),
 	};
 

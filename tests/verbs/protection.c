@@ -299,13 +299,14 @@ int main(void)
 		TEST(sending_needs_no_rights),
 		ALSO_APART(a_bad_scatter_entry_fails_both_sides),
 		ALSO_APART(a_message_longer_than_its_receive_fails_both_sides),
-		ALSO_APART(uc_drops_a_bad_write_without_a_word),
-		ALSO_APART(only_the_receiver_learns_of_a_long_uc_message),
-		ALSO_APART(a_long_datagram_is_dropped_and_leaves_the_receive),
+		ALSO_LOSSLESS(uc_drops_a_bad_write_without_a_word),
+		ALSO_LOSSLESS(only_the_receiver_learns_of_a_long_uc_message),
+		ALSO_LOSSLESS(
+			a_long_datagram_is_dropped_and_leaves_the_receive),
 		ALSO_APART(
 			a_bad_write_of_one_packet_fails_the_receive_it_takes),
 		ALSO_APART(a_longer_bad_write_fails_before_it_takes_a_receive),
-		ALSO_APART(a_bad_write_on_uc_leaves_the_receive),
+		ALSO_LOSSLESS(a_bad_write_on_uc_leaves_the_receive),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -14,7 +14,8 @@ static uint64_t *word_at(struct end *end, size_t offset)
 static void move_data(enum ibv_wr_opcode opcode, struct end *from,
 		      struct end *to)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(sizes); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(sizes) && must_arrive(a, sizes[i]);
+	     i++) {
 		fill(from, 0, sizes[i] + 64, i);
 		memset(to->memory, 0, sizes[i] + 64);
 		post(a, opcode, i, 5, sizes[i]);
@@ -28,10 +29,11 @@ static void move_data(enum ibv_wr_opcode opcode, struct end *from,
 
 static void writes_of_every_size_land_exactly(void **state)
 {
-	pair(.size = 4 * MIB);
-	move_data(IBV_WR_RDMA_WRITE, a, b);
-	pair(.size = 4 * MIB, .type = IBV_QPT_UC);
-	move_data(IBV_WR_RDMA_WRITE, a, b);
+	for (enum ibv_qp_type type = IBV_QPT_RC; type <= UP_TO(IBV_QPT_UC);
+	     type++) {
+		pair(.size = 4 * MIB, .type = type);
+		move_data(IBV_WR_RDMA_WRITE, a, b);
+	}
 }
 
 static void reads_of_every_size_land_exactly(void **state)
@@ -102,7 +104,8 @@ static void a_write_with_immediate_uses_up_one_receive(void **state)
 	for (int run = 0; run < 4; run++) {
 		size_t size = run % 3 ? 5000 : 8;
 
-		pair(.type = run & 1 ? IBV_QPT_UC : IBV_QPT_RC, .srq = run & 2);
+		pair(.type = run & 1 ? UP_TO(IBV_QPT_UC) : IBV_QPT_RC,
+		     .srq = run & 2);
 		fill(a, 100, size, run);
 		receive(b, 1, 0, 4);
 		receive(b, 2, 0, 4);
@@ -269,7 +272,7 @@ int main(void)
 		ALSO_APART(a_region_is_addressed_by_its_iova),
 		ALSO_APART(atomics_return_the_old_value_in_host_order),
 		ALSO_APART(a_responses_lkey_is_first_used_when_it_comes),
-		TEST(atomics_from_several_processes_do_not_interleave),
+		APART(atomics_from_several_processes_do_not_interleave),
 		ALSO_APART(
 			a_fenced_send_carries_what_the_read_before_it_fetched),
 	};

@@ -54,7 +54,9 @@ static void a_wrong_lid_or_qpn_exhausts_the_retries(void **state)
 		open_and_listen();
 		attr = impatient_path();
 		if (flaw == 0)
-			attr.ah_attr.dlid = 0xbeef;
+			mislead(&attr.ah_attr);
+		else if (flaw == 1 && on_wire)
+			attr.ah_attr.grh.dgid = a->gid;
 		else if (flaw == 1)
 			attr.ah_attr.dlid = open_end(.port = 2)->lid;
 		else if (flaw == 2)

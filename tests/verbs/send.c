@@ -4,8 +4,6 @@
 
 #define MIB (1 << 20)
 
-static const enum ibv_qp_type types[] = { IBV_QPT_RC, IBV_QPT_UC };
-
 static void send_one(enum ibv_wr_opcode opcode, size_t size)
 {
 	fill(a, 1, size, size);
@@ -21,9 +19,10 @@ static void send_one(enum ibv_wr_opcode opcode, size_t size)
 
 static void messages_of_every_size_arrive_whole(void **state)
 {
-	for (size_t t = 0; t < ARRAY_SIZE(types); t++) {
-		pair(.type = types[t], .size = 5 * MIB);
-		for (size_t size = 1; size <= 4 * MIB;
+	for (enum ibv_qp_type type = IBV_QPT_RC; type <= UP_TO(IBV_QPT_UC);
+	     type++) {
+		pair(.type = type, .size = 5 * MIB);
+		for (size_t size = 1; size <= 4 * MIB && must_arrive(a, size);
 		     size *= size < 65536 ? 2 : 8)
 			for (size_t near = size - 1; near <= size + 1; near++)
 				send_one(near % 3 ? IBV_WR_SEND :
@@ -218,9 +217,10 @@ int main(void)
 		TEST(a_qp_can_signal_every_request),
 		ALSO_APART(a_long_list_of_mixed_sizes_arrives_in_order),
 		TEST(counters_wrap_at_sixteen_bits),
-		ALSO_APART(every_port_of_every_card_reaches_every_other),
+		/* A fabric has one port on the wire. */
+		ALSO_ON_ONE_HOST(every_port_of_every_card_reaches_every_other),
 		TEST(a_qp_can_talk_to_itself),
-		ALSO_APART(uc_drops_what_finds_no_receive_and_carries_on),
+		ALSO_LOSSLESS(uc_drops_what_finds_no_receive_and_carries_on),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -45,8 +45,11 @@ static void qps_take_receives_in_the_order_posted(void **state)
 {
 	struct end *senders[3];
 
-	for (enum ibv_qp_type type = IBV_QPT_RC; type <= IBV_QPT_UD; type++) {
+	for (enum ibv_qp_type type = IBV_QPT_RC; type <= UP_TO(IBV_QPT_UD);
+	     type++) {
 		size_t skip = type == IBV_QPT_UD ? GRH_SIZE : 0;
+		/* A datagram must fit the wire's smaller MTU. */
+		size_t step = on_wire && skip ? 10 : 20;
 
 		b = open_end(.type = type, .srq = true, .apart = apart);
 		for (size_t i = 0; i < 3; i++) {
@@ -58,11 +61,11 @@ static void qps_take_receives_in_the_order_posted(void **state)
 			for (uint64_t n = id; n < id + 5; n++)
 				receive(b, n, n % 5 * 4096, 4096);
 			for (uint64_t n = id; n < id + 5; n++)
-				send_from(senders[n % 3], n * 20);
+				send_from(senders[n % 3], n * step);
 			for (uint64_t n = id; n < id + 5; n++) {
 				expect_received(senders[n % 3]->peer, n,
-						n * 20);
-				assert_filled(b, n % 5 * 4096 + skip, n * 20,
+						n * step);
+				assert_filled(b, n % 5 * 4096 + skip, n * step,
 					      n % 3);
 			}
 		}

@@ -340,15 +340,16 @@ static void a_small_ping_pong_makes_no_system_call(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		TEST(a_later_write_is_not_overwritten),
-		TEST(a_later_read_or_atomic_sees_the_message),
-		TEST(a_later_large_send_is_not_overwritten),
-		TEST(a_message_lands_before_its_region_goes_and_not_again),
-		TEST(nothing_lands_once_its_qp_is_destroyed_or_reset),
-		TEST(a_message_outlives_its_sender_and_an_error),
-		TEST(shareable_memory_has_a_message_before_any_poll),
-		TEST(a_message_lands_before_any_news_of_its_qp_and_not_again),
-		TEST(nothing_lands_in_the_next_owner_of_a_freed_buffer),
+		APART(a_later_write_is_not_overwritten),
+		APART(a_later_read_or_atomic_sees_the_message),
+		APART(a_later_large_send_is_not_overwritten),
+		APART(a_message_lands_before_its_region_goes_and_not_again),
+		APART(nothing_lands_once_its_qp_is_destroyed_or_reset),
+		APART(a_message_outlives_its_sender_and_an_error),
+		APART(shareable_memory_has_a_message_before_any_poll),
+		APART(a_message_lands_before_any_news_of_its_qp_and_not_again),
+		APART(nothing_lands_in_the_next_owner_of_a_freed_buffer),
+		/* Not across a wire, which takes system calls. */
 		TEST(a_small_ping_pong_makes_no_system_call),
 	};
 

@@ -99,7 +99,8 @@ static void receives_start_in_init_and_sends_in_rts(void **state)
 
 static void the_first_packet_in_rtr_announces_the_connection(void **state)
 {
-	for (enum ibv_qp_type type = IBV_QPT_RC; type <= IBV_QPT_UC; type++) {
+	for (enum ibv_qp_type type = IBV_QPT_RC; type <= UP_TO(IBV_QPT_UC);
+	     type++) {
 		open_pair(.type = type);
 		bring_up(a, path_to(a, b), IBV_QPS_RTS);
 		bring_up(b, path_to(b, a), IBV_QPS_RTR);
@@ -220,7 +221,8 @@ static void a_reset_forgets_all_work_and_the_qp_can_be_used_again(void **state)
 
 static void a_drained_qp_holds_its_sends_but_still_receives(void **state)
 {
-	for (enum ibv_qp_type type = IBV_QPT_RC; type <= IBV_QPT_UD; type++) {
+	for (enum ibv_qp_type type = IBV_QPT_RC; type <= UP_TO(IBV_QPT_UD);
+	     type++) {
 		pair(.type = type);
 		start_draining(a);
 		expect_event(a, IBV_EVENT_SQ_DRAINED);
@@ -314,7 +316,7 @@ int main(void)
 		ALSO_APART(a_drained_qp_holds_its_sends_but_still_receives),
 		TEST(a_drained_qp_can_change_its_port),
 		ALSO_APART(draining_waits_for_the_send_that_has_started),
-		ALSO_APART(an_unreliable_qp_recovers_from_a_send_error),
+		ALSO_LOSSLESS(an_unreliable_qp_recovers_from_a_send_error),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -205,8 +205,10 @@ static void a_member_can_block_its_own_multicasts(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		ALSO_APART(a_program_can_move_a_connection_to_its_other_path),
-		ALSO_APART(a_dead_path_gives_way_to_the_other),
+		/* These two need a second port, and a wire has one. */
+		ALSO_ON_ONE_HOST(
+			a_program_can_move_a_connection_to_its_other_path),
+		ALSO_ON_ONE_HOST(a_dead_path_gives_way_to_the_other),
 		TEST(packets_can_hold_4096_bytes),
 		TEST(a_request_can_have_32_sges_or_512_inline_bytes),
 		TEST(a_member_can_block_its_own_multicasts),

@@ -328,7 +328,11 @@ static void expect_failure(struct end *end)
 	assert_int_equal(wc.wr_id, 8);
 	assert_int_not_equal(wc.status, IBV_WC_SUCCESS);
 	assert_int_not_equal(wc.status, IBV_WC_WR_FLUSH_ERR);
-	assert_int_not_equal(wc.status, IBV_WC_RETRY_EXC_ERR);
+	/* The NAK may be lost. */
+	if (is_lossy && wc.status == IBV_WC_RETRY_EXC_ERR)
+		expect_state(end->peer, IBV_QPS_ERR);
+	else
+		assert_int_not_equal(wc.status, IBV_WC_RETRY_EXC_ERR);
 }
 
 static void nothing_else_can_be_invalidated(void **state)
@@ -448,11 +452,11 @@ int main(void)
 		TEST(a_window_cannot_be_bound_across_domains),
 		TEST(a_region_outlasts_the_windows_on_it),
 		ALSO_APART(a_type_1_window_is_rebound_and_unbound_by_binding),
-		TEST(a_type_2_window_belongs_to_the_qp_that_bound_it),
+		ALSO_APART(a_type_2_window_belongs_to_the_qp_that_bound_it),
 		TEST(a_type_2_window_must_be_invalidated_between_binds),
 		ALSO_APART(a_type_2_window_can_be_addressed_from_zero),
 		ALSO_APART(either_side_can_invalidate_a_type_2_window),
-		TEST(nothing_else_can_be_invalidated),
+		ALSO_APART(nothing_else_can_be_invalidated),
 		TEST(the_new_interface_binds_and_invalidates),
 		TEST(a_window_needs_a_type_and_keeps_its_domain_busy),
 		TEST(a_process_may_die_with_windows_bound),

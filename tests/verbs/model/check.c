@@ -70,6 +70,8 @@ static void take_turn(struct end *end)
 		change_state(end);
 	compare_completions(end);
 	compare_completions(end->peer);
+	settle(end);
+	side_of(end)->has_sent = false;
 	compare_the_rest(end);
 	compare_the_rest(end->peer);
 	states_seen |= 1U << side_of(end)->state;
@@ -123,8 +125,10 @@ static void the_device_follows_the_rules(void **state)
 
 	statuses_seen = states_seen = 0;
 	for (size_t run = 0; run < 2 * ARRAY_SIZE(types); run++) {
-		a = open_end(.type = types[run / 2], .size = MEMORY);
-		b = open_end(.type = types[run / 2], .size = MEMORY,
+		const enum ibv_qp_type type = UP_TO(types[run / 2]);
+
+		a = open_end(.type = type, .size = MEMORY);
+		b = open_end(.type = type, .size = MEMORY,
 			     .device = pick(3) > 0, .srq = run % 2,
 			     .apart = apart);
 		extend(a);
@@ -153,6 +157,6 @@ int main(void)
 	};
 
 	printf("MFHCA_SEED=%ld\n", seed);
-	start_turns(seed);
+	srand48(seed);
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

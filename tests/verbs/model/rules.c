@@ -223,6 +223,19 @@ bool is_decided(const struct side *side, const struct work *work)
 	/* Which of two faults is found first, and whether an unused SGE is. */
 	if (faults & (faults - 1))
 		return false;
+	/* Ethernet may drop a datagram that is too long, and report nothing. */
+	if (on_wire && faults == OVER_MTU)
+		return false;
+	/* Only its last packet is refused, and the peer stays in mid-message.
+	 */
+	if (on_wire && faults == NO_RECEIVE && side->type == IBV_QPT_RC &&
+	    work->wr.opcode == IBV_WR_RDMA_WRITE_WITH_IMM &&
+	    length_of(work) > PATH_MTU)
+		return false;
+	/* If the NAK is lost, so are the ACKs that it stood for. */
+	if (is_lossy && side->has_sent &&
+	    faults & (FORBIDDEN | REMOTE_KEY | RECEIVE_KEY | RECEIVE_SHORT))
+		return false;
 	if (faults == RECEIVE_KEY)
 		return length_of(work) && receive->wr.num_sge == 1;
 	/* Whether the refused request uses up a receive. */
@@ -444,6 +457,7 @@ void apply_send(struct side *side, const struct work *work)
 				   work->wr.opcode, length_of(work) };
 	unsigned int fault = faults_of(side, work);
 
+	side->has_sent = true;
 	if (side->state == IBV_QPS_RTS) {
 		outcome.status = status_for(side, fault);
 		if (fault) {

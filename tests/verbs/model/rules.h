@@ -34,6 +34,7 @@ struct side {
 	enum ibv_qp_type type;
 	enum ibv_qp_state state;
 	bool shares_receives, has_heard;
+	bool has_sent; /* in this turn */
 	unsigned int access, max_inline, max_sges, max_receives, mtu;
 	struct grant grants[2];
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
-#include <sys/mman.h>
+#include <assert.h>
 
 #include "turns.h"
 
@@ -18,18 +18,13 @@ uint64_t next_id;
 static struct side sides[2];
 /* Requests that are still to be posted. It is shared with the ends' processes.
  */
-static struct list {
+struct list {
 	struct work works[MOST_SENDS + 1];
 	unsigned int count, accepted;
-} * list;
+};
 
-void start_turns(long seed)
-{
-	srand48(seed);
-	list = mmap(NULL, sizeof(*list), PROT_READ | PROT_WRITE,
-		    MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-	assert_true(list != MAP_FAILED);
-}
+#define list ((struct list *)common)
+static_assert(sizeof(*list) <= COMMON_SIZE, "the list must fit");
 
 uint32_t pick(uint32_t bound)
 {
@@ -274,8 +269,9 @@ static struct ibv_qp_attr attributes_of(struct end *end, enum ibv_qp_state to)
 	attr.qp_state = to;
 	attr.rnr_retry = 0;
 	attr.min_rnr_timer = 1;
-	attr.timeout = 8;
-	attr.retry_cnt = 1;
+	/* Across a wire, an answer that does come may take its time. */
+	attr.timeout = on_wire ? 14 : 8;
+	attr.retry_cnt = on_wire ? 7 : 1;
 	if (to == IBV_QPS_RTR && peers >= IBV_QPS_RTS)
 		attr.rq_psn = query(end->peer).sq_psn;
 	if (to == IBV_QPS_RTS && peers >= IBV_QPS_RTR)

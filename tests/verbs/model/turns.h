@@ -10,8 +10,6 @@
 
 extern uint64_t next_id;
 
-/* Call before any end is opened. */
-void start_turns(long seed);
 uint32_t pick(uint32_t bound);
 struct side *side_of(struct end *end);
 
