@@ -273,7 +273,7 @@ int command_run(const struct options *options, char **operands)
 	const bool is_nested = outer && *outer;
 	struct installation installation;
 	struct fabric_place place;
-	struct lease lease;
+	struct lease lease = {};
 	char path[PATH_MAX];
 	int socket, error;
 	__u64 size;

@@ -43,7 +43,7 @@ target_link_options(fuzz_vfio PRIVATE LINKER:--wrap=munmap)
 add_fuzz_target(requests 5000 mfhca_ucma mfhca_rdma)
 target_sources(fuzz_requests PRIVATE rdma_cm.c uverbs.c)
 target_link_options(fuzz_requests PRIVATE
-  LINKER:--wrap=getifaddrs,--wrap=freeifaddrs,--wrap=card_violation
+  LINKER:--wrap=netns_route,--wrap=card_violation
   LINKER:--wrap=read_jiffies)
 if(TEST fuzz_requests)
   add_test(NAME fuzz_requests_on_ethernet COMMAND fuzz_requests 3000)

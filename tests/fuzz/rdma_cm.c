@@ -1,13 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* What librdmacm writes to its channels. No address is ever put to a network.
  */
-#include <ifaddrs.h>
-#include <net/if.h>
+#include <netinet/in.h>
 #include <stdlib.h>
 
 #include <linux/jiffies.h>
 
-#include "netns/netns.h"
 #include "cm/ucma/internal.h"
 #include "mad/worker.h"
 #include "requests.h"
@@ -27,34 +25,43 @@ static struct ucma_file *files[FILES];
 static unsigned long now;
 
 typeof(read_jiffies) __wrap_read_jiffies;
-typeof(getifaddrs) __wrap_getifaddrs;
-typeof(freeifaddrs) __wrap_freeifaddrs;
+typeof(netns_route) __wrap_netns_route;
 
 unsigned long __wrap_read_jiffies(void)
 {
 	return now;
 }
 
-/* One interface, whatever the machine has. */
-int __wrap_getifaddrs(struct ifaddrs **all)
+/* One interface and its /24, whatever the machine has. */
+int __wrap_netns_route(const struct netns *netns, const struct in6_addr *source,
+		       const struct in6_addr *destination, unsigned int scope,
+		       struct netns_route *route)
 {
-	static struct sockaddr_in own, mask;
-	static struct ifaddrs interface = {
-		.ifa_name = "eth0",
-		.ifa_flags = IFF_UP,
-		.ifa_addr = (struct sockaddr *)&own,
-		.ifa_netmask = (struct sockaddr *)&mask,
-	};
+	const struct netns_address *own = netns->addresses;
 
-	own.sin_family = mask.sin_family = AF_INET;
-	own.sin_addr.s_addr = htonl(OWN_ADDRESS);
-	mask.sin_addr.s_addr = htonl(IN_CLASSC_NET);
-	*all = &interface;
-	return 0;
+	*route = (struct netns_route){ .source = own->ip,
+				       .next_hop = *destination,
+				       .ifindex = own->ifindex };
+	return memcmp(destination, &own->ip, sizeof(own->ip) - 1) ?
+		       -ENETUNREACH :
+		       0;
 }
 
-void __wrap_freeifaddrs(struct ifaddrs *all)
+void rdma_cm_set_up(struct ib_device *device)
 {
+	static struct netns_address own = { .ifindex = 1 };
+	const struct in6_addr ips[] = { ip_from_ipv4(htonl(OWN_ADDRESS)),
+					ip_from_ipv4(htonl(INADDR_LOOPBACK)),
+					in6addr_loopback };
+	struct ib_gid_attr gids[ARRAY_SIZE(ips)] = {};
+
+	own.ip = ips[0];
+	netns_own.addresses = &own;
+	netns_own.address_count = 1;
+	for (size_t i = 0; i < ARRAY_SIZE(ips); i++)
+		memcpy(&gids[i].gid, &ips[i], sizeof(ips[i]));
+	if (rdma_protocol_roce(device, 1))
+		embedded_set_addresses(device, gids, ARRAY_SIZE(gids));
 }
 
 static void set_readable(void *cookie, bool readable)
@@ -63,7 +70,6 @@ static void set_readable(void *cookie, bool readable)
 
 void rdma_cm_begin(void)
 {
-	srandom(1);
 	for (int i = 0; i < FILES; i++)
 		files[i] = ucma_open(&netns_own, set_readable, NULL);
 }

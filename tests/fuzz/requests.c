@@ -106,6 +106,7 @@ void target_set_up(void)
 {
 	assert_int_equal(watch_init(), 0);
 	start_cards(!strcmp(getenv("MFHCA_TEST_LINK") ?: "", "ethernet"));
+	rdma_cm_set_up(devices[0]);
 	assert_int_equal(mad_start(devices, card_count), 0);
 	assert_int_equal(ucma_start(devices, card_count), 0);
 	card_caller = (struct card_caller){ fabric_switch(fabric), CLIENT };

@@ -23,6 +23,8 @@ void uverbs_end(void);
 void uverbs_add_seeds(uint8_t variant, struct ib_device *device);
 
 /* rdma_cm.c */
+/* Gives the host its addresses. */
+void rdma_cm_set_up(struct ib_device *device);
 void rdma_cm_begin(void);
 bool rdma_cm_step(struct bytes bytes);
 /* Lets the time pass until the next timer has run. */

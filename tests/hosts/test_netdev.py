@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
-"""--netdev: what it takes, which fabric it names, and the port that it gives."""
+"""--netdev: what it takes, which fabric it names, and its port."""
 import json
 import subprocess
 import sys
