@@ -165,6 +165,8 @@ struct card_switch *card_switch_create(void *memory, struct card_host *host,
 struct card_switch *card_switch_join(void *memory, struct card_host *host);
 /* Before a driver runs. Fails unless every card can have Ethernet ports. */
 bool card_switch_use_ethernet(struct card_switch *sw);
+/* Multicast goes to every port, whatever a subnet manager puts in the table. */
+void card_switch_flood_multicast(struct card_switch *sw);
 /* Before a driver runs. Tells the GUIDs from those of other switches' cards. */
 void card_switch_set_serial(struct card_switch *sw, __u32 serial);
 void card_switch_leave(struct card_switch *sw);

@@ -112,7 +112,7 @@ struct card_switch_state {
 	struct card_port ports[1 + CARD_SWITCH_PORTS];
 	struct mfhca_smp info; /* SwitchInfo */
 	__u64 traps;
-	bool routes_multicast;
+	bool routes_multicast, always_floods;
 	__u32 multicast[CARD_MULTICAST_LIDS]; /* a bit for each port */
 	/* By LID: port ^ CARD_NO_ROUTE. */
 	__u8 routes[MFHCA_FIRST_MULTICAST_LID];

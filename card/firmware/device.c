@@ -63,6 +63,11 @@ bool card_switch_use_ethernet(struct card_switch *sw)
 	return true;
 }
 
+void card_switch_flood_multicast(struct card_switch *sw)
+{
+	sw->state->always_floods = true;
+}
+
 void card_switch_set_serial(struct card_switch *sw, __u32 serial)
 {
 	for (unsigned int i = 0; i < sw->count; i++) {

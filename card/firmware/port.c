@@ -89,6 +89,8 @@ void port_init_switch(struct card_switch *sw)
 		  port_node_guid(DEFAULT_SERIAL, 0), CAPABILITY_SYSTEM_GUID);
 	set_link_limits(&ports[0], CARD_QDR, CARD_MTU_4096);
 	ports[0].state = MFHCA_PORT_ACTIVE;
+	switch_set_route(sw->state, ports[0].lid, 0);
+	MFHCA_SET(&sw->state->info, MFHCA_SWITCH_LINEAR_TOP, ports[0].lid);
 	for (unsigned int switch_port = 1;
 	     switch_port <= sw->count * CARD_PORTS; switch_port++) {
 		const struct card_firmware_image *image =

@@ -16,6 +16,7 @@
 #define NODE_CHANNEL_ADAPTER 1
 #define NODE_SWITCH	     2
 #define PHYS_POLLING	     2
+#define PHYS_DISABLED	     3
 #define PHYS_LINK_UP	     5
 
 /* The port with the node's address: a card's receiving one, or port 0. */
@@ -66,8 +67,9 @@ static unsigned int set_port_info(const struct agent *agent,
 	struct mfhca_smp *info = &port->info;
 	bool has_address = agent->card || !port->switch_port;
 
-	/* A port has one LID. */
+	/* A port has one LID, and cannot be disabled. */
 	if (!may_enter(port, state) ||
+	    MFHCA_GET(smp, MFHCA_PORT_PHYS_STATE) == PHYS_DISABLED ||
 	    (has_address &&
 	     (MFHCA_GET(smp, MFHCA_PORT_LMC) ||
 	      MFHCA_GET(smp, MFHCA_PORT_LID) >= MFHCA_FIRST_MULTICAST_LID)))

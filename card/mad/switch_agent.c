@@ -3,9 +3,7 @@
 #include "agent.h"
 #include "card/engine/batch.h"
 
-#define MOST_HOPS 63
-
-/* Routes that are directed from end to end; one switch needs no others. */
+/* A route may start with a part that goes by LID, up to the switch. */
 static void follow_directed_route(const struct agent *agent,
 				  struct mfhca_smp *smp)
 {
@@ -13,13 +11,16 @@ static void follow_directed_route(const struct agent *agent,
 	__u8 *homeward = (__u8 *)MFHCA_AT(smp, MFHCA_SMP_RETURN_PATH);
 	unsigned int hops = MFHCA_GET(smp, MFHCA_SMP_HOP_COUNT);
 	unsigned int hop = MFHCA_GET(smp, MFHCA_SMP_HOP_POINTER);
+	__u16 source = MFHCA_GET(smp, MFHCA_SMP_DR_SLID);
+	bool returning = MFHCA_GET(smp, MFHCA_SMP_RETURNING);
+	/* The hop at which the directed part has its first node. */
+	unsigned int first = source && source < MFHCA_FIRST_MULTICAST_LID ? 0 :
+									    1;
 	unsigned int switch_port;
 
-	if (!hop || hop > hops || hops > MOST_HOPS)
+	if (hop < first + returning || hop > hops || hops > MFHCA_SMP_MOST_HOPS)
 		return;
-	if (MFHCA_GET(smp, MFHCA_SMP_RETURNING)) {
-		if (hop == 1)
-			return;
+	if (returning) {
 		switch_port = homeward[--hop];
 	} else if (hop < hops) {
 		homeward[hop] = agent->local_port;
@@ -32,8 +33,8 @@ static void follow_directed_route(const struct agent *agent,
 		MFHCA_SET(smp, MFHCA_SMP_RETURNING, 1);
 	}
 	MFHCA_SET(smp, MFHCA_SMP_HOP_POINTER, hop);
-	switch_send_mad(agent->sw, smp, MFHCA_QP0, MFHCA_PERMISSIVE_LID,
-			switch_port);
+	switch_send_mad(agent->sw, smp, MFHCA_QP0,
+			hop ? MFHCA_PERMISSIVE_LID : source, switch_port);
 }
 
 /* Takes a datagram from a QP0 or QP1 that is for the switch itself. */
@@ -53,10 +54,13 @@ void switch_manage(struct card_switch *sw, unsigned int switch_port,
 		return;
 
 	class = MFHCA_GET(&mad, MFHCA_SMP_CLASS);
-	if (message->address.dlid == MFHCA_PERMISSIVE_LID) {
-		if (message->on_vl15 && class == MFHCA_SMP_CLASS_DIRECTED)
+	if (class == MFHCA_SMP_CLASS_DIRECTED) {
+		/* What comes by LID has not started on its directed part. */
+		if (message->on_vl15 &&
+		    (message->address.dlid == MFHCA_PERMISSIVE_LID) ==
+			    !!MFHCA_GET(&mad, MFHCA_SMP_HOP_POINTER))
 			follow_directed_route(&agent, &mad);
-	} else if (class != MFHCA_SMP_CLASS_DIRECTED &&
+	} else if (message->address.dlid != MFHCA_PERMISSIVE_LID &&
 		   message->on_vl15 == (class == MFHCA_SMP_CLASS_LID_ROUTED) &&
 		   agent_answer(&agent, &mad)) {
 		switch_send_mad(sw, &mad, qpn, message->slid, 0);

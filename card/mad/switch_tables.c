@@ -54,7 +54,7 @@ static unsigned int multicast_table(struct card_switch_state *state,
 
 	if (block >= CARD_MULTICAST_LIDS / count || shift > CARD_SWITCH_PORTS)
 		return MFHCA_SMP_BAD_VALUE;
-	state->routes_multicast |= sets;
+	state->routes_multicast |= sets && !state->always_floods;
 	for (size_t i = 0; i < count; i++) {
 		__u32 *switch_ports = &state->multicast[block * count + i];
 

@@ -36,13 +36,18 @@ static int open_node(struct daemon *daemon, struct request *request)
 	struct host *host;
 	int fd;
 
-	if (node != NODE_CM && node >= daemon->config->options.cards)
+	if (node > NODE_LAST ||
+	    (node < NODE_CM && node >= daemon->config->options.cards))
 		return -ENOENT;
 	host = host_enter(request);
 	if (!host)
 		return -ENOMEM;
-	fd = node == NODE_CM ? cm_file_open(host) :
-			       device_file_open(daemon, node, host);
+	if (node >= NODE_UMAD)
+		fd = umad_file_open(daemon, node, host);
+	else if (node == NODE_CM)
+		fd = cm_file_open(host);
+	else
+		fd = device_file_open(daemon, node, host);
 	if (fd < 0)
 		host_leave(host);
 	return fd;

@@ -3,11 +3,7 @@
  * Open rdma_cm files. A program holds the reading end of a pipe for each, which
  * has bytes in it while events wait.
  */
-#include <fcntl.h>
-#include <limits.h>
 #include <stdlib.h>
-#include <sys/ioctl.h>
-#include <unistd.h>
 
 #include "cm/ucma/ucma.h"
 #include "internal.h"
@@ -21,33 +17,6 @@ struct cm_file {
 /* Held through each command, as one may name any other file. */
 static pthread_mutex_t files_mutex = PTHREAD_MUTEX_INITIALIZER;
 static LIST_HEAD(, cm_file) files;
-
-/* A reading end that stayed open would hide the program's close(). */
-static void drain(int pipe)
-{
-	char bytes[PIPE_BUF];
-	int unread, reader;
-
-	if (ioctl(pipe, FIONREAD, &unread) || !unread)
-		return;
-	reader = reopen(pipe, O_RDONLY | O_NONBLOCK);
-	if (reader < 0)
-		return;
-	while (read(reader, bytes, sizeof(bytes)) == sizeof(bytes))
-		;
-	close(reader);
-}
-
-/* A full pipe is readable already. */
-static void set_readable(void *cookie, bool readable)
-{
-	const struct cm_file *file = cookie;
-
-	if (readable)
-		(void)!write(file->open.watch.fd, "", 1);
-	else
-		drain(file->open.watch.fd);
-}
 
 static void release_locked(struct cm_file *file)
 {
@@ -141,7 +110,8 @@ int cm_file_open(struct host *host)
 
 	if (!file)
 		return fd;
-	file->ucma = ucma_open(host->netns, set_readable, file);
+	file->ucma =
+		ucma_open(host->netns, open_file_set_readable, &file->open);
 	if (!file->ucma)
 		goto err_free;
 	fd = open_file_start(&file->open, &ops, NODE_CM, host);

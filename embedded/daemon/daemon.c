@@ -8,6 +8,7 @@
 
 #include "cm/ucma/ucma.h"
 #include "internal.h"
+#include "mad/mad.h"
 #include "mad/worker.h"
 #include "rdma/event_file.h"
 
@@ -93,6 +94,12 @@ static int prepare_process(void)
 	return err ?: users_start();
 }
 
+static void follow_port(struct ib_device *device, u32 port, bool tables)
+{
+	sysfs_update_port(device, port, tables);
+	ucma_follow_hosts();
+}
+
 static int start_management(void)
 {
 	const unsigned int cards = this.config->options.cards;
@@ -103,6 +110,7 @@ static int start_management(void)
 	err = ucma_start(this.devices, cards);
 	if (err)
 		goto err_stop_mad;
+	mad_follow_ports(follow_port);
 	err = mad_start_worker();
 	if (err)
 		goto err_stop_ucma;

@@ -206,12 +206,20 @@ int open_file_start(struct open_file *file, const struct open_file_ops *ops,
 		    unsigned int node, struct host *host);
 /* Asks the kernel, as the main thread may not have heard of the close yet. */
 bool open_file_is_closed(const struct open_file *file);
+/* Adds a byte to the pipe, or takes all out. */
+void open_file_set_readable(void *open_file, bool readable);
 int open_file_serve(struct request *request);
 
 /* cm_file.c, device_file.c */
 int cm_file_open(struct host *host);
 int device_file_open(struct daemon *daemon, unsigned int card,
 		     struct host *host);
+
+/* issm_file.c, umad_file.c. The second opens nodes of both kinds. */
+int issm_file_open(struct ib_device *device, u32 port, unsigned int node,
+		   struct host *host);
+int umad_file_open(const struct daemon *daemon, unsigned int node,
+		   struct host *host);
 
 /* client.c. Serves a connection in a thread of its own. */
 void client_admit(struct daemon *daemon, int socket);

@@ -4,8 +4,10 @@
  * the writing end here shows its last close, however it was duplicated.
  */
 #include <fcntl.h>
+#include <limits.h>
 #include <poll.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "internal.h"
@@ -103,6 +105,33 @@ err_close:
 bool open_file_is_closed(const struct open_file *file)
 {
 	return poll(&(struct pollfd){ .fd = file->watch.fd }, 1, 0) > 0;
+}
+
+/* A reading end that stayed open would hide the program's close(). */
+static void drain(int pipe)
+{
+	char bytes[PIPE_BUF];
+	int unread, reader;
+
+	if (ioctl(pipe, FIONREAD, &unread) || !unread)
+		return;
+	reader = reopen(pipe, O_RDONLY | O_NONBLOCK);
+	if (reader < 0)
+		return;
+	while (read(reader, bytes, sizeof(bytes)) == sizeof(bytes))
+		;
+	close(reader);
+}
+
+/* A full pipe is readable already. */
+void open_file_set_readable(void *open_file, bool readable)
+{
+	const struct open_file *file = open_file;
+
+	if (readable)
+		(void)!write(file->watch.fd, &(u8){ READABLE_BYTE }, 1);
+	else
+		drain(file->watch.fd);
 }
 
 int open_file_serve(struct request *request)

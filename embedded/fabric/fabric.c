@@ -349,6 +349,8 @@ static int start(struct fabric *fabric, const struct fabric_config *config)
 		return errno;
 	fabric->bus.sw = fabric->sw;
 	fabric->bus.shuns_views = true;
+	/* rdma_cm joins its groups without telling a subnet manager. */
+	card_switch_flood_multicast(fabric->sw);
 	if (config->is_wired)
 		card_switch_set_serial(fabric->sw, serial);
 	if (config->ethernet && !card_switch_use_ethernet(fabric->sw))

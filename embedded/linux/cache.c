@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
-/* With no subnet manager, a port's P_Keys and GID never change. */
+/* A port's P_Keys and GID. The MAD layer reads them again after a change. */
 #include <rdma/ib_cache.h>
 
 int ib_cache_update(struct ib_device *device, u32 port)

@@ -120,7 +120,7 @@ struct ib_device *embedded_probe(struct fabric *fabric, unsigned int card)
 	struct mfhca_profile profile = mfhca_default_profile;
 
 	profile.ethernet = true;
-	/* QP1 alone, as no subnet manager runs here. */
+	/* QP1 alone, as QP0 comes only when a program asks for it. */
 	profile.mad_qps = 1;
 	profile.eq_entries = EQ_ENTRIES;
 	/* A command may wait for a process that is stopped in a debugger. */

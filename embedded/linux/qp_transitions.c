@@ -18,28 +18,28 @@ enum transition {
 	IN_SQD = 1 << 8,
 };
 
-#define RC  BIT(IB_QPT_RC)
-#define UC  BIT(IB_QPT_UC)
-#define UD  BIT(IB_QPT_UD)
-#define GSI BIT(IB_QPT_GSI)
+#define RC	BIT(IB_QPT_RC)
+#define UC	BIT(IB_QPT_UC)
+#define UD	BIT(IB_QPT_UD)
+#define SPECIAL (BIT(IB_QPT_SMI) | BIT(IB_QPT_GSI))
 /* Each end of XRC has one half of RC. */
 #define REQUESTERS (RC | BIT(IB_QPT_XRC_INI))
 #define RESPONDERS (RC | BIT(IB_QPT_XRC_TGT))
 #define RELIABLE   (REQUESTERS | RESPONDERS)
 #define CONNECTED  (RELIABLE | UC)
-#define ALL	   (CONNECTED | UD | GSI)
+#define ALL	   (CONNECTED | UD | SPECIAL)
 
 static const struct rule {
 	unsigned int attributes, types;
 	unsigned int needed_by, allowed_in; /* transitions */
 } rules[] = {
 	{ IB_QP_CUR_STATE, ALL, 0, TO_RTS | RESUME },
-	{ IB_QP_CUR_STATE, UC | UD | GSI, 0, RECOVER },
+	{ IB_QP_CUR_STATE, UC | UD | SPECIAL, 0, RECOVER },
 	{ IB_QP_EN_SQD_ASYNC_NOTIFY, ALL, 0, DRAIN },
 	{ IB_QP_PKEY_INDEX, ALL, TO_INIT, IN_INIT | TO_RTR | IN_SQD },
-	{ IB_QP_PORT, ALL & ~GSI, TO_INIT, IN_INIT },
+	{ IB_QP_PORT, ALL & ~SPECIAL, TO_INIT, IN_INIT },
 	{ IB_QP_PORT, RELIABLE, 0, IN_SQD },
-	{ IB_QP_QKEY, UD | GSI, TO_INIT,
+	{ IB_QP_QKEY, UD | SPECIAL, TO_INIT,
 	  IN_INIT | TO_RTR | TO_RTS | RESUME | RECOVER | IN_SQD },
 	{ IB_QP_ACCESS_FLAGS, CONNECTED, TO_INIT,
 	  IN_INIT | TO_RTR | TO_RTS | RESUME | IN_SQD },

@@ -1,24 +1,28 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
 /*
- * Stands in for Linux's MAD layer. It owns QP1 of every port, gives each MAD
- * that comes to the driver or to an agent, and repeats requests that get no
- * answer. Callers hold mad_lock(), and so do the functions that it calls back.
+ * Stands in for Linux's MAD layer. It owns QP0 and QP1 of every port, gives
+ * each MAD that comes to the driver or to an agent, and repeats requests that
+ * get no answer. Callers hold mad_lock(), and so do the functions that it calls
+ * back.
  */
 #ifndef MFHCA_EMBEDDED_MAD_MAD_H
 #define MFHCA_EMBEDDED_MAD_MAD_H
 
-#include "qp1.h"
+#include "agent.h"
 #include "timer.h"
 
-/* Takes the MADs of one class, version and method, from all ports. */
-struct mad_agent {
-	u8 mgmt_class, class_version, method;
-	void (*receive)(const struct mad_receive *received);
-	LIST_ENTRY(mad_agent) link;
-};
-
-void mad_register_agent(struct mad_agent *agent);
-void mad_unregister_agent(struct mad_agent *agent);
+/* Before the first SMP: has every InfiniBand port open its QP0, to answer. */
+int mad_open_subnet(void);
+/* Checks what a program has given, and finds the source GID. */
+int mad_check_address(struct mad_address *to);
+/* Sets or clears a port's IsSM capability. */
+int mad_mark_manager(struct ib_device *device, u32 port, bool is_manager);
+/*
+ * @follow hears of a port that may have changed, before the subnet manager that
+ * changed it has its answer. @tables are its P_Keys and GIDs.
+ */
+void mad_follow_ports(void (*follow)(struct ib_device *device, u32 port,
+				     bool tables));
 
 /* Queues a copy, so nothing is called back. A failure is the same as a loss. */
 void mad_send(const struct mad_address *to, const struct ib_mad *mad);

@@ -6,7 +6,7 @@
 
 #include "qp1.h"
 
-#define COMPLETIONS	(QP1_SENDS + QP1_RECEIVES)
+#define COMPLETIONS	(2 * (QP1_SENDS + QP1_RECEIVES))
 #define REPLY_HOP_LIMIT 255
 
 /* A work request's id is the index of its buffer. */
@@ -18,12 +18,7 @@ struct buffers {
 	} receives[QP1_RECEIVES];
 };
 
-struct qp1 {
-	struct ib_device *device;
-	u32 port;
-	struct ib_pd *pd;
-	struct ib_mr *dma_mr; /* on a chip that has no key for bus addresses */
-	struct ib_cq *cq;
+struct special_qp {
 	struct ib_qp *qp;
 	struct buffers *buffers;
 	dma_addr_t bus;
@@ -33,26 +28,35 @@ struct qp1 {
 	struct ib_ah *ahs[QP1_SENDS];
 };
 
-static struct ib_sge sge_of(const struct qp1 *qp1, const void *buffer,
+struct qp1 {
+	struct ib_device *device;
+	u32 port;
+	struct ib_pd *pd;
+	struct ib_mr *dma_mr; /* on a chip that has no key for bus addresses */
+	struct ib_cq *cq;
+	struct special_qp smi, gsi; /* QP0, if it is open, and QP1 */
+};
+
+static struct ib_sge sge_of(const struct special_qp *sqp, const void *buffer,
 			    size_t size)
 {
 	return (struct ib_sge){
-		.addr = qp1->bus + (buffer - (void *)qp1->buffers),
+		.addr = sqp->bus + (buffer - (void *)sqp->buffers),
 		.length = size,
-		.lkey = qp1->pd->local_dma_lkey,
+		.lkey = sqp->qp->pd->local_dma_lkey,
 	};
 }
 
-static int post_receive(struct qp1 *qp1, u32 index)
+static int post_receive(struct special_qp *sqp, u32 index)
 {
-	struct ib_sge sge = sge_of(qp1, &qp1->buffers->receives[index],
+	struct ib_sge sge = sge_of(sqp, &sqp->buffers->receives[index],
 				   sizeof(struct datagram));
 	const struct ib_recv_wr wr = { .wr_id = index,
 				       .sg_list = &sge,
 				       .num_sge = 1 };
 	const struct ib_recv_wr *refused;
 
-	return qp1->device->ops.post_recv(qp1->qp, &wr, &refused);
+	return sqp->qp->device->ops.post_recv(sqp->qp, &wr, &refused);
 }
 
 static struct ib_ah *create_ah(struct qp1 *qp1, struct rdma_ah_attr attr)
@@ -78,24 +82,35 @@ static void destroy_ah(struct ib_ah *ah)
 	kfree(ah);
 }
 
+int qp1_check_path(struct qp1 *qp1, const struct rdma_ah_attr *path)
+{
+	struct ib_ah *ah = create_ah(qp1, *path);
+
+	if (!ah)
+		return -EINVAL;
+	destroy_ah(ah);
+	return 0;
+}
+
 bool qp1_send(struct qp1 *qp1, const struct mad_address *to,
 	      const struct ib_mad *mad)
 {
-	u32 index = qp1->sends_posted % QP1_SENDS;
-	struct ib_mad *buffer = &qp1->buffers->sends[index];
-	struct ib_sge sge = sge_of(qp1, buffer, sizeof(*buffer));
+	struct special_qp *sqp = to->subnet ? &qp1->smi : &qp1->gsi;
+	u32 index = sqp->sends_posted % QP1_SENDS;
+	struct ib_mad *buffer = &sqp->buffers->sends[index];
+	struct ib_sge sge = sge_of(sqp, buffer, sizeof(*buffer));
 	struct ib_ud_wr wr = {
 		.wr = { .wr_id = index,
 			.opcode = IB_WR_SEND,
 			.sg_list = &sge,
 			.num_sge = 1 },
 		.remote_qpn = to->qpn,
-		.remote_qkey = MFHCA_QP1_QKEY,
+		.remote_qkey = to->subnet ? 0 : MFHCA_QP1_QKEY,
 		.pkey_index = to->pkey_index,
 	};
 	const struct ib_send_wr *refused;
 
-	if (qp1->sends_posted - qp1->sends_completed == QP1_SENDS)
+	if (sqp->sends_posted - sqp->sends_completed == QP1_SENDS)
 		return false;
 	/* The address that it was to come from has gone. */
 	if (to->ah.type == RDMA_AH_ATTR_TYPE_ROCE &&
@@ -105,18 +120,18 @@ bool qp1_send(struct qp1 *qp1, const struct mad_address *to,
 	if (!wr.ah)
 		return true;
 	*buffer = *mad;
-	if (qp1->device->ops.post_send(qp1->qp, &wr.wr, &refused)) {
+	if (qp1->device->ops.post_send(sqp->qp, &wr.wr, &refused)) {
 		destroy_ah(wr.ah);
 		return true;
 	}
-	qp1->ahs[index] = wr.ah;
-	qp1->sends_posted++;
+	sqp->ahs[index] = wr.ah;
+	sqp->sends_posted++;
 	return true;
 }
 
-static void retire_send(struct qp1 *qp1)
+static void retire_send(struct special_qp *sqp)
 {
-	destroy_ah(qp1->ahs[qp1->sends_completed++ % QP1_SENDS]);
+	destroy_ah(sqp->ahs[sqp->sends_completed++ % QP1_SENDS]);
 }
 
 static union ib_gid gid_of_ipv4(const __be32 *address)
@@ -160,10 +175,16 @@ static bool reverse_route(const struct qp1 *qp1, const struct ib_grh *header,
 	return route->sgid_attr;
 }
 
+static struct special_qp *qp_of(struct qp1 *qp1, const struct ib_wc *wc)
+{
+	return wc->qp == qp1->smi.qp ? &qp1->smi : &qp1->gsi;
+}
+
 static void hand_on(struct qp1 *qp1, const struct ib_wc *wc,
 		    void (*receive)(const struct mad_receive *))
 {
-	const struct datagram *datagram = &qp1->buffers->receives[wc->wr_id];
+	const struct datagram *datagram =
+		&qp_of(qp1, wc)->buffers->receives[wc->wr_id];
 	struct mad_receive received = {
 		.mad = &datagram->mad,
 		.wc = wc,
@@ -171,6 +192,7 @@ static void hand_on(struct qp1 *qp1, const struct ib_wc *wc,
 		.from = { .device = qp1->device,
 			  .ah = { .type = RDMA_AH_ATTR_TYPE_ROCE,
 				  .port_num = qp1->port },
+			  .subnet = wc->qp == qp1->smi.qp,
 			  .qpn = wc->src_qp,
 			  .pkey_index = wc->pkey_index },
 	};
@@ -192,13 +214,13 @@ static void hand_on(struct qp1 *qp1, const struct ib_wc *wc,
 }
 
 /* A send that fails stops the queue. Those that it flushes count as lost. */
-static void resume_sending(struct qp1 *qp1)
+static void resume_sending(struct ib_qp *qp)
 {
 	struct ib_qp_attr attr = { .qp_state = IB_QPS_RTS,
 				   .cur_qp_state = IB_QPS_SQE };
 
-	qp1->device->ops.modify_qp(qp1->qp, &attr,
-				   IB_QP_STATE | IB_QP_CUR_STATE, NULL);
+	qp->device->ops.modify_qp(qp, &attr, IB_QP_STATE | IB_QP_CUR_STATE,
+				  NULL);
 }
 
 /* A receive fails only with its device, and is then not posted again. */
@@ -213,12 +235,12 @@ bool qp1_poll(struct qp1 *qp1, void (*receive)(const struct mad_receive *))
 				    wc.status != IB_WC_WR_FLUSH_ERR;
 
 		if (!(wc.opcode & IB_WC_RECV)) {
-			retire_send(qp1);
+			retire_send(qp_of(qp1, &wc));
 			if (failed)
-				resume_sending(qp1);
+				resume_sending(wc.qp);
 		} else if (!WARN_ON(failed) && !wc.status) {
 			hand_on(qp1, &wc, receive);
-			WARN_ON(post_receive(qp1, wc.wr_id));
+			WARN_ON(post_receive(qp_of(qp1, &wc), wc.wr_id));
 		}
 	}
 	return count;
@@ -229,7 +251,7 @@ void qp1_arm(struct qp1 *qp1)
 	qp1->device->ops.req_notify_cq(qp1->cq, IB_CQ_NEXT_COMP);
 }
 
-/* Each of these four leaves in @qp1 only what it has made in full. */
+/* Each of these four leaves behind only what it has made in full. */
 static int alloc_pd(struct qp1 *qp1)
 {
 	struct ib_device *device = qp1->device;
@@ -259,12 +281,12 @@ static int alloc_pd(struct qp1 *qp1)
 	return 0;
 }
 
-static int alloc_buffers(struct qp1 *qp1)
+static int alloc_buffers(struct qp1 *qp1, struct special_qp *sqp)
 {
-	qp1->buffers = dma_alloc_coherent(qp1->device->dma_device,
-					  sizeof(*qp1->buffers), &qp1->bus,
+	sqp->buffers = dma_alloc_coherent(qp1->device->dma_device,
+					  sizeof(*sqp->buffers), &sqp->bus,
 					  GFP_KERNEL);
-	return qp1->buffers ? 0 : -ENOMEM;
+	return sqp->buffers ? 0 : -ENOMEM;
 }
 
 static int create_cq(struct qp1 *qp1,
@@ -286,10 +308,11 @@ static int create_cq(struct qp1 *qp1,
 	return err;
 }
 
-static int create_qp(struct qp1 *qp1)
+static int create_qp(struct qp1 *qp1, struct special_qp *sqp,
+		     enum ib_qp_type type)
 {
 	struct ib_qp_init_attr init = {
-		.qp_type = IB_QPT_GSI,
+		.qp_type = type,
 		.sq_sig_type = IB_SIGNAL_ALL_WR,
 		.port_num = qp1->port,
 		.cap = { QP1_SENDS, QP1_RECEIVES, 1, 1, 0 },
@@ -305,22 +328,61 @@ static int create_qp(struct qp1 *qp1)
 			      .pd = qp1->pd,
 			      .send_cq = qp1->cq,
 			      .recv_cq = qp1->cq,
-			      .qp_type = IB_QPT_GSI,
+			      .qp_type = type,
 			      .port = qp1->port };
 	err = qp1->device->ops.create_qp(qp, &init, NULL);
 	if (err)
 		kfree(qp);
 	else
-		qp1->qp = qp;
+		sqp->qp = qp;
 	return err;
 }
 
-static int move_to(struct qp1 *qp1, enum ib_qp_state state, int mask)
+static int move_to(struct ib_qp *qp, enum ib_qp_state state, int mask)
 {
-	struct ib_qp_attr attr = { .qp_state = state, .qkey = MFHCA_QP1_QKEY };
+	struct ib_qp_attr attr = { .qp_state = state,
+				   .qkey = qp->qp_type == IB_QPT_GSI ?
+						   MFHCA_QP1_QKEY :
+						   0 };
 
-	return qp1->device->ops.modify_qp(qp1->qp, &attr, IB_QP_STATE | mask,
-					  NULL);
+	return qp->device->ops.modify_qp(qp, &attr, IB_QP_STATE | mask, NULL);
+}
+
+static void close_qp(struct qp1 *qp1, struct special_qp *sqp)
+{
+	if (sqp->qp)
+		qp1->device->ops.destroy_qp(sqp->qp, NULL);
+	while (sqp->sends_completed != sqp->sends_posted)
+		retire_send(sqp);
+	if (sqp->buffers)
+		dma_free_coherent(qp1->device->dma_device,
+				  sizeof(*sqp->buffers), sqp->buffers,
+				  sqp->bus);
+	kfree(sqp->qp);
+	*sqp = (struct special_qp){};
+}
+
+static int open_qp(struct qp1 *qp1, struct special_qp *sqp,
+		   enum ib_qp_type type)
+{
+	int err = alloc_buffers(qp1, sqp);
+
+	err = err ?: create_qp(qp1, sqp, type);
+	err = err   ?:
+		      move_to(sqp->qp, IB_QPS_INIT,
+			      IB_QP_PKEY_INDEX | IB_QP_QKEY);
+	err = err ?: move_to(sqp->qp, IB_QPS_RTR, 0);
+	err = err ?: move_to(sqp->qp, IB_QPS_RTS, IB_QP_SQ_PSN);
+	for (u32 i = 0; i < QP1_RECEIVES && !err; i++)
+		err = post_receive(sqp, i);
+	if (err)
+		close_qp(qp1, sqp);
+	return err;
+}
+
+int qp1_add_qp0(struct qp1 *qp1)
+{
+	return open_qp(qp1, &qp1->smi, IB_QPT_SMI);
 }
 
 struct qp1 *qp1_open(struct ib_device *device, u32 port,
@@ -335,14 +397,8 @@ struct qp1 *qp1_open(struct ib_device *device, u32 port,
 	qp1->port = port;
 	err = ib_cache_update(device, port);
 	err = err ?: alloc_pd(qp1);
-	err = err ?: alloc_buffers(qp1);
 	err = err ?: create_cq(qp1, interrupt);
-	err = err ?: create_qp(qp1);
-	err = err ?: move_to(qp1, IB_QPS_INIT, IB_QP_PKEY_INDEX | IB_QP_QKEY);
-	err = err ?: move_to(qp1, IB_QPS_RTR, 0);
-	err = err ?: move_to(qp1, IB_QPS_RTS, IB_QP_SQ_PSN);
-	for (u32 i = 0; i < QP1_RECEIVES && !err; i++)
-		err = post_receive(qp1, i);
+	err = err ?: open_qp(qp1, &qp1->gsi, IB_QPT_GSI);
 	if (!err)
 		return qp1;
 	qp1_close(qp1);
@@ -353,21 +409,14 @@ void qp1_close(struct qp1 *qp1)
 {
 	const struct ib_device_ops *ops = &qp1->device->ops;
 
-	if (qp1->qp)
-		ops->destroy_qp(qp1->qp, NULL);
-	while (qp1->sends_completed != qp1->sends_posted)
-		retire_send(qp1);
+	close_qp(qp1, &qp1->smi);
+	close_qp(qp1, &qp1->gsi);
 	if (qp1->cq)
 		ops->destroy_cq(qp1->cq, NULL);
-	if (qp1->buffers)
-		dma_free_coherent(qp1->device->dma_device,
-				  sizeof(*qp1->buffers), qp1->buffers,
-				  qp1->bus);
 	if (qp1->dma_mr)
 		ops->dereg_mr(qp1->dma_mr, NULL);
 	if (qp1->pd)
 		ops->dealloc_pd(qp1->pd, NULL);
-	kfree(qp1->qp);
 	kfree(qp1->cq);
 	kfree(qp1->pd);
 	kfree(qp1);

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
-/* A port's QP1, driven through the same kernel verbs as Linux's MAD layer uses.
+/*
+ * A port's QP1, and the QP0 that may join it on its PD and CQ. They are driven
+ * through the same kernel verbs as Linux's MAD layer uses.
  */
 #ifndef MFHCA_EMBEDDED_MAD_QP1_H
 #define MFHCA_EMBEDDED_MAD_QP1_H
@@ -17,6 +19,7 @@ struct qp1;
 struct mad_address {
 	struct ib_device *device;
 	struct rdma_ah_attr ah; /* with sgid_attr, if it is global */
+	bool subnet; /* our end is QP0 */
 	u32 qpn;
 	u16 pkey_index;
 };
@@ -24,7 +27,7 @@ struct mad_address {
 /* It lasts until the function that is given it returns. */
 struct mad_receive {
 	const struct ib_mad *mad;
-	const struct ib_wc *wc;
+	const struct ib_wc *wc; /* NULL if it has not left the node */
 	const struct ib_grh *grh;
 	struct mad_address from;
 };
@@ -35,9 +38,12 @@ struct mad_receive {
  */
 struct qp1 *qp1_open(struct ib_device *device, u32 port,
 		     void (*interrupt)(struct ib_cq *cq, void *unused));
+/* It stays until the close, as the driver takes a port down with its QP0. */
+int qp1_add_qp0(struct qp1 *qp1);
 void qp1_close(struct qp1 *qp1);
 void qp1_arm(struct qp1 *qp1);
 
+int qp1_check_path(struct qp1 *qp1, const struct rdma_ah_attr *path);
 /* False if there is no room until the next poll. Any other failure is a loss.
  */
 bool qp1_send(struct qp1 *qp1, const struct mad_address *to,

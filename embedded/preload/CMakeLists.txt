@@ -4,9 +4,9 @@ write_versions(dlsym glob glob64 nftw nftw64 posix_spawn posix_spawnp realpath)
 
 add_library(mfhca_preload MODULE
   children.c cm.c device.c environment.c events.c fts.c ftw.c interruption.c
-  join.c leaks.c listing.c mapped_files.c mapping_probe.c maps.c open.c paths.c
+  ioctl.c join.c leaks.c listing.c mapped_files.c mapping_probe.c maps.c open.c paths.c
   populate.c procfs.c provider_hooks.c real.c redirect.c session.c status.c
-  thread.c truncate.c uverbs.c
+  thread.c truncate.c umad.c uverbs.c
   memory/allocator.c memory/blocks.c memory/fork.c memory/heap.c memory/keep.c memory/lock.c
   memory/lookup.c memory/mappings.c memory/parts.c memory/pins.c memory/range.c memory/sites.c
   memory/snapshot.c memory/unloading.c)

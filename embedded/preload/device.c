@@ -10,6 +10,8 @@
 
 #include "preload.h"
 
+#define ISSM_RETRY_US 20000
+
 /* The daemon cannot enter our network namespace, so it gets a socket there. */
 static int ask_to_open(unsigned int node, int *fd)
 {
@@ -36,6 +38,9 @@ int device_open(unsigned int node, int flags)
 {
 	int fd, error = ask_to_open(node, &fd);
 
+	/* A port has one subnet manager at a time, and the next one waits. */
+	while (error == EAGAIN && node >= NODE_ISSM && !(flags & O_NONBLOCK))
+		error = usleep(ISSM_RETRY_US) ? errno : ask_to_open(node, &fd);
 	/* libibverbs goes on to other paths, and reports their errno. */
 	if (error == EMFILE && session.joined)
 		dprintf(STDERR_FILENO, "mfhca: cannot open a device: %s\n",
@@ -47,6 +52,8 @@ int device_open(unsigned int node, int flags)
 	/* The owner goes wherever the file does; cm_command() looks at it. */
 	if (node == NODE_CM)
 		fcntl(fd, F_SETOWN, getpid());
+	if (node >= NODE_UMAD)
+		uses_umad = true;
 	if (!(flags & O_CLOEXEC))
 		fcntl(fd, F_SETFD, 0);
 	if (flags & O_NONBLOCK)
@@ -74,6 +81,8 @@ static __attribute__((noinline)) int run_command(int fd, const void *data,
 
 	if (node < 0)
 		return EBADF;
+	if (node >= NODE_UMAD)
+		return umad_write(&message, data, size);
 	if (size > sizeof(message.payload))
 		return EINVAL;
 	if (!data)

@@ -72,8 +72,25 @@ static ssize_t read_event(int fd, void *data, size_t size)
 
 EXPORT ssize_t read(int fd, void *data, size_t size)
 {
+	ssize_t got;
+
+	if (uses_umad && is_umad(fd))
+		return umad_read(fd, data, size);
 	if (size != sizeof(struct ib_uverbs_async_event_desc) &&
 	    size != sizeof(struct ib_uverbs_comp_event_desc))
-		return REAL(read)(fd, data, size);
-	return read_event(fd, data, size) ?: read_at_end(fd, data, size);
+		got = REAL(read)(fd, data, size);
+	else
+		got = read_event(fd, data, size) ?: read_at_end(fd, data, size);
+	/* A umad file that another process has opened gives itself away. */
+	if (got == 1 && *(__u8 *)data == READABLE_BYTE && is_umad(fd))
+		return umad_read(fd, data, size);
+	return got;
+}
+
+/* What read() means under _FORTIFY_SOURCE. */
+ssize_t __read_chk(int fd, void *data, size_t size, size_t room);
+EXPORT ssize_t __read_chk(int fd, void *data, size_t size, size_t room)
+{
+	return size > room ? REAL(__read_chk)(fd, data, size, room) :
+			     read(fd, data, size);
 }

@@ -7,10 +7,7 @@
  * the process uses userfaultfd.
  */
 #include <errno.h>
-#include <linux/userfaultfd.h>
-#include <stdarg.h>
 #include <stdatomic.h>
-#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -55,7 +52,7 @@ static void populate_mr(unsigned long start, unsigned long length)
 }
 
 /* No range can be given to userfaultfd before this returns, in any thread. */
-static void expect_userfaultfd(void)
+void expect_userfaultfd(void)
 {
 	static atomic_bool is_populated;
 
@@ -63,18 +60,4 @@ static void expect_userfaultfd(void)
 	if (!is_populated)
 		for_each_pinned_range(populate_mr);
 	is_populated = true;
-}
-
-EXPORT int ioctl(int fd, unsigned long request, ...)
-{
-	va_list arguments;
-	void *argument;
-
-	va_start(arguments, request);
-	argument = va_arg(arguments, void *);
-	va_end(arguments);
-	/* The kernel ignores the upper half, which an int's sign may fill. */
-	if ((unsigned int)request == UFFDIO_API)
-		expect_userfaultfd();
-	return REAL(ioctl)(fd, request, argument);
 }

@@ -176,6 +176,17 @@ bool name_descriptor(struct message *message, int fd);
 int uverbs_command(struct message *message, unsigned int card);
 int cm_command(struct message *message, int fd);
 
+/* umad.c, which serves issm too. Once a process has met either, this is set. */
+extern atomic_bool uses_umad;
+bool is_umad(int fd);
+ssize_t umad_read(int fd, void *data, size_t size);
+/* These two return 0 or a positive errno. */
+int umad_write(struct message *message, const void *data, size_t size);
+int umad_ioctl(int fd, unsigned int command, void *argument);
+
+/* populate.c */
+void expect_userfaultfd(void);
+
 /* leaks.c. @attr is NULL for a handle that is being destroyed. */
 struct ibv_ah;
 struct ibv_ah_attr;

@@ -33,7 +33,7 @@ static int attach(int cmd_fd, struct mfhca_host **result)
 	struct mfhca_host host;
 	int card = device_identify(cmd_fd, &host.file);
 	__u64 uar = 0;
-	int error = card < 0 || card == NODE_CM ?
+	int error = card < 0 || card >= NODE_CM ?
 			    ENODEV :
 			    ask(&host, REQUEST_ATTACH, &uar);
 

@@ -45,8 +45,8 @@ _Static_assert(sizeof(subtrees) == SUBTREES * sizeof(*subtrees),
 
 /* A path that enters a subtree, or names a node in one, has one of these. */
 static const char *const hints[] = {
-	"infiniband", "uverbs",	      "rdma_cm",      "pci",
-	PCI_DRIVER,   PCI_DOMAIN ":", UVERBS_NUMBERS, CM_NUMBER,
+	"infiniband", "uverbs",	  "umad",	  "issm",	  "rdma_cm",
+	"pci",	      PCI_DRIVER, PCI_DOMAIN ":", UVERBS_NUMBERS, CM_NUMBER,
 };
 
 static bool starts_with(const char *text, const char *start)

@@ -20,20 +20,13 @@ static int node_of(mode_t mode, off64_t size, time_t modified)
 	if (mark_of(mode) >= MARK_NODE)
 		return mark_of(mode) - MARK_NODE;
 	return S_ISREG(mode) && !size && modified >= NODE_FILE_TIME &&
-			       modified <= NODE_FILE_TIME + NODE_CM ?
+			       modified <= NODE_FILE_TIME + NODE_LAST ?
 		       (int)(modified - NODE_FILE_TIME) :
 		       -1;
 }
 
 #define NODE_OF(status) \
 	node_of((status)->st_mode, (status)->st_size, (status)->st_mtime)
-
-static dev_t number_of(int node)
-{
-	return node == NODE_CM ?
-		       makedev(CM_MAJOR, CM_MINOR) :
-		       makedev(UVERBS_MAJOR, UVERBS_FIRST_MINOR + node);
-}
 
 int device_identify(int fd, __u64 *file)
 {
@@ -62,7 +55,7 @@ int node_at(int at, const char *path)
 		node = result ? -1 : NODE_OF(status);        \
 		if (node >= 0) {                             \
 			status->st_mode = NODE_MODE;         \
-			status->st_rdev = number_of(node);   \
+			status->st_rdev = node_number(node); \
 		}                                            \
 		return result;                               \
 	}
@@ -152,8 +145,8 @@ EXPORT int statx(int at, const char *path, int flags, unsigned int mask,
 		       status->stx_mtime.tv_sec);
 	if (node >= 0) {
 		status->stx_mode = NODE_MODE;
-		status->stx_rdev_major = major(number_of(node));
-		status->stx_rdev_minor = minor(number_of(node));
+		status->stx_rdev_major = major(node_number(node));
+		status->stx_rdev_minor = minor(node_number(node));
 	}
 	return 0;
 }

@@ -11,6 +11,7 @@
 #include <string.h>
 #include <stddef.h>
 #include <sys/stat.h>
+#include <sys/sysmacros.h>
 #include <sys/un.h>
 
 #include "bus.h"
@@ -47,12 +48,34 @@ static inline bool goes_first(const char *variable, const char *entries)
 
 /* The device numbers of Linux's own nodes; it picks rdma_cm's minor freely. */
 #define UVERBS_MAJOR	   231
+#define UMAD_FIRST_MINOR   0
+#define ISSM_FIRST_MINOR   64
 #define UVERBS_FIRST_MINOR 192
 #define CM_MAJOR	   10
 #define CM_MINOR	   121
 
-/* A node below /dev/infiniband is a card's number, or this. */
+/* A node below /dev/infiniband is a card's number, or one of these. */
 #define NODE_CM CARD_MAX_CARDS
+/* Plus the port's number among all of the fabric's, from zero. */
+#define NODE_UMAD (NODE_CM + 1)
+#define NODE_ISSM (NODE_UMAD + CARD_MAX_CARDS * CARD_PORTS)
+#define NODE_LAST (NODE_ISSM + CARD_MAX_CARDS * CARD_PORTS - 1)
+
+static inline dev_t node_number(unsigned int node)
+{
+	if (node == NODE_CM)
+		return makedev(CM_MAJOR, CM_MINOR);
+	if (node >= NODE_ISSM)
+		return makedev(UVERBS_MAJOR,
+			       ISSM_FIRST_MINOR + node - NODE_ISSM);
+	if (node >= NODE_UMAD)
+		return makedev(UVERBS_MAJOR,
+			       UMAD_FIRST_MINOR + node - NODE_UMAD);
+	return makedev(UVERBS_MAJOR, UVERBS_FIRST_MINOR + node);
+}
+
+/* What a node's pipe holds while there is something to read. No text has it. */
+#define READABLE_BYTE 0xf9
 
 /*
  * A node in the fabric's directory is an empty file, whose modification time is
@@ -89,7 +112,7 @@ static inline int mark_of(mode_t mode)
 	const unsigned int mark = (mode & ALLPERMS) - MARKED_MODE;
 
 	return (S_ISFIFO(mode) || S_ISSOCK(mode)) &&
-			       mark <= MARK_NODE + NODE_CM ?
+			       mark <= MARK_NODE + NODE_LAST ?
 		       (int)mark :
 		       -1;
 }
@@ -169,6 +192,14 @@ enum request_type {
 	REQUEST_OPEN,
 	/* The payload is what was written; see struct command_extras. */
 	REQUEST_COMMAND,
+	/*
+	 * value: the room. Gives a MAD. One that is too long for the payload
+	 * gives EMSGSIZE, unless the request has a file to take it. A command
+	 * that is too long for the payload comes in a file too.
+	 */
+	REQUEST_UMAD_READ,
+	/* value: the ioctl. Takes and gives its argument. */
+	REQUEST_UMAD_IOCTL,
 	/* Gives the UAR. */
 	REQUEST_ATTACH,
 	/* value: the size. Gives an offset into the shared memory. */

@@ -4,10 +4,12 @@
  * files in the fabric's directory, to which the preload library redirects.
  */
 #include <fcntl.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <rdma/ib_user_mad.h>
 #include <rdma/rdma_user_cm.h>
 
 #include "embedded.h"
@@ -93,8 +95,25 @@ static void put_table(const struct directory *port_directory, const char *table,
 	leave(&directory);
 }
 
-static void add_port(const struct directory *parent, struct ib_device *device,
-		     u32 port)
+/* A reader finds the old text or the new one, and never half of either. */
+__attribute__((format(printf, 3, 4))) static void replace(
+	const struct directory *directory, const char *name, const char *format,
+	...)
+{
+	char draft[sizeof(".-2147483648")], text[NAME_SIZE];
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(text, sizeof(text), format, arguments);
+	va_end(arguments);
+	snprintf(draft, sizeof(draft), ".%d", gettid());
+	put(directory, draft, "%s", text);
+	note(directory, renameat(directory->fd, draft, directory->fd, name));
+}
+
+/* What a subnet manager may change. */
+static void put_port_info(const struct directory *directory,
+			  const struct ib_port_attr *attr)
 {
 	static const char *const states[] = { "NOP", "DOWN", "INIT", "ARMED",
 					      "ACTIVE" };
@@ -104,6 +123,21 @@ static void add_port(const struct directory *parent, struct ib_device *device,
 					     "Disabled",
 					     "PortConfigurationTraining",
 					     "LinkUp" };
+
+	replace(directory, "lid", "0x%x\n", attr->lid);
+	replace(directory, "lid_mask_count", "%d\n", attr->lmc);
+	replace(directory, "sm_lid", "0x%x\n", attr->sm_lid);
+	replace(directory, "sm_sl", "%d\n", attr->sm_sl);
+	replace(directory, "cap_mask", "0x%08x\n", attr->port_cap_flags);
+	replace(directory, "phys_state", "%d: %s\n", attr->phys_state,
+		links[attr->phys_state]);
+	replace(directory, "state", "%d: %s\n", attr->state,
+		states[attr->state]);
+}
+
+static void add_port(const struct directory *parent, struct ib_device *device,
+		     u32 port)
+{
 	/* By the bit of each; the rate is a lane's, in Gb/s. */
 	static const struct lane_speed {
 		const char *name;
@@ -127,18 +161,11 @@ static void add_port(const struct directory *parent, struct ib_device *device,
 	lanes = ib_width_enum_to_int(attr.active_width);
 
 	directory = enter(parent, "ports/%u", port);
-	put(&directory, "state", "%d: %s\n", attr.state, states[attr.state]);
-	put(&directory, "phys_state", "%d: %s\n", attr.phys_state,
-	    links[attr.phys_state]);
+	put_port_info(&directory, &attr);
 	put(&directory, "rate", "%g Gb/sec (%dX %s)\n", lanes * speed->rate,
 	    lanes, speed->name);
 	put(&directory, "link_layer", "%s\n",
 	    rdma_protocol_roce(device, port) ? "Ethernet" : "InfiniBand");
-	put(&directory, "lid", "0x%x\n", attr.lid);
-	put(&directory, "lid_mask_count", "%d\n", attr.lmc);
-	put(&directory, "sm_lid", "0x%x\n", attr.sm_lid);
-	put(&directory, "sm_sl", "%d\n", attr.sm_sl);
-	put(&directory, "cap_mask", "0x%08x\n", attr.port_cap_flags);
 	put_table(&directory, "gids", device, port, attr.gid_tbl_len,
 		  format_gid);
 	put_table(&directory, "pkeys", device, port, attr.pkey_tbl_len,
@@ -150,14 +177,6 @@ static void add_port(const struct directory *parent, struct ib_device *device,
 	leave(&directory);
 }
 
-/* A reader finds the old text or the new one, and never half of either. */
-static void replace(const struct directory *directory, const char *name,
-		    const char *text)
-{
-	put(directory, ".new", "%s", text);
-	renameat(directory->fd, ".new", directory->fd, name);
-}
-
 /* Whoever finds a new GID finds its type and its interface too. */
 static void follow_gid(const struct directory *directory,
 		       struct ib_device *device, u32 port, int index)
@@ -166,18 +185,18 @@ static void follow_gid(const struct directory *directory,
 
 	snprintf(name, sizeof(name), "gid_attrs/types/%d", index);
 	format_gid_type(device, port, index, text);
-	replace(directory, name, text);
+	replace(directory, name, "%s", text);
 
 	snprintf(name, sizeof(name), "gid_attrs/ndevs/%d", index);
 	format_interface(device, port, index, text);
 	if (IS_ERR(rdma_get_gid_attr(device, port, index)))
 		unlinkat(directory->fd, name, 0);
 	else
-		replace(directory, name, text);
+		replace(directory, name, "%s", text);
 
 	snprintf(name, sizeof(name), "gids/%d", index);
 	format_gid(device, port, index, text);
-	replace(directory, name, text);
+	replace(directory, name, "%s", text);
 }
 
 /* It lasts as long as the daemon. */
@@ -185,6 +204,43 @@ struct port_follower {
 	struct ib_event_handler handler;
 	int adapter; /* its directory */
 };
+
+static struct port_follower followers[CARD_MAX_CARDS];
+
+static void replace_table(const struct directory *directory, const char *table,
+			  struct ib_device *device, u32 port, int length,
+			  int (*format)(struct ib_device *, u32, int, char *))
+{
+	char name[NAME_SIZE], text[NAME_SIZE];
+
+	for (int i = 0; i < length && !format(device, port, i, text); i++) {
+		snprintf(name, sizeof(name), "%s/%d", table, i);
+		replace(directory, name, "%s", text);
+	}
+}
+
+void sysfs_update_port(struct ib_device *device, u32 port, bool tables)
+{
+	const struct port_follower *follower = followers;
+	struct ib_port_attr attr = {};
+	struct directory directory;
+	int error = 0;
+
+	while (follower->handler.device != device)
+		follower++;
+	if (device->ops.query_port(device, port, &attr))
+		return;
+	directory = enter(&(struct directory){ follower->adapter, &error },
+			  "ports/%u", port);
+	if (tables) {
+		replace_table(&directory, "gids", device, port,
+			      attr.gid_tbl_len, format_gid);
+		replace_table(&directory, "pkeys", device, port,
+			      attr.pkey_tbl_len, format_pkey);
+	}
+	put_port_info(&directory, &attr);
+	leave(&directory);
+}
 
 /* This runs in an interrupt, so it cannot ask the card. */
 static void follow_port(struct ib_event_handler *handler,
@@ -219,7 +275,6 @@ static void add_adapter(const struct directory *sys, const char *function,
 {
 	struct directory directory =
 		enter_class(sys, function, "infiniband", device->name);
-	static struct port_follower followers[CARD_MAX_CARDS];
 	struct port_follower *follower = &followers[index];
 	u64 firmware = device->attrs.fw_ver;
 
@@ -263,9 +318,8 @@ static struct directory enter_character_device(const struct directory *sys,
 					       const char *name,
 					       unsigned int node)
 {
-	const unsigned int major = node == NODE_CM ? CM_MAJOR : UVERBS_MAJOR;
-	const unsigned int minor = node == NODE_CM ? CM_MINOR :
-						     UVERBS_FIRST_MINOR + node;
+	const unsigned int major = major(node_number(node));
+	const unsigned int minor = minor(node_number(node));
 	struct directory device = enter_class(sys, parent, class, name);
 	char number[sizeof("4294967295:4294967295")], path[NAME_SIZE];
 
@@ -294,6 +348,37 @@ static void add_uverbs(const struct directory *sys, const char *function,
 	leave(&entry);
 }
 
+static void add_mad_node(const struct directory *sys, const char *function,
+			 struct ib_device *device, u32 port, const char *name,
+			 unsigned int node)
+{
+	struct directory entry = enter_character_device(
+		sys, function, "infiniband_mad", name, node);
+
+	put(&entry, "ibdev", "%s\n", device->name);
+	put(&entry, "port", "%u\n", port);
+	leave(&entry);
+}
+
+/* An Ethernet port has no subnet to manage. */
+static void add_umad(const struct directory *sys, const char *function,
+		     struct ib_device *device, unsigned int index)
+{
+	for (u32 port = 1; port <= device->phys_port_cnt; port++) {
+		const unsigned int number =
+			index * device->phys_port_cnt + port - 1;
+		char name[sizeof("umad4294967295")];
+
+		snprintf(name, sizeof(name), "umad%u", number);
+		add_mad_node(sys, function, device, port, name,
+			     NODE_UMAD + number);
+		snprintf(name, sizeof(name), "issm%u", number);
+		if (!rdma_protocol_roce(device, port))
+			add_mad_node(sys, function, device, port, name,
+				     NODE_ISSM + number);
+	}
+}
+
 /* What comes with the first card. Scripts find its address through net/. */
 static void add_common(const struct directory *sys, const char *function,
 		       const char *netdev)
@@ -305,6 +390,8 @@ static void add_common(const struct directory *sys, const char *function,
 	add_pci_bus(sys);
 	put(sys, "class/infiniband_verbs/abi_version", "%d\n",
 	    IB_USER_VERBS_ABI_VERSION);
+	put(sys, "class/infiniband_mad/abi_version", "%d\n",
+	    IB_USER_MAD_ABI_VERSION);
 	put(&cm, "abi_version", "%d\n", RDMA_USER_CM_ABI_VERSION);
 	leave(&interface);
 	leave(&cm);
@@ -324,6 +411,7 @@ int sysfs_add_device(int root, struct ib_device *device, unsigned int index,
 			 card_model_of(device->attrs.vendor_part_id));
 	add_adapter(&sys, function, device, index);
 	add_uverbs(&sys, function, device, index);
+	add_umad(&sys, function, device, index);
 	if (!index)
 		add_common(&sys, function, netdev);
 	leave(&sys);

@@ -45,5 +45,7 @@ int uverbs_map_uar(struct uverbs_file *file, u32 *page);
  * the interface @netdev. */
 int sysfs_add_device(int root, struct ib_device *device, unsigned int index,
 		     const char *netdev);
+/* Asks the card again. @tables are the port's P_Keys and GIDs. */
+void sysfs_update_port(struct ib_device *device, u32 port, bool tables);
 
 #endif

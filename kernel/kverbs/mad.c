@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* Management datagrams for the firmware, and the settings that it reports. */
+#include <mfhca/hw/ih_setup.h>
 #include <mfhca/hw/mad.h>
 #include <mfhca/hw/mad_ifc.h>
 #include <rdma/ib_mad.h>
@@ -159,6 +160,33 @@ static int process_mad(struct ib_device *device, int flags, u32 port,
 	return IB_MAD_RESULT_SUCCESS | IB_MAD_RESULT_REPLY;
 }
 
+static int modify_port(struct ib_device *device, u32 port, int mask,
+		       struct ib_port_modify *change)
+{
+	struct mfhca_dev *dev = to_mfhca_dev(device);
+	struct mfhca_set_port box = {};
+	struct ib_port_attr attr;
+	int err;
+
+	if (mask & ~IB_PORT_RESET_QKEY_CNTR)
+		return -EOPNOTSUPP;
+	MFHCA_SET(&box, MFHCA_SET_PORT_CLEAR_QKEY_COUNTER, !!mask);
+
+	mutex_lock(&to_kverbs(device)->management_lock);
+	err = mfhca_port_query(dev, port, &attr);
+	if (!err) {
+		attr.port_cap_flags |= change->set_port_cap_mask;
+		attr.port_cap_flags &= ~change->clr_port_cap_mask;
+		MFHCA_SET(&box, MFHCA_SET_PORT_CAPABILITIES,
+			  attr.port_cap_flags);
+		err = mfhca_cmd_write(dev, MFHCA_CMD_SET_IB, port, &box,
+				      sizeof(box));
+	}
+	mutex_unlock(&to_kverbs(device)->management_lock);
+	return err;
+}
+
 const struct ib_device_ops mfhca_mad_ops = {
+	.modify_port = modify_port,
 	.process_mad = process_mad,
 };

@@ -173,6 +173,8 @@ static void nodes_have_the_numbers_that_sysfs_gives(void **state)
 {
 	check_node("uverbs1", "/sys/class/infiniband_verbs/uverbs1/dev");
 	check_node("rdma_cm", "/sys/class/misc/rdma_cm/dev");
+	check_node("umad1", "/sys/class/infiniband_mad/umad1/dev");
+	check_node("issm1", "/sys/class/infiniband_mad/issm1/dev");
 	assert_int_equal(open("/dev/infiniband/uverbs2", O_RDWR), -1);
 	assert_int_equal(errno, ENOENT);
 }

@@ -128,9 +128,10 @@ static int backwards(const struct dirent **a, const struct dirent **b)
 
 static void expect_classes(int count, struct dirent ***list)
 {
-	assert_int_equal(count, 2);
+	assert_int_equal(count, 3);
 	assert_string_equal((*list)[0]->d_name, "infiniband_verbs");
-	assert_string_equal((*list)[1]->d_name, "infiniband");
+	assert_string_equal((*list)[1]->d_name, "infiniband_mad");
+	assert_string_equal((*list)[2]->d_name, "infiniband");
 	while (count)
 		free((*list)[--count]);
 	free(*list);

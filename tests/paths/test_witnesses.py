@@ -63,16 +63,17 @@ class Witnesses(unittest.TestCase):
     def test_the_machines_own_devices_are_hidden(self):
         script = """
             cd /sys/class
-            env MFHCA_FABRIC_DIR= mkdir -p infiniband/mlx5_0 infiniband_mad net
+            env MFHCA_FABRIC_DIR= mkdir -p infiniband/mlx5_0 infiniband_cm net
             ls . infiniband"""
         self.assertEqual(with_empty("/sys/class", "sh", "-ec", script), [
-            ".:", "infiniband", "infiniband_verbs", "net", "pci_bus", "",
-            "infiniband:", "mfhca0", "mfhca1"])
+            ".:", "infiniband", "infiniband_mad", "infiniband_verbs", "net",
+            "pci_bus", "", "infiniband:", "mfhca0", "mfhca1"])
 
     def test_find_comes_back_up_by_either_name(self):
         """Deep in a tree, it returns through "..", and checks where it is."""
         copy = os.environ["MFHCA_FABRIC_DIR"]
-        found = lines_of("find", copy, "/sys/devices", copy, "-name", "ibdev",
+        found = lines_of("find", copy, "/sys/devices", copy, "-path",
+                         "*/uverbs?/ibdev",
                          "-o", "-type", "d", "!", "-readable", "-prune",
                          "-false")
         self.assertEqual(sorted(found), sorted(

@@ -102,8 +102,7 @@ int endpoints_start(struct ib_device *const *devices, unsigned int count)
 
 void endpoints_refresh(void)
 {
-	if (first_endpoint()->ethernet)
-		read_ports();
+	read_ports();
 }
 
 void endpoints_stop(void)

@@ -350,7 +350,8 @@ static void sidr_rep_received(const struct mad_receive *received)
 	cm_id_notify(id, &event);
 }
 
-static void receive(const struct mad_receive *received)
+static void receive(struct mad_agent *unused,
+		    const struct mad_receive *received)
 {
 	static void (*const handlers[])(const struct mad_receive *) = {
 		[CM_ATTR_REQ] = req_received,
@@ -372,7 +373,7 @@ static void receive(const struct mad_receive *received)
 static struct mad_agent agent = {
 	.mgmt_class = IB_MGMT_CLASS_CM,
 	.class_version = CM_CLASS_VERSION,
-	.method = IB_MGMT_METHOD_SEND,
+	.methods = { BIT_ULL(IB_MGMT_METHOD_SEND) },
 	.receive = receive,
 };
 
@@ -380,7 +381,7 @@ void ib_cm_start(ib_cm_request_handler *handler)
 {
 	request_handler = handler;
 	cm_ids_start();
-	mad_register_agent(&agent);
+	WARN_ON(mad_register_agent(&agent));
 }
 
 void ib_cm_stop(void)

@@ -32,7 +32,7 @@ struct ucma_call {
 /* Both need the MAD layer to have started, and no file to be open. */
 int ucma_start(struct ib_device *const *devices, unsigned int count);
 void ucma_stop(void);
-/* After a namespace, an address or an MTU has changed. Needs mad_lock(). */
+/* After a namespace, an address or a port has changed. Needs mad_lock(). */
 void ucma_follow_hosts(void);
 
 /*

@@ -18,10 +18,13 @@ MFHCA_LAYOUT(mfhca_smp, 0x100);
 #define MFHCA_SMP_ATTRIBUTE	mfhca_smp, 0x10, 31, 16
 #define MFHCA_SMP_MODIFIER	mfhca_smp, 0x14, 31, 0
 #define MFHCA_SMP_PORT_MODIFIER mfhca_smp, 0x14, 7, 0
+#define MFHCA_SMP_DR_SLID	mfhca_smp, 0x20, 31, 16
+#define MFHCA_SMP_DR_DLID	mfhca_smp, 0x20, 15, 0
 #define MFHCA_SMP_DATA		mfhca_smp, 0x40
 #define MFHCA_SMP_INITIAL_PATH	mfhca_smp, 0x80
 #define MFHCA_SMP_RETURN_PATH	mfhca_smp, 0xc0
 #define MFHCA_SMP_DATA_SIZE	64
+#define MFHCA_SMP_MOST_HOPS	63
 
 #define MFHCA_SMP_CLASS_LID_ROUTED 0x01
 #define MFHCA_SMP_CLASS_DIRECTED   0x81

@@ -96,9 +96,9 @@ static struct mad_address route_from(const struct endpoint *from)
 	const struct path_record path = path_between(from, near);
 	const struct path_source source = endpoint_source(from);
 
-	return (struct mad_address){ from->device,
-				     path_to_ah_attr(&source, &path), MFHCA_QP1,
-				     0 };
+	return (struct mad_address){ .device = from->device,
+				     .ah = path_to_ah_attr(&source, &path),
+				     .qpn = MFHCA_QP1 };
 }
 
 /* As the daemon does, on a machine that has nothing else. */

@@ -123,6 +123,12 @@ struct ib_event_handler {
 	(*(self) = (struct ib_event_handler){ .device = (ib_device), \
 					      .handler = (function) })
 
+#define IB_PORT_RESET_QKEY_CNTR (1 << 3)
+
+struct ib_port_modify {
+	u32 set_port_cap_mask, clr_port_cap_mask;
+};
+
 struct ib_device_ops {
 	enum rdma_driver_id driver_id;
 	u32 uverbs_abi_ver;
@@ -131,6 +137,8 @@ struct ib_device_ops {
 	int (*query_device)(struct ib_device *, struct ib_device_attr *,
 			    struct ib_udata *);
 	int (*query_port)(struct ib_device *, u32 port, struct ib_port_attr *);
+	int (*modify_port)(struct ib_device *, u32 port, int mask,
+			   struct ib_port_modify *);
 	int (*query_gid)(struct ib_device *, u32 port, int index,
 			 union ib_gid *);
 	int (*query_pkey)(struct ib_device *, u32 port, u16 index, u16 *pkey);
