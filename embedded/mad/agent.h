@@ -5,7 +5,7 @@
 
 #include <sys/queue.h>
 
-#include "qp1.h"
+#include "qps.h"
 
 /* Takes the requests that it names, and the responses to its own. */
 struct mad_agent {

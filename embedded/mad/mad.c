@@ -29,7 +29,7 @@ struct mad_port {
 	LIST_ENTRY(mad_port) link;
 	struct ib_device *device;
 	u32 number;
-	struct qp1 *qp1;
+	struct mad_qps *qps;
 	STAILQ_HEAD(, queued_mad) queue;
 	unsigned int queued;
 	bool has_qp0;
@@ -95,7 +95,7 @@ int mad_open_subnet(void)
 		if (port->has_qp0 ||
 		    rdma_protocol_roce(port->device, port->number))
 			continue;
-		err = qp1_add_qp0(port->qp1);
+		err = qps_add_qp0(port->qps);
 		if (err)
 			return err;
 		port->has_qp0 = true;
@@ -135,7 +135,7 @@ int mad_check_address(struct mad_address *to)
 				       -ENODATA :
 				       -EINVAL;
 	}
-	return qp1_check_path(port_of(to)->qp1, &to->ah);
+	return qps_check_path(port_of(to)->qps, &to->ah);
 }
 
 void mad_send(const struct mad_address *to, const struct ib_mad *mad)
@@ -291,7 +291,7 @@ static bool send_queued(struct mad_port *port)
 			dequeue(port);
 			return true;
 		}
-		if (!qp1_send(port->qp1, &first->to, &first->mad))
+		if (!qps_send(port->qps, &first->to, &first->mad))
 			break;
 		dequeue(port);
 	}
@@ -312,7 +312,7 @@ bool mad_run_ports(void)
 		busy |= send_queued(port);
 	}
 	LIST_FOREACH(port, &ports, link)
-		busy |= qp1_poll(port->qp1, arrive);
+		busy |= qps_poll(port->qps, arrive);
 	return busy;
 }
 
@@ -321,23 +321,23 @@ void mad_arm_ports(void)
 	struct mad_port *port;
 
 	LIST_FOREACH(port, &ports, link)
-		qp1_arm(port->qp1);
+		qps_arm(port->qps);
 }
 
 static int open_port(struct ib_device *device, u32 number,
 		     void (*interrupt)(struct ib_cq *cq, void *unused))
 {
 	struct mad_port *port = kmalloc(sizeof(*port), GFP_KERNEL);
-	struct qp1 *qp1 = port ? qp1_open(device, number, interrupt) :
-				 ERR_PTR(-ENOMEM);
+	struct mad_qps *qps = port ? qps_open(device, number, interrupt) :
+				     ERR_PTR(-ENOMEM);
 
-	if (!port || IS_ERR(qp1)) {
+	if (!port || IS_ERR(qps)) {
 		kfree(port);
-		return PTR_ERR(qp1);
+		return PTR_ERR(qps);
 	}
 	*port = (struct mad_port){ .device = device,
 				   .number = number,
-				   .qp1 = qp1 };
+				   .qps = qps };
 	wake_worker = interrupt;
 	STAILQ_INIT(&port->queue);
 	LIST_INSERT_HEAD(&ports, port, link);
@@ -368,7 +368,7 @@ void mad_close_ports(void)
 			dequeue(port);
 		if (port->has_qp0)
 			ib_unregister_event_handler(&port->events);
-		qp1_close(port->qp1);
+		qps_close(port->qps);
 		kfree(port);
 	}
 }

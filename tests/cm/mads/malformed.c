@@ -37,7 +37,7 @@ static void a_bad_header_or_a_short_mad_is_dropped(void **state)
 	for (size_t i = 0; i < ARRAY_SIZE(changes); i++)
 		peer_sends(with_byte(peer_req(), changes[i][0], changes[i][1]));
 	/* Every receive gets its turn, and is posted again. */
-	for (size_t i = 0; i < 2 * QP1_RECEIVES; i++)
+	for (size_t i = 0; i < 2 * MAD_QP_RECEIVES; i++)
 		peer_sends_part(peer_req(), 1 + i % 255);
 	expect_nothing();
 	peer_sends(peer_req());
@@ -246,7 +246,7 @@ static void refused_requests_take_bounded_memory(void **state)
 
 	listener_of(RDMA_PS_TCP, IB_QPT_UC);
 	for (int round = 0; round < 16; round++) {
-		peer_floods(&req, QP1_RECEIVES);
+		peer_floods(&req, MAD_QP_RECEIVES);
 		mad_run_ports();
 	}
 	assert_in_range(embedded_usage().allocations - before, 4000, 4100);

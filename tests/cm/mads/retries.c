@@ -305,7 +305,7 @@ static void requests_wait_their_turn_for_room(void **state)
 /* As when a process with many connections to this same card is killed. */
 static void a_burst_within_the_fabric_loses_nothing(void **state)
 {
-	static struct cma_id *clients[2 * QP1_RECEIVES];
+	static struct cma_id *clients[2 * MAD_QP_RECEIVES];
 	const union address address = loopback(AF_INET);
 
 	listener_of(RDMA_PS_TCP, IB_QPT_RC);

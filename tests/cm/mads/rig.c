@@ -20,7 +20,7 @@ unsigned int backlog;
 
 static struct fabric *fabric;
 static struct ib_device *devices[2];
-static struct qp1 *peer, *stranger;
+static struct mad_qps *peer, *stranger;
 static struct embedded_usage at_rest;
 static unsigned long now;
 
@@ -77,8 +77,8 @@ static void settle(void)
 {
 	mad_lock();
 	mad_unlock();
-	qp1_poll(peer, peer_hears);
-	qp1_poll(stranger, stranger_hears);
+	qps_poll(peer, peer_hears);
+	qps_poll(stranger, stranger_hears);
 }
 
 static const struct endpoint *endpoint_of(struct ib_device *device, u8 port)
@@ -136,8 +136,8 @@ int rig_start(void **state)
 		give_loopback_addresses();
 	assert_int_equal(mad_start(devices, 1), 0);
 	assert_int_equal(cma_start(devices, 2), 0);
-	peer = qp1_open(devices[1], 1, NULL);
-	stranger = qp1_open(devices[1], 2, NULL);
+	peer = qps_open(devices[1], 1, NULL);
+	stranger = qps_open(devices[1], 2, NULL);
 	assert_false(IS_ERR(peer) || IS_ERR(stranger));
 	real_post_send = devices[1]->ops.post_send;
 	devices[1]->ops.post_send = post_part;
@@ -149,8 +149,8 @@ int rig_start(void **state)
 
 int rig_stop(void **state)
 {
-	qp1_close(peer);
-	qp1_close(stranger);
+	qps_close(peer);
+	qps_close(stranger);
 	cma_stop();
 	mad_stop();
 	for (int i = 0; i < 2; i++)
@@ -282,7 +282,7 @@ struct ib_mad peer_dreq(const struct end *end)
 void peer_sends(struct ib_mad mad)
 {
 	settle();
-	assert_true(qp1_send(peer, &peer_route, &mad));
+	assert_true(qps_send(peer, &peer_route, &mad));
 	settle();
 }
 
@@ -300,22 +300,22 @@ static void ignore(const struct mad_receive *received)
 void peer_floods(const struct ib_mad *mad, int count)
 {
 	while (count--) {
-		assert_true(qp1_send(peer, &peer_route, mad));
-		qp1_poll(peer, ignore);
+		assert_true(qps_send(peer, &peer_route, mad));
+		qps_poll(peer, ignore);
 	}
 }
 
 void forget_mads(void)
 {
 	while (mad_run_ports())
-		qp1_poll(peer, ignore);
+		qps_poll(peer, ignore);
 }
 
 void stranger_sends(struct ib_mad mad)
 {
 	const struct mad_address route = route_from(endpoint_of(devices[1], 2));
 
-	assert_true(qp1_send(stranger, &route, &mad));
+	assert_true(qps_send(stranger, &route, &mad));
 	settle();
 }
 

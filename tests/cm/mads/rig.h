@@ -16,7 +16,7 @@
 #include <cmocka.h>
 
 #include "cm/cma/cma.h"
-#include "mad/qp1.h"
+#include "mad/qps.h"
 
 enum attribute {
 	REQ = 0x10,

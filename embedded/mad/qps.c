@@ -4,18 +4,18 @@
 #include <mfhca/hw/packet.h>
 #include <rdma/ib_cache.h>
 
-#include "qp1.h"
+#include "qps.h"
 
-#define COMPLETIONS	(2 * (QP1_SENDS + QP1_RECEIVES))
+#define COMPLETIONS	(2 * (MAD_QP_SENDS + MAD_QP_RECEIVES))
 #define REPLY_HOP_LIMIT 255
 
 /* A work request's id is the index of its buffer. */
 struct buffers {
-	struct ib_mad sends[QP1_SENDS];
+	struct ib_mad sends[MAD_QP_SENDS];
 	struct datagram {
 		struct ib_grh grh;
 		struct ib_mad mad;
-	} receives[QP1_RECEIVES];
+	} receives[MAD_QP_RECEIVES];
 };
 
 struct special_qp {
@@ -25,10 +25,10 @@ struct special_qp {
 
 	/* Sends complete in order, so their buffers go round. */
 	u32 sends_posted, sends_completed;
-	struct ib_ah *ahs[QP1_SENDS];
+	struct ib_ah *ahs[MAD_QP_SENDS];
 };
 
-struct qp1 {
+struct mad_qps {
 	struct ib_device *device;
 	u32 port;
 	struct ib_pd *pd;
@@ -59,18 +59,18 @@ static int post_receive(struct special_qp *sqp, u32 index)
 	return sqp->qp->device->ops.post_recv(sqp->qp, &wr, &refused);
 }
 
-static struct ib_ah *create_ah(struct qp1 *qp1, struct rdma_ah_attr attr)
+static struct ib_ah *create_ah(struct mad_qps *qps, struct rdma_ah_attr attr)
 {
-	struct ib_ah *ah = rdma_zalloc_drv_obj(qp1->device, ib_ah);
+	struct ib_ah *ah = rdma_zalloc_drv_obj(qps->device, ib_ah);
 	struct rdma_ah_init_attr init = { .ah_attr = &attr };
 
 	if (!ah)
 		return NULL;
-	*ah = (struct ib_ah){ .device = qp1->device,
-			      .pd = qp1->pd,
+	*ah = (struct ib_ah){ .device = qps->device,
+			      .pd = qps->pd,
 			      .type = attr.type,
 			      .sgid_attr = attr.grh.sgid_attr };
-	if (!qp1->device->ops.create_ah(ah, &init, NULL))
+	if (!qps->device->ops.create_ah(ah, &init, NULL))
 		return ah;
 	kfree(ah);
 	return NULL;
@@ -82,9 +82,9 @@ static void destroy_ah(struct ib_ah *ah)
 	kfree(ah);
 }
 
-int qp1_check_path(struct qp1 *qp1, const struct rdma_ah_attr *path)
+int qps_check_path(struct mad_qps *qps, const struct rdma_ah_attr *path)
 {
-	struct ib_ah *ah = create_ah(qp1, *path);
+	struct ib_ah *ah = create_ah(qps, *path);
 
 	if (!ah)
 		return -EINVAL;
@@ -92,11 +92,11 @@ int qp1_check_path(struct qp1 *qp1, const struct rdma_ah_attr *path)
 	return 0;
 }
 
-bool qp1_send(struct qp1 *qp1, const struct mad_address *to,
+bool qps_send(struct mad_qps *qps, const struct mad_address *to,
 	      const struct ib_mad *mad)
 {
-	struct special_qp *sqp = to->subnet ? &qp1->smi : &qp1->gsi;
-	u32 index = sqp->sends_posted % QP1_SENDS;
+	struct special_qp *sqp = to->subnet ? &qps->smi : &qps->gsi;
+	u32 index = sqp->sends_posted % MAD_QP_SENDS;
 	struct ib_mad *buffer = &sqp->buffers->sends[index];
 	struct ib_sge sge = sge_of(sqp, buffer, sizeof(*buffer));
 	struct ib_ud_wr wr = {
@@ -110,17 +110,17 @@ bool qp1_send(struct qp1 *qp1, const struct mad_address *to,
 	};
 	const struct ib_send_wr *refused;
 
-	if (sqp->sends_posted - sqp->sends_completed == QP1_SENDS)
+	if (sqp->sends_posted - sqp->sends_completed == MAD_QP_SENDS)
 		return false;
 	/* The address that it was to come from has gone. */
 	if (to->ah.type == RDMA_AH_ATTR_TYPE_ROCE &&
-	    !ib_get_cached_gid(qp1->device, qp1->port, to->ah.grh.sgid_index))
+	    !ib_get_cached_gid(qps->device, qps->port, to->ah.grh.sgid_index))
 		return true;
-	wr.ah = create_ah(qp1, to->ah);
+	wr.ah = create_ah(qps, to->ah);
 	if (!wr.ah)
 		return true;
 	*buffer = *mad;
-	if (qp1->device->ops.post_send(sqp->qp, &wr.wr, &refused)) {
+	if (qps->device->ops.post_send(sqp->qp, &wr.wr, &refused)) {
 		destroy_ah(wr.ah);
 		return true;
 	}
@@ -131,7 +131,7 @@ bool qp1_send(struct qp1 *qp1, const struct mad_address *to,
 
 static void retire_send(struct special_qp *sqp)
 {
-	destroy_ah(sqp->ahs[sqp->sends_completed++ % QP1_SENDS]);
+	destroy_ah(sqp->ahs[sqp->sends_completed++ % MAD_QP_SENDS]);
 }
 
 static union ib_gid gid_of_ipv4(const __be32 *address)
@@ -143,14 +143,15 @@ static union ib_gid gid_of_ipv4(const __be32 *address)
 }
 
 /* Fills in the way back. False if the packet was for no GID of the port's. */
-static bool reverse_route(const struct qp1 *qp1, const struct ib_grh *header,
+static bool reverse_route(const struct mad_qps *qps,
+			  const struct ib_grh *header,
 			  struct ib_global_route *route)
 {
 	const struct mfhca_grh *grh = (const void *)header;
 	/* An IPv4 header lies at the end of the room for a GRH. */
 	const struct mfhca_ipv4 *ip = (const struct mfhca_ipv4 *)(grh + 1) - 1;
 	enum ib_gid_type type = IB_GID_TYPE_ROCE_UDP_ENCAP;
-	bool roce = rdma_protocol_roce(qp1->device, qp1->port);
+	bool roce = rdma_protocol_roce(qps->device, qps->port);
 	union ib_gid own;
 
 	if (roce && MFHCA_GET(grh, MFHCA_GRH_VERSION) != MFHCA_GRH_IP_VERSION) {
@@ -169,30 +170,30 @@ static bool reverse_route(const struct qp1 *qp1, const struct ib_grh *header,
 	}
 	route->hop_limit = REPLY_HOP_LIMIT;
 	route->sgid_attr =
-		ib_find_cached_gid(qp1->device, qp1->port, &own, type);
+		ib_find_cached_gid(qps->device, qps->port, &own, type);
 	if (route->sgid_attr)
 		route->sgid_index = route->sgid_attr->index;
 	return route->sgid_attr;
 }
 
-static struct special_qp *qp_of(struct qp1 *qp1, const struct ib_wc *wc)
+static struct special_qp *qp_of(struct mad_qps *qps, const struct ib_wc *wc)
 {
-	return wc->qp == qp1->smi.qp ? &qp1->smi : &qp1->gsi;
+	return wc->qp == qps->smi.qp ? &qps->smi : &qps->gsi;
 }
 
-static void hand_on(struct qp1 *qp1, const struct ib_wc *wc,
+static void hand_on(struct mad_qps *qps, const struct ib_wc *wc,
 		    void (*receive)(const struct mad_receive *))
 {
 	const struct datagram *datagram =
-		&qp_of(qp1, wc)->buffers->receives[wc->wr_id];
+		&qp_of(qps, wc)->buffers->receives[wc->wr_id];
 	struct mad_receive received = {
 		.mad = &datagram->mad,
 		.wc = wc,
 		.grh = &datagram->grh,
-		.from = { .device = qp1->device,
+		.from = { .device = qps->device,
 			  .ah = { .type = RDMA_AH_ATTR_TYPE_ROCE,
-				  .port_num = qp1->port },
-			  .subnet = wc->qp == qp1->smi.qp,
+				  .port_num = qps->port },
+			  .subnet = wc->qp == qps->smi.qp,
 			  .qpn = wc->src_qp,
 			  .pkey_index = wc->pkey_index },
 	};
@@ -200,14 +201,14 @@ static void hand_on(struct qp1 *qp1, const struct ib_wc *wc,
 
 	if (wc->byte_len != sizeof(*datagram))
 		return;
-	if (!rdma_protocol_roce(qp1->device, qp1->port)) {
+	if (!rdma_protocol_roce(qps->device, qps->port)) {
 		ah->type = RDMA_AH_ATTR_TYPE_IB;
 		ah->sl = wc->sl;
 		ah->ib = (struct ib_ah_attr){ wc->slid, wc->dlid_path_bits };
 	}
 	if (wc->wc_flags & IB_WC_GRH) {
 		ah->ah_flags = IB_AH_GRH;
-		if (!reverse_route(qp1, &datagram->grh, &ah->grh))
+		if (!reverse_route(qps, &datagram->grh, &ah->grh))
 			return;
 	}
 	receive(&received);
@@ -224,37 +225,37 @@ static void resume_sending(struct ib_qp *qp)
 }
 
 /* A receive fails only with its device, and is then not posted again. */
-bool qp1_poll(struct qp1 *qp1, void (*receive)(const struct mad_receive *))
+bool qps_poll(struct mad_qps *qps, void (*receive)(const struct mad_receive *))
 {
 	struct ib_wc wc;
 	int count = 0;
 
-	for (; count < COMPLETIONS && qp1->device->ops.poll_cq(qp1->cq, 1, &wc);
+	for (; count < COMPLETIONS && qps->device->ops.poll_cq(qps->cq, 1, &wc);
 	     count++) {
 		const bool failed = wc.status &&
 				    wc.status != IB_WC_WR_FLUSH_ERR;
 
 		if (!(wc.opcode & IB_WC_RECV)) {
-			retire_send(qp_of(qp1, &wc));
+			retire_send(qp_of(qps, &wc));
 			if (failed)
 				resume_sending(wc.qp);
 		} else if (!WARN_ON(failed) && !wc.status) {
-			hand_on(qp1, &wc, receive);
-			WARN_ON(post_receive(qp_of(qp1, &wc), wc.wr_id));
+			hand_on(qps, &wc, receive);
+			WARN_ON(post_receive(qp_of(qps, &wc), wc.wr_id));
 		}
 	}
 	return count;
 }
 
-void qp1_arm(struct qp1 *qp1)
+void qps_arm(struct mad_qps *qps)
 {
-	qp1->device->ops.req_notify_cq(qp1->cq, IB_CQ_NEXT_COMP);
+	qps->device->ops.req_notify_cq(qps->cq, IB_CQ_NEXT_COMP);
 }
 
 /* Each of these four leaves behind only what it has made in full. */
-static int alloc_pd(struct qp1 *qp1)
+static int alloc_pd(struct mad_qps *qps)
 {
-	struct ib_device *device = qp1->device;
+	struct ib_device *device = qps->device;
 	struct ib_pd *pd = rdma_zalloc_drv_obj(device, ib_pd);
 	struct ib_mr *mr;
 	int err;
@@ -267,7 +268,7 @@ static int alloc_pd(struct qp1 *qp1)
 		kfree(pd);
 		return err;
 	}
-	qp1->pd = pd;
+	qps->pd = pd;
 	pd->local_dma_lkey = device->local_dma_lkey;
 	if (device->attrs.kernel_cap_flags & IBK_LOCAL_DMA_LKEY)
 		return 0;
@@ -276,61 +277,61 @@ static int alloc_pd(struct qp1 *qp1)
 	if (IS_ERR(mr))
 		return PTR_ERR(mr);
 	mr->device = device;
-	qp1->dma_mr = mr;
+	qps->dma_mr = mr;
 	pd->local_dma_lkey = mr->lkey;
 	return 0;
 }
 
-static int alloc_buffers(struct qp1 *qp1, struct special_qp *sqp)
+static int alloc_buffers(struct mad_qps *qps, struct special_qp *sqp)
 {
-	sqp->buffers = dma_alloc_coherent(qp1->device->dma_device,
+	sqp->buffers = dma_alloc_coherent(qps->device->dma_device,
 					  sizeof(*sqp->buffers), &sqp->bus,
 					  GFP_KERNEL);
 	return sqp->buffers ? 0 : -ENOMEM;
 }
 
-static int create_cq(struct qp1 *qp1,
+static int create_cq(struct mad_qps *qps,
 		     void (*interrupt)(struct ib_cq *cq, void *unused))
 {
 	const struct ib_cq_init_attr attr = { .cqe = COMPLETIONS };
-	struct ib_cq *cq = rdma_zalloc_drv_obj(qp1->device, ib_cq);
+	struct ib_cq *cq = rdma_zalloc_drv_obj(qps->device, ib_cq);
 	int err;
 
 	if (!cq)
 		return -ENOMEM;
-	cq->device = qp1->device;
+	cq->device = qps->device;
 	cq->comp_handler = interrupt;
-	err = qp1->device->ops.create_cq(cq, &attr, NULL);
+	err = qps->device->ops.create_cq(cq, &attr, NULL);
 	if (err)
 		kfree(cq);
 	else
-		qp1->cq = cq;
+		qps->cq = cq;
 	return err;
 }
 
-static int create_qp(struct qp1 *qp1, struct special_qp *sqp,
+static int create_qp(struct mad_qps *qps, struct special_qp *sqp,
 		     enum ib_qp_type type)
 {
 	struct ib_qp_init_attr init = {
 		.qp_type = type,
 		.sq_sig_type = IB_SIGNAL_ALL_WR,
-		.port_num = qp1->port,
-		.cap = { QP1_SENDS, QP1_RECEIVES, 1, 1, 0 },
-		.send_cq = qp1->cq,
-		.recv_cq = qp1->cq,
+		.port_num = qps->port,
+		.cap = { MAD_QP_SENDS, MAD_QP_RECEIVES, 1, 1, 0 },
+		.send_cq = qps->cq,
+		.recv_cq = qps->cq,
 	};
-	struct ib_qp *qp = rdma_zalloc_drv_obj(qp1->device, ib_qp);
+	struct ib_qp *qp = rdma_zalloc_drv_obj(qps->device, ib_qp);
 	int err;
 
 	if (!qp)
 		return -ENOMEM;
-	*qp = (struct ib_qp){ .device = qp1->device,
-			      .pd = qp1->pd,
-			      .send_cq = qp1->cq,
-			      .recv_cq = qp1->cq,
+	*qp = (struct ib_qp){ .device = qps->device,
+			      .pd = qps->pd,
+			      .send_cq = qps->cq,
+			      .recv_cq = qps->cq,
 			      .qp_type = type,
-			      .port = qp1->port };
-	err = qp1->device->ops.create_qp(qp, &init, NULL);
+			      .port = qps->port };
+	err = qps->device->ops.create_qp(qp, &init, NULL);
 	if (err)
 		kfree(qp);
 	else
@@ -348,76 +349,76 @@ static int move_to(struct ib_qp *qp, enum ib_qp_state state, int mask)
 	return qp->device->ops.modify_qp(qp, &attr, IB_QP_STATE | mask, NULL);
 }
 
-static void close_qp(struct qp1 *qp1, struct special_qp *sqp)
+static void close_qp(struct mad_qps *qps, struct special_qp *sqp)
 {
 	if (sqp->qp)
-		qp1->device->ops.destroy_qp(sqp->qp, NULL);
+		qps->device->ops.destroy_qp(sqp->qp, NULL);
 	while (sqp->sends_completed != sqp->sends_posted)
 		retire_send(sqp);
 	if (sqp->buffers)
-		dma_free_coherent(qp1->device->dma_device,
+		dma_free_coherent(qps->device->dma_device,
 				  sizeof(*sqp->buffers), sqp->buffers,
 				  sqp->bus);
 	kfree(sqp->qp);
 	*sqp = (struct special_qp){};
 }
 
-static int open_qp(struct qp1 *qp1, struct special_qp *sqp,
+static int open_qp(struct mad_qps *qps, struct special_qp *sqp,
 		   enum ib_qp_type type)
 {
-	int err = alloc_buffers(qp1, sqp);
+	int err = alloc_buffers(qps, sqp);
 
-	err = err ?: create_qp(qp1, sqp, type);
+	err = err ?: create_qp(qps, sqp, type);
 	err = err   ?:
 		      move_to(sqp->qp, IB_QPS_INIT,
 			      IB_QP_PKEY_INDEX | IB_QP_QKEY);
 	err = err ?: move_to(sqp->qp, IB_QPS_RTR, 0);
 	err = err ?: move_to(sqp->qp, IB_QPS_RTS, IB_QP_SQ_PSN);
-	for (u32 i = 0; i < QP1_RECEIVES && !err; i++)
+	for (u32 i = 0; i < MAD_QP_RECEIVES && !err; i++)
 		err = post_receive(sqp, i);
 	if (err)
-		close_qp(qp1, sqp);
+		close_qp(qps, sqp);
 	return err;
 }
 
-int qp1_add_qp0(struct qp1 *qp1)
+int qps_add_qp0(struct mad_qps *qps)
 {
-	return open_qp(qp1, &qp1->smi, IB_QPT_SMI);
+	return open_qp(qps, &qps->smi, IB_QPT_SMI);
 }
 
-struct qp1 *qp1_open(struct ib_device *device, u32 port,
-		     void (*interrupt)(struct ib_cq *cq, void *unused))
+struct mad_qps *qps_open(struct ib_device *device, u32 port,
+			 void (*interrupt)(struct ib_cq *cq, void *unused))
 {
-	struct qp1 *qp1 = kzalloc(sizeof(*qp1), GFP_KERNEL);
+	struct mad_qps *qps = kzalloc(sizeof(*qps), GFP_KERNEL);
 	int err;
 
-	if (!qp1)
+	if (!qps)
 		return ERR_PTR(-ENOMEM);
-	qp1->device = device;
-	qp1->port = port;
+	qps->device = device;
+	qps->port = port;
 	err = ib_cache_update(device, port);
-	err = err ?: alloc_pd(qp1);
-	err = err ?: create_cq(qp1, interrupt);
-	err = err ?: open_qp(qp1, &qp1->gsi, IB_QPT_GSI);
+	err = err ?: alloc_pd(qps);
+	err = err ?: create_cq(qps, interrupt);
+	err = err ?: open_qp(qps, &qps->gsi, IB_QPT_GSI);
 	if (!err)
-		return qp1;
-	qp1_close(qp1);
+		return qps;
+	qps_close(qps);
 	return ERR_PTR(err);
 }
 
-void qp1_close(struct qp1 *qp1)
+void qps_close(struct mad_qps *qps)
 {
-	const struct ib_device_ops *ops = &qp1->device->ops;
+	const struct ib_device_ops *ops = &qps->device->ops;
 
-	close_qp(qp1, &qp1->smi);
-	close_qp(qp1, &qp1->gsi);
-	if (qp1->cq)
-		ops->destroy_cq(qp1->cq, NULL);
-	if (qp1->dma_mr)
-		ops->dereg_mr(qp1->dma_mr, NULL);
-	if (qp1->pd)
-		ops->dealloc_pd(qp1->pd, NULL);
-	kfree(qp1->cq);
-	kfree(qp1->pd);
-	kfree(qp1);
+	close_qp(qps, &qps->smi);
+	close_qp(qps, &qps->gsi);
+	if (qps->cq)
+		ops->destroy_cq(qps->cq, NULL);
+	if (qps->dma_mr)
+		ops->dereg_mr(qps->dma_mr, NULL);
+	if (qps->pd)
+		ops->dealloc_pd(qps->pd, NULL);
+	kfree(qps->cq);
+	kfree(qps->pd);
+	kfree(qps);
 }
