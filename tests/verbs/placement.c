@@ -10,8 +10,10 @@
 #define WORD sizeof(uint64_t)
 #define PAGE 4096
 #define SIZE (36 * PAGE)
-#define ROUNDS \
-	((getenv("MFHCA_TEST_FULL") ? 100000 : 1500) / (on_wire ? 25 : 1))
+/* A round takes far longer across a wire. */
+#define ROUNDS                                                  \
+	(getenv("MFHCA_TEST_FULL") ? (on_wire ? 500 : 100000) : \
+				     (on_wire ? 60 : 1500))
 
 enum kind {
 	BLOCK,
