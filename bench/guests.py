@@ -77,10 +77,11 @@ def race_on_the_wire(rig: Rig) -> Figures:
 
     with Network() as network:
         link = wire.Link(rig, network, 1500)
-        return {name: rig.alternate(
+        figures = {name: rig.alternate(
             name, lambda: link.perftest(name, size, count),
             lambda: theirs(name, size, count))
             for name, size, count, _ in ON_THE_WIRE}
+    return figures
 
 
 def against_soft_roce(rig: Rig, task: str, races: Races,

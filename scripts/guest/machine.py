@@ -9,7 +9,7 @@ import subprocess
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Sequence
+from typing import Optional, Sequence
 
 from . import build, cache, initramfs
 from .channel import Channel, Job
@@ -35,18 +35,28 @@ class Plug:
     posts_writes: bool
 
 
+@dataclass(frozen=True)
+class Tap:
+    """An interface of the host's, whose other end becomes the guest's eth0."""
+    name: str
+    # What runs a program in the interface's network namespace.
+    enter: Sequence[str] = ()
+
+
 class Machine:
     """A context manager: entering it boots, and leaving it cuts the power."""
     boot_patience = PATIENCE
 
     def __init__(self, plugs: Sequence[Plug] = (), kernel: str = "6.1",
                  kernel_arguments: Sequence[str] = (),
-                 kvm: bool = False, processors: int = 2) -> None:
+                 kvm: bool = False, processors: int = 2,
+                 tap: Optional[Tap] = None) -> None:
         self.plugs = plugs
         self.kernel = kernel
         self.kernel_arguments = kernel_arguments
         self.kvm = kvm
         self.processors = processors
+        self.tap = tap
         self.environment = {"HOME": "/tmp", "LANG": "C.UTF-8",
                             "PYTHONDONTWRITEBYTECODE": "1"}
 
@@ -72,7 +82,13 @@ class Machine:
                 "driver": "vfio-user-pci", "x-msg-timeout": CARD_TIMEOUT_MS,
                 "x-no-posted-writes": not plug.posts_writes,
                 "socket": {"type": "unix", "path": str(plug.path)}})]
-        return command
+        if not self.tap:
+            return command
+        # With no virtio header, the host splits what UDP_SEGMENT has joined.
+        return [*self.tap.enter, *command,
+                "-netdev", f"tap,id=tap,ifname={self.tap.name},vnet_hdr=off,"
+                           "script=no,downscript=no",
+                "-device", "virtio-net-pci,netdev=tap,romfile="]
 
     def boot(self, cleanup: contextlib.ExitStack) -> None:
         self.environment["PATH"] = (f"{build.command().parent}:{SYSTEM_PATH}:"

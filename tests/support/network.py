@@ -8,8 +8,9 @@ import itertools
 import json
 import subprocess
 import tempfile
+from collections import Counter
 from pathlib import Path
-from typing import Any, Iterator
+from typing import Iterator
 
 from harness import LISTENING, PAIR_PATIENCE, PATIENCE, wait_until
 
@@ -19,6 +20,8 @@ INTERFACE = "eth0"
 LINK_LOCAL_GID, IPV4_GID, IPV6_GID = 1, 3, 5
 NO_CAPABILITIES = ["setpriv", "--bounding-set=-all", "--inh-caps=-all",
                    "--no-new-privs"]
+# The drops that no sound peer causes, however many packets are lost.
+UNSOUND_PACKETS = {"malformed", "bad_icrc", "wrong_address"}
 
 ports = itertools.count(18515)
 
@@ -62,6 +65,7 @@ class Host(Namespace):
         self.number = number
         self.address = f"192.0.2.{number}"
         self.address6 = f"2001:db8::{number}"
+        self.mac = f"02:00:00:00:00:{number:02x}"
         self.runtime = runtime
         self.as_user = [*self.as_root, *NO_CAPABILITIES, "env",
                         f"MFHCA_RUNTIME_DIR={runtime}"]
@@ -69,7 +73,8 @@ class Host(Namespace):
     def bring_up(self, mtu: int) -> None:
         subprocess.run(self.as_root + ["hostname", f"host{self.number}"],
                        check=True)
-        self.ip(f"link set {INTERFACE} mtu {mtu} addrgenmode none",
+        self.ip(f"link set {INTERFACE} mtu {mtu} address {self.mac}",
+                f"link set {INTERFACE} addrgenmode none",
                 f"address add {self.address}/24 dev {INTERFACE}",
                 f"address add {self.address6}/64 dev {INTERFACE} nodad",
                 f"address add fe80::{self.number}/64 dev {INTERFACE} nodad",
@@ -83,10 +88,12 @@ class Host(Namespace):
         """What goes before a program, for it to run on this host's fabric."""
         return self.as_user + [mfhca, "run", "--netdev", INTERFACE, *options]
 
-    def card(self, mfhca: str) -> Any:
-        """What `mfhca show` says of the card. The fabric must be in use."""
-        return json.loads(subprocess.check_output(
+    def counters(self, mfhca: str) -> Counter[str]:
+        """The wire's, with its drops. The fabric must be in use."""
+        card = json.loads(subprocess.check_output(
             self.as_user + [mfhca, "show", "--json"]))["cards"][0]
+        return Counter({row.get("counter") or row["cause"]: row["count"]
+                        for row in card["wire"] + card["drops"]})
 
 
 class Network(contextlib.ExitStack):
@@ -114,11 +121,19 @@ class Network(contextlib.ExitStack):
         return brought_up(hosts, mtu)
 
     def bridged(self, count: int, mtu: int = 1500) -> list[Host]:
+        """The hub is on the bridge too, as 192.0.2.254."""
         hosts = [self.add_host() for _ in range(count)]
-        self.hub.ip("link add switch up type bridge", *(
+        self.hub.ip("link set lo up", "link add switch up type bridge",
+                    "address add 192.0.2.254/24 dev switch")
+        self.hub.ip(*(
             f"link add to{host.number} up mtu {mtu} master switch type veth "
             f"peer name {INTERFACE} netns {host.pid}" for host in hosts))
-        return brought_up(hosts, mtu)
+        brought_up(hosts, mtu)
+        # Linux learns only 1,024 neighbours, for all namespaces together.
+        for host in hosts:
+            host.ip(*(f"neighbour add {other.address} lladdr {other.mac} "
+                      f"dev {INTERFACE}" for other in hosts if other != host))
+        return hosts
 
 
 def brought_up(hosts: list[Host], mtu: int) -> list[Host]:
