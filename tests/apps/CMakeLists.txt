@@ -22,6 +22,21 @@ endforeach()
 set_property(TEST apps_ethernet APPEND PROPERTY ENVIRONMENT MFHCA_TEST_LINK=ethernet)
 add_app_test(test_perftest.py Perftest)
 
+add_library(apps_meeting STATIC meeting.c)
+target_link_libraries(apps_meeting PUBLIC PkgConfig::IBVERBS)
+foreach(program all_to_all every_packet)
+  add_executable(${program} ${program}.c)
+  target_link_libraries(${program} PRIVATE apps_meeting)
+endforeach()
+
+# These make their own hosts and fabrics.
+foreach(topic cluster packets)
+  add_test(NAME apps_${topic} COMMAND "${PROJECT_SOURCE_DIR}/tests/support/in-network"
+    /usr/bin/python3 -B "${CMAKE_CURRENT_SOURCE_DIR}/test_${topic}.py")
+  set_tests_properties(apps_${topic} PROPERTIES TIMEOUT 3600 ENVIRONMENT
+    "MFHCA=${mfhca};MFHCA_TEST_PROGRAMS=${CMAKE_CURRENT_BINARY_DIR};${python_path}")
+endforeach()
+
 if(DEFINED ENV{MFHCA_TEST_FULL})
   # The tests' own network namespace has no way out.
   add_test(NAME apps_fetch_stacks
