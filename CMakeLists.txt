@@ -56,7 +56,7 @@ if(BUILD_TESTING)
     message(FATAL_ERROR "The tests need cmocka. Install it, or pass -DBUILD_TESTING=OFF.")
   endif()
   foreach(directory support queue provider driver verbs limits cm card roce explain faults hosting hosts interruption kills
-      wire programs memory paths apps packages observer vm fuzz)
+      wire programs umad memory paths apps packages observer vm fuzz)
     add_subdirectory(tests/${directory})
   endforeach()
 endif()

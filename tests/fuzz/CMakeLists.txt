@@ -51,4 +51,7 @@ if(TEST fuzz_requests)
     ENVIRONMENT MFHCA_TEST_LINK=ethernet)
 endif()
 
+add_fuzz_target(umad 300 mfhca_mad)
+target_link_options(fuzz_umad PRIVATE LINKER:--wrap=read_jiffies)
+
 add_fuzz_target(completions 5000 provider_mock)
