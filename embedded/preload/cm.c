@@ -71,7 +71,7 @@ static int await_event(struct message *message, int fd)
 	/* Progress loops ask all the time, and must not sleep for a "no". */
 	do {
 		char byte;
-		ssize_t got = read(fd, &byte, 1);
+		ssize_t got = REAL(read)(fd, &byte, 1);
 
 		if (got <= 0)
 			return got ? errno : EIO;
