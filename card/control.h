@@ -89,6 +89,24 @@ void card_log(struct card *card, __u32 client, enum card_debug_flag topic,
 void card_vlog(struct card *card, __u32 client, enum card_debug_flag topic,
 	       const char *subject, const char *format, va_list arguments)
 	__attribute__((format(printf, 5, 0), cold));
+/* Whether a line for one of the two would be seen beside the other's. */
+bool card_clients_share_terminal(const struct card *card, __u32 one,
+				 __u32 other);
+
+enum card_queue_kind {
+	CARD_SEND_QUEUE,
+	CARD_RECEIVE_QUEUE,
+	CARD_SHARED_QUEUE,
+};
+
+/*
+ * Has lines name the requests of a new queue by their wr_ids. @ids is an array
+ * in the shared DMA mapping with one for each of the @entries WQEs, or NULL.
+ * The WQEs start at @offset in the queue's buffer.
+ */
+void card_set_wr_ids(struct card *card, enum card_queue_kind kind, __u32 number,
+		     const __u64 *ids, __u32 entries, __u32 offset,
+		     __u32 log_stride);
 
 /* The rest is for the firmware's process. */
 
@@ -104,6 +122,12 @@ void caller_log(enum card_debug_flag topic, const char *format, ...)
 
 void card_switch_set_client(struct card_switch *sw, __u32 client,
 			    unsigned int debug_flags, __u32 run);
+/*
+ * Names the file that a client's lines go to, by any number but zero. Clients
+ * of one terminal get one line for a failure that both see.
+ */
+void card_switch_set_terminal(struct card_switch *sw, __u32 client,
+			      __u64 terminal);
 /* Gives the rule its id. Returns 0, -EINVAL or -ENOSPC. */
 int card_switch_add_rule(struct card_switch *sw, struct card_rule *rule);
 /* Zero matches any id, or any run. Returns how many it removed. */

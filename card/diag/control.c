@@ -47,10 +47,17 @@ void card_switch_set_client(struct card_switch *sw, __u32 number,
 				      !!(client->debug_flags & COSTLY));
 	client->debug_flags = debug_flags;
 	client->run = run;
+	client->terminal = 0;
 	client->knows_limit = false;
 	client->suppressed = 0;
 	client->paid_until = 0;
 	pthread_mutex_unlock(&mutex);
+}
+
+void card_switch_set_terminal(struct card_switch *sw, __u32 number,
+			      __u64 terminal)
+{
+	client_of(sw->cards, number)->terminal = terminal;
 }
 
 int card_switch_add_rule(struct card_switch *sw, struct card_rule *rule)

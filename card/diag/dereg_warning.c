@@ -10,6 +10,7 @@
 #include "card/engine/wqe.h"
 #include "dereg_warning.h"
 #include "log.h"
+#include "wr_id.h"
 
 #define MOST_QPS  256
 #define MOST_WQES 1024
@@ -18,11 +19,13 @@ struct search {
 	struct card *card;
 	const struct card_mr *mr;
 	__u32 wqes_left;
+	__u32 index; /* of the WQE that was looked at last */
 };
 
-static bool names_mr(struct search *search, const struct mfhca_data_seg *seg,
-		     __u32 count)
+static bool names_mr(struct search *search, __u32 index,
+		     const struct mfhca_data_seg *seg, __u32 count)
 {
+	search->index = index;
 	search->wqes_left--;
 	for (; seg && count--; seg++) {
 		__u32 key = read_word(&seg->lkey);
@@ -49,7 +52,7 @@ static bool is_in_srq(struct search *search, struct card_srq *srq)
 
 		if (!list)
 			break;
-		if (names_mr(search, list, count))
+		if (names_mr(search, index, list, count))
 			return true;
 		index = card->chip->srq_link(
 			&srq->ring, (const char *)list - CARD_SRQ_HEADER_SIZE);
@@ -67,7 +70,7 @@ static bool is_in_own_ring(struct search *search, struct card_qp *qp)
 		const struct mfhca_data_seg *list = card->chip->find_receive(
 			card, qp, qp->responder.done + i, &count);
 
-		if (names_mr(search, list, count))
+		if (names_mr(search, qp->responder.done + i, list, count))
 			return true;
 	}
 	return false;
@@ -103,7 +106,7 @@ static bool is_in_send(struct search *search, struct card_qp *qp)
 	if (!requester->deadline ||
 	    !lock_try(&requester->lock, holder_id(card)))
 		return false;
-	request.index = requester->retired;
+	request.index = search->index = requester->retired;
 	request.message.length = 0;
 	request.message.reason = NULL;
 	buffer_init(&request.data, card);
@@ -122,7 +125,7 @@ static bool is_in_send(struct search *search, struct card_qp *qp)
 void warn_of_posted_wqes(struct card *card, const struct card_mr *mr)
 {
 	const struct card_set *live = &card->state->live_qps;
-	struct search search = { card, mr, MOST_WQES };
+	struct search search = { card, mr, MOST_WQES, 0 };
 	__u32 index = set_next(live, 0);
 
 	if (is_mw(mr) || !card_client_wants(card, mr->client, CARD_EXPLAIN))
@@ -138,9 +141,11 @@ void warn_of_posted_wqes(struct card *card, const struct card_mr *mr)
 		if (!sends && !is_in_receive(&search, qp))
 			continue;
 		qp_log(card, qp, CARD_EXPLAIN,
-		       "the region with lkey %#x, of %llu bytes at %#llx, is deregistered under a posted %s, which will fail if it runs",
+		       "the region with lkey %#x, of %llu bytes at %#llx, is deregistered under a posted %s%s, which will fail if it runs",
 		       mr->key, mr->length, mr->start,
-		       sends ? "send" : "receive");
+		       sends ? "send" : "receive",
+		       sends ? SEND_ID(card, qp, search.index) :
+			       RECEIVE_ID(card, qp, search.index));
 		return;
 	}
 }

@@ -4,7 +4,9 @@
 
 #include "explain.h"
 #include "log.h"
+#include "sender.h"
 #include "trace.h"
+#include "wr_id.h"
 
 #define LONG_WAIT_SECONDS 2
 
@@ -153,8 +155,9 @@ static void log_wait(struct card *card, const struct card_qp *qp,
 
 	describe_address(&qp->config.path, address);
 	qp_log(card, qp, CARD_EXPLAIN,
-	       "request %u, a %s to QP %#x at %s, %s: %s",
+	       "request %u%s, a %s to QP %#x at %s, %s: %s",
 	       qp->requester.retired + 1,
+	       SEND_ID(card, qp, qp->requester.retired),
 	       name_of(opcode_names, qp->requester.opcode),
 	       qp->config.remote_qpn, address, outcome, reason);
 }
@@ -175,10 +178,11 @@ void explain_failure(struct card *card, const struct card_qp *qp, __u8 syndrome)
 			 "fails with %s (rnr_retry %u)", status,
 			 qp->config.rnr_retries);
 		log_wait(card, qp, outcome, *qp->reason ? reason : NO_RECEIVE);
-	} else {
+	} else if (qp->notes.explained != qp->requester.retired + 1) {
 		qp_log(card, qp, CARD_EXPLAIN,
-		       "request %u, a %s, fails with %s: %s",
+		       "request %u%s, a %s, fails with %s: %s",
 		       qp->requester.retired + 1,
+		       SEND_ID(card, qp, qp->requester.retired),
 		       name_of(opcode_names, qp->requester.opcode), status,
 		       reason);
 	}
@@ -208,51 +212,121 @@ void explain_long_wait(struct card *card, struct card_qp *qp)
 	}
 }
 
+/* Notes the reason, and tells whether the drop before had the same. */
+static bool repeats_drop(struct card_qp *qp, unsigned int way,
+			 const char *reason)
+{
+	const __u32 last = qp->notes.last_drops[way];
+	__u32 hash = 1;
+
+	while (*reason)
+		hash = 31 * hash + *reason++;
+	qp->notes.last_drops[way] = hash;
+	return hash == last;
+}
+
 /*
  * MADs probe for what may not be there, and an MCG's members need not listen,
- * so those drops are no news.
+ * so those drops are no news. Nor are repeats: a protocol that sends again what
+ * was lost may overrun its peer's receives thousands of times.
  */
-static enum card_debug_flag topic_of_drop(const struct card_message *message)
+static enum card_debug_flag topic_of_drop(struct card *card, struct card_qp *qp,
+					  unsigned int way,
+					  const struct card_message *message,
+					  const char *reason)
 {
-	return message->source_qpn <= MFHCA_QP1 || is_multicast(message) ?
+	if (message->source_qpn <= MFHCA_QP1 || is_multicast(message))
+		return CARD_VERBOSE;
+	return repeats_drop(qp, way, reason) &&
+			       !card_client_wants(card, qp->client,
+						  CARD_UNLIMITED) ?
 		       CARD_VERBOSE :
 		       CARD_EXPLAIN;
 }
 
-void explain_drop(struct card *card, const struct card_qp *qp,
+void explain_drop(struct card *card, struct card_qp *qp,
 		  const struct card_request *request, struct card_reply result)
 {
 	const struct card_message *message = &request->message;
+	const char *reason = reason_of(message->reason, result);
 	char address[CARD_ADDRESS_SIZE];
 
+	if (qp->notes.explained == request->index + 1)
+		return;
 	describe_address(&message->address, address);
-	qp_log(card, qp, topic_of_drop(message),
-	       "request %u, a %s %s of %llu bytes to QP %#x at %s, is dropped: %s",
-	       request->index + 1, name_of(transport_names, message->transport),
+	qp_log(card, qp, topic_of_drop(card, qp, CARD_OUT, message, reason),
+	       "request %u%s, a %s %s of %llu bytes to QP %#x at %s, is dropped: %s",
+	       request->index + 1, SEND_ID(card, qp, request->index),
+	       name_of(transport_names, message->transport),
 	       name_of(opcode_names, message->opcode), message->length,
-	       message->remote_qpn, address,
-	       reason_of(message->reason, result));
-}
-
-void explain_arrival(struct card *card, const struct card_qp *qp,
-		     const struct card_message *message, const char *outcome,
-		     __u8 syndrome)
-{
-	qp_log(card, qp, CARD_EXPLAIN,
-	       "a %s of %llu bytes from QP %#x %s %s: %s",
-	       name_of(opcode_names, message->opcode), message->length,
-	       message->source_qpn, outcome, name_of(syndrome_names, syndrome),
-	       reason_of(message->reason, reply(CARD_NAK, syndrome)));
+	       message->remote_qpn, address, reason);
 }
 
 /* The receiver's side of a drop. */
-void explain_discard(struct card *card, const struct card_qp *qp,
+void explain_discard(struct card *card, struct card_qp *qp,
 		     const struct card_message *message,
 		     struct card_reply result)
 {
-	qp_log(card, qp, topic_of_drop(message),
+	const char *reason = reason_of(message->reason, result);
+
+	qp_log(card, qp, topic_of_drop(card, qp, CARD_IN, message, reason),
 	       "a %s %s of %llu bytes from QP %#x is dropped: %s",
 	       name_of(transport_names, message->transport),
 	       name_of(opcode_names, message->opcode), message->length,
-	       message->source_qpn, reason_of(message->reason, result));
+	       message->source_qpn, reason);
+}
+
+/*
+ * Where both ends' lines would stand side by side, writes the requester's now,
+ * before the responder's program can see the failure, and adds @fate to it.
+ */
+static bool explain_for_both(struct card *card, const struct card_qp *qp,
+			     const struct card_message *message, __u8 nak,
+			     const char *fate)
+{
+	const bool fails = is_reliable(message->transport);
+	struct card_sender sender;
+
+	/* A NAK that goes to another QP does not fail the request. */
+	if ((fails && qp->config.remote_qpn != message->source_qpn) ||
+	    !find_sender(card, qp, message, &sender) ||
+	    !card_clients_share_terminal(card, sender.qp->client, qp->client))
+		return false;
+	sender.qp->notes.explained = sender.index + 1;
+	qp_log(sender.card, sender.qp, CARD_EXPLAIN,
+	       "request %u%s, a %s, %s%s: %s; the responder, QP %#x, moves to ERR%s",
+	       sender.index + 1, SEND_ID(sender.card, sender.qp, sender.index),
+	       name_of(opcode_names, message->opcode),
+	       fails ? "fails with " : "is dropped",
+	       fails ? name_of(syndrome_names, nak) : "",
+	       reason_of(message->reason, reply(CARD_NAK, nak)),
+	       qp->config.number, fate);
+	return true;
+}
+
+void explain_refusal(struct card *card, const struct card_qp *qp,
+		     const struct card_message *message, __u8 nak,
+		     __u8 receive_syndrome)
+{
+	const __u32 receive = shared_queue(card, qp) ?
+				      qp->responder.srq_wqe - 1 :
+				      qp->responder.done;
+	SCRATCH(char, fate, CARD_REASON_SIZE);
+
+	if (receive_syndrome)
+		snprintf(fate, CARD_REASON_SIZE,
+			 ", and its receive%s fails with %s",
+			 RECEIVE_ID(card, qp, receive),
+			 name_of(syndrome_names, receive_syndrome));
+	else
+		snprintf(fate, CARD_REASON_SIZE, ", and is refused with %s",
+			 name_of(syndrome_names, nak));
+	if (explain_for_both(card, qp, message, nak,
+			     receive_syndrome ? fate : ""))
+		return;
+	qp_log(card, qp, CARD_EXPLAIN,
+	       "a %s of %llu bytes from QP %#x moves this QP to ERR%s: %s",
+	       name_of(opcode_names, message->opcode), message->length,
+	       message->source_qpn, fate,
+	       reason_of(message->reason, reply(CARD_NAK, nak)));
 }

@@ -40,15 +40,18 @@ void explain_failure(struct card *card, const struct card_qp *qp,
 		     __u8 syndrome) COLD;
 void explain_endless_wait(struct card *card, const struct card_qp *qp) COLD;
 void explain_long_wait(struct card *card, struct card_qp *qp) COLD;
-void explain_drop(struct card *card, const struct card_qp *qp,
+void explain_drop(struct card *card, struct card_qp *qp,
 		  const struct card_request *request,
 		  struct card_reply result) COLD;
-/* @outcome and @syndrome complete "a SEND from QP n ...". */
-void explain_arrival(struct card *card, const struct card_qp *qp,
-		     const struct card_message *message, const char *outcome,
-		     __u8 syndrome) COLD;
-void explain_discard(struct card *card, const struct card_qp *qp,
+void explain_discard(struct card *card, struct card_qp *qp,
 		     const struct card_message *message,
 		     struct card_reply result) COLD;
+/*
+ * For a responder that fails. @nak is the requester's syndrome. The other is
+ * that of the reserved receive, or zero if no receive takes the blame.
+ */
+void explain_refusal(struct card *card, const struct card_qp *qp,
+		     const struct card_message *message, __u8 nak,
+		     __u8 receive_syndrome) COLD;
 
 #endif

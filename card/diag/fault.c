@@ -9,6 +9,7 @@
 #include "fault.h"
 #include "log.h"
 #include "trace.h"
+#include "wr_id.h"
 
 /* The finalizer of SplitMix64. */
 static __u64 mix(__u64 value)
@@ -195,8 +196,9 @@ bool instrument_request(struct card *card, struct card_qp *qp,
 	if (!chosen.id)
 		return false;
 	card_rule_format(&chosen, text);
-	qp_log(card, qp, CARD_EXPLAIN, "fault %u (%s) fires on request %u (%s)",
-	       chosen.id, text, request->index + 1,
+	qp_log(card, qp, CARD_EXPLAIN,
+	       "fault %u (%s) fires on request %u%s, a %s", chosen.id, text,
+	       request->index + 1, SEND_ID(card, qp, request->index),
 	       name_of(opcode_names, request->message.opcode));
 	because(&request->message, "fault %u fired", chosen.id);
 	if (chosen.effect != CARD_GIVE_STATUS || !is_responders(chosen.value)) {

@@ -15,6 +15,16 @@ bool card_client_wants(const struct card *card, __u32 client,
 	return client_of(card, client)->debug_flags & flag;
 }
 
+bool card_clients_share_terminal(const struct card *card, __u32 one,
+				 __u32 other)
+{
+	const struct card_client *first = client_of(card, one),
+				 *second = client_of(card, other);
+
+	return first->terminal && first->terminal == second->terminal &&
+	       first->debug_flags & second->debug_flags & CARD_EXPLAIN;
+}
+
 /* Two processes that race here may both pass, which does no harm. */
 static bool take_turn(struct card *card, __u32 number)
 {

@@ -6,6 +6,7 @@
 #include "log.h"
 #include "names.h"
 #include "trace.h"
+#include "wr_id.h"
 
 #define PART_SIZE 160
 
@@ -68,9 +69,10 @@ void trace_request(struct card *card, const struct card_qp *qp,
 			message->length, message->remote_qpn, address,
 			message->psn);
 	}
-	qp_log(card, qp, CARD_TRACE, "request %u: %s%s%s%s%s",
-	       request->index + 1, name_of(opcode_names, message->opcode),
-	       target, operands, request->signaled ? ", signaled" : "",
+	qp_log(card, qp, CARD_TRACE, "request %u%s: %s%s%s%s%s",
+	       request->index + 1, SEND_ID(card, qp, request->index),
+	       name_of(opcode_names, message->opcode), target, operands,
+	       request->signaled ? ", signaled" : "",
 	       message->solicited ? ", solicited" : "");
 }
 
@@ -80,18 +82,21 @@ void trace_completion(struct card *card,
 	const struct card_message *message = completion->message;
 	const char *status = name_of(syndrome_names, completion->syndrome);
 	const struct card_cq *cq = completion->cq;
-	__u32 qpn = completion->qp->config.number;
+	const struct card_qp *qp = completion->qp;
+	const __u32 qpn = qp->config.number, wqe = completion->wqe;
 
 	if (completion->is_send)
 		cq_log(card, cq, CARD_TRACE,
-		       "request %u of QP %#x completes: %s",
-		       completion->wqe + 1, qpn, status);
+		       "request %u%s of QP %#x completes: %s", wqe + 1,
+		       SEND_ID(card, qp, wqe), qpn, status);
 	else if (!message || completion->syndrome)
 		cq_log(card, cq, CARD_TRACE,
-		       "a receive of QP %#x completes: %s", qpn, status);
+		       "a receive%s of QP %#x completes: %s",
+		       RECEIVE_ID(card, qp, wqe), qpn, status);
 	else
 		cq_log(card, cq, CARD_TRACE,
-		       "a receive of QP %#x completes: %s, %s of %u bytes from QP %#x",
-		       qpn, status, name_of(opcode_names, message->opcode),
+		       "a receive%s of QP %#x completes: %s, %s of %u bytes from QP %#x",
+		       RECEIVE_ID(card, qp, wqe), qpn, status,
+		       name_of(opcode_names, message->opcode),
 		       completion->length, message->source_qpn);
 }

@@ -34,6 +34,8 @@ struct card_chip {
 	 * it has.
 	 */
 	__u32 (*fail_sends)(struct card *card, struct card_qp *qp);
+	/* If set, the ring is a chain, and this gives a posted WQE's offset. */
+	__u32 (*locate_send)(const struct card_qp *qp, __u32 index);
 
 	/* How many receive WQEs follow the done ones; it may tell fewer. */
 	__u32 (*count_receives)(struct card *card, struct card_qp *qp);

@@ -119,6 +119,8 @@ struct card_responder {
 	__u8 syndrome; /* of the reserved WQE, if it has failed */
 	__u8 next_saved; /* its place among the QP's saved results */
 	__u8 saved_count;
+	/* That count is at its most, and the requester needs no watching. */
+	bool reads_are_routine;
 	struct card_traffic traffic;
 	_Atomic __u64 doorbells; /* the chip's own note of its doorbells */
 	__u64 link; /* in a chained ring, what describes the next WQE */
@@ -128,6 +130,18 @@ struct card_responder {
 struct card_tally {
 	__u32 rule;
 	__u32 count;
+};
+
+/* What the log has said of a QP since its reset, or may have to say. */
+struct card_qp_notes {
+	/* Index + 1 of a request that its responder's line has dealt with. */
+	__u32 explained;
+	/* A hash of the reason of the last drop, as sender and as receiver. */
+	__u32 last_drops[CARD_WAYS];
+	/* READs that have come since the peer's send CQ had this index. */
+	__u32 reads_since;
+	__u8 reads;
+	bool has_told_of_reads;
 };
 
 struct card_qp {
@@ -147,6 +161,8 @@ struct card_qp {
 	/* Why its oldest or its last failed request failed, for the log. */
 	char reason[CARD_REASON_SIZE];
 	_Atomic __u8 last_error; /* a syndrome, but never a flush's */
+	struct card_wr_ids send_ids, receive_ids;
+	struct card_qp_notes notes;
 	/* Under the requester's lock, or for packets under their socket's. */
 	struct card_tally tallies[CARD_RULES];
 };

@@ -10,15 +10,6 @@
 #include "receive.h"
 #include "wqe.h"
 
-/* Where the QP's next receive comes from, or NULL for its own ring. */
-static struct card_srq *shared_queue(struct card *card,
-				     const struct card_qp *qp)
-{
-	return qp->config.has_srq || qp->config.transport == MFHCA_XRC ?
-		       card_srq(card, qp->responder.srq) :
-		       NULL;
-}
-
 static bool own_ring_has_wqe(struct card *card, struct card_qp *qp)
 {
 	struct card_responder *responder = &qp->responder;
@@ -187,19 +178,19 @@ OFF_PATH struct card_reply receive_refuse(struct card *card, struct card_qp *qp,
 					  const struct card_message *message,
 					  __u8 syndrome)
 {
-	explain_arrival(card, qp, message,
-			"moves this QP to ERR, and its receive fails with",
-			syndrome);
+	__u8 nak = MFHCA_SYN_REMOTE_OP;
+
+	if (syndrome == MFHCA_SYN_LOCAL_LENGTH)
+		nak = MFHCA_SYN_REMOTE_INVALID;
+	else if (syndrome == MFHCA_SYN_LOCAL_ACCESS)
+		nak = MFHCA_SYN_REMOTE_ACCESS;
+	explain_refusal(card, qp, message, nak, syndrome);
 	/* If the CQ is busy, the flush completes the WQE. */
 	qp->responder.syndrome = syndrome;
 	qp->responder.has_failed_wqe = true;
 	qp_fail(card, qp);
 	flush_one(card, qp);
-	if (syndrome == MFHCA_SYN_LOCAL_LENGTH)
-		return reply(CARD_NAK, MFHCA_SYN_REMOTE_INVALID);
-	return reply(CARD_NAK, syndrome == MFHCA_SYN_LOCAL_ACCESS ?
-				       MFHCA_SYN_REMOTE_ACCESS :
-				       MFHCA_SYN_REMOTE_OP);
+	return reply(CARD_NAK, nak);
 }
 
 /*

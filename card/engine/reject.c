@@ -14,8 +14,7 @@ struct card_reply qp_reject(struct card *card, struct card_qp *qp,
 	if (!is_reliable(qp->config.transport))
 		return reply(CARD_DROPPED, 0);
 
-	explain_arrival(card, qp, message,
-			"moves this QP to ERR, and is refused with", syndrome);
+	explain_refusal(card, qp, message, syndrome, MFHCA_SYN_NONE);
 	count_error(card, CARD_IN, syndrome);
 	qp->last_error = syndrome;
 	if (syndrome == MFHCA_SYN_REMOTE_ACCESS)

@@ -7,6 +7,7 @@
 
 #include "batch.h"
 #include "card/diag/explain.h"
+#include "card/diag/read_depth.h"
 #include "keys.h"
 #include "migration.h"
 #include "pending.h"
@@ -166,6 +167,18 @@ const struct card_saved_result *responder_find_saved(
 	return NULL;
 }
 
+static OFF_PATH void count_result(struct card *card, struct card_qp *qp,
+				  const struct card_message *message)
+{
+	struct card_responder *responder = &qp->responder;
+
+	if (responder->saved_count < CARD_MOST_READS)
+		responder->saved_count++;
+	responder->reads_are_routine = !watch_read_depth(card, qp, message) &&
+				       responder->saved_count ==
+					       CARD_MOST_READS;
+}
+
 static void save_result(struct card *card, struct card_qp *qp,
 			const struct card_message *message, __u64 value)
 {
@@ -177,8 +190,8 @@ static void save_result(struct card *card, struct card_qp *qp,
 	order_for_recovery(); /* the result, then the cursor that shows it */
 	responder->next_saved++;
 	order_for_recovery(); /* the cursor, then the count behind it */
-	if (responder->saved_count < CARD_MOST_READS)
-		responder->saved_count++;
+	if (unlikely(!responder->reads_are_routine))
+		count_result(card, qp, message);
 }
 
 static OFF_PATH struct card_reply check_duplicate(

@@ -34,6 +34,14 @@ struct card_ring {
 	struct card_pages pages;
 };
 
+/* Where a queue's owner keeps the wr_id of each WQE, for the log to name. */
+struct card_wr_ids {
+	__u64 bus; /* in the shared DMA mapping, or zero if that is not known */
+	__u32 first_wqe; /* its offset in the queue's buffer */
+	__u8 log_size;
+	__u8 log_stride;
+};
+
 /* References to the ICM pages of an object's contexts and doorbell records. */
 struct card_icm_refs {
 	__u32 count;

@@ -23,6 +23,7 @@ struct card_srq {
 	_Atomic __u32 events;
 	struct card_ring ring;
 	struct card_icm_refs icm_refs;
+	struct card_wr_ids ids;
 
 	struct card_lock lock OWN_LINE;
 	struct card_journal journal;

@@ -79,6 +79,7 @@ struct card_state {
 struct card_client {
 	__u8 debug_flags; /* enum card_debug_flag */
 	__u32 run;
+	__u64 terminal; /* see card_switch_set_terminal() */
 	/* The rate of its explanations. */
 	atomic_bool knows_limit;
 	_Atomic __u32 suppressed;
@@ -199,6 +200,15 @@ static inline struct card_port *qp_port(const struct card *card,
 					const struct card_qp *qp)
 {
 	return &card->state->ports[qp->config.path.port - 1];
+}
+
+/* Where the QP's next receive comes from, or NULL for its own ring. */
+static inline struct card_srq *shared_queue(struct card *card,
+					    const struct card_qp *qp)
+{
+	return qp->config.has_srq || qp->config.transport == MFHCA_XRC ?
+		       card_srq(card, qp->responder.srq) :
+		       NULL;
 }
 
 /* The PD of the rkeys that a peer sends. The responder must be locked. */

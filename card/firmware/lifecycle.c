@@ -39,6 +39,7 @@ void qp_open(struct card *card, struct card_qp *qp, __u32 client)
 
 	qp->client = client;
 	qp->last_error = 0;
+	qp->notes = (struct card_qp_notes){};
 	memset(qp->tallies, 0, sizeof(qp->tallies));
 	requester_reset(qp);
 	responder_reset(qp);

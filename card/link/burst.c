@@ -70,6 +70,8 @@ bool burst_end(struct link_burst *burst)
 		responder->psn = burst->psn;
 		responder->next_saved = burst->next_saved;
 		responder->saved_count = burst->saved_count;
+		responder->reads_are_routine = false;
+		burst->target->notes.reads = 0;
 		responder->traffic = burst->traffic;
 	}
 	lock_release(&responder->lock);

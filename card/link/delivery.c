@@ -298,13 +298,16 @@ static struct card_reply deliver_locked(struct card *card,
 		       result;
 }
 
-/* The receiver needs no line about a drop if its process gets the sender's. */
-static COLD void tell_of_drop(struct card *card, const struct card_qp *qp,
+/* The receiver needs no line about a drop if its user sees the sender's. */
+static COLD void tell_of_drop(struct card *card, struct card_qp *qp,
 			      const struct link_transfer *transfer,
 			      struct card_reply result)
 {
-	if (!transfer->sender || transfer->sender->client != qp->client ||
-	    is_multicast(transfer->message))
+	const struct card_qp *sender = transfer->sender;
+
+	if (!sender || is_multicast(transfer->message) ||
+	    (sender->client != qp->client &&
+	     !card_clients_share_terminal(card, sender->client, qp->client)))
 		explain_discard(card, qp, transfer->message, result);
 }
 

@@ -172,8 +172,13 @@ static void repeat(struct card *card, struct card_qp *qp,
 		return;
 	}
 	saved = responder_find_saved(card, qp, message);
-	if (!saved)
+	if (!saved) {
+		qp_log(card, qp, CARD_VERBOSE,
+		       "a %s from QP %#x has come again, and is dropped, as max_dest_rd_atomic keeps only the last %u; unless the network has delayed it, the peer's max_rd_atomic is too high",
+		       name_of(opcode_names, packet->opcode),
+		       qp->config.remote_qpn, qp->config.max_dest_rd_atomic);
 		return;
+	}
 	if (is_atomic(packet->opcode))
 		response_to_atomic(card, qp, packet->psn, saved->value);
 	else if (psn_distance(saved->psn, packet->psn) +

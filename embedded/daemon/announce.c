@@ -16,12 +16,21 @@ void audience_remove(struct process *process)
 	audience[process->space] = NULL;
 }
 
+static bool has_been_told(const struct card *card, unsigned int space)
+{
+	for (unsigned int earlier = 0; earlier < space; earlier++)
+		if (audience[earlier] &&
+		    card_clients_share_terminal(card, earlier, space))
+			return true;
+	return false;
+}
+
 void announce(const char *line)
 {
 	for (unsigned int space = 0; space < BUS_SPACES; space++) {
 		struct card *card = audience[space];
 
-		if (card)
+		if (card && !has_been_told(card, space))
 			card_log(card, space, CARD_EXPLAIN, "%s", line);
 	}
 }

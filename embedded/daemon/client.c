@@ -101,6 +101,7 @@ static int answer_process(struct daemon *daemon, struct request *request)
 		return -EIO;
 	card_caller = (struct card_caller){ fabric_switch(daemon->fabric),
 					    request->process->space };
+	current->capabilities = request->message.extras.capabilities;
 	err = answer_member(daemon, request);
 	card_caller = (struct card_caller){};
 	process_put(request->process);

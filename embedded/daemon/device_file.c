@@ -128,6 +128,25 @@ static int add_user(struct device_file *file, struct process *process)
 	return 0;
 }
 
+/* Nothing is locked here, so only a line can show what Linux would refuse. */
+static void check_lock_limit(struct process *process, s64 pages_before)
+{
+	const s64 pages = atomic64_read(&process->mm.pinned_vm);
+	const u64 limit = process->extras.lock_limit;
+	const bool was_over = process->is_over_lock_limit;
+
+	if ((u64)pages <= limit >> PAGE_SHIFT || capable(CAP_IPC_LOCK))
+		process->is_over_lock_limit = false;
+	else if (pages > pages_before)
+		process->is_over_lock_limit = true;
+	if (process->is_over_lock_limit && !was_over)
+		caller_log(
+			CARD_VERBOSE,
+			"regions and queues now take %llu KiB, but 'ulimit -l' is %llu; with an adapter, this verb would fail with %s",
+			(u64)pages << PAGE_SHIFT >> 10, limit >> 10,
+			limit ? "ENOMEM" : "EPERM");
+}
+
 static int run_command(struct device_file *file, struct request *request)
 {
 	struct message *message = &request->message;
@@ -144,12 +163,14 @@ static int run_command(struct device_file *file, struct request *request)
 			memset(message->payload, 0, sizeof(message->payload)),
 		.response_size = sizeof(message->payload),
 	};
+	const s64 pinned = atomic64_read(&process->mm.pinned_vm);
 	int err;
 
 	process->extras = message->extras;
 	process->given_fd = call.named_fd;
 	current->mm = &process->mm;
 	err = uverbs_write(file->uverbs, &call);
+	check_lock_limit(process, pinned);
 	message->size = call.response_size;
 	if (call.fd >= 0)
 		reply_with_fd(request, call.fd);

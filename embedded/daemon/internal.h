@@ -34,6 +34,7 @@ struct process {
 	unsigned int debug_flags; /* enum card_debug_flag */
 	atomic_t queue_blocks;
 	atomic_t ended;
+	bool is_over_lock_limit;
 	/* Of the command that it is waiting for. */
 	struct command_extras extras;
 	int given_fd;

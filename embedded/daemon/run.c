@@ -162,6 +162,15 @@ static struct listener listen_to(int fd, unsigned int debug_flags)
 	return listener;
 }
 
+/* Tells a file from all others, or is zero. */
+static __u64 identify(int fd)
+{
+	struct stat status;
+
+	return fstat(fd, &status) ? 0 :
+				    (__u64)status.st_dev << 32 ^ status.st_ino;
+}
+
 void run_listen(struct request *request)
 {
 	struct process *process = request->process;
@@ -182,6 +191,10 @@ void run_listen(struct request *request)
 					.identity.pid;
 	card_switch_set_client(fabric_switch(process->fabric), process->space,
 			       process->debug_flags, run ? run->id : 0);
+	/* A log is read by its pids, so each process has all its lines there.
+	 */
+	card_switch_set_terminal(fabric_switch(process->fabric), process->space,
+				 shared ? 0 : identify(fd));
 	audience_add(process);
 	pthread_mutex_unlock(&runs_mutex);
 }

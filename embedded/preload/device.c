@@ -2,10 +2,13 @@
 /* Opening devices, and writing commands to them. */
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/capability.h>
 #include <linux/netlink.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "preload.h"
@@ -72,6 +75,21 @@ bool name_descriptor(struct message *message, int fd)
 	return true;
 }
 
+static void add_credentials(struct command_extras *extras)
+{
+	struct __user_cap_header_struct header = {
+		.version = _LINUX_CAPABILITY_VERSION_3
+	};
+	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {};
+	struct rlimit limit = { .rlim_cur = RLIM_INFINITY };
+
+	syscall(SYS_capget, &header, sets);
+	getrlimit(RLIMIT_MEMLOCK, &limit);
+	extras->capabilities = (__u64)sets[1].effective << 32 |
+			       sets[0].effective;
+	extras->lock_limit = limit.rlim_cur;
+}
+
 /* Out of line, so that an ordinary write() needs next to no stack. */
 static __attribute__((noinline)) int run_command(int fd, const void *data,
 						 size_t size)
@@ -88,6 +106,7 @@ static __attribute__((noinline)) int run_command(int fd, const void *data,
 	if (!data)
 		return EFAULT;
 	memcpy(message.payload, data, size);
+	add_credentials(&message.extras);
 	if (node == NODE_CM)
 		return cm_command(&message, fd);
 	hold_interruptions();

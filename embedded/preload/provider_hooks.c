@@ -180,13 +180,27 @@ static void explain(struct mfhca_host *host, bool verbose, const char *line)
 	leave_engine();
 }
 
+static void show_ids(struct mfhca_host *host,
+		     const struct mfhca_host_queue *queue)
+{
+	static const enum card_queue_kind kinds[] = {
+		[MFHCA_HOST_SQ] = CARD_SEND_QUEUE,
+		[MFHCA_HOST_RQ] = CARD_RECEIVE_QUEUE,
+		[MFHCA_HOST_SRQ] = CARD_SHARED_QUEUE,
+	};
+
+	card_set_wr_ids(host->card, kinds[queue->kind], queue->number,
+			queue->ids, queue->entries, queue->offset,
+			queue->log_stride);
+}
+
 static void track_ah(struct mfhca_host *host, const struct ibv_ah *ah,
 		     const struct ibv_ah_attr *attr)
 {
 	track_address_handle(host->node, ah, attr);
 }
 
-EXPORT const struct mfhca_host_ops mfhca_host_v6 = {
+EXPORT const struct mfhca_host_ops mfhca_host_v7 = {
 	.attach = attach,
 	.detach = detach,
 	.alloc_queue = alloc_queue,
@@ -202,5 +216,6 @@ EXPORT const struct mfhca_host_ops mfhca_host_v6 = {
 	.progress = progress,
 	.clock = read_clock,
 	.explain = explain,
+	.show_ids = show_ids,
 	.track_ah = track_ah,
 };

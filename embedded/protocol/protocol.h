@@ -241,6 +241,8 @@ struct message {
 	/* What a kernel would know of the process that writes a command. */
 	struct command_extras {
 		__u64 shared_memory; /* where it has that mapped */
+		__u64 capabilities; /* a bit for each that is effective */
+		__u64 lock_limit; /* RLIMIT_MEMLOCK */
 		/* The file that a descriptor in the command names, or zero. */
 		__u64 named_device;
 		__u64 named_inode;

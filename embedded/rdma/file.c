@@ -149,6 +149,26 @@ void uobject_event(struct ib_event *event, void *context)
 	event_file_send(uobject->file->async, &record, &uobject->async_events);
 }
 
+static void device_event(struct ib_event_handler *handler,
+			 struct ib_event *event);
+
+/* For a file's handler: the older files have heard of the event already. */
+static bool terminal_has_heard(const struct uverbs_file *file)
+{
+	for (struct ib_event_handler *older = file->device->event_handlers;
+	     file->opener.sw && older != &file->device_events;
+	     older = older->next)
+		if (older->handler == device_event &&
+		    card_clients_share_terminal(
+			    card_switch_card(file->opener.sw, 0),
+			    file->opener.client,
+			    container_of(older, struct uverbs_file,
+					 device_events)
+				    ->opener.client))
+			return true;
+	return false;
+}
+
 static void explain_event(const struct uverbs_file *file,
 			  const struct ib_event *event)
 {
@@ -185,7 +205,8 @@ static void device_event(struct ib_event_handler *handler,
 		.event_type = event->event,
 	};
 
-	explain_event(file, event);
+	if (!terminal_has_heard(file))
+		explain_event(file, event);
 	event_file_send(file->async, &record, NULL);
 }
 

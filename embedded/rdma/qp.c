@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* Queue pairs. */
-#include <unistd.h>
+#include <linux/sched.h>
 
 #include "uobject.h"
 
@@ -286,10 +286,11 @@ int uverbs_modify_qp(struct uverbs_command *command)
 		return PTR_ERR(qp);
 	embedded_changing_qpn = qp->qp_num;
 	mask &= ~ignored_attributes(qp);
-	if ((mask & IB_QP_QKEY) && (attr.qkey & CONTROLLED_QKEY) && geteuid())
+	if ((mask & IB_QP_QKEY) && (attr.qkey & CONTROLLED_QKEY) &&
+	    !capable(CAP_NET_RAW))
 		return REFUSE_CHANGE(
 			EPERM,
-			"Q_Key %#x has its top bit set, which only root may use",
+			"Q_Key %#x has its top bit set, which needs CAP_NET_RAW",
 			attr.qkey);
 	err = check_ports(qp, &attr, &mask);
 	err = err ?: resolve_paths(qp, &attr, mask);

@@ -16,7 +16,7 @@
 #include <stddef.h>
 
 /* The name carries the version: a changed table gets a new one. */
-#define MFHCA_HOST_SYMBOL "mfhca_host_v6"
+#define MFHCA_HOST_SYMBOL "mfhca_host_v7"
 
 struct ibv_ah;
 struct ibv_ah_attr;
@@ -33,6 +33,20 @@ struct mfhca_route_validity {
 
 /* One open device. */
 struct mfhca_host;
+
+enum mfhca_host_queue_kind {
+	MFHCA_HOST_SQ,
+	MFHCA_HOST_RQ,
+	MFHCA_HOST_SRQ,
+};
+
+/* Where a work queue has its WQEs, and their wr_ids. */
+struct mfhca_host_queue {
+	enum mfhca_host_queue_kind kind;
+	__u32 number;
+	__u32 entries, offset, log_stride;
+	const __u64 *ids; /* in memory from alloc_queue(), or NULL */
+};
 
 struct mfhca_host_ops {
 	/*
@@ -94,11 +108,14 @@ struct mfhca_host_ops {
 	 */
 	void (*explain)(struct mfhca_host *host, bool verbose,
 			const char *line);
+	/* Call for each new work queue, so that lines can name its requests. */
+	void (*show_ids)(struct mfhca_host *host,
+			 const struct mfhca_host_queue *queue);
 	/* For the list of leaks. @attr is NULL as the handle is destroyed. */
 	void (*track_ah)(struct mfhca_host *host, const struct ibv_ah *ah,
 			 const struct ibv_ah_attr *attr);
 };
 
-extern const struct mfhca_host_ops mfhca_host_v6;
+extern const struct mfhca_host_ops mfhca_host_v7;
 
 #endif

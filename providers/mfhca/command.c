@@ -4,6 +4,7 @@
  * their signatures change between releases without notice.
  */
 #include <sys/ioctl.h>
+#include <time.h>
 #include <unistd.h>
 
 #include <rdma/ib_user_ioctl_cmds.h>
@@ -13,6 +14,8 @@
 
 /* Room for the longest request or response: EX_QUERY_DEVICE's. */
 #define MAX_MESSAGE 512
+/* Another thread that is about to acknowledge an event takes less. */
+#define LONG_WAIT_SECONDS 2
 
 static void add_attribute(struct ib_uverbs_ioctl_hdr *header, __u16 id,
 			  struct mfhca_part part, bool input)
@@ -162,10 +165,9 @@ int mfhca_execute(struct ibv_context *context, __u32 number,
 }
 
 /* A device that is gone reports no count, so more may be acknowledged. */
-static bool lacks_acks(const uint32_t *acknowledged, uint32_t reported)
+static int32_t missing_acks(const struct mfhca_acks *acks, uint32_t reported)
 {
-	return (int32_t)(reported -
-			 __atomic_load_n(acknowledged, __ATOMIC_RELAXED)) > 0;
+	return reported - __atomic_load_n(acks->count, __ATOMIC_RELAXED);
 }
 
 static void unlock(void *mutex)
@@ -173,29 +175,53 @@ static void unlock(void *mutex)
 	pthread_mutex_unlock(mutex);
 }
 
-static void wait_for_acks(pthread_mutex_t *mutex, pthread_cond_t *cond,
-			  const uint32_t *acknowledged, uint32_t reported)
+/* With no @deadline, it waits for ever. */
+static void wait_for_acks(const struct mfhca_acks *acks, uint32_t reported,
+			  const struct timespec *deadline)
 {
-	pthread_mutex_lock(mutex);
-	pthread_cleanup_push(unlock, mutex);
-	while (lacks_acks(acknowledged, reported))
-		pthread_cond_wait(cond, mutex);
+	pthread_mutex_lock(acks->mutex);
+	pthread_cleanup_push(unlock, acks->mutex);
+	while (missing_acks(acks, reported) > 0)
+		if (!deadline)
+			pthread_cond_wait(acks->cond, acks->mutex);
+		else if (pthread_cond_clockwait(acks->cond, acks->mutex,
+						CLOCK_MONOTONIC, deadline))
+			break;
 	pthread_cleanup_pop(true);
 }
 
-void mfhca_await_acks(pthread_mutex_t *mutex, pthread_cond_t *cond,
-		      const uint32_t *acknowledged, uint32_t reported)
+static void explain_long_wait(const struct mfhca_acks *acks, const char *verb,
+			      const char *acknowledger, uint32_t reported)
+{
+	struct timespec deadline;
+	int32_t missing;
+
+	clock_gettime(CLOCK_MONOTONIC, &deadline);
+	deadline.tv_sec += LONG_WAIT_SECONDS;
+	wait_for_acks(acks, reported, &deadline);
+	missing = missing_acks(acks, reported);
+	if (missing > 0)
+		mfhca_explain(
+			acks->context, errno,
+			"%s: %s %#x has waited for %d seconds: the program got %u of its events, and has yet to acknowledge %d with %s",
+			verb, acks->kind, acks->number, LONG_WAIT_SECONDS,
+			reported, missing, acknowledger);
+}
+
+void mfhca_await_acks(const struct mfhca_acks *acks, const char *verb,
+		      const char *acknowledger, uint32_t reported)
 {
 	/* This may take for ever, so it is open to handlers and cancellation.
 	 */
 	const struct mfhca_host_ops *hooks =
-		lacks_acks(acknowledged, reported) ? mfhca_hooks : NULL;
+		missing_acks(acks, reported) > 0 ? mfhca_hooks : NULL;
 
 	if (hooks) {
 		hooks->defer_cancellation();
 		hooks->end_verb();
+		explain_long_wait(acks, verb, acknowledger, reported);
 	}
-	wait_for_acks(mutex, cond, acknowledged, reported);
+	wait_for_acks(acks, reported, NULL);
 	if (hooks) {
 		hooks->begin_verb();
 		hooks->resume_cancellation();

@@ -73,11 +73,26 @@ struct mfhca_number_response {
 	 COPY(to, from, max_recv_wr), COPY(to, from, max_recv_sge), \
 	 COPY(to, from, max_inline_data))
 
+/* An object's count of the events that the program has acknowledged. */
+struct mfhca_acks {
+	struct ibv_context *context;
+	pthread_mutex_t *mutex;
+	pthread_cond_t *cond;
+	const uint32_t *count;
+	const char *kind;
+	__u32 number;
+};
+
+#define ACKS_OF(object, count, kind, number)                            \
+	(&(struct mfhca_acks){ (object)->context, &(object)->mutex,     \
+			       &(object)->cond, &(object)->count, kind, \
+			       number })
+
 /*
  * A destroy command tells how many events were read for its object. They point
  * at it, so it has to stay until the program has acknowledged them all.
  */
-void mfhca_await_acks(pthread_mutex_t *mutex, pthread_cond_t *cond,
-		      const uint32_t *acknowledged, uint32_t reported);
+void mfhca_await_acks(const struct mfhca_acks *acks, const char *verb,
+		      const char *acknowledger, uint32_t reported);
 
 #endif

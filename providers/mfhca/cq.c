@@ -292,9 +292,13 @@ int mfhca_destroy_cq(struct ibv_cq *ibv)
 
 	if (err)
 		return err;
-	mfhca_await_acks(&ibv->mutex, &ibv->cond, &ibv->comp_events_completed,
+	mfhca_await_acks(ACKS_OF(ibv, comp_events_completed, "CQ",
+				 cq->ring.cqn),
+			 "ibv_destroy_cq", "ibv_ack_cq_events",
 			 response.comp_events_reported);
-	mfhca_await_acks(&ibv->mutex, &ibv->cond, &ibv->async_events_completed,
+	mfhca_await_acks(ACKS_OF(ibv, async_events_completed, "CQ",
+				 cq->ring.cqn),
+			 "ibv_destroy_cq", "ibv_ack_async_event",
 			 response.async_events_reported);
 	mfhca_free_queue(&cq->memory);
 	if (cq->parent_domain)

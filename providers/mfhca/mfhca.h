@@ -93,7 +93,8 @@ struct mfhca_queue_memory {
 	struct mfhca_ring_memory ring;
 	struct mfhca_record up; /* for arming, or for sends */
 	struct mfhca_record down; /* for consuming, or for receives */
-	struct mfhca_buffer ids; /* of its requests, for the host alone */
+	__u64 *ids; /* of its requests, for the host alone */
+	struct mfhca_buffer id_buffer; /* unless they follow the ring */
 };
 
 struct mfhca_cq {
@@ -277,6 +278,8 @@ int mfhca_alloc_queue(struct mfhca_queue_memory *memory, struct mfhca_pd *pd,
 		      const struct mfhca_allocator *allocator);
 /* Call once the queue has its number. */
 void mfhca_name_queue(struct mfhca_queue_memory *memory, __u32 number);
+void mfhca_show_ids(const struct mfhca_queue_memory *memory,
+		    enum mfhca_host_queue_kind kind, const struct mfhca_wq *wq);
 void mfhca_free_queue(struct mfhca_queue_memory *memory);
 
 /* ah.c */

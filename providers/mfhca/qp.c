@@ -225,7 +225,7 @@ static void init_queues(struct mfhca_qp *qp, bool signal_all)
 
 	rq->buffer = sq->buffer = qp->memory.ring.buffer.memory;
 	rq->number = sq->number = qp->verbs.ibv.qp_num;
-	rq->ids = qp->memory.ids.memory;
+	rq->ids = qp->memory.ids;
 	sq->ids = rq->ids + rq->layout.entries;
 	rq->record = (__be32 *)qp->memory.down.entry;
 	sq->record = (__be32 *)qp->memory.up.entry;
@@ -235,6 +235,8 @@ static void init_queues(struct mfhca_qp *qp, bool signal_all)
 	qp->sq.forced_flags = signal_all ? IBV_SEND_SIGNALED : 0;
 	reset_queues(qp);
 	mfhca_name_queue(&qp->memory, sq->number);
+	mfhca_show_ids(&qp->memory, MFHCA_HOST_SQ, sq);
+	mfhca_show_ids(&qp->memory, MFHCA_HOST_RQ, rq);
 }
 
 static int create_with_queues(struct mfhca_qp *qp,
@@ -389,7 +391,8 @@ int mfhca_destroy_qp(struct ibv_qp *ibv)
 	if (err)
 		return err;
 
-	mfhca_await_acks(&ibv->mutex, &ibv->cond, &ibv->events_completed,
+	mfhca_await_acks(ACKS_OF(ibv, events_completed, "QP", ibv->qp_num),
+			 "ibv_destroy_qp", "ibv_ack_async_event",
 			 response.events_reported);
 	if (has_queues)
 		mfhca_free_queue(&qp->memory);

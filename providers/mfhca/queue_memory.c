@@ -65,18 +65,26 @@ int mfhca_alloc_queue(struct mfhca_queue_memory *memory, struct mfhca_pd *pd,
 		[MFHCA_RESOURCE_SRQ_RING] = { 0, ARBEL_RECORD_SRQ },
 	};
 	struct mfhca_context *context = to_context(pd->ibv.context);
+	/* There, embedded mode's explanations can read them in any process. */
+	const bool ids_follow_ring = context->uar.hooks &&
+				     !(allocator && allocator->alloc);
+	const size_t id_bytes = ids * sizeof(*memory->ids);
 	int err;
 
 	*memory = (struct mfhca_queue_memory){};
-	if (resource != MFHCA_RESOURCE_CQ_RING &&
-	    mfhca_alloc_private(&memory->ids, ids * sizeof(__u64),
+	if (resource != MFHCA_RESOURCE_CQ_RING && !ids_follow_ring &&
+	    mfhca_alloc_private(&memory->id_buffer, id_bytes,
 				MFHCA_RESOURCE_REQUEST_IDS, allocator))
 		return ENOMEM;
-	err = mfhca_alloc_ring(&memory->ring, pd, size, resource, allocator);
+	err = mfhca_alloc_ring(&memory->ring, pd,
+			       size + (ids_follow_ring ? id_bytes : 0),
+			       resource, allocator);
 	if (err) {
-		mfhca_free_private(&memory->ids);
+		mfhca_free_private(&memory->id_buffer);
 		return err;
 	}
+	memory->ids = ids_follow_ring ? memory->ring.buffer.memory + size :
+					memory->id_buffer.memory;
 	err = alloc_record(context, &memory->down, types[resource].down);
 	if (!err)
 		err = alloc_record(context, &memory->up, types[resource].up);
@@ -94,6 +102,23 @@ void mfhca_name_queue(struct mfhca_queue_memory *memory, __u32 number)
 		mfhca_tag_record(&memory->up, number);
 }
 
+void mfhca_show_ids(const struct mfhca_queue_memory *memory,
+		    enum mfhca_host_queue_kind kind, const struct mfhca_wq *wq)
+{
+	const struct mfhca_uar *uar = &to_context(memory->ring.mr.context)->uar;
+	const struct mfhca_host_queue queue = {
+		.kind = kind,
+		.number = wq->number,
+		.entries = wq->layout.entries,
+		.offset = wq->layout.offset,
+		.log_stride = wq->layout.shift,
+		.ids = memory->id_buffer.memory ? NULL : wq->ids,
+	};
+
+	if (uar->hooks)
+		uar->hooks->show_ids(uar->host, &queue);
+}
+
 void mfhca_free_queue(struct mfhca_queue_memory *memory)
 {
 	struct mfhca_records *records =
@@ -104,5 +129,5 @@ void mfhca_free_queue(struct mfhca_queue_memory *memory)
 	if (memory->down.entry)
 		mfhca_free_record(records, &memory->down);
 	mfhca_free_ring(&memory->ring);
-	mfhca_free_private(&memory->ids);
+	mfhca_free_private(&memory->id_buffer);
 }

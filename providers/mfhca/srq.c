@@ -53,6 +53,7 @@ static int create_in_kernel(struct mfhca_srq *srq,
 	COPY(&init->attr, &response, max_wr);
 	COPY(&init->attr, &response, max_sge);
 	mfhca_name_queue(&srq->memory, driver_response.number);
+	mfhca_show_ids(&srq->memory, MFHCA_HOST_SRQ, &srq->queue.wq);
 	return 0;
 }
 
@@ -72,7 +73,7 @@ static int create(struct mfhca_srq *srq, struct ibv_srq_init_attr_ex *init)
 		return err;
 
 	wq->buffer = srq->memory.ring.buffer.memory;
-	wq->ids = srq->memory.ids.memory;
+	wq->ids = srq->memory.ids;
 	wq->record = (__be32 *)srq->memory.down.entry;
 	mfhca_srq_init(rings, &srq->queue);
 	err = create_in_kernel(srq, init);
@@ -227,7 +228,8 @@ int mfhca_destroy_srq(struct ibv_srq *ibv)
 	pthread_mutex_unlock(&context->tables_mutex);
 	if (err)
 		return err;
-	mfhca_await_acks(&ibv->mutex, &ibv->cond, &ibv->events_completed,
+	mfhca_await_acks(ACKS_OF(ibv, events_completed, "SRQ", number),
+			 "ibv_destroy_srq", "ibv_ack_async_event",
 			 response.events_reported);
 	mfhca_free_queue(&srq->memory);
 	free(srq);

@@ -275,7 +275,7 @@ static void expect_warning(struct end *end, uint32_t key, const char *what)
 	remove_region(end);
 	expect_line(end,
 		    "QP %#x: the region with lkey %#x, of 8 bytes at %#" PRIx64
-		    ", is deregistered under a posted %s, *",
+		    ", is deregistered under a posted %s (wr_id *), *",
 		    end->qpn, key, end->address, what);
 }
 

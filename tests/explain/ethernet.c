@@ -73,7 +73,7 @@ static void a_datagram_needs_a_source(void **state)
 	expect_sent(a, 1);
 	expect_line(
 		a,
-		"QP %#x: request 1, a UD SEND of 8 bytes to QP %#x at GID *, is dropped: the requester's GID 5 is empty",
+		"QP %#x: request 1 (wr_id 0x1), a UD SEND of 8 bytes to QP %#x at GID *, is dropped: the requester's GID 5 is empty",
 		a->qpn, b->qpn);
 }
 

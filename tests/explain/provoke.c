@@ -51,7 +51,7 @@ void expect_silence(struct ibv_qp_attr own, const char *reason)
 	expect_send_error(a, 1, IBV_WC_RETRY_EXC_ERR);
 	expect_line(
 		a,
-		"QP %#x: request 1, a WRITE to QP %#x at %s, fails with retry_exc_err (retry_cnt 2, timeout 1): %s",
+		"QP %#x: request 1 (wr_id 0x1), a WRITE to QP %#x at %s, fails with retry_exc_err (retry_cnt 2, timeout 1): %s",
 		a->qpn, own.dest_qp_num,
 		own.ah_attr.dlid || !own.ah_attr.is_global ?
 			text("LID %u", own.ah_attr.dlid) :
@@ -70,7 +70,7 @@ void expect_bad_receive(struct work work, const char *status,
 			     IBV_WC_SUCCESS);
 	expect_line(
 		b,
-		"QP %#x: a %s* of %u bytes from QP %#x moves this QP to ERR, and its receive fails with %s: %s",
+		"QP %#x: a %s* of %u bytes from QP %#x moves this QP to ERR, and its receive (wr_id *) fails with %s: %s",
 		b->qpn,
 		work.wr.opcode == IBV_WR_RDMA_WRITE_WITH_IMM ? "WRITE" : "SEND",
 		work.sges[0].length, a->qpn, status, reason);

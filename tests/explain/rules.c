@@ -8,8 +8,10 @@ static void fire(const char *rule)
 	mfhca("fault clear");
 	mfhca(text("fault add %s", rule));
 	post(a, IBV_WR_RDMA_READ, 1, 0, 8);
-	expect_line(a, "QP %#x: fault [1-9]* (%s) fires on request 1 (READ)",
-		    a->qpn, rule);
+	expect_line(
+		a,
+		"QP %#x: fault [1-9]* (%s) fires on request 1 (wr_id 0x1), a READ",
+		a->qpn, rule);
 }
 
 static void a_status_is_blamed_on_its_rule(void **state)

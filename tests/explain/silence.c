@@ -115,7 +115,7 @@ static void a_missing_receive_is_reported_once(void **state)
 	assert_true(now_ms() - start >= 2000);
 	expect_line(
 		a,
-		"QP %#x: request 1, a SEND to QP %#x at LID %u, has waited for 2 seconds: the responder has no receive posted",
+		"QP %#x: request 1 (wr_id 0x1), a SEND to QP %#x at LID %u, has waited for 2 seconds: the responder has no receive posted",
 		a->qpn, b->qpn, b->lid);
 	expect_no_completion(a);
 	expect_no_line();

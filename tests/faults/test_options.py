@@ -54,7 +54,8 @@ class Log(Case):
         result = run("--fault", FAIL_THIRD.upper(), WRITER, "5")
         self.assertEqual(result.stdout, "remote access error\n")
         self.assertRegex(result.stderr, r"^mfhca: card 0: QP 0x\w+: fault 1 "
-                         rf"\({FAIL_THIRD}\) fires on request 3 \(WRITE\)\n")
+                         rf"\({FAIL_THIRD}\) fires on request 3 "
+                         r"\(wr_id \w+\), a WRITE\n")
 
     def test_quiet(self):
         result = run("--quiet", "--fault", FAIL_THIRD, WRITER, "5")
@@ -104,9 +105,11 @@ class Log(Case):
         for line in (r"command SW2HW_MPT 0x\w+: ok: key 0x\w+, PD \d+, 65536 "
                      r"bytes at 0x\w+, local_read local_write remote_read",
                      r"command RTR2RTS_QP 0x\w+: ok: RC QP in RTS, .* LID 1,",
-                     r"request 2: WRITE of 1 bytes to QP 0x\w+ at LID 1, PSN "
+                     r"request 2 \(wr_id \w+\): WRITE of 1 bytes "
+                     r"to QP 0x\w+ at LID 1, PSN "
                      r"\w+, address 0x\w+, rkey 0x\w+, signaled",
-                     r"CQ 0x\w+: request 2 of QP 0x\w+ completes: success",
+                     r"CQ 0x\w+: request 2 \(wr_id \w+\) of "
+                     r"QP 0x\w+ completes: success",
                      r"command HW2SW_CQ"):
             self.assertRegex(trace, line)
 

@@ -155,7 +155,7 @@ class Program(Case):
             self.assertNotRegex(text, r"UND _?(exit|abort|__assert_fail)\b")
             self.assertEqual(
                 set(re.findall(r"DEFAULT +\d+ ((?:mfhca|card|bus)_\w+)", text))
-                - {"mfhca_host_v6"}, set())
+                - {"mfhca_host_v7"}, set())
 
 
 class Fabrics(Case):

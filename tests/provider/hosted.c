@@ -94,6 +94,12 @@ static void explain(struct mfhca_host *self, bool verbose, const char *line)
 		 verbose ? "(verbose) " : "", line);
 }
 
+static void show_ids(struct mfhca_host *self,
+		     const struct mfhca_host_queue *queue)
+{
+	assert_int_equal(queue->entries & (queue->entries - 1), 0);
+}
+
 static void track_ah(struct mfhca_host *self, const struct ibv_ah *ah,
 		     const struct ibv_ah_attr *attr)
 {
@@ -114,7 +120,7 @@ static void end_verb(void)
 
 static const atomic_bool cancels_asynchronously;
 
-EXPORTED const struct mfhca_host_ops mfhca_host_v6 = {
+EXPORTED const struct mfhca_host_ops mfhca_host_v7 = {
 	.attach = attach,
 	.detach = detach,
 	.alloc_queue = alloc_queue,
@@ -128,6 +134,7 @@ EXPORTED const struct mfhca_host_ops mfhca_host_v6 = {
 	.progress = progress,
 	.clock = clock_of,
 	.explain = explain,
+	.show_ids = show_ids,
 	.track_ah = track_ah,
 };
 

@@ -116,6 +116,11 @@ static __u64 send_link(const struct card_qp *qp, __u32 index)
 	return qp->requester.links[index % CARD_CHAIN_LINKS];
 }
 
+static __u32 locate_send(const struct card_qp *qp, __u32 index)
+{
+	return link_offset(send_link(qp, index));
+}
+
 /* Drops the WQEs that have not been taken, up to the next doorbell's first. */
 static void drop_chain(struct card *card, struct card_qp *qp)
 {
@@ -229,7 +234,7 @@ static void write_cqe(struct card *card, void *entry,
 	__u32 offset;
 
 	if (completion->is_send)
-		offset = link_offset(send_link(qp, completion->wqe));
+		offset = locate_send(qp, completion->wqe);
 	else if (qp->config.has_srq)
 		offset = ring_offset(completion->ring, completion->wqe);
 	else
@@ -342,6 +347,7 @@ const struct card_chip card_tavor = {
 	.count_sends = count_sends,
 	.read_send = read_send,
 	.fail_sends = fail_sends,
+	.locate_send = locate_send,
 	.count_receives = count_receives,
 	.find_receive = find_receive,
 	.srq_link = ih_srq_link,
