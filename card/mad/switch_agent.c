@@ -13,12 +13,13 @@ static void follow_directed_route(const struct agent *agent,
 	unsigned int hop = MFHCA_GET(smp, MFHCA_SMP_HOP_POINTER);
 	__u16 source = MFHCA_GET(smp, MFHCA_SMP_DR_SLID);
 	bool returning = MFHCA_GET(smp, MFHCA_SMP_RETURNING);
-	/* The hop at which the directed part has its first node. */
-	unsigned int first = source && source < MFHCA_FIRST_MULTICAST_LID ? 0 :
-									    1;
+	bool starts_by_lid = source && source < MFHCA_FIRST_MULTICAST_LID;
 	unsigned int switch_port;
 
-	if (hop < first + returning || hop > hops || hops > MFHCA_SMP_MOST_HOPS)
+	if (hop > hops || hops > MFHCA_SMP_MOST_HOPS)
+		return;
+	/* The switch is hop 0 only if the route starts by LID. */
+	if (hop < (starts_by_lid ? 0U : 1U) + returning)
 		return;
 	if (returning) {
 		switch_port = homeward[--hop];

@@ -120,6 +120,7 @@ int mad_check_address(struct mad_address *to)
 {
 	struct ib_global_route *route = &to->ah.grh;
 	const u32 port = to->ah.port_num;
+	const int gids = to->device->gid_tables[port - 1].size;
 	u16 pkey;
 
 	if (!to->subnet &&
@@ -129,11 +130,7 @@ int mad_check_address(struct mad_address *to)
 		route->sgid_attr =
 			ib_get_cached_gid(to->device, port, route->sgid_index);
 		if (!route->sgid_attr)
-			return route->sgid_index <
-					       to->device->gid_tables[port - 1]
-						       .size ?
-				       -ENODATA :
-				       -EINVAL;
+			return route->sgid_index < gids ? -ENODATA : -EINVAL;
 	}
 	return qps_check_path(port_of(to)->qps, &to->ah);
 }
@@ -300,7 +297,7 @@ static bool send_queued(struct mad_port *port)
 
 /*
  * Every port is polled before any sends more. So however many MADs are queued,
- * the fabric's own never find a QP1 with no receive posted.
+ * the fabric's own never find a QP with no receive posted.
  */
 bool mad_run_ports(void)
 {

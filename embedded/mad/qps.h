@@ -44,8 +44,7 @@ void qps_close(struct mad_qps *qps);
 void qps_arm(struct mad_qps *qps);
 
 int qps_check_path(struct mad_qps *qps, const struct rdma_ah_attr *path);
-/* False if there is no room until the next poll. Any other failure is a loss.
- */
+/* False if there is no room until the next poll. Other failures are losses. */
 bool qps_send(struct mad_qps *qps, const struct mad_address *to,
 	      const struct ib_mad *mad);
 /* Hands on each whole MAD that has come. False if nothing had completed. */

@@ -59,8 +59,7 @@ static inline bool rmpp_is_active(const struct ib_mad *mad)
 	       rmpp_of(mad).flags & RMPP_ACTIVE;
 }
 
-/* Both answer @mad, which came from @peer. @window is the last segment in it.
- */
+/* Both answer @peer's @mad. @window is the last segment that may come. */
 void rmpp_acknowledge(const struct mad_address *peer, const struct ib_mad *mad,
 		      u32 segment, u32 window);
 void rmpp_refuse(const struct mad_address *peer, const struct ib_mad *mad,

@@ -39,7 +39,7 @@ static int ask_to_open(unsigned int node, int *fd)
 
 int device_open(unsigned int node, int flags)
 {
-	int fd, error = ask_to_open(node, &fd);
+	int fd = -1, error = ask_to_open(node, &fd);
 
 	/* A port has one subnet manager at a time, and the next one waits. */
 	while (error == EAGAIN && node >= NODE_ISSM && !(flags & O_NONBLOCK))
