@@ -8,10 +8,10 @@ add_library(mfhca_card STATIC
   chips/infinihost/contexts.c chips/infinihost/queues.c
   chips/infinihost/setup.c chips/infinihost/tavor.c
   chips/infinihost/tavor_queues.c
-  diag/control.c diag/dereg_warning.c diag/explain.c diag/fault.c
+  diag/control.c diag/dereg_warning.c diag/explain.c diag/fault.c diag/fault_calls.c
   diag/instrument_command.c diag/late_dma.c diag/log.c diag/names.c diag/rule.c
-  diag/read_depth.c diag/rule_words.c diag/sender.c diag/spelling.c diag/trace.c
-  diag/violation.c diag/wr_id.c
+  diag/read_depth.c diag/rule_verbs.c diag/rule_words.c diag/sender.c
+  diag/spelling.c diag/trace.c diag/violation.c diag/wr_id.c
   engine/atomic.c engine/batch.c engine/buffer.c engine/completer.c
   engine/copy.c engine/cq.c engine/grh.c engine/holder.c engine/keys.c
   engine/lock.c engine/migration.c engine/mlx.c engine/pending.c engine/pkey.c

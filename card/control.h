@@ -33,7 +33,14 @@ enum card_operation {
 	CARD_OP_READ = 1 << 2,
 	CARD_OP_ATOMIC = 1 << 3,
 	CARD_OP_PACKET = 1 << 4, /* from the wire; never with another */
+	/* The two ends of an rdma_cm connection; never with the others. */
+	CARD_OP_CONNECT = 1 << 5,
+	CARD_OP_ACCEPT = 1 << 6,
 };
+
+#define CARD_OP_REQUESTS \
+	(CARD_OP_SEND | CARD_OP_WRITE | CARD_OP_READ | CARD_OP_ATOMIC)
+#define CARD_OP_CONNECTIONS (CARD_OP_CONNECT | CARD_OP_ACCEPT)
 
 enum card_timing {
 	CARD_ALWAYS,
@@ -50,6 +57,10 @@ enum card_effect {
 	CARD_RAISE_EVENT,
 	CARD_REPEAT,
 	CARD_REORDER,
+	CARD_GIVE_ERRNO,
+	CARD_REJECT,
+	CARD_TIME_OUT,
+	CARD_DISCONNECT,
 };
 
 #define CARD_CERTAIN 1000000000U
@@ -57,15 +68,17 @@ enum card_effect {
 struct card_rule {
 	__u32 id;
 	__u32 run; /* the clients that it is for, or zero for all */
-	__u32 fired; /* how often */
+	__u32 matched, fired; /* how often */
 	__u32 qpn; /* or zero for all */
 	__u16 command; /* or zero, if it is for work requests */
-	__u8 operations; /* or zero for all */
+	__u16 port; /* of a connection's listener, or zero for all */
+	__u8 verb; /* or zero */
+	__u8 operations; /* or zero for all work requests */
 	__u8 timing;
 	__u8 effect;
 	__u32 count; /* nth, every, or the chance in CARD_CERTAIN */
 	__u32 seed;
-	__u32 value; /* a syndrome or status, microseconds, or an event type */
+	__u32 value; /* a status, an errno, microseconds, or an event type */
 };
 
 /*
@@ -79,6 +92,42 @@ bool card_rule_is_valid(const struct card_rule *rule);
 /* Whether @text starts with a key and its equals sign, or a key that needs
  * none. */
 bool card_rule_starts_item(const char *text);
+/* Whether it is for a verb that posts, polls or arms. */
+bool card_rule_is_for_data_path(const struct card_rule *rule);
+/* For a rule that has never fired: says so, and how near it came. */
+void card_rule_format_idle(const struct card_rule *rule,
+			   char text[CARD_LINE_SIZE]);
+
+/* A guest's verbs and connections never come to the card as such. */
+static inline bool card_rule_needs_fabric(const struct card_rule *rule)
+{
+	return rule->verb || rule->operations & CARD_OP_CONNECTIONS;
+}
+
+/* These three are for any process. A @verb is a name, such as "ibv_reg_mr". */
+bool card_may_have_rules(const struct card_switch *sw);
+bool card_has_rule_for_verb(struct card_switch *sw, __u32 client,
+			    const char *verb);
+/* Counts a call, and sleeps if a rule says so. Returns 0 or a positive errno.
+ */
+int card_fault_for_verb(struct card_switch *sw, __u32 client, const char *verb,
+			__u32 qpn);
+
+/* One end of a connection of rdma_cm's. */
+struct card_connection {
+	__u32 client;
+	enum card_operation operation;
+	__u32 connector; /* for an accept: the client that connects, or zero */
+	__u16 port;
+	bool is_datagram;
+	/* Unless this is zero, it is established, and only that rule is new to
+	 * it. */
+	__u32 new_rule;
+};
+
+/* Counts it. Gives the rule that fires, or one of no effect. */
+struct card_rule card_fault_for_connection(struct card_switch *sw,
+					   const struct card_connection *end);
 
 /* For any process. The host has written the line when the call returns. */
 bool card_client_wants(const struct card *card, __u32 client,
@@ -117,6 +166,8 @@ extern __thread struct card_caller {
 } card_caller;
 
 bool caller_wants(enum card_debug_flag flag);
+/* As card_fault_for_verb(). */
+int caller_injected_error(const char *verb);
 void caller_log(enum card_debug_flag topic, const char *format, ...)
 	__attribute__((format(printf, 2, 3), cold));
 
@@ -137,7 +188,15 @@ unsigned int card_switch_list_rules(struct card_switch *sw,
 				    struct card_rule rules[CARD_RULES]);
 /* Pulls a port's cable, or puts it back. False if there is no such port. */
 bool card_plug(struct card *card, unsigned int port, bool plugged);
-/* The same for the network interface behind a port, which must exist. */
+/*
+ * A card that is removed has its links down, whatever their cables. Its host
+ * does the rest.
+ */
+void card_set_removed(struct card *card, bool is_removed);
+/* Stands in for unmapping a UAR: what is rung there is then no driver's fault.
+ */
+void card_revoke_uar(struct card *card, __u32 uar, bool is_revoked);
+/* As card_plug(), for the network interface behind a port, which must exist. */
 void card_set_carrier(struct card *card, unsigned int port, bool has_carrier);
 
 #endif

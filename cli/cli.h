@@ -24,6 +24,7 @@ enum command_bit {
 	FOR_FAULT = 1 << 4,
 	FOR_LINK = 1 << 5,
 	FOR_BIND = 1 << 6,
+	FOR_HOTPLUG = 1 << 7,
 };
 
 struct options {
@@ -67,6 +68,7 @@ bool read_bytes(const char *text, __u64 *bytes);
 __u64 parse_bytes(const char *text);
 double parse_interval(const char *text);
 void parse_rule(struct card_rule *rule, const char *text);
+void check_rule_for_guests(const struct card_rule *rule);
 int open_log(const char *path);
 
 /* Returns both with a space between. The next call overwrites it. */
@@ -91,6 +93,7 @@ void flush_output(void);
 
 /* These return the exit status. */
 int command_bind(const struct options *options, char **operands);
+int command_card(const struct options *options, char **operands);
 int command_fault(const struct options *options, char **operands);
 int command_link(const struct options *options, char **operands);
 int command_run(const struct options *options, char **operands);

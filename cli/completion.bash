@@ -25,6 +25,7 @@ _mfhca_value() {
 _mfhca_first_operand() {
 	case $1 in
 	fault) _mfhca_offer "add list clear" ;;
+	card) _mfhca_offer "remove add" ;;
 	link) _mfhca_offer "down up" ;;
 	serve) _filedir -d ;;
 	bind) _mfhca_offer "$(grep -ls 0x15b3 /sys/bus/pci/devices/*/vendor | cut -d/ -f6)" ;;

@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
-/* mfhca fault and mfhca link, for a fabric or a server that is running. */
+/* mfhca fault, link and card, for a fabric or a server that is running. */
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "cli.h"
 
@@ -53,10 +55,27 @@ static void refuse_port(const struct cable_change *cable)
 				   "");
 }
 
-void control_call(int socket, struct message *message, struct message_fds *fds)
+static void refuse_card(const struct cable_change *change, int error)
+{
+	if (change->card == NO_CARD)
+		refuse_port(change);
+	if (error == -ENODEV)
+		give_up("there is no card %u", change->card);
+	if (error == -EALREADY && change->plugged)
+		give_up("card %u has not been removed; only --cards gives a fabric more",
+			change->card);
+	if (error == -EALREADY)
+		give_up("card %u has been removed already", change->card);
+	if (error == -EIO)
+		give_up("card %u has failed, and stays dead until its fabric ends",
+			change->card);
+}
+
+static void call_giving(int socket, struct message *message, int given,
+			struct message_fds *fds)
 {
 	const struct message request = *message;
-	int error = protocol_call(socket, message, -1, fds);
+	int error = protocol_call(socket, message, given, fds);
 
 	if (!error)
 		return;
@@ -69,7 +88,14 @@ void control_call(int socket, struct message *message, struct message_fds *fds)
 		give_up("there is no fault rule %llu", request.value);
 	if (error == -ENODEV && request.type == REQUEST_PLUG)
 		refuse_port(&message->cable);
+	if (request.type == REQUEST_HOTPLUG)
+		refuse_card(&message->cable, error);
 	give_up("the cards did not answer: %s", strerror(-error));
+}
+
+void control_call(int socket, struct message *message, struct message_fds *fds)
+{
+	call_giving(socket, message, -1, fds);
 }
 
 __u32 add_rule(int socket, const struct card_rule *rule, __u32 run)
@@ -79,7 +105,10 @@ __u32 add_rule(int socket, const struct card_rule *rule, __u32 run)
 				   .rules = { *rule } };
 
 	message.rules->run = run;
-	control_call(socket, &message, NULL);
+	call_giving(socket, &message,
+		    run && fcntl(STDERR_FILENO, F_GETFD) >= 0 ? STDERR_FILENO :
+								-1,
+		    NULL);
 	return message.rules->id;
 }
 
@@ -131,7 +160,12 @@ int command_fault(const struct options *options, char **operands)
 		for (char **more = operands + 2; *more; more++)
 			operand = join_words(operand, *more);
 		parse_rule(&rule, operand);
+		if (options->server)
+			check_rule_for_guests(&rule);
 		printf("%u\n", add_rule(control_connect(options), &rule, 0));
+		if (card_rule_is_for_data_path(&rule))
+			complain(
+				"a rule for a verb that posts, polls or arms is sure to reach only the queues that are created from now on");
 	} else if (lists && !operand) {
 		list_rules(control_connect(options));
 	} else if (clears && (!operand || !operands[2])) {
@@ -142,11 +176,23 @@ int command_fault(const struct options *options, char **operands)
 	return EXIT_SUCCESS;
 }
 
+/* Takes 1, mfhca1 and "card 1". */
+static bool parse_card(struct cable_change *cable, const char *card)
+{
+	const char *number = after_word(card, "card");
+
+	if (read_integer(card, &cable->card))
+		return true;
+	if (!number || !read_integer(number, &cable->card))
+		cable->card = NO_CARD;
+	snprintf(cable->device, sizeof(cable->device), "%s", card);
+	return *card;
+}
+
 /* Takes 1:2, mfhca1:2, mfhca1/2 as rdma(8) has it, and "card 1 port 2". */
 static bool parse_port(struct cable_change *cable, char *text)
 {
 	char *port = strpbrk(text, ":/");
-	const char *card, *number;
 
 	if (!port)
 		port = strcasestr(text, " port");
@@ -158,14 +204,7 @@ static bool parse_port(struct cable_change *cable, char *text)
 				  &cable->port))
 			return false;
 	}
-	card = trim(text);
-	if (read_integer(card, &cable->card))
-		return true;
-	number = after_word(card, "card");
-	if (!number || !read_integer(number, &cable->card))
-		cable->card = NO_CARD;
-	snprintf(cable->device, sizeof(cable->device), "%s", card);
-	return *card;
+	return parse_card(cable, trim(text));
 }
 
 /* As ip-link(8) has it, the state may come last, and "set" first. */
@@ -190,6 +229,39 @@ int command_link(const struct options *options, char **operands)
 	}
 	if (!has_state || (port && !parse_port(&message.cable, trim(port))))
 		give_up("link takes 'down' or 'up', and then CARD[:PORT] if not 0:1");
+	control_call(control_connect(options), &message, NULL);
+	return EXIT_SUCCESS;
+}
+
+int command_card(const struct options *options, char **operands)
+{
+	static const struct card_name actions[] = {
+		{ "remove", false },
+		{ "rm", false },
+		{ "delete", false },
+		{ "del", false },
+		{ "unplug", false },
+		{ "unbind", false },
+		{ "add", true },
+		{ "insert", true },
+		{ "plug", true },
+		{ "bind", true },
+		{},
+	};
+	struct message message = { .type = REQUEST_HOTPLUG,
+				   .size = sizeof(message.cable) };
+	const struct card_name *action = NULL;
+	char *card = NULL;
+
+	for (; *operands; operands++) {
+		if (!action && find_name(actions, *operands))
+			action = find_name(actions, *operands);
+		else
+			card = card ? join_words(card, *operands) : *operands;
+	}
+	if (!action || (card && !parse_card(&message.cable, trim(card))))
+		give_up("card takes 'remove' or 'add', and then CARD if not 0");
+	message.cable.plugged = action->value;
 	control_call(control_connect(options), &message, NULL);
 	return EXIT_SUCCESS;
 }

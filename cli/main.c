@@ -31,7 +31,9 @@ static const struct command {
 	  "  mfhca run ibv_rc_pingpong & sleep 1; mfhca run ibv_rc_pingpong localhost\n"
 	  "  mfhca run --netdev eth0 rping -c -a 192.0.2.1\n"
 	  "  mfhca run --fabric ci --require-traffic make check\n"
-	  "  mfhca run --fault op=write,nth=3,status=rem_access_err ./client\n" },
+	  "  mfhca run --fault op=write,nth=3,status=rem_access_err ./client\n"
+	  "  mfhca run --fault verb=ibv_reg_mr,nth=2,errno=ENOMEM ./client\n"
+	  "  mfhca run --fault nth=1,reject --fault disconnect,after=2s ./client\n" },
 	{ "show", FOR_SHOW, command_show, NULL,
 	  "List the ports, counters and objects of running cards",
 	  "  mfhca show --watch\n"
@@ -40,12 +42,18 @@ static const struct command {
 	  "Change the fault rules of running cards",
 	  "  mfhca fault add prob=0.01,seed=7,drop\n"
 	  "  mfhca fault add op=read,delay=50ms\n"
+	  "  mfhca fault add verb=rdma_connect,errno=ENOMEM\n"
+	  "  mfhca fault add port=7471,disconnect\n"
 	  "  mfhca fault list\n"
 	  "  mfhca fault clear 1\n" },
 	{ "link", FOR_LINK, command_link, "down | up [CARD[:PORT]]",
 	  "Pull a port's cable, or put it back",
 	  "  mfhca link down       # card 0, port 1\n"
 	  "  mfhca link up mfhca1:2\n" },
+	{ "card", FOR_HOTPLUG, command_card, "remove | add [CARD]",
+	  "Remove a card under its programs, or bring it back",
+	  "  mfhca card remove     # card 0\n"
+	  "  mfhca card add mfhca1\n" },
 	{ "daemon", FOR_DAEMON, command_daemon, NULL,
 	  "Keep a fabric running until a signal comes",
 	  "  mfhca daemon --fabric lab --card connectx,tavor &\n" },

@@ -176,6 +176,8 @@ int command_serve(const struct options *options, char **operands)
 
 	if (!*operands || operands[1])
 		give_up("serve needs one directory, for the cards' sockets");
+	for (unsigned int i = 0; i < options->rule_count; i++)
+		check_rule_for_guests(&options->rules[i]);
 	directory_fd = claim_directory(*operands, directory);
 	if (directory_fd < 0)
 		return EXIT_TROUBLE;

@@ -153,6 +153,8 @@ static void print_tables(const json_t *dump)
 	json_array_foreach(json_object_get(dump, "cards"), i, item) {
 		printf("Card %lld: %s%s\n", number_in(item, "card"),
 		       text_in(item, "chip"),
+		       json_is_true(json_object_get(item, "removed")) ?
+			       ", removed" :
 		       json_is_true(json_object_get(item, "running")) ?
 			       "" :
 			       ", with no driver");

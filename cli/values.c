@@ -285,6 +285,12 @@ void parse_rule(struct card_rule *rule, const char *text)
 		give_up("bad fault rule: %s", complaint);
 }
 
+void check_rule_for_guests(const struct card_rule *rule)
+{
+	if (card_rule_needs_fabric(rule))
+		give_up("rules for verbs and connections need 'mfhca run'; a guest's card sees only requests and commands");
+}
+
 char *join_words(const char *first, const char *second)
 {
 	static char joined[CARD_LINE_SIZE];

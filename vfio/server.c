@@ -209,6 +209,21 @@ static int run(const struct vfio_server_config *config, struct card_switch *sw,
 	return 0;
 }
 
+/* Of the first @own rules, which are those that the server was started with. */
+static void report_idle_rules(struct card_switch *sw, unsigned int own)
+{
+	struct card_rule rules[CARD_RULES];
+	const unsigned int count = card_switch_list_rules(sw, rules);
+	char line[CARD_LINE_SIZE];
+
+	for (unsigned int i = 0; i < count; i++) {
+		if (rules[i].fired || rules[i].id > own)
+			continue;
+		card_rule_format_idle(&rules[i], line);
+		card_log(card_switch_card(sw, 0), 0, CARD_EXPLAIN, "%s", line);
+	}
+}
+
 static long serve_cards(const struct vfio_server_config *config, void *memory,
 			struct device *devices)
 {
@@ -243,6 +258,7 @@ static long serve_cards(const struct vfio_server_config *config, void *memory,
 	error = run(config, sw, devices);
 	signal(SIGBUS, SIG_DFL);
 	all_devices = NULL;
+	report_idle_rules(sw, config->rule_count);
 	for (unsigned int i = 0; i < config->cards; i++) {
 		if (devices[i].socket >= 0)
 			disconnect(&devices[i]);

@@ -18,6 +18,14 @@ bool caller_wants(enum card_debug_flag flag)
 						   card_caller.client, flag);
 }
 
+int caller_injected_error(const char *verb)
+{
+	return card_caller.sw ?
+		       card_fault_for_verb(card_caller.sw, card_caller.client,
+					   verb, 0) :
+		       0;
+}
+
 void caller_log(enum card_debug_flag topic, const char *format, ...)
 {
 	va_list arguments;
@@ -48,6 +56,8 @@ void card_switch_set_client(struct card_switch *sw, __u32 number,
 	client->debug_flags = debug_flags;
 	client->run = run;
 	client->terminal = 0;
+	for (unsigned int i = 0; i < CARD_RULES; i++)
+		client->tallies[i] = 0;
 	client->knows_limit = false;
 	client->suppressed = 0;
 	client->paid_until = 0;
@@ -58,6 +68,11 @@ void card_switch_set_terminal(struct card_switch *sw, __u32 number,
 			      __u64 terminal)
 {
 	client_of(sw->cards, number)->terminal = terminal;
+}
+
+void card_revoke_uar(struct card *card, __u32 uar, bool is_revoked)
+{
+	card->state->uar_is_revoked[uar % CARD_UARS] = is_revoked;
 }
 
 int card_switch_add_rule(struct card_switch *sw, struct card_rule *rule)
@@ -73,6 +88,7 @@ int card_switch_add_rule(struct card_switch *sw, struct card_rule *rule)
 	if (slot < end) {
 		rule->id = ++sw->state->last_rule;
 		slot->rule = *rule;
+		slot->matched = 0;
 		slot->fired = 0;
 		slot->id = rule->id;
 		count_instruments(sw, 1);
@@ -111,6 +127,7 @@ unsigned int card_switch_list_rules(struct card_switch *sw,
 		if (!slot->id)
 			continue;
 		rules[count] = slot->rule;
+		rules[count].matched = slot->matched;
 		rules[count++].fired = slot->fired;
 	}
 	pthread_mutex_unlock(&mutex);

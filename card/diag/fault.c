@@ -53,16 +53,25 @@ bool fault_read_rule(const struct card *card, unsigned int index, __u32 client,
 	       (!rule->run || rule->run == client_of(card, client)->run);
 }
 
+bool fault_note_match(struct card *card, unsigned int index,
+		      const struct card_rule *rule, __u32 count)
+{
+	struct card_rule_slot *slot = &card->sw->state->rules[index];
+
+	slot->matched++;
+	if (!is_due(rule, count))
+		return false;
+	slot->fired++;
+	return true;
+}
+
 /* Counts a match of the rule in slot @index. Returns whether it fires. */
 bool fault_count(struct card *card, unsigned int index,
 		 const struct card_rule *rule, struct card_tally *tally)
 {
 	if (tally->rule != rule->id)
 		*tally = (struct card_tally){ .rule = rule->id };
-	if (!is_due(rule, ++tally->count))
-		return false;
-	card->sw->state->rules[index].fired++;
-	return true;
+	return fault_note_match(card, index, rule, ++tally->count);
 }
 
 static unsigned int operation_of(__u8 opcode)
@@ -80,9 +89,9 @@ static bool matches(const struct card_rule *rule, const struct card_qp *qp,
 	bool needs_answer = rule->effect == CARD_GIVE_STATUS &&
 			    rule->value >= MFHCA_SYN_BAD_RESPONSE;
 
-	return !rule->command &&
+	return !rule->command && !rule->verb &&
 	       (!rule->qpn || rule->qpn == qp->config.number) &&
-	       (rule->operations ?: ~CARD_OP_PACKET) & operations &&
+	       (rule->operations ?: CARD_OP_REQUESTS) & operations &&
 	       (!needs_answer || is_reliable(qp->config.transport));
 }
 
@@ -107,7 +116,7 @@ bool fault_awaits_requests(const struct card *card, const struct card_qp *qp)
 
 	for (unsigned int i = 0; i < CARD_RULES; i++)
 		if (fault_read_rule(card, i, qp->client, &rule) &&
-		    matches(&rule, qp, ~CARD_OP_PACKET))
+		    matches(&rule, qp, CARD_OP_REQUESTS))
 			return true;
 	return false;
 }

@@ -7,6 +7,9 @@
 
 bool fault_read_rule(const struct card *card, unsigned int index, __u32 client,
 		     struct card_rule *rule);
+/* Returns whether the rule in slot @index fires on its match number @count. */
+bool fault_note_match(struct card *card, unsigned int index,
+		      const struct card_rule *rule, __u32 count);
 bool fault_count(struct card *card, unsigned int index,
 		 const struct card_rule *rule, struct card_tally *tally);
 bool instrument_request(struct card *card, struct card_qp *qp,

@@ -402,15 +402,17 @@ json_t *card_switch_resource_dump(struct card_switch *sw)
 		dump.card.strict = false;
 		pthread_mutex_lock(&card->firmware->mutex);
 		append(&dump, cards,
-		       json_pack("{s:i, s:s, s:b, s:o, s:o, s:o, s:o, s:o}",
-				 "card", card->index, "chip",
-				 card_model(card)->name, "running",
-				 card->firmware->stage == CARD_OPEN, "ports",
-				 describe_ports(&dump), "errors",
-				 describe_errors(&dump), "wire",
-				 describe_wire(&dump, false), "drops",
-				 describe_wire(&dump, true), "icm",
-				 describe_icm(&dump)));
+		       json_pack(
+			       "{s:i, s:s, s:b, s:b, s:o, s:o, s:o, s:o, s:o}",
+			       "card", card->index, "chip",
+			       card_model(card)->name, "running",
+			       card->firmware->stage == CARD_OPEN, "removed",
+			       card->firmware->removed[0], "ports",
+			       describe_ports(&dump), "errors",
+			       describe_errors(&dump), "wire",
+			       describe_wire(&dump, false), "drops",
+			       describe_wire(&dump, true), "icm",
+			       describe_icm(&dump)));
 		add_objects(&dump);
 		pthread_mutex_unlock(&card->firmware->mutex);
 	}

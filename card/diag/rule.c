@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* Parses and prints fault rules. */
 #include <ctype.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,6 +11,7 @@
 #include <mfhca/hw/wqe.h>
 
 #include "card/control.h"
+#include "rule_verbs.h"
 #include "rule_words.h"
 
 #define LONGEST_RULE  200
@@ -17,6 +19,9 @@
 #define LONGEST_DELAY 3600000000U
 #define ITEM_ENDS     ",;"
 #define KEY_ENDS      "=:"
+
+#define TIMING_KEYS (1 << NTH | 1 << EVERY | 1 << PROB | 1 << SEED)
+#define FATE_KEYS   (1 << REJECT | 1 << TIMEOUT | 1 << DISCONNECT)
 
 /* The largest first. */
 static const struct card_name units[] = {
@@ -88,9 +93,14 @@ static const char *after_key(const char *text, __u32 *key)
 	return text + length + strspn(text + length, SPACES);
 }
 
+static bool is_fate(enum rule_key key)
+{
+	return key == REJECT || key == TIMEOUT || key == DISCONNECT;
+}
+
 static bool stands_alone(enum rule_key key)
 {
-	return key == DROP || key == REPEAT || key == REORDER;
+	return key == DROP || key == REPEAT || key == REORDER || is_fate(key);
 }
 
 bool card_rule_starts_item(const char *text)
@@ -135,18 +145,49 @@ static bool add_operations(struct parser *parser, char *list)
 	return true;
 }
 
+static bool is_yes(const char *value)
+{
+	return is_word(value, "true") || is_word(value, "yes");
+}
+
+/* Turns "cm=reject", "op=ibv_reg_mr" or "timeout=5s" into the usual form. */
+static bool respell_item(struct parser *parser, __u32 *key, char **value)
+{
+	__u32 found;
+
+	if (*key == CM) {
+		if (!choose(parser, &rule_fates, *value, key))
+			return false;
+		*value = NULL;
+	} else if (*key == EVENT &&
+		   vocabulary_find(&rule_fates, *value, &found)) {
+		*key = found;
+		*value = NULL;
+	} else if ((*key == OP || *key == CMD) &&
+		   (after_word(*value, "ibv") || after_word(*value, "rdma")) &&
+		   verb_find(*value)) {
+		*key = VERB;
+	} else if (is_fate(*key) && !is_yes(*value)) {
+		if (parser->values[AFTER])
+			return REFUSE(parser, "'after' is given twice");
+		parser->values[AFTER] = *value;
+		*value = NULL;
+	}
+	return true;
+}
+
 static bool take_item(struct parser *parser, char *item)
 {
 	const char *word = trim(strsep(&item, KEY_ENDS));
 	char *value = item ? trim(item) : NULL;
 	__u32 key;
 
-	if (!choose(parser, &rule_keys, word, &key))
+	if (!choose(parser, &rule_keys, word, &key) ||
+	    (value && *value && !respell_item(parser, &key, &value)))
 		return false;
 	if (parser->values[key])
 		return REFUSE(parser, "'%s' is given twice", word);
-	if (stands_alone(key) && value && !is_word(value, "true") &&
-	    !is_word(value, "yes"))
+	if (stands_alone(key) && value && !is_yes(value))
 		return REFUSE(
 			parser,
 			"'%s' takes no value; nth=, every= or prob= says when",
@@ -198,22 +239,113 @@ static bool at_most_one(struct parser *parser, unsigned int keys)
 	return true;
 }
 
+/* Refuses @key together with any other of @keys. */
+static bool excludes(struct parser *parser, enum rule_key key,
+		     unsigned int keys)
+{
+	for (enum rule_key other = 0; other < KEYS; other++)
+		if (keys >> other & 1 &&
+		    !at_most_one(parser, 1 << key | 1 << other))
+			return false;
+	return true;
+}
+
 static bool keys_agree(struct parser *parser)
 {
-	static const enum rule_key only_for_requests[] = { OP,	   QP,
-							   DROP,   EVENT,
-							   REPEAT, REORDER };
-
-	for (size_t i = 0;
-	     i < sizeof(only_for_requests) / sizeof(enum rule_key); i++)
-		if (!at_most_one(parser, 1 << CMD | 1 << only_for_requests[i]))
-			return false;
+	if (!excludes(parser, CMD, ~(TIMING_KEYS | 1 << STATUS | 1 << DELAY)))
+		return false;
 	if (parser->values[SEED] && !parser->values[PROB])
 		return REFUSE(parser, "'seed' needs 'prob'");
 	return at_most_one(parser, 1 << NTH | 1 << EVERY | 1 << PROB) &&
 	       at_most_one(parser, 1 << STATUS | 1 << DELAY | 1 << DROP |
 					   1 << EVENT | 1 << REPEAT |
-					   1 << REORDER);
+					   1 << REORDER | 1 << ERRNO |
+					   FATE_KEYS);
+}
+
+static bool has_fate(const struct parser *parser)
+{
+	char *const *values = parser->values;
+
+	return values[REJECT] || values[TIMEOUT] || values[DISCONNECT];
+}
+
+/* With an effect on connections, "verb=rdma_connect" and "delay" mean these. */
+static void respell_for_connections(struct parser *parser)
+{
+	char **values = parser->values;
+	__u32 kind;
+
+	if (!has_fate(parser))
+		return;
+	if (values[VERB] &&
+	    vocabulary_find(&rule_operations,
+			    strchr(verb_name(verb_find(values[VERB])), '_') ?:
+									      "",
+			    &kind)) {
+		parser->rule->operations |= kind;
+		values[VERB] = NULL;
+	}
+	if (values[DELAY] && !values[AFTER]) {
+		values[AFTER] = values[DELAY];
+		values[DELAY] = NULL;
+	}
+}
+
+static bool suits_connections(struct parser *parser)
+{
+	struct card_rule *rule = parser->rule;
+	char *const *values = parser->values;
+
+	if (!has_fate(parser)) {
+		if (rule->operations & CARD_OP_CONNECTIONS)
+			return REFUSE(
+				parser,
+				"for op=connect and op=accept the choices are reject, timeout, disconnect; to fail the call itself, use verb=");
+		return (!values[PORT] && !values[AFTER]) ||
+		       REFUSE(parser,
+			      "'%s' needs reject, timeout or disconnect",
+			      values[PORT] ? "port" : "after");
+	}
+	if (rule->operations & ~CARD_OP_CONNECTIONS || values[VERB] ||
+	    values[QP])
+		return REFUSE(
+			parser,
+			"reject, timeout and disconnect are for connections, which op=connect, op=accept and port= choose");
+	rule->operations = rule->operations ?: CARD_OP_CONNECTIONS;
+	return true;
+}
+
+static bool read_verb(struct parser *parser)
+{
+	char *const *values = parser->values;
+	struct card_rule *rule = parser->rule;
+
+	if (!values[VERB])
+		return !values[ERRNO] ||
+		       REFUSE(parser,
+			      "'errno' needs a verb, as in verb=ibv_reg_mr");
+	rule->verb = verb_find(values[VERB]);
+	if (!rule->verb && verb_is_out_of_reach(values[VERB]))
+		return REFUSE(
+			parser,
+			"no rule can fail '%.*s', as the library settles its result by itself",
+			LONGEST_WORD, values[VERB]);
+	if (!rule->verb)
+		return REFUSE(
+			parser,
+			"unknown verb '%.*s': give one call such as ibv_reg_mr or rdma_connect; mfhca(1) lists them",
+			LONGEST_WORD, values[VERB]);
+	if (values[QP] && !verb_has(rule->verb, VERB_ON_QP))
+		return REFUSE(
+			parser,
+			"'qp' is for a verb that is given a QP, and %s is not",
+			verb_name(rule->verb));
+	if (!values[ERRNO] && !values[DELAY])
+		return REFUSE(
+			parser,
+			"for a verb the choices are errno=, as in errno=ENOMEM, and delay=");
+	return at_most_one(parser, 1 << VERB | 1 << OP);
 }
 
 /* Only a packet can be repeated or reordered, so those need no op. */
@@ -263,7 +395,7 @@ static __u32 nearest(double positive)
 static bool read_target(struct parser *parser)
 {
 	struct card_rule *rule = parser->rule;
-	__u32 value;
+	__u32 value, port = 0;
 
 	if (parser->values[CMD]) {
 		if (!choose(parser, &rule_commands, parser->values[CMD],
@@ -271,6 +403,9 @@ static bool read_target(struct parser *parser)
 			return false;
 		rule->command = value;
 	}
+	if (!read_number(parser, PORT, 1, UINT16_MAX, &port))
+		return false;
+	rule->port = port;
 	return read_number(parser, QP, 2, MFHCA_NUMBER_MASK, &rule->qpn);
 }
 
@@ -318,9 +453,9 @@ static bool read_timing(struct parser *parser)
 	return read_number(parser, SEED, 0, ~0U, &rule->seed);
 }
 
-static bool read_delay(struct parser *parser)
+static bool read_delay(struct parser *parser, enum rule_key key)
 {
-	const char *text = parser->values[DELAY];
+	const char *text = parser->values[key];
 	double time;
 
 	if (read_microseconds(text, 0, &time) && time >= 1 &&
@@ -335,8 +470,8 @@ static bool read_delay(struct parser *parser)
 			      LONGEST_WORD, text);
 	return REFUSE(
 		parser,
-		"'delay' takes a time from 1us to 3600s, in us, ms or s, not '%.*s'",
-		LONGEST_WORD, text);
+		"'%s' takes a time from 1us to 3600s, in us, ms or s, not '%.*s'",
+		name_of(rule_keys.names, key), LONGEST_WORD, text);
 }
 
 static const struct vocabulary *statuses(const struct card_rule *rule)
@@ -361,7 +496,21 @@ static bool read_effect(struct parser *parser)
 	}
 	if (values[DELAY]) {
 		rule->effect = CARD_DELAY;
-		return read_delay(parser);
+		return read_delay(parser, DELAY);
+	}
+	if (values[ERRNO]) {
+		rule->effect = CARD_GIVE_ERRNO;
+		rule->value = errno_find(values[ERRNO]);
+		return rule->value ||
+		       REFUSE(parser,
+			      "unknown errno '%.*s': give a name such as ENOMEM, or its number",
+			      LONGEST_WORD, values[ERRNO]);
+	}
+	if (has_fate(parser)) {
+		rule->effect = values[REJECT]  ? CARD_REJECT :
+			       values[TIMEOUT] ? CARD_TIME_OUT :
+						 CARD_DISCONNECT;
+		return !values[AFTER] || read_delay(parser, AFTER);
 	}
 	if (values[REPEAT] || values[REORDER]) {
 		rule->effect = values[REPEAT] ? CARD_REPEAT : CARD_REORDER;
@@ -370,7 +519,16 @@ static bool read_effect(struct parser *parser)
 	rule->effect = CARD_DROP;
 	return values[DROP] ||
 	       REFUSE(parser,
-		      "it has no effect: the choices are status=, delay=, drop, event=, repeat, reorder");
+		      "it has no effect: the choices are status=, delay=, drop, event=, repeat, reorder, reject, timeout, disconnect, and errno= with verb=");
+}
+
+static bool read_items(struct parser *parser)
+{
+	respell_for_connections(parser);
+	return keys_agree(parser) && suits_connections(parser) &&
+	       read_verb(parser) && suits_packets(parser) &&
+	       read_target(parser) && read_timing(parser) &&
+	       read_effect(parser);
 }
 
 bool card_rule_parse(struct card_rule *rule, const char *text,
@@ -388,9 +546,7 @@ bool card_rule_parse(struct card_rule *rule, const char *text,
 	for (char *c = copy; *c; c++)
 		if (isspace((unsigned char)*c))
 			*c = ' ';
-	if (split(&parser, copy) && keys_agree(&parser) &&
-	    suits_packets(&parser) && read_target(&parser) &&
-	    read_timing(&parser) && read_effect(&parser))
+	if (split(&parser, copy) && read_items(&parser))
 		return true;
 	/* A complaint repeats a word, which must stay plain text. */
 	for (char *c = complaint; *c; c++)
@@ -412,16 +568,61 @@ static void format_target(const struct card_rule *rule, char *text)
 	}
 	if (*text)
 		append(text, ",");
+	if (rule->verb)
+		append(text, "verb=%s,", verb_name(rule->verb));
+	if (rule->port)
+		append(text, "port=%u,", rule->port);
 	if (rule->qpn)
 		append(text, "qp=%#x,", rule->qpn);
 	if (rule->command)
 		append(text, "cmd=%s,", name_of(command_names, rule->command));
 }
 
-void card_rule_format(const struct card_rule *rule, char text[CARD_LINE_SIZE])
+static void format_time(char *text, const char *before, __u32 microseconds)
 {
 	const struct card_name *unit = units;
 
+	while (microseconds % unit->value)
+		unit++;
+	append(text, "%s=%u%s", before, microseconds / unit->value, unit->name);
+}
+
+static void format_effect(const struct card_rule *rule, char *text)
+{
+	static const struct card_name plain[] = {
+		{ "drop", CARD_DROP },
+		{ "repeat", CARD_REPEAT },
+		{ "reorder", CARD_REORDER },
+		{ "reject", CARD_REJECT },
+		{ "timeout", CARD_TIME_OUT },
+		{ "disconnect", CARD_DISCONNECT },
+		{},
+	};
+
+	switch (rule->effect) {
+	case CARD_GIVE_STATUS:
+		append(text, "status=%s",
+		       name_of(statuses(rule)->names, rule->value));
+		break;
+	case CARD_GIVE_ERRNO:
+		append(text, "errno=%s",
+		       strerrorname_np(rule->value) ?: "unknown");
+		break;
+	case CARD_RAISE_EVENT:
+		append(text, "event=%s", name_of(event_names, rule->value));
+		break;
+	case CARD_DELAY:
+		format_time(text, "delay", rule->value);
+		break;
+	default:
+		append(text, "%s", name_of(plain, rule->effect));
+		if (rule->value)
+			format_time(text, ",after", rule->value);
+	}
+}
+
+void card_rule_format(const struct card_rule *rule, char text[CARD_LINE_SIZE])
+{
 	*text = '\0';
 	format_target(rule, text);
 	if (rule->timing == CARD_NTH)
@@ -431,23 +632,27 @@ void card_rule_format(const struct card_rule *rule, char text[CARD_LINE_SIZE])
 	else if (rule->timing == CARD_BY_CHANCE)
 		append(text, "prob=%.9g,seed=%u,",
 		       (double)rule->count / CARD_CERTAIN, rule->seed);
+	format_effect(rule, text);
+}
 
-	while (rule->value % unit->value)
-		unit++;
-	if (rule->effect == CARD_GIVE_STATUS)
-		append(text, "status=%s",
-		       name_of(statuses(rule)->names, rule->value));
-	else if (rule->effect == CARD_DELAY)
-		append(text, "delay=%u%s", rule->value / unit->value,
-		       unit->name);
-	else if (rule->effect == CARD_RAISE_EVENT)
-		append(text, "event=%s", name_of(event_names, rule->value));
-	else if (rule->effect == CARD_DROP)
-		append(text, "drop");
-	else if (rule->effect == CARD_REPEAT)
-		append(text, "repeat");
-	else if (rule->effect == CARD_REORDER)
-		append(text, "reorder");
+void card_rule_format_idle(const struct card_rule *rule,
+			   char text[CARD_LINE_SIZE])
+{
+	char own[CARD_LINE_SIZE];
+
+	card_rule_format(rule, own);
+	*text = '\0';
+	append(text, "fault %u (%s) never fired: ", rule->id, own);
+	if (rule->matched)
+		append(text, "it had %u match%s in all", rule->matched,
+		       rule->matched > 1 ? "es" : "");
+	else
+		append(text, "nothing matched it");
+}
+
+bool card_rule_is_for_data_path(const struct card_rule *rule)
+{
+	return verb_has(rule->verb, VERB_ON_DATA_PATH);
 }
 
 /* A rule is valid if printing it and parsing the text gives it back. */
@@ -459,6 +664,7 @@ bool card_rule_is_valid(const struct card_rule *rule)
 	card_rule_format(rule, text);
 	return card_rule_parse(&again, text, complaint) &&
 	       again.qpn == rule->qpn && again.command == rule->command &&
+	       again.verb == rule->verb && again.port == rule->port &&
 	       again.operations == rule->operations &&
 	       again.timing == rule->timing && again.count == rule->count &&
 	       again.seed == rule->seed && again.effect == rule->effect &&

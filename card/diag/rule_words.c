@@ -18,21 +18,42 @@ const struct vocabulary rule_keys = {
 		       { "nth", NTH }, { "every", EVERY }, { "prob", PROB },
 		       { "seed", SEED }, { "status", STATUS },
 		       { "delay", DELAY }, { "drop", DROP }, { "event", EVENT },
-		       { "repeat", REPEAT }, { "reorder", REORDER }),
-	.aliases = NAMES({ "opcode", OP }, { "operation", OP }, { "qpn", QP },
-			 { "qp_num", QP }, { "command", CMD },
-			 { "probability", PROB }, { "chance", PROB },
-			 { "duplicate", REPEAT }, { "dup", REPEAT }),
+		       { "repeat", REPEAT }, { "reorder", REORDER },
+		       { "verb", VERB }, { "errno", ERRNO }, { "port", PORT },
+		       { "reject", REJECT }, { "timeout", TIMEOUT },
+		       { "disconnect", DISCONNECT }, { "after", AFTER }),
+	.aliases = NAMES(
+		{ "opcode", OP }, { "operation", OP }, { "qpn", QP },
+		{ "qp_num", QP }, { "command", CMD }, { "probability", PROB },
+		{ "chance", PROB }, { "duplicate", REPEAT }, { "dup", REPEAT },
+		{ "call", VERB }, { "function", VERB }, { "func", VERB },
+		{ "error", ERRNO }, { "err", ERRNO }, { "refuse", REJECT },
+		{ "unreachable", TIMEOUT }, { "cm", CM }, { "rdma_cm", CM },
+		{ "conn", CM }, { "connect", CM }, { "connection", CM }),
+};
+
+const struct vocabulary rule_fates = {
+	.kind = "fault on a connection",
+	.names = NAMES({ "reject", REJECT }, { "timeout", TIMEOUT },
+		       { "disconnect", DISCONNECT }),
+	.aliases = NAMES({ "rejected", REJECT }, { "refuse", REJECT },
+			 { "refused", REJECT }, { "unreachable", TIMEOUT },
+			 { "timed out", TIMEOUT },
+			 { "disconnected", DISCONNECT }),
+	.prefixes = { "RDMA_CM_EVENT" },
 };
 
 const struct vocabulary rule_operations = {
 	.kind = "op",
 	.names = NAMES({ "send", CARD_OP_SEND }, { "write", CARD_OP_WRITE },
 		       { "read", CARD_OP_READ }, { "atomic", CARD_OP_ATOMIC },
-		       { "packet", CARD_OP_PACKET }),
+		       { "packet", CARD_OP_PACKET },
+		       { "connect", CARD_OP_CONNECT },
+		       { "accept", CARD_OP_ACCEPT }),
 	.aliases = NAMES(
 		{ "rdma_write", CARD_OP_WRITE }, { "rdma_read", CARD_OP_READ },
-		{ "atomics", CARD_OP_ATOMIC }, { "packets", CARD_OP_PACKET }),
+		{ "atomics", CARD_OP_ATOMIC }, { "packets", CARD_OP_PACKET },
+		{ "connection", CARD_OP_CONNECTIONS }),
 	.prefixes = { "IBV_WR", "IBV_WC", "IB_WR", "IB_WC" },
 };
 
@@ -131,7 +152,7 @@ static bool is_name(const char *text, const char *name)
 	const char *missing = after_word(name, text);
 	const char *extra = after_word(text, name);
 
-	return (missing && is_error(missing)) ||
+	return (missing && missing != name && is_error(missing)) ||
 	       (extra && (!*extra || is_error(extra) ||
 			  (strstr(name, "_err") && is_word(extra, "or"))));
 }

@@ -21,6 +21,15 @@ enum rule_key {
 	EVENT,
 	REPEAT,
 	REORDER,
+	VERB,
+	ERRNO,
+	PORT,
+	REJECT,
+	TIMEOUT,
+	DISCONNECT,
+	AFTER,
+	/* Only another way to write the three effects on connections. */
+	CM,
 	KEYS
 };
 
@@ -40,6 +49,9 @@ struct vocabulary {
 
 extern const struct vocabulary rule_keys, rule_operations, rule_commands,
 	rule_command_statuses, rule_statuses, rule_events;
+
+/* What may become of a connection. Each one's value is its key. */
+extern const struct vocabulary rule_fates;
 
 /*
  * Verbs opcodes that a rule cannot single out. Each one's value is the

@@ -42,6 +42,7 @@ struct card_state {
 	__u64 mcgs; /* in ICM */
 	_Atomic __u32 mcg_version; /* odd while an entry is being written */
 	_Atomic __u32 violations;
+	atomic_bool uar_is_revoked[CARD_UARS];
 
 	struct card_port ports[CARD_PORTS] OWN_LINE;
 
@@ -80,6 +81,8 @@ struct card_client {
 	__u8 debug_flags; /* enum card_debug_flag */
 	__u32 run;
 	__u64 terminal; /* see card_switch_set_terminal() */
+	/* By slot: a rule's id, above its count of verbs or connections. */
+	_Atomic __u64 tallies[CARD_RULES];
 	/* The rate of its explanations. */
 	atomic_bool knows_limit;
 	_Atomic __u32 suppressed;
@@ -97,7 +100,7 @@ struct card_client {
 
 struct card_rule_slot {
 	_Atomic __u32 id; /* set last; zero if the slot is empty */
-	_Atomic __u32 fired;
+	_Atomic __u32 matched, fired;
 	struct card_rule rule;
 };
 

@@ -73,6 +73,8 @@ __u32 wqe_count_receives(struct card *card, struct card_qp *qp)
 void doorbell_misdirected(struct card *card, __u32 uar, const char *kind,
 			  __u32 number, bool is_live)
 {
+	if (card->state->uar_is_revoked[uar % CARD_UARS])
+		return;
 	card_violation_unless(card, is_live ? 0 : CARD_LATE_DOORBELL,
 			      "UAR %u rang for %s %#x, which is not its own",
 			      uar, kind, number);

@@ -57,6 +57,7 @@ struct card_firmware {
 	__u32 serial; /* the middle of its GUIDs and MACs */
 	atomic_bool msix_is_off;
 	bool unplugged[CARD_PORTS];
+	bool removed[CARD_PORTS]; /* with the whole card */
 	bool lacks_carrier[CARD_PORTS];
 	struct card_tally tallies[CARD_RULES];
 

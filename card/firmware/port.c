@@ -139,6 +139,7 @@ static void update_link(struct card *card, __u32 number)
 	const struct card_firmware *firmware = card->firmware;
 	bool up = firmware->port_is_open[number - 1] &&
 		  !firmware->unplugged[number - 1] &&
+		  !firmware->removed[number - 1] &&
 		  !firmware->lacks_carrier[number - 1];
 
 	port_set_link(card->sw, port_find(card, number)->switch_port,
@@ -188,6 +189,12 @@ bool card_plug(struct card *card, unsigned int port, bool plugged)
 		return false;
 	set_link_fault(card, card->firmware->unplugged, port, !plugged);
 	return true;
+}
+
+void card_set_removed(struct card *card, bool is_removed)
+{
+	for (unsigned int port = 1; port_find(card, port); port++)
+		set_link_fault(card, card->firmware->removed, port, is_removed);
 }
 
 void card_set_carrier(struct card *card, unsigned int port, bool has_carrier)

@@ -4,7 +4,7 @@ add_library(mfhca_ib_cm STATIC ib_cm/format.c ib_cm/id.c ib_cm/path.c
 target_link_libraries(mfhca_ib_cm PUBLIC mfhca_mad)
 
 add_library(mfhca_cma STATIC cma/address.c cma/bind.c cma/cma.c cma/connect.c
-  cma/endpoint.c cma/id.c cma/ip_header.c cma/listen.c cma/multicast.c
+  cma/endpoint.c cma/fault.c cma/id.c cma/ip_header.c cma/listen.c cma/multicast.c
   cma/names.c cma/resolve.c cma/route.c)
 target_link_libraries(mfhca_cma PUBLIC mfhca_ib_cm)
 

@@ -8,6 +8,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "cm/ucma/ucma.h"
 #include "internal.h"
 #include "wire/wire.h"
 
@@ -108,6 +109,19 @@ static int answer_process(struct daemon *daemon, struct request *request)
 	return err;
 }
 
+static int add_rule(struct daemon *daemon, struct request *request)
+{
+	const struct card_rule *rule = request->message.rules;
+	int err = control_answer(fabric_switch(daemon->fabric),
+				 &request->message);
+
+	if (err)
+		return err;
+	run_watch_rules(rule->run, &request->given);
+	ucma_follow_rule(rule->id);
+	return 0;
+}
+
 static int answer(struct daemon *daemon, struct request *request)
 {
 	struct message *message = &request->message;
@@ -135,7 +149,12 @@ static int answer(struct daemon *daemon, struct request *request)
 	case REQUEST_PLUG:
 		devices_find(daemon, &message->cable);
 		return control_answer(fabric_switch(daemon->fabric), message);
-	case REQUEST_ADD_RULE ... REQUEST_CLEAR_RULES:
+	case REQUEST_HOTPLUG:
+		return hotplug_answer(daemon, message);
+	case REQUEST_ADD_RULE:
+		return add_rule(daemon, request);
+	case REQUEST_LIST_RULES:
+	case REQUEST_CLEAR_RULES:
 		return control_answer(fabric_switch(daemon->fabric), message);
 	default:
 		return answer_process(daemon, request);

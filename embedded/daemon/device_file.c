@@ -20,13 +20,21 @@ struct user {
 struct device_file {
 	struct open_file open;
 	struct fabric *fabric;
+	unsigned int card;
+	LIST_ENTRY(device_file) link; /* while it is open, and on its card */
 
 	pthread_mutex_t mutex;
 	struct uverbs_file *uverbs; /* NULL once it is closed */
+	bool is_disassociated;
+	u32 uar; /* or zero */
 	void *blocks;
 	/* Every process whose memory its objects may refer to. */
 	struct user *users;
 };
+
+/* Guards the list, and is taken before a file's mutex. */
+static pthread_mutex_t files_mutex = PTHREAD_MUTEX_INITIALIZER;
+static LIST_HEAD(, device_file) files;
 
 static int compare_blocks(const void *a, const void *b)
 {
@@ -89,13 +97,52 @@ static void drop_user(struct user **link)
 	free(user);
 }
 
+static void revoke_uar(const struct device_file *file, bool is_revoked)
+{
+	if (file->uar)
+		card_revoke_uar(card_switch_card(fabric_switch(file->fabric),
+						 file->card),
+				file->uar, is_revoked);
+}
+
+/* The caller holds files_mutex. */
+static void unlist(struct device_file *file)
+{
+	if (file->link.le_prev)
+		LIST_REMOVE(file, link);
+	file->link.le_prev = NULL;
+}
+
+void device_files_disassociate(unsigned int card)
+{
+	pthread_mutex_lock(&files_mutex);
+	for (struct device_file *file = LIST_FIRST(&files), *next; file;
+	     file = next) {
+		next = LIST_NEXT(file, link);
+		if (file->card != card)
+			continue;
+		unlist(file);
+		pthread_mutex_lock(&file->mutex);
+		file->is_disassociated = true;
+		revoke_uar(file, true);
+		uverbs_disassociate(file->uverbs);
+		pthread_mutex_unlock(&file->mutex);
+	}
+	pthread_mutex_unlock(&files_mutex);
+}
+
 /* Destroying the file's objects waits for any peer that is copying. */
 static void release(struct open_file *open)
 {
 	struct device_file *file = container_of(open, struct device_file, open);
 
+	pthread_mutex_lock(&files_mutex);
+	unlist(file);
+	pthread_mutex_unlock(&files_mutex);
+
 	pthread_mutex_lock(&file->mutex);
 	if (file->uverbs) {
+		revoke_uar(file, false);
 		uverbs_close(file->uverbs);
 		file->uverbs = NULL;
 		tdestroy(file->blocks, free_block);
@@ -181,17 +228,20 @@ static int serve_locked(struct device_file *file, struct request *request)
 {
 	struct message *message = &request->message;
 	struct process *process = request->process;
-	u32 uar = 0;
 	int err = file->uverbs ? add_user(file, process) : -EBADF;
 
 	if (err)
 		return err;
+	/* Queue memory is the program's own, as far as it can tell. */
+	if (file->is_disassociated && message->type != REQUEST_ALLOC &&
+	    message->type != REQUEST_FREE)
+		return -EIO;
 	switch (message->type) {
 	case REQUEST_COMMAND:
 		return run_command(file, request);
 	case REQUEST_ATTACH:
-		err = uverbs_map_uar(file->uverbs, &uar);
-		message->value = uar;
+		err = uverbs_map_uar(file->uverbs, &file->uar);
+		message->value = file->uar;
 		return err;
 	case REQUEST_ALLOC:
 		return alloc_queue(file, process, &message->value);
@@ -218,17 +268,24 @@ int device_file_open(struct daemon *daemon, unsigned int card,
 {
 	static const struct open_file_ops ops = { serve, release };
 	struct device_file *file = malloc(sizeof(*file));
-	int fd;
+	int fd = -ENOMEM;
 
 	if (!file)
-		return -ENOMEM;
+		return fd;
 	*file = (struct device_file){
 		.fabric = daemon->fabric,
+		.card = card,
 		.mutex = PTHREAD_MUTEX_INITIALIZER,
 		.uverbs = uverbs_open(daemon->devices[card]),
 	};
-	fd = file->uverbs ? open_file_start(&file->open, &ops, card, host) :
-			    -ENOMEM;
+	pthread_mutex_lock(&files_mutex);
+	if (READ_ONCE(daemon->devices[card]->is_removed))
+		fd = -ENOENT;
+	else if (file->uverbs)
+		fd = open_file_start(&file->open, &ops, card, host);
+	if (fd >= 0)
+		LIST_INSERT_HEAD(&files, file, link);
+	pthread_mutex_unlock(&files_mutex);
 	if (fd < 0) {
 		release(&file->open);
 		free(file);

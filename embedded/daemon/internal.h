@@ -182,13 +182,14 @@ void pin_wait_for_sharers(struct fabric *fabric, u64 share);
 
 /* run.c. Adds a lease to a run, and returns the lease's liveness lock. */
 int run_lease(struct card_switch *sw, struct request *request);
+/* May take a descriptor, on which to tell of the rules that never fire. */
+void run_watch_rules(u32 id, struct message_fds *given);
+/* For when all have ended, though their leases' threads may not know yet. */
+void runs_end_rules(void);
 int run_enter_host(struct request *request);
 void run_listen(struct request *request);
 void run_stop_listening(struct process *process);
 void run_write_line(struct card_host *host, __u32 client, const char *line);
-
-/* lease.c */
-int lease_answer(const struct daemon *daemon, struct request *request);
 
 /* leaks.c. The report is for a process that nothing refers to any more. */
 int leaks_track(const struct daemon *daemon, struct request *request);
@@ -215,6 +216,23 @@ int open_file_serve(struct request *request);
 int cm_file_open(struct host *host);
 int device_file_open(struct daemon *daemon, unsigned int card,
 		     struct host *host);
+
+/*
+ * These fail the open files of a card that has been marked as removed.
+ * The last needs mad_lock().
+ */
+void device_files_disassociate(unsigned int card);
+void umad_files_disassociate(const struct ib_device *device);
+void issm_files_disassociate(const struct ib_device *device);
+
+/* hotplug.c. -EALREADY if nothing is to do, and -EIO for a card that has
+ * failed. */
+int hotplug_answer(const struct daemon *daemon, struct message *message);
+/* Brings back each card that has been removed. */
+void hotplug_reset(const struct daemon *daemon);
+
+/* lease.c */
+int lease_answer(const struct daemon *daemon, struct request *request);
 
 /* issm_file.c, umad_file.c. The second opens nodes of both kinds. */
 int issm_file_open(struct ib_device *device, u32 port, unsigned int node,

@@ -31,6 +31,13 @@ static void release(struct open_file *open)
 	mad_unlock();
 }
 
+void issm_files_disassociate(const struct ib_device *device)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(holders); i++)
+		if (holders[i] && holders[i]->device == device)
+			release_locked(holders[i]);
+}
+
 static int serve(struct open_file *open, struct request *request)
 {
 	return request->message.type == REQUEST_UMAD_IOCTL ? -ENOTTY : -EINVAL;
@@ -43,6 +50,8 @@ static int hold(struct issm_file *file, unsigned int node, struct host *host)
 	struct issm_file *other = *file->holder;
 	int fd;
 
+	if (file->device->is_removed)
+		return -ENOENT;
 	/* In a kernel, the port is free by the time that close() returns. */
 	if (other && !open_file_is_closed(&other->open))
 		return -EAGAIN;

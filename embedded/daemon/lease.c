@@ -68,8 +68,11 @@ int lease_answer(const struct daemon *daemon, struct request *request)
 	pthread_mutex_lock(&lease_mutex);
 	if (request->message.size)
 		err = check_options(config, &request->message);
-	if (!err && config->background && !any_liveness_lock_is_held())
+	if (!err && config->background && !any_liveness_lock_is_held()) {
+		runs_end_rules();
 		control_reset(sw);
+		hotplug_reset(daemon);
+	}
 	if (!err)
 		err = reply_with_fd(request, run_lease(sw, request));
 	pthread_mutex_unlock(&lease_mutex);

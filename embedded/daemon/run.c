@@ -22,6 +22,7 @@ struct run {
 	unsigned int debug_flags;
 	struct host *host; /* or NULL, for the daemon's own */
 	int log; /* or -1, for each process's standard error */
+	int starter; /* the standard error of `mfhca run --fault`, or -1 */
 };
 
 struct listener {
@@ -47,6 +48,55 @@ static struct run *find(__u64 id)
 	return run;
 }
 
+static void report_idle_rules(const struct run *run)
+{
+	struct pollfd room = { .fd = run->log >= 0 ? run->log : run->starter,
+			       .events = POLLOUT };
+	struct card_rule rules[CARD_RULES];
+	const unsigned int count = card_switch_list_rules(run->sw, rules);
+	char line[CARD_LINE_SIZE];
+
+	if (room.fd < 0 || !(run->debug_flags & CARD_EXPLAIN))
+		return;
+	for (unsigned int i = 0; i < count; i++) {
+		if (rules[i].run != run->id || rules[i].fired)
+			continue;
+		if (poll(&room, 1, PATIENCE_MS) <= 0)
+			return;
+		card_rule_format_idle(&rules[i], line);
+		dprintf(room.fd, "mfhca: %s\n", line);
+	}
+}
+
+/* The caller holds the mutex. */
+static void end_rules(struct run *run)
+{
+	report_idle_rules(run);
+	card_switch_clear_rules(run->sw, 0, run->id);
+}
+
+void runs_end_rules(void)
+{
+	struct run *run;
+
+	pthread_mutex_lock(&runs_mutex);
+	LIST_FOREACH(run, &runs, link)
+		end_rules(run);
+	pthread_mutex_unlock(&runs_mutex);
+}
+
+void run_watch_rules(u32 id, struct message_fds *given)
+{
+	struct run *run;
+
+	pthread_mutex_lock(&runs_mutex);
+	run = find(id);
+	if (run && run->log < 0 && run->starter < 0 && given->count &&
+	    run->debug_flags & CARD_EXPLAIN)
+		run->starter = given->fds[--given->count];
+	pthread_mutex_unlock(&runs_mutex);
+}
+
 static void end_lease(void *argument)
 {
 	struct run *run = argument;
@@ -54,12 +104,15 @@ static void end_lease(void *argument)
 
 	pthread_mutex_lock(&runs_mutex);
 	last = !--run->leases;
-	if (last)
+	if (last) {
 		LIST_REMOVE(run, link);
+		end_rules(run);
+	}
 	pthread_mutex_unlock(&runs_mutex);
 	if (!last)
 		return;
-	card_switch_clear_rules(run->sw, 0, run->id);
+	if (run->starter >= 0)
+		close(run->starter);
 	if (run->log >= 0)
 		close(run->log);
 	host_leave(run->host);
@@ -78,6 +131,7 @@ static struct run *start(struct card_switch *sw, unsigned int debug_flags,
 		.id = ++last_id,
 		.debug_flags = debug_flags,
 		.log = log->count ? log->fds[--log->count] : -1,
+		.starter = -1,
 	};
 	LIST_INSERT_HEAD(&runs, run, link);
 	return run;

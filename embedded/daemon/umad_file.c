@@ -13,7 +13,9 @@
 struct mad_file {
 	struct open_file open;
 	LIST_ENTRY(mad_file) link;
-	struct umad_file *umad; /* NULL once it is closed */
+	const struct ib_device *device;
+	struct umad_file
+		*umad; /* NULL once it is closed, or its card is gone */
 };
 
 /* Held through each request, as one may release any other file. */
@@ -42,6 +44,20 @@ static void release(struct open_file *open)
 {
 	pthread_mutex_lock(&files_mutex);
 	release_locked(container_of(open, struct mad_file, open));
+	pthread_mutex_unlock(&files_mutex);
+}
+
+void umad_files_disassociate(const struct ib_device *device)
+{
+	pthread_mutex_lock(&files_mutex);
+	for (struct mad_file *file = LIST_FIRST(&files), *next; file;
+	     file = next) {
+		next = LIST_NEXT(file, link);
+		if (file->device != device)
+			continue;
+		release_locked(file);
+		set_readable(&file->open, true);
+	}
 	pthread_mutex_unlock(&files_mutex);
 }
 
@@ -135,7 +151,10 @@ static int serve(struct open_file *open, struct request *request)
 	/* The QP0s that a first agent brings about are the driver's own. */
 	card_caller = (struct card_caller){};
 	pthread_mutex_lock(&files_mutex);
-	err = file->umad ? serve_locked(file, request) : -EBADF;
+	err = file->umad ? serve_locked(file, request) : -EIO;
+	/* One whose card is gone keeps waking whoever waits for it. */
+	if (!file->umad)
+		set_readable(open, true);
 	pthread_mutex_unlock(&files_mutex);
 	return err;
 }
@@ -153,15 +172,17 @@ static int open_umad(struct ib_device *device, u32 port, unsigned int node,
 	file->umad = umad_open(device, port, set_readable, &file->open);
 	if (!file->umad)
 		goto err_free;
-	fd = open_file_start(&file->open, &ops, node, host);
-	if (fd < 0)
-		goto err_close;
+	file->device = device;
 	pthread_mutex_lock(&files_mutex);
-	LIST_INSERT_HEAD(&files, file, link);
+	fd = READ_ONCE(device->is_removed) ?
+		     -ENOENT :
+		     open_file_start(&file->open, &ops, node, host);
+	if (fd >= 0)
+		LIST_INSERT_HEAD(&files, file, link);
 	pthread_mutex_unlock(&files_mutex);
-	return fd;
+	if (fd >= 0)
+		return fd;
 
-err_close:
 	umad_close(file->umad);
 err_free:
 	free(file);

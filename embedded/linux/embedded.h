@@ -22,6 +22,8 @@ struct ib_device *embedded_probe_with(struct fabric *fabric, unsigned int card,
 /* Every context must be closed first. */
 void embedded_remove(struct ib_device *device);
 
+/* Whether the driver has given up on the card. */
+bool embedded_has_failed(struct ib_device *device);
 const char *embedded_board_id(struct ib_device *device);
 const char *embedded_hca_type(struct ib_device *device);
 

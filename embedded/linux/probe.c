@@ -172,6 +172,11 @@ u64 embedded_gid_changes(u64 *bus)
 	return fabric_header(machine.fabric)->gid_changes;
 }
 
+bool embedded_has_failed(struct ib_device *device)
+{
+	return atomic_read(&to_mfhca_dev(device)->failed);
+}
+
 const char *embedded_board_id(struct ib_device *device)
 {
 	return to_mfhca_dev(device)->identity.board;

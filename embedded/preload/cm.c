@@ -17,6 +17,7 @@ struct cm_request {
 	union {
 		__u64 response;
 		struct rdma_ucm_create_id create;
+		struct rdma_ucm_accept accept;
 		struct rdma_ucm_set_option option;
 		struct rdma_ucm_migrate_id migrate;
 	};
@@ -117,6 +118,39 @@ static int refuse_heir(void)
 	return EACCES;
 }
 
+/* The call of librdmacm's that a command is the heart of, or NULL. */
+static const char *verb_of(const struct cm_request *request)
+{
+	static const char *const verbs[] = {
+		[RDMA_USER_CM_CMD_GET_EVENT] = "rdma_get_cm_event",
+		[RDMA_USER_CM_CMD_CREATE_ID] = "rdma_create_id",
+		[RDMA_USER_CM_CMD_DESTROY_ID] = "rdma_destroy_id",
+		[RDMA_USER_CM_CMD_MIGRATE_ID] = "rdma_migrate_id",
+		[RDMA_USER_CM_CMD_SET_OPTION] = "rdma_set_option",
+		[RDMA_USER_CM_CMD_BIND_IP] = "rdma_bind_addr",
+		[RDMA_USER_CM_CMD_BIND] = "rdma_bind_addr",
+		[RDMA_USER_CM_CMD_LISTEN] = "rdma_listen",
+		[RDMA_USER_CM_CMD_RESOLVE_IP] = "rdma_resolve_addr",
+		[RDMA_USER_CM_CMD_RESOLVE_ADDR] = "rdma_resolve_addr",
+		[RDMA_USER_CM_CMD_RESOLVE_ROUTE] = "rdma_resolve_route",
+		[RDMA_USER_CM_CMD_INIT_QP_ATTR] = "rdma_init_qp_attr",
+		[RDMA_USER_CM_CMD_CONNECT] = "rdma_connect",
+		[RDMA_USER_CM_CMD_ACCEPT] = "rdma_accept",
+		[RDMA_USER_CM_CMD_REJECT] = "rdma_reject",
+		[RDMA_USER_CM_CMD_NOTIFY] = "rdma_notify",
+		[RDMA_USER_CM_CMD_DISCONNECT] = "rdma_disconnect",
+		[RDMA_USER_CM_CMD_JOIN_IP_MCAST] = "rdma_join_multicast",
+		[RDMA_USER_CM_CMD_JOIN_MCAST] = "rdma_join_multicast",
+		[RDMA_USER_CM_CMD_LEAVE_MCAST] = "rdma_leave_multicast",
+	};
+	const __u32 command = request->header.cmd;
+
+	if (command == RDMA_USER_CM_CMD_ACCEPT &&
+	    !request->accept.conn_param.valid)
+		return "rdma_establish";
+	return command < sizeof(verbs) / sizeof(*verbs) ? verbs[command] : NULL;
+}
+
 int cm_command(struct message *message, int fd)
 {
 	const struct cm_request *request = (void *)message->payload;
@@ -132,6 +166,9 @@ int cm_command(struct message *message, int fd)
 	if (find_response(request, &response) && !response &&
 	    request->header.out)
 		return EFAULT;
+	error = verb_of(request) ? injected_error(verb_of(request), 0) : 0;
+	if (error)
+		return error;
 	if (command == RDMA_USER_CM_CMD_SET_OPTION)
 		append_option(message, &request->option);
 	if (command == RDMA_USER_CM_CMD_MIGRATE_ID &&

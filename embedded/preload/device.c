@@ -22,6 +22,8 @@ static int ask_to_open(unsigned int node, int *fd)
 	const __u64 netns = current_netns();
 	int rtnetlink = -1, error = session_call(NULL, -1, NULL);
 
+	if (!error && node == NODE_CM)
+		error = injected_error("rdma_create_event_channel", 0);
 	if (error)
 		return error;
 	hold_interruptions();

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /*
- * Reading events. Once the daemon has died, its event files are at their end,
- * which must look as it does when Linux loses a device.
+ * Reading events. Once the daemon has died or a card has been removed, the
+ * event files are at their end, which must look as it does when Linux loses a
+ * device.
  */
 
 /* _FORTIFY_SOURCE would rename the function that is defined here. */
@@ -41,7 +42,9 @@ static __attribute__((noinline)) ssize_t read_at_end(int fd, void *data,
 
 	if (mark < 0 || mark >= MARK_NODE)
 		return 0;
-	errno = report_lost_daemon();
+	errno = !session.sw || bus_firmware_has_ended(&session.bus) ?
+			report_lost_daemon() :
+			EIO;
 	if (mark != MARK_EVENTS || size != sizeof(fatal))
 		return -1;
 	set_mark(fd, MARK_SPENT_EVENTS);
@@ -70,6 +73,22 @@ static ssize_t read_event(int fd, void *data, size_t size)
 	}
 }
 
+static __attribute__((noinline)) bool fault_fires(int fd)
+{
+	struct stat status;
+	const int mark = REAL(fstat)(fd, &status) ? -1 :
+						    mark_of(status.st_mode);
+	int error = 0;
+
+	if (mark == MARK_CHANNEL)
+		error = injected_error("ibv_get_cq_event", 0);
+	else if (mark == MARK_EVENTS)
+		error = injected_error("ibv_get_async_event", 0);
+	if (error)
+		errno = error;
+	return error;
+}
+
 EXPORT ssize_t read(int fd, void *data, size_t size)
 {
 	ssize_t got;
@@ -79,6 +98,9 @@ EXPORT ssize_t read(int fd, void *data, size_t size)
 	if (size != sizeof(struct ib_uverbs_async_event_desc) &&
 	    size != sizeof(struct ib_uverbs_comp_event_desc))
 		got = REAL(read)(fd, data, size);
+	else if (session.sw && card_may_have_rules(session.sw) &&
+		 fault_fires(fd))
+		return -1;
 	else
 		got = read_event(fd, data, size) ?: read_at_end(fd, data, size);
 	/* A umad file that another process has opened gives itself away. */

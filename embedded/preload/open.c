@@ -42,6 +42,16 @@ static int check_write(const char *given, const char *path, int flags)
 	return S_ISDIR(status.st_mode) ? EISDIR : EACCES;
 }
 
+/* libibverbs answers these two verbs from sysfs. */
+static int check_fault_rules(const char *given, const char *path)
+{
+	if (path == given)
+		return 0;
+	if (strstr(given, "/pkeys/"))
+		return injected_error("ibv_query_pkey", 0);
+	return strstr(given, "/gids/") ? injected_error("ibv_query_gid", 0) : 0;
+}
+
 static int open_at(int at, const char *path, int flags, mode_t mode)
 {
 	const char *given = path;
@@ -52,7 +62,8 @@ static int open_at(int at, const char *path, int flags, mode_t mode)
 		node = node_named(at, path);
 	if (node >= 0)
 		return device_open(node, flags);
-	error = check_write(given, path, flags);
+	error = check_write(given, path, flags) ?:
+						  check_fault_rules(given, path);
 	if (!error)
 		return REAL(openat)(at, path, flags, mode);
 	errno = error;

@@ -167,6 +167,9 @@ int borrow_socket(unsigned int index);
 /* events.c. Returns EIO, which is what Linux says once a device is gone. */
 int report_lost_daemon(void);
 
+/* provider_hooks.c. The errno with which a fault rule fails a call, or 0. */
+int injected_error(const char *verb, __u32 qpn);
+
 /* device.c */
 int device_open(unsigned int node, int flags);
 /* Has @message name the file of @fd. Returns false if that is not open. */

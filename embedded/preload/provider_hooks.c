@@ -200,6 +200,24 @@ static void track_ah(struct mfhca_host *host, const struct ibv_ah *ah,
 	track_address_handle(host->node, ah, attr);
 }
 
+int injected_error(const char *verb, __u32 qpn)
+{
+	int error;
+
+	if (!session.sw || !card_may_have_rules(session.sw) ||
+	    bus_firmware_has_ended(&session.bus) || !enter_engine())
+		return 0;
+	error = card_fault_for_verb(session.sw, session.bus.host.id, verb, qpn);
+	leave_engine();
+	return error;
+}
+
+static bool has_fault_rule(const char *verb)
+{
+	return session.sw &&
+	       card_has_rule_for_verb(session.sw, session.bus.host.id, verb);
+}
+
 EXPORT const struct mfhca_host_ops mfhca_host_v7 = {
 	.attach = attach,
 	.detach = detach,
@@ -218,4 +236,6 @@ EXPORT const struct mfhca_host_ops mfhca_host_v7 = {
 	.explain = explain,
 	.show_ids = show_ids,
 	.track_ah = track_ah,
+	.injected_error = injected_error,
+	.has_fault_rule = has_fault_rule,
 };

@@ -163,7 +163,11 @@ enum request_type {
 	/* value: the size that the named file is about to be cut to. */
 	REQUEST_SHRINK,
 
+	/* Takes a cable_change with no port: the whole card goes or comes. */
+	REQUEST_HOTPLUG,
+
 	/* `mfhca serve` answers the next five too. */
+	/* Any descriptor is where its run hears of rules that never fired. */
 	REQUEST_ADD_RULE,
 	REQUEST_LIST_RULES,
 	/* value: an id, or zero for all. */

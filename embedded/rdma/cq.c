@@ -6,9 +6,13 @@
 
 int uverbs_create_comp_channel(struct uverbs_command *command)
 {
-	struct event_file *channel =
-		event_file_create(RECORD_SIZE, &command->call->fd);
+	const int error = caller_injected_error("ibv_create_comp_channel");
+	struct event_file *channel;
 
+	if (error)
+		return -error;
+	channel = event_file_create(RECORD_SIZE, command->device,
+				    &command->call->fd);
 	if (!channel)
 		return -errno;
 	/* The program's descriptor keeps it alive. */

@@ -25,6 +25,7 @@ struct event_file {
 	uint64_t inode;
 	size_t record_size;
 	int reader; /* of a socket, which cannot be opened anew; or -1 */
+	const struct ib_device *device; /* of a pipe */
 
 	pthread_mutex_t mutex;
 	bool closed;
@@ -143,7 +144,7 @@ static void pipe_ready(struct watch *watch, uint32_t events)
 	bool closed = events & (EPOLLERR | EPOLLHUP);
 
 	pthread_mutex_lock(&file->mutex);
-	file->closed = closed;
+	closed = file->closed |= closed;
 	if (!closed)
 		write_backlog(file);
 	pthread_mutex_unlock(&file->mutex);
@@ -190,7 +191,9 @@ err_close:
 	return NULL;
 }
 
-struct event_file *event_file_create(size_t record_size, int *reader)
+struct event_file *event_file_create(size_t record_size,
+				     const struct ib_device *device,
+				     int *reader)
 {
 	int ends[2];
 	struct event_file *file =
@@ -198,9 +201,30 @@ struct event_file *event_file_create(size_t record_size, int *reader)
 			NULL :
 			create(record_size, MARK_CHANNEL, ends);
 
-	if (file)
-		*reader = ends[0];
+	if (!file)
+		return NULL;
+	pthread_mutex_lock(&files_mutex);
+	file->device = device;
+	pthread_mutex_unlock(&files_mutex);
+	*reader = ends[0];
 	return file;
+}
+
+/* Only the main thread may remove a watch. An empty pipe wakes it at once. */
+void event_files_hang_up(const struct ib_device *device)
+{
+	struct event_file *file;
+
+	pthread_mutex_lock(&files_mutex);
+	LIST_FOREACH(file, &files, link) {
+		if (file->device != device)
+			continue;
+		pthread_mutex_lock(&file->mutex);
+		file->closed = true;
+		watch_change(&file->watch, EPOLLOUT);
+		pthread_mutex_unlock(&file->mutex);
+	}
+	pthread_mutex_unlock(&files_mutex);
 }
 
 struct event_file *event_file_create_async(size_t record_size, int *reader)
@@ -227,6 +251,11 @@ void event_file_end_async(struct event_file *file)
 {
 	close(file->reader);
 	event_file_put(file);
+}
+
+void event_file_hang_up_async(struct event_file *file)
+{
+	shutdown(file->watch.fd, SHUT_WR);
 }
 
 static bool queue(struct event_file *file, const void *record)

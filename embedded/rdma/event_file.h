@@ -10,18 +10,25 @@
 #include <stdint.h>
 
 struct event_file;
+struct ib_device;
 
 /*
  * Each record starts with the 64-bit handle of the object that it is about.
  * Returns NULL and sets errno on failure; the caller closes *@reader.
  */
-struct event_file *event_file_create(size_t record_size, int *reader);
+struct event_file *event_file_create(size_t record_size,
+				     const struct ib_device *device,
+				     int *reader);
+/* Brings the pipes of @device to their end, once none of its CQs is left. */
+void event_files_hang_up(const struct ib_device *device);
 /*
  * A socket, as a pipe would not become readable when the daemon dies. Its
  * creator ends it, in place of a put.
  */
 struct event_file *event_file_create_async(size_t record_size, int *reader);
 void event_file_end_async(struct event_file *file);
+/* The program finds it at its end, once it has read what is there. */
+void event_file_hang_up_async(struct event_file *file);
 /* Takes a reference to the file whose pipe has this inode number. */
 struct event_file *event_file_find(uint64_t inode, size_t record_size);
 void event_file_put(struct event_file *file);

@@ -282,18 +282,43 @@ static void destroy_all(struct uverbs_file *file, enum uobject_type type)
 
 		if (!uobject || uobject->type != type)
 			continue;
-		uobject_report_leak(uobject);
+		if (!file->is_disassociated)
+			uobject_report_leak(uobject);
 		uverbs_leave_groups(uobject);
 		WARN_ON(uobject_destroy(&command, type, handle, NULL));
 	}
 }
 
+static void let_go_of_device(struct uverbs_file *file)
+{
+	for (enum uobject_type type = 0; type < UOBJECT_TYPES; type++)
+		destroy_all(file, type);
+	ib_unregister_event_handler(&file->device_events);
+}
+
+void uverbs_disassociate(struct uverbs_file *file)
+{
+	const struct card_caller remover = card_caller;
+
+	file->is_disassociated = true;
+	if (!file->context)
+		return;
+	card_caller = file->opener;
+	caller_log(
+		CARD_EXPLAIN,
+		"%s has been removed, with all its objects; after 'mfhca card add', open it anew",
+		file->device->name);
+	card_caller = remover;
+	let_go_of_device(file);
+	/* The preload library gives the fatal event at the file's end. */
+	event_file_hang_up_async(file->async);
+}
+
 void uverbs_close(struct uverbs_file *file)
 {
 	if (file->context) {
-		for (enum uobject_type type = 0; type < UOBJECT_TYPES; type++)
-			destroy_all(file, type);
-		ib_unregister_event_handler(&file->device_events);
+		if (!file->is_disassociated)
+			let_go_of_device(file);
 		file->device->ops.dealloc_ucontext(file->context);
 		kfree(file->context);
 		event_file_end_async(file->async);

@@ -405,8 +405,7 @@ int sysfs_add_device(int root, struct ib_device *device, unsigned int index,
 		enter(&(struct directory){ root, &error }, "sys");
 	char function[sizeof(PCI_ROOT "/" PCI_BUS ":ffffffff.0")];
 
-	snprintf(function, sizeof(function), PCI_ROOT "/" PCI_BUS ":%02x.0",
-		 index + 1);
+	snprintf(function, sizeof(function), PCI_ROOT "/" PCI_SLOT, index + 1);
 	add_pci_function(&sys, function,
 			 card_model_of(device->attrs.vendor_part_id));
 	add_adapter(&sys, function, device, index);

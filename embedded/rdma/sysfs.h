@@ -9,6 +9,8 @@
 
 #define PCI_BUS	 PCI_DOMAIN ":00"
 #define PCI_ROOT "devices/pci" PCI_BUS
+/* Takes the number of a card, plus one. */
+#define PCI_SLOT PCI_BUS ":%02x.0"
 /* Where a device hangs that no bus has. */
 #define NO_PARENT "devices/virtual"
 

@@ -65,6 +65,7 @@ struct uverbs_file {
 	struct card_caller opener;
 	struct event_file *async;
 	struct ib_event_handler device_events;
+	bool is_disassociated;
 
 	/* By handle. A free slot links to the next, by its handle + 1. */
 	struct handle_slot {

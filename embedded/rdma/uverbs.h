@@ -37,6 +37,12 @@ struct uverbs_call {
 struct uverbs_file *uverbs_open(struct ib_device *device);
 /* Destroys every object that is left. */
 void uverbs_close(struct uverbs_file *file);
+/*
+ * For a device that is being removed: destroys every object, and gives the
+ * fatal event. Only the close may follow. The context keeps its UAR until then,
+ * so that the program's doorbells never reach another's queues.
+ */
+void uverbs_disassociate(struct uverbs_file *file);
 /* These return 0 or a negative errno. */
 int uverbs_write(struct uverbs_file *file, struct uverbs_call *call);
 int uverbs_map_uar(struct uverbs_file *file, u32 *page);
@@ -47,5 +53,8 @@ int sysfs_add_device(int root, struct ib_device *device, unsigned int index,
 		     const char *netdev);
 /* Asks the card again. @tables are the port's P_Keys and GIDs. */
 void sysfs_update_port(struct ib_device *device, u32 port, bool tables);
+/* Takes a device's files out of sight, or puts them back. */
+int sysfs_hide_device(int root, unsigned int index);
+int sysfs_reveal_device(int root, unsigned int index);
 
 #endif

@@ -114,6 +114,14 @@ struct mfhca_host_ops {
 	/* For the list of leaks. @attr is NULL as the handle is destroyed. */
 	void (*track_ah)(struct mfhca_host *host, const struct ibv_ah *ah,
 			 const struct ibv_ah_attr *attr);
+
+	/*
+	 * Call at the start of a verb, with its public name and its QP's number
+	 * or zero. Returns the errno with which a fault rule fails it, or 0.
+	 */
+	int (*injected_error)(const char *verb, __u32 qpn);
+	/* The data path calls injected_error() only once this has been true. */
+	bool (*has_fault_rule)(const char *verb);
 };
 
 extern const struct mfhca_host_ops mfhca_host_v7;

@@ -186,7 +186,7 @@ static int post_recv(struct ibv_qp *qp, struct ibv_recv_wr *wr,
 	return to_qp(qp)->post_recv(qp, wr, bad_wr);
 }
 
-static const struct abi_driver driver = {
+static struct abi_driver driver = {
 	.context_size = sizeof(struct mfhca_context),
 	.open = open_context,
 	.ops = {
@@ -244,8 +244,10 @@ static const struct abi_driver driver = {
 static __attribute__((constructor)) void load_provider(void)
 {
 	mfhca_hooks = dlsym(RTLD_DEFAULT, MFHCA_HOST_SYMBOL);
-	if (mfhca_hooks)
+	if (mfhca_hooks) {
 		mfhca_cancels_asynchronously =
 			mfhca_hooks->cancels_asynchronously;
+		mfhca_allow_faults(&driver);
+	}
 	abi_register(&driver);
 }

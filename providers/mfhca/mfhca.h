@@ -115,6 +115,9 @@ struct mfhca_cq {
 	enum mfhca_path path;
 	struct mfhca_pd *parent_domain; /* or NULL */
 	struct mfhca_queue_memory memory;
+	/* The path's own, while those in @ex are for fault rules. */
+	int (*start_poll)(struct ibv_cq_ex *cq, struct ibv_poll_cq_attr *attr);
+	int (*next_poll)(struct ibv_cq_ex *cq);
 };
 
 struct mfhca_srq {
@@ -153,6 +156,8 @@ struct mfhca_qp {
 
 	struct mfhca_lock rq_lock;
 	struct mfhca_wq rq;
+	/* The path's own, while the one in @verbs is for fault rules. */
+	int (*wr_complete)(struct ibv_qp_ex *qp);
 };
 
 #define MFHCA_DOWNCAST(name, public)                                        \
@@ -334,6 +339,9 @@ int mfhca_attach_mcast(struct ibv_qp *qp, const union ibv_gid *gid,
 		       uint16_t lid);
 int mfhca_detach_mcast(struct ibv_qp *qp, const union ibv_gid *gid,
 		       uint16_t lid);
+
+/* inject.c. Has each of the driver's verbs ask embedded mode's fault rules. */
+void mfhca_allow_faults(struct abi_driver *driver);
 
 /* The fast path: poll.c, post.c and wr.c. */
 void mfhca_land_unpolled(struct mfhca_cq *cq);

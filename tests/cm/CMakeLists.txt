@@ -64,6 +64,16 @@ add_test(NAME cm_daemon COMMAND "${PROJECT_SOURCE_DIR}/tests/support/in-network"
   ${in_fabric} $<TARGET_FILE:daemon_cm>)
 set_tests_properties(cm_daemon PROPERTIES TIMEOUT 300)
 
+add_executable(faults_cm faults.c)
+target_link_libraries(faults_cm PRIVATE cm_fixture)
+target_compile_definitions(faults_cm PRIVATE MFHCA_COMMAND="${MFHCA_BUILD_BINDIR}/mfhca")
+foreach(link infiniband ethernet)
+  add_test(NAME cm_faults_on_${link} COMMAND "${PROJECT_SOURCE_DIR}/tests/support/in-network"
+    ${in_fabric} $<TARGET_FILE:faults_cm>)
+  set_tests_properties(cm_faults_on_${link} PROPERTIES TIMEOUT 300
+    ENVIRONMENT MFHCA_TEST_LINK=${link})
+endforeach()
+
 # The messages themselves, with the test as the peer.
 add_library(mads_rig STATIC mads/rig.c)
 target_link_libraries(mads_rig PUBLIC mfhca_cma PkgConfig::CMOCKA)

@@ -2,7 +2,13 @@
 set(mfhca "${MFHCA_BUILD_BINDIR}/mfhca")
 
 add_verbs_test(faults_effects effects.c connectx tavor)
-target_compile_definitions(faults_effects PRIVATE MFHCA_COMMAND="${mfhca}")
+add_verbs_test(faults_removal removal.c connectx arbel tavor)
+pkg_check_modules(RDMACM REQUIRED IMPORTED_TARGET librdmacm)
+add_verbs_test(faults_verbs verbs.c connectx)
+target_link_libraries(faults_verbs PRIVATE mfhca_card PkgConfig::RDMACM)
+foreach(program faults_effects faults_removal faults_verbs)
+  target_compile_definitions(${program} PRIVATE MFHCA_COMMAND="${mfhca}")
+endforeach()
 
 add_executable(faults_rules rules.c)
 target_link_libraries(faults_rules PRIVATE mfhca_card PkgConfig::CMOCKA

@@ -1,23 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* What faults and pulled cables look like through verbs. */
-#include <stdio.h>
-
 #include "../support/verbs/fixture.h"
+#include "../support/control.h"
 
 #define SHORT_TIMEOUT 10 /* 4 ms */
-
-static __attribute__((format(printf, 1, 2))) void mfhca(const char *format, ...)
-{
-	char command[1000] = "'" MFHCA_COMMAND "' >/dev/null ";
-	size_t used = strlen(command);
-	va_list arguments;
-
-	va_start(arguments, format);
-	vsnprintf(command + used, sizeof(command) - used, format, arguments);
-	va_end(arguments);
-	/* NOLINTNEXTLINE(cert-env33-c) */
-	assert_int_equal(system(command), 0);
-}
 
 static int clear_and_tear_down(void **state)
 {

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
-"""The options for logs and faults, and the commands `fault` and `link`."""
+"""The options for logs and faults, and the commands `fault`, `link`, `card`."""
 import os
 import re
 import select
@@ -100,6 +100,32 @@ class Log(Case):
             r"mfhca0 has failed, and stays dead until its fabric ends\n"
             r"(.*\n)*mfhca: device failed: .*0x17")
 
+    def test_a_verb_fails_in_a_stock_program(self):
+        result = run("--fault", "verb=ibv_reg_mr,nth=1,errno=ENOMEM",
+                     "ibv_rc_pingpong")
+        self.assertEqual(result.stderr,
+                         "mfhca: fault 1 (verb=ibv_reg_mr,nth=1,errno=ENOMEM) "
+                         "fires\nCouldn't register MR\n")
+
+    def test_rules_that_never_fired_are_reported(self):
+        rules = ("--fault", FAIL_THIRD, "--fault", "reject", "--fault",
+                 "op=write,nth=1,delay=1us")
+        result = run(*rules, WRITER, "2")
+        self.assertEqual(result.returncode, 0)
+        self.assertEqual(result.stderr.splitlines()[1:], [
+            f"mfhca: fault 1 ({FAIL_THIRD}) never fired: it had 2 matches in "
+            "all",
+            "mfhca: fault 2 (op=connect|accept,reject) never fired: nothing "
+            "matched it"])
+        self.assertEqual(run("--quiet", *rules, "true").stderr, "")
+        self.assertEqual(
+            run("--log", "/dev/stdout", *rules, "true").stdout.count("never"),
+            3)
+
+    def test_a_run_ends_with_its_last_process(self):
+        self.assertNotIn("never", run("--fault", FAIL_THIRD, "sh", "-c",
+                                      f"'{WRITER}' 3 &").stderr)
+
     def test_trace(self):
         trace = run("--trace", WRITER, "2").stderr
         for line in (r"command SW2HW_MPT 0x\w+: ok: key 0x\w+, PD \d+, 65536 "
@@ -146,7 +172,7 @@ class Control(Case):
 
     def test_a_fabric_that_lingers_forgets_its_faults(self):
         run("sh", "-c", f"'{MFHCA}' fault add {FAIL_THIRD} && "
-            f"'{MFHCA}' link down").check_returncode()
+            f"'{MFHCA}' link down && '{MFHCA}' card remove").check_returncode()
         self.assertEqual(run(WRITER, "5").stdout, "0\n")
 
     def test_a_server_takes_the_same_commands(self):
@@ -158,9 +184,37 @@ class Control(Case):
                      "16 fault rules already")
         self.assertRegex(mfhca("fault", "--server", place, "list").stdout,
                          r"\n1 +0 +all +drop\n(.*\n){15}$")
+        self.refused(mfhca("fault", "--server", place, "add", "reject"),
+                     "need 'mfhca run'")
         mfhca("link", "--server", place, "down", "0:2").check_returncode()
         self.refused(mfhca("link", "--server", place, "down", "0:3"),
                      "no card 0 with a port 3")
+
+    def test_a_card_is_removed_and_added(self):
+        def tree():
+            return sorted(str(path) for top in ("sys", "dev") for path in
+                          self.directory.glob(f"*/default/{top}/**/*"))
+
+        self.hold_fabric()
+        before = tree()
+        self.refused(mfhca("card", "add"), "card 0 has not been removed")
+        mfhca("card", "Remove", "MFHCA1").check_returncode()
+        self.assertEqual([path for path in tree() if re.search(
+            r"mfhca1|(uverbs|umad|issm)1|:02\.0|:193", path)], [])
+        self.assertEqual(re.findall(r"mfhca\d", run("ibv_devices").stdout),
+                         ["mfhca0"])
+        self.assertIn("Card 1: connectx, removed\n", mfhca("show").stdout)
+        self.refused(mfhca("card", "rm", "1"), "removed already")
+        self.refused(mfhca("card", "rm", "2"), "there is no card 2")
+        self.refused(mfhca("card", "rm", "eth0"), "known as 'eth0'")
+        mfhca("card", "1", "add").check_returncode()
+        self.assertEqual(tree(), before)
+
+    def test_a_card_that_has_failed_cannot_come_back(self):
+        self.hold_fabric()
+        run("--fault", "cmd=hw2sw_cq,status=busy", WRITER, "1")
+        mfhca("card", "remove").check_returncode()
+        self.refused(mfhca("card", "add"), "stays dead")
 
     def test_a_second_port_must_be_asked_for(self):
         self.hold_fabric()
@@ -174,6 +228,8 @@ class Control(Case):
                 (["fault", "add", "nth=1"], "no effect"),
                 (["fault", "clear", "x"], "not 'x'"),
                 (["fault", "list", "--all"], "unknown option '--all'"),
+                (["card", "0"], "'remove' or 'add'"),
+                (["serve", "--fault", "reject", "/"], "need 'mfhca run'"),
                 (["link", "sideways"], "'down' or 'up'"),
                 (["link", "down", "0:"], "CARD[:PORT]")):
             self.refused(mfhca(*arguments), words)

@@ -24,6 +24,8 @@ static void check_text_of(const struct card_rule *rule)
 	assert_true(card_rule_parse(&again, text, complaint));
 	assert_int_equal(again.qpn, rule->qpn);
 	assert_int_equal(again.command, rule->command);
+	assert_int_equal(again.verb, rule->verb);
+	assert_int_equal(again.port, rule->port);
 	assert_int_equal(again.operations, rule->operations);
 	assert_int_equal(again.timing, rule->timing);
 	assert_int_equal(again.effect, rule->effect);
@@ -105,6 +107,11 @@ void target_set_up(void)
 			add_seeds(starts[i], effects[j]);
 	add_seeds("op=packet,prob=1%,", "drop");
 	add_seeds("op=packet,qp=0x48,", "delay=2ms");
+	add_seeds("verb=ibv_reg_mr,nth=2,", "errno=ENOMEM");
+	add_seeds("verb=post_send(),qp=9,", "delay=1ms");
+	add_seeds("op=connect,port=7471,", "cm=reject");
+	add_seeds("verb=rdma_accept,", "timeout=2s");
+	add_seeds("every=2,after=5ms,", "disconnect");
 	add_seeds("every=5,", "repeat");
 	add_seeds("nth=9,", "reorder");
 	for (const struct card_name *name = event_names; name->name; name++)

@@ -116,7 +116,7 @@ class Options(Case):
         environment = {**os.environ, "PATH": str(self.runtime)}
         for line in ("--require-traffic 1000", "--fault delay=5s ms",
                      "--fault delay=5s drop", "--card arbel tavor"):
-            done = mfhca("run", *line.split(), env=environment)
+            done = mfhca("run", "--quiet", *line.split(), env=environment)
             self.assertEqual((done.returncode, done.stderr), (1, ""))
 
 
@@ -126,7 +126,7 @@ class Faults(Case):
                             ("drop, nth=3,", "nth=3,drop"),
                             ("op=read delay=5 ms", "op=read,delay=5ms")):
             self.assertEqual(
-                rules(output(f"run --fault {given} {MFHCA} fault list")),
+                rules(output(f"run --quiet --fault {given} {MFHCA} fault ls")),
                 [rule])
             with holding():
                 output(f"fault ADD {given}")

@@ -118,6 +118,16 @@ static void end_verb(void)
 	assert_true(verb_depth-- > 0);
 }
 
+static int injected_error(const char *verb, __u32 qpn)
+{
+	return 0;
+}
+
+static bool has_fault_rule(const char *verb)
+{
+	return false;
+}
+
 static const atomic_bool cancels_asynchronously;
 
 EXPORTED const struct mfhca_host_ops mfhca_host_v7 = {
@@ -136,6 +146,8 @@ EXPORTED const struct mfhca_host_ops mfhca_host_v7 = {
 	.explain = explain,
 	.show_ids = show_ids,
 	.track_ah = track_ah,
+	.injected_error = injected_error,
+	.has_fault_rule = has_fault_rule,
 };
 
 static void doorbells_become_calls(void **state)

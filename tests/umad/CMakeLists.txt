@@ -6,6 +6,7 @@ foreach(topic ethernet files rmpp subnet)
   target_link_libraries(umad_${topic} PRIVATE umad_fixture)
 endforeach()
 
+target_compile_definitions(umad_files PRIVATE MFHCA_COMMAND="${MFHCA_BUILD_BINDIR}/mfhca")
 run_verbs_test(umad_files umad_files connectx)
 run_verbs_test(umad_rmpp umad_rmpp connectx,tavor)
 foreach(chip connectx arbel tavor)

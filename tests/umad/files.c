@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* Agents, transactions, and what a umad or an issm file refuses. */
+#include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/wait.h>
 
 #include "fixture.h"
+#include "../support/control.h"
 
 #define MAD_HEADER 24
 #define ISSM	   "/dev/infiniband/issm0"
@@ -269,6 +271,36 @@ static void what_a_killed_program_had_is_free_at_once(void **state)
 	expect_nothing(near);
 }
 
+static void the_files_of_a_removed_card_are_dead(void **state)
+{
+	struct packet request = request_to(FAR_LID, VENDOR, GET);
+	const int issm = open(ISSM, O_RDWR);
+
+	add_pair();
+	put(near, &request, MAD_SIZE);
+	mfhca("card remove");
+	for (int i = 0; i < 2; i++) {
+		assert_int_equal(
+			poll(&(struct pollfd){ near, POLLIN, 0 }, 1, 0), 1);
+		assert_fails(read(near, &request, sizeof(request)), EIO);
+	}
+	assert_fails(write(near, &request, HEADER_SIZE + MAD_SIZE), EIO);
+	assert_fails(open("/dev/infiniband/umad0", O_RDWR), ENOENT);
+	assert_fails(open(ISSM, O_RDWR), ENOENT);
+	take(far, MAD_SIZE);
+
+	mfhca("card add");
+	assert_false(is_manager());
+	close(issm);
+	close(near);
+	near = open("/dev/infiniband/umad0", O_RDWR | O_NONBLOCK);
+	add_agent(near, agent_for(VENDOR, 0));
+	request = request_to(FAR_LID, VENDOR, GET);
+	put(near, &request, MAD_SIZE);
+	respond(far, take(far, MAD_SIZE), MAD_SIZE);
+	take(near, MAD_SIZE);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -282,6 +314,7 @@ int main(void)
 		TEST(another_program_can_wait_on_an_inherited_file),
 		TEST(a_port_has_one_manager_at_a_time),
 		TEST(what_a_killed_program_had_is_free_at_once),
+		TEST(the_files_of_a_removed_card_are_dead),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

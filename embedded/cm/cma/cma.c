@@ -14,7 +14,7 @@ int cma_start(struct ib_device *const *devices, unsigned int count)
 
 void cma_stop(void)
 {
-	cma_discard_held_requests();
+	cma_discard_held_requests(NULL);
 	ib_cm_stop();
 	endpoints_stop();
 }
@@ -24,6 +24,7 @@ void cma_destroy_id(struct cma_id *id)
 	const u64 service_id = id->service_id;
 
 	timer_cancel(&id->timer);
+	timer_cancel(&id->fault_timer);
 	cma_unbind(id);
 	if (id->cm)
 		ib_cm_destroy(id->cm);

@@ -29,6 +29,7 @@ enum cma_event_type {
 	CMA_EVENT_REJECTED = 8,
 	CMA_EVENT_ESTABLISHED = 9,
 	CMA_EVENT_DISCONNECTED = 10,
+	CMA_EVENT_DEVICE_REMOVAL = 11,
 	CMA_EVENT_MULTICAST_JOIN = 12,
 	CMA_EVENT_MULTICAST_ERROR = 13,
 	CMA_EVENT_ADDR_CHANGE = 14,
@@ -100,6 +101,14 @@ struct cma_id {
 	struct timer timer;
 	u32 time_left_ms, pause_ms;
 	struct ib_cm_id *cm; /* from CMA_CONNECTING on */
+
+	/* Of a request from this fabric: the client that has sent it. */
+	u32 connector;
+	bool is_passive;
+	/* What a fault rule has in store for its connection, and when. */
+	enum card_effect fault;
+	u32 fault_delay_ms;
+	struct timer fault_timer;
 };
 
 static inline bool cma_is_datagram(const struct cma_id *id)
@@ -114,6 +123,9 @@ void cma_stop(void);
 void cma_destroy_id(struct cma_id *id);
 /* After a namespace, an address or an MTU has changed. */
 void cma_follow_hosts(void);
+
+/* fault.c. Offers the connections that are up to a fault rule that is new. */
+void cma_follow_rule(u32 rule);
 
 /* id.c. Creating returns NULL if memory is short. */
 struct cma_id *cma_create_id(struct netns *netns,
@@ -139,6 +151,8 @@ int cma_bind(struct cma_id *id, const union address *address);
 int cma_listen(struct cma_id *id);
 /* After its handler has made room for another request. */
 void cma_resume_listener(struct cma_id *id);
+/* Forgets the requests that wait at @device, or with NULL at any. */
+void cma_discard_held_requests(const struct ib_device *device);
 
 /* resolve.c. An id that is bound keeps its address, whatever @source says. */
 int cma_resolve_addr(struct cma_id *id, union address source,

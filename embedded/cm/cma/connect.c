@@ -65,6 +65,7 @@ void cma_handle_cm_event(void *context, const struct ib_cm_event *cm_event)
 		event.type = CMA_EVENT_CONNECT_RESPONSE;
 		break;
 	case IB_CM_RTU_RECEIVED:
+		cma_start_fault(id);
 		event.type = CMA_EVENT_ESTABLISHED;
 		break;
 	case IB_CM_REJ_RECEIVED:
@@ -121,12 +122,15 @@ int cma_connect(struct cma_id *id, const struct ib_cm_param *param)
 	       param->private_data_len);
 	request.param.private_data_len += header;
 
+	request.is_withheld = cma_choose_fault(id);
 	cm = ib_cm_connect(&request, cma_handle_cm_event, id);
 	if (IS_ERR(cm))
 		return PTR_ERR(cm);
 	id->cm = cm;
 	id->state = CMA_CONNECTING;
-	if (!id->peer_netns)
+	if (request.is_withheld)
+		cma_start_fault(id);
+	else if (!id->peer_netns)
 		timer_set(&id->timer, SILENCE_MS, check_for_silence);
 	return 0;
 }
@@ -142,6 +146,26 @@ static int answer_sidr(struct cma_id *id, struct ib_cm_param param)
 	return ib_cm_send_sidr_rep(id->cm, IB_CM_SIDR_SUCCESS, &param);
 }
 
+static int send_rep(struct cma_id *id, const struct ib_cm_param *param)
+{
+	if (id->fault_timer.expired)
+		return -EINVAL;
+	if (ib_cm_progress(id->cm).state != CM_REQ_RECEIVED ||
+	    !cma_choose_fault(id))
+		return ib_cm_send_rep(id->cm, param);
+	cma_start_fault(id);
+	return 0;
+}
+
+static int send_rtu(struct cma_id *id)
+{
+	int err = ib_cm_send_rtu(id->cm);
+
+	if (!err)
+		cma_start_fault(id);
+	return err;
+}
+
 int cma_accept(struct cma_id *id, const struct ib_cm_param *param)
 {
 	int err;
@@ -151,8 +175,7 @@ int cma_accept(struct cma_id *id, const struct ib_cm_param *param)
 	if (cma_is_datagram(id))
 		err = answer_sidr(id, param ? *param : (struct ib_cm_param){});
 	else
-		err = param ? ib_cm_send_rep(id->cm, param) :
-			      ib_cm_send_rtu(id->cm);
+		err = param ? send_rep(id, param) : send_rtu(id);
 	if (err)
 		cma_reject(id, IB_CM_REJ_CONSUMER, NULL, 0);
 	return err;
@@ -187,9 +210,11 @@ int cma_notify(struct cma_id *id, enum ib_event_type event)
 			  ib_cm_establish(id->cm) :
 			  -EINVAL;
 
-	if (!err)
-		cma_report(id, CMA_EVENT_ESTABLISHED, 0);
-	return err;
+	if (err)
+		return err;
+	cma_report(id, CMA_EVENT_ESTABLISHED, 0);
+	cma_start_fault(id);
+	return 0;
 }
 
 int cma_init_qp_attr(struct cma_id *id, struct ib_qp_attr *attr, int *mask)

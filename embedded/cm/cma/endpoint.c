@@ -112,9 +112,14 @@ void endpoints_stop(void)
 	endpoint_count = 0;
 }
 
+static bool is_present(const struct endpoint *endpoint)
+{
+	return !endpoint->device->is_removed;
+}
+
 const struct endpoint *first_endpoint(void)
 {
-	return &endpoints[0];
+	return is_present(endpoints) ? endpoints : NULL;
 }
 
 bool endpoints_have_wire(void)
@@ -131,7 +136,7 @@ const struct endpoint *endpoint_on_wire(const struct in6_addr *destination)
 		struct in6_addr ip;
 
 		memcpy(&ip, &endpoints[i].gid, sizeof(ip));
-		if (endpoints[i].ifindex &&
+		if (is_present(&endpoints[i]) && endpoints[i].ifindex &&
 		    ip_family(&ip) == ip_family(destination) &&
 		    !IN6_IS_ADDR_LINKLOCAL(&ip) == !is_link_local)
 			return &endpoints[i];
@@ -161,7 +166,7 @@ const struct endpoint *endpoint_for_ip(const union address *local)
 {
 	const struct in6_addr ip = address_ip(local);
 
-	if (!first_endpoint()->ethernet)
+	if (!endpoints[0].ethernet)
 		return first_endpoint();
 	return endpoint_with_gid(&ip)	     ?:
 		       endpoints_have_wire() ? stand_in_for(&ip) :
@@ -171,7 +176,8 @@ const struct endpoint *endpoint_for_ip(const union address *local)
 const struct endpoint *endpoint_with_gid(const void *gid)
 {
 	for (unsigned int i = 0; i < endpoint_count; i++)
-		if (same_gid(&endpoints[i].gid, gid))
+		if (is_present(&endpoints[i]) &&
+		    same_gid(&endpoints[i].gid, gid))
 			return &endpoints[i];
 	return NULL;
 }
@@ -179,8 +185,9 @@ const struct endpoint *endpoint_with_gid(const void *gid)
 const struct endpoint *endpoint_near(const union ib_gid *gid)
 {
 	for (unsigned int i = 0; i < endpoint_count; i++)
-		if (endpoints[i].gid.global.subnet_prefix ==
-		    gid->global.subnet_prefix)
+		if (is_present(&endpoints[i]) &&
+		    endpoints[i].gid.global.subnet_prefix ==
+			    gid->global.subnet_prefix)
 			return &endpoints[i];
 	return NULL;
 }

@@ -29,8 +29,8 @@ void endpoints_stop(void);
 /* Whether the first port is behind a network interface. */
 bool endpoints_have_wire(void);
 
+/* The look-ups return NULL if there is none, or if its device is removed. */
 const struct endpoint *first_endpoint(void);
-/* The look-ups return NULL if there is none. */
 const struct endpoint *endpoint_for_ip(const union address *local);
 const struct endpoint *endpoint_with_gid(const void *gid);
 /* The first on the wire that suits @destination's family and scope. */

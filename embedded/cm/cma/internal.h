@@ -29,6 +29,11 @@ struct cma_id *cma_next_listener(struct cma_id *previous, u64 service_id,
 /* resolve.c. Has another try, for an id that is CMA_RESOLVING. */
 void cma_resolve_again(struct cma_id *id);
 
+/* fault.c. Counts a connect or an accept; true if it is to come to nothing. */
+bool cma_choose_fault(struct cma_id *id);
+/* Call after such a one, and once a connection is established. */
+void cma_start_fault(struct cma_id *id);
+
 /* connect.c. The context is a struct cma_id. */
 ib_cm_handler cma_handle_cm_event;
 
@@ -36,6 +41,5 @@ ib_cm_handler cma_handle_cm_event;
 ib_cm_request_handler cma_handle_request;
 /* Looks again at the requests for @service_id that are being held. */
 void cma_offer_held_requests(u64 service_id);
-void cma_discard_held_requests(void);
 
 #endif

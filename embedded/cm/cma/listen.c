@@ -32,6 +32,7 @@ struct request {
 	/* Where it has come to. */
 	struct endpoint endpoint;
 	struct netns *netns;
+	u32 connector; /* the client, if it is of this fabric */
 	bool is_by_gid; /* from an id of AF_IB */
 	union address local, remote; /* from its IP CM header */
 
@@ -133,6 +134,8 @@ static bool hand_over(const struct request *request, struct cma_id *listener)
 	id->state = CMA_CONNECTING;
 	id->cm = request->cm;
 	id->owner = listener->owner;
+	id->is_passive = true;
+	id->connector = request->connector;
 	cma_set_endpoint(id, &request->endpoint);
 	id->has_path = !is_sidr(request);
 	if (id->has_path) {
@@ -295,6 +298,7 @@ void cma_handle_request(struct ib_cm_id *cm,
 		.cm = cm,
 		.message = *message,
 		.netns = (sender ? sender->peer_netns : NULL) ?: &netns_own,
+		.connector = sender ? sender->owner.client : 0,
 		.is_by_gid = sender && sender->source.family == AF_IB,
 	};
 	enum outcome outcome;
@@ -345,12 +349,14 @@ void cma_resume_listener(struct cma_id *id)
 	offer_held(id->service_id, id);
 }
 
-void cma_discard_held_requests(void)
+void cma_discard_held_requests(const struct ib_device *device)
 {
 	struct request *request, *next;
 
 	for (request = TAILQ_FIRST(&held); request; request = next) {
 		next = TAILQ_NEXT(request, link);
+		if (device && request->endpoint.device != device)
+			continue;
 		ib_cm_discard(request->cm);
 		release(request);
 	}

@@ -81,7 +81,9 @@ static bool take_source(struct cma_id *id, union address source)
 static int lacks_gid(struct cma_id *id)
 {
 	explain(id,
-		"its address or ours has no GID; a port has room for 63 addresses, and of 127/8 only for 127.0.0.1");
+		!first_endpoint() ?
+			"the first card has been removed" :
+			"its address or ours has no GID; a port has room for 63 addresses, and of 127/8 only for 127.0.0.1");
 	return address_failed(id, -ENODEV);
 }
 

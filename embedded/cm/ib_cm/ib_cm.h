@@ -65,6 +65,9 @@ struct ib_cm_request {
 	u64 service_id;
 	enum ib_qp_type qp_type;
 	struct ib_cm_param param;
+	/* For a fault rule: it is checked but not sent, and its id stays idle.
+	 */
+	bool is_withheld;
 };
 
 enum ib_cm_event_type {

@@ -90,6 +90,8 @@ struct ib_cm_id *ib_cm_connect(const struct ib_cm_request *request,
 	if (!id)
 		return ERR_PTR(-ENOMEM);
 	ib_cm_set_handler(id, handler, context);
+	if (request->is_withheld)
+		return id;
 	id->service_id = request->service_id;
 	id->last.timeout_ms = cm_milliseconds(CM_RESPONSE_TIMEOUT);
 	id->last.retries = CM_MAX_RETRIES;

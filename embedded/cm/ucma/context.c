@@ -48,8 +48,36 @@ void context_destroy(struct context *context)
 		kfree(event);
 	}
 	LIST_REMOVE(context, link);
-	cma_destroy_id(context->id);
+	if (context->id)
+		cma_destroy_id(context->id);
 	context_free(context);
+}
+
+/* A request that the program has not heard of goes without a word. */
+static void lose_device(struct context *context)
+{
+	struct cma_id *id = context->id;
+
+	if (context->file) {
+		id->handler(id, &(struct cma_event){
+					.type = CMA_EVENT_DEVICE_REMOVAL });
+		context->id = NULL;
+	} else {
+		events_withdraw(context);
+		context_free(context);
+	}
+	cma_destroy_id(id);
+}
+
+/* An id that is bound to a wildcard is on no device, and stays. */
+void ucma_remove_device(const struct ib_device *device)
+{
+	cma_discard_held_requests(device);
+	for (struct cma_id *id = cma_next_id(NULL), *next; id; id = next) {
+		next = cma_next_id(id);
+		if (id->endpoint && id->endpoint->device == device)
+			lose_device(id->context);
+	}
 }
 
 struct context *context_find(struct ucma_file *file, u32 handle)
@@ -163,6 +191,8 @@ int ucma_migrate_id(struct command *command)
 
 	if (IS_ERR(context))
 		return PTR_ERR(context);
+	if (!context->id)
+		return -ENXIO;
 	events_move(context, command->file);
 	context_adopt(context, command->file);
 	response = respond(command, sizeof(*response));

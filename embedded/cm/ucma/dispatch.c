@@ -85,6 +85,8 @@ static int run(const struct command_shape *shape, struct command *command)
 		if (IS_ERR(command->context))
 			return PTR_ERR(command->context);
 		command->id = command->context->id;
+		if (!command->id && shape->handler != ucma_destroy_id)
+			return -ENXIO;
 		if (shape->subject == ID_ON_DEVICE && !command->id->endpoint)
 			return -EINVAL;
 	}
@@ -142,6 +144,13 @@ void ucma_stop(void)
 {
 	mad_lock();
 	cma_stop();
+	mad_unlock();
+}
+
+void ucma_follow_rule(unsigned int rule)
+{
+	mad_lock();
+	cma_follow_rule(rule);
 	mad_unlock();
 }
 

@@ -19,6 +19,8 @@ bool event_queue(const struct event *event)
 	*copy = *event;
 	TAILQ_INSERT_TAIL(&file->events, copy, link);
 	event->context->events_waiting++;
+	if (event->request)
+		event->request->announcement = copy;
 	show_readiness(file);
 	return true;
 }
@@ -51,6 +53,18 @@ void events_take_out(struct context *context,
 	}
 	if (!TAILQ_EMPTY(taken))
 		show_readiness(file);
+}
+
+void events_withdraw(struct context *request)
+{
+	struct event *event = request->announcement;
+	struct context *listener = event->context;
+
+	TAILQ_REMOVE(&listener->file->events, event, link);
+	listener->events_waiting--;
+	listener->backlog++;
+	kfree(event);
+	show_readiness(listener->file);
 }
 
 void events_move(struct context *context, struct ucma_file *to)

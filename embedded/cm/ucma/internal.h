@@ -20,10 +20,11 @@ struct ucma_file {
 
 /* An id, as the program knows it. */
 struct context {
-	struct cma_id *id;
+	struct cma_id *id; /* NULL once its device has been removed */
 	u32 handle;
 	u64 uid; /* of a request's, zero until it is accepted */
 	struct ucma_file *file; /* of a request's, NULL until it is reported */
+	struct event *announcement; /* until then, its CONNECT_REQUEST */
 	LIST_ENTRY(context) link;
 	u32 events_waiting, events_reported;
 	u32 backlog; /* a listener's room for more requests */
@@ -74,6 +75,8 @@ struct event *event_take(struct ucma_file *file);
 void events_take_out(struct context *context,
 		     const struct membership *membership,
 		     struct event_queue *taken);
+/* Takes out the CONNECT_REQUEST of a context that has not been reported. */
+void events_withdraw(struct context *request);
 void events_move(struct context *context, struct ucma_file *to);
 /* Fills in all but the uid and the handle. */
 void event_marshal(const struct cma_id *id, const struct cma_event *from,

@@ -90,6 +90,8 @@ int ucma_leave_mcast(struct command *command)
 		return -ENOENT;
 	if (membership->context->file != command->file)
 		return -EINVAL;
+	if (!membership->context->id)
+		return -ENXIO;
 	response = respond(command, sizeof(*response));
 	response->events_reported = membership->events_reported;
 	leave(membership);

@@ -34,6 +34,10 @@ int ucma_start(struct ib_device *const *devices, unsigned int count);
 void ucma_stop(void);
 /* After a namespace, an address or a port has changed. Needs mad_lock(). */
 void ucma_follow_hosts(void);
+/* After a fault rule has been added. */
+void ucma_follow_rule(unsigned int rule);
+/* Gives each id on @device its last event, and closes it. Needs mad_lock(). */
+void ucma_remove_device(const struct ib_device *device);
 
 /*
  * Its ids are in @netns, which must outlast it.

@@ -229,6 +229,8 @@ struct ib_device {
 	int num_comp_vectors;
 	u32 local_dma_lkey;
 	struct device *dma_device;
+	/* It is hidden from programs, and nothing of theirs is on it. */
+	bool is_removed;
 
 	/* Of each port, if that is Ethernet. An empty entry has a GID of zero.
 	 */
