@@ -71,12 +71,9 @@ class Fabric:
 
     def counters(self):
         """Those of the wire, and how often each rule has fired."""
-        card = self.host.card(MFHCA)
         rules = self.ask("fault", "list").splitlines()[1:]
-        return +collections.Counter({
-            **{row["counter"]: row["count"] for row in card["wire"]},
-            **{row["cause"]: row["count"] for row in card["drops"]},
-            **{rule: int(row.split()[1]) for rule, row in zip(FAULTS, rules)}})
+        return self.host.counters(MFHCA) + collections.Counter(
+            {rule: int(row.split()[1]) for rule, row in zip(FAULTS, rules)})
 
 
 def obey(orders, near, far):
