@@ -91,8 +91,8 @@ class Machine:
                 "-device", "virtio-net-pci,netdev=tap,romfile="]
 
     def boot(self, cleanup: contextlib.ExitStack) -> None:
-        self.environment["PATH"] = (f"{build.command().parent}:{SYSTEM_PATH}:"
-                                    "/run/tools")
+        self.environment["PATH"] = (f"{build.command().parent}:/run/tools:"
+                                    f"{SYSTEM_PATH}")
         self.work = Path(cleanup.enter_context(
             tempfile.TemporaryDirectory(prefix="mfhca-guest-")))
         ours, theirs = socket.socketpair()
