@@ -8,6 +8,7 @@ add_library(mfhca_card STATIC
   chips/infinihost/contexts.c chips/infinihost/queues.c
   chips/infinihost/setup.c chips/infinihost/tavor.c
   chips/infinihost/tavor_queues.c
+  diag/capture.c diag/frame.c diag/tap.c diag/tap_reader.c
   diag/control.c diag/dereg_warning.c diag/explain.c diag/fault.c diag/fault_calls.c
   diag/instrument_command.c diag/late_dma.c diag/log.c diag/names.c diag/rule.c
   diag/read_depth.c diag/rule_verbs.c diag/rule_words.c diag/sender.c

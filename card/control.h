@@ -198,5 +198,7 @@ void card_set_removed(struct card *card, bool is_removed);
 void card_revoke_uar(struct card *card, __u32 uar, bool is_revoked);
 /* As card_plug(), for the network interface behind a port, which must exist. */
 void card_set_carrier(struct card *card, unsigned int port, bool has_carrier);
+/* The longest datagram that may go on the wire: the port's active MTU. */
+void card_set_wire_mtu(struct card_switch *sw, __u32 bytes);
 
 #endif

@@ -108,6 +108,11 @@ void card_switch_use_wire(struct card_switch *sw, const struct card_wire *wire)
 	sw->state->roce.has_wire = true;
 }
 
+void card_set_wire_mtu(struct card_switch *sw, __u32 bytes)
+{
+	sw->state->roce.mtu = bytes;
+}
+
 bool card_switch_has_wire(const struct card_switch *sw)
 {
 	return sw->state->roce.has_wire;

@@ -2,7 +2,7 @@
 file(RELATIVE_PATH libdir_from_bindir
   "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBDIR}/mfhca")
 
-add_executable(mfhca bind.c control.c main.c options.c relay.c run.c serve.c
+add_executable(mfhca bind.c control.c main.c options.c parent.c relay.c run.c serve.c
   show.c table.c traffic.c values.c)
 target_compile_definitions(mfhca PRIVATE
   MFHCA_VERSION="${PROJECT_VERSION}"

@@ -34,6 +34,7 @@ struct options {
 	const char *server;
 	const char *command_log;
 	const char *log;
+	const char *capture;
 	unsigned int debug_flags; /* enum card_debug_flag */
 	unsigned int rule_count;
 	struct card_rule rules[CARD_RULES];
@@ -82,12 +83,17 @@ int control_connect(const struct options *options);
 void control_call(int socket, struct message *message, struct message_fds *fds);
 __u32 add_rule(int socket, const struct card_rule *rule, __u32 run);
 
+/* traffic.c. Judging gives an exit status, for all since @before. */
+struct card_totals read_traffic(int socket);
+int judge_traffic(int socket, const struct options *options,
+		  const char *program, struct card_totals before);
+
 /*
- * Forks, and returns in the child. The parent ends as the child does, but fails
- * in place of succeeding if too little has crossed the fabric at @socket.
+ * parent.c. Forks, and returns in the child. The parent ends as the child does,
+ * but fails in place of succeeding if --require-traffic is not met.
  */
-void require_traffic(int socket, const struct options *options,
-		     const char *program);
+void stay_as_parent(int socket, const struct options *options,
+		    const char *program, __u32 run);
 
 void flush_output(void);
 

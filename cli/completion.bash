@@ -17,7 +17,7 @@ _mfhca_value() {
 	--ports) _mfhca_offer "1 2" ;;
 	--link) _mfhca_offer "infiniband ethernet" ;;
 	--netdev) _available_interfaces ;;
-	--log | --log-commands) _filedir ;;
+	--capture | --log | --log-commands) _filedir ;;
 	--server) _filedir -d ;;
 	esac
 }

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "cli.h"
+#include "daemon/capture.h"
 
 static int command_daemon(const struct options *options, char **operands)
 {
@@ -14,6 +15,7 @@ static int command_daemon(const struct options *options, char **operands)
 		return EXIT_TROUBLE;
 	place_set_wired(&place, config.options.netdev[0]);
 	options_fill_defaults(&config.options);
+	config.capture = capture_open(options->capture);
 	return daemon_run(&place, &config);
 }
 

@@ -26,6 +26,7 @@ enum option_id {
 	VERBOSE,
 	LOG,
 	TRACE,
+	CAPTURE,
 	LEAKS,
 	LATE_DMA,
 	FAULT,
@@ -72,6 +73,8 @@ static const struct known_option {
 	  "write to FILE in place of standard error" },
 	{ TRACE, FOR_LOGS, "trace", "",
 	  "log each command, request and completion" },
+	{ CAPTURE, FOR_CARDS, "capture", " FILE",
+	  "write all packets to FILE, for Wireshark" },
 	{ LEAKS, FOR_RUN, "leaks", "",
 	  "list the objects that were never destroyed" },
 	{ LATE_DMA, FOR_LOGS, "late-dma", "",
@@ -168,6 +171,9 @@ static void take_option(struct options *options, int id, char *value)
 		break;
 	case TRACE:
 		options->debug_flags |= CARD_TRACE;
+		break;
+	case CAPTURE:
+		options->capture = value;
 		break;
 	case LEAKS:
 		options->debug_flags |= CARD_LEAKS;

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "cli.h"
+#include "daemon/capture.h"
 #include "program/program.h"
 
 /* A daemon may be just leaving; wait for up to five seconds. */
@@ -267,6 +268,24 @@ static bool prepare_environment(const struct fabric_place *place,
 	       add_to_variable("ASAN_OPTIONS", ASAN_OPTION);
 }
 
+/* Returns whether there is one. The program runs either way. */
+static bool start_capture(int socket, const char *path, __u32 run)
+{
+	struct message message = { .type = REQUEST_CAPTURE, .value = run };
+	const int file = capture_open(path);
+	int error;
+
+	if (file < 0)
+		return false;
+	error = protocol_send(socket, &message, &(struct message_fds){ 2, { file, STDERR_FILENO } }) ?:
+			protocol_receive(socket, &message, NULL) ?:
+								   -message.error;
+	close(file);
+	if (error)
+		complain("nothing is captured: %s", protocol_strerror(-error));
+	return !error;
+}
+
 int command_run(const struct options *options, char **operands)
 {
 	const char *outer = getenv(FABRIC_DIRECTORY_VARIABLE);
@@ -303,8 +322,9 @@ int command_run(const struct options *options, char **operands)
 	introduce_netns(socket, &lease);
 	for (unsigned int i = 0; i < options->rule_count; i++)
 		add_rule(socket, &options->rules[i], lease.run);
-	if (options->requires_traffic)
-		require_traffic(socket, options, *operands);
+	if (start_capture(socket, options->capture, lease.run) ||
+	    options->requires_traffic)
+		stay_as_parent(socket, options, *operands, lease.run);
 	/* In a nested run, the preload library's execvp() does this. */
 	if (!is_nested && find_program(*operands, path))
 		warn_if_not_preloaded(path, *operands);

@@ -12,6 +12,7 @@
 #include "card/card.h"
 #include "vfio/server.h"
 #include "cli.h"
+#include "daemon/capture.h"
 
 /* QEMU gives the card up for good after this long without a reply. */
 #define QEMU_TIMEOUT_MS 60000
@@ -120,6 +121,11 @@ static void answer_control(struct card_switch *sw, int listener)
 	close(socket);
 }
 
+static void end_capture(void)
+{
+	capture_end(0);
+}
+
 static bool listen_for_control(struct vfio_server_config *config, int directory)
 {
 	struct stat old;
@@ -191,6 +197,9 @@ int command_serve(const struct options *options, char **operands)
 	config.debug_flags = options->debug_flags;
 	config.rule_count = options->rule_count;
 	config.rules = options->rules;
+	config.start_capture = capture_for_server;
+	config.capture_fd = capture_open(options->capture);
+	config.end_capture = end_capture;
 
 	if (options->command_log) {
 		config.command_log = fopen(options->command_log, "we");

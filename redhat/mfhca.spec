@@ -15,6 +15,7 @@ BuildRequires: ninja-build
 BuildRequires: pkgconfig(jansson) >= 2.13
 BuildRequires: pkgconfig(libibverbs)
 Requires: ibverbs-provider-mfhca%{?_isa} = %{version}-%{release}
+Recommends: libdeflate%{?_isa}
 
 # The libraries are plug-ins, which nothing links against.
 %global __provides_exclude ^libmfhca-.*$

@@ -6,7 +6,7 @@ top=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 script=${0##*/}
 
 build_packages=(gcc libc6-dev cmake ninja-build pkgconf libibverbs-dev libjansson-dev)
-program_packages=(ibverbs-utils perftest)
+program_packages=(ibverbs-utils perftest libdeflate0)
 # shellcheck disable=SC2034 # Other scripts use it.
 fuzz_packages=(clang-14 libclang-rt-14-dev llvm-14)
 
@@ -27,7 +27,7 @@ is_installed() {
 advise_packages() {
 	local package rpms=()
 	local -A rpm_of=([libc6-dev]=glibc-devel [libibverbs-dev]=rdma-core-devel
-		[libjansson-dev]=jansson-devel [ibverbs-utils]=libibverbs-utils)
+		[libjansson-dev]=jansson-devel [ibverbs-utils]=libibverbs-utils [libdeflate0]=libdeflate)
 
 	for package in "${build_packages[@]}" "${program_packages[@]}"; do
 		rpms+=("${rpm_of[$package]:-$package}")

@@ -250,6 +250,8 @@ static long serve_cards(const struct vfio_server_config *config, void *memory,
 		card_switch_add_rule(sw, &rule);
 	}
 
+	if (config->start_capture)
+		config->start_capture(sw, config->capture_fd);
 	all_devices = devices;
 	sigaction(SIGBUS,
 		  &(struct sigaction){ .sa_sigaction = survive_bus_error,
@@ -259,6 +261,8 @@ static long serve_cards(const struct vfio_server_config *config, void *memory,
 	signal(SIGBUS, SIG_DFL);
 	all_devices = NULL;
 	report_idle_rules(sw, config->rule_count);
+	if (config->end_capture)
+		config->end_capture();
 	for (unsigned int i = 0; i < config->cards; i++) {
 		if (devices[i].socket >= 0)
 			disconnect(&devices[i]);

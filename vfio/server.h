@@ -24,6 +24,11 @@ struct vfio_server_config {
 	/* Called when @control_fd is readable. It must not wait long. */
 	void (*control)(struct card_switch *sw, int control_fd);
 	int control_fd;
+	/* If set, these are called as the switch has been made, and before its
+	 * end. */
+	void (*start_capture)(struct card_switch *sw, int capture_fd);
+	void (*end_capture)(void);
+	int capture_fd;
 	/* Serving ends when this becomes readable. */
 	int stop_fd;
 };

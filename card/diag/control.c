@@ -4,6 +4,7 @@
 #include <pthread.h>
 
 #include "card/engine/state.h"
+#include "instruments.h"
 
 /* The debug flags that the data path must look out for. */
 #define COSTLY (CARD_TRACE | CARD_LATE_DMA)
@@ -43,6 +44,13 @@ static void count_instruments(struct card_switch *sw, int change)
 	sw->state->instruments += change;
 	for (unsigned int i = 0; change && i < sw->count; i++)
 		sw->cards[i].state->instrumented = sw->state->instruments;
+}
+
+void instruments_count(struct card_switch *sw, int change)
+{
+	pthread_mutex_lock(&mutex);
+	count_instruments(sw, change);
+	pthread_mutex_unlock(&mutex);
 }
 
 void card_switch_set_client(struct card_switch *sw, __u32 number,

@@ -194,3 +194,24 @@ enum card_fault buffer_copy_in_batch(const struct card_buffer *to, __u32 skip,
 	batch_add_buffer(batch, to, skip, from);
 	return batch_finish(batch);
 }
+
+char *buffer_in_row(const struct card_buffer *buffer, __u32 offset,
+		    __u32 length, char *spare, enum card_fault *fault)
+{
+	SCRATCH(struct card_buffer, buffers, 2);
+	struct card_buffer *part = buffers, *row = buffers + 1;
+
+	*fault = CARD_NO_FAULT;
+	if (!length)
+		return spare;
+	buffer_slice(part, buffer, offset, length);
+	if (part->count == 1 && !part->pieces->paged && part->pieces->at.cpu)
+		return part->pieces->at.cpu;
+
+	/* A system call copies fastest between like alignments. */
+	spare += part->pieces->at.bus % CACHE_LINE;
+	buffer_init(row, buffer->card);
+	buffer_add_bytes(row, spare, length);
+	*fault = buffer_copy(row, 0, part);
+	return *fault ? NULL : spare;
+}

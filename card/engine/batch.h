@@ -98,4 +98,11 @@ static inline enum card_fault buffer_copy(const struct card_buffer *to,
 	return buffer_place(to, skip, from, CARD_FROM_RESPONDER);
 }
 
+/*
+ * Gives @length bytes from @offset on in a row: where they lie, or else copied
+ * to @spare, which has room for a cache line more. Returns NULL on a fault.
+ */
+char *buffer_in_row(const struct card_buffer *buffer, __u32 offset,
+		    __u32 length, char *spare, enum card_fault *fault);
+
 #endif

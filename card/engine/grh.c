@@ -2,8 +2,7 @@
 /*
  * The global route header that a datagram's receive gets, or RoCE's stand-in.
  */
-#include <netinet/ip.h>
-#include <netinet/udp.h>
+#include <netinet/in.h>
 #include <string.h>
 
 #include "grh.h"
@@ -44,47 +43,56 @@ __u8 grh_header_type(const struct card_message *message)
 	return gid_is_ipv4(source->bytes) ? HEADER_IPV4 : HEADER_IPV6;
 }
 
-static __u16 checksum(const struct iphdr *header)
+static __u16 checksum(const struct mfhca_ipv4 *header)
 {
-	const __u16 *words = (const __u16 *)header;
 	__u32 sum = 0;
 
-	for (size_t i = 0; i < sizeof(*header) / sizeof(*words); i++)
-		sum += words[i];
+	for (size_t i = 0; i < ARRAY_SIZE(header->words); i++) {
+		const __u32 word = mfhca_from_be32(header->words[i]);
+
+		sum += (word >> 16) + (word & 0xffff);
+	}
 	sum = (sum & 0xffff) + (sum >> 16);
 	return ~(sum + (sum >> 16));
+}
+
+struct mfhca_ipv4 ipv4_header(const struct card_address *address,
+			      const __u8 *source_gid, __u32 udp_length,
+			      __u16 id)
+{
+	struct mfhca_ipv4 ip = {};
+
+	MFHCA_SET(&ip, MFHCA_IPV4_VERSION, 4);
+	MFHCA_SET(&ip, MFHCA_IPV4_HEADER_WORDS, ARRAY_SIZE(ip.words));
+	MFHCA_SET(&ip, MFHCA_IPV4_TOS, address->traffic_class);
+	MFHCA_SET(&ip, MFHCA_IPV4_LENGTH, sizeof(ip) + udp_length);
+	MFHCA_SET(&ip, MFHCA_IPV4_ID, id);
+	MFHCA_SET(&ip, MFHCA_IPV4_DONT_FRAGMENT, 1);
+	MFHCA_SET(&ip, MFHCA_IPV4_TTL, address->hop_limit);
+	MFHCA_SET(&ip, MFHCA_IPV4_PROTOCOL, MFHCA_IP_NEXT_IS_UDP);
+	memcpy(MFHCA_AT(&ip, MFHCA_IPV4_SOURCE), source_gid + MFHCA_IPV4_IN_GID,
+	       sizeof(__be32));
+	memcpy(MFHCA_AT(&ip, MFHCA_IPV4_DESTINATION),
+	       address->dgid + MFHCA_IPV4_IN_GID, sizeof(__be32));
+	MFHCA_SET(&ip, MFHCA_IPV4_CHECKSUM, checksum(&ip));
+	return ip;
 }
 
 /* RoCE v2 travels over UDP, and an IPv4 header fills the GRH's second half. */
 static void turn_into_ip(struct mfhca_grh *grh,
 			 const struct card_message *message)
 {
-	const struct card_address *address = &message->address;
-	const struct card_gid *source = &message->source_gid;
-	__u32 payload = sizeof(struct udphdr) +
-			MFHCA_GET(grh, MFHCA_GRH_PAYLOAD_LENGTH);
-	struct iphdr header = {
-		.version = IPVERSION,
-		.ihl = sizeof(header) / sizeof(__u32),
-		.tos = address->traffic_class,
-		.tot_len = htons(sizeof(header) + payload),
-		.frag_off = htons(IP_DF),
-		.ttl = address->hop_limit,
-		.protocol = IPPROTO_UDP,
-	};
+	const __u8 *source = message->source_gid.bytes;
+	const __u32 udp_length = sizeof(struct mfhca_udp) +
+				 MFHCA_GET(grh, MFHCA_GRH_PAYLOAD_LENGTH);
 
-	MFHCA_SET(grh, MFHCA_GRH_PAYLOAD_LENGTH, payload);
-	MFHCA_SET(grh, MFHCA_GRH_NEXT_HEADER, IPPROTO_UDP);
-	if (!gid_is_ipv4(source->bytes))
+	MFHCA_SET(grh, MFHCA_GRH_PAYLOAD_LENGTH, udp_length);
+	MFHCA_SET(grh, MFHCA_GRH_NEXT_HEADER, MFHCA_IP_NEXT_IS_UDP);
+	if (!gid_is_ipv4(source))
 		return;
-
-	memcpy(&header.saddr, source->bytes + MFHCA_IPV4_IN_GID,
-	       sizeof(header.saddr));
-	memcpy(&header.daddr, address->dgid + MFHCA_IPV4_IN_GID,
-	       sizeof(header.daddr));
-	header.check = checksum(&header);
 	*grh = (struct mfhca_grh){};
-	memcpy((char *)(grh + 1) - sizeof(header), &header, sizeof(header));
+	((struct mfhca_ipv4 *)(grh + 1))[-1] =
+		ipv4_header(&message->address, source, udp_length, 0);
 }
 
 void grh_write(struct mfhca_grh *grh, const struct card_message *message)

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "card/diag/explain.h"
-#include "card/diag/fault.h"
 #include "keys.h"
 #include "mlx.h"
 #include "requester.h"
@@ -134,9 +133,6 @@ bool requester_start(struct card *card, struct card_qp *qp,
 	struct card_host *host = card->host;
 	__u8 syndrome;
 
-	if (is_instrumented(card) &&
-	    instrument_request(card, qp, request, result))
-		return false;
 	if (unlikely(is_local(message->opcode))) {
 		*result = key_execute(card, qp, request);
 		return false;

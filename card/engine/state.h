@@ -15,6 +15,7 @@
 #include <mfhca/hw/packet.h>
 #include <mfhca/hw/regs.h>
 
+#include "card/diag/tap_state.h"
 #include "card/roce/qp_state.h"
 #include "card/thread.h"
 #include "chip.h"
@@ -31,7 +32,7 @@ struct card_state {
 	__u32 mr_mask;
 	__u32 reserved_key; /* for bus addresses; no MR may have it */
 	__u32 blueflame_start; /* the first such page among the UARs */
-	/* A fault rule, a trace or late DMA is in use. */
+	/* A fault rule, a trace, a tap or late DMA is in use. */
 	atomic_bool instrumented;
 	bool check_av_port;
 	__u32 special_qps[2]; /* port 1's QP0 and QP1, or zero */
@@ -121,13 +122,14 @@ struct card_switch_state {
 	/* By LID: port ^ CARD_NO_ROUTE. */
 	__u8 routes[MFHCA_FIRST_MULTICAST_LID];
 
-	/* Fault rules, and clients that have a trace or late DMA. */
+	/* Fault rules, taps, and clients that have a trace or late DMA. */
 	unsigned int instruments;
 	__u32 last_rule;
 	struct card_rule_slot rules[CARD_RULES];
 	struct card_client clients[CARD_CLIENTS];
 
 	struct roce_state roce;
+	struct card_taps taps;
 
 	/* The memory of the cards that have any follows, and then `roce_qps`.
 	 */

@@ -94,6 +94,7 @@ void card_switch_recover(struct card_switch *sw, __u32 id)
 	for (unsigned int i = 0; id < CARD_CLIENTS && i < CARD_THREADS / 64;
 	     i++)
 		sw->state->clients[id].in_command[i] = 0;
+	recover_lock(&sw->state->taps.lock, id);
 	for (__u32 i = 0; i < sw->state->roce.held_used; i++)
 		recover_lock(&sw->state->roce.held[i].lock, id);
 	for (struct card *card = sw->cards; card < sw->cards + sw->count;

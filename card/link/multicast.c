@@ -92,6 +92,15 @@ static __u32 count_members(const struct card_state *state, const union mcg *mcg)
 	return count;
 }
 
+__u32 multicast_first_member(const struct card *card, const __u8 *gid)
+{
+	SCRATCH(union mcg, mcg, 1);
+
+	if (!find_mcg(card, gid, mcg) || !count_members(card->state, mcg))
+		return 0;
+	return mfhca_from_be32(mcg->words[FIRST_MEMBER]) & MFHCA_NUMBER_MASK;
+}
+
 void multicast_deliver(struct card *card, struct card_port *port,
 		       const struct link_transfer *transfer)
 {

@@ -15,6 +15,9 @@ struct link_qp {
 	__u64 bounce_buffer; /* its offset in the shared DMA mapping */
 	bool was_bounced; /* the last SEND that it took */
 	bool burst_failed; /* so its requests go singly */
+	/* Its oldest request has met a busy lock, and an adapter would not
+	 * resend. */
+	bool is_captured;
 	/* Byte positions in the bounce buffer. */
 	_Atomic __u32 copied_in OWN_LINE;
 	__u32 copied_out_as_read; /* under the responder's lock */

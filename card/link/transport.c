@@ -6,12 +6,15 @@
 #include <string.h>
 
 #include "burst.h"
+#include "card/diag/capture.h"
 #include "card/diag/explain.h"
+#include "card/diag/fault.h"
 #include "card/engine/completer.h"
 #include "card/engine/migration.h"
 #include "card/engine/requester.h"
 #include "bounce.h"
 #include "stream.h"
+#include "switch.h"
 #include "transfer.h"
 #include "transport.h"
 
@@ -55,9 +58,27 @@ static OFF_PATH struct card_reply hear_setback(
 	return reply(CARD_ACK, 0);
 }
 
-static struct card_reply send_one(struct card *card, struct card_qp *qp,
-				  struct card_request *request,
-				  struct link_burst *burst)
+static OFF_PATH struct card_reply send_tapped(
+	struct card *card, const struct link_transfer *transfer)
+{
+	const struct card_message *message = transfer->message;
+	/* The wire shows its own packets. */
+	const bool stays_here = !ethernet_leads_to_wire(
+		card->sw, transfer->source, &message->address);
+	struct card_reply result;
+
+	if (stays_here && !transfer->sender->link.is_captured)
+		capture_message(card, message);
+	result = link_send(card->sw, transfer);
+	transfer->sender->link.is_captured = result.answer == CARD_BUSY;
+	if (stays_here && is_reliable(message->transport))
+		capture_answer(card, transfer->request, result);
+	return result;
+}
+
+static inline __attribute__((always_inline)) struct card_reply send_one(
+	struct card *card, struct card_qp *qp, struct card_request *request,
+	struct link_burst *burst, bool with_tap)
 {
 	const struct link_transfer transfer = { &request->message,
 						qp_port(card, qp), qp, request,
@@ -69,7 +90,8 @@ static struct card_reply send_one(struct card *card, struct card_qp *qp,
 		return result;
 	reason[0] = '\0';
 	request->message.reason = reason;
-	result = link_send(card->sw, &transfer);
+	result = with_tap ? send_tapped(card, &transfer) :
+			    link_send(card->sw, &transfer);
 	if (unlikely(result.answer != CARD_ACK))
 		result = hear_setback(card, &transfer, result);
 	request->message.reason = qp->reason;
@@ -79,7 +101,7 @@ static struct card_reply send_one(struct card *card, struct card_qp *qp,
 	return result;
 }
 
-static bool starts_burst(const struct card *card, const struct card_qp *qp,
+static bool starts_burst(const struct card_qp *qp,
 			 const struct card_request *request)
 {
 	const struct card_message *message = &request->message;
@@ -87,9 +109,8 @@ static bool starts_burst(const struct card *card, const struct card_qp *qp,
 	return !request->signaled &&
 	       (message->opcode == MFHCA_WQE_WRITE ||
 		message->opcode == MFHCA_WQE_READ) &&
-	       message->length <= LONGEST_IN_BURST && !is_instrumented(card) &&
-	       !qp->link.burst_failed && !qp->requester.retries_used &&
-	       qp_state(qp) == MFHCA_QP_RTS;
+	       message->length <= LONGEST_IN_BURST && !qp->link.burst_failed &&
+	       !qp->requester.retries_used && qp_state(qp) == MFHCA_QP_RTS;
 }
 
 /* Decodes the next WQE over @request, and tells whether it joins the burst. */
@@ -122,7 +143,7 @@ static OFF_PATH bool send_burst(struct card *card, struct card_qp *qp,
 
 	burst_start(burst);
 	do {
-		result = send_one(card, qp, request, burst);
+		result = send_one(card, qp, request, burst, false);
 		/* The completer takes at most the last of these answers. */
 		if (unlikely(result.may_migrate))
 			path_hear_peer(qp);
@@ -142,6 +163,16 @@ static OFF_PATH bool send_burst(struct card *card, struct card_qp *qp,
 	return completer_take(card, qp, request, result);
 }
 
+static OFF_PATH struct card_reply send_instrumented(
+	struct card *card, struct card_qp *qp, struct card_request *request)
+{
+	struct card_reply result;
+
+	if (instrument_request(card, qp, request, &result))
+		return result;
+	return send_one(card, qp, request, NULL, is_tapped(card));
+}
+
 static bool transmit(struct card *card, struct card_qp *qp)
 {
 	SCRATCH(struct card_request, request, 1);
@@ -152,10 +183,13 @@ static bool transmit(struct card *card, struct card_qp *qp)
 	if (unlikely(syndrome))
 		return completer_take(card, qp, request,
 				      reply(CARD_NAK, syndrome));
-	if (starts_burst(card, qp, request))
+	if (is_instrumented(card))
+		return completer_take(card, qp, request,
+				      send_instrumented(card, qp, request));
+	if (starts_burst(qp, request))
 		return send_burst(card, qp, request);
 	return completer_take(card, qp, request,
-			      send_one(card, qp, request, NULL));
+			      send_one(card, qp, request, NULL, false));
 }
 
 static bool retire(struct card *card, struct card_qp *qp)
@@ -190,6 +224,7 @@ void link_open_qp(struct card *card, struct card_qp *qp)
 {
 	qp->link.was_bounced = false;
 	qp->link.burst_failed = false;
+	qp->link.is_captured = false;
 	qp->link.completing = false;
 	bounce_open(card, qp);
 }

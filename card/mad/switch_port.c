@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* The switch's ports: the states of their links, and the MADs that it sends. */
 #include "agent.h"
+#include "card/diag/capture.h"
 #include "card/link/switch.h"
 #include "card/link/transfer.h"
 
@@ -32,6 +33,8 @@ void switch_send_mad(struct card_switch *sw, const struct mfhca_smp *mad,
 
 	buffer_init(&payload, sw->cards);
 	buffer_add_bytes(&payload, mad, sizeof(*mad));
+	if (is_tapped(sw->cards))
+		capture_message(sw->cards, &message);
 	if (dlid == MFHCA_PERMISSIVE_LID)
 		link_deliver(sw, switch_port, &transfer);
 	else

@@ -6,6 +6,7 @@
 #include <arpa/inet.h>
 #include <stdio.h>
 
+#include "card/diag/capture.h"
 #include "card/engine/grh.h"
 #include "card/link/switch.h"
 #include "faults.h"
@@ -46,7 +47,7 @@ static enum roce_counter check(struct card_switch *sw,
 		return size && (__u8)*bytes == MFHCA_BTH_CNP ?
 			       ROCE_CONGESTION_NOTICE :
 			       ROCE_MALFORMED;
-	if (likely(icrc_is_right(sw->wire, datagram, offset)))
+	if (likely(icrc_find_id(sw->wire, datagram, offset) >= 0))
 		return ROCE_RECEIVED;
 	announce_bad_icrc(sw, datagram);
 	return ROCE_BAD_ICRC;
@@ -104,6 +105,8 @@ static void take_datagram(struct roce_delivery *delivery,
 	if (is_for_group && port_has_gid(port, datagram->source))
 		return;
 	roce_count(card, ROCE_RECEIVED, packets);
+	if (is_tapped(card))
+		capture_datagram(card, datagram, tap_time());
 	if (unlikely(!datagram->length))
 		roce_count(card, ROCE_MALFORMED, packets);
 	else if (unlikely(port->state != MFHCA_PORT_ACTIVE))

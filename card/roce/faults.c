@@ -8,6 +8,7 @@
 
 #include "card/diag/fault.h"
 #include "card/engine/holder.h"
+#include "card/link/transfer.h"
 #include "faults.h"
 #include "roce.h"
 
@@ -98,20 +99,36 @@ __u64 roce_release_held(struct card_switch *sw)
 	return due;
 }
 
+/* A group's packet arrives once for all members, and so counts as the first's.
+ */
+static struct card_qp *counting_qp(struct card *card,
+				   const struct roce_packet *packet,
+				   const struct card_datagram *datagram)
+{
+	__u32 qpn = packet->qpn;
+	struct card_qp *qp;
+
+	if (qpn == MFHCA_QP1)
+		qpn = card->state->special_qps[MFHCA_QP1];
+	else if (qpn == MFHCA_MULTICAST_QPN)
+		qpn = multicast_first_member(card, datagram->destination);
+	qp = card_qp(card, qpn);
+	return qp_state(qp) != MFHCA_QP_RESET && qp->config.number == qpn ?
+		       qp :
+		       NULL;
+}
+
 void roce_deliver_by_rules(struct roce_delivery *delivery,
 			   struct roce_packet *packet,
 			   const struct card_datagram *datagram)
 {
 	struct card *card = delivery->card;
-	struct card_qp *qp =
-		card_qp(card, packet->qpn == MFHCA_QP1 ?
-				      card->state->special_qps[MFHCA_QP1] :
-				      packet->qpn);
+	struct card_qp *qp = counting_qp(card, packet, datagram);
 	struct card_rule rule;
 	struct roce_packet twin = *packet;
 	__u32 overtaken;
 
-	if (qp_state(qp) == MFHCA_QP_RESET) {
+	if (!qp) {
 		roce_deliver(delivery, packet, datagram);
 		return;
 	}

@@ -136,8 +136,8 @@ static __u32 undoing(__u32 bytes)
 	return factor;
 }
 
-bool icrc_is_right(const struct card_wire *wire,
-		   const struct card_datagram *datagram, __u32 offset)
+int icrc_find_id(const struct card_wire *wire,
+		 const struct card_datagram *datagram, __u32 offset)
 {
 	const __u32 difference =
 		compute(wire, datagram, offset) ^
@@ -146,9 +146,12 @@ bool icrc_is_right(const struct card_wire *wire,
 			      sizeof(struct mfhca_udp) +
 			      datagram_packet_size(datagram, offset) -
 			      MFHCA_ICRC_SIZE;
+	const int guess = offset / datagram->packet_size;
+	__u32 error;
 
 	if (!difference || !gid_is_ipv4(datagram->source))
-		return !difference;
+		return difference ? -1 : guess;
 	/* The ID's two bytes come out lowest, and the flags' above them. */
-	return multiply(difference, undoing(from_id)) <= 0xffff;
+	error = multiply(difference, undoing(from_id));
+	return error >> 16 ? -1 : guess ^ __builtin_bswap16(error);
 }

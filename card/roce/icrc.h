@@ -17,8 +17,11 @@ static inline __u32 datagram_packet_size(const struct card_datagram *datagram,
 /* Writes the ICRC of each packet. */
 void icrc_seal(const struct card_wire *wire,
 	       const struct card_datagram *datagram);
-/* For the packet at @offset, which has room for a BTH and an ICRC. */
-bool icrc_is_right(const struct card_wire *wire,
-		   const struct card_datagram *datagram, __u32 offset);
+/*
+ * For the packet at @offset, which has room for a BTH and an ICRC. Returns the
+ * IPv4 ID with which its ICRC is right, or -1 if that is wrong.
+ */
+int icrc_find_id(const struct card_wire *wire,
+		 const struct card_datagram *datagram, __u32 offset);
 
 #endif

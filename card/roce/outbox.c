@@ -6,8 +6,8 @@
 #include <errno.h>
 #include <string.h>
 
+#include "card/diag/capture.h"
 #include "card/diag/explain.h"
-#include "card/engine/batch.h"
 #include "icrc.h"
 #include "outbox.h"
 #include "roce.h"
@@ -23,6 +23,7 @@ void outbox_open(struct roce_outbox *outbox, struct card *card,
 		.datagram = { .source_port = MFHCA_ROCE_V2_PORT,
 			      .traffic_class = to->traffic_class & ~ECN_BITS,
 			      .hop_limit = to->hop_limit,
+			      .flow_label = to->flow_label,
 			      .bytes = bytes },
 	};
 	memcpy(outbox->datagram.source,
@@ -33,12 +34,18 @@ void outbox_open(struct roce_outbox *outbox, struct card *card,
 static int send_whole(struct card_switch *sw,
 		      const struct card_datagram *datagram)
 {
+	const __u64 time = is_tapped(sw->cards) ? tap_time() : 0;
+	int error;
+
 	if (!sw->wire)
 		return EMFILE;
 	if (wire_port(sw)->state != MFHCA_PORT_ACTIVE)
 		return ENETDOWN;
 	icrc_seal(sw->wire, datagram);
-	return sw->wire->send(datagram);
+	error = sw->wire->send(datagram);
+	if (unlikely(time) && !error)
+		capture_datagram(sw->cards, datagram, time);
+	return error;
 }
 
 /* Moves the outbox's PSN on, as only some of them may find room. */
@@ -124,27 +131,6 @@ struct roce_packet packet_to_peer(const struct card *card,
 		.qpn = qp->config.remote_qpn,
 		.psn = psn,
 	};
-}
-
-char *payload_in_row(const struct card_buffer *buffer, __u32 offset,
-		     __u32 length, char *spare, enum card_fault *fault)
-{
-	SCRATCH(struct card_buffer, buffers, 2);
-	struct card_buffer *part = buffers, *row = buffers + 1;
-
-	*fault = CARD_NO_FAULT;
-	if (!length)
-		return spare;
-	buffer_slice(part, buffer, offset, length);
-	if (part->count == 1 && !part->pieces->paged && part->pieces->at.cpu)
-		return part->pieces->at.cpu;
-
-	/* A system call copies fastest between like alignments. */
-	spare += part->pieces->at.bus % CACHE_LINE;
-	buffer_init(row, buffer->card);
-	buffer_add_bytes(row, spare, length);
-	*fault = buffer_copy(row, 0, part);
-	return *fault ? NULL : spare;
 }
 
 void because_of_sending(const struct card_message *message, int error)

@@ -29,14 +29,6 @@ bool outbox_flush(struct roce_outbox *outbox);
 struct roce_packet packet_to_peer(const struct card *card,
 				  const struct card_qp *qp, __u32 psn);
 
-/*
- * Gives @length bytes from @offset on in a row: where they lie, or else copied
- * to @spare. That must have CARD_DATAGRAM_BYTES and a cache line more. Returns
- * NULL on a fault.
- */
-char *payload_in_row(const struct card_buffer *buffer, __u32 offset,
-		     __u32 length, char *spare, enum card_fault *fault);
-
 /* Notes why the host could not send, with @error. */
 void because_of_sending(const struct card_message *message, int error) COLD;
 

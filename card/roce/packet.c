@@ -114,6 +114,21 @@ static __u32 headers_size(unsigned int traits)
 	       (traits & IMMEDIATE ? WORD : 0);
 }
 
+void packet_make_nak(struct roce_packet *packet, struct card_reply result)
+{
+	packet->aeth_kind = MFHCA_AETH_NAK;
+	if (result.answer == CARD_RNR_NAK) {
+		packet->aeth_kind = MFHCA_AETH_RNR_NAK;
+		packet->aeth_code = result.detail;
+	} else if (result.detail == MFHCA_SYN_REMOTE_INVALID) {
+		packet->aeth_code = MFHCA_NAK_INVALID_REQUEST;
+	} else if (result.detail == MFHCA_SYN_REMOTE_ACCESS) {
+		packet->aeth_code = MFHCA_NAK_ACCESS;
+	} else {
+		packet->aeth_code = MFHCA_NAK_OPERATION;
+	}
+}
+
 __u32 packet_size(const struct roce_packet *packet)
 {
 	__u8 bth_opcode;

@@ -42,6 +42,17 @@ struct roce_packet {
 	char *payload;
 };
 
+/* What a message's packets have, before its last. */
+static inline __u8 plain_opcode(__u8 opcode)
+{
+	if (is_send(opcode))
+		return MFHCA_WQE_SEND;
+	return opcode == MFHCA_WQE_WRITE_IMM ? MFHCA_WQE_WRITE : opcode;
+}
+
+/* Makes an acknowledgement say @result, a CARD_NAK or a CARD_RNR_NAK. */
+void packet_make_nak(struct roce_packet *packet, struct card_reply result);
+
 /* With its ICRC. */
 __u32 packet_size(const struct roce_packet *packet);
 /* Writes all but the ICRC. */

@@ -38,6 +38,8 @@ struct roce_requester {
 	__u64 round_trip; /* smoothed */
 	__u64 timed_at; /* when @timed_psn was sent */
 	__u32 timed_psn;
+	__u32 window_before_probe; /* or zero, once the probe has had its answer
+				    */
 	__u8 probes;
 	bool is_answered; /* the peer has been heard from */
 	bool has_gone_back; /* for a response that is still missing */
@@ -132,6 +134,7 @@ struct roce_held {
 struct roce_state {
 	bool has_wire;
 	atomic_bool sends_singly;
+	_Atomic __u32 mtu;
 	_Atomic __u64 announced_at;
 	/* Of messages that QPs but QP1 have sent, or had sent back. */
 	_Atomic __u64 packets_out, bytes_out;

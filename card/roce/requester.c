@@ -7,6 +7,7 @@
 
 #include "card/diag/explain.h"
 #include "card/diag/fault.h"
+#include "card/engine/batch.h"
 #include "card/engine/requester.h"
 #include "outbox.h"
 #include "requester.h"
@@ -67,6 +68,9 @@ static bool start(struct push *push)
 
 	if (requester_must_wait(qp, request))
 		return false;
+	if (is_instrumented(push->card) &&
+	    instrument_request(push->card, qp, request, &push->result))
+		return false;
 	if (!requester_start(push->card, qp, request, &push->result))
 		return false;
 	*flight_at(push->roce, request->index) =
@@ -123,8 +127,8 @@ static bool push_data(struct push *push, const struct roce_flight *flight)
 		min32(flight->length - (done << log_mtu), count << log_mtu);
 	enum card_fault fault;
 
-	packet.payload = payload_in_row(&push->request->data, done << log_mtu,
-					left, push->spare, &fault);
+	packet.payload = buffer_in_row(&push->request->data, done << log_mtu,
+				       left, push->spare, &fault);
 	if (unlikely(fault)) {
 		because_of_fault(message, fault, false);
 		push->result = reply(CARD_NAK, MFHCA_SYN_LOCAL_PROTECTION);
@@ -133,9 +137,8 @@ static bool push_data(struct push *push, const struct roce_flight *flight)
 	for (__u32 i = done; i < done + count; i++) {
 		packet.is_first = !i;
 		packet.is_last = i == flight->packets - 1;
-		packet.opcode = packet.is_last		? flight->opcode :
-				is_send(flight->opcode) ? MFHCA_WQE_SEND :
-							  MFHCA_WQE_WRITE;
+		packet.opcode = packet.is_last ? flight->opcode :
+						 plain_opcode(flight->opcode);
 		packet.solicited = packet.is_last && message->solicited &&
 				   takes_receive(flight->opcode);
 		packet.wants_ack = wants_ack(push, &packet);

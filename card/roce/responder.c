@@ -12,13 +12,6 @@
 #include "response.h"
 #include "roce.h"
 
-static __u8 plain_opcode(__u8 opcode)
-{
-	if (is_send(opcode))
-		return MFHCA_WQE_SEND;
-	return opcode == MFHCA_WQE_WRITE_IMM ? MFHCA_WQE_WRITE : opcode;
-}
-
 static bool is_in_order(const struct roce_responder *roce,
 			const struct roce_packet *packet)
 {

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* A responder's ACKs, NAKs and responses. */
+#include "card/engine/batch.h"
 #include "card/engine/pending.h"
 #include "card/engine/responder.h"
 #include "card/engine/xrc.h"
@@ -35,15 +36,12 @@ static bool send_alone(struct card *card, const struct card_qp *qp,
 	return outbox_flush(&outbox);
 }
 
-static void send_nak(struct card *card, struct card_qp *qp, __u32 psn,
-		     enum mfhca_aeth_kind kind, __u8 code)
+static void send_nak(struct card *card, struct card_qp *qp,
+		     const struct roce_packet *packet)
 {
 	struct roce_responder *roce = &roce_qp(card, qp)->responder;
-	struct roce_packet packet = response(card, qp, ROCE_ACKNOWLEDGE, psn);
 
-	packet.aeth_kind = kind;
-	packet.aeth_code = code;
-	roce->has_sent_nak = send_alone(card, qp, &packet);
+	roce->has_sent_nak = send_alone(card, qp, packet);
 	roce->owes_nak = false;
 	roce->owes_ack = false;
 }
@@ -58,8 +56,11 @@ void response_settle(struct card *card, struct card_qp *qp)
 		return;
 	if (roce->owes_nak) {
 		roce_count(card, ROCE_NAKS_SENT, 1);
-		send_nak(card, qp, qp->responder.psn, MFHCA_AETH_NAK,
-			 MFHCA_NAK_SEQUENCE);
+		packet =
+			response(card, qp, ROCE_ACKNOWLEDGE, qp->responder.psn);
+		packet.aeth_kind = MFHCA_AETH_NAK;
+		packet.aeth_code = MFHCA_NAK_SEQUENCE;
+		send_nak(card, qp, &packet);
 	} else if (roce->owes_ack) {
 		packet = response(card, qp, ROCE_ACKNOWLEDGE,
 				  psn_add(qp->responder.psn, -1));
@@ -70,16 +71,10 @@ void response_settle(struct card *card, struct card_qp *qp)
 void response_refuse(struct card *card, struct card_qp *qp, __u32 psn,
 		     struct card_reply result)
 {
-	if (result.answer == CARD_RNR_NAK)
-		send_nak(card, qp, psn, MFHCA_AETH_RNR_NAK, result.detail);
-	else if (result.detail == MFHCA_SYN_REMOTE_INVALID)
-		send_nak(card, qp, psn, MFHCA_AETH_NAK,
-			 MFHCA_NAK_INVALID_REQUEST);
-	else
-		send_nak(card, qp, psn, MFHCA_AETH_NAK,
-			 result.detail == MFHCA_SYN_REMOTE_ACCESS ?
-				 MFHCA_NAK_ACCESS :
-				 MFHCA_NAK_OPERATION);
+	struct roce_packet packet = response(card, qp, ROCE_ACKNOWLEDGE, psn);
+
+	packet_make_nak(&packet, result);
+	send_nak(card, qp, &packet);
 }
 
 void response_to_atomic(struct card *card, struct card_qp *qp, __u32 psn,
@@ -137,8 +132,8 @@ static struct card_reply add_packets(struct roce_outbox *outbox,
 			in_row =
 				min32(end - offset, CARD_DATAGRAM_BYTES >>
 							    log_mtu << log_mtu);
-			packet.payload = payload_in_row(source, offset, in_row,
-							spare, &fault);
+			packet.payload = buffer_in_row(source, offset, in_row,
+						       spare, &fault);
 			if (unlikely(fault))
 				return responder_fault(card, qp, message, fault,
 						       true);

@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "card/diag/explain.h"
+#include "card/engine/batch.h"
 #include "card/engine/completer.h"
 #include "lock.h"
 #include "outbox.h"
@@ -152,7 +153,7 @@ static OFF_PATH bool run_timers(struct card *card, struct card_qp *qp,
 					 roce->timeout_at);
 		return true;
 	}
-	window_restart(roce);
+	window_probe(roce);
 	window_set_timers(card, qp);
 	return true;
 }
@@ -232,8 +233,8 @@ struct card_reply roce_send_datagram(struct card *card,
 		.source_qpn = message->source_qpn,
 		.immediate = message->immediate,
 		.length = message->length,
-		.payload = payload_in_row(message->payload, 0, message->length,
-					  spare, &fault),
+		.payload = buffer_in_row(message->payload, 0, message->length,
+					 spare, &fault),
 	};
 	struct roce_outbox outbox;
 
@@ -241,6 +242,9 @@ struct card_reply roce_send_datagram(struct card *card,
 		because_of_fault(message, fault, false);
 		return reply(CARD_NAK, MFHCA_SYN_LOCAL_PROTECTION);
 	}
+	if (unlikely(message->length > card->sw->state->roce.mtu))
+		return unanswered(message, "the port's active MTU is %u",
+				  card->sw->state->roce.mtu);
 	outbox_open(&outbox, card, &message->address, bytes);
 	outbox_add(&outbox, &packet);
 	if (unlikely(!outbox_flush(&outbox)))

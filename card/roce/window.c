@@ -161,8 +161,13 @@ void window_advance(struct card *card, struct card_qp *qp, __u32 psn)
 	if (roce->timed_at &&
 	    psn_distance(roce->unacked_psn, roce->timed_psn) < acked)
 		measure(roce);
-	if (psn_distance(roce->unacked_psn, roce->next_psn) < acked)
-		roce->next_psn = psn;
+	if (psn_distance(roce->unacked_psn, roce->next_psn) < acked) {
+		/* It has more than the probe: the peer was only slow. */
+		roce->next_psn = roce->window_before_probe ? roce->fresh_psn :
+							     psn;
+		roce->window = roce->window_before_probe ?: roce->window;
+	}
+	roce->window_before_probe = 0;
 	roce->unacked_psn = psn;
 	roce->has_gone_back = false;
 	roce->wants_other_psn = false;
@@ -184,13 +189,23 @@ void window_go_back(struct roce_requester *roce)
 	roce->threshold = max32(min32(roce->window, used) / 2, SMALLEST_WINDOW);
 	roce->window = roce->threshold;
 	roce->growth = 0;
+	roce->window_before_probe = 0;
 	roce->next_psn = roce->unacked_psn;
 }
 
 void window_restart(struct roce_requester *roce)
 {
+	roce->window_before_probe = 0;
 	if (roce->window > SMALLEST_WINDOW)
 		roce->threshold = max32(roce->window / 2, SMALLEST_WINDOW);
 	roce->window = SMALLEST_WINDOW;
 	roce->next_psn = roce->unacked_psn;
+}
+
+void window_probe(struct roce_requester *roce)
+{
+	const __u32 window = roce->window_before_probe ?: roce->window;
+
+	window_restart(roce);
+	roce->window_before_probe = window;
 }

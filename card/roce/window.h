@@ -49,8 +49,10 @@ void window_note_sent(struct card *card, struct card_qp *qp, __u32 first);
 void window_advance(struct card *card, struct card_qp *qp, __u32 psn);
 /* After a loss: shrinks the window, and goes back to `unacked_psn`. */
 void window_go_back(struct roce_requester *roce);
-/* After a silence or an RNR NAK: goes back, and starts with few packets. */
+/* After an RNR NAK: goes back, and starts with few packets. */
 void window_restart(struct roce_requester *roce);
+/* The same after a silence, but undone if the peer turns out to have more. */
+void window_probe(struct roce_requester *roce);
 /* Stops the timers, until something is sent again. */
 void window_stop_timers(struct roce_requester *roce);
 /* Sets the probe's timer anew, and the ACK timeout if it is not running. */

@@ -8,6 +8,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "capture.h"
 #include "cm/ucma/ucma.h"
 #include "internal.h"
 #include "wire/wire.h"
@@ -134,6 +135,16 @@ static int answer(struct daemon *daemon, struct request *request)
 	case REQUEST_TRAFFIC:
 		message->traffic = fabric_traffic(daemon->fabric);
 		message->size = sizeof(message->traffic);
+		return 0;
+	case REQUEST_CAPTURE:
+		if (request->given.count != 2 || !message->value)
+			return -EINVAL;
+		request->given.count = 0;
+		capture_start(fabric_switch(daemon->fabric), message->value,
+			      request->given.fds[0], request->given.fds[1]);
+		return 0;
+	case REQUEST_END_CAPTURE:
+		capture_end(message->value);
 		return 0;
 	case REQUEST_JOIN:
 		return join(daemon, request);

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "cm/ucma/ucma.h"
+#include "capture.h"
 #include "internal.h"
 #include "mad/mad.h"
 #include "mad/worker.h"
@@ -258,6 +259,7 @@ static int finish(const struct fabric_place *place)
 	card_switch_clear_rules(fabric_switch(this.fabric), 0, 0);
 	stop_wire();
 	stop_management();
+	capture_end(0);
 	netns_stop();
 	return devices_remove(&this) ? EXIT_SUCCESS : EXIT_FAILURE;
 }
@@ -294,7 +296,7 @@ static const char *explain(int err)
 int daemon_run(const struct fabric_place *place,
 	       const struct daemon_config *config)
 {
-	int parent = config->background ? detach() : 0;
+	int parent = config->background ? detach(config->capture) : 0;
 	int err = parent < 0 ? parent : prepare_process();
 	int status = EXIT_SUCCESS;
 
@@ -308,6 +310,8 @@ int daemon_run(const struct fabric_place *place,
 				 place->name, place->runtime, explain(err));
 		status = EXIT_TROUBLE;
 	}
+	if (!err)
+		capture_for_server(fabric_switch(this.fabric), config->capture);
 	if (parent > 0)
 		tell_parent(parent, status);
 	if (err)

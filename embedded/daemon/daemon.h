@@ -45,6 +45,7 @@ struct daemon_config {
 	bool strict;
 	/* Return once it is ready, and leave soon after the last client. */
 	bool background;
+	int capture; /* a file for it, or -1 */
 };
 
 /* Turns a request into its reply. Returns 0 or a negative errno. */

@@ -8,14 +8,16 @@
 
 #include "internal.h"
 
-int detach(void)
+int detach(int kept)
 {
 	char status = EXIT_TROUBLE;
 	int ends[2], null;
 	pid_t child;
 
 	/* Hold no pipe of whoever started us, and keep 0 to 2 for /dev/null. */
-	closefrom(STDERR_FILENO + 1);
+	for (int fd = STDERR_FILENO + 1; fd < kept; fd++)
+		close(fd);
+	closefrom(max(kept, STDERR_FILENO) + 1);
 	do
 		null = open("/dev/null", O_RDWR);
 	while (null >= 0 && null <= STDERR_FILENO);

@@ -113,9 +113,10 @@ void place_clear(const struct fabric_place *place);
 
 /*
  * detach.c. Forks, and gives the child a descriptor. The parent waits, and
- * exits with the status that is sent there.
+ * exits with the status that is sent there. Of the open files, only @kept
+ * stays.
  */
-int detach(void);
+int detach(int kept);
 void tell_parent(int parent, char status);
 
 /* announce.c. Explains to each process that is in the audience. */

@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "capture.h"
 #include "internal.h"
 
 /* A line's writer may hold locks, so it waits only this long for a reader. */
@@ -111,6 +112,7 @@ static void end_lease(void *argument)
 	pthread_mutex_unlock(&runs_mutex);
 	if (!last)
 		return;
+	capture_end(run->id);
 	if (run->starter >= 0)
 		close(run->starter);
 	if (run->log >= 0)

@@ -139,6 +139,7 @@ void embedded_set_netdev(struct ib_device *device, unsigned int mtu,
 	if (!table->is_wired)
 		table->is_wired = true;
 	WRITE_ONCE(table->mtu, iboe_get_mtu(mtu));
+	card_set_wire_mtu(fabric_switch(machine.fabric), 128U << table->mtu);
 	WRITE_ONCE(table->lacks_carrier, !has_carrier);
 	card_set_carrier(card_switch_card(fabric_switch(machine.fabric), 0), 1,
 			 has_carrier);

@@ -154,6 +154,10 @@ enum request_type {
 	REQUEST_NETNS,
 	/* Gives what has crossed the cards. */
 	REQUEST_TRAFFIC,
+	/* value: a run. Takes a file for its capture, and a standard error. */
+	REQUEST_CAPTURE,
+	/* value: that run. Returns once the file is complete. */
+	REQUEST_END_CAPTURE,
 	/*
 	 * Takes an identity, and the process's memory file or else the errno of
 	 * opening it as the value. Gives a space, the shared memory, a liveness

@@ -95,7 +95,7 @@ int udp_send(const struct bus_sockets *sockets, unsigned int index, int fd,
 	const int traffic_class = datagram->traffic_class;
 	const int hop_limit = datagram->hop_limit;
 	const __u16 packet_size = datagram->packet_size;
-	long control[3 * CMSG_SPACE(sizeof(int)) / sizeof(long)] = {};
+	long control[4 * CMSG_SPACE(sizeof(int)) / sizeof(long)] = {};
 	union udp_address to;
 	struct msghdr message = {
 		.msg_name = &to,
@@ -116,6 +116,10 @@ int udp_send(const struct bus_sockets *sockets, unsigned int index, int fd,
 	if (traffic_class)
 		add_control(&message, level, is_ipv4 ? IP_TOS : IPV6_TCLASS,
 			    &traffic_class, sizeof(int));
+	if (!is_ipv4 && datagram->flow_label)
+		add_control(&message, level, IPV6_FLOWINFO,
+			    &(__be32){ htonl(datagram->flow_label) },
+			    sizeof(__be32));
 	if (hop_limit)
 		add_control(&message, level, is_ipv4 ? IP_TTL : IPV6_HOPLIMIT,
 			    &hop_limit, sizeof(int));

@@ -4,24 +4,9 @@
 
 #include "../support/verbs/fixture.h"
 
-#define GROUP_LID     0xc001
-#define MULTICAST_QPN 0xffffff
+#define GROUP_LID 0xc001
 
 #define IPV4_IN_GID 12
-
-static bool is_ipv4(const union ibv_gid *gid)
-{
-	return IN6_IS_ADDR_V4MAPPED((const struct in6_addr *)gid);
-}
-
-static union ibv_gid group_for(const struct end *end)
-{
-	if (is_ipv4(&end->gid))
-		return (union ibv_gid){
-			.raw = { [10] = 0xff, 0xff, 239, 1, 2, 3 }
-		};
-	return (union ibv_gid){ .raw = { 0xff, 0x12, [15] = 1 } };
-}
 
 static size_t mtu_of(struct end *end)
 {

@@ -52,8 +52,7 @@ endforeach()
 
 # Route headers and groups differ between the two versions of IP.
 foreach(variant ipv4 ipv6)
-
+  add_wire_test(verbs_datagram ${variant})
   add_wire_test(cm_datagram ${variant})
 endforeach()
-add_wire_test(verbs_datagram ipv4)
 add_wire_test(explain_terminal ipv4)

@@ -18,11 +18,12 @@ static size_t length_of(uint32_t number)
 							    3 * PATH_MTU);
 }
 
-static void send_numbered(uint32_t number)
+static void send_numbered(uint32_t number, uint32_t qpn)
 {
 	struct work work = work_for(a, IBV_WR_SEND_WITH_IMM, number,
 				    number % 251, length_of(number));
 
+	work.wr.wr.ud.remote_qpn = qpn;
 	work.wr.imm_data = number;
 	work.wr.send_flags = number % BURST ? 0 : IBV_SEND_SIGNALED;
 	post_work(a, work);
@@ -44,20 +45,22 @@ static uint32_t check_arrival(uint64_t slot)
 	return wc.imm_data;
 }
 
-static void check_type(enum ibv_qp_type type)
+#define connect_as(kind) \
+	pair(.type = (kind), .depth = RECEIVES, .size = RECEIVES * SLOT)
+
+static void check_messages(uint32_t qpn)
 {
 	bool has_arrived[MESSAGES] = {};
 	unsigned int arrivals = 0;
 
-	pair(.type = type, .depth = RECEIVES, .size = RECEIVES * SLOT);
 	fill(a, 0, SLOT, 0);
 	for (uint64_t slot = 0; slot < RECEIVES; slot++)
 		receive(b, slot, slot * SLOT, SLOT);
 	for (uint32_t number = 0; number < MESSAGES; number++)
-		send_numbered(number);
+		send_numbered(number, qpn);
 	/* So many that one arrives. */
 	for (int i = 0; i < BURST; i++)
-		send_numbered(LAST);
+		send_numbered(LAST, qpn);
 
 	for (uint32_t slot = 0, number; (number = check_arrival(slot)) != LAST;
 	     slot++) {
@@ -71,12 +74,38 @@ static void check_type(enum ibv_qp_type type)
 
 static void a_uc_message_arrives_whole_or_not_at_all(void **state)
 {
-	check_type(IBV_QPT_UC);
+	connect_as(IBV_QPT_UC);
+	check_messages(b->qpn);
 }
 
 static void a_datagram_arrives_whole_or_not_at_all(void **state)
 {
-	check_type(IBV_QPT_UD);
+	connect_as(IBV_QPT_UD);
+	check_messages(b->qpn);
+}
+
+static int attach(struct end *end, void *group)
+{
+	return ibv_attach_mcast(end->qp, group, 0);
+}
+
+static int detach(struct end *end, void *group)
+{
+	return ibv_detach_mcast(end->qp, group, 0);
+}
+
+static void a_groups_datagram_arrives_whole_or_not_at_all(void **state)
+{
+	struct ibv_qp_attr attr;
+	union ibv_gid group;
+
+	connect_as(IBV_QPT_UD);
+	attr = path_to(a, b);
+	attr.ah_attr.grh.dgid = group = group_for(a);
+	bring_up(a, attr, IBV_QPS_RTS);
+	assert_int_equal(ON(b, attach, group), 0);
+	check_messages(MULTICAST_QPN);
+	assert_int_equal(ON(b, detach, group), 0);
 }
 
 int main(void)
@@ -84,6 +113,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		APART(a_uc_message_arrives_whole_or_not_at_all),
 		APART(a_datagram_arrives_whole_or_not_at_all),
+		APART(a_groups_datagram_arrives_whole_or_not_at_all),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 
 #include "card/engine/send_queue.h"
+#include "card/engine/grh.h"
 #include "card/engine/receive.h"
 #include "card/engine/wqe.h"
 #include "card/link/transport.h"
@@ -168,7 +169,10 @@ static int send_datagram(const struct card_datagram *datagram)
 		packet.bytes = datagram->bytes + at;
 		packet.length = datagram_packet_size(datagram, at);
 		packet.packet_size = packet.length;
-		assert_true(icrc_is_right(sw.wire, &packet, 0));
+		assert_int_equal(icrc_find_id(sw.wire, &packet, 0),
+				 gid_is_ipv4(packet.source) ?
+					 at / datagram->packet_size :
+					 0);
 		if (rig.sent)
 			rig.sent(&packet);
 	}
