@@ -72,7 +72,7 @@ static const struct known_option {
 	{ LOG, FOR_LOGS, "log", " FILE",
 	  "write to FILE in place of standard error" },
 	{ TRACE, FOR_LOGS, "trace", "",
-	  "log each command, request and completion" },
+	  "log commands, requests, completions and CM events" },
 	{ CAPTURE, FOR_CARDS, "capture", " FILE",
 	  "write all packets to FILE, for Wireshark" },
 	{ LEAKS, FOR_RUN, "leaks", "",

@@ -85,6 +85,9 @@ static int run_command(struct cm_file *file, struct message *message)
 		err = ucma_write(file->ucma, &call);
 	} while ((err == -EADDRINUSE || err == -EADDRNOTAVAIL) &&
 		 release_closed_files(file));
+	if (err && *call.refusal)
+		caller_log(call.is_expected ? CARD_VERBOSE : CARD_EXPLAIN, "%s",
+			   call.refusal);
 	message->size = err ? 0 : call.response_size;
 	return err;
 }

@@ -3,7 +3,8 @@ include(versions.cmake)
 write_versions(dlsym glob glob64 nftw nftw64 posix_spawn posix_spawnp realpath)
 
 add_library(mfhca_preload MODULE
-  children.c cm.c device.c environment.c events.c fts.c ftw.c interruption.c
+  children.c cm.c cm_acks.c cm_library.c cm_refusals.c
+  device.c environment.c events.c fts.c ftw.c interruption.c
   ioctl.c join.c leaks.c listing.c mapped_files.c mapping_probe.c maps.c open.c paths.c
   populate.c procfs.c provider_hooks.c real.c redirect.c session.c status.c
   thread.c truncate.c umad.c uverbs.c

@@ -59,6 +59,10 @@ class Host:
     def puppet(self, *options):
         return Puppet(self.case, [*self.mfhca, "run", *options, PUPPET])
 
+    def forger(self):
+        """A puppet that keeps CAP_NET_RAW, to send with QP1's Q_Key."""
+        return Puppet(self.case, [*self.enter, MFHCA, "run", PUPPET])
+
 
 class Puppet:
     """Drives puppet.c."""

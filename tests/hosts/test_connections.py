@@ -26,6 +26,15 @@ class Wired(TwoHosts):
                     f"{view} {mtu}")
         self.assertEqual(self.server.log() + self.client.log(), "")
 
+    def test_each_end_is_told_what_it_can_know_of_a_rejection(self):
+        self.server.listen("10.0.0.1", "udp")
+        self.client.dial("10.0.0.1")
+        self.client.expect("event", "REJECTED 8")
+        self.client.was_told(f"status 8: 10.0.0.1:{PORT} has no listener")
+        self.server.was_told(f"a request from 10.0.0.2 for port {PORT} is "
+                             "refused: id ")
+        self.server.was_told("listens on that port of RDMA_PS_UDP")
+
     def test_the_source_is_the_routes_or_the_programs(self):
         self.second.ip("address add 10.0.0.9/24 dev eth1")
         self.server.listen("10.0.0.1")
@@ -120,10 +129,11 @@ class Wired(TwoHosts):
                          socket.inet_aton(source),
                          socket.inet_aton(destination))
         mad = struct.pack("!4B12xH6x", 1, 7, 2, 3, 0x10) + req
-        self.client.expect(f"send 3 ::ffff:10.0.0.1 {mad.hex()}")
+        self.forger.expect(f"send 3 ::ffff:10.0.0.1 {mad.hex()}")
 
     def test_a_header_must_name_the_addresses_of_its_packet(self):
         self.server.listen("0.0.0.0")
+        self.forger = self.second.forger()
         self.send_request(1, "127.0.0.1", "10.0.0.1")
         self.send_request(2, "10.0.0.2", "127.0.0.1")
         self.send_request(3, "10.0.0.3", "10.0.0.1")

@@ -22,8 +22,11 @@ class Silence(TwoHosts):
         slow.dial("10.0.0.2")
         self.second.ip("address add 10.0.0.9 dev lo")
         unheard.dial("10.0.0.9")
-        wait_until(unheard.log, "the later request's hint")
-        self.assertEqual(slow.log(), "")
+        wait_until(lambda: "has not answered yet" in unheard.log(),
+                   "the later request's hint")
+        self.assertRegex(slow.log(), r"\A[^\n]* has waited for 2 seconds: "
+                         r"that host has neither accepted nor rejected it\n\Z")
+        server.was_told("has not got it with rdma_get_cm_event")
 
 
 if __name__ == "__main__":

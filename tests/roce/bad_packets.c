@@ -319,6 +319,25 @@ static void a_nak_is_explained_by_its_code(void **state)
 		"QP 0x40: request 2, * fails with *: the peer sent NAK 2 (remote access error): *");
 }
 
+static void a_read_that_is_no_longer_saved_is_explained(void **state)
+{
+	struct roce_packet read = good_write();
+
+	read.opcode = MFHCA_WQE_READ;
+	read.length = 0;
+	for (int i = 0; i <= b->qp->config.max_dest_rd_atomic; i++, read.psn++)
+		deliver(wrap(b, read));
+	client_of(rig.card, 0)->debug_flags |= CARD_VERBOSE;
+	answers = 0;
+	read.psn = PSN + 1;
+	deliver(wrap(b, read));
+	expect_said("");
+	read.psn = PSN;
+	deliver(wrap(b, read));
+	assert_int_equal(answers, 1);
+	expect_said("*a READ * has come again, * keeps only the last 4; *");
+}
+
 static void expect_timeout(const char *pattern)
 {
 	const __u64 promised = 8 * (4096ULL << RIG_TIMEOUT);
@@ -431,6 +450,7 @@ int main(void)
 		TEST(an_ack_completes_nothing_unsent_or_unanswered),
 		TEST(a_long_response_is_not_placed),
 		TEST(a_nak_is_explained_by_its_code),
+		TEST(a_read_that_is_no_longer_saved_is_explained),
 		TEST(silence_is_explained),
 		TEST(a_peer_that_stops_is_explained),
 		TEST(a_wrong_psn_is_explained),

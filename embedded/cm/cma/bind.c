@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* Local addresses and ports, which each namespace has of its own. */
-#include <unistd.h>
+#include <linux/sched.h>
 
 #include "internal.h"
 
@@ -37,7 +37,19 @@ static int port_space_of(const struct cma_id *id, const union address *address)
 		       service_id_in(spaces[i], 0)) &
 		      mask))
 			return spaces[i];
-	return -EPROTONOSUPPORT;
+	return cma_refuse(
+		EPROTONOSUPPORT,
+		"the service ID %#llx is not in the port space RDMA_PS_%s",
+		cma_service_id(id, address),
+		cma_port_space_name(id->port_space));
+}
+
+static int refuse_sharing(int error, const struct cma_id *other)
+{
+	return cma_refuse(error, "id %u %s %s already", other->number,
+			  other->state == CMA_LISTENING ? "listens on" :
+							  "is bound to",
+			  ADDRESS_AND_PORT(&other->source));
 }
 
 static int check_sharing(const struct cma_id *id, const union address *address,
@@ -55,9 +67,9 @@ static int check_sharing(const struct cma_id *id, const union address *address,
 		/* Unlike sockets, but as Linux's rdma_cm has it. */
 		if (address_is_wildcard(address) ||
 		    address_is_wildcard(&other->source))
-			return -EADDRNOTAVAIL;
+			return refuse_sharing(EADDRNOTAVAIL, other);
 		if (address_same_host(address, &other->source))
-			return -EADDRINUSE;
+			return refuse_sharing(EADDRINUSE, other);
 	}
 	return 0;
 }
@@ -84,7 +96,8 @@ static int ephemeral_port(const struct netns *netns,
 		if (!is_taken(netns, service_id_in(space, port)))
 			return port;
 	}
-	return -EADDRNOTAVAIL;
+	return cma_refuse(EADDRNOTAVAIL, "all %d ephemeral ports are taken",
+			  EPHEMERAL_PORTS);
 }
 
 static int choose_port(const struct cma_id *id, const union address *address,
@@ -95,8 +108,11 @@ static int choose_port(const struct cma_id *id, const union address *address,
 
 	if (!port)
 		return ephemeral_port(id->netns, space);
-	if (port < IPPORT_RESERVED && geteuid())
-		return -EACCES;
+	if (port < IPPORT_RESERVED && !capable(CAP_NET_BIND_SERVICE))
+		return cma_refuse(
+			EACCES,
+			"port %u is below %d, and needs CAP_NET_BIND_SERVICE",
+			port, IPPORT_RESERVED);
 	err = check_sharing(id, address, service_id_in(space, port),
 			    id->reuse_address);
 	return err ?: port;
@@ -106,23 +122,25 @@ static int choose_port(const struct cma_id *id, const union address *address,
 static const struct endpoint *owner_of(const struct cma_id *id,
 				       const union address *address)
 {
-	const struct endpoint *endpoint;
-
 	if (address_is_wildcard(address))
 		return NULL;
-	if (address->family == AF_IB)
-		return endpoint_with_gid(&address->ib.gid) ?: ERR_PTR(-ENODEV);
 	if (address_is_link_local(address) && !address->ip6.sin6_scope_id)
-		return ERR_PTR(-EINVAL);
+		return ERR_PTR(cma_refuse(
+			EINVAL, "%s is link-local, and needs a sin6_scope_id",
+			ADDRESS_TEXT(address)));
+	if (address->family == AF_IB)
+		return endpoint_with_gid(&address->ib.gid) ?:
+			       ERR_PTR(cma_refuse(ENODEV,
+						  "no port has the GID %s",
+						  ADDRESS_TEXT(address)));
 	if (!address_is_local(id->netns, address))
-		return ERR_PTR(-EADDRNOTAVAIL);
-	endpoint = endpoint_for_ip(address);
+		return ERR_PTR(cma_refuse(EADDRNOTAVAIL,
+					  "%s is no address of this host",
+					  ADDRESS_TEXT(address)));
 	/* Programs try each of the host's addresses, to find their devices. */
-	if (!endpoint)
-		cma_explain(id, CARD_VERBOSE,
-			    "rdma_bind_addr: no port has a GID for %s",
-			    ADDRESS_TEXT(address));
-	return endpoint ?: ERR_PTR(-ENODEV);
+	return endpoint_for_ip(address) ?:
+		       ERR_PTR(cma_decline(ENODEV, "no port has a GID for %s",
+					   ADDRESS_TEXT(address)));
 }
 
 int cma_bind(struct cma_id *id, const union address *address)
@@ -136,7 +154,7 @@ int cma_bind(struct cma_id *id, const union address *address)
 	if (IS_ERR(endpoint))
 		return PTR_ERR(endpoint);
 	if (endpoint && endpoint->ethernet && id->port_space == RDMA_PS_IPOIB)
-		return -EINVAL;
+		return cma_refuse(EINVAL, "Ethernet has no RDMA_PS_IPOIB");
 	if (!id->af_only_is_set)
 		id->af_only = address->family == AF_INET;
 	space = port_space_of(id, address);
@@ -161,6 +179,18 @@ void cma_unbind(struct cma_id *id)
 	if (id->service_id)
 		LIST_REMOVE(id, by_service_id);
 	id->service_id = 0;
+}
+
+const struct cma_id *cma_find_bound(const struct netns *netns, u64 service_id,
+				    enum cma_state state)
+{
+	const struct cma_id *id;
+
+	LIST_FOREACH(id, bucket_of(service_id), by_service_id)
+		if (id->service_id == service_id && id->netns == netns &&
+		    id->state == state)
+			break;
+	return id;
 }
 
 struct cma_id *cma_next_listener(struct cma_id *previous, u64 service_id,

@@ -65,9 +65,12 @@ enum cma_state {
 	CMA_DISCONNECTED,
 };
 
-/* Its owner may read the first two groups of members, and set the context. */
+/* Its owner may read the first two groups of members, and set the first three.
+ */
 struct cma_id {
 	void *context;
+	/* Of a request's id, until the program has got it, and has accepted. */
+	bool is_unread, is_unaccepted;
 	u32 number; /* by which users know it; they count from 1 */
 	enum rdma_ucm_port_space port_space;
 	enum ib_qp_type qp_type;
@@ -92,6 +95,7 @@ struct cma_id {
 	struct netns *netns;
 	struct endpoint endpoint_copy; /* which outlasts its GID */
 	bool has_lost_address;
+	bool knows_why_refused; /* the other end, which is here, has said */
 
 	/* The destination's, once it is resolved; NULL across the wire. */
 	struct netns *peer_netns;
@@ -142,7 +146,28 @@ int cma_set_af_only(struct cma_id *id, bool only);
 
 /* names.c. A connection's state is named by how far its messages have come. */
 const char *cma_state_name(const struct cma_id *id);
+/* The same as a clause, to follow "id 3". */
+const char *cma_situation(const struct cma_id *id);
 const char *cma_port_space_name(enum rdma_ucm_port_space space);
+const char *cma_event_name(enum cma_event_type type);
+
+/* log.c. Why the call that is under way fails. */
+extern struct cma_refusal {
+	char reason[CARD_LINE_SIZE /
+		    2]; /* empty if the id's state is to blame */
+	bool is_expected; /* correct programs meet it too */
+	bool is_told; /* it has had a line of its own */
+} cma_refusal;
+
+/* Both note the reason, and give -@error. The second is for what is expected.
+ */
+#define cma_refuse(error, ...)	(cma_note_refusal(false, __VA_ARGS__), -(error))
+#define cma_decline(error, ...) (cma_note_refusal(true, __VA_ARGS__), -(error))
+void cma_note_refusal(bool is_expected, const char *format, ...)
+	__attribute__((format(printf, 2, 3)));
+/* Call before each call whose refusal is to be explained. */
+void cma_forget_refusal(void);
+void cma_trace_event(const struct cma_id *id, const struct cma_event *event);
 
 /* bind.c */
 int cma_bind(struct cma_id *id, const union address *address);

@@ -3,26 +3,26 @@
 #include "internal.h"
 #include "ip_header.h"
 
-/* By then a request has been repeated, and a slow peer has sent an MRA. */
-#define SILENCE_MS 6000
-
-static void explain_silence(const struct cma_id *id, const char *what)
+/* Returns 0, or -EINVAL if a message with @room bytes cannot take @size. */
+static int check_private_data(size_t size, size_t room)
 {
-	cma_explain(
-		id, CARD_EXPLAIN, "rdma_cm: %s %s%s",
-		ADDRESS_TEXT(&id->destination), what,
-		endpoint_with_gid(&id->path.dgid) || !endpoints_have_wire() ?
-			"" :
-			"; it needs RoCE v2, as from 'mfhca run --netdev', and UDP port 4791 must pass both ways with no NAT");
+	if (size <= room)
+		return 0;
+	return cma_refuse(
+		EINVAL,
+		"private_data_len is %zu, which is %zu over the limit of %zu",
+		size, size - room, room);
 }
 
-/* Few users wait for the minute that the repeats take. */
-static void check_for_silence(struct timer *timer)
+/* The connection is made, but nothing will arrive. */
+static void check_qp_number(const struct cma_id *id, const char *call,
+			    const struct ib_cm_param *param)
 {
-	const struct cma_id *id = container_of(timer, struct cma_id, timer);
-
-	if (ib_cm_is_unanswered(id->cm))
-		explain_silence(id, "has not answered yet");
+	if (!cma_is_datagram(id) && !param->qp_num)
+		cma_explain(
+			id, CARD_EXPLAIN,
+			"%s: id %u gives its peer QP 0: call rdma_create_qp first, or set qp_num",
+			call, id->number);
 }
 
 static struct cma_event sidr_answered(struct cma_id *id,
@@ -35,9 +35,14 @@ static struct cma_event sidr_answered(struct cma_id *id,
 	if (reply->status != IB_CM_SIDR_SUCCESS) {
 		event.type = CMA_EVENT_UNREACHABLE;
 		event.status = reply->status;
+		cma_explain_rejection(id, event.status);
 	} else if (id->qkey && id->qkey != reply->param.qkey) {
 		event.type = CMA_EVENT_ADDR_ERROR;
 		event.status = -EINVAL;
+		cma_explain_event(id, event.type, event.status,
+				  "its Q_Key is %#x, but that of %s is %#x",
+				  id->qkey, ADDRESS_AND_PORT(&id->destination),
+				  reply->param.qkey);
 	} else {
 		id->qkey = reply->param.qkey;
 		event.ah_attr = path_to_ah_attr(&source, &id->path);
@@ -62,6 +67,7 @@ void cma_handle_cm_event(void *context, const struct ib_cm_event *cm_event)
 	case IB_CM_REP_RECEIVED:
 		/* The program has to ready its QP before the RTU can go. */
 		ib_cm_prepare_mra(id->cm);
+		cma_watch_received_reply(id);
 		event.type = CMA_EVENT_CONNECT_RESPONSE;
 		break;
 	case IB_CM_RTU_RECEIVED:
@@ -69,23 +75,23 @@ void cma_handle_cm_event(void *context, const struct ib_cm_event *cm_event)
 		event.type = CMA_EVENT_ESTABLISHED;
 		break;
 	case IB_CM_REJ_RECEIVED:
-		if (cm_event->status == IB_CM_REJ_INVALID_MTU)
-			cma_explain(
-				id, CARD_EXPLAIN,
-				"rdma_cm: %s has rejected the path MTU; give both ends' interfaces one MTU",
-				ADDRESS_TEXT(&id->destination));
+		cma_explain_rejection(id, cm_event->status);
 		event.type = CMA_EVENT_REJECTED;
 		break;
 	case IB_CM_SIDR_REP_RECEIVED:
 		event = sidr_answered(id, cm_event);
 		break;
 	case IB_CM_NO_ANSWER:
-		explain_silence(id, "never answered");
+		cma_explain_silence(id, "never answered");
 		event.type = CMA_EVENT_UNREACHABLE;
 		event.status = -ETIMEDOUT;
 		break;
 	case IB_CM_DREQ_NO_ANSWER:
 		event.status = -ETIMEDOUT;
+		cma_explain_event(
+			id, CMA_EVENT_DISCONNECTED, event.status,
+			"%s has not answered with an rdma_disconnect of its own",
+			ADDRESS_AND_PORT(&id->destination));
 		/* fall through */
 	case IB_CM_DREQ_RECEIVED:
 	case IB_CM_DREP_RECEIVED:
@@ -112,9 +118,15 @@ int cma_connect(struct cma_id *id, const struct ib_cm_param *param)
 	struct ib_cm_id *cm;
 
 	if (id->state != CMA_ROUTE_RESOLVED ||
-	    header + param->private_data_len > sizeof(param->private_data) ||
-	    !endpoint_with_gid(&id->path.sgid))
+	    check_private_data(param->private_data_len,
+			       (cma_is_datagram(id) ? IB_CM_SIDR_REQ_DATA :
+						      IB_CM_REQ_DATA) -
+				       header))
 		return -EINVAL;
+	if (!endpoint_with_gid(&id->path.sgid))
+		return cma_refuse(EINVAL,
+				  "no port has its path's source GID, %s",
+				  IP_TEXT(&id->path.sgid));
 	if (header)
 		ip_header_write(request.param.private_data, &id->source,
 				&id->destination);
@@ -124,14 +136,18 @@ int cma_connect(struct cma_id *id, const struct ib_cm_param *param)
 
 	request.is_withheld = cma_choose_fault(id);
 	cm = ib_cm_connect(&request, cma_handle_cm_event, id);
+	if (PTR_ERR(cm) == -EINVAL)
+		return cma_refuse(EINVAL, "a QP of type %u cannot connect",
+				  id->qp_type);
 	if (IS_ERR(cm))
 		return PTR_ERR(cm);
+	check_qp_number(id, "rdma_connect", param);
 	id->cm = cm;
 	id->state = CMA_CONNECTING;
 	if (request.is_withheld)
 		cma_start_fault(id);
-	else if (!id->peer_netns)
-		timer_set(&id->timer, SILENCE_MS, check_for_silence);
+	else
+		cma_watch_sent_request(id);
 	return 0;
 }
 
@@ -141,7 +157,9 @@ static int answer_sidr(struct cma_id *id, struct ib_cm_param param)
 	u32 qkey = id->source.family == AF_IB ? param.qkey : 0;
 
 	if (qkey && id->qkey && qkey != id->qkey)
-		return -EINVAL;
+		return cma_refuse(EINVAL,
+				  "the Q_Key is %#x, but its QP's is %#x", qkey,
+				  id->qkey);
 	param.qkey = id->qkey = qkey ?: cma_qkey(id);
 	return ib_cm_send_sidr_rep(id->cm, IB_CM_SIDR_SUCCESS, &param);
 }
@@ -172,12 +190,19 @@ int cma_accept(struct cma_id *id, const struct ib_cm_param *param)
 
 	if (id->state != CMA_CONNECTING)
 		return -EINVAL;
-	if (cma_is_datagram(id))
+	if (param &&
+	    check_private_data(param->private_data_len,
+			       cma_is_datagram(id) ? IB_CM_SIDR_REP_DATA :
+						     IB_CM_REP_DATA))
+		err = -EINVAL;
+	else if (cma_is_datagram(id))
 		err = answer_sidr(id, param ? *param : (struct ib_cm_param){});
 	else
 		err = param ? send_rep(id, param) : send_rtu(id);
 	if (err)
 		cma_reject(id, IB_CM_REJ_CONSUMER, NULL, 0);
+	else if (param)
+		check_qp_number(id, "rdma_accept", param);
 	return err;
 }
 
@@ -186,7 +211,9 @@ int cma_reject(struct cma_id *id, enum ib_cm_rej_reason reason,
 {
 	struct ib_cm_param param = { .private_data_len = size };
 
-	if (!id->cm)
+	if (!id->cm ||
+	    check_private_data(size, cma_is_datagram(id) ? IB_CM_SIDR_REP_DATA :
+							   IB_CM_REJ_DATA))
 		return -EINVAL;
 	if (!cma_is_datagram(id))
 		return ib_cm_send_rej(id->cm, reason, data, size);

@@ -51,19 +51,6 @@ void cma_set_endpoint(struct cma_id *id, const struct endpoint *endpoint)
 	id->endpoint = &id->endpoint_copy;
 }
 
-void cma_explain(const struct cma_id *id, enum card_debug_flag topic,
-		 const char *format, ...)
-{
-	va_list arguments;
-
-	if (!id->owner.sw)
-		return;
-	va_start(arguments, format);
-	card_vlog(card_switch_card(id->owner.sw, 0), id->owner.client, topic,
-		  "", format, arguments);
-	va_end(arguments);
-}
-
 void cma_report(struct cma_id *id, enum cma_event_type type, int status)
 {
 	id->handler(id, &(struct cma_event){ .type = type, .status = status });
@@ -92,7 +79,8 @@ void cma_set_tos(struct cma_id *id, u8 tos)
 int cma_set_ack_timeout(struct cma_id *id, u8 timeout)
 {
 	if (id->qp_type != IB_QPT_RC && id->qp_type != IB_QPT_XRC_INI)
-		return -EINVAL;
+		return cma_refuse(EINVAL,
+				  "only RC and XRC have an ACK timeout");
 	id->ack_timeout = timeout;
 	id->ack_timeout_is_set = true;
 	return 0;

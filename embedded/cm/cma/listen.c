@@ -50,9 +50,29 @@ static bool is_sidr(const struct request *request)
 	return request->message.qp_type == IB_QPT_UD;
 }
 
+/* NULL if the request is from another host. */
+static struct cma_id *sender_of(const struct request *request)
+{
+	struct cma_id *sender =
+		ib_cm_other_context(request->cm, cma_handle_cm_event);
+
+	return sender && sender->peer_netns ? sender : NULL;
+}
+
+static void explain_lack_of_listener(const struct request *request,
+				     enum ib_cm_rej_reason reason,
+				     enum ib_cm_sidr_status status)
+{
+	cma_explain_lack_of_listener(
+		sender_of(request), request->netns, &request->message,
+		is_sidr(request) ? (int)status : (int)reason);
+}
+
 /* Destroying an id refuses its request too, but in the consumer's name. */
 static void refuse_for_lack_of_listener(const struct request *request)
 {
+	explain_lack_of_listener(request, IB_CM_REJ_INVALID_SERVICE_ID,
+				 IB_CM_SIDR_UNSUPPORTED);
 	if (is_sidr(request))
 		ib_cm_send_sidr_rep(request->cm, IB_CM_SIDR_UNSUPPORTED,
 				    &(struct ib_cm_param){});
@@ -133,6 +153,7 @@ static bool hand_over(const struct request *request, struct cma_id *listener)
 		return false;
 	id->state = CMA_CONNECTING;
 	id->cm = request->cm;
+	id->is_unread = id->is_unaccepted = true;
 	id->owner = listener->owner;
 	id->is_passive = true;
 	id->connector = request->connector;
@@ -157,6 +178,7 @@ static bool hand_over(const struct request *request, struct cma_id *listener)
 	ib_cm_set_handler(id->cm, cma_handle_cm_event, id);
 	/* The program may take its time over the answer. */
 	ib_cm_prepare_mra(id->cm);
+	cma_watch_received_request(id);
 	return true;
 }
 
@@ -181,9 +203,14 @@ static bool refuse_mtu(const struct request *request,
 		       const struct cma_id *listener)
 {
 	const u8 mtu = request->message.path.mtu & PATH_VALUE_MASK;
+	struct cma_id *sender;
 
 	if (mtu <= request->endpoint.mtu)
 		return false;
+	sender = sender_of(request);
+	if (sender)
+		sender->knows_why_refused =
+			cma_share_terminal(sender, listener);
 	cma_explain(
 		listener, CARD_EXPLAIN,
 		"rdma_cm: rejected %s, as its path MTU of %d is above this port's %d; give both ends' interfaces one MTU",
@@ -191,6 +218,19 @@ static bool refuse_mtu(const struct request *request,
 		128 << request->endpoint.mtu);
 	ib_cm_send_rej(request->cm, IB_CM_REJ_INVALID_MTU, NULL, 0);
 	return true;
+}
+
+/* A look-up is not held, as Linux refuses it at once. */
+static void explain_full_backlog(const struct request *request)
+{
+	struct cma_id *sender = sender_of(request);
+
+	if (!sender)
+		return;
+	sender->knows_why_refused = true;
+	cma_explain_event(sender, CMA_EVENT_UNREACHABLE, IB_CM_SIDR_REJECT,
+			  "the backlog of the listener on %s is full",
+			  ADDRESS_AND_PORT(&sender->destination));
 }
 
 static enum outcome offer(const struct request *request)
@@ -205,13 +245,16 @@ static enum outcome offer(const struct request *request)
 	if (!any)
 		return NO_LISTENER;
 	/* A listener of RDMA_PS_IB may have left the QP type open. */
-	if (listener &&
-	    (!listener->qp_type || listener->qp_type == message->qp_type) &&
-	    !refuse_mtu(request, listener)) {
+	if (!listener ||
+	    (listener->qp_type && listener->qp_type != message->qp_type)) {
+		explain_lack_of_listener(request, IB_CM_REJ_CONSUMER,
+					 IB_CM_SIDR_REJECT);
+	} else if (!refuse_mtu(request, listener)) {
 		if (hand_over(request, listener))
 			return SETTLED;
 		if (!is_sidr(request))
 			return NO_ROOM;
+		explain_full_backlog(request);
 	}
 	ib_cm_destroy(request->cm);
 	return SETTLED;

@@ -122,15 +122,26 @@ int cma_join_multicast(struct cma_id *id, const union address *address,
 	struct cma_mcg *mcg = NULL;
 	union ib_gid gid;
 
-	if ((id->state != CMA_BOUND && id->state != CMA_ADDR_RESOLVED) ||
-	    !cma_is_datagram(id) ||
-	    (id->endpoint->ethernet && !address_is_multicast(address)))
+	if (id->state != CMA_BOUND && id->state != CMA_ADDR_RESOLVED)
 		return -EINVAL;
+	if (!cma_is_datagram(id))
+		return cma_refuse(
+			EINVAL,
+			"multicast needs an id for datagrams, as of RDMA_PS_UDP");
+	if (id->endpoint->ethernet && !address_is_multicast(address))
+		return cma_refuse(EINVAL, "%s is no multicast address",
+				  ADDRESS_TEXT(address));
 	gid = mgid_of(id, address);
 	if (id->endpoint->ethernet || gid.raw[0] == 0xff)
 		mcg = mcg_get(&gid);
 	if (mcg)
 		event = joined_event(id, mcg);
+	else
+		cma_explain_event(id, event.type, event.status,
+				  gid.raw[0] == 0xff || id->endpoint->ethernet ?
+					  "there is no room for the group %s" :
+					  "%s is no multicast GID",
+				  IP_TEXT(&gid));
 	event.join_context = context;
 	if (!id->handler(id, &event)) {
 		cma_leave_multicast(mcg);

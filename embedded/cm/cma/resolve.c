@@ -34,6 +34,7 @@ static void explain(const struct cma_id *id, const char *why)
 {
 	cma_explain(id, CARD_EXPLAIN, "rdma_resolve_addr: cannot reach %s: %s",
 		    ADDRESS_TEXT(&id->destination), why);
+	cma_refusal.is_told = true;
 }
 
 /* Whether any port has the GID shows only when the route is resolved. */
@@ -46,7 +47,9 @@ static int resolve_gid(struct cma_id *id)
 		cma_set_endpoint(id, to_self ? first_endpoint() :
 					       endpoint_near(gid));
 		if (!id->endpoint)
-			return -ENODEV;
+			return cma_refuse(ENODEV,
+					  "no port is in the subnet of %s",
+					  IP_TEXT(gid));
 		id->source.ib.gid = id->endpoint->gid;
 	}
 	return address_resolved(id, to_self ? &id->endpoint->gid : gid,
@@ -282,11 +285,17 @@ int cma_resolve_addr(struct cma_id *id, union address source,
 	err = id->state == CMA_BOUND ? 0 : cma_bind(id, &source);
 	if (err)
 		return err;
-	if (destination->family != id->source.family ||
-	    (address_is_link_local(destination) &&
-	     !destination->ip6.sin6_scope_id &&
-	     !address_is_link_local(&id->source)))
-		return -EINVAL;
+	if (destination->family != id->source.family)
+		return cma_refuse(
+			EINVAL,
+			"%s and its source, %s, are of different families",
+			ADDRESS_TEXT(destination), ADDRESS_TEXT(&id->source));
+	if (address_is_link_local(destination) &&
+	    !destination->ip6.sin6_scope_id &&
+	    !address_is_link_local(&id->source))
+		return cma_refuse(EINVAL,
+				  "%s is link-local, and needs a sin6_scope_id",
+				  ADDRESS_TEXT(destination));
 
 	id->destination = *destination;
 	if (address_is_link_local(destination) &&

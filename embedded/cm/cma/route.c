@@ -11,7 +11,10 @@ int cma_resolve_service(struct cma_id *id)
 	if (id->state != CMA_BOUND)
 		return -EINVAL;
 	if (id->endpoint->ethernet)
-		return -EOPNOTSUPP;
+		return cma_refuse(EOPNOTSUPP,
+				  "Ethernet has no service records");
+	cma_explain_event(id, CMA_EVENT_ADDRINFO_ERROR, -ENOENT,
+			  "a fabric has no service records");
 	cma_report(id, CMA_EVENT_ADDRINFO_ERROR, -ENOENT);
 	return 0;
 }
@@ -45,6 +48,9 @@ int cma_resolve_route(struct cma_id *id)
 	target = id->peer_netns ? endpoint_with_gid(&id->destination_gid) :
 				  id->endpoint;
 	if (!target) {
+		cma_explain_event(id, CMA_EVENT_ROUTE_ERROR, -EINVAL,
+				  "no port has the GID %s",
+				  IP_TEXT(&id->destination_gid));
 		cma_report(id, CMA_EVENT_ROUTE_ERROR, -EINVAL);
 		return 0;
 	}

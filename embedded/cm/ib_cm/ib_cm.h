@@ -131,6 +131,10 @@ struct ib_cm_id *ib_cm_connect(const struct ib_cm_request *request,
 /* Whether nothing at all has come back for that request, not even an MRA. */
 bool ib_cm_is_unanswered(const struct ib_cm_id *id);
 struct ib_cm_progress ib_cm_progress(const struct ib_cm_id *id);
+/* While a request is unanswered: its other end, if this CM has that too. */
+const struct ib_cm_id *ib_cm_other_end(const struct ib_cm_id *id);
+/* The context of that end, if it has @handler, or with NULL the same as @id. */
+void *ib_cm_other_context(const struct ib_cm_id *id, ib_cm_handler *handler);
 void ib_cm_set_handler(struct ib_cm_id *id, ib_cm_handler *handler,
 		       void *context);
 /*

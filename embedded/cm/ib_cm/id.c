@@ -184,6 +184,29 @@ void *cm_id_find_sender(const struct mad_receive *received, u32 remote_id)
 	return id->context;
 }
 
+const struct ib_cm_id *ib_cm_other_end(const struct ib_cm_id *id)
+{
+	const struct ib_cm_id *other;
+
+	if (id->remote_id)
+		other = with_local_id(id->remote_id);
+	else
+		LIST_FOREACH(other, &by_request[id->local_id % BUCKETS],
+			     by_request)
+			if (other->remote_id == id->local_id)
+				break;
+	return other && other->tid == id->tid ? other : NULL;
+}
+
+void *ib_cm_other_context(const struct ib_cm_id *id, ib_cm_handler *handler)
+{
+	const struct ib_cm_id *other = ib_cm_other_end(id);
+
+	if (!other || other->handler != (handler ?: id->handler))
+		return NULL;
+	return other->context;
+}
+
 void cm_id_add_request(struct ib_cm_id *id, u32 remote_id)
 {
 	id->remote_id = remote_id;

@@ -44,6 +44,7 @@ int ucma_get_event(struct command *command)
 		event->membership->events_reported++;
 	if (event->request) {
 		context_adopt(event->request, command->file);
+		event->request->id->is_unread = false;
 		event->context->backlog++;
 		cma_resume_listener(event->context->id);
 	}

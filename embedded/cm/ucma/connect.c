@@ -47,8 +47,9 @@ int ucma_connect(struct command *command)
 	const struct ib_cm_param param =
 		unmarshal(&request->conn_param, &request->ece);
 
-	return request->conn_param.valid ? cma_connect(command->id, &param) :
-					   -EINVAL;
+	return request->conn_param.valid ?
+		       cma_connect(command->id, &param) :
+		       cma_refuse(EINVAL, "it has no parameters");
 }
 
 int ucma_accept(struct command *command)
@@ -61,9 +62,11 @@ int ucma_accept(struct command *command)
 	if (!request->conn_param.valid)
 		return cma_accept(command->id, NULL);
 	err = cma_accept(command->id, &param);
-	if (!err)
-		command->context->uid = request->uid;
-	return err;
+	if (err)
+		return err;
+	command->context->uid = request->uid;
+	command->id->is_unaccepted = false;
+	return 0;
 }
 
 int ucma_reject(struct command *command)
@@ -72,7 +75,8 @@ int ucma_reject(struct command *command)
 	u8 reason = request->reason ?: IB_CM_REJ_CONSUMER;
 
 	if (reason != IB_CM_REJ_CONSUMER && reason != IB_CM_REJ_VENDOR_OPTION)
-		return -EINVAL;
+		return cma_refuse(EINVAL, "a program cannot give reason %u",
+				  reason);
 	return cma_reject(command->id, reason, request->private_data,
 			  request->private_data_len);
 }
@@ -97,7 +101,8 @@ int ucma_init_qp_attr(struct command *command)
 	int mask, err;
 
 	if (request->qp_state > IB_QPS_ERR)
-		return -EINVAL;
+		return cma_refuse(EINVAL, "%u is no state of a QP",
+				  request->qp_state);
 	err = cma_init_qp_attr(command->id, &attr, &mask);
 	if (err)
 		return err;

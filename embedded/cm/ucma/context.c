@@ -85,8 +85,11 @@ struct context *context_find(struct ucma_file *file, u32 handle)
 	struct context *context = handle_find(&contexts, handle);
 
 	if (!context)
-		return ERR_PTR(-ENOENT);
-	return context->file == file ? context : ERR_PTR(-EINVAL);
+		return ERR_PTR(cma_refuse(ENOENT, "the id has been destroyed"));
+	if (context->file != file)
+		return ERR_PTR(
+			cma_refuse(EINVAL, "the id is on another channel"));
+	return context;
 }
 
 static bool report_request(struct context *listener,
@@ -108,6 +111,7 @@ static bool report_request(struct context *listener,
 	request->id = cma_event->request;
 	request->id->context = request;
 	listener->backlog--;
+	cma_trace_event(listener->id, cma_event);
 	return true;
 }
 
@@ -127,6 +131,7 @@ static bool report(struct cma_id *id, const struct cma_event *cma_event)
 	/* A request that ends before it is accepted shows in accept's error. */
 	if (!membership && !context->uid)
 		return true;
+	cma_trace_event(id, cma_event);
 	event_marshal(id, cma_event, &event.body);
 	return event_queue(&event);
 }
@@ -142,7 +147,9 @@ static int qp_type_of(const struct rdma_ucm_create_id *request)
 	case RDMA_PS_IB:
 		return request->qp_type;
 	default:
-		return -EINVAL;
+		return cma_refuse(EINVAL,
+				  "%#x is no port space, such as RDMA_PS_TCP",
+				  request->ps);
 	}
 }
 

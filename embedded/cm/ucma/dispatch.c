@@ -76,21 +76,36 @@ static const struct command_shape shapes[] = {
 					       id) },
 };
 
+static int find_subject(const struct command_shape *shape,
+			struct command *command)
+{
+	const u32 *handle = command->request + shape->id_offset;
+
+	if (shape->subject == NO_ID)
+		return 0;
+	command->context = context_find(command->file, *handle);
+	if (IS_ERR(command->context))
+		return PTR_ERR(command->context);
+	command->id = command->context->id;
+	if (!command->id && shape->handler != ucma_destroy_id)
+		return refuse_removed();
+	if (shape->subject == ID_ON_DEVICE && !command->id->endpoint)
+		return -EINVAL;
+	return 0;
+}
+
 static int run(const struct command_shape *shape, struct command *command)
 {
-	if (shape->subject != NO_ID) {
-		const u32 *handle = command->request + shape->id_offset;
+	struct attempt attempt;
+	int err;
 
-		command->context = context_find(command->file, *handle);
-		if (IS_ERR(command->context))
-			return PTR_ERR(command->context);
-		command->id = command->context->id;
-		if (!command->id && shape->handler != ucma_destroy_id)
-			return -ENXIO;
-		if (shape->subject == ID_ON_DEVICE && !command->id->endpoint)
-			return -EINVAL;
-	}
-	return shape->handler(command);
+	cma_forget_refusal();
+	err = find_subject(shape, command);
+	attempt = attempt_begin(command, shape - shapes);
+	err = err ?: shape->handler(command);
+	if (err)
+		attempt_explain(&attempt, command->call, err);
+	return err;
 }
 
 int ucma_write(struct ucma_file *file, struct ucma_call *call)

@@ -65,7 +65,23 @@ static inline void *respond(struct command *command, size_t size)
 	return command->call->response;
 }
 
+#define refuse_removed() cma_refuse(ENXIO, "the id's device has been removed")
+#define refuse_address() \
+	cma_refuse(EINVAL, "an address has an unknown family or a wrong size")
+
 typedef int ucma_handler(struct command *command);
+
+/* explain.c. What a command was given, as it may change or destroy its id. */
+struct attempt {
+	const struct call_words *words;
+	u32 number; /* of the id, or zero */
+	const char *situation;
+};
+
+/* Traces the call too. */
+struct attempt attempt_begin(const struct command *command, u32 opcode);
+void attempt_explain(const struct attempt *attempt, struct ucma_call *call,
+		     int err);
 
 /* events.c. As in Linux, an event for which memory is short is lost. */
 bool event_queue(const struct event *event);

@@ -64,7 +64,7 @@ int ucma_join_ip_mcast(struct command *command)
 	union address address;
 
 	if (!address_read(&address, &request->addr, sizeof(request->addr)))
-		return -EINVAL;
+		return refuse_address();
 	return join(command, &address, request->uid);
 }
 
@@ -74,9 +74,11 @@ int ucma_join_mcast(struct command *command)
 	union address address;
 
 	if (!address_read(&address, &request->addr, sizeof(request->addr)) ||
-	    request->addr_size != address_size(address.family) ||
-	    request->join_flags >= RDMA_MC_JOIN_FLAG_RESERVED)
-		return -EINVAL;
+	    request->addr_size != address_size(address.family))
+		return refuse_address();
+	if (request->join_flags >= RDMA_MC_JOIN_FLAG_RESERVED)
+		return cma_refuse(EINVAL, "join_flags %u are unknown",
+				  request->join_flags);
 	return join(command, &address, request->uid);
 }
 
@@ -91,7 +93,7 @@ int ucma_leave_mcast(struct command *command)
 	if (membership->context->file != command->file)
 		return -EINVAL;
 	if (!membership->context->id)
-		return -ENXIO;
+		return refuse_removed();
 	response = respond(command, sizeof(*response));
 	response->events_reported = membership->events_reported;
 	leave(membership);

@@ -8,7 +8,7 @@ int ucma_bind_ip(struct command *command)
 	union address address;
 
 	if (!address_read(&address, &request->addr, sizeof(request->addr)))
-		return -EINVAL;
+		return refuse_address();
 	return cma_bind(command->id, &address);
 }
 
@@ -20,7 +20,7 @@ int ucma_bind(struct command *command)
 	if (!address_read(&address, &request->addr, sizeof(request->addr)) ||
 	    request->addr_size != address_size(address.family) ||
 	    request->reserved)
-		return -EINVAL;
+		return refuse_address();
 	return cma_bind(command->id, &address);
 }
 
@@ -33,7 +33,7 @@ int ucma_resolve_ip(struct command *command)
 	if ((!address_read(&source, &request->src_addr, room) &&
 	     request->src_addr.sin6_family) ||
 	    !address_read(&destination, &request->dst_addr, room))
-		return -EINVAL;
+		return refuse_address();
 	return cma_resolve_addr(command->id, source, &destination,
 				request->timeout_ms);
 }
@@ -49,7 +49,7 @@ int ucma_resolve_addr(struct command *command)
 	    request->dst_size != address_size(destination.family) ||
 	    request->src_size != address_size(source.family) ||
 	    request->reserved)
-		return -EINVAL;
+		return refuse_address();
 	return cma_resolve_addr(command->id, source, &destination,
 				request->timeout_ms);
 }
@@ -58,7 +58,8 @@ int ucma_resolve_route(struct command *command)
 {
 	const struct rdma_ucm_resolve_route *request = command->request;
 
-	return request->timeout_ms ? cma_resolve_route(command->id) : -EINVAL;
+	return request->timeout_ms ? cma_resolve_route(command->id) :
+				     cma_refuse(EINVAL, "timeout_ms is 0");
 }
 
 int ucma_resolve_service(struct command *command)

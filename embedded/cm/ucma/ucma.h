@@ -27,6 +27,10 @@ struct ucma_call {
 	/* Zeroed room; then how much of it to copy to the caller. */
 	void *response;
 	size_t response_size;
+
+	/* After a failure: the line for the caller, which may be empty. */
+	char refusal[640];
+	bool is_expected; /* correct programs meet it too */
 };
 
 /* Both need the MAD layer to have started, and no file to be open. */
