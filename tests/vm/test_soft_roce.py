@@ -195,7 +195,8 @@ class SoftRoce(unittest.TestCase):
         # Each end would take the other's limit, and Soft-RoCE's is 128.
         if is_fetch:
             options += " -o 16"
-        self.by_tcp(f"{program} -F -n 50 {options}", "-x", "IPv4",
+        # By default it would give up on a guest that stalls for half a second.
+        self.by_tcp(f"{program} -F -n 50 -u 18 {options}", "-x", "IPv4",
                     rf"\n {size} +50 ", 1,
                     reports=1 if is_fetch and "lat" in program else 2)
 
