@@ -69,6 +69,22 @@ static void forget_stale(struct wire_socket *main)
 	main->steered_count = kept;
 }
 
+/*
+ * The last owner may have died while it read the lane. The process that has its
+ * number now must not go on polling the lane.
+ */
+static void hand_over(unsigned int index, unsigned int client)
+{
+	struct wire_socket *lane = &wire.sockets[index];
+
+	wire.header->processes[lane->client].lanes &= ~(1ULL << index);
+	shared_socket(index)->reader = 0;
+	lane->client = client;
+	lane->token = wire.header->processes[client].identity.token;
+	lane->stay_until = 0;
+	lane->stay_for = 0;
+}
+
 static int find_lane(unsigned int main, unsigned int client)
 {
 	unsigned int lanes = 0;
@@ -89,11 +105,7 @@ static int find_lane(unsigned int main, unsigned int client)
 		index = socket_open_lane(main);
 	if (index < 0)
 		return -1;
-	wire.sockets[index].client = client;
-	wire.sockets[index].token =
-		wire.header->processes[client].identity.token;
-	wire.sockets[index].stay_until = 0;
-	wire.sockets[index].stay_for = 0;
+	hand_over(index, client);
 	return index;
 }
 

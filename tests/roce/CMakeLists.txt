@@ -4,3 +4,7 @@ foreach(topic bad_packets bad_network)
   target_link_libraries(roce_${topic} PRIVATE roce_rig)
   add_test(NAME roce_${topic} COMMAND roce_${topic})
 endforeach()
+
+add_executable(roce_lanes lanes.c)
+target_link_libraries(roce_lanes PRIVATE mfhca_wire roce_rig)
+add_test(NAME roce_lanes COMMAND roce_lanes)
