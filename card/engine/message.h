@@ -15,6 +15,7 @@ struct card_message {
 	__u8 log_mtu;
 	bool solicited;
 	bool on_vl15;
+	bool is_repeat; /* a READ from the wire that was answered before */
 	bool may_migrate; /* the sender is not in the migrated state */
 	/* The syndrome with which a fault rule has it refused. */
 	__u8 injected_error;

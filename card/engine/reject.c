@@ -6,12 +6,13 @@
 
 /*
  * Refuses a request that no receive WQE can take the blame for. That ends a
- * reliable connection, with an event; UC just drops the message.
+ * reliable connection, with an event; UC just drops the message. So does a
+ * repeated READ, which may have come after its key was rightly taken away.
  */
 struct card_reply qp_reject(struct card *card, struct card_qp *qp,
 			    const struct card_message *message, __u8 syndrome)
 {
-	if (!is_reliable(qp->config.transport))
+	if (!is_reliable(qp->config.transport) || message->is_repeat)
 		return reply(CARD_DROPPED, 0);
 
 	explain_refusal(card, qp, message, syndrome, MFHCA_SYN_NONE);

@@ -107,6 +107,7 @@ static __u8 add_headers(struct card *card, const struct card_qp *qp,
 	message->transport = config->transport;
 	message->log_mtu = config->log_mtu;
 	message->on_vl15 = false;
+	message->is_repeat = false;
 	message->may_migrate = qp_may_migrate(qp);
 	message->slid = port->lid;
 	message->pkey = port->pkeys[config->pkey_index];

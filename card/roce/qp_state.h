@@ -79,6 +79,7 @@ struct roce_responder {
 
 	/* A READ whose response has had to pause. */
 	atomic_bool is_responding;
+	bool is_repeating;
 	__u32 response_psn;
 	struct roce_progress response;
 };

@@ -21,6 +21,14 @@ static bool is_in_order(const struct roce_responder *roce,
 	       roce->message.srqn == packet->srqn;
 }
 
+/* An XRC target outlives its SRQs, and another may get the same number. */
+static bool has_lost_receive(const struct card_qp *qp,
+			     const struct roce_packet *packet)
+{
+	return packet->transport == MFHCA_XRC && is_send(packet->opcode) &&
+	       !packet->is_first && !qp->responder.srq_wqe;
+}
+
 static bool has_right_shape(const struct card_qp *qp,
 			    const struct roce_progress *progress,
 			    const struct roce_packet *packet,
@@ -54,7 +62,7 @@ static struct card_reply execute_read(struct card *card, struct card_qp *qp,
 	message->packets = packets_for(qp, message->length);
 	responder_complete(card, qp, message, 0, NULL);
 	roce_qp(card, qp)->responder.msn++;
-	response_to_read(card, qp, packet);
+	response_to_read(card, qp, packet, false);
 	return reply(CARD_ACK, 0);
 }
 
@@ -117,6 +125,11 @@ static struct card_reply execute(struct card *card, struct card_qp *qp,
 		because(message, "its packets' opcodes are out of order");
 		return qp_reject(card, qp, message, MFHCA_SYN_REMOTE_INVALID);
 	}
+	if (unlikely(has_lost_receive(qp, packet))) {
+		because(message, "SRQ %#x was destroyed while it arrived",
+			packet->srqn);
+		return qp_reject(card, qp, message, MFHCA_SYN_REMOTE_INVALID);
+	}
 	if (packet->is_first)
 		*progress = (struct roce_progress){ packet->address,
 						    packet->rkey,
@@ -177,7 +190,7 @@ static void repeat(struct card *card, struct card_qp *qp,
 	else if (psn_distance(saved->psn, packet->psn) +
 			 packets_for(qp, packet->total_length) <=
 		 saved->packets)
-		response_to_read(card, qp, packet);
+		response_to_read(card, qp, packet, true);
 }
 
 /* Whether the requester has gone back to before what is still to be sent. */

@@ -162,6 +162,7 @@ void response_resume(struct card *card, struct card_qp *qp)
 	const struct card_message message = {
 		.opcode = MFHCA_WQE_READ,
 		.transport = qp->config.transport,
+		.is_repeat = roce->is_repeating,
 		.source_qpn = qp->config.remote_qpn,
 		.remote_srq = read->srqn,
 		.psn = roce->response_psn,
@@ -192,10 +193,11 @@ void response_resume(struct card *card, struct card_qp *qp)
 }
 
 void response_to_read(struct card *card, struct card_qp *qp,
-		      const struct roce_packet *request)
+		      const struct roce_packet *request, bool is_repeat)
 {
 	struct roce_responder *roce = &roce_qp(card, qp)->responder;
 
+	roce->is_repeating = is_repeat;
 	roce->response_psn = request->psn;
 	roce->response = (struct roce_progress){
 		.address = request->address,

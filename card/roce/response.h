@@ -14,7 +14,7 @@ void response_to_atomic(struct card *card, struct card_qp *qp, __u32 psn,
 			__u64 original);
 /* Starts the response to a READ, in place of any that has had to pause. */
 void response_to_read(struct card *card, struct card_qp *qp,
-		      const struct roce_packet *request);
+		      const struct roce_packet *request, bool is_repeat);
 void response_resume(struct card *card, struct card_qp *qp);
 
 #endif

@@ -286,7 +286,7 @@ static bool finish_responses(struct card *card, struct card_qp *qp)
 		response_resume(card, qp);
 	response_settle(card, qp);
 	lock_release(&qp->responder.lock);
-	return !roce->is_responding;
+	return !roce->is_responding && !roce->owes_ack;
 }
 
 __u64 roce_serve_qp(struct card *card, struct card_qp *qp)
@@ -303,9 +303,12 @@ __u64 roce_serve_qp(struct card *card, struct card_qp *qp)
 	 */
 	atomic_store(&roce->known_alarm, 0);
 	alarm = atomic_load(&roce->requester.alarm);
-	/* A queue that waits for its own deadline heeds no alarm before that.
+	/*
+	 * A queue heeds no alarm before its own deadline, nor with nothing in
+	 * flight. Such an alarm would stay due for ever.
 	 */
 	if (!alarm || qp->requester.deadline ||
+	    qp->requester.sent == qp->requester.acked ||
 	    (state != MFHCA_QP_RTS && state != MFHCA_QP_DRAINING))
 		return is_done ? CARD_NEVER : soon;
 	atomic_store(&roce->known_alarm, alarm);

@@ -427,6 +427,81 @@ static void a_long_read_takes_turns(void **state)
 	assert_int_equal(answer.psn, packet.psn);
 }
 
+/* By then the program has been told that it may take the key away. */
+static void a_late_repeat_of_a_read_fails_nothing(void **state)
+{
+	struct roce_packet packet = good_write();
+
+	packet.opcode = MFHCA_WQE_READ;
+	packet.length = 0;
+	deliver(wrap(b, packet));
+	card_mr(rig.card, b->key)->users = 0;
+	deliver(wrap(b, packet));
+	assert_int_equal(b->qp->state, MFHCA_QP_RTS);
+	assert_int_equal(answers, 1);
+
+	packet.psn++;
+	deliver(wrap(b, packet));
+	assert_refused_with(MFHCA_NAK_ACCESS);
+}
+
+static void a_new_srq_does_not_get_the_rest_of_a_send(void **state)
+{
+	static __be32 wqes[2][8];
+	struct card_srq *srq = card_srq(rig.card, RIG_SRQN);
+	struct roce_packet packet;
+
+	b = rig_pair(MFHCA_XRC, LOG_MTU, SIZE, PSN)->peer;
+	for (int i = 0; i < 2; i++)
+		*(struct mfhca_data_seg *)&wqes[i][4] =
+			(struct mfhca_data_seg){ mfhca_to_be32(SIZE),
+						 mfhca_to_be32(b->key), 0 };
+	srq->ring = (struct card_ring){ .log_size = 1,
+					.log_stride = 5,
+					.shared = (uintptr_t)wqes };
+	srq->cq = b->qp->config.receive_cq;
+	srq->doorbell_count = 2;
+	srq->live = true;
+
+	packet = good_write();
+	packet.transport = MFHCA_XRC;
+	packet.opcode = MFHCA_WQE_SEND;
+	packet.srqn = RIG_SRQN;
+	packet.is_last = false;
+	packet.length = MTU;
+	deliver(wrap(b, packet));
+	assert_int_equal(answer.aeth_kind, MFHCA_AETH_ACK);
+	/* What is left if the SRQ is destroyed, and another gets its number. */
+	b->qp->responder.srq_wqe = 0;
+	packet.is_first = false;
+	packet.is_last = true;
+	packet.psn++;
+	deliver(wrap(b, packet));
+	assert_int_equal(b->receives_done, 0);
+	assert_refused_with(MFHCA_NAK_INVALID_REQUEST);
+}
+
+static void an_ack_waits_for_room_in_the_socket(void **state)
+{
+	send_error = EAGAIN;
+	deliver(wrap(b, good_write()));
+	rig_run_until(rig.now + NS_PER_SECOND / 1000);
+	send_error = 0;
+	rig_run_until(rig.now + NS_PER_SECOND / 1000);
+	assert_int_equal(answers, 1);
+	assert_int_equal(rig_next_timer(), CARD_NEVER);
+}
+
+static void a_full_socket_leaves_no_timer_on_uc(void **state)
+{
+	a = rig_pair(MFHCA_UC, LOG_MTU, SIZE, PSN);
+	send_error = EAGAIN;
+	post_from_a(MFHCA_WQE_WRITE);
+	send_error = 0;
+	assert_int_equal(rig_next_timer(), CARD_NEVER);
+	assert_int_equal(a->sends_done, 1);
+}
+
 #define TEST(name)                                             \
 	{ #name, name, set_up, tear_down, NULL },              \
 	{                                                      \
@@ -458,6 +533,10 @@ int main(void)
 		TEST(a_missing_route_is_explained),
 		TEST(packets_go_singly_where_they_must),
 		TEST(a_long_read_takes_turns),
+		TEST(a_late_repeat_of_a_read_fails_nothing),
+		TEST(a_new_srq_does_not_get_the_rest_of_a_send),
+		TEST(an_ack_waits_for_room_in_the_socket),
+		TEST(a_full_socket_leaves_no_timer_on_uc),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

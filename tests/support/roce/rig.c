@@ -104,6 +104,11 @@ static const struct mfhca_data_seg *find_receive(struct card *card,
 	return &end_of(qp)->receives[index % RIG_DEPTH];
 }
 
+static __u32 srq_link(const struct card_ring *ring, const void *wqe)
+{
+	return 1;
+}
+
 static void write_cqe(struct card *card, void *cqe,
 		      const struct card_completion *completion, bool phase)
 {
@@ -130,6 +135,7 @@ static const struct card_chip chip = {
 	.read_send = read_send,
 	.count_receives = count_receives,
 	.find_receive = find_receive,
+	.srq_link = srq_link,
 	.write_cqe = write_cqe,
 	.publish_cqe = publish_cqe,
 };
