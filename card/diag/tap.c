@@ -25,8 +25,7 @@ __u64 tap_time(void)
 	return now.tv_sec * NS_PER_SECOND + now.tv_nsec;
 }
 
-/* False after too long. The call is raw, so that no thread is cancelled in it.
- */
+/* False after too long. The call is raw, so as to cancel no thread. */
 static bool nap(__u64 *deadline)
 {
 	const int saved_errno = errno;

@@ -15,8 +15,7 @@ struct link_qp {
 	__u64 bounce_buffer; /* its offset in the shared DMA mapping */
 	bool was_bounced; /* the last SEND that it took */
 	bool burst_failed; /* so its requests go singly */
-	/* Its oldest request has met a busy lock, and an adapter would not
-	 * resend. */
+	/* The capture has its oldest request, which then met a busy lock. */
 	bool is_captured;
 	/* Byte positions in the bounce buffer. */
 	_Atomic __u32 copied_in OWN_LINE;

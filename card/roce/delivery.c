@@ -57,8 +57,7 @@ static void note_passage(struct card *card, struct card_qp *qp)
 		roce_qp(card, qp)->is_blocked = false;
 }
 
-/* A datagram is a whole message, which the in-memory link knows how to place.
- */
+/* A datagram is a whole message, which the in-memory link can place. */
 static void deliver_datagram(struct card *card,
 			     const struct roce_packet *packet,
 			     struct card_message *message)

@@ -99,8 +99,7 @@ __u64 roce_release_held(struct card_switch *sw)
 	return due;
 }
 
-/* A group's packet arrives once for all members, and so counts as the first's.
- */
+/* A group's packet arrives only once, and counts as its first member's. */
 static struct card_qp *counting_qp(struct card *card,
 				   const struct roce_packet *packet,
 				   const struct card_datagram *datagram)

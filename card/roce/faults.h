@@ -5,8 +5,7 @@
 
 #include "delivery.h"
 
-/* Delivers the one packet of @datagram as the rules say: now, later or never.
- */
+/* Delivers @datagram's one packet as the rules say: now, later or never. */
 void roce_deliver_by_rules(struct roce_delivery *delivery,
 			   struct roce_packet *packet,
 			   const struct card_datagram *datagram);

@@ -5,8 +5,7 @@
 #include "packet.h"
 #include "roce.h"
 
-/* A BTH's opcode has the transport above these bits, and the operation in them.
- */
+/* In a BTH's opcode, the transport lies above the operation's bits. */
 #define OPERATION_BITS 5
 #define WORD	       sizeof(__be32)
 

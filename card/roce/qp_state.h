@@ -38,8 +38,7 @@ struct roce_requester {
 	__u64 round_trip; /* smoothed */
 	__u64 timed_at; /* when @timed_psn was sent */
 	__u32 timed_psn;
-	__u32 window_before_probe; /* or zero, once the probe has had its answer
-				    */
+	__u32 window_before_probe; /* zero once the probe has an answer */
 	__u8 probes;
 	bool is_answered; /* the peer has been heard from */
 	bool has_gone_back; /* for a response that is still missing */
@@ -90,8 +89,7 @@ struct roce_qp {
 
 	/* The alarm that the firmware's timer is set for, or zero. */
 	_Atomic __u64 known_alarm OWN_LINE;
-	/* A packet has given up on one of its locks, and none has had it since.
-	 */
+	/* By lock: a packet has given up on it, and none has had it since. */
 	atomic_bool is_stuck[2];
 	atomic_bool is_blocked; /* likewise, on a CQ, an SRQ or a key */
 	/* Index + 1 of a held packet, which the next is to overtake. */

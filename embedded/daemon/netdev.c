@@ -46,8 +46,7 @@ bool netdev_read_address(const char *text, struct in6_addr *ip)
 	return true;
 }
 
-/* The address that was given, if it is there. All of 127/8 goes with 127.0.0.1.
- */
+/* The given address, if it is there. All of 127/8 goes with 127.0.0.1. */
 static const struct netns_address *find_given_address(void)
 {
 	const struct in6_addr loopback = ip_from_ipv4(htonl(INADDR_LOOPBACK));
@@ -219,8 +218,7 @@ void netdev_follow(struct ib_device *device)
 		bool is_bound = is_for_the_wire(&list[i]) &&
 				bind_address(&list[i]);
 
-		/* Traffic for an address that another has bound must go there.
-		 */
+		/* Traffic for an address that another has must go there. */
 		if (!is_bound && is_for_the_wire(&list[i]))
 			continue;
 		memcpy(&gids[used].gid, &list[i].ip, sizeof(list[i].ip));

@@ -12,8 +12,7 @@
 struct wire_socket {
 	int fd;
 	unsigned int main; /* its own index, if it is one */
-	/* Its number among its address's sockets, which is 0 for the main one.
-	 */
+	/* Its number among its address's sockets; 0 for the main one. */
 	unsigned int place;
 
 	/* Of a main socket. */

@@ -24,8 +24,7 @@ struct udp_inbox {
 	struct udp_slot {
 		struct iovec vector;
 		union udp_address sender;
-		/* Room for the size of segments, the drops, and three of IP's.
-		 */
+		/* For the size of segments, the drops, and three of IP's. */
 		char control[5 * CMSG_SPACE(sizeof(int))]
 			__attribute__((aligned(sizeof(long))));
 	} slots[UDP_BATCH];

@@ -14,8 +14,7 @@
 #define MOST_PACKETS 16384
 #define PATIENCE_NS  (600 * NS_PER_SECOND)
 
-/* An end's memory: what it sends and READs into, what its peer reaches, a word.
- */
+/* An end's memory: its own slots, those that its peer reaches, and a word. */
 #define OWN(slot)    ((slot)*SLOT)
 #define TARGET(slot) ((SLOTS + (slot)) * SLOT)
 #define COUNTER	     TARGET(SLOTS)

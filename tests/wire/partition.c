@@ -43,8 +43,7 @@ static void a_partition_exhausts_the_retries_in_their_time(void **state)
 	static const struct {
 		enum ibv_wr_opcode opcode;
 		uint8_t timeout, retries;
-		/* A peer that has answered is also probed, between time-outs.
-		 */
+		/* A peer that has answered is also probed, between timeouts. */
 		bool has_talked;
 	} cases[] = {
 		{ IBV_WR_SEND, 15, 7, true },

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
-/* The start and the end of the layer, the end of an id, and hosts that change.
- */
+/* The layer's start and end, the end of an id, and hosts that change. */
 #include "internal.h"
 
 int cma_start(struct ib_device *const *devices, unsigned int count)

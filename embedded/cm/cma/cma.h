@@ -100,8 +100,7 @@ struct cma_id {
 	/* The destination's, once it is resolved; NULL across the wire. */
 	struct netns *peer_netns;
 	unsigned int route_mtu; /* in bytes, or zero for the port's */
-	/* For the wait for a neighbour, and then for the peer's first answer.
-	 */
+	/* Awaits a neighbour, and then the peer's first answer. */
 	struct timer timer;
 	u32 time_left_ms, pause_ms;
 	struct ib_cm_id *cm; /* from CMA_CONNECTING on */

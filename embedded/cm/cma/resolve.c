@@ -242,8 +242,7 @@ static int resolve_ip(struct cma_id *id)
 
 	if (address_is_multicast(&id->destination))
 		return resolve_group(id);
-	/* With a wire, a local address that has no GID may be another fabric's.
-	 */
+	/* With a wire, a local address with no GID may be another fabric's. */
 	if (address_is_local(id->netns, &id->destination) &&
 	    (!endpoints_have_wire() || endpoint_for_ip(&id->destination)))
 		return resolve_in_fabric(id, source_at(id, &to, scope),

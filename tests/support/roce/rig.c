@@ -253,8 +253,7 @@ static void add_memory(struct end *end, __u32 size, __u32 pd)
 	mr->users = MR_VALID;
 }
 
-/* The SRQ has no receives, and serves only for XRC's WRITEs, READs and atomics.
- */
+/* The SRQ starts with no receives, which only XRC's SENDs need. */
 static struct end *add_end(enum mfhca_transport transport, unsigned int log_mtu,
 			   __u32 size, __u32 psn)
 {

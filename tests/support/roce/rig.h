@@ -49,8 +49,7 @@ struct end {
 extern struct rig {
 	struct card *card;
 	__u64 now;
-	/* Hears of each packet. A datagram is refused whole with @send_error.
-	 */
+	/* Hears of each packet. @send_error may refuse a whole datagram. */
 	void (*sent)(const struct card_datagram *packet);
 	int (*send_error)(const struct card_datagram *datagram);
 	char said[4 * CARD_LINE_SIZE]; /* the explanations so far */
