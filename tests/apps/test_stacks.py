@@ -17,9 +17,8 @@ from runs import ADDRESS, compiled, pair
 
 ANY_TRAFFIC = None
 # libfabric's rxd sends more datagrams than it has receives, and repeats them.
-# Enough of those lines bring the two about their rate.
-OVERFLOW = ("the responder has no receive posted", "one line a second",
-            "lines were left out")
+# Each QP tells of that once, so the limit on the rate is never reached.
+OVERFLOW = ("the responder has no receive posted",)
 
 
 def built_against(prefix: Path) -> list[str]:

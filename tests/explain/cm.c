@@ -161,6 +161,13 @@ static void the_peer_refuses(void **state)
 	expect_line(
 		"*gets REJECTED, status 28: 127.0.0.1:* has refused: by rdma_reject, *");
 
+	REFUSED(rdma_reject(pair.server, NULL, 0), EINVAL,
+		"rdma_reject: id * is spent: *");
+
+	/* With a reason of the program's own, it needs none of ours. */
+	assert_ok(rdma_reject(requested_pair(RDMA_PS_TCP).server, pattern, 1));
+	await_rejection(client_channel, REJECT_BY_CONSUMER);
+
 	pair = requested_pair(RDMA_PS_UDP);
 	assert_ok(rdma_reject(pair.server, NULL, 0));
 	await_status(client_channel, RDMA_CM_EVENT_UNREACHABLE, 2);
@@ -173,7 +180,9 @@ static void a_withdrawn_request_shows_in_the_accept(void **state)
 
 	destroy(pair.client);
 	REFUSED(rdma_accept(pair.server, NULL), EINVAL,
-		"rdma_init_qp_attr: id * is spent: its request was answered, refused or withdrawn, *");
+		"rdma_init_qp_attr: id *: the peer has withdrawn its request, *");
+	/* When two ends connect at once, libfabric does this. */
+	assert_errno(rdma_reject(pair.server, NULL, 0), EINVAL);
 }
 
 static void calls_out_of_turn(void **state)
@@ -428,6 +437,9 @@ static void refusals_that_libraries_provoke(void **state)
 		"rdma_set_option: id *: level 0 has no option 99");
 	REFUSED(rdma_notify(connected_pair().server, IBV_EVENT_COMM_EST),
 		EISCONN, "rdma_notify: id *: *already connected");
+	assert_ok(rdma_reject(requested_pair(RDMA_PS_TCP).server, pattern, 1));
+	expect_line(
+		"*status 28: * has refused, with its reason in the private data");
 }
 
 /* The repeats take more than a minute. */

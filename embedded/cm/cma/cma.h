@@ -95,6 +95,7 @@ struct cma_id {
 	struct netns *netns;
 	struct endpoint endpoint_copy; /* which outlasts its GID */
 	bool has_lost_address;
+	bool is_withdrawn; /* a request, before it was accepted */
 	bool knows_why_refused; /* the other end, which is here, has said */
 
 	/* The destination's, once it is resolved; NULL across the wire. */

@@ -3,6 +3,9 @@
 #include "internal.h"
 #include "ip_header.h"
 
+#define WITHDRAWN \
+	"the peer has withdrawn its request, by destroying its id or by ending"
+
 /* Returns 0, or -EINVAL if a message with @room bytes cannot take @size. */
 static int check_private_data(size_t size, size_t room)
 {
@@ -35,7 +38,7 @@ static struct cma_event sidr_answered(struct cma_id *id,
 	if (reply->status != IB_CM_SIDR_SUCCESS) {
 		event.type = CMA_EVENT_UNREACHABLE;
 		event.status = reply->status;
-		cma_explain_rejection(id, event.status);
+		cma_explain_rejection(id, reply);
 	} else if (id->qkey && id->qkey != reply->param.qkey) {
 		event.type = CMA_EVENT_ADDR_ERROR;
 		event.status = -EINVAL;
@@ -75,7 +78,8 @@ void cma_handle_cm_event(void *context, const struct ib_cm_event *cm_event)
 		event.type = CMA_EVENT_ESTABLISHED;
 		break;
 	case IB_CM_REJ_RECEIVED:
-		cma_explain_rejection(id, cm_event->status);
+		cma_explain_rejection(id, cm_event);
+		id->is_withdrawn = id->is_unaccepted;
 		event.type = CMA_EVENT_REJECTED;
 		break;
 	case IB_CM_SIDR_REP_RECEIVED:
@@ -190,6 +194,8 @@ int cma_accept(struct cma_id *id, const struct ib_cm_param *param)
 
 	if (id->state != CMA_CONNECTING)
 		return -EINVAL;
+	if (id->is_withdrawn)
+		return cma_refuse(EINVAL, WITHDRAWN);
 	if (param &&
 	    check_private_data(param->private_data_len,
 			       cma_is_datagram(id) ? IB_CM_SIDR_REP_DATA :
@@ -215,6 +221,9 @@ int cma_reject(struct cma_id *id, enum ib_cm_rej_reason reason,
 	    check_private_data(size, cma_is_datagram(id) ? IB_CM_SIDR_REP_DATA :
 							   IB_CM_REJ_DATA))
 		return -EINVAL;
+	/* No program can know that in time, and this one has its wish. */
+	if (id->is_withdrawn)
+		return cma_decline(EINVAL, WITHDRAWN);
 	if (!cma_is_datagram(id))
 		return ib_cm_send_rej(id->cm, reason, data, size);
 	if (size)
@@ -256,6 +265,8 @@ int cma_init_qp_attr(struct cma_id *id, struct ib_qp_attr *attr, int *mask)
 			(cma_is_datagram(id) ? IB_QP_QKEY : IB_QP_ACCESS_FLAGS);
 		return 0;
 	}
+	if (id->is_withdrawn)
+		return cma_refuse(EINVAL, WITHDRAWN);
 	err = id->cm ? ib_cm_init_qp_attr(id->cm, attr, mask) : -EINVAL;
 	if (!err && *mask & IB_QP_TIMEOUT && id->ack_timeout_is_set)
 		attr->timeout = id->ack_timeout;

@@ -52,7 +52,8 @@ void cma_watch_received_reply(struct cma_id *id);
 void cma_explain_silence(const struct cma_id *id, const char *what);
 
 /* rejections.c. For a REJ, or a SIDR_REP that refuses, which @id has got. */
-void cma_explain_rejection(const struct cma_id *id, int status);
+void cma_explain_rejection(const struct cma_id *id,
+			   const struct ib_cm_event *event);
 /*
  * For a request that no listener of @netns takes, and that is about to be
  * refused with @status. @sender is NULL if that is on another host.

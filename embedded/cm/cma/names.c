@@ -22,7 +22,7 @@ static const struct words *words_for(const struct cma_id *id)
 	};
 	static const struct words connection_states[] = {
 		[CM_IDLE] = { "CLOSED",
-			      "is spent: its request was answered, refused or withdrawn, or its connection has ended" },
+			      "is spent: its request was answered or refused, or its connection has ended" },
 		[CM_REQ_SENT] = { "REQ_SENT",
 				  "is waiting for the answer to its request" },
 		[CM_REQ_RECEIVED] = { "REQ_RECEIVED",

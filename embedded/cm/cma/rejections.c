@@ -42,13 +42,31 @@ static const char *meaning_of(const struct cma_id *id, int status)
 	}
 }
 
-void cma_explain_rejection(const struct cma_id *id, int status)
+static bool has_private_data(const struct ib_cm_param *param)
 {
+	for (size_t i = 0; i < param->private_data_len; i++)
+		if (param->private_data[i])
+			return true;
+	return false;
+}
+
+void cma_explain_rejection(const struct cma_id *id,
+			   const struct ib_cm_event *event)
+{
+	const int status = event->status;
+
 	/* A request that is withdrawn has no event, and shows in rdma_accept.
 	 */
 	if (id->knows_why_refused || id->is_unaccepted)
 		return;
-	if (!cma_is_datagram(id) && status == IB_CM_REJ_INVALID_MTU)
+	/* That is a protocol's own step, as when two ends connect at once. */
+	if (has_private_data(&event->param))
+		cma_explain(
+			id, CARD_VERBOSE,
+			"rdma_cm: id %u gets %s, status %d: %s has refused, with its reason in the private data",
+			id->number, cma_event_name(refusal_of(id)), status,
+			ADDRESS_AND_PORT(&id->destination));
+	else if (!cma_is_datagram(id) && status == IB_CM_REJ_INVALID_MTU)
 		cma_explain_event(
 			id, CMA_EVENT_REJECTED, status,
 			"%s has rejected the path MTU; give both ends' interfaces one MTU",
