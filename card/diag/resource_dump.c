@@ -286,13 +286,13 @@ static json_t *describe_errors(struct resource_dump *dump)
 	static const char *const others[] = { "receiver_not_ready",
 					      "out_of_sequence",
 					      "datagram_dropped",
-					      "cq_overrun" };
-	const struct card_state *state = dump->card.state;
+					      "cq_overrun", "duplicate", "timeout" };
+	const struct card *card = &dump->card;
 	json_t *errors = json_array();
 
 	for (unsigned int error = 0; error < CARD_ERRORS; error++) {
-		json_int_t out = state->errors[CARD_OUT][error],
-			   in = state->errors[CARD_IN][error];
+		json_int_t out = counters_of_error(card, 0, CARD_OUT, error),
+			   in = counters_of_error(card, 0, CARD_IN, error);
 
 		if (out || in)
 			append(dump, errors,

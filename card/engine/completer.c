@@ -164,7 +164,7 @@ bool completer_take_rnr_nak(struct card *card, struct card_qp *qp, __u8 timer)
 {
 	struct card_requester *requester = &qp->requester;
 
-	count_error(card, CARD_OUT, CARD_ERROR_RNR_NAK);
+	count_error(card, qp, CARD_OUT, CARD_ERROR_RNR_NAK);
 	requester->retries_used = 0;
 	if (qp->config.rnr_retries != RNR_RETRY_FOREVER &&
 	    requester->rnr_retries_used++ >= qp->config.rnr_retries) {
@@ -217,12 +217,14 @@ bool completer_time_out(struct card *card, struct card_qp *qp)
 	if (requester->retries_used < qp->config.retries) {
 		requester->retries_used++;
 	} else if (qp->migration != CARD_PATH_ARMED) {
+		count_error(card, qp, CARD_OUT, CARD_ERROR_TIMEOUT);
 		completer_fail(card, qp, MFHCA_SYN_RETRY_EXCEEDED);
 		return true;
 	} else if (!path_fail_over(card, qp)) {
 		completer_wait_for_lock(card, qp);
 		return false;
 	}
+	count_error(card, qp, CARD_OUT, CARD_ERROR_TIMEOUT);
 	requester->awaiting_ack = false;
 	return true;
 }

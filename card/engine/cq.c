@@ -89,7 +89,7 @@ static void *next_entry(struct card *card, struct card_cq *cq)
 		cq_log(card, cq, CARD_EXPLAIN,
 		       "overruns: all of its %u entries are still to be polled",
 		       capacity);
-		count_error(card, CARD_IN, CARD_ERROR_CQ_OVERRUN);
+		count_error(card, NULL, CARD_IN, CARD_ERROR_CQ_OVERRUN);
 		cq_break(card, cq, MFHCA_CQ_OVERRUN);
 		return NULL;
 	}
@@ -129,7 +129,7 @@ bool cq_push(struct card *card, const struct card_completion *completion,
 	}
 
 	if (unlikely(completion->syndrome)) {
-		count_error(card, completion->is_send ? CARD_OUT : CARD_IN,
+		count_error(card, qp, completion->is_send ? CARD_OUT : CARD_IN,
 			    completion->syndrome);
 		if (completion->syndrome != MFHCA_SYN_FLUSHED)
 			qp->last_error = completion->syndrome;

@@ -31,7 +31,17 @@ enum {
 	CARD_ERROR_SEQUENCE,
 	CARD_ERROR_DATAGRAM_DROPPED,
 	CARD_ERROR_CQ_OVERRUN,
+	CARD_ERROR_DUPLICATE,
+	CARD_ERROR_TIMEOUT,
 	CARD_ERRORS,
+};
+
+/* The error counters of PortCounters that can count here. */
+enum {
+	CARD_LINK_DOWNS,
+	CARD_RECEIVE_ERRORS,
+	CARD_SEND_DISCARDS,
+	CARD_PORT_ERRORS,
 };
 
 struct card_traffic {
@@ -71,6 +81,8 @@ struct card_port {
 	struct mfhca_smp info; /* the rest of PortInfo */
 	struct card_traffic past_traffic; /* of QPs that are gone */
 	__u64 cleared_at[CARD_COUNTERS];
+	__u64 link_downs;
+	__u64 errors_cleared_at[CARD_PORT_ERRORS];
 };
 
 static inline unsigned int port_gid_count(const struct card_port *port)

@@ -35,9 +35,9 @@ static COLD void because_of_room(const struct card_message *message, __u64 room)
 }
 
 /* Anyone can send a datagram, so one that is too long costs no receive. */
-static struct card_reply drop_long_datagram(struct card *card)
+static struct card_reply drop_long_datagram(struct card *card, const struct card_qp *qp)
 {
-	count_error(card, CARD_IN, MFHCA_SYN_LOCAL_LENGTH);
+	count_error(card, qp, CARD_IN, MFHCA_SYN_LOCAL_LENGTH);
 	return reply(CARD_DROPPED, 0);
 }
 
@@ -82,7 +82,7 @@ static enum card_answer srq_take(struct card *card, struct card_srq *srq,
 		return CARD_RNR_NAK;
 	if (message->transport == MFHCA_UD &&
 	    !holds_datagram(card, srq, index, message))
-		return drop_long_datagram(card).answer;
+		return drop_long_datagram(card, qp).answer;
 
 	next = card->chip->srq_link(&srq->ring, wqe);
 	taken++;
@@ -272,7 +272,7 @@ struct card_reply receive_resolve(struct card *card, struct card_qp *qp,
 		return result;
 	if (syndrome == MFHCA_SYN_LOCAL_LENGTH &&
 	    message->transport == MFHCA_UD)
-		return drop_long_datagram(card);
+		return drop_long_datagram(card, qp);
 	return receive_refuse(card, qp, message, syndrome);
 }
 

@@ -16,7 +16,7 @@ struct card_reply qp_reject(struct card *card, struct card_qp *qp,
 		return reply(CARD_DROPPED, 0);
 
 	explain_refusal(card, qp, message, syndrome, MFHCA_SYN_NONE);
-	count_error(card, CARD_IN, syndrome);
+	count_error(card, qp, CARD_IN, syndrome);
 	qp->last_error = syndrome;
 	if (syndrome == MFHCA_SYN_REMOTE_ACCESS)
 		atomic_fetch_or(&qp->events, 1U << MFHCA_EVENT_QP_ACCESS_ERROR);

@@ -132,7 +132,7 @@ COLD struct card_reply responder_refuse_psn(struct card *card,
 					    const struct card_qp *qp,
 					    const struct card_message *message)
 {
-	count_error(card, CARD_IN, CARD_ERROR_SEQUENCE);
+	count_error(card, qp, CARD_IN, CARD_ERROR_SEQUENCE);
 	return unanswered(
 		message,
 		"its PSN is %#x, but the responder expects %#x; sq_psn must equal the peer's rq_psn",
@@ -364,7 +364,7 @@ struct card_reply responder_answer(struct card *card, struct card_qp *qp,
 		return result;
 	if (unlikely(result.answer == CARD_RNR_NAK) &&
 	    message->transport != MFHCA_UC)
-		count_error(card, CARD_IN,
+		count_error(card, qp, CARD_IN,
 			    message->transport == MFHCA_UD ?
 				    CARD_ERROR_DATAGRAM_DROPPED :
 				    CARD_ERROR_RNR_NAK);

@@ -47,7 +47,8 @@ struct card_state {
 
 	struct card_port ports[CARD_PORTS] OWN_LINE;
 
-	_Atomic __u32 errors[CARD_WAYS][CARD_ERRORS] OWN_LINE;
+	/* By port; those that belong to none come first. */
+	_Atomic __u32 errors[1 + CARD_PORTS][CARD_WAYS][CARD_ERRORS] OWN_LINE;
 
 	struct card_set live_qps OWN_LINE;
 	/*
@@ -236,11 +237,18 @@ static inline struct card_port *port_find(struct card *card, __u32 number)
 		       NULL;
 }
 
-/* @way is CARD_OUT for a requester, and CARD_IN for a responder. */
-static inline void count_error(struct card *card, unsigned int way, __u8 error)
+/*
+ * @way is CARD_OUT for a requester, and CARD_IN for a responder. @qp is NULL for
+ * an error that belongs to no port.
+ */
+static inline void count_error(struct card *card, const struct card_qp *qp,
+			       unsigned int way, __u8 error)
 {
-	atomic_fetch_add_explicit(&card->state->errors[way][error], 1,
-				  memory_order_relaxed);
+	const unsigned int port = qp ? qp->config.path.port : 0;
+
+	atomic_fetch_add_explicit(
+		&card->state->errors[port % (1 + CARD_PORTS)][way][error], 1,
+		memory_order_relaxed);
 }
 
 static inline bool qp_uses_pd(struct card *card, const struct card_qp *qp,

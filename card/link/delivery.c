@@ -226,6 +226,7 @@ static OFF_PATH struct card_reply repeat(struct card *card, struct card_qp *qp,
 {
 	const struct card_message *message = transfer->message;
 
+	count_error(card, qp, CARD_IN, CARD_ERROR_DUPLICATE);
 	if (is_atomic(message->opcode))
 		return respond_with(
 			card, qp, transfer,

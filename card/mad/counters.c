@@ -6,6 +6,7 @@
  */
 #include <stdint.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "agent.h"
 #include "card/firmware/firmware.h"
@@ -58,6 +59,17 @@ struct card_traffic counters_of_port(struct card *card,
 	return sum;
 }
 
+__u32 counters_of_error(const struct card *card, unsigned int port,
+			unsigned int way, __u8 error)
+{
+	__u32 sum = 0;
+
+	for (unsigned int each = 0; each <= CARD_PORTS; each++)
+		if (!port || each == port)
+			sum += card->state->errors[each][way][error];
+	return sum;
+}
+
 struct card_totals card_switch_traffic(struct card_switch *sw)
 {
 	struct card_totals totals = { sw->state->roce.packets_out,
@@ -97,6 +109,43 @@ static void read_totals(const struct agent *agent, unsigned int switch_port,
 	}
 }
 
+/* A counter stops at its highest value. */
+static __u32 read_error(struct card_port *port, const __u64 *totals,
+			unsigned int error, bool clears, __u32 highest)
+{
+	if (clears)
+		port->errors_cleared_at[error] = totals[error];
+	return MIN(totals[error] - port->errors_cleared_at[error], highest);
+}
+
+/* Only the wire damages or loses packets, and only the first port is on it. */
+static void put_errors(const struct agent *agent, struct card_port *port,
+		       struct mfhca_smp *mad, __u32 cleared)
+{
+	const _Atomic __u64 *wire = agent->sw->state->roce.counters;
+	__u64 totals[CARD_PORT_ERRORS] = { [CARD_LINK_DOWNS] =
+						   port->link_downs };
+
+	if (port == port_find(agent->sw->cards, 1)) {
+		totals[CARD_RECEIVE_ERRORS] = wire[ROCE_MALFORMED] +
+					      wire[ROCE_BAD_ICRC] +
+					      wire[ROCE_OVERFLOW];
+		totals[CARD_SEND_DISCARDS] = wire[ROCE_NOT_SENT];
+	}
+	MFHCA_SET(mad, MFHCA_COUNTERS_LINK_DOWNED,
+		  read_error(port, totals, CARD_LINK_DOWNS,
+			     cleared & MFHCA_SELECT_LINK_DOWNED,
+			     MFHCA_MAX(MFHCA_COUNTERS_LINK_DOWNED)));
+	MFHCA_SET(mad, MFHCA_COUNTERS_RCV_ERRORS,
+		  read_error(port, totals, CARD_RECEIVE_ERRORS,
+			     cleared & MFHCA_SELECT_RCV_ERRORS,
+			     MFHCA_MAX(MFHCA_COUNTERS_RCV_ERRORS)));
+	MFHCA_SET(mad, MFHCA_COUNTERS_XMIT_DISCARDS,
+		  read_error(port, totals, CARD_SEND_DISCARDS,
+			     cleared & MFHCA_SELECT_XMIT_DISCARDS,
+			     MFHCA_MAX(MFHCA_COUNTERS_XMIT_DISCARDS)));
+}
+
 static unsigned int port_counters(const struct agent *agent,
 				  struct mfhca_smp *mad, bool sets,
 				  bool extended)
@@ -118,6 +167,8 @@ static unsigned int port_counters(const struct agent *agent,
 	memset(MFHCA_AT(mad, MFHCA_SMP_DATA), 0, MFHCA_PERFORMANCE_DATA_SIZE);
 	MFHCA_SET(mad, MFHCA_COUNTERS_PORT, number);
 	MFHCA_SET(mad, MFHCA_COUNTERS_SELECT, selected);
+	if (!extended)
+		put_errors(agent, port, mad, sets ? selected : 0);
 	for (size_t i = 0; i < CARD_COUNTERS; i++) {
 		__u64 value;
 

@@ -74,6 +74,7 @@ void port_set_state(struct card_switch *sw, struct card_port *port,
 {
 	struct card *card = link_card(sw, port->switch_port);
 
+	port->link_downs += state == MFHCA_PORT_DOWN && port->state > state;
 	port->state = state;
 	card->host->wake(card->host);
 }

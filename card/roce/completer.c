@@ -71,6 +71,7 @@ static void take_nak(struct card *card, struct card_qp *qp,
 			give_verdict(roce, CARD_RNR_NAK, packet->aeth_code);
 	} else if (packet->aeth_code == MFHCA_NAK_SEQUENCE) {
 		roce_count(card, ROCE_NAKS_RECEIVED, 1);
+		count_error(card, qp, CARD_OUT, CARD_ERROR_SEQUENCE);
 		if (has_sent)
 			window_go_back(roce);
 	} else {

@@ -173,6 +173,7 @@ static void repeat(struct card *card, struct card_qp *qp,
 	const struct card_saved_result *saved;
 
 	roce_count(card, ROCE_DUPLICATES, packet->count);
+	count_error(card, qp, CARD_IN, CARD_ERROR_DUPLICATE);
 	if (!expects_response(packet->opcode)) {
 		roce->owes_ack = true;
 		return;
@@ -242,7 +243,7 @@ static bool check_sequence(struct card *card, struct card_qp *qp,
 	/* One NAK for each gap: the requester goes back to it anyway. */
 	roce_count(card, ROCE_OUT_OF_SEQUENCE, packet->count);
 	if (!roce->has_sent_nak && !roce->owes_nak) {
-		count_error(card, CARD_IN, CARD_ERROR_SEQUENCE);
+		count_error(card, qp, CARD_IN, CARD_ERROR_SEQUENCE);
 		roce->owes_nak = true;
 	}
 	return false;
@@ -258,7 +259,7 @@ static bool check_uc_sequence(struct card *card, struct card_qp *qp,
 	if (roce->opcode &&
 	    (packet->is_first || packet->psn != qp->responder.psn)) {
 		roce->opcode = 0;
-		count_error(card, CARD_IN, CARD_ERROR_SEQUENCE);
+		count_error(card, qp, CARD_IN, CARD_ERROR_SEQUENCE);
 		qp_log(card, qp, CARD_EXPLAIN,
 		       "a UC message from QP %#x is dropped after %u bytes: its packet with PSN %#x was lost",
 		       message->source_qpn, roce->message.offset,

@@ -76,6 +76,7 @@ static void report_features(struct mfhca_dev_lim *out, bool ethernet)
 	MFHCA_SET(out, CX_LIM_RESERVED_LKEY,
 		  mfhca_index_to_key(CX_RESERVED_MPT));
 	MFHCA_SET(out, CX_LIM_TIMESTAMPS, 1);
+	MFHCA_SET(out, CX_LIM_PORT_DIAGNOSTICS, 1);
 	MFHCA_SET(out, CX_LIM_USER_CLOCK, 1);
 	MFHCA_SET(out, CX_LIM_LARGE_CQES, 1);
 	MFHCA_SET(out, CX_LIM_LARGE_EQES, 1);

@@ -48,6 +48,7 @@
 #define CX_LIM_CMPT_SIZE	      mfhca_dev_lim, 0x8c, 15, 0
 #define CX_LIM_MEMORY_FLAGS	      mfhca_dev_lim, 0x94, 31, 0
 #define CX_LIM_RESERVED_LKEY	      mfhca_dev_lim, 0x98, 31, 0
+#define CX_LIM_PORT_DIAGNOSTICS mfhca_dev_lim, 0x9c, 17, 17
 #define CX_LIM_USER_CLOCK	      mfhca_dev_lim, 0xc0, 23, 23 /* may be mapped */
 
 enum cx_memory_capability {
@@ -75,8 +76,37 @@ MFHCA_LAYOUT(cx_port, 0x100);
 #define CX_PORT_VL_CAP		  cx_port, 0x08, 3, 0
 #define CX_PORT_MAC		  cx_port, 0x10 /* its low 48 bits */
 
-/* DIAG_RPRT: a word for each counter. */
+/* DIAG_RPRT: a word for each counter, of the modifier's port or else of all. */
 MFHCA_LAYOUT(cx_diagnostics, 0x200);
+
+/* Their offsets. RQ is the responder, and SQ the requester. */
+enum cx_diagnostic {
+	CX_DIAG_RQ_LLE = 0x000,
+	CX_DIAG_SQ_LLE = 0x004,
+	CX_DIAG_RQ_LQPOE = 0x008,
+	CX_DIAG_SQ_LQPOE = 0x00c,
+	CX_DIAG_RQ_LPE = 0x018,
+	CX_DIAG_SQ_LPE = 0x01c,
+	CX_DIAG_RQ_WRFE = 0x020,
+	CX_DIAG_SQ_WRFE = 0x024,
+	CX_DIAG_SQ_MWBE = 0x02c,
+	CX_DIAG_SQ_BRE = 0x034,
+	CX_DIAG_SQ_RIRE = 0x044,
+	CX_DIAG_RQ_RIRE = 0x048,
+	CX_DIAG_SQ_RAE = 0x04c,
+	CX_DIAG_RQ_RAE = 0x050,
+	CX_DIAG_SQ_ROE = 0x054,
+	CX_DIAG_SQ_TREE = 0x05c,
+	CX_DIAG_SQ_RREE = 0x064,
+	CX_DIAG_RQ_RNR = 0x068,
+	CX_DIAG_SQ_RNR = 0x06c,
+	CX_DIAG_RQ_OOS = 0x100,
+	CX_DIAG_SQ_OOS = 0x104,
+	CX_DIAG_RQ_UDSDPRD = 0x118,
+	CX_DIAG_RQ_DUP = 0x130,
+	CX_DIAG_SQ_TO = 0x134,
+	CX_DIAG_CQ_OVERFLOWS = 0x1a0,
+};
 
 /* SET_NODE: the text of NodeDescription, which need not end in a NUL. */
 MFHCA_LAYOUT(cx_description, 0x40);
