@@ -110,7 +110,7 @@ static void answer_control(struct card_switch *sw, int listener)
 	if (error)
 		message = (struct message){};
 	else if (message.type == REQUEST_SHOW)
-		error = reply.fds[0] = show_answer(sw, NULL);
+		error = reply.fds[0] = show_answer(sw, NULL, NULL);
 	else
 		error = control_answer(sw, &message);
 	reply.count = message.type == REQUEST_SHOW && error >= 0;

@@ -51,6 +51,17 @@ static const struct section {
 	} },
 	{},
 }, owner_sections[] = {
+	{ "contexts", {
+		{ "CONTEXT", "ctxn", PLAIN },
+		{ "CARD", "card", PLAIN },
+		{ "DEVICE", "device", PLAIN },
+	} },
+	{ "pds", {
+		{ "PD", "pd", PLAIN },
+		{ "CARD", "card", PLAIN },
+		{ "CONTEXT", "context", PLAIN },
+		{ "USERS", "users", PLAIN },
+	} },
 	{ "qps", {
 		{ "QP", "qpn", HEX },
 		{ "CARD", "card", PLAIN },

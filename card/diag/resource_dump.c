@@ -283,10 +283,10 @@ static json_t *describe_ports(struct resource_dump *dump)
 
 static json_t *describe_errors(struct resource_dump *dump)
 {
-	static const char *const others[] = { "receiver_not_ready",
-					      "out_of_sequence",
-					      "datagram_dropped",
-					      "cq_overrun", "duplicate", "timeout" };
+	static const char *const others[] = {
+		"receiver_not_ready", "out_of_sequence", "datagram_dropped",
+		"cq_overrun",	      "duplicate",	 "timeout"
+	};
 	const struct card *card = &dump->card;
 	json_t *errors = json_array();
 

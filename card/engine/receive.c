@@ -35,7 +35,8 @@ static COLD void because_of_room(const struct card_message *message, __u64 room)
 }
 
 /* Anyone can send a datagram, so one that is too long costs no receive. */
-static struct card_reply drop_long_datagram(struct card *card, const struct card_qp *qp)
+static struct card_reply drop_long_datagram(struct card *card,
+					    const struct card_qp *qp)
 {
 	count_error(card, qp, CARD_IN, MFHCA_SYN_LOCAL_LENGTH);
 	return reply(CARD_DROPPED, 0);

@@ -238,8 +238,8 @@ static inline struct card_port *port_find(struct card *card, __u32 number)
 }
 
 /*
- * @way is CARD_OUT for a requester, and CARD_IN for a responder. @qp is NULL for
- * an error that belongs to no port.
+ * @way is CARD_OUT for a requester, and CARD_IN for a responder. @qp is NULL
+ * for an error that belongs to no port.
  */
 static inline void count_error(struct card *card, const struct card_qp *qp,
 			       unsigned int way, __u8 error)

@@ -146,6 +146,8 @@ static int answer(struct daemon *daemon, struct request *request)
 	case REQUEST_END_CAPTURE:
 		capture_end(message->value);
 		return 0;
+	case REQUEST_NETLINK:
+		return 0;
 	case REQUEST_JOIN:
 		return join(daemon, request);
 	case REQUEST_SHRINK:
@@ -154,9 +156,10 @@ static int answer(struct daemon *daemon, struct request *request)
 			     pin_wait_for_sharers);
 		return 0;
 	case REQUEST_SHOW:
-		return reply_with_fd(
-			request, show_answer(fabric_switch(daemon->fabric),
-					     fabric_header(daemon->fabric)));
+		return reply_with_fd(request,
+				     show_answer(fabric_switch(daemon->fabric),
+						 fabric_header(daemon->fabric),
+						 daemon->devices));
 	case REQUEST_PLUG:
 		devices_find(daemon, &message->cable);
 		return control_answer(fabric_switch(daemon->fabric), message);
@@ -211,6 +214,11 @@ static void *serve(void *argument)
 		protocol_send(client->socket, message,
 			      message->error ? NULL : &request.reply);
 		close_all(&request.reply);
+		if (message->type == REQUEST_NETLINK && !message->error) {
+			netlink_serve(client->daemon, client->socket,
+				      message->value);
+			break;
+		}
 	}
 	close(client->socket);
 	free(client);

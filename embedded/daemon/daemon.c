@@ -12,6 +12,7 @@
 #include "mad/mad.h"
 #include "mad/worker.h"
 #include "rdma/event_file.h"
+#include "rdma/live_file.h"
 
 /* Long enough for a script's next command to find the daemon still there. */
 #define LINGER_MS 1000
@@ -88,7 +89,8 @@ static int prepare_process(void)
 		return -errno;
 	door.fd = ends[0];
 	this.door = ends[1];
-	err = watch_init();
+	err = live_files_start();
+	err = err ?: watch_init();
 	err = err ?: watch_add(&signals, EPOLLIN);
 	err = err ?: watch_add(&door, EPOLLIN);
 	err = err ?: hosts_open();

@@ -50,8 +50,11 @@ struct daemon_config {
 
 /* Turns a request into its reply. Returns 0 or a negative errno. */
 int control_answer(struct card_switch *sw, struct message *message);
-/* Returns a file of JSON or a negative errno. `mfhca serve` has no @header. */
-int show_answer(struct card_switch *sw, const struct bus_header *header);
+/* Returns a file of JSON or a negative errno. `mfhca serve` has no @header and
+ * no @devices, of which there are else CARD_MAX_CARDS. */
+struct ib_device;
+int show_answer(struct card_switch *sw, const struct bus_header *header,
+		struct ib_device *const *devices);
 /* Removes all fault rules, and brings every link up. */
 void control_reset(struct card_switch *sw);
 

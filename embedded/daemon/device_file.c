@@ -202,6 +202,7 @@ static int run_command(struct device_file *file, struct request *request)
 	struct uverbs_call call = {
 		.request = memcpy(written, message->payload, message->size),
 		.request_size = message->size,
+		.invocation = message->extras.invocation,
 		.named = { message->extras.named_device,
 			   message->extras.named_inode },
 		.named_fd = request->given.count ? request->given.fds[0] : -1,

@@ -6,6 +6,7 @@
 
 #include "embedded.h"
 #include "internal.h"
+#include "rdma/live_file.h"
 
 /* Later cards count on from the number that ends the first one's name. */
 static void name_device(struct ib_device *device, const char *first,
@@ -36,11 +37,13 @@ int devices_add(struct daemon *daemon, int directory)
 		if (IS_ERR(device))
 			return PTR_ERR(device);
 		daemon->devices[i] = device;
+		device->index = i;
 		name_device(device, options->name, i);
 		err = sysfs_add_device(directory, device, i,
 				       netdev_interface() ?: "lo");
 		if (err)
 			return err;
+		sysfs_add_counters(directory, device);
 	}
 	return 0;
 }
@@ -62,8 +65,10 @@ bool devices_remove(struct daemon *daemon)
 	for (unsigned int i = 0; i < daemon->config->options.cards; i++) {
 		struct fabric_audit audit;
 
-		if (daemon->devices[i])
+		if (daemon->devices[i]) {
+			live_files_remove(daemon->devices[i]);
 			embedded_remove(daemon->devices[i]);
+		}
 		audit = fabric_audit(daemon->fabric, i);
 		total.violations += audit.violations;
 		total.mapped_pages += audit.mapped_pages;

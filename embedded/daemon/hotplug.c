@@ -11,6 +11,7 @@
 #include "rdma/event_file.h"
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static u32 returns; /* of any card, so far */
 
 static void mark(struct ib_device *device, bool is_removed)
 {
@@ -51,6 +52,7 @@ static int add_card(const struct daemon *daemon, unsigned int card)
 			 false);
 	for (u32 port = 1; port <= device->phys_port_cnt; port++)
 		sysfs_update_port(device, port, false);
+	WRITE_ONCE(device->index, daemon->config->options.cards + returns++);
 	mark(device, false);
 	return sysfs_reveal_device(daemon->directory, card);
 }

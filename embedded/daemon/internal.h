@@ -241,6 +241,9 @@ int issm_file_open(struct ib_device *device, u32 port, unsigned int node,
 int umad_file_open(const struct daemon *daemon, unsigned int node,
 		   struct host *host);
 
+/* netlink.c. Returns once the program has closed the socket. */
+void netlink_serve(struct daemon *daemon, int socket, u64 pid_namespace);
+
 /* client.c. Serves a connection in a thread of its own. */
 void client_admit(struct daemon *daemon, int socket);
 /* The same, but only if the other end belongs to this user. */

@@ -5,9 +5,12 @@
 #include <rdma/ib_cache.h>
 
 #include "qps.h"
+#include "restrack.h"
 
 #define COMPLETIONS	(2 * (MAD_QP_SENDS + MAD_QP_RECEIVES))
 #define REPLY_HOP_LIMIT 255
+/* Whose these objects are in Linux. */
+#define OWNER "ib_core"
 
 /* A work request's id is the index of its buffer. */
 struct buffers {
@@ -20,6 +23,7 @@ struct buffers {
 
 struct special_qp {
 	struct ib_qp *qp;
+	struct restrack_entry resource;
 	struct buffers *buffers;
 	dma_addr_t bus;
 
@@ -34,6 +38,7 @@ struct mad_qps {
 	struct ib_pd *pd;
 	struct ib_mr *dma_mr; /* on a chip that has no key for bus addresses */
 	struct ib_cq *cq;
+	struct restrack_entry pd_resource, cq_resource;
 	struct special_qp smi, gsi; /* QP0, if it is open, and QP1 */
 };
 
@@ -270,6 +275,7 @@ static int alloc_pd(struct mad_qps *qps)
 	}
 	qps->pd = pd;
 	pd->local_dma_lkey = device->local_dma_lkey;
+	restrack_add_kernels(&qps->pd_resource, RESTRACK_PD, device, pd, OWNER);
 	if (device->attrs.kernel_cap_flags & IBK_LOCAL_DMA_LKEY)
 		return 0;
 
@@ -302,11 +308,20 @@ static int create_cq(struct mad_qps *qps,
 	cq->device = qps->device;
 	cq->comp_handler = interrupt;
 	err = qps->device->ops.create_cq(cq, &attr, NULL);
-	if (err)
+	if (err) {
 		kfree(cq);
-	else
-		qps->cq = cq;
-	return err;
+		return err;
+	}
+	qps->cq = cq;
+	restrack_add_kernels(&qps->cq_resource, RESTRACK_CQ, cq->device, cq,
+			     OWNER);
+	return 0;
+}
+
+static void count_uses(struct mad_qps *qps, int change)
+{
+	atomic_add_return(change, &qps->pd->usecnt);
+	atomic_add_return(2 * change, &qps->cq->usecnt);
 }
 
 static int create_qp(struct mad_qps *qps, struct special_qp *sqp,
@@ -332,11 +347,15 @@ static int create_qp(struct mad_qps *qps, struct special_qp *sqp,
 			      .qp_type = type,
 			      .port = qps->port };
 	err = qps->device->ops.create_qp(qp, &init, NULL);
-	if (err)
+	if (err) {
 		kfree(qp);
-	else
-		sqp->qp = qp;
-	return err;
+		return err;
+	}
+	sqp->qp = qp;
+	count_uses(qps, 1);
+	restrack_add_kernels(&sqp->resource, RESTRACK_QP, qp->device, qp,
+			     OWNER);
+	return 0;
 }
 
 static int move_to(struct ib_qp *qp, enum ib_qp_state state, int mask)
@@ -351,8 +370,11 @@ static int move_to(struct ib_qp *qp, enum ib_qp_state state, int mask)
 
 static void close_qp(struct mad_qps *qps, struct special_qp *sqp)
 {
-	if (sqp->qp)
+	if (sqp->qp) {
+		restrack_del(&sqp->resource);
 		qps->device->ops.destroy_qp(sqp->qp, NULL);
+		count_uses(qps, -1);
+	}
 	while (sqp->sends_completed != sqp->sends_posted)
 		retire_send(sqp);
 	if (sqp->buffers)
@@ -412,6 +434,8 @@ void qps_close(struct mad_qps *qps)
 
 	close_qp(qps, &qps->smi);
 	close_qp(qps, &qps->gsi);
+	restrack_del(&qps->cq_resource);
+	restrack_del(&qps->pd_resource);
 	if (qps->cq)
 		ops->destroy_cq(qps->cq, NULL);
 	if (qps->dma_mr)

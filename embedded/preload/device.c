@@ -3,11 +3,10 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/capability.h>
-#include <linux/netlink.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/inotify.h>
 #include <sys/resource.h>
-#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -39,6 +38,24 @@ static int ask_to_open(unsigned int node, int *fd)
 	return error;
 }
 
+/* Of this thread's last attempt to open a device, or zero. */
+static __thread int open_error __attribute__((tls_model("initial-exec")));
+
+/*
+ * When a node cannot be opened, libibverbs and librdmacm wait five seconds for
+ * udev to make another here, and then report the errno of that. None will come.
+ */
+EXPORT int inotify_add_watch(int fd, const char *path, uint32_t events)
+{
+	if (open_error && !strcmp(path, "/dev/char/")) {
+		errno = open_error;
+		open_error = 0;
+		return -1;
+	}
+	REDIRECT(AT_FDCWD, path);
+	return REAL(inotify_add_watch)(fd, path, events);
+}
+
 int device_open(unsigned int node, int flags)
 {
 	int fd = -1, error = ask_to_open(node, &fd);
@@ -46,7 +63,8 @@ int device_open(unsigned int node, int flags)
 	/* A port has one subnet manager at a time, and the next one waits. */
 	while (error == EAGAIN && node >= NODE_ISSM && !(flags & O_NONBLOCK))
 		error = usleep(ISSM_RETRY_US) ? errno : ask_to_open(node, &fd);
-	/* libibverbs goes on to other paths, and reports their errno. */
+	open_error = error;
+	/* The errno would not tell that the daemon may be the one. */
 	if (error == EMFILE && session.joined)
 		dprintf(STDERR_FILENO, "mfhca: cannot open a device: %s\n",
 			protocol_strerror(error));
@@ -129,15 +147,4 @@ EXPORT ssize_t write(int fd, const void *data, size_t size)
 	/* librdmacm cleans up with commands before it returns a failure. */
 	errno = error ?: saved_errno;
 	return error ? -1 : (ssize_t)size;
-}
-
-/* If the host's kernel answers here, libibverbs never looks into sysfs. */
-EXPORT int socket(int domain, int type, int protocol)
-{
-	if (domain == AF_NETLINK && protocol == NETLINK_RDMA &&
-	    session_directory()) {
-		errno = EPROTONOSUPPORT;
-		return -1;
-	}
-	return REAL(socket)(domain, type, protocol);
 }

@@ -11,8 +11,6 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include <infiniband/verbs.h>
-
 #include "memory/registration.h"
 #include "preload.h"
 #include "program/program.h"
@@ -110,26 +108,6 @@ void load_provider(const void *caller)
 		dprintf(STDERR_FILENO, "mfhca: cannot load the provider: %s\n",
 			dlerror());
 	dlclose(verbs);
-}
-
-/*
- * libibverbs would ask RDMA netlink whether a region stays with the parent of a
- * fork. The newer ones ask this in turn, before ibv_fork_init() does anything.
- */
-EXPORT enum ibv_fork_status ibv_is_fork_initialized(void)
-{
-	enum ibv_fork_status (*own)(void), status;
-	void *verbs;
-
-	if (session_directory())
-		return IBV_FORK_UNNEEDED;
-	verbs = dlopen("libibverbs.so.1", RTLD_LAZY | RTLD_NOLOAD);
-	if (!verbs)
-		return IBV_FORK_DISABLED;
-	own = dlsym(verbs, "ibv_is_fork_initialized");
-	status = own ? own() : IBV_FORK_DISABLED;
-	dlclose(verbs);
-	return status;
 }
 
 static int inherited_lease(void)

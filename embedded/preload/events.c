@@ -16,6 +16,8 @@
 
 #include "preload.h"
 
+#define HINTS 4096
+
 int report_lost_daemon(void)
 {
 	static bool reported;
@@ -89,10 +91,44 @@ static __attribute__((noinline)) bool fault_fires(int fd)
 	return error;
 }
 
+/* Hints, by descriptor, that spare every other read() a look at its file. */
+static atomic_bool may_have_events[HINTS];
+
+void expect_events(int fd)
+{
+	may_have_events[fd % HINTS] = true;
+}
+
+/* As in Linux, a read gives one event, and needs room for it. */
+static __attribute__((noinline)) bool fit_to_event(int fd, size_t *size)
+{
+	struct stat status;
+	const int mark = REAL(fstat)(fd, &status) ? -1 :
+						    mark_of(status.st_mode);
+	const size_t one = mark == MARK_CHANNEL ?
+				   sizeof(struct ib_uverbs_comp_event_desc) :
+				   sizeof(struct ib_uverbs_async_event_desc);
+
+	if (mark != MARK_CHANNEL && mark != MARK_EVENTS) {
+		may_have_events[fd % HINTS] = false;
+		return true;
+	}
+	if (*size < one) {
+		errno = EINVAL;
+		return false;
+	}
+	*size = one;
+	return true;
+}
+
 EXPORT ssize_t read(int fd, void *data, size_t size)
 {
 	ssize_t got;
 
+	/* libibverbs' read of a channel is on the data path. */
+	if (size != sizeof(struct ib_uverbs_comp_event_desc) && fd >= 0 &&
+	    may_have_events[fd % HINTS] && !fit_to_event(fd, &size))
+		return -1;
 	if (uses_umad && is_umad(fd))
 		return umad_read(fd, data, size);
 	if (size != sizeof(struct ib_uverbs_async_event_desc) &&

@@ -2,6 +2,7 @@
 /* The ioctls that concern us. An open device is a pipe, which knows none. */
 #include <errno.h>
 #include <linux/userfaultfd.h>
+#include <rdma/rdma_user_ioctl_cmds.h>
 #include <stdarg.h>
 #include <sys/ioctl.h>
 
@@ -21,6 +22,8 @@ EXPORT int ioctl(int fd, unsigned long request, ...)
 	va_end(arguments);
 	if (command == UFFDIO_API)
 		expect_userfaultfd();
+	if (command == RDMA_VERBS_IOCTL)
+		return uverbs_ioctl(fd, argument);
 	result = REAL(ioctl)(fd, request, argument);
 	if (result != -1 || errno != ENOTTY)
 		return result;

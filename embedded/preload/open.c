@@ -42,14 +42,56 @@ static int check_write(const char *given, const char *path, int flags)
 	return S_ISDIR(status.st_mode) ? EISDIR : EACCES;
 }
 
-/* libibverbs answers these two verbs from sysfs. */
+/* libibverbs answers this verb from sysfs. */
 static int check_fault_rules(const char *given, const char *path)
 {
-	if (path == given)
-		return 0;
-	if (strstr(given, "/pkeys/"))
-		return injected_error("ibv_query_pkey", 0);
-	return strstr(given, "/gids/") ? injected_error("ibv_query_gid", 0) : 0;
+	return path != given && strstr(given, "/pkeys/") ?
+		       injected_error("ibv_query_pkey", 0) :
+		       0;
+}
+
+static bool is_live(int at, const char *path)
+{
+	const int fd = REAL(openat)(at, path, O_PATH | O_CLOEXEC);
+	/* No path below /sys is longer than a name may be. */
+	const size_t room = strlen(session_directory()) + NAME_MAX;
+	char *whole = alloca(room);
+	bool found = path_of_descriptor(fd, whole, room) && is_in_copy(whole);
+
+	if (fd >= 0)
+		close(fd);
+	return found;
+}
+
+/*
+ * Opening a counter waits until the daemon has put its value in. In sysfs, no
+ * open() fails for O_NONBLOCK or for a signal, so this one must not either.
+ */
+static __attribute__((noinline)) int open_again(int at, const char *path,
+						int flags)
+{
+	int fd = -1, error = errno;
+
+	hold_interruptions();
+	if (is_live(at, path)) {
+		fd = REAL(openat)(at, path, flags & ~O_NONBLOCK, 0);
+		error = errno;
+	}
+	if (fd >= 0)
+		fcntl(fd, F_SETFL, flags);
+	allow_interruptions();
+	errno = error;
+	return fd;
+}
+
+static int open_file(int at, const char *path, int flags, mode_t mode)
+{
+	const int fd = REAL(openat)(at, path, flags, mode);
+
+	return fd < 0 && (errno == EWOULDBLOCK || errno == EINTR) &&
+			       session_directory() ?
+		       open_again(at, path, flags) :
+		       fd;
 }
 
 static int open_at(int at, const char *path, int flags, mode_t mode)
@@ -65,7 +107,7 @@ static int open_at(int at, const char *path, int flags, mode_t mode)
 	error = check_write(given, path, flags) ?:
 						  check_fault_rules(given, path);
 	if (!error)
-		return REAL(openat)(at, path, flags, mode);
+		return open_file(at, path, flags, mode);
 	errno = error;
 	return -1;
 }

@@ -15,7 +15,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/fanotify.h>
-#include <sys/inotify.h>
 #include <sys/ipc.h>
 #include <sys/statvfs.h>
 #include <sys/xattr.h>
@@ -100,8 +99,6 @@ HOOK(int, statvfs64, (const char *path, struct statvfs64 *status),
      (path, status))
 HOOK(long, pathconf, (const char *path, int name), (path, name))
 HOOK(key_t, ftok, (const char *path, int project), (path, project))
-HOOK(int, inotify_add_watch, (int fd, const char *path, uint32_t events),
-     (fd, path, events))
 HOOK_AT(at, int, fanotify_mark,
 	(int fd, unsigned int flags, uint64_t events, int at, const char *path),
 	(fd, flags, events, at, path))
@@ -149,7 +146,7 @@ DIRECTORY_HOOK(get_current_dir_name, (void), ())
 EXPORT DIR *opendir(const char *path)
 /* clang-format on */
 {
-	/* So libibverbs starts to look for devices, however it was loaded. */
+	/* So libibverbs starts to look for devices if netlink has failed. */
 	if (may_be_ours(path) && !strcmp(path, "/sys/class/infiniband_verbs"))
 		load_provider(__builtin_return_address(0));
 	REDIRECT(AT_FDCWD, path);

@@ -40,6 +40,16 @@ bool populate(unsigned long start, unsigned long length)
 	       !can_populate();
 }
 
+bool can_access(const void *start, size_t size, bool write)
+{
+	const unsigned long head = (unsigned long)start % getpagesize();
+
+	return start &&
+	       (!syscall(SYS_madvise, (unsigned long)start - head, size + head,
+			 write ? MADV_POPULATE_WRITE : MADV_POPULATE_READ) ||
+		!can_populate());
+}
+
 bool populate_for_registration(unsigned long start, unsigned long length)
 {
 	return (length > SMALL_RANGE && !uses_userfaultfd) ||

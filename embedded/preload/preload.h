@@ -133,6 +133,8 @@ int session_call(struct message *message, int given, int *fd);
  */
 int session_call_apart(struct message *message, int given,
 		       struct message_fds *fds);
+/* A new connection that has become a netlink socket, or a negative errno. */
+int session_open_netlink(void);
 /* Takes over the door, a socket through which new connections can be made. */
 void session_keep_door(int fd);
 /*
@@ -166,6 +168,8 @@ int borrow_socket(unsigned int index);
 
 /* events.c. Returns EIO, which is what Linux says once a device is gone. */
 int report_lost_daemon(void);
+/* For a new completion channel, or file of asynchronous events. */
+void expect_events(int fd);
 
 /* provider_hooks.c. The errno with which a fault rule fails a call, or 0. */
 int injected_error(const char *verb, __u32 qpn);
@@ -178,6 +182,17 @@ bool name_descriptor(struct message *message, int fd);
 /* uverbs.c, cm.c. @message has what was written. 0 or a positive errno. */
 int uverbs_command(struct message *message, unsigned int card);
 int cm_command(struct message *message, int fd);
+/* uverbs.c. RDMA_VERBS_IOCTL on any descriptor; it returns as ioctl() does. */
+int uverbs_ioctl(int fd, void *header);
+
+/* populate.c. Before Linux 5.14, it refuses only NULL. */
+bool can_access(const void *start, size_t size, bool write);
+
+/*
+ * netlink.c. For stat(), by which libibverbs checks a device that netlink has
+ * named, just before it looks for a provider.
+ */
+void notice_discovery(const char *path, const void *caller);
 
 /* umad.c, which serves issm too. Once a process has met either, this is set. */
 extern atomic_bool uses_umad;

@@ -182,6 +182,21 @@ int session_call_apart(struct message *message, int given,
 	return error;
 }
 
+int session_open_netlink(void)
+{
+	struct message message = { .type = REQUEST_NETLINK,
+				   .value = bus_pid_namespace() };
+	int socket, error;
+
+	hold_interruptions();
+	socket = connect_anew();
+	error = socket < 0 ? 0 : protocol_call(socket, &message, -1, NULL);
+	if (error)
+		close(socket);
+	allow_interruptions();
+	return error ?: socket;
+}
+
 int session_directory_fd(void)
 {
 	struct message message = { .type = REQUEST_DIRECTORY };

@@ -61,30 +61,33 @@ int node_at(int at, const char *path)
 	}
 
 /* What programs built against a glibc before 2.33 call instead. */
-#define OLD_HOOK(old, name, parameters, arguments)   \
-	int old(int version, LIST parameters);       \
-	EXPORT int old(int version, LIST parameters) \
-	{                                            \
-		return name arguments;               \
+#define OLD_HOOK(old, name, parameters, arguments, notice) \
+	int old(int version, LIST parameters);             \
+	EXPORT int old(int version, LIST parameters)       \
+	{                                                  \
+		notice;                                    \
+		return name arguments;                     \
 	}
 
-#define HOOK_PAIR(name, old, parameters, arguments, first_step) \
-	STATUS_HOOK(name, parameters, arguments, first_step)    \
-	OLD_HOOK(old, name, parameters, arguments)
+#define HOOK_PAIR(name, old, parameters, arguments, notice, first_step) \
+	STATUS_HOOK(name, parameters, arguments, notice; first_step)    \
+	OLD_HOOK(old, name, parameters, arguments, notice)
 
-#define STATUS_HOOKS(bits)                                              \
-	HOOK_PAIR(stat##bits, __xstat##bits,                            \
-		  (const char *path, struct stat##bits *status),        \
-		  (path, status), REDIRECT(AT_FDCWD, path))             \
-	HOOK_PAIR(lstat##bits, __lxstat##bits,                          \
-		  (const char *path, struct stat##bits *status),        \
-		  (path, status), REDIRECT(AT_FDCWD, path))             \
-	HOOK_PAIR(fstat##bits, __fxstat##bits,                          \
-		  (int fd, struct stat##bits *status), (fd, status), )  \
-	HOOK_PAIR(fstatat##bits, __fxstatat##bits,                      \
-		  (int at, const char *path, struct stat##bits *status, \
-		   int flags),                                          \
-		  (at, path, status, flags), REDIRECT(at, path))
+#define DISCOVERY notice_discovery(path, __builtin_return_address(0))
+
+#define STATUS_HOOKS(bits)                                               \
+	HOOK_PAIR(stat##bits, __xstat##bits,                             \
+		  (const char *path, struct stat##bits *status),         \
+		  (path, status), DISCOVERY, REDIRECT(AT_FDCWD, path))   \
+	HOOK_PAIR(lstat##bits, __lxstat##bits,                           \
+		  (const char *path, struct stat##bits *status),         \
+		  (path, status), , REDIRECT(AT_FDCWD, path))            \
+	HOOK_PAIR(fstat##bits, __fxstat##bits,                           \
+		  (int fd, struct stat##bits *status), (fd, status), , ) \
+	HOOK_PAIR(fstatat##bits, __fxstatat##bits,                       \
+		  (int at, const char *path, struct stat##bits *status,  \
+		   int flags),                                           \
+		  (at, path, status, flags), , REDIRECT(at, path))
 
 static bool is_our_sysfs(const char *path)
 {

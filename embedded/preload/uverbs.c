@@ -1,13 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
-/* Commands written to a uverbs device. */
+/* Commands to a uverbs device, written or by ioctl. */
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
+#include <rdma/ib_user_ioctl_cmds.h>
 #include <rdma/ib_user_verbs.h>
 
+#include "ioctl/ioctl.h"
 #include "memory/registration.h"
 #include "preload.h"
 
@@ -85,21 +88,35 @@ static __u32 lkey_in_response(const struct message *message, __u32 command)
 						     response->change.lkey;
 }
 
-int uverbs_command(struct message *message, unsigned int card)
+/* Leaves the response in the payload, with any new descriptor first. */
+static int send_command(struct message *message, unsigned int card, int *fd)
 {
 	const __u32 command =
 		((struct ib_uverbs_cmd_hdr *)message->payload)->command;
-	/* If there is a response, its address follows the header. */
-	void *response = (void *)(unsigned long)message->payload[1];
 	struct piece *pin = NULL;
 	int given = add_extras(message, &pin);
-	int fd, error = session_call(message, given, &fd);
+	int error = session_call(message, given, fd);
 
 	if (given >= 0)
 		close(given);
 	if (pin)
 		pin_settle(pin, card, lkey_in_response(message, command));
 	pins_collect();
+	if (error || *fd < 0)
+		return error;
+	memcpy(message->payload, fd, sizeof(*fd));
+	expect_events(*fd);
+	if (command == IB_USER_VERBS_CMD_CREATE_COMP_CHANNEL)
+		track_channel(card, *fd);
+	return 0;
+}
+
+int uverbs_command(struct message *message, unsigned int card)
+{
+	/* If there is a response, its address follows the header. */
+	void *response = (void *)(unsigned long)message->payload[1];
+	int fd, error = send_command(message, card, &fd);
+
 	if (error || !message->size)
 		return error;
 	if (!response) {
@@ -107,10 +124,43 @@ int uverbs_command(struct message *message, unsigned int card)
 			close(fd);
 		return EFAULT;
 	}
-	if (fd >= 0)
-		memcpy(message->payload, &fd, sizeof(fd));
 	memcpy(response, message->payload, message->size);
-	if (command == IB_USER_VERBS_CMD_CREATE_COMP_CHANNEL)
-		track_channel(card, fd);
 	return 0;
+}
+
+static int send_for_ioctl(const struct ioctl_file *file,
+			  struct message *message)
+{
+	int fd;
+
+	message->file = file->id;
+	return send_command(message, file->card, &fd);
+}
+
+/* libibverbs makes this call itself, past the provider. */
+static int check_fault_rules(const struct ib_uverbs_ioctl_hdr *header)
+{
+	if (!session.sw || !card_may_have_rules(session.sw) ||
+	    !can_access(header, sizeof(*header), false) ||
+	    header->object_id != UVERBS_OBJECT_DEVICE ||
+	    header->method_id != UVERBS_METHOD_QUERY_GID_ENTRY)
+		return 0;
+	return injected_error("ibv_query_gid", 0);
+}
+
+int uverbs_ioctl(int fd, void *header)
+{
+	struct ioctl_file file = { .send = send_for_ioctl,
+				   .can_access = can_access };
+	const int saved_errno = errno, node = device_identify(fd, &file.id);
+	int error;
+
+	if (node < 0 || node >= CARD_MAX_CARDS)
+		return REAL(ioctl)(fd, RDMA_VERBS_IOCTL, header);
+	file.card = node;
+	hold_interruptions();
+	error = check_fault_rules(header) ?: ioctl_run(&file, header);
+	allow_interruptions();
+	errno = error ?: saved_errno;
+	return error ? -1 : 0;
 }

@@ -4,6 +4,7 @@
 file(GLOB_RECURSE shared_sources CONFIGURE_DEPENDS
   "${PROJECT_SOURCE_DIR}/card/*.[ch]")
 list(APPEND shared_sources "${CMAKE_CURRENT_SOURCE_DIR}/protocol.h"
+  "${CMAKE_CURRENT_SOURCE_DIR}/invocation.h"
   "${PROJECT_SOURCE_DIR}/embedded/fabric/bus.h")
 add_custom_command(OUTPUT build_id.h
   COMMAND "${CMAKE_COMMAND}" "-DINPUTS=${shared_sources}" -DOUTPUT=build_id.h

@@ -213,6 +213,27 @@ int protocol_call(int socket, struct message *message, int given,
 	return error ?: -message->error;
 }
 
+struct port_name {
+	sa_family_t family;
+	char prefix[14];
+	__u32 port_id;
+};
+
+int protocol_bind_port_id(int socket, __u32 port_id)
+{
+	const struct port_name name = { AF_UNIX, "\0mfhca-nldev", port_id };
+
+	return bind(socket, (const void *)&name, sizeof(name)) ? -errno : 0;
+}
+
+__u32 protocol_port_id(const struct sockaddr_un *name, size_t size)
+{
+	struct port_name copy;
+
+	memcpy(&copy, name, sizeof(copy));
+	return size == sizeof(copy) ? copy.port_id : 0;
+}
+
 const char *protocol_strerror(int error)
 {
 	switch (error) {

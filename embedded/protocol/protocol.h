@@ -16,6 +16,7 @@
 
 #include "bus.h"
 #include "card/control.h"
+#include "invocation.h"
 
 /* Tells the preload library where the fabric's socket and files are. */
 #define FABRIC_DIRECTORY_VARIABLE "MFHCA_FABRIC_DIR"
@@ -91,6 +92,7 @@ enum mark {
 	MARK_CHANNEL,
 	MARK_EVENTS,
 	MARK_SPENT_EVENTS, /* it has given the fatal event */
+	MARK_NETLINK,
 	/*
 	 * Plus the node. An open device is the reading end of a pipe. The
 	 * daemon sees its last close, as a kernel would; and a write() to it
@@ -166,6 +168,11 @@ enum request_type {
 	REQUEST_JOIN,
 	/* value: the size that the named file is about to be cut to. */
 	REQUEST_SHRINK,
+	/*
+	 * value: the caller's pid namespace. After the reply, the connection is
+	 * a socket of RDMA netlink, and carries that protocol's messages.
+	 */
+	REQUEST_NETLINK,
 
 	/* Takes a cable_change with no port: the whole card goes or comes. */
 	REQUEST_HOTPLUG,
@@ -267,6 +274,7 @@ struct message {
 		__u8 is_block; /* of the shareable heap */
 		__u32 pin; /* that the process has made for them, or zero */
 		__u32 option_size; /* of SET_OPTION's value, which follows */
+		struct invocation invocation; /* of a command by ioctl */
 	} extras;
 
 	__u32 size;
@@ -320,6 +328,13 @@ int protocol_receive(int socket, struct message *message,
  */
 int protocol_call(int socket, struct message *message, int given,
 		  struct message_fds *fds);
+/*
+ * A netlink socket's port id is in the abstract name that it is bound to. So
+ * the kernel keeps ids apart, and both ends can read one. It is zero until
+ * then.
+ */
+int protocol_bind_port_id(int socket, __u32 port_id);
+__u32 protocol_port_id(const struct sockaddr_un *name, size_t size);
 /* Describes an errno of the functions above, made positive. */
 const char *protocol_strerror(int error);
 

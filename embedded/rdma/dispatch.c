@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
-/* From the bytes of a write() to a handler. */
+/* From the bytes of a write(), or of an ioctl's command, to a handler. */
 #include "uobject.h"
 
 #define WORD	      4
@@ -90,10 +90,27 @@ static const struct command_shape extended_shapes[] = {
 	},
 };
 
+static const struct command_shape method_shapes[] = {
+	[METHOD_OPEN_CONTEXT] = { uverbs_open_context,
+				  .response_size = sizeof(
+					  struct ib_uverbs_get_context_resp) },
+	[METHOD_OPEN_ASYNC] = { uverbs_open_async,
+				.response_size = sizeof(int) },
+	[METHOD_QUERY_GID] = { uverbs_query_gid,
+			       sizeof(struct query_gid_request),
+			       .response_size =
+				       sizeof(struct query_gid_response) },
+	[METHOD_QUERY_MR] = { uverbs_query_mr,
+			      sizeof(struct ib_uverbs_dereg_mr),
+			      .response_size =
+				      sizeof(struct query_mr_response) },
+};
+
 static int run(struct uverbs_command *command,
 	       const struct command_shape *shape)
 {
-	if (!command->file->context && shape->handler != uverbs_get_context)
+	if (!command->file->context && shape->handler != uverbs_get_context &&
+	    shape->handler != uverbs_open_context)
 		return -EINVAL;
 	return shape->handler(command);
 }
@@ -124,9 +141,48 @@ static int run_plain(struct uverbs_command *command,
 	return run(command, shape);
 }
 
+/* The driver's parts, whose sizes are in the udata, follow the core's. */
+static int run_parts(struct uverbs_command *command,
+		     const struct command_shape *shape, const u8 *body,
+		     size_t given, size_t asked)
+{
+	const bool may_be_short = shape->least_request;
+	struct uverbs_call *call = command->call;
+	struct ib_udata *udata = command->udata;
+	struct extended_room room;
+	int err;
+
+	if (given < (may_be_short ? shape->least_request :
+				    shape->request_size) ||
+	    asked < (may_be_short ? shape->least_response :
+				    shape->response_size))
+		return -ENOSPC;
+	/* A newer caller may ask for nothing in the members that it adds. */
+	for (size_t i = shape->request_size; i < given; i++)
+		if (body[i])
+			return -EOPNOTSUPP;
+
+	call->response_size = asked + udata->outlen;
+	udata->inbuf = body + given;
+	udata->outbuf = call->response + asked;
+	command->request = body;
+	command->response = call->response;
+	if (!may_be_short)
+		return run(command, shape);
+
+	memset(&room, 0, sizeof(room));
+	command->request =
+		memcpy(&room.request, body, min(given, shape->request_size));
+	command->response = &room.response;
+	command->response_length = min(asked, shape->response_size);
+	err = run(command, shape);
+	memcpy(call->response, &room.response, command->response_length);
+	command->request = command->response = NULL;
+	return err;
+}
+
 static int run_extended(struct uverbs_command *command,
-			const struct command_shape *shape,
-			struct extended_room *room)
+			const struct command_shape *shape)
 {
 	struct uverbs_call *call = command->call;
 	const struct {
@@ -136,7 +192,6 @@ static int run_extended(struct uverbs_command *command,
 	} *written = call->request;
 	struct ib_udata *udata = command->udata;
 	size_t given, asked;
-	int err;
 
 	if (call->request_size < sizeof(*written))
 		return -EINVAL;
@@ -149,23 +204,38 @@ static int run_extended(struct uverbs_command *command,
 	    !written->more.response != !(asked + udata->outlen) ||
 	    written->more.cmd_hdr_reserved)
 		return -EINVAL;
-	if (given < shape->least_request || asked < shape->least_response)
-		return -ENOSPC;
-	/* A newer caller may ask for nothing in the members that it adds. */
-	for (size_t i = shape->request_size; i < given; i++)
-		if (written->body[i])
-			return -EOPNOTSUPP;
+	return run_parts(command, shape, written->body, given, asked);
+}
 
-	call->response_size = asked + udata->outlen;
-	udata->inbuf = written->body + given;
-	udata->outbuf = call->response + asked;
-	command->request = memcpy(&room->request, written->body,
-				  min(given, shape->request_size));
-	command->response = &room->response;
-	command->response_length = min(asked, shape->response_size);
-	err = run(command, shape);
-	memcpy(call->response, command->response, command->response_length);
-	return err;
+static int run_invocation(struct uverbs_command *command,
+			  const struct command_shape *shape, u32 number)
+{
+	const struct uverbs_call *call = command->call;
+	const struct invocation *sizes = &call->invocation;
+	const size_t start = invocation_header_size(number);
+
+	if (start + sizes->request + sizes->driver_request !=
+		    call->request_size ||
+	    (size_t)sizes->response + sizes->driver_response >
+		    call->response_size)
+		return -EINVAL;
+	command->udata->inlen = sizes->driver_request;
+	command->udata->outlen = sizes->driver_response;
+	return run_parts(command, shape, call->request + start, sizes->request,
+			 sizes->response);
+}
+
+#define SHAPE_IN(table, index) \
+	((index) < ARRAY_SIZE(table) ? &(table)[index] : NULL)
+
+static const struct command_shape *find_shape(u32 number, bool is_by_ioctl)
+{
+	if (number & IB_USER_VERBS_CMD_FLAG_EXTENDED)
+		return SHAPE_IN(extended_shapes,
+				number ^ IB_USER_VERBS_CMD_FLAG_EXTENDED);
+	if (is_by_ioctl && number & METHOD_FLAG)
+		return SHAPE_IN(method_shapes, number ^ METHOD_FLAG);
+	return SHAPE_IN(shapes, number);
 }
 
 int uverbs_write(struct uverbs_file *file, struct uverbs_call *call)
@@ -178,19 +248,17 @@ int uverbs_write(struct uverbs_file *file, struct uverbs_call *call)
 		.attrs.context = file->context,
 		.udata = &command.attrs.driver_udata,
 	};
-	struct extended_room room;
-	u32 number;
+	const struct command_shape *shape;
 
 	call->fd = -1;
 	if (call->request_size < sizeof(*header))
 		return -EINVAL;
-	number = header->command;
-	if (number < ARRAY_SIZE(shapes) && shapes[number].handler)
-		return run_plain(&command, &shapes[number]);
-	number ^= IB_USER_VERBS_CMD_FLAG_EXTENDED;
-	if (number < ARRAY_SIZE(extended_shapes) &&
-	    extended_shapes[number].handler)
-		return run_extended(&command, &extended_shapes[number],
-				    memset(&room, 0, sizeof(room)));
-	return -EOPNOTSUPP;
+	shape = find_shape(header->command, call->invocation.is_given);
+	if (!shape || !shape->handler)
+		return -EOPNOTSUPP;
+	if (call->invocation.is_given)
+		return run_invocation(&command, shape, header->command);
+	return header->command & IB_USER_VERBS_CMD_FLAG_EXTENDED ?
+		       run_extended(&command, shape) :
+		       run_plain(&command, shape);
 }

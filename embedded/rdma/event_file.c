@@ -238,13 +238,18 @@ struct event_file *event_file_create_async(size_t record_size, int *reader)
 	if (!file)
 		return NULL;
 	file->reader = ends[0];
-	*reader = fcntl(ends[0], F_DUPFD_CLOEXEC, 0);
+	*reader = event_file_copy_async(file);
 	if (*reader >= 0)
 		return file;
 	error = errno;
 	event_file_end_async(file);
 	errno = error;
 	return NULL;
+}
+
+int event_file_copy_async(const struct event_file *file)
+{
+	return fcntl(file->reader, F_DUPFD_CLOEXEC, 0);
 }
 
 void event_file_end_async(struct event_file *file)

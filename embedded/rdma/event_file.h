@@ -29,6 +29,8 @@ struct event_file *event_file_create_async(size_t record_size, int *reader);
 void event_file_end_async(struct event_file *file);
 /* The program finds it at its end, once it has read what is there. */
 void event_file_hang_up_async(struct event_file *file);
+/* Another descriptor of its reading end, or -1 with errno set. */
+int event_file_copy_async(const struct event_file *file);
 /* Takes a reference to the file whose pipe has this inode number. */
 struct event_file *event_file_find(uint64_t inode, size_t record_size);
 void event_file_put(struct event_file *file);

@@ -13,6 +13,12 @@ static int (*const end_object[UOBJECT_TYPES])(struct ib_uobject *,
 	[UOBJECT_XRCD] = uverbs_end_xrcd, [UOBJECT_AH] = uverbs_end_ah,
 };
 
+static const enum restrack_type resource_types[UOBJECT_TYPES] = {
+	[UOBJECT_QP] = RESTRACK_QP, [UOBJECT_SRQ] = RESTRACK_SRQ,
+	[UOBJECT_CQ] = RESTRACK_CQ, [UOBJECT_MR] = RESTRACK_MR,
+	[UOBJECT_PD] = RESTRACK_PD, [UOBJECT_MW] = RESTRACK_MW,
+};
+
 static bool add_free_slot(struct uverbs_file *file)
 {
 	if (file->slot_count == file->slot_room) {
@@ -44,7 +50,12 @@ struct ib_uobject *uobject_new(struct uverbs_file *file, enum uobject_type type,
 	uobject->handle = file->first_free - 1;
 	uobject->file = file;
 	uobject->user_handle = user_handle;
-	uobject->creator = card_caller;
+	uobject->resource = (struct restrack_entry){
+		.type = resource_types[type],
+		.device = file->device,
+		.owner = card_caller,
+		.context = &file->resource,
+	};
 	file->slots[uobject->handle].uobject = uobject;
 	file->first_free = file->slots[uobject->handle].next_free;
 	return uobject;
@@ -54,6 +65,7 @@ static void uobject_free(struct ib_uobject *uobject)
 {
 	struct uverbs_file *file = uobject->file;
 
+	restrack_del(&uobject->resource);
 	file->slots[uobject->handle] =
 		(struct handle_slot){ .next_free = file->first_free };
 	file->first_free = uobject->handle + 1;
@@ -73,7 +85,10 @@ int uobject_finish(struct ib_uobject *uobject, void *object, int err,
 		kfree(object);
 		return err;
 	}
-	uobject->object = object;
+	uobject->object = uobject->resource.object = object;
+	/* A receiving XRC QP has many handles, and an entry of its own. */
+	if (uobject->type != UOBJECT_QP || !uobject->domain)
+		restrack_add(&uobject->resource);
 	*handle = uobject->handle;
 	return 0;
 }
@@ -118,7 +133,10 @@ int uobject_destroy(struct uverbs_command *command, enum uobject_type type,
 
 	if (IS_ERR(uobject))
 		return PTR_ERR(uobject);
+	restrack_hide(&uobject->resource);
 	err = end_object[type](uobject, command->udata);
+	if (err)
+		restrack_reveal(&uobject->resource);
 	/* An MR's windows are for the driver to know and to name. */
 	if (err == -EBUSY && obstacles[type])
 		return refuse(EBUSY, "%s cannot be destroyed: %s",
@@ -156,15 +174,15 @@ static void device_event(struct ib_event_handler *handler,
 static bool terminal_has_heard(const struct uverbs_file *file)
 {
 	for (struct ib_event_handler *older = file->device->event_handlers;
-	     file->opener.sw && older != &file->device_events;
+	     file->resource.owner.sw && older != &file->device_events;
 	     older = older->next)
 		if (older->handler == device_event &&
 		    card_clients_share_terminal(
-			    card_switch_card(file->opener.sw, 0),
-			    file->opener.client,
+			    card_switch_card(file->resource.owner.sw, 0),
+			    file->resource.owner.client,
 			    container_of(older, struct uverbs_file,
 					 device_events)
-				    ->opener.client))
+				    ->resource.owner.client))
 			return true;
 	return false;
 }
@@ -174,7 +192,7 @@ static void explain_event(const struct uverbs_file *file,
 {
 	const struct card_caller announcer = card_caller;
 
-	card_caller = file->opener;
+	card_caller = file->resource.owner;
 	if (event->event == IB_EVENT_DEVICE_FATAL)
 		caller_log(
 			CARD_EXPLAIN,
@@ -236,7 +254,10 @@ int uverbs_get_context(struct uverbs_command *command)
 		goto err_close_async;
 
 	file->context = context;
-	file->opener = card_caller;
+	file->resource = (struct restrack_entry){ RESTRACK_CTX, device, context,
+						  .owner = card_caller };
+	restrack_add(&file->resource);
+	file->has_given_async = true;
 	INIT_IB_EVENT_HANDLER(&file->device_events, device, device_event);
 	ib_register_event_handler(&file->device_events);
 	response->num_comp_vectors = device->num_comp_vectors;
@@ -249,6 +270,32 @@ err_close_async:
 err_free:
 	kfree(context);
 	return err;
+}
+
+/* By ioctl, a context comes without its file of events. */
+int uverbs_open_context(struct uverbs_command *command)
+{
+	int err = uverbs_get_context(command);
+
+	if (err)
+		return err;
+	close(command->call->fd);
+	command->call->fd = -1;
+	command->file->has_given_async = false;
+	return 0;
+}
+
+int uverbs_open_async(struct uverbs_command *command)
+{
+	struct uverbs_file *file = command->file;
+
+	if (file->has_given_async)
+		return decline(
+			EOPNOTSUPP,
+			"a context has only one file of asynchronous events");
+	command->call->fd = event_file_copy_async(file->async);
+	file->has_given_async = command->call->fd >= 0;
+	return file->has_given_async ? 0 : -errno;
 }
 
 int uverbs_map_uar(struct uverbs_file *file, u32 *page)
@@ -293,6 +340,7 @@ static void let_go_of_device(struct uverbs_file *file)
 {
 	for (enum uobject_type type = 0; type < UOBJECT_TYPES; type++)
 		destroy_all(file, type);
+	restrack_del(&file->resource);
 	ib_unregister_event_handler(&file->device_events);
 }
 
@@ -303,7 +351,7 @@ void uverbs_disassociate(struct uverbs_file *file)
 	file->is_disassociated = true;
 	if (!file->context)
 		return;
-	card_caller = file->opener;
+	card_caller = file->resource.owner;
 	caller_log(
 		CARD_EXPLAIN,
 		"%s has been removed, with all its objects; after 'mfhca card add', open it anew",

@@ -19,22 +19,16 @@ const char *uobject_name(const struct ib_uobject *uobject,
 			 char name[UOBJECT_NAME_SIZE])
 {
 	char *rest = stpcpy(name, uobject_type_names[uobject->type]);
-	void *object = uobject->object;
-	const struct ib_mr *mr = object;
+	const u32 number = restrack_number(&uobject->resource);
+	const struct ib_mr *mr = uobject->object;
 
 	if (uobject->type == UOBJECT_MR)
-		sprintf(rest, " %#x (%llu bytes at %#llx)", mr->lkey,
-			mr->length, mr->iova);
-	else if (uobject->type == UOBJECT_MW)
-		sprintf(rest, " %#x", ((struct ib_mw *)object)->rkey);
-	else if (uobject->type == UOBJECT_QP)
-		sprintf(rest, " %#x", ((struct ib_qp *)object)->qp_num);
-	else if (uobject->type == UOBJECT_SRQ)
-		sprintf(rest, " %#x", embedded_srqn(object));
-	else if (uobject->type == UOBJECT_CQ)
-		sprintf(rest, " %#x", embedded_cqn(object));
+		sprintf(rest, " %#x (%llu bytes at %#llx)", number, mr->length,
+			mr->iova);
 	else if (uobject->type == UOBJECT_PD)
-		sprintf(rest, " %u", embedded_pdn(object));
+		sprintf(rest, " %u", number);
+	else if (uobject->resource.type != RESTRACK_NONE)
+		sprintf(rest, " %#x", number);
 	return name;
 }
 
@@ -53,7 +47,7 @@ void uobject_report_leak(const struct ib_uobject *uobject)
 	const struct card_caller closer = card_caller;
 	char name[UOBJECT_NAME_SIZE];
 
-	card_caller = uobject->creator;
+	card_caller = uobject->resource.owner;
 	if (caller_wants(CARD_LEAKS) && !is_providers_own(uobject))
 		caller_log(CARD_LEAKS, LEAK_LINE, uobject_name(uobject, name),
 			   uobject->file->device->name);

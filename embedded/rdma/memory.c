@@ -116,21 +116,14 @@ static int check_rereg(const struct ib_uverbs_rereg_mr *request)
 		       0;
 }
 
-int uverbs_rereg_mr(struct uverbs_command *command)
+static int rereg_mr(struct uverbs_command *command, struct ib_mr *mr)
 {
 	const struct ib_uverbs_rereg_mr *request = command->request;
 	struct ib_uverbs_rereg_mr_resp *response = command->response;
 	const struct ib_device_ops *ops = &command->device->ops;
-	int err = ops->rereg_user_mr ?
-			  check_rereg(request) :
-			  decline(EOPNOTSUPP, "ibv_rereg_mr needs ConnectX");
-	struct ib_mr *mr =
-		uobject_find(command->file, UOBJECT_MR, request->mr_handle);
 	struct ib_mr *failure;
 	struct ib_pd *pd;
 
-	if (err || IS_ERR(mr))
-		return err ?: PTR_ERR(mr);
 	pd = request->flags & IB_MR_REREG_PD ?
 		     uobject_find(command->file, UOBJECT_PD,
 				  request->pd_handle) :
@@ -152,6 +145,37 @@ int uverbs_rereg_mr(struct uverbs_command *command)
 	}
 	response->lkey = mr->lkey;
 	response->rkey = mr->rkey;
+	return 0;
+}
+
+int uverbs_rereg_mr(struct uverbs_command *command)
+{
+	const struct ib_uverbs_rereg_mr *request = command->request;
+	int err = command->device->ops.rereg_user_mr ?
+			  check_rereg(request) :
+			  decline(EOPNOTSUPP, "ibv_rereg_mr needs ConnectX");
+	struct ib_mr *mr =
+		uobject_find(command->file, UOBJECT_MR, request->mr_handle);
+
+	if (err || IS_ERR(mr))
+		return err ?: PTR_ERR(mr);
+	restrack_hide(&mr->uobject->resource);
+	err = rereg_mr(command, mr);
+	restrack_reveal(&mr->uobject->resource);
+	return err;
+}
+
+int uverbs_query_mr(struct uverbs_command *command)
+{
+	const struct ib_uverbs_dereg_mr *request = command->request;
+	const struct ib_mr *from =
+		uobject_find(command->file, UOBJECT_MR, request->mr_handle);
+
+	if (IS_ERR(from))
+		return PTR_ERR(from);
+	*(struct query_mr_response *)command->response =
+		(struct query_mr_response){ SAME(lkey), SAME(rkey),
+					    SAME(length), SAME(iova) };
 	return 0;
 }
 

@@ -125,3 +125,46 @@ int uverbs_query_port(struct uverbs_command *command)
 	};
 	return 0;
 }
+
+static int read_roce_gid(struct ib_device *device, u32 port, int index,
+			 struct query_gid_response *response)
+{
+	const struct ib_gid_attr *attr = rdma_get_gid_attr(device, port, index);
+
+	if (IS_ERR(attr))
+		return PTR_ERR(attr);
+	response->entry.gid_type = attr->gid_type == IB_GID_TYPE_ROCE ?
+					   IB_UVERBS_GID_TYPE_ROCE_V1 :
+					   IB_UVERBS_GID_TYPE_ROCE_V2;
+	memcpy(response->interface, attr->interface, sizeof(attr->interface));
+	return 0;
+}
+
+int uverbs_query_gid(struct uverbs_command *command)
+{
+	const struct query_gid_request *request = command->request;
+	struct query_gid_response *response = command->response;
+	const struct card_caller caller = card_caller;
+	struct ib_device *device = command->device;
+	const u32 port = request->port;
+	union ib_gid gid;
+	int err;
+
+	if (!rdma_is_port_valid(device, port) || request->index > U16_MAX)
+		return -EINVAL;
+	/* Linux has a cache, so the caller's trace and fault rules see nothing.
+	 */
+	card_caller = (struct card_caller){};
+	err = device->ops.query_gid(device, port, request->index, &gid);
+	card_caller = caller;
+	if (err)
+		return err;
+	if (!gid.global.subnet_prefix && !gid.global.interface_id)
+		return -ENODATA;
+	memcpy(response->entry.gid, &gid, sizeof(gid));
+	response->entry.gid_index = request->index;
+	response->entry.port_num = port;
+	return rdma_protocol_roce(device, port) ?
+		       read_roce_gid(device, port, request->index, response) :
+		       0;
+}

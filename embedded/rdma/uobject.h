@@ -10,6 +10,7 @@
 #include "card/control.h"
 #include "embedded.h"
 #include "event_file.h"
+#include "restrack.h"
 #include "uverbs.h"
 
 /* Initialises a member from its namesake in *from. */
@@ -46,7 +47,7 @@ struct ib_uobject {
 	struct uverbs_file *file;
 	void *object;
 	u64 user_handle;
-	struct card_caller creator;
+	struct restrack_entry resource;
 	/* Events sent; once the object is destroyed, events read. */
 	u32 async_events;
 	u32 completion_events;
@@ -62,7 +63,8 @@ struct ib_uobject {
 struct uverbs_file {
 	struct ib_device *device;
 	struct ib_ucontext *context;
-	struct card_caller opener;
+	struct restrack_entry resource; /* of the context */
+	bool has_given_async;
 	struct event_file *async;
 	struct ib_event_handler device_events;
 	bool is_disassociated;
@@ -143,6 +145,8 @@ typedef int uverbs_handler(struct uverbs_command *command);
 
 uverbs_handler uverbs_get_context, uverbs_query_device, uverbs_ex_query_device,
 	uverbs_query_port;
+uverbs_handler uverbs_open_context, uverbs_open_async, uverbs_query_gid,
+	uverbs_query_mr;
 uverbs_handler uverbs_alloc_pd, uverbs_dealloc_pd, uverbs_reg_mr,
 	uverbs_rereg_mr, uverbs_dereg_mr, uverbs_alloc_mw, uverbs_dealloc_mw;
 uverbs_handler uverbs_create_comp_channel, uverbs_create_cq,

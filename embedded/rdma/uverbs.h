@@ -1,13 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
 /*
  * Stands in for Linux's ib_uverbs: an open device, its handles and use counts,
- * and the commands that libibverbs sends with write(). The caller makes one
- * call at a time on a file.
+ * and the commands that libibverbs sends with write() or by ioctl. The caller
+ * makes one call at a time on a file.
  */
 #ifndef MFHCA_EMBEDDED_RDMA_UVERBS_H
 #define MFHCA_EMBEDDED_RDMA_UVERBS_H
 
 #include <rdma/ib_verbs.h>
+
+#include "invocation.h"
 
 /* Takes the names of an object and of its device. */
 #define LEAK_LINE "leak: %s on %s was never destroyed"
@@ -18,6 +20,7 @@ struct uverbs_call {
 	/* What was written, header and all. */
 	const void *request;
 	size_t request_size;
+	struct invocation invocation;
 	/* The file of the descriptor that the command names, or zeros. */
 	struct {
 		u64 device, inode;
@@ -56,5 +59,10 @@ void sysfs_update_port(struct ib_device *device, u32 port, bool tables);
 /* Takes a device's files out of sight, or puts them back. */
 int sysfs_hide_device(int root, unsigned int index);
 int sysfs_reveal_device(int root, unsigned int index);
+/*
+ * Adds its counters, until live_files_remove(). A file system that has no
+ * leases, or too low a limit of descriptors, leaves it with none.
+ */
+void sysfs_add_counters(int root, struct ib_device *device);
 
 #endif

@@ -11,6 +11,7 @@
 struct target {
 	LIST_ENTRY(target) link;
 	struct ib_qp *qp;
+	struct restrack_entry resource;
 	LIST_HEAD(, ib_uobject) handles;
 };
 
@@ -195,6 +196,8 @@ int xrc_create_target(struct ib_uobject *uobject, struct ib_qp *qp,
 		return err;
 	}
 	qp->xrcd = init->xrcd;
+	restrack_add_kernels(&target->resource, RESTRACK_QP, qp->device, qp,
+			     "ib_uverbs");
 	pthread_mutex_lock(&targets_mutex);
 	LIST_INSERT_HEAD(&target->handles, uobject, opened);
 	LIST_INSERT_HEAD(&domain->targets, target, link);
@@ -254,6 +257,7 @@ void xrc_close_target(struct ib_uobject *uobject)
 	pthread_mutex_unlock(&targets_mutex);
 	if (!last)
 		return;
+	restrack_del(&target->resource);
 	WARN_ON(qp->device->ops.destroy_qp(qp, NULL));
 	kfree(qp);
 	kfree(target);

@@ -40,8 +40,8 @@ add_fuzz_target(mads 1000 fuzzing_stage)
 add_fuzz_target(vfio 1000 fuzzing_stage mfhca_vfio)
 target_link_options(fuzz_vfio PRIVATE LINKER:--wrap=munmap)
 
-add_fuzz_target(requests 5000 mfhca_ucma mfhca_rdma)
-target_sources(fuzz_requests PRIVATE rdma_cm.c uverbs.c)
+add_fuzz_target(requests 5000 mfhca_ioctl mfhca_nldev mfhca_ucma mfhca_rdma)
+target_sources(fuzz_requests PRIVATE ioctl.c netlink.c rdma_cm.c uverbs.c)
 target_link_options(fuzz_requests PRIVATE
   LINKER:--wrap=netns_route,--wrap=card_violation
   LINKER:--wrap=read_jiffies)

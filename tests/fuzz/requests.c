@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /*
- * Requests to uverbs and to rdma_cm, over the driver and a strict card of each
- * chip. MFHCA_TEST_LINK=ethernet takes a ConnectX with such ports instead.
+ * Requests to uverbs, RDMA netlink and rdma_cm, over the driver and a strict
+ * card of each chip. MFHCA_TEST_LINK=ethernet takes a ConnectX with such ports
+ * instead.
  */
 #include <stdlib.h>
 
@@ -15,7 +16,7 @@
 #define CLIENT 1
 
 static struct fabric *fabric;
-static struct ib_device *devices[CARD_MODELS];
+static struct ib_device *devices[CARD_MAX_CARDS];
 static unsigned int card_count, card;
 static struct embedded_usage usage_before;
 static struct fabric_audit audit_before;
@@ -46,9 +47,9 @@ void target_begin(uint8_t variant)
 bool target_step(uint8_t kind, struct bytes bytes)
 {
 	static bool (*const steps[REQUEST_KINDS])(struct bytes) = {
-		[UVERBS] = uverbs_step,
-		[RDMA_CM] = rdma_cm_step,
-		[TIME_OUT] = rdma_cm_time_out,
+		[UVERBS] = uverbs_step,	       [RDMA_CM] = rdma_cm_step,
+		[TIME_OUT] = rdma_cm_time_out, [IOCTL] = ioctl_step,
+		[NETLINK] = netlink_step,
 	};
 
 	return steps[kind % REQUEST_KINDS](bytes);
@@ -99,6 +100,7 @@ static void start_cards(bool ethernet)
 		devices[card_count] =
 			embedded_probe_with(fabric, card_count, &profile);
 		assert_false(IS_ERR(devices[card_count]));
+		devices[card_count]->index = card_count;
 	}
 }
 
@@ -109,6 +111,7 @@ void target_set_up(void)
 	rdma_cm_set_up(devices[0]);
 	assert_int_equal(mad_start(devices, card_count), 0);
 	assert_int_equal(ucma_start(devices, card_count), 0);
+	netlink_set_up(fabric, devices);
 	card_caller = (struct card_caller){ fabric_switch(fabric), CLIENT };
 	card_switch_set_client(
 		card_caller.sw, CLIENT,

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
-/* The two halves of the target for what programs write to the daemon. */
+/* The parts of the target for what programs write to the daemon. */
 #ifndef MFHCA_TESTS_FUZZ_REQUESTS_H
 #define MFHCA_TESTS_FUZZ_REQUESTS_H
 
@@ -13,14 +13,29 @@ enum request_kind {
 	UVERBS,
 	RDMA_CM,
 	TIME_OUT,
+	IOCTL,
+	NETLINK,
 	REQUEST_KINDS
 };
+
+struct uverbs_call;
 
 /* uverbs.c */
 void uverbs_begin(struct fabric *fabric, struct ib_device *device);
 bool uverbs_step(struct bytes bytes);
+/* @choice picks the file, and its upper half the descriptor that is named. */
+int uverbs_submit(uint8_t choice, struct uverbs_call *call);
 void uverbs_end(void);
 void uverbs_add_seeds(uint8_t variant, struct ib_device *device);
+
+/* ioctl.c. Seeding adds to a seed that has a context with a PD and a CQ. */
+bool ioctl_step(struct bytes bytes);
+void ioctl_seed(uint32_t pd, uint32_t cq, uint32_t next_handle);
+
+/* netlink.c. Seeding adds requests for all that the device has. */
+void netlink_set_up(struct fabric *fabric, struct ib_device *const *devices);
+bool netlink_step(struct bytes bytes);
+void netlink_seed(struct ib_device *device);
 
 /* rdma_cm.c */
 /* Gives the host its addresses. */

@@ -88,12 +88,35 @@ static void remember(u32 command, const u32 *response)
 			((struct ib_uverbs_create_qp_resp *)response)->qpn;
 }
 
-/* The upper half of a step's first byte picks the descriptor that it names. */
+int uverbs_submit(u8 choice, struct uverbs_call *call)
+{
+	const size_t room = call->response_size;
+	struct stat status;
+	int err;
+
+	call->named_fd = choice / 16 < reader_count ? readers[choice / 16] : -1;
+	if (!fstat(call->named_fd, &status)) {
+		call->named.device = status.st_dev;
+		call->named.inode = status.st_ino;
+	}
+
+	err = uverbs_write(files[choice % FILES], call);
+	assert_in_range(-err, 0, EHWPOISON);
+	assert_in_range(call->response_size, 0, room);
+	assert_true(call->fd < 0 || !err);
+	if (!err)
+		remember(*(const u32 *)call->request, call->response);
+	if (call->fd >= 0 && reader_count < MOST_READERS)
+		readers[reader_count++] = call->fd;
+	else if (call->fd >= 0)
+		close(call->fd);
+	return err;
+}
+
 bool uverbs_step(struct bytes bytes)
 {
 	struct uverbs_call call = { .response = calloc(1, RESPONSE_ROOM),
 				    .response_size = RESPONSE_ROOM };
-	struct stat status;
 	u32 *words;
 	u8 choice;
 	int err;
@@ -104,22 +127,7 @@ bool uverbs_step(struct bytes bytes)
 	for (size_t i = 0; i < bytes.size / sizeof(*words); i++)
 		if (words[i] - LAST_LKEY < ARRAY_SIZE(last))
 			words[i] = last[words[i] - LAST_LKEY];
-	call.named_fd = choice / 16 < reader_count ? readers[choice / 16] : -1;
-	if (!fstat(call.named_fd, &status)) {
-		call.named.device = status.st_dev;
-		call.named.inode = status.st_ino;
-	}
-
-	err = uverbs_write(files[choice % FILES], &call);
-	assert_in_range(-err, 0, EHWPOISON);
-	assert_in_range(call.response_size, 0, RESPONSE_ROOM);
-	assert_true(call.fd < 0 || !err);
-	if (!err)
-		remember(*words, call.response);
-	if (call.fd >= 0 && reader_count < MOST_READERS)
-		readers[reader_count++] = call.fd;
-	else if (call.fd >= 0)
-		close(call.fd);
+	err = uverbs_submit(choice, &call);
 	free(call.response);
 	free(words);
 	return !err;
@@ -405,5 +413,12 @@ void uverbs_add_seeds(uint8_t variant, struct ib_device *device)
 	if (draft.is_connectx) {
 		seed_context(variant, true);
 		seed_xrc();
+		netlink_seed(device);
 	}
+	seed_context(variant, true);
+	seed_region(2 * SHARED, 0, PAGE_SIZE);
+	seed_qp(IB_QPT_RC);
+	netlink_seed(device);
+	seed_context(variant, true);
+	ioctl_seed(draft.pd, draft.cq, draft.handles);
 }

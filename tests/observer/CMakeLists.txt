@@ -2,6 +2,6 @@
 # tests/vm/test_answers.py runs this, embedded and in a guest.
 pkg_check_modules(RDMACM REQUIRED IMPORTED_TARGET librdmacm)
 
-add_executable(observer addresses.c cm.c cq.c device.c main.c memory.c qp.c
-  srq.c sysfs.c transitions.c work.c xrc.c)
+add_executable(observer addresses.c cm.c counters.c cq.c device.c ioctl.c main.c
+  memory.c netlink.c qp.c srq.c sysfs.c transitions.c work.c xrc.c)
 target_link_libraries(observer PRIVATE PkgConfig::RDMACM PkgConfig::IBVERBS)

@@ -26,6 +26,9 @@ static const struct topic {
 	{ "addresses", observe_addresses },
 	{ "cm", observe_cm },
 	{ "sysfs", observe_sysfs },
+	{ "counters", observe_counters },
+	{ "netlink", observe_netlink },
+	{ "ioctl", observe_ioctl },
 };
 
 static char subject[128];

@@ -102,5 +102,8 @@ void observe_work(void);
 void observe_addresses(void);
 void observe_cm(void);
 void observe_sysfs(void);
+void observe_counters(void);
+void observe_netlink(void);
+void observe_ioctl(void);
 
 #endif

@@ -15,6 +15,14 @@ static void show_file(const char *path, const char *question)
 
 	if (size < 0) {
 		answer(question, "%s", error_name(errno));
+	} else if (strstr(path, "counters/")) {
+		/* What they count is a topic of its own. */
+		text[size] = '\0';
+		answer(question, "%s",
+		       size > 1 && !strcmp(text + strspn(text, "0123456789"),
+					   "\n") ?
+			       "a number" :
+			       "no number");
 	} else {
 		for (ssize_t i = 0; i < size; i++)
 			if (text[i] < ' ' || text[i] > '~')

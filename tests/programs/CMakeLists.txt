@@ -24,6 +24,10 @@ foreach(chip connectx arbel tavor)
   set_tests_properties(unprivileged_stock@${chip} PROPERTIES PROCESSORS 2)
   add_unprivileged_test(show@${chip}
     "MFHCA_TEST_PORTS=2 ${on_chip} python3 tests/programs/test_show.py")
+  add_unprivileged_test(rdma@${chip}
+    "MFHCA_TEST_PORTS=2 ${on_chip} python3 tests/programs/test_rdma.py")
+  add_unprivileged_test(counters@${chip}
+    "MFHCA_TEST_PORTS=2 ${on_chip} python3 tests/programs/test_counters.py")
   add_unprivileged_test(pyverbs@${chip} "${on_chip} ${pyverbs}")
   if(chip STREQUAL connectx OR DEFINED ENV{MFHCA_TEST_FULL})
     add_unprivileged_test(pyverbs@${chip}-private "${on_chip} --private-memory ${pyverbs}")

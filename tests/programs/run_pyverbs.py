@@ -5,7 +5,6 @@ Every test must pass, or be skipped and listed in pyverbs_skips.txt.
 """
 import gzip
 import importlib
-import os
 import random
 import re
 import sys
@@ -34,17 +33,6 @@ def unpack(target):
                 gzip.decompress(source.read_bytes()))
         else:
             (target / source.name).write_bytes(source.read_bytes())
-
-
-def stand_in_for_rdma_tool(directory):
-    """Newer suites ask rdma(8) for a port's interface before they ask sysfs.
-
-    That tool needs RDMA netlink, which embedded mode lacks.
-    """
-    tool = directory / "rdma"
-    tool.write_text("#!/bin/sh\necho []\n")
-    tool.chmod(0o755)
-    os.environ["PATH"] = f"{directory}:{os.environ['PATH']}"
 
 
 def traits_of(device):
@@ -81,7 +69,6 @@ def run(directory, device):
     package = directory / "tests"
     package.mkdir()
     unpack(package)
-    stand_in_for_rdma_tool(directory)
     sys.path[:0] = [str(directory), str(package)]
     tests = importlib.import_module("tests")
     sys.argv[1:] = ["--dev", device, "--port", "1"]

@@ -8,14 +8,9 @@ EVERY_CHIP = [
     # The sizes of the card's tables are each driver's choice.
     r"query_device, max_(mr_size|qp|mr|pd|ah|res_rd_atom|mcast_grp"
     r"|total_mcast_qp_attach): .*",
-    # Without netlink and ioctls, libibverbs reads the GIDs from sysfs.
-    r"query_device, has an index: 1 \| 0",
-    r"port .*, query_gid(_ex)?: .*EINVAL \| (-1|EINVAL), errno ENOENT",
-    r"tables, GID with flags: EINVAL \| EOPNOTSUPP, errno unset",
-    # No connection manager answers on QP 1, and there is no umad.
+    # No port announces its connection manager.
     r"query_port, port_cap_flags: 0x2010800 \| 0x2000800",
     r"sysfs adapter, ports/./cap_mask: 0x02010800\$ \| 0x02000800\$",
-    r"sysfs function, infiniband_mad: directory \| none",
     # Only our provider has thread domains, and our card no raw packet QPs.
     r"context, alloc_td: NULL, errno EOPNOTSUPP \| ok",
     r"QP of type 8, create: NULL, errno EPERM \| NULL, errno EOPNOTSUPP",
@@ -35,16 +30,23 @@ EVERY_CHIP = [
     r"(ENOMEM|-1), errno unset \| EINVAL",
     r"(SRQ, post when full|full queues, \w+): -1, errno unset \| ENOMEM",
 
-    # Our sysfs is plain files, which can neither count nor fail to be read.
-    r"sysfs adapter, (ports/./)?((hw_)?counters|cm_[rt]x_\w+)/.* \| none",
+    # Our CM counts no messages, and a plain file cannot fail to be read.
+    r"sysfs adapter, ports/./cm_[rt]x_\w+/.* \| none",
     r"sysfs adapter, ports/./gid_attrs/ndevs/\d+: EINVAL \| none",
     # There is no bus, and so no power management, interrupt or BAR.
     r"sysfs \w+, power(/\w+)?: .* \| none",
     r"sysfs function, (d3cold_allowed|firmware_node|link|msi_irqs|pools"
     r"|remove|rescan|resource\d\w*): .* \| none",
     r"sysfs function, (config|irq|resource): .*",
+    # We give no origin of a device's name, and send no notifications.
+    r"netlink (device, attribute /101|system, attribute /103): \w+ \| none",
+    # The fabric's user is its administrator, and is shown the keys.
+    r"netlink (PDs, .*/48|MRs, .*/4[23]): none \| \w+",
+    # These are the capabilities of the device and the port again.
+    r"netlink (device|ports?|unknown attribute), attribute /4: .*",
     # The number of our own ABI keeps the stock provider away.
     r"sysfs uverbs, abi_version: \d\$ \| 10[01]\$",
+    r"netlink node uverbs of device, attribute /7[13]: .*",
 ]
 
 CONNECTX = [

@@ -52,7 +52,7 @@ CONNECTX = {
     # It also takes the events of SR-IOV and of the card's sensors.
     "only (stock: MAP_EQ .*=0x1d1f46fe|mfhca: MAP_EQ .*=0x1f47fe)": 4,
     # It asks about what we do not use: port types, counters, lanes, FDR10.
-    "only stock: (MOD_STAT_CFG|DIAG_RPRT) opmod=0x2.*": 3,
+    "only stock: (MOD_STAT_CFG|DIAG_RPRT) opmod=0x2.*": 5,
     "only stock: MAD_IFC .* word 0x10=0x(17|ff90)0000 .*": 4,
     # It closes each port twice more at the end.
     "only stock: CLOSE_IB .*": 4,

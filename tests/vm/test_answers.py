@@ -49,7 +49,8 @@ class Case(Shared):
     kernel = KERNELS[-1]
     cards_per_chip = 2
     driver = provider = "stock"
-    expected_log = r"path MTU \(\d\) is invalid|changed security contexts"
+    expected_log = (r"path MTU \(\d\) is invalid|changed security contexts"
+                    r"|netlink: .*observer")
 
     @classmethod
     def cards(cls):
@@ -91,7 +92,8 @@ class Case(Shared):
 class Verbs(Case):
     def test_verbs_and_sysfs(self):
         self.compare("device memory cq srq qp xrc transitions work addresses "
-                     "sysfs", answers.VERBS[self.chip])
+                     "sysfs counters netlink ioctl",
+                     answers.VERBS[self.chip])
 
 
 class Ethernet(Case):

@@ -43,6 +43,7 @@ int connectx_report_errors(struct card *card, struct card_command *command)
 		return MFHCA_STATUS_BAD_PARAM;
 	for (size_t i = 0; i < ARRAY_SIZE(counters); i++)
 		out->words[counters[i].offset / sizeof(__be32)] = mfhca_to_be32(
-			counters_of_error(card, command->in_modifier, counters[i].side, counters[i].error));
+			counters_of_error(card, command->in_modifier,
+					  counters[i].side, counters[i].error));
 	return MFHCA_STATUS_OK;
 }

@@ -48,7 +48,7 @@
 #define CX_LIM_CMPT_SIZE	      mfhca_dev_lim, 0x8c, 15, 0
 #define CX_LIM_MEMORY_FLAGS	      mfhca_dev_lim, 0x94, 31, 0
 #define CX_LIM_RESERVED_LKEY	      mfhca_dev_lim, 0x98, 31, 0
-#define CX_LIM_PORT_DIAGNOSTICS mfhca_dev_lim, 0x9c, 17, 17
+#define CX_LIM_PORT_DIAGNOSTICS	      mfhca_dev_lim, 0x9c, 17, 17
 #define CX_LIM_USER_CLOCK	      mfhca_dev_lim, 0xc0, 23, 23 /* may be mapped */
 
 enum cx_memory_capability {

@@ -143,21 +143,21 @@ enum mfhca_port_state {
 #define MFHCA_COUNTERS_FIRST_TRAFFIC_BIT 12
 
 /* The rest of PortCounters, and the bits that select three of them. */
-#define MFHCA_COUNTERS_SYMBOL_ERRORS mfhca_smp, 0x44, 31, 16
-#define MFHCA_COUNTERS_LINK_RECOVERIES mfhca_smp, 0x44, 15, 8
-#define MFHCA_COUNTERS_LINK_DOWNED mfhca_smp, 0x44, 7, 0
-#define MFHCA_COUNTERS_RCV_ERRORS mfhca_smp, 0x48, 31, 16
+#define MFHCA_COUNTERS_SYMBOL_ERRORS	 mfhca_smp, 0x44, 31, 16
+#define MFHCA_COUNTERS_LINK_RECOVERIES	 mfhca_smp, 0x44, 15, 8
+#define MFHCA_COUNTERS_LINK_DOWNED	 mfhca_smp, 0x44, 7, 0
+#define MFHCA_COUNTERS_RCV_ERRORS	 mfhca_smp, 0x48, 31, 16
 #define MFHCA_COUNTERS_RCV_REMOTE_ERRORS mfhca_smp, 0x48, 15, 0
-#define MFHCA_COUNTERS_RCV_RELAY_ERRORS mfhca_smp, 0x4c, 31, 16
-#define MFHCA_COUNTERS_XMIT_DISCARDS mfhca_smp, 0x4c, 15, 0
-#define MFHCA_COUNTERS_XMIT_CONSTRAINTS mfhca_smp, 0x50, 31, 24
-#define MFHCA_COUNTERS_RCV_CONSTRAINTS mfhca_smp, 0x50, 23, 16
-#define MFHCA_COUNTERS_LINK_INTEGRITY mfhca_smp, 0x50, 7, 4
-#define MFHCA_COUNTERS_BUFFER_OVERRUNS mfhca_smp, 0x50, 3, 0
-#define MFHCA_COUNTERS_VL15_DROPPED mfhca_smp, 0x54, 15, 0
-#define MFHCA_COUNTERS_XMIT_WAIT mfhca_smp, 0x68, 31, 0
-#define MFHCA_SELECT_LINK_DOWNED (1 << 2)
-#define MFHCA_SELECT_RCV_ERRORS (1 << 3)
-#define MFHCA_SELECT_XMIT_DISCARDS (1 << 6)
+#define MFHCA_COUNTERS_RCV_RELAY_ERRORS	 mfhca_smp, 0x4c, 31, 16
+#define MFHCA_COUNTERS_XMIT_DISCARDS	 mfhca_smp, 0x4c, 15, 0
+#define MFHCA_COUNTERS_XMIT_CONSTRAINTS	 mfhca_smp, 0x50, 31, 24
+#define MFHCA_COUNTERS_RCV_CONSTRAINTS	 mfhca_smp, 0x50, 23, 16
+#define MFHCA_COUNTERS_LINK_INTEGRITY	 mfhca_smp, 0x50, 7, 4
+#define MFHCA_COUNTERS_BUFFER_OVERRUNS	 mfhca_smp, 0x50, 3, 0
+#define MFHCA_COUNTERS_VL15_DROPPED	 mfhca_smp, 0x54, 15, 0
+#define MFHCA_COUNTERS_XMIT_WAIT	 mfhca_smp, 0x68, 31, 0
+#define MFHCA_SELECT_LINK_DOWNED	 (1 << 2)
+#define MFHCA_SELECT_RCV_ERRORS		 (1 << 3)
+#define MFHCA_SELECT_XMIT_DISCARDS	 (1 << 6)
 
 #endif

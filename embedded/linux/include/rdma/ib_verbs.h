@@ -231,6 +231,8 @@ struct ib_device {
 	struct device *dma_device;
 	/* It is hidden from programs, and nothing of theirs is on it. */
 	bool is_removed;
+	/* By which netlink knows it. One that comes back gets a new one. */
+	u32 index;
 
 	/* Of each port, if that is Ethernet. An empty entry has a GID of zero.
 	 */

@@ -1,0 +1,224 @@
+// SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+/* The ioctl interface of uverbs, called as libibverbs never would. */
+#include <fcntl.h>
+#include <limits.h>
+#include <rdma/ib_user_ioctl_cmds.h>
+#include <rdma/rdma_user_ioctl_cmds.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+
+#include <mfhca/abi.h>
+
+#include "observer.h"
+
+#define MOST_ATTRIBUTES 8
+
+static int fd;
+static uint32_t driver;
+static uint64_t room[(sizeof(struct ib_uverbs_ioctl_hdr) +
+		      MOST_ATTRIBUTES * sizeof(struct ib_uverbs_attr)) /
+		     sizeof(uint64_t)];
+static struct ib_uverbs_ioctl_hdr *header;
+static unsigned long long out[64];
+
+static void begin_method(uint16_t object, uint16_t method)
+{
+	header = (void *)room;
+	*header = (struct ib_uverbs_ioctl_hdr){ .length = sizeof(*header),
+						.object_id = object,
+						.method_id = method,
+						.driver_id = driver };
+	memset(out, 0xff, sizeof(out));
+}
+
+static void add(uint16_t id, uint16_t size, uint64_t data)
+{
+	header->attrs[header->num_attrs++] =
+		(struct ib_uverbs_attr){ id, size, UVERBS_ATTR_F_MANDATORY,
+					 .data = data };
+	header->length += sizeof(*header->attrs);
+}
+
+#define BEGIN(object, method) \
+	begin_method(UVERBS_OBJECT_##object, UVERBS_METHOD_##method)
+#define NUMBER(name, value) add(UVERBS_ATTR_##name, sizeof(uint64_t), value)
+#define HANDLE(name, value) add(UVERBS_ATTR_##name, 0, value)
+#define OUT(name, size, word) \
+	add(UVERBS_ATTR_##name, size, (uintptr_t)&out[word])
+
+/* Makes the call that the last arguments put together. */
+#define TRY(question, ...)                                           \
+	({                                                           \
+		__VA_ARGS__;                                         \
+		CALL(question, ioctl(fd, RDMA_VERBS_IOCTL, header)); \
+	})
+
+static void port_query(uint64_t number)
+{
+	BEGIN(DEVICE, QUERY_PORT);
+	NUMBER(QUERY_PORT_PORT_NUM, number);
+	OUT(QUERY_PORT_RESP, 56, 0);
+}
+
+static void find_driver(void)
+{
+	static const uint32_t ids[] = { MFHCA_DRIVER_ID, RDMA_DRIVER_MLX4,
+					RDMA_DRIVER_MTHCA };
+
+	EACH(id, ids) {
+		driver = *id;
+		port_query(1);
+		if (!ioctl(fd, RDMA_VERBS_IOCTL, header))
+			return;
+	}
+	give_up("driver id");
+}
+
+static void try_framing(void)
+{
+	void *closed =
+		mmap(NULL, PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	about("ioctl");
+	TRY("valid", port_query(1));
+	answer("output's flags", "%#x", header->attrs[1].flags);
+	answer("output's end", "%#llx %#llx %#llx", out[5], out[6], out[7]);
+	CALL("other request", ioctl(fd, RDMA_VERBS_IOCTL + 0x40, header));
+	TRY("no header", header = NULL);
+	TRY("header out of reach", header = closed);
+	TRY("wrong length", port_query(1), header->length--);
+	TRY("too many attributes", port_query(1), header->num_attrs = 300,
+	    header->length = sizeof(*header) + 300 * sizeof(*header->attrs));
+	TRY("reserved", port_query(1), header->reserved2 = 1);
+	TRY("wrong driver", port_query(1), header->driver_id++);
+	TRY("unknown object", port_query(1), header->object_id = 30);
+	TRY("unknown method", port_query(1), header->method_id = 30);
+	TRY("unknown attribute", port_query(1), add(20, 0, 0));
+	TRY("unknown optional attribute", port_query(1), add(20, 0, 0),
+	    header->attrs[2].flags = 0);
+	TRY("repeated attribute", port_query(1),
+	    NUMBER(QUERY_PORT_PORT_NUM, 1));
+	TRY("missing attribute", BEGIN(DEVICE, QUERY_PORT),
+	    NUMBER(QUERY_PORT_PORT_NUM, 1));
+	TRY("attribute's reserved", port_query(1),
+	    header->attrs[0].attr_data.reserved = 1);
+	TRY("short constant", port_query(1), header->attrs[0].len = 4);
+	TRY("short output", port_query(1), header->attrs[1].len = 8);
+	TRY("output out of reach", port_query(1),
+	    header->attrs[1].data = (uintptr_t)closed);
+	TRY("port 0", port_query(0));
+	TRY("port 257", port_query(257));
+}
+
+static void invoke(uint64_t command)
+{
+	BEGIN(DEVICE, INVOKE_WRITE);
+	NUMBER(WRITE_CMD, command);
+}
+
+static void try_commands(void)
+{
+	static const struct {
+		struct ib_uverbs_query_port request;
+		uint64_t more;
+	} longer = { { .port_num = 1 }, 1 };
+	const uintptr_t request = (uintptr_t)&longer;
+	const size_t size = sizeof(longer.request);
+
+	about("ioctl of a command");
+	TRY("valid", invoke(IB_USER_VERBS_CMD_QUERY_PORT),
+	    add(UVERBS_ATTR_CORE_IN, size, request), OUT(CORE_OUT, 40, 0));
+	TRY("no parts", invoke(IB_USER_VERBS_CMD_QUERY_DEVICE));
+	TRY("short response", invoke(IB_USER_VERBS_CMD_QUERY_PORT),
+	    add(UVERBS_ATTR_CORE_IN, size, request), OUT(CORE_OUT, 8, 0));
+	TRY("long request", invoke(IB_USER_VERBS_CMD_QUERY_PORT),
+	    add(UVERBS_ATTR_CORE_IN, sizeof(longer), request),
+	    OUT(CORE_OUT, 40, 0));
+	TRY("no request", invoke(IB_USER_VERBS_CMD_QUERY_PORT),
+	    add(UVERBS_ATTR_CORE_IN, size, 0), OUT(CORE_OUT, 40, 0));
+	TRY("unknown", invoke(200));
+	TRY("unknown flag", invoke(1 << 30));
+	TRY("too large", invoke(1ULL << 32));
+}
+
+static void gid_table(uint64_t entry_size, uint16_t size)
+{
+	BEGIN(DEVICE, QUERY_GID_TABLE);
+	NUMBER(QUERY_GID_TABLE_ENTRY_SIZE, entry_size);
+	OUT(QUERY_GID_TABLE_RESP_NUM_ENTRIES, 8, 0);
+	OUT(QUERY_GID_TABLE_RESP_ENTRIES, size, 1);
+}
+
+static void try_objects(void)
+{
+	static char buffer[100];
+	struct ibv_mr *mr = NEED(ibv_reg_mr(pd, buffer, sizeof(buffer), 0));
+	struct ibv_qp *qp = NEED(create_qp(IBV_QPT_RC));
+
+	about("ioctl on objects");
+	TRY("GIDs of no size", gid_table(0, 32));
+	TRY("GIDs in an odd room", gid_table(32, 33));
+	TRY("GIDs in too little room", gid_table(32, 32));
+	TRY("query MR", BEGIN(MR, QUERY_MR),
+	    HANDLE(QUERY_MR_HANDLE, mr->handle), OUT(QUERY_MR_RESP_LKEY, 4, 0),
+	    OUT(QUERY_MR_RESP_RKEY, 4, 1), OUT(QUERY_MR_RESP_LENGTH, 8, 2),
+	    OUT(QUERY_MR_RESP_IOVA, 8, 3));
+	answer("MR", "%d %d %llu %d", (uint32_t)out[0] == mr->lkey,
+	       (uint32_t)out[1] == mr->rkey, out[2],
+	       out[3] == (uintptr_t)buffer);
+	TRY("query a PD as an MR", header->attrs[0].data = pd->handle);
+	TRY("query no MR", header->attrs[0].data = NO_HANDLE);
+	TRY("negative handle", header->attrs[0].data_s64 = -1);
+	TRY("destroy busy PD", BEGIN(PD, PD_DESTROY),
+	    HANDLE(DESTROY_PD_HANDLE, pd->handle));
+	TRY("destroy busy CQ", BEGIN(CQ, CQ_DESTROY),
+	    HANDLE(DESTROY_CQ_HANDLE, cq->handle), OUT(DESTROY_CQ_RESP, 8, 0));
+	TRY("destroy QP", BEGIN(QP, QP_DESTROY),
+	    HANDLE(DESTROY_QP_HANDLE, qp->handle), OUT(DESTROY_QP_RESP, 4, 0));
+	answer("its events", "%#llx", out[0]);
+	TRY("destroy QP again", (void)0);
+	TRY("destroy CQ", BEGIN(CQ, CQ_DESTROY),
+	    HANDLE(DESTROY_CQ_HANDLE, cq->handle), OUT(DESTROY_CQ_RESP, 8, 0));
+	TRY("destroy MR", BEGIN(MR, MR_DESTROY),
+	    HANDLE(DESTROY_MR_HANDLE, mr->handle));
+	TRY("destroy PD", BEGIN(PD, PD_DESTROY),
+	    HANDLE(DESTROY_PD_HANDLE, pd->handle));
+}
+
+static void new_context(void)
+{
+	BEGIN(DEVICE, GET_CONTEXT);
+	OUT(GET_CONTEXT_CORE_SUPPORT, 8, 0);
+	OUT(UHW_OUT, 16, 1);
+}
+
+static void try_context(void)
+{
+	char path[PATH_MAX];
+	int events;
+
+	about("ioctl on a new file");
+	snprintf(path, sizeof(path), "/dev/infiniband/%s",
+		 context->device->dev_name);
+	fd = open(path, O_RDWR);
+	TRY("without a context", port_query(1));
+	TRY("context", new_context());
+	answer("core support", "%#llx", out[0]);
+	TRY("second context", new_context());
+	TRY("with a context", port_query(1));
+	TRY("events", BEGIN(ASYNC_EVENT, ASYNC_EVENT_ALLOC),
+	    HANDLE(ASYNC_EVENT_ALLOC_FD_HANDLE, 0));
+	events = header->attrs[0].data_s64;
+	CALL("O_NONBLOCK", fcntl(events, F_SETFL, O_NONBLOCK));
+	CALL("read", read(events, out, sizeof(out)));
+}
+
+void observe_ioctl(void)
+{
+	fd = context->cmd_fd;
+	find_driver();
+	try_framing();
+	try_commands();
+	try_objects();
+	try_context();
+}
