@@ -25,7 +25,6 @@ struct device_file {
 
 	pthread_mutex_t mutex;
 	struct uverbs_file *uverbs; /* NULL once it is closed */
-	bool is_disassociated;
 	u32 uar; /* or zero */
 	void *blocks;
 	/* Every process whose memory its objects may refer to. */
@@ -123,7 +122,6 @@ void device_files_disassociate(unsigned int card)
 			continue;
 		unlist(file);
 		pthread_mutex_lock(&file->mutex);
-		file->is_disassociated = true;
 		revoke_uar(file, true);
 		uverbs_disassociate(file->uverbs);
 		pthread_mutex_unlock(&file->mutex);
@@ -233,10 +231,6 @@ static int serve_locked(struct device_file *file, struct request *request)
 
 	if (err)
 		return err;
-	/* Queue memory is the program's own, as far as it can tell. */
-	if (file->is_disassociated && message->type != REQUEST_ALLOC &&
-	    message->type != REQUEST_FREE)
-		return -EIO;
 	switch (message->type) {
 	case REQUEST_COMMAND:
 		return run_command(file, request);

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /*
- * Reading events. Once the daemon has died or a card has been removed, the
- * event files are at their end, which must look as it does when Linux loses a
- * device.
+ * Reading events. Once the daemon has died, its event files are at their end,
+ * as are the completion channels of a card that has been removed. That must
+ * look as it does when Linux loses a device.
  */
 
 /* _FORTIFY_SOURCE would rename the function that is defined here. */

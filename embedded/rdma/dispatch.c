@@ -106,12 +106,22 @@ static const struct command_shape method_shapes[] = {
 				      sizeof(struct query_mr_response) },
 };
 
+static bool destroys(uverbs_handler *handler)
+{
+	return handler == uverbs_dealloc_pd || handler == uverbs_close_xrcd ||
+	       handler == uverbs_dereg_mr || handler == uverbs_dealloc_mw ||
+	       handler == uverbs_destroy_ah || handler == uverbs_destroy_cq ||
+	       handler == uverbs_destroy_srq || handler == uverbs_destroy_qp;
+}
+
 static int run(struct uverbs_command *command,
 	       const struct command_shape *shape)
 {
 	if (!command->file->context && shape->handler != uverbs_get_context &&
 	    shape->handler != uverbs_open_context)
 		return -EINVAL;
+	if (command->file->is_disassociated && !destroys(shape->handler))
+		return -EIO;
 	return shape->handler(command);
 }
 

@@ -144,7 +144,8 @@ static void pipe_ready(struct watch *watch, uint32_t events)
 	bool closed = events & (EPOLLERR | EPOLLHUP);
 
 	pthread_mutex_lock(&file->mutex);
-	closed = file->closed |= closed;
+	closed = closed || file->closed;
+	file->closed = closed;
 	if (!closed)
 		write_backlog(file);
 	pthread_mutex_unlock(&file->mutex);
@@ -256,11 +257,6 @@ void event_file_end_async(struct event_file *file)
 {
 	close(file->reader);
 	event_file_put(file);
-}
-
-void event_file_hang_up_async(struct event_file *file)
-{
-	shutdown(file->watch.fd, SHUT_WR);
 }
 
 static bool queue(struct event_file *file, const void *record)

@@ -27,8 +27,6 @@ void event_files_hang_up(const struct ib_device *device);
  */
 struct event_file *event_file_create_async(size_t record_size, int *reader);
 void event_file_end_async(struct event_file *file);
-/* The program finds it at its end, once it has read what is there. */
-void event_file_hang_up_async(struct event_file *file);
 /* Another descriptor of its reading end, or -1 with errno set. */
 int event_file_copy_async(const struct event_file *file);
 /* Takes a reference to the file whose pipe has this inode number. */

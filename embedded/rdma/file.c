@@ -115,6 +115,22 @@ void *uobject_find(struct uverbs_file *file, enum uobject_type type, u32 handle)
 	return IS_ERR(uobject) ? uobject : uobject->object;
 }
 
+static bool take_remains(struct uverbs_file *file, enum uobject_type type,
+			 u32 handle, struct ib_uobject *last)
+{
+	struct remains *remains =
+		handle < file->slot_count ? &file->slots[handle].remains : NULL;
+
+	if (!remains || !remains->exist || remains->type != type)
+		return false;
+	remains->exist = false;
+	if (last) {
+		last->async_events = remains->async_events;
+		last->completion_events = remains->completion_events;
+	}
+	return true;
+}
+
 int uobject_destroy(struct uverbs_command *command, enum uobject_type type,
 		    u32 handle, struct ib_uobject *last)
 {
@@ -127,10 +143,13 @@ int uobject_destroy(struct uverbs_command *command, enum uobject_type type,
 			"a QP, an SRQ, an MR or a memory window still belongs to it",
 	};
 	struct uverbs_file *file = command->file;
-	struct ib_uobject *uobject = uobject_lookup(file, type, handle);
 	char name[UOBJECT_NAME_SIZE];
+	struct ib_uobject *uobject;
 	int err;
 
+	if (take_remains(file, type, handle, last))
+		return 0;
+	uobject = uobject_lookup(file, type, handle);
 	if (IS_ERR(uobject))
 		return PTR_ERR(uobject);
 	restrack_hide(&uobject->resource);
@@ -301,9 +320,12 @@ int uverbs_open_async(struct uverbs_command *command)
 int uverbs_map_uar(struct uverbs_file *file, u32 *page)
 {
 	struct vm_area_struct vma = { .vm_end = PAGE_SIZE };
-	int err = file->context ? file->device->ops.mmap(file->context, &vma) :
-				  -EINVAL;
+	int err;
 
+	if (file->is_disassociated)
+		return -EIO;
+	err = file->context ? file->device->ops.mmap(file->context, &vma) :
+			      -EINVAL;
 	if (!err)
 		*page = embedded_uar_page(&vma);
 	return err;
@@ -326,13 +348,17 @@ static void destroy_all(struct uverbs_file *file, enum uobject_type type)
 	command.udata = &command.attrs.driver_udata;
 	for (u32 handle = 0; handle < file->slot_count; handle++) {
 		struct ib_uobject *uobject = file->slots[handle].uobject;
+		struct ib_uobject last = {};
 
 		if (!uobject || uobject->type != type)
 			continue;
 		if (!file->is_disassociated)
 			uobject_report_leak(uobject);
 		uverbs_leave_groups(uobject);
-		WARN_ON(uobject_destroy(&command, type, handle, NULL));
+		WARN_ON(uobject_destroy(&command, type, handle, &last));
+		file->slots[handle].remains =
+			(struct remains){ true, type, last.async_events,
+					  last.completion_events };
 	}
 }
 
@@ -346,20 +372,24 @@ static void let_go_of_device(struct uverbs_file *file)
 
 void uverbs_disassociate(struct uverbs_file *file)
 {
+	const struct ib_uverbs_async_event_desc fatal = {
+		.event_type = IB_EVENT_DEVICE_FATAL,
+	};
 	const struct card_caller remover = card_caller;
 
 	file->is_disassociated = true;
 	if (!file->context)
 		return;
 	card_caller = file->resource.owner;
-	caller_log(
-		CARD_EXPLAIN,
-		"%s has been removed, with all its objects; after 'mfhca card add', open it anew",
-		file->device->name);
+	if (!terminal_has_heard(file))
+		caller_log(
+			CARD_EXPLAIN,
+			"%s has been removed, with all its objects; after 'mfhca card add', open it anew",
+			file->device->name);
 	card_caller = remover;
 	let_go_of_device(file);
-	/* The preload library gives the fatal event at the file's end. */
-	event_file_hang_up_async(file->async);
+	/* As on Linux, the file stays open, and nothing follows this. */
+	event_file_send(file->async, &fatal, NULL);
 }
 
 void uverbs_close(struct uverbs_file *file)

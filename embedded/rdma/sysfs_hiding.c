@@ -78,9 +78,12 @@ int sysfs_hide_device(int root, unsigned int index)
 {
 	/* libibverbs starts at the first. */
 	static const char *const lists[] = {
-		"sys/class/infiniband_verbs", "sys/class/infiniband",
-		"sys/class/infiniband_mad",   "sys/dev/char",
-		"sys/bus/pci/devices",	      "sys/bus/pci/drivers/" PCI_DRIVER,
+		"sys/class/infiniband_verbs",
+		"sys/class/infiniband",
+		"sys/class/infiniband_mad",
+		"sys/dev/char",
+		"sys/bus/pci/devices",
+		("sys/bus/pci/drivers/" PCI_DRIVER),
 	};
 	char slot[sizeof(PCI_BUS ":ffffffff.0")];
 	int err = 0;

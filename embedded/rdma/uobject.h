@@ -73,6 +73,13 @@ struct uverbs_file {
 	struct handle_slot {
 		struct ib_uobject *uobject;
 		u32 next_free;
+		/* Of an object that has gone with its device, until its
+		 * destroy. */
+		struct remains {
+			bool exist;
+			u8 type;
+			u32 async_events, completion_events;
+		} remains;
 	} * slots;
 	u32 slot_count;
 	u32 slot_room;

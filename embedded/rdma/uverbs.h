@@ -42,8 +42,8 @@ struct uverbs_file *uverbs_open(struct ib_device *device);
 void uverbs_close(struct uverbs_file *file);
 /*
  * For a device that is being removed: destroys every object, and gives the
- * fatal event. Only the close may follow. The context keeps its UAR until then,
- * so that the program's doorbells never reach another's queues.
+ * fatal event. All but destroys then fail with EIO. The context keeps its UAR
+ * until then, so that the program's doorbells never reach another's queues.
  */
 void uverbs_disassociate(struct uverbs_file *file);
 /* These return 0 or a negative errno. */

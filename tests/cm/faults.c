@@ -130,6 +130,11 @@ static void a_removed_card_takes_its_ids_and_requests(void **state)
 	destroy(caller);
 
 	mfhca("card add");
+	pair.client = call(dialled, RDMA_PS_TCP);
+	pair.server = await(server_channel, CONNECT_REQUEST).id;
+	add_qp(pair.server);
+	complete_connection(&pair);
+	assert_carries(pair.client, pair.server);
 }
 
 #define RULED(test) \
@@ -148,6 +153,5 @@ int main(void)
 		TEST(a_removed_card_takes_its_ids_and_requests),
 	};
 
-	setenv("RDMAV_ALLOW_DISASSOC_DESTROY", "1", true);
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -27,8 +27,7 @@ static void expect_fatal(struct end *end)
 		ibv_ack_async_event(&event);
 	} while (event.event_type == IBV_EVENT_PORT_ACTIVE);
 	assert_int_equal(event.event_type, IBV_EVENT_DEVICE_FATAL);
-	assert_int_equal(ibv_get_async_event(end->context, &event), -1);
-	assert_int_equal(errno, EIO);
+	assert_false(is_readable(end->context->async_fd, 0));
 }
 
 static int count_devices(void)
@@ -175,8 +174,5 @@ int main(void)
 		TEST(a_cable_stays_as_it_was),
 	};
 
-	/* With this, the fixture's destroys succeed: see ibv_close_device(3).
-	 */
-	setenv("RDMAV_ALLOW_DISASSOC_DESTROY", "1", true);
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
-"""The options for logs and faults, and the commands `fault`, `link`, `card`."""
+"""The options for logs and faults, and `fault`, `link`, `card`."""
 import os
 import re
 import select
@@ -203,12 +203,20 @@ class Control(Case):
             r"mfhca1|(uverbs|umad|issm)1|:02\.0|:193", path)], [])
         self.assertEqual(re.findall(r"mfhca\d", run("ibv_devices").stdout),
                          ["mfhca0"])
+        self.assertEqual(re.findall(r"mfhca\d", run("rdma", "dev").stdout),
+                         ["mfhca0"])
         self.assertIn("Card 1: connectx, removed\n", mfhca("show").stdout)
         self.refused(mfhca("card", "rm", "1"), "removed already")
         self.refused(mfhca("card", "rm", "2"), "there is no card 2")
         self.refused(mfhca("card", "rm", "eth0"), "known as 'eth0'")
         mfhca("card", "1", "add").check_returncode()
         self.assertEqual(tree(), before)
+        self.assertIn("mfhca1/1 state ACTIVE",
+                      re.sub(r" subnet.* state", " state",
+                             run("rdma", "link").stdout))
+        self.assertEqual(
+            run("cat", "/sys/class/infiniband/mfhca1/ports/1/counters/"
+                "link_downed").stdout, "1\n")
 
     def test_a_card_that_has_failed_cannot_come_back(self):
         self.hold_fabric()

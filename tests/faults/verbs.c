@@ -107,7 +107,7 @@ static void queues_fail(void **state)
 	FAILS(INJECTED, ibv_destroy_cq, a->send_cq);
 	FAILS(-1, ibv_get_cq_event, a->channel, &cq, &cookie);
 	FAILS(NULL, ibv_create_srq, a->pd,
-	      &(struct ibv_srq_init_attr){ .attr = { 1, 1 } });
+	      &(struct ibv_srq_init_attr){ .attr = { 1, 1, 0 } });
 	FAILS(INJECTED, ibv_get_srq_num, a->srq, &(uint32_t){ 0 });
 	FAILS(INJECTED, ibv_modify_srq, a->srq, &(struct ibv_srq_attr){},
 	      IBV_SRQ_LIMIT);

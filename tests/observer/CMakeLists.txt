@@ -3,5 +3,5 @@
 pkg_check_modules(RDMACM REQUIRED IMPORTED_TARGET librdmacm)
 
 add_executable(observer addresses.c cm.c counters.c cq.c device.c ioctl.c main.c
-  memory.c netlink.c qp.c srq.c sysfs.c transitions.c work.c xrc.c)
+  memory.c netlink.c qp.c removal.c srq.c sysfs.c transitions.c work.c xrc.c)
 target_link_libraries(observer PRIVATE PkgConfig::RDMACM PkgConfig::IBVERBS)

@@ -25,6 +25,7 @@ static const struct topic {
 	{ "work", observe_work },
 	{ "addresses", observe_addresses },
 	{ "cm", observe_cm },
+	{ "removal", observe_removal },
 	{ "sysfs", observe_sysfs },
 	{ "counters", observe_counters },
 	{ "netlink", observe_netlink },

@@ -101,6 +101,7 @@ void observe_transitions(void);
 void observe_work(void);
 void observe_addresses(void);
 void observe_cm(void);
+void observe_removal(void);
 void observe_sysfs(void);
 void observe_counters(void);
 void observe_netlink(void);

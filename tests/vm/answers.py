@@ -107,3 +107,10 @@ CONNECTIONS = [
     # Loopback belongs to a port, where Linux treats it as a wildcard.
     r"address (127.0.0.1|::1), (has a device|bind again|bind beside): .*",
 ]
+
+REMOVAL = [
+    # A channel is a pipe, which at its end gives POLLHUP in place of POLLERR.
+    r"removed, events, poll of a channel: 0x8 \| 0x10",
+    # IPoIB's address goes with the adapter. Ours is the host's, and stays.
+    r"removed, new id, bind: -1, errno EADDRNOTAVAIL \| -1, errno ENODEV",
+]

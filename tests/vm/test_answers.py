@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 """Embedded mode answers the observer as Linux's drivers and providers do."""
 import re
+import shlex
 import subprocess
 import tempfile
 import unittest
@@ -14,6 +15,7 @@ from guest import build
 from guest.machine import PATIENCE
 
 OBSERVER = "tests/observer/observer"
+ALL_CARDS = ["--card", ",".join(CHIPS), "--ports", "2"]
 # What names the device or its machine, and so is bound to differ.
 NAMES = {"CPUS": r"(?<=local_cpus: ).+|(?<=local_cpulist: ).+",
          "DEVICE": r"\b(mfhca|mlx4_|mthca)\d\b",
@@ -74,9 +76,11 @@ class Case(Shared):
                 timeout=PATIENCE).stdout
 
     def compare(self, topics, explained, device=None, options=()):
-        linux = parse(self.on_linux(device or self.device, topics))
-        ours = parse(self.embedded(
-            options or ["--card", ",".join(CHIPS), "--ports", "2"], topics))
+        self.judge(self.on_linux(device or self.device, topics),
+                   self.embedded(options or ALL_CARDS, topics), explained)
+
+    def judge(self, linux, ours, explained):
+        linux, ours = parse(linux), parse(ours)
         found = list(differences(linux, ours))
         print(f"{len(linux)} answers, {len(found)} differences", flush=True)
         complaints = [
@@ -117,11 +121,38 @@ class Ethernet(Case):
 
 
 class Connections(Case):
+    # IPoIB outlives the subnet manager of the removal.
+    expected_log = Case.expected_log + "|multicast join failed"
+
     def test_rdma_cm(self):
-        self.addCleanup(self.guest.stop, ipoib.start_manager(self.guest))
+        manager = ipoib.start_manager(self.guest)
+        self.addCleanup(self.guest.stop, manager)
         ipoib.add_addresses(self.guest, 1)
         ipoib.bring_up(self.guest)
         self.compare("cm", answers.CONNECTIONS)
+        self.compare_removal(manager)
+
+    def compare_removal(self, manager):
+        """`mfhca card remove` and `add` against an unbind and a bind."""
+        mfhca = shlex.quote(str(build.directory() / "bin/mfhca"))
+        driver = "/sys/bus/pci/drivers/mlx4_core"
+        unbind = f"""
+            kill -KILL {manager.pid}
+            echo {self.card.function} >{driver}/unbind"""
+        # The switch has had a manager, so a new port waits for one.
+        rebind = f"""
+            echo {self.card.function} >{driver}/bind
+            opensm --once >/dev/null
+            ip address add {self.guest.address}/24 dev ib0
+            ip link set ib0 up"""
+        observer = built.install(self.guest, build.directory() / OBSERVER)
+        linux = self.guest.run(shlex.join([
+            "env", f"OBSERVER_REMOVE={unbind}", f"OBSERVER_ADD={rebind}",
+            observer, self.device, "removal"]), built.SUITE_PATIENCE)
+        ours = self.embedded(
+            [*ALL_CARDS, "env", f"OBSERVER_REMOVE={mfhca} card remove",
+             f"OBSERVER_ADD={mfhca} card add"], "removal")
+        self.judge(linux, ours, answers.REMOVAL)
 
 
 def load_tests(loader, tests, pattern):

@@ -87,8 +87,8 @@ static int find_subject(const struct command_shape *shape,
 	if (IS_ERR(command->context))
 		return PTR_ERR(command->context);
 	command->id = command->context->id;
-	if (!command->id && shape->handler != ucma_destroy_id)
-		return refuse_removed();
+	if (!command->id)
+		return shape->handler == ucma_destroy_id ? 0 : refuse_removed();
 	if (shape->subject == ID_ON_DEVICE && !command->id->endpoint)
 		return -EINVAL;
 	return 0;

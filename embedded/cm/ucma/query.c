@@ -2,9 +2,6 @@
 /* What the library reads back of an id. */
 #include "internal.h"
 
-/* Has the library find the device by its GUID. */
-#define NO_DEVICE_INDEX U32_MAX
-
 static struct ib_user_path_rec unpack(const struct path_record *path)
 {
 	struct ib_user_path_rec record = {
@@ -42,7 +39,7 @@ int ucma_query_route(struct command *command)
 	if (!id->endpoint)
 		return 0;
 	response->node_guid = (MFHCA_FORCE u64)id->endpoint->device->node_guid;
-	response->ibdev_index = NO_DEVICE_INDEX;
+	response->ibdev_index = id->endpoint->device->index;
 	response->port_num = id->endpoint->port;
 	response->num_paths = id->has_path;
 	if (id->has_path) {
@@ -72,7 +69,7 @@ static int report_addresses(struct command *command,
 	if (endpoint) {
 		response->node_guid =
 			(MFHCA_FORCE u64)endpoint->device->node_guid;
-		response->ibdev_index = NO_DEVICE_INDEX;
+		response->ibdev_index = endpoint->device->index;
 		response->port_num = endpoint->port;
 		response->pkey = htons(DEFAULT_PKEY);
 	}
