@@ -137,6 +137,49 @@ static void a_removed_card_takes_its_ids_and_requests(void **state)
 	assert_carries(pair.client, pair.server);
 }
 
+static union address address_on(const char *name)
+{
+	union address address = { .ib = { .sib_family = AF_IB,
+					  .sib_pkey = 0xffff } };
+	struct ibv_device **list = ibv_get_device_list(NULL), **each = list;
+	struct ibv_context *context;
+	union ibv_gid gid;
+
+	while (strcmp(ibv_get_device_name(*each), name) != 0)
+		each++;
+	context = ibv_open_device(*each);
+	assert_ok(ibv_query_gid(context, 1, 0, &gid));
+	memcpy(&address.ib.sib_addr, &gid, sizeof(gid));
+	ibv_close_device(context);
+	ibv_free_device_list(list);
+	return address;
+}
+
+static void a_peer_on_another_card_is_disconnected(void **state)
+{
+	struct rdma_cm_id *client = new_id(client_channel, RDMA_PS_TCP);
+	struct rdma_cm_id *listener =
+		listen_on(address_on("mfhca1"), RDMA_PS_TCP, 1);
+	union address from = address_on("mfhca0"), to = address_of(listener);
+	struct pair pair = { listener, client, NULL };
+
+	assert_ok(rdma_resolve_addr(client, &from.any, &to.any, PATIENCE_MS));
+	await(client_channel, ADDR_RESOLVED);
+	assert_ok(rdma_resolve_route(client, PATIENCE_MS));
+	await(client_channel, ROUTE_RESOLVED);
+	add_qp(client);
+	assert_ok(rdma_connect(client, NULL));
+	pair.server = await(server_channel, CONNECT_REQUEST).id;
+	add_qp(pair.server);
+	complete_connection(&pair);
+
+	mfhca("card remove mfhca1");
+	await(client_channel, DISCONNECTED);
+	await(server_channel, DEVICE_REMOVAL);
+	assert_ptr_equal(await(server_channel, DEVICE_REMOVAL).id, pair.server);
+	mfhca("card add mfhca1");
+}
+
 #define RULED(test) \
 	cmocka_unit_test_setup_teardown(test, set_up, clear_and_tear_down)
 
@@ -151,6 +194,7 @@ int main(void)
 		RULED(either_end_is_disconnected),
 		RULED(a_new_rule_disconnects_what_is_up),
 		TEST(a_removed_card_takes_its_ids_and_requests),
+		TEST(a_peer_on_another_card_is_disconnected),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
