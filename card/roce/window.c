@@ -176,7 +176,8 @@ void window_advance(struct card *card, struct card_qp *qp, __u32 psn)
 
 	roce->timeout_at = 0;
 	roce->probes = 0;
-	if (window_is_empty(roce))
+	/* The next packet starts them again, which may be after an RNR wait. */
+	if (roce->next_psn == psn)
 		window_stop_timers(roce);
 	else
 		window_set_timers(card, qp);

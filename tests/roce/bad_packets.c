@@ -502,6 +502,24 @@ static void a_full_socket_leaves_no_timer_on_uc(void **state)
 	assert_int_equal(a->sends_done, 1);
 }
 
+/* A probe may find the receive that the first packet lacked. */
+static void no_timeout_runs_during_an_rnr_wait(void **state)
+{
+	const __u64 longest_wait = 655360000;
+	struct roce_packet packet = response_to_a(ROCE_ACKNOWLEDGE, PSN);
+
+	a->qp->config.retries = 0;
+	post_from_a(MFHCA_WQE_SEND);
+	post_from_a(MFHCA_WQE_SEND);
+	packet.aeth_kind = MFHCA_AETH_RNR_NAK;
+	deliver(wrap(a, packet));
+	deliver(wrap(a, response_to_a(ROCE_ACKNOWLEDGE, PSN)));
+	rig_run_until(rig.now + longest_wait);
+	assert_int_equal(a->qp->state, MFHCA_QP_RTS);
+	assert_int_equal(a->sends_done, 1);
+	assert_int_equal(answers, 3);
+}
+
 #define TEST(name)                                             \
 	{ #name, name, set_up, tear_down, NULL },              \
 	{                                                      \
@@ -537,6 +555,7 @@ int main(void)
 		TEST(a_new_srq_does_not_get_the_rest_of_a_send),
 		TEST(an_ack_waits_for_room_in_the_socket),
 		TEST(a_full_socket_leaves_no_timer_on_uc),
+		TEST(no_timeout_runs_during_an_rnr_wait),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
