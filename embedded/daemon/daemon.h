@@ -8,6 +8,8 @@
 
 #include "protocol.h"
 
+struct ib_device;
+
 /* Where a fabric lives. */
 struct fabric_place {
 	const char *name;
@@ -50,9 +52,10 @@ struct daemon_config {
 
 /* Turns a request into its reply. Returns 0 or a negative errno. */
 int control_answer(struct card_switch *sw, struct message *message);
-/* Returns a file of JSON or a negative errno. `mfhca serve` has no @header and
- * no @devices, of which there are else CARD_MAX_CARDS. */
-struct ib_device;
+/*
+ * Returns a file of JSON or a negative errno. A fabric has CARD_MAX_CARDS
+ * @devices, the unused ones NULL. `mfhca serve` has no @header and no @devices.
+ */
 int show_answer(struct card_switch *sw, const struct bus_header *header,
 		struct ib_device *const *devices);
 /* Removes all fault rules, and brings every link up. */

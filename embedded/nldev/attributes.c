@@ -132,8 +132,7 @@ static bool is_valid(const struct nlattr *attr)
 	}
 }
 
-/* Bytes at the end that make no attribute are passed over, as are unknown ones.
- */
+/* Unknown attributes are passed over, as are stray bytes at the end. */
 int parse_attributes(struct call *call)
 {
 	const char *start = (const char *)call->request;

@@ -50,8 +50,7 @@ int nldev_get_device(struct call *call)
 	return for_devices(call, describe_device);
 }
 
-/* A port that is not on the wire has its addresses on the loopback interface.
- */
+/* Off the wire, a port's addresses are those of the loopback interface. */
 static void put_netdev(struct call *call)
 {
 	const char *wire =
@@ -167,8 +166,7 @@ int nldev_get_chardev(struct call *call)
 	return 0;
 }
 
-/* Every namespace has all devices, and an MR stays with the parent of a fork.
- */
+/* Every namespace has all devices, and a fork leaves MRs with the parent. */
 int nldev_get_system(struct call *call)
 {
 	begin_answer(call);

@@ -7,8 +7,7 @@
 static const struct command {
 	nldev_handler *handler;
 	bool can_dump;
-	/* It changes a device, or reads its raw contexts. None is carried out.
-	 */
+	/* It would change a device, or read its raw contexts. */
 	bool is_privileged;
 } commands[COMMANDS] = {
 	[CMD(GET)] = { nldev_get_device, .can_dump = true },
@@ -69,20 +68,25 @@ static void acknowledge(struct call *call, int err)
 	put_payload(call, request, err ? request->nlmsg_len : sizeof(*request));
 }
 
+/* One that is unknown has no handler. */
+static const struct command *command_of(u16 type)
+{
+	const unsigned int op = RDMA_NL_GET_OP(type);
+	const bool is_known = RDMA_NL_GET_CLIENT(type) == RDMA_NL_NLDEV && op < COMMANDS;
+
+	return &commands[is_known ? op : CMD(UNSPEC)];
+}
+
 static void answer(struct call *call)
 {
 	const struct nlmsghdr *request = call->request;
-	const unsigned int op = RDMA_NL_GET_OP(request->nlmsg_type);
-	const struct command *command =
-		&commands[op < COMMANDS ? op : CMD(UNSPEC)];
+	const struct command *command = command_of(request->nlmsg_type);
 	int err;
 
 	call->is_dump = request->nlmsg_flags & NLM_F_DUMP;
 	if (!(request->nlmsg_flags & NLM_F_REQUEST) ||
 	    request->nlmsg_type < NLMSG_MIN_TYPE) {
 		acknowledge(call, 0);
-	} else if (RDMA_NL_GET_CLIENT(request->nlmsg_type) != RDMA_NL_NLDEV) {
-		acknowledge(call, -EINVAL);
 	} else if (command->is_privileged) {
 		acknowledge(call,
 			    call->socket->is_admin ? -EOPNOTSUPP : -EPERM);

@@ -197,8 +197,7 @@ static int describe_srq(struct call *call, const struct restrack_entry *entry)
 	return 0;
 }
 
-/* Starts an object's message, and returns false if the request is for others.
- */
+/* Starts an object's message, unless the request is for others. */
 static bool begin_object(struct listing *listing, u32 number, u32 port)
 {
 	const struct kind *kind = listing->kind;

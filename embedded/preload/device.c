@@ -47,7 +47,7 @@ static __thread int open_error __attribute__((tls_model("initial-exec")));
  */
 EXPORT int inotify_add_watch(int fd, const char *path, uint32_t events)
 {
-	if (open_error && !strcmp(path, "/dev/char/")) {
+	if (open_error && path && !strcmp(path, "/dev/char/")) {
 		errno = open_error;
 		open_error = 0;
 		return -1;

@@ -123,23 +123,23 @@ static int attach(int fd, const void *address, socklen_t size, bool connects,
 	return error ? -1 : 0;
 }
 
-EXPORT int bind(int fd, const struct sockaddr *address, socklen_t size)
+EXPORT int bind(int fd, __CONST_SOCKADDR_ARG address, socklen_t size)
 {
 	const int saved_errno = errno, result = REAL(bind)(fd, address, size);
 
 	if (!result || errno != EINVAL || !is_netlink(fd))
 		return result;
-	return attach(fd, address, size, false, saved_errno);
+	return attach(fd, address.__sockaddr__, size, false, saved_errno);
 }
 
-EXPORT int connect(int fd, const struct sockaddr *address, socklen_t size)
+EXPORT int connect(int fd, __CONST_SOCKADDR_ARG address, socklen_t size)
 {
 	const int saved_errno = errno;
 	const int result = REAL(connect)(fd, address, size);
 
 	if (!result || errno != EINVAL || !is_netlink(fd))
 		return result;
-	return attach(fd, address, size, true, saved_errno);
+	return attach(fd, address.__sockaddr__, size, true, saved_errno);
 }
 
 /* Whether a call that had @room bytes for an address has given one of ours. */
@@ -162,22 +162,20 @@ static socklen_t put_address(void *address, socklen_t room, __u32 port_id)
 }
 
 /* For a call whose last two parameters take an address. */
-#define ADDRESS_HOOK(type, name, parameters, arguments, port_id)           \
-	EXPORT type name(int fd, LIST parameters struct sockaddr *address, \
-			 socklen_t *size)                                  \
-	{                                                                  \
-		const socklen_t room = address && size ? *size : 0;        \
-		const type result =                                        \
-			REAL(name)(fd, LIST arguments address, size);      \
-                                                                           \
-		if (result >= 0 && size &&                                 \
-		    gave_address(fd, address, room, *size))                \
-			*size = put_address(address, room, port_id);       \
-		return result;                                             \
+#define ADDRESS_HOOK(type, name, parameters, arguments, port_id) \
+	EXPORT type name(int fd, LIST parameters __SOCKADDR_ARG to, socklen_t *size) \
+	{ \
+		void *address = to.__sockaddr__; \
+		const socklen_t room = address && size ? *size : 0; \
+		const type result = REAL(name)(fd, LIST arguments to, size); \
+\
+		if (result >= 0 && size && gave_address(fd, address, room, *size)) \
+			*size = put_address(address, room, port_id); \
+		return result; \
 	}
 
 ssize_t __recvfrom_chk(int fd, void *data, size_t length, size_t data_room,
-		       int flags, struct sockaddr *address, socklen_t *size);
+		       int flags, __SOCKADDR_ARG to, socklen_t *size);
 
 /* clang-format off */
 ADDRESS_HOOK(int, getsockname, (), (), port_id_of(fd))

@@ -90,20 +90,14 @@ static const struct command_shape extended_shapes[] = {
 	},
 };
 
+#define METHOD(NAME, name, request, response) \
+	[METHOD_##NAME] = { .handler = uverbs_##name, .request_size = (request), .response_size = sizeof(response) }
+
 static const struct command_shape method_shapes[] = {
-	[METHOD_OPEN_CONTEXT] = { uverbs_open_context,
-				  .response_size = sizeof(
-					  struct ib_uverbs_get_context_resp) },
-	[METHOD_OPEN_ASYNC] = { uverbs_open_async,
-				.response_size = sizeof(int) },
-	[METHOD_QUERY_GID] = { uverbs_query_gid,
-			       sizeof(struct query_gid_request),
-			       .response_size =
-				       sizeof(struct query_gid_response) },
-	[METHOD_QUERY_MR] = { uverbs_query_mr,
-			      sizeof(struct ib_uverbs_dereg_mr),
-			      .response_size =
-				      sizeof(struct query_mr_response) },
+	METHOD(OPEN_CONTEXT, open_context, 0, struct ib_uverbs_get_context_resp),
+	METHOD(OPEN_ASYNC, open_async, 0, int),
+	METHOD(QUERY_GID, query_gid, sizeof(struct query_gid_request), struct query_gid_response),
+	METHOD(QUERY_MR, query_mr, sizeof(struct ib_uverbs_dereg_mr), struct query_mr_response),
 };
 
 static bool destroys(uverbs_handler *handler)

@@ -152,8 +152,7 @@ int uverbs_query_gid(struct uverbs_command *command)
 
 	if (!rdma_is_port_valid(device, port) || request->index > U16_MAX)
 		return -EINVAL;
-	/* Linux has a cache, so the caller's trace and fault rules see nothing.
-	 */
+	/* Linux has a cache, so no trace or fault rule should see this. */
 	card_caller = (struct card_caller){};
 	err = device->ops.query_gid(device, port, request->index, &gid);
 	card_caller = caller;

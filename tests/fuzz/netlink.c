@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
-/* Datagrams for RDMA netlink. Each reply must be messages that are well formed.
- */
+/* Datagrams for RDMA netlink. Each reply must be well formed. */
 #include <linux/netlink.h>
 #include <rdma/rdma_netlink.h>
 #include <stdlib.h>

@@ -12,8 +12,7 @@
 static glob_t files;
 static unsigned long long values[MOST_COUNTERS];
 
-/* With @shows, answers for each counter that has changed since the last call.
- */
+/* With @shows, answers for each counter that has changed meanwhile. */
 static void sample(bool shows)
 {
 	usleep(LIFESPAN_US);

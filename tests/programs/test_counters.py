@@ -55,7 +55,8 @@ class Counters(Case):
                 for what, each in (("data", WORDS), ("packets", 1))})
 
     def test_a_file_that_stays_open_follows(self):
-        fd = os.open(DEVICE / "ports/1/counters/port_xmit_packets", os.O_RDONLY)
+        fd = os.open(DEVICE / "ports/1/counters/port_xmit_packets",
+                     os.O_RDONLY)
         self.addCleanup(os.close, fd)
         before = int(os.pread(fd, 32, 0))
         self.request(self.looped_qp())

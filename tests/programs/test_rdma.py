@@ -79,7 +79,8 @@ class Devices(Case):
         self.assertEqual(rdma("dev show mfhca1"), rows[1:])
 
     def test_link_follows_the_cable(self):
-        self.assertEqual([(row["ifname"], row["port"]) for row in rdma("link")],
+        rows = rdma("link")
+        self.assertEqual([(row["ifname"], row["port"]) for row in rows],
                          [(f"mfhca{card}", port)
                           for card in (0, 1) for port in (1, 2)])
         for way, states in (("down", ("DOWN", "POLLING")),
@@ -267,7 +268,8 @@ class Statistics(Case):
 
     def test_no_counter_is_bound_to_a_qp(self):
         self.assertEqual(rdma("statistic qp show"), [])
-        self.assertIn("auto off", run("rdma", "statistic", "qp", "mode").stdout)
+        self.assertIn("auto off",
+                      run("rdma", "statistic", "qp", "mode").stdout)
 
 
 def attribute(kind, value):

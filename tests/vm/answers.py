@@ -76,6 +76,8 @@ INFINIHOST = [
     # We heed cur_qp_state, as ib_mthca does unannounced.
     r"query_device, device_cap_flags: 0x1c66 \| 0x1ce6",
     r"query_device, max_qp_rd_atom: 0x4 \| 0x10",
+    # Our provider registers a ring in whole pages.
+    r"netlink MRs, .*/45: 0004\w+ \| 0010\w+",
     # libmthca has none of these verbs, and so none of their refusals.
     r"(create_(cq|qp)_ex|MW of type [03]), .*: NULL, errno EOPNOTSUPP \| .*",
     r"CQ, modify with unknown mask: EOPNOTSUPP, errno unset \| EINVAL",
@@ -96,6 +98,8 @@ VERBS = {
     ],
     "tavor": [
         *INFINIHOST,
+        # ib_mthca counts the MAD layer's CQs, which no process can have.
+        r"query_device, max_cq: 0xffff \| 0xfffd",
         # Our rings are a power of two, and report the room that they have.
         r"S?(RQ|QP) of .*, (sends|receives|(queried )?size): "
         r"(8|100) (of .*) \| (15|127) \5",
