@@ -72,7 +72,8 @@ static void acknowledge(struct call *call, int err)
 static const struct command *command_of(u16 type)
 {
 	const unsigned int op = RDMA_NL_GET_OP(type);
-	const bool is_known = RDMA_NL_GET_CLIENT(type) == RDMA_NL_NLDEV && op < COMMANDS;
+	const bool is_known = RDMA_NL_GET_CLIENT(type) == RDMA_NL_NLDEV &&
+			      op < COMMANDS;
 
 	return &commands[is_known ? op : CMD(UNSPEC)];
 }

@@ -162,16 +162,18 @@ static socklen_t put_address(void *address, socklen_t room, __u32 port_id)
 }
 
 /* For a call whose last two parameters take an address. */
-#define ADDRESS_HOOK(type, name, parameters, arguments, port_id) \
-	EXPORT type name(int fd, LIST parameters __SOCKADDR_ARG to, socklen_t *size) \
-	{ \
-		void *address = to.__sockaddr__; \
-		const socklen_t room = address && size ? *size : 0; \
+#define ADDRESS_HOOK(type, name, parameters, arguments, port_id)             \
+	EXPORT type name(int fd, LIST parameters __SOCKADDR_ARG to,          \
+			 socklen_t *size)                                    \
+	{                                                                    \
+		void *address = to.__sockaddr__;                             \
+		const socklen_t room = address && size ? *size : 0;          \
 		const type result = REAL(name)(fd, LIST arguments to, size); \
-\
-		if (result >= 0 && size && gave_address(fd, address, room, *size)) \
-			*size = put_address(address, room, port_id); \
-		return result; \
+                                                                             \
+		if (result >= 0 && size &&                                   \
+		    gave_address(fd, address, room, *size))                  \
+			*size = put_address(address, room, port_id);         \
+		return result;                                               \
 	}
 
 ssize_t __recvfrom_chk(int fd, void *data, size_t length, size_t data_room,

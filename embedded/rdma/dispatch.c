@@ -90,14 +90,19 @@ static const struct command_shape extended_shapes[] = {
 	},
 };
 
-#define METHOD(NAME, name, request, response) \
-	[METHOD_##NAME] = { .handler = uverbs_##name, .request_size = (request), .response_size = sizeof(response) }
+#define METHOD(NAME, name, request, response)          \
+	[METHOD_##NAME] = { .handler = uverbs_##name,  \
+			    .request_size = (request), \
+			    .response_size = sizeof(response) }
 
 static const struct command_shape method_shapes[] = {
-	METHOD(OPEN_CONTEXT, open_context, 0, struct ib_uverbs_get_context_resp),
+	METHOD(OPEN_CONTEXT, open_context, 0,
+	       struct ib_uverbs_get_context_resp),
 	METHOD(OPEN_ASYNC, open_async, 0, int),
-	METHOD(QUERY_GID, query_gid, sizeof(struct query_gid_request), struct query_gid_response),
-	METHOD(QUERY_MR, query_mr, sizeof(struct ib_uverbs_dereg_mr), struct query_mr_response),
+	METHOD(QUERY_GID, query_gid, sizeof(struct query_gid_request),
+	       struct query_gid_response),
+	METHOD(QUERY_MR, query_mr, sizeof(struct ib_uverbs_dereg_mr),
+	       struct query_mr_response),
 };
 
 static bool destroys(uverbs_handler *handler)

@@ -15,7 +15,7 @@ function(add_hosts_test topic)
     "MFHCA=${MFHCA_BUILD_BINDIR}/mfhca;MFHCA_TEST_PUPPET=${CMAKE_CURRENT_BINARY_DIR}/hosts_puppet;PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/support")
 endfunction()
 
-foreach(topic connections following netdev sharing)
+foreach(topic connections counters following netdev sharing)
   add_hosts_test(${topic})
 endforeach()
 if(DEFINED ENV{MFHCA_TEST_FULL})
