@@ -247,8 +247,7 @@ void run_listen(struct request *request)
 					.identity.pid;
 	card_switch_set_client(fabric_switch(process->fabric), process->space,
 			       process->debug_flags, run ? run->id : 0);
-	/* A log is read by its pids, so each process has all its lines there.
-	 */
+	/* A log is read by pid, so there each process has all its lines. */
 	card_switch_set_terminal(fabric_switch(process->fabric), process->space,
 				 shared ? 0 : identify(fd));
 	audience_add(process);

@@ -33,7 +33,7 @@ static void expect_destroyed(pthread_t thread)
 static void a_completion_event(void **state)
 {
 	struct ibv_qp_init_attr init = { .qp_type = IBV_QPT_RC,
-					 .cap = { 1, 1, 1, 1 } };
+					 .cap = { 1, 1, 1, 1, 0 } };
 	struct ibv_cq *cq;
 	pthread_t thread;
 	void *context;

@@ -252,7 +252,7 @@ static void too_much_private_data(void **state)
 static void qps_that_are_missing_or_wrong(void **state)
 {
 	struct ibv_qp_init_attr attr = { .qp_type = IBV_QPT_RC,
-					 .cap = { 1, 1, 1, 1 } };
+					 .cap = { 1, 1, 1, 1, 0 } };
 	struct rdma_conn_param param = offer(0);
 	struct ibv_context *other;
 	struct rdma_cm_id *id;

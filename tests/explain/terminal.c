@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
-/* What reaches a standard error, which two ends may share. There is no --log.
- */
+/* What reaches a standard error, which two ends may share. */
 #include <fnmatch.h>
 #include <sys/mman.h>
 
@@ -10,8 +9,7 @@
 
 static int ours, theirs;
 
-/* A process keeps the standard error that it has when it first opens a device.
- */
+/* A process keeps the standard error that it first opened a device with. */
 static struct end *open_on(int terminal, struct options options)
 {
 	const int saved = dup(STDERR_FILENO);

@@ -65,8 +65,7 @@ enum cma_state {
 	CMA_DISCONNECTED,
 };
 
-/* Its owner may read the first two groups of members, and set the first three.
- */
+/* Its owner may read the first two groups, and set the first three members. */
 struct cma_id {
 	void *context;
 	/* Of a request's id, until the program has got it, and has accepted. */
@@ -159,8 +158,7 @@ extern struct cma_refusal {
 	bool is_told; /* it has had a line of its own */
 } cma_refusal;
 
-/* Both note the reason, and give -@error. The second is for what is expected.
- */
+/* Both note the reason, and give -@error. The second marks it as expected. */
 #define cma_refuse(error, ...)	(cma_note_refusal(false, __VA_ARGS__), -(error))
 #define cma_decline(error, ...) (cma_note_refusal(true, __VA_ARGS__), -(error))
 void cma_note_refusal(bool is_expected, const char *format, ...)

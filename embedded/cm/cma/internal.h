@@ -25,8 +25,7 @@ bool cma_share_terminal(const struct cma_id *one, const struct cma_id *other);
 void cma_unbind(struct cma_id *id);
 /* Binds an idle id, and keeps others from sharing the address. */
 int cma_bind_listener(struct cma_id *id);
-/* The newest id of @netns that is bound to @service_id and in @state, or NULL.
- */
+/* The newest such id that is bound to @service_id, or NULL. */
 const struct cma_id *cma_find_bound(const struct netns *netns, u64 service_id,
 				    enum cma_state state);
 /*

@@ -55,8 +55,7 @@ void cma_explain_rejection(const struct cma_id *id,
 {
 	const int status = event->status;
 
-	/* A request that is withdrawn has no event, and shows in rdma_accept.
-	 */
+	/* A withdrawn request has no event, and shows in rdma_accept. */
 	if (id->knows_why_refused || id->is_unaccepted)
 		return;
 	/* That is a protocol's own step, as when two ends connect at once. */

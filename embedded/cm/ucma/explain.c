@@ -120,8 +120,7 @@ void attempt_explain(const struct attempt *attempt, struct ucma_call *call,
 
 	if (err == -EAGAIN || cma_refusal.is_told)
 		return;
-	/* The RTU may win against a packet, and libraries probe for features.
-	 */
+	/* An RTU may come before a notify, and libraries probe for features. */
 	call->is_expected = cma_refusal.is_expected || err == -EISCONN ||
 			    err == -ENOSYS;
 	if (!attempt->number)
