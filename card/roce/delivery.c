@@ -60,19 +60,15 @@ static void note_passage(struct card *card, struct card_qp *qp)
 /* A datagram is a whole message, which the in-memory link can place. */
 static void deliver_datagram(struct card *card,
 			     const struct roce_packet *packet,
-			     struct card_message *message)
+			     const struct card_message *message)
 {
 	const struct link_transfer transfer = { .message = message };
 	struct card_port *port = wire_port(card->sw);
-	SCRATCH(struct card_buffer, payload, 1);
 	struct card_reply result;
 	__u32 qpn = packet->qpn;
 	struct card_qp *qp;
 	__u64 deadline = 0;
 
-	buffer_init(payload, card);
-	buffer_add_bytes(payload, packet->payload, packet->length);
-	message->payload = payload;
 	if (is_multicast(message)) {
 		multicast_deliver(card, port, &transfer);
 		return;
@@ -187,6 +183,7 @@ void roce_deliver(struct roce_delivery *delivery, struct roce_packet *packet,
 {
 	struct card *card = delivery->card;
 	SCRATCH(struct card_message, message, 1);
+	SCRATCH(struct card_buffer, payload, 1);
 	SCRATCH(char, reason, CARD_REASON_SIZE);
 	__u32 qpn = packet->qpn;
 	struct card_qp *qp;
@@ -199,6 +196,9 @@ void roce_deliver(struct roce_delivery *delivery, struct roce_packet *packet,
 		return;
 	}
 	if (packet->transport == MFHCA_UD) {
+		buffer_init(payload, card);
+		buffer_add_bytes(payload, packet->payload, packet->length);
+		message->payload = payload;
 		roce_end_delivery(delivery);
 		deliver_datagram(card, packet, message);
 		return;
