@@ -181,8 +181,12 @@ void response_resume(struct card *card, struct card_qp *qp)
 	result = add_packets(&outbox, qp, &message, read->offset, end);
 	if (unlikely(result.answer != CARD_ACK)) {
 		roce->is_responding = false;
+		/* A NAK of a packet that has gone would be taken for a stale
+		 * one. */
 		if (result.answer == CARD_NAK)
-			response_refuse(card, qp, psn, result);
+			response_refuse(card, qp,
+					outbox.packets ? outbox.psn : psn,
+					result);
 		return;
 	}
 	read->offset = outbox_flush(&outbox) ?

@@ -33,11 +33,11 @@ static int descriptor_of(unsigned int index)
 {
 	const __u64 wanted = this.bus->header->sockets.all[index].cookie;
 	struct loan *loan = &this.loans[index];
-	__u64 had = loan->cookie;
 	int old = loan->fd, fd;
-	const bool is_ours = had && udp_cookie(old) == had;
+	const __u64 had = udp_cookie(old);
+	const bool is_ours = had && had == loan->cookie;
 
-	if (is_ours && had == wanted)
+	if (had && had == wanted)
 		return old;
 	if (card_now() < this.paused_until)
 		return -1;
@@ -46,14 +46,13 @@ static int descriptor_of(unsigned int index)
 		this.paused_until = card_now() + PAUSE_NS;
 		return -1;
 	}
-	had = udp_cookie(fd);
 	/* Another thread may have been quicker. */
-	if (had != wanted ||
+	if (udp_cookie(fd) != wanted ||
 	    !atomic_compare_exchange_strong(&loan->fd, &old, fd)) {
 		syscall(SYS_close, fd);
 		return -1;
 	}
-	loan->cookie = had;
+	loan->cookie = wanted;
 	if (is_ours)
 		syscall(SYS_close, old);
 	return fd;

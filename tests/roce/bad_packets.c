@@ -520,6 +520,33 @@ static void no_timeout_runs_during_an_rnr_wait(void **state)
 	assert_int_equal(answers, 3);
 }
 
+static unsigned int responses;
+
+static void count_response(const struct card_datagram *packet)
+{
+	note_answer(packet);
+	responses += answer.opcode == MFHCA_WQE_READ;
+}
+
+static void a_late_fault_refuses_the_first_unsent_packet(void **state)
+{
+	struct roce_packet packet;
+
+	b = rig_pair(MFHCA_RC, LOG_MTU, 256 * MTU, PSN)->peer;
+	card_mr(rig.card, b->key)->pages.bus = RIG_FAR;
+	rig.far_bytes = 200 * MTU;
+	rig.sent = count_response;
+	responses = 0;
+	packet = good_write();
+	packet.opcode = MFHCA_WQE_READ;
+	packet.length = 0;
+	packet.total_length = b->size;
+	deliver(wrap(b, packet));
+	assert_refused_with(MFHCA_NAK_OPERATION);
+	assert_in_range(responses, 1, 200);
+	assert_int_equal(answer.psn, PSN + responses);
+}
+
 #define TEST(name)                                             \
 	{ #name, name, set_up, tear_down, NULL },              \
 	{                                                      \
@@ -551,6 +578,7 @@ int main(void)
 		TEST(a_missing_route_is_explained),
 		TEST(packets_go_singly_where_they_must),
 		TEST(a_long_read_takes_turns),
+		TEST(a_late_fault_refuses_the_first_unsent_packet),
 		TEST(a_late_repeat_of_a_read_fails_nothing),
 		TEST(a_new_srq_does_not_get_the_rest_of_a_send),
 		TEST(an_ack_waits_for_room_in_the_socket),

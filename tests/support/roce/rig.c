@@ -156,10 +156,24 @@ static void wake(struct card_host *host)
 {
 }
 
-/* The bus is this process's memory. */
-static struct card_host host = {
-	.id = 1, .shared.size = 1ULL << 63, .wake = wake, .log = say
-};
+static enum card_fault read_far(struct card_host *host,
+				const struct card_move *moves,
+				unsigned int count)
+{
+	for (; count--; moves++) {
+		if (moves->from.bus + moves->length > RIG_FAR + rig.far_bytes)
+			return CARD_SOURCE_FAULT;
+		memset(moves->to.cpu, 0, moves->length);
+	}
+	return CARD_NO_FAULT;
+}
+
+/* The bus is this process's memory, up to RIG_FAR. */
+static struct card_host host = { .id = 1,
+				 .shared.size = RIG_FAR,
+				 .transfer = read_far,
+				 .wake = wake,
+				 .log = say };
 
 /* The kernel's work: a receiver may get the packets singly. */
 static int send_datagram(const struct card_datagram *datagram)

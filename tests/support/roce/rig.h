@@ -20,6 +20,7 @@
 #define RIG_DEPTH   128
 #define RIG_QKEY    0x1234
 #define RIG_SRQN    3
+#define RIG_FAR	    (1ULL << 63) /* on the bus: another process's memory */
 #define RIG_TIMEOUT 14
 
 /* Offsets are in the end's own memory, and in its peer's. */
@@ -49,6 +50,7 @@ struct end {
 extern struct rig {
 	struct card *card;
 	__u64 now;
+	__u32 far_bytes; /* so many read as zeros, and the rest fault */
 	/* Hears of each packet. @send_error may refuse a whole datagram. */
 	void (*sent)(const struct card_datagram *packet);
 	int (*send_error)(const struct card_datagram *datagram);
