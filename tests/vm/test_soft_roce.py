@@ -24,15 +24,17 @@ TOO_EARLY = re.compile(r"Couldn't connect to|EVENT_REJECTED, error:? 8\b"
 # With -R, perftest's server listens anew once both are ready. A client that is
 # quicker is rejected, and crashes as it tries again.
 LOST_RACE = "RDMA_CM_EVENT_REJECTED; error: 8"
-# By a counter, so that no packet is lost twice running. QP1 is spared: Linux
-# does not repeat the DREQ of a program that has ended.
-LOSS = """
-    table inet loss {
-        chain input {
+# About one packet in 40, at uneven steps: Soft-RoCE may send the same 40 again
+# for ever, if it is always the first that is lost.
+LOST = {20 + 40 * step + step ** 2 % 13 for step in range(25)}
+# QP1 is spared, as Linux does not repeat the DREQ of a program that has ended.
+LOSS = f"""
+    table inet loss {{
+        chain input {{
             type filter hook input priority 0
-            udp dport 4791 @th,104,24 != 1 numgen inc mod 41 == 20 drop
-        }
-    }"""
+            udp dport 4791 @th,104,24 != 1 numgen inc mod 1000 {LOST} drop
+        }}
+    }}"""
 NO_LOSS = "delete table inet loss"
 
 
