@@ -118,12 +118,13 @@ static void invoke(uint64_t command)
 
 static void try_commands(void)
 {
-	static const struct {
-		struct ib_uverbs_query_port request;
-		uint64_t more;
-	} longer = { { .port_num = 1 }, 1 };
-	const uintptr_t request = (uintptr_t)&longer;
-	const size_t size = sizeof(longer.request);
+	const size_t size = sizeof(struct ib_uverbs_query_port);
+	/* A request for port 1, and a member that nobody knows. */
+	static const uint8_t longer[sizeof(struct ib_uverbs_query_port) + 8] = {
+		[offsetof(struct ib_uverbs_query_port, port_num)] = 1,
+		[sizeof(struct ib_uverbs_query_port)] = 1,
+	};
+	const uintptr_t request = (uintptr_t)longer;
 
 	about("ioctl of a command");
 	TRY("valid", invoke(IB_USER_VERBS_CMD_QUERY_PORT),

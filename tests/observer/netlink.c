@@ -137,6 +137,7 @@ static bool is_anothers(const struct nlattr *nest)
 static unsigned int entries[RDMA_NLDEV_ATTR_MAX];
 
 /* A question is the path to an attribute. A table may span messages. */
+/* NOLINTNEXTLINE(misc-no-recursion): attributes nest. */
 static void show_attributes(const char *path, const void *start, size_t size,
 			    bool nests_only)
 {
