@@ -81,8 +81,8 @@ struct card_port {
 	struct mfhca_smp info; /* the rest of PortInfo */
 	struct card_traffic past_traffic; /* of QPs that are gone */
 	__u64 cleared_at[CARD_COUNTERS];
-	__u64 link_downs;
-	__u64 errors_cleared_at[CARD_PORT_ERRORS];
+	__u32 link_downs;
+	__u32 errors_cleared_at[CARD_PORT_ERRORS];
 };
 
 static inline unsigned int port_gid_count(const struct card_port *port)

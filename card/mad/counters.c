@@ -110,7 +110,7 @@ static void read_totals(const struct agent *agent, unsigned int switch_port,
 }
 
 /* A counter stops at its highest value. */
-static __u32 read_error(struct card_port *port, const __u64 *totals,
+static __u32 read_error(struct card_port *port, const __u32 *totals,
 			unsigned int error, bool clears, __u32 highest)
 {
 	if (clears)
@@ -123,7 +123,7 @@ static void put_errors(const struct agent *agent, struct card_port *port,
 		       struct mfhca_smp *mad, __u32 cleared)
 {
 	const _Atomic __u64 *wire = agent->sw->state->roce.counters;
-	__u64 totals[CARD_PORT_ERRORS] = { [CARD_LINK_DOWNS] =
+	__u32 totals[CARD_PORT_ERRORS] = { [CARD_LINK_DOWNS] =
 						   port->link_downs };
 
 	if (port == port_find(agent->sw->cards, 1)) {
