@@ -142,10 +142,22 @@ static bool is_awaited(const struct roce_requester *roce, __u32 psn)
 	       psn_distance(roce->unacked_psn, roce->fresh_psn);
 }
 
-static void take_stray(struct card *card, struct roce_requester *roce,
+static void take_stray(struct card *card, struct card_qp *qp,
 		       const struct roce_packet *packet)
 {
+	struct roce_requester *roce = &roce_qp(card, qp)->requester;
+
 	roce_count(card, ROCE_DUPLICATES, packet->count);
+	/*
+	 * A slow peer is still answering READs that were asked twice. To ask
+	 * again would only add to what it has to send first.
+	 */
+	if (packet->opcode == MFHCA_WQE_READ && roce->is_answered &&
+	    roce->timeout_at &&
+	    psn_distance(packet->psn, roce->unacked_psn) < PSN_HALF) {
+		roce->timeout_at = 0;
+		window_set_timers(card, qp);
+	}
 	if (packet->opcode != ROCE_ACKNOWLEDGE || roce->is_answered)
 		return;
 	roce->wanted_psn =
@@ -166,7 +178,7 @@ void roce_take_response(struct card *card, struct card_qp *qp,
 	    roce->verdict != CARD_ACK ||
 	    !is_awaited(roce, psn_add(packet->psn, packet->count - 1)) ||
 	    !is_awaited(roce, packet->psn)) {
-		take_stray(card, roce, packet);
+		take_stray(card, qp, packet);
 		return;
 	}
 	roce->is_answered = true;

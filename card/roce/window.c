@@ -167,7 +167,8 @@ void window_advance(struct card *card, struct card_qp *qp, __u32 psn)
 							     psn;
 		roce->window = roce->window_before_probe ?: roce->window;
 	}
-	roce->window_before_probe = 0;
+	if (roce->next_psn == roce->fresh_psn)
+		roce->window_before_probe = 0;
 	roce->unacked_psn = psn;
 	roce->has_gone_back = false;
 	roce->wants_other_psn = false;

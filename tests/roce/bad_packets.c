@@ -520,6 +520,24 @@ static void no_timeout_runs_during_an_rnr_wait(void **state)
 	assert_int_equal(answers, 3);
 }
 
+static void old_responses_keep_a_read_waiting(void **state)
+{
+	struct roce_packet packet = response_to_a(MFHCA_WQE_READ, PSN);
+
+	packet.length = 8;
+	post_from_a(MFHCA_WQE_READ);
+	post_from_a(MFHCA_WQE_READ);
+	for (int ms = 0; ms < 1000; ms++) {
+		deliver(wrap(a, packet));
+		rig_run_until(rig.now + NS_PER_SECOND / 1000);
+	}
+	assert_int_equal(rig_counter(ROCE_RETRANSMITTED), 0);
+	packet.psn++;
+	deliver(wrap(a, packet));
+	assert_int_equal(a->sends_done, 2);
+	assert_int_equal(a->sent[1].syndrome, MFHCA_SYN_NONE);
+}
+
 static unsigned int responses;
 
 static void count_response(const struct card_datagram *packet)
@@ -578,6 +596,7 @@ int main(void)
 		TEST(a_missing_route_is_explained),
 		TEST(packets_go_singly_where_they_must),
 		TEST(a_long_read_takes_turns),
+		TEST(old_responses_keep_a_read_waiting),
 		TEST(a_late_fault_refuses_the_first_unsent_packet),
 		TEST(a_late_repeat_of_a_read_fails_nothing),
 		TEST(a_new_srq_does_not_get_the_rest_of_a_send),
