@@ -174,6 +174,7 @@ int cm_command(struct message *message, int fd)
 	if (command == RDMA_USER_CM_CMD_MIGRATE_ID &&
 	    !name_descriptor(message, request->migrate.fd))
 		return ENOENT;
+	add_credentials(&message->extras);
 
 	error = may_take_event(&request->header) ?
 			get_event(message, fd) :

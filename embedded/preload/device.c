@@ -95,7 +95,7 @@ bool name_descriptor(struct message *message, int fd)
 	return true;
 }
 
-static void add_credentials(struct command_extras *extras)
+void add_credentials(struct command_extras *extras)
 {
 	struct __user_cap_header_struct header = {
 		.version = _LINUX_CAPABILITY_VERSION_3
@@ -126,7 +126,6 @@ static __attribute__((noinline)) int run_command(int fd, const void *data,
 	if (!data)
 		return EFAULT;
 	memcpy(message.payload, data, size);
-	add_credentials(&message.extras);
 	if (node == NODE_CM)
 		return cm_command(&message, fd);
 	hold_interruptions();

@@ -178,6 +178,7 @@ int injected_error(const char *verb, __u32 qpn);
 int device_open(unsigned int node, int flags);
 /* Has @message name the file of @fd. Returns false if that is not open. */
 bool name_descriptor(struct message *message, int fd);
+void add_credentials(struct command_extras *extras);
 
 /* uverbs.c, cm.c. @message has what was written. 0 or a positive errno. */
 int uverbs_command(struct message *message, unsigned int card);

@@ -94,9 +94,10 @@ static int send_command(struct message *message, unsigned int card, int *fd)
 	const __u32 command =
 		((struct ib_uverbs_cmd_hdr *)message->payload)->command;
 	struct piece *pin = NULL;
-	int given = add_extras(message, &pin);
-	int error = session_call(message, given, fd);
+	int given = add_extras(message, &pin), error;
 
+	add_credentials(&message->extras);
+	error = session_call(message, given, fd);
 	if (given >= 0)
 		close(given);
 	if (pin)
