@@ -32,23 +32,30 @@ struct capture {
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static LIST_HEAD(, capture) captures;
 
-int capture_open(const char *path)
+/* Empties a file, or keeps a pipe from blocking. Returns why not, or NULL. */
+static const char *prepare(int fd)
 {
 	struct stat status;
+
+	if (fstat(fd, &status))
+		return strerror(errno);
+	if (!S_ISREG(status.st_mode))
+		return fcntl(fd, F_SETFL, O_NONBLOCK) ? strerror(errno) : NULL;
+	if (flock(fd, LOCK_EX | LOCK_NB))
+		return "another capture is writing it";
+	return ftruncate(fd, 0) ? strerror(errno) : NULL;
+}
+
+int capture_open(const char *path)
+{
 	const char *fault;
 	int fd;
 
 	if (!path)
 		return -1;
 	fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
-	if (fd < 0 || fstat(fd, &status))
-		fault = strerror(errno);
-	else if (S_ISREG(status.st_mode) && flock(fd, LOCK_EX | LOCK_NB))
-		fault = "another capture is writing it";
-	else if (S_ISREG(status.st_mode) ? ftruncate(fd, 0) :
-					   fcntl(fd, F_SETFL, O_NONBLOCK))
-		fault = strerror(errno);
-	else
+	fault = fd < 0 ? strerror(errno) : prepare(fd);
+	if (!fault)
 		return fd;
 	complain("nothing is captured, as %s cannot be written: %s", path,
 		 fault);
