@@ -38,7 +38,8 @@ struct roce_requester {
 	__u64 round_trip; /* smoothed */
 	__u64 timed_at; /* when @timed_psn was sent */
 	__u32 timed_psn;
-	__u32 window_before_probe; /* zero once the probe has an answer */
+	/* Zero once the probe has an answer, or all has been sent again. */
+	__u32 window_before_probe;
 	__u8 probes;
 	bool is_answered; /* the peer has been heard from */
 	bool has_gone_back; /* for a response that is still missing */

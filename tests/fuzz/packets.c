@@ -236,7 +236,7 @@ static void seed_request(uint8_t variant, size_t operation, __u32 count)
 
 void target_set_up(void)
 {
-	for (uint8_t variant = 0; variant < 2 * COUNT(transports); variant++)
+	for (size_t variant = 0; variant < 2 * COUNT(transports); variant++)
 		for (size_t operation = 0; operation < COUNT(opcodes);
 		     operation++) {
 			seed_request(variant, operation, 1);

@@ -79,7 +79,7 @@ class Tools(Case):
         done = mfhca("run", "bash", "-ec", """
             cat /sys/class/infiniband/*/ports/1/state
             readlink -f /sys/class/infiniband/mfhca0/device
-            find /dev/infiniband/ -name 'u*' -exec stat -c '%F %Hr:%Lr' {} +
+            find /dev/infiniband/ -name 'uv*' -exec stat -c '%F %Hr:%Lr' {} +
             ls /sys/class/infiniband/mfhca0/device/net
             grep -rl InfiniBand /sys/class/infiniband/mfhca0/ports | wc -l""")
         self.assertEqual(done.stdout.splitlines(), [
