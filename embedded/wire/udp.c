@@ -3,7 +3,6 @@
  * The calls here are raw, as the C library's could cancel a thread that holds
  * the card's locks.
  */
-#include <asm/byteorder.h>
 #include <dlfcn.h>
 #include <errno.h>
 #include <linux/in6.h>
@@ -40,7 +39,7 @@ socklen_t udp_address_of(union udp_address *address, const __u8 *gid,
 	/* The kernel heeds the scope only where the address needs one. */
 	address->ip6 = (struct sockaddr_in6){
 		.sin6_family = AF_INET6,
-		.sin6_port = __cpu_to_be16(MFHCA_ROCE_V2_PORT),
+		.sin6_port = mfhca_to_be16(MFHCA_ROCE_V2_PORT),
 		.sin6_scope_id = ifindex,
 	};
 	memcpy(&address->ip6.sin6_addr, gid, sizeof(struct in6_addr));
@@ -119,7 +118,7 @@ int udp_send(const struct bus_sockets *sockets, unsigned int index, int fd,
 			    &traffic_class, sizeof(int));
 	if (!is_ipv4 && datagram->flow_label)
 		add_control(&message, level, IPV6_FLOWINFO,
-			    &(__be32){ __cpu_to_be32(datagram->flow_label) },
+			    &(__be32){ mfhca_to_be32(datagram->flow_label) },
 			    sizeof(__be32));
 	if (hop_limit)
 		add_control(&message, level, is_ipv4 ? IP_TTL : IPV6_HOPLIMIT,
