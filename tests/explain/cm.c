@@ -405,6 +405,7 @@ static void a_group_that_is_none(void **state)
 	await_status(client_channel, RDMA_CM_EVENT_MULTICAST_ERROR, -EINVAL);
 	expect_line(
 		"*gets MULTICAST_ERROR, status -22: 2000:: is no multicast GID");
+	assert_ok(rdma_leave_multicast(id, &group.any));
 }
 
 static void mfhca(const char *command)

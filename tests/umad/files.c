@@ -201,7 +201,7 @@ static void another_program_can_wait_on_an_inherited_file(void **state)
 	if (!child) {
 		dup2(far, STDIN_FILENO);
 		dup2(output[1], STDOUT_FILENO);
-		execlp("dd", "dd", "bs=1k", "count=1", "status=none", NULL);
+		execlp("dd", "dd", "bs=4k", "count=1", "status=none", NULL);
 		_exit(EXIT_FAILURE);
 	}
 	put(near, &packet, MAD_SIZE);
