@@ -18,6 +18,9 @@
 #include "response.h"
 #include "roce.h"
 
+/* Short, as a packet's thread has often taken the holder's processor. */
+#define LOCK_SPIN_NS 3000
+
 void roce_end_delivery(struct roce_delivery *delivery)
 {
 	struct card *card = delivery->card;
@@ -171,7 +174,7 @@ static bool hold(struct roce_delivery *delivery, struct card_qp *qp,
 	if (delivery->qp && delivery->lock == lock)
 		return true;
 	roce_end_delivery(delivery);
-	if (!roce_lock(delivery->card, qp, lock))
+	if (!roce_lock(delivery->card, qp, lock, LOCK_SPIN_NS))
 		return false;
 	delivery->qp = qp;
 	delivery->lock = lock;

@@ -13,7 +13,6 @@
 #include "lock.h"
 #include "roce.h"
 
-#define SPIN_NS 3000
 /* The first nap. Each is twice the last, as each wake-up costs the holder. */
 #define NAP_NS 20000
 
@@ -22,14 +21,15 @@
  * holder's processor. A yield would not always give it back. The sleep is a raw
  * system call, as a poll must not be a cancellation point.
  */
-static OFF_PATH bool await(struct card *card, struct card_lock *lock)
+static OFF_PATH bool await(struct card *card, struct card_lock *lock,
+			   __u64 spin_ns)
 {
 	struct timespec nap = { .tv_nsec = NAP_NS };
 	const __u64 start = card_now();
 
 	for (__u64 waited = 0; waited < ROCE_PATIENCE_NS;
 	     waited = card_now() - start) {
-		if (waited < SPIN_NS) {
+		if (waited < spin_ns) {
 			spin_politely();
 		} else {
 			syscall(SYS_clock_nanosleep, CLOCK_MONOTONIC, 0, &nap,
@@ -42,13 +42,14 @@ static OFF_PATH bool await(struct card *card, struct card_lock *lock)
 	return false;
 }
 
-bool roce_lock(struct card *card, struct card_qp *qp, struct card_lock *lock)
+bool roce_lock(struct card *card, struct card_qp *qp, struct card_lock *lock,
+	       __u64 spin_ns)
 {
 	atomic_bool *is_stuck =
 		&roce_qp(card, qp)->is_stuck[lock == &qp->responder.lock];
 	const bool is_locked =
 		(!lock->holder && lock_try(lock, holder_id(card))) ||
-		(!*is_stuck && await(card, lock));
+		(!*is_stuck && await(card, lock, spin_ns));
 
 	if (unlikely(*is_stuck == is_locked))
 		*is_stuck = !is_locked;

@@ -8,6 +8,8 @@
 /* A packet waits so long for a lock, and then is lost. */
 #define ROCE_PATIENCE_NS 5000000
 
-bool roce_lock(struct card *card, struct card_qp *qp, struct card_lock *lock);
+/* It spins for @spin_ns, and then naps. */
+bool roce_lock(struct card *card, struct card_qp *qp, struct card_lock *lock,
+	       __u64 spin_ns);
 
 #endif

@@ -17,6 +17,9 @@
 #include "transport.h"
 #include "window.h"
 
+/* The time for another processor to send an ACK. A nap would take longer. */
+#define ACK_SPIN_NS 40000
+
 /* How soon the firmware looks again at a QP that could not go on. */
 #define AGAIN_NS 50000
 
@@ -165,7 +168,7 @@ static OFF_PATH bool run_timers(struct card *card, struct card_qp *qp,
 static void acknowledge_first(struct card *card, struct card_qp *qp)
 {
 	if (!roce_qp(card, qp)->responder.owes_ack ||
-	    !roce_lock(card, qp, &qp->responder.lock))
+	    !roce_lock(card, qp, &qp->responder.lock, ACK_SPIN_NS))
 		return;
 	response_settle(card, qp);
 	lock_release(&qp->responder.lock);
