@@ -10,6 +10,8 @@
 
 /* More than a program or the daemon needs for one of each. */
 #define PLENTY 64
+/* Far fewer than the daemon keeps back from new objects. */
+#define FEW 4
 
 static struct rlimit daemons_limit;
 static pid_t daemon_id;
@@ -130,12 +132,27 @@ static void traffic_and_its_explanations_need_no_descriptor(void **state)
 	close(own_stderr);
 }
 
-static int open_until_refused(const char *node, int *fds)
+/*
+ * Opens devices until one is refused, and a channel is too. The daemon closes
+ * files in its own time, so a channel may find room that has just come free.
+ */
+static int fill_daemon(int *fds)
 {
+	const char *node = "/dev/infiniband/uverbs0";
+	struct ibv_comp_channel *channel;
 	int count = 0;
 
-	while ((fds[count] = open(node, O_RDWR | O_CLOEXEC)) >= 0)
-		assert_true(++count < PLENTY);
+	for (int channels = 0;; channels++) {
+		while ((fds[count] = open(node, O_RDWR | O_CLOEXEC)) >= 0)
+			assert_true(++count < PLENTY - 2);
+		assert_int_equal(errno, EMFILE);
+		channel = ibv_create_comp_channel(a->context);
+		if (!channel)
+			break;
+		assert_true(channels < FEW);
+		fds[count++] = dup(channel->fd);
+		assert_int_equal(ibv_destroy_comp_channel(channel), 0);
+	}
 	assert_int_equal(errno, EMFILE);
 	return count;
 }
@@ -151,8 +168,7 @@ static void a_full_daemon_still_destroys(void **state)
 	assert_true(is_readable(b->channel->fd, PATIENCE_MS));
 
 	limit_daemon(count_in_proc(daemon_id, "fd") + PLENTY / 2);
-	count = open_until_refused("/dev/infiniband/uverbs0", fds);
-	assert_refused(ibv_create_comp_channel(a->context), EMFILE);
+	count = fill_daemon(fds);
 	/* Connections take what is left. */
 	fds[count++] = connect_to_daemon();
 	fds[count++] = connect_to_daemon();
