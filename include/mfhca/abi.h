@@ -12,5 +12,7 @@
 #define MFHCA_ABI_INFINIHOST 100
 /* Those of <rdma/mlx4-abi.h>, in its version 4 */
 #define MFHCA_ABI_CONNECTX 101
+/* In that one, these bits of a context's dev_caps are enum mfhca_extension. */
+#define MFHCA_DEV_CAPS_EXTENSIONS 0xffff0000
 
 #endif

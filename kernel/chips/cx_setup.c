@@ -169,6 +169,9 @@ static int find_limits(struct mfhca_dev *dev)
 	if (err)
 		return err;
 	decode_features(&box, limits);
+	if (MFHCA_GET(&box, CX_LIM_SIGNATURE) == CX_SIGNATURE)
+		limits->extensions = MFHCA_GET(&box, CX_LIM_EXTENSIONS) &
+				     dev->profile.extensions;
 	err = mfhca_settle_limits(dev, &box);
 	if (!err)
 		divide_cmpt(limits->resources);
@@ -204,6 +207,7 @@ static int open_hca(struct mfhca_dev *dev)
 	MFHCA_SET(&box, CX_INIT_LARGE_CQES,
 		  limits->cqe_size > sizeof(struct cx_cqe));
 	MFHCA_SET(&box, CX_INIT_WINDOWS, limits->windows);
+	MFHCA_SET(&box, CX_INIT_EXTENSIONS, limits->extensions);
 	MFHCA_SET64(&box, CX_INIT_ALTC_BASE, tables[MFHCA_ALTC].base);
 	MFHCA_SET64(&box, CX_INIT_AUXC_BASE, tables[MFHCA_EQPC].base);
 	MFHCA_SET64(&box, CX_INIT_CMPT_BASE, tables[MFHCA_CMPT].base);

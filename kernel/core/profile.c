@@ -21,6 +21,8 @@ const struct mfhca_profile mfhca_default_profile = {
 	/* Silicon drops what does not fit: let every queue have its event. */
 	.eq_entries = 1 << 17,
 	.command_timeout = MFHCA_COMMAND_SECONDS * HZ,
+	.extensions = MFHCA_EXT_ATOMIC_WRITE | MFHCA_EXT_FLUSH |
+		      MFHCA_EXT_SRQ_RESIZE,
 };
 
 static unsigned int log_size(const struct mfhca_table_layout *table)

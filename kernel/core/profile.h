@@ -4,6 +4,7 @@
 #define MFHCA_CORE_PROFILE_H
 
 #include <linux/types.h>
+#include <mfhca/hw/extensions.h>
 
 #include "core/icm.h"
 
@@ -61,6 +62,7 @@ struct mfhca_profile {
 	 */
 	u8 mad_qps;
 	bool ethernet; /* take ports that can be nothing else, for RoCE */
+	u32 extensions; /* to enable, if the card offers them */
 };
 
 extern const struct mfhca_profile mfhca_default_profile;
@@ -94,6 +96,7 @@ struct mfhca_limits {
 	bool atomics, xrc, windows, rereg, moderation;
 	bool alt_paths, loopback_blocking;
 	bool ethernet; /* all of the ports are */
+	u32 extensions; /* enum mfhca_extension: the software card's alone */
 	u32 fast_mr_pages;
 	u32 dma_lkey; /* lets the kernel's QPs use bus addresses */
 	u32 blueflame_size, blueflames_per_page;

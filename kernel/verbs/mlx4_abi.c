@@ -26,6 +26,8 @@ static int describe_context(const struct mfhca_dev *dev, struct ib_udata *udata)
 		.cqe_size = limits->cqe_size,
 	};
 
+	reply.dev_caps |=
+		mfhca_pack(MFHCA_DEV_CAPS_EXTENSIONS, limits->extensions);
 	if (dev->ib.ops.uverbs_abi_ver ==
 	    MLX4_IB_UVERBS_NO_DEV_CAPS_ABI_VERSION)
 		return mfhca_write_reply(udata, &old, sizeof(old));
@@ -86,6 +88,7 @@ static int read_qp(struct ib_udata *udata, struct mfhca_user_queue *user)
 
 static void pose_as_stock(struct mfhca_dev *dev)
 {
+	dev->limits.extensions = 0;
 	dev->ib.ops.driver_id = RDMA_DRIVER_MLX4;
 	dev->ib.ops.uverbs_abi_ver =
 		dev->limits.cqe_size > SMALL_CQE ?

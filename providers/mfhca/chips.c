@@ -164,6 +164,9 @@ static int cx_get_context(struct mfhca_context *context, __u32 version)
 		err = get_context(context, PART(sizes));
 	}
 	context->chip = &connectx;
+	if (version == MFHCA_ABI_CONNECTX)
+		context->extensions =
+			mfhca_unpack(MFHCA_DEV_CAPS_EXTENSIONS, sizes.dev_caps);
 	context->qps.mask = sizes.qp_tab_size - 1;
 	context->blueflame.size = sizes.bf_reg_size / 2;
 	context->cqe_size = sizes.dev_caps & MLX4_USER_DEV_CAP_LARGE_CQE ?

@@ -7,6 +7,8 @@
 #include <stdlib.h>
 #include <sys/queue.h>
 
+#include <mfhca/hw/extensions.h>
+
 #include "abi/abi.h"
 #include "records.h"
 
@@ -59,6 +61,7 @@ struct mfhca_context {
 	const __be32 *clock; /* a register in a mapped page, or NULL */
 	bool use_write; /* for commands, as there is no ioctl */
 	struct ibv_device_attr limits;
+	__u32 extensions; /* enum mfhca_extension: the software card's alone */
 	__u32 cqe_size;
 	struct mfhca_pd cq_pd; /* of the CQs' rings */
 	struct mfhca_records records;

@@ -7,6 +7,7 @@
 #include "card/firmware/icm.h"
 #include "card/firmware/port.h"
 #include "connectx.h"
+#include "extensions.h"
 #include "queues.h"
 
 #define REG_CLOCK 0x78f50
@@ -105,6 +106,8 @@ static int query_limits(struct card *card, struct card_command *command)
 	MFHCA_SET(out, CX_LIM_AUXC_SIZE, CARD_CONTEXT_SIZE);
 	MFHCA_SET(out, CX_LIM_ALTC_SIZE, CARD_CONTEXT_SIZE);
 	MFHCA_SET(out, CX_LIM_CMPT_SIZE, CARD_CONTEXT_SIZE);
+	MFHCA_SET(out, CX_LIM_SIGNATURE, CX_SIGNATURE);
+	MFHCA_SET(out, CX_LIM_EXTENSIONS, extensions_offered(card));
 	return MFHCA_STATUS_OK;
 }
 
@@ -114,7 +117,8 @@ static int init_hca(struct card *card, struct card_command *command)
 	const struct mfhca_init_hca *in = command->in;
 	int status;
 
-	if (MFHCA_GET(in, CX_INIT_VERSION) != CX_HCA_VERSION)
+	if (MFHCA_GET(in, CX_INIT_VERSION) != CX_HCA_VERSION ||
+	    MFHCA_GET(in, CX_INIT_EXTENSIONS) & ~extensions_offered(card))
 		return MFHCA_STATUS_BAD_PARAM;
 	status = setup_open(card, in,
 			    1U << MFHCA_GET(in, CX_INIT_LOG_MGM_HASH_SIZE),
