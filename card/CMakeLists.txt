@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 # A program's process takes no firmware from this archive.
 add_library(mfhca_card STATIC
-  clock.c doorbell.c handle.c model.c pause.c
+  clock.c doorbell.c handle.c model.c pause.c variant.c
   chips/connectx/contexts.c chips/connectx/cqe.c chips/connectx/diagnostics.c
   chips/connectx/port.c chips/connectx/queues.c chips/connectx/setup.c
   chips/infinihost/arbel.c chips/infinihost/arbel_queues.c

@@ -38,6 +38,7 @@ struct options {
 	unsigned int debug_flags; /* enum card_debug_flag */
 	unsigned int rule_count;
 	struct card_rule rules[CARD_RULES];
+	__u32 variants[CARD_MAX_CARDS]; /* enum card_variant */
 	bool json;
 	double interval; /* of --watch, in seconds; or zero */
 	bool requires_traffic;
@@ -56,7 +57,7 @@ void print_options(enum command_bit command);
 
 /* values.c */
 bool starts_with_chip(const char *list);
-void parse_chips(struct fabric_options *options, const char *list);
+void parse_chips(struct options *options, const char *list);
 /* As --card takes them: one name, or else one for each card. */
 #define CHIPS_TEXT_SIZE (CARD_MAX_CARDS * sizeof("connectx"))
 void format_chips(const struct fabric_options *options, char *text);

@@ -217,6 +217,8 @@ static bool ends_with_comma(const char *list)
 
 static bool continues_chips(const char *list, const char *next)
 {
+	if (*next == '+' || (*list && strchr(list, '\0')[-1] == '+'))
+		return true;
 	return ends_with_comma(list) && starts_with_chip(next);
 }
 
@@ -315,7 +317,10 @@ char **options_parse(struct options *options, int argc, char **argv,
 	}
 	/* It must agree with --cards, which may have come after it. */
 	if (names_chips)
-		parse_chips(&options->daemon.options, chips);
+		parse_chips(options, chips);
+	for (unsigned int i = 0; i < CARD_MAX_CARDS; i++)
+		if (options->variants[i] && command != FOR_SERVE)
+			give_up("a card's variants test a guest's driver, and need 'mfhca serve'");
 	if (options->debug_flags & CARD_VERBOSE &&
 	    !(options->debug_flags & CARD_EXPLAIN))
 		give_up("--quiet and --verbose contradict each other");

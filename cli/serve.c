@@ -188,8 +188,10 @@ int command_serve(const struct options *options, char **operands)
 	if (directory_fd < 0)
 		return EXIT_TROUBLE;
 	options_fill_defaults(&cards);
-	for (unsigned int i = 0; i < CARD_MAX_CARDS; i++)
+	for (unsigned int i = 0; i < CARD_MAX_CARDS; i++) {
 		config.pci_devices[i] = cards.pci_devices[i];
+		config.variants[i] = options->variants[i];
+	}
 	config.cards = cards.cards;
 	config.ports = cards.ports;
 	config.strict = options->daemon.strict;

@@ -11,6 +11,7 @@
 #include <mfhca/hw/regs.h>
 
 #include "card/card.h"
+#include "card/variant.h"
 #include "cli.h"
 
 /* By model, product, Linux's driver, part number and PCI id. */
@@ -71,7 +72,7 @@ static const struct card_name *find_first_chip(const char *list)
 {
 	char word[CHIPS_TEXT_SIZE];
 
-	snprintf(word, sizeof(word), "%.*s", (int)strcspn(list, ","), list);
+	snprintf(word, sizeof(word), "%.*s", (int)strcspn(list, ",+"), list);
 	return find_name(chip_names, word);
 }
 
@@ -83,7 +84,7 @@ bool starts_with_chip(const char *list)
 static __u16 parse_first_chip(const char *list)
 {
 	const struct card_name *chip = find_first_chip(list);
-	const int length = strcspn(list, ",");
+	const int length = strcspn(list, ",+");
 
 	if (!chip)
 		give_up("unknown card '%.*s': the choices are connectx, arbel and tavor",
@@ -94,9 +95,22 @@ static __u16 parse_first_chip(const char *list)
 	return chip->value;
 }
 
-/* One chip is that of every card. A list also says how many there are. */
-void parse_chips(struct fabric_options *options, const char *list)
+static __u32 parse_first_variants(const char *list, __u16 pci_device)
 {
+	char names[CARD_LINE_SIZE], complaint[CARD_LINE_SIZE];
+	__u32 variants;
+
+	list += strcspn(list, ",+");
+	snprintf(names, sizeof(names), "%.*s", (int)strcspn(list, ","), list);
+	if (!card_parse_variants(names, pci_device, &variants, complaint))
+		give_up("%s", complaint);
+	return variants;
+}
+
+/* One chip is that of every card. A list also says how many there are. */
+void parse_chips(struct options *options, const char *list)
+{
+	struct fabric_options *fabric = &options->daemon.options;
 	unsigned int count = 0;
 
 	list += strspn(list, SPACES ",");
@@ -104,18 +118,23 @@ void parse_chips(struct fabric_options *options, const char *list)
 		if (count == CARD_MAX_CARDS)
 			give_up("--card lists more than %d cards",
 				CARD_MAX_CARDS);
-		options->pci_devices[count++] = parse_first_chip(list);
+		fabric->pci_devices[count] = parse_first_chip(list);
+		options->variants[count] =
+			parse_first_variants(list, fabric->pci_devices[count]);
+		count++;
 		list += strcspn(list, ",");
 		list += strspn(list, SPACES ",");
 	} while (*list);
 	if (count == 1) {
-		while (count < CARD_MAX_CARDS)
-			options->pci_devices[count++] = options->pci_devices[0];
-	} else if (options->cards && options->cards != count) {
+		for (; count < CARD_MAX_CARDS; count++) {
+			fabric->pci_devices[count] = fabric->pci_devices[0];
+			options->variants[count] = options->variants[0];
+		}
+	} else if (fabric->cards && fabric->cards != count) {
 		give_up("--card lists %u cards, but --cards says %u", count,
-			options->cards);
+			fabric->cards);
 	} else {
-		options->cards = count;
+		fabric->cards = count;
 	}
 }
 

@@ -81,7 +81,7 @@ def parse() -> argparse.Namespace:
 
     add("--card", metavar="CHIP[,CHIP]...",
         help=f"{', '.join(chips.CHIPS)} (default: {chips.DEFAULT}); "
-             "a list gives each card its own")
+             "a list gives each card its own, and CHIP+NAME a variant")
     add("--driver", type=side, choices=SIDES, default="mfhca",
         help="the kernel module (default: mfhca)")
     add("--provider", type=side, choices=SIDES, default="mfhca",

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "card/variant.h"
 #include "device.h"
 
 #define INTERRUPT_PIN_A 1
@@ -43,7 +44,7 @@ void pci_reset(struct device *device)
 
 	memset(device->pci_config, 0, sizeof(device->pci_config));
 	put(device, PCI_VENDOR_ID, 2, MFHCA_PCI_VENDOR);
-	put(device, PCI_DEVICE_ID, 2, model->pci_device);
+	put(device, PCI_DEVICE_ID, 2, card_pci_device(device->card));
 	put(device, PCI_STATUS, 2, PCI_STATUS_CAP_LIST);
 	put(device, PCI_CLASS_REVISION, 4,
 	    model->pci_class << 8 | model->revision);
@@ -52,7 +53,7 @@ void pci_reset(struct device *device)
 	if (model->memory_size)
 		put(device, PCI_BASE_ADDRESS_4, 4, BAR_PREFETCHABLE);
 	put(device, PCI_SUBSYSTEM_VENDOR_ID, 2, MFHCA_PCI_VENDOR);
-	put(device, PCI_SUBSYSTEM_ID, 2, model->pci_device);
+	put(device, PCI_SUBSYSTEM_ID, 2, card_pci_device(device->card));
 	put(device, PCI_CAPABILITY_LIST, 1, MSIX_CAPABILITY);
 	put(device, PCI_INTERRUPT_PIN, 1, INTERRUPT_PIN_A);
 	put(device, MSIX_CAPABILITY + PCI_CAP_LIST_ID, 1, PCI_CAP_ID_MSIX);

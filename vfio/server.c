@@ -13,6 +13,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "card/variant.h"
 #include "device.h"
 
 #define BYTES_PER_TURN (64 << 20)
@@ -240,6 +241,7 @@ static long serve_cards(const struct vfio_server_config *config, void *memory,
 	for (unsigned int i = 0; i < config->cards; i++) {
 		devices[i].card = card_switch_card(sw, i);
 		card_set_host(devices[i].card, &devices[i].host);
+		card_set_variants(devices[i].card, config->variants[i]);
 		pci_reset(&devices[i]);
 	}
 

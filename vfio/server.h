@@ -11,6 +11,7 @@
 
 struct vfio_server_config {
 	__u16 pci_devices[CARD_MAX_CARDS];
+	__u32 variants[CARD_MAX_CARDS]; /* enum card_variant */
 	unsigned int cards;
 	unsigned int ports; /* of each card */
 	bool strict;

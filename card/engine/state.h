@@ -25,6 +25,7 @@
 #include "srq.h"
 
 struct card_state {
+	__u32 variants; /* enum card_variant */
 	/* From INIT_HCA: numbers carry generation bits above these masks. */
 	__u32 qp_mask;
 	__u32 cq_mask;

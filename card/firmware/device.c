@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "card/mad/agent.h"
+#include "card/variant.h"
 #include "image.h"
 #include "port.h"
 
@@ -74,6 +75,12 @@ void card_switch_set_serial(struct card_switch *sw, __u32 serial)
 		sw->cards[i].firmware->serial = serial;
 		port_init_card(&sw->cards[i]);
 	}
+}
+
+void card_set_variants(struct card *card, __u32 variants)
+{
+	card->state->variants = variants;
+	card_reset(card);
 }
 
 void card_enable_msix(struct card *card, bool enabled)

@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "card/variant.h"
 #include "agent.h"
 #include "card/firmware/firmware.h"
 
@@ -41,7 +42,7 @@ static void get_node_info(const struct agent *agent, struct mfhca_smp *smp)
 	MFHCA_SET64(smp, MFHCA_NODE_PORT_GUID, end_port(agent)->guids[0]);
 	MFHCA_SET(smp, MFHCA_NODE_PKEYS, CARD_PKEYS);
 	MFHCA_SET(smp, MFHCA_NODE_DEVICE_ID,
-		  card ? card->chip->pci_device : SWITCH_DEVICE_ID);
+		  card ? card_pci_device(card) : SWITCH_DEVICE_ID);
 	MFHCA_SET(smp, MFHCA_NODE_REVISION,
 		  card ? card_model(card)->revision : 0);
 	MFHCA_SET(smp, MFHCA_NODE_LOCAL_PORT, agent->local_port);

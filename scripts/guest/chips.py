@@ -24,4 +24,7 @@ MTHCA = Stack(("ib_mthca",), "libmthca")
 CHIPS = {chip.name: chip for chip in (Chip("connectx", 0x1003, MLX4),
                                       Chip("arbel", 0x6282, MTHCA),
                                       Chip("tavor", 0x5a44, MTHCA))}
+# The chip that has each PCI id. A variant may have an id of its own.
+PCI_DEVICES = {chip.pci_device: chip for chip in CHIPS.values()}
+PCI_DEVICES[0x1007] = CHIPS["connectx"]
 DEFAULT = "connectx"

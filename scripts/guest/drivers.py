@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Optional, Sequence
 
 from . import build, module
-from .chips import CHIPS, OURS, Chip, Stack
+from .chips import OURS, PCI_DEVICES, Chip, Stack
 from .host import Failure
 from .machine import Machine, Plug
 
@@ -68,8 +68,7 @@ class Guest(Machine):
                 read device <$function/device
                 [ $vendor != {PCI_VENDOR} ] || echo ${{function##*/}} $device
             done""")
-        chips = {chip.pci_device: chip for chip in CHIPS.values()}
-        self.cards = [Card(number, function, chips[int(device, 16)])
+        self.cards = [Card(number, function, PCI_DEVICES[int(device, 16)])
                       for number, (function, device)
                       in enumerate(map(str.split, found.splitlines()))]
         self.environment["MFHCA_FUNCTIONS"] = " ".join(

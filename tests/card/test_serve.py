@@ -310,6 +310,26 @@ class Chips(unittest.TestCase):
                           for line in self.devices], [True, False, False])
         self.assertEqual(guests[1].read(MEMORY, 0), errno.EINVAL)
 
+    def test_each_card_has_its_own_variants(self):
+        guests = self.serve("--card", "CX3", "+", "Pro,", "connectx+,",
+                            "mlx4+pro+pro", cards=3)
+        self.assertEqual([self.describe(guest)[0] for guest in guests],
+                         [0x1007, 0x1003, 0x1007])
+
+    def test_one_chip_gives_its_variants_to_every_card(self):
+        guests = self.serve("--card", "connectx+pro", "--cards", "2", cards=2)
+        self.assertEqual(self.describe(guests[1])[0], 0x1007)
+
+    def test_variants_that_cannot_be_had(self):
+        for command, card, cause in (
+                ("serve", "tavor+pro", "tavor has no variant 'pro'"),
+                ("serve", "connectx+x", "'x': the choices are pro"),
+                ("run", "connectx+pro", "need 'mfhca serve'")):
+            done = subprocess.run([MFHCA, command, "--card", card, "/none"],
+                                  capture_output=True, text=True)
+            self.assertEqual(done.returncode, 125)
+            self.assertIn(cause, done.stderr)
+
     def test_a_tavor_has_memory_of_its_own(self):
         one, other = self.serve("--card", "tavor,tavor", cards=2)
         end = 256 << 20

@@ -10,6 +10,9 @@
 #define MFHCA_PCI_ARBEL	   0x6282
 #define MFHCA_PCI_CONNECTX 0x1003
 
+/* Each has the interface of a chip above. */
+#define MFHCA_PCI_CONNECTX_PRO 0x1007
+
 enum mfhca_bar {
 	MFHCA_BAR_REGS = 0,
 	MFHCA_BAR_UAR = 2,

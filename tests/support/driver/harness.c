@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 #include <stdlib.h>
 
+#include "card/variant.h"
 #include "harness.h"
 
 const struct test_chip *chip;
@@ -44,6 +45,20 @@ static int create_fabric(bool ethernet)
 int set_up_fabric(void **state)
 {
 	return create_fabric(false);
+}
+
+int set_up_variants(void **state)
+{
+	char complaint[CARD_LINE_SIZE];
+	__u32 variants;
+
+	create_fabric(false);
+	if (!card_parse_variants(*state, chip->pci_device, &variants,
+				 complaint))
+		fail_msg("%s", complaint);
+	card_set_variants(card_switch_card(fabric_switch(fabric), 0), variants);
+	*state = NULL;
+	return 0;
 }
 
 int set_up_ethernet(void **state)

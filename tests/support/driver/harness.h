@@ -28,8 +28,15 @@ extern struct mfhca_profile profile; /* for the next probe */
 /* Starts with a device, and with a process on it. */
 #define DEVICE_TEST(name) \
 	cmocka_unit_test_setup_teardown(name, set_up_device, tear_down)
+/* Starts with a card of @variants, such as "pro+fdr", and no driver on it. */
+#define VARIANT_TEST(name, variants)                                     \
+	{                                                                \
+#name " on " variants, name, set_up_variants, tear_down, \
+			variants                                         \
+	}
 
 int set_up_fabric(void **state);
+int set_up_variants(void **state);
 /* A fabric whose ports are Ethernet, and a profile that takes them. */
 int set_up_ethernet(void **state);
 int set_up_device(void **state);

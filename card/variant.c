@@ -1,0 +1,76 @@
+// SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+/* The variants' names, and the chips that have them. */
+#include <stdio.h>
+#include <string.h>
+
+#include "diag/spelling.h"
+#include "engine/state.h"
+#include "variant.h"
+
+static const struct known_variant {
+	const char *name;
+	__u16 pci_device; /* one that two chips have is listed twice */
+	enum card_variant variant;
+} known_variants[] = {
+	{ "pro", MFHCA_PCI_CONNECTX, CARD_PRO },
+
+	{},
+};
+
+static __u32 find_variant(const char *name, __u16 pci_device)
+{
+	const struct known_variant *known;
+
+	for (known = known_variants; known->name; known++)
+		if (known->pci_device == pci_device &&
+		    is_word(name, known->name))
+			return known->variant;
+	return 0;
+}
+
+static void list_choices(const char *name, __u16 pci_device, char *complaint)
+{
+	const struct known_variant *known;
+	const char *joint = ": the choices are ";
+
+	complaint += sprintf(complaint, "%s has no variant '%s'",
+			     card_model_of(pci_device)->name, name);
+	for (known = known_variants; known->name; known++) {
+		if (known->pci_device != pci_device)
+			continue;
+		complaint = stpcpy(stpcpy(complaint, joint), known->name);
+		joint = ", ";
+	}
+}
+
+bool card_parse_variants(const char *text, __u16 pci_device, __u32 *variants,
+			 char complaint[CARD_LINE_SIZE])
+{
+	*variants = 0;
+	while (*(text += strspn(text, SPACES "+"))) {
+		const int length = strcspn(text, "+");
+		char name[64];
+		__u32 variant;
+
+		snprintf(name, sizeof(name), "%.*s", length, text);
+		variant = find_variant(name, pci_device);
+		if (!variant) {
+			list_choices(trim(name), pci_device, complaint);
+			return false;
+		}
+		*variants |= variant;
+		text += length;
+	}
+	return true;
+}
+
+bool card_is(const struct card *card, enum card_variant variant)
+{
+	return card->state->variants & variant;
+}
+
+__u16 card_pci_device(const struct card *card)
+{
+	return card_is(card, CARD_PRO) ? MFHCA_PCI_CONNECTX_PRO :
+					 card->chip->pci_device;
+}

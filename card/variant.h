@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
+/*
+ * Ways in which adapters with one chip differ, and which a driver must cope
+ * with. A card has any set of its chip's variants, and by default none.
+ */
+#ifndef MFHCA_CARD_VARIANT_H
+#define MFHCA_CARD_VARIANT_H
+
+#include "control.h"
+
+enum card_variant {
+	/* ConnectX */
+	CARD_PRO = 1 << 0,
+
+	/* InfiniHost, from bit 16 */
+};
+
+/*
+ * Reads names such as "pro+fdr" for the chip @pci_device. Returns false, with a
+ * complaint, if that chip lacks one of them.
+ */
+bool card_parse_variants(const char *text, __u16 pci_device, __u32 *variants,
+			 char complaint[CARD_LINE_SIZE]);
+/* Before a driver runs. Resets the card. */
+void card_set_variants(struct card *card, __u32 variants);
+bool card_is(const struct card *card, enum card_variant variant);
+/* The id that it has on PCI, which may not be that of its model. */
+__u16 card_pci_device(const struct card *card);
+
+#endif
