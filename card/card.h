@@ -59,9 +59,14 @@ struct card_move {
 
 enum card_fault {
 	CARD_NO_FAULT,
-	CARD_SOURCE_FAULT,
-	CARD_TARGET_FAULT,
-	CARD_MEMORY_GONE, /* its process has ended */
+	CARD_SOURCE_FAULT = 1 << 0,
+	CARD_TARGET_FAULT = 1 << 1,
+	CARD_MEMORY_GONE = 1 << 2, /* its process has ended */
+	/*
+	 * Beside one of the first two: the memory is on demand, and its process
+	 * has no mapping with that right at card_thread.fault_address.
+	 */
+	CARD_PAGE_FAULT = 1 << 3,
 };
 
 /* A range of bus addresses that is mapped into this process. */
@@ -129,6 +134,12 @@ struct card_host {
 	enum card_fault (*transfer)(struct card_host *host,
 				    const struct card_move *moves,
 				    unsigned int count);
+	/*
+	 * Set if the bus can follow a process's mappings, for on-demand paging.
+	 * Gives the fault that an access would meet in those, and makes none.
+	 */
+	enum card_fault (*probe)(struct card_host *host, __u64 bus,
+				 __u64 length, bool write);
 	/*
 	 * If set, is asked before each message. If it refuses, it must see to
 	 * it that the QP goes on, by card_run_sends() or card_schedule_sends().

@@ -30,6 +30,7 @@ struct card_thread {
 	char *scratch_end;
 	__u32 holder; /* its number, shifted */
 	__u32 blocker; /* the holder of the last lock that it did not get */
+	__u64 fault_address; /* of its last CARD_PAGE_FAULT */
 };
 
 /* The model spares the data path a call into the dynamic linker. */

@@ -15,8 +15,8 @@ add_library(mfhca_driver STATIC
   verbs/optional.c verbs/queues.c
   kverbs/cq.c kverbs/device.c kverbs/mad.c kverbs/post.c kverbs/qp.c
   kverbs/special.c
-  ../embedded/linux/hw_counters.c ../embedded/linux/probe.c
-  ../embedded/linux/restrack.c)
+  ../embedded/linux/hw_counters.c ../embedded/linux/on_demand.c
+  ../embedded/linux/probe.c ../embedded/linux/restrack.c)
 target_include_directories(mfhca_driver PUBLIC . PRIVATE kverbs)
 target_link_libraries(mfhca_driver PUBLIC mfhca_linux)
 

@@ -131,13 +131,20 @@ void because_of_key(struct card *card, const struct card_message *message,
 void because_of_fault(const struct card_message *message, enum card_fault fault,
 		      bool at_responder)
 {
+	const char *owner = at_responder ? "responder" : "requester";
+	const bool reads = fault & CARD_SOURCE_FAULT;
+
 	if (fault == CARD_MEMORY_GONE)
 		because(message, "the peer's process has ended");
+	else if (fault & CARD_PAGE_FAULT)
+		because(message,
+			"the %s's on-demand region has a hole at %#llx, or a mapping there that lacks %s",
+			owner, card_thread.fault_address,
+			reads ? "PROT_READ" : "PROT_WRITE");
 	else
 		because(message,
 			"the %s's memory cannot be %s, as if it was unmapped or protected after its registration",
-			at_responder ? "responder" : "requester",
-			fault == CARD_SOURCE_FAULT ? "read" : "written");
+			owner, reads ? "read" : "written");
 }
 
 static const char *reason_of(const char *reason, struct card_reply result)

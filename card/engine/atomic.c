@@ -5,6 +5,7 @@
  */
 #include "batch.h"
 #include "bus.h"
+#include "probe.h"
 #include "rdma.h"
 
 /* Returns NULL unless this processor can make an atomic on the word itself. */
@@ -47,8 +48,11 @@ static enum card_fault modify_by_copies(const struct card_message *message,
 	buffer_add_bytes(word, &value, sizeof(value));
 	fault = buffer_copy(word, 0, target);
 	*old = value;
-	if (fault || (!adds && value != message->compare))
+	if (fault)
 		return fault;
+	/* A comparison that fails writes nothing, but needs the right to. */
+	if (!adds && value != message->compare)
+		return piece_probe(target->pieces, true);
 	value = adds ? value + message->operand : message->operand;
 	return buffer_copy(target, 0, word);
 }

@@ -38,7 +38,10 @@ static bool scan_mtt(struct card *card, struct card_pages *pages)
 	return true;
 }
 
-/* In @fields, contiguous marks a physical MR, which has no MTT. */
+/*
+ * In @fields, contiguous marks a physical MR, which has no MTT, and bus is then
+ * what to add to its addresses.
+ */
 static int find_pages(struct card *card, const struct card_mr *fields,
 		      struct card_pages *pages)
 {
@@ -55,7 +58,7 @@ static int find_pages(struct card *card, const struct card_mr *fields,
 	if (!scan_mtt(card, pages))
 		return MFHCA_STATUS_INTERNAL;
 	pages->bus += fields->pages.contiguous ?
-			      fields->start :
+			      fields->start + fields->pages.bus :
 			      fields->start & ((1ULL << pages->shift) - 1);
 	return MFHCA_STATUS_OK;
 }

@@ -55,6 +55,17 @@ static int open_node(struct daemon *daemon, struct request *request)
 	return fd;
 }
 
+static int count_accessible(struct message *message)
+{
+	const s64 count = message->size == sizeof(message->access) ?
+				  address_space_accessible(&message->access) :
+				  -EINVAL;
+
+	message->size = 0;
+	message->value = count;
+	return min_t(s64, count, 0);
+}
+
 static int answer_member(struct daemon *daemon, struct request *request)
 {
 	struct message *message = &request->message;
@@ -68,6 +79,8 @@ static int answer_member(struct daemon *daemon, struct request *request)
 		message->size = sizeof(message->extent);
 		return reply_with_fd(request, share_open(NULL, message->value,
 							 &message->extent));
+	case REQUEST_ACCESSIBLE:
+		return count_accessible(message);
 	case REQUEST_SOCKET:
 		return reply_with_fd(request, wire_lend(message->value));
 	case REQUEST_LOG:

@@ -178,6 +178,7 @@ static int start(const struct fabric_place *place)
 		.strict = this.config->strict,
 		.log = run_write_line,
 		.open_share = share_open,
+		.accessible = address_space_accessible,
 	};
 	int directory, err;
 

@@ -39,6 +39,7 @@ struct process {
 	struct command_extras extras;
 	int given_fd;
 	u64 heap_share; /* or zero */
+	u64 address_space; /* where the bus shows that, or zero */
 	void *tracked; /* a tsearch() tree of its objects, under --leaks */
 };
 
@@ -180,6 +181,14 @@ int pin_give_chunk(struct process *process, u64 *first);
 void pin_take_chunks(struct process *process);
 /* Outwaits the running requests of each process that has a pin in @share. */
 void pin_wait_for_sharers(struct fabric *fabric, u64 share);
+
+/* address_space.c. The first two are operations of a process's mm. */
+int address_space_expose(struct mm_struct *mm, u64 *bus);
+s64 address_space_accessible_in(struct mm_struct *mm, u64 address, u64 length,
+				bool write);
+s64 address_space_accessible(const struct bus_access *access);
+/* For a process that has ended. */
+void address_space_close(struct process *process);
 
 /* run.c. Adds a lease to a run, and returns the lease's liveness lock. */
 int run_lease(struct card_switch *sw, struct request *request);

@@ -78,6 +78,8 @@ int process_join(struct fabric *fabric, struct request *request)
 	process->token = message->identity.token;
 	process->mm.resolve = pin_hold;
 	process->mm.unpin = pin_release;
+	process->mm.expose = address_space_expose;
+	process->mm.accessible = address_space_accessible_in;
 	process->fabric = fabric;
 	atomic_set(&process->references, 1);
 
@@ -109,6 +111,7 @@ bool process_is_spent(struct process *process)
 {
 	return atomic_read(&process->ended) &&
 	       !atomic_read(&process->queue_blocks) &&
+	       !atomic_read(&process->mm.on_demand_regions) &&
 	       !atomic64_read(&process->mm.pinned_vm);
 }
 
@@ -118,6 +121,7 @@ void process_put(struct process *process)
 		return;
 	leaks_report(process);
 	run_stop_listening(process);
+	address_space_close(process);
 	pin_take_chunks(process);
 	fabric_remove_process(process->fabric, process->space);
 	free(process);

@@ -173,6 +173,7 @@ int bus_map(struct bus *bus, int memory_fd, const struct bus_ops *ops)
 		.host.may_bounce = bus_may_bounce,
 		.host.identify = bus_identify,
 		.host.transfer = bus_transfer,
+		.host.probe = ops->accessible ? bus_probe : NULL,
 		.host.wake = wake,
 		.host.report = bus_report,
 		.header = memory,

@@ -82,11 +82,21 @@ struct bus_header {
 
 struct bus;
 
-/* These return a new descriptor, or a negative errno. */
+/* To the memory of a process that has on-demand regions. */
+struct bus_access {
+	__u64 address;
+	__u64 length;
+	unsigned int space;
+	bool write;
+};
+
+/* These return a new descriptor or a count, or else a negative errno. */
 struct bus_ops {
 	int (*open_memory)(struct bus *bus, unsigned int space);
 	/* If this is not set, no share is used. */
 	int (*open_share)(struct bus *bus, __u64 id, struct bus_extent *extent);
+	/* How many bytes of a range the mappings of a process let it access. */
+	__s64 (*accessible)(const struct bus_access *access);
 };
 
 struct bus {
@@ -150,11 +160,19 @@ struct bus_place {
 	__u64 address;
 	__u64 length;
 	unsigned int space;
-	bool is_protected;
+	__u8 flags; /* its piece's, of PIECE_INDIRECT */
 	bool is_lost;
 };
 
 struct bus_place bus_locate(struct bus *bus, __u64 address, __u64 length);
+
+/* page_fault.c */
+enum card_fault bus_page_fault(__u64 address, bool write);
+/* Returns 0, or a positive errno if the mappings are not to be had. */
+int bus_check_mappings(struct bus *bus, const struct bus_access *access,
+		       enum card_fault *fault);
+enum card_fault bus_probe(struct card_host *host, __u64 address, __u64 length,
+			  bool write);
 
 /* transfer.c */
 enum card_fault bus_transfer(struct card_host *host,

@@ -14,6 +14,7 @@
 #include "card/card.h"
 
 struct bus;
+struct bus_access;
 struct bus_extent;
 struct bus_header;
 struct bus_identity;
@@ -32,6 +33,8 @@ struct fabric_config {
 	void (*log)(struct card_host *host, __u32 client, const char *line);
 	/* If set, gives a new descriptor of a share's file, or an -errno. */
 	int (*open_share)(struct bus *bus, __u64 id, struct bus_extent *extent);
+	/* As in struct bus_ops. Without it there is no on-demand paging. */
+	__s64 (*accessible)(const struct bus_access *access);
 };
 
 /* Returns NULL and sets errno on failure. */

@@ -92,7 +92,7 @@ struct bus_place bus_locate(struct bus *bus, __u64 address, __u64 length)
 	place.length = piece->offset + piece->length - offset;
 	if (place.length > length)
 		place.length = length;
-	place.is_protected = piece->flags & PIECE_PROTECTED;
+	place.flags = piece->flags & PIECE_INDIRECT;
 	if (piece->flags & PIECE_GIVEN_UP)
 		explain_use(bus, pin, piece, pin->space,
 			    "unmapped, freed or discarded",
@@ -101,7 +101,7 @@ struct bus_place bus_locate(struct bus *bus, __u64 address, __u64 length)
 		place.is_lost = true;
 		return place;
 	}
-	if (place.space == bus->host.id && !place.is_protected) {
+	if (place.space == bus->host.id && !place.flags) {
 		place.cpu = (char *)(unsigned long)place.address;
 		return place;
 	}

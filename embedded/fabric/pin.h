@@ -9,6 +9,9 @@
  *
  * A bus address has a pin's number in its top bits, and below that an offset.
  * Number 0 is the fabric's shared memory.
+ *
+ * For on-demand regions, a run of pins covers a process's whole address space.
+ * Those keep no pages: they lead to whatever is mapped at the time.
  */
 #ifndef MFHCA_EMBEDDED_FABRIC_PIN_H
 #define MFHCA_EMBEDDED_FABRIC_PIN_H
@@ -24,6 +27,9 @@
 /* A process gets so many numbers at a time, and hands them out itself. */
 #define BUS_PIN_CHUNK 256
 
+/* The addresses of a process that on-demand regions reach. */
+#define BUS_ADDRESS_SPACE (1ULL << 48)
+
 #define BUS_SHARES (1U << 16)
 
 enum bus_piece_flag {
@@ -33,7 +39,11 @@ enum bus_piece_flag {
 			  << 1, /* only the memory file can reach its address */
 	PIECE_UNSHARED = 1 << 2, /* it is no longer in the pin's share */
 	PIECE_LOST = 1 << 3,
+	PIECE_ON_DEMAND = 1 << 4, /* it may have holes, and protections count */
 };
+
+/* With one of these, not even its owner can use a piece's address. */
+#define PIECE_INDIRECT (PIECE_PROTECTED | PIECE_ON_DEMAND)
 
 /*
  * A pin is a list of pieces, of whole pages, in the order of their offsets. Its

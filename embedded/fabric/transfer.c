@@ -6,6 +6,8 @@
  * - the /proc/self/mem that the peer has handed in, for one small move;
  * - process_vm_writev() or its twin, for the rest. Where they are refused, or
  *   the peer's pid means nothing here, the memory file does that too.
+ *
+ * On-demand memory may have holes, so even its owner uses those calls.
  */
 #include <errno.h>
 #include <limits.h>
@@ -31,7 +33,7 @@
 /* One system call's worth of moves between this process and one other. */
 struct call {
 	bool writes;
-	bool is_protected; /* by mprotect(), which the memory file ignores */
+	__u8 flags; /* as in struct bus_place */
 	bool is_polled; /* the move that is being added */
 	unsigned int space;
 	size_t bytes;
@@ -58,6 +60,14 @@ struct vectors {
 static enum card_fault remote_fault(const struct call *call)
 {
 	return call->writes ? CARD_TARGET_FAULT : CARD_SOURCE_FAULT;
+}
+
+static enum card_fault remote_fault_at(const struct call *call,
+				       uintptr_t address)
+{
+	return call->flags & PIECE_ON_DEMAND ?
+		       bus_page_fault(address, call->writes) :
+		       remote_fault(call);
 }
 
 static enum card_fault local_fault(const struct call *call)
@@ -89,7 +99,7 @@ static enum card_fault blame(const struct call *call, size_t done)
 	return is_out_of_reach(call, move->local + done) ||
 			       is_out_of_reach(call, move->local + last) ?
 		       local_fault(call) :
-		       remote_fault(call);
+		       remote_fault_at(call, move->remote + done);
 }
 
 /*
@@ -115,7 +125,9 @@ static enum card_fault copy_by_file(int fd, const struct call *call)
 			if (done < 0 && errno == EFAULT)
 				return local_fault(call);
 			if (done != (ssize_t)length)
-				return remote_fault(call);
+				return remote_fault_at(
+					call, move->remote + at +
+						      (done > 0 ? done : 0));
 		}
 	}
 	return CARD_NO_FAULT;
@@ -153,13 +165,31 @@ static void explain_refusal(struct bus *bus, pid_t pid, int by_pid, int by_file)
 	bus->host.report(&bus->host, message);
 }
 
+/* The memory file ignores protections, which count for on-demand memory. */
+static int try_file_on_demand(struct bus *bus, const struct call *call,
+			      enum card_fault *fault)
+{
+	for (const struct call_move *move = call->moves;
+	     move < call->moves + call->count; move++) {
+		const struct bus_access access = { move->remote, move->length,
+						   call->space, call->writes };
+		const int error = bus_check_mappings(bus, &access, fault);
+
+		if (error || *fault)
+			return error;
+	}
+	return try_file(bus, call, true, fault);
+}
+
 /* @refusal is why the pid did not serve; zero if it was not tried. */
 static enum card_fault fall_back(struct bus *bus, const struct call *call,
 				 const struct bus_identity *peer, int refusal)
 {
 	struct bus_memory_file *file = bus_memory_file(bus, call->space);
 	enum card_fault fault = CARD_NO_FAULT;
-	int error = try_file(bus, call, true, &fault);
+	int error = call->flags & PIECE_ON_DEMAND ?
+			    try_file_on_demand(bus, call, &fault) :
+			    try_file(bus, call, true, &fault);
 
 	if (refusal || error)
 		file->refused = error ? 0 : peer->token;
@@ -264,9 +294,11 @@ static enum card_fault make_call(struct bus *bus, struct call *call)
 
 	if (!pid)
 		return CARD_MEMORY_GONE;
-	if (suits_file(call) && !try_file(bus, call, false, &fault))
+	if (!call->flags && suits_file(call) &&
+	    !try_file(bus, call, false, &fault))
 		return fault;
-	if (call->is_protected || peer->pid_namespace != bus->pid_namespace ||
+	if (call->flags & PIECE_PROTECTED ||
+	    peer->pid_namespace != bus->pid_namespace ||
 	    bus_memory_file(bus, call->space)->refused == peer->token)
 		return fall_back(bus, call, peer, 0);
 
@@ -304,13 +336,12 @@ static enum card_fault prepare(struct bus *bus, struct call *call, bool writes,
 
 	if (call->count &&
 	    (call->writes != writes || call->space != place->space ||
-	     call->is_protected != place->is_protected ||
-	     call->count == CARD_BATCH ||
+	     call->flags != place->flags || call->count == CARD_BATCH ||
 	     call->bytes + place->length > MOST_BYTES))
 		fault = flush(bus, call);
 	call->writes = writes;
 	call->space = place->space;
-	call->is_protected = place->is_protected;
+	call->flags = place->flags;
 	return fault;
 }
 

@@ -279,6 +279,53 @@ static int query_mr(const struct method *method, const struct bundle *bundle,
 	return 0;
 }
 
+static int prefetch(const struct bundle *bundle, struct message *message,
+		    const struct advise_mr_request *request)
+{
+	struct advise_mr_response range;
+	int error = ask(bundle, message, METHOD_FLAG | METHOD_ADVISE_MR,
+			request, sizeof(*request), sizeof(range));
+
+	memcpy(&range, message->payload, sizeof(range));
+	/* The test faults the pages in, as far as it can. */
+	if (!error && range.length)
+		bundle->file->can_access(
+			(void *)(uintptr_t)range.address, range.length,
+			request->advice ==
+				IB_UVERBS_ADVISE_MR_ADVICE_PREFETCH_WRITE);
+	return error;
+}
+
+static int advise_mr(const struct method *method, const struct bundle *bundle,
+		     struct message *message)
+{
+	enum {
+		PD,
+		ADVICE,
+		FLAGS,
+		SGES
+	};
+	struct ib_uverbs_attr *const *attrs = bundle->attrs;
+	const __u64 advice = attr_number(attrs[ADVICE]);
+	const __u64 flags = attr_number(attrs[FLAGS]);
+	struct advise_mr_request request = { .pd_handle = attrs[PD]->data,
+					     .advice = advice,
+					     .flags = flags };
+	/* Even one SGE is too long to be inline. */
+	const char *list = (const char *)(uintptr_t)attrs[SGES]->data;
+	int error = 0;
+
+	if (check_handle(attrs[PD]) || (advice | flags) > UINT32_MAX ||
+	    attrs[SGES]->len % sizeof(request.sge))
+		return EINVAL;
+	for (size_t at = 0; !error && at < attrs[SGES]->len;
+	     at += sizeof(request.sge)) {
+		memcpy(&request.sge, list + at, sizeof(request.sge));
+		error = prefetch(bundle, message, &request);
+	}
+	return error;
+}
+
 /* Each of these requests is a handle alone. */
 static int destroy(const struct method *method, const struct bundle *bundle,
 		   struct message *message)
@@ -376,6 +423,11 @@ static const struct method methods[] = {
 	       OUT(QUERY_MR_RESP_RKEY, MANDATORY, __u32),
 	       OUT(QUERY_MR_RESP_LENGTH, MANDATORY, __u64),
 	       OUT(QUERY_MR_RESP_IOVA, OPTIONAL, __u64)),
+	METHOD(MR, ADVISE_MR, advise_mr, OBJECT(ADVISE_MR_PD_HANDLE),
+	       CONSTANT(ADVISE_MR_ADVICE),
+	       FLAG_WORD(ADVISE_MR_FLAGS, MANDATORY),
+	       AT_LEAST(INPUT, ADVISE_MR_SGE_LIST, MANDATORY,
+			sizeof(struct ib_uverbs_sge))),
 	DESTROY(PD, DEALLOC_PD),
 	DESTROY(MR, DEREG_MR),
 	DESTROY(MW, DEALLOC_MW),

@@ -7,6 +7,7 @@
 #include "fabric/bus.h"
 #include "kverbs/kverbs.h"
 #include "machine.h"
+#include "on_demand.h"
 
 /* A fabric's card holds events back while their queue is full. */
 #define EQ_ENTRIES 1024
@@ -112,6 +113,7 @@ struct ib_device *embedded_probe_with(struct fabric *fabric, unsigned int card,
 		}
 	}
 	dev->ib.ops.query_device(&dev->ib, &dev->ib.attrs, NULL);
+	on_demand_enable(&dev->ib);
 	return &dev->ib;
 }
 
@@ -206,6 +208,5 @@ u32 embedded_srqn(struct ib_srq *srq)
 
 bool embedded_holds_ring(struct ib_mr *mr)
 {
-	return sg_dma_address(to_mfhca_mr(mr)->umem->sgt_append.sgt.sgl) <
-	       BUS_MEMORY_SIZE;
+	return to_mfhca_mr(mr)->umem->bus < BUS_MEMORY_SIZE;
 }

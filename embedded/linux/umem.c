@@ -83,12 +83,38 @@ struct ib_umem *ib_umem_get(struct ib_device *device, unsigned long address,
 	return umem;
 }
 
+struct ib_umem *ib_umem_follow(unsigned long address, size_t length)
+{
+	struct mm_struct *mm = current->mm;
+	struct ib_umem *umem;
+	u64 bus;
+	int err = mm->expose ? mm->expose(mm, &bus) : -EOPNOTSUPP;
+
+	if (err)
+		return ERR_PTR(err);
+	umem = kzalloc(sizeof(*umem), GFP_KERNEL);
+	if (!umem)
+		return ERR_PTR(-ENOMEM);
+	*umem = (struct ib_umem){ .owning_mm = mm,
+				  .address = address,
+				  .length = length,
+				  .bus = bus + address,
+				  .is_odp = true };
+	atomic_inc(&mm->on_demand_regions);
+	return umem;
+}
+
 void ib_umem_release(struct ib_umem *umem)
 {
 	s64 pages;
 
 	if (!umem)
 		return;
+	if (umem->is_odp) {
+		atomic_dec(&umem->owning_mm->on_demand_regions);
+		kfree(umem);
+		return;
+	}
 	pages = ib_umem_num_pages(umem);
 	machine_count(mappings, -1);
 	machine_count(pins, -pages);

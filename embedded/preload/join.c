@@ -101,7 +101,17 @@ int borrow_socket(unsigned int index)
 	return ask_for_file(message);
 }
 
-static const struct bus_ops bus_ops = { open_memory, open_share };
+static __s64 accessible(const struct bus_access *access)
+{
+	SCRATCH(struct message, message, 1);
+
+	*message = (struct message){ .type = REQUEST_ACCESSIBLE,
+				     .size = sizeof(*access),
+				     .access = *access };
+	return session_call_apart(message, -1, NULL) ?: (__s64)message->value;
+}
+
+static const struct bus_ops bus_ops = { open_memory, open_share, accessible };
 
 static int map_fabric(int memory_fd)
 {

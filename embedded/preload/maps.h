@@ -6,22 +6,7 @@
 #ifndef MFHCA_EMBEDDED_PRELOAD_MAPS_H
 #define MFHCA_EMBEDDED_PRELOAD_MAPS_H
 
-#include <limits.h>
-#include <linux/types.h>
-#include <stdbool.h>
-#include <sys/types.h>
-
-/* One of the kernel's mappings, or a part of one. */
-struct mapping {
-	unsigned long start, end;
-	unsigned int protection; /* PROT_READ and PROT_WRITE */
-	bool is_shared; /* or may be */
-	/* The inode is zero if there is no file, or if it is not known. */
-	__u64 offset;
-	dev_t device;
-	ino_t inode;
-	char path[PATH_MAX];
-};
+#include "procfs.h"
 
 /*
  * maps.c. Where the mappings from @start stop being all private or all shared.
@@ -29,17 +14,12 @@ struct mapping {
 unsigned long end_of_kind(unsigned long start, unsigned long end,
 			  bool *is_shared);
 
-/* procfs.c */
-enum lookup {
-	LOOKUP_FOUND,
-	LOOKUP_HOLE,
-	LOOKUP_UNANSWERED
-};
-
+/* procfs.c. The first two are those of procfs.h, for this process. */
 enum lookup query_mapping(unsigned long address, struct mapping *mapping);
-/* Reads the list of mappings from its start, but no more than @lines of it. */
 enum lookup read_mapping(unsigned long address, unsigned int lines,
 			 struct mapping *mapping);
+/* Opens a maps file that outlasts the calling thread, or returns -1. */
+int open_maps(void);
 
 /* mapping_probe.c. From @start, as far as @end. Needs can_populate(). */
 void probe_mapping(unsigned long start, unsigned long end,

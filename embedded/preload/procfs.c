@@ -1,135 +1,47 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
-/* The two ways to look up a mapping in /proc/self/maps. */
-#include <errno.h>
+/* This process's maps file. */
 #include <fcntl.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/ioctl.h>
-#include <sys/mman.h>
-#include <sys/sysmacros.h>
 #include <unistd.h>
 
 #include "maps.h"
 
-/* /proc/self/maps is empty once the first thread has ended. */
-#define MAPS "/proc/thread-self/maps"
-/* Room for what precedes the path in a line. */
-#define FIELDS_SIZE 128
-
-/* The argument of PROCMAP_QUERY, which older systems' headers lack. */
-struct query {
-	__u64 size, options, address;
-	__u64 start, end, flags, page_size, offset, inode;
-	__u32 major, minor, path_size, build_id_size;
-	__u64 path, build_id;
-};
-
-#define QUERY	       _IOWR('f', 17, struct query)
-#define QUERY_READABLE 0x1
-#define QUERY_WRITABLE 0x2
-#define QUERY_SHARED   0x8
+/* /proc/self/maps is empty if the first thread has ended before it is opened.
+ */
+#define THREAD_MAPS "/proc/thread-self/maps"
 
 enum lookup query_mapping(unsigned long address, struct mapping *mapping)
 {
-	struct query query = { .size = sizeof(query),
-			       .address = address,
-			       .path_size = sizeof(mapping->path),
-			       .path = (unsigned long)mapping->path };
-	const int fd = open(MAPS, O_RDONLY | O_CLOEXEC);
-	int error;
+	const int fd = open(THREAD_MAPS, O_RDONLY | O_CLOEXEC);
+	enum lookup result;
 
 	if (fd < 0)
 		return LOOKUP_UNANSWERED;
-	/* valgrind does not know that the kernel writes the path. */
-	memset(mapping->path, 0, sizeof(mapping->path));
-	error = ioctl(fd, QUERY, &query) ? errno : 0;
+	result = procfs_query(fd, address, mapping);
 	close(fd);
-	if (error)
-		return error == ENOENT ? LOOKUP_HOLE : LOOKUP_UNANSWERED;
-
-	mapping->start = query.start;
-	mapping->end = query.end;
-	mapping->protection = (query.flags & QUERY_READABLE ? PROT_READ : 0) |
-			      (query.flags & QUERY_WRITABLE ? PROT_WRITE : 0);
-	mapping->is_shared = query.flags & QUERY_SHARED;
-	mapping->offset = query.offset;
-	mapping->device = makedev(query.major, query.minor);
-	mapping->inode = query.inode;
-	return LOOKUP_FOUND;
-}
-
-/* What follows "start-end" in a line: " rw-s offset major:minor inode path". */
-static void parse_rest(struct mapping *mapping, char *rest)
-{
-	unsigned int major;
-
-	mapping->protection = (rest[1] == 'r' ? PROT_READ : 0) |
-			      (rest[2] == 'w' ? PROT_WRITE : 0);
-	mapping->is_shared = rest[4] == 's';
-	mapping->offset = strtoull(rest + 5, &rest, 16);
-	major = strtoul(rest, &rest, 16);
-	mapping->device = makedev(major, strtoul(rest + 1, &rest, 16));
-	mapping->inode = strtoull(rest, &rest, 10);
-	snprintf(mapping->path, sizeof(mapping->path), "%s",
-		 rest + strspn(rest, " "));
-}
-
-/* Not by stdio: a caller may hold up a fork that has locked the allocator. */
-struct reader {
-	int fd;
-	ssize_t at, end; /* in the buffer; the end is -1 after an error */
-	char buffer[1024];
-};
-
-/* Cuts a line that is longer than @room allows. */
-static bool read_line(struct reader *reader, char *line, size_t room)
-{
-	size_t length = 0;
-
-	for (;; reader->at++) {
-		if (reader->at == reader->end) {
-			reader->at = 0;
-			reader->end = read(reader->fd, reader->buffer,
-					   sizeof(reader->buffer));
-		}
-		if (reader->end <= 0)
-			return false;
-		if (reader->buffer[reader->at] == '\n')
-			break;
-		if (length < room - 1)
-			line[length++] = reader->buffer[reader->at];
-	}
-	reader->at++;
-	line[length] = '\0';
-	return true;
+	return result;
 }
 
 enum lookup read_mapping(unsigned long address, unsigned int lines,
 			 struct mapping *mapping)
 {
-	struct reader maps = { .fd = open(MAPS, O_RDONLY | O_CLOEXEC) };
-	enum lookup result = LOOKUP_UNANSWERED;
-	char line[FIELDS_SIZE + PATH_MAX];
+	const int fd = open(THREAD_MAPS, O_RDONLY | O_CLOEXEC);
+	enum lookup result;
 
-	if (maps.fd < 0)
-		return result;
-	/* The lines are in order. */
-	while (result == LOOKUP_UNANSWERED && lines-- &&
-	       read_line(&maps, line, sizeof(line))) {
-		char *rest;
-		const unsigned long start = strtoul(line, &rest, 16);
-		const unsigned long end = strtoul(rest + 1, &rest, 16);
+	if (fd < 0)
+		return LOOKUP_UNANSWERED;
+	result = procfs_read(fd, address, lines, mapping);
+	close(fd);
+	return result;
+}
 
-		if (start > address) {
-			result = LOOKUP_HOLE;
-		} else if (end > address) {
-			mapping->start = start;
-			mapping->end = end;
-			parse_rest(mapping, rest);
-			result = LOOKUP_FOUND;
-		}
-	}
-	close(maps.fd);
-	return maps.end ? result : LOOKUP_HOLE;
+int open_maps(void)
+{
+	const int fd = open("/proc/self/maps", O_RDONLY | O_CLOEXEC);
+	char first;
+
+	if (fd >= 0 && read(fd, &first, 1) == 1)
+		return fd;
+	if (fd >= 0)
+		close(fd);
+	return open(THREAD_MAPS, O_RDONLY | O_CLOEXEC);
 }

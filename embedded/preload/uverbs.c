@@ -11,6 +11,7 @@
 #include <rdma/ib_user_verbs.h>
 
 #include "ioctl/ioctl.h"
+#include "maps.h"
 #include "memory/registration.h"
 #include "preload.h"
 
@@ -18,10 +19,13 @@
 	(IB_USER_VERBS_CMD_FLAG_EXTENDED | IB_USER_VERBS_EX_CMD_##command)
 
 static int note_range(struct message *message, __u64 start, __u64 length,
-		      __u64 iova, struct piece **pin)
+		      __u64 iova, __u32 access, struct piece **pin)
 {
 	int fd = -1;
 
+	message->extras.is_on_demand = access & IB_UVERBS_ACCESS_ON_DEMAND;
+	if (message->extras.is_on_demand)
+		return open_maps();
 	/* The daemon knows about rings. An empty MR pins its page too. */
 	if (!session.sw ||
 	    start - (unsigned long)session.bus.header >= BUS_MEMORY_SIZE)
@@ -58,11 +62,12 @@ static int add_extras(struct message *message, struct piece **pin)
 	switch (header->command) {
 	case IB_USER_VERBS_CMD_REG_MR:
 		return note_range(message, plain->mr.start, plain->mr.length,
-				  plain->mr.hca_va, pin);
+				  plain->mr.hca_va, plain->mr.access_flags,
+				  pin);
 	case IB_USER_VERBS_CMD_REREG_MR:
 		return note_range(message, plain->change.start,
 				  plain->change.length, plain->change.hca_va,
-				  pin);
+				  plain->change.access_flags, pin);
 	case IB_USER_VERBS_CMD_CREATE_CQ:
 		name_descriptor(message, plain->cq.comp_channel);
 		break;

@@ -12,7 +12,7 @@ add_custom_command(OUTPUT build_id.h
   DEPENDS ${shared_sources} build_id.cmake
   VERBATIM)
 
-add_library(mfhca_protocol STATIC protocol.c build_id.h)
+add_library(mfhca_protocol STATIC procfs.c protocol.c build_id.h)
 target_link_libraries(mfhca_protocol PUBLIC mfhca_bus)
 target_include_directories(mfhca_protocol
   PUBLIC . PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")

@@ -36,6 +36,8 @@ enum method_command {
 	METHOD_QUERY_GID,
 	/* Its request is that of DEREG_MR. */
 	METHOD_QUERY_MR,
+	/* Checks the advice for one SGE. */
+	METHOD_ADVISE_MR,
 };
 
 struct query_gid_request {
@@ -51,6 +53,16 @@ struct query_gid_response {
 struct query_mr_response {
 	__u32 lkey, rkey;
 	__u64 length, iova;
+};
+
+struct advise_mr_request {
+	__u32 pd_handle, advice, flags, reserved;
+	struct ib_uverbs_sge sge;
+};
+
+/* What the caller is to fault in. */
+struct advise_mr_response {
+	__u64 address, length;
 };
 
 #endif

@@ -193,6 +193,9 @@ enum request_type {
 	REQUEST_MEMORY_FILE,
 	/* value: a share's id. Gives its extent and its file. */
 	REQUEST_SHARE,
+	/* Takes a bus_access. Gives how many of its bytes the mappings allow.
+	 */
+	REQUEST_ACCESSIBLE,
 	/* value: the index of one of the wire's sockets. Gives that. */
 	REQUEST_SOCKET,
 	/* value: a client. The payload is a line for it, with its NUL. */
@@ -273,6 +276,8 @@ struct message {
 		__u8 is_private;
 		__u8 is_block; /* of the shareable heap */
 		__u32 pin; /* that the process has made for them, or zero */
+		/* REG_MR has no pin, and any descriptor is the maps file. */
+		bool is_on_demand;
 		__u32 option_size; /* of SET_OPTION's value, which follows */
 		struct invocation invocation; /* of a command by ioctl */
 	} extras;
@@ -283,6 +288,7 @@ struct message {
 		struct fabric_options options;
 		struct bus_identity identity;
 		struct bus_extent extent;
+		struct bus_access access;
 		struct card_totals traffic;
 		struct card_rule rules[CARD_RULES];
 		struct cable_change cable;

@@ -103,6 +103,8 @@ static const struct command_shape method_shapes[] = {
 	       struct query_gid_response),
 	METHOD(QUERY_MR, query_mr, sizeof(struct ib_uverbs_dereg_mr),
 	       struct query_mr_response),
+	METHOD(ADVISE_MR, advise_mr, sizeof(struct advise_mr_request),
+	       struct advise_mr_response),
 };
 
 static bool destroys(uverbs_handler *handler)

@@ -36,7 +36,7 @@ int uverbs_dealloc_pd(struct uverbs_command *command)
 	return uobject_destroy(command, UOBJECT_PD, request->pd_handle, NULL);
 }
 
-static int check_access(u32 access)
+static int check_access(const struct ib_device *device, u32 access)
 {
 	bool remote_writes = access &
 			     (IB_ACCESS_REMOTE_WRITE | IB_ACCESS_REMOTE_ATOMIC);
@@ -51,9 +51,9 @@ static int check_access(u32 access)
 			access & IB_ACCESS_REMOTE_WRITE ? "WRITE" : "ATOMIC");
 	if (access & (IB_ACCESS_FLUSH_GLOBAL | IB_ACCESS_FLUSH_PERSISTENT))
 		return decline(EOPNOTSUPP, "these chips have no FLUSH");
-	if (access & IB_ACCESS_ON_DEMAND)
-		return decline(EOPNOTSUPP,
-			       "these chips have no on-demand paging");
+	if (access & IB_ACCESS_ON_DEMAND &&
+	    !(device->attrs.kernel_cap_flags & IBK_ON_DEMAND_PAGING))
+		return decline(EOPNOTSUPP, "on-demand paging needs ConnectX");
 	return 0;
 }
 
@@ -74,7 +74,7 @@ int uverbs_reg_mr(struct uverbs_command *command)
 	struct ib_pd *pd =
 		uobject_find(command->file, UOBJECT_PD, request->pd_handle);
 	int err = check_iova(request->start, request->hca_va) ?:
-			  check_access(request->access_flags);
+			  check_access(command->device, request->access_flags);
 	struct ib_uobject *uobject;
 	struct ib_mr *mr;
 
@@ -100,7 +100,8 @@ int uverbs_reg_mr(struct uverbs_command *command)
 	return uobject_finish(uobject, mr, 0, &response->mr_handle);
 }
 
-static int check_rereg(const struct ib_uverbs_rereg_mr *request)
+static int check_rereg(const struct ib_device *device,
+		       const struct ib_uverbs_rereg_mr *request)
 {
 	if (request->flags & ~IB_MR_REREG_SUPPORTED)
 		return refuse(EOPNOTSUPP, "ibv_rereg_mr: flags %#x are unknown",
@@ -112,7 +113,7 @@ static int check_rereg(const struct ib_uverbs_rereg_mr *request)
 	    check_iova(request->start, request->hca_va))
 		return -EINVAL;
 	return request->flags & IB_MR_REREG_ACCESS ?
-		       check_access(request->access_flags) :
+		       check_access(device, request->access_flags) :
 		       0;
 }
 
@@ -152,7 +153,7 @@ int uverbs_rereg_mr(struct uverbs_command *command)
 {
 	const struct ib_uverbs_rereg_mr *request = command->request;
 	int err = command->device->ops.rereg_user_mr ?
-			  check_rereg(request) :
+			  check_rereg(command->device, request) :
 			  decline(EOPNOTSUPP, "ibv_rereg_mr needs ConnectX");
 	struct ib_mr *mr =
 		uobject_find(command->file, UOBJECT_MR, request->mr_handle);

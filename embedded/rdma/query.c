@@ -55,6 +55,7 @@ int uverbs_ex_query_device(struct uverbs_command *command)
 	struct ib_uverbs_ex_query_device_resp *response = command->response;
 	struct ib_device_attr *from = &(struct ib_device_attr){};
 	struct ib_device *device = command->device;
+	const struct ib_odp_caps *odp = &device->attrs.odp_caps;
 	int err;
 
 	if (request->comp_mask || request->reserved)
@@ -70,6 +71,10 @@ int uverbs_ex_query_device(struct uverbs_command *command)
 			from->cq_caps.max_cq_moderation_count,
 		.cq_moderation_caps.max_cq_moderation_period =
 			from->cq_caps.max_cq_moderation_period,
+		.odp_caps = { odp->general_caps,
+			      { odp->rc_odp_caps, odp->uc_odp_caps,
+				odp->ud_odp_caps } },
+		.xrc_odp_caps = odp->xrc_odp_caps,
 		SAME(timestamp_mask),
 		SAME(hca_core_clock),
 	};

@@ -153,7 +153,7 @@ typedef int uverbs_handler(struct uverbs_command *command);
 uverbs_handler uverbs_get_context, uverbs_query_device, uverbs_ex_query_device,
 	uverbs_query_port;
 uverbs_handler uverbs_open_context, uverbs_open_async, uverbs_query_gid,
-	uverbs_query_mr;
+	uverbs_query_mr, uverbs_advise_mr;
 uverbs_handler uverbs_alloc_pd, uverbs_dealloc_pd, uverbs_reg_mr,
 	uverbs_rereg_mr, uverbs_dereg_mr, uverbs_alloc_mw, uverbs_dealloc_mw;
 uverbs_handler uverbs_create_comp_channel, uverbs_create_cq,

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* ConnectX-3: the operations, and the small contexts. */
 #include <linux/io.h>
+#include <rdma/ib_umem.h>
 
 #include "chips/connectx.h"
 
@@ -29,6 +30,12 @@ static void cx_encode_mr(const struct mfhca_dev *dev, const struct mfhca_mr *mr,
 	allow_invalidation(mpt);
 	MFHCA_SET(mpt, CX_MPT_MAY_BIND, !!(mr->ib_access & IB_ACCESS_MW_BIND));
 	MFHCA_SET(mpt, CX_MPT_PAGE_SHIFT, mr->mtt.page_shift);
+	if (mr->on_demand_bus) {
+		MFHCA_SET(mpt, CX_MPT_ON_DEMAND, 1);
+		MFHCA_SET64(mpt, CX_MPT_BUS_ADDRESS, mr->on_demand_bus);
+		/* An implicit region ends where the address space does. */
+		MFHCA_SET64(mpt, MFHCA_MPT_LENGTH, mr->umem->length);
+	}
 	if (!mr->max_pages)
 		return;
 	MFHCA_SET(mpt, MFHCA_MPT_STATUS, CX_MPT_FREE);

@@ -26,6 +26,9 @@ struct mfhca_dev {
 	struct pci_dev *pdev;
 	const struct mfhca_chip *chip;
 	struct mfhca_profile profile;
+	/* Embedded mode sets this. It gives an on-demand region its range. */
+	int (*follow_mappings)(struct mfhca_dev *dev, struct mfhca_mr *mr,
+			       u64 start, u64 length, u64 iova);
 
 	struct mfhca_limits limits;
 	struct mfhca_identity identity;

@@ -173,6 +173,9 @@ static int take_pages(struct mfhca_dev *dev, struct mfhca_mr *mr, u64 start,
 
 	mr->umem = NULL;
 	mr->mtt = (struct mfhca_mtt){};
+	mr->on_demand_bus = 0;
+	if (mr->ib_access & IB_ACCESS_ON_DEMAND && dev->follow_mappings)
+		return dev->follow_mappings(dev, mr, start, length, iova);
 	if (check_extent(dev, start, length, iova))
 		return -EINVAL;
 	umem = mfhca_pin(dev, start, length, mr->ib_access);
@@ -261,6 +264,14 @@ static int replace(struct mfhca_dev *dev, const struct mfhca_mr *old,
 	return err;
 }
 
+/* Pages that were pinned for reading may be shared, or read-only. */
+static bool pin_suits(int pinned_for, int ib_access)
+{
+	return !(ib_access & IB_ACCESS_ON_DEMAND) &&
+	       (ib_access_writable(pinned_for) ||
+		!ib_access_writable(ib_access));
+}
+
 int mfhca_mr_reregister(struct mfhca_dev *dev, struct mfhca_mr *mr, int flags,
 			const struct mfhca_pd *pd, u64 start, u64 length,
 			u64 iova, int ib_access)
@@ -279,14 +290,22 @@ int mfhca_mr_reregister(struct mfhca_dev *dev, struct mfhca_mr *mr, int flags,
 	if (flags & IB_MR_REREG_ACCESS)
 		set_access(&new, ib_access);
 
-	/* Pages that were pinned for reading may be shared, or read-only. */
-	if (!repin && ib_access_writable(new.ib_access) &&
-	    !ib_access_writable(mr->ib_access)) {
+	if (!repin && mr->on_demand_bus &&
+	    !(new.ib_access &IB_ACCESS_ON_DEMAND))
+		return mfhca_refuse(
+			dev, EOPNOTSUPP,
+			"pin the on-demand region of key %#x: that needs IBV_REREG_MR_CHANGE_TRANSLATION",
+			mr->ib.lkey);
+	if (!repin && !mr->on_demand_bus &&
+	    !pin_suits(mr->ib_access, new.ib_access)) {
 		if (mr->umem->owning_mm != current->mm)
 			return mfhca_refuse(
 				dev, EPERM,
-				"make the region of key %#x writable: another process registered it",
-				mr->ib.lkey);
+				"make the region of key %#x %s: another process registered it",
+				mr->ib.lkey,
+				new.ib_access &IB_ACCESS_ON_DEMAND ?
+					"on-demand" :
+					"writable");
 		repin = true;
 		start = mr->umem->address;
 		length = mr->ib.length;
@@ -304,6 +323,7 @@ int mfhca_mr_reregister(struct mfhca_dev *dev, struct mfhca_mr *mr, int flags,
 	set_access(mr, new.ib_access);
 	mr->mtt = new.mtt;
 	mr->umem = new.umem;
+	mr->on_demand_bus = new.on_demand_bus;
 	mr->ib.iova = new.ib.iova;
 	mr->ib.length = new.ib.length;
 	return 0;

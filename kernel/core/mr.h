@@ -42,6 +42,7 @@ struct mfhca_mr {
 	int ib_access; /* as it was asked for */
 	struct mfhca_mtt mtt;
 	struct ib_umem *umem; /* NULL for a buffer of the kernel's */
+	u64 on_demand_bus; /* of its first byte; zero if it keeps its pages */
 
 	/* For fast registration: what the next work request will register. */
 	struct mfhca_buf page_list;

@@ -128,7 +128,7 @@ static void a_raw_command_names_its_flaw(void **state)
 	assert_int_equal(command(IB_USER_VERBS_CMD_REREG_MR, &change,
 				 sizeof(change)),
 			 EOPNOTSUPP);
-	expect_remark(a, "these chips have no on-demand paging");
+	expect_remark(a, "on-demand paging needs ConnectX");
 }
 
 static void a_cq_needs_a_real_channel(void **state)

@@ -9,6 +9,7 @@
 #ifndef MFHCA_HW_EXTENSIONS_H
 #define MFHCA_HW_EXTENSIONS_H
 
+#include <mfhca/hw/context.h>
 #include <mfhca/hw/setup.h>
 
 #define CX_LIM_SIGNATURE   mfhca_dev_lim, 0xf8, 31, 0
@@ -23,5 +24,12 @@ enum mfhca_extension {
 	MFHCA_EXT_SRQ_RESIZE = 1 << 2,
 	MFHCA_EXT_ON_DEMAND = 1 << 3, /* paging, in embedded mode alone */
 };
+
+/*
+ * A physical region with this bit lies in a process's address space, which the
+ * bus shows as it is at each access. The address is that of its first byte.
+ */
+#define CX_MPT_ON_DEMAND   mfhca_mpt, 0x38, 31, 31
+#define CX_MPT_BUS_ADDRESS MFHCA_MPT_MTT_ADDRESS
 
 #endif

@@ -36,6 +36,15 @@ struct mm_struct {
 		       size_t length, bool write, u64 *bus);
 	/* If set, hears that what resolve() gave is no longer used. */
 	void (*unpin)(struct mm_struct *mm, u64 bus);
+	/*
+	 * If set, gives the bus address of address 0, from which the bus shows
+	 * whatever the process has mapped; or returns a negative errno.
+	 */
+	int (*expose)(struct mm_struct *mm, u64 *bus);
+	/* After that: how many bytes from @address on it may access now. */
+	s64 (*accessible)(struct mm_struct *mm, u64 address, u64 length,
+			  bool write);
+	atomic_t on_demand_regions;
 	atomic64_t pinned_vm; /* pages */
 	bool limited;
 	s64 lock_limit; /* pages, if limited */

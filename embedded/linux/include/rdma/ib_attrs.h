@@ -56,11 +56,28 @@ enum ib_device_cap_flags {
 enum ib_kernel_cap_flags {
 	IBK_LOCAL_DMA_LKEY = 1 << 0,
 	IBK_BLOCK_MULTICAST_LOOPBACK = 1 << 5,
+	IBK_ON_DEMAND_PAGING = 1 << 6,
 };
 
 enum ib_atomic_cap {
 	IB_ATOMIC_NONE,
 	IB_ATOMIC_HCA
+};
+
+enum ib_odp_general_cap_bits {
+	IB_ODP_SUPPORT = 1 << 0,
+	IB_ODP_SUPPORT_IMPLICIT = 1 << 1,
+};
+
+enum ib_odp_transport_cap_bits {
+	IB_ODP_SUPPORT_SEND = 1 << 0,
+	IB_ODP_SUPPORT_RECV = 1 << 1,
+	IB_ODP_SUPPORT_WRITE = 1 << 2,
+	IB_ODP_SUPPORT_READ = 1 << 3,
+	IB_ODP_SUPPORT_ATOMIC = 1 << 4,
+	IB_ODP_SUPPORT_SRQ_RECV = 1 << 5,
+	IB_ODP_SUPPORT_FLUSH = 1 << 6,
+	IB_ODP_SUPPORT_ATOMIC_WRITE = 1 << 7,
 };
 
 struct ib_device_attr {
@@ -82,6 +99,10 @@ struct ib_device_attr {
 	struct ib_cq_caps {
 		u16 max_cq_moderation_count, max_cq_moderation_period;
 	} cq_caps;
+	struct ib_odp_caps {
+		u64 general_caps;
+		u32 rc_odp_caps, uc_odp_caps, ud_odp_caps, xrc_odp_caps;
+	} odp_caps;
 };
 
 enum ib_mtu {
@@ -158,6 +179,7 @@ enum ib_access_flags {
 	IB_ACCESS_REMOTE_ATOMIC = 1 << 3,
 	IB_ACCESS_MW_BIND = 1 << 4,
 	IB_ACCESS_ON_DEMAND = 1 << 6,
+	IB_ACCESS_HUGETLB = 1 << 7,
 	IB_ACCESS_FLUSH_GLOBAL = 1 << 8,
 	IB_ACCESS_FLUSH_PERSISTENT = 1 << 9,
 	IB_ACCESS_OPTIONAL = IB_UVERBS_ACCESS_OPTIONAL_RANGE,

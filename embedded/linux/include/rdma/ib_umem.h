@@ -11,11 +11,14 @@ struct ib_umem {
 	unsigned long address;
 	size_t length;
 	u64 bus; /* of @address, or zero */
+	bool is_odp; /* it has no pages, and no table of them */
 	struct sg_append_table sgt_append; /* whole pages, bus addresses only */
 };
 
 struct ib_umem *ib_umem_get(struct ib_device *device, unsigned long address,
 			    size_t length, int access);
+/* For on-demand paging: a range of the caller's, whatever is mapped there. */
+struct ib_umem *ib_umem_follow(unsigned long address, size_t length);
 void ib_umem_release(struct ib_umem *umem);
 /* The largest of @sizes that will do, up to one that holds it all; or zero. */
 unsigned long ib_umem_find_best_pgsz(struct ib_umem *umem, unsigned long sizes,
