@@ -5,7 +5,7 @@ add_library(mfhca_card STATIC
   chips/connectx/contexts.c chips/connectx/cqe.c chips/connectx/diagnostics.c
   chips/connectx/port.c chips/connectx/queues.c chips/connectx/setup.c
   chips/infinihost/arbel.c chips/infinihost/arbel_queues.c
-  chips/infinihost/contexts.c chips/infinihost/queues.c
+  chips/infinihost/contexts.c
   chips/infinihost/setup.c chips/infinihost/tavor.c
   chips/infinihost/tavor_queues.c
   diag/capture.c diag/frame.c diag/tap.c diag/tap_reader.c

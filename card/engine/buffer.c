@@ -2,27 +2,7 @@
 /* Checks keys, and makes lists of the ranges that they name. */
 #include "buffer.h"
 #include "bus.h"
-
-/* Whether the MR is valid, and its revocation would wait for the QP. */
-static inline bool has_user(const struct card *card, const struct card_mr *mr,
-			    __u32 index)
-{
-	const __u32 first = ((1U << MR_NAME_BITS) - 1) << MR_NAME_SHIFT |
-			    MR_VALID;
-	const __u64 crowded = MR_VALID | MR_CROWDED;
-	const __u64 users = atomic_load(&mr->users);
-
-	/* One comparison serves the first user. */
-	if (likely((users & first) ==
-		   ((index + 1) << MR_NAME_SHIFT) + MR_VALID))
-		return true;
-	for (unsigned int place = 1; place < MR_NAMES; place++)
-		if (mr_user(users, place) == index + 1)
-			return users & MR_VALID;
-	/* The crowd first, as the QP's other side may be joining it now. */
-	return set_has(&card->state->crowd, index) &&
-	       (atomic_load(&mr->users) & crowded) == crowded;
-}
+#include "mr_check.h"
 
 /*
  * Records QP @index as a user of the MR, before anything else of the MR is
@@ -30,7 +10,7 @@ static inline bool has_user(const struct card *card, const struct card_mr *mr,
  */
 static bool mr_enter(struct card *card, struct card_mr *mr, __u32 index)
 {
-	while (!has_user(card, mr, index)) {
+	while (!mr_has_user(card, mr, index)) {
 		__u64 users = atomic_load(&mr->users), mark = MR_CROWDED;
 		unsigned int place = 0;
 
@@ -49,15 +29,6 @@ static bool mr_enter(struct card *card, struct card_mr *mr, __u32 index)
 						     users | mark);
 	}
 	return true;
-}
-
-static inline bool mr_covers(const struct card_mr *mr, __u32 pd, __u32 key,
-			     __u64 address, __u64 length)
-{
-	__u64 offset = address - mr->start;
-
-	return mr->key == key && mr->pd == pd && address >= mr->start &&
-	       offset <= mr->length && length <= mr->length - offset;
 }
 
 struct card_mr *mr_use(struct card *card, const struct card_qp *qp, __u32 pd,
@@ -161,7 +132,7 @@ bool buffer_add_keyed(struct card_buffer *buffer, const struct card_qp *qp,
 	const struct card *card = buffer->card;
 	const struct card_mr *mr = card_mr(card, key);
 
-	if (unlikely(!has_user(card, mr, qp_index(card, qp)) ||
+	if (unlikely(!mr_has_user(card, mr, qp_index(card, qp)) ||
 		     !mr_covers(mr, pd, key, address, length)))
 		return add_as_newcomer(buffer, qp, pd, key, address, length,
 				       access);

@@ -80,10 +80,15 @@ static inline void *ring_entry(const struct card *card,
 			       const struct card_ring *ring, __u32 index)
 {
 	__u64 offset = ring_offset(ring, index);
+	char *entry;
 
-	if (likely(ring->shared))
-		return (char *)card->host->shared.cpu + ring->shared + offset;
-	return ring_bytes(card, ring, offset, 1U << ring->log_stride);
+	if (unlikely(!ring->shared))
+		return ring_bytes(card, ring, offset, 1U << ring->log_stride);
+	entry = (char *)card->host->shared.cpu + ring->shared + offset;
+	/* This spares the callers their tests. */
+	if (!entry)
+		__builtin_unreachable();
+	return entry;
 }
 
 /* A CQE of 64 bytes has its content in the second half. */

@@ -10,6 +10,18 @@
 
 struct card_request;
 
+/* What starts a send WQE, decoded. */
+struct card_send_header {
+	const char *wqe;
+	const char *segments, *end; /* the rest of the WQE */
+	__u32 flags; /* as the chip has them */
+	__be32 immediate;
+	__u8 opcode;
+	bool signaled;
+	bool solicited;
+	bool fenced;
+};
+
 /* How one generation lays out what the engine reads and writes. */
 struct card_chip {
 	__u16 pci_device;
@@ -25,6 +37,9 @@ struct card_chip {
 
 	/* How many WQEs follow the `posted` cursor; it may tell fewer. */
 	__u32 (*count_sends)(struct card *card, struct card_qp *qp);
+	/* Returns false if the posted WQE @index is out of reach or of size. */
+	bool (*read_send_header)(struct card *card, const struct card_qp *qp,
+				 __u32 index, struct card_send_header *header);
 	/* Decodes the posted WQE at the request's index. Returns a syndrome. */
 	__u8 (*read_send)(struct card *card, const struct card_qp *qp,
 			  struct card_request *request);

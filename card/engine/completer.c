@@ -55,13 +55,6 @@ __u8 completer_resolve(const struct card_qp *qp, struct card_request *request)
 	return syndrome;
 }
 
-static void forget_retries(struct card_requester *requester)
-{
-	requester->retries_used = 0;
-	requester->rnr_retries_used = 0;
-	requester->busy_rounds = 0;
-}
-
 void completer_skip_to(struct card_qp *qp, __u32 index, __u32 psn)
 {
 	struct card_requester *requester = &qp->requester;
@@ -74,28 +67,7 @@ void completer_skip_to(struct card_qp *qp, __u32 index, __u32 psn)
 	requester->acked = index;
 	requester->acked_psn = psn;
 	requester->reads = requester->reads >> (count - 1) >> 1;
-	forget_retries(requester);
-}
-
-static void acknowledge(struct card_qp *qp, const struct card_request *request)
-{
-	struct card_requester *requester = &qp->requester;
-	const __u32 next = request->index + 1;
-
-	if (request->signaled) {
-		requester->length = request->message.length;
-		requester->syndrome = MFHCA_SYN_NONE;
-	} else {
-		requester->retired = next;
-	}
-	order_for_recovery(); /* the outcome, then the cursor that shows it */
-	requester->acked = next;
-	requester->acked_psn = psn_after(&request->message);
-	requester->reads >>= 1;
-	/* A request that never travelled has not moved the cursor. */
-	if (unlikely(requester->sent == request->index))
-		requester->sent = next;
-	forget_retries(requester);
+	completer_forget_retries(requester);
 }
 
 /* Fails or flushes the oldest WQE. */
@@ -206,7 +178,12 @@ bool completer_take(struct card *card, struct card_qp *qp,
 		path_hear_peer(qp);
 	if (unlikely(result.answer != CARD_ACK))
 		return take_setback(card, qp, result);
-	acknowledge(qp, request);
+	completer_acknowledge(qp, request->index, request->signaled,
+			      &request->message);
+	qp->requester.reads >>= 1;
+	/* A request that never travelled has not moved the cursor. */
+	if (unlikely(qp->requester.sent == request->index))
+		qp->requester.sent++;
 	return true;
 }
 

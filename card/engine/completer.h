@@ -10,6 +10,32 @@ static inline bool completer_is_due(const struct card_qp *qp)
 	return (__s32)(qp->requester.acked - qp->requester.retired) > 0;
 }
 
+static inline void completer_forget_retries(struct card_requester *requester)
+{
+	requester->retries_used = 0;
+	requester->rnr_retries_used = 0;
+	requester->busy_rounds = 0;
+}
+
+/* Takes the ACK of the oldest request, @message, which is WQE @index. */
+static __always_inline void completer_acknowledge(
+	struct card_qp *qp, __u32 index, bool signaled,
+	const struct card_message *message)
+{
+	struct card_requester *requester = &qp->requester;
+
+	if (signaled) {
+		requester->length = message->length;
+		requester->syndrome = MFHCA_SYN_NONE;
+	} else {
+		requester->retired = index + 1;
+	}
+	order_for_recovery(); /* the outcome, then the cursor that shows it */
+	requester->acked = index + 1;
+	requester->acked_psn = psn_after(message);
+	completer_forget_retries(requester);
+}
+
 /* Uses a READ's or an atomic's lkeys, as its response has come. */
 __u8 completer_resolve(const struct card_qp *qp, struct card_request *request);
 /* Acknowledges the unsignalled WQEs before WQE @index, which starts at @psn. */

@@ -3,6 +3,7 @@
 #include "bus.h"
 #include "card/diag/log.h"
 #include "card/diag/trace.h"
+#include "cq_write.h"
 #include "holder.h"
 #include "pending.h"
 
@@ -69,8 +70,7 @@ void cq_break(struct card *card, struct card_cq *cq, __u8 syndrome)
 	schedule(card, cq);
 }
 
-/* Returns NULL, and breaks the CQ for good, if no entry can be written. */
-static void *next_entry(struct card *card, struct card_cq *cq)
+void *cq_find_entry(struct card *card, struct card_cq *cq)
 {
 	__u32 capacity = (1U << cq->ring.log_size) - 1;
 	void *entry;
@@ -96,6 +96,19 @@ static void *next_entry(struct card *card, struct card_cq *cq)
 	return entry;
 }
 
+void cq_announce_and_unlock(struct card *card, struct card_cq *cq,
+			    bool solicited)
+{
+	const bool fired =
+		(cq->arming == CARD_ARMED || solicited || cq->held) &&
+		announce(card, cq, 1);
+
+	journal_finish(&cq->journal);
+	lock_release(&cq->lock);
+	if (fired)
+		schedule(card, cq);
+}
+
 /*
  * Writes a CQE and stores @value in @retired, as one step. A CQ that is broken
  * loses the entry and takes the QP with it. Returns false if the CQ is busy.
@@ -105,16 +118,11 @@ bool cq_push(struct card *card, const struct card_completion *completion,
 {
 	struct card_qp *qp = card_qp(card, completion->qp->config.number);
 	struct card_cq *cq = completion->cq;
-	bool solicited =
-		completion->syndrome ||
-		(completion->message && completion->message->solicited);
-	bool fired = false;
 	void *entry;
-	bool phase;
 
 	if (!lock_try(&cq->lock, holder_id(card)))
 		return false;
-	entry = next_entry(card, cq);
+	entry = cq_next_entry(card, cq);
 	if (unlikely(!entry)) {
 		*retired = value;
 		lock_release(&cq->lock);
@@ -136,23 +144,8 @@ bool cq_push(struct card *card, const struct card_completion *completion,
 	}
 	if (is_instrumented(card))
 		trace_completion(card, completion);
-	phase = ring_phase(&cq->ring, cq->producer);
-	card->chip->write_cqe(card, entry, completion, phase);
-	journal_commit(&cq->journal, &cq->producer, cq->producer + 1, retired,
-		       value);
-	card->chip->publish_cqe(entry, phase);
-	if (solicited)
-		cq->after_solicited = cq->producer;
-	if (cq->arming && (cq->arming == CARD_ARMED || solicited || cq->held))
-		fired = announce(card, cq, 1);
-	journal_finish(&cq->journal);
-	if (completion->message && cq->ring.shared)
-		prefetch_to_write(ring_entry(
-			card, &cq->ring, cq->producer + cq->skew + LOOK_AHEAD));
-	lock_release(&cq->lock);
-
-	if (fired)
-		schedule(card, cq);
+	cq_write_and_unlock(card->chip, card, entry, completion, retired,
+			    value);
 	return true;
 }
 

@@ -34,13 +34,11 @@ bool gid_is_multicast(const __u8 *gid)
  * header type there, and UCX up to 1.13 drops every IPv4 datagram that comes
  * without it.
  */
-__u8 grh_header_type(const struct card_message *message)
+__u8 grh_header_type(struct card_gid source)
 {
-	const struct card_gid *source = &message->source_gid;
-
-	if (source->version != CARD_ROCE_V2)
+	if (source.version != CARD_ROCE_V2)
 		return HEADER_GRH;
-	return gid_is_ipv4(source->bytes) ? HEADER_IPV4 : HEADER_IPV6;
+	return gid_is_ipv4(source.bytes) ? HEADER_IPV4 : HEADER_IPV6;
 }
 
 static __u16 checksum(const struct mfhca_ipv4 *header)

@@ -12,6 +12,6 @@ struct mfhca_ipv4 ipv4_header(const struct card_address *address,
 			      const __u8 *source_gid, __u32 udp_length,
 			      __u16 id);
 void grh_write(struct mfhca_grh *grh, const struct card_message *message);
-__u8 grh_header_type(const struct card_message *message);
+__u8 grh_header_type(struct card_gid source);
 
 #endif

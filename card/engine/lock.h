@@ -103,12 +103,20 @@ static inline bool journal_committed(const struct card_journal *journal,
 	return journal->target && journal->position == position;
 }
 
+/* Makes the second store, for the caller of journal_commit(). */
+static inline void journal_store(struct card_journal *journal, __u32 *target,
+				 __u32 value)
+{
+	*target = value;
+	order_for_recovery(); /* the second store, then the closing */
+	journal->target = 0;
+}
+
 /* Makes the second store of a committed entry. */
 static inline void journal_finish(struct card_journal *journal)
 {
-	*(__u32 *)((char *)journal + journal->target) = journal->value;
-	order_for_recovery(); /* the second store, then the closing */
-	journal->target = 0;
+	journal_store(journal, (__u32 *)((char *)journal + journal->target),
+		      journal->value);
 }
 
 #endif

@@ -102,7 +102,13 @@ static inline bool is_reliable(__u8 transport)
 	return transport == MFHCA_RC || transport == MFHCA_XRC;
 }
 
-static inline __u32 psn_after(const struct card_message *message)
+/* An empty message still takes a packet. */
+static inline __u32 packets_for(const struct card_qp *qp, __u32 length)
+{
+	return length ? ((length - 1) >> qp->config.log_mtu) + 1 : 1;
+}
+
+static __always_inline __u32 psn_after(const struct card_message *message)
 {
 	return (message->psn + message->packets) & MFHCA_NUMBER_MASK;
 }
@@ -114,8 +120,9 @@ static inline __u32 payload_offset(const struct card_message *message)
 }
 
 /* @way is the request's, from where @traffic is; a READ's data goes back. */
-static inline void count_traffic(struct card_traffic *traffic, unsigned int way,
-				 const struct card_message *message)
+static __always_inline void count_traffic(struct card_traffic *traffic,
+					  unsigned int way,
+					  const struct card_message *message)
 {
 	if (message->opcode == MFHCA_WQE_READ) {
 		traffic->packets[way]++;

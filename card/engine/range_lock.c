@@ -24,22 +24,28 @@ struct range {
 };
 
 /* Unless the host can tell, any two ranges may be the same memory. */
-static struct range identify(const struct card_buffer *buffer)
+static struct range identify(const struct card *card, __u64 bus, __u64 length)
 {
-	struct card_host *host = buffer->card->host;
+	struct card_host *host = card->host;
+	__u64 start;
+
+	if (!host->identify)
+		return (struct range){ CARD_ALIASED,
+				       CARD_ALIASED + MFHCA_PAGE_SIZE };
+	start = host->identify(host, bus);
+	return (struct range){ start, start + length };
+}
+
+static __u64 first_byte(const struct card_buffer *buffer)
+{
 	struct card_move move = { .to = buffer->pieces->at };
-	__u64 start = CARD_ALIASED, length = MFHCA_PAGE_SIZE;
 	struct card_walk walk;
 
-	if (host->identify) {
-		if (buffer->pieces->paged) {
-			walk_start(&walk, buffer, 0, buffer, 1);
-			walk_next(&walk, &move);
-		}
-		start = host->identify(host, move.to.bus);
-		length = buffer->length;
+	if (buffer->pieces->paged && buffer->card->host->identify) {
+		walk_start(&walk, buffer, 0, buffer, 1);
+		walk_next(&walk, &move);
 	}
-	return (struct range){ start, start + length };
+	return move.to.bus;
 }
 
 static bool overlap(struct range a, struct range b)
@@ -129,13 +135,13 @@ static OFF_PATH bool outwait(struct card_state *state,
 	return false;
 }
 
-/* @buffer is one piece. Returns NULL if the request is to try again later. */
-struct card_range_lock *range_lock(const struct card_buffer *buffer,
-				   bool is_exclusive)
+/* Returns NULL if the request is to try again later. */
+struct card_range_lock *range_lock_bytes(struct card *card, __u64 bus,
+					 __u64 length, bool is_exclusive)
 {
-	struct card_state *state = buffer->card->state;
-	struct card_range_lock *lock = take_slot(buffer->card);
-	const struct range range = identify(buffer);
+	const struct range range = identify(card, bus, length);
+	struct card_range_lock *lock = take_slot(card);
+	struct card_state *state = card->state;
 
 	if (unlikely(!lock))
 		return NULL;
@@ -145,15 +151,24 @@ struct card_range_lock *range_lock(const struct card_buffer *buffer,
 	if (likely(!state->exclusive_ranges) ||
 	    outwait(state, lock, range, is_exclusive))
 		return lock;
-	range_unlock(buffer->card, lock);
+	range_unlock(card, lock);
 	return NULL;
+}
+
+/* The same for a buffer of one piece. */
+struct card_range_lock *range_lock(const struct card_buffer *buffer,
+				   bool is_exclusive)
+{
+	return range_lock_bytes(buffer->card, first_byte(buffer),
+				buffer->length, is_exclusive);
 }
 
 /* Has a shared lock cover @buffer too. If this fails, it covers what it did. */
 bool range_widen(struct card_range_lock *lock, const struct card_buffer *buffer)
 {
 	const struct card_state *state = buffer->card->state;
-	const struct range added = identify(buffer);
+	const struct range added =
+		identify(buffer->card, first_byte(buffer), buffer->length);
 	const struct range old = { lock->start, lock->end };
 	const struct range both = {
 		old.start < added.start ? old.start : added.start,

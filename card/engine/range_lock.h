@@ -18,6 +18,8 @@ struct card_range_lock {
 	_Atomic __u64 end; /* zero while it holds no range */
 } OWN_LINE;
 
+struct card_range_lock *range_lock_bytes(struct card *card, __u64 bus,
+					 __u64 length, bool is_exclusive);
 struct card_range_lock *range_lock(const struct card_buffer *buffer,
 				   bool is_exclusive);
 bool range_widen(struct card_range_lock *lock,

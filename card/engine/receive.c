@@ -10,15 +10,6 @@
 #include "receive.h"
 #include "wqe.h"
 
-static bool own_ring_has_wqe(struct card *card, struct card_qp *qp)
-{
-	struct card_responder *responder = &qp->responder;
-
-	if (responder->posted == responder->done)
-		responder->posted += card->chip->count_receives(card, qp);
-	return responder->posted != responder->done;
-}
-
 static __u64 room_for(const struct card_message *message)
 {
 	return payload_offset(message) + message->length;
@@ -117,7 +108,8 @@ struct card_reply receive_reserve(struct card *card, struct card_qp *qp,
 	enum card_answer answer;
 
 	if (!srq) {
-		answer = own_ring_has_wqe(card, qp) ? CARD_ACK : CARD_RNR_NAK;
+		answer = receive_is_posted(card->chip, card, qp) ? CARD_ACK :
+								   CARD_RNR_NAK;
 	} else if (qp->responder.srq_wqe) {
 		answer = CARD_ACK;
 	} else if (lock_try(&srq->lock, holder_id(card))) {
@@ -207,11 +199,7 @@ static __u8 read_scatter_list(struct card *card, const struct card_qp *qp,
 	const struct mfhca_data_seg *seg;
 	__u32 count;
 
-	seg = srq ? wqe_scatter_list(card, &srq->ring,
-				     qp->responder.srq_wqe - 1,
-				     CARD_SRQ_HEADER_SIZE, &count) :
-		    card->chip->find_receive(card, qp, qp->responder.done,
-					     &count);
+	seg = receive_scatter_list(card->chip, card, qp, srq, &count);
 	if (unlikely(!seg)) {
 		because(message, "the responder's ring is out of reach");
 		return MFHCA_SYN_LOCAL_QP_OP;
@@ -237,23 +225,12 @@ static __u8 read_scatter_list(struct card *card, const struct card_qp *qp,
 	return MFHCA_SYN_LOCAL_LENGTH;
 }
 
-/* The next WQEs were written on another core: fetch one off the path. */
-static void prefetch_receive(struct card *card, const struct card_qp *qp)
-{
-	__u32 index = qp->responder.done, left = qp->responder.posted - index;
-
-	if (left > LOOK_AHEAD)
-		index += LOOK_AHEAD;
-	if (left)
-		__builtin_prefetch(ring_entry(card, &qp->config.rq, index));
-}
-
 struct card_reply receive_complete(struct card *card, struct card_qp *qp,
 				   const struct card_message *message)
 {
 	if (!complete(card, qp, message, MFHCA_SYN_NONE))
 		return reply(CARD_BUSY, 0);
-	prefetch_receive(card, qp);
+	receive_prefetch(card, qp);
 	return reply(CARD_ACK, 0);
 }
 
@@ -290,7 +267,7 @@ static bool flush_locked(struct card *card, struct card_qp *qp)
 	if (!shared_queue(card, qp)) {
 		/* A guest may post as fast as we flush. */
 		for (__u32 left = 1U << qp->config.rq.log_size;
-		     left && own_ring_has_wqe(card, qp); left--)
+		     left && receive_is_posted(card->chip, card, qp); left--)
 			if (!flush_one(card, qp))
 				return false;
 		return true;

@@ -119,10 +119,7 @@ static __u8 add_headers(struct card *card, const struct card_qp *qp,
 		return syndrome;
 	if (message->address.global)
 		add_source_gid(message, port);
-	message->packets =
-		message->length ?
-			((message->length - 1) >> config->log_mtu) + 1 :
-			1;
+	message->packets = packets_for(qp, message->length);
 	return MFHCA_SYN_NONE;
 }
 

@@ -21,14 +21,6 @@
 /* A PSN that is behind by no more than this is a duplicate's. */
 #define DUPLICATE_RANGE (1U << 23)
 
-static bool is_listening(const struct card_qp *qp)
-{
-	enum mfhca_qp_state state = qp_state(qp);
-
-	return state != MFHCA_QP_RESET && state != MFHCA_QP_INIT &&
-	       state != MFHCA_QP_ERROR;
-}
-
 static COLD struct card_reply not_listening(const struct card_qp *qp, __u32 qpn,
 					    const struct card_message *message)
 {
@@ -59,7 +51,7 @@ struct card_qp *responder_find(struct card *card, const struct card_port *port,
 	qp = card_qp(card, *qpn);
 
 	/* Recovery looks only at the locks of QPs that have been in use. */
-	if (likely(is_listening(qp)))
+	if (likely(responder_is_listening(qp)))
 		return qp;
 	not_listening(qp, *qpn, message);
 	return NULL;
@@ -74,7 +66,7 @@ struct card_reply responder_admit(struct card *card, struct card_port *port,
 			  message->transport == MFHCA_UD;
 	struct card_reply result;
 
-	if (unlikely(!is_listening(qp) || config->number != qpn))
+	if (unlikely(!responder_is_listening(qp) || config->number != qpn))
 		return not_listening(qp, qpn, message);
 	if (unlikely(config->transport !=
 		     (is_special ? MFHCA_MLX : message->transport)))
@@ -139,12 +131,6 @@ COLD struct card_reply responder_refuse_psn(struct card *card,
 		message->psn, qp->responder.psn);
 }
 
-static struct card_saved_result *saved_results(struct card *card,
-					       const struct card_qp *qp)
-{
-	return card->state->saved_results[qp_index(card, qp)];
-}
-
 const struct card_saved_result *responder_find_saved(
 	struct card *card, const struct card_qp *qp,
 	const struct card_message *message)
@@ -177,21 +163,6 @@ static OFF_PATH void count_result(struct card *card, struct card_qp *qp,
 	responder->reads_are_routine = !watch_read_depth(card, qp, message) &&
 				       responder->saved_count ==
 					       CARD_MOST_READS;
-}
-
-static void save_result(struct card *card, struct card_qp *qp,
-			const struct card_message *message, __u64 value)
-{
-	struct card_responder *responder = &qp->responder;
-
-	saved_results(card, qp)[responder->next_saved % CARD_MOST_READS] =
-		(struct card_saved_result){ message->psn, message->packets,
-					    message->opcode, value };
-	order_for_recovery(); /* the result, then the cursor that shows it */
-	responder->next_saved++;
-	order_for_recovery(); /* the cursor, then the count behind it */
-	if (unlikely(!responder->reads_are_routine))
-		count_result(card, qp, message);
 }
 
 static OFF_PATH struct card_reply check_duplicate(
@@ -347,10 +318,14 @@ struct card_reply responder_complete(struct card *card, struct card_qp *qp,
 
 	if (unlikely(message->opcode == MFHCA_WQE_SEND_INVALIDATE))
 		result = invalidate(card, qp, message, held);
-	if (expects_response(message->opcode))
-		save_result(card, qp, message, value);
-	else if (takes_receive(message->opcode) && result.answer == CARD_ACK)
+	if (expects_response(message->opcode)) {
+		responder_save_result(card, qp, message, value);
+		if (unlikely(!qp->responder.reads_are_routine))
+			count_result(card, qp, message);
+	} else if (takes_receive(message->opcode) &&
+		   result.answer == CARD_ACK) {
 		result = receive_complete(card, qp, message);
+	}
 	if (result.answer == CARD_ACK && message->transport != MFHCA_UD)
 		qp->responder.psn = psn_after(message);
 	return result;

@@ -12,6 +12,35 @@
 
 #include "message.h"
 
+static inline bool responder_is_listening(const struct card_qp *qp)
+{
+	enum mfhca_qp_state state = qp_state(qp);
+
+	return state != MFHCA_QP_RESET && state != MFHCA_QP_INIT &&
+	       state != MFHCA_QP_ERROR;
+}
+
+static inline struct card_saved_result *saved_results(struct card *card,
+						      const struct card_qp *qp)
+{
+	return card->state->saved_results[qp_index(card, qp)];
+}
+
+/* Keeps the result of a READ or an atomic, should it come again. */
+static __always_inline void responder_save_result(
+	struct card *card, struct card_qp *qp,
+	const struct card_message *message, __u64 value)
+{
+	struct card_responder *responder = &qp->responder;
+
+	saved_results(card, qp)[responder->next_saved % CARD_MOST_READS] =
+		(struct card_saved_result){ message->psn, message->packets,
+					    message->opcode, value };
+	order_for_recovery(); /* the result, then the cursor that shows it */
+	responder->next_saved++;
+	order_for_recovery(); /* the cursor, then the count behind it */
+}
+
 /* Returns NULL unless QP @qpn is listening. @qpn becomes the card's number. */
 struct card_qp *responder_find(struct card *card, const struct card_port *port,
 			       __u32 *qpn, const struct card_message *message);

@@ -114,6 +114,8 @@ struct card_switch_state {
 	unsigned int ports_per_card;
 	bool strict;
 	bool is_ethernet;
+	/* Counts the changes to ports, their addresses and the routes. */
+	_Atomic __u64 generation;
 
 	/* Port 0 is the switch's own. */
 	struct card_port ports[1 + CARD_SWITCH_PORTS];

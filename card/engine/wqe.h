@@ -26,15 +26,27 @@ static inline bool wqe_is_basic(__u8 opcode)
 	       opcode == MFHCA_WQE_READ || is_atomic(opcode);
 }
 
+static inline void wqe_take_header(const struct card_send_header *header,
+				   struct card_request *request)
+{
+	request->message.opcode = header->opcode;
+	request->message.solicited = header->solicited;
+	request->message.immediate = header->immediate;
+	request->signaled = header->signaled;
+	request->fenced = header->fenced;
+	request->keeps_source_lid = header->flags & MFHCA_MLX_KEEP_SOURCE_LID;
+}
+
 /* Returns false if the QP may not use the segment's address vector. */
 bool wqe_read_datagram(struct card *card, const struct card_qp *qp,
 		       const struct mfhca_datagram_seg *seg,
 		       struct card_message *message);
 
 /* Reads what a connected QP has before the data. Returns its end, or NULL. */
-static inline const char *wqe_read_remote(const struct card_qp *qp,
-					  const char *at, const char *end,
-					  struct card_message *message)
+static __always_inline const char *wqe_read_remote(const struct card_qp *qp,
+						   const char *at,
+						   const char *end,
+						   struct card_message *message)
 {
 	const struct mfhca_remote_seg *remote = (const void *)at;
 	const struct mfhca_atomic_seg *atomic = (const void *)(remote + 1);

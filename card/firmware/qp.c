@@ -8,6 +8,7 @@
 #include "card/engine/receive.h"
 #include "card/engine/send_queue.h"
 #include "card/link/bounce.h"
+#include "card/link/route.h"
 #include "card/link/switch.h"
 #include "handlers.h"
 #include "icm.h"
@@ -295,6 +296,7 @@ static int transit(struct card *card, struct card_qp *qp,
 					    &config.path);
 	*stored = context;
 	qp->config = config;
+	route_forget_qp(qp);
 	qp->path_moved = false;
 	if (opens)
 		qp_open(card, qp, command->client);

@@ -98,8 +98,6 @@ void bounce_prepare(struct card *card, const struct card_qp *qp)
 {
 	__u32 position;
 
-	if (!qp->link.was_bounced)
-		return;
 	prefetch_to_write(&qp->link.copied_in);
 	position =
 		atomic_load_explicit(&qp->link.copied_in, memory_order_relaxed);
@@ -110,8 +108,7 @@ void bounce_prepare(struct card *card, const struct card_qp *qp)
 
 /* Starts an empty entry at or after @position, with room for @most bytes. */
 static inline struct bounce_entry *start_entry(struct card *card,
-					       struct card_qp *qp,
-					       const struct card_span *to,
+					       struct card_qp *qp, __u64 bus,
 					       __u32 most, __u32 *position)
 {
 	__u32 size = entry_size(most);
@@ -120,7 +117,7 @@ static inline struct bounce_entry *start_entry(struct card *card,
 	__u32 padding = size > to_end ? to_end : 0;
 	struct bounce_entry *entry;
 
-	if (to->cpu || !card->host->may_bounce(card->host, to->bus) ||
+	if (!card->host->may_bounce(card->host, bus) ||
 	    !has_room(qp, *position + padding + size))
 		return NULL;
 	if (unlikely(padding)) {
@@ -130,36 +127,23 @@ static inline struct bounce_entry *start_entry(struct card *card,
 		*position += padding;
 	}
 	entry = entry_at(card, qp, *position);
-	entry->bus = to->bus;
+	entry->bus = bus;
 	entry->length = 0;
 	entry->padding = false;
 	return entry;
 }
 
-static inline void extend_entry(struct bounce_entry *entry,
-				const struct card_move *move)
+static inline void extend_entry(struct bounce_entry *entry, const void *bytes,
+				__u32 length)
 {
-	memcpy(entry->data + entry->length, move->from.cpu, move->length);
-	entry->length += move->length;
+	memcpy(entry->data + entry->length, bytes, length);
+	entry->length += length;
 }
 
-/* These two write entries at @position, which they advance. */
-static inline bool copy_in(struct card *card, struct card_qp *qp,
-			   const struct card_move *move, __u32 *position)
-{
-	struct bounce_entry *entry =
-		move->from.cpu ? start_entry(card, qp, &move->to, move->length,
-					     position) :
-				 NULL;
-
-	if (!entry)
-		return false;
-	extend_entry(entry, move);
-	*position += entry_size(move->length);
-	return true;
-}
-
-/* Pieces that meet in the target share an entry, so that no word is torn. */
+/*
+ * Writes entries at @position, and advances it. Pieces that meet in the target
+ * share an entry, so that no word is torn.
+ */
 static OFF_PATH bool copy_in_pieces(struct card *card, struct card_qp *qp,
 				    const struct card_buffer *to, __u32 skip,
 				    const struct card_buffer *from,
@@ -175,12 +159,12 @@ static OFF_PATH bool copy_in_pieces(struct card *card, struct card_qp *qp,
 			*position += entry_size(entry->length);
 			entry = NULL;
 		}
-		if (!entry)
-			entry = start_entry(card, qp, &move.to,
+		if (!entry && !move.to.cpu)
+			entry = start_entry(card, qp, move.to.bus,
 					    move.length + walk.left, position);
 		if (!entry || !move.from.cpu)
 			return false;
-		extend_entry(entry, &move);
+		extend_entry(entry, move.from.cpu, move.length);
 	}
 	if (entry)
 		*position += entry_size(entry->length);
@@ -200,10 +184,38 @@ static void note_bounced(struct card *card, const struct card_qp *qp)
 		*bounced_for |= bit;
 }
 
+static inline void publish(struct card *card, struct card_qp *qp,
+			   __u32 position)
+{
+	/*
+	 * This store before note_bounced()'s load; card_switch_copy_out()
+	 * stores the note and then loads this position.
+	 */
+	qp->link.copied_in = position;
+	note_bounced(card, qp);
+}
+
 /*
- * Stands in for buffer_copy(), under the responder's lock. Returns false, with
- * nothing done, if the message does not suit the short cut or does not fit.
+ * These two stand in for a copy, under the responder's lock. They return false,
+ * with nothing done, if the data does not suit the short cut or does not fit.
  */
+bool bounce_put_bytes(struct card *card, struct card_qp *qp, __u64 bus,
+		      const void *bytes, __u32 length)
+{
+	__u32 position =
+		atomic_load_explicit(&qp->link.copied_in, memory_order_relaxed);
+	struct bounce_entry *entry;
+
+	if (!qp->link.bounce_size || length > LONGEST_BOUNCED || !bytes)
+		return false;
+	entry = start_entry(card, qp, bus, length, &position);
+	if (!entry)
+		return false;
+	extend_entry(entry, bytes, length);
+	publish(card, qp, position + entry_size(length));
+	return true;
+}
+
 bool bounce_put(struct card *card, struct card_qp *qp,
 		const struct card_buffer *to, __u32 skip,
 		const struct card_buffer *from)
@@ -212,18 +224,14 @@ bool bounce_put(struct card *card, struct card_qp *qp,
 		atomic_load_explicit(&qp->link.copied_in, memory_order_relaxed);
 	struct card_move move;
 
-	if (!qp->link.bounce_size || from->length > LONGEST_BOUNCED)
+	if (single_move(to, skip, from, &move))
+		return !move.to.cpu &&
+		       bounce_put_bytes(card, qp, move.to.bus, move.from.cpu,
+					move.length);
+	if (!qp->link.bounce_size || from->length > LONGEST_BOUNCED ||
+	    !copy_in_pieces(card, qp, to, skip, from, &position))
 		return false;
-	if (single_move(to, skip, from, &move) ?
-		    !copy_in(card, qp, &move, &position) :
-		    !copy_in_pieces(card, qp, to, skip, from, &position))
-		return false;
-	/*
-	 * This store before note_bounced()'s load; card_switch_copy_out()
-	 * stores the note and then loads this position.
-	 */
-	qp->link.copied_in = position;
-	note_bounced(card, qp);
+	publish(card, qp, position);
 	return true;
 }
 
@@ -305,7 +313,7 @@ enum card_answer bounce_flush(struct card *card, struct card_qp *qp,
 	enum card_answer answer;
 
 	/* A needless store would take the line from the receiver's cache. */
-	if (qp->link.copied_out_as_read == end)
+	if (bounce_is_flushed(qp))
 		return CARD_ACK;
 	answer = copy_out(card, qp, last_chance);
 	if (answer == CARD_ACK)

@@ -11,12 +11,36 @@
 void bounce_open(struct card *card, struct card_qp *qp);
 void bounce_close(struct card *card, struct card_qp *qp);
 bool bounce_copy_out(struct card *card, struct card_qp *qp);
+/* For a SEND to a QP that has bounced its last one. */
 void bounce_prepare(struct card *card, const struct card_qp *qp);
+bool bounce_put_bytes(struct card *card, struct card_qp *qp, __u64 bus,
+		      const void *bytes, __u32 length);
 bool bounce_put(struct card *card, struct card_qp *qp,
 		const struct card_buffer *to, __u32 skip,
 		const struct card_buffer *from);
 enum card_answer bounce_flush(struct card *card, struct card_qp *qp,
 			      bool last_chance);
 bool bounce_catch_up(struct card *card, struct card_qp *qp);
+
+/* Whether bounce_flush() would have nothing to do. */
+static inline bool bounce_is_flushed(const struct card_qp *qp)
+{
+	return qp->link.copied_out_as_read ==
+	       atomic_load_explicit(&qp->link.copied_in, memory_order_relaxed);
+}
+
+/* Whether bounce_catch_up() would have nothing to do. */
+static inline bool bounce_is_caught_up(const struct card_qp *qp)
+{
+	return qp_state(qp) != MFHCA_QP_ERROR &&
+	       qp->link.copied_out == qp->link.copied_in;
+}
+
+static inline void bounce_note_use(struct card_qp *qp, bool is_bounced)
+{
+	/* The receiver reads this line, so it is written only for a change. */
+	if (unlikely(qp->link.was_bounced != is_bounced))
+		qp->link.was_bounced = is_bounced;
+}
 
 #endif

@@ -14,6 +14,8 @@
 #include "card/engine/rdma.h"
 #include "card/engine/responder.h"
 #include "bounce.h"
+#include "overtaking.h"
+#include "route.h"
 #include "switch.h"
 #include "transfer.h"
 
@@ -41,9 +43,7 @@ static inline struct card_reply place_in_receive(
 		return reply(CARD_ACK, 0);
 	is_bounced = !target->pieces->at.cpu &&
 		     bounce_put(card, qp, target, offset, data);
-	/* The receiver reads this line, so it is written only for a change. */
-	if (unlikely(qp->link.was_bounced != is_bounced))
-		qp->link.was_bounced = is_bounced;
+	bounce_note_use(qp, is_bounced);
 	if (is_bounced)
 		return reply(CARD_ACK, 0);
 	result = settle(card, qp, message);
@@ -159,36 +159,6 @@ static struct card_reply serve_atomic(struct card *card, struct card_qp *qp,
 	return respond_with(card, qp, transfer, old);
 }
 
-/*
- * A program can tell that the peer's answer came before its own request's
- * completion only if one CQ has both, or by CQ events.
- */
-static bool answer_could_overtake(const struct link_transfer *transfer)
-{
-	const struct card_qp *sender = transfer->sender;
-
-	return sender && transfer->request->signaled &&
-	       takes_receive(transfer->message->opcode) &&
-	       !is_multicast(transfer->message) &&
-	       (sender->config.send_cq == sender->config.receive_cq ||
-		card_cq(transfer->request->data.card, sender->config.send_cq)
-			->arming);
-}
-
-/*
- * On a wire, the acknowledgement of a request comes ahead of the peer's answer.
- * So an answer waits until the request's own completion has been written.
- */
-static OFF_PATH bool await_completion(const struct card_qp *qp)
-{
-	unsigned int attempts = 0;
-
-	while (qp->link.completing)
-		if (!be_patient(&attempts))
-			return false;
-	return true;
-}
-
 static struct card_reply execute(struct card *card, struct card_qp *qp,
 				 const struct link_transfer *transfer,
 				 bool is_duplicate)
@@ -213,10 +183,10 @@ static struct card_reply execute(struct card *card, struct card_qp *qp,
 	if (unlikely(result.answer != CARD_ACK))
 		return result;
 
-	/* The release of the CQE's owner bit orders this store before it. */
-	if (answer_could_overtake(transfer))
-		atomic_store_explicit(&transfer->sender->link.completing, true,
-				      memory_order_relaxed);
+	if (transfer->sender && transfer->request->signaled &&
+	    takes_receive(message->opcode) && !is_multicast(message))
+		begin_completing(transfer->request->data.card,
+				 transfer->sender);
 	return responder_complete(card, qp, message, 0, transfer->sender);
 }
 
@@ -321,15 +291,17 @@ struct card_reply deliver_to_qp(struct card *card, struct card_port *port,
 
 	if (unlikely(!qp))
 		return reply(CARD_DROPPED, 0);
-	if (takes_receive(message->opcode) && unlikely(qp->link.completing) &&
-	    !await_completion(qp))
+	if (takes_receive(message->opcode) && !await_completion(qp))
 		return reply(CARD_BUSY, 0);
 	if (transfer->burst ? !burst_join(transfer->burst, card, qp) :
 			      !lock_try(&qp->responder.lock, holder_id(card)))
 		return reply(CARD_BUSY, 0);
-	if (is_send(message->opcode))
+	if (is_send(message->opcode) && qp->link.was_bounced)
 		bounce_prepare(card, qp);
 	result = deliver_locked(card, port, qp, qpn, transfer);
+	if (result.answer == CARD_ACK && transfer->sender)
+		route_keep(transfer->request->data.card, transfer->sender,
+			   transfer->generation, card, qp);
 	if (unlikely(result.answer == CARD_DROPPED ||
 		     result.answer == CARD_RNR_NAK) &&
 	    !is_reliable(message->transport) && qp->config.number == qpn)

@@ -7,10 +7,24 @@
 #include "card/engine/lock.h"
 
 /*
+ * Where an RC QP's last message has arrived, having passed every check of the
+ * ports, the switch and the two QPs' attributes. Those checks would pass again
+ * for as long as both generations stay the same.
+ */
+struct link_route {
+	__u64 switch_generation; /* zero if no route is known */
+	__u64 peer_generation;
+	__u32 peer; /* its index */
+	__u8 card;
+};
+
+/*
  * Small SENDs wait in the bounce buffer, a ring, until the receiver copies them
  * out to its private memory.
  */
 struct link_qp {
+	struct link_route route; /* under the requester's lock */
+	__u64 generation; /* counts the QP's transitions */
 	__u32 bounce_size;
 	__u64 bounce_buffer; /* its offset in the shared DMA mapping */
 	bool was_bounced; /* the last SEND that it took */

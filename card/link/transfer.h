@@ -18,6 +18,7 @@ struct link_transfer {
 	struct card_qp *sender;
 	struct card_request *request;
 	struct link_burst *burst; /* that its copy may join, or NULL */
+	__u64 generation; /* the switch's, as it set out */
 };
 
 /* switch.c */

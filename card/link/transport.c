@@ -13,6 +13,8 @@
 #include "card/engine/migration.h"
 #include "card/engine/requester.h"
 #include "bounce.h"
+#include "overtaking.h"
+#include "route.h"
 #include "stream.h"
 #include "switch.h"
 #include "transfer.h"
@@ -20,14 +22,6 @@
 
 /* Beyond this, the copy costs far more than the system call. */
 #define LONGEST_IN_BURST 16384
-
-/* The CQE and its event before this store, on which the peer's answer waits. */
-static void end_completing(struct card_qp *qp)
-{
-	if (atomic_load_explicit(&qp->link.completing, memory_order_relaxed))
-		atomic_store_explicit(&qp->link.completing, false,
-				      memory_order_release);
-}
 
 /* What the requester makes of any answer but an ACK. */
 static OFF_PATH struct card_reply hear_setback(
@@ -80,9 +74,14 @@ static inline __attribute__((always_inline)) struct card_reply send_one(
 	struct card *card, struct card_qp *qp, struct card_request *request,
 	struct link_burst *burst, bool with_tap)
 {
-	const struct link_transfer transfer = { &request->message,
-						qp_port(card, qp), qp, request,
-						burst };
+	const struct link_transfer transfer = {
+		.message = &request->message,
+		.source = qp_port(card, qp),
+		.sender = qp,
+		.request = request,
+		.burst = burst,
+		.generation = route_generation(card->sw),
+	};
 	char reason[CARD_REASON_SIZE];
 	struct card_reply result;
 

@@ -10,6 +10,7 @@
 #include "card/variant.h"
 #include "agent.h"
 #include "card/firmware/firmware.h"
+#include "card/link/route.h"
 
 #define SWITCH_DEVICE_ID 0x6d66
 
@@ -231,6 +232,8 @@ bool agent_answer(const struct agent *agent, struct mfhca_smp *mad)
 		status = subnet_answer(agent, mad, sets);
 	else if (class == MFHCA_CLASS_PERFORMANCE)
 		status = counters_answer(agent, mad, sets);
+	if (sets)
+		route_forget_all(agent->sw);
 	MFHCA_SET(mad, MFHCA_SMP_METHOD, MFHCA_SMP_GET_RESPONSE);
 	MFHCA_SET(mad, MFHCA_SMP_STATUS, status);
 	return true;

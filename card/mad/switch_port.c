@@ -2,6 +2,7 @@
 /* The switch's ports: the states of their links, and the MADs that it sends. */
 #include "agent.h"
 #include "card/diag/capture.h"
+#include "card/link/route.h"
 #include "card/link/switch.h"
 #include "card/link/transfer.h"
 
@@ -76,6 +77,7 @@ void port_set_state(struct card_switch *sw, struct card_port *port,
 
 	port->link_downs += state == MFHCA_PORT_DOWN && port->state > state;
 	port->state = state;
+	route_forget_all(sw);
 	card->host->wake(card->host);
 }
 
@@ -88,9 +90,9 @@ void port_set_link(struct card_switch *sw, unsigned int switch_port,
 	if (port->state == state &&
 	    sw->state->ports[switch_port].state == state)
 		return;
-	port_set_state(sw, &sw->state->ports[switch_port], state);
-	port_set_state(sw, port, state);
 	if (state == MFHCA_PORT_ACTIVE && port->lid < MFHCA_FIRST_MULTICAST_LID)
 		switch_set_route(sw->state, port->lid, switch_port);
+	port_set_state(sw, &sw->state->ports[switch_port], state);
+	port_set_state(sw, port, state);
 	report_link(sw);
 }

@@ -29,12 +29,6 @@ static inline __u32 max32(__u32 a, __u32 b)
 	return a > b ? a : b;
 }
 
-/* An empty message still takes a packet. */
-static inline __u32 packets_for(const struct card_qp *qp, __u32 length)
-{
-	return length ? ((length - 1) >> qp->config.log_mtu) + 1 : 1;
-}
-
 static inline struct roce_qp *roce_qp(const struct card *card,
 				      const struct card_qp *qp)
 {

@@ -7,7 +7,7 @@
 #include <mfhca/hw/cx_queue.h>
 
 #include "card/engine/bus.h"
-#include "card/chips/connectx/queues.h"
+#include "card/chips/connectx/cqe.h"
 #include "rig.h"
 
 #define BLUEFLAME_START 100

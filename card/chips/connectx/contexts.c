@@ -7,7 +7,7 @@
 #include "card/firmware/mpt.h"
 #include "card/firmware/takeover.h"
 #include "connectx.h"
-#include "queues.h"
+#include "cqe.h"
 
 #define PAGES(context, which) ((struct cx_pages *)MFHCA_WORD(context, which))
 #define PATH(context, which)  ((struct cx_path *)MFHCA_WORD(context, which))

@@ -4,6 +4,7 @@
 
 #include "card/firmware/port.h"
 #include "card/mad/agent.h"
+#include "card/link/route.h"
 #include "connectx.h"
 
 #define LARGEST_FRAME 9900
@@ -71,7 +72,8 @@ static int set_macs(struct card_port *port, const __be64 *macs)
 }
 
 /* An entry that does not change stays whole, for the traffic that uses it. */
-static int set_gids(struct card_port *port, const struct cx_gid *gids)
+static int set_gids(struct card *card, struct card_port *port,
+		    const struct cx_gid *gids)
 {
 	static const __u8 none[CARD_GID_SIZE];
 	unsigned int used = 0;
@@ -96,6 +98,7 @@ static int set_gids(struct card_port *port, const struct cx_gid *gids)
 		port->gids[i] = gid;
 	}
 	port->gids_used = used;
+	route_forget_all(card->sw);
 	return MFHCA_STATUS_OK;
 }
 
@@ -112,7 +115,7 @@ int connectx_set_ethernet(struct card *card, struct card_command *command)
 	case CX_PORT_MACS:
 		return set_macs(port, command->in);
 	case CX_PORT_GIDS:
-		return set_gids(port, command->in);
+		return set_gids(card, port, command->in);
 	default:
 		return MFHCA_STATUS_BAD_PARAM;
 	}

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* ConnectX's WQEs, doorbell records and doorbells. */
 #include "card/diag/violation.h"
-#include "card/engine/send_queue.h"
-#include "queues.h"
+#include "card/link/fast_path.h"
+#include "cqe.h"
 
 static __u32 read_db_record(struct card *card, const struct card_ring *ring)
 {
@@ -20,7 +20,7 @@ static bool is_posted(const struct card_ring *ring,
 }
 
 /* A ring that has had no doorbell may be all zeros, which looks full. */
-static __u32 count_sends(struct card *card, struct card_qp *qp)
+static __always_inline __u32 count_sends(struct card *card, struct card_qp *qp)
 {
 	const struct card_ring *ring = &qp->config.sq;
 	const struct cx_control_seg *control;
@@ -107,32 +107,44 @@ static void check_blocks(struct card *card, const struct card_qp *qp,
 	}
 }
 
+static __always_inline bool read_send_header(struct card *card,
+					     const struct card_qp *qp,
+					     __u32 index,
+					     struct card_send_header *header)
+{
+	const struct card_ring *ring = &qp->config.sq;
+	const struct cx_control_seg *control = ring_entry(card, ring, index);
+	__u32 size;
+
+	if (unlikely(!control))
+		return false;
+	size = read_word(&control->size);
+	header->fenced = size & CX_WQE_FENCE;
+	size = (size & CX_WQE_UNITS) * MFHCA_WQE_UNIT;
+	header->wqe = (const char *)control;
+	header->segments = (const char *)(control + 1);
+	header->end = header->wqe + size;
+	header->flags = read_word(&control->flags);
+	header->immediate = control->immediate;
+	header->opcode = read_word(&control->command) & CX_WQE_OPCODE;
+	header->signaled = header->flags & CX_WQE_SIGNALED;
+	header->solicited = header->flags & CX_WQE_SOLICITED;
+	return size >= sizeof(*control) && size <= 1U << ring->log_stride;
+}
+
 static __u8 read_send(struct card *card, const struct card_qp *qp,
 		      struct card_request *request)
 {
-	const struct card_ring *ring = &qp->config.sq;
-	const char *wqe = ring_entry(card, ring, request->index);
-	const struct cx_control_seg *control = (const void *)wqe;
+	struct card_send_header header;
 	const char *at, *end;
-	__u32 size, flags;
 
-	if (unlikely(!wqe))
+	if (unlikely(!read_send_header(card, qp, request->index, &header)))
 		return MFHCA_SYN_LOCAL_QP_OP;
-	size = read_word(&control->size);
-	request->fenced = size & CX_WQE_FENCE;
-	size = (size & CX_WQE_UNITS) * MFHCA_WQE_UNIT;
-	if (unlikely(size < sizeof(*control) || size > 1U << ring->log_stride))
-		return MFHCA_SYN_LOCAL_QP_OP;
-	at = wqe + sizeof(*control);
-	end = wqe + size;
-
-	flags = read_word(&control->flags);
-	request->message.opcode = read_word(&control->command) & CX_WQE_OPCODE;
-	request->signaled = flags & CX_WQE_SIGNALED;
-	request->message.solicited = flags & CX_WQE_SOLICITED;
-	request->keeps_source_lid = flags & MFHCA_MLX_KEEP_SOURCE_LID;
-	request->message.remote_srq = mfhca_unpack(CX_WQE_XRC_SRQN, flags);
-	request->message.immediate = control->immediate;
+	wqe_take_header(&header, request);
+	request->message.remote_srq =
+		mfhca_unpack(CX_WQE_XRC_SRQN, header.flags);
+	at = header.segments;
+	end = header.end;
 
 	if (unlikely(!wqe_is_basic(request->message.opcode))) {
 		if (request->message.opcode != MFHCA_WQE_SEND_INVALIDATE ||
@@ -144,7 +156,7 @@ static __u8 read_send(struct card *card, const struct card_qp *qp,
 	if (qp->config.transport == MFHCA_UD) {
 		at += sizeof(struct mfhca_datagram_seg);
 		if (at > end ||
-		    !wqe_read_datagram(card, qp, (const void *)(control + 1),
+		    !wqe_read_datagram(card, qp, (const void *)header.segments,
 				       &request->message))
 			return MFHCA_SYN_LOCAL_QP_OP;
 	} else if (qp->config.transport != MFHCA_MLX) {
@@ -153,13 +165,13 @@ static __u8 read_send(struct card *card, const struct card_qp *qp,
 			return MFHCA_SYN_LOCAL_QP_OP;
 	}
 	if (unlikely(card->strict))
-		check_blocks(card, qp, request->index, wqe, at, end);
+		check_blocks(card, qp, request->index, header.wqe, at, end);
 	return wqe_read_data(qp, at, end, request);
 }
 
-static const struct mfhca_data_seg *find_receive(struct card *card,
-						 const struct card_qp *qp,
-						 __u32 index, __u32 *segments)
+static __always_inline const struct mfhca_data_seg *find_receive(
+	struct card *card, const struct card_qp *qp, __u32 index,
+	__u32 *segments)
 {
 	return wqe_scatter_list(card, &qp->config.rq, index, 0, segments);
 }
@@ -172,7 +184,7 @@ static __u32 srq_link(const struct card_ring *ring, const void *wqe)
 }
 
 /* The prefetcher reads the first free WQE, which must be stamped. */
-static void check_stamps(struct card *card, const struct card_qp *qp)
+static OFF_PATH void check_stamps(struct card *card, const struct card_qp *qp)
 {
 	const struct card_ring *ring = &qp->config.sq;
 	__u32 counter = qp->requester.retired;
@@ -203,7 +215,7 @@ static void send_doorbell(struct card *card, struct card_qp *qp)
 	 */
 	atomic_store_explicit(&qp->requester.doorbells, 1,
 			      memory_order_release);
-	send_queue_ring(card, qp);
+	fast_path_ring(&card_connectx, card, qp);
 	if (unlikely(card->strict))
 		check_stamps(card, qp);
 }
@@ -230,8 +242,8 @@ static void check_blueflame(struct card *card, const struct card_qp *qp,
  * already. So the piece that names the QP serves as a doorbell, whenever it
  * comes, and the other pieces are not needed.
  */
-static void blueflame(struct card *card, __u32 uar, unsigned int offset,
-		      __u32 command, __u32 size)
+static OFF_PATH void blueflame(struct card *card, __u32 uar,
+			       unsigned int offset, __u32 command, __u32 size)
 {
 	struct card_qp *qp;
 
@@ -258,8 +270,8 @@ static void check_arm_db_record(struct card *card, const struct card_cq *cq)
 			       cq->number, word);
 }
 
-static void cq_doorbell(struct card *card, __u32 uar, __u32 first,
-			__u32 consumer)
+static OFF_PATH void cq_doorbell(struct card *card, __u32 uar, __u32 first,
+				 __u32 consumer)
 {
 	struct card_cq *cq =
 		doorbell_cq(card, uar, mfhca_unpack(CX_CQ_DB_CQN, first));
@@ -303,6 +315,7 @@ const struct card_chip card_connectx = {
 	.doorbell = doorbell,
 	.read_db_record = read_db_record,
 	.count_sends = count_sends,
+	.read_send_header = read_send_header,
 	.read_send = read_send,
 	.count_receives = wqe_count_receives,
 	.find_receive = find_receive,

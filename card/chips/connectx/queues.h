@@ -10,13 +10,4 @@
 /* A BlueFlame register has two halves of this size. */
 #define CARD_BLUEFLAME_BUFFER 256
 
-void connectx_take_cqe(struct card *card, const struct card_ring *ring,
-		       __u32 index);
-void connectx_write_cqe(struct card *card, void *entry,
-			const struct card_completion *completion, bool phase);
-void connectx_publish_cqe(void *entry, bool phase);
-bool connectx_cqe_unpublished(const void *entry, bool phase);
-void connectx_leave_cq_ring(struct card *card, struct card_cq *cq,
-			    const struct card_ring *next);
-
 #endif

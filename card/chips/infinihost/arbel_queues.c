@@ -3,7 +3,8 @@
 #include <stdint.h>
 
 #include "card/diag/violation.h"
-#include "card/engine/send_queue.h"
+#include "card/link/fast_path.h"
+#include "cqe.h"
 #include "queues.h"
 
 static __u32 read_db_record(struct card *card, const struct card_ring *ring)
@@ -29,36 +30,47 @@ static __u32 count_sends(struct card *card, struct card_qp *qp)
 }
 
 /* A WQE's opcode and size are in the slot before it, until it completes. */
-static __u8 read_send(struct card *card, const struct card_qp *qp,
-		      struct card_request *request)
+static __always_inline bool read_send_header(struct card *card,
+					     const struct card_qp *qp,
+					     __u32 index,
+					     struct card_send_header *header)
 {
 	const struct card_ring *ring = &qp->config.sq;
-	__u32 counter = request->index;
-	const struct ih_wqe_header *link = ring_entry(card, ring, counter - 1);
+	const struct ih_wqe_header *link = ring_entry(card, ring, index - 1);
 	__u32 size;
 
 	if (unlikely(!link))
-		return MFHCA_SYN_LOCAL_QP_OP;
-	request->message.opcode = read_word(&link->next) & IH_NEXT_OPCODE;
+		return false;
+	header->opcode = read_word(&link->next) & IH_NEXT_OPCODE;
 	size = read_word(&link->next_size);
-	request->fenced = size & IH_NEXT_FENCE;
+	header->fenced = size & IH_NEXT_FENCE;
 	size = (size & IH_NEXT_UNITS) * MFHCA_WQE_UNIT;
-	if (unlikely(size > 1U << ring->log_stride))
-		return MFHCA_SYN_LOCAL_QP_OP;
-	return ih_read_send(card, qp, ring_entry(card, ring, counter), size,
-			    wqe_read_datagram, request);
+	return size <= 1U << ring->log_stride &&
+	       ih_read_send_header(qp, ring_entry(card, ring, index), size,
+				   header);
 }
 
-static const struct mfhca_data_seg *find_receive(struct card *card,
-						 const struct card_qp *qp,
-						 __u32 index, __u32 *segments)
+static __u8 read_send(struct card *card, const struct card_qp *qp,
+		      struct card_request *request)
+{
+	struct card_send_header header;
+
+	if (unlikely(!read_send_header(card, qp, request->index, &header)))
+		return MFHCA_SYN_LOCAL_QP_OP;
+	return ih_read_send(card, qp, &header, wqe_read_datagram, request);
+}
+
+static __always_inline const struct mfhca_data_seg *find_receive(
+	struct card *card, const struct card_qp *qp, __u32 index,
+	__u32 *segments)
 {
 	return wqe_scatter_list(card, &qp->config.rq, index,
 				sizeof(struct ih_wqe_header), segments);
 }
 
-static void write_cqe(struct card *card, void *entry,
-		      const struct card_completion *completion, bool phase)
+static __always_inline void write_cqe(struct card *card, void *entry,
+				      const struct card_completion *completion,
+				      bool phase)
 {
 	ih_write_cqe(entry, completion,
 		     ring_offset(completion->ring, completion->wqe));
@@ -98,7 +110,7 @@ static void send_doorbell(struct card *card, __u32 uar, __u32 first,
 		return;
 	if (unlikely(card->strict))
 		check_send_doorbell(card, qp, first, second);
-	send_queue_ring(card, qp);
+	fast_path_ring(&card_arbel, card, qp);
 }
 
 static void check_arm_db_record(struct card *card, const struct card_cq *cq)
@@ -152,6 +164,7 @@ const struct card_chip card_arbel = {
 	.doorbell = doorbell,
 	.read_db_record = read_db_record,
 	.count_sends = count_sends,
+	.read_send_header = read_send_header,
 	.read_send = read_send,
 	.count_receives = wqe_count_receives,
 	.find_receive = find_receive,

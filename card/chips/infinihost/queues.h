@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
-/* The WQEs and CQEs that Tavor and Arbel have in common. */
+/* The WQEs that Tavor and Arbel have in common. */
 #ifndef MFHCA_CARD_CHIPS_INFINIHOST_QUEUES_H
 #define MFHCA_CARD_CHIPS_INFINIHOST_QUEUES_H
 
@@ -11,30 +11,40 @@ typedef bool ih_datagram_reader(struct card *card, const struct card_qp *qp,
 				const struct mfhca_datagram_seg *seg,
 				struct card_message *message);
 
-/* Decodes a WQE of @size bytes. The request has its opcode and fence. */
+/* Completes @header from the @size bytes at @wqe, which may be NULL. */
+static __always_inline bool ih_read_send_header(const struct card_qp *qp,
+						const struct ih_wqe_header *wqe,
+						__u32 size,
+						struct card_send_header *header)
+{
+	if (unlikely(!wqe || size < sizeof(*wqe)))
+		return false;
+	header->wqe = (const char *)wqe;
+	header->segments = (const char *)(wqe + 1);
+	header->end = header->wqe + size;
+	header->flags = read_word(&wqe->flags);
+	header->immediate = wqe->immediate;
+	header->signaled = qp->config.signal_all ||
+			   (header->flags & IH_WQE_SIGNALED);
+	header->solicited = header->flags & IH_WQE_SOLICITED;
+	return true;
+}
+
+/* Decodes the rest of a WQE. Returns a syndrome. */
 static inline __u8 ih_read_send(struct card *card, const struct card_qp *qp,
-				const struct ih_wqe_header *header, __u32 size,
+				const struct card_send_header *header,
 				ih_datagram_reader *read_datagram,
 				struct card_request *request)
 {
-	const char *at, *end;
-	__u32 flags;
+	const char *at = header->segments, *end = header->end;
 
-	if (unlikely(!header || size < sizeof(*header) ||
-		     !wqe_is_basic(request->message.opcode)))
+	wqe_take_header(header, request);
+	if (unlikely(!wqe_is_basic(header->opcode)))
 		return MFHCA_SYN_LOCAL_QP_OP;
-	flags = read_word(&header->flags);
-	request->signaled = qp->config.signal_all || (flags & IH_WQE_SIGNALED);
-	request->message.solicited = flags & IH_WQE_SOLICITED;
-	request->message.immediate = header->immediate;
-	request->keeps_source_lid = flags & MFHCA_MLX_KEEP_SOURCE_LID;
-
-	at = (const char *)(header + 1);
-	end = (const char *)header + size;
 	if (qp->config.transport == MFHCA_UD) {
 		at += sizeof(struct mfhca_datagram_seg);
 		if (at > end ||
-		    !read_datagram(card, qp, (const void *)(header + 1),
+		    !read_datagram(card, qp, (const void *)header->segments,
 				   &request->message))
 			return MFHCA_SYN_LOCAL_QP_OP;
 	} else if (qp->config.transport != MFHCA_MLX) {
@@ -43,11 +53,11 @@ static inline __u8 ih_read_send(struct card *card, const struct card_qp *qp,
 	return at ? wqe_read_data(qp, at, end, request) : MFHCA_SYN_LOCAL_QP_OP;
 }
 
-__u32 ih_srq_link(const struct card_ring *ring, const void *wqe);
-/* @offset is the completed WQE's, in bytes from the start of its ring. */
-void ih_write_cqe(void *entry, const struct card_completion *completion,
-		  __u32 offset);
-void ih_publish_cqe(void *entry, bool phase);
-bool ih_cqe_unpublished(const void *entry, bool phase);
+static inline __u32 ih_srq_link(const struct card_ring *ring, const void *wqe)
+{
+	const struct ih_wqe_header *header = wqe;
+
+	return (read_word(&header->next) & IH_NEXT_OFFSET) >> ring->log_stride;
+}
 
 #endif

@@ -8,7 +8,8 @@
  */
 #include "card/diag/violation.h"
 #include "card/engine/batch.h"
-#include "card/engine/send_queue.h"
+#include "card/link/fast_path.h"
+#include "cqe.h"
 #include "queues.h"
 
 /*
@@ -191,18 +192,29 @@ static bool read_datagram(struct card *card, const struct card_qp *qp,
 	return !fault && wqe_read_datagram(card, qp, &whole, message);
 }
 
+static __always_inline bool read_send_header(struct card *card,
+					     const struct card_qp *qp,
+					     __u32 index,
+					     struct card_send_header *header)
+{
+	const __u64 link = send_link(qp, index);
+	const __u32 size = link_size(link);
+
+	header->opcode = link & IH_NEXT_OPCODE;
+	header->fenced = link & TAVOR_SEND_DB_FENCE;
+	return ih_read_send_header(
+		qp, ring_bytes(card, &qp->config.sq, link_offset(link), size),
+		size, header);
+}
+
 static __u8 read_send(struct card *card, const struct card_qp *qp,
 		      struct card_request *request)
 {
-	__u64 link = send_link(qp, request->index);
-	__u32 size = link_size(link);
+	struct card_send_header header;
 
-	request->message.opcode = link & IH_NEXT_OPCODE;
-	request->fenced = link & TAVOR_SEND_DB_FENCE;
-	return ih_read_send(card, qp,
-			    ring_bytes(card, &qp->config.sq, link_offset(link),
-				       size),
-			    size, read_datagram, request);
+	if (unlikely(!read_send_header(card, qp, request->index, &header)))
+		return MFHCA_SYN_LOCAL_QP_OP;
+	return ih_read_send(card, qp, &header, read_datagram, request);
 }
 
 static __u32 count_receives(struct card *card, struct card_qp *qp)
@@ -213,9 +225,9 @@ static __u32 count_receives(struct card *card, struct card_qp *qp)
 			responder->done, &responder->link);
 }
 
-static const struct mfhca_data_seg *find_receive(struct card *card,
-						 const struct card_qp *qp,
-						 __u32 index, __u32 *segments)
+static __always_inline const struct mfhca_data_seg *find_receive(
+	struct card *card, const struct card_qp *qp, __u32 index,
+	__u32 *segments)
 {
 	__u64 link = qp->responder.link;
 	const struct ih_wqe_header *header = ring_bytes(
@@ -227,8 +239,9 @@ static const struct mfhca_data_seg *find_receive(struct card *card,
 }
 
 /* An error CQE's doorbell count stays zero, so it stands for one chain. */
-static void write_cqe(struct card *card, void *entry,
-		      const struct card_completion *completion, bool phase)
+static __always_inline void write_cqe(struct card *card, void *entry,
+				      const struct card_completion *completion,
+				      bool phase)
 {
 	const struct card_qp *qp = completion->qp;
 	__u32 offset;
@@ -261,7 +274,7 @@ static void send_doorbell(struct card *card, __u32 uar, __u32 first,
 		return;
 	add_chains(&qp->requester.doorbells,
 		   make_link(first, second & TAVOR_SEND_DB_UNITS), 1);
-	send_queue_ring(card, qp);
+	fast_path_ring(&card_tavor, card, qp);
 }
 
 /* An SRQ's WQEs are always linked, so only the count matters. */
@@ -345,6 +358,7 @@ const struct card_chip card_tavor = {
 	.srq_has_uar = true,
 	.doorbell = doorbell,
 	.count_sends = count_sends,
+	.read_send_header = read_send_header,
 	.read_send = read_send,
 	.fail_sends = fail_sends,
 	.locate_send = locate_send,

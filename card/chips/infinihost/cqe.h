@@ -1,6 +1,11 @@
-// SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
-/* The CQEs and the SRQ links that Tavor and Arbel have in common. */
-#include "queues.h"
+/* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
+/* The CQEs that Tavor and Arbel have in common. */
+#ifndef MFHCA_CARD_CHIPS_INFINIHOST_CQE_H
+#define MFHCA_CARD_CHIPS_INFINIHOST_CQE_H
+
+#include <mfhca/hw/ih_queue.h>
+
+#include "card/engine/message.h"
 
 /*
  * An owner byte that the host takes for the device's, but that recovery after a
@@ -8,14 +13,7 @@
  */
 #define CQE_BEING_WRITTEN (IH_CQE_DEVICE_OWNS | 1)
 
-__u32 ih_srq_link(const struct card_ring *ring, const void *wqe)
-{
-	const struct ih_wqe_header *header = wqe;
-
-	return (read_word(&header->next) & IH_NEXT_OFFSET) >> ring->log_stride;
-}
-
-static __u8 last_packet_opcode(const struct card_message *message)
+static __always_inline __u8 last_packet_opcode(const struct card_message *message)
 {
 	bool only = message->packets == 1;
 
@@ -29,7 +27,7 @@ static __u8 last_packet_opcode(const struct card_message *message)
 	}
 }
 
-static void describe_receive(struct ih_cqe *cqe,
+static __always_inline void describe_receive(struct ih_cqe *cqe,
 			     const struct card_completion *completion)
 {
 	const struct card_message *message = completion->message;
@@ -49,7 +47,8 @@ static void describe_receive(struct ih_cqe *cqe,
 		cqe->immediate = message->immediate;
 }
 
-void ih_write_cqe(void *entry, const struct card_completion *completion,
+/* @offset is the completed WQE's, in bytes from the start of its ring. */
+static __always_inline void ih_write_cqe(void *entry, const struct card_completion *completion,
 		  __u32 offset)
 {
 	struct ih_cqe cqe = {
@@ -73,7 +72,7 @@ void ih_write_cqe(void *entry, const struct card_completion *completion,
 	*(struct ih_cqe *)entry = cqe;
 }
 
-void ih_publish_cqe(void *entry, bool phase)
+static inline void ih_publish_cqe(void *entry, bool phase)
 {
 	struct ih_cqe *cqe = entry;
 
@@ -81,9 +80,11 @@ void ih_publish_cqe(void *entry, bool phase)
 	__atomic_store_n(&cqe->owner, 0, __ATOMIC_RELEASE);
 }
 
-bool ih_cqe_unpublished(const void *entry, bool phase)
+static inline bool ih_cqe_unpublished(const void *entry, bool phase)
 {
 	const struct ih_cqe *cqe = entry;
 
 	return cqe->owner == CQE_BEING_WRITTEN;
 }
+
+#endif
