@@ -47,7 +47,7 @@ pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson>=2.13)
 foreach(directory card vfio embedded/fabric embedded/netns embedded/wire embedded/linux
     kernel providers/mfhca embedded/program embedded/protocol embedded/rdma
     embedded/ioctl embedded/mad embedded/cm embedded/nldev embedded/daemon
-    embedded/preload cli man bench)
+    embedded/preload selftest cli man bench)
   add_subdirectory(${directory})
 endforeach()
 

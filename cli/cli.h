@@ -25,6 +25,7 @@ enum command_bit {
 	FOR_LINK = 1 << 5,
 	FOR_BIND = 1 << 6,
 	FOR_HOTPLUG = 1 << 7,
+	FOR_SELFTEST = 1 << 8,
 };
 
 struct options {
@@ -47,6 +48,7 @@ struct options {
 	bool operand_may_be_size;
 	bool private_memory;
 	bool stock;
+	int gid_index; /* or -1 */
 	struct daemon_config daemon;
 };
 
@@ -62,6 +64,12 @@ void parse_chips(struct options *options, const char *list);
 #define CHIPS_TEXT_SIZE (CARD_MAX_CARDS * sizeof("connectx"))
 void format_chips(const struct fabric_options *options, char *text);
 __u16 parse_count(const char *option, const char *text, unsigned int most);
+int parse_gid_index(const char *text);
+/*
+ * Cuts the port off mfhca1:2, mfhca1/2 as rdma(8) has it, or "card 1 port 2".
+ * Returns its number as text, or NULL.
+ */
+const char *cut_port(char *text);
 enum fabric_link parse_link(const char *name);
 const char *link_name(enum fabric_link link);
 void parse_device_name(struct fabric_options *options, const char *name);
@@ -75,6 +83,14 @@ int open_log(const char *path);
 
 /* Returns both with a space between. The next call overwrites it. */
 char *join_words(const char *first, const char *second);
+
+struct installation {
+	char command[PATH_MAX];
+	char libraries[PATH_MAX];
+};
+
+/* run.c. Complains if it returns false. */
+bool find_installation(struct installation *found);
 
 /* relay.c. The caller has blocked @signals. Returns the child's status. */
 int relay_signals_until_end(pid_t child, const sigset_t *signals);
@@ -104,6 +120,7 @@ int command_card(const struct options *options, char **operands);
 int command_fault(const struct options *options, char **operands);
 int command_link(const struct options *options, char **operands);
 int command_run(const struct options *options, char **operands);
+int command_selftest(const struct options *options, char **operands);
 int command_serve(const struct options *options, char **operands);
 int command_show(const struct options *options, char **operands);
 

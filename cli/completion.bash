@@ -27,6 +27,7 @@ _mfhca_first_operand() {
 	fault) _mfhca_offer "add list clear" ;;
 	card) _mfhca_offer "remove add" ;;
 	link) _mfhca_offer "down up" ;;
+	selftest) _mfhca_offer "$(ls /sys/class/infiniband 2>/dev/null)" ;;
 	serve) _filedir -d ;;
 	bind) _mfhca_offer "$(grep -ls 0x15b3 /sys/bus/pci/devices/*/vendor | cut -d/ -f6)" ;;
 	esac

@@ -189,22 +189,12 @@ static bool parse_card(struct cable_change *cable, const char *card)
 	return *card;
 }
 
-/* Takes 1:2, mfhca1:2, mfhca1/2 as rdma(8) has it, and "card 1 port 2". */
 static bool parse_port(struct cable_change *cable, char *text)
 {
-	char *port = strpbrk(text, ":/");
+	const char *port = cut_port(text);
 
-	if (!port)
-		port = strcasestr(text, " port");
-	if (!port && !after_word(text, "card "))
-		port = strchr(text, ' ');
-	if (port) {
-		*port++ = '\0';
-		if (!read_integer(after_word(port, "port") ?: port,
-				  &cable->port))
-			return false;
-	}
-	return parse_card(cable, trim(text));
+	return (!port || read_integer(port, &cable->port)) &&
+	       parse_card(cable, trim(text));
 }
 
 /* As ip-link(8) has it, the state may come last, and "set" first. */

@@ -66,6 +66,12 @@ static const struct command {
 	  "Move an adapter to the ib_mfhca module, or back",
 	  "  mfhca bind 0000:03:00.0\n"
 	  "  mfhca bind --stock 0000:03:00.0\n" },
+	{ "selftest", FOR_SELFTEST, command_selftest, "[DEVICE[:PORT]]",
+	  "Check each transport and opcode of any device, in loopback",
+	  "  mfhca selftest              # every port of every device\n"
+	  "  mfhca selftest mlx4_0:2\n"
+	  "  mfhca selftest --gid-index 1 rxe0\n"
+	  "  mfhca run mfhca selftest    # a software card\n" },
 	{},
 };
 
@@ -77,7 +83,7 @@ static void print_overview(void)
 	     "\n"
 	     "Commands:");
 	for (const struct command *command = commands; command->name; command++)
-		printf("  %-8s%s\n", command->name, command->summary);
+		printf("  %-10s%s\n", command->name, command->summary);
 	puts("\n"
 	     "Examples:\n"
 	     "  mfhca run ibv_devinfo\n"

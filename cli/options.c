@@ -36,6 +36,7 @@ enum option_id {
 	JSON,
 	WATCH,
 	STOCK,
+	GID_INDEX,
 };
 
 static const struct known_option {
@@ -91,6 +92,8 @@ static const struct known_option {
 	{ WATCH, FOR_SHOW, "watch", "[=SECONDS]",
 	  "repeat, with rates (default: every second)" },
 	{ STOCK, FOR_BIND, "stock", "", "give it back to Linux's own driver" },
+	{ GID_INDEX, FOR_SELFTEST, "gid-index", " N",
+	  "address the port by that GID" },
 	{ 'h', ~0U, "help", "", "show this text" },
 	{},
 };
@@ -205,6 +208,9 @@ static void take_option(struct options *options, int id, char *value)
 	case STOCK:
 		options->stock = true;
 		break;
+	case GID_INDEX:
+		options->gid_index = parse_gid_index(value);
+		break;
 	default:
 		options->help = true;
 	}
@@ -295,7 +301,8 @@ char **options_parse(struct options *options, int argc, char **argv,
 
 	list_for_getopt(list, command);
 	*options = (struct options){ .fabric = "default",
-				     .debug_flags = CARD_EXPLAIN };
+				     .debug_flags = CARD_EXPLAIN,
+				     .gid_index = -1 };
 	while ((id = getopt_long(argc, argv, letters, list, NULL)) != -1) {
 		complete_value(options, id, argv);
 		if (id == CARD) {

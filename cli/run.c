@@ -20,12 +20,7 @@
 /* Out of the way of the numbers that shell scripts use. */
 #define LOWEST_LEASE_FD 100
 
-struct installation {
-	char command[PATH_MAX];
-	char libraries[PATH_MAX];
-};
-
-static bool find_installation(struct installation *found)
+bool find_installation(struct installation *found)
 {
 	char path[2 * PATH_MAX];
 

@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <net/if.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -230,6 +231,30 @@ __u16 parse_count(const char *option, const char *text, unsigned int most)
 		give_up("%s takes a number from 1 to %u, not '%s'", option,
 			most, text);
 	return count;
+}
+
+int parse_gid_index(const char *text)
+{
+	__u32 index;
+
+	if (!read_integer(text, &index) || index > UINT8_MAX)
+		give_up("--gid-index takes a number from 0 to %d, not '%s'",
+			UINT8_MAX, text);
+	return index;
+}
+
+const char *cut_port(char *text)
+{
+	char *port = strpbrk(text, ":/");
+
+	if (!port)
+		port = strcasestr(text, " port");
+	if (!port && !after_word(text, "card "))
+		port = strchr(text, ' ');
+	if (!port)
+		return NULL;
+	*port++ = '\0';
+	return after_word(port, "port") ?: port;
 }
 
 void parse_device_name(struct fabric_options *options, const char *name)

@@ -23,7 +23,8 @@ Recommends: libdeflate%{?_isa}
 %description
 The mfhca command runs verbs programs on a software adapter, without root or a
 kernel module. It also serves that adapter to QEMU as a PCI device, and moves
-PCI functions to the ib_mfhca kernel module and back.
+PCI functions to the ib_mfhca kernel module and back. Its self-test checks any
+InfiniBand or RoCE device in loopback.
 
 %package -n ibverbs-provider-mfhca
 Summary: Provider for libibverbs, for ConnectX-3 and InfiniHost adapters

@@ -39,6 +39,8 @@ class FromSource(unittest.TestCase):
             TOP / "tests/in-fabric", mfhca, "/usr/bin/python3", "-Bc",
             "from harness import run_pair\n"
             "print(run_pair(*2 * [['ibv_rc_pingpong', '-n', '100']]))"))
+        self.assertIn(" passed, 0 failed", output_of(
+            TOP / "tests/in-fabric", mfhca, mfhca, "selftest", "mfhca0"))
 
     def check_payload(self, root, libdir):
         """What the three packages of either format hold between them."""

@@ -1,4 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+
+# On strict cards. unprivileged_selftest reads the reports.
+add_test(NAME selftest COMMAND "${PROJECT_SOURCE_DIR}/tests/in-fabric"
+  $<TARGET_FILE:mfhca> $<TARGET_FILE:mfhca> selftest)
+set_tests_properties(selftest PROPERTIES ENVIRONMENT "MFHCA_TEST_CARD=connectx,tavor")
+
 # Stock programs are not built for the sanitizers.
 if(MFHCA_SANITIZE)
   return()
@@ -14,6 +20,7 @@ set(in_fabric "tests/in-fabric \"$MFHCA\"")
 add_unprivileged_test(command "python3 tests/programs/test_command.py")
 add_unprivileged_test(manual "python3 tests/programs/test_manual.py")
 add_unprivileged_test(spelling "python3 tests/programs/test_spelling.py")
+add_unprivileged_test(selftest "python3 tests/programs/test_selftest.py")
 add_unprivileged_test(capture "python3 tests/programs/test_capture.py")
 set(pyverbs "python3 tests/programs/run_pyverbs.py mfhca0")
 foreach(chip connectx arbel tavor)

@@ -53,11 +53,11 @@ def page_section(title):
                      re.M | re.S)[1]
 
 
-def complete(line, **options):
+def complete(line, prefix=(), **options):
     """What Tab offers after `mfhca LINE`, which bash splits at = and :."""
     words = re.findall(r"[=:]|[^ =:]+|(?<= )$", f" {line}")
     return set(subprocess.run(
-        ["bash", "-c", COMPLETE, "bash",
+        [*prefix, "bash", "-c", COMPLETE, "bash",
          SHARE / "bash-completion/completions/mfhca", f"{MFHCA} {line}",
          MFHCA, *words],
         text=True, capture_output=True, check=True, **options).stdout.split())
@@ -116,7 +116,7 @@ class Pages(unittest.TestCase):
 class Completion(unittest.TestCase):
     def test_commands(self):
         self.assertEqual(complete(""), commands() | {"--help", "--version"})
-        self.assertEqual(complete("s"), {"serve", "show"})
+        self.assertEqual(complete("s"), {"selftest", "serve", "show"})
 
     def test_options(self):
         for command in commands():
@@ -139,6 +139,13 @@ class Completion(unittest.TestCase):
                          {"add", "list", "clear"})
         self.assertEqual(complete("link "), {"down", "up"})
         self.assertEqual(complete("link down "), set())
+
+    def test_devices(self):
+        with tempfile.TemporaryDirectory() as directory:
+            self.assertEqual(
+                complete("selftest mf", prefix=[MFHCA, "run", "--cards=2"],
+                         env={**os.environ, "MFHCA_RUNTIME_DIR": directory}),
+                {"mfhca0", "mfhca1"})
 
     def test_files(self):
         with tempfile.TemporaryDirectory() as directory:

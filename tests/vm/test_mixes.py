@@ -4,6 +4,7 @@ import itertools
 import re
 import unittest
 
+import selftest_report
 from checks import (CHIPS, FULL, KERNELS, Shared, check_pingpong, or_all,
                     run_pair, variants)
 from guest.drivers import SIDES
@@ -62,6 +63,12 @@ class Mix(Case):
 
 
 class Perftest(Mix):
+    def test_selftest(self):
+        report = self.guest.run(f"mfhca selftest {self.device}:2")
+        self.assertEqual(
+            selftest_report.passed(report) - selftest_report.NEWER_OPCODES,
+            selftest_report.OF_CHIP[self.chip], report)
+
     def test_perftest(self):
         for command, size in PERFTESTS:
             with self.subTest(command):

@@ -9,9 +9,10 @@ import subprocess
 import tempfile
 import unittest
 
+import selftest_report
 from checks import (FULL, KERNELS, check_kernel_log, or_all, tcp_ports,
                     variants, wait_until)
-from guest import build, kvm
+from guest import build, cache, kvm
 from guest.machine import Machine, Tap
 from network import (INTERFACE, IPV4_GID, IPV6_GID, LINK_LOCAL_GID,
                      UNSOUND_PACKETS, Network, held)
@@ -242,6 +243,20 @@ class SoftRoce(unittest.TestCase):
     if FULL:
         def test_ucmatose(self):
             self.cm_example("ucmatose -c 4 -C 10 -S 1000", 40)
+
+    def selftest(self, environment=""):
+        report = self.guest.run(f"{environment} {MFHCA} selftest")
+        self.assertRegex(report, r"port 1: Ethernet, .*\(RoCE v2, IPv4\)")
+        return selftest_report.passed(report)
+
+    def test_selftest(self):
+        expected = selftest_report.BASIC | selftest_report.WINDOWS
+        self.assertEqual(self.selftest() - {"RC atomic_write"}, expected)
+        # Linux 6.1 has neither opcode, and rdma-core 44 has no FLUSH.
+        if self.kernel != KERNELS[0]:
+            newest = cache.conda_forge("rdma-core-65", "rdma-core=65")
+            self.assertEqual(self.selftest(f"LD_LIBRARY_PATH={newest}/lib"),
+                             expected | selftest_report.NEWER_OPCODES)
 
     def test_loss(self):
         """Each end loses some of the packets that reach it."""
