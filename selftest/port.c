@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include <>
+#include <mfhca/hw/field.h>
 
 #include "selftest.h"
 

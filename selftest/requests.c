@@ -9,7 +9,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include <>
+#include <mfhca/hw/field.h>
 
 #include "selftest.h"
 
