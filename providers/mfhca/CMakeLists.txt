@@ -9,8 +9,8 @@ list(POP_FRONT private_abis first_abi)
 add_library(mfhca_provider MODULE
   abi/measure.c abi/register.c
   ah.c av_page.c buffer.c chips.c command.c context.c cq.c domain.c explain.c
-  explain_post.c inject.c lock.c mr.c poll.c post.c qp.c qp_attr.c query.c
-  queue_memory.c records.c srq.c wr.c xrc.c)
+  explain_post.c inject.c lock.c match.c mr.c poll.c post.c qp.c qp_attr.c
+  query.c queue_memory.c records.c srq.c wr.c xrc.c)
 target_include_directories(mfhca_provider PRIVATE .)
 # Packing a WQE's words into vectors takes more instructions than it saves.
 target_compile_options(mfhca_provider PRIVATE -fno-tree-slp-vectorize)

@@ -165,7 +165,8 @@ int cx_finish_ah(struct mfhca_ah *ah, struct ibv_pd *pd,
 				": port %u is Ethernet, which needs is_global and a GID",
 				attr->port_num);
 		/* Our switch goes by the GID. A real one would need a MAC. */
-		if (abi_driver_id(pd->context->device) != MFHCA_DRIVER_ID)
+		if (mfhca_driver_id(abi_version(pd->context->device)) !=
+		    MFHCA_DRIVER_ID)
 			return EOPNOTSUPP;
 		err = check_route(pd, attr, &port);
 		if (err)
@@ -206,9 +207,9 @@ static int count_handle(struct mfhca_context *context)
 {
 	int most = context->limits.max_ah;
 
-	if (context->address_handles++ < most || !most)
+	if (atomic_fetch_add(&context->address_handles, 1) < most || !most)
 		return 0;
-	context->address_handles--;
+	atomic_fetch_sub(&context->address_handles, 1);
 	return mfhca_explain(&context->ibv, ENOMEM,
 			     VERB ": the %d handles of max_ah are all in use",
 			     most);
@@ -240,10 +241,10 @@ struct ibv_ah *mfhca_create_ah(struct ibv_pd *pd, struct ibv_ah_attr *attr)
 		return mfhca_refuse(ah, err);
 	err = context->chip->finish_ah(ah, pd, attr);
 	if (err) {
-		context->address_handles--;
+		atomic_fetch_sub(&context->address_handles, 1);
 		return mfhca_refuse(ah, err);
 	}
-	to_pd(pd)->users++;
+	atomic_fetch_add(&to_pd(pd)->users, 1);
 	track(pd->context, &ah->ibv, attr);
 	return &ah->ibv;
 }
@@ -253,8 +254,8 @@ int mfhca_destroy_ah(struct ibv_ah *ah)
 	MFHCA_UNINTERRUPTED();
 	if (to_ah(ah)->page)
 		tavor_leave_av_page(to_ah(ah));
-	to_pd(ah->pd)->users--;
-	to_context(ah->context)->address_handles--;
+	atomic_fetch_sub(&to_pd(ah->pd)->users, 1);
+	atomic_fetch_sub(&to_context(ah->context)->address_handles, 1);
 	track(ah->context, ah, NULL);
 	free(ah);
 	return 0;

@@ -48,7 +48,7 @@ static int send_ioctl(struct ibv_context *context, __u64 number,
 		.length = sizeof(*header),
 		.object_id = UVERBS_OBJECT_DEVICE,
 		.method_id = UVERBS_METHOD_INVOKE_WRITE,
-		.driver_id = abi_driver_id(context->device),
+		.driver_id = mfhca_driver_id(abi_version(context->device)),
 	};
 	add_attribute(header, UVERBS_ATTR_WRITE_CMD, PART(number), true);
 	add_attribute(header, UVERBS_ATTR_CORE_IN, command->request, true);

@@ -186,7 +186,7 @@ static int post_recv(struct ibv_qp *qp, struct ibv_recv_wr *wr,
 	return to_qp(qp)->post_recv(qp, wr, bad_wr);
 }
 
-static struct abi_driver driver = {
+struct mfhca_provider mfhca_provider = {
 	.context_size = sizeof(struct mfhca_context),
 	.open = open_context,
 	.ops = {
@@ -241,13 +241,12 @@ static struct abi_driver driver = {
 	},
 };
 
-static __attribute__((constructor)) void load_provider(void)
+static __attribute__((constructor)) void find_hooks(void)
 {
 	mfhca_hooks = dlsym(RTLD_DEFAULT, MFHCA_HOST_SYMBOL);
 	if (mfhca_hooks) {
 		mfhca_cancels_asynchronously =
 			mfhca_hooks->cancels_asynchronously;
-		mfhca_allow_faults(&driver);
+		mfhca_allow_faults(&mfhca_provider);
 	}
-	abi_register(&driver);
 }

@@ -149,7 +149,7 @@ struct ibv_cq_ex *mfhca_create_cq_ex(struct ibv_context *ibv,
 		return mfhca_refuse(cq, err);
 
 	if (parent)
-		parent->users++;
+		atomic_fetch_add(&parent->users, 1);
 	single_threaded = flags & IBV_CREATE_CQ_ATTR_SINGLE_THREADED ||
 			  (parent && parent->td);
 	cq->path = mfhca_choose_path(ibv, single_threaded);
@@ -302,7 +302,7 @@ int mfhca_destroy_cq(struct ibv_cq *ibv)
 			 response.async_events_reported);
 	mfhca_free_queue(&cq->memory);
 	if (cq->parent_domain)
-		cq->parent_domain->users--;
+		atomic_fetch_sub(&cq->parent_domain->users, 1);
 	free(cq);
 	return 0;
 }

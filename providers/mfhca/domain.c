@@ -53,12 +53,12 @@ struct ibv_pd *mfhca_alloc_parent_domain(
 		return NULL;
 
 	pd->base = to_pd(attr->pd);
-	pd->base->users++;
+	atomic_fetch_add(&pd->base->users, 1);
 	pd->ibv = pd->base->ibv;
 	pd->pdn = pd->base->pdn;
 	pd->td = to_td(attr->td);
 	if (pd->td)
-		pd->td->users++;
+		atomic_fetch_add(&pd->td->users, 1);
 	if (attr->comp_mask & allocators)
 		pd->allocator = (struct mfhca_allocator){
 			.alloc = attr->alloc,
@@ -76,16 +76,17 @@ int mfhca_dealloc_pd(struct ibv_pd *ibv)
 	MFHCA_UNINTERRUPTED();
 	struct ib_uverbs_dealloc_pd request = { .pd_handle = ibv->handle };
 	struct mfhca_pd *pd = to_pd(ibv);
+	unsigned int users = atomic_load(&pd->users);
 
-	if (pd->users)
+	if (users)
 		return mfhca_explain(
 			ibv->context, EBUSY,
 			"ibv_dealloc_pd: PD %u still has %u queues, regions, windows, address handles or parent domains",
-			pd->pdn, pd->users);
+			pd->pdn, users);
 	if (pd->base) {
-		pd->base->users--;
+		atomic_fetch_sub(&pd->base->users, 1);
 		if (pd->td)
-			pd->td->users--;
+			atomic_fetch_sub(&pd->td->users, 1);
 	} else {
 		int err = MFHCA_COMMAND(ibv->context, DEALLOC_PD,
 					.request = PART(request));
@@ -117,11 +118,13 @@ struct ibv_td *mfhca_alloc_td(struct ibv_context *context,
 int mfhca_dealloc_td(struct ibv_td *td)
 {
 	MFHCA_UNINTERRUPTED();
-	if (to_td(td)->users)
+	unsigned int users = atomic_load(&to_td(td)->users);
+
+	if (users)
 		return mfhca_explain(
 			td->context, EBUSY,
 			"ibv_dealloc_td: it still has %u parent domains",
-			to_td(td)->users);
+			users);
 	free(td);
 	return 0;
 }

@@ -7,7 +7,7 @@
 #include "mfhca.h"
 
 /* The verbs proper. */
-static struct abi_driver plain;
+static struct mfhca_provider plain;
 
 static int injected(const char *verb, __u32 qpn)
 {
@@ -164,10 +164,10 @@ static struct ibv_cq_ex *divert_cq_ex(struct ibv_cq_ex *ex)
 	      (struct ibv_pd *pd, void *start, size_t length, uint64_t iova, \
 	       int access), (pd, start, length, iova, access)) \
 	DOES(rereg_mr, rereg_mr, 0, \
-	     (struct ibv_mr *mr, int flags, struct ibv_pd *pd, void *start, \
+	     (struct abi_mr *mr, int flags, struct ibv_pd *pd, void *start, \
 	      size_t length, int access), \
 	     (mr, flags, pd, start, length, access)) \
-	DOES(dereg_mr, dereg_mr, 0, (struct ibv_mr *mr), (mr)) \
+	DOES(dereg_mr, dereg_mr, 0, (struct abi_mr *mr), (mr)) \
 	MAKES(mw, alloc_mw, alloc_mw, , \
 	      (struct ibv_pd *pd, enum ibv_mw_type type), (pd, type)) \
 	DOES(bind_mw, bind_mw, qp->qp_num, \
@@ -245,12 +245,12 @@ static int open_device(struct ibv_context *context)
 	return injected("ibv_open_device", 0) ?: plain.open(context);
 }
 
-#define TAKE_DOES(op, ...)	  driver->ops.op = op;
+#define TAKE_DOES(op, ...)	  provider->ops.op = op;
 #define TAKE_MAKES(type, op, ...) TAKE_DOES(op)
 
-void mfhca_allow_faults(struct abi_driver *driver)
+void mfhca_allow_faults(struct mfhca_provider *provider)
 {
-	plain = *driver;
-	driver->open = open_device;
+	plain = *provider;
+	provider->open = open_device;
 	EACH_SLOW_VERB(TAKE_MAKES, TAKE_DOES)
 }

@@ -5,12 +5,15 @@
 
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <sys/queue.h>
 
 #include <mfhca/hw/extensions.h>
 
-#include "abi/abi.h"
+#include "provider.h"
 #include "records.h"
+
+/* Last, as libibverbs' private header has a LIST_HEAD() too. */
+#undef LIST_HEAD
+#include <sys/queue.h>
 
 struct mfhca_td {
 	struct ibv_td ibv;
@@ -265,9 +268,9 @@ struct ibv_qp *mfhca_open_qp(struct ibv_context *context,
 /* mr.c */
 struct ibv_mr *mfhca_reg_mr(struct ibv_pd *pd, void *start, size_t length,
 			    uint64_t iova, int access);
-int mfhca_rereg_mr(struct ibv_mr *mr, int flags, struct ibv_pd *pd, void *start,
+int mfhca_rereg_mr(struct abi_mr *mr, int flags, struct ibv_pd *pd, void *start,
 		   size_t length, int access);
-int mfhca_dereg_mr(struct ibv_mr *mr);
+int mfhca_dereg_mr(struct abi_mr *mr);
 int mfhca_register_region(struct ibv_mr *mr, struct ibv_pd *pd, void *start,
 			  size_t length, __u64 iova, int access, bool ordered);
 int mfhca_deregister_region(struct ibv_mr *mr);
@@ -343,8 +346,8 @@ int mfhca_attach_mcast(struct ibv_qp *qp, const union ibv_gid *gid,
 int mfhca_detach_mcast(struct ibv_qp *qp, const union ibv_gid *gid,
 		       uint16_t lid);
 
-/* inject.c. Has each of the driver's verbs ask embedded mode's fault rules. */
-void mfhca_allow_faults(struct abi_driver *driver);
+/* inject.c. Has each of the verbs ask embedded mode's fault rules. */
+void mfhca_allow_faults(struct mfhca_provider *provider);
 
 /* The fast path: poll.c, post.c and wr.c. */
 void mfhca_land_unpolled(struct mfhca_cq *cq);

@@ -47,7 +47,7 @@ int mfhca_register_region(struct ibv_mr *mr, struct ibv_pd *pd, void *start,
 		.lkey = response.lkey,
 		.rkey = response.rkey,
 	};
-	to_pd(pd)->users++;
+	atomic_fetch_add(&to_pd(pd)->users, 1);
 	return 0;
 }
 
@@ -58,7 +58,7 @@ int mfhca_deregister_region(struct ibv_mr *mr)
 		MFHCA_COMMAND(mr->context, DEREG_MR, .request = PART(request));
 
 	if (!err)
-		to_pd(mr->pd)->users--;
+		atomic_fetch_sub(&to_pd(mr->pd)->users, 1);
 	return err;
 }
 
@@ -76,18 +76,19 @@ struct ibv_mr *mfhca_reg_mr(struct ibv_pd *pd, void *start, size_t length,
 		return NULL;
 	mr->abi.access = access;
 	mr->iova = iova;
-	err = mfhca_register_region(&mr->abi.ibv, pd, start, length, iova,
+	err = mfhca_register_region(&mr->abi.ibv_mr, pd, start, length, iova,
 				    access, false);
-	return err ? mfhca_refuse(mr, err) : &mr->abi.ibv;
+	return err ? mfhca_refuse(mr, err) : &mr->abi.ibv_mr;
 }
 
 /* libibverbs reports only which step failed, so the cause goes in errno. */
-int mfhca_rereg_mr(struct ibv_mr *mr, int flags, struct ibv_pd *pd, void *start,
-		   size_t length, int access)
+int mfhca_rereg_mr(struct abi_mr *abi, int flags, struct ibv_pd *pd,
+		   void *start, size_t length, int access)
 {
 	bool moves = flags & IBV_REREG_MR_CHANGE_PD;
 	bool translates = flags & IBV_REREG_MR_CHANGE_TRANSLATION;
-	struct mfhca_mr *own = (struct mfhca_mr *)mr;
+	struct mfhca_mr *own = (struct mfhca_mr *)abi;
+	struct ibv_mr *mr = &abi->ibv_mr;
 	/* Embedded mode needs the range if a new access has it pinned again. */
 	struct ib_uverbs_rereg_mr request = {
 		.mr_handle = mr->handle,
@@ -117,18 +118,18 @@ int mfhca_rereg_mr(struct ibv_mr *mr, int flags, struct ibv_pd *pd, void *start,
 	mr->rkey = response.rkey;
 	own->iova = request.hca_va;
 	if (flags & IBV_REREG_MR_CHANGE_ACCESS)
-		own->abi.access = access;
+		abi->access = access;
 	if (moves) {
-		to_pd(pd)->users++;
-		to_pd(mr->pd)->users--;
+		atomic_fetch_add(&to_pd(pd)->users, 1);
+		atomic_fetch_sub(&to_pd(mr->pd)->users, 1);
 	}
 	return 0;
 }
 
-int mfhca_dereg_mr(struct ibv_mr *mr)
+int mfhca_dereg_mr(struct abi_mr *mr)
 {
 	MFHCA_UNINTERRUPTED();
-	int err = mfhca_deregister_region(mr);
+	int err = mfhca_deregister_region(&mr->ibv_mr);
 
 	if (!err)
 		free(mr);
@@ -161,7 +162,7 @@ struct ibv_mw *mfhca_alloc_mw(struct ibv_pd *pd, enum ibv_mw_type type)
 		.rkey = response.rkey,
 		.type = type,
 	};
-	to_pd(pd)->users++;
+	atomic_fetch_add(&to_pd(pd)->users, 1);
 	return mw;
 }
 
@@ -191,7 +192,7 @@ int mfhca_dealloc_mw(struct ibv_mw *mw)
 
 	if (err)
 		return err;
-	to_pd(mw->pd)->users--;
+	atomic_fetch_sub(&to_pd(mw->pd)->users, 1);
 	free(mw);
 	return 0;
 }

@@ -18,7 +18,7 @@ int mfhca_alloc_ring(struct mfhca_ring_memory *memory, struct mfhca_pd *pd,
 	if (!context->chip->rings_are_regions) {
 		memory->mr = (struct ibv_mr){ .context = &context->ibv,
 					      .pd = &pd->ibv };
-		pd->users++;
+		atomic_fetch_add(&pd->users, 1);
 		return 0;
 	}
 	err = mfhca_register_region(&memory->mr, &pd->ibv, buffer->memory,
@@ -36,7 +36,7 @@ void mfhca_free_ring(struct mfhca_ring_memory *memory)
 	struct mfhca_context *context = to_context(memory->mr.context);
 
 	if (!context->chip->rings_are_regions)
-		to_pd(memory->mr.pd)->users--;
+		atomic_fetch_sub(&to_pd(memory->mr.pd)->users, 1);
 	else if (mfhca_deregister_region(&memory->mr))
 		return;
 	mfhca_free_dma(&context->uar, &memory->buffer);

@@ -8,7 +8,7 @@ set(modules scripts tests/support)
 list(TRANSFORM modules PREPEND "${PROJECT_SOURCE_DIR}/")
 list(JOIN modules ":" python_path)
 
-foreach(topic builds debian newcomer redhat)
+foreach(topic builds debian newcomer rdma_core redhat)
   add_test(NAME packages_${topic}
     COMMAND /usr/bin/python3 -B "${CMAKE_CURRENT_SOURCE_DIR}/test_${topic}.py" --verbose
     WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
@@ -18,4 +18,5 @@ endforeach()
 
 # Their long forms are among the longest tests, which go first.
 set_tests_properties(packages_debian PROPERTIES COST 400)
-set_tests_properties(packages_builds packages_newcomer packages_redhat PROPERTIES COST 100)
+set_tests_properties(packages_builds packages_newcomer packages_rdma_core packages_redhat
+  PROPERTIES COST 100)

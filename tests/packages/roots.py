@@ -42,19 +42,16 @@ def tarball(release):
 
 
 class Root:
-    """What it holds is the essential packages, apt, and one ordinary user."""
-
-    def __init__(self, path, release):
+    def __init__(self, path, archive):
         self.path = path
         self.home = Path(f"{path}{HOME}")
-        output_of(*CONFINED, "tar", "-xf", tarball(release), "-C", path,
+        output_of(*CONFINED, "tar", "-xf", archive, "-C", path,
                   "--exclude=./dev/*")
         for name in "etc/hosts", "etc/resolv.conf":
             shutil.copyfile(f"/{name}", path / name)
         (path / "etc/apt/apt.conf.d/proxy").write_text(output_of(
             "apt-config", "dump", "--no-empty", "Acquire::http",
             "Acquire::https"))
-        self.run(f"useradd --home-dir {HOME} {USER}; chmod 1777 {HOME}")
 
     def run(self, script, user="root"):
         """Returns what it wrote to both streams, or fails with that."""
@@ -90,9 +87,30 @@ class Root:
 
 
 @contextlib.contextmanager
-def minimal(release):
+def unpacked(archive):
     path = Path(tempfile.mkdtemp(prefix="mfhca-root-"))
     try:
-        yield Root(path, release)
+        yield Root(path, archive)
     finally:
         output_of(*CONFINED, "rm", "-rf", path)
+
+
+@contextlib.contextmanager
+def minimal(release):
+    """What it holds is the essential packages, apt, and one ordinary user."""
+    with unpacked(tarball(release)) as root:
+        root.run(f"useradd --home-dir {HOME} {USER}; chmod 1777 {HOME}")
+        yield root
+
+
+def prepared(name, release, prepare):
+    """A minimal root as prepare() left it, the first time that it was used."""
+    def fetch(work, entry):
+        entry.mkdir()
+        with minimal(release) as root:
+            prepare(root)
+            # This format keeps the fractions of times, which ninja compares.
+            output_of(*CONFINED, "tar", "--format=posix", "-cf",
+                      entry / "root.tar", "-C", root.path, ".")
+
+    return unpacked(cache.entry(name, fetch) / "root.tar")

@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 """Runs rdma-core's pyverbs suite, unmodified, on the device that is named.
 
-Every test must pass, or be skipped and listed in pyverbs_skips.txt.
+Every test must pass, or be skipped and listed in pyverbs_skips.txt. A second
+argument names the tests/ of a source tree, to run in place of the packaged.
 """
 import gzip
 import importlib
@@ -23,9 +24,9 @@ CONNECTX = 0x1003
 SEED = 1
 
 
-def unpack(target):
+def unpack(suite, target):
     """The package ships some files compressed."""
-    for source in SUITE.glob("*.py*"):
+    for source in suite.glob("*.py*"):
         if source.name.startswith(OTHER_VENDORS):
             continue
         if source.suffix == ".gz":
@@ -35,13 +36,19 @@ def unpack(target):
             (target / source.name).write_bytes(source.read_bytes())
 
 
+def libraries():
+    """The files of libibverbs and of our provider that this process uses."""
+    return sorted(set(re.findall(r"/.*/lib(?:ibverbs\.so|mfhca-rdmav).*",
+                                 Path("/proc/self/maps").read_text())))
+
+
 def traits_of(device):
     with Context(name=device) as context:
         connectx = context.query_device().vendor_part_id == CONNECTX
         ethernet = (context.query_port(1).link_layer ==
                     enums.IBV_LINK_LAYER_ETHERNET)
     release = re.search(r"libibverbs\.so\.\d+\.\d+\.(\d+)",
-                        Path("/proc/self/maps").read_text())[1]
+                        " ".join(libraries()))[1]
     return {"all", f"rdma-core {release}",
             "connectx" if connectx else "infinihost",
             "ethernet" if ethernet else "infiniband"}
@@ -53,7 +60,7 @@ def expected_skips(traits):
     listed = Path(__file__).with_name("pyverbs_skips.txt").read_text()
     for line in listed.splitlines():
         if line.startswith("["):
-            applies = line.strip("[]") in traits
+            applies = set(line.strip("[]").split(", ")) <= traits
         elif applies and line and not line.startswith("#"):
             expected[line.rstrip("?")] = line.endswith("?")
     return expected
@@ -65,10 +72,10 @@ class Seeded(unittest.TextTestResult):
         super().startTest(test)
 
 
-def run(directory, device):
+def run(suite, directory, device):
     package = directory / "tests"
     package.mkdir()
-    unpack(package)
+    unpack(suite, package)
     sys.path[:0] = [str(directory), str(package)]
     tests = importlib.import_module("tests")
     sys.argv[1:] = ["--dev", device, "--port", "1"]
@@ -77,9 +84,9 @@ def run(directory, device):
         unittest.defaultTestLoader.loadTestsFromModule(tests))
 
 
-def main(device):
+def main(device, suite=SUITE):
     with tempfile.TemporaryDirectory() as directory:
-        result = run(Path(directory), device)
+        result = run(Path(suite), Path(directory), device)
     skipped = {test.id().removeprefix("tests."): reason
                for test, reason in result.skipped}
     expected = expected_skips(traits_of(device))
@@ -93,10 +100,11 @@ def main(device):
                   if name not in skipped and not may_pass]
     if result.testsRun < NEUTRAL_TESTS:
         surprises.append(f"only {result.testsRun} tests were found")
+    print("pyverbs ran on", *libraries())
     print(*surprises, f"pyverbs: {passed} passed, {failed} failed, "
           f"{len(skipped)} skipped", sep="\n")
     return 1 if surprises or not result.wasSuccessful() else 0
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1]))
+    sys.exit(main(*sys.argv[1:]))

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
 /*
- * The provider's side of libibverbs' private interface.
+ * The types of libibverbs' private interface.
  *
  * Distributions ship no headers for that interface, and its layout changes
  * even within one version number. So this directory measures the library that
@@ -13,7 +13,7 @@
 
 /* The library reads behind an ibv_mr. */
 struct abi_mr {
-	struct ibv_mr ibv;
+	struct ibv_mr ibv_mr;
 	int type; /* zero for an ordinary region */
 	int access;
 };
@@ -49,9 +49,9 @@ struct abi_ops {
 	int (*close_xrcd)(struct ibv_xrcd *xrcd);
 	struct ibv_mr *(*reg_mr)(struct ibv_pd *pd, void *start, size_t length,
 				 uint64_t iova, int access);
-	int (*rereg_mr)(struct ibv_mr *mr, int flags, struct ibv_pd *pd,
+	int (*rereg_mr)(struct abi_mr *mr, int flags, struct ibv_pd *pd,
 			void *start, size_t length, int access);
-	int (*dereg_mr)(struct ibv_mr *mr);
+	int (*dereg_mr)(struct abi_mr *mr);
 	struct ibv_mw *(*alloc_mw)(struct ibv_pd *pd, enum ibv_mw_type type);
 	int (*bind_mw)(struct ibv_qp *qp, struct ibv_mw *mw,
 		       struct ibv_mw_bind *bind);
@@ -104,24 +104,22 @@ struct abi_ops {
 			    uint16_t lid);
 };
 
-struct abi_driver {
-	/* Of the structure that starts with each ibv_context. */
-	size_t context_size;
-	/* Sets up a zeroed context, or undoes its work and returns an errno. */
-	int (*open)(struct ibv_context *context);
-	struct abi_ops ops;
+struct abi_match {
+	const void *data;
+	uint64_t driver_id;
+	uint16_t pci_vendor;
+	uint16_t pci_device;
+	uint8_t kind; /* zero ends a table */
 };
 
-/* Claims our devices. Call once, while the provider is being loaded. */
-void abi_register(const struct abi_driver *driver);
-/* Of the kernel driver, which every ioctl must name. */
-uint32_t abi_driver_id(const struct ibv_device *device);
-/* Of that driver's commands. */
-uint32_t abi_version(const struct ibv_device *device);
-/* Closes a context's descriptors and frees it. */
-void abi_free_context(struct ibv_context *context);
-/* Makes ibv_qp_to_qp_ex() accept a QP. */
-void abi_extend_qp(union abi_qp *qp);
+#define ABI_MATCH_PCI(vendor, device)                                     \
+	{                                                                 \
+		.kind = 1, .pci_vendor = (vendor), .pci_device = (device) \
+	}
+#define ABI_MATCH_DRIVER_ID(id)              \
+	{                                    \
+		.kind = 3, .driver_id = (id) \
+	}
 
 /* Exported under a public version, but declared in a private header. */
 int ibv_dontfork_range(void *base, size_t size);

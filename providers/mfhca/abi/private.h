@@ -28,20 +28,8 @@ struct abi_device {
 		struct ibv_device ibv;
 		uint8_t opaque[1024];
 	};
-	uint32_t driver_id; /* these two are ours to fill in */
-	uint32_t abi_version;
+	uint32_t abi_version; /* ours to fill in */
 };
-
-struct abi_match {
-	const void *data;
-	uint64_t driver_id;
-	uint16_t pci_vendor;
-	uint16_t pci_device;
-	uint8_t kind; /* zero ends a table */
-};
-
-#define ABI_MATCH_PCI	    1
-#define ABI_MATCH_DRIVER_ID 3
 
 /* A context is passed here by the start of the library's extended one. */
 struct abi_registration {
