@@ -33,6 +33,7 @@ static const struct verb {
 	    "rdma_reg_msgs" },
 	  0 },
 	{ { "ibv_rereg_mr" }, 0 },
+	{ { "ibv_advise_mr" }, 0 },
 	{ { "ibv_dereg_mr", "rdma_dereg_mr" }, 0 },
 	{ { "ibv_alloc_mw" }, 0 },
 	{ { "ibv_bind_mw" }, VERB_ON_QP },

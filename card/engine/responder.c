@@ -265,7 +265,9 @@ COLD struct card_reply responder_fault(struct card *card, struct card_qp *qp,
 	if (is_send(message->opcode))
 		return receive_refuse(card, qp, message,
 				      MFHCA_SYN_LOCAL_PROTECTION);
-	return qp_reject(card, qp, message, MFHCA_SYN_REMOTE_OP);
+	return qp_reject(card, qp, message,
+			 fault & CARD_PAGE_FAULT ? MFHCA_SYN_REMOTE_ACCESS :
+						   MFHCA_SYN_REMOTE_OP);
 }
 
 struct card_reply responder_place(struct card *card, struct card_qp *qp,
@@ -293,7 +295,7 @@ struct card_reply responder_place(struct card *card, struct card_qp *qp,
 	if (likely(!fault))
 		return reply(CARD_ACK, 0);
 	return responder_fault(card, qp, message, fault,
-			       fault == CARD_TARGET_FAULT);
+			       fault & CARD_TARGET_FAULT);
 }
 
 static OFF_PATH struct card_reply invalidate(struct card *card,

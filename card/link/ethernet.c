@@ -33,14 +33,16 @@ static struct card_port *find_port(struct card_switch *sw,
 	return NULL;
 }
 
-static void flood(struct card_switch *sw, const struct link_transfer *transfer)
+/* Returns false if the sender's memory could not be read. */
+static bool flood(struct card_switch *sw, const struct link_transfer *transfer)
 {
 	for (unsigned int switch_port = 1;
 	     switch_port <= sw->count * CARD_PORTS; switch_port++)
-		if (link_far_end(sw, switch_port)->state == MFHCA_PORT_ACTIVE)
-			multicast_deliver(link_card(sw, switch_port),
-					  link_far_end(sw, switch_port),
-					  transfer);
+		if (link_far_end(sw, switch_port)->state == MFHCA_PORT_ACTIVE &&
+		    !multicast_deliver(link_card(sw, switch_port),
+				       link_far_end(sw, switch_port), transfer))
+			return false;
+	return true;
 }
 
 static bool has_wire(struct card_switch *sw, const struct card_port *port)
@@ -85,8 +87,9 @@ static struct card_reply send_to_group(struct card_switch *sw,
 	/* The wire first, as it may have the message sent again. */
 	if (ethernet_leads_to_wire(sw, transfer->source, &message->address))
 		result = send_on_wire(sw, transfer);
-	if (result.answer == CARD_ACK || result.answer == CARD_DROPPED)
-		flood(sw, transfer);
+	if ((result.answer == CARD_ACK || result.answer == CARD_DROPPED) &&
+	    !flood(sw, transfer))
+		return reply(CARD_NAK, MFHCA_SYN_LOCAL_PROTECTION);
 	return result;
 }
 

@@ -101,7 +101,7 @@ __u32 multicast_first_member(const struct card *card, const __u8 *gid)
 	return mfhca_from_be32(mcg->words[FIRST_MEMBER]) & MFHCA_NUMBER_MASK;
 }
 
-void multicast_deliver(struct card *card, struct card_port *port,
+bool multicast_deliver(struct card *card, struct card_port *port,
 		       const struct link_transfer *transfer)
 {
 	const struct card_message *message = transfer->message;
@@ -109,21 +109,26 @@ void multicast_deliver(struct card *card, struct card_port *port,
 	__u32 count;
 
 	if (!find_mcg(card, message->address.dgid, mcg))
-		return;
+		return true;
 
 	count = count_members(card->state, mcg);
 	for (__u32 i = 0; i < count; i++) {
 		__u32 member = mfhca_from_be32(mcg->words[FIRST_MEMBER + i]);
 		const struct card_qp *qp = card_qp(card, member);
+		struct card_reply result = reply(CARD_BUSY, 0);
 
 		/* Skip a member on the other port, which would log a drop. */
 		if (qp->config.path.port != port - card->state->ports + 1 ||
 		    (member & CX_MGM_BLOCK_LOOPBACK && qp == transfer->sender))
 			continue;
-		for (unsigned int turn = 0; turn < PATIENCE; turn++)
-			if (deliver_to_qp(card, port,
-					  member & MFHCA_NUMBER_MASK, transfer)
-				    .answer != CARD_BUSY)
-				break;
+		for (unsigned int turn = 0;
+		     turn < PATIENCE && result.answer == CARD_BUSY; turn++)
+			result = deliver_to_qp(card, port,
+					       member & MFHCA_NUMBER_MASK,
+					       transfer);
+		if (result.answer == CARD_NAK &&
+		    result.detail == MFHCA_SYN_LOCAL_PROTECTION)
+			return false;
 	}
+	return true;
 }

@@ -65,8 +65,8 @@ struct card_reply link_forward(struct card_switch *sw,
 }
 
 /* Until a subnet manager routes multicast, it goes to every port. */
-static void replicate(struct card_switch *sw,
-		      const struct link_transfer *transfer)
+static struct card_reply replicate(struct card_switch *sw,
+				   const struct link_transfer *transfer)
 {
 	const struct card_message *message = transfer->message;
 	unsigned int mlid_index =
@@ -83,10 +83,11 @@ static void replicate(struct card_switch *sw,
 	for (unsigned int switch_port = 1;
 	     switch_port <= sw->count * CARD_PORTS; switch_port++)
 		if (switch_ports >> switch_port & 1 &&
-		    passes(link_far_end(sw, switch_port), message))
-			multicast_deliver(link_card(sw, switch_port),
-					  link_far_end(sw, switch_port),
-					  transfer);
+		    passes(link_far_end(sw, switch_port), message) &&
+		    !multicast_deliver(link_card(sw, switch_port),
+				       link_far_end(sw, switch_port), transfer))
+			return reply(CARD_NAK, MFHCA_SYN_LOCAL_PROTECTION);
+	return reply(CARD_ACK, 0);
 }
 
 struct card_reply link_send(struct card_switch *sw,
@@ -115,7 +116,7 @@ struct card_reply link_send(struct card_switch *sw,
 		return link_forward(sw, transfer);
 	} else if (message->transport == MFHCA_UD && message->address.global &&
 		   message->remote_qpn == MFHCA_MULTICAST_QPN) {
-		replicate(sw, transfer);
+		return replicate(sw, transfer);
 	} else {
 		return unanswered(
 			message,

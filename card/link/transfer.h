@@ -37,7 +37,8 @@ struct card_reply ethernet_send(struct card_switch *sw,
 __u32 multicast_hash(const struct card *card, const __u8 *gid);
 /* A QP's number, or zero if the group has none. */
 __u32 multicast_first_member(const struct card *card, const __u8 *gid);
-void multicast_deliver(struct card *card, struct card_port *port,
+/* Returns false if the sender's memory could not be read. */
+bool multicast_deliver(struct card *card, struct card_port *port,
 		       const struct link_transfer *transfer);
 
 /* delivery.c */
