@@ -14,6 +14,11 @@
 
 /* Room for the longest request or response: EX_QUERY_DEVICE's. */
 #define MAX_MESSAGE 512
+/* An ioctl has five attributes at most. */
+#define IOCTL_WORDS                            \
+	((sizeof(struct ib_uverbs_ioctl_hdr) + \
+	  5 * sizeof(struct ib_uverbs_attr)) / \
+	 sizeof(__u64))
 /* Another thread that is about to acknowledge an event takes less. */
 #define LONG_WAIT_SECONDS 2
 
@@ -36,20 +41,49 @@ static void add_attribute(struct ib_uverbs_ioctl_hdr *header, __u16 id,
 	header->length += sizeof(attribute);
 }
 
-static int send_ioctl(struct ibv_context *context, __u64 number,
-		      const struct mfhca_command *command)
+static struct ib_uverbs_ioctl_hdr *begin_ioctl(__u64 room[IOCTL_WORDS],
+					       struct ibv_context *context,
+					       __u16 object, __u16 method)
 {
-	__u64 room[(sizeof(struct ib_uverbs_ioctl_hdr) +
-		    5 * sizeof(struct ib_uverbs_attr)) /
-		   sizeof(__u64)];
 	struct ib_uverbs_ioctl_hdr *header = (void *)room;
 
 	*header = (struct ib_uverbs_ioctl_hdr){
 		.length = sizeof(*header),
-		.object_id = UVERBS_OBJECT_DEVICE,
-		.method_id = UVERBS_METHOD_INVOKE_WRITE,
+		.object_id = object,
+		.method_id = method,
 		.driver_id = mfhca_driver_id(abi_version(context->device)),
 	};
+	return header;
+}
+
+int mfhca_send_advice(struct ibv_pd *pd, __u64 advice, __u32 flags,
+		      struct mfhca_part sges)
+{
+	__u64 room[IOCTL_WORDS];
+	struct ib_uverbs_ioctl_hdr *header = begin_ioctl(
+		room, pd->context, UVERBS_OBJECT_MR, UVERBS_METHOD_ADVISE_MR);
+
+	/* A handle is an attribute of no length. */
+	header->attrs[header->num_attrs++] = (struct ib_uverbs_attr){
+		.attr_id = UVERBS_ATTR_ADVISE_MR_PD_HANDLE,
+		.flags = UVERBS_ATTR_F_MANDATORY,
+		.data = pd->handle,
+	};
+	header->length += sizeof(*header->attrs);
+	add_attribute(header, UVERBS_ATTR_ADVISE_MR_ADVICE, PART(advice), true);
+	add_attribute(header, UVERBS_ATTR_ADVISE_MR_FLAGS, PART(flags), true);
+	add_attribute(header, UVERBS_ATTR_ADVISE_MR_SGE_LIST, sges, true);
+	return ioctl(pd->context->cmd_fd, RDMA_VERBS_IOCTL, header) ? errno : 0;
+}
+
+static int send_ioctl(struct ibv_context *context, __u64 number,
+		      const struct mfhca_command *command)
+{
+	__u64 room[IOCTL_WORDS];
+	struct ib_uverbs_ioctl_hdr *header =
+		begin_ioctl(room, context, UVERBS_OBJECT_DEVICE,
+			    UVERBS_METHOD_INVOKE_WRITE);
+
 	add_attribute(header, UVERBS_ATTR_WRITE_CMD, PART(number), true);
 	add_attribute(header, UVERBS_ATTR_CORE_IN, command->request, true);
 	add_attribute(header, UVERBS_ATTR_UHW_IN, command->driver_request,

@@ -204,6 +204,7 @@ struct mfhca_provider mfhca_provider = {
 		.close_xrcd = mfhca_close_xrcd,
 		.reg_mr = mfhca_reg_mr,
 		.rereg_mr = mfhca_rereg_mr,
+		.advise_mr = mfhca_advise_mr,
 		.dereg_mr = mfhca_dereg_mr,
 		.alloc_mw = mfhca_alloc_mw,
 		.bind_mw = mfhca_bind_mw,

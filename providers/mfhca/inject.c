@@ -167,6 +167,10 @@ static struct ibv_cq_ex *divert_cq_ex(struct ibv_cq_ex *ex)
 	     (struct abi_mr *mr, int flags, struct ibv_pd *pd, void *start, \
 	      size_t length, int access), \
 	     (mr, flags, pd, start, length, access)) \
+	DOES(advise_mr, advise_mr, 0, \
+	     (struct ibv_pd *pd, enum ibv_advise_mr_advice advice, \
+	      uint32_t flags, struct ibv_sge *sges, uint32_t count), \
+	     (pd, advice, flags, sges, count)) \
 	DOES(dereg_mr, dereg_mr, 0, (struct abi_mr *mr), (mr)) \
 	MAKES(mw, alloc_mw, alloc_mw, , \
 	      (struct ibv_pd *pd, enum ibv_mw_type type), (pd, type)) \

@@ -10,7 +10,8 @@ struct mfhca_mr {
 static int check_access(struct ibv_context *context, const char *verb,
 			int access)
 {
-	if (!(access & IBV_ACCESS_ON_DEMAND))
+	if (!(access & IBV_ACCESS_ON_DEMAND) ||
+	    to_context(context)->extensions & MFHCA_EXT_ON_DEMAND)
 		return 0;
 	return mfhca_mention(context, EOPNOTSUPP,
 			     "%s: no chip here has on-demand regions", verb);
@@ -89,7 +90,7 @@ int mfhca_rereg_mr(struct abi_mr *abi, int flags, struct ibv_pd *pd,
 	bool translates = flags & IBV_REREG_MR_CHANGE_TRANSLATION;
 	struct mfhca_mr *own = (struct mfhca_mr *)abi;
 	struct ibv_mr *mr = &abi->ibv_mr;
-	/* Embedded mode needs the range if a new access has it pinned again. */
+	/* Embedded mode needs range and access, whichever of them changes. */
 	struct ib_uverbs_rereg_mr request = {
 		.mr_handle = mr->handle,
 		.flags = flags,
@@ -97,7 +98,9 @@ int mfhca_rereg_mr(struct abi_mr *abi, int flags, struct ibv_pd *pd,
 		.length = translates ? length : mr->length,
 		.hca_va = translates ? (uintptr_t)start : own->iova,
 		.pd_handle = moves && pd ? pd->handle : 0,
-		.access_flags = access,
+		.access_flags = flags & IBV_REREG_MR_CHANGE_ACCESS ?
+					access :
+					abi->access,
 	};
 	struct ib_uverbs_rereg_mr_resp response = {};
 	int err;
@@ -117,8 +120,7 @@ int mfhca_rereg_mr(struct abi_mr *abi, int flags, struct ibv_pd *pd,
 	mr->lkey = response.lkey;
 	mr->rkey = response.rkey;
 	own->iova = request.hca_va;
-	if (flags & IBV_REREG_MR_CHANGE_ACCESS)
-		abi->access = access;
+	abi->access = request.access_flags;
 	if (moves) {
 		atomic_fetch_add(&to_pd(pd)->users, 1);
 		atomic_fetch_sub(&to_pd(mr->pd)->users, 1);
@@ -134,6 +136,22 @@ int mfhca_dereg_mr(struct abi_mr *mr)
 	if (!err)
 		free(mr);
 	return err;
+}
+
+int mfhca_advise_mr(struct ibv_pd *pd, enum ibv_advise_mr_advice advice,
+		    uint32_t flags, struct ibv_sge *sges, uint32_t count)
+{
+	/* The list is one attribute of an ioctl, with a length of 16 bits. */
+	const int err = FIRST_ERROR(
+		check_access(pd->context, "ibv_advise_mr",
+			     IBV_ACCESS_ON_DEMAND),
+		mfhca_check_range(pd->context, "ibv_advise_mr", "num_sge",
+				  count, 1, UINT16_MAX / sizeof(*sges)));
+
+	return err   ?:
+		       mfhca_send_advice(pd, advice, flags,
+					 (struct mfhca_part){
+						 sges, count * sizeof(*sges) });
 }
 
 struct ibv_mw *mfhca_alloc_mw(struct ibv_pd *pd, enum ibv_mw_type type)

@@ -77,6 +77,8 @@ static void domains_and_keys_fail(void **state)
 	FAILS(NULL, ibv_reg_mr_iova, end->pd, end->memory, 1, 0, 0);
 	FAILS(IBV_REREG_MR_ERR_CMD, ibv_rereg_mr, end->mr,
 	      IBV_REREG_MR_CHANGE_ACCESS, NULL, NULL, 0, FULL_ACCESS);
+	FAILS(INJECTED, ibv_advise_mr, end->pd, IBV_ADVISE_MR_ADVICE_PREFETCH,
+	      0, &(struct ibv_sge){}, 1);
 	FAILS(INJECTED, ibv_dereg_mr, end->mr);
 	FAILS(NULL, ibv_alloc_mw, end->pd, IBV_MW_TYPE_1);
 	FAILS(INJECTED, ibv_bind_mw, end->qp, mw, &(struct ibv_mw_bind){});

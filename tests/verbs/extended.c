@@ -390,8 +390,14 @@ static void what_the_device_lacks_is_not_supported(void **state)
 	attr = extended_attr(a->pd);
 	attr.qp_type = IBV_QPT_DRIVER;
 	assert_refused(ibv_create_qp_ex(a->context, &attr), EOPNOTSUPP);
+	if (device_of(a).odp_caps.general_caps)
+		return;
 	assert_refused(ibv_reg_mr(a->pd, a->memory, 8, IBV_ACCESS_ON_DEMAND),
 		       EOPNOTSUPP);
+	assert_int_equal(
+		ibv_advise_mr(a->pd, IBV_ADVISE_MR_ADVICE_PREFETCH, 0,
+			      &(struct ibv_sge){ a->address, 8, a->lkey }, 1),
+		EOPNOTSUPP);
 }
 
 int main(void)

@@ -51,6 +51,8 @@ struct abi_ops {
 				 uint64_t iova, int access);
 	int (*rereg_mr)(struct abi_mr *mr, int flags, struct ibv_pd *pd,
 			void *start, size_t length, int access);
+	int (*advise_mr)(struct ibv_pd *pd, enum ibv_advise_mr_advice advice,
+			 uint32_t flags, struct ibv_sge *sges, uint32_t count);
 	int (*dereg_mr)(struct abi_mr *mr);
 	struct ibv_mw *(*alloc_mw)(struct ibv_pd *pd, enum ibv_mw_type type);
 	int (*bind_mw)(struct ibv_qp *qp, struct ibv_mw *mw,

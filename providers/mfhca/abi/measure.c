@@ -24,6 +24,7 @@
 #define COMPAT(name)   [OP(name)] = AT(context.ops._compat_##name)
 
 static const int public_copy[ABI_OPS] = {
+	EXTENDED(advise_mr),
 	EXTENDED(query_device_ex),
 	EXTENDED(alloc_parent_domain),
 	EXTENDED(alloc_td),
@@ -133,7 +134,7 @@ static bool find_slots(const struct abi_library *library, void *scratch,
 static bool find_context(void *scratch, struct ibv_device *device,
 			 struct abi_layout *layout)
 {
-	for (size_t offset = -AT(alloc_parent_domain);
+	for (size_t offset = -AT(advise_mr);
 	     offset + sizeof(struct ibv_context) <= SCRATCH_SIZE;
 	     offset += sizeof(void *)) {
 		struct ibv_context *context = scratch + offset;
