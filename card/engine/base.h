@@ -17,6 +17,17 @@
 /* Keeps a function out of the code that a plain SEND or WRITE runs. */
 #define OFF_PATH __attribute__((noinline))
 
+/*
+ * Gives @pointer, and keeps the compiler from working it out again from an
+ * index at each later use.
+ */
+#define OPAQUE(pointer)                         \
+	({                                      \
+		__auto_type hidden = (pointer); \
+		__asm__("" : "+r"(hidden));     \
+		hidden;                         \
+	})
+
 #define COLD __attribute__((cold))
 #define COLD_PRINTF(position) \
 	__attribute__((cold, format(printf, position, position + 1)))

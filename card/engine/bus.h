@@ -76,19 +76,21 @@ const void *icm_at(const struct card *card, __u64 address, __u32 length);
 void *ring_bytes(const struct card *card, const struct card_ring *ring,
 		 __u64 offset, __u32 length);
 
+static __always_inline char *shared_ring_entry(const struct card *card,
+					       const struct card_ring *ring,
+					       __u32 index)
+{
+	return (char *)card->host->shared.cpu + ring->shared +
+	       ((__u64)(index & ring->last) << ring->log_stride);
+}
+
 static inline void *ring_entry(const struct card *card,
 			       const struct card_ring *ring, __u32 index)
 {
-	__u64 offset = ring_offset(ring, index);
-	char *entry;
-
-	if (unlikely(!ring->shared))
-		return ring_bytes(card, ring, offset, 1U << ring->log_stride);
-	entry = (char *)card->host->shared.cpu + ring->shared + offset;
-	/* This spares the callers their tests. */
-	if (!entry)
-		__builtin_unreachable();
-	return entry;
+	if (likely(ring->shared))
+		return shared_ring_entry(card, ring, index);
+	return ring_bytes(card, ring, ring_offset(ring, index),
+			  1U << ring->log_stride);
 }
 
 /* A CQE of 64 bytes has its content in the second half. */

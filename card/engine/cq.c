@@ -92,6 +92,8 @@ void *cq_find_entry(struct card *card, struct card_cq *cq)
 		count_error(card, NULL, CARD_IN, CARD_ERROR_CQ_OVERRUN);
 		cq_break(card, cq, MFHCA_CQ_OVERRUN);
 		return NULL;
+	} else if (cq->ring.shared) {
+		cq->credit = capacity - (cq->producer - cq->consumer) - 1;
 	}
 	return entry;
 }
@@ -233,6 +235,7 @@ void cq_reset(struct card_cq *cq)
 	cq->doorbell_count = 0;
 	cq->producer = 0;
 	cq->consumer = 0;
+	cq->credit = 0;
 	cq->first = 0;
 	cq->skew = 0;
 	cq->after_solicited = 0;
@@ -258,6 +261,7 @@ bool cq_switch_ring(struct card *card, struct card_cq *cq,
 	if (card->chip->leave_cq_ring)
 		card->chip->leave_cq_ring(card, cq, ring);
 	cq->ring = *ring;
+	cq->credit = 0;
 	cq->first = cq->producer;
 	return true;
 }

@@ -40,6 +40,9 @@ struct card_cq {
 	struct card_journal journal;
 	__u32 producer;
 	__u32 consumer; /* as last read from its doorbell record */
+	/* So many more entries may be written to a shared ring, with no check.
+	 */
+	__u32 credit;
 	__u32 first; /* the index at which the ring came into use */
 	__u32 skew; /* added to an index to give its slot */
 	/* The producer index after the last solicited CQE. */

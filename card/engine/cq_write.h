@@ -15,10 +15,12 @@ void cq_announce_and_unlock(struct card *card, struct card_cq *cq,
 static __always_inline void *cq_next_entry(struct card *card,
 					   struct card_cq *cq)
 {
-	if (unlikely(!cq->live || cq->error || !cq->ring.shared ||
-		     (cq->producer - cq->consumer + 1) >> cq->ring.log_size))
+	if (unlikely(!cq->credit || cq->error || !cq->live))
 		return cq_find_entry(card, cq);
-	return ring_cqe(card, &cq->ring, cq->producer + cq->skew);
+	cq->credit--;
+	/* A CQE ends where the next entry starts. */
+	return shared_ring_entry(card, &cq->ring, cq->producer + cq->skew) +
+	       (1U << cq->ring.log_stride) - CARD_CQE_SIZE;
 }
 
 /* Writes a CQE at @entry and stores @value in @retired, as one step. */

@@ -38,8 +38,9 @@ static __always_inline void receive_prefetch(struct card *card,
 
 	if (left > LOOK_AHEAD)
 		index += LOOK_AHEAD;
-	if (left)
-		__builtin_prefetch(ring_entry(card, &qp->config.rq, index));
+	if (left && qp->config.rq.shared)
+		__builtin_prefetch(
+			shared_ring_entry(card, &qp->config.rq, index));
 }
 
 struct card_reply receive_reserve(struct card *card, struct card_qp *qp,

@@ -31,6 +31,7 @@ struct card_ring {
 	__u64 db_record; /* on the bus, or zero */
 	/* Its offset in the shared DMA mapping, if it stays there whole. */
 	__u64 shared;
+	__u32 last; /* if it is shared: the index of its last entry */
 	struct card_pages pages;
 };
 

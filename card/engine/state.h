@@ -169,12 +169,12 @@ struct card_switch {
 
 static inline struct card_qp *card_qp(struct card *card, __u32 number)
 {
-	return &card->state->qps[number & card->state->qp_mask];
+	return OPAQUE(&card->state->qps[number & card->state->qp_mask]);
 }
 
 static inline struct card_cq *card_cq(struct card *card, __u32 number)
 {
-	return &card->state->cqs[number & card->state->cq_mask];
+	return OPAQUE(&card->state->cqs[number & card->state->cq_mask]);
 }
 
 static inline struct card_srq *card_srq(struct card *card, __u32 number)
@@ -182,10 +182,18 @@ static inline struct card_srq *card_srq(struct card *card, __u32 number)
 	return &card->state->srqs[number & card->state->srq_mask];
 }
 
+static __always_inline struct card_mr *chip_mr(const struct card_chip *chip,
+					       const struct card *card,
+					       __u32 key)
+{
+	struct card_state *state = card->state;
+
+	return OPAQUE(&state->mrs[key >> chip->key_shift & state->mr_mask]);
+}
+
 static inline struct card_mr *card_mr(const struct card *card, __u32 key)
 {
-	return &card->state->mrs[key >> card->chip->key_shift &
-				 card->state->mr_mask];
+	return chip_mr(card->chip, card, key);
 }
 
 static inline struct card_client *client_of(const struct card *card,

@@ -158,6 +158,7 @@ bool ring_map(struct card *card, struct card_ring *ring, __u64 mtt,
 	if (mtt % sizeof(__be64) || start % (1U << ring->log_stride) ||
 	    !scan_mtt(card, &ring->pages))
 		return false;
+	ring->last = (1U << ring->log_size) - 1;
 	ring->shared =
 		ring->pages.contiguous &&
 				dma_mapping_find(shared, ring->pages.bus, end) ?

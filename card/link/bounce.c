@@ -10,7 +10,6 @@
  * free().
  */
 #include <sched.h>
-#include <string.h>
 
 #include "card/diag/log.h"
 #include "card/engine/batch.h"
@@ -19,21 +18,12 @@
 #include "card/engine/pending.h"
 #include "bounce.h"
 
-/* Above this, two copies cost more than one system call. */
-#define LONGEST_BOUNCED 4096
 /* A thread that takes longer to copy out has been stopped. */
 #define COPY_OUT_PATIENCE_NS 250000000
 /* A bounce buffer has this much for each receive WQE, within these bounds. */
 #define BOUNCE_PER_WQE	128
 #define SMALLEST_BOUNCE (16U << 10)
 #define LARGEST_BOUNCE	(64U << 10)
-
-struct bounce_entry {
-	__u64 bus;
-	__u32 length;
-	bool padding; /* fills the end of the ring */
-	char data[] __attribute__((aligned(16)));
-};
 
 /* Without the memory the QP still works, with a system call for each SEND. */
 void bounce_open(struct card *card, struct card_qp *qp)
@@ -66,80 +56,6 @@ void bounce_close(struct card *card, struct card_qp *qp)
 	qp->link.bounce_size = 0;
 }
 
-static __u32 entry_size(__u32 length)
-{
-	return (sizeof(struct bounce_entry) + length + CACHE_LINE - 1) &
-	       ~(CACHE_LINE - 1);
-}
-
-static struct bounce_entry *entry_at(struct card *card,
-				     const struct card_qp *qp, __u32 position)
-{
-	return (struct bounce_entry *)(card->host->shared.cpu +
-				       qp->link.bounce_buffer +
-				       (position & (qp->link.bounce_size - 1)));
-}
-
-static bool has_room(struct card_qp *qp, __u32 end)
-{
-	struct link_qp *link = &qp->link;
-
-	if (end - link->copied_out_as_read > qp->link.bounce_size)
-		link->copied_out_as_read = atomic_load_explicit(
-			&qp->link.copied_out, memory_order_acquire);
-	return end - link->copied_out_as_read <= qp->link.bounce_size;
-}
-
-/*
- * The receiver has read the lines that SENDs will write. Claiming them now lets
- * that wait pass during the checks, or during the messages before.
- */
-void bounce_prepare(struct card *card, const struct card_qp *qp)
-{
-	__u32 position;
-
-	prefetch_to_write(&qp->link.copied_in);
-	position =
-		atomic_load_explicit(&qp->link.copied_in, memory_order_relaxed);
-	prefetch_to_write(entry_at(card, qp, position));
-	prefetch_to_write(
-		entry_at(card, qp, position + LOOK_AHEAD * CACHE_LINE));
-}
-
-/* Starts an empty entry at or after @position, with room for @most bytes. */
-static inline struct bounce_entry *start_entry(struct card *card,
-					       struct card_qp *qp, __u64 bus,
-					       __u32 most, __u32 *position)
-{
-	__u32 size = entry_size(most);
-	__u32 to_end =
-		qp->link.bounce_size - (*position & (qp->link.bounce_size - 1));
-	__u32 padding = size > to_end ? to_end : 0;
-	struct bounce_entry *entry;
-
-	if (!card->host->may_bounce(card->host, bus) ||
-	    !has_room(qp, *position + padding + size))
-		return NULL;
-	if (unlikely(padding)) {
-		entry = entry_at(card, qp, *position);
-		entry->length = padding - sizeof(*entry);
-		entry->padding = true;
-		*position += padding;
-	}
-	entry = entry_at(card, qp, *position);
-	entry->bus = bus;
-	entry->length = 0;
-	entry->padding = false;
-	return entry;
-}
-
-static inline void extend_entry(struct bounce_entry *entry, const void *bytes,
-				__u32 length)
-{
-	memcpy(entry->data + entry->length, bytes, length);
-	entry->length += length;
-}
-
 /*
  * Writes entries at @position, and advances it. Pieces that meet in the target
  * share an entry, so that no word is torn.
@@ -156,66 +72,23 @@ static OFF_PATH bool copy_in_pieces(struct card *card, struct card_qp *qp,
 	walk_start(&walk, to, skip, from, from->length);
 	while (walk_next(&walk, &move)) {
 		if (entry && entry->bus + entry->length != move.to.bus) {
-			*position += entry_size(entry->length);
+			*position += bounce_entry_size(entry->length);
 			entry = NULL;
 		}
 		if (!entry && !move.to.cpu)
-			entry = start_entry(card, qp, move.to.bus,
-					    move.length + walk.left, position);
+			entry = bounce_start_entry(card, qp, move.to.bus,
+						   move.length + walk.left,
+						   position);
 		if (!entry || !move.from.cpu)
 			return false;
-		extend_entry(entry, move.from.cpu, move.length);
+		bounce_extend_entry(entry, move.from.cpu, move.length);
 	}
 	if (entry)
-		*position += entry_size(entry->length);
+		*position += bounce_entry_size(entry->length);
 	return !walk.fault;
 }
 
-/* Tells the buffer's process where card_switch_copy_out() has to look. */
-static void note_bounced(struct card *card, const struct card_qp *qp)
-{
-	const __u32 owner = qp->config.transport == MFHCA_XRC ?
-				    card_srq(card, qp->responder.srq)->client :
-				    qp->client;
-	_Atomic __u64 *bounced_for = &client_of(card, owner)->bounced_for;
-	const __u64 bit = 1ULL << qp_index(card, qp) / 64 % 64;
-
-	if (!(*bounced_for & bit))
-		*bounced_for |= bit;
-}
-
-static inline void publish(struct card *card, struct card_qp *qp,
-			   __u32 position)
-{
-	/*
-	 * This store before note_bounced()'s load; card_switch_copy_out()
-	 * stores the note and then loads this position.
-	 */
-	qp->link.copied_in = position;
-	note_bounced(card, qp);
-}
-
-/*
- * These two stand in for a copy, under the responder's lock. They return false,
- * with nothing done, if the data does not suit the short cut or does not fit.
- */
-bool bounce_put_bytes(struct card *card, struct card_qp *qp, __u64 bus,
-		      const void *bytes, __u32 length)
-{
-	__u32 position =
-		atomic_load_explicit(&qp->link.copied_in, memory_order_relaxed);
-	struct bounce_entry *entry;
-
-	if (!qp->link.bounce_size || length > LONGEST_BOUNCED || !bytes)
-		return false;
-	entry = start_entry(card, qp, bus, length, &position);
-	if (!entry)
-		return false;
-	extend_entry(entry, bytes, length);
-	publish(card, qp, position + entry_size(length));
-	return true;
-}
-
+/* bounce_put_bytes() for any buffers. */
 bool bounce_put(struct card *card, struct card_qp *qp,
 		const struct card_buffer *to, __u32 skip,
 		const struct card_buffer *from)
@@ -231,7 +104,7 @@ bool bounce_put(struct card *card, struct card_qp *qp,
 	if (!qp->link.bounce_size || from->length > LONGEST_BOUNCED ||
 	    !copy_in_pieces(card, qp, to, skip, from, &position))
 		return false;
-	publish(card, qp, position);
+	bounce_publish(card, qp, position);
 	return true;
 }
 
@@ -255,7 +128,8 @@ static __attribute__((noinline)) enum card_answer copy_entries_out(
 	end = atomic_load_explicit(&qp->link.copied_in, memory_order_acquire);
 	batch_start(batch, card);
 	while (position != end) {
-		struct bounce_entry *entry = entry_at(card, qp, position);
+		struct bounce_entry *entry =
+			bounce_entry_at(card, qp, position);
 		struct card_move move = {
 			.to = bus_span(card, entry->bus, entry->length),
 			.from.cpu = entry->data,
@@ -268,7 +142,7 @@ static __attribute__((noinline)) enum card_answer copy_entries_out(
 		if (unlikely(qp->config.transport == MFHCA_XRC) &&
 		    batch_finish(batch) == CARD_MEMORY_GONE)
 			batch->fault = CARD_NO_FAULT;
-		position += entry_size(entry->length);
+		position += bounce_entry_size(entry->length);
 	}
 	failed = batch_finish(batch) && batch->fault != CARD_MEMORY_GONE;
 	/* Once the position has moved, nothing keeps the QP from a reset. */
@@ -294,7 +168,7 @@ static inline enum card_answer copy_out(struct card *card, struct card_qp *qp,
 	if (!qp->link.bounce_size)
 		return CARD_ACK;
 	/* The entry and the position are both in the sender's cache. */
-	__builtin_prefetch(entry_at(card, qp, position));
+	__builtin_prefetch(bounce_entry_at(card, qp, position));
 	if (position ==
 	    atomic_load_explicit(&qp->link.copied_in, memory_order_acquire))
 		return CARD_ACK;

@@ -6,15 +6,12 @@
 #ifndef MFHCA_CARD_LINK_BOUNCE_H
 #define MFHCA_CARD_LINK_BOUNCE_H
 
+#include "bounce_ring.h"
 #include "card/engine/message.h"
 
 void bounce_open(struct card *card, struct card_qp *qp);
 void bounce_close(struct card *card, struct card_qp *qp);
 bool bounce_copy_out(struct card *card, struct card_qp *qp);
-/* For a SEND to a QP that has bounced its last one. */
-void bounce_prepare(struct card *card, const struct card_qp *qp);
-bool bounce_put_bytes(struct card *card, struct card_qp *qp, __u64 bus,
-		      const void *bytes, __u32 length);
 bool bounce_put(struct card *card, struct card_qp *qp,
 		const struct card_buffer *to, __u32 skip,
 		const struct card_buffer *from);

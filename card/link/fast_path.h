@@ -33,6 +33,7 @@
 struct fast_end {
 	struct card *card;
 	struct card_qp *qp;
+	__u32 index; /* the QP's */
 	__u64 bus;
 	void *cpu;
 };
@@ -45,36 +46,44 @@ struct fast_request {
 };
 
 /* Finds the end's buffer, in an MR in a row that its QP has used before. */
-static __always_inline bool fast_resolve(struct fast_end *end, __u32 pd,
+static __always_inline bool fast_resolve(const struct card_chip *chip,
+					 struct fast_end *end, __u32 pd,
 					 __u32 key, __u64 address, __u32 length,
 					 unsigned int access)
 {
 	const struct card *card = end->card;
-	const struct card_mr *mr = card_mr(card, key);
+	const struct card_mr *mr = chip_mr(chip, card, key);
 
-	if (unlikely(!mr_has_user(card, mr, qp_index(card, end->qp)) ||
+	if (unlikely(!mr_has_user(card, mr, end->index) ||
 		     !mr_covers(mr, pd, key, address, length) ||
 		     access & ~mr->access || !mr->pages.contiguous))
 		return false;
 	end->bus = mr->pages.bus + (address - mr->start);
-	end->cpu = bus_span(card, end->bus, length).cpu;
 	return true;
 }
 
+/* Returns false if this process cannot address the end's buffer. */
+static __always_inline bool fast_map(struct fast_end *end, __u32 length)
+{
+	end->cpu = bus_span(end->card, end->bus, length).cpu;
+	return end->cpu;
+}
+
 static __always_inline bool fast_resolve_segment(
-	struct fast_end *end, __u32 pd, const struct mfhca_data_seg *seg,
-	__u32 length, unsigned int access)
+	const struct card_chip *chip, struct fast_end *end, __u32 pd,
+	const struct mfhca_data_seg *seg, __u32 length, unsigned int access)
 {
 	const __u32 key = read_word(&seg->lkey);
 
 	return likely(key != MFHCA_LKEY_END) &&
-	       fast_resolve(end, pd, key, mfhca_from_be64(seg->address), length,
-			    access);
+	       fast_resolve(chip, end, pd, key, mfhca_from_be64(seg->address),
+			    length, access);
 }
 
 /* Reads the WQE's one data segment, and finds the data. */
 static __always_inline bool fast_read_data(
-	struct fast_request *request, const struct card_send_header *header)
+	const struct card_chip *chip, struct fast_request *request,
+	const struct card_send_header *header)
 {
 	struct card_message *message = &request->message;
 	const struct card_qp_config *config = &request->near.qp->config;
@@ -99,10 +108,11 @@ static __always_inline bool fast_read_data(
 			       MFHCA_WQE_UNIT;
 	}
 	return likely(header->end == (const char *)(seg + 1)) &&
-	       fast_resolve_segment(&request->near, config->pd, seg, length,
+	       fast_resolve_segment(chip, &request->near, config->pd, seg,
+				    length,
 				    is_read ? MFHCA_ACCESS_LOCAL_WRITE :
 					      MFHCA_ACCESS_LOCAL_READ) &&
-	       likely(request->near.cpu);
+	       likely(fast_map(&request->near, length));
 }
 
 /* Copies between the two buffers; the far one may need a system call. */
@@ -151,7 +161,6 @@ static __always_inline bool fast_place_send(const struct card_chip *chip,
 	struct fast_end *far = &request->far;
 	const struct mfhca_data_seg *seg;
 	__u32 segments, room;
-	bool is_bounced;
 
 	if (far->qp->link.was_bounced)
 		bounce_prepare(far->card, far->qp);
@@ -161,17 +170,20 @@ static __always_inline bool fast_place_send(const struct card_chip *chip,
 	room = read_word(&seg->length);
 	if (unlikely(room < length ||
 		     !fast_resolve_segment(
-			     far, srq ? srq->pd : far->qp->config.pd, seg, room,
-			     MFHCA_ACCESS_LOCAL_WRITE)))
+			     chip, far, srq ? srq->pd : far->qp->config.pd, seg,
+			     room, MFHCA_ACCESS_LOCAL_WRITE)))
 		return false;
-	is_bounced = !far->cpu && bounce_put_bytes(far->card, far->qp, far->bus,
-						   request->near.cpu, length);
-	bounce_note_use(far->qp, is_bounced);
-	return is_bounced ||
-	       (likely(bounce_is_flushed(far->qp)) && fast_copy(request));
+	/* A QP's receives are mostly in one kind of memory. */
+	if (far->qp->link.was_bounced)
+		return bounce_put_bytes(far->card, far->qp, far->bus,
+					request->near.cpu, length);
+	return likely(bounce_is_flushed(far->qp)) &&
+	       likely(fast_map(far, length) || length > LONGEST_BOUNCED) &&
+	       fast_copy(request);
 }
 
-static __always_inline bool fast_place_rdma(struct fast_request *request)
+static __always_inline bool fast_place_rdma(const struct card_chip *chip,
+					    struct fast_request *request)
 {
 	const struct card_message *message = &request->message;
 	const unsigned int access = access_needed(message->opcode);
@@ -182,12 +194,13 @@ static __always_inline bool fast_place_rdma(struct fast_request *request)
 	if (unlikely(access & ~(request->near.qp->config.may_request &
 				far->qp->config.may_serve) ||
 		     !bounce_is_flushed(far->qp) ||
-		     !fast_resolve(far, far->qp->config.pd, message->rkey,
+		     !fast_resolve(chip, far, far->qp->config.pd, message->rkey,
 				   message->remote_address, message->length,
 				   access)))
 		return false;
 	/* It may share its system call with those that follow. */
-	if (!far->cpu && !request->signaled && !takes_receive(message->opcode))
+	if (!fast_map(far, message->length) && !request->signaled &&
+	    !takes_receive(message->opcode))
 		return false;
 	if (message->opcode == MFHCA_WQE_READ)
 		return likely(far->qp->responder.reads_are_routine) &&
@@ -272,7 +285,7 @@ static __always_inline bool fast_deliver(const struct card_chip *chip,
 		return false;
 	if (unlikely(is_send(message->opcode) ?
 			     !fast_place_send(chip, request, srq) :
-			     !fast_place_rdma(request)))
+			     !fast_place_rdma(chip, request)))
 		return false;
 
 	message->psn = qp->requester.psn;
@@ -322,26 +335,28 @@ static __always_inline bool fast_retire(const struct card_chip *chip,
 
 static __always_inline bool fast_run(const struct card_chip *chip,
 				     struct card *card, struct card_qp *qp,
+				     __u32 holder,
 				     const struct card_send_header *header,
 				     __u8 opcode)
 {
 	struct fast_request request = {
-		.holder = holder_id(card),
+		.holder = holder,
 		.signaled = header->signaled,
 		.message = { .opcode = opcode,
 			     .transport = MFHCA_RC,
 			     .solicited = header->solicited,
 			     .immediate = header->immediate },
-		.near = { card, qp },
+		.near = { card, qp, qp->config.number & card->state->qp_mask },
 	};
 	struct card_qp *peer;
 	bool is_delivered;
 
-	if (unlikely(!fast_read_data(&request, header)))
+	if (unlikely(!fast_read_data(chip, &request, header)))
 		return false;
-	request.far.card = &card->sw->cards[qp->link.route.card];
-	request.far.qp = &request.far.card->state->qps[qp->link.route.peer];
-	peer = request.far.qp;
+	request.far.card = OPAQUE(&card->sw->cards[qp->link.route.card]);
+	request.far.index = qp->link.route.peer;
+	peer = OPAQUE(&request.far.card->state->qps[request.far.index]);
+	request.far.qp = peer;
 	if ((takes_receive(opcode) && unlikely(!await_completion(peer))) ||
 	    unlikely(!lock_try(&peer->responder.lock, request.holder)))
 		return false;
@@ -352,7 +367,8 @@ static __always_inline bool fast_run(const struct card_chip *chip,
 
 /* Runs the oldest WQE. Returns false if it needs the general path. */
 static __always_inline bool fast_step(const struct card_chip *chip,
-				      struct card *card, struct card_qp *qp)
+				      struct card *card, struct card_qp *qp,
+				      __u32 holder)
 {
 	struct card_send_header header;
 
@@ -364,15 +380,20 @@ static __always_inline bool fast_step(const struct card_chip *chip,
 		return false;
 	switch (header.opcode) {
 	case MFHCA_WQE_SEND:
-		return fast_run(chip, card, qp, &header, MFHCA_WQE_SEND);
+		return fast_run(chip, card, qp, holder, &header,
+				MFHCA_WQE_SEND);
 	case MFHCA_WQE_SEND_IMM:
-		return fast_run(chip, card, qp, &header, MFHCA_WQE_SEND_IMM);
+		return fast_run(chip, card, qp, holder, &header,
+				MFHCA_WQE_SEND_IMM);
 	case MFHCA_WQE_WRITE:
-		return fast_run(chip, card, qp, &header, MFHCA_WQE_WRITE);
+		return fast_run(chip, card, qp, holder, &header,
+				MFHCA_WQE_WRITE);
 	case MFHCA_WQE_WRITE_IMM:
-		return fast_run(chip, card, qp, &header, MFHCA_WQE_WRITE_IMM);
+		return fast_run(chip, card, qp, holder, &header,
+				MFHCA_WQE_WRITE_IMM);
 	case MFHCA_WQE_READ:
-		return fast_run(chip, card, qp, &header, MFHCA_WQE_READ);
+		return fast_run(chip, card, qp, holder, &header,
+				MFHCA_WQE_READ);
 	default:
 		return false;
 	}
@@ -381,7 +402,8 @@ static __always_inline bool fast_step(const struct card_chip *chip,
 /* The requester is locked. Returns false if it leaves work for the general
  * path. */
 static __always_inline bool fast_drain(const struct card_chip *chip,
-				       struct card *card, struct card_qp *qp)
+				       struct card *card, struct card_qp *qp,
+				       __u32 holder)
 {
 	struct card_requester *requester = &qp->requester;
 
@@ -397,7 +419,7 @@ static __always_inline bool fast_drain(const struct card_chip *chip,
 			requester->posted += chip->count_sends(card, qp);
 		if (requester->posted == requester->retired)
 			break;
-		if (unlikely(!fast_step(chip, card, qp)))
+		if (unlikely(!fast_step(chip, card, qp, holder)))
 			return false;
 	}
 	return true;
@@ -408,10 +430,12 @@ static __always_inline void fast_path_ring(const struct card_chip *chip,
 					   struct card *card,
 					   struct card_qp *qp)
 {
+	const __u32 holder = holder_id(card);
+
 	if (is_instrumented(card) || unlikely(card->host->admit)) {
 		send_queue_ring(card, qp);
-	} else if (likely(lock_try(&qp->requester.lock, holder_id(card)))) {
-		if (!fast_drain(chip, card, qp))
+	} else if (likely(lock_try(&qp->requester.lock, holder))) {
+		if (!fast_drain(chip, card, qp, holder))
 			send_queue_run_locked(card, qp);
 		lock_release(&qp->requester.lock);
 	} else {

@@ -135,15 +135,19 @@ void *bus_resolve(struct card_host *host, __u64 address, __u64 length)
 {
 	struct bus *bus = (struct bus *)host;
 	const struct bus_pin *pin = pin_at(bus, address);
-	const __u64 offset = address & BUS_OFFSET_MASK;
+	const __u64 offset = address & BUS_OFFSET_MASK, id = pin->share;
+	const struct bus_view *view = &bus->views[id % BUS_SHARES];
 
 	if (pin->plain_space == host->id)
 		return (char *)(unsigned long)(pin->address +
 					       (offset - pin->offset));
+	if (pin->plain_space && !id)
+		return NULL;
 	if (!pin->plain_space || !bus_is_alive(bus, pin->plain_space) ||
-	    shuns_view(bus, pin))
+	    view->id != id || bus->shuns_views || !view->cpu ||
+	    bus->header->shares[id % BUS_SHARES].is_closed)
 		return resolve_slowly(bus, address, length);
-	return find_in_view(bus, pin, offset);
+	return view->cpu + pin->share_offset + (offset - pin->offset);
 }
 
 /* Shareable memory gets its data at once, even where no view is to be had. */

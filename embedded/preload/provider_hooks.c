@@ -109,12 +109,16 @@ static __attribute__((cold)) bool prepare_for_engine(void)
 	return true;
 }
 
+/* Whether this thread may run the engine with nothing before or after. */
+static inline bool is_prepared(void)
+{
+	return has_joined() && card_thread.scratch && !cancels_asynchronously;
+}
+
 /* If this returns true, leave_engine() must follow. */
 static inline bool enter_engine(void)
 {
-	return (has_joined() && card_thread.scratch &&
-		!cancels_asynchronously) ||
-	       prepare_for_engine();
+	return is_prepared() || prepare_for_engine();
 }
 
 static inline void leave_engine(void)
@@ -123,13 +127,29 @@ static inline void leave_engine(void)
 		resume_cancellation();
 }
 
-static void ring(struct mfhca_host *host, unsigned int offset, __u64 value)
+static inline void ring_in_engine(struct mfhca_host *host, unsigned int offset,
+				  __u64 value)
 {
-	if (!enter_engine())
-		return;
 	if (!bus_firmware_has_ended(&session.bus))
 		card_doorbell(host->card, host->uar, offset, value);
+}
+
+static __attribute__((noinline)) void prepare_and_ring(struct mfhca_host *host,
+						       unsigned int offset,
+						       __u64 value)
+{
+	if (!prepare_for_engine())
+		return;
+	ring_in_engine(host, offset, value);
 	leave_engine();
+}
+
+static void ring(struct mfhca_host *host, unsigned int offset, __u64 value)
+{
+	if (is_prepared())
+		ring_in_engine(host, offset, value);
+	else
+		prepare_and_ring(host, offset, value);
 }
 
 static void receives_posted(struct mfhca_host *host, __u32 qpn)

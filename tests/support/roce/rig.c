@@ -284,6 +284,7 @@ static struct end *add_end(enum mfhca_transport transport, unsigned int log_mtu,
 	add_memory(end, size, pd);
 	cq->ring = (struct card_ring){ .log_size = LOG_CQES,
 				       .log_stride = 5,
+				       .last = (1U << LOG_CQES) - 1,
 				       .shared = (uintptr_t)cqes };
 	cq->live = true;
 	qp->config = (struct card_qp_config){
