@@ -5,26 +5,24 @@ Run as a program, this is the half that works inside the guest.
 """
 import json
 import os
-import re
 import subprocess
 import sys
-import tempfile
 from pathlib import Path
 from typing import Iterator
 
 import wire
 from harness import run_pair
 from network import Network
-from rig import Result, Rig, last_numbers, perftest_command, perftest_figure
+from rig import (DEPTH, Result, Rig, callgrind, last_numbers, perftest_command,
+                 perftest_figure)
 
 TOP = Path(__file__).resolve().parent.parent
 KERNELS = "6.1", "6.12"
-DEPTH = 128
 Figures = dict[str, list[float]]
 
 # Each perftest with its size and count, and how many times better to be.
-AGAINST_SOFT_ROCE = (("send_lat", 8, 5000, 4), ("write_lat", 8, 5000, 1.5),
-                     ("write_bw", 65536, 1000, 8))
+AGAINST_SOFT_ROCE = (("send_lat", 8, 5000, 8), ("write_lat", 8, 5000, 8),
+                     ("write_bw", 65536, 1000, 30))
 ON_THE_WIRE = (("send_lat", 8, 2000, 1), ("write_lat", 8, 2000, 1),
                ("write_bw", 65536, 300, 3))
 Races = tuple[tuple[str, int, int, float], ...]
@@ -113,19 +111,7 @@ def count_instructions(rig: Rig, mode: str) -> list[float]:
     """For a send, a receive and a poll, from the last of two rounds."""
     sends = "sends" if mode == "classic" else "new_sends"
     calls = {sends: DEPTH, "receives": DEPTH, "polls": 2 * DEPTH}
-    with tempfile.TemporaryDirectory() as directory:
-        subprocess.run(
-            ["valgrind", "-q", "--tool=callgrind",
-             f"--callgrind-out-file={directory}/out",
-             "--toggle-collect=counted_*",
-             *(f"--dump-after=counted_{name}" for name in calls),
-             *rig.program("instructions", mode, 8, 2)], check=True)
-        totals = {}
-        for dump in sorted(Path(directory).glob("out.*")):
-            found = re.search(r"counted_(\w+).*^totals: (\d+)",
-                              dump.read_text(), re.MULTILINE | re.DOTALL)
-            assert found
-            totals[found[1]] = int(found[2])
+    totals = callgrind([], rig.program("instructions", mode, 8, 2), *calls)
     return [totals[name] / count for name, count in calls.items()]
 
 

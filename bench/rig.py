@@ -4,6 +4,7 @@ import os
 import re
 import subprocess
 import sys
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
@@ -12,6 +13,7 @@ from typing import Callable
 from harness import run_pair
 
 MIB = 1 << 20
+DEPTH = 128  # as in endpoint.h
 Command = list[str]
 Measure = Callable[[], float]
 
@@ -32,7 +34,7 @@ class Result:
         target = (f">= {self.at_least:g}" if self.at_least is not None else
                   f"<= {self.at_most:g}" if self.at_most is not None else "")
         verdict = "MISSED" if not self.met() else "met" if target else ""
-        return (f"{self.measure:<58}{self.figure:>7.3g}  {target:<8}"
+        return (f"{self.measure:<58}{self.figure:>7.4g}  {target:<8}"
                 f"{verdict:<8}{self.detail}")
 
 
@@ -43,6 +45,26 @@ def last_numbers(output: str) -> list[float]:
 
 def numbers(command: Command) -> list[float]:
     return last_numbers(subprocess.check_output(command, text=True))
+
+
+def callgrind(prefix: Command, program: Command,
+              *names: str) -> dict[str, int]:
+    """Gives the instructions in the last call of each counted_NAME()."""
+    totals = {}
+    with tempfile.TemporaryDirectory() as directory:
+        subprocess.run(
+            [*prefix, "valgrind", "-q", "--tool=callgrind",
+             f"--callgrind-out-file={directory}/%p",
+             "--toggle-collect=counted_*",
+             *(f"--dump-after=counted_{name}" for name in names), *program],
+            check=True)
+        for dump in sorted(Path(directory).glob("*.*"),
+                           key=lambda path: int(path.suffix[1:])):
+            found = re.search(r"counted_(\w+).*^totals: (\d+)",
+                              dump.read_text(), re.MULTILINE | re.DOTALL)
+            assert found
+            totals[found[1]] = int(found[2])
+    return totals
 
 
 def perftest_command(name: str, size: int, count: int,

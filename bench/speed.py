@@ -4,7 +4,7 @@ import tempfile
 from typing import Iterator
 
 from harness import run_pair
-from rig import MIB, Result, Rig
+from rig import DEPTH, MIB, Result, Rig, callgrind
 
 SMALL = 500_000
 LARGE = 5_000
@@ -26,16 +26,25 @@ def system_calls(rig: Rig, name: str) -> Result:
                   f"{more:+} in {SMALL} more messages", at_most=0)
 
 
+def instructions(rig: Rig, memory: str) -> Result:
+    """In the last of six rounds, when the rings have all been round once."""
+    program = rig.program("whole_send", memory, 8, 6)
+    return Result(f"Instructions for a signalled SEND, 8 B, {memory}",
+                  callgrind(rig.mfhca, program, "sends")["sends"] / DEPTH,
+                  "from the post to both CQEs", at_most=1000)
+
+
 def sends(rig: Rig) -> Iterator[Result]:
-    for prefix, kind in (rig.mfhca, ""), (rig.private, ", private"):
-        yield rig.ratio(f"ib_send_lat, 8 B{kind}, to UCX tag_lat",
+    for prefix, kind in (rig.mfhca, "shareable"), (rig.private, "private"):
+        yield instructions(rig, kind)
+        yield rig.ratio(f"ib_send_lat, 8 B, {kind}, to UCX tag_lat",
                         lambda: rig.perftest(prefix, "send_lat", 8, SMALL),
                         lambda: rig.ucx("tag_lat", 8, SMALL), "us",
-                        at_most=2.5)
-        yield rig.ratio(f"ib_send_bw, 8 B{kind}, to UCX tag_bw",
+                        at_most=1.4 if kind == "shareable" else 2.5)
+        yield rig.ratio(f"ib_send_bw, 8 B, {kind}, to UCX tag_bw",
                         lambda: rig.perftest(prefix, "send_bw", 8, 4 * SMALL),
                         lambda: rig.ucx("tag_bw", 8, 4 * SMALL), "a second",
-                        at_least=0.3)
+                        at_least=0.7 if kind == "shareable" else 0.3)
     yield system_calls(rig, "send_lat")
 
 
@@ -55,7 +64,11 @@ def one_sided(rig: Rig) -> Iterator[Result]:
         if name != "atomic_lat":
             yield Result(f"ib_{name}, 8 B, private, to a bare ping-pong",
                          private / min(floors),
-                         f"{private:.4g} to {min(floors):.4g} us", at_most=1.3)
+                         f"{private:.4g} to {min(floors):.4g} us",
+                         at_most=1.2 if name == "write_lat" else 1.3)
+    yield rig.ratio("ib_write_lat, 8 B, to UCX ucp_put_lat",
+                    lambda: rig.perftest(rig.mfhca, "write_lat", 8, SMALL),
+                    lambda: rig.ucx("ucp_put_lat", 8, SMALL), "us", at_most=3)
     yield rig.ratio("ib_write_lat, 8 B, to a shared cache line",
                     lambda: rig.perftest(rig.mfhca, "write_lat", 8, SMALL),
                     lambda: rig.floor("store-ping-pong", 8, SMALL), "us")
@@ -71,8 +84,12 @@ def bandwidth(rig: Rig) -> Iterator[Result]:
         yield rig.ratio(f"ib_{name}, 1 MiB, to memcpy",
                         lambda: rig.perftest(rig.mfhca, name, MIB, 2 * LARGE),
                         lambda: rig.floor("memcpy", MIB, 2 * LARGE), "MiB/s",
-                        at_least=0.7)
+                        at_least=0.75 if name == "write_bw" else 0.7)
         yield rig.ratio(f"ib_{name}, 1 MiB, private, to process_vm_writev",
                         lambda: rig.perftest(rig.private, name, MIB, LARGE),
                         lambda: rig.floor("writev", MIB, LARGE), "MiB/s",
                         at_least=0.9)
+    yield rig.ratio("ib_send_bw, 1 MiB, to UCX tag_bw",
+                    lambda: rig.perftest(rig.mfhca, "send_bw", MIB, 2 * LARGE),
+                    lambda: rig.ucx("tag_bw", MIB, 2 * LARGE), "MiB/s",
+                    at_least=2.5)
