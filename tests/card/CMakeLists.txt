@@ -9,7 +9,7 @@ endforeach()
 
 add_library(card_rig STATIC rig.c)
 target_link_libraries(card_rig PUBLIC mfhca_card PkgConfig::CMOCKA)
-foreach(topic bursts connectx copy in_flight infinihost keys management reasons timers)
+foreach(topic bursts connectx copy fast_path in_flight infinihost keys management reasons timers)
   add_executable(card_${topic} ${topic}.c)
   target_link_libraries(card_${topic} PRIVATE card_rig)
   add_test(NAME card_${topic} COMMAND card_${topic})

@@ -5,6 +5,7 @@
 
 #include "card/engine/bus.h"
 #include "card/engine/send_queue.h"
+#include "card/link/route.h"
 #include "card/link/switch.h"
 #include "card/link/transport.h"
 #include "rig.h"
@@ -223,6 +224,7 @@ void rig_open(const struct card_chip *chip_a, const struct card_chip *chip_b)
 	reports[0] = 0;
 	open_side(&a, chip_a);
 	open_side(&b, chip_b);
+	route_forget_all(&sw);
 }
 
 int rig_close(void **state)

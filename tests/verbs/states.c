@@ -300,6 +300,29 @@ static void a_drained_qp_can_change_its_port(void **state)
 	expect_traffic(b);
 }
 
+static void a_busy_connection_notices_that_its_peer_has_changed(void **state)
+{
+	struct ibv_qp_attr attr;
+	struct end *third;
+
+	open_pair();
+	attr = path_to(a, b);
+	attr.timeout = 8;
+	attr.retry_cnt = 0;
+	bring_up(a, attr, IBV_QPS_RTS);
+	bring_up(b, path_to(b, a), IBV_QPS_RTS);
+	expect_traffic(a);
+	expect_traffic(a);
+
+	third = add_qp(a);
+	attr = path_to(b, third);
+	attr.rq_psn = query(a).sq_psn;
+	move_to(b, IBV_QPS_RESET);
+	bring_up(b, attr, IBV_QPS_RTS);
+	post(a, IBV_WR_RDMA_WRITE, 1, 0, 8);
+	expect_send_error(a, 1, IBV_WC_RETRY_EXC_ERR);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -315,6 +338,7 @@ int main(void)
 			a_reset_forgets_all_work_and_the_qp_can_be_used_again),
 		ALSO_APART(a_drained_qp_holds_its_sends_but_still_receives),
 		TEST(a_drained_qp_can_change_its_port),
+		TEST(a_busy_connection_notices_that_its_peer_has_changed),
 		ALSO_APART(draining_waits_for_the_send_that_has_started),
 		ALSO_LOSSLESS(an_unreliable_qp_recovers_from_a_send_error),
 	};
