@@ -21,6 +21,7 @@
 	 SIGNAL_BIT(SIGILL) | SIGNAL_BIT(SIGTRAP) | SIGNAL_BIT(SIGSYS))
 
 atomic_bool cancels_asynchronously;
+static atomic_bool has_cancelled;
 static _Atomic __u64 handled_signals;
 
 static __thread __attribute__((tls_model("initial-exec"))) struct {
@@ -74,6 +75,16 @@ EXPORT int pthread_setcanceltype(int type, int *old)
 	return REAL(pthread_setcanceltype)(type, old);
 }
 
+EXPORT int pthread_cancel(pthread_t victim)
+{
+	/*
+	 * This store before the load of the victim's type, which the victim
+	 * stores before it loads this.
+	 */
+	has_cancelled = true;
+	return REAL(pthread_cancel)(victim);
+}
+
 void defer_cancellation(void)
 {
 	int type;
@@ -83,7 +94,7 @@ void defer_cancellation(void)
 	 * A cancellation may be on its way as a signal, which glibc obeys in
 	 * any later system call. This one waits for it, with no lock held.
 	 */
-	if (type == PTHREAD_CANCEL_ASYNCHRONOUS)
+	if (type == PTHREAD_CANCEL_ASYNCHRONOUS && has_cancelled)
 		poll(NULL, 0, 0);
 	if (!thread.deferrals++)
 		thread.cancel_type = type;

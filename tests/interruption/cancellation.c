@@ -69,6 +69,29 @@ static void so_does_an_asynchronous_one(void **state)
 	cancel_in_each_load();
 }
 
+static void *poll_without_system_calls(void *unused)
+{
+	pthread_setcanceltype(PTHREAD_CANCEL_ASYNCHRONOUS, NULL);
+	a->count = run_round(a, EMPTY_POLLS) && !forbid_system_calls() &&
+		   run_round(a, EMPTY_POLLS);
+	/* The C library's way out of a thread makes other calls. */
+	syscall(SYS_exit, 0);
+	return NULL;
+}
+
+/* It comes first, as it needs a process that has never cancelled a thread. */
+static void being_open_to_cancellation_costs_no_system_call(void **state)
+{
+	pthread_t thread;
+
+	a = open_loaded(EMPTY_POLLS, false);
+	assert_int_equal(pthread_create(&thread, NULL,
+					poll_without_system_calls, NULL),
+			 0);
+	assert_int_equal(pthread_join(thread, NULL), 0);
+	assert_true(a->count);
+}
+
 static void *destroy_cq(void *cq)
 {
 	ibv_destroy_cq(cq);
@@ -99,6 +122,7 @@ static void a_destroy_that_waits_for_an_ack_can_be_cancelled(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		TEST(being_open_to_cancellation_costs_no_system_call),
 		TEST(a_deferred_cancellation_waits_for_the_verbs_end),
 		TEST(a_destroy_that_waits_for_an_ack_can_be_cancelled),
 		TEST(so_does_an_asynchronous_one),
