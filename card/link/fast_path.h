@@ -265,16 +265,15 @@ static __always_inline bool fast_complete_receive(const struct card_chip *chip,
 	return true;
 }
 
-/* The responder is locked. */
+/* The responder is locked. @srq is where it has its receives, or NULL. */
 static __always_inline bool fast_deliver(const struct card_chip *chip,
-					 struct fast_request *request)
+					 struct fast_request *request,
+					 const struct card_srq *srq)
 {
 	struct card_message *message = &request->message;
 	const struct card_qp *qp = request->near.qp;
 	struct card *card = request->far.card;
 	struct card_qp *peer = request->far.qp;
-	const struct card_srq *srq =
-		peer->config.has_srq ? card_srq(card, peer->config.srq) : NULL;
 
 	if (unlikely(peer->link.generation != qp->link.route.peer_generation ||
 		     !responder_is_listening(peer) ||
@@ -360,7 +359,12 @@ static __always_inline bool fast_run(const struct card_chip *chip,
 	if ((takes_receive(opcode) && unlikely(!await_completion(peer))) ||
 	    unlikely(!lock_try(&peer->responder.lock, request.holder)))
 		return false;
-	is_delivered = fast_deliver(chip, &request);
+	if (takes_receive(opcode) && peer->config.has_srq)
+		is_delivered = fast_deliver(chip, &request,
+					    card_srq(request.far.card,
+						     peer->config.srq));
+	else
+		is_delivered = fast_deliver(chip, &request, NULL);
 	lock_release(&peer->responder.lock);
 	return likely(is_delivered) && fast_retire(chip, &request);
 }
