@@ -2,11 +2,11 @@
 /* rdma_cm's refused calls, error events and waits, and its trace. */
 #include <byteswap.h>
 #include <fnmatch.h>
-#include <linux/capability.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <sys/syscall.h>
 
+#include "../support/capabilities.h"
 #include "../cm/fixture.h"
 #include "embedded/preload/librdmacm.h"
 
@@ -284,18 +284,6 @@ static void qps_that_are_missing_or_wrong(void **state)
 		"*gets REJECTED, status 10: * still has a connection to this QP, *");
 }
 
-static void drop_capability(int capability)
-{
-	struct __user_cap_header_struct header = {
-		.version = _LINUX_CAPABILITY_VERSION_3
-	};
-	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3];
-
-	assert_ok(syscall(SYS_capget, &header, sets));
-	sets->effective &= ~(1U << capability);
-	assert_ok(syscall(SYS_capset, &header, sets));
-}
-
 static void addresses_that_cannot_be_had(void **state)
 {
 	struct rdma_cm_id *id = new_id(client_channel, RDMA_PS_TCP);
@@ -315,7 +303,7 @@ static void addresses_that_cannot_be_had(void **state)
 		"rdma_bind_addr: the family of the address is 0, not *");
 	REFUSED(rdma_resolve_addr(id, NULL, &none.any, 1), EINVAL,
 		"rdma_resolve_addr: the family of the destination is 0, *");
-	drop_capability(CAP_NET_BIND_SERVICE);
+	assert_ok(drop_capability(CAP_NET_BIND_SERVICE));
 	REFUSED(bind_to(id, at("127.0.0.1", 80)), EACCES,
 		"*: port 80 is below 1024, and needs CAP_NET_BIND_SERVICE");
 	REFUSED(rdma_resolve_addr(id, &four.any, &six.any, 1), EINVAL,

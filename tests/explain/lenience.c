@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* What would pass here unnoticed, and fail with an adapter. */
-#include <linux/capability.h>
 #include <sys/resource.h>
 
+#include "../support/capabilities.h"
 #include "provoke.h"
 
 #define ROOM 2
@@ -58,18 +58,9 @@ static void a_requester_that_holds_back_may_post_any_number(void **state)
 	read_together(DEPTH, 0);
 }
 
-/* Root loses the capability, and others never had it. */
-static int drop_capability(struct end *end, void *argument)
+static int lose(struct end *end, void *capability)
 {
-	struct __user_cap_header_struct header = {
-		.version = _LINUX_CAPABILITY_VERSION_3
-	};
-	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3];
-
-	if (syscall(SYS_capget, &header, sets))
-		return errno;
-	sets->effective &= ~(1U << *(int *)argument);
-	return syscall(SYS_capset, &header, sets) ? errno : 0;
+	return drop_capability(*(int *)capability);
 }
 
 static void a_privileged_qkey_needs_the_capability(void **state)
@@ -77,7 +68,7 @@ static void a_privileged_qkey_needs_the_capability(void **state)
 	int capability = CAP_NET_RAW;
 
 	b = open_end(.type = IBV_QPT_UD, .apart = true);
-	assert_int_equal(ON(b, drop_capability, capability), 0);
+	assert_int_equal(ON(b, lose, capability), 0);
 	assert_int_equal(
 		try_modify(b,
 			   (struct ibv_qp_attr){ .qp_state = IBV_QPS_INIT,
@@ -105,7 +96,7 @@ static void more_memory_than_may_be_locked(void **state)
 	rlim_t limit = 64 << 10;
 
 	b = open_end(.apart = true, .size = limit);
-	assert_int_equal(ON(b, drop_capability, capability), 0);
+	assert_int_equal(ON(b, lose, capability), 0);
 	assert_int_equal(ON(b, limit_locking, limit), 0);
 	query(b);
 	expect_no_line();

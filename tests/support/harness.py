@@ -28,31 +28,34 @@ def free_port() -> int:
         return int(probe.getsockname()[1])
 
 
-def is_listening(port: int) -> bool:
-    rows = [line.split() for table in Path("/proc/net").glob("tcp*")
+def is_listening(port: int, pid: int | str = "self") -> bool:
+    """In the network namespace of that process."""
+    rows = [line.split() for table in Path(f"/proc/{pid}/net").glob("tcp*")
             for line in table.read_text().splitlines()]
     return any(row[1].endswith(f":{port:04X}") and row[3] == LISTENING
                for row in rows)
 
 
-def run_pair(server: list[str], client: list[str]) -> str:
+def run_pair(server: list[str], client: list[str], port: int = 0,
+             address: str = "127.0.0.1", host: int | str = "self") -> str:
     """Returns the output of both, the client's last. Raises if either fails.
 
-    Each is given "-p PORT", and the client the server's address too.
+    Each is given "-p PORT", and the client the server's address too. The
+    server listens in the network namespace of the process `host`.
     """
-    port = free_port()
+    port = port or free_port()
     with subprocess.Popen(server + ["-p", str(port)], text=True,
                           stdout=subprocess.PIPE,
                           stderr=subprocess.STDOUT) as first:
         try:
-            wait_until(lambda: is_listening(port) or first.poll() is not None,
-                       "the server to listen")
+            wait_until(lambda: is_listening(port, host)
+                       or first.poll() is not None, "the server to listen")
             second = subprocess.run(
-                client + ["-p", str(port), "127.0.0.1"], text=True,
+                client + ["-p", str(port), address], text=True,
                 stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
                 timeout=PAIR_PATIENCE)
             if second.returncode:
-                first.kill()
+                first.terminate()
             output = first.communicate(timeout=PATIENCE)[0] + second.stdout
         finally:
             first.kill()

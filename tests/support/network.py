@@ -9,10 +9,9 @@ import json
 import subprocess
 import tempfile
 from collections import Counter
-from pathlib import Path
 from typing import Iterator
 
-from harness import LISTENING, PAIR_PATIENCE, PATIENCE, wait_until
+from harness import run_pair, wait_until
 
 Command = list[str]
 INTERFACE = "eth0"
@@ -50,11 +49,6 @@ class Namespace:
     def ip(self, *lines: str) -> None:
         subprocess.run(self.as_root + ["ip", "-batch", "-"], check=True,
                        input="\n".join(lines), text=True)
-
-    def is_listening(self, port: int) -> bool:
-        return any(row[1].endswith(f":{port:04X}") and row[3] == LISTENING
-                   for table in Path(f"/proc/{self.pid}/net").glob("tcp*")
-                   for row in map(str.split, table.read_text().splitlines()))
 
 
 class Host(Namespace):
@@ -145,24 +139,5 @@ def brought_up(hosts: list[Host], mtu: int) -> list[Host]:
 
 
 def run_between(host: Host, server: Command, client: Command) -> str:
-    """As harness.run_pair(), for a server that runs on that host."""
-    port = next(ports)
-    with subprocess.Popen(server + ["-p", str(port)], text=True,
-                          stdout=subprocess.PIPE,
-                          stderr=subprocess.STDOUT) as first:
-        try:
-            wait_until(lambda: host.is_listening(port)
-                       or first.poll() is not None, "the server to listen")
-            second = subprocess.run(
-                client + ["-p", str(port), host.address],
-                text=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
-                timeout=PAIR_PATIENCE)
-            if second.returncode:
-                first.terminate()
-            output = first.communicate(timeout=PATIENCE)[0] + second.stdout
-        finally:
-            first.kill()
-    if first.returncode or second.returncode:
-        raise RuntimeError(f"{' '.join(client)}: statuses {first.returncode} "
-                           f"and {second.returncode}\n{output}")
-    return output
+    """The server runs on that host."""
+    return run_pair(server, client, next(ports), host.address, host.pid)
