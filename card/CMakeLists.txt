@@ -3,7 +3,8 @@
 add_library(mfhca_card STATIC
   clock.c doorbell.c handle.c model.c pause.c variant.c
   chips/connectx/contexts.c chips/connectx/cqe.c chips/connectx/diagnostics.c
-  chips/connectx/port.c chips/connectx/queues.c chips/connectx/setup.c
+  chips/connectx/management.c chips/connectx/port.c chips/connectx/queues.c
+  chips/connectx/setup.c chips/connectx/sideband.c
   chips/infinihost/arbel.c chips/infinihost/arbel_queues.c
   chips/infinihost/contexts.c
   chips/infinihost/setup.c chips/infinihost/tavor.c

@@ -13,6 +13,20 @@ static const struct known_variant {
 	enum card_variant variant;
 } known_variants[] = {
 	{ "pro", MFHCA_PCI_CONNECTX, CARD_PRO },
+	{ "ethernet1", MFHCA_PCI_CONNECTX, CARD_ETHERNET_1 },
+	{ "ethernet2", MFHCA_PCI_CONNECTX, CARD_ETHERNET_2 },
+	{ "vpi", MFHCA_PCI_CONNECTX, CARD_VPI },
+	{ "sensing", MFHCA_PCI_CONNECTX, CARD_SENSING },
+	{ "fdr", MFHCA_PCI_CONNECTX, CARD_FDR },
+	{ "fdr10", MFHCA_PCI_CONNECTX, CARD_FDR10 },
+	{ "lanes", MFHCA_PCI_CONNECTX, CARD_LANES },
+	{ "port-events", MFHCA_PCI_CONNECTX, CARD_PORT_EVENTS },
+	{ "secure-host", MFHCA_PCI_CONNECTX, CARD_SECURE_HOST },
+	{ "congestion", MFHCA_PCI_CONNECTX, CARD_CONGESTION },
+	{ "sys-eqs", MFHCA_PCI_CONNECTX, CARD_SYSTEM_EQS },
+	{ "sideband", MFHCA_PCI_CONNECTX, CARD_SIDEBAND },
+	{ "dirty-errors", MFHCA_PCI_CONNECTX, CARD_DIRTY_ERRORS },
+	{ "whole-mailboxes", MFHCA_PCI_CONNECTX, CARD_WHOLE_MAILBOXES },
 
 	{},
 };
@@ -64,9 +78,9 @@ bool card_parse_variants(const char *text, __u16 pci_device, __u32 *variants,
 	return true;
 }
 
-bool card_is(const struct card *card, enum card_variant variant)
+bool card_is(const struct card *card, __u32 variants)
 {
-	return card->state->variants & variant;
+	return card->state->variants & variants;
 }
 
 __u16 card_pci_device(const struct card *card)

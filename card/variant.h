@@ -11,6 +11,20 @@
 enum card_variant {
 	/* ConnectX */
 	CARD_PRO = 1 << 0,
+	CARD_ETHERNET_1 = 1 << 1,
+	CARD_ETHERNET_2 = 1 << 2,
+	CARD_VPI = 1 << 3,
+	CARD_SENSING = 1 << 4,
+	CARD_FDR = 1 << 5,
+	CARD_FDR10 = 1 << 6,
+	CARD_LANES = 1 << 7,
+	CARD_PORT_EVENTS = 1 << 8,
+	CARD_SECURE_HOST = 1 << 9,
+	CARD_CONGESTION = 1 << 10,
+	CARD_SYSTEM_EQS = 1 << 11,
+	CARD_SIDEBAND = 1 << 12,
+	CARD_DIRTY_ERRORS = 1 << 13,
+	CARD_WHOLE_MAILBOXES = 1 << 14,
 
 	/* InfiniHost, from bit 16 */
 };
@@ -23,7 +37,8 @@ bool card_parse_variants(const char *text, __u16 pci_device, __u32 *variants,
 			 char complaint[CARD_LINE_SIZE]);
 /* Before a driver runs. Resets the card. */
 void card_set_variants(struct card *card, __u32 variants);
-bool card_is(const struct card *card, enum card_variant variant);
+/* Whether it has any of @variants. */
+bool card_is(const struct card *card, __u32 variants);
 /* The id that it has on PCI, which may not be that of its model. */
 __u16 card_pci_device(const struct card *card);
 

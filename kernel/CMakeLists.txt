@@ -8,7 +8,7 @@ add_library(mfhca_driver STATIC
   core/refusal.c core/ring.c core/special_qps.c core/srq.c
   core/table.c core/uar.c core/xrcd.c core/zones.c
   chips/arbel.c chips/arbel_records.c
-  chips/connectx.c chips/context.c chips/cx_port.c chips/cx_qp.c
+  chips/connectx.c chips/context.c chips/cx_event.c chips/cx_port.c chips/cx_qp.c
   chips/cx_records.c chips/cx_setup.c chips/ih_qp.c chips/infinihost.c chips/path.c
   chips/setup.c chips/tavor.c
   verbs/context.c verbs/device.c verbs/mlx4_abi.c verbs/mthca_abi.c

@@ -4,6 +4,7 @@
 
 #include "batch.h"
 #include "card/diag/explain.h"
+#include "card/diag/violation.h"
 #include "mlx.h"
 
 struct reader {
@@ -37,19 +38,26 @@ static bool read_grh(struct reader *reader, struct card_address *address,
 	return true;
 }
 
-static bool read_infiniband(struct reader *reader, const struct card_port *port,
+static bool read_infiniband(struct card *card, struct reader *reader,
+			    const struct card_port *port,
 			    struct card_request *request)
 {
 	struct card_message *message = &request->message;
 	struct card_address *address = &message->address;
 	struct mfhca_lrh lrh;
 	__be64 source[2];
+	unsigned int lane;
 
 	if (!take(reader, &lrh, sizeof(lrh)))
 		return false;
 	address->dlid = MFHCA_GET(&lrh, MFHCA_LRH_DLID);
 	address->sl = MFHCA_GET(&lrh, MFHCA_LRH_SL);
-	message->on_vl15 = MFHCA_GET(&lrh, MFHCA_LRH_VL) == MFHCA_MANAGEMENT_VL;
+	lane = MFHCA_GET(&lrh, MFHCA_LRH_VL);
+	message->on_vl15 = lane == MFHCA_MANAGEMENT_VL;
+	if (!message->on_vl15 &&
+	    lane != mfhca_lane_of(port->lanes, address->sl))
+		card_violation(card, "SL %u does not map to a MAD's VL %u",
+			       address->sl, lane);
 	if (request->keeps_source_lid)
 		message->slid = MFHCA_GET(&lrh, MFHCA_LRH_SLID);
 
@@ -119,13 +127,14 @@ static bool read_ethernet(struct reader *reader, const struct card_port *port,
 	return false;
 }
 
-static bool read_route(struct reader *reader, const struct card_port *port,
+static bool read_route(struct card *card, struct reader *reader,
+		       const struct card_port *port,
 		       struct card_request *request)
 {
 	request->message.address = (struct card_address){};
 	if (port->is_ethernet)
 		return read_ethernet(reader, port, &request->message.address);
-	return read_infiniband(reader, port, request);
+	return read_infiniband(card, reader, port, request);
 }
 
 static bool read_transport(struct reader *reader, struct card_message *message)
@@ -174,7 +183,7 @@ __u8 mlx_unwrap(struct card *card, const struct card_port *port,
 	}
 
 	reader.end += request->data.length - MFHCA_ICRC_SIZE;
-	if (!read_route(&reader, port, request) ||
+	if (!read_route(card, &reader, port, request) ||
 	    !read_transport(&reader, message))
 		return MFHCA_SYN_LOCAL_QP_OP;
 	message->transport = MFHCA_UD;

@@ -68,6 +68,7 @@ struct card_port {
 	__u64 gid_prefix;
 	__u64 guids[CARD_GIDS];
 	__u16 pkeys[CARD_PKEYS];
+	__u64 lanes; /* the SL mapping */
 	_Atomic __u32 pkey_violations;
 	_Atomic __u32 qkey_violations;
 

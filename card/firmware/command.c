@@ -7,6 +7,7 @@
 #include "card/diag/instrument_command.h"
 #include "card/diag/violation.h"
 #include "card/engine/bus.h"
+#include "card/variant.h"
 #include "command.h"
 #include "handlers.h"
 #include "reset.h"
@@ -52,12 +53,9 @@ static bool writes_output(const struct card_command *command)
 	}
 }
 
-/* The log has all that the driver sent, which may be more than @size. */
-static void log_command(struct card *card, const struct card_command *command,
-			__u64 size)
+/* All that the driver sends, which may be more than the handler's @size. */
+static __u64 size_sent(const struct card_command *command, __u64 size)
 {
-	const void *mailbox;
-
 	if (command->opcode == MFHCA_CMD_MAP_ICM ||
 	    command->opcode == MFHCA_CMD_MAP_ICM_AUX ||
 	    command->opcode == MFHCA_CMD_MAP_FA)
@@ -66,6 +64,31 @@ static void log_command(struct card *card, const struct card_command *command,
 	if (command->opcode == MFHCA_CMD_MAD_IFC &&
 	    command->op_modifier & MFHCA_MAD_IFC_HAS_ORIGIN)
 		size += sizeof(struct mfhca_mad_origin);
+	return size;
+}
+
+/* Later firmware has fields where a driver knows of none. */
+static bool has_stray_bytes(struct card *card,
+			    const struct card_command *command, __u64 size)
+{
+	const __u8 *mailbox =
+		bus_readable(card, command->in_param, MFHCA_MAILBOX_SIZE);
+
+	for (; mailbox && size < MFHCA_MAILBOX_SIZE; size++) {
+		if (!mailbox[size])
+			continue;
+		card_violation(card, "command %#x has a stray byte at %#llx",
+			       command->opcode, size);
+		return true;
+	}
+	return false;
+}
+
+static void log_command(struct card *card, const struct card_command *command,
+			__u64 size)
+{
+	const void *mailbox;
+
 	mailbox = size <= MFHCA_MAILBOX_SIZE ?
 			  bus_readable(card, command->in_param, size) :
 			  NULL;
@@ -109,6 +132,10 @@ static int execute(struct card *card, struct card_command *command)
 		return MFHCA_STATUS_INTERNAL;
 	}
 
+	if (in_size && card_is(card, CARD_WHOLE_MAILBOXES) &&
+	    has_stray_bytes(card, command, size_sent(command, in_size)))
+		return MFHCA_STATUS_BAD_PARAM;
+
 	if (in_size)
 		memcpy(in, in_mailbox, in_size);
 	memset(out, 0, mailbox_size(card, handler->out_size));
@@ -117,7 +144,7 @@ static int execute(struct card *card, struct card_command *command)
 	status = handler->run(card, command);
 	command->status = status;
 	if (card->host->log_command && status != CARD_AGAIN)
-		log_command(card, command, in_size);
+		log_command(card, command, size_sent(command, in_size));
 	command->in = NULL;
 	command->out = NULL;
 	if (status == MFHCA_STATUS_OK && out_size)

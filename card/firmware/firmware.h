@@ -60,6 +60,8 @@ struct card_firmware {
 	bool removed[CARD_PORTS]; /* with the whole card */
 	bool lacks_carrier[CARD_PORTS];
 	struct card_tally tallies[CARD_RULES];
+	bool is_owned; /* a driver's own reset keeps this, and the bus's does
+			  not */
 
 	/* These are the service's alone, and need no mutex. */
 	struct card_timers timers;
@@ -76,6 +78,8 @@ struct card_firmware {
 	__u32 fired_eqs;
 	bool port_is_open[CARD_PORTS];
 	bool announced_active[CARD_PORTS];
+	bool has_firewall; /* of a secure host */
+	unsigned int requests; /* that the driver has yet to answer */
 	bool is_described; /* by the driver */
 	char description[MFHCA_SMP_DATA_SIZE];
 

@@ -18,6 +18,9 @@
 /* Bytes of ICM for an SRQ, and for each lesser context that a queue has. */
 #define CARD_CONTEXT_SIZE 0x40
 
+#define CARD_REG_ERROR_BUFFER 0x1f000
+#define CARD_ERROR_WORDS      16
+
 #define CARD_INTA_PIN	   7
 #define CARD_REG_CLEAR_INT TAVOR_REG_CLEAR_INT /* the others report it */
 

@@ -6,6 +6,7 @@
  */
 #include "card/link/switch.h"
 #include "card/mad/agent.h"
+#include "card/variant.h"
 #include "image.h"
 #include "port.h"
 
@@ -19,6 +20,10 @@
 #define CAPABILITY_REREGISTRATION (1U << 25)
 #define SUBNET_TIMEOUT		  18
 #define RESPONSE_TIME		  16
+#define FOUR_LANES		  3
+
+/* So that not even SL 0 is on VL 0. */
+#define SL_MAPPING 0x1230123012301230
 
 void port_set_mtu(struct card_port *port, __u8 mtu)
 {
@@ -60,13 +65,45 @@ static void init_port(struct card_port *port, unsigned int switch_port,
 	MFHCA_SET(info, MFHCA_PORT_RESPONSE_TIME, RESPONSE_TIME);
 }
 
+static void add_capability(struct card_port *port, __u32 capability)
+{
+	MFHCA_SET(&port->info, MFHCA_PORT_CAPABILITIES,
+		  MFHCA_GET(&port->info, MFHCA_PORT_CAPABILITIES) | capability);
+}
+
+static void apply_variants(const struct card *card, struct card_port *port)
+{
+	struct mfhca_smp *info = &port->info;
+
+	if (card_is(card, CARD_FDR)) {
+		add_capability(port, MFHCA_PORT_HAS_EXTENDED_SPEEDS);
+		MFHCA_SET(info, MFHCA_PORT_EXTENDED_SUPPORTED,
+			  MFHCA_EXTENDED_FDR);
+		MFHCA_SET(info, MFHCA_PORT_EXTENDED_ENABLED,
+			  MFHCA_EXTENDED_FDR);
+		MFHCA_SET(info, MFHCA_PORT_EXTENDED_ACTIVE, MFHCA_EXTENDED_FDR);
+	}
+	if (card_is(card, CARD_LANES)) {
+		add_capability(port, MFHCA_PORT_HAS_SL_MAPPING);
+		MFHCA_SET(info, MFHCA_PORT_VL_CAP, FOUR_LANES);
+		MFHCA_SET(info, MFHCA_PORT_OPERATIONAL_VLS, FOUR_LANES);
+		port->lanes = SL_MAPPING;
+	}
+}
+
+bool port_is_cabled_for_ethernet(const struct card *card, __u32 number)
+{
+	return card->sw->state->is_ethernet ||
+	       card_is(card, number == 1 ? CARD_ETHERNET_1 : CARD_ETHERNET_2);
+}
+
 void port_init_card(struct card *card)
 {
 	const struct card_firmware_image *image = card->firmware->image;
-	bool ethernet = card->sw->state->is_ethernet;
 
 	for (unsigned int i = 0; i < CARD_PORTS; i++) {
 		unsigned int switch_port = card->index * CARD_PORTS + i + 1;
+		bool ethernet = port_is_cabled_for_ethernet(card, i + 1);
 
 		init_port(&card->state->ports[i], switch_port,
 			  ethernet ? 0 : switch_port,
@@ -77,6 +114,7 @@ void port_init_card(struct card *card)
 		card->state->ports[i].is_ethernet = ethernet;
 		set_link_limits(&card->state->ports[i], image->speed,
 				image->mtu);
+		apply_variants(card, &card->state->ports[i]);
 	}
 }
 
@@ -133,11 +171,17 @@ bool port_announce(struct card *card)
 	return true;
 }
 
-/* A link needs the driver to have opened its port, a cable, and a carrier. */
+/*
+ * A link needs the driver to have opened its port, a cable, and a carrier. The
+ * port, its cable and the switch must be of one type.
+ */
 static void update_link(struct card *card, __u32 number)
 {
 	const struct card_firmware *firmware = card->firmware;
+	const bool ethernet = card->sw->state->is_ethernet;
 	bool up = firmware->port_is_open[number - 1] &&
+		  port_find(card, number)->is_ethernet == ethernet &&
+		  port_is_cabled_for_ethernet(card, number) == ethernet &&
 		  !firmware->unplugged[number - 1] &&
 		  !firmware->removed[number - 1] &&
 		  !firmware->lacks_carrier[number - 1];

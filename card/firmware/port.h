@@ -12,6 +12,8 @@
 #define CARD_SDR	 1
 #define CARD_DDR	 2
 #define CARD_QDR	 4
+
+bool port_is_cabled_for_ethernet(const struct card *card, __u32 number);
 void port_init_card(struct card *card);
 void port_init_switch(struct card_switch *sw);
 void port_set_mtu(struct card_port *port, __u8 mtu);

@@ -42,5 +42,6 @@ void card_reset(struct card *card)
 {
 	pthread_mutex_lock(&card->firmware->mutex);
 	firmware_reset(card);
+	card->firmware->is_owned = false;
 	pthread_mutex_unlock(&card->firmware->mutex);
 }

@@ -7,9 +7,6 @@
 #include "mcg.h"
 #include "port.h"
 
-#define REG_ERROR_BUFFER   0x1f000
-#define ERROR_BUFFER_WORDS 16
-
 #define MIB		 (1U << 20)
 #define LOG_READS_PER_QP __builtin_ctz(CARD_MOST_READS)
 #define MAX_SGES	 32
@@ -23,8 +20,8 @@ void setup_report_firmware(const struct card *card, struct mfhca_fw *out)
 	MFHCA_SET(out, MFHCA_FW_MINOR, image->minor);
 	MFHCA_SET(out, MFHCA_FW_SUBMINOR, image->subminor);
 	MFHCA_SET(out, MFHCA_FW_LOG_COMMANDS, CARD_LOG_COMMANDS);
-	MFHCA_SET64(out, MFHCA_FW_ERROR_BUFFER, REG_ERROR_BUFFER);
-	MFHCA_SET(out, MFHCA_FW_ERROR_WORDS, ERROR_BUFFER_WORDS);
+	MFHCA_SET64(out, MFHCA_FW_ERROR_BUFFER, CARD_REG_ERROR_BUFFER);
+	MFHCA_SET(out, MFHCA_FW_ERROR_WORDS, CARD_ERROR_WORDS);
 }
 
 static void report_counts(struct mfhca_dev_lim *out, __u32 log_qps)

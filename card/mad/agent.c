@@ -174,6 +174,28 @@ static unsigned int pkey_table(struct card_port *port, struct mfhca_smp *smp,
 	return 0;
 }
 
+static unsigned int sl_mapping(const struct agent *agent, struct mfhca_smp *smp,
+			       bool sets)
+{
+	if (!agent->card || !card_is(agent->card, CARD_LANES))
+		return MFHCA_SMP_UNSUPPORTED;
+	if (sets)
+		end_port(agent)->lanes = MFHCA_GET64(smp, MFHCA_SL_TO_VL);
+	MFHCA_SET64(smp, MFHCA_SL_TO_VL, end_port(agent)->lanes);
+	return 0;
+}
+
+/* The agent says that the card has no means of congestion control. */
+static unsigned int congestion_answer(const struct agent *agent,
+				      struct mfhca_smp *mad, bool sets)
+{
+	if (!agent->card || !card_is(agent->card, CARD_CONGESTION) || sets ||
+	    MFHCA_GET(mad, MFHCA_SMP_ATTRIBUTE) != MFHCA_ATTR_CONGESTION_INFO)
+		return MFHCA_SMP_UNSUPPORTED;
+	memset(MFHCA_AT(mad, MFHCA_SMP_DATA), 0, MFHCA_SMP_DATA_SIZE);
+	return 0;
+}
+
 static void get_description(const struct card *card, char *text)
 {
 	if (!card)
@@ -209,7 +231,11 @@ static unsigned int subnet_answer(const struct agent *agent,
 		return guid_info(end_port(agent), smp, sets);
 	case MFHCA_ATTR_PKEY_TABLE:
 		return pkey_table(end_port(agent), smp, sets);
+	case MFHCA_ATTR_SL_TO_VL:
+		return sl_mapping(agent, smp, sets);
 	case CX_ATTR_VENDOR_PORT_INFO:
+		MFHCA_SET(smp, CX_VENDOR_PORT_IS_FDR10,
+			  agent->card && card_is(agent->card, CARD_FDR10));
 		return sets ? MFHCA_SMP_UNSUPPORTED : 0;
 	default:
 		return agent->card ? MFHCA_SMP_UNSUPPORTED :
@@ -232,6 +258,8 @@ bool agent_answer(const struct agent *agent, struct mfhca_smp *mad)
 		status = subnet_answer(agent, mad, sets);
 	else if (class == MFHCA_CLASS_PERFORMANCE)
 		status = counters_answer(agent, mad, sets);
+	else if (class == MFHCA_CLASS_CONGESTION)
+		status = congestion_answer(agent, mad, sets);
 	if (sets)
 		route_forget_all(agent->sw);
 	MFHCA_SET(mad, MFHCA_SMP_METHOD, MFHCA_SMP_GET_RESPONSE);

@@ -198,6 +198,9 @@ const struct mfhca_chip mfhca_connectx = {
 	.resize_modifier = CX_OPMOD_RESIZE,
 	.reset_modifier = MFHCA_OPMOD_ANY_STATE,
 	.answers_vendor_smps = true,
+	.has_congestion_agent = true,
+	.maps_lanes = true,
+	.has_error_flag = true,
 	.async_eq = ASYNC_AND_COMMAND_EQ,
 	.command_eq = ASYNC_AND_COMMAND_EQ,
 	.completion_eq = FIRST_COMPLETION_EQ,
@@ -210,6 +213,7 @@ const struct mfhca_chip mfhca_connectx = {
 	.stop = mfhca_stop_memfree,
 	.set_up_port = mfhca_cx_set_up_port,
 	.open_port = mfhca_cx_open_port,
+	.describe_node = mfhca_cx_describe_node,
 	.query_link = mfhca_cx_query_link,
 	.set_gids = mfhca_cx_set_gids,
 
@@ -224,6 +228,9 @@ const struct mfhca_chip mfhca_connectx = {
 	.take_event = cx_take_event,
 	.update_eq = cx_update_eq,
 	.clear_intx = mfhca_clear_intx,
+	.choose_events = mfhca_cx_choose_events,
+	.handle_event = mfhca_cx_handle_event,
+	.follow_up = mfhca_cx_follow_up,
 
 	.encode_cq = cx_encode_cq,
 	.encode_resize = cx_encode_resize,

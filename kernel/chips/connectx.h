@@ -13,11 +13,17 @@ int mfhca_cx_claim(void __iomem *registers);
 void mfhca_cx_unclaim(void __iomem *registers);
 int mfhca_cx_start(struct mfhca_dev *dev);
 
+/* cx_event.c */
+u64 mfhca_cx_choose_events(const struct mfhca_dev *dev, u64 usual);
+bool mfhca_cx_handle_event(struct mfhca_dev *dev, const struct mfhca_eqe *eqe);
+void mfhca_cx_follow_up(struct mfhca_dev *dev);
+
 /* cx_port.c */
 int mfhca_cx_query_ports(struct mfhca_dev *dev,
 			 const struct mfhca_dev_lim *chip);
 int mfhca_cx_set_up_port(struct mfhca_dev *dev, u32 port);
 int mfhca_cx_open_port(struct mfhca_dev *dev, u32 port);
+void mfhca_cx_describe_node(struct mfhca_dev *dev);
 int mfhca_cx_query_link(struct mfhca_dev *dev, u32 port, bool *up);
 int mfhca_cx_set_gids(struct mfhca_dev *dev, u32 port,
 		      const struct ib_gid_attr *table, u32 count);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
-/* ConnectX's ports, which are either all InfiniBand or all Ethernet. */
+/* ConnectX's ports, and the choice between InfiniBand and Ethernet. */
 #include <linux/slab.h>
 
 #include "chips/connectx.h"
@@ -21,40 +21,78 @@ static bool has_roce(const struct mfhca_dev_lim *box)
 	       MFHCA_GET(box, CX_LIM_MEMORY_FLAGS) & CX_CAP_ROCE_V2;
 }
 
-/* Takes what all ports can do. */
+/* A port whose cable gives no answer has the type that is suggested for it. */
+static bool is_ethernet(struct mfhca_dev *dev, const struct mfhca_dev_lim *chip,
+			u32 port, const struct cx_port *box)
+{
+	struct mfhca_cmd sense = { .opcode = MFHCA_CMD_SENSE_PORT,
+				   .modifier = port };
+
+	if (!MFHCA_GET(box, CX_PORT_CAN_BE_INFINIBAND))
+		return true;
+	if (!MFHCA_GET(box, CX_PORT_CAN_BE_ETHERNET) ||
+	    dev->profile.force_infiniband)
+		return false;
+	if (MFHCA_GET(box, CX_PORT_WANTS_SENSING) &&
+	    MFHCA_GET(chip, CX_LIM_SENSES_PORTS) &&
+	    MFHCA_GET(chip, MFHCA_LIM_FLAGS) & CX_CAP_MIXED_PORTS) {
+		if (!mfhca_cmd_run(dev, &sense) &&
+		    (sense.out_value == CX_LINK_INFINIBAND ||
+		     sense.out_value == CX_LINK_ETHERNET))
+			return sense.out_value == CX_LINK_ETHERNET;
+		dev_warn(
+			&dev->pdev->dev,
+			"port %u senses no link, and keeps the suggested type until the next bind\n",
+			port);
+	}
+	return MFHCA_GET(box, CX_PORT_SUGGESTS_ETHERNET);
+}
+
+static void lower_limits(struct mfhca_limits *limits, const struct cx_port *box)
+{
+	limits->mtu = min_t(u32, limits->mtu, MFHCA_GET(box, CX_PORT_MTU));
+	limits->gids = min(limits->gids, MFHCA_LIMIT(box, CX_PORT_LOG_GIDS));
+	limits->pkeys = min(limits->pkeys, MFHCA_LIMIT(box, CX_PORT_LOG_PKEYS));
+}
+
+/* Finds each port's type, and takes what all that are served can do. */
 int mfhca_cx_query_ports(struct mfhca_dev *dev,
 			 const struct mfhca_dev_lim *chip)
 {
 	struct mfhca_limits *limits = &dev->limits;
-	bool infiniband = true,
-	     ethernet = dev->profile.ethernet && has_roce(chip);
-	struct cx_port box;
-	u32 port;
+	u32 i, ports = min_t(u32, limits->ports, MFHCA_MAX_PORTS);
+	struct cx_port boxes[MFHCA_MAX_PORTS];
+	bool all_ethernet = true;
 	int err;
 
+	for (i = 0; i < ports; i++) {
+		err = query_port(dev, i + 1, &boxes[i]);
+		if (err)
+			return err;
+		dev->macs[i] = MFHCA_GET64(&boxes[i], CX_PORT_MAC) & MAC_MASK;
+		limits->idle_ports[i] =
+			is_ethernet(dev, chip, i + 1, &boxes[i]);
+		all_ethernet &= limits->idle_ports[i];
+	}
+	if (all_ethernet && !(dev->profile.ethernet && has_roce(chip))) {
+		dev_err(&dev->pdev->dev,
+			"every port is Ethernet, which the driver does not serve\n");
+		return -ENODEV;
+	}
+
+	limits->ethernet = all_ethernet;
 	limits->mtu = IB_MTU_4096;
 	limits->gids = CX_PORT_ADDRESSES;
 	limits->pkeys = U32_MAX;
-	for (port = 1; port <= min_t(u32, limits->ports, MFHCA_MAX_PORTS);
-	     port++) {
-		err = query_port(dev, port, &box);
-		if (err)
-			return err;
-		infiniband &= MFHCA_GET(&box, CX_PORT_CAN_BE_INFINIBAND);
-		ethernet &= MFHCA_GET(&box, CX_PORT_CAN_BE_ETHERNET);
-		dev->macs[port - 1] = MFHCA_GET64(&box, CX_PORT_MAC) & MAC_MASK;
-		limits->mtu =
-			min_t(u32, limits->mtu, MFHCA_GET(&box, CX_PORT_MTU));
-		limits->gids =
-			min(limits->gids, MFHCA_LIMIT(&box, CX_PORT_LOG_GIDS));
-		limits->pkeys = min(limits->pkeys,
-				    MFHCA_LIMIT(&box, CX_PORT_LOG_PKEYS));
+	for (i = 0; i < ports; i++) {
+		limits->idle_ports[i] &= !all_ethernet;
+		if (limits->idle_ports[i])
+			dev_warn(&dev->pdev->dev,
+				 "port %u is Ethernet, and stays down\n",
+				 i + 1);
+		else
+			lower_limits(limits, &boxes[i]);
 	}
-	if (!infiniband && !ethernet) {
-		dev_err(&dev->pdev->dev, "not all ports can be InfiniBand\n");
-		return -ENODEV;
-	}
-	limits->ethernet = !infiniband;
 	return 0;
 }
 
@@ -79,7 +117,7 @@ static int set_up_infiniband(struct mfhca_dev *dev, u32 port)
 				      sizeof(box));
 		lanes /= 2;
 	} while ((err == -ENOMEM || err == -EINVAL) && lanes);
-	return err;
+	return err ?: mfhca_port_read_lanes(dev, port);
 }
 
 static int set_part(struct mfhca_dev *dev, u32 port, enum cx_port_part part,
@@ -162,4 +200,10 @@ int mfhca_cx_set_gids(struct mfhca_dev *dev, u32 port,
 		       CX_PORT_ADDRESSES * sizeof(*gids));
 	kfree(gids);
 	return err;
+}
+
+void mfhca_cx_describe_node(struct mfhca_dev *dev)
+{
+	mfhca_cmd_write(dev, MFHCA_CMD_SET_NODE, CX_INMOD_NODE_TRAP,
+			dev->ib.node_desc, sizeof(dev->ib.node_desc));
 }

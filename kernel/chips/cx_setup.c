@@ -4,6 +4,7 @@
 #include <linux/delay.h>
 #include <linux/io.h>
 #include <linux/jiffies.h>
+#include <mfhca/hw/mad.h>
 
 #include "chips/connectx.h"
 
@@ -54,6 +55,19 @@ static void decode_resources(const struct mfhca_dev_lim *box,
 	eqs->reserved = max(eqs->reserved, reserved_uars * CX_EQS_PER_UAR);
 }
 
+/* The firmware uses the other functions' contexts too, so all are mapped. */
+static void decode_system_eqs(const struct mfhca_dev_lim *box,
+			      struct mfhca_limits *limits)
+{
+	struct mfhca_table_layout *eqs = &limits->resources[MFHCA_EQC];
+
+	limits->system_eqs = MFHCA_GET(box, CX_LIM_SYSTEM_EQS);
+	if (!limits->system_eqs)
+		return;
+	eqs->entries = roundup_pow_of_two(limits->system_eqs);
+	eqs->reserved = eqs->entries;
+}
+
 /* Only the start of each part is ever mapped, so most of 4 GiB stays empty. */
 static void divide_cmpt(struct mfhca_table_layout *tables)
 {
@@ -90,6 +104,10 @@ static void decode_features(const struct mfhca_dev_lim *box,
 	limits->rereg = true;
 	limits->moderation = true;
 	limits->loopback_blocking = true;
+	limits->port_events = MFHCA_GET(box, CX_LIM_PORT_EVENTS);
+	limits->lane_events = limits->port_events &&
+			      MFHCA_GET(box, CX_LIM_LANE_EVENTS);
+	limits->mad_demux = MFHCA_GET(box, CX_LIM_MAD_DEMUX);
 	if (flags & MFHCA_CAP_XRC) {
 		limits->xrc = true;
 		limits->reserved_xrcds = MFHCA_GET(box, CX_LIM_RSVD_XRCDS);
@@ -164,6 +182,7 @@ static int find_limits(struct mfhca_dev *dev)
 		return err;
 	mfhca_decode_memfree_limits(&box, limits);
 	decode_resources(&box, limits->resources);
+	decode_system_eqs(&box, limits);
 	decode_queue_limits(dev, &box);
 	err = mfhca_cx_query_ports(dev, &box);
 	if (err)
@@ -192,6 +211,53 @@ static int query_clock(struct mfhca_dev *dev)
 	return err;
 }
 
+/* Learns which of the system's EQs are this function's. */
+static int query_function(struct mfhca_dev *dev)
+{
+	struct mfhca_limits *limits = &dev->limits;
+	struct mfhca_table_layout *eqs = &limits->resources[MFHCA_EQC];
+	struct cx_function box;
+	u32 end;
+	int err;
+
+	if (!limits->system_eqs)
+		return 0;
+	err = mfhca_cmd_read(dev, MFHCA_CMD_QUERY_FUNC, 0, &box, sizeof(box));
+	if (err)
+		return err;
+	eqs->reserved = MFHCA_GET(&box, CX_FUNCTION_RSVD_EQS);
+	end = min(MFHCA_GET(&box, CX_FUNCTION_EQS), eqs->entries);
+	/* The doorbells of further ones would be in pages that processes get.
+	 */
+	end = min_t(u32, end, CX_EQ_UARS * CX_EQS_PER_UAR);
+	if (end <= eqs->reserved + dev->chip->completion_eq)
+		return -ENODEV;
+	limits->completion_vectors =
+		min(limits->completion_vectors,
+		    end - eqs->reserved - dev->chip->completion_eq);
+	return 0;
+}
+
+/* A secure host's firmware must be told to take the SMPs that it restricts. */
+static int demux_mads(struct mfhca_dev *dev)
+{
+	struct cx_demux box;
+	struct mfhca_cmd query = {
+		.opcode = MFHCA_CMD_MAD_DEMUX,
+		.op_modifier = CX_OPMOD_RESTRICTIONS,
+		.modifier = MFHCA_SMP_CLASS_LID_ROUTED,
+		.out = &box,
+		.out_size = sizeof(box),
+	};
+
+	if (!dev->limits.mad_demux)
+		return 0;
+	return mfhca_cmd_run(dev, &query) ?:
+		       mfhca_cmd_write(dev, MFHCA_CMD_MAD_DEMUX,
+				       MFHCA_SMP_CLASS_LID_ROUTED, &box,
+				       sizeof(box));
+}
+
 static int open_hca(struct mfhca_dev *dev)
 {
 	const struct mfhca_limits *limits = &dev->limits;
@@ -216,11 +282,15 @@ static int open_hca(struct mfhca_dev *dev)
 		  ilog2(tables[MFHCA_MGM].entries / 2));
 	MFHCA_SET(&box, MFHCA_INIT_LOG_UARS,
 		  ilog2(tables[MFHCA_UAR_CONTEXT].entries));
+	if (limits->system_eqs) {
+		MFHCA_SET(&box, MFHCA_INIT_LOG_EQS, CX_EQS_ARE_COUNTED);
+		MFHCA_SET(&box, CX_INIT_SYSTEM_EQS, limits->system_eqs);
+	}
 
 	err = mfhca_open_hca(dev, &box);
 	if (err)
 		return err;
-	err = query_clock(dev);
+	err = query_function(dev) ?: query_clock(dev) ?: demux_mads(dev);
 	if (err)
 		mfhca_close_hca(dev);
 	return err;

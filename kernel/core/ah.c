@@ -31,6 +31,7 @@ int mfhca_ah_create(struct mfhca_dev *dev, struct mfhca_ah *ah,
 	const char *verb = "create an AH";
 
 	if (mfhca_check_ranges(dev, verb, &port, 1) ||
+	    mfhca_check_port(dev, verb, attr->port_num) ||
 	    mfhca_check_path(dev, verb, attr))
 		return -EINVAL;
 	dev->chip->encode_av(dev, to_mfhca_pd(ah->ib.pd), attr, &ah->av);

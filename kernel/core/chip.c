@@ -7,10 +7,11 @@ const struct mfhca_chip *mfhca_chip_of(u16 pci_device)
 	static const struct mfhca_chip *const chips[] = {
 		&mfhca_tavor,
 		&mfhca_arbel,
-		&mfhca_connectx,
 	};
 	size_t i;
 
+	if (mfhca_is_connectx(pci_device))
+		return &mfhca_connectx;
 	for (i = 0; i < ARRAY_SIZE(chips); i++)
 		if (chips[i]->pci_device == pci_device)
 			return chips[i];
@@ -30,7 +31,8 @@ int mfhca_claim(const struct mfhca_chip *chip, struct pci_dev *pdev)
 	err = chip->claim(registers);
 	pci_iounmap(pdev, registers);
 	if (err)
-		dev_err(&pdev->dev, "other software is using the device\n");
+		dev_err(&pdev->dev,
+			"other software is using the device, or has left it claimed\n");
 	return err;
 }
 

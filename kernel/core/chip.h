@@ -25,6 +25,10 @@ struct mfhca_chip {
 	u8 hw2sw_modifier, resize_modifier, reset_modifier;
 	bool wants_origin_lid; /* in MAD_IFC's mailbox too */
 	bool answers_vendor_smps;
+	bool has_congestion_agent;
+	bool maps_lanes; /* QP1's packets need the VL of their SL */
+	bool has_error_flag; /* the rest of its error buffer may hold anything
+			      */
 	bool reads_address_vectors; /* from memory, and not from the WQE */
 	/* Indices of EQs. Further completion vectors follow the first. */
 	u8 async_eq, command_eq, completion_eq;
@@ -40,6 +44,7 @@ struct mfhca_chip {
 	void (*stop)(struct mfhca_dev *dev);
 	int (*set_up_port)(struct mfhca_dev *dev, u32 port); /* optional */
 	int (*open_port)(struct mfhca_dev *dev, u32 port);
+	void (*describe_node)(struct mfhca_dev *dev); /* optional */
 	/* For Ethernet ports, which have no management agent. */
 	int (*query_link)(struct mfhca_dev *dev, u32 port, bool *up);
 	int (*set_gids)(struct mfhca_dev *dev, u32 port,
@@ -63,6 +68,12 @@ struct mfhca_chip {
 	/* Tells the device the consumer index. */
 	void (*update_eq)(struct mfhca_eq *eq, bool arm);
 	void (*clear_intx)(struct mfhca_dev *dev);
+	/* Optional, for a chip with events of its own. True if it was one. */
+	u64 (*choose_events)(const struct mfhca_dev *dev, u64 usual);
+	bool (*handle_event)(struct mfhca_dev *dev,
+			     const struct mfhca_eqe *eqe);
+	/* Gives the commands that those events have called for. */
+	void (*follow_up)(struct mfhca_dev *dev);
 
 	void (*prepare_cq)(struct mfhca_cq *cq); /* likewise */
 	void (*encode_cq)(const struct mfhca_dev *dev,

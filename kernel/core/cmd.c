@@ -172,6 +172,8 @@ static int run_in_slot(struct mfhca_dev *dev, struct mfhca_cmd *cmd,
 	/* A command that timed out may yet read this slot's mailbox. */
 	if (mfhca_has_failed(dev))
 		return -EIO;
+	/* The firmware may read more than we know of, and write less. */
+	memset(slot->mailboxes, 0, MFHCA_MAILBOX_SIZE + cmd->out_size);
 	if (cmd->in_size)
 		memcpy(slot->mailboxes, cmd->in, cmd->in_size);
 

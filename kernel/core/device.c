@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
-/* Bring-up, its exact reverse, and failure. */
+/* Bring-up, its exact reverse, upkeep and failure. */
+#include <linux/io.h>
+
 #include "core/device.h"
 
 static int open_kernel_uar(struct mfhca_dev *dev)
@@ -75,7 +77,8 @@ static int set_up_ports(struct mfhca_dev *dev)
 	if (!dev->chip->set_up_port)
 		return 0;
 	for (port = 1; !err && port <= dev->limits.ports; port++)
-		err = dev->chip->set_up_port(dev, port);
+		if (mfhca_serves_port(dev, port))
+			err = dev->chip->set_up_port(dev, port);
 	return err;
 }
 
@@ -138,4 +141,36 @@ bool mfhca_cut_off(struct mfhca_dev *dev)
 	mfhca_cmd_abort_all(dev);
 	mfhca_announce(dev, IB_EVENT_DEVICE_FATAL, 0);
 	return true;
+}
+
+static u32 error_word(const struct mfhca_dev *dev, u32 i)
+{
+	return ioread32be(dev->error_buffer + i * sizeof(__be32));
+}
+
+static void check_error_buffer(struct mfhca_dev *dev)
+{
+	u32 flags = dev->chip->has_error_flag ? min(dev->error_words, 1U) :
+						dev->error_words;
+	u32 i, word = 0;
+
+	for (i = 0; !word && i < flags; i++)
+		word = error_word(dev, i);
+	if (word == U32_MAX) {
+		mfhca_fail(dev, "it no longer answers");
+	} else if (word) {
+		mfhca_fail(dev, "its error buffer is not clear");
+		for (i = 0; i < dev->error_words; i++)
+			dev_err(&dev->pdev->dev, "error word %2u: %08x\n", i,
+				error_word(dev, i));
+	}
+}
+
+void mfhca_device_tick(struct mfhca_dev *dev)
+{
+	if (mfhca_has_failed(dev))
+		return;
+	check_error_buffer(dev);
+	if (dev->chip->follow_up)
+		dev->chip->follow_up(dev);
 }

@@ -66,6 +66,11 @@ struct mfhca_dev {
 
 	u64 macs[MFHCA_MAX_PORTS];
 	u32 port_rates[MFHCA_MAX_PORTS]; /* in multiples of 2.5 Gb/s */
+	u64 lanes[MFHCA_MAX_PORTS]; /* the SL mapping, if the chip needs it */
+
+	/* What events leave for mfhca_device_tick(). */
+	atomic_t lanes_are_stale[MFHCA_MAX_PORTS];
+	atomic_t requests; /* of the firmware */
 };
 
 struct mfhca_ah {
@@ -83,6 +88,11 @@ int mfhca_device_start(struct mfhca_dev *dev, struct pci_dev *pdev,
 		       const struct mfhca_chip *chip,
 		       const struct mfhca_profile *profile);
 void mfhca_device_stop(struct mfhca_dev *dev);
+/*
+ * Looks for a fatal error, and does what an interrupt could not. For one thread
+ * to call now and then.
+ */
+void mfhca_device_tick(struct mfhca_dev *dev);
 
 /*
  * Gives up on the device, and cuts it off from memory, so that all it was lent
@@ -99,6 +109,12 @@ bool mfhca_cut_off(struct mfhca_dev *dev);
 static inline bool mfhca_has_failed(const struct mfhca_dev *dev)
 {
 	return atomic_read(&dev->failed);
+}
+
+static inline bool mfhca_serves_port(const struct mfhca_dev *dev, u32 port)
+{
+	return rdma_is_port_valid(&dev->ib, port) &&
+	       !dev->limits.idle_ports[port - 1];
 }
 
 /* QP0 of each port and then QP1 of each start the zone of special QPs. */
@@ -157,6 +173,9 @@ int mfhca_port_open(struct mfhca_dev *dev, u32 port);
 void mfhca_port_close(struct mfhca_dev *dev, u32 port);
 int mfhca_port_query(struct mfhca_dev *dev, u32 port,
 		     struct ib_port_attr *attr);
+int mfhca_port_read_lanes(struct mfhca_dev *dev, u32 port);
+/* Refuses a port that exists, but that the driver does not serve. */
+int mfhca_check_port(const struct mfhca_dev *dev, const char *verb, u32 port);
 int mfhca_port_gid(struct mfhca_dev *dev, u32 port, u32 index,
 		   union ib_gid *gid);
 int mfhca_port_pkey(struct mfhca_dev *dev, u32 port, u32 index, u16 *pkey);

@@ -32,8 +32,11 @@
 static u64 events_of(const struct mfhca_eq *eq)
 {
 	const struct mfhca_chip *chip = eq->dev->chip;
+	u64 async = ASYNC_EVENTS;
 
-	return (eq->vector == chip->async_eq ? ASYNC_EVENTS : 0) |
+	if (chip->choose_events)
+		async = chip->choose_events(eq->dev, async);
+	return (eq->vector == chip->async_eq ? async : 0) |
 	       (eq->vector == chip->command_eq ? BIT_ULL(MFHCA_EVENT_COMMAND) :
 						 0);
 }

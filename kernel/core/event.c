@@ -81,7 +81,7 @@ static void port_event(struct mfhca_dev *dev, const struct mfhca_eqe *eqe)
 		      MFHCA_PORT_WENT_ACTIVE;
 	u32 port = MFHCA_GET(eqe, MFHCA_EQE_PORT);
 
-	if (rdma_is_port_valid(&dev->ib, port))
+	if (mfhca_serves_port(dev, port))
 		mfhca_announce(
 			dev, active ? IB_EVENT_PORT_ACTIVE : IB_EVENT_PORT_ERR,
 			port);
@@ -92,6 +92,8 @@ void mfhca_dispatch_event(struct mfhca_dev *dev, const struct mfhca_eqe *eqe)
 	u32 number = MFHCA_GET(eqe, MFHCA_EQE_NUMBER);
 	u32 type = MFHCA_GET(eqe, MFHCA_EQE_TYPE);
 
+	if (dev->chip->handle_event && dev->chip->handle_event(dev, eqe))
+		return;
 	switch (type) {
 	case MFHCA_EVENT_COMMAND:
 		mfhca_cmd_complete(dev, MFHCA_GET(eqe, MFHCA_EQE_TOKEN),

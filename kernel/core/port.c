@@ -9,9 +9,10 @@
 #define GUIDS_PER_BLOCK (MFHCA_SMP_DATA_SIZE / sizeof(__be64))
 #define PKEYS_PER_BLOCK (MFHCA_SMP_DATA_SIZE / sizeof(__be16))
 
-static int get_attribute(struct mfhca_dev *dev, u32 port,
-			 enum mfhca_smp_attribute attribute, u32 modifier,
-			 struct mfhca_smp *smp)
+/* The agent's own verdict is left in the reply's status. */
+static int ask_agent(struct mfhca_dev *dev, u32 port,
+		     enum mfhca_smp_attribute attribute, u32 modifier,
+		     struct mfhca_smp *smp)
 {
 	struct mfhca_cmd cmd = {
 		.opcode = MFHCA_CMD_MAD_IFC,
@@ -22,7 +23,6 @@ static int get_attribute(struct mfhca_dev *dev, u32 port,
 		.out = smp,
 		.out_size = sizeof(*smp),
 	};
-	int err;
 
 	if (!rdma_is_port_valid(&dev->ib, port))
 		return -EINVAL;
@@ -34,7 +34,15 @@ static int get_attribute(struct mfhca_dev *dev, u32 port,
 	MFHCA_SET(smp, MFHCA_SMP_METHOD, MFHCA_SMP_GET);
 	MFHCA_SET(smp, MFHCA_SMP_ATTRIBUTE, attribute);
 	MFHCA_SET(smp, MFHCA_SMP_MODIFIER, modifier);
-	err = mfhca_cmd_run(dev, &cmd);
+	return mfhca_cmd_run(dev, &cmd);
+}
+
+static int get_attribute(struct mfhca_dev *dev, u32 port,
+			 enum mfhca_smp_attribute attribute, u32 modifier,
+			 struct mfhca_smp *smp)
+{
+	int err = ask_agent(dev, port, attribute, modifier, smp);
+
 	if (err)
 		return err;
 	return MFHCA_GET(smp, MFHCA_SMP_STATUS) ? -EIO : 0;
@@ -92,6 +100,46 @@ static int query_ethernet(struct mfhca_dev *dev, u32 port,
 	return 0;
 }
 
+/* libibumad passes over an adapter if a port lacks a GID or a P_Key entry. */
+static const struct ib_port_attr idle_port = {
+	.state = IB_PORT_DOWN,
+	.phys_state = IB_PORT_PHYS_STATE_DISABLED,
+	.active_width = IB_WIDTH_1X,
+	.active_speed = IB_SPEED_SDR,
+	.active_mtu = IB_MTU_256,
+	.max_mtu = IB_MTU_256,
+	.max_vl_num = 1,
+	.gid_tbl_len = 1,
+	.pkey_tbl_len = 1,
+};
+
+static bool is_idle(const struct mfhca_dev *dev, u32 port)
+{
+	return rdma_is_port_valid(&dev->ib, port) &&
+	       !mfhca_serves_port(dev, port);
+}
+
+/* PortInfo's first field for the speed, in @smp, ends at QDR. */
+static int refine_speed(struct mfhca_dev *dev, u32 port, struct mfhca_smp *smp,
+			struct ib_port_attr *attr)
+{
+	int err = 0;
+
+	/* Without a link, the firmware's fields mean nothing. */
+	if (attr->state == IB_PORT_DOWN) {
+		attr->active_speed = IB_SPEED_SDR;
+	} else if (attr->port_cap_flags & MFHCA_PORT_HAS_EXTENDED_SPEEDS &&
+		   MFHCA_GET(smp, MFHCA_PORT_EXTENDED_ACTIVE) ==
+			   MFHCA_EXTENDED_FDR) {
+		attr->active_speed = IB_SPEED_FDR;
+	} else if (attr->active_speed == IB_SPEED_QDR) {
+		err = ask_agent(dev, port, CX_ATTR_VENDOR_PORT_INFO, port, smp);
+		if (!err && MFHCA_GET(smp, CX_VENDOR_PORT_IS_FDR10))
+			attr->active_speed = IB_SPEED_FDR10;
+	}
+	return err;
+}
+
 int mfhca_port_query(struct mfhca_dev *dev, u32 port, struct ib_port_attr *attr)
 {
 	struct mfhca_smp smp;
@@ -99,6 +147,10 @@ int mfhca_port_query(struct mfhca_dev *dev, u32 port, struct ib_port_attr *attr)
 
 	if (dev->limits.ethernet)
 		return query_ethernet(dev, port, attr);
+	if (is_idle(dev, port)) {
+		*attr = idle_port;
+		return 0;
+	}
 	err = get_attribute(dev, port, MFHCA_ATTR_PORT_INFO, port, &smp);
 	if (err)
 		return err;
@@ -129,7 +181,21 @@ int mfhca_port_query(struct mfhca_dev *dev, u32 port, struct ib_port_attr *attr)
 	/* Address handles need the rate, and cannot sleep to ask for it. */
 	lanes = max(ib_width_enum_to_int(attr->active_width), 0);
 	WRITE_ONCE(dev->port_rates[port - 1], lanes * attr->active_speed);
-	return 0;
+	return dev->chip->answers_vendor_smps ?
+		       refine_speed(dev, port, &smp, attr) :
+		       0;
+}
+
+/* An agent that has no such table leaves the zeros: every SL is on VL 0. */
+int mfhca_port_read_lanes(struct mfhca_dev *dev, u32 port)
+{
+	struct mfhca_smp smp;
+	int err = ask_agent(dev, port, MFHCA_ATTR_SL_TO_VL, 0, &smp);
+
+	if (!err)
+		WRITE_ONCE(dev->lanes[port - 1],
+			   MFHCA_GET64(&smp, MFHCA_SL_TO_VL));
+	return err;
 }
 
 int mfhca_port_gid(struct mfhca_dev *dev, u32 port, u32 index,
@@ -140,6 +206,10 @@ int mfhca_port_gid(struct mfhca_dev *dev, u32 port, u32 index,
 
 	if (index >= dev->limits.gids)
 		return -EINVAL;
+	if (is_idle(dev, port)) {
+		*gid = (union ib_gid){};
+		return 0;
+	}
 	err = get_attribute(dev, port, MFHCA_ATTR_PORT_INFO, port, &smp);
 	if (err)
 		return err;
@@ -173,7 +243,7 @@ int mfhca_port_pkey(struct mfhca_dev *dev, u32 port, u32 index, u16 *pkey)
 
 	if (index >= dev->limits.pkeys || !rdma_is_port_valid(&dev->ib, port))
 		return -EINVAL;
-	if (dev->limits.ethernet) {
+	if (dev->limits.ethernet || is_idle(dev, port)) {
 		*pkey = FULL_DEFAULT_PKEY;
 		return 0;
 	}
@@ -189,6 +259,8 @@ int mfhca_port_open(struct mfhca_dev *dev, u32 port)
 	struct ib_port_attr attr;
 	int err;
 
+	if (is_idle(dev, port))
+		return 0;
 	err = dev->chip->open_port(dev, port);
 	if (err)
 		return err;
@@ -204,5 +276,14 @@ void mfhca_port_close(struct mfhca_dev *dev, u32 port)
 	struct mfhca_cmd cmd = { .opcode = MFHCA_CMD_CLOSE_IB,
 				 .modifier = port };
 
-	mfhca_cmd_reclaim(dev, &cmd);
+	if (!is_idle(dev, port))
+		mfhca_cmd_reclaim(dev, &cmd);
+}
+
+int mfhca_check_port(const struct mfhca_dev *dev, const char *verb, u32 port)
+{
+	if (is_idle(dev, port))
+		return mfhca_refuse(dev, EINVAL, "%s: port %u is Ethernet",
+				    verb, port);
+	return 0;
 }

@@ -62,6 +62,7 @@ struct mfhca_profile {
 	 */
 	u8 mad_qps;
 	bool ethernet; /* take ports that can be nothing else, for RoCE */
+	bool force_infiniband; /* on a port that can be either type */
 	u32 extensions; /* to enable, if the card offers them */
 };
 
@@ -95,7 +96,14 @@ struct mfhca_limits {
 	/* What some chips lack is false, or zero. */
 	bool atomics, xrc, windows, rereg, moderation;
 	bool alt_paths, loopback_blocking;
-	bool ethernet; /* all of the ports are */
+	bool ethernet; /* all of the ports are, and carry RoCE */
+	/* Or else these are Ethernet, and are left closed. */
+	bool idle_ports[MFHCA_MAX_PORTS];
+	/* The firmware tells of a manager's Sets; the second, of an SL mapping.
+	 */
+	bool port_events, lane_events;
+	bool mad_demux; /* it may want to answer some SMPs by itself */
+	u32 system_eqs; /* of all functions, if it shares them out */
 	u32 extensions; /* enum mfhca_extension: the software card's alone */
 	u32 fast_mr_pages;
 	u32 dma_lkey; /* lets the kernel's QPs use bus addresses */

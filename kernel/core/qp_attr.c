@@ -57,8 +57,11 @@ static int check_values(struct mfhca_dev *dev, const char *verb,
 		if (mask & attributes[i].bit)
 			err = mfhca_check_ranges(dev, verb,
 						 &attributes[i].range, 1);
+	if (!err && mask & IB_QP_PORT)
+		err = mfhca_check_port(dev, verb, attr->port_num);
 	if (!err && mask & IB_QP_ALT_PATH)
-		err = mfhca_check_path(dev, verb, &attr->alt_ah_attr);
+		err = mfhca_check_port(dev, verb, attr->alt_port_num) ?:
+			      mfhca_check_path(dev, verb, &attr->alt_ah_attr);
 	if (!err && mask & IB_QP_AV)
 		err = mfhca_check_path(dev, verb, &attr->ah_attr);
 	return err;

@@ -31,6 +31,8 @@ static bool is_for_firmware(const struct mfhca_dev *dev,
 		       header->attr_id != IB_SMP_ATTR_SM_INFO &&
 		       (dev->chip->answers_vendor_smps ||
 			~header->attr_id & IB_SMP_ATTR_VENDOR_MASK);
+	if (header->mgmt_class == MFHCA_CLASS_CONGESTION)
+		return request && dev->chip->has_congestion_agent;
 	return request && (header->mgmt_class == IB_MGMT_CLASS_PERF_MGMT ||
 			   (header->mgmt_class >= VENDOR_CLASS_FIRST &&
 			    header->mgmt_class <= VENDOR_CLASS_LAST));
@@ -105,11 +107,15 @@ static void announce_port_info(struct mfhca_dev *dev, u32 port,
 		mfhca_announce(dev, IB_EVENT_GID_CHANGE, port);
 }
 
-/* The firmware raises no event for what a subnet manager sets. */
+/* In place of the events that some firmware raises for a manager's Sets. */
 static void announce_set(struct mfhca_dev *dev, u32 port,
 			 const struct ib_smp *set,
 			 const struct ib_port_attr *before)
 {
+	if (set->attr_id == IB_SMP_ATTR_SL_TO_VL_TABLE && dev->chip->maps_lanes)
+		mfhca_port_read_lanes(dev, port);
+	if (dev->limits.port_events)
+		return;
 	if (set->attr_id == IB_SMP_ATTR_PORT_INFO)
 		announce_port_info(dev, port, set, before);
 	else if (set->attr_id == IB_SMP_ATTR_PKEY_TABLE)
@@ -136,6 +142,8 @@ static int process_mad(struct ib_device *device, int flags, u32 port,
 	struct ib_port_attr before = {};
 	int err = 0;
 
+	if (!mfhca_serves_port(dev, port))
+		return IB_MAD_RESULT_FAILURE;
 	if (!is_for_firmware(dev, request))
 		return IB_MAD_RESULT_SUCCESS;
 	if (sets && request->attr_id == IB_SMP_ATTR_PORT_INFO)
@@ -168,7 +176,7 @@ static int modify_port(struct ib_device *device, u32 port, int mask,
 	struct ib_port_attr attr;
 	int err;
 
-	if (mask & ~IB_PORT_RESET_QKEY_CNTR)
+	if (mask & ~IB_PORT_RESET_QKEY_CNTR || !mfhca_serves_port(dev, port))
 		return -EOPNOTSUPP;
 	MFHCA_SET(&box, MFHCA_SET_PORT_CLEAR_QKEY_COUNTER, !!mask);
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* Sends on QP0 and QP1, whose packet headers the host has to write. */
+#include <mfhca/hw/mad.h>
 #include <mfhca/hw/packet.h>
 #include <mfhca/queue/packet.h>
 #include <rdma/ib_cache.h>
@@ -46,7 +47,7 @@ static void add_grh(struct packet *packet, u8 next_header, u32 length)
 }
 
 /* Also says in @headers what the WQE has to repeat of them. */
-static void route_on_infiniband(struct packet *packet, bool subnet,
+static void route_on_infiniband(struct packet *packet, u32 lane,
 				struct mfhca_packet_headers *headers)
 {
 	const struct rdma_ah_attr *path = &packet->path;
@@ -56,7 +57,7 @@ static void route_on_infiniband(struct packet *packet, bool subnet,
 	u32 length = sizeof(lrh) + (global ? sizeof(struct mfhca_grh) : 0) +
 		     packet->transport_length;
 
-	MFHCA_SET(&lrh, MFHCA_LRH_VL, subnet ? MFHCA_MANAGEMENT_VL : 0);
+	MFHCA_SET(&lrh, MFHCA_LRH_VL, lane);
 	MFHCA_SET(&lrh, MFHCA_LRH_SL, path->sl);
 	MFHCA_SET(&lrh, MFHCA_LRH_NEXT_HEADER,
 		  global ? MFHCA_LRH_NEXT_IS_GRH : MFHCA_LRH_NEXT_IS_BTH);
@@ -72,7 +73,7 @@ static void route_on_infiniband(struct packet *packet, bool subnet,
 
 	headers->dlid = path->ib.dlid;
 	headers->flags = mfhca_pack(MFHCA_MLX_SL, path->sl) |
-			 (subnet ? MFHCA_MLX_VL15 : 0) |
+			 (lane == MFHCA_MANAGEMENT_VL ? MFHCA_MLX_VL15 : 0) |
 			 (permissive ? MFHCA_MLX_KEEP_SOURCE_LID : 0);
 }
 
@@ -189,7 +190,7 @@ int mfhca_draft_special(struct mfhca_kernel_qp *qp, struct mfhca_draft *draft,
 		.place.addr = mfhca_buf_bus(&qp->headers, offset),
 		.place.lkey = ibqp->pd->local_dma_lkey,
 	};
-	u32 payload = 0, pad;
+	u32 payload = 0, pad, lane;
 	u16 pkey;
 	int i;
 
@@ -207,10 +208,16 @@ int mfhca_draft_special(struct mfhca_kernel_qp *qp, struct mfhca_draft *draft,
 		immediate_size(wr) + payload + pad + MFHCA_ICRC_SIZE;
 
 	mfhca_context_ops.query_ah(wr->ah, &packet.path);
+	lane = subnet ? MFHCA_MANAGEMENT_VL :
+			mfhca_lane_of(READ_ONCE(dev->lanes[ibqp->port - 1]),
+				      packet.path.sl);
+	/* A subnet manager bars an SL by mapping it to that lane. */
+	if (!subnet && lane == MFHCA_MANAGEMENT_VL)
+		return EINVAL;
 	if (dev->limits.ethernet)
 		route_on_ethernet(&packet, dev->macs[ibqp->port - 1]);
 	else
-		route_on_infiniband(&packet, subnet, &headers);
+		route_on_infiniband(&packet, lane, &headers);
 	add_transport(&packet, qp, wr, pkey, pad);
 	headers.place.length = packet.end - bytes;
 	return mfhca_draft_packet(mfhca_rings(ibqp->device), &qp->sq, draft,

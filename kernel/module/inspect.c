@@ -11,7 +11,12 @@
 static ssize_t hca_type_show(struct device *device,
 			     struct device_attribute *attr, char *text)
 {
-	return sysfs_emit(text, "%s\n", from_sysfs(device)->chip->name);
+	const struct mfhca_dev *dev = from_sysfs(device);
+
+	/* Each ConnectX is named by its PCI id. */
+	if (dev->chip == &mfhca_connectx)
+		return sysfs_emit(text, "MT%u\n", dev->pdev->device);
+	return sysfs_emit(text, "%s\n", dev->chip->name);
 }
 static DEVICE_ATTR_RO(hca_type);
 

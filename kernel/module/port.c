@@ -7,10 +7,15 @@
 static int modify_device(struct ib_device *device, int mask,
 			 struct ib_device_modify *change)
 {
+	struct mfhca_dev *dev = to_mfhca_dev(device);
+
 	if (mask != IB_DEVICE_MODIFY_NODE_DESC)
 		return mask ? -EOPNOTSUPP : 0;
 	mutex_lock(&to_kverbs(device)->management_lock);
 	memcpy(device->node_desc, change->node_desc, sizeof(device->node_desc));
+	/* Replies have the new text even if the firmware refuses it. */
+	if (dev->chip->describe_node)
+		dev->chip->describe_node(dev);
 	mutex_unlock(&to_kverbs(device)->management_lock);
 	return 0;
 }
@@ -18,18 +23,38 @@ static int modify_device(struct ib_device *device, int mask,
 static int get_port_immutable(struct ib_device *device, u32 port,
 			      struct ib_port_immutable *immutable)
 {
-	const struct mfhca_limits *limits = &to_mfhca_dev(device)->limits;
+	struct mfhca_dev *dev = to_mfhca_dev(device);
+	struct ib_port_attr attr;
+	int err;
 
-	*immutable = (struct ib_port_immutable){
-		.core_cap_flags = RDMA_CORE_PORT_IBA_IB,
-		.max_mad_size = IB_MGMT_MAD_SIZE,
-		.gid_tbl_len = limits->gids,
-		.pkey_tbl_len = limits->pkeys,
-	};
-	return 0;
+	if (mfhca_serves_port(dev, port)) {
+		*immutable = (struct ib_port_immutable){
+			.core_cap_flags = RDMA_CORE_PORT_IBA_IB,
+			.max_mad_size = IB_MGMT_MAD_SIZE,
+			.gid_tbl_len = dev->limits.gids,
+			.pkey_tbl_len = dev->limits.pkeys,
+		};
+		return 0;
+	}
+	/* With no protocol, the port gets no MAD agent and no IPoIB. */
+	err = mfhca_port_query(dev, port, &attr);
+	if (!err)
+		*immutable = (struct ib_port_immutable){
+			.gid_tbl_len = attr.gid_tbl_len,
+			.pkey_tbl_len = attr.pkey_tbl_len,
+		};
+	return err;
+}
+
+static enum rdma_link_layer get_link_layer(struct ib_device *device, u32 port)
+{
+	return mfhca_serves_port(to_mfhca_dev(device), port) ?
+		       IB_LINK_LAYER_INFINIBAND :
+		       IB_LINK_LAYER_ETHERNET;
 }
 
 const struct ib_device_ops mfhca_port_ops = {
 	.modify_device = modify_device,
 	.get_port_immutable = get_port_immutable,
+	.get_link_layer = get_link_layer,
 };

@@ -4,24 +4,6 @@
 
 #define INTERVAL HZ
 
-static void check_error_buffer(struct mfhca_dev *dev)
-{
-	u32 i;
-
-	for (i = 0; i < dev->error_words; i++) {
-		u32 word = ioread32be(dev->error_buffer + i * sizeof(word));
-
-		if (!word)
-			continue;
-		if (word == U32_MAX)
-			mfhca_fail(dev, "it no longer answers");
-		else
-			mfhca_fail(dev, "word %u of the error buffer is %#x", i,
-				   word);
-		return;
-	}
-}
-
 static void announce_flushes(struct mfhca_kverbs *kverbs)
 {
 	struct mfhca_kernel_cq *cq;
@@ -43,8 +25,7 @@ static void watch(struct work_struct *work)
 	struct mfhca_adapter *adapter =
 		container_of(work, struct mfhca_adapter, watch.work);
 
-	if (!mfhca_has_failed(&adapter->kverbs.dev))
-		check_error_buffer(&adapter->kverbs.dev);
+	mfhca_device_tick(&adapter->kverbs.dev);
 	/* From here on, each post and each arm asks for another run. */
 	if (mfhca_has_failed(&adapter->kverbs.dev))
 		announce_flushes(&adapter->kverbs);

@@ -5,9 +5,31 @@
 #include "card/firmware/port.h"
 #include "card/mad/agent.h"
 #include "card/link/route.h"
+#include "card/variant.h"
 #include "connectx.h"
 
 #define LARGEST_FRAME 9900
+
+static bool can_be_either(const struct card *card)
+{
+	return card_is(card, CARD_VPI | CARD_SENSING);
+}
+
+/* A port that wants sensing suggests the wrong type, so that it matters. */
+static void report_types(const struct card *card, __u32 number,
+			 struct cx_port *out)
+{
+	const bool ethernet = port_is_cabled_for_ethernet(card, number);
+	const bool senses = card_is(card, CARD_SENSING);
+
+	MFHCA_SET(out, CX_PORT_CAN_BE_INFINIBAND,
+		  !ethernet || can_be_either(card));
+	MFHCA_SET(out, CX_PORT_CAN_BE_ETHERNET,
+		  ethernet || can_be_either(card));
+	MFHCA_SET(out, CX_PORT_SUGGESTS_ETHERNET,
+		  can_be_either(card) && ethernet != senses);
+	MFHCA_SET(out, CX_PORT_WANTS_SENSING, senses);
+}
 
 int connectx_query_port(struct card *card, struct card_command *command)
 {
@@ -17,8 +39,7 @@ int connectx_query_port(struct card *card, struct card_command *command)
 	if (!port)
 		return MFHCA_STATUS_BAD_PARAM;
 	MFHCA_SET(out, CX_PORT_LINK_UP, port->state != MFHCA_PORT_DOWN);
-	MFHCA_SET(out, CX_PORT_CAN_BE_INFINIBAND, !port->is_ethernet);
-	MFHCA_SET(out, CX_PORT_CAN_BE_ETHERNET, port->is_ethernet);
+	report_types(card, command->in_modifier, out);
 	MFHCA_SET(out, CX_PORT_MTU, card->firmware->image->mtu);
 	MFHCA_SET(out, CX_PORT_LARGEST_FRAME, LARGEST_FRAME);
 	MFHCA_SET(out, CX_PORT_WIDTH, CARD_PORT_WIDTHS);
@@ -34,16 +55,47 @@ int connectx_query_port(struct card *card, struct card_command *command)
 	return MFHCA_STATUS_OK;
 }
 
+int connectx_sense_port(struct card *card, struct card_command *command)
+{
+	const __u32 number = command->in_modifier;
+
+	if (!can_be_either(card))
+		return MFHCA_STATUS_BAD_OPCODE;
+	if (!port_find(card, number))
+		return MFHCA_STATUS_BAD_PARAM;
+	if (card->firmware->unplugged[number - 1])
+		command->out_param = CX_LINK_NONE;
+	else if (port_is_cabled_for_ethernet(card, number))
+		command->out_param = CX_LINK_ETHERNET;
+	else
+		command->out_param = CX_LINK_INFINIBAND;
+	return MFHCA_STATUS_OK;
+}
+
+/* A closed port that can be either type takes the one that it is set up for. */
+static struct card_port *port_of_type(struct card *card, __u32 number,
+				      bool ethernet)
+{
+	struct card_port *port = port_find(card, number);
+
+	if (port && can_be_either(card) &&
+	    !card->firmware->port_is_open[number - 1])
+		port->is_ethernet = ethernet;
+	return port && port->is_ethernet == ethernet ? port : NULL;
+}
+
 int connectx_set_infiniband(struct card *card, struct card_command *command)
 {
-	struct card_port *port = port_find(card, command->in_modifier);
+	struct card_port *port =
+		port_of_type(card, command->in_modifier, false);
 	const struct mfhca_set_port *in = command->in;
 	__u32 mtu = MFHCA_GET(in, CX_SET_PORT_MTU);
 
-	if (!port || port->is_ethernet)
+	if (!port)
 		return MFHCA_STATUS_BAD_PARAM;
 	if (MFHCA_GET(in, CX_SET_PORT_SETS_LANES) &&
-	    MFHCA_GET(in, CX_SET_PORT_LANES) > 1)
+	    MFHCA_GET(in, CX_SET_PORT_LANES) >
+		    (card_is(card, CARD_LANES) ? 4 : 1))
 		return MFHCA_STATUS_BAD_SIZE;
 	if (MFHCA_GET(in, CX_SET_PORT_SETS_MTU)) {
 		if (!mtu || mtu > card->firmware->image->mtu)
@@ -104,10 +156,10 @@ static int set_gids(struct card *card, struct card_port *port,
 
 int connectx_set_ethernet(struct card *card, struct card_command *command)
 {
-	struct card_port *port = port_find(
-		card, mfhca_unpack(CX_INMOD_PORT, command->in_modifier));
+	struct card_port *port = port_of_type(
+		card, mfhca_unpack(CX_INMOD_PORT, command->in_modifier), true);
 
-	if (!port || !port->is_ethernet)
+	if (!port)
 		return MFHCA_STATUS_BAD_PARAM;
 	switch (mfhca_unpack(CX_INMOD_PORT_PART, command->in_modifier)) {
 	case CX_PORT_GENERAL:

@@ -6,12 +6,18 @@
 
 #include "card/firmware/icm.h"
 #include "card/firmware/port.h"
+#include "card/variant.h"
 #include "connectx.h"
 #include "extensions.h"
 #include "queues.h"
 
 #define REG_CLOCK 0x78f50
 #define CLOCK_MHZ 1000
+
+/* With CARD_SYSTEM_EQS: those of all functions, and this one's range. */
+#define SYSTEM_EQS 64
+#define FIRST_EQ   8
+#define END_OF_EQS 28
 
 #define LOG_XRCDS 16
 /* No limit, and the specification's six codes from 2.5 to 40 Gb/s. */
@@ -88,6 +94,23 @@ static void report_features(struct mfhca_dev_lim *out, bool ethernet)
 		  __builtin_ctz(MFHCA_PAGE_SIZE / (2 * CARD_BLUEFLAME_BUFFER)));
 }
 
+static void report_variants(const struct card *card, struct mfhca_dev_lim *out)
+{
+	if (card_is(card, CARD_ETHERNET_1 | CARD_ETHERNET_2 | CARD_VPI |
+				  CARD_SENSING))
+		MFHCA_SET(out, MFHCA_LIM_FLAGS,
+			  MFHCA_GET(out, MFHCA_LIM_FLAGS) | MFHCA_CAP_ROCE |
+				  CX_CAP_MIXED_PORTS);
+	MFHCA_SET(out, CX_LIM_SENSES_PORTS,
+		  card_is(card, CARD_VPI | CARD_SENSING));
+	MFHCA_SET(out, CX_LIM_PORT_EVENTS,
+		  card_is(card, CARD_PORT_EVENTS | CARD_SECURE_HOST));
+	MFHCA_SET(out, CX_LIM_LANE_EVENTS, card_is(card, CARD_PORT_EVENTS));
+	MFHCA_SET(out, CX_LIM_MAD_DEMUX, card_is(card, CARD_SECURE_HOST));
+	if (card_is(card, CARD_SYSTEM_EQS))
+		MFHCA_SET(out, CX_LIM_SYSTEM_EQS, SYSTEM_EQS);
+}
+
 static int query_limits(struct card *card, struct card_command *command)
 {
 	struct mfhca_dev_lim *out = command->out;
@@ -95,6 +118,7 @@ static int query_limits(struct card *card, struct card_command *command)
 	setup_report_limits(card, out);
 	setup_report_icm(out);
 	report_features(out, card->sw->state->is_ethernet);
+	report_variants(card, out);
 	MFHCA_SET(out, MFHCA_LIM_LOG_RSVD_EQS, __builtin_ctz(CX_EQS_PER_UAR));
 	MFHCA_SET(out, MFHCA_LIM_LOG_GROUP_QPS,
 		  __builtin_ctz(CARD_LARGEST_MCG / sizeof(__be32)));
@@ -115,12 +139,19 @@ static int init_hca(struct card *card, struct card_command *command)
 {
 	struct card_layout *layout = &card->firmware->layout;
 	const struct mfhca_init_hca *in = command->in;
+	struct mfhca_init_hca profile = *in;
 	int status;
 
 	if (MFHCA_GET(in, CX_INIT_VERSION) != CX_HCA_VERSION ||
 	    MFHCA_GET(in, CX_INIT_EXTENSIONS) & ~extensions_offered(card))
 		return MFHCA_STATUS_BAD_PARAM;
-	status = setup_open(card, in,
+	if (card_is(card, CARD_SYSTEM_EQS)) {
+		if (MFHCA_GET(in, MFHCA_INIT_LOG_EQS) != CX_EQS_ARE_COUNTED ||
+		    MFHCA_GET(in, CX_INIT_SYSTEM_EQS) != SYSTEM_EQS)
+			return MFHCA_STATUS_BAD_PARAM;
+		MFHCA_SET(&profile, MFHCA_INIT_LOG_EQS, CARD_LOG_EQS);
+	}
+	status = setup_open(card, &profile,
 			    1U << MFHCA_GET(in, CX_INIT_LOG_MGM_HASH_SIZE),
 			    CARD_LARGEST_MCG);
 	if (status != MFHCA_STATUS_OK)
@@ -146,6 +177,27 @@ static int query_hca(struct card *card, struct card_command *command)
 	return MFHCA_STATUS_OK;
 }
 
+static int query_function(struct card *card, struct card_command *command)
+{
+	struct cx_function *out = command->out;
+
+	if (!card_is(card, CARD_SYSTEM_EQS))
+		return MFHCA_STATUS_BAD_OPCODE;
+	MFHCA_SET(out, CX_FUNCTION_RSVD_EQS, FIRST_EQ);
+	MFHCA_SET(out, CX_FUNCTION_EQS, END_OF_EQS);
+	MFHCA_SET(out, CX_FUNCTION_RSVD_UARS, FIRST_EQ / CX_EQS_PER_UAR);
+	return MFHCA_STATUS_OK;
+}
+
+static int open_eq(struct card *card, struct card_command *command)
+{
+	if (card_is(card, CARD_SYSTEM_EQS) &&
+	    (command->in_modifier < FIRST_EQ ||
+	     command->in_modifier >= END_OF_EQS))
+		return MFHCA_STATUS_BAD_INDEX;
+	return sw2hw_eq(card, command);
+}
+
 static int place_special_qps(struct card *card, struct card_command *command)
 {
 	__u32 first = command->in_modifier;
@@ -159,14 +211,25 @@ static int place_special_qps(struct card *card, struct card_command *command)
 
 static __u32 read_register(struct card *card, __u64 offset)
 {
+	const __u64 error_word =
+		(offset - CARD_REG_ERROR_BUFFER) / sizeof(__u32);
+	const bool was_owned = card->firmware->is_owned;
+
+	if (offset == CX_REG_OWNER) {
+		card->firmware->is_owned = true;
+		return was_owned;
+	}
+	if (error_word < CARD_ERROR_WORDS)
+		return card_is(card, CARD_DIRTY_ERRORS) ? error_word : 0;
 	if (offset == REG_CLOCK)
 		return card_clock(card) >> 32;
 	return offset == REG_CLOCK + sizeof(__u32) ? card_clock(card) : 0;
 }
 
-/* With one function on the card, nobody else can own it. */
 static bool write_register(struct card *card, __u64 offset, __u32 value)
 {
+	if (offset == CX_REG_OWNER)
+		card->firmware->is_owned = value;
 	return offset == CX_REG_OWNER;
 }
 
@@ -208,9 +271,21 @@ static const struct card_handler handlers[] = {
 		OUT(mfhca_dev_lim)),
 	COMMAND(QUERY_PORT, connectx_query_port, WHEN(RUNNING, OPEN),
 		OUT(cx_port)),
+	COMMAND(SENSE_PORT, connectx_sense_port, WHEN(RUNNING, OPEN)),
 	COMMAND(INIT_HCA, init_hca, WHEN(SIZED, SIZED), IN(mfhca_init_hca)),
 	COMMAND(QUERY_HCA, query_hca, WHEN_OPEN, OUT(mfhca_init_hca)),
-	COMMAND(INIT_IB, port_open, WHEN_OPEN),
+	COMMAND(QUERY_FUNC, query_function, WHEN_OPEN, OUT(cx_function)),
+	COMMAND(SW2HW_EQ, open_eq, WHEN_OPEN, IN(mfhca_eqc)),
+	COMMAND(INIT_IB, connectx_open_port, WHEN_OPEN),
+	COMMAND(GET_OP_REQ, connectx_request, WITH(CX_OPMOD_FETCH), WHEN_OPEN,
+		OUT(cx_request)),
+	COMMAND(GET_OP_REQ, connectx_request, WITH(CX_OPMOD_ANSWER), WHEN_OPEN),
+	COMMAND(MAD_DEMUX, connectx_demux, WITH(CX_OPMOD_RESTRICTIONS),
+		WHEN_OPEN, OUT(cx_demux)),
+	COMMAND(MAD_DEMUX, connectx_demux, WITH(CX_OPMOD_DEMUX), WHEN_OPEN,
+		IN(cx_demux)),
+	COMMAND(MAD_IFC, connectx_manage, WHEN_OPEN, IN(mfhca_smp),
+		OUT(mfhca_smp)),
 	COMMAND(SET_IB, connectx_set_infiniband, WITH(CX_OPMOD_INFINIBAND),
 		WHEN_OPEN, IN(mfhca_set_port)),
 	COMMAND(SET_IB, connectx_set_ethernet, WITH(CX_OPMOD_ETHERNET),

@@ -60,7 +60,11 @@ enum mfhca_opcode {
 	MFHCA_CMD_SQD2SQD_QP = 0x038,
 	MFHCA_CMD_ARM_SRQ = 0x040, /* input: the limit */
 	MFHCA_CMD_QUERY_PORT = 0x043, /* input modifier: port */
+	MFHCA_CMD_SENSE_PORT = 0x04d, /* likewise; output: enum cx_link */
+	MFHCA_CMD_QUERY_FUNC = 0x056,
+	MFHCA_CMD_GET_OP_REQ = 0x059,
 	MFHCA_CMD_SET_NODE = 0x05a,
+	MFHCA_CMD_MAD_DEMUX = 0x203, /* input modifier: management class */
 	MFHCA_CMD_RUN_FW = 0xff6,
 	MFHCA_CMD_ENABLE_LAM = 0xff8,
 	MFHCA_CMD_UNMAP_ICM = 0xff9, /* input: ICM address; modifier: pages */
@@ -86,6 +90,10 @@ enum mfhca_opcode {
 #define CX_OPMOD_TRANSPORT_ERRORS 2 /* DIAG_RPRT */
 #define CX_OPMOD_CONFIGURE	  0 /* MOD_STAT_CFG */
 #define CX_OPMOD_QUERY_CONFIG	  2
+#define CX_OPMOD_FETCH		  0 /* GET_OP_REQ */
+#define CX_OPMOD_ANSWER		  1 /* input modifier: zero, or an errno */
+#define CX_OPMOD_DEMUX		  0 /* MAD_DEMUX */
+#define CX_OPMOD_RESTRICTIONS	  2
 
 /* Flags in input modifiers. */
 #define MFHCA_INMOD_UNMAP_EQ  (1U << 31)
@@ -93,6 +101,7 @@ enum mfhca_opcode {
 #define CX_INMOD_PORT	      MFHCA_BITS(7, 0) /* SET_IB, for Ethernet */
 #define CX_INMOD_PORT_PART    MFHCA_BITS(15, 8)
 #define CX_INMOD_CONFIG_PORT  MFHCA_BITS(15, 8)
+#define CX_INMOD_NODE_TRAP    1 /* SET_NODE: tell the subnet manager */
 
 enum mfhca_status {
 	MFHCA_STATUS_OK = 0x00,

@@ -23,6 +23,11 @@ enum mfhca_event_type {
 	MFHCA_EVENT_SRQ_FATAL = 0x12,
 	MFHCA_EVENT_LAST_WQE = 0x13,
 	MFHCA_EVENT_SRQ_LIMIT = 0x14,
+	CX_EVENT_VF_COMMAND = 0x18,
+	CX_EVENT_REQUEST = 0x1a, /* GET_OP_REQ tells for what */
+	CX_EVENT_WARNING = 0x1b,
+	CX_EVENT_VF_RESET = 0x1c,
+	CX_EVENT_PORT_MANAGED = 0x1d, /* subtype: the attribute that was set */
 };
 
 /*
@@ -43,6 +48,27 @@ MFHCA_LAYOUT(mfhca_eqe, 0x20);
 /* Subtypes of a port change. */
 #define MFHCA_PORT_WENT_DOWN   1
 #define MFHCA_PORT_WENT_ACTIVE 4
+
+/* What a subnet manager has set: of PortInfo, or else the new SL mapping. */
+#define CX_EQE_MANAGED_PORT mfhca_eqe, 0x04, 7, 0
+#define CX_EQE_SM_LID	    mfhca_eqe, 0x08, 31, 16
+#define CX_EQE_LID	    mfhca_eqe, 0x08, 15, 0
+#define CX_EQE_CHANGES	    mfhca_eqe, 0x0c, 31, 0
+#define CX_EQE_SM_SL	    mfhca_eqe, 0x10, 3, 0
+#define CX_EQE_LANES	    mfhca_eqe, 0x08
+
+enum cx_port_change {
+	CX_CHANGED_SM_LID = 1 << 0,
+	CX_CHANGED_GID_PREFIX = 1 << 1,
+	CX_CHANGED_LID = 1 << 2,
+	CX_CHANGED_REREGISTER = 1 << 3,
+	CX_CHANGED_SM_SL = 1 << 4,
+};
+
+/* A subtype of a warning, and its degrees Celsius. */
+#define CX_WARNING_HEAT	  0
+#define CX_EQE_DEGREES	  mfhca_eqe, 0x04, 31, 16
+#define CX_EQE_HEAT_LIMIT mfhca_eqe, 0x04, 15, 0
 
 /* Syndromes of a CQ error. */
 #define MFHCA_CQ_OVERRUN      1

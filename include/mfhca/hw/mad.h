@@ -29,6 +29,7 @@ MFHCA_LAYOUT(mfhca_smp, 0x100);
 #define MFHCA_SMP_CLASS_LID_ROUTED 0x01
 #define MFHCA_SMP_CLASS_DIRECTED   0x81
 #define MFHCA_CLASS_PERFORMANCE	   0x04
+#define MFHCA_CLASS_CONGESTION	   0x21
 
 #define MFHCA_SMP_GET	       0x01
 #define MFHCA_SMP_SET	       0x02
@@ -47,6 +48,7 @@ enum mfhca_smp_attribute {
 	MFHCA_ATTR_GUID_INFO = 0x14, /* modifier: block of 8 GUIDs */
 	MFHCA_ATTR_PORT_INFO = 0x15, /* modifier: port, or 0 for this one */
 	MFHCA_ATTR_PKEY_TABLE = 0x16, /* modifier: block of 32 P_Keys */
+	MFHCA_ATTR_SL_TO_VL = 0x17,
 	MFHCA_ATTR_LINEAR_TABLE = 0x19, /* modifier: block of 64 LIDs */
 	MFHCA_ATTR_MULTICAST_TABLE = 0x1b,
 	CX_ATTR_VENDOR_PORT_INFO = 0xff90, /* tells FDR10 from QDR */
@@ -57,6 +59,8 @@ enum mfhca_performance_attribute {
 	MFHCA_ATTR_COUNTERS = 0x12,
 	MFHCA_ATTR_COUNTERS_64 = 0x1d,
 };
+
+#define MFHCA_ATTR_CONGESTION_INFO 0x11
 
 enum mfhca_port_state {
 	MFHCA_PORT_DOWN = 1,
@@ -109,6 +113,26 @@ enum mfhca_port_state {
 #define MFHCA_PORT_SUBNET_TIMEOUT    mfhca_smp, 0x70, 4, 0
 #define MFHCA_PORT_RESPONSE_TIME     mfhca_smp, 0x74, 28, 24
 #define MFHCA_PORT_ERROR_THRESHOLDS  mfhca_smp, 0x74, 23, 16
+/* With MFHCA_PORT_HAS_EXTENDED_SPEEDS. Zero leaves it to the older fields. */
+#define MFHCA_PORT_EXTENDED_ACTIVE    mfhca_smp, 0x7c, 15, 12
+#define MFHCA_PORT_EXTENDED_SUPPORTED mfhca_smp, 0x7c, 11, 8
+#define MFHCA_PORT_EXTENDED_ENABLED   mfhca_smp, 0x7c, 4, 0
+
+/* Capabilities. */
+#define MFHCA_PORT_HAS_SL_MAPPING      (1U << 6)
+#define MFHCA_PORT_HAS_EXTENDED_SPEEDS (1U << 14)
+
+#define MFHCA_EXTENDED_FDR 1
+
+#define CX_VENDOR_PORT_IS_FDR10 mfhca_smp, 0x4c, 0, 0
+
+/* SLtoVLMappingTable: four bits for each SL, from the top of 64. */
+#define MFHCA_SL_TO_VL mfhca_smp, 0x40
+
+static inline unsigned int mfhca_lane_of(__u64 lanes, unsigned int sl)
+{
+	return lanes >> (60 - 4 * sl) & 0xf;
+}
 
 #define MFHCA_SWITCH_LINEAR_CAP	   mfhca_smp, 0x40, 31, 16
 #define MFHCA_SWITCH_MULTICAST_CAP mfhca_smp, 0x44, 31, 16

@@ -13,6 +13,16 @@
 /* Each has the interface of a chip above. */
 #define MFHCA_PCI_CONNECTX_PRO 0x1007
 
+/*
+ * ConnectX-3's physical functions. 0x1004 is its virtual one, and earlier
+ * ConnectX chips do not say whether they can sense a port's type.
+ */
+static inline _Bool mfhca_is_connectx(__u16 pci_device)
+{
+	return pci_device == MFHCA_PCI_CONNECTX ||
+	       (pci_device >= 0x1005 && pci_device <= 0x1010);
+}
+
 enum mfhca_bar {
 	MFHCA_BAR_REGS = 0,
 	MFHCA_BAR_UAR = 2,

@@ -16,6 +16,7 @@ __attribute__((format(printf, 2, 3))) void dev_err(const struct device *dev,
 						   const char *format, ...);
 
 #define dev_err_ratelimited dev_err
+#define dev_warn	    dev_err
 
 /* For the process that this thread serves, if it has asked for all lines. */
 __attribute__((format(printf, 2, 3))) void dev_dbg(const struct device *dev,

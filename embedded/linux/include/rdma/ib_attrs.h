@@ -133,7 +133,9 @@ enum ib_port_width {
 };
 
 enum ib_port_speed {
+	IB_SPEED_SDR = 1,
 	IB_SPEED_QDR = 4,
+	IB_SPEED_FDR10 = 8,
 	IB_SPEED_FDR = 16
 };
 
