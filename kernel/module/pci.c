@@ -26,7 +26,19 @@ module_param(command_timeout, ushort, 0444);
 MODULE_PARM_DESC(command_timeout,
 		 "Seconds to wait for a firmware command (default: 60)");
 
+static bool force_infiniband;
+module_param(force_infiniband, bool, 0644);
+MODULE_PARM_DESC(force_infiniband,
+		 "Use InfiniBand on each port that can be either type");
+
 static struct dentry *debugfs_root;
+
+/* Restoring uses the copy up, and a reset by the bus gives no time for one. */
+static void restore_config(struct pci_dev *pdev)
+{
+	pci_restore_state(pdev);
+	pci_save_state(pdev);
+}
 
 /* The chip's last owner may have left it running, with stale addresses. */
 static int reset(struct pci_dev *pdev)
@@ -50,14 +62,14 @@ static int reset(struct pci_dev *pdev)
 	if (read_poll_timeout(pci_device_is_present, present, present,
 			      RESET_POLL_US, RESET_PATIENCE_US, false, pdev))
 		return -ENODEV;
-	pci_restore_state(pdev);
+	restore_config(pdev);
 	pci_set_master(pdev);
 	return 0;
 }
 
-static int start(struct pci_dev *pdev, const struct mfhca_chip *chip,
-		 bool try_msi_x)
+static int try_to_start(struct pci_dev *pdev, bool try_msi_x)
 {
+	const struct mfhca_chip *chip = mfhca_chip_of(pdev->device);
 	struct mfhca_profile profile = mfhca_default_profile;
 	struct mfhca_adapter *adapter;
 	int err;
@@ -67,6 +79,7 @@ static int start(struct pci_dev *pdev, const struct mfhca_chip *chip,
 	profile.cqe_size = cqe_size;
 	profile.command_timeout = (unsigned long)command_timeout * HZ;
 	profile.mad_qps = 2;
+	profile.force_infiniband = READ_ONCE(force_infiniband);
 	err = mfhca_claim(chip, pdev);
 	if (err)
 		return err;
@@ -81,13 +94,37 @@ static int start(struct pci_dev *pdev, const struct mfhca_chip *chip,
 	return 0;
 }
 
+static int start(struct pci_dev *pdev)
+{
+	int err = try_to_start(pdev, msi_x);
+
+	/* Some bridges grant MSI-X vectors, and then lose their messages. */
+	if (err == -ETIMEDOUT && msi_x) {
+		dev_warn(&pdev->dev, "trying again with INTx\n");
+		err = try_to_start(pdev, false);
+	}
+	return err;
+}
+
+/* The function stays bound. It may have stopped already, after a PCI error. */
+static void stop(struct pci_dev *pdev)
+{
+	struct mfhca_adapter *adapter = pci_get_drvdata(pdev);
+
+	if (!adapter)
+		return;
+	pci_set_drvdata(pdev, NULL);
+	debugfs_remove(adapter->debugfs);
+	mfhca_adapter_remove(adapter);
+	mfhca_unclaim(mfhca_chip_of(pdev->device), pdev);
+}
+
 static int probe(struct pci_dev *pdev, const struct pci_device_id *any)
 {
-	const struct mfhca_chip *chip = mfhca_chip_of(pdev->device);
 	int err;
 
 	/* An override can name this driver for any function at all. */
-	if (pdev->vendor != MFHCA_PCI_VENDOR || !chip ||
+	if (pdev->vendor != MFHCA_PCI_VENDOR || !mfhca_chip_of(pdev->device) ||
 	    pci_resource_len(pdev, MFHCA_BAR_REGS) != MFHCA_REGS_SIZE ||
 	    !(pci_resource_flags(pdev, MFHCA_BAR_UAR) & IORESOURCE_MEM))
 		return -ENODEV;
@@ -103,12 +140,7 @@ static int probe(struct pci_dev *pdev, const struct pci_device_id *any)
 		goto err_release_regions;
 	dma_set_max_seg_size(&pdev->dev, SZ_1G);
 
-	err = start(pdev, chip, msi_x);
-	/* Some bridges grant MSI-X vectors, and then lose their messages. */
-	if (err == -ETIMEDOUT && msi_x) {
-		dev_warn(&pdev->dev, "trying again with INTx\n");
-		err = start(pdev, chip, false);
-	}
+	err = start(pdev);
 	if (err)
 		goto err_release_regions;
 	return 0;
@@ -122,21 +154,59 @@ err_disable_device:
 
 static void remove(struct pci_dev *pdev)
 {
-	struct mfhca_adapter *adapter = pci_get_drvdata(pdev);
-	const struct mfhca_chip *chip = adapter->kverbs.dev.chip;
-
-	debugfs_remove(adapter->debugfs);
-	mfhca_adapter_remove(adapter);
-	mfhca_unclaim(chip, pdev);
+	stop(pdev);
 	pci_release_regions(pdev);
 	pci_disable_device(pdev);
 }
+
+static pci_ers_result_t error_detected(struct pci_dev *pdev,
+				       pci_channel_state_t state)
+{
+	struct mfhca_adapter *adapter = pci_get_drvdata(pdev);
+
+	/* First, so that stopping waits for no command. */
+	if (adapter)
+		mfhca_fail(&adapter->kverbs.dev,
+			   "the PCI bus reports an error");
+	stop(pdev);
+	return state == pci_channel_io_perm_failure ?
+		       PCI_ERS_RESULT_DISCONNECT :
+		       PCI_ERS_RESULT_NEED_RESET;
+}
+
+static pci_ers_result_t slot_reset(struct pci_dev *pdev)
+{
+	if (!pci_device_is_present(pdev))
+		return PCI_ERS_RESULT_DISCONNECT;
+	restore_config(pdev);
+	return PCI_ERS_RESULT_RECOVERED;
+}
+
+static void restart(struct pci_dev *pdev)
+{
+	int err = pci_get_drvdata(pdev) ? 0 : start(pdev);
+
+	if (err)
+		dev_err(&pdev->dev, "cannot start again: error %d\n", err);
+}
+
+/* The PCI core holds the device's lock for these, as for probe and remove. */
+static const struct pci_error_handlers error_handlers = {
+	.error_detected = error_detected,
+	.slot_reset = slot_reset,
+	.resume = restart,
+	.reset_prepare = stop,
+	.reset_done = restart,
+};
 
 /* With no table of ids, it gets only what a driver_override gives it. */
 static struct pci_driver driver = {
 	.name = KBUILD_MODNAME,
 	.probe = probe,
 	.remove = remove,
+	/* After a kexec, the next kernel's driver must be able to claim it. */
+	.shutdown = stop,
+	.err_handler = &error_handlers,
 };
 
 static int __init mfhca_init(void)
