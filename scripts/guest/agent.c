@@ -143,10 +143,11 @@ static int start(uint32_t job, const char *script, int other_input)
 	return input[1];
 }
 
+/* The first has the number zero, by which the host knows of a new kernel. */
 static void beat(void)
 {
-	for (;;) {
-		send_frame(0, ALIVE, "", 0);
+	for (uint32_t count = 0;; count++) {
+		send_frame(count, ALIVE, "", 0);
 		sleep(1);
 	}
 }

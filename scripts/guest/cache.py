@@ -86,14 +86,17 @@ class Kernel:
         return self.root / "boot/vmlinux"
 
     @property
+    def packed_image(self) -> Path:
+        return next(self.root.rglob("vmlinuz*"))
+
+    @property
     def headers(self) -> Path:
         return self.root / f"usr/src/linux-headers-{self.release}"
 
 
 def decompress_image(kernel: Kernel) -> None:
     """An emulated processor would spend seconds of each boot on this."""
-    [path] = kernel.root.rglob("vmlinuz*")
-    image = path.read_bytes()
+    image = kernel.packed_image.read_bytes()
     offset, length = struct.unpack_from("<II", image, PAYLOAD_AT)
     start = (image[SETUP_SECTORS_AT] + 1) * SECTOR + offset
     payload = kernel.root / "boot/payload"

@@ -74,7 +74,7 @@ class Channel:
         self.jobs: dict[int, Job] = {}
         self.numbers = itertools.count()
         self.changed = threading.Condition()
-        self.alive = False
+        self.boots = 0
         self.loss: Optional[str] = None
         # A time limit on the socket would apply to sending too.
         connection.setsockopt(socket.SOL_SOCKET, socket.SO_RCVTIMEO,
@@ -94,7 +94,7 @@ class Channel:
         number, kind, length = HEADER.unpack(self.receive(HEADER.size))
         data = self.receive(length)
         if kind == Kind.ALIVE:
-            self.alive = True
+            self.boots += number == 0
         elif kind == Kind.STARTED:
             self.jobs[number].pid = int.from_bytes(data, "little")
         elif kind == Kind.ENDED:

@@ -58,6 +58,11 @@ class Guest(Machine):
         if self.driver == "mfhca":
             self.environment["MFHCA_MODULE"] = str(module.path(self.kernel))
         super().boot(cleanup)
+
+    def furnish(self) -> None:
+        super().furnish()
+        self.loaded = ()
+        self.devices = []
         # The copy is there for users who may not read the build directory.
         found = self.run(f"""
             cp -r {shlex.quote(str(build.provider()))} /run/provider
@@ -142,12 +147,16 @@ class Guest(Machine):
             self.devices.append(match[1])
 
     def wait_for_ports(self) -> None:
+        """An Ethernet port has no link in a guest."""
         self.run(f"""
+            layers=$(grep -l InfiniBand \
+                /sys/class/infiniband/*/ports/*/link_layer)
+            states=${{layers//link_layer/state}}
             for ((i = 0; i < {PORT_PATIENCE_TENTHS}; i++)); do
-                grep -qv ACTIVE /sys/class/infiniband/*/ports/*/state || exit 0
+                grep -qv ACTIVE $states || exit 0
                 sleep 0.1
             done
-            grep -v ACTIVE /sys/class/infiniband/*/ports/*/state
+            grep -v ACTIVE $states
             false""")
 
     def providers(self) -> str:

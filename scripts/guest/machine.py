@@ -33,6 +33,8 @@ class Plug:
     """A card's socket. A Tavor must not have posted writes: see serve.md."""
     path: Path
     posts_writes: bool
+    # Behind one, a card can have PCI errors, and a reset of its bus.
+    has_root_port: bool = False
 
 
 @dataclass(frozen=True)
@@ -77,10 +79,13 @@ class Machine:
             "-chardev", f"socket,id=agent,fd={agent}",
             "-device", "virtio-serial-pci,max_ports=2",
             "-device", "virtserialport,chardev=agent"]
-        for plug in self.plugs:
+        for slot, plug in enumerate(self.plugs):
+            bus = f"port{slot}" if plug.has_root_port else "pcie.0"
+            if plug.has_root_port:
+                command += ["-device", f"pcie-root-port,id={bus},slot={slot}"]
             command += ["-device", json.dumps({
                 "driver": "vfio-user-pci", "x-msg-timeout": CARD_TIMEOUT_MS,
-                "x-no-posted-writes": not plug.posts_writes,
+                "x-no-posted-writes": not plug.posts_writes, "bus": bus,
                 "socket": {"type": "unix", "path": str(plug.path)}})]
         if not self.tap:
             return command
@@ -103,7 +108,25 @@ class Machine:
                               stderr=subprocess.STDOUT)
         cleanup.callback(self.power_off)
         self.channel = Channel(ours, lambda: tail(self.console, 60))
-        self.channel.wait_for(lambda: self.channel.alive, self.boot_patience)
+        self.channel.wait_for(lambda: self.channel.boots > 0,
+                              self.boot_patience)
+        self.furnish()
+
+    def kexec(self) -> None:
+        """Boots again with no reset of the devices. Every job is lost."""
+        boots = self.channel.boots
+        job = self.start(shlex.join(map(str, (
+            build.program("kexec"), cache.kernel(self.kernel).packed_image,
+            self.work / "initramfs.cpio"))) + ' "$(</proc/cmdline)"')
+        self.channel.wait_for(
+            lambda: self.channel.boots > boots or job.status is not None,
+            self.boot_patience)
+        if job.status is not None:
+            raise Failure(job.output.rstrip())
+        self.furnish()
+
+    def furnish(self) -> None:
+        """Sets up what a kernel that has just booted lacks."""
         self.add_opensm()
 
     def add_opensm(self) -> None:

@@ -80,6 +80,8 @@ class Shared(unittest.TestCase):
     kernel = KERNELS[0]
     kernel_arguments = ()
     needs_two_processors = False
+    # As --card takes each.
+    kinds_of_card = CHIPS
     cards_per_chip = 1
     # The server has a card of each of these too, for another guest.
     spare_chips = ()
@@ -104,14 +106,14 @@ class Shared(unittest.TestCase):
     def boot(cls):
         way = (cls.kernel, cls.kernel_arguments, cls.processors(),
                cls.cards_per_chip, cls.spare_chips, cls.logs_commands,
-               cls.furnish.__func__)
+               cls.kinds_of_card, cls.furnish.__func__)
         if way == Shared._way:
             return
         Shared.power_off()
         unittest.addModuleCleanup(Shared.power_off)
         enter = Shared._running.enter_context
         log = Path(enter(tempfile.TemporaryDirectory())) / "commands"
-        own = CHIPS * cls.cards_per_chip
+        own = cls.kinds_of_card * cls.cards_per_chip
         server = enter(Server([*own, *cls.spare_chips], strict=True, ports=2,
                               log_commands=log if cls.logs_commands else None))
         Shared.guest = enter(booted_on(

@@ -39,21 +39,16 @@ CONNECTX = {
     **EVERY_CHIP,
     # mlx4 has no parameters for these sizes, and so the tables lie elsewhere.
     "INIT_HCA MFHCA_INIT_LOG_(QPS 0x12 0x10|MPTS 0x13 0x12)": 2,
-    "INIT_HCA MFHCA_INIT_LOG_MGM_SIZE 0xa 0x8": 1,
     r"INIT_HCA \w+_BASE .*": 10,
     "(SET_ICM_SIZE in|MAP_ICM_AUX size) .*": 2,
-    "only stock: (UN)?MAP_ICM .*MGM_BASE.*": 48,
     # Its special QPs have higher numbers, whose RDBs are in a second chunk.
     "only stock: (UN)?MAP_ICM .*RDB_BASE.*": 2,
     # It maps more EQ contexts and cMPT entries than its tables have.
     "only .*: (UN)?MAP_ICM .*(EQC_BASE . 0x0|table . 0xc0000000)'": 8,
     # Our EQEs have 32 bytes.
     "INIT_HCA CX_INIT_LARGE_EQES 0x1 0x0": 1,
-    # It also takes the events of SR-IOV and of the card's sensors.
-    "only (stock: MAP_EQ .*=0x1d1f46fe|mfhca: MAP_EQ .*=0x1f47fe)": 4,
-    # It asks about what we do not use: port types, counters, lanes, FDR10.
+    # It asks about what we do not use: the ports' ids, and counters.
     "only stock: (MOD_STAT_CFG|DIAG_RPRT) opmod=0x2.*": 5,
-    "only stock: MAD_IFC .* word 0x10=0x(17|ff90)0000 .*": 4,
     # It closes each port twice more at the end.
     "only stock: CLOSE_IB .*": 4,
     # It makes room in the kernel's WQEs for tunnelling and masked atomics.
@@ -67,5 +62,7 @@ CONNECTX = {
     # It remembers across a reset that a QP served READs.
     "RST2INIT_QP MFHCA_QPC_REMOTE_(READ|ATOMIC) 0x1 0x0": 12,
 }
+
+CONNECTX_VARIANTS = (CONNECTX, CONNECTX, CONNECTX)
 
 EXPLAINED = {"connectx": CONNECTX, "arbel": ARBEL, "tavor": TAVOR}

@@ -7,7 +7,7 @@ evidence that the module would drive a real adapter.
 import re
 import unittest
 from collections import Counter
-from typing import Iterable, Iterator, Optional
+from typing import Collection, Iterable, Iterator, Optional
 
 import built
 import mailboxes
@@ -18,16 +18,20 @@ from renaming import Renaming
 
 # The sizes of our tables.
 MTHCA_ARGUMENTS = ("rdb_per_qp=16", "num_mpt=262144")
+MLX4_ARGUMENTS = ("log_num_mgm_entry_size=8",)
 WORKLOAD = """
     setarch --addr-no-randomize {workload}
     insmod {kernel_user} portable=1; rmmod kernel_user
-    smpquery {patient} -D nodeinfo 0,1,{lid} </dev/infiniband/issm0
-    perfquery {patient} {lid} 2"""
+    echo rack 7 >/sys/class/infiniband/{device}/node_desc
+    smpquery {patient} -P {first} -D nodeinfo 0,{first},{lid} \
+        </dev/infiniband/issm0
+    perfquery {patient} -P {first} {lid} {last}"""
 
 MEMORY_FREE = {"RUN_FW", "SET_ICM_SIZE", "MAP_FA", "MAP_ICM", "MAP_ICM_AUX",
                "UNMAP_FA", "UNMAP_ICM", "UNMAP_ICM_AUX"}
 OWN_COMMANDS = {
-    "connectx": MEMORY_FREE | {"MOD_STAT_CFG", "QUERY_PORT", "QUERY_HCA"},
+    "connectx": MEMORY_FREE | {"MOD_STAT_CFG", "QUERY_PORT", "QUERY_HCA",
+                               "SET_NODE"},
     "arbel": MEMORY_FREE | {"ENABLE_LAM"},
     "tavor": {"SYS_EN", "SYS_DIS", "QUERY_DDR"}}
 NEVER_SENT = {
@@ -36,7 +40,9 @@ NEVER_SENT = {
     # It is for a Tavor that hides its memory.
     "WRITE_MTT",
     # Only mlx4 has a use for these.
-    "SYNC_TPT", "DIAG_RPRT", "SET_NODE",
+    "SYNC_TPT", "DIAG_RPRT",
+    # They are for variants of ConnectX.
+    "SENSE_PORT", "QUERY_FUNC", "MAD_DEMUX", "GET_OP_REQ",
 }
 
 
@@ -56,6 +62,20 @@ def without_mthca_extras(commands: Iterable[Command]) -> Iterator[Command]:
         # It writes a group without its last member before it erases it.
         elif not (command.name == "WRITE_MGM" and fields["word 0x10"]
                   and not fields["word 0x20"]):
+            yield command
+
+
+def without_ethernet(commands: list[Command],
+                     ports: Collection[int]) -> Iterator[Command]:
+    """Leaves out the QP1 that mlx4 gives any other port, and its CQ."""
+    first = next(int(command.fields["inmod"]) for command in commands
+                 if command.name == "CONF_SPECIAL_QP")
+    qps = {first + 1 + port for port in (1, 2) if port not in ports}
+    cqs = {command.fields["MFHCA_QPC_SEND_CQ"] for command in commands
+           if command.name == "RST2INIT_QP" and command.fields["inmod"] in qps}
+    for command in commands:
+        if command.fields["inmod"] not in {"QP": qps, "CQ": cqs}.get(
+                command.name[-2:], ()):
             yield command
 
 
@@ -110,7 +130,8 @@ class Run:
         """ICM comes on demand, and the drivers give things up in any order."""
         return (command.name.startswith(("HW2SW_", "UNMAP_"))
                 or command.name in ("MAP_ICM", "MAP_EQ", "CLOSE_IB",
-                                    "CONF_SPECIAL_QP"))
+                                    "CONF_SPECIAL_QP", "GET_OP_REQ",
+                                    "SENSE_PORT"))
 
 
 def differences(stock: Run, ours: Run) -> Iterator[str]:
@@ -131,6 +152,17 @@ class Mailboxes(Shared):
     needs_two_processors = True
     provider = "stock"
     expected_log = "ib_mthca .* full"
+    # Those that are InfiniBand.
+    ports = (1, 2)
+    # What a variant adds to the commands of its chip.
+    extra_commands: set[str] = set()
+
+    @property
+    def explained(self) -> dict[str, int]:
+        return EXPLAINED[self.chip]
+
+    def let_requests_end(self) -> None:
+        """Waits for what the driver does in the background."""
 
     @classmethod
     def setUpClass(cls) -> None:
@@ -147,13 +179,16 @@ class Mailboxes(Shared):
         guest.run(WORKLOAD.format(
             workload=built.program(guest, "vm_workload"),
             kernel_user=built.install(guest, self.kernel_user),
-            patient=PATIENT, lid=2 * card.number + 2))
+            patient=PATIENT, device=guest.devices[0], first=self.ports[0],
+            last=self.ports[-1], lid=2 * card.number + self.ports[-1]))
+        self.let_requests_end()
         guest.unload()
         return list(mailboxes.parse(self.chip, self.commands.read()))
 
     def record_stock(self) -> list[Command]:
         if self.chip == "connectx":
-            return self.record("stock")
+            return list(without_ethernet(
+                self.record("stock", *MLX4_ARGUMENTS), self.ports))
         return list(without_mthca_extras(
             self.record("stock", *MTHCA_ARGUMENTS)))
 
@@ -162,10 +197,11 @@ class Mailboxes(Shared):
         ours = Run(self.chip, self.record("mfhca"))
         self.assertEqual(
             set(mailboxes.OPCODES.values()) - ours.names,
-            NEVER_SENT.union(*OWN_COMMANDS.values()) - OWN_COMMANDS[self.chip])
+            NEVER_SENT.union(*OWN_COMMANDS.values()) - OWN_COMMANDS[self.chip]
+            - self.extra_commands)
         self.assertEqual([command.name for command in stock.ordered],
                          [command.name for command in ours.ordered])
-        explained = EXPLAINED[self.chip]
+        explained = self.explained
         found = Counter(
             next((pattern for pattern in explained
                   if re.fullmatch(pattern, difference)), difference)

@@ -36,6 +36,7 @@ static struct ib_pd *pd;
 static struct ib_mr *everything;
 static u64 *words;
 static dma_addr_t bus;
+static u32 port_num;
 static u16 lid;
 static int verdict = -ENODEV;
 
@@ -69,10 +70,10 @@ static int move(struct ib_qp *qp, enum ib_qp_state state, int mask)
 {
 	struct ib_qp_attr attr = {
 		.qp_state = state,
-		.port_num = 1,
+		.port_num = port_num,
 		.qp_access_flags = REMOTE_ACCESS,
 		.ah_attr = { .type = RDMA_AH_ATTR_TYPE_IB,
-			     .port_num = 1,
+			     .port_num = port_num,
 			     .ib.dlid = lid },
 		.path_mtu = IB_MTU_1024,
 		.dest_qp_num = qp->qp_num,
@@ -409,7 +410,8 @@ static int run_checks(void)
 {
 	struct ib_port_attr port;
 
-	CHECK(!ib_query_port(device, 1, &port));
+	port_num = rdma_protocol_ib(device, 1) ? 1 : 2;
+	CHECK(!ib_query_port(device, port_num, &port));
 	lid = port.lid;
 	pd = ib_alloc_pd(device, 0);
 	words = dma_alloc_coherent(device->dma_device, PAGES * PAGE_SIZE, &bus,

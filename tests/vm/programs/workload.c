@@ -28,6 +28,8 @@ static struct ibv_pd *pd;
 static struct ibv_cq *send_cq, *recv_cq;
 static struct ibv_xrcd *xrcd;
 static bool connectx;
+/* Both are the same if the other is Ethernet. */
+static uint8_t ports[] = { 1, 2 };
 
 static void use_regions(void)
 {
@@ -130,7 +132,7 @@ static void use_qp(enum ibv_qp_type type, struct ibv_srq *srq, int variant)
 			 .max_inline_data = variant ? 200 : 0 },
 	};
 	struct ibv_qp_attr queried, attr = {
-		.port_num = 1 + variant,
+		.port_num = ports[variant],
 		.pkey_index = variant ? 9 : 0,
 		.qkey = 0x11223344,
 		.qp_access_flags = variant ? IBV_ACCESS_REMOTE_READ :
@@ -146,7 +148,7 @@ static void use_qp(enum ibv_qp_type type, struct ibv_srq *srq, int variant)
 		.retry_cnt = 5,
 		.rnr_retry = 6,
 		.en_sqd_async_notify = variant,
-		.ah_attr = { .port_num = 1 + variant,
+		.ah_attr = { .port_num = ports[variant],
 			     .dlid = 0x1357,
 			     .sl = 11,
 			     .src_path_bits = 3,
@@ -158,10 +160,10 @@ static void use_qp(enum ibv_qp_type type, struct ibv_srq *srq, int variant)
 				      .traffic_class = 0x5a } },
 		.path_mig_state = connectx && variant ? IBV_MIG_REARM :
 							IBV_MIG_MIGRATED,
-		.alt_port_num = 2 - variant,
+		.alt_port_num = ports[!variant],
 		.alt_pkey_index = 4,
 		.alt_timeout = 23,
-		.alt_ah_attr = { .port_num = 2 - variant,
+		.alt_ah_attr = { .port_num = ports[!variant],
 				 .dlid = 0x2468,
 				 .sl = 6,
 				 .src_path_bits = 5 },
@@ -269,9 +271,15 @@ int main(void)
 	struct ibv_device **devices = MUST(ibv_get_device_list(NULL));
 	struct ibv_context *context = MUST(ibv_open_device(MUST(*devices)));
 	struct ibv_device_attr device;
+	struct ibv_port_attr port;
 
 	MUST(!ibv_query_device(context, &device));
-	connectx = device.vendor_part_id == MFHCA_PCI_CONNECTX;
+	connectx = mfhca_is_connectx(device.vendor_part_id);
+	for (int i = 0; i < 2; i++) {
+		MUST(!ibv_query_port(context, ports[i], &port));
+		if (port.link_layer == IBV_LINK_LAYER_ETHERNET)
+			ports[i] = ports[!i];
+	}
 	pd = MUST(ibv_alloc_pd(context));
 	send_cq = MUST(ibv_create_cq(context, 10, NULL, NULL, 0));
 	recv_cq = MUST(ibv_create_cq(context, 3000, NULL, NULL, 0));
