@@ -6,6 +6,21 @@
 
 #define SLOT 128
 
+/* Whether the request has had a forerunner, and so takes the fast path. */
+static bool is_second;
+
+static void try_both_paths(unsigned int (*trial)(unsigned int steps))
+{
+	void *state = NULL;
+
+	is_second = true;
+	try_instructions(trial, TRIALS / 2);
+	assert_int_equal(tear_down(&state), 0);
+	assert_int_equal(set_up(&state), 0);
+	is_second = false;
+	try_instructions(trial, TRIALS);
+}
+
 /* Returns the receive's completion, once its data has been checked. */
 static struct ibv_wc take_receive(struct end *server, uint64_t id,
 				  const struct end *victim)
@@ -29,6 +44,10 @@ static unsigned int kill_sender(unsigned int steps)
 	server = open_end(.srq = true);
 	victim = connect_sender(server, true);
 	bystander = connect_sender(add_qp(server), false);
+	if (is_second) {
+		expect_traffic(victim);
+		fill(victim, 0, LENGTH, 1);
+	}
 	for (uint64_t id = 0; id < 3; id++)
 		receive(server, id, id * SLOT, SLOT);
 
@@ -57,7 +76,7 @@ static unsigned int kill_sender(unsigned int steps)
 
 static void a_death_anywhere_loses_and_repeats_no_receive(void **state)
 {
-	try_instructions(kill_sender, TRIALS);
+	try_both_paths(kill_sender);
 }
 
 static void *deregister(void *argument)
@@ -107,6 +126,14 @@ static unsigned int stop_writer(unsigned int steps, bool in_crowd)
 	if (in_crowd)
 		use_region(target, mr.lkey, CROWDING_USERS);
 	fill(writer, 0, LENGTH, 1);
+	if (is_second) {
+		struct work work =
+			work_for(writer, IBV_WR_RDMA_WRITE, 1, 0, LENGTH);
+
+		work.wr.wr.rdma.rkey = mr.rkey;
+		post_work(writer, work);
+		expect_done(writer, 1, IBV_WR_RDMA_WRITE, LENGTH);
+	}
 	connect_ends(near, far);
 
 	taken = step_into_post(writer, IBV_WR_RDMA_WRITE, mr.rkey, steps);
@@ -137,7 +164,7 @@ static unsigned int stop_user_in_crowd(unsigned int steps)
 
 static void a_stop_anywhere_delays_only_the_deregistration(void **state)
 {
-	try_instructions(stop_first_user, TRIALS);
+	try_both_paths(stop_first_user);
 	try_instructions(stop_user_in_crowd, CROWD_TRIALS);
 }
 
@@ -177,6 +204,8 @@ static unsigned int answer_stopped_sender(unsigned int steps)
 	int arrived;
 
 	connect_ends(asker, answerer);
+	if (is_second)
+		expect_traffic(asker);
 	receive(answerer, 2, 0, LENGTH);
 	receive(asker, 3, 0, LENGTH);
 	taken = step_into_post(asker, IBV_WR_SEND, 0, steps);
@@ -192,7 +221,7 @@ static unsigned int answer_stopped_sender(unsigned int steps)
 
 static void a_send_completes_before_the_answer_to_it(void **state)
 {
-	try_instructions(answer_stopped_sender, TRIALS);
+	try_both_paths(answer_stopped_sender);
 }
 
 int main(void)
