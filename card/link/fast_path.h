@@ -345,7 +345,9 @@ static __always_inline bool fast_run(const struct card_chip *chip,
 			     .transport = MFHCA_RC,
 			     .solicited = header->solicited,
 			     .immediate = header->immediate },
-		.near = { card, qp, qp->config.number & card->state->qp_mask },
+		.near = { .card = card,
+			  .qp = qp,
+			  .index = qp->config.number & card->state->qp_mask },
 	};
 	struct card_qp *peer;
 	bool is_delivered;
