@@ -71,6 +71,8 @@ static int add_qp_zones(struct mfhca_dev *dev)
 		.count = dev->profile.kernel_qps,
 		.priority = 1,
 		.fallback = MFHCA_ZONE_TRY_LOWER,
+		/* As in mlx4. So few QPs cost no more ICM that way. */
+		.round_robin = true,
 	};
 	struct mfhca_zones *zones = &dev->qps.zones;
 	int err;

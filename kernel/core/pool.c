@@ -52,7 +52,7 @@ int mfhca_object_reserve(struct mfhca_pool *pool, struct mfhca_object *object,
 	u32 number;
 	int err;
 
-	if (mfhca_zone_get(&pool->zones, zone, 1, 1, &number))
+	if (mfhca_zone_get(&pool->zones, zone, 1, 1, 0, &number))
 		return mfhca_refuse(
 			pool->dev, ENOMEM,
 			"make another %s: the device's table of %u is full",

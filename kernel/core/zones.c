@@ -4,7 +4,10 @@
 int mfhca_zones_init(struct mfhca_zones *zones,
 		     const struct mfhca_number_space *space)
 {
-	zones->root = (struct mfhca_zone){ .spec.count = space->size };
+	zones->root = (struct mfhca_zone){
+		.spec = { .count = space->size,
+			  .round_robin = space->round_robin },
+	};
 	mutex_init(&zones->lock);
 	INIT_LIST_HEAD(&zones->by_priority);
 	list_add_tail(&zones->root.link, &zones->by_priority);
@@ -42,6 +45,7 @@ int mfhca_zone_add(struct mfhca_zones *zones, struct mfhca_zone *zone,
 	/* A window on the same space keeps indices and generations in place. */
 	space.reserved_low = mfhca_numbers_index(&parent->numbers, first);
 	space.reserved_high = space.size - space.reserved_low - spec->count;
+	space.round_robin = spec->round_robin;
 	*zone = (struct mfhca_zone){ .spec = *spec, .parent = parent };
 	err = mfhca_numbers_init(&zone->numbers, &space);
 	if (err) {
@@ -81,33 +85,34 @@ static bool may_borrow(const struct mfhca_zone *zone,
 }
 
 static int borrow(struct mfhca_zones *zones, const struct mfhca_zone *zone,
-		  u32 count, u32 align, u32 *first)
+		  u32 count, u32 align, u32 skip_mask, u32 *first)
 {
 	struct mfhca_zone *lender;
 
 	list_for_each_entry(lender, &zones->by_priority, link)
 		if (may_borrow(zone, lender,
 			       MFHCA_ZONE_TRY_EQUAL | MFHCA_ZONE_TRY_LOWER) &&
-		    !mfhca_numbers_get_range(&lender->numbers, count, align, 0,
-					     first))
+		    !mfhca_numbers_get_range(&lender->numbers, count, align,
+					     skip_mask, first))
 			return 0;
 	list_for_each_entry_reverse(lender, &zones->by_priority, link)
 		if (may_borrow(zone, lender, MFHCA_ZONE_TRY_HIGHER) &&
-		    !mfhca_numbers_get_range(&lender->numbers, count, align, 0,
-					     first))
+		    !mfhca_numbers_get_range(&lender->numbers, count, align,
+					     skip_mask, first))
 			return 0;
 	return -ENOMEM;
 }
 
 int mfhca_zone_get(struct mfhca_zones *zones, struct mfhca_zone *zone,
-		   u32 count, u32 align, u32 *first)
+		   u32 count, u32 align, u32 skip_mask, u32 *first)
 {
 	int err;
 
 	mutex_lock(&zones->lock);
-	err = mfhca_numbers_get_range(&zone->numbers, count, align, 0, first);
+	err = mfhca_numbers_get_range(&zone->numbers, count, align, skip_mask,
+				      first);
 	if (err == -ENOMEM)
-		err = borrow(zones, zone, count, align, first);
+		err = borrow(zones, zone, count, align, skip_mask, first);
 	mutex_unlock(&zones->lock);
 	return err;
 }

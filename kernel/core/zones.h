@@ -26,6 +26,7 @@ struct mfhca_zone_spec {
 	u32 count; /* a power of two, to which the zone is also aligned */
 	int priority;
 	unsigned int fallback;
+	bool round_robin; /* or else lowest first, whatever its parent does */
 };
 
 struct mfhca_zone {
@@ -51,9 +52,9 @@ int mfhca_zone_add(struct mfhca_zones *zones, struct mfhca_zone *zone,
 /* Refuses, with a warning, a zone that has numbers out or zones inside. */
 void mfhca_zone_remove(struct mfhca_zones *zones, struct mfhca_zone *zone);
 
-/* Takes @count consecutive numbers, all of one zone. */
+/* As mfhca_numbers_get_range(), with all the numbers from one zone. */
 int mfhca_zone_get(struct mfhca_zones *zones, struct mfhca_zone *zone,
-		   u32 count, u32 align, u32 *first);
+		   u32 count, u32 align, u32 skip_mask, u32 *first);
 /*
  * With a NULL @zone, goes by the number alone. Otherwise refuses, with a
  * warning, a number that @zone could not have given.

@@ -227,8 +227,9 @@ static void no_generation_of_a_qp_looks_like_a_target(void **state)
 
 	for (u32 i = 0; i <= MFHCA_NUMBER_MASK / profile.qps; i++) {
 		struct ib_qp_init_attr init = qp_init(IB_QPT_RC, cq);
+		union request request = qp_request(self, 0);
 		struct ib_qp *qp =
-			made(create_qp(NULL, &dev->pd.ib, &init, NULL));
+			made(create_qp(self, self->pd, &init, &request));
 
 		bits |= qp->qp_num;
 		destroy_qp(qp);

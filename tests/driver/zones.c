@@ -28,7 +28,8 @@ static int tear_down_zones(void **state)
 static void add(struct mfhca_zone *zone, struct mfhca_zone *parent, u32 count,
 		int priority, unsigned int fallback)
 {
-	const struct mfhca_zone_spec spec = { count, priority, fallback };
+	const struct mfhca_zone_spec spec = { count, priority, fallback,
+					      false };
 
 	assert_int_equal(mfhca_zone_add(&zones, zone, parent, &spec), 0);
 }
@@ -37,7 +38,7 @@ static u32 get(struct mfhca_zone *zone)
 {
 	u32 number;
 
-	assert_int_equal(mfhca_zone_get(&zones, zone, 1, 1, &number), 0);
+	assert_int_equal(mfhca_zone_get(&zones, zone, 1, 1, 0, &number), 0);
 	return number;
 }
 
@@ -45,7 +46,8 @@ static void assert_full(struct mfhca_zone *zone)
 {
 	u32 number;
 
-	assert_int_equal(mfhca_zone_get(&zones, zone, 1, 1, &number), -ENOMEM);
+	assert_int_equal(mfhca_zone_get(&zones, zone, 1, 1, 0, &number),
+			 -ENOMEM);
 }
 
 static void exhaust_with(unsigned int fallback)
@@ -154,7 +156,7 @@ static void a_number_alone_finds_the_innermost_zone(void **state)
 	assert_int_equal(of_root, 16);
 
 	for (u32 generation = 0; generation < 3; generation++) {
-		assert_int_equal(mfhca_zone_get(&zones, &twin, 8, 8, &first),
+		assert_int_equal(mfhca_zone_get(&zones, &twin, 8, 8, 0, &first),
 				 0);
 		assert_int_equal(first, generation * SIZE);
 		assert_full(&twin);
@@ -166,6 +168,53 @@ static void a_number_alone_finds_the_innermost_zone(void **state)
 	mfhca_zone_remove(&zones, &inner);
 	mfhca_zone_remove(&zones, &outer);
 	assert_int_equal(zones.root.numbers.in_use, 0);
+}
+
+static void each_zone_has_an_order_of_its_own(void **state)
+{
+	const struct mfhca_zone_spec spec = { .count = 8, .round_robin = true };
+	struct mfhca_zone circling, inner;
+
+	assert_int_equal(mfhca_zone_add(&zones, &circling, &zones.root, &spec),
+			 0);
+	add(&inner, &circling, 4, 1, 0);
+	for (u32 i = 0; i < 12; i++) {
+		const u32 held[] = { get(&inner), get(&circling),
+				     get(&zones.root) };
+
+		assert_int_equal(held[0] % SIZE, 0);
+		/* A generation passes with each round. */
+		assert_int_equal(held[1], i / 4 * SIZE + 4 + i % 4);
+		assert_int_equal(held[2] % SIZE, 8);
+		for (size_t j = 0; j < ARRAY_SIZE(held); j++)
+			mfhca_zone_put(&zones, NULL, held[j], 1);
+	}
+	mfhca_zone_remove(&zones, &inner);
+	mfhca_zone_remove(&zones, &circling);
+}
+
+static void a_skip_mask_holds_in_the_lenders_too(void **state)
+{
+	const u32 mask = 0x6;
+	struct mfhca_zone asker, higher;
+	u32 held[SIZE], count = 0;
+
+	add(&asker, &zones.root, 16, 1, ANY);
+	add(&higher, &zones.root, 16, 2, 0);
+	assert_int_equal(mfhca_zone_get(&zones, &asker, 3, 1, mask, held),
+			 -ENOMEM);
+	while (!mfhca_zone_get(&zones, &asker, 2, 1, mask, &held[count]))
+		assert_int_equal(held[count++] % 8, 0);
+	assert_int_equal(count, SIZE / 8);
+
+	/* What was skipped is still there for others. */
+	held[count] = get(&asker);
+	assert_int_equal(held[count], 2);
+	mfhca_zone_put(&zones, &asker, held[count], 1);
+	while (count)
+		mfhca_zone_put(&zones, &asker, held[--count], 2);
+	mfhca_zone_remove(&zones, &higher);
+	mfhca_zone_remove(&zones, &asker);
 }
 
 static void misuse_is_refused_and_changes_nothing(void **state)
@@ -205,6 +254,8 @@ int main(void)
 		ZONE_TEST(a_full_zone_borrows_as_its_flags_allow),
 		ZONE_TEST(equal_zones_are_removed_in_any_order),
 		ZONE_TEST(a_number_alone_finds_the_innermost_zone),
+		ZONE_TEST(each_zone_has_an_order_of_its_own),
+		ZONE_TEST(a_skip_mask_holds_in_the_lenders_too),
 		ZONE_TEST(misuse_is_refused_and_changes_nothing),
 	};
 
