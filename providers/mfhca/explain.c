@@ -2,8 +2,11 @@
 /* Telling a program in embedded mode why the provider has refused a verb. */
 #include <stdarg.h>
 #include <stdio.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "explain.h"
+#include "provider.h"
 
 static __attribute__((format(printf, 3, 0))) void say(
 	struct ibv_context *context, bool verbose, const char *format,
@@ -38,6 +41,20 @@ int mfhca_mention(struct ibv_context *context, int err, const char *format, ...)
 	va_end(arguments);
 	errno = err;
 	return err;
+}
+
+void mfhca_dump_cqe(const char *kind, __u32 qpn, const void *cqe)
+{
+	char line[MFHCA_LINE_SIZE];
+	long length;
+
+	if (!mfhca_is_switched_on("MFHCA_DUMP_CQES"))
+		return;
+	length = snprintf(line, sizeof(line),
+			  "mfhca: QP %#x has %s CQE: " MFHCA_CQE_FORMAT "\n",
+			  qpn, kind, MFHCA_CQE_WORDS(cqe));
+	/* write() could be cancelled, with the CQ's lock held. */
+	syscall(SYS_write, STDERR_FILENO, line, length);
 }
 
 int mfhca_check_range(struct ibv_context *context, const char *verb,

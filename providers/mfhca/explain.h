@@ -19,6 +19,9 @@ COLD __attribute__((format(printf, 3, 4))) int mfhca_explain(
 COLD __attribute__((format(printf, 3, 4))) int mfhca_mention(
 	struct ibv_context *context, int err, const char *format, ...);
 
+/* On any device, if the environment asks for it. */
+COLD void mfhca_dump_cqe(const char *kind, __u32 qpn, const void *cqe);
+
 /* Evaluates up to five errnos in turn, and stops at one that is not zero. */
 #define FIRST_ERROR(...)	     FIRST_OF(__VA_ARGS__, 0, 0, 0, 0)
 #define FIRST_OF(a, b, c, d, e, ...) ((a) ?: (b) ?: (c) ?: (d) ?: (e))

@@ -40,9 +40,10 @@ uint32_t mfhca_driver_id(uint32_t version)
 	}
 }
 
-static bool means_yes(const char *value)
+bool mfhca_is_switched_on(const char *variable)
 {
 	static const char *const words[] = { "1", "y", "yes", "true", "on" };
+	const char *value = secure_getenv(variable);
 	char word[8];
 
 	if (!value || sscanf(value, "%7s", word) != 1)
@@ -59,5 +60,5 @@ bool mfhca_claims(uint32_t version)
 	uint32_t id = mfhca_driver_id(version);
 
 	return id == MFHCA_DRIVER_ID ||
-	       (id && means_yes(secure_getenv("MFHCA_CLAIM_STOCK")));
+	       (id && mfhca_is_switched_on("MFHCA_CLAIM_STOCK"));
 }

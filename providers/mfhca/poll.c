@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* Polling and arming a completion queue, by both of the verbs' interfaces. */
-#include "mfhca.h"
+#include "explain.h"
 
 static __always_inline void report(struct ibv_wc *wc, const void *cqe,
 				   struct mfhca_cqe_tag tag,
@@ -8,6 +8,8 @@ static __always_inline void report(struct ibv_wc *wc, const void *cqe,
 {
 	mfhca_cq_decode(mfhca_rings(path), cqe, tag, wc);
 	wc->qp_num = tag.qpn;
+	if (unlikely(tag.error) && wc->status != IBV_WC_WR_FLUSH_ERR)
+		mfhca_dump_cqe("an error", tag.qpn, cqe);
 }
 
 static __always_inline bool retire_shared(struct mfhca_cq *cq, void *cqe,
@@ -95,8 +97,10 @@ static __always_inline void drop_stray(struct mfhca_cq *cq,
 	const struct mfhca_ring_ops *rings = mfhca_rings(path);
 	void *cqe = rings->peek(&cq->ring, 0);
 
-	if (cqe)
+	if (cqe) {
+		mfhca_dump_cqe("a stray", rings->identify(cqe).qpn, cqe);
 		rings->consume(&cq->ring, cqe);
+	}
 	publish(cq, path);
 }
 

@@ -31,6 +31,8 @@ extern struct mfhca_provider mfhca_provider;
 extern const struct abi_match mfhca_matches[];
 /* Whether to take a device that matches, and has that ABI version. */
 bool mfhca_claims(uint32_t version);
+/* Whether an environment variable says yes. Never in a setuid program. */
+bool mfhca_is_switched_on(const char *variable);
 /* The id of the kernel driver with that version, which every ioctl names. */
 uint32_t mfhca_driver_id(uint32_t version);
 

@@ -1,5 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* Every chip without hooks: ioctls, the provider's memory, a mapped UAR. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
 #include "../support/provider/mock.h"
 
 /* On an InfiniHost the ring is registered first. */
@@ -121,6 +125,58 @@ static void a_stray_cqe_costs_no_good_completion(void **state)
 		assert_int_equal(ibv_poll_cq(cq, 1, &wc), -EIO);
 		expect_ids(n + 1, 1);
 	}
+	assert_int_equal(ibv_destroy_qp(qp), 0);
+}
+
+/* Returns what polling @cqe writes to standard error. */
+static const char *dump_of(struct ibv_qp *qp, struct fake_cqe cqe)
+{
+	const int saved = dup(STDERR_FILENO);
+	FILE *heard = tmpfile();
+	static char text[256];
+	struct ibv_wc wc;
+
+	assert_int_equal(send_nothing(qp, 0), 0);
+	mock_complete(cq, cqe);
+	dup2(fileno(heard), STDERR_FILENO);
+	ibv_poll_cq(cq, 1, &wc);
+	dup2(saved, STDERR_FILENO);
+	close(saved);
+	rewind(heard);
+	text[fread(text, 1, sizeof(text) - 1, heard)] = '\0';
+	fclose(heard);
+	return text;
+}
+
+static void error_cqes_are_dumped_on_request(void **state)
+{
+	struct ibv_qp *qp = create_ready_qp(pd, NULL);
+	struct fake_cqe cqes[5];
+	const char *text;
+	char start[64];
+
+	for (int i = 0; i < 5; i++) {
+		cqes[i] = send_cqe(qp, i);
+		cqes[i].syndrome = MFHCA_SYN_LOCAL_QP_OP;
+		cqes[i].vendor_syndrome = 0x6b;
+		cqes[i].doorbells = 1;
+	}
+	cqes[1].syndrome = 0;
+	cqes[2].syndrome = MFHCA_SYN_FLUSHED;
+	cqes[4].qpn++;
+
+	assert_string_equal(dump_of(qp, cqes[0]), "");
+	setenv("MFHCA_DUMP_CQES", " Yes", true);
+	assert_string_equal(dump_of(qp, cqes[1]), "");
+	assert_string_equal(dump_of(qp, cqes[2]), "");
+	text = dump_of(qp, cqes[3]);
+	sprintf(start, "mfhca: QP %#x has an error CQE: %08x ", qp->qp_num,
+		qp->qp_num);
+	assert_memory_equal(text, start, strlen(start));
+	assert_int_equal(strlen(text), strlen(start) + 7 * sizeof("12345678"));
+	assert_non_null(strstr(text, is_connectx(chip) ? "6b02 " : " 026b"));
+	assert_non_null(strstr(dump_of(qp, cqes[4]), " has a stray CQE: "));
+	unsetenv("MFHCA_DUMP_CQES");
 	assert_int_equal(ibv_destroy_qp(qp), 0);
 }
 
@@ -279,6 +335,7 @@ int main(void)
 		WITH_MOCK(both_ways_of_posting_write_the_same_wqes),
 		WITH_MOCK(a_refused_post_rings_nothing),
 		WITH_MOCK(a_stray_cqe_costs_no_good_completion),
+		WITH_MOCK(error_cqes_are_dumped_on_request),
 		WITH_MOCK(every_field_of_a_completion_is_assigned),
 		WITH_MOCK(an_srq_gets_back_polled_failed_and_cleaned_wqes),
 		WITH_MOCK(a_resize_keeps_completions_whether_it_works_or_not),
