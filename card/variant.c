@@ -28,6 +28,10 @@ static const struct known_variant {
 	{ "dirty-errors", MFHCA_PCI_CONNECTX, CARD_DIRTY_ERRORS },
 	{ "whole-mailboxes", MFHCA_PCI_CONNECTX, CARD_WHOLE_MAILBOXES },
 
+	{ "hidden-memory", MFHCA_PCI_TAVOR, CARD_HIDDEN_MEMORY },
+	{ "wiped-config", MFHCA_PCI_TAVOR, CARD_WIPED_CONFIG },
+	{ "compatible", MFHCA_PCI_TAVOR, CARD_COMPATIBLE },
+	{ "kept-records", MFHCA_PCI_ARBEL, CARD_KEPT_RECORDS },
 	{},
 };
 
@@ -85,6 +89,8 @@ bool card_is(const struct card *card, __u32 variants)
 
 __u16 card_pci_device(const struct card *card)
 {
+	if (card_is(card, CARD_COMPATIBLE))
+		return MFHCA_PCI_ARBEL_AS_TAVOR;
 	return card_is(card, CARD_PRO) ? MFHCA_PCI_CONNECTX_PRO :
 					 card->chip->pci_device;
 }

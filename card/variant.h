@@ -27,6 +27,10 @@ enum card_variant {
 	CARD_WHOLE_MAILBOXES = 1 << 14,
 
 	/* InfiniHost, from bit 16 */
+	CARD_HIDDEN_MEMORY = 1 << 16,
+	CARD_WIPED_CONFIG = 1 << 17,
+	CARD_COMPATIBLE = 1 << 18,
+	CARD_KEPT_RECORDS = 1 << 19,
 };
 
 /*

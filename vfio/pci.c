@@ -50,7 +50,7 @@ void pci_reset(struct device *device)
 	    model->pci_class << 8 | model->revision);
 	put(device, PCI_BASE_ADDRESS_0, 4, PCI_BASE_ADDRESS_MEM_TYPE_64);
 	put(device, PCI_BASE_ADDRESS_2, 4, BAR_PREFETCHABLE);
-	if (model->memory_size)
+	if (card_bar_size(device->card, MFHCA_BAR_MEMORY))
 		put(device, PCI_BASE_ADDRESS_4, 4, BAR_PREFETCHABLE);
 	put(device, PCI_SUBSYSTEM_VENDOR_ID, 2, MFHCA_PCI_VENDOR);
 	put(device, PCI_SUBSYSTEM_ID, 2, card_pci_device(device->card));
@@ -96,6 +96,17 @@ static void access_config(struct device *device, size_t offset, __u8 *data,
 	interrupt_update_intx(device);
 }
 
+static void write_register(struct device *device, __u64 offset, __u32 value)
+{
+	card_write(device->card, offset, value);
+	if (offset != MFHCA_REG_RESET ||
+	    !card_is(device->card, CARD_WIPED_CONFIG))
+		return;
+	for (size_t i = 0; i < sizeof(writable_bits); i++)
+		device->pci_config[i] &= ~writable_bits[i];
+	card_enable_msix(device->card, false);
+}
+
 static void access_word(struct device *device, __u32 bar, __u64 offset,
 			void *data, bool write)
 {
@@ -110,7 +121,7 @@ static void access_word(struct device *device, __u32 bar, __u64 offset,
 	}
 	memcpy(&word, data, sizeof(word));
 	if (bar == MFHCA_BAR_REGS)
-		card_write(device->card, offset, mfhca_from_be32(word));
+		write_register(device, offset, mfhca_from_be32(word));
 	/* Cut off from memory, the card could not act on a doorbell. */
 	else if (pci_command(device) & PCI_COMMAND_MASTER)
 		card_write_uar32(device->card, offset, mfhca_from_be32(word));

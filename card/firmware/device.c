@@ -98,7 +98,8 @@ __u64 card_bar_size(const struct card *card, unsigned int bar)
 	if (bar == MFHCA_BAR_REGS)
 		return MFHCA_REGS_SIZE;
 	if (bar == MFHCA_BAR_MEMORY)
-		return card->memory.size;
+		return card_is(card, CARD_HIDDEN_MEMORY) ? 0 :
+							   card->memory.size;
 	return bar == MFHCA_BAR_UAR ? card_model(card)->uar_size : 0;
 }
 
@@ -107,7 +108,25 @@ void *card_memory(const struct card *card)
 	return (void *)card->memory.cpu;
 }
 
-void card_write_uar64(struct card *card, __u64 offset, __u64 value)
+/*
+ * INIT_HCA can space the UARs, and the BlueFlame pages after them, further
+ * apart than 4 KiB. Moves *@offset to where it would be without that. Returns
+ * false for the gap after a page.
+ */
+static bool pack_pages(const struct card *card, __u64 *offset)
+{
+	const __u64 area = (__u64)CARD_UARS * MFHCA_PAGE_SIZE;
+	const __u64 stride = (__u64)MFHCA_PAGE_SIZE
+			     << MFHCA_GET(&card->firmware->profile,
+					  MFHCA_INIT_LOG_UAR_PAGES);
+	const __u64 within = *offset % stride;
+
+	*offset = *offset / area * area +
+		  *offset % area / stride * MFHCA_PAGE_SIZE + within;
+	return within < MFHCA_PAGE_SIZE;
+}
+
+static void write_doorbell(struct card *card, __u64 offset, __u64 value)
 {
 	const struct card_firmware_image *image = card->firmware->image;
 	__u32 uar = offset / MFHCA_PAGE_SIZE;
@@ -121,17 +140,26 @@ void card_write_uar64(struct card *card, __u64 offset, __u64 value)
 	pthread_mutex_unlock(&card->firmware->mutex);
 }
 
+void card_write_uar64(struct card *card, __u64 offset, __u64 value)
+{
+	if (pack_pages(card, &offset))
+		write_doorbell(card, offset, value);
+}
+
 void card_write_uar32(struct card *card, __u64 offset, __u32 value)
 {
 	struct card_firmware *firmware = card->firmware;
-	__u32 *first = &firmware->half_doorbells[offset / MFHCA_PAGE_SIZE];
+	__u32 *first;
 
+	if (!pack_pages(card, &offset))
+		return;
+	first = &firmware->half_doorbells[offset / MFHCA_PAGE_SIZE];
 	if (firmware->image->has_one_word &&
 	    firmware->image->has_one_word(offset))
-		card_write_uar64(card, offset, (__u64)value << 32);
+		write_doorbell(card, offset, (__u64)value << 32);
 	else if (offset % sizeof(__u64))
-		card_write_uar64(card, offset - sizeof(value),
-				 (__u64)*first << 32 | value);
+		write_doorbell(card, offset - sizeof(value),
+			       (__u64)*first << 32 | value);
 	else
 		*first = value;
 }

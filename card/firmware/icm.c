@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "card/diag/violation.h"
+#include "card/variant.h"
 #include "card/engine/bus.h"
 #include "handlers.h"
 #include "icm.h"
@@ -140,8 +141,7 @@ static int unmap_aux(struct card *card, struct card_command *command)
 	return MFHCA_STATUS_OK;
 }
 
-/* A provider may write doorbell records before the driver maps their page. */
-static bool may_hold_data(const struct card_firmware *firmware, __u64 page)
+static bool is_record_page(const struct card_firmware *firmware, __u64 page)
 {
 	const struct card_layout *layout = &firmware->layout;
 
@@ -156,7 +156,8 @@ static void check_zeroed(struct card *card, __u64 page, __u64 bus)
 	static const char zeros[MFHCA_PAGE_SIZE];
 	struct card_firmware *firmware = card->firmware;
 
-	if (firmware->had_dirty_icm || may_hold_data(firmware, page) ||
+	/* A provider may write doorbell records before their page is mapped. */
+	if (firmware->had_dirty_icm || is_record_page(firmware, page) ||
 	    !memcmp(bus_readable(card, bus, sizeof(zeros)), zeros,
 		    sizeof(zeros)))
 		return;
@@ -218,6 +219,19 @@ static int map(struct card *card, struct card_command *command)
 	return MFHCA_STATUS_OK;
 }
 
+/* The lower half of a UAR's doorbell records is used from its start. */
+static bool is_inner_record_page(const struct card_firmware *firmware,
+				 __u64 page)
+{
+	const struct card_layout *layout = &firmware->layout;
+	const __u64 offset = page * MFHCA_PAGE_SIZE - layout->uar_contexts;
+
+	return is_record_page(firmware, page) &&
+	       offset % layout->uar_context_size <
+		       layout->uar_context_size / 2 &&
+	       page + 1 < CARD_ICM_PAGES && firmware->icm_refcounts[page + 1];
+}
+
 static int unmap(struct card *card, struct card_command *command)
 {
 	__u64 first = command->in_param >> MFHCA_PAGE_SHIFT;
@@ -231,6 +245,12 @@ static int unmap(struct card *card, struct card_command *command)
 			card_violation(
 				card,
 				"ICM page %#llx was unmapped under a live object",
+				page);
+		if (card_is(card, CARD_KEPT_RECORDS) &&
+		    is_inner_record_page(card->firmware, page))
+			card_violation(
+				card,
+				"ICM page %#llx was unmapped below doorbell records in use",
 				page);
 		if (atomic_exchange(&card->state->icm[page], 0))
 			card->firmware->icm_pages--;

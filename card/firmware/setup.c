@@ -109,7 +109,8 @@ static bool profile_fits(const struct card *card,
 	       MFHCA_GET(in, MFHCA_INIT_LOG_EQS) <= CARD_LOG_EQS &&
 	       MFHCA_GET(in, MFHCA_INIT_LOG_MPTS) <= CARD_LOG_MRS &&
 	       MFHCA_GET(in, MFHCA_INIT_LOG_MGMS) <= CARD_LOG_MCGS &&
-	       MFHCA_GET(in, MFHCA_INIT_LOG_UARS) <=
+	       MFHCA_GET(in, MFHCA_INIT_LOG_UARS) +
+			       MFHCA_GET(in, MFHCA_INIT_LOG_UAR_PAGES) <=
 		       (__u32)__builtin_ctz(CARD_UARS);
 }
 

@@ -220,6 +220,7 @@ const struct mfhca_chip mfhca_arbel = {
 	.records = &mfhca_records_by_index,
 	.start = arbel_start,
 	.stop = arbel_stop,
+	.close_uar = mfhca_remove_record_pages,
 
 	.write_mtt = mfhca_write_mtt_in_icm,
 	.number_to_key = mfhca_index_to_key,

@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /*
- * Arbel's doorbell records, which contexts name by index. A page of them is
- * mapped into ICM for just as long as one is in use.
+ * Arbel's doorbell records, which contexts name by index.
+ *
+ * ib_mthca unmaps no page of a process's before its UAR goes, and keeps the
+ * kernel's inner pages. The firmware may rely on that, so we do the same: the
+ * kernel's two groups of pages shrink only at the ends that face each other.
  */
 #include <linux/bitmap.h>
 #include <linux/slab.h>
@@ -55,6 +58,15 @@ static int install_page(struct mfhca_dev *dev, struct mfhca_uar *uar, u32 slot,
 	uar->pages[slot] = page;
 	atomic_inc(&dev->record_pages);
 	return 0;
+}
+
+static void remove_page(struct mfhca_dev *dev, struct mfhca_uar *uar, u32 slot)
+{
+	mfhca_icm_unmap(dev, page_address_in_icm(dev, uar, slot),
+			MFHCA_PAGE_SIZE);
+	free_record_page(dev, uar->pages[slot]);
+	uar->pages[slot] = NULL;
+	atomic_dec(&dev->record_pages);
 }
 
 static int add_user_page(struct mfhca_dev *dev, struct mfhca_uar *uar, u32 slot,
@@ -133,26 +145,41 @@ static int add_kernel_page(struct mfhca_dev *dev, u32 slot, bool downward)
 	return install_page(dev, &dev->uar, slot, page);
 }
 
-/* The slot of a page with room, on this group's side of the other's pages. */
+/* The slot of a page with room. Each group's pages are a run from its end. */
 static int find_kernel_page(struct mfhca_dev *dev, bool downward)
 {
-	int vacant = -1;
 	u32 i;
 
 	for (i = 0; i < mfhca_record_slots(dev); i++) {
 		u32 slot = from_end(downward, i, mfhca_record_slots(dev));
 		struct mfhca_record_page *page = dev->uar.pages[slot];
 
-		if (page && page->downward != downward)
+		if (!page)
+			return add_kernel_page(dev, slot, downward) ?:
+								      (int)slot;
+		if (page->downward != downward)
 			break;
-		if (page && page->users < ARBEL_RECORDS_PER_PAGE)
+		if (page->users < ARBEL_RECORDS_PER_PAGE)
 			return slot;
-		if (!page && vacant < 0)
-			vacant = slot;
 	}
-	if (vacant < 0)
-		return -ENOMEM;
-	return add_kernel_page(dev, vacant, downward) ?: vacant;
+	return -ENOMEM;
+}
+
+/* Gives back the empty pages at the open end of one of the kernel's groups. */
+static void shrink_group(struct mfhca_dev *dev, bool downward)
+{
+	u32 i = mfhca_record_slots(dev);
+
+	while (i--) {
+		u32 slot = from_end(downward, i, mfhca_record_slots(dev));
+		struct mfhca_record_page *page = dev->uar.pages[slot];
+
+		if (!page || page->downward != downward)
+			continue;
+		if (page->users)
+			break;
+		remove_page(dev, &dev->uar, slot);
+	}
 }
 
 int mfhca_record_alloc(struct mfhca_dev *dev, enum arbel_record_type type,
@@ -194,17 +221,13 @@ void mfhca_record_release(struct mfhca_dev *dev, struct mfhca_uar *uar,
 
 	mutex_lock(&uar->lock);
 	page = uar->pages[slot];
+	page->users--;
 	if (page->records) {
 		page->records[i] = (struct arbel_record){};
 		__clear_bit(from_end(page->downward, i, ARBEL_RECORDS_PER_PAGE),
 			    page->used);
-	}
-	if (!--page->users) {
-		mfhca_icm_unmap(dev, page_address_in_icm(dev, uar, slot),
-				MFHCA_PAGE_SIZE);
-		free_record_page(dev, page);
-		uar->pages[slot] = NULL;
-		atomic_dec(&dev->record_pages);
+		if (!page->users)
+			shrink_group(dev, page->downward);
 	}
 	mutex_unlock(&uar->lock);
 }
@@ -243,6 +266,15 @@ static int get_records(struct mfhca_dev *dev, struct mfhca_queue *queue,
 		queue->record_count++;
 	}
 	return 0;
+}
+
+void mfhca_remove_record_pages(struct mfhca_dev *dev, struct mfhca_uar *uar)
+{
+	u32 slot;
+
+	for (slot = 0; slot < mfhca_record_slots(dev); slot++)
+		if (uar->pages[slot] && !WARN_ON(uar->pages[slot]->users))
+			remove_page(dev, uar, slot);
 }
 
 const struct mfhca_record_ops mfhca_records_by_index = {

@@ -91,7 +91,7 @@ static bool cx_take_event(struct mfhca_eq *eq, struct mfhca_eqe *copy)
 
 static void cx_update_eq(struct mfhca_eq *eq, bool arm)
 {
-	size_t offset = eq->number / CX_EQS_PER_UAR * PAGE_SIZE +
+	size_t offset = eq->number / CX_EQS_PER_UAR * MFHCA_PAGE_SIZE +
 			CX_EQ_DOORBELL +
 			eq->number % CX_EQS_PER_UAR * CX_EQ_DOORBELL_STRIDE;
 

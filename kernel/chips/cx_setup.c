@@ -37,6 +37,17 @@ void mfhca_cx_unclaim(void __iomem *registers)
 	iowrite32be(0, registers + CX_REG_OWNER);
 }
 
+/*
+ * The EQs take the first UARs, and in pages of 64 KiB those would be all of
+ * them. So the device's stay small, and a host's page uses the first in it.
+ */
+static void use_small_uars(struct mfhca_limits *limits)
+{
+	limits->uar_shift = MFHCA_PAGE_SHIFT;
+	limits->resources[MFHCA_UAR_CONTEXT].reserved =
+		DIV_ROUND_UP(CX_EQ_UARS * MFHCA_PAGE_SIZE, PAGE_SIZE);
+}
+
 static void decode_resources(const struct mfhca_dev_lim *box,
 			     struct mfhca_table_layout *tables)
 {
@@ -50,7 +61,6 @@ static void decode_resources(const struct mfhca_dev_lim *box,
 	tables[MFHCA_CMPT].entries = CX_CMPT_PARTS << CX_CMPT_SHIFT;
 	/* The firmware names no limit but that of ICM. */
 	tables[MFHCA_MTT].entries = MAX_MTT_SEGMENTS;
-	tables[MFHCA_UAR_CONTEXT].reserved = CX_EQ_UARS;
 	eqs->entries = min_t(u32, eqs->entries, MAX_EQS);
 	eqs->reserved = max(eqs->reserved, reserved_uars * CX_EQS_PER_UAR);
 }
@@ -183,6 +193,7 @@ static int find_limits(struct mfhca_dev *dev)
 	mfhca_decode_memfree_limits(&box, limits);
 	decode_resources(&box, limits->resources);
 	decode_system_eqs(&box, limits);
+	use_small_uars(limits);
 	decode_queue_limits(dev, &box);
 	err = mfhca_cx_query_ports(dev, &box);
 	if (err)
@@ -281,7 +292,8 @@ static int open_hca(struct mfhca_dev *dev)
 	MFHCA_SET(&box, CX_INIT_LOG_MGM_HASH_SIZE,
 		  ilog2(tables[MFHCA_MGM].entries / 2));
 	MFHCA_SET(&box, MFHCA_INIT_LOG_UARS,
-		  ilog2(tables[MFHCA_UAR_CONTEXT].entries));
+		  ilog2(tables[MFHCA_UAR_CONTEXT].entries) + PAGE_SHIFT -
+			  limits->uar_shift);
 	if (limits->system_eqs) {
 		MFHCA_SET(&box, MFHCA_INIT_LOG_EQS, CX_EQS_ARE_COUNTED);
 		MFHCA_SET(&box, CX_INIT_SYSTEM_EQS, limits->system_eqs);

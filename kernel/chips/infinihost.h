@@ -71,5 +71,6 @@ int mfhca_record_alloc(struct mfhca_dev *dev, enum arbel_record_type type,
 /* Also a process's. The device must have let go of the queue. */
 void mfhca_record_release(struct mfhca_dev *dev, struct mfhca_uar *uar,
 			  const struct mfhca_record *record);
+void mfhca_remove_record_pages(struct mfhca_dev *dev, struct mfhca_uar *uar);
 
 #endif

@@ -135,6 +135,7 @@ int mfhca_query_limits(struct mfhca_dev *dev, struct mfhca_dev_lim *box)
 	limits->pds = MFHCA_LIMIT(box, MFHCA_LIM_LOG_PDS);
 	limits->reserved_pds = MFHCA_GET(box, MFHCA_LIM_RSVD_PDS);
 	limits->min_page_size = MFHCA_LIMIT(box, MFHCA_LIM_LOG_PAGE_SIZE);
+	limits->uar_shift = PAGE_SHIFT;
 	limits->group_members = min_t(u32,
 				      MFHCA_LIMIT(box, MFHCA_LIM_LOG_GROUP_QPS),
 				      MFHCA_MGM_MEMBERS);
@@ -217,7 +218,8 @@ void mfhca_encode_hca(const struct mfhca_dev *dev, struct mfhca_init_hca *box)
 	MFHCA_SET64(box, MFHCA_INIT_MPT_BASE, tables[MFHCA_MPT].base);
 	MFHCA_SET(box, MFHCA_INIT_LOG_MPTS, ilog2(tables[MFHCA_MPT].entries));
 	MFHCA_SET64(box, MFHCA_INIT_MTT_BASE, tables[MFHCA_MTT].base);
-	MFHCA_SET(box, MFHCA_INIT_LOG_UAR_PAGES, PAGE_SHIFT - MFHCA_PAGE_SHIFT);
+	MFHCA_SET(box, MFHCA_INIT_LOG_UAR_PAGES,
+		  dev->limits.uar_shift - MFHCA_PAGE_SHIFT);
 }
 
 static int query_adapter(struct mfhca_dev *dev)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* InfiniHost, which keeps its firmware and its tables in memory of its own. */
 #include <linux/io.h>
+#include <linux/slab.h>
 
 #include "chips/infinihost.h"
 
@@ -9,7 +10,7 @@
 #define FRUGAL_MPTS  (1 << 17)
 
 /* The tables go from the start of card memory up to the firmware. */
-static int find_memory(struct mfhca_dev *dev)
+static int find_memory(struct mfhca_dev *dev, bool *is_visible)
 {
 	struct tavor_memory memory;
 	struct mfhca_fw fw;
@@ -24,12 +25,14 @@ static int find_memory(struct mfhca_dev *dev)
 		return err;
 	start = MFHCA_GET64(&memory, TAVOR_MEMORY_START);
 	end = MFHCA_GET64(&fw, TAVOR_FW_START);
-	if (MFHCA_GET(&memory, TAVOR_MEMORY_HIDDEN) || end <= start ||
-	    end - start > pci_resource_len(dev->pdev, MFHCA_BAR_MEMORY)) {
+	if (end <= start) {
 		dev_err(&dev->pdev->dev,
-			"BAR4 does not show the card's memory\n");
+			"the firmware leaves no memory for tables\n");
 		return -ENODEV;
 	}
+	*is_visible = !MFHCA_GET(&memory, TAVOR_MEMORY_HIDDEN) &&
+		      end - start <=
+			      pci_resource_len(dev->pdev, MFHCA_BAR_MEMORY);
 	dev->limits.icm_base = start;
 	dev->limits.icm_size = end - start;
 	return 0;
@@ -58,30 +61,43 @@ static int find_limits(struct mfhca_dev *dev, bool frugal)
 	return mfhca_settle_limits(dev, &box);
 }
 
-static int open_hca(struct mfhca_dev *dev)
+static int map_mtt(struct mfhca_dev *dev)
 {
 	const struct mfhca_table_layout *mtts =
 		&dev->limits.resources[MFHCA_MTT];
 	u64 offset = mtts->base &
 		     (pci_resource_len(dev->pdev, MFHCA_BAR_MEMORY) - 1);
-	struct mfhca_init_hca box = {};
-	int err;
 
 	dev->mtt_window =
 		pci_iomap_range(dev->pdev, MFHCA_BAR_MEMORY, offset,
 				(size_t)mtts->entries * mtts->entry_size);
-	if (!dev->mtt_window)
-		return -ENOMEM;
+	return dev->mtt_window ? 0 : -ENOMEM;
+}
+
+static void unmap_mtt(struct mfhca_dev *dev)
+{
+	if (dev->mtt_window)
+		pci_iounmap(dev->pdev, dev->mtt_window);
+}
+
+static int open_hca(struct mfhca_dev *dev, bool is_visible)
+{
+	struct mfhca_init_hca box = {};
+	int err = is_visible ? map_mtt(dev) : 0;
+
+	if (err)
+		return err;
 	mfhca_ih_encode_hca(dev, &box);
 	err = mfhca_open_hca(dev, &box);
 	if (err)
-		pci_iounmap(dev->pdev, dev->mtt_window);
+		unmap_mtt(dev);
 	return err;
 }
 
 static int tavor_start(struct mfhca_dev *dev)
 {
 	struct mfhca_cmd enable = { .opcode = MFHCA_CMD_SYS_EN };
+	bool is_visible = false;
 	int err;
 
 	err = mfhca_cmd_run(dev, &enable);
@@ -89,10 +105,10 @@ static int tavor_start(struct mfhca_dev *dev)
 		return err;
 	dev->card_memory_enabled = true;
 	dev->intx_clear = dev->registers + TAVOR_REG_CLEAR_INT;
-	err = find_memory(dev) ?: find_limits(dev, false);
+	err = find_memory(dev, &is_visible) ?: find_limits(dev, false);
 	if (err == -ENOMEM)
 		err = find_limits(dev, true);
-	err = err ?: open_hca(dev);
+	err = err ?: open_hca(dev, is_visible);
 	if (err)
 		mfhca_ih_disable(dev);
 	return err;
@@ -101,17 +117,39 @@ static int tavor_start(struct mfhca_dev *dev)
 static void tavor_stop(struct mfhca_dev *dev)
 {
 	mfhca_close_hca(dev);
-	pci_iounmap(dev->pdev, dev->mtt_window);
+	unmap_mtt(dev);
 	mfhca_ih_disable(dev);
 }
 
-static void tavor_write_mtt(struct mfhca_dev *dev, u64 first, u32 count,
-			    dma_addr_t bus, unsigned int page_shift)
+/* As in ib_mthca, entries go in pairs. A segment has room for an odd one. */
+static int write_mtt_by_command(struct mfhca_dev *dev, u64 first,
+				const __be64 *entries, u32 count)
 {
-	void __iomem *entry = dev->mtt_window + first * sizeof(__be64);
+	struct tavor_mtt_mailbox *box = kzalloc(sizeof(*box), GFP_KERNEL);
+	int err;
 
-	for (; count--; entry += sizeof(__be64), bus += BIT_ULL(page_shift))
-		writeq(swab64(bus | MFHCA_MTT_PRESENT), entry);
+	if (!box)
+		return -ENOMEM;
+	box->address = cpu_to_be64(dev->limits.resources[MFHCA_MTT].base +
+				   first * sizeof(*entries));
+	memcpy(box->entries, entries, count * sizeof(*entries));
+	err = mfhca_cmd_write(dev, MFHCA_CMD_WRITE_MTT, ALIGN(count, 2), box,
+			      sizeof(*box));
+	kfree(box);
+	return err;
+}
+
+static int tavor_write_mtt(struct mfhca_dev *dev, u64 first,
+			   const __be64 *entries, u32 count)
+{
+	u32 i;
+
+	if (!dev->mtt_window)
+		return write_mtt_by_command(dev, first, entries, count);
+	for (i = 0; i < count; i++)
+		writeq(swab64(be64_to_cpu(entries[i])),
+		       dev->mtt_window + (first + i) * sizeof(*entries));
+	return 0;
 }
 
 /* A region's key is its number. */

@@ -12,6 +12,8 @@ const struct mfhca_chip *mfhca_chip_of(u16 pci_device)
 
 	if (mfhca_is_connectx(pci_device))
 		return &mfhca_connectx;
+	if (pci_device == MFHCA_PCI_ARBEL_AS_TAVOR)
+		return &mfhca_tavor;
 	for (i = 0; i < ARRAY_SIZE(chips); i++)
 		if (chips[i]->pci_device == pci_device)
 			return chips[i];

@@ -42,6 +42,8 @@ struct mfhca_chip {
 	/* From reset to a running HCA, with the limits known; and back. */
 	int (*start)(struct mfhca_dev *dev);
 	void (*stop)(struct mfhca_dev *dev);
+	/* Optional: takes back what a UAR has kept after its last queue. */
+	void (*close_uar)(struct mfhca_dev *dev, struct mfhca_uar *uar);
 	int (*set_up_port)(struct mfhca_dev *dev, u32 port); /* optional */
 	int (*open_port)(struct mfhca_dev *dev, u32 port);
 	void (*describe_node)(struct mfhca_dev *dev); /* optional */
@@ -50,8 +52,9 @@ struct mfhca_chip {
 	int (*set_gids)(struct mfhca_dev *dev, u32 port,
 			const struct ib_gid_attr *table, u32 count);
 
-	void (*write_mtt)(struct mfhca_dev *dev, u64 first, u32 count,
-			  dma_addr_t bus, unsigned int page_shift);
+	/* The entries start a segment, and fit a mailbox and a page of ICM. */
+	int (*write_mtt)(struct mfhca_dev *dev, u64 first,
+			 const __be64 *entries, u32 count);
 	u32 (*number_to_key)(u32 number);
 	u32 (*key_to_number)(u32 key);
 	void (*encode_mr)(const struct mfhca_dev *dev,

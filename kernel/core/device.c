@@ -12,12 +12,12 @@ static int open_kernel_uar(struct mfhca_dev *dev)
 		return err;
 	/* No further, as BlueFlame pages must be free to combine writes. */
 	dev->uar_pages = pci_iomap(dev->pdev, MFHCA_BAR_UAR,
-				   (dev->uar.index + 1) * PAGE_SIZE);
+				   (dev->uar.page + 1) * PAGE_SIZE);
 	if (!dev->uar_pages) {
 		mfhca_uar_free(dev, &dev->uar);
 		return -ENOMEM;
 	}
-	dev->doorbells = dev->uar_pages + dev->uar.index * PAGE_SIZE;
+	dev->doorbells = dev->uar_pages + dev->uar.page * PAGE_SIZE;
 	return 0;
 }
 

@@ -102,8 +102,8 @@ int mfhca_mtt_from_buf(struct mfhca_dev *dev, struct mfhca_mtt *mtt,
 		       const struct mfhca_buf *buf);
 void mfhca_mtt_free(struct mfhca_dev *dev, struct mfhca_mtt *mtt);
 /* Points @count entries of the table, from @first on, at consecutive pages. */
-void mfhca_write_mtt_in_icm(struct mfhca_dev *dev, u64 first, u32 count,
-			    dma_addr_t bus, unsigned int page_shift);
+int mfhca_write_mtt_in_icm(struct mfhca_dev *dev, u64 first,
+			   const __be64 *entries, u32 count);
 u64 mfhca_max_region_size(const struct mfhca_dev *dev);
 
 /* As ib_umem_get(), and says why it fails. */

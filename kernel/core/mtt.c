@@ -1,20 +1,36 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
-/* The translation table, which the host writes without a command. */
+/* The translation table. */
+#include <linux/cache.h>
 #include <linux/log2.h>
 #include <rdma/ib_umem.h>
 
 #include "core/device.h"
 
-#define ENTRIES_PER_PAGE (PAGE_SIZE / sizeof(__be64))
+/* A power of two, as is a run, so that no batch crosses a page of the table. */
+#define BATCH_SIZE 64
 
 /* Every chip takes pages of up to 2 GiB. */
 #define PAGE_SIZES (U32_MAX & ~(PAGE_SIZE - 1))
 /* With pages that large, this needs next to nothing of the table. */
 #define LARGE_REGION BIT_ULL(40)
 
+/* The entries of a run on their way to the table, in order. */
+struct batch {
+	struct mfhca_dev *dev;
+	u64 first;
+	u32 count;
+	int err;
+	__be64 entries[BATCH_SIZE];
+};
+
+/* The device writes its own segments, so ours start on another cache line. */
 static unsigned int reserved_order(const struct mfhca_dev *dev)
 {
-	return order_base_2(dev->limits.resources[MFHCA_MTT].reserved);
+	const struct mfhca_table_layout *table =
+		&dev->limits.resources[MFHCA_MTT];
+
+	return order_base_2(max_t(u32, table->reserved,
+				  cache_line_size() / table->entry_size));
 }
 
 int mfhca_mtt_init(struct mfhca_dev *dev)
@@ -83,6 +99,46 @@ void mfhca_mtt_free(struct mfhca_dev *dev, struct mfhca_mtt *mtt)
 	mfhca_buddy_free(&dev->mtts, mtt->order, mtt->first);
 }
 
+static void start_run(struct batch *batch, struct mfhca_dev *dev,
+		      const struct mfhca_mtt *mtt)
+{
+	batch->dev = dev;
+	batch->first = mfhca_mtt_offset(mtt) / sizeof(__be64);
+	batch->count = 0;
+	batch->err = 0;
+}
+
+static void flush(struct batch *batch)
+{
+	if (batch->count && !batch->err)
+		batch->err = batch->dev->chip->write_mtt(
+			batch->dev, batch->first, batch->entries, batch->count);
+	batch->first += batch->count;
+	batch->count = 0;
+}
+
+static void add_pages(struct batch *batch, dma_addr_t bus, u32 count,
+		      unsigned int page_shift)
+{
+	for (; count--; bus += BIT_ULL(page_shift)) {
+		batch->entries[batch->count++] =
+			cpu_to_be64(bus | MFHCA_MTT_PRESENT);
+		if (batch->count == BATCH_SIZE)
+			flush(batch);
+	}
+}
+
+/* Frees a run that could not be written. */
+static int end_run(struct batch *batch, struct mfhca_mtt *mtt)
+{
+	flush(batch);
+	if (batch->err) {
+		mfhca_mtt_free(batch->dev, mtt);
+		mtt->segments = 0;
+	}
+	return batch->err;
+}
+
 int mfhca_mtt_from_umem(struct mfhca_dev *dev, struct mfhca_mtt *mtt,
 			struct ib_umem *umem, u64 iova)
 {
@@ -94,7 +150,7 @@ int mfhca_mtt_from_umem(struct mfhca_dev *dev, struct mfhca_mtt *mtt,
 	u64 position = ALIGN_DOWN(iova, PAGE_SIZE) & (size - 1);
 	u64 end = position + (u64)ib_umem_num_pages(umem) * PAGE_SIZE;
 	struct scatterlist *sg;
-	u64 first;
+	struct batch batch;
 	int err;
 	u32 i;
 
@@ -102,66 +158,49 @@ int mfhca_mtt_from_umem(struct mfhca_dev *dev, struct mfhca_mtt *mtt,
 	if (err)
 		return err;
 	mtt->page_shift = shift;
-	first = mfhca_mtt_offset(mtt) / sizeof(__be64);
+	start_run(&batch, dev, mtt);
 	/* Each entry is written for the first segment that reaches into it. */
 	for_each_sg(umem->sgt_append.sgt.sgl, sg, umem->sgt_append.sgt.nents,
 		    i) {
 		u64 from = i ? ALIGN(position, size) : 0;
 		u64 to = ALIGN(position + sg_dma_len(sg), size);
 
-		dev->chip->write_mtt(dev, first + (from >> shift),
-				     (to - from) >> shift,
-				     sg_dma_address(sg) - position + from,
-				     shift);
+		add_pages(&batch, sg_dma_address(sg) - position + from,
+			  (to - from) >> shift, shift);
 		position += sg_dma_len(sg);
 	}
-	return 0;
+	return end_run(&batch, mtt);
 }
 
 int mfhca_mtt_from_buf(struct mfhca_dev *dev, struct mfhca_mtt *mtt,
 		       const struct mfhca_buf *buf)
 {
 	u32 i, per_block = buf->blocks->size >> buf->page_shift;
-	u64 next;
+	struct batch batch;
 	int err;
 
 	err = mfhca_mtt_alloc(dev, mtt, buf->count * per_block);
 	if (err)
 		return err;
 	mtt->page_shift = buf->page_shift;
-	next = mfhca_mtt_offset(mtt) / sizeof(__be64);
-	for (i = 0; i < buf->count; i++, next += per_block)
-		dev->chip->write_mtt(dev, next, per_block, buf->blocks[i].bus,
-				     buf->page_shift);
-	return 0;
+	start_run(&batch, dev, mtt);
+	for (i = 0; i < buf->count; i++)
+		add_pages(&batch, buf->blocks[i].bus, per_block,
+			  buf->page_shift);
+	return end_run(&batch, mtt);
 }
 
-void mfhca_write_mtt_in_icm(struct mfhca_dev *dev, u64 first, u32 count,
-			    dma_addr_t bus, unsigned int page_shift)
+int mfhca_write_mtt_in_icm(struct mfhca_dev *dev, u64 first,
+			   const __be64 *entries, u32 count)
 {
-	u64 next = first, end = first + count;
+	const size_t size = count * sizeof(*entries);
+	dma_addr_t bus;
+	void *segment = mfhca_table_find(&dev->tables[MFHCA_MTT],
+					 first / MFHCA_MTTS_PER_SEGMENT, &bus);
 
-	/* A page of the table at a time: the next may lie anywhere. */
-	while (next < end) {
-		u32 run = min_t(u64, end, ALIGN(next + 1, ENTRIES_PER_PAGE)) -
-			  next;
-		u32 i, within = next % MFHCA_MTTS_PER_SEGMENT;
-		size_t size = run * sizeof(__be64);
-		dma_addr_t entries_bus;
-		__be64 *entries;
-
-		entries = mfhca_table_find(&dev->tables[MFHCA_MTT],
-					   next / MFHCA_MTTS_PER_SEGMENT,
-					   &entries_bus);
-		entries += within;
-		entries_bus += within * sizeof(__be64);
-
-		dma_sync_single_for_cpu(&dev->pdev->dev, entries_bus, size,
-					DMA_BIDIRECTIONAL);
-		for (i = 0; i < run; i++, bus += BIT_ULL(page_shift))
-			entries[i] = cpu_to_be64(bus | MFHCA_MTT_PRESENT);
-		dma_sync_single_for_device(&dev->pdev->dev, entries_bus, size,
-					   DMA_BIDIRECTIONAL);
-		next += run;
-	}
+	dma_sync_single_for_cpu(&dev->pdev->dev, bus, size, DMA_BIDIRECTIONAL);
+	memcpy(segment, entries, size);
+	dma_sync_single_for_device(&dev->pdev->dev, bus, size,
+				   DMA_BIDIRECTIONAL);
+	return 0;
 }

@@ -35,9 +35,9 @@ enum mfhca_resource {
 	MFHCA_CQ_CMPT,
 	MFHCA_EQ_CMPT,
 	MFHCA_TABLES,
-	/* These have an entry for each UAR, and are not mapped in chunks. */
-	MFHCA_UAR_SCRATCH = MFHCA_TABLES,
-	MFHCA_UAR_CONTEXT,
+	/* The rest are not mapped in chunks. */
+	MFHCA_UAR_SCRATCH = MFHCA_TABLES, /* an entry for each UAR */
+	MFHCA_UAR_CONTEXT, /* an entry for each UAR */
 	MFHCA_CMPT,
 	MFHCA_RESOURCES
 };
@@ -80,6 +80,7 @@ struct mfhca_limits {
 	u32 completion_vectors;
 	u32 commands; /* in flight at once */
 	u32 min_page_size;
+	u32 uar_shift; /* of the device's; @resources counts the host's pages */
 
 	u32 cq_entries, srq_entries, qp_entries;
 	u32 sges, read_sges, srq_sges, wqe_size, cqe_size;

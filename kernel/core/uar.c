@@ -19,27 +19,28 @@ int mfhca_uar_alloc(struct mfhca_dev *dev, struct mfhca_uar *uar)
 			     GFP_KERNEL);
 	if (!uar->pages)
 		return -ENOMEM;
-	err = mfhca_take_number(dev, &dev->uars, "context", &uar->index);
-	if (err)
+	err = mfhca_take_number(dev, &dev->uars, "context", &uar->page);
+	if (err) {
 		kfree(uar->pages);
-	return err;
+		return err;
+	}
+	uar->index = uar->page << (PAGE_SHIFT - dev->limits.uar_shift);
+	return 0;
 }
 
 void mfhca_uar_free(struct mfhca_dev *dev, struct mfhca_uar *uar)
 {
-	u32 slot;
-
 	WARN_ON(!list_empty(&uar->directory));
-	for (slot = 0; slot < mfhca_record_slots(dev); slot++)
-		WARN_ON(uar->pages[slot]);
-	mfhca_numbers_put(&dev->uars, uar->index);
+	if (dev->chip->close_uar)
+		dev->chip->close_uar(dev, uar);
+	mfhca_numbers_put(&dev->uars, uar->page);
 	kfree(uar->pages);
 }
 
 unsigned long mfhca_uar_pfn(struct mfhca_dev *dev, const struct mfhca_uar *uar)
 {
 	return (pci_resource_start(dev->pdev, MFHCA_BAR_UAR) >> PAGE_SHIFT) +
-	       uar->index;
+	       uar->page;
 }
 
 /* These pages follow the UARs, in the same order. */

@@ -13,7 +13,8 @@
 struct mfhca_dev;
 
 struct mfhca_uar {
-	u32 index;
+	u32 page; /* of BAR2, in the host's pages */
+	u32 index; /* the device's, whose pages may be smaller */
 	struct mutex lock; /* for the pages */
 	struct mfhca_record_page *
 		*pages; /* Arbel's; NULL where none is mapped */

@@ -15,6 +15,20 @@ struct mfhca_adapter {
 
 #define to_adapter(p) container_of(p, struct mfhca_adapter, kverbs.dev.ib)
 
+#define MFHCA_BRIDGE_DIRECTIONS 2
+
+/* The configuration of the bridge inside a Tavor. */
+struct mfhca_bridge {
+	struct pci_dev *pdev; /* NULL if there is none */
+	u8 pcix; /* where that capability is */
+	u32 header[PCI_STD_HEADER_SIZEOF / sizeof(u32)];
+	u32 splits[MFHCA_BRIDGE_DIRECTIONS];
+};
+
+/* bridge.c */
+int mfhca_bridge_save(struct mfhca_bridge *saved, struct pci_dev *hca);
+int mfhca_bridge_restore(const struct mfhca_bridge *saved);
+
 /* port.c */
 extern const struct ib_device_ops mfhca_port_ops;
 

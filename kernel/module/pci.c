@@ -40,15 +40,27 @@ static void restore_config(struct pci_dev *pdev)
 	pci_save_state(pdev);
 }
 
+static int await_return(struct pci_dev *pdev)
+{
+	bool present;
+
+	if (read_poll_timeout(pci_device_is_present, present, present,
+			      RESET_POLL_US, RESET_PATIENCE_US, false, pdev)) {
+		dev_err(&pdev->dev, "has not come back from a reset\n");
+		return -ENODEV;
+	}
+	return 0;
+}
+
 /* The chip's last owner may have left it running, with stale addresses. */
 static int reset(struct pci_dev *pdev)
 {
+	struct mfhca_bridge bridge;
 	void __iomem *trigger;
-	bool present;
 	int err;
 
 	pci_clear_master(pdev);
-	err = pci_save_state(pdev);
+	err = pci_save_state(pdev) ?: mfhca_bridge_save(&bridge, pdev);
 	if (err)
 		return err;
 	trigger = pci_iomap_range(pdev, MFHCA_BAR_REGS, MFHCA_REG_RESET,
@@ -59,9 +71,12 @@ static int reset(struct pci_dev *pdev)
 	pci_iounmap(pdev, trigger);
 
 	msleep(RESET_QUIET_MS);
-	if (read_poll_timeout(pci_device_is_present, present, present,
-			      RESET_POLL_US, RESET_PATIENCE_US, false, pdev))
-		return -ENODEV;
+	if (bridge.pdev)
+		err = await_return(bridge.pdev) ?:
+						  mfhca_bridge_restore(&bridge);
+	err = err ?: await_return(pdev);
+	if (err)
+		return err;
 	restore_config(pdev);
 	pci_set_master(pdev);
 	return 0;

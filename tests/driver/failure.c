@@ -28,6 +28,16 @@ static void withdraw_fault(void)
 		err;                                            \
 	})
 
+/* Arbel's doorbell pages would stay until the process closes its context. */
+static void drop_kept_pages(struct process *process)
+{
+	if (process && dev->chip->close_uar)
+		dev->chip->close_uar(dev,
+				     &container_of(process->bundle.context,
+						   struct mfhca_ucontext, ib)
+					      ->uar);
+}
+
 static void sweep(attempt_fn *attempt, struct process *process)
 {
 	long *countdowns[] = { &embedded_faults.nth_allocation,
@@ -47,6 +57,7 @@ static void sweep(attempt_fn *attempt, struct process *process)
 			if (!fault_struck || countdown != countdowns[0])
 				assert_int_equal(!!err, fault_struck);
 			assert_true(!err || err == -ENOMEM || err == -EIO);
+			drop_kept_pages(process);
 			assert_footprint(before);
 			failures += !!err;
 		}
@@ -216,9 +227,7 @@ static void an_srq_unwinds_from_every_step(void **state)
 
 static void a_qp_unwinds_from_every_step(void **state)
 {
-	union request request = cq_request(self, 0);
-
-	cq = made(create_cq(self, 1, &request));
+	cq = made(create_cq(NULL, 1, NULL));
 	sweep_in_new_chunks(attempt_qp, &dev->qps);
 	sweep(attempt_special_qp, NULL);
 	destroy_cq(cq);
@@ -236,6 +245,7 @@ static void a_reply_that_faults_undoes_the_create(void **state)
 	assert_refused(alloc_pd(self), EFAULT);
 	assert_refused(create_cq(self, 1, &for_cq), EFAULT);
 	assert_refused(create_srq(self, self->pd, &init, &for_srq), EFAULT);
+	drop_kept_pages(self);
 	assert_footprint(before);
 }
 

@@ -39,17 +39,21 @@ static void a_page_that_cannot_be_mapped_is_not_left_pinned(void **state)
 	assert_footprint(before);
 }
 
-static void pages_go_with_their_last_record(void **state)
+static void a_process_keeps_its_pages_until_it_closes(void **state)
 {
-	union request request = cq_request(self, 0);
-	struct footprint before = footprint();
+	struct footprint before = footprint(), opened;
+	struct process *process = process_open();
+	union request request = cq_request(process, 0);
 
-	for (int i = 0; i < 10000; i++) {
-		struct ib_cq *cq = made(create_cq(self, 1, &request));
-
-		assert_int_equal(footprint().pins, before.pins + 2);
-		destroy_cq(cq);
+	opened = footprint();
+	for (int i = 0; i < 1000; i++) {
+		destroy_cq(made(create_cq(process, 1, &request)));
+		assert_int_equal(footprint().pins, opened.pins + 2);
+		assert_int_equal(footprint().mapped_pages,
+				 opened.mapped_pages + 2);
+		assert_int_equal(atomic_read(&dev->record_pages), 2);
 	}
+	process_close(process);
 	assert_footprint(before);
 }
 
@@ -96,26 +100,8 @@ static void a_slot_is_bound_to_one_aligned_address(void **state)
 	srq = made(srq_at(0, self->records));
 	assert_refused(srq_at(1, self->records + PAGE_SIZE), EINVAL);
 	destroy_srq(srq);
-	destroy_srq(made(srq_at(1, self->records + PAGE_SIZE)));
-}
-
-static void the_device_lets_go_before_records_do(void **state)
-{
-	union request for_cq = cq_request(self, 0);
-	union request for_qp = qp_request(self, ARBEL_RECORDS_PER_PAGE);
-	struct ib_cq *cq = made(create_cq(self, 1, &for_cq));
-	struct ib_qp_init_attr init = qp_init(IB_QPT_RC, cq);
-	struct ib_qp *qp = made(create_qp(self, self->pd, &init, &for_qp));
-
-	bring_to(qp, IB_QPS_INIT);
-	spy_reset();
-	destroy_qp(qp);
-	assert_true(spy_place(MFHCA_CMD_2RST_QP) <
-		    spy_place(MFHCA_CMD_UNMAP_ICM));
-	spy_reset();
-	destroy_cq(cq);
-	assert_true(spy_place(MFHCA_CMD_HW2SW_CQ) <
-		    spy_place(MFHCA_CMD_UNMAP_ICM));
+	assert_refused(srq_at(1, self->records + PAGE_SIZE), EINVAL);
+	destroy_srq(made(srq_at(1, self->records)));
 }
 
 static u32 allocate(enum arbel_record_type type, u32 number,
@@ -132,6 +118,53 @@ static void release(u32 count)
 {
 	while (count--)
 		mfhca_record_release(dev, &dev->uar, &records[count]);
+}
+
+static void the_device_lets_go_before_records_do(void **state)
+{
+	struct ib_cq *cq = made(create_cq(NULL, 1, NULL));
+	struct ib_qp_init_attr init = qp_init(IB_QPT_RC, cq);
+	struct ib_qp *qp;
+
+	/* The QP gets a page to itself. */
+	for (u32 i = 1; i < ARBEL_RECORDS_PER_PAGE; i++)
+		allocate(ARBEL_RECORD_SEND, i, &records[i - 1]);
+	qp = made(create_qp(NULL, self->pd, &init, NULL));
+	release(ARBEL_RECORDS_PER_PAGE - 1);
+	bring_to(qp, IB_QPS_INIT);
+	spy_reset();
+	destroy_qp(qp);
+	assert_true(spy_place(MFHCA_CMD_2RST_QP) <
+		    spy_place(MFHCA_CMD_UNMAP_ICM));
+	spy_reset();
+	destroy_cq(cq);
+	assert_true(spy_place(MFHCA_CMD_HW2SW_CQ) <
+		    spy_place(MFHCA_CMD_UNMAP_ICM));
+}
+
+static void the_kernel_s_inner_pages_stay(void **state)
+{
+	const u32 page = ARBEL_RECORDS_PER_PAGE;
+	struct footprint before = footprint();
+
+	for (int down = 0; down < 2; down++) {
+		const enum arbel_record_type type = down ? ARBEL_RECORD_SRQ :
+							   ARBEL_RECORD_SEND;
+
+		for (u32 i = 0; i <= 2 * page; i++)
+			allocate(type, i, &records[i]);
+		spy_reset();
+		release(2 * page);
+		assert_int_equal(allocate(type, 0, records),
+				 down ? RECORDS - 1 : 0);
+		assert_int_equal(spy.count, 0);
+
+		mfhca_record_release(dev, &dev->uar, &records[2 * page]);
+		assert_int_equal(spy_count(MFHCA_CMD_UNMAP_ICM), 2);
+		assert_int_equal(atomic_read(&dev->record_pages), 1);
+		release(1);
+		assert_footprint(before);
+	}
 }
 
 static void a_kernel_page_is_published_only_once_mapped(void **state)
@@ -248,11 +281,12 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		DEVICE_TEST(the_index_is_unsigned_and_below_the_count),
 		DEVICE_TEST(a_page_that_cannot_be_mapped_is_not_left_pinned),
-		DEVICE_TEST(pages_go_with_their_last_record),
+		DEVICE_TEST(a_process_keeps_its_pages_until_it_closes),
 		DEVICE_TEST(pages_are_pinned_for_writing),
 		DEVICE_TEST(pins_are_charged_to_the_locked_memory_limit),
 		DEVICE_TEST(a_slot_is_bound_to_one_aligned_address),
 		DEVICE_TEST(the_device_lets_go_before_records_do),
+		DEVICE_TEST(the_kernel_s_inner_pages_stay),
 		DEVICE_TEST(a_kernel_page_is_published_only_once_mapped),
 		DEVICE_TEST(the_two_groups_grow_towards_each_other),
 		DEVICE_TEST(either_group_can_fill_the_table_after_the_other),

@@ -14,22 +14,23 @@ static bool refuse_high_orders(int node, gfp_t gfp, unsigned int order)
 static void a_run_is_written_across_page_and_chunk_edges(void **state)
 {
 	const u32 per_chunk = MFHCA_ICM_CHUNK_SIZE / sizeof(__be64);
-	const u32 start = per_chunk - 1029, count = 2000;
+	const u32 count = per_chunk + 1029;
+	struct mfhca_block block = { .bus = BIT_ULL(40),
+				     .size = (size_t)count << 16 };
+	const struct mfhca_buf buf = { .blocks = &block,
+				       .count = 1,
+				       .page_shift = 16 };
 	struct mfhca_mtt mtt;
 
 	embedded_faults.refuse_pages = refuse_high_orders;
 	for (int merge = 0; merge < 2; merge++) {
 		embedded_faults.merge = merge;
-		assert_int_equal(mfhca_mtt_alloc(dev, &mtt, 2 * per_chunk), 0);
-		dev->chip->write_mtt(dev,
-				     mtt.first * MFHCA_MTTS_PER_SEGMENT + start,
-				     count, BIT_ULL(40), 13);
+		assert_int_equal(mfhca_mtt_from_buf(dev, &mtt, &buf), 0);
 		for (u32 i = 0; i < count; i++)
-			assert_int_equal(translation(&mtt, start + i),
-					 BIT_ULL(40) + i * 8192 +
+			assert_int_equal(translation(&mtt, i),
+					 block.bus + ((u64)i << 16) +
 						 MFHCA_MTT_PRESENT);
-		assert_int_equal(translation(&mtt, start - 1), 0);
-		assert_int_equal(translation(&mtt, start + count), 0);
+		assert_int_equal(translation(&mtt, count), 0);
 		mfhca_mtt_free(dev, &mtt);
 	}
 }

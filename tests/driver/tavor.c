@@ -74,6 +74,47 @@ static void the_device_can_read_an_address_vector(void **state)
 	assert_footprint(before);
 }
 
+static void hidden_memory_gets_its_translations_by_command(void **state)
+{
+	const struct tavor_mtt_mailbox *box;
+	struct mfhca_block block = { .bus = BIT_ULL(40),
+				     .size = 67 * PAGE_SIZE };
+	const struct mfhca_buf buf = { .blocks = &block,
+				       .count = 1,
+				       .page_shift = PAGE_SHIFT };
+	struct mfhca_mtt mtt;
+
+	start_device();
+	assert_int_equal(pci_resource_len(dev->pdev, MFHCA_BAR_MEMORY), 0);
+	assert_int_equal(mfhca_mtt_from_buf(dev, &mtt, &buf), 0);
+	assert_int_equal(spy_count(MFHCA_CMD_WRITE_MTT), 2);
+	/* Three are left for the second, which gets an empty fourth. */
+	assert_int_equal(spy.last.modifier, 4);
+	box = spy_mailbox();
+	assert_int_equal(box->entries[3], 0);
+	for (u32 i = 0; i < 67; i++)
+		assert_int_equal(translation(&mtt, i),
+				 block.bus + i * PAGE_SIZE + MFHCA_MTT_PRESENT);
+	mfhca_mtt_free(dev, &mtt);
+}
+
+static void a_translation_that_cannot_be_written_leaves_nothing(void **state)
+{
+	struct footprint before;
+
+	spy_fail(MFHCA_CMD_WRITE_MTT, 1);
+	assert_int_equal(probe(), -EIO);
+	start_device();
+	before = footprint();
+	spy_fail(MFHCA_CMD_WRITE_MTT, 1);
+	assert_refused(register_memory(self, self->pd, self->memory, RING_SIZE,
+				       PAGE_SIZE, 0),
+		       EIO);
+	spy_fail(MFHCA_CMD_WRITE_MTT, 1);
+	assert_refused(create_cq(NULL, 1, NULL), EIO);
+	assert_footprint(before);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -81,6 +122,11 @@ int main(void)
 		DEVICE_TEST(tables_that_do_not_fit_shrink_or_are_refused),
 		DEVICE_TEST(a_process_s_ring_need_not_be_a_power_of_two),
 		DEVICE_TEST(the_device_can_read_an_address_vector),
+		VARIANT_TEST(hidden_memory_gets_its_translations_by_command,
+			     "hidden-memory"),
+		VARIANT_TEST(
+			a_translation_that_cannot_be_written_leaves_nothing,
+			"hidden-memory"),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

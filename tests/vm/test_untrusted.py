@@ -71,8 +71,8 @@ class Requests(Case):
     def test_a_short_request_is_refused(self) -> None:
         self.check_pages("short_requests", 0)
 
-    def test_a_page_is_held_only_while_in_use(self) -> None:
-        self.check_pages(f"cycles {CYCLES}", CYCLES)
+    def test_queues_that_come_and_go_take_one_page(self) -> None:
+        self.check_pages(f"cycles {CYCLES}", 1)
 
     def test_the_card_sees_what_is_written_after_a_fork(self) -> None:
         self.check_pages("write_after_fork", 1)
@@ -80,9 +80,9 @@ class Requests(Case):
     def test_the_card_lets_go_before_records_are_unmapped(self) -> None:
         order = [name for name in self.attempt("abandon") if name in (
             "2RST_QP", "HW2SW_SRQ", "HW2SW_CQ", "UNMAP_ICM")]
-        unmap = ["UNMAP_ICM"] * (self.chip == "arbel")
-        self.assertEqual(order, ["2RST_QP", *unmap, "HW2SW_SRQ", *unmap,
-                                 "HW2SW_CQ", *unmap, "HW2SW_CQ", *unmap])
+        unmaps = ["UNMAP_ICM"] * (4 if self.chip == "arbel" else 0)
+        self.assertEqual(order, ["2RST_QP", "HW2SW_SRQ", "HW2SW_CQ",
+                                 "HW2SW_CQ", *unmaps])
 
     def test_a_context_maps_its_own_uar_alone(self) -> None:
         self.check_pages("foreign_uars", 0)
@@ -107,7 +107,7 @@ class Records(Case):
 
 class RecordsByIndex(Case):
     def test_the_last_index_works(self) -> None:
-        self.check_pages("last_index", 3)
+        self.check_pages("last_index", 1)
 
     def test_an_index_past_the_end_maps_nothing(self) -> None:
         self.check_pages("bad_indices", 0)

@@ -9,6 +9,7 @@
 #include "card/firmware/mpt.h"
 #include "card/firmware/port.h"
 #include "card/mad/agent.h"
+#include "card/variant.h"
 #include "infinihost.h"
 
 #define FIRMWARE_SIZE (1U << 20)
@@ -66,6 +67,7 @@ static int query_memory(struct card *card, struct card_command *command)
 
 	MFHCA_SET64(out, TAVOR_MEMORY_START, card->memory.bus);
 	MFHCA_SET64(out, TAVOR_MEMORY_END, memory_end(card) - 1);
+	MFHCA_SET(out, TAVOR_MEMORY_HIDDEN, card_is(card, CARD_HIDDEN_MEMORY));
 	return MFHCA_STATUS_OK;
 }
 
@@ -85,7 +87,7 @@ static int query_adapter(struct card *card, struct card_command *command)
 	struct mfhca_board *out = command->out;
 
 	MFHCA_SET(out, TAVOR_ADAPTER_VENDOR, CARD_VENDOR_OUI);
-	MFHCA_SET(out, TAVOR_ADAPTER_DEVICE, MFHCA_PCI_TAVOR);
+	MFHCA_SET(out, TAVOR_ADAPTER_DEVICE, card_pci_device(card));
 	MFHCA_SET(out, TAVOR_ADAPTER_REVISION, card_model(card)->revision);
 	return setup_query_adapter(card, command);
 }

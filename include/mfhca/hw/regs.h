@@ -11,7 +11,10 @@
 #define MFHCA_PCI_CONNECTX 0x1003
 
 /* Each has the interface of a chip above. */
-#define MFHCA_PCI_CONNECTX_PRO 0x1007
+#define MFHCA_PCI_CONNECTX_PRO	 0x1007
+#define MFHCA_PCI_ARBEL_AS_TAVOR 0x6278
+
+#define MFHCA_PCI_TAVOR_BRIDGE 0x5a46
 
 /*
  * ConnectX-3's physical functions. 0x1004 is its virtual one, and earlier

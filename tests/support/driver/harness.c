@@ -203,12 +203,13 @@ u64 translation(const struct mfhca_mtt *mtt, u32 i)
 	const __be64 *segment;
 	dma_addr_t bus;
 
-	if (dev->mtt_window) {
-		void __iomem *entry = dev->mtt_window + mfhca_mtt_offset(mtt) +
-				      i * sizeof(*segment);
-
-		return (u64)ioread32be(entry) << 32 |
-		       ioread32be(entry + sizeof(u32));
+	if (chip->pci_device == MFHCA_PCI_TAVOR) {
+		segment = card_memory(
+				  card_switch_card(fabric_switch(fabric), 0)) +
+			  (dev->limits.resources[MFHCA_MTT].base -
+			   dev->limits.icm_base) +
+			  mfhca_mtt_offset(mtt);
+		return be64_to_cpu(segment[i]);
 	}
 	assert_non_null(mfhca_table_find(
 		&dev->tables[MFHCA_MTT],

@@ -19,12 +19,13 @@
 static const struct chip {
 	__u32 id;
 	const struct mfhca_ring_ops *rings;
-	long pins[KINDS]; /* of a queue itself, with its records in a new page
-			   */
+	/* Of a queue itself, with its records in a new page. */
+	long pins[KINDS];
+	long kept; /* of those, until the context goes */
 } chips[] = {
-	{ MFHCA_PCI_TAVOR, &tavor_rings, { 0, 0, 0 } },
-	{ MFHCA_PCI_ARBEL, &arbel_rings, { 1, 1, 1 } },
-	{ MFHCA_PCI_CONNECTX, &cx_rings, { 2, 2, 3 } },
+	{ MFHCA_PCI_TAVOR, &tavor_rings, { 0, 0, 0 }, 0 },
+	{ MFHCA_PCI_ARBEL, &arbel_rings, { 1, 1, 1 }, 1 },
+	{ MFHCA_PCI_CONNECTX, &cx_rings, { 2, 2, 3 }, 0 },
 }, *chip = chips;
 
 static struct user user;
@@ -63,7 +64,7 @@ static void expect_success(struct queue queue)
 	EXPECT(create(&user, &queue), 0);
 	EXPECT(pinned(), before + chip->pins[queue.kind]);
 	EXPECT(destroy(&user, &queue), 0);
-	EXPECT(pinned(), before);
+	EXPECT(pinned(), before + chip->kept);
 }
 
 /* In each of the queue's records in turn. The other is in a mapped page. */
@@ -81,12 +82,15 @@ static void refuse_place(enum kind kind, struct place place, int err)
 
 static void last_index(void)
 {
+	void *page = new_pages(1);
+
 	for (enum kind kind = 0; kind < KINDS; kind++) {
 		struct queue queue = offer(kind, ring, 1);
 
-		queue.records[0].index = user.records - 1;
-		queue.records[1].index = user.records - 2;
-		expect_success(queue);
+		queue.records[0] = (struct place){ page, user.records - 1 };
+		queue.records[1] = (struct place){ page, user.records - 2 };
+		EXPECT(create(&user, &queue), 0);
+		EXPECT(destroy(&user, &queue), 0);
 	}
 }
 
@@ -218,7 +222,7 @@ static void cycles(void)
 		EXPECT(create(&user, &cq), 0);
 		EXPECT(destroy(&user, &cq), 0);
 	}
-	EXPECT(pinned(), before);
+	EXPECT(pinned(), before + chip->kept);
 }
 
 static void limit_pages(long pages)
@@ -232,11 +236,11 @@ static void limit_pages(long pages)
 
 static void lock_limit(void)
 {
-	struct place place = { new_pages(1), SLOT(1) };
+	struct place place = { new_pages(1), SLOT(1 + KINDS) };
 
 	for (enum kind kind = 0; kind < KINDS; kind++) {
 		limit_pages(pinned() + chip->pins[kind]);
-		expect_success(offer(kind, ring, 1));
+		expect_success(offer(kind, ring, 1 + kind));
 		limit_pages(pinned() + chip->pins[kind] - 1);
 		refuse_place(kind, place, ENOMEM);
 	}
@@ -308,7 +312,7 @@ static void outlive_device(void)
 	expect_refusal(offer(CQ, ring, 1 + KINDS), EIO);
 	for (enum kind kind = 0; kind < KINDS; kind++)
 		EXPECT(destroy(&user, &queues[kind]), 0);
-	EXPECT(pinned(), before);
+	EXPECT(pinned(), before + KINDS * chip->kept);
 }
 
 static void refuse_key(struct region memory, __u32 pdn)
