@@ -3,7 +3,8 @@
 add_library(mfhca_card STATIC
   clock.c doorbell.c handle.c model.c pause.c variant.c
   chips/connectx/contexts.c chips/connectx/cqe.c chips/connectx/diagnostics.c
-  chips/connectx/management.c chips/connectx/port.c chips/connectx/queues.c
+  chips/connectx/management.c chips/connectx/extensions.c
+  chips/connectx/port.c chips/connectx/queues.c
   chips/connectx/setup.c chips/connectx/sideband.c
   chips/infinihost/arbel.c chips/infinihost/arbel_queues.c
   chips/infinihost/contexts.c
@@ -15,7 +16,8 @@ add_library(mfhca_card STATIC
   diag/read_depth.c diag/rule_verbs.c diag/rule_words.c diag/sender.c
   diag/spelling.c diag/trace.c diag/violation.c diag/wr_id.c
   engine/atomic.c engine/batch.c engine/buffer.c engine/completer.c
-  engine/copy.c engine/cq.c engine/grh.c engine/holder.c engine/keys.c
+  engine/copy.c engine/cq.c engine/extensions.c engine/grh.c
+  engine/holder.c engine/keys.c
   engine/lock.c engine/migration.c engine/mlx.c engine/pending.c engine/pkey.c
   engine/range_lock.c engine/rdma.c engine/receive.c engine/reject.c
   engine/requester.c engine/responder.c engine/send_queue.c

@@ -32,14 +32,17 @@ enum card_operation {
 	CARD_OP_WRITE = 1 << 1,
 	CARD_OP_READ = 1 << 2,
 	CARD_OP_ATOMIC = 1 << 3,
-	CARD_OP_PACKET = 1 << 4, /* from the wire; never with another */
+	CARD_OP_ATOMIC_WRITE = 1 << 4,
+	CARD_OP_FLUSH = 1 << 5,
+	CARD_OP_PACKET = 1 << 6, /* from the wire; never with another */
 	/* The two ends of an rdma_cm connection; never with the others. */
-	CARD_OP_CONNECT = 1 << 5,
-	CARD_OP_ACCEPT = 1 << 6,
+	CARD_OP_CONNECT = 1 << 7,
+	CARD_OP_ACCEPT = 1 << 8,
 };
 
-#define CARD_OP_REQUESTS \
-	(CARD_OP_SEND | CARD_OP_WRITE | CARD_OP_READ | CARD_OP_ATOMIC)
+#define CARD_OP_REQUESTS                                                \
+	(CARD_OP_SEND | CARD_OP_WRITE | CARD_OP_READ | CARD_OP_ATOMIC | \
+	 CARD_OP_ATOMIC_WRITE | CARD_OP_FLUSH)
 #define CARD_OP_CONNECTIONS (CARD_OP_CONNECT | CARD_OP_ACCEPT)
 
 enum card_timing {
@@ -72,8 +75,8 @@ struct card_rule {
 	__u32 qpn; /* or zero for all */
 	__u16 command; /* or zero, if it is for work requests */
 	__u16 port; /* of a connection's listener, or zero for all */
+	__u16 operations; /* or zero for all work requests */
 	__u8 verb; /* or zero */
-	__u8 operations; /* or zero for all work requests */
 	__u8 timing;
 	__u8 effect;
 	__u32 count; /* nth, every, or the chance in CARD_CERTAIN */

@@ -11,6 +11,17 @@
 #define PCI_IRQ_INTX PCI_IRQ_LEGACY
 #endif
 
+/* Before these came, the RDMA core refused a region's rights to flush. */
+#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 2, 0)
+#define MFHCA_CORE_HAS_FLUSH true
+#else
+#define MFHCA_CORE_HAS_FLUSH	   false
+#define IB_ACCESS_FLUSH_GLOBAL	   BIT(8)
+#define IB_ACCESS_FLUSH_PERSISTENT BIT(9)
+#define IB_DEVICE_FLUSH_GLOBAL	   BIT_ULL(38)
+#define IB_DEVICE_ATOMIC_WRITE	   BIT_ULL(40)
+#endif
+
 #if LINUX_VERSION_CODE < KERNEL_VERSION(6, 3, 0)
 #define vm_flags_clear(vma, flags) ((vma)->vm_flags &= ~(flags))
 #endif

@@ -138,6 +138,8 @@ void capture_answer(struct card *card, const struct card_request *request,
 		packet.opcode = MFHCA_WQE_READ;
 		put_data(card, &envelope, &packet, message, &request->data);
 		return;
+	} else if (is_extension(message->opcode)) {
+		packet.opcode = MFHCA_WQE_READ;
 	} else if (is_atomic(message->opcode)) {
 		original = buffer_in_row(&request->data, 0, sizeof(__u64),
 					 spare, &fault);

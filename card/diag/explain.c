@@ -49,6 +49,9 @@ const char *access_name(unsigned int access)
 		{ "IBV_ACCESS_REMOTE_WRITE", MFHCA_ACCESS_REMOTE_WRITE },
 		{ "IBV_ACCESS_REMOTE_ATOMIC", MFHCA_ACCESS_ATOMIC },
 		{ "IBV_ACCESS_MW_BIND", MFHCA_ACCESS_BIND },
+		{ "IBV_ACCESS_FLUSH_GLOBAL", MFHCA_ACCESS_FLUSH_GLOBAL },
+		{ "IBV_ACCESS_FLUSH_PERSISTENT",
+		  MFHCA_ACCESS_FLUSH_PERSISTENT },
 		{},
 	};
 
@@ -162,9 +165,10 @@ static void log_wait(struct card *card, const struct card_qp *qp,
 
 	describe_address(&qp->config.path, address);
 	qp_log(card, qp, CARD_EXPLAIN,
-	       "request %u%s, a %s to QP %#x at %s, %s: %s",
+	       "request %u%s, %s %s to QP %#x at %s, %s: %s",
 	       qp->requester.retired + 1,
 	       SEND_ID(card, qp, qp->requester.retired),
+	       article_for(qp->requester.opcode),
 	       name_of(opcode_names, qp->requester.opcode),
 	       qp->config.remote_qpn, address, outcome, reason);
 }
@@ -187,9 +191,10 @@ void explain_failure(struct card *card, const struct card_qp *qp, __u8 syndrome)
 		log_wait(card, qp, outcome, *qp->reason ? reason : NO_RECEIVE);
 	} else if (qp->notes.explained != qp->requester.retired + 1) {
 		qp_log(card, qp, CARD_EXPLAIN,
-		       "request %u%s, a %s, fails with %s: %s",
+		       "request %u%s, %s %s, fails with %s: %s",
 		       qp->requester.retired + 1,
 		       SEND_ID(card, qp, qp->requester.retired),
+		       article_for(qp->requester.opcode),
 		       name_of(opcode_names, qp->requester.opcode), status,
 		       reason);
 	}
@@ -301,8 +306,9 @@ static bool explain_for_both(struct card *card, const struct card_qp *qp,
 		return false;
 	sender.qp->notes.explained = sender.index + 1;
 	qp_log(sender.card, sender.qp, CARD_EXPLAIN,
-	       "request %u%s, a %s, %s%s: %s; the responder, QP %#x, moves to ERR%s",
+	       "request %u%s, %s %s, %s%s: %s; the responder, QP %#x, moves to ERR%s",
 	       sender.index + 1, SEND_ID(sender.card, sender.qp, sender.index),
+	       article_for(message->opcode),
 	       name_of(opcode_names, message->opcode),
 	       fails ? "fails with " : "is dropped",
 	       fails ? name_of(syndrome_names, nak) : "",
@@ -332,7 +338,8 @@ void explain_refusal(struct card *card, const struct card_qp *qp,
 			     receive_syndrome ? fate : ""))
 		return;
 	qp_log(card, qp, CARD_EXPLAIN,
-	       "a %s of %llu bytes from QP %#x moves this QP to ERR%s: %s",
+	       "%s %s of %llu bytes from QP %#x moves this QP to ERR%s: %s",
+	       article_for(message->opcode),
 	       name_of(opcode_names, message->opcode), message->length,
 	       message->source_qpn, fate,
 	       reason_of(message->reason, reply(CARD_NAK, nak)));

@@ -80,6 +80,9 @@ static unsigned int operation_of(__u8 opcode)
 		return CARD_OP_SEND;
 	if (is_atomic(opcode))
 		return CARD_OP_ATOMIC;
+	if (is_extension(opcode))
+		return opcode == MFHCA_WQE_FLUSH ? CARD_OP_FLUSH :
+						   CARD_OP_ATOMIC_WRITE;
 	return opcode == MFHCA_WQE_READ ? CARD_OP_READ : CARD_OP_WRITE;
 }
 
@@ -206,8 +209,9 @@ bool instrument_request(struct card *card, struct card_qp *qp,
 		return false;
 	card_rule_format(&chosen, text);
 	qp_log(card, qp, CARD_EXPLAIN,
-	       "fault %u (%s) fires on request %u%s, a %s", chosen.id, text,
+	       "fault %u (%s) fires on request %u%s, %s %s", chosen.id, text,
 	       request->index + 1, SEND_ID(card, qp, request->index),
+	       article_for(request->message.opcode),
 	       name_of(opcode_names, request->message.opcode));
 	because(&request->message, "fault %u fired", chosen.id);
 	if (chosen.effect != CARD_GIVE_STATUS || !is_responders(chosen.value)) {

@@ -17,5 +17,7 @@ extern const struct card_name command_names[], command_status_names[],
 
 /* Gives "unknown" for a value that the table lacks. */
 const char *name_of(const struct card_name *table, __u32 value);
+/* "a" or "an", to go before the name of a WQE's opcode. */
+const char *article_for(__u8 opcode);
 
 #endif

@@ -54,8 +54,9 @@ bool watch_read_depth(struct card *card, struct card_qp *qp,
 	if (++notes->reads <= room)
 		return true;
 	qp_log(sender.card, sender.qp, CARD_EXPLAIN,
-	       "request %u%s, a %s, makes %u READs and atomics in flight, but QP %#x has a max_dest_rd_atomic of %u; an adapter may fail it with rem_inv_req_err, so lower this QP's max_rd_atomic from %u",
+	       "request %u%s, %s %s, makes %u READs and atomics in flight, but QP %#x has a max_dest_rd_atomic of %u; an adapter may fail it with rem_inv_req_err, so lower this QP's max_rd_atomic from %u",
 	       sender.index + 1, SEND_ID(sender.card, sender.qp, sender.index),
+	       article_for(message->opcode),
 	       name_of(opcode_names, message->opcode), notes->reads,
 	       qp->config.number, room, sender.qp->config.max_rd_atomic);
 	notes->has_told_of_reads = true;

@@ -207,6 +207,8 @@ static json_t *describe_access(struct resource_dump *dump, unsigned int access)
 		{ "remote_write", MFHCA_ACCESS_REMOTE_WRITE },
 		{ "remote_atomic", MFHCA_ACCESS_ATOMIC },
 		{ "mw_bind", MFHCA_ACCESS_BIND },
+		{ "flush_global", MFHCA_ACCESS_FLUSH_GLOBAL },
+		{ "flush_persistent", MFHCA_ACCESS_FLUSH_PERSISTENT },
 	};
 	json_t *list = json_array();
 

@@ -47,7 +47,8 @@ const struct vocabulary rule_operations = {
 	.kind = "op",
 	.names = NAMES({ "send", CARD_OP_SEND }, { "write", CARD_OP_WRITE },
 		       { "read", CARD_OP_READ }, { "atomic", CARD_OP_ATOMIC },
-		       { "packet", CARD_OP_PACKET },
+		       { "atomic_write", CARD_OP_ATOMIC_WRITE },
+		       { "flush", CARD_OP_FLUSH }, { "packet", CARD_OP_PACKET },
 		       { "connect", CARD_OP_CONNECT },
 		       { "accept", CARD_OP_ACCEPT }),
 	.aliases = NAMES(

@@ -15,13 +15,26 @@ static bool has_immediate(__u8 opcode)
 	return opcode == MFHCA_WQE_SEND_IMM || opcode == MFHCA_WQE_WRITE_IMM;
 }
 
+static void describe_flush(const struct card_message *message, char *text)
+{
+	const __u32 types = mfhca_unpack(MFHCA_FETH_TYPES, message->feth);
+
+	if (mfhca_unpack(MFHCA_FETH_LEVEL, message->feth) == MFHCA_FLUSH_MR)
+		text += sprintf(text, ", for the whole region");
+	else
+		text += sprintf(text, ", for %llu bytes",
+				message->flush_length);
+	sprintf(text, "%s%s", types & MFHCA_FLUSH_GLOBAL ? ", global" : "",
+		types & MFHCA_FLUSH_PERSISTENT ? ", persistent" : "");
+}
+
 static void describe_operands(const struct card_request *request, char *text)
 {
 	const struct card_message *message = &request->message;
 	const struct card_grant *grant = &request->grant;
 
 	*text = '\0';
-	if (access_needed(message->opcode) && !is_local(message->opcode))
+	if (!is_send(message->opcode) && !is_local(message->opcode))
 		text += sprintf(text, ", address %#llx, rkey %#x",
 				message->remote_address, message->rkey);
 	else if (message->opcode != MFHCA_WQE_SEND &&
@@ -36,6 +49,10 @@ static void describe_operands(const struct card_request *request, char *text)
 	else if (message->opcode == MFHCA_WQE_COMPARE_SWAP)
 		sprintf(text, ", compare %#llx, swap %#llx", message->compare,
 			message->operand);
+	else if (message->opcode == MFHCA_WQE_ATOMIC_WRITE)
+		sprintf(text, ", value %#llx", message->operand);
+	else if (message->opcode == MFHCA_WQE_FLUSH)
+		describe_flush(message, text);
 	else if (message->opcode == MFHCA_WQE_BIND ||
 		 message->opcode == MFHCA_WQE_FAST_REGISTER)
 		sprintf(text, ", for %llu bytes at %#llx", grant->length,

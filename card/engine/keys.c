@@ -8,6 +8,8 @@
  * again later. If its process dies, the key is left revoked.
  */
 
+#include <mfhca/hw/extensions.h>
+
 #include "bus.h"
 #include "card/diag/explain.h"
 #include "keys.h"
@@ -253,7 +255,10 @@ static struct card_reply bind(struct card *card, const struct card_qp *qp,
 		.address = grant->address,
 		.key = grant->mr_key,
 		.qpn = qp->config.number,
-		.access = grant->access & REMOTE_ACCESS,
+		/* A bind has no room for the rights to flush. */
+		.access = (grant->access & REMOTE_ACCESS) |
+			  (card_mr(card, grant->mr_key)->access &
+			   MFHCA_FLUSH_ACCESS),
 	};
 	count_mw(card, &mw->binding);
 	return validate(mw, request->message.rkey,

@@ -31,8 +31,14 @@ struct card_message {
 	__u32 rkey; /* or the key to invalidate, bind or register */
 	__u64 remote_address;
 	__u64 length; /* of its data, or of the response that it asks for */
-	__u64 operand;
-	__u64 compare;
+	union {
+		__u64 operand; /* an ATOMIC WRITE's is its bytes as they lie */
+		__u64 flush_length;
+	};
+	union {
+		__u64 compare;
+		__u64 feth;
+	};
 	struct card_address address;
 	struct card_gid source_gid; /* if the address is global */
 	const struct card_buffer *payload;
@@ -68,10 +74,15 @@ static inline bool is_atomic(__u8 opcode)
 	       opcode == MFHCA_WQE_FETCH_ADD;
 }
 
-/* The responder sends data back for these. */
+static inline bool is_extension(__u8 opcode)
+{
+	return opcode == MFHCA_WQE_ATOMIC_WRITE || opcode == MFHCA_WQE_FLUSH;
+}
+
+/* READ, the atomics and the extensions, for which no ACK will do. */
 static inline bool expects_response(__u8 opcode)
 {
-	return opcode == MFHCA_WQE_READ || is_atomic(opcode);
+	return opcode >= MFHCA_WQE_READ && opcode <= MFHCA_WQE_FLUSH;
 }
 
 static inline bool is_send(__u8 opcode)
@@ -132,15 +143,19 @@ static __always_inline void count_traffic(struct card_traffic *traffic,
 	traffic->packets[way] += message->packets;
 }
 
-/* The remote right that an operation needs; none for a SEND. */
+/* The remote right that an operation needs; none for a SEND. A FLUSH's depend
+ * on its FETH. */
 static inline unsigned int access_needed(__u8 opcode)
 {
 	if (is_send(opcode))
 		return 0;
+	if (opcode < MFHCA_WQE_READ)
+		return MFHCA_ACCESS_REMOTE_WRITE;
+	if (opcode == MFHCA_WQE_READ)
+		return MFHCA_ACCESS_REMOTE_READ;
 	if (is_atomic(opcode))
 		return MFHCA_ACCESS_ATOMIC;
-	return opcode == MFHCA_WQE_READ ? MFHCA_ACCESS_REMOTE_READ :
-					  MFHCA_ACCESS_REMOTE_WRITE;
+	return opcode == MFHCA_WQE_ATOMIC_WRITE ? MFHCA_ACCESS_REMOTE_WRITE : 0;
 }
 
 #endif

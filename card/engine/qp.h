@@ -39,6 +39,8 @@ struct card_qp_config {
 	__u8 pkey_index;
 	__u8 may_request; /* the remote bits of enum mfhca_access */
 	__u8 may_serve;
+	__u8 extensions; /* enum mfhca_extension: the card's enabled ones */
+	bool serves_atomic_writes;
 	__u8 ack_timeout;
 	__u8 retries;
 	__u8 rnr_retries;

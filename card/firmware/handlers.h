@@ -28,6 +28,7 @@ int sw2hw_cq(struct card *card, struct card_command *command);
 int hw2sw_cq(struct card *card, struct card_command *command);
 int resize_cq(struct card *card, struct card_command *command);
 struct mfhca_cqc *stored_cq(struct card *card, const struct card_cq *cq);
+void *stored_srq(struct card *card, const struct card_srq *srq);
 int sw2hw_srq(struct card *card, struct card_command *command);
 int hw2sw_srq(struct card *card, struct card_command *command);
 int query_srq(struct card *card, struct card_command *command);

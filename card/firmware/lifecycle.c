@@ -193,6 +193,57 @@ static bool xrc_withdraw(struct card *card, struct card_srq *srq)
 	return true;
 }
 
+/* The first QP from @index on that may read the SRQ's ring, or CARD_QPS. */
+static __u32 next_reader(struct card *card, const struct card_srq *srq,
+			 __u32 index)
+{
+	for (; (index = set_next(&card->state->live_qps, index)) < CARD_QPS;
+	     index++) {
+		const struct card_qp_config *config =
+			&card->state->qps[index].config;
+
+		if (config->transport == MFHCA_XRC ?
+			    srq->takes_xrc && config->xrcd == srq->xrcd :
+			    config->has_srq && config->srq == srq->number)
+			break;
+	}
+	return index;
+}
+
+/*
+ * A QP reads the WQE that it has taken under its own lock alone. While any such
+ * lock is busy, all stay wanted, or busy QPs could take turns for ever.
+ */
+int srq_resize(struct card *card, struct card_srq *srq,
+	       const struct card_ring *ring, const __u16 *limit)
+{
+	const __u32 id = holder_id(card);
+	bool has_all = true;
+
+	for (__u32 i = next_reader(card, srq, 0); i < CARD_QPS;
+	     i = next_reader(card, srq, i + 1))
+		has_all &= lock_claim(&card->state->qps[i].responder.lock, id);
+	has_all = has_all && lock_claim(&srq->lock, id);
+	if (has_all) {
+		ring_count_refs(card, &srq->ring, -1);
+		ring_count_refs(card, ring, 1);
+		srq->ring = *ring;
+		if (limit)
+			srq->limit = *limit;
+		lock_release(&srq->lock);
+	}
+	for (__u32 i = next_reader(card, srq, 0); i < CARD_QPS;
+	     i = next_reader(card, srq, i + 1)) {
+		struct card_lock *lock = &card->state->qps[i].responder.lock;
+
+		if (!has_all)
+			lock->interest |= LOCK_WANTED;
+		if (lock->holder == id)
+			lock_release(lock);
+	}
+	return has_all ? MFHCA_STATUS_OK : await_holder(card, srq->client);
+}
+
 int srq_close(struct card *card, struct card_srq *srq)
 {
 	if (!xrc_withdraw(card, srq) ||

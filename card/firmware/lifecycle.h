@@ -15,6 +15,8 @@ int cq_close(struct card *card, struct card_cq *cq);
 int cq_resize(struct card *card, struct card_cq *cq,
 	      const struct card_ring *ring);
 void srq_open(struct card *card, struct card_srq *srq);
+int srq_resize(struct card *card, struct card_srq *srq,
+	       const struct card_ring *ring, const __u16 *limit);
 int srq_close(struct card *card, struct card_srq *srq);
 
 #endif

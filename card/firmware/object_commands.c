@@ -304,6 +304,12 @@ static __u64 srqc_address(const struct card *card, const struct card_srq *srq)
 	       (srq - card->state->srqs) * CARD_CONTEXT_SIZE;
 }
 
+void *stored_srq(struct card *card, const struct card_srq *srq)
+{
+	return icm_require(card, srqc_address(card, srq),
+			   contexts(card)->srq_size, "an SRQ context");
+}
+
 int sw2hw_srq(struct card *card, struct card_command *command)
 {
 	struct card_srq *srq = card_srq(card, command->in_modifier);

@@ -9,6 +9,7 @@
 #include "card/diag/explain.h"
 #include "card/diag/log.h"
 #include "card/engine/completer.h"
+#include "card/engine/extensions.h"
 #include "card/engine/grh.h"
 #include "card/engine/holder.h"
 #include "card/engine/rdma.h"
@@ -176,8 +177,10 @@ static struct card_reply execute(struct card *card, struct card_qp *qp,
 	if (message->opcode == MFHCA_WQE_READ)
 		return is_duplicate ? respond(card, qp, transfer, target) :
 				      serve_read(card, qp, transfer, target);
-	if (is_atomic(message->opcode))
-		return serve_atomic(card, qp, transfer, target);
+	if (expects_response(message->opcode))
+		return is_atomic(message->opcode) ?
+			       serve_atomic(card, qp, transfer, target) :
+			       extension_execute(card, qp, message, target);
 	if (!is_send(message->opcode))
 		result = place_write(card, qp, transfer, target);
 	if (unlikely(result.answer != CARD_ACK))

@@ -93,6 +93,8 @@ static bool fits(const struct card_qp *qp, const struct roce_flight *flight,
 
 	if (packet->opcode != MFHCA_WQE_READ)
 		return is_atomic(flight->opcode);
+	if (is_extension(flight->opcode))
+		return packet->is_first && packet->is_last && !packet->length;
 	return flight->opcode == MFHCA_WQE_READ &&
 	       packet->count <= flight->packets - done &&
 	       packet->length == min32(flight->length - (done << log_mtu),
@@ -114,6 +116,8 @@ static __u8 place(struct card *card, struct card_qp *qp,
 
 	if (unlikely(!fits(qp, flight, packet, done)))
 		return MFHCA_SYN_BAD_RESPONSE;
+	if (is_extension(flight->opcode))
+		return MFHCA_SYN_NONE;
 	syndrome = requester_decode(card, qp, index, request);
 	if (unlikely(syndrome))
 		return syndrome;

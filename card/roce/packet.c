@@ -19,15 +19,17 @@ enum trait {
 	/* What follows the BTH, in this order. */
 	DETH = 1 << 3,
 	XRCETH = 1 << 4,
-	RETH = 1 << 5,
-	ATOMIC_ETH = 1 << 6,
-	AETH = 1 << 7,
-	ATOMIC_ACK_ETH = 1 << 8,
-	IMMEDIATE = 1 << 9,
-	PAYLOAD = 1 << 10,
+	FETH = 1 << 5,
+	RETH = 1 << 6,
+	OPERAND = 1 << 7, /* a payload of just 8 bytes, taken for a header */
+	ATOMIC_ETH = 1 << 8,
+	AETH = 1 << 9,
+	ATOMIC_ACK_ETH = 1 << 10,
+	IMMEDIATE = 1 << 11,
+	PAYLOAD = 1 << 12,
 
-	ON_UC = 1 << 11,
-	ON_UD = 1 << 12,
+	ON_UC = 1 << 13,
+	ON_UD = 1 << 14,
 	SENDS = PAYLOAD | ON_UC,
 };
 
@@ -60,6 +62,8 @@ static const struct operation {
 	[0x14] = { MFHCA_WQE_FETCH_ADD, ONLY | ATOMIC_ETH },
 	[0x16] = { MFHCA_WQE_SEND_INVALIDATE, LAST | IMMEDIATE | PAYLOAD },
 	[0x17] = { MFHCA_WQE_SEND_INVALIDATE, ONLY | IMMEDIATE | PAYLOAD },
+	[0x1c] = { MFHCA_WQE_FLUSH, ONLY | FETH | RETH },
+	[0x1d] = { MFHCA_WQE_ATOMIC_WRITE, ONLY | RETH | OPERAND },
 };
 
 static const struct transport {
@@ -100,12 +104,19 @@ static unsigned int classify(const struct roce_packet *packet, __u8 *bth_opcode)
 	return traits_of(transport, operation);
 }
 
+/* Of a RETH, and what comes only with one. */
+static __u32 remote_size(unsigned int traits)
+{
+	return (traits & FETH ? WORD : 0) + sizeof(struct mfhca_reth) +
+	       (traits & OPERAND ? sizeof(__u64) : 0);
+}
+
 static __u32 headers_size(unsigned int traits)
 {
 	return sizeof(struct mfhca_bth) +
 	       (traits & DETH ? sizeof(struct mfhca_deth) : 0) +
 	       (traits & XRCETH ? sizeof(struct mfhca_xrceth) : 0) +
-	       (traits & RETH ? sizeof(struct mfhca_reth) : 0) +
+	       (traits & RETH ? remote_size(traits) : 0) +
 	       (traits & ATOMIC_ETH ? sizeof(struct mfhca_atomic_eth) : 0) +
 	       (traits & AETH ? sizeof(struct mfhca_aeth) : 0) +
 	       (traits & ATOMIC_ACK_ETH ? sizeof(struct mfhca_atomic_ack_eth) :
@@ -139,6 +150,22 @@ __u32 packet_size(const struct roce_packet *packet)
 /* The header of that type at *@at, which moves past it. */
 #define NEXT(type, at) ((type *)(*(at) += sizeof(type)) - 1)
 
+static void write_remote(char **at, unsigned int traits,
+			 const struct roce_packet *packet)
+{
+	struct mfhca_reth *reth;
+
+	if (traits & FETH)
+		*NEXT(__be32, at) = mfhca_to_be32(packet->feth);
+	reth = NEXT(struct mfhca_reth, at);
+	MFHCA_SET64(reth, MFHCA_RETH_ADDRESS, packet->address);
+	MFHCA_SET(reth, MFHCA_RETH_RKEY, packet->rkey);
+	MFHCA_SET(reth, MFHCA_RETH_LENGTH,
+		  traits & FETH ? packet->flush_length : packet->total_length);
+	if (traits & OPERAND)
+		*at = mempcpy(*at, &packet->operand, sizeof(packet->operand));
+}
+
 static void write_request(char **at, unsigned int traits,
 			  const struct roce_packet *packet)
 {
@@ -153,13 +180,8 @@ static void write_request(char **at, unsigned int traits,
 
 		MFHCA_SET(xrceth, MFHCA_XRCETH_SRQN, packet->srqn);
 	}
-	if (traits & RETH) {
-		struct mfhca_reth *reth = NEXT(struct mfhca_reth, at);
-
-		MFHCA_SET64(reth, MFHCA_RETH_ADDRESS, packet->address);
-		MFHCA_SET(reth, MFHCA_RETH_RKEY, packet->rkey);
-		MFHCA_SET(reth, MFHCA_RETH_LENGTH, packet->total_length);
-	}
+	if (traits & RETH)
+		write_remote(at, traits, packet);
 	if (traits & ATOMIC_ETH) {
 		struct mfhca_atomic_eth *eth =
 			NEXT(struct mfhca_atomic_eth, at);
@@ -218,6 +240,26 @@ void packet_write(char *to, const struct roce_packet *packet)
 	memset(to + packet->length, 0, pad);
 }
 
+static void parse_remote(char **at, unsigned int traits,
+			 struct roce_packet *packet)
+{
+	const struct mfhca_reth *reth;
+
+	if (traits & FETH)
+		packet->feth = mfhca_from_be32(*NEXT(__be32, at));
+	reth = NEXT(struct mfhca_reth, at);
+	packet->address = MFHCA_GET64(reth, MFHCA_RETH_ADDRESS);
+	packet->rkey = MFHCA_GET(reth, MFHCA_RETH_RKEY);
+	if (traits & FETH)
+		packet->flush_length = MFHCA_GET(reth, MFHCA_RETH_LENGTH);
+	else
+		packet->total_length = MFHCA_GET(reth, MFHCA_RETH_LENGTH);
+	if (traits & OPERAND) {
+		memcpy(&packet->operand, *at, sizeof(packet->operand));
+		*at += sizeof(packet->operand);
+	}
+}
+
 static void parse_request(char **at, unsigned int traits,
 			  struct roce_packet *packet)
 {
@@ -232,13 +274,8 @@ static void parse_request(char **at, unsigned int traits,
 
 		packet->srqn = MFHCA_GET(eth, MFHCA_XRCETH_SRQN);
 	}
-	if (traits & RETH) {
-		const struct mfhca_reth *reth = NEXT(struct mfhca_reth, at);
-
-		packet->address = MFHCA_GET64(reth, MFHCA_RETH_ADDRESS);
-		packet->rkey = MFHCA_GET(reth, MFHCA_RETH_RKEY);
-		packet->total_length = MFHCA_GET(reth, MFHCA_RETH_LENGTH);
-	}
+	if (traits & RETH)
+		parse_remote(at, traits, packet);
 	if (traits & ATOMIC_ETH) {
 		const struct mfhca_atomic_eth *eth =
 			NEXT(struct mfhca_atomic_eth, at);

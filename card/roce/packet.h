@@ -29,8 +29,15 @@ struct roce_packet {
 	__u64 address;
 	__u32 rkey;
 	__u32 total_length;
-	__u64 operand; /* or in a response, what the atomic found */
-	__u64 compare;
+	/* As in a message. A response's operand is what the atomic found. */
+	union {
+		__u64 operand;
+		__u64 flush_length;
+	};
+	union {
+		__u64 compare;
+		__u64 feth;
+	};
 	__be32 immediate; /* or the key to invalidate */
 	__u8 aeth_kind;
 	__u8 aeth_code;

@@ -176,7 +176,7 @@ static __u32 count_unanswered(const struct push *push)
 	return count;
 }
 
-/* Asks for an atomic, or for the rest of one part of a READ. */
+/* Asks for a response: to a READ, for the rest of one part of it. */
 static bool push_question(struct push *push, const struct roce_flight *flight)
 {
 	const struct card_message *message = &push->request->message;
@@ -196,7 +196,7 @@ static bool push_question(struct push *push, const struct roce_flight *flight)
 	packet.address += offset;
 	packet.total_length =
 		min32(flight->length - offset, count << qp->config.log_mtu);
-	if (is_atomic(flight->opcode)) {
+	if (flight->opcode != MFHCA_WQE_READ) {
 		packet.operand = message->operand;
 		packet.compare = message->compare;
 	}

@@ -5,6 +5,7 @@
  */
 #include "card/diag/explain.h"
 #include "card/diag/log.h"
+#include "card/engine/extensions.h"
 #include "card/engine/rdma.h"
 #include "card/engine/reject.h"
 #include "card/engine/responder.h"
@@ -83,6 +84,21 @@ static struct card_reply execute_atomic(struct card *card, struct card_qp *qp,
 	return reply(CARD_ACK, 0);
 }
 
+static struct card_reply execute_extension(struct card *card,
+					   struct card_qp *qp,
+					   const struct card_message *message,
+					   const struct card_buffer *target)
+{
+	const struct card_reply result =
+		extension_execute(card, qp, message, target);
+
+	if (result.answer == CARD_ACK) {
+		roce_qp(card, qp)->responder.msn++;
+		response_to_extension(card, qp, message->psn);
+	}
+	return result;
+}
+
 static struct card_reply execute_data(struct card *card, struct card_qp *qp,
 				      const struct roce_packet *packet,
 				      const struct card_message *message,
@@ -155,10 +171,13 @@ static struct card_reply execute(struct card *card, struct card_qp *qp,
 	if (!expects_response(packet->opcode))
 		return execute_data(card, qp, packet, message, target);
 
+	if (packet->opcode == MFHCA_WQE_READ)
+		result = execute_read(card, qp, packet, message);
+	else if (is_atomic(packet->opcode))
+		result = execute_atomic(card, qp, message, target);
+	else
+		result = execute_extension(card, qp, message, target);
 	/* Its response acknowledges all that came before. */
-	result = is_atomic(packet->opcode) ?
-			 execute_atomic(card, qp, message, target) :
-			 execute_read(card, qp, packet, message);
 	if (result.answer == CARD_ACK)
 		roce->owes_ack = false;
 	return result;
@@ -176,6 +195,11 @@ static void repeat(struct card *card, struct card_qp *qp,
 	count_error(card, qp, CARD_IN, CARD_ERROR_DUPLICATE);
 	if (!expects_response(packet->opcode)) {
 		roce->owes_ack = true;
+		return;
+	}
+	/* Nothing saved is needed, and Soft-RoCE sets no bound on FLUSHes. */
+	if (is_extension(packet->opcode)) {
+		response_to_extension(card, qp, packet->psn);
 		return;
 	}
 	saved = responder_find_saved(card, qp, message);

@@ -87,6 +87,15 @@ void response_to_atomic(struct card *card, struct card_qp *qp, __u32 psn,
 	send_alone(card, qp, &packet);
 }
 
+/* It is the response to a READ of no bytes. */
+void response_to_extension(struct card *card, struct card_qp *qp, __u32 psn)
+{
+	const struct roce_packet packet =
+		response(card, qp, MFHCA_WQE_READ, psn);
+
+	send_alone(card, qp, &packet);
+}
+
 /*
  * A READ may come again in the middle of a SEND to another SRQ, whose WQE the
  * QP has to keep.

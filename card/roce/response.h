@@ -12,6 +12,7 @@ void response_refuse(struct card *card, struct card_qp *qp, __u32 psn,
 		     struct card_reply result);
 void response_to_atomic(struct card *card, struct card_qp *qp, __u32 psn,
 			__u64 original);
+void response_to_extension(struct card *card, struct card_qp *qp, __u32 psn);
 /* Starts the response to a READ, in place of any that has had to pause. */
 void response_to_read(struct card *card, struct card_qp *qp,
 		      const struct roce_packet *request, bool is_repeat);

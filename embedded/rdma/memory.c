@@ -49,8 +49,13 @@ static int check_access(const struct ib_device *device, u32 access)
 			EINVAL,
 			"an MR with IBV_ACCESS_REMOTE_%s needs IBV_ACCESS_LOCAL_WRITE too",
 			access & IB_ACCESS_REMOTE_WRITE ? "WRITE" : "ATOMIC");
-	if (access & (IB_ACCESS_FLUSH_GLOBAL | IB_ACCESS_FLUSH_PERSISTENT))
-		return decline(EOPNOTSUPP, "these chips have no FLUSH");
+	if (access & IB_ACCESS_FLUSH_GLOBAL &&
+	    !(device->attrs.device_cap_flags & IB_DEVICE_FLUSH_GLOBAL))
+		return decline(EOPNOTSUPP, "FLUSH needs ConnectX");
+	if (access & IB_ACCESS_FLUSH_PERSISTENT &&
+	    !(device->attrs.device_cap_flags & IB_DEVICE_FLUSH_PERSISTENT))
+		return decline(EOPNOTSUPP,
+			       "this chip cannot FLUSH to persistence");
 	if (access & IB_ACCESS_ON_DEMAND &&
 	    !(device->attrs.kernel_cap_flags & IBK_ON_DEMAND_PAGING))
 		return decline(EOPNOTSUPP, "on-demand paging needs ConnectX");

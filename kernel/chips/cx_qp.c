@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* ConnectX's QPs. */
 #include "chips/connectx.h"
+#include "core/extensions.h"
 
 /* The logarithm of the packets between requests for an ACK. */
 #define ACK_FREQUENCY 8
@@ -161,6 +162,19 @@ static void encode_memory(const struct mfhca_qp *qp, struct mfhca_qpc *qpc)
 		MFHCA_SET(qpc, CX_QPC_XRCD, qp->xrcd->number);
 }
 
+/* Like a READ, both need a max_dest_rd_atomic above zero. */
+static void encode_extensions(const struct mfhca_dev *dev,
+			      const struct mfhca_qp_settings *next,
+			      struct mfhca_qpc *qpc)
+{
+	if (!next->reads_served)
+		return;
+	MFHCA_SET(qpc, CX_QPC_FLUSH_TYPES,
+		  mfhca_flush_types(dev, next->access));
+	MFHCA_SET(qpc, CX_QPC_ATOMIC_WRITE,
+		  !!(dev->limits.extensions & MFHCA_EXT_ATOMIC_WRITE));
+}
+
 void mfhca_cx_encode_qp(const struct mfhca_dev *dev, const struct mfhca_qp *qp,
 			const struct mfhca_transition *transition,
 			void *context)
@@ -173,6 +187,7 @@ void mfhca_cx_encode_qp(const struct mfhca_dev *dev, const struct mfhca_qp *qp,
 	mfhca_encode_qpc(dev, qp, transition, box, &path->address);
 	mfhca_encode_queue_sizes(qp, qpc);
 	encode_port(qp, transition, box, path);
+	encode_extensions(dev, &transition->next, qpc);
 	if (dev->limits.ethernet)
 		encode_roce(transition, qpc, path);
 	MFHCA_SET(qpc, CX_QPC_PD, qp->queue.pdn);

@@ -3,6 +3,7 @@
 #include <linux/log2.h>
 #include <linux/mm.h>
 
+#include "compat.h"
 #include "core/profile.h"
 
 const struct mfhca_profile mfhca_default_profile = {
@@ -21,8 +22,8 @@ const struct mfhca_profile mfhca_default_profile = {
 	/* Silicon drops what does not fit: let every queue have its event. */
 	.eq_entries = 1 << 17,
 	.command_timeout = MFHCA_COMMAND_SECONDS * HZ,
-	.extensions = MFHCA_EXT_ATOMIC_WRITE | MFHCA_EXT_FLUSH |
-		      MFHCA_EXT_SRQ_RESIZE,
+	.extensions = MFHCA_EXT_ATOMIC_WRITE | MFHCA_EXT_SRQ_RESIZE |
+		      (MFHCA_CORE_HAS_FLUSH ? MFHCA_EXT_FLUSH : 0),
 };
 
 static unsigned int log_size(const struct mfhca_table_layout *table)

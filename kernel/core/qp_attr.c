@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* The states and attributes of a queue pair. */
-#include "core/device.h"
+#include "core/extensions.h"
 
 /* The widths that the InfiniBand specification gives these attributes. */
 #define MAX_TIMER   31
@@ -133,7 +133,8 @@ static int plan(struct mfhca_dev *dev, const struct mfhca_qp *qp,
 	if (mask & IB_QP_QKEY)
 		next->qkey = attr->qkey;
 	if (mask & IB_QP_ACCESS_FLAGS)
-		next->access = attr->qp_access_flags & REMOTE_ACCESS;
+		next->access = attr->qp_access_flags &
+			       (REMOTE_ACCESS | mfhca_extension_access(dev));
 	if (mask & IB_QP_MAX_QP_RD_ATOMIC)
 		next->reads_sent = attr->max_rd_atomic;
 	if (mask & IB_QP_MAX_DEST_RD_ATOMIC)

@@ -90,6 +90,7 @@ struct mfhca_srq {
 	struct ib_srq ib;
 	struct mfhca_queue queue;
 	struct mfhca_queue_layout layout;
+	struct mutex resize_lock; /* for the ring, its layout and max_wr */
 	u32 max_wr, max_sge;
 	const struct mfhca_xrcd *xrcd; /* NULL for a basic one, as is the CQ */
 	const struct mfhca_cq *cq;
@@ -171,8 +172,10 @@ void mfhca_xrcd_free(struct mfhca_dev *dev, struct mfhca_xrcd *xrcd);
 int mfhca_srq_create(struct mfhca_dev *dev, struct mfhca_srq *srq,
 		     struct ib_srq_init_attr *init,
 		     const struct mfhca_user_queue *user);
+/* Only a resize needs @user, and uses its ring only if the old is too short. */
 int mfhca_srq_modify(struct mfhca_dev *dev, struct mfhca_srq *srq,
-		     const struct ib_srq_attr *attr, int mask);
+		     const struct ib_srq_attr *attr, int mask,
+		     const struct mfhca_user_queue *user);
 int mfhca_srq_query(struct mfhca_dev *dev, struct mfhca_srq *srq,
 		    struct ib_srq_attr *attr);
 void mfhca_srq_destroy(struct mfhca_dev *dev, struct mfhca_srq *srq);

@@ -51,6 +51,7 @@ struct mfhca_adapter *mfhca_adapter_add(struct pci_dev *pdev,
 {
 	struct mfhca_adapter *adapter =
 		ib_alloc_device(mfhca_adapter, kverbs.dev.ib);
+	struct mfhca_profile wanted = *profile;
 	struct mfhca_dev *dev;
 	int err;
 
@@ -59,7 +60,10 @@ struct mfhca_adapter *mfhca_adapter_add(struct pci_dev *pdev,
 	dev = &adapter->kverbs.dev;
 	dev->ib.dev.parent = &pdev->dev;
 
-	err = mfhca_device_start(dev, pdev, chip, profile);
+	/* No stock provider has the verbs for them. */
+	if (stock_abi)
+		wanted.extensions = 0;
+	err = mfhca_device_start(dev, pdev, chip, &wanted);
 	if (err)
 		goto err_free_adapter;
 	set_ops(dev);

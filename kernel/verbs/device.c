@@ -2,6 +2,7 @@
 /* The device and its ports. */
 #include <mfhca/abi.h>
 
+#include "core/extensions.h"
 #include "verbs/verbs.h"
 
 /* The provider counts these for each context. On Tavor, 128 take a region. */
@@ -71,8 +72,8 @@ static int query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
 		.vendor_part_id = dev->identity.part,
 		.hw_ver = dev->identity.revision,
 		.device_cap_flags =
-			limits->ib_flags | IB_DEVICE_SYS_IMAGE_GUID |
-			IB_DEVICE_PORT_ACTIVE_EVENT |
+			limits->ib_flags | mfhca_extension_caps(dev) |
+			IB_DEVICE_SYS_IMAGE_GUID | IB_DEVICE_PORT_ACTIVE_EVENT |
 			IB_DEVICE_CHANGE_PHY_PORT |
 			IB_DEVICE_CURR_QP_STATE_MOD | IB_DEVICE_RC_RNR_NAK_GEN,
 		.atomic_cap = limits->atomics ? IB_ATOMIC_HCA : IB_ATOMIC_NONE,

@@ -88,7 +88,6 @@ static int read_qp(struct ib_udata *udata, struct mfhca_user_queue *user)
 
 static void pose_as_stock(struct mfhca_dev *dev)
 {
-	dev->limits.extensions = 0;
 	dev->ib.ops.driver_id = RDMA_DRIVER_MLX4;
 	dev->ib.ops.uverbs_abi_ver =
 		dev->limits.cqe_size > SMALL_CQE ?

@@ -74,8 +74,16 @@ static int create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init,
 static int modify_srq(struct ib_srq *srq, struct ib_srq_attr *attr,
 		      enum ib_srq_attr_mask mask, struct ib_udata *udata)
 {
-	return mfhca_srq_modify(to_mfhca_dev(srq->device), to_mfhca_srq(srq),
-				attr, mask);
+	struct mfhca_dev *dev = to_mfhca_dev(srq->device);
+	struct mfhca_user_queue user;
+
+	if (!udata || !(mask & IB_SRQ_MAX_WR) ||
+	    !(dev->limits.extensions & MFHCA_EXT_SRQ_RESIZE))
+		return mfhca_srq_modify(dev, to_mfhca_srq(srq), attr, mask,
+					NULL);
+	return read_queue(dev, mfhca_abi_of(dev)->read_resize, udata, &user) ?:
+		       mfhca_srq_modify(dev, to_mfhca_srq(srq), attr, mask,
+					&user);
 }
 
 static int query_srq(struct ib_srq *srq, struct ib_srq_attr *attr)

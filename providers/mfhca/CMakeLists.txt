@@ -10,7 +10,7 @@ add_library(mfhca_provider MODULE
   abi/measure.c abi/register.c
   ah.c av_page.c buffer.c chips.c command.c context.c cq.c domain.c explain.c
   explain_post.c inject.c lock.c match.c mr.c poll.c post.c qp.c qp_attr.c
-  query.c queue_memory.c records.c srq.c wr.c xrc.c)
+  query.c queue_memory.c records.c srq.c srq_resize.c wr.c xrc.c)
 target_include_directories(mfhca_provider PRIVATE .)
 # Packing a WQE's words into vectors takes more instructions than it saves.
 target_compile_options(mfhca_provider PRIVATE -fno-tree-slp-vectorize)

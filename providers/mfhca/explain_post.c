@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "explain.h"
+#include "extensions.h"
 
 #define SEND "QP %#x: send %#llx refused: "
 
@@ -17,6 +18,24 @@ int mfhca_refuse_request(struct mfhca_qp *qp, __u64 id, const char *format, ...)
 	va_end(arguments);
 	return mfhca_explain(qp->verbs.ibv.context, EINVAL, SEND "%s",
 			     qp->verbs.ibv.qp_num, id, reason);
+}
+
+static int refuse_extension(struct mfhca_qp *qp, __u64 id, unsigned int verb)
+{
+	const bool flushes = verb == MFHCA_WR_FLUSH;
+	const char *name = flushes ? "FLUSH" : "ATOMIC_WRITE";
+	const struct ibv_qp *ibv = &qp->verbs.ibv;
+
+	if (ibv->qp_type != IBV_QPT_RC && ibv->qp_type != IBV_QPT_XRC_SEND)
+		return mfhca_refuse_request(
+			qp, id, "only RC and XRC QPs have %s", name);
+	if (to_context(ibv->context)->extensions &
+	    (flushes ? MFHCA_EXT_FLUSH : MFHCA_EXT_ATOMIC_WRITE))
+		return mfhca_refuse_request(
+			qp, id, "only %s() can post %s",
+			flushes ? "ibv_wr_flush" : "ibv_wr_atomic_write", name);
+	return mfhca_refuse_request(qp, id, "only the software ConnectX has %s",
+				    name);
 }
 
 static int refuse_verb(struct mfhca_qp *qp, __u64 id, unsigned int verb)
@@ -41,6 +60,8 @@ static int refuse_verb(struct mfhca_qp *qp, __u64 id, unsigned int verb)
 	};
 #undef NAME
 
+	if (verb == MFHCA_WR_FLUSH || verb == MFHCA_WR_ATOMIC_WRITE)
+		return refuse_extension(qp, id, verb);
 	if (verb >= sizeof(qp->wqe_opcodes))
 		return mfhca_refuse_request(qp, id,
 					    "no chip here has opcode %u", verb);

@@ -134,6 +134,7 @@ struct mfhca_srq {
 	struct mfhca_lock lock; /* taken inside a CQ's */
 	struct mfhca_shared_rq queue;
 
+	__u32 first_parked; /* see srq_resize.c */
 	struct mfhca_cq *xrc_cq; /* or NULL */
 	struct mfhca_queue_memory memory;
 };

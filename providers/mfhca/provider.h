@@ -40,6 +40,8 @@ uint32_t mfhca_driver_id(uint32_t version);
 uint32_t abi_version(const struct ibv_device *device);
 /* Closes a context's descriptors and frees it. */
 void abi_free_context(struct ibv_context *context);
+/* Of the running library's struct ibv_qp_ex. */
+size_t abi_qp_ex_size(void);
 /* Makes ibv_qp_to_qp_ex() accept a QP. */
 void abi_extend_qp(union abi_qp *qp);
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* The life of a queue pair. */
 #include "command.h"
+#include "extensions.h"
 
 #define VERB "ibv_create_qp"
 
@@ -79,7 +80,8 @@ static int check_support(struct ibv_context *context,
 		mfhca_check_bits(
 			context, VERB, "send_ops_flags",
 			attr->comp_mask & send_ops ? attr->send_ops_flags : 0,
-			verbs_of(attr->qp_type, chip->rings->opcodes)));
+			verbs_of(type, chip->rings->opcodes) |
+				mfhca_extension_ops(context, type)));
 }
 
 static int check_objects(struct ibv_context *context,

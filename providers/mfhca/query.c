@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "command.h"
+#include "extensions.h"
 
 /* What the stock driver may offer, but this provider has no verbs for. */
 #define UNUSED_CAPABILITIES                              \
@@ -73,7 +74,11 @@ int mfhca_query_device_ex(struct ibv_context *context,
 		response.cq_moderation_caps.max_cq_moderation_count;
 	ours.cq_mod_caps.max_cq_period =
 		response.cq_moderation_caps.max_cq_moderation_period;
-	ours.device_cap_flags_ex = ours.orig_attr.device_cap_flags;
+	if (to_context(context)->extensions & MFHCA_EXT_SRQ_RESIZE)
+		ours.orig_attr.device_cap_flags |= IBV_DEVICE_SRQ_RESIZE;
+	ours.device_cap_flags_ex =
+		ours.orig_attr.device_cap_flags |
+		(response.device_cap_flags_ex & MFHCA_EXTENSION_CAPS);
 	ours.phys_port_cnt_ex = ours.orig_attr.phys_port_cnt;
 	memset(attr, 0, size);
 	memcpy(attr, &ours, size < sizeof(ours) ? size : sizeof(ours));

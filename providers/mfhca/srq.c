@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* The life of a shared receive queue. */
 #include "command.h"
+#include "extensions.h"
 
 #define VERB "ibv_create_srq"
 
@@ -180,13 +181,18 @@ int mfhca_modify_srq(struct ibv_srq *srq, struct ibv_srq_attr *attr, int mask)
 		.attr_mask = mask,
 		.srq_limit = attr->srq_limit,
 	};
+	const bool can_resize = to_context(srq->context)->extensions &
+				MFHCA_EXT_SRQ_RESIZE;
 
 	/* Without IBV_DEVICE_SRQ_RESIZE the size is not an attribute. */
-	if (mask & ~IBV_SRQ_LIMIT)
+	if (mask & ~(IBV_SRQ_LIMIT | (can_resize ? IBV_SRQ_MAX_WR : 0)))
 		return mfhca_explain(
 			srq->context, EINVAL,
-			"ibv_modify_srq: SRQ %#x: the mask is %#x, and only the limit can change",
-			to_srq(srq)->queue.wq.number, mask);
+			"ibv_modify_srq: SRQ %#x: the mask is %#x, and only the limit%s can change",
+			to_srq(srq)->queue.wq.number, mask,
+			can_resize ? " and the size" : "");
+	if (mask & IBV_SRQ_MAX_WR)
+		return mfhca_resize_srq(to_srq(srq), attr, mask);
 	return MFHCA_COMMAND(srq->context, MODIFY_SRQ,
 			     .request = PART(request));
 }

@@ -6,6 +6,7 @@
  * or the end of the batch, links it. None of them can return an error, so the
  * first one is kept, and takes the whole batch back at its end.
  */
+#include "extensions.h"
 #include "send.h"
 
 static __always_inline struct mfhca_qp *from_ex(struct ibv_qp_ex *ex)
@@ -78,13 +79,13 @@ static __always_inline void link_draft(struct mfhca_qp *qp,
  * Builders work on a local @draft and store it once, as the compiler must
  * assume that any store to a WQE changes the one in the QP.
  */
-static __always_inline bool begin(struct ibv_qp_ex *ex,
-				  struct mfhca_draft *draft,
-				  enum ibv_wr_opcode verb, __be32 immediate,
-				  enum mfhca_path path)
+static __always_inline bool begin_as(struct ibv_qp_ex *ex,
+				     struct mfhca_draft *draft,
+				     enum ibv_wr_opcode verb,
+				     unsigned int opcode, __be32 immediate,
+				     enum mfhca_path path)
 {
 	struct mfhca_qp *qp = from_ex(ex);
-	unsigned int opcode = qp->wqe_opcodes[verb];
 
 	link_draft(qp, path);
 	if (unlikely(!opcode || ex->wr_flags & IBV_SEND_IP_CSUM) ||
@@ -94,6 +95,15 @@ static __always_inline bool begin(struct ibv_qp_ex *ex,
 		return false;
 	}
 	return true;
+}
+
+static __always_inline bool begin(struct ibv_qp_ex *ex,
+				  struct mfhca_draft *draft,
+				  enum ibv_wr_opcode verb, __be32 immediate,
+				  enum mfhca_path path)
+{
+	return begin_as(ex, draft, verb, from_ex(ex)->wqe_opcodes[verb],
+			immediate, path);
 }
 
 static __always_inline void build_send(struct ibv_qp_ex *ex,
@@ -162,6 +172,61 @@ static void wr_bind_mw(struct ibv_qp_ex *ex, struct ibv_mw *mw, uint32_t rkey,
 	else if (begin(ex, &qp->draft, IBV_WR_BIND_MW, 0, qp->path) &&
 		 mfhca_draft_bind(rings, &qp->draft, mw, rkey, info))
 		fail_because(qp, MFHCA_BAD_BIND);
+}
+
+/* Returns the segment that follows the remote one, or NULL. */
+static union cx_extension_seg *begin_extension(struct ibv_qp_ex *ex,
+					       enum mfhca_wqe_opcode opcode,
+					       __u32 rkey, __u64 address)
+{
+	const bool flushes = opcode == MFHCA_WQE_FLUSH;
+	struct mfhca_qp *qp = from_ex(ex);
+
+	if (!(mfhca_extension_ops(ex->qp_base.context, ex->qp_base.qp_type) &
+	      (flushes ? MFHCA_WITH_FLUSH : MFHCA_WITH_ATOMIC_WRITE))) {
+		fail_opening(qp,
+			     flushes ? MFHCA_WR_FLUSH : MFHCA_WR_ATOMIC_WRITE);
+		return NULL;
+	}
+	/* Whatever else refuses it would refuse a WRITE. */
+	if (!begin_as(ex, &qp->draft, IBV_WR_RDMA_WRITE, opcode, 0, qp->path))
+		return NULL;
+	mfhca_draft_remote(&qp->draft, rkey, address);
+	return mfhca_draft_reserve(&qp->draft, sizeof(union cx_extension_seg));
+}
+
+static void wr_atomic_write(struct ibv_qp_ex *ex, uint32_t rkey,
+			    uint64_t address, const void *data)
+{
+	union cx_extension_seg *seg =
+		begin_extension(ex, MFHCA_WQE_ATOMIC_WRITE, rkey, address);
+
+	if (seg)
+		memcpy(seg->data, data, sizeof(seg->data));
+}
+
+static void wr_flush(struct ibv_qp_ex *ex, uint32_t rkey, uint64_t address,
+		     size_t length, uint8_t types, uint8_t level)
+{
+	union cx_extension_seg *seg =
+		begin_extension(ex, MFHCA_WQE_FLUSH, rkey, address);
+
+	if (!seg)
+		return;
+	if (!mfhca_flush_is_valid(types, level)) {
+		fail_because(
+			from_ex(ex),
+			"a FLUSH's type is IBV_FLUSH_GLOBAL, IBV_FLUSH_PERSISTENT or both, and its level IBV_FLUSH_RANGE or IBV_FLUSH_MR");
+	} else if (level == MFHCA_FLUSH_RANGE && length > UINT32_MAX) {
+		fail_because(
+			from_ex(ex),
+			"a FLUSH's range must be under 4 GiB; IBV_FLUSH_MR flushes a whole region");
+	} else {
+		seg->flush.feth =
+			mfhca_to_be32(mfhca_pack(MFHCA_FETH_TYPES, types) |
+				      mfhca_pack(MFHCA_FETH_LEVEL, level));
+		seg->flush.length = mfhca_to_be32(length);
+	}
 }
 
 static void wr_set_xrc_srqn(struct ibv_qp_ex *ex, uint32_t srqn)
@@ -392,6 +457,7 @@ MFHCA_EACH_PATH(DEFINE_BATCH)
 void mfhca_choose_wr_ops(struct mfhca_qp *qp, enum mfhca_path path)
 {
 	struct ibv_qp_ex *ex = &qp->verbs.ex;
+	struct mfhca_late_builders *late = (void *)ex;
 
 	ex->wr_start = MFHCA_VARIANT(wr_start, path);
 	ex->wr_complete = MFHCA_VARIANT(wr_complete, path);
@@ -415,4 +481,8 @@ void mfhca_choose_wr_ops(struct mfhca_qp *qp, enum mfhca_path path)
 	ex->wr_bind_mw = wr_bind_mw;
 	ex->wr_set_ud_addr = wr_set_ud_addr;
 	ex->wr_set_xrc_srqn = wr_set_xrc_srqn;
+	if (MFHCA_LIBRARY_HAS(wr_atomic_write))
+		late->wr_atomic_write = wr_atomic_write;
+	if (MFHCA_LIBRARY_HAS(wr_flush))
+		late->wr_flush = wr_flush;
 }

@@ -41,6 +41,7 @@ foreach(topic acks full ports rules uverbs windows xrc)
   add_explain_test(${topic} connectx)
 endforeach()
 add_explain_test(mixed connectx,arbel)
+add_explain_test(extensions connectx,arbel)
 
 add_explain_test(ethernet)
 run_explain_test(ethernet ethernet connectx MFHCA_TEST_LINK=ethernet)

@@ -21,7 +21,7 @@
 	} while (0)
 
 /* Newer than the oldest headers. */
-#define FLUSH_GLOBAL (1 << 8)
+#define FLUSH_PERSISTENT (1 << 9)
 
 static int open_one(void **state)
 {
@@ -108,7 +108,8 @@ static void a_region_that_cannot_be_is_named(void **state)
 	} cases[] = {
 		{ 8, IBV_ACCESS_ON_DEMAND, EOPNOTSUPP,
 		  "ibv_reg_mr: no chip here has on-demand regions" },
-		{ 8, FLUSH_GLOBAL, EOPNOTSUPP, "these chips have no FLUSH" },
+		{ 8, FLUSH_PERSISTENT, EOPNOTSUPP,
+		  "this chip cannot FLUSH to persistence" },
 		{ 8, UNKNOWN, EINVAL,
 		  "access flags 0x8000 of an MR are unknown" },
 		{ 0, 0, EINVAL, "cannot register no bytes at a page's start" },

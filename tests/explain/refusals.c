@@ -235,8 +235,8 @@ static void an_srq_names_what_cannot_change(void **state)
 	attr.srq_limit = 9999;
 	REFUSED(ibv_modify_srq(a->srq, &attr, IBV_SRQ_LIMIT), EINVAL,
 		"SRQ *: srq_limit is 9999, over its max_wr of %u", attr.max_wr);
-	REFUSED(ibv_modify_srq(a->srq, &attr, IBV_SRQ_MAX_WR), EINVAL,
-		"ibv_modify_srq: SRQ *: the mask is 0x1, and only the limit can change");
+	REFUSED(ibv_modify_srq(a->srq, &attr, 4), EINVAL,
+		"ibv_modify_srq: SRQ *: the mask is 0x4, and only the limit *can change");
 }
 
 static void connectx_names_a_bad_mask(void **state)

@@ -8,53 +8,24 @@ import os
 import re
 import subprocess
 import unittest
-from dataclasses import dataclass
 from pathlib import Path
 
-from guest import cache
-from guest.archive import Archive
 from harness import run_pair
+from releases import Release, conda_forge, debian_13
 
 BUILT = Path(os.environ["MFHCA_BUILD"]) / "tests/verbs"
 FULL = os.environ.get("MFHCA_TEST_FULL") == "1"
-LOADER = "/lib64/ld-linux-x86-64.so.2"
 
 # Built with the installed headers. Between them they call every verb.
 SUITES = ("verbs_arguments", "verbs_cq", "verbs_datagram", "verbs_extended",
           "verbs_srq", "connectx_completions", "connectx_reregistration",
-          "connectx_windows", "connectx_xrc")
+          "connectx_windows", "connectx_xrc", "connectx_atomic_write",
+          "connectx_srq_resize", "flush/flush")
 
 # Built with the release's own headers.
 PINGPONGS = (["ibv_rc_pingpong", "-c"], ["ibv_rc_pingpong", "-N"],
              ["ibv_rc_pingpong", "-t"], ["ibv_uc_pingpong", "-e"],
              ["ibv_ud_pingpong"], ["ibv_srq_pingpong"])
-
-
-@dataclass
-class Release:
-    programs: Path
-    prefix: list
-
-    def command(self, program, *arguments):
-        return [str(word) for word in
-                (*self.prefix, self.programs / program, *arguments)]
-
-
-def debian_13():
-    def fetch(work, root):
-        archive = Archive(work, "trixie")
-        archive.download_with_dependencies("trixie", "ibverbs-utils")
-        archive.unpack(root)
-
-    usr = cache.entry("rdma-core-56", fetch) / "usr"
-    lib = usr / "lib/x86_64-linux-gnu"
-    return Release(usr / "bin",
-                   [lib / Path(LOADER).name, "--library-path", lib])
-
-
-def conda_forge():
-    root = cache.conda_forge("rdma-core-65", "rdma-core=65")
-    return Release(root / "bin", [LOADER, "--library-path", root / "lib"])
 
 
 class Releases(unittest.TestCase):

@@ -117,15 +117,16 @@ static void scribble(char *bytes, __u32 length)
 static struct wqe make_request(struct end *end, unsigned int slot)
 {
 	static const __u8 opcodes[] = {
-		MFHCA_WQE_WRITE, MFHCA_WQE_READ,     MFHCA_WQE_FETCH_ADD,
-		MFHCA_WQE_SEND,	 MFHCA_WQE_SEND_IMM, MFHCA_WQE_WRITE_IMM
+		MFHCA_WQE_WRITE,	MFHCA_WQE_READ,	    MFHCA_WQE_FETCH_ADD,
+		MFHCA_WQE_ATOMIC_WRITE, MFHCA_WQE_FLUSH,    MFHCA_WQE_SEND,
+		MFHCA_WQE_SEND_IMM,	MFHCA_WQE_WRITE_IMM
 	};
 	const __u32 mtu = 1U << end->qp->config.log_mtu;
 	const __u32 lengths[] = { 0, below(64), mtu, mtu * below(5) + below(3),
 				  below(SLOT) };
 	struct wqe wqe = {
 		.opcode = opcodes[below(
-			end->qp->config.transport == MFHCA_XRC ? 3 : 6)],
+			end->qp->config.transport == MFHCA_XRC ? 5 : 8)],
 		.signaled = slot == SLOTS - 1 || below(2),
 		.fenced = !below(8),
 		.offset = OWN(slot),
@@ -138,12 +139,16 @@ static struct wqe make_request(struct end *end, unsigned int slot)
 		wqe.remote_offset = COUNTER;
 		wqe.operand = 1;
 	}
+	if (is_extension(wqe.opcode))
+		wqe.length = wqe.opcode == MFHCA_WQE_FLUSH ? 0 : sizeof(__u64);
 	memset(end->memory + OWN(slot), 0, wqe.length + 1);
 	memset(end->peer->memory + TARGET(slot), 0, wqe.length + 1);
 	scribble(wqe.opcode == MFHCA_WQE_READ ?
 			 end->peer->memory + TARGET(slot) :
 			 end->memory + OWN(slot),
 		 wqe.length);
+	if (wqe.opcode == MFHCA_WQE_ATOMIC_WRITE)
+		memcpy(&wqe.operand, end->memory + OWN(slot), wqe.length);
 	return wqe;
 }
 

@@ -571,6 +571,99 @@ static void a_late_fault_refuses_the_first_unsent_packet(void **state)
 #name " (IPv6)", name, set_up, tear_down, &rig \
 	}
 
+static struct roce_packet good_flush(void)
+{
+	struct roce_packet packet = good_write();
+
+	packet.opcode = MFHCA_WQE_FLUSH;
+	packet.total_length = packet.length = 0;
+	packet.flush_length = SIZE;
+	packet.feth = MFHCA_FLUSH_GLOBAL;
+	return packet;
+}
+
+static struct roce_packet good_atomic_write(void)
+{
+	struct roce_packet packet = good_write();
+
+	packet.opcode = MFHCA_WQE_ATOMIC_WRITE;
+	packet.length = 0;
+	memcpy(&packet.operand, data, sizeof(packet.operand));
+	return packet;
+}
+
+static void assert_answered(__u32 psn)
+{
+	assert_int_equal(answer.opcode, MFHCA_WQE_READ);
+	assert_int_equal(answer.length, 0);
+	assert_int_equal(answer.psn, psn);
+}
+
+/* Soft-RoCE sends more FLUSHes at once than the responder keeps. */
+static void an_old_extension_is_answered_and_not_executed(void **state)
+{
+	struct roce_packet flush = good_flush();
+
+	deliver(wrap(b, good_atomic_write()));
+	assert_memory_equal(b->memory, data, 8);
+	memset(b->memory, 0, 8);
+	for (flush.psn = PSN + 1; flush.psn < PSN + 40; flush.psn++)
+		deliver(wrap(b, flush));
+	deliver(wrap(b, good_atomic_write()));
+	assert_answered(PSN);
+	assert_untouched(b);
+	flush.psn = PSN + 1;
+	deliver(wrap(b, flush));
+	assert_answered(PSN + 1);
+}
+
+static void an_atomic_write_has_eight_bytes(void **state)
+{
+	struct roce_packet packet = good_atomic_write();
+
+	packet.total_length = 0;
+	deliver(wrap(b, packet));
+	assert_refused_with(MFHCA_NAK_INVALID_REQUEST);
+	expect_said("*ATOMIC_WRITE*: it has 0 bytes, but needs 8*");
+	assert_untouched(b);
+}
+
+static void a_flush_needs_a_known_type(void **state)
+{
+	struct roce_packet packet = good_flush();
+
+	packet.feth = 0x2f;
+	deliver(wrap(b, packet));
+	assert_refused_with(MFHCA_NAK_INVALID_REQUEST);
+	expect_said(
+		"*FLUSH*: there is no placement type 0xf with selectivity level 2*");
+}
+
+static void a_flush_needs_the_qps_right(void **state)
+{
+	b->qp->config.may_serve &= ~MFHCA_ACCESS_FLUSH_GLOBAL;
+	deliver(wrap(b, good_flush()));
+	assert_refused_with(MFHCA_NAK_INVALID_REQUEST);
+	expect_said("*FLUSH*qp_access_flags lack IBV_ACCESS_FLUSH_GLOBAL*");
+}
+
+static void a_flush_needs_the_regions_right(void **state)
+{
+	card_mr(rig.card, b->key)->access &= ~MFHCA_ACCESS_FLUSH_GLOBAL;
+	deliver(wrap(b, good_flush()));
+	assert_refused_with(MFHCA_NAK_ACCESS);
+	expect_said("*FLUSH*a region that lacks IBV_ACCESS_FLUSH_GLOBAL*");
+}
+
+/* As under Linux's driver. */
+static void an_extension_must_be_enabled(void **state)
+{
+	b->qp->config.extensions = 0;
+	deliver(wrap(b, good_atomic_write()));
+	assert_refused_with(MFHCA_NAK_INVALID_REQUEST);
+	assert_untouched(b);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -603,6 +696,12 @@ int main(void)
 		TEST(an_ack_waits_for_room_in_the_socket),
 		TEST(a_full_socket_leaves_no_timer_on_uc),
 		TEST(no_timeout_runs_during_an_rnr_wait),
+		TEST(an_old_extension_is_answered_and_not_executed),
+		TEST(an_atomic_write_has_eight_bytes),
+		TEST(a_flush_needs_a_known_type),
+		TEST(a_flush_needs_the_qps_right),
+		TEST(a_flush_needs_the_regions_right),
+		TEST(an_extension_must_be_enabled),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -14,6 +14,9 @@ add_verbs_test(verbs_model
 add_verbs_test(verbs_chips chips.c ${chips}
   connectx,arbel connectx,tavor arbel,tavor)
 
-foreach(topic completions paths reregistration windows xrc)
+foreach(topic atomic_write completions paths reregistration srq_resize windows
+    xrc)
   add_verbs_test(connectx_${topic} connectx/${topic}.c connectx)
 endforeach()
+
+add_subdirectory(flush)

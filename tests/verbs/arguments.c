@@ -113,7 +113,9 @@ static void an_srq_can_have_any_size_up_to_the_limits(void **state)
 			ibv_modify_srq(srq,
 				       &(struct ibv_srq_attr){ .max_wr = 2 },
 				       IBV_SRQ_MAX_WR),
-			EINVAL);
+			limits.device_cap_flags & IBV_DEVICE_SRQ_RESIZE ?
+				0 :
+				EINVAL);
 		assert_int_equal(ibv_destroy_srq(srq), 0);
 	}
 }

@@ -52,7 +52,8 @@ EVERY_CHIP = [
 CONNECTX = [
     *EVERY_CHIP,
     # We have no raw packets. We heed cur_qp_state, as mlx4 does unannounced.
-    r"query_device, device_cap_flags: 0x5321c76 \| 0x1321cf6",
+    # Resizing an SRQ is an extension.
+    r"query_device, device_cap_flags: 0x5321c76 \| 0x1323cf6",
     # mlx4 counts the MAD layer's CQs, which no process can have.
     r"query_device, max_cq: 0xffff \| 0xfffd",
     # mlx4 has windows, but reports none; its groups are larger.

@@ -32,6 +32,7 @@ set(programs
   verbs_chips verbs_cq verbs_crash verbs_extended verbs_model verbs_placement
   verbs_process verbs_protection verbs_rdma verbs_retry verbs_send verbs_srq
   verbs_staging verbs_states connectx_reregistration connectx_windows connectx_xrc
+  connectx_atomic_write connectx_srq_resize
   cm_connect cm_cycles cm_disconnect)
 foreach(variant IN LISTS lossless lossy)
   foreach(program IN LISTS programs)

@@ -14,6 +14,7 @@
 /* contexts.c */
 extern const struct card_contexts connectx_contexts;
 int connectx_moderate_cq(struct card *card, struct card_command *command);
+int connectx_resize_srq(struct card *card, struct card_command *command);
 
 /* diagnostics.c */
 int connectx_report_errors(struct card *card, struct card_command *command);

@@ -4,10 +4,12 @@
 #include "card/diag/violation.h"
 #include "card/engine/holder.h"
 #include "card/firmware/icm.h"
+#include "card/firmware/lifecycle.h"
 #include "card/firmware/mpt.h"
 #include "card/firmware/takeover.h"
 #include "connectx.h"
 #include "cqe.h"
+#include "extensions.h"
 
 #define PAGES(context, which) ((struct cx_pages *)MFHCA_WORD(context, which))
 #define PATH(context, which)  ((struct cx_path *)MFHCA_WORD(context, which))
@@ -81,6 +83,8 @@ static int read_mpt(struct card *card, const struct mfhca_mpt *mpt,
 
 	if (MFHCA_GET(mpt, CX_MPT_MAY_BIND))
 		fields->access |= MFHCA_ACCESS_BIND;
+	fields->access |=
+		mfhca_flush_access(MFHCA_GET(mpt, CX_MPT_FLUSH_TYPES));
 	if (fields->pages.contiguous)
 		shift = MFHCA_PAGE_SHIFT;
 	if (shift < MFHCA_PAGE_SHIFT || shift > LARGEST_PAGE_SHIFT)
@@ -180,6 +184,40 @@ static int read_srq(struct card *card, const void *mailbox,
 			srq - card->state->srqs);
 }
 
+int connectx_resize_srq(struct card *card, struct card_command *command)
+{
+	struct card_srq *srq = live_srq(card, command->in_modifier);
+	const struct cx_srqc *wanted = command->in;
+	const __u16 limit = MFHCA_GET(wanted, CX_SRQC_LIMIT);
+	struct cx_srqc *stored;
+	struct card_ring ring;
+	int status;
+
+	if (!(extensions_enabled(card) & MFHCA_EXT_SRQ_RESIZE))
+		return MFHCA_STATUS_BAD_OPCODE;
+	if (!srq)
+		return MFHCA_STATUS_BAD_RES_STATE;
+	stored = stored_srq(card, srq);
+	if (!stored)
+		return MFHCA_STATUS_INTERNAL;
+	ring = srq->ring;
+	ring.log_size = MFHCA_GET(wanted, CX_SRQC_LOG_SIZE);
+	if (ring.log_size <= srq->ring.log_size ||
+	    limit >= 1U << ring.log_size ||
+	    !work_ring_is_valid(&ring, CARD_LOG_WQE_UNIT + 1) ||
+	    !map_ring(card, PAGES(wanted, CX_SRQC_PAGES), &ring, 0))
+		return MFHCA_STATUS_BAD_PARAM;
+
+	status = srq_resize(
+		card, srq, &ring,
+		command->op_modifier & CX_OPMOD_SETS_LIMIT ? &limit : NULL);
+	if (status == MFHCA_STATUS_OK) {
+		MFHCA_COPY(stored, wanted, CX_SRQC_LOG_SIZE);
+		*PAGES(stored, CX_SRQC_PAGES) = *PAGES(wanted, CX_SRQC_PAGES);
+	}
+	return status;
+}
+
 static void write_srq_limit(void *context, __u16 limit)
 {
 	MFHCA_SET((struct cx_srqc *)context, CX_SRQC_LIMIT, limit);
@@ -226,6 +264,7 @@ static int read_qp(struct card *card, const struct mfhca_qpc *context,
 
 	config->pd = MFHCA_GET(context, CX_QPC_PD);
 	config->xrcd = MFHCA_GET(context, CX_QPC_XRCD);
+	config->extensions = extensions_enabled(card);
 	config->prefetches = !MFHCA_GET(context, CX_QPC_NO_PREFETCH);
 	config->may_use_reserved_key = MFHCA_GET(context, CX_QPC_RESERVED_LKEY);
 	config->may_register = MFHCA_GET(context, CX_QPC_FAST_REGISTRATION);
@@ -259,6 +298,10 @@ static void merge_qp(struct mfhca_qpc *to, const struct mfhca_qpc *from,
 		*PATH(to, CX_QPC_ALT_PATH) = *PATH(from, CX_QPC_ALT_PATH);
 	if (options & (CX_OPT_RNR_RETRIES | CARD_TAKES_SEND_PSN))
 		MFHCA_COPY(to, from, CX_QPC_RNR_RETRIES);
+	if (options & MFHCA_OPT_REMOTE_WRITE) {
+		MFHCA_COPY(to, from, CX_QPC_FLUSH_TYPES);
+		MFHCA_COPY(to, from, CX_QPC_ATOMIC_WRITE);
+	}
 }
 
 static void read_path(const struct cx_path *from, struct card_address *address,
@@ -279,6 +322,9 @@ static void read_attributes(const struct mfhca_qpc *context,
 	struct card_alternate_path *alternate = &config->alternate;
 
 	config->may_request = qp_rights(true, true, true);
+	config->may_serve |=
+		mfhca_flush_access(MFHCA_GET(context, CX_QPC_FLUSH_TYPES));
+	config->serves_atomic_writes = MFHCA_GET(context, CX_QPC_ATOMIC_WRITE);
 	config->rnr_retries = MFHCA_GET(context, CX_QPC_RNR_RETRIES);
 	read_path(PATH(context, CX_QPC_PATH), &config->path,
 		  &config->pkey_index, &config->ack_timeout);

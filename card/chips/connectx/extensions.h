@@ -5,11 +5,12 @@
 
 #include <mfhca/hw/extensions.h>
 
+#include "card/engine/request.h"
 #include "card/firmware/firmware.h"
 
 static inline __u32 extensions_offered(const struct card *card)
 {
-	return 0;
+	return MFHCA_EXT_ATOMIC_WRITE | MFHCA_EXT_FLUSH | MFHCA_EXT_SRQ_RESIZE;
 }
 
 /* For the firmware's process, after INIT_HCA. */
@@ -17,5 +18,10 @@ static inline __u32 extensions_enabled(const struct card *card)
 {
 	return MFHCA_GET(&card->firmware->profile, CX_INIT_EXTENSIONS);
 }
+
+/* For an ATOMIC WRITE's or a FLUSH's segments, from @at on. Gives a syndrome.
+ */
+__u8 extension_read_send(const struct card_qp *qp, const char *at,
+			 const char *end, struct card_request *request);
 
 #endif

@@ -3,6 +3,7 @@
 #include "card/diag/violation.h"
 #include "card/link/fast_path.h"
 #include "cqe.h"
+#include "extensions.h"
 
 static __u32 read_db_record(struct card *card, const struct card_ring *ring)
 {
@@ -147,6 +148,8 @@ static __u8 read_send(struct card *card, const struct card_qp *qp,
 	end = header.end;
 
 	if (unlikely(!wqe_is_basic(request->message.opcode))) {
+		if (is_extension(request->message.opcode))
+			return extension_read_send(qp, at, end, request);
 		if (request->message.opcode != MFHCA_WQE_SEND_INVALIDATE ||
 		    !is_reliable(qp->config.transport))
 			return read_local(at, end - at, request);

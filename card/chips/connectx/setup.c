@@ -302,6 +302,7 @@ static const struct card_handler handlers[] = {
 		WHEN_OPEN, IN(mfhca_cqc)),
 	COMMAND(2RST_QP, reset_qp, WHEN_OPEN),
 	SRQ_COMMANDS(cx_srqc),
+	COMMAND(RESIZE_SRQ, connectx_resize_srq, WHEN_OPEN, IN(cx_srqc)),
 	{},
 };
 

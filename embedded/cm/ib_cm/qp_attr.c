@@ -2,6 +2,13 @@
 /* The QP attributes that follow from what the two ends have agreed. */
 #include "id.h"
 
+static int flush_access(const struct ib_device *device)
+{
+	return device->attrs.device_cap_flags & IB_DEVICE_FLUSH_GLOBAL ?
+		       IB_ACCESS_FLUSH_GLOBAL | IB_ACCESS_FLUSH_PERSISTENT :
+		       0;
+}
+
 /* The default partition has index 0. */
 static int fill_init(const struct ib_cm_id *id, struct ib_qp_attr *attr)
 {
@@ -9,7 +16,8 @@ static int fill_init(const struct ib_cm_id *id, struct ib_qp_attr *attr)
 	attr->qp_access_flags = IB_ACCESS_REMOTE_WRITE;
 	if (id->responder_resources)
 		attr->qp_access_flags |= IB_ACCESS_REMOTE_READ |
-					 IB_ACCESS_REMOTE_ATOMIC;
+					 IB_ACCESS_REMOTE_ATOMIC |
+					 flush_access(id->last.to.device);
 	return IB_QP_PKEY_INDEX | IB_QP_PORT | IB_QP_ACCESS_FLAGS;
 }
 

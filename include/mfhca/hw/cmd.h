@@ -65,6 +65,7 @@ enum mfhca_opcode {
 	MFHCA_CMD_GET_OP_REQ = 0x059,
 	MFHCA_CMD_SET_NODE = 0x05a,
 	MFHCA_CMD_MAD_DEMUX = 0x203, /* input modifier: management class */
+	MFHCA_CMD_RESIZE_SRQ = 0x07f, /* see extensions.h */
 	MFHCA_CMD_RUN_FW = 0xff6,
 	MFHCA_CMD_ENABLE_LAM = 0xff8,
 	MFHCA_CMD_UNMAP_ICM = 0xff9, /* input: ICM address; modifier: pages */

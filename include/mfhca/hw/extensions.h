@@ -10,6 +10,8 @@
 #define MFHCA_HW_EXTENSIONS_H
 
 #include <mfhca/hw/context.h>
+#include <mfhca/hw/context.h>
+#include <mfhca/hw/packet.h>
 #include <mfhca/hw/setup.h>
 
 #define CX_LIM_SIGNATURE   mfhca_dev_lim, 0xf8, 31, 0
@@ -31,5 +33,46 @@ enum mfhca_extension {
  */
 #define CX_MPT_ON_DEMAND   mfhca_mpt, 0x38, 31, 31
 #define CX_MPT_BUS_ADDRESS MFHCA_MPT_MTT_ADDRESS
+
+/*
+ * The WQE of an ATOMIC WRITE or a FLUSH has this after its remote segment. Only
+ * RC and XRC have them.
+ */
+union cx_extension_seg {
+	__u8 data[8];
+	struct {
+		__be32 feth;
+		__be32 length;
+		__be32 reserved[2];
+	} flush;
+};
+
+/* Both are enum mfhca_flush_type. A QP's go with MFHCA_OPT_REMOTE_WRITE. */
+#define CX_MPT_FLUSH_TYPES mfhca_mpt, 0x3c, 1, 0
+#define CX_QPC_FLUSH_TYPES mfhca_qpc, 0xfc, 1, 0
+/* It counts only beside MFHCA_QPC_REMOTE_WRITE. */
+#define CX_QPC_ATOMIC_WRITE mfhca_qpc, 0xfc, 2, 2
+
+#define MFHCA_FLUSH_ACCESS \
+	(MFHCA_ACCESS_FLUSH_GLOBAL | MFHCA_ACCESS_FLUSH_PERSISTENT)
+
+/* The enum mfhca_access that a FLUSH of @types needs. */
+static inline __u32 mfhca_flush_access(__u32 types)
+{
+	return types * MFHCA_ACCESS_FLUSH_GLOBAL;
+}
+
+static inline _Bool mfhca_flush_is_valid(__u32 types, __u32 level)
+{
+	return types &&
+	       types <= (MFHCA_FLUSH_GLOBAL | MFHCA_FLUSH_PERSISTENT) &&
+	       level <= MFHCA_FLUSH_MR;
+}
+
+/*
+ * RESIZE_SRQ takes an SRQ's context, and of that the size and the pages of a
+ * longer ring, which starts with a copy of the old one.
+ */
+#define CX_OPMOD_SETS_LIMIT 1 /* and the limit too */
 
 #endif

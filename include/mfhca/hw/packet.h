@@ -101,6 +101,20 @@ MFHCA_LAYOUT(mfhca_deth, 8);
 MFHCA_LAYOUT(mfhca_xrceth, 4);
 #define MFHCA_XRCETH_SRQN mfhca_xrceth, 0x0, 23, 0
 
+/* A FLUSH has this word before its RETH. */
+#define MFHCA_FETH_LEVEL MFHCA_BITS(5, 4)
+#define MFHCA_FETH_TYPES MFHCA_BITS(3, 0)
+
+enum mfhca_flush_level {
+	MFHCA_FLUSH_RANGE,
+	MFHCA_FLUSH_MR, /* all of it, whatever the address and the length */
+};
+
+enum mfhca_flush_type {
+	MFHCA_FLUSH_GLOBAL = 1 << 0,
+	MFHCA_FLUSH_PERSISTENT = 1 << 1,
+};
+
 MFHCA_LAYOUT(mfhca_reth, 16);
 #define MFHCA_RETH_ADDRESS mfhca_reth, 0x0
 #define MFHCA_RETH_RKEY	   mfhca_reth, 0x8, 31, 0

@@ -60,6 +60,9 @@ enum mfhca_access {
 	MFHCA_ACCESS_REMOTE_WRITE = 1 << 3,
 	MFHCA_ACCESS_ATOMIC = 1 << 4,
 	MFHCA_ACCESS_BIND = 1 << 5, /* ConnectX: windows may be bound to it */
+	/* These two are the software ConnectX's: see extensions.h. */
+	MFHCA_ACCESS_FLUSH_GLOBAL = 1 << 6,
+	MFHCA_ACCESS_FLUSH_PERSISTENT = 1 << 7,
 };
 
 #endif

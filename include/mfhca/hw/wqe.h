@@ -14,6 +14,9 @@ enum mfhca_wqe_opcode {
 	MFHCA_WQE_READ = 0x10,
 	MFHCA_WQE_COMPARE_SWAP = 0x11,
 	MFHCA_WQE_FETCH_ADD = 0x12,
+	/* These two are the software ConnectX's: see extensions.h. */
+	MFHCA_WQE_ATOMIC_WRITE = 0x13,
+	MFHCA_WQE_FLUSH = 0x17,
 	/* These are ConnectX's, and send nothing. */
 	MFHCA_WQE_BIND = 0x18,
 	MFHCA_WQE_FAST_REGISTER = 0x19,

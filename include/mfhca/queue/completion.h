@@ -10,6 +10,10 @@
 #include <mfhca/hw/regs.h>
 #include <mfhca/hw/wqe.h>
 
+/* The verbs' numbers, for which older headers have no names. */
+#define MFHCA_WC_FLUSH	      8
+#define MFHCA_WC_ATOMIC_WRITE 9
+
 static inline __u8 mfhca_syndrome_status(__u8 syndrome)
 {
 #define STATUS(syndrome, status) [MFHCA_SYN_##syndrome] = MFHCA_VERB(status)
@@ -67,6 +71,8 @@ static __always_inline void mfhca_sent(struct mfhca_wc *wc, __u32 opcode,
 		KIND(FETCH_ADD, FETCH_ADD, 0, 8),
 		KIND(INVALIDATE, LOCAL_INV, 0, 0),
 		[MFHCA_WQE_REMAP] = { MFHCA_WC_REMAP, 0, 0 },
+		[MFHCA_WQE_FLUSH] = { MFHCA_WC_FLUSH, 0, 0 },
+		[MFHCA_WQE_ATOMIC_WRITE] = { MFHCA_WC_ATOMIC_WRITE, 0, 8 },
 	};
 #undef KIND
 

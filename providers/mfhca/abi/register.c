@@ -76,6 +76,11 @@ void abi_free_context(struct ibv_context *context)
 	free(extended);
 }
 
+size_t abi_qp_ex_size(void)
+{
+	return layout.qp_flags_word * sizeof(uint32_t);
+}
+
 void abi_extend_qp(union abi_qp *qp)
 {
 	qp->words[layout.qp_flags_word] = ABI_QP_EXTENDED;

@@ -7,6 +7,7 @@
 #include "card/engine/send_queue.h"
 #include "card/engine/grh.h"
 #include "card/engine/receive.h"
+#include "card/engine/extensions.h"
 #include "card/engine/wqe.h"
 #include "card/link/transport.h"
 #include "card/roce/faults.h"
@@ -17,7 +18,7 @@
 #define FIRST_QPN  0x40
 #define TABLE_MASK 0xff
 #define LOG_CQES   1
-#define ALL_RIGHTS (2 * MFHCA_ACCESS_BIND - 1)
+#define ALL_RIGHTS (2 * MFHCA_ACCESS_FLUSH_GLOBAL - 1)
 #define STATE_SIZE \
 	(sizeof(struct card_switch_state) + sizeof(struct card_state))
 
@@ -85,7 +86,7 @@ static __u8 read_send(struct card *card, const struct card_qp *qp,
 	message->rkey = end->peer->key;
 	message->remote_address = wqe->remote_offset;
 	message->operand = wqe->operand;
-	message->compare = 0;
+	message->feth = MFHCA_FLUSH_GLOBAL;
 	list[0] = segment(end, wqe->offset, first);
 	list[1] = segment(end, wqe->offset + first, wqe->length - first);
 	return wqe_read_data(qp, (char *)list, (char *)(list + 2), request);
@@ -300,6 +301,8 @@ static struct end *add_end(enum mfhca_transport transport, unsigned int log_mtu,
 		.log_max_message = 30,
 		.may_request = ALL_RIGHTS,
 		.may_serve = ALL_RIGHTS,
+		.extensions = MFHCA_EXT_ATOMIC_WRITE | MFHCA_EXT_FLUSH,
+		.serves_atomic_writes = true,
 		.ack_timeout = RIG_TIMEOUT,
 		.retries = 7,
 		.rnr_retries = 7,

@@ -53,6 +53,10 @@ enum ib_device_cap_flags {
 	IB_DEVICE_MEM_WINDOW_TYPE_2B = 1 << 24,
 };
 
+#define IB_DEVICE_FLUSH_GLOBAL	   (1ULL << 38)
+#define IB_DEVICE_FLUSH_PERSISTENT (1ULL << 39)
+#define IB_DEVICE_ATOMIC_WRITE	   (1ULL << 40)
+
 enum ib_kernel_cap_flags {
 	IBK_LOCAL_DMA_LKEY = 1 << 0,
 	IBK_BLOCK_MULTICAST_LOOPBACK = 1 << 5,

@@ -43,6 +43,11 @@ void abi_free_context(struct ibv_context *context)
 	free(extended);
 }
 
+size_t abi_qp_ex_size(void)
+{
+	return sizeof(struct ibv_qp_ex);
+}
+
 void abi_extend_qp(union abi_qp *qp)
 {
 	qp->whole.comp_mask |= VERBS_QP_EX;
