@@ -117,8 +117,8 @@ static void flush(struct batch *batch)
 	batch->count = 0;
 }
 
-static void add_pages(struct batch *batch, dma_addr_t bus, u32 count,
-		      unsigned int page_shift)
+static void add_entries(struct batch *batch, dma_addr_t bus, u32 count,
+			unsigned int page_shift)
 {
 	for (; count--; bus += BIT_ULL(page_shift)) {
 		batch->entries[batch->count++] =
@@ -165,8 +165,8 @@ int mfhca_mtt_from_umem(struct mfhca_dev *dev, struct mfhca_mtt *mtt,
 		u64 from = i ? ALIGN(position, size) : 0;
 		u64 to = ALIGN(position + sg_dma_len(sg), size);
 
-		add_pages(&batch, sg_dma_address(sg) - position + from,
-			  (to - from) >> shift, shift);
+		add_entries(&batch, sg_dma_address(sg) - position + from,
+			    (to - from) >> shift, shift);
 		position += sg_dma_len(sg);
 	}
 	return end_run(&batch, mtt);
@@ -185,8 +185,8 @@ int mfhca_mtt_from_buf(struct mfhca_dev *dev, struct mfhca_mtt *mtt,
 	mtt->page_shift = buf->page_shift;
 	start_run(&batch, dev, mtt);
 	for (i = 0; i < buf->count; i++)
-		add_pages(&batch, buf->blocks[i].bus, per_block,
-			  buf->page_shift);
+		add_entries(&batch, buf->blocks[i].bus, per_block,
+			    buf->page_shift);
 	return end_run(&batch, mtt);
 }
 
