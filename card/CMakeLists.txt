@@ -15,13 +15,12 @@ add_library(mfhca_card STATIC
   diag/instrument_command.c diag/late_dma.c diag/log.c diag/names.c diag/rule.c
   diag/read_depth.c diag/rule_verbs.c diag/rule_words.c diag/sender.c
   diag/spelling.c diag/trace.c diag/violation.c diag/wr_id.c
-  engine/atomic.c engine/batch.c engine/buffer.c engine/completer.c
-  engine/copy.c engine/cq.c engine/extensions.c engine/grh.c
-  engine/holder.c engine/keys.c
-  engine/lock.c engine/migration.c engine/mlx.c engine/pending.c engine/pkey.c
-  engine/range_lock.c engine/rdma.c engine/receive.c engine/reject.c
-  engine/requester.c engine/responder.c engine/send_queue.c
-  engine/translation.c engine/wqe.c engine/xrc.c
+  engine/atomic.c engine/batch.c engine/buffer.c engine/channel.c
+  engine/completer.c engine/copy.c engine/cq.c engine/extensions.c engine/grh.c
+  engine/holder.c engine/keys.c engine/lock.c engine/migration.c engine/mlx.c
+  engine/pending.c engine/pkey.c engine/range_lock.c engine/rdma.c
+  engine/receive.c engine/reject.c engine/requester.c engine/responder.c
+  engine/send_queue.c engine/translation.c engine/wqe.c engine/xrc.c
   firmware/command.c firmware/device.c firmware/eq.c firmware/icm.c
   firmware/lifecycle.c firmware/mcg.c firmware/mpt.c firmware/object_commands.c
   firmware/port.c firmware/qp.c firmware/reset.c firmware/service.c

@@ -148,6 +148,12 @@ struct card_host {
 		      __u64 length);
 	/* Has the firmware's process call card_switch_service() soon. */
 	void (*wake)(struct card_host *host);
+	/*
+	 * If CQs are attached to channels (card/channel.h): writes an event
+	 * into one, or else returns false.
+	 */
+	bool (*notify)(struct card_host *host, __u32 channel, __u64 identity,
+		       __u64 record);
 	/* Writes a line for a client whose debug flags ask for it. */
 	void (*log)(struct card_host *host, __u32 client, const char *line);
 	void (*report)(struct card_host *host, const char *message);

@@ -23,44 +23,58 @@ static void read_consumer(struct card *card, struct card_cq *cq)
 		cq->consumer = cq->producer - unread;
 }
 
-/*
- * Raises the completion event. Returns true, so that the caller schedules the
- * CQ once it has unlocked it.
- */
-static bool fire(struct card *card, struct card_cq *cq)
+/* What is left to do once the CQ is unlocked. */
+enum sequel {
+	NOTHING,
+	SCHEDULE,
+	WRITE_EVENT,
+};
+
+/* Raises the completion event. The caller may offer to write it itself. */
+static enum sequel fire(struct card *card, struct card_cq *cq, bool may_write)
 {
+	const bool is_pending = cq->events & 1U << MFHCA_EVENT_COMPLETION;
+
 	read_consumer(card, cq);
 	cq->notified = cq->producer;
 	cq->notified_unread = cq->producer - cq->consumer;
-	if (!(cq->events & 1U << MFHCA_EVENT_COMPLETION))
+	if (!is_pending)
 		cq->event_order = ++card->state->completion_events;
-	atomic_fetch_or(&cq->events, 1U << MFHCA_EVENT_COMPLETION);
+	may_write = cq->channel.number &&
+		    channel_queue(card, cq, may_write && !is_pending);
+	if (!may_write)
+		atomic_fetch_or(&cq->events, 1U << MFHCA_EVENT_COMPLETION);
 	cq->fired_sequence = cq->arm_sequence;
 	cq->arming = CARD_DISARMED;
 	cq->held = 0;
 	atomic_store_explicit(&cq->deadline, 0, memory_order_relaxed);
-	return true;
+	return may_write ? WRITE_EVENT : SCHEDULE;
 }
 
-/*
- * Fires for @count more entries, or starts the moderation timer. Returns true
- * if the CQ must be scheduled.
- */
-static bool announce(struct card *card, struct card_cq *cq, __u32 count)
+/* Fires for @count more entries, or starts the moderation timer. */
+static enum sequel announce(struct card *card, struct card_cq *cq, __u32 count)
 {
 	cq->held += count;
 	if (!cq->moderation_period ||
 	    (cq->moderation_count && cq->held >= cq->moderation_count))
-		return fire(card, cq);
+		return fire(card, cq, true);
 	if (cq->deadline)
-		return false;
+		return NOTHING;
 	cq->deadline = card_now() + cq->moderation_period * NS_PER_US;
-	return true;
+	return SCHEDULE;
 }
 
 static void schedule(struct card *card, struct card_cq *cq)
 {
 	card_schedule(card, &card->state->pending_cqs, cq - card->state->cqs);
+}
+
+static void follow_up(struct card *card, struct card_cq *cq, enum sequel sequel)
+{
+	if (sequel == SCHEDULE)
+		schedule(card, cq);
+	else if (sequel == WRITE_EVENT)
+		channel_write(card, cq);
 }
 
 void cq_break(struct card *card, struct card_cq *cq, __u8 syndrome)
@@ -101,14 +115,13 @@ void *cq_find_entry(struct card *card, struct card_cq *cq)
 void cq_announce_and_unlock(struct card *card, struct card_cq *cq,
 			    bool solicited)
 {
-	const bool fired =
-		(cq->arming == CARD_ARMED || solicited || cq->held) &&
-		announce(card, cq, 1);
+	enum sequel sequel = NOTHING;
 
+	if (cq->arming == CARD_ARMED || solicited || cq->held)
+		sequel = announce(card, cq, 1);
 	journal_finish(&cq->journal);
 	lock_release(&cq->lock);
-	if (fired)
-		schedule(card, cq);
+	follow_up(card, cq, sequel);
 }
 
 /*
@@ -155,7 +168,7 @@ bool cq_push(struct card *card, const struct card_completion *completion,
 bool cq_apply_arm(struct card *card, struct card_cq *cq)
 {
 	enum card_arming arming;
-	bool fired = false;
+	enum sequel sequel = NOTHING;
 	__u32 unread;
 	__u8 sequence;
 	__u64 request;
@@ -185,12 +198,11 @@ bool cq_apply_arm(struct card *card, struct card_cq *cq)
 		    (arming == CARD_ARMED ?
 			     unread :
 			     cq->producer - cq->after_solicited < unread))
-			fired = announce(card, cq, unread);
+			sequel = announce(card, cq, unread);
 	}
 	lock_release(&cq->lock);
 
-	if (fired)
-		schedule(card, cq);
+	follow_up(card, cq, sequel);
 	return true;
 }
 
@@ -222,7 +234,7 @@ __u64 cq_run_timer(struct card *card, struct card_cq *cq)
 	if (!lock_try(&cq->lock, holder_id(card)))
 		return 0;
 	if (cq->live && cq->deadline == deadline)
-		fire(card, cq);
+		fire(card, cq, false);
 	lock_release(&cq->lock);
 	return CARD_NEVER;
 }
@@ -279,11 +291,11 @@ void cq_recover(struct card *card, struct card_cq *cq)
 		/* It may have been solicited, and a spare event is harmless. */
 		cq->after_solicited = cq->producer;
 		if (cq->arming)
-			fire(card, cq);
+			fire(card, cq, false);
 		journal_finish(&cq->journal);
 	}
 	if (cq->held)
-		fire(card, cq);
+		fire(card, cq, false);
 	cq->journal.target = 0;
 	lock_release(&cq->lock);
 }

@@ -3,6 +3,7 @@
 #ifndef MFHCA_CARD_ENGINE_CQ_H
 #define MFHCA_CARD_ENGINE_CQ_H
 
+#include "channel.h"
 #include "lock.h"
 #include "ring.h"
 
@@ -59,6 +60,7 @@ struct card_cq {
 	__u16 moderation_period;
 	__u32 held; /* entries that a moderated event is waiting with */
 	_Atomic __u64 deadline; /* of the moderated event, or zero */
+	struct card_cq_channel channel;
 };
 
 struct card_completion {

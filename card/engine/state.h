@@ -70,6 +70,7 @@ struct card_state {
 	_Atomic __u64 exclusive_ranges OWN_LINE; /* a bit for each such lock */
 	struct card_range_lock range_locks[CARD_RANGE_LOCKS];
 	struct card_cq cqs[CARD_QUEUES];
+	struct card_channel channels[CARD_CHANNELS];
 	struct card_srq srqs[CARD_QUEUES];
 	struct card_mr mrs[1U << CARD_LOG_MRS];
 	/* By QP. They lie apart, as most QPs never touch theirs. */

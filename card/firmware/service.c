@@ -147,6 +147,7 @@ static __u64 announce(struct card *card, __u32 horizon)
 	struct card_announcement *list = firmware->announcements;
 	const unsigned int count = firmware->announcement_count;
 	struct card_cq *cqs = card->state->cqs;
+	const __u64 now = card_now();
 	__u64 due = CARD_NEVER;
 
 	for (unsigned int i = 0; i < count; i++) {
@@ -161,12 +162,14 @@ static __u64 announce(struct card *card, __u32 horizon)
 	pthread_mutex_lock(&firmware->mutex);
 	for (unsigned int i = 0; i < count; i++) {
 		const bool is_new = list[i].order > 0;
+		struct card_cq *cq = &cqs[list[i].cq];
 
-		if (!is_new && eq_send_cq_events(card, &cqs[list[i].cq]))
+		if (!is_new && !channel_holds_back(card, cq, now) &&
+		    eq_send_cq_events(card, cq))
 			continue;
 		/* Not by a timer, as a turn runs only some of those. */
 		set_add(&card->state->pending_cqs, list[i].cq);
-		due = sooner(due, card_now() + (is_new ? 0 : RETRY_NS));
+		due = sooner(due, now + (is_new ? 0 : RETRY_NS));
 	}
 	pthread_mutex_unlock(&firmware->mutex);
 	return due;

@@ -44,6 +44,7 @@ static void recover(struct card *card, __u32 id)
 	struct card_state *state = card->state;
 
 	for (__u32 i = 0; i < firmware->cqs_used; i++) {
+		channel_recover(card, &state->cqs[i], id);
 		if (is_held_by(&state->cqs[i].lock, id))
 			cq_recover(card, &state->cqs[i]);
 		if (state->cqs[i].events || state->cqs[i].deadline)

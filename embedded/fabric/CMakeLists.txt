@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
-add_library(mfhca_bus STATIC bus.c memory_file.c page_fault.c pin.c
+add_library(mfhca_bus STATIC bus.c channel.c memory_file.c page_fault.c pin.c
   transfer.c view.c)
 target_include_directories(mfhca_bus INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(mfhca_bus PUBLIC mfhca_card)

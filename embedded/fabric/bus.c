@@ -8,6 +8,7 @@
 #include <stdatomic.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
@@ -76,6 +77,10 @@ static void init_liveness_mutex(pthread_mutex_t *liveness_mutex)
 
 void bus_start_firmware(struct bus *bus)
 {
+	bus->header->pid = getpid();
+	bus->header->pid_namespace = bus->pid_namespace;
+	/* Under Yama, programs could not use pidfd_getfd() otherwise. */
+	prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
 	init_liveness_mutex(&bus->header->firmware_liveness_mutex);
 	pthread_mutex_lock(&bus->header->firmware_liveness_mutex);
 }
@@ -126,9 +131,9 @@ static void note_process(struct bus *bus)
 	bus_forget_views(bus);
 }
 
-static int is_valgrind(struct dl_phdr_info *library, size_t size, void *unused)
+static int has_name(struct dl_phdr_info *library, size_t size, void *name)
 {
-	return !!strstr(library->dlpi_name, "/vgpreload_memcheck");
+	return !!strstr(library->dlpi_name, name);
 }
 
 /*
@@ -137,8 +142,9 @@ static int is_valgrind(struct dl_phdr_info *library, size_t size, void *unused)
  */
 static int choose_protection(void)
 {
-	return dl_iterate_phdr(is_valgrind, NULL) ? PROT_WRITE :
-						    PROT_READ | PROT_WRITE;
+	return dl_iterate_phdr(has_name, "/vgpreload_memcheck") ?
+		       PROT_WRITE :
+		       PROT_READ | PROT_WRITE;
 }
 
 int bus_map(struct bus *bus, int memory_fd, const struct bus_ops *ops)
@@ -175,11 +181,15 @@ int bus_map(struct bus *bus, int memory_fd, const struct bus_ops *ops)
 		.host.transfer = bus_transfer,
 		.host.probe = ops->accessible ? bus_probe : NULL,
 		.host.wake = wake,
+		.host.notify = bus_notify,
 		.host.report = bus_report,
 		.header = memory,
 		.views = views,
 		.ops = ops,
 		.protection = protection,
+		/* Valgrind warns of each pidfd_getfd(). */
+		.leaves_events = dl_iterate_phdr(has_name, "/vgpreload_core"),
+		.daemon_pidfd = -1,
 	};
 	note_process(bus);
 	return 0;
@@ -196,5 +206,9 @@ void bus_set_space(struct bus *bus, unsigned int space)
 {
 	bus->host.id = space;
 	note_process(bus);
+	/* A seccomp filter may kill a process that calls pidfd_getfd(). */
+	if (bus->pid_namespace != bus->header->pid_namespace ||
+	    prctl(PR_GET_SECCOMP) > 0)
+		bus->leaves_events = true;
 	bus_hold_liveness_mutex(bus);
 }

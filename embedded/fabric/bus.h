@@ -66,7 +66,11 @@ struct bus_process {
 /* The start of the shared memory. The switch follows. */
 struct bus_header {
 	struct bus_process processes[BUS_SPACES];
-	__u64 netns; /* the daemon's network namespace */
+	/* The daemon's. */
+	pid_t pid;
+	__u64 pid_namespace;
+	__u64 netns;
+
 	_Atomic __u64 gid_changes;
 	_Atomic __u64 shares_ended;
 	/* Odd while the daemon takes a destroyed object's events back. */
@@ -107,6 +111,9 @@ struct bus {
 	const struct bus_ops *ops;
 	int protection; /* for mappings of shared memory */
 	bool warned;
+	/* It cannot write completion events, and leaves them to the daemon. */
+	_Atomic bool leaves_events;
+	_Atomic int daemon_pidfd; /* or -1 */
 
 	/* By space. Each token is a peer's, or zero. */
 	struct bus_memory_file {
@@ -173,6 +180,10 @@ int bus_check_mappings(struct bus *bus, const struct bus_access *access,
 		       enum card_fault *fault);
 enum card_fault bus_probe(struct card_host *host, __u64 address, __u64 length,
 			  bool write);
+
+/* channel.c */
+bool bus_notify(struct card_host *host, __u32 channel, __u64 inode,
+		__u64 record);
 
 /* transfer.c */
 enum card_fault bus_transfer(struct card_host *host,

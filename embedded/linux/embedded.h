@@ -8,6 +8,7 @@
 
 #include <rdma/ib_verbs.h>
 
+struct card;
 struct fabric;
 struct mfhca_profile;
 
@@ -22,6 +23,7 @@ struct ib_device *embedded_probe_with(struct fabric *fabric, unsigned int card,
 /* Every context must be closed first. */
 void embedded_remove(struct ib_device *device);
 
+struct card *embedded_card(struct ib_device *device);
 /* Whether the driver has given up on the card. */
 bool embedded_has_failed(struct ib_device *device);
 const char *embedded_board_id(struct ib_device *device);

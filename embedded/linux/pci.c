@@ -42,6 +42,14 @@ static struct function *to_function(struct pci_dev *pdev)
 	return container_of(pdev, struct function, pdev);
 }
 
+struct card *embedded_card(struct ib_device *device)
+{
+	return card_switch_card(fabric_switch(machine.fabric),
+				container_of(device->dma_device,
+					     struct function, pdev.dev)
+					->card);
+}
+
 struct pci_dev *machine_plug(struct fabric *fabric, unsigned int card)
 {
 	struct function *function = calloc(1, sizeof(*function));

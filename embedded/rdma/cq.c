@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* Completion queues and their channels. */
+#include "card/channel.h"
 #include "uobject.h"
 
 #define RECORD_SIZE sizeof(struct ib_uverbs_comp_event_desc)
@@ -24,10 +25,24 @@ static void completion_event(struct ib_cq *cq, void *context)
 {
 	struct ib_uobject *uobject = context;
 	struct ib_uverbs_comp_event_desc record = { uobject->user_handle };
+	struct card *card = embedded_card(cq->device);
+	const u32 event = card_unwritten_event(card, embedded_cqn(cq));
 
-	if (uobject->channel)
-		event_file_send(uobject->channel, &record,
-				&uobject->completion_events);
+	if (uobject->channel && event_file_send(uobject->channel, &record,
+						&uobject->completion_events))
+		card_event_written(card, embedded_cqn(cq), event);
+}
+
+static void join_channel(struct ib_cq *cq, u64 inode)
+{
+	struct ib_uobject *uobject = cq->uobject;
+	int short_cut;
+
+	event_file_add_cq(uobject->channel);
+	short_cut = event_file_short_cut(uobject->channel, cq->device);
+	if (short_cut)
+		card_attach_cq(embedded_card(cq->device), embedded_cqn(cq),
+			       short_cut, inode, uobject->user_handle);
 }
 
 static int start_cq(struct uverbs_command *command, struct ib_uobject *uobject,
@@ -39,6 +54,7 @@ static int start_cq(struct uverbs_command *command, struct ib_uobject *uobject,
 		.comp_vector = request->comp_vector,
 		.flags = request->flags,
 	};
+	int err;
 
 	if (request->comp_channel >= 0) {
 		uobject->channel = event_file_find(command->call->named.inode,
@@ -54,7 +70,10 @@ static int start_cq(struct uverbs_command *command, struct ib_uobject *uobject,
 	cq->cq_context = uobject;
 	cq->comp_handler = completion_event;
 	cq->event_handler = uobject_event;
-	return cq->device->ops.create_cq(cq, &attr, &command->attrs);
+	err = cq->device->ops.create_cq(cq, &attr, &command->attrs);
+	if (!err && uobject->channel)
+		join_channel(cq, command->call->named.inode);
+	return err;
 }
 
 static int create_cq(struct uverbs_command *command,
@@ -131,13 +150,36 @@ int uverbs_resize_cq(struct uverbs_command *command)
 	return err;
 }
 
+/* The driver never fails a destroy. */
+static void end_with_channel(struct ib_cq *cq, struct ib_udata *udata)
+{
+	struct ib_uobject *uobject = cq->uobject;
+	struct event_file *channel = uobject->channel;
+	struct card *card = embedded_card(cq->device);
+	const int short_cut = event_file_short_cut(channel, cq->device);
+	const u32 written = short_cut ? card_detach_cq(card, embedded_cqn(cq)) :
+					0;
+
+	WARN_ON(cq->device->ops.destroy_cq(cq, udata));
+	uobject->completion_events =
+		event_file_forget(channel, uobject->user_handle,
+				  uobject->completion_events + written);
+	if (short_cut)
+		card_reopen_channel(card, short_cut);
+	event_file_remove_cq(channel);
+}
+
 int uverbs_end_cq(struct ib_uobject *uobject, struct ib_udata *udata)
 {
 	struct ib_cq *cq = uobject->object;
-	int err = atomic_read(&cq->usecnt) ?
-			  -EBUSY :
-			  cq->device->ops.destroy_cq(cq, udata);
+	int err = 0;
 
+	if (atomic_read(&cq->usecnt))
+		return -EBUSY;
+	if (uobject->channel)
+		end_with_channel(cq, udata);
+	else
+		err = cq->device->ops.destroy_cq(cq, udata);
 	if (!err)
 		kfree(cq);
 	return err;

@@ -8,10 +8,12 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/queue.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "card/channel.h"
 #include "event_file.h"
 #include "protocol.h"
 #include "watch.h"
@@ -29,12 +31,11 @@ struct event_file {
 
 	pthread_mutex_t mutex;
 	bool closed;
-	/*
-	 * The first @written bytes have gone into the pipe, which still has the
-	 * last of those. The rest wait for room in it.
-	 */
+	/* While it has CQs, a descriptor for other processes to copy; or 0. */
+	int short_cut;
+	unsigned int cqs;
+	/* The backlog: records that wait for room in the pipe. */
 	char *records;
-	size_t written;
 	size_t size;
 	size_t room;
 };
@@ -82,27 +83,6 @@ struct event_file *event_file_find(uint64_t inode, size_t record_size)
 	return file;
 }
 
-/* Up to PIPE_BUF bytes go whole or not at all, so no record is split. */
-static void write_up_to(struct event_file *file, size_t end)
-{
-	while (file->written < end) {
-		size_t left = end - file->written;
-		ssize_t done = write(file->watch.fd,
-				     file->records + file->written,
-				     left < PIPE_BUF ? left : PIPE_BUF);
-
-		if (done < 0)
-			break;
-		file->written += done;
-	}
-}
-
-static void write_backlog(struct event_file *file)
-{
-	write_up_to(file, file->size);
-	watch_change(&file->watch, file->written < file->size ? EPOLLOUT : 0);
-}
-
 static void cut(struct event_file *file, size_t start, size_t length)
 {
 	file->size -= length;
@@ -110,26 +90,39 @@ static void cut(struct event_file *file, size_t start, size_t length)
 		file->size - start);
 }
 
-static void drop_read_records(struct event_file *file)
+/* Up to PIPE_BUF bytes go whole or not at all, so no record is split. */
+static void write_up_to(struct event_file *file, size_t end)
 {
-	int unread;
+	size_t written = 0;
 
-	if (ioctl(file->reader >= 0 ? file->reader : file->watch.fd, FIONREAD,
-		  &unread) ||
-	    (size_t)unread >= file->written)
-		return;
-	cut(file, 0, file->written - unread);
-	file->written = unread;
+	while (written < end) {
+		size_t left = end - written;
+		ssize_t done = write(file->watch.fd, file->records + written,
+				     left < PIPE_BUF ? left : PIPE_BUF);
+
+		if (done < 0)
+			break;
+		written += done;
+	}
+	if (written)
+		cut(file, 0, written);
 }
 
-/* Leaves half of the room free, so that this is rare. */
-static bool make_room(struct event_file *file)
+static void write_backlog(struct event_file *file)
 {
-	size_t wanted;
+	write_up_to(file, file->size);
+	watch_change(&file->watch, file->size ? EPOLLOUT : 0);
+}
+
+/* Leaves half of the room free, so that it seldom allocates. */
+static bool make_room(struct event_file *file, size_t more)
+{
+	const size_t wanted =
+		2 * file->size + more + SPARE_RECORDS * file->record_size;
 	char *records;
 
-	drop_read_records(file);
-	wanted = 2 * file->size + SPARE_RECORDS * file->record_size;
+	if (file->size + more <= file->room)
+		return true;
 	records = realloc(file->records, wanted);
 	if (!records)
 		return false;
@@ -259,52 +252,116 @@ void event_file_end_async(struct event_file *file)
 	event_file_put(file);
 }
 
+static int reopen_pipe(const struct event_file *file, int flags)
+{
+	char path[sizeof("/proc/self/fd/") + 10];
+
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", file->watch.fd);
+	return open(path, flags | O_NONBLOCK | O_CLOEXEC);
+}
+
+/* Half of the descriptors are left for what cannot do without one. */
+static int open_short_cut(const struct event_file *file)
+{
+	const int fd = reopen_pipe(file, O_RDWR);
+	struct rlimit files;
+
+	if (fd < 0)
+		return 0;
+	if (fd && (unsigned int)fd < CARD_CHANNELS &&
+	    !getrlimit(RLIMIT_NOFILE, &files) &&
+	    (rlim_t)fd < files.rlim_cur / 2)
+		return fd;
+	close(fd);
+	return 0;
+}
+
+void event_file_add_cq(struct event_file *file)
+{
+	pthread_mutex_lock(&file->mutex);
+	if (!file->cqs++)
+		file->short_cut = open_short_cut(file);
+	pthread_mutex_unlock(&file->mutex);
+}
+
+/* The short cut is a reader, and so hides the program's close(). */
+void event_file_remove_cq(struct event_file *file)
+{
+	pthread_mutex_lock(&file->mutex);
+	if (!--file->cqs && file->short_cut)
+		close(file->short_cut);
+	pthread_mutex_unlock(&file->mutex);
+}
+
+int event_file_short_cut(const struct event_file *file,
+			 const struct ib_device *device)
+{
+	return file->device == device ? file->short_cut : 0;
+}
+
 static bool queue(struct event_file *file, const void *record)
 {
-	const bool has_backlog = file->written < file->size;
+	const bool has_backlog = file->size;
 
-	if (file->closed ||
-	    (file->size + file->record_size > file->room && !make_room(file)))
+	if (file->closed || !make_room(file, file->record_size))
 		return false;
 	memcpy(file->records + file->size, record, file->record_size);
 	file->size += file->record_size;
 	if (has_backlog)
 		return true;
 	write_up_to(file, file->size);
-	if (file->written < file->size)
+	if (file->size)
 		watch_change(&file->watch, EPOLLOUT);
 	return true;
 }
 
-void event_file_send(struct event_file *file, const void *record,
+bool event_file_send(struct event_file *file, const void *record,
 		     uint32_t *sent)
 {
+	bool has_backlog;
+
 	pthread_mutex_lock(&file->mutex);
 	if (queue(file, record) && sent)
 		++*sent;
+	has_backlog = file->size;
 	pthread_mutex_unlock(&file->mutex);
+	return !has_backlog;
 }
 
-/* A pipe's reading end that stayed open would hide the program's close(). */
-static size_t read_back(struct event_file *file, void *to, size_t size)
-{
-	char path[sizeof("/proc/self/fd/") + 10];
-	ssize_t taken;
+/* What is needed to take one object's records back. */
+struct removal {
+	struct event_file *file;
 	int reader;
+	uint64_t handle;
+	uint32_t count;
+};
 
-	if (!size)
-		return 0;
-	if (file->reader >= 0) {
-		taken = recv(file->reader, to, size, MSG_DONTWAIT);
-		return taken < 0 ? 0 : taken;
-	}
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", file->watch.fd);
-	reader = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-	if (reader < 0)
-		return 0;
-	taken = read(reader, to, size);
-	close(reader);
-	return taken < 0 ? 0 : taken;
+static size_t count_unread(const struct event_file *file)
+{
+	int unread;
+
+	return ioctl(file->reader >= 0 ? file->reader : file->watch.fd,
+		     FIONREAD, &unread) ?
+		       0 :
+		       unread;
+}
+
+/* Copies unread records, and leaves them unread. */
+static ssize_t peek(const struct removal *removal, void *to, size_t size)
+{
+	ssize_t copied;
+	int ends[2];
+
+	if (removal->file->reader >= 0)
+		return recv(removal->reader, to, size, MSG_PEEK | MSG_DONTWAIT);
+	if (pipe2(ends, O_CLOEXEC))
+		return -1;
+	copied = tee(removal->reader, ends[1], size, SPLICE_F_NONBLOCK);
+	if (copied > 0)
+		copied = read(ends[0], to, copied);
+	close(ends[0]);
+	close(ends[1]);
+	return copied;
 }
 
 static bool is_about(const char *record, uint64_t handle)
@@ -312,23 +369,67 @@ static bool is_about(const char *record, uint64_t handle)
 	return !memcmp(record, &handle, sizeof(handle));
 }
 
-/* Removes the handle's records from a range. Returns the range's new end. */
-static size_t filter(struct event_file *file, size_t start, size_t end,
-		     uint64_t handle, uint32_t *sent)
+/* Errs towards yes. It looks through the room behind the backlog. */
+static bool pipe_has_any(const struct removal *removal)
 {
+	struct event_file *file = removal->file;
+	const size_t unread = count_unread(file);
+	char *copy;
+
+	if (!unread)
+		return false;
+	if (!make_room(file, unread))
+		return true;
+	copy = file->records + file->size;
+	if (peek(removal, copy, unread) != (ssize_t)unread)
+		return true;
+	for (size_t at = 0; at < unread; at += file->record_size)
+		if (is_about(copy + at, removal->handle))
+			return true;
+	return false;
+}
+
+/* Removes the object's records from a range. Returns the range's new end. */
+static size_t filter(struct removal *removal, size_t start, size_t end)
+{
+	struct event_file *file = removal->file;
 	size_t kept = start;
 
 	for (size_t at = start; at < end; at += file->record_size) {
-		if (*sent && is_about(file->records + at, handle)) {
-			--*sent;
+		if (is_about(file->records + at, removal->handle)) {
+			removal->count++;
 			continue;
 		}
 		memmove(file->records + kept, file->records + at,
 			file->record_size);
 		kept += file->record_size;
 	}
-	cut(file, kept, end - kept);
+	if (kept < end)
+		cut(file, kept, end - kept);
 	return kept;
+}
+
+/*
+ * Moves the pipe's oldest records into the backlog at @start, but for the
+ * object's. Returns where they end.
+ */
+static size_t take_back(struct removal *removal, size_t start, size_t size)
+{
+	struct event_file *file = removal->file;
+	ssize_t taken;
+	char *gap;
+
+	if (!size || !make_room(file, size))
+		return start;
+	gap = file->records + start;
+	memmove(gap + size, gap, file->size - start);
+	file->size += size;
+	taken = file->reader >= 0 ?
+			recv(removal->reader, gap, size, MSG_DONTWAIT) :
+			read(removal->reader, gap, size);
+	taken = taken < 0 ? 0 : taken;
+	cut(file, start + taken, size - taken);
+	return filter(removal, start, start + taken);
 }
 
 /*
@@ -336,47 +437,44 @@ static size_t filter(struct event_file *file, size_t start, size_t end,
  * end. The last is taken out only once the first is back in, so that poll()
  * never finds the pipe empty. The program may read any of them meanwhile.
  */
-static void rewrite(struct event_file *file, uint64_t handle, uint32_t *sent)
+static void rewrite(struct removal *removal)
 {
-	const size_t one = file->record_size, head = file->written - one;
-	size_t taken = read_back(file, file->records, head);
-	size_t kept;
+	struct event_file *file = removal->file;
+	const size_t one = file->record_size, unread = count_unread(file);
+	size_t kept, before;
 
-	cut(file, taken, head - taken);
-	kept = filter(file, 0, taken, handle, sent);
-	if (!kept && !is_about(file->records, handle)) {
-		file->written = one;
+	if (!unread)
 		return;
-	}
-	file->written = 0;
+	kept = take_back(removal, 0, unread - one);
+	if (!kept && !pipe_has_any(removal))
+		return;
+	before = file->size;
 	write_up_to(file, kept ? one : 0);
-	if (!read_back(file, file->records + kept, one))
-		cut(file, kept, one);
-}
-
-static bool pipe_has(const struct event_file *file, uint64_t handle)
-{
-	for (size_t at = 0; at < file->written; at += file->record_size)
-		if (is_about(file->records + at, handle))
-			return true;
-	return false;
+	take_back(removal, kept - (before - file->size), one);
 }
 
 uint32_t event_file_forget(struct event_file *file, uint64_t handle,
 			   uint32_t sent)
 {
-	if (!sent)
+	struct removal removal = { file, file->reader, handle, 0 };
+
+	/* A process that dies as it writes to a channel leaves no count. */
+	if (!sent && (file->reader >= 0 || !count_unread(file)))
 		return 0;
 	pthread_mutex_lock(&rewrite_mutex);
 	pthread_mutex_lock(&file->mutex);
 	++*rewrites;
-	drop_read_records(file);
-	if (pipe_has(file, handle))
-		rewrite(file, handle, &sent);
-	filter(file, file->written, file->size, handle, &sent);
+	/* A reading end that stayed open would hide the program's close(). */
+	if (file->reader < 0)
+		removal.reader = reopen_pipe(file, O_RDONLY);
+	if (pipe_has_any(&removal))
+		rewrite(&removal);
+	if (file->reader < 0 && removal.reader >= 0)
+		close(removal.reader);
+	filter(&removal, 0, file->size);
 	write_backlog(file);
 	++*rewrites;
 	pthread_mutex_unlock(&file->mutex);
 	pthread_mutex_unlock(&rewrite_mutex);
-	return sent;
+	return sent > removal.count ? sent - removal.count : 0;
 }

@@ -6,6 +6,7 @@
 #ifndef MFHCA_EMBEDDED_RDMA_EVENT_FILE_H
 #define MFHCA_EMBEDDED_RDMA_EVENT_FILE_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -36,8 +37,20 @@ void event_file_put(struct event_file *file);
 /* Names the number that is odd while records may be out of their pipe. */
 void event_file_count_rewrites(_Atomic uint32_t *count);
 
-/* Counts the record in *@sent, if that is not NULL. */
-void event_file_send(struct event_file *file, const void *record,
+void event_file_add_cq(struct event_file *file);
+void event_file_remove_cq(struct event_file *file);
+/*
+ * For a channel that has CQs: the descriptor through which any process may
+ * write the events of those on @device, or zero if there is none.
+ */
+int event_file_short_cut(const struct event_file *file,
+			 const struct ib_device *device);
+
+/*
+ * Counts the record in *@sent, if that is not NULL. Returns false if it has to
+ * wait for room in the pipe.
+ */
+bool event_file_send(struct event_file *file, const void *record,
 		     uint32_t *sent);
 /*
  * Takes back the unread records of an object that is gone, and returns how many

@@ -165,10 +165,6 @@ int uobject_destroy(struct uverbs_command *command, enum uobject_type type,
 
 	uobject->async_events = event_file_forget(
 		file->async, uobject->user_handle, uobject->async_events);
-	if (uobject->channel)
-		uobject->completion_events = event_file_forget(
-			uobject->channel, uobject->user_handle,
-			uobject->completion_events);
 	if (last)
 		*last = *uobject;
 	uobject_free(uobject);

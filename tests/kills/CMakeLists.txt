@@ -18,6 +18,8 @@ target_link_libraries(kills_orphans PRIVATE kills_observe PkgConfig::RDMACM)
 
 add_verbs_test(kills_stopped stopped.c connectx)
 target_link_libraries(kills_stopped PRIVATE kills_observe verbs_stepping)
+add_verbs_test(kills_events events.c connectx)
+target_link_libraries(kills_events PRIVATE kills_observe verbs_stepping)
 add_verbs_test(kills_tables tables.c connectx)
 target_link_libraries(kills_tables PRIVATE kills_observe PkgConfig::RDMACM)
 
