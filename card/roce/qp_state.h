@@ -90,6 +90,7 @@ struct roce_qp {
 
 	/* The alarm that the firmware's timer is set for, or zero. */
 	_Atomic __u64 known_alarm OWN_LINE;
+	__u32 known_psn; /* the requester's, when it was last found idle */
 	/* By lock: a packet has given up on it, and none has had it since. */
 	atomic_bool is_stuck[2];
 	atomic_bool is_blocked; /* likewise, on a CQ, an SRQ or a key */

@@ -292,6 +292,20 @@ static bool finish_responses(struct card *card, struct card_qp *qp)
 	return !roce->is_responding && !roce->owes_ack;
 }
 
+/*
+ * A QP that has sent since the last look will probably send again. Its timer
+ * keeps running, so that no post has to wake the firmware's process for it.
+ */
+static __u64 idle_alarm(const struct card_qp *qp, struct roce_qp *roce)
+{
+	const __u32 psn = qp->requester.psn;
+	const bool is_busy = roce->requester.is_answered &&
+			     psn != roce->known_psn;
+
+	roce->known_psn = psn;
+	return is_busy ? card_now() + ROCE_PROBE_NS : 0;
+}
+
 __u64 roce_serve_qp(struct card *card, struct card_qp *qp)
 {
 	struct roce_qp *roce = roce_qp(card, qp);
@@ -310,8 +324,9 @@ __u64 roce_serve_qp(struct card *card, struct card_qp *qp)
 	 * A queue heeds no alarm before its own deadline, nor with nothing in
 	 * flight. Such an alarm would stay due for ever.
 	 */
+	if (!alarm || qp->requester.sent == qp->requester.acked)
+		alarm = idle_alarm(qp, roce);
 	if (!alarm || qp->requester.deadline ||
-	    qp->requester.sent == qp->requester.acked ||
 	    (state != MFHCA_QP_RTS && state != MFHCA_QP_DRAINING))
 		return is_done ? CARD_NEVER : soon;
 	atomic_store(&roce->known_alarm, alarm);

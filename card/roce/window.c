@@ -18,7 +18,6 @@
 #define ACK_TIMEOUT_UNIT_NS 4096ULL
 /* 17 ms. A peer that is software may have to wait so long for a processor. */
 #define SHORTEST_ACK_TIMEOUT 12
-#define PROBE_NS	     4000000ULL
 #define PROBE_DOUBLINGS	     8
 #define ROUND_TRIP_WEIGHT    8
 
@@ -104,7 +103,7 @@ void window_set_timers(struct card *card, struct card_qp *qp)
 	/* A peer that is not ready yet must cost retries, as on an adapter. */
 	if (roce->is_answered) {
 		roce->probe_at =
-			now + ((PROBE_NS + 2 * roce->round_trip)
+			now + ((ROCE_PROBE_NS + 2 * roce->round_trip)
 			       << min32(roce->probes, PROBE_DOUBLINGS));
 		due = roce->probe_at < due ? roce->probe_at : due;
 	}

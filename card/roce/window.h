@@ -9,6 +9,8 @@
 #include "card/engine/message.h"
 #include "roce.h"
 
+/* The least time from a packet to its probe. */
+#define ROCE_PROBE_NS 4000000ULL
 /* With a timeout of 0, a wait is explained after so long. */
 #define ROCE_ENDLESS_WAIT_NS (2 * NS_PER_SECOND)
 
