@@ -5,6 +5,7 @@
  */
 #include "card/diag/explain.h"
 #include "extensions.h"
+#include "probe.h"
 #include "reject.h"
 #include "responder.h"
 
@@ -73,6 +74,7 @@ static struct card_reply flush(struct card *card, struct card_qp *qp,
 				.length = message->flush_length,
 				.access = mfhca_flush_access(types) };
 	SCRATCH(struct card_buffer, range, 1);
+	enum card_fault fault;
 
 	if (!may_flush(qp, message))
 		return qp_reject(card, qp, message, MFHCA_SYN_REMOTE_INVALID);
@@ -86,6 +88,9 @@ static struct card_reply flush(struct card *card, struct card_qp *qp,
 		because_of_key(card, message, "the responder's rkey", &use);
 		return qp_reject(card, qp, message, MFHCA_SYN_REMOTE_ACCESS);
 	}
+	fault = piece_probe(range->pieces, false);
+	if (fault)
+		return responder_fault(card, qp, message, fault, true);
 	/* Earlier requests' data before the answer, for every processor. */
 	atomic_thread_fence(memory_order_seq_cst);
 	return reply(CARD_ACK, 0);

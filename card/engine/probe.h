@@ -11,7 +11,7 @@ static inline enum card_fault piece_probe(const struct card_piece *piece,
 {
 	struct card_host *host = piece->at.host;
 
-	if (piece->paged || piece->at.cpu || !host->probe)
+	if (piece->paged || piece->at.cpu || !piece->length || !host->probe)
 		return CARD_NO_FAULT;
 	return host->probe(host, piece->at.bus, piece->length, write);
 }

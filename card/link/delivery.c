@@ -117,7 +117,7 @@ static struct card_reply respond(struct card *card, struct card_qp *qp,
 	if (likely(!fault))
 		return reply(CARD_ACK, 0);
 	return responder_fault(card, qp, transfer->message, fault,
-			       fault == CARD_SOURCE_FAULT);
+			       fault & CARD_SOURCE_FAULT);
 }
 
 static struct card_reply respond_with(struct card *card, struct card_qp *qp,
@@ -139,7 +139,9 @@ static struct card_reply serve_read(struct card *card, struct card_qp *qp,
 
 	/* A responder never learns that its response found no place. */
 	if (result.answer == CARD_ACK ||
-	    (result.answer == CARD_NAK && result.detail != MFHCA_SYN_REMOTE_OP))
+	    (result.answer == CARD_NAK &&
+	     result.detail != MFHCA_SYN_REMOTE_OP &&
+	     result.detail != MFHCA_SYN_REMOTE_ACCESS))
 		responder_complete(card, qp, transfer->message, 0, NULL);
 	return result;
 }

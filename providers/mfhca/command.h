@@ -50,8 +50,6 @@ struct mfhca_command {
 int mfhca_execute(struct ibv_context *context, __u32 number,
 		  const struct mfhca_command *command);
 
-int mfhca_advise_mr(struct ibv_pd *pd, enum ibv_advise_mr_advice advice,
-		    uint32_t flags, struct ibv_sge *sges, uint32_t count);
 /* This method has no command, and so is always an ioctl. */
 int mfhca_send_advice(struct ibv_pd *pd, __u64 advice, __u32 flags,
 		      struct mfhca_part sges);

@@ -271,6 +271,8 @@ struct ibv_mr *mfhca_reg_mr(struct ibv_pd *pd, void *start, size_t length,
 			    uint64_t iova, int access);
 int mfhca_rereg_mr(struct abi_mr *mr, int flags, struct ibv_pd *pd, void *start,
 		   size_t length, int access);
+int mfhca_advise_mr(struct ibv_pd *pd, enum ibv_advise_mr_advice advice,
+		    uint32_t flags, struct ibv_sge *sges, uint32_t count);
 int mfhca_dereg_mr(struct abi_mr *mr);
 int mfhca_register_region(struct ibv_mr *mr, struct ibv_pd *pd, void *start,
 			  size_t length, __u64 iova, int access, bool ordered);

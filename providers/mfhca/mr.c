@@ -13,8 +13,9 @@ static int check_access(struct ibv_context *context, const char *verb,
 	if (!(access & IBV_ACCESS_ON_DEMAND) ||
 	    to_context(context)->extensions & MFHCA_EXT_ON_DEMAND)
 		return 0;
-	return mfhca_mention(context, EOPNOTSUPP,
-			     "%s: no chip here has on-demand regions", verb);
+	return mfhca_mention(
+		context, EOPNOTSUPP,
+		"%s: on-demand paging needs ConnectX in embedded mode", verb);
 }
 
 /* Writes to an @ordered region wait for the device's earlier ones. */

@@ -69,6 +69,13 @@ int mfhca_query_device_ex(struct ibv_context *context,
 		return err;
 	decode_device(&ours.orig_attr, response.base);
 	ours.completion_timestamp_mask = response.timestamp_mask;
+	ours.odp_caps = (struct ibv_odp_caps){
+		response.odp_caps.general_caps,
+		{ response.odp_caps.per_transport_caps.rc_odp_caps,
+		  response.odp_caps.per_transport_caps.uc_odp_caps,
+		  response.odp_caps.per_transport_caps.ud_odp_caps },
+	};
+	ours.xrc_odp_caps = response.xrc_odp_caps;
 	ours.hca_core_clock = response.hca_core_clock;
 	ours.cq_mod_caps.max_cq_count =
 		response.cq_moderation_caps.max_cq_moderation_count;

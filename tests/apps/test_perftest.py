@@ -90,6 +90,11 @@ class Perftest(unittest.TestCase):
             with self.subTest(" ".join(words)):
                 self.check(words)
 
+    def test_on_demand_paging(self):
+        for program in PROGRAMS if FULL else ["ib_write_bw", "ib_send_lat"]:
+            with self.subTest(program):
+                self.check([program, "--odp"])
+
     def test_the_refusals_are_those_of_perftest(self):
         for message in REFUSED.values():
             words = next(words for words in COMBINATIONS

@@ -106,8 +106,6 @@ static void a_region_that_cannot_be_is_named(void **state)
 		int err;
 		const char *words;
 	} cases[] = {
-		{ 8, IBV_ACCESS_ON_DEMAND, EOPNOTSUPP,
-		  "ibv_reg_mr: no chip here has on-demand regions" },
 		{ 8, FLUSH_PERSISTENT, EOPNOTSUPP,
 		  "this chip cannot FLUSH to persistence" },
 		{ 8, UNKNOWN, EINVAL,
@@ -125,6 +123,11 @@ static void a_region_that_cannot_be_is_named(void **state)
 	NOT_GIVEN(
 		ibv_reg_mr_iova2(a->pd, (void *)-8L, 16, 4096 - 8, 0), EINVAL,
 		"cannot pin 16 bytes at 0xfffffffffffffff8 for access 0: error 22");
+	if (!is_chip("connectx"))
+		NOT_GIVEN(
+			ibv_reg_mr(a->pd, a->memory, 8, IBV_ACCESS_ON_DEMAND),
+			EOPNOTSUPP,
+			"ibv_reg_mr: on-demand paging needs ConnectX in embedded mode");
 }
 
 /* Programs put all their QPs into error as they end, used or not. */

@@ -123,12 +123,6 @@ static void a_raw_command_names_its_flaw(void **state)
 		EINVAL, "ibv_alloc_mw: there is no type 3");
 	REFUSED(command(IB_USER_VERBS_CMD_REREG_MR, &change, sizeof(change)),
 		EOPNOTSUPP, "ibv_rereg_mr: flags 0x80 are unknown");
-	change.flags = IBV_REREG_MR_CHANGE_ACCESS;
-	change.access_flags = IBV_ACCESS_ON_DEMAND;
-	assert_int_equal(command(IB_USER_VERBS_CMD_REREG_MR, &change,
-				 sizeof(change)),
-			 EOPNOTSUPP);
-	expect_remark(a, "on-demand paging needs ConnectX");
 }
 
 static void a_cq_needs_a_real_channel(void **state)

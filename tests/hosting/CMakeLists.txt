@@ -49,4 +49,5 @@ set_tests_properties(hosting_linkage PROPERTIES TIMEOUT 300 ENVIRONMENT
 add_hosting_test(refused
   "for topic in rdma retry staging
   do MFHCA_TEST_PORTS=2 hosting/hosting_refusing ${in_fabric} built/verbs_$topic
-  done")
+  done
+  hosting/hosting_refusing ${in_fabric} built/on_demand")

@@ -63,6 +63,7 @@ class Containers(Case):
                                 ["ibv_ud_pingpong", "-c", "-e"],
                                 ["ib_read_lat", "-F"],
                                 ["ib_write_lat", "-F"],
+                                ["ib_write_lat", "-F", "--odp"],
                                 ["ib_atomic_lat", "-F"]):
                     with self.subTest(program=program[0]):
                         run = ["run", "--require-traffic", *program, "-n20"]

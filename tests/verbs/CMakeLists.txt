@@ -11,6 +11,8 @@ endforeach()
 add_verbs_test(verbs_model
   "model/batch.c;model/check.c;model/rules.c;model/turns.c"
   ${chips} connectx,tavor)
+# No guest has on-demand paging, and those run the programs of the other names.
+add_verbs_test(on_demand on_demand.c connectx)
 add_verbs_test(verbs_chips chips.c ${chips}
   connectx,arbel connectx,tavor arbel,tavor)
 

@@ -33,7 +33,7 @@ set(programs
   verbs_process verbs_protection verbs_rdma verbs_retry verbs_send verbs_srq
   verbs_staging verbs_states connectx_reregistration connectx_windows connectx_xrc
   connectx_atomic_write connectx_srq_resize
-  cm_connect cm_cycles cm_disconnect)
+  on_demand cm_connect cm_cycles cm_disconnect)
 foreach(variant IN LISTS lossless lossy)
   foreach(program IN LISTS programs)
     add_wire_test(${program} ${variant})

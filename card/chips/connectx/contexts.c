@@ -85,6 +85,13 @@ static int read_mpt(struct card *card, const struct mfhca_mpt *mpt,
 		fields->access |= MFHCA_ACCESS_BIND;
 	fields->access |=
 		mfhca_flush_access(MFHCA_GET(mpt, CX_MPT_FLUSH_TYPES));
+	if (extensions_enabled(card) & MFHCA_EXT_ON_DEMAND &&
+	    MFHCA_GET(mpt, CX_MPT_ON_DEMAND))
+		fields->pages = (struct card_pages){
+			.bus = MFHCA_GET64(mpt, CX_MPT_BUS_ADDRESS) -
+			       fields->start,
+			.contiguous = true,
+		};
 	if (fields->pages.contiguous)
 		shift = MFHCA_PAGE_SHIFT;
 	if (shift < MFHCA_PAGE_SHIFT || shift > LARGEST_PAGE_SHIFT)
