@@ -9,7 +9,7 @@ foreach(topic arguments cq crash datagram extended placement process protection
   add_verbs_test(verbs_${topic} ${topic}.c ${chips})
 endforeach()
 add_verbs_test(verbs_model
-  "model/batch.c;model/check.c;model/rules.c;model/turns.c"
+  "model/batch.c;model/check.c;model/grants.c;model/regions.c;model/rules.c;model/turns.c"
   ${chips} connectx,tavor)
 # No guest has on-demand paging, and those run the programs of the other names.
 add_verbs_test(on_demand on_demand.c connectx)

@@ -9,6 +9,7 @@
 #include <infiniband/verbs.h>
 
 #define WITH_FLUSH		(1 << 11)
+#define WR_FLUSH		14
 #define WC_FLUSH		8
 #define ACCESS_FLUSH_GLOBAL	(1 << 8)
 #define ACCESS_FLUSH_PERSISTENT (1 << 9)
@@ -16,6 +17,11 @@
 #define FLUSH_PERSISTENT	2
 #define FLUSH_RANGE		0
 #define FLUSH_MR		1
+
+/* In device_cap_flags_ex. Older headers lack ATOMIC WRITE's bit too. */
+#define CAP_FLUSH_GLOBAL     (1ULL << 38)
+#define CAP_FLUSH_PERSISTENT (1ULL << 39)
+#define CAP_ATOMIC_WRITE     (1ULL << 40)
 
 static inline void wr_flush(struct ibv_qp_ex *qp, uint32_t rkey,
 			    uint64_t address, size_t length, uint8_t types,

@@ -2,10 +2,9 @@
 /* ATOMIC WRITE, an extension of the software card's. */
 #include "../../support/verbs/extensions.h"
 
-#define CAP_ATOMIC_WRITE (1ULL << 40)
-#define VALUE		 0x0102030405060708
-#define RECORD		 3000
-#define MIXED		 0x0101010101010101 /* times a byte: all bytes alike */
+#define VALUE  0x0102030405060708
+#define RECORD 3000
+#define MIXED  0x0101010101010101 /* times a byte: all bytes alike */
 
 static struct ibv_qp_ex *open_extended(enum ibv_qp_type type)
 {

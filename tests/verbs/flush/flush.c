@@ -2,10 +2,9 @@
 /* FLUSH, an extension of the software card's. */
 #include "../../support/verbs/extensions.h"
 
-#define CAP_FLUSH_GLOBAL (1ULL << 38)
-#define QP_RIGHTS	 (FULL_ACCESS | ACCESS_FLUSH_GLOBAL | ACCESS_FLUSH_PERSISTENT)
-#define START		 4096 /* of the region, in b's buffer */
-#define LENGTH		 8192
+#define QP_RIGHTS (FULL_ACCESS | ACCESS_FLUSH_GLOBAL | ACCESS_FLUSH_PERSISTENT)
+#define START	  4096 /* of the region, in b's buffer */
+#define LENGTH	  8192
 
 static uint32_t rkey;
 

@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+#include <sys/param.h>
+
 #include "rules.h"
 
 enum fault {
@@ -10,21 +12,37 @@ enum fault {
 	REMOTE_KEY = 1 << 5,
 	RECEIVE_KEY = 1 << 6,
 	RECEIVE_SHORT = 1 << 7,
+	KEY_CHANGE = 1 << 8, /* a bind or an invalidation of the side's own */
+	INVALIDATION = 1 << 9, /* by a SEND */
+	/* Beside one of the three keys: it is good, but a page is not mapped.
+	 */
+	IN_PAGE = 1 << 10,
 };
 
 static const struct operation {
 	unsigned int remote_right; /* none for a SEND */
-	bool takes_receive, fetches;
+	bool takes_receive, fetches, needs_reliable, is_local;
 } operations[] = {
-	[IBV_WR_SEND] = { 0, true, false },
-	[IBV_WR_SEND_WITH_IMM] = { 0, true, false },
-	[IBV_WR_RDMA_WRITE] = { IBV_ACCESS_REMOTE_WRITE, false, false },
-	[IBV_WR_RDMA_WRITE_WITH_IMM] = { IBV_ACCESS_REMOTE_WRITE, true, false },
-	[IBV_WR_RDMA_READ] = { IBV_ACCESS_REMOTE_READ, false, true },
-	[IBV_WR_ATOMIC_CMP_AND_SWP] = { IBV_ACCESS_REMOTE_ATOMIC, false, true },
-	[IBV_WR_ATOMIC_FETCH_AND_ADD] = { IBV_ACCESS_REMOTE_ATOMIC, false,
-					  true },
+	[IBV_WR_SEND] = { .takes_receive = true },
+	[IBV_WR_SEND_WITH_IMM] = { .takes_receive = true },
+	[IBV_WR_SEND_WITH_INV] = { .takes_receive = true,
+				   .needs_reliable = true },
+	[IBV_WR_RDMA_WRITE] = { .remote_right = IBV_ACCESS_REMOTE_WRITE },
+	[IBV_WR_RDMA_WRITE_WITH_IMM] = { IBV_ACCESS_REMOTE_WRITE,
+					 .takes_receive = true },
+	[IBV_WR_RDMA_READ] = { IBV_ACCESS_REMOTE_READ, .fetches = true },
+	[IBV_WR_ATOMIC_CMP_AND_SWP] = { IBV_ACCESS_REMOTE_ATOMIC,
+					.fetches = true },
+	[IBV_WR_ATOMIC_FETCH_AND_ADD] = { IBV_ACCESS_REMOTE_ATOMIC,
+					  .fetches = true },
+	[IBV_WR_ATOMIC_WRITE] = { IBV_ACCESS_REMOTE_WRITE,
+				  .needs_reliable = true },
+	[WR_FLUSH] = { FLUSH_RIGHTS, .needs_reliable = true },
+	[IBV_WR_BIND_MW] = { .is_local = true },
+	[IBV_WR_LOCAL_INV] = { .is_local = true },
 };
+
+unsigned int page_faults;
 
 static uint32_t length_of(const struct work *work)
 {
@@ -35,11 +53,25 @@ static uint32_t length_of(const struct work *work)
 	return length;
 }
 
+static bool is_on_word(const struct work *work)
+{
+	return operations[work->wr.opcode].remote_right ==
+		       IBV_ACCESS_REMOTE_ATOMIC ||
+	       work->wr.opcode == IBV_WR_ATOMIC_WRITE;
+}
+
+/* A FLUSH of a whole region names no bytes. */
 static struct ibv_sge target_of(const struct work *work)
 {
 	const struct ibv_send_wr *wr = &work->wr;
 
-	if (operations[wr->opcode].remote_right == IBV_ACCESS_REMOTE_ATOMIC)
+	if (wr->opcode == WR_FLUSH)
+		return (struct ibv_sge){ wr->wr.atomic.remote_addr,
+					 flush_level(wr) == FLUSH_MR ?
+						 0 :
+						 flush_length(wr),
+					 wr->wr.atomic.rkey };
+	if (is_on_word(work))
 		return (struct ibv_sge){ wr->wr.atomic.remote_addr, 8,
 					 wr->wr.atomic.rkey };
 	return (struct ibv_sge){ wr->wr.rdma.remote_addr, length_of(work),
@@ -51,18 +83,27 @@ static uint32_t header_room(const struct side *side)
 	return side->type == IBV_QPT_UD ? GRH_SIZE : 0;
 }
 
-static bool is_granted(const struct side *side, struct ibv_sge range,
-		       unsigned int right)
+/* The index of the receive queue that @work names, or -1. */
+static int queue_of(const struct side *side, const struct work *work)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(side->grants); i++) {
-		const struct grant *grant = &side->grants[i];
+	if (side->type != IBV_QPT_XRC_RECV)
+		return 0;
+	for (int i = 0; i < (int)ARRAY_SIZE(side->queues); i++)
+		if (side->queues[i].srq.number ==
+		    work->wr.qp_type.xrc.remote_srqn)
+			return i;
+	return -1;
+}
 
-		if (grant->key == range.lkey && !(right & ~grant->access) &&
-		    range.addr >= grant->start &&
-		    range.addr + range.length <= grant->start + grant->length)
-			return true;
-	}
-	return !range.length;
+/* The receive that a request would take, or NULL. */
+static const struct work *receive_for(const struct side *peer,
+				      const struct work *work)
+{
+	const int queue = queue_of(peer, work);
+
+	return queue >= 0 && peer->queues[queue].count ?
+		       peer->queues[queue].receives :
+		       NULL;
 }
 
 static bool all_granted(const struct side *side, const struct work *work,
@@ -74,14 +115,36 @@ static bool all_granted(const struct side *side, const struct work *work,
 	return true;
 }
 
+/* Looks only at @length bytes of a granted list, from the byte @skip on. */
+static bool all_mapped(const struct side *side, const struct work *work,
+		       uint32_t skip, uint32_t length, unsigned int right)
+{
+	for (int i = 0; i < work->wr.num_sge; i++) {
+		struct ibv_sge part = work->sges[i];
+		const uint32_t skipped = MIN(skip, part.length);
+
+		skip -= skipped;
+		part.addr += skipped;
+		part.length = MIN(part.length - skipped, length);
+		length -= part.length;
+		if (!is_mapped(side, part, right))
+			return false;
+	}
+	return true;
+}
+
 int post_error(const struct side *side, const struct work *work)
 {
 	const struct operation *operation = &operations[work->wr.opcode];
 
-	if (side->state < IBV_QPS_RTS || work->wr.num_sge > (int)side->max_sges)
+	if (side->type == IBV_QPT_XRC_RECV || side->state < IBV_QPS_RTS ||
+	    work->wr.num_sge > (int)side->max_sges)
 		return EINVAL;
-	if ((operation->fetches && side->type != IBV_QPT_RC) ||
-	    (operation->remote_right && side->type == IBV_QPT_UD))
+	if ((operation->fetches || operation->needs_reliable) &&
+	    !is_reliable(side))
+		return EINVAL;
+	if ((operation->remote_right || operation->is_local) &&
+	    side->type == IBV_QPT_UD)
 		return EINVAL;
 	if (work->wr.send_flags & IBV_SEND_INLINE &&
 	    length_of(work) > side->max_inline)
@@ -91,10 +154,21 @@ int post_error(const struct side *side, const struct work *work)
 
 int receive_error(const struct side *side, const struct work *work)
 {
-	if ((side->state == IBV_QPS_RESET && !side->shares_receives) ||
+	const struct receive_queue *queue = &side->queues[queue_of(side, work)];
+
+	if (side->type == IBV_QPT_XRC_SEND ||
+	    (side->state == IBV_QPS_RESET && !side->shares_receives) ||
 	    work->wr.num_sge > (int)side->max_sges)
 		return EINVAL;
-	return side->receive_count == side->max_receives ? ENOMEM : 0;
+	return queue->count == queue->capacity ? ENOMEM : 0;
+}
+
+int resize_error(const struct side *side, const struct receive_queue *queue,
+		 unsigned int capacity)
+{
+	return side->resizes_srqs && capacity && capacity >= queue->count ?
+		       0 :
+		       EINVAL;
 }
 
 int region_error(unsigned int access)
@@ -107,8 +181,9 @@ int region_error(unsigned int access)
 
 int attributes_for(const struct side *side, enum ibv_qp_state to)
 {
-	bool datagram = side->type == IBV_QPT_UD,
-	     reliable = side->type == IBV_QPT_RC;
+	const bool datagram = side->type == IBV_QPT_UD;
+	const bool serves = is_reliable(side) && side->type != IBV_QPT_XRC_SEND;
+	const bool asks = is_reliable(side) && side->type != IBV_QPT_XRC_RECV;
 	enum ibv_qp_state from = side->state;
 
 	if (from == IBV_QPS_RESET && to == IBV_QPS_INIT)
@@ -118,15 +193,15 @@ int attributes_for(const struct side *side, enum ibv_qp_state to)
 		return (datagram ? 0 :
 				   IBV_QP_AV | IBV_QP_PATH_MTU |
 					   IBV_QP_DEST_QPN | IBV_QP_RQ_PSN) |
-		       (reliable ? IBV_QP_MAX_DEST_RD_ATOMIC |
-					   IBV_QP_MIN_RNR_TIMER :
-				   0);
+		       (serves ? IBV_QP_MAX_DEST_RD_ATOMIC |
+					 IBV_QP_MIN_RNR_TIMER :
+				 0);
 	if (from == IBV_QPS_RTR && to == IBV_QPS_RTS)
 		return IBV_QP_SQ_PSN |
-		       (reliable ? IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT |
-					   IBV_QP_RNR_RETRY |
-					   IBV_QP_MAX_QP_RD_ATOMIC :
-				   0);
+		       (is_reliable(side) ? IBV_QP_TIMEOUT : 0) |
+		       (asks ? IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY |
+					IBV_QP_MAX_QP_RD_ATOMIC :
+			       0);
 
 	switch (to) {
 	case IBV_QPS_RESET:
@@ -172,51 +247,125 @@ static bool awaits_first(const struct side *side)
 	       side->type != IBV_QPT_UD;
 }
 
+static unsigned int receive_faults(const struct side *peer,
+				   const struct work *work)
+{
+	const struct work *receive = receive_for(peer, work);
+	const uint32_t length = header_room(peer) + length_of(work);
+	unsigned int faults = length > length_of(receive) ? RECEIVE_SHORT : 0;
+
+	if (!all_granted(peer, receive, IBV_ACCESS_LOCAL_WRITE))
+		faults |= RECEIVE_KEY;
+	else if (!all_mapped(peer, receive, 0, length, IBV_ACCESS_LOCAL_WRITE))
+		faults |= RECEIVE_KEY | IN_PAGE;
+	if (work->wr.opcode == IBV_WR_SEND_WITH_INV &&
+	    !may_invalidate(peer, work->wr.invalidate_rkey))
+		faults |= INVALIDATION;
+	return faults;
+}
+
+static bool is_forbidden(const struct side *peer, const struct work *work,
+			 unsigned int right)
+{
+	if (work->wr.opcode == IBV_WR_ATOMIC_WRITE && !peer->has_atomic_write)
+		return true;
+	return right & ~peer->access ||
+	       (is_on_word(work) && target_of(work).addr % 8);
+}
+
 static unsigned int remote_faults(const struct side *peer,
 				  const struct work *work)
 {
 	const struct operation *operation = &operations[work->wr.opcode];
-	unsigned int right = operation->remote_right, faults = 0;
+	const bool flushes = work->wr.opcode == WR_FLUSH;
+	const unsigned int right =
+		flushes ? flush_types(&work->wr) * ACCESS_FLUSH_GLOBAL :
+			  operation->remote_right;
+	const struct ibv_sge target = target_of(work);
+	unsigned int faults;
 
 	if (!is_heard(peer, work))
 		return NO_ANSWER;
-	if (right & ~peer->access ||
-	    (right == IBV_ACCESS_REMOTE_ATOMIC && target_of(work).addr % 8))
-		faults |= FORBIDDEN;
-	if (right && !is_granted(peer, target_of(work), right))
+	if (queue_of(peer, work) < 0)
+		return FORBIDDEN;
+	faults = is_forbidden(peer, work, right) ? FORBIDDEN : 0;
+	if ((right && !is_granted(peer, target, right)) ||
+	    (flushes && !key_allows(peer, target.lkey, right)))
 		faults |= REMOTE_KEY;
-	if (operation->takes_receive && !peer->receive_count)
+	else if (right && !is_mapped(peer, target, right))
+		faults |= REMOTE_KEY | IN_PAGE;
+	if (operation->takes_receive && !receive_for(peer, work))
 		return faults | NO_RECEIVE;
-	if (!right &&
-	    !all_granted(peer, peer->receives, IBV_ACCESS_LOCAL_WRITE))
-		faults |= RECEIVE_KEY;
-	if (!right &&
-	    header_room(peer) + length_of(work) > length_of(peer->receives))
-		faults |= RECEIVE_SHORT;
-	return faults;
+	return right ? faults : receive_faults(peer, work);
+}
+
+static unsigned int local_faults(const struct side *side,
+				 const struct work *work)
+{
+	const unsigned int right = operations[work->wr.opcode].fetches ?
+					   IBV_ACCESS_LOCAL_WRITE :
+					   0;
+
+	if (work->wr.send_flags & IBV_SEND_INLINE)
+		return 0;
+	if (!all_granted(side, work, right))
+		return LOCAL_KEY;
+	return all_mapped(side, work, 0, length_of(work), right) ?
+		       0 :
+		       LOCAL_KEY | IN_PAGE;
 }
 
 static unsigned int faults_of(const struct side *side, const struct work *work)
 {
-	bool fetches = operations[work->wr.opcode].fetches;
-	unsigned int faults = remote_faults(side->peer, work);
+	unsigned int faults;
 
-	if (!(work->wr.send_flags & IBV_SEND_INLINE) &&
-	    !all_granted(side, work, fetches ? IBV_ACCESS_LOCAL_WRITE : 0))
-		faults |= LOCAL_KEY;
+	if (work->wr.opcode == IBV_WR_BIND_MW)
+		return may_bind(side, &work->wr) ? 0 : KEY_CHANGE;
+	if (work->wr.opcode == IBV_WR_LOCAL_INV)
+		return may_invalidate(side, work->wr.invalidate_rkey) ?
+			       0 :
+			       KEY_CHANGE;
+	faults = remote_faults(side->peer, work) | local_faults(side, work);
 	if (side->type == IBV_QPT_UD && length_of(work) > side->mtu)
 		faults = (faults & ~NO_ANSWER) | OVER_MTU;
 	return faults;
 }
 
+/* A page fault shows only once the request is under way. */
+static bool is_page_fault_decided(const struct side *side,
+				  const struct work *work, enum fault fault)
+{
+	const struct operation *operation = &operations[work->wr.opcode];
+	const struct side *peer = side->peer;
+
+	/* Whether the room for a GRH is touched. */
+	if (fault == RECEIVE_KEY)
+		return !all_mapped(peer, receive_for(peer, work),
+				   header_room(peer), length_of(work),
+				   IBV_ACCESS_LOCAL_WRITE);
+	/* Whether a receive has been taken by then. */
+	if (operation->takes_receive &&
+	    (fault == REMOTE_KEY || peer->shares_receives))
+		return false;
+	/* Whether the peer is left in mid-message. */
+	return !on_wire || fault == REMOTE_KEY || operation->fetches ||
+	       length_of(work) <= PATH_MTU;
+}
+
 bool is_decided(const struct side *side, const struct work *work)
 {
-	unsigned int faults = faults_of(side, work);
-	const struct work *receive = side->peer->receives;
+	const unsigned int found = faults_of(side, work);
+	const unsigned int faults = found & ~IN_PAGE;
+	const enum ibv_wr_opcode opcode = work->wr.opcode;
 
 	/* In SQD it would wait, and the model has no send queue. */
 	if (side->state != IBV_QPS_RTS)
 		return side->state != IBV_QPS_SQD;
+	/* Whether a window that is free may be invalidated again. */
+	if ((opcode == IBV_WR_LOCAL_INV || opcode == IBV_WR_SEND_WITH_INV) &&
+	    names_free_window(opcode == IBV_WR_LOCAL_INV ? side : side->peer,
+			      work->wr.invalidate_rkey))
+		return false;
 	/* Whether a request that fails has been heard. */
 	if (faults && awaits_first(side->peer))
 		return false;
@@ -228,19 +377,21 @@ bool is_decided(const struct side *side, const struct work *work)
 		return false;
 	/* Only its last packet is refused, and the peer stays in mid-message.
 	 */
-	if (on_wire && faults == NO_RECEIVE && side->type == IBV_QPT_RC &&
-	    work->wr.opcode == IBV_WR_RDMA_WRITE_WITH_IMM &&
-	    length_of(work) > PATH_MTU)
+	if (on_wire && faults == NO_RECEIVE && is_reliable(side) &&
+	    opcode == IBV_WR_RDMA_WRITE_WITH_IMM && length_of(work) > PATH_MTU)
 		return false;
 	/* If the NAK is lost, so are the ACKs that it stood for. */
 	if (is_lossy && side->has_sent &&
-	    faults & (FORBIDDEN | REMOTE_KEY | RECEIVE_KEY | RECEIVE_SHORT))
+	    faults & (FORBIDDEN | REMOTE_KEY | RECEIVE_KEY | RECEIVE_SHORT |
+		      INVALIDATION))
 		return false;
+	if (found & IN_PAGE)
+		return is_page_fault_decided(side, work, faults);
 	if (faults == RECEIVE_KEY)
-		return length_of(work) && receive->wr.num_sge == 1;
+		return length_of(work) &&
+		       receive_for(side->peer, work)->wr.num_sge == 1;
 	/* Whether the refused request uses up a receive. */
-	return work->wr.opcode != IBV_WR_RDMA_WRITE_WITH_IMM ||
-	       faults != FORBIDDEN;
+	return opcode != IBV_WR_RDMA_WRITE_WITH_IMM || faults != FORBIDDEN;
 }
 
 static void owe(struct outcomes *outcomes, struct outcome outcome)
@@ -249,24 +400,29 @@ static void owe(struct outcomes *outcomes, struct outcome outcome)
 	outcomes->list[outcomes->count++] = outcome;
 }
 
-static void finish_receive(struct side *side, struct outcome outcome)
+static void finish_receive(struct side *side, int index, struct outcome outcome)
 {
-	outcome.id = side->receives[0].wr.wr_id;
+	struct receive_queue *queue = &side->queues[index];
+
+	outcome.id = queue->receives[0].wr.wr_id;
 	owe(&side->received, outcome);
-	memmove(side->receives, side->receives + 1,
-		--side->receive_count * sizeof(*side->receives));
+	memmove(queue->receives, queue->receives + 1,
+		--queue->count * sizeof(*queue->receives));
 }
 
 static void flush_receives(struct side *side)
 {
-	while (side->receive_count && !side->shares_receives)
-		finish_receive(side, (struct outcome){
-					     .status = IBV_WC_WR_FLUSH_ERR });
+	while (side->queues->count && !side->shares_receives)
+		finish_receive(side, 0,
+			       (struct outcome){ .status =
+							 IBV_WC_WR_FLUSH_ERR });
 }
 
+/* An XRC target has no SRQ of its own, and so no last WQE. */
 static void apply_error(struct side *side)
 {
-	if (side->shares_receives && side->state != IBV_QPS_ERR)
+	if (side->shares_receives && side->type != IBV_QPT_XRC_RECV &&
+	    side->state != IBV_QPS_ERR)
 		side->events |= 1U << IBV_EVENT_QP_LAST_WQE_REACHED;
 	side->state = IBV_QPS_ERR;
 	flush_receives(side);
@@ -274,7 +430,9 @@ static void apply_error(struct side *side)
 
 void apply_receive(struct side *side, const struct work *work)
 {
-	side->receives[side->receive_count++] = *work;
+	struct receive_queue *queue = &side->queues[queue_of(side, work)];
+
+	queue->receives[queue->count++] = *work;
 	if (side->state == IBV_QPS_ERR)
 		flush_receives(side);
 }
@@ -290,7 +448,7 @@ void apply_change(struct side *side, const struct ibv_qp_attr *attr, int mask)
 		return;
 	side->has_heard = false;
 	if (!side->shares_receives)
-		side->receive_count = 0;
+		side->queues->count = 0;
 }
 
 /* A message on its way, in which each byte may be undefined. */
@@ -304,7 +462,7 @@ static void load(struct message *message, const struct side *side,
 		 struct ibv_sge from)
 {
 	for (uint32_t i = 0; i < from.length; i++, message->length++) {
-		size_t at = from.addr - side->address + i;
+		size_t at = locate(side, from, i);
 
 		message->data[message->length] = side->memory[at];
 		message->undefined[message->length] = side->undefined[at];
@@ -319,22 +477,12 @@ static void store(const struct message *message, struct side *side,
 	for (; count--; to++) {
 		for (uint32_t i = 0; i < to->length && done < message->length;
 		     i++, done++) {
-			size_t at = to->addr - side->address + i;
+			size_t at = locate(side, *to, i);
 
 			side->memory[at] = message->data[done];
 			side->undefined[at] = message->undefined[done];
 		}
 	}
-}
-
-/* A failed request may have written some of what it had the right to write. */
-static void spoil(struct side *side, const struct ibv_sge *ranges, int count,
-		  unsigned int right)
-{
-	for (; count--; ranges++)
-		if (ranges->length && is_granted(side, *ranges, right))
-			memset(side->undefined + (ranges->addr - side->address),
-			       true, ranges->length);
 }
 
 static void spoil_for(struct side *side, const struct work *work,
@@ -343,23 +491,25 @@ static void spoil_for(struct side *side, const struct work *work,
 	const struct operation *operation = &operations[work->wr.opcode];
 	struct ibv_sge target = target_of(work);
 	struct side *peer = side->peer;
+	const struct work *receive = receive_for(peer, work);
 
-	if (fault & (NO_ANSWER | FORBIDDEN | REMOTE_KEY | OVER_MTU))
+	if (fault & (NO_ANSWER | FORBIDDEN | OVER_MTU | KEY_CHANGE) ||
+	    fault == REMOTE_KEY)
 		return;
 	if (operation->fetches)
 		spoil(side, work->sges, work->wr.num_sge,
 		      IBV_ACCESS_LOCAL_WRITE);
-	if (operation->remote_right & ~IBV_ACCESS_REMOTE_READ)
+	if (operation->remote_right & ~(IBV_ACCESS_REMOTE_READ | FLUSH_RIGHTS))
 		spoil(peer, &target, 1, operation->remote_right);
-	if (!operation->remote_right && peer->receive_count)
-		spoil(peer, peer->receives->sges, peer->receives->wr.num_sge,
+	if (!operation->remote_right && receive)
+		spoil(peer, receive->sges, receive->wr.num_sge,
 		      IBV_ACCESS_LOCAL_WRITE);
 }
 
 static void apply_atomic(struct side *peer, const struct work *work,
 			 const struct message *old)
 {
-	size_t at = work->wr.wr.atomic.remote_addr - peer->address;
+	size_t at = locate(peer, target_of(work), 0);
 	uint64_t value;
 
 	memcpy(&value, old->data, 8);
@@ -376,6 +526,7 @@ static void transfer(struct side *side, const struct work *work)
 	const struct operation *operation = &operations[work->wr.opcode];
 	struct ibv_sge target = target_of(work);
 	struct side *peer = side->peer;
+	const struct work *receive = receive_for(peer, work);
 	static struct message message;
 
 	message.length = header_room(peer);
@@ -387,39 +538,55 @@ static void transfer(struct side *side, const struct work *work)
 			apply_atomic(peer, work, &message);
 		return;
 	}
+	if (work->wr.opcode == IBV_WR_ATOMIC_WRITE) {
+		message.length = 8;
+		memcpy(message.data, &work->wr.wr.atomic.swap, 8);
+		memset(message.undefined, false, 8);
+	}
 	for (int i = 0; i < work->wr.num_sge; i++)
 		load(&message, side, work->sges[i]);
 	if (operation->remote_right)
 		store(&message, peer, &target, 1);
 	else
-		store(&message, peer, peer->receives->sges,
-		      peer->receives->wr.num_sge);
+		store(&message, peer, receive->sges, receive->wr.num_sge);
+	if (work->wr.opcode == IBV_WR_SEND_WITH_INV)
+		apply_invalidation(peer);
 	if (operation->takes_receive)
-		finish_receive(peer,
-			       (struct outcome){ .opcode = work->wr.opcode,
-						 .length = length_of(work) });
+		finish_receive(
+			peer, queue_of(peer, work),
+			(struct outcome){ .opcode = work->wr.opcode,
+					  .length = length_of(work),
+					  .invalidated =
+						  work->wr.invalidate_rkey });
+}
+
+/* What the receive fails with, if one takes the blame. */
+static enum ibv_wc_status receive_status_for(const struct side *peer,
+					     const struct work *work,
+					     enum fault fault)
+{
+	if (fault == RECEIVE_KEY)
+		return IBV_WC_LOC_PROT_ERR;
+	if (fault == RECEIVE_SHORT && peer->type != IBV_QPT_UD)
+		return IBV_WC_LOC_LEN_ERR;
+	if (fault == INVALIDATION ||
+	    (fault == REMOTE_KEY && is_reliable(peer) &&
+	     operations[work->wr.opcode].takes_receive &&
+	     length_of(work) <= PATH_MTU))
+		return IBV_WC_LOC_ACCESS_ERR;
+	return IBV_WC_SUCCESS;
 }
 
 static void fail_responder(struct side *peer, const struct work *work,
 			   enum fault fault)
 {
-	if (fault == RECEIVE_SHORT && peer->type == IBV_QPT_UD)
-		return;
-	if (fault == REMOTE_KEY && peer->type == IBV_QPT_RC &&
-	    operations[work->wr.opcode].takes_receive &&
-	    length_of(work) <= PATH_MTU) {
-		finish_receive(peer, (struct outcome){
-					     .status = IBV_WC_LOC_ACCESS_ERR });
+	const enum ibv_wc_status status = receive_status_for(peer, work, fault);
+
+	if (status) {
+		finish_receive(peer, queue_of(peer, work),
+			       (struct outcome){ .status = status });
 		apply_error(peer);
-	} else if (fault & (RECEIVE_KEY | RECEIVE_SHORT)) {
-		finish_receive(peer,
-			       (struct outcome){
-				       .status = fault == RECEIVE_KEY ?
-							 IBV_WC_LOC_PROT_ERR :
-							 IBV_WC_LOC_LEN_ERR });
-		apply_error(peer);
-	} else if (fault & (FORBIDDEN | REMOTE_KEY) &&
-		   peer->type == IBV_QPT_RC) {
+	} else if (fault & (FORBIDDEN | REMOTE_KEY) && is_reliable(peer)) {
 		peer->events |= 1U << (fault == FORBIDDEN ?
 					       IBV_EVENT_QP_REQ_ERR :
 					       IBV_EVENT_QP_ACCESS_ERR);
@@ -429,7 +596,8 @@ static void fail_responder(struct side *peer, const struct work *work,
 
 static enum ibv_wc_status status_for(const struct side *side, enum fault fault)
 {
-	if (side->type != IBV_QPT_RC && !(fault & (LOCAL_KEY | OVER_MTU)))
+	if (!is_reliable(side) &&
+	    !(fault & (LOCAL_KEY | OVER_MTU | KEY_CHANGE)))
 		return IBV_WC_SUCCESS;
 	switch (fault) {
 	case LOCAL_KEY:
@@ -443,33 +611,52 @@ static enum ibv_wc_status status_for(const struct side *side, enum fault fault)
 	case FORBIDDEN:
 	case RECEIVE_SHORT:
 		return IBV_WC_REM_INV_REQ_ERR;
+	case KEY_CHANGE:
+		return IBV_WC_MW_BIND_ERR;
 	case REMOTE_KEY:
+	case INVALIDATION:
 		return IBV_WC_REM_ACCESS_ERR;
 	case RECEIVE_KEY:
 		return IBV_WC_REM_OP_ERR;
+	default:
+		return IBV_WC_SUCCESS;
 	}
-	return IBV_WC_SUCCESS;
+}
+
+static void succeed(struct side *side, const struct work *work)
+{
+	if (work->wr.opcode == IBV_WR_BIND_MW) {
+		apply_bind(side, &work->wr);
+	} else if (work->wr.opcode == IBV_WR_LOCAL_INV) {
+		apply_invalidation(side);
+	} else {
+		if (awaits_first(side->peer))
+			side->peer->events |= 1U << IBV_EVENT_COMM_EST;
+		side->peer->has_heard = true;
+		transfer(side, work);
+	}
 }
 
 void apply_send(struct side *side, const struct work *work)
 {
-	struct outcome outcome = { work->wr.wr_id, IBV_WC_WR_FLUSH_ERR,
-				   work->wr.opcode, length_of(work) };
-	unsigned int fault = faults_of(side, work);
+	struct outcome outcome = { .id = work->wr.wr_id,
+				   .status = IBV_WC_WR_FLUSH_ERR,
+				   .opcode = work->wr.opcode,
+				   .length = length_of(work) };
+	const unsigned int found = faults_of(side, work);
+	const enum fault fault = found & ~IN_PAGE;
 
 	side->has_sent = true;
 	if (side->state == IBV_QPS_RTS) {
 		outcome.status = status_for(side, fault);
 		if (fault) {
-			spoil_for(side, work, fault);
+			page_faults += found != fault;
+			spoil_for(side, work, found);
 			fail_responder(side->peer, work, fault);
 		} else {
-			if (awaits_first(side->peer))
-				side->peer->events |= 1U << IBV_EVENT_COMM_EST;
-			side->peer->has_heard = true;
-			transfer(side, work);
+			succeed(side, work);
 		}
-		if (outcome.status && side->type == IBV_QPT_RC)
+		if (outcome.status && is_reliable(side))
 			apply_error(side);
 		else if (outcome.status)
 			side->state = IBV_QPS_SQE;
