@@ -2,7 +2,9 @@
 /* Moves a PCI function to our module, or back to Linux's own. */
 #include <errno.h>
 #include <fcntl.h>
+#include <glob.h>
 #include <limits.h>
+#include <net/if_arp.h>
 #include <regex.h>
 #include <spawn.h>
 #include <stdio.h>
@@ -12,6 +14,7 @@
 
 #include <mfhca/hw/regs.h>
 
+#include "card/card.h"
 #include "cli.h"
 
 #define BUS	   "/sys/bus/pci"
@@ -123,7 +126,9 @@ static bool find_function(struct function *function, const char *text)
 	device = read_id(function, "device");
 	function->adapter = adapters;
 	while (function->adapter->driver &&
-	       function->adapter->pci_device != device)
+	       function->adapter->pci_device != (mfhca_is_connectx(device) ?
+							 MFHCA_PCI_CONNECTX :
+							 device))
 		function->adapter++;
 	if (vendor != MFHCA_PCI_VENDOR || !function->adapter->driver) {
 		complain("%s is %04lx:%04lx, which mfhca does not drive",
@@ -223,6 +228,59 @@ static bool move_to_stock(const struct function *function)
 	       move(function, wanted);
 }
 
+/* mlx4_core shows a port's type as "eth", or as "auto (eth)" if it sensed it.
+ */
+static bool is_ethernet(const struct function *function, unsigned int port)
+{
+	char name[16], type[16];
+
+	snprintf(name, sizeof(name), "mlx4_port%u", port);
+	read_line(function, name, type, sizeof(type));
+	return strstr(type, "eth");
+}
+
+static void warn_of_interfaces(const struct function *function)
+{
+	char path[PATH_MAX], type[16];
+	glob_t found = {};
+
+	snprintf(path, sizeof(path), BUS "/devices/%s/net/*",
+		 function->address);
+	glob(path, 0, NULL, &found);
+	for (size_t i = 0; i < found.gl_pathc; i++) {
+		snprintf(path, sizeof(path), "%s/type", found.gl_pathv[i]);
+		read_line(function, path, type, sizeof(type));
+		if (strtoul(type, NULL, 10) == ARPHRD_ETHER)
+			complain(
+				"the interface %s would go, with its addresses and connections",
+				basename(found.gl_pathv[i]));
+	}
+	globfree(&found);
+}
+
+/* Says what our module would take from the function's user, if anything. */
+static bool would_lose_ethernet(const struct function *function)
+{
+	bool loses = false;
+
+	for (unsigned int port = 1; port <= CARD_PORTS; port++) {
+		if (!is_ethernet(function, port))
+			continue;
+		complain(
+			"port %u of %s is Ethernet, and would stay down: " OUR_DRIVER
+			" has no network device and no RoCE",
+			port, function->address);
+		loses = true;
+	}
+	if (loses) {
+		warn_of_interfaces(function);
+		complain(
+			"nothing has changed; to go ahead, run 'mfhca bind --force %s'",
+			function->address);
+	}
+	return loses;
+}
+
 int command_bind(const struct options *options, char **operands)
 {
 	const struct binding ours = { OUR_DRIVER, OUR_DRIVER };
@@ -233,8 +291,11 @@ int command_bind(const struct options *options, char **operands)
 	if (operands[1])
 		give_up("bind takes one PCI address, but also got '%s'",
 			operands[1]);
-	if (find_function(&function, trim(*operands)) &&
-	    (options->stock ? move_to_stock(&function) : move(&function, ours)))
-		return EXIT_SUCCESS;
-	return EXIT_TROUBLE;
+	if (!find_function(&function, trim(*operands)))
+		return EXIT_TROUBLE;
+	if (options->stock)
+		return move_to_stock(&function) ? EXIT_SUCCESS : EXIT_TROUBLE;
+	if (!options->force && would_lose_ethernet(&function))
+		return EXIT_TROUBLE;
+	return move(&function, ours) ? EXIT_SUCCESS : EXIT_TROUBLE;
 }

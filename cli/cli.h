@@ -48,6 +48,7 @@ struct options {
 	bool operand_may_be_size;
 	bool private_memory;
 	bool stock;
+	bool force;
 	int gid_index; /* or -1 */
 	struct daemon_config daemon;
 };

@@ -36,6 +36,7 @@ enum option_id {
 	JSON,
 	WATCH,
 	STOCK,
+	FORCE,
 	GID_INDEX,
 };
 
@@ -92,6 +93,8 @@ static const struct known_option {
 	{ WATCH, FOR_SHOW, "watch", "[=SECONDS]",
 	  "repeat, with rates (default: every second)" },
 	{ STOCK, FOR_BIND, "stock", "", "give it back to Linux's own driver" },
+	{ FORCE, FOR_BIND, "force", "",
+	  "take it even if an Ethernet port will be lost" },
 	{ GID_INDEX, FOR_SELFTEST, "gid-index", " N",
 	  "address the port by that GID" },
 	{ 'h', ~0U, "help", "", "show this text" },
@@ -204,6 +207,9 @@ static void take_option(struct options *options, int id, char *value)
 		break;
 	case WATCH:
 		options->interval = parse_interval(value ?: "1");
+		break;
+	case FORCE:
+		options->force = true;
 		break;
 	case STOCK:
 		options->stock = true;
