@@ -27,6 +27,8 @@ list(TRANSFORM topics REPLACE ".*/test_(.*)\\.py" "\\1")
 if(NOT DEFINED ENV{MFHCA_TEST_FULL})
   list(REMOVE_ITEM topics answers connections verbs)
   add_guest_test(verbs verbs answers connections)
+  # These have no short form.
+  list(REMOVE_ITEM topics checkpatch connectx restart)
 endif()
 foreach(topic IN LISTS topics)
   add_guest_test(${topic} ${topic})

@@ -35,6 +35,8 @@ TAVOR = {
     "SW2HW_MPT MFHCA_MPT_LENGTH (0xc000 0x18000|0x5000 0x[89]000)": 6,
 }
 
+EQ_TABLES = "only .*: (UN)?MAP_ICM .*(EQC_BASE . 0x0|table . 0xc0000000)'"
+
 CONNECTX = {
     **EVERY_CHIP,
     # mlx4 has no parameters for these sizes, and so the tables lie elsewhere.
@@ -44,7 +46,7 @@ CONNECTX = {
     # Its special QPs have higher numbers, whose RDBs are in a second chunk.
     "only stock: (UN)?MAP_ICM .*RDB_BASE.*": 2,
     # It maps more EQ contexts and cMPT entries than its tables have.
-    "only .*: (UN)?MAP_ICM .*(EQC_BASE . 0x0|table . 0xc0000000)'": 8,
+    EQ_TABLES: 8,
     # Our EQEs have 32 bytes.
     "INIT_HCA CX_INIT_LARGE_EQES 0x1 0x0": 1,
     # It asks about what we do not use: the ports' ids, and counters.
@@ -63,6 +65,15 @@ CONNECTX = {
     "RST2INIT_QP MFHCA_QPC_REMOTE_(READ|ATOMIC) 0x1 0x0": 12,
 }
 
-CONNECTX_VARIANTS = (CONNECTX, CONNECTX, CONNECTX)
+SYSTEM_EQS = {**CONNECTX, EQ_TABLES: 4}
+
+ONE_ETHERNET_PORT = {
+    **CONNECTX,
+    # mlx4 asks the agent of that port too, and closes the port once.
+    "only stock: MAD_IFC .* word 0x10=0x1[56]0000 .*": 2,
+    "only stock: CLOSE_IB .*": 3,
+    # There are half as many special QPs to differ.
+    r"\w+_QP MFHCA_QPC_LOG_RQ_UNITS 0x1 0x0": 6,
+}
 
 EXPLAINED = {"connectx": CONNECTX, "arbel": ARBEL, "tavor": TAVOR}

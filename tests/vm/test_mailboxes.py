@@ -23,8 +23,8 @@ WORKLOAD = """
     setarch --addr-no-randomize {workload}
     insmod {kernel_user} portable=1; rmmod kernel_user
     echo rack 7 >/sys/class/infiniband/{device}/node_desc
-    smpquery {patient} -P {first} -D nodeinfo 0,{first},{lid} \
-        </dev/infiniband/issm0
+    set /dev/infiniband/issm*
+    smpquery {patient} -P {first} -D nodeinfo 0,{first},{lid} <$1
     perfquery {patient} -P {first} {lid} {last}"""
 
 MEMORY_FREE = {"RUN_FW", "SET_ICM_SIZE", "MAP_FA", "MAP_ICM", "MAP_ICM_AUX",
@@ -67,15 +67,18 @@ def without_mthca_extras(commands: Iterable[Command]) -> Iterator[Command]:
 
 def without_ethernet(commands: list[Command],
                      ports: Collection[int]) -> Iterator[Command]:
-    """Leaves out the QP1 that mlx4 gives any other port, and its CQ."""
-    first = next(int(command.fields["inmod"]) for command in commands
+    """mlx4 gives any other port a QP1 with its CQ, and asks for its link."""
+    others = {1, 2}.difference(ports)
+    start = next(at for at, command in enumerate(commands)
                  if command.name == "CONF_SPECIAL_QP")
-    qps = {first + 1 + port for port in (1, 2) if port not in ports}
+    qps = {int(commands[start].fields["inmod"]) + 1 + port for port in others}
     cqs = {command.fields["MFHCA_QPC_SEND_CQ"] for command in commands
            if command.name == "RST2INIT_QP" and command.fields["inmod"] in qps}
-    for command in commands:
-        if command.fields["inmod"] not in {"QP": qps, "CQ": cqs}.get(
-                command.name[-2:], ()):
+    numbers = {"QP": qps, "CQ": cqs, "PORT": others}
+    yield from commands[:start]
+    for command in commands[start:]:
+        kind = command.name.split("_")[-1]
+        if command.fields["inmod"] not in numbers.get(kind, ()):
             yield command
 
 
@@ -118,7 +121,7 @@ class Run:
             self.names.add(command.name)
             # The drivers ask the same things, but not as often.
             if command.name in ("MAD_IFC", "QUERY_HCA", "MOD_STAT_CFG",
-                                "DIAG_RPRT"):
+                                "DIAG_RPRT", "SENSE_PORT"):
                 self.unordered[summary(command)] = 1
             elif self.has_no_fixed_place(command):
                 self.unordered[summary(command)] += 1
@@ -131,7 +134,7 @@ class Run:
         return (command.name.startswith(("HW2SW_", "UNMAP_"))
                 or command.name in ("MAP_ICM", "MAP_EQ", "CLOSE_IB",
                                     "CONF_SPECIAL_QP", "GET_OP_REQ",
-                                    "SENSE_PORT"))
+                                    "QUERY_FUNC"))
 
 
 def differences(stock: Run, ours: Run) -> Iterator[str]:

@@ -154,6 +154,17 @@ static int set_gids(struct card *card, struct card_port *port,
 	return MFHCA_STATUS_OK;
 }
 
+static int set_v1_gids(struct card *card, struct card_port *port,
+		       const __u8 *bytes)
+{
+	struct cx_gid gids[CX_PORT_ADDRESSES] = {};
+
+	for (size_t i = 0; i < CX_PORT_ADDRESSES; i++)
+		memcpy(MFHCA_AT(&gids[i], CX_GID), bytes + i * CARD_GID_SIZE,
+		       CARD_GID_SIZE);
+	return set_gids(card, port, gids);
+}
+
 int connectx_set_ethernet(struct card *card, struct card_command *command)
 {
 	struct card_port *port = port_of_type(
@@ -166,6 +177,8 @@ int connectx_set_ethernet(struct card *card, struct card_command *command)
 		return set_general(port, command->in);
 	case CX_PORT_MACS:
 		return set_macs(port, command->in);
+	case CX_PORT_V1_GIDS:
+		return set_v1_gids(card, port, command->in);
 	case CX_PORT_GIDS:
 		return set_gids(card, port, command->in);
 	default:

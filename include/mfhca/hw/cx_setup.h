@@ -197,6 +197,7 @@ enum cx_cmpt_part {
 enum cx_port_part {
 	CX_PORT_GENERAL = 0x0, /* a struct cx_ethernet */
 	CX_PORT_MACS = 0x2, /* a table of __be64 */
+	CX_PORT_V1_GIDS = 0x5, /* a table of bare GIDs */
 	CX_PORT_GIDS = 0xd, /* a table of struct cx_gid */
 };
 
