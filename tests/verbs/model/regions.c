@@ -232,7 +232,7 @@ static void remap(struct end *end, size_t index, struct page page)
 /* A page gets another frame of its own half. */
 static void change_page(struct end *end, size_t index)
 {
-	static const int flaws[] = { HOLE, PROT_NONE, PROT_READ };
+	static const int flaws[] = { HOLE, PROT_NONE, PROT_READ, PROT_READ };
 	const unsigned int in_half = HALF / PAGE;
 
 	remap(end, index,

@@ -16,7 +16,7 @@ enum fault {
 	INVALIDATION = 1 << 9, /* by a SEND */
 	/* Beside one of the three keys: it is good, but a page is not mapped.
 	 */
-	IN_PAGE = 1 << 10,
+	IN_PAGE = FAULT_SETS >> 1,
 };
 
 static const struct operation {
@@ -315,7 +315,7 @@ static unsigned int local_faults(const struct side *side,
 		       LOCAL_KEY | IN_PAGE;
 }
 
-static unsigned int faults_of(const struct side *side, const struct work *work)
+unsigned int faults_of(const struct side *side, const struct work *work)
 {
 	unsigned int faults;
 

@@ -138,6 +138,9 @@ int region_error(unsigned int access);
 int change_error(const struct side *side, enum ibv_qp_state to, int mask);
 /* What a step to @to needs beside the state, or -1 if there is no such step. */
 int attributes_for(const struct side *side, enum ibv_qp_state to);
+/* What is wrong with a request, as a number below FAULT_SETS; or zero. */
+#define FAULT_SETS (1 << 11)
+unsigned int faults_of(const struct side *side, const struct work *work);
 /* False if the specification allows more than one result. */
 bool is_decided(const struct side *side, const struct work *work);
 

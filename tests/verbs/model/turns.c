@@ -49,9 +49,7 @@ static struct ibv_sge pick_range(struct end *end, size_t start, size_t room,
 	const struct ibv_sge range = { grant->origin + offset, length,
 				       grant->key };
 
-	if (is_granted(side, range, right) ?
-		    is_mapped(side, range, right) || !pick(3) :
-		    grant->key && rarely())
+	if (is_granted(side, range, right) || (grant->key && rarely()))
 		return range;
 	return (struct ibv_sge){ end->address + offset, length,
 				 end->lkey ^ (rarely() && !pick(3)) };
@@ -195,9 +193,9 @@ static enum ibv_wr_opcode pick_opcode(const struct side *side)
 	if (side->state >= IBV_QPS_RTS &&
 	    side->builders & IBV_QP_EX_WITH_ATOMIC_WRITE && !pick(7))
 		return IBV_WR_ATOMIC_WRITE;
-	if (!window->handle || pick(6))
+	if (!window->handle || pick(4))
 		return pick(IBV_WR_ATOMIC_FETCH_AND_ADD + 1);
-	if (side->peer->grants[WINDOW_2].handle && !pick(3))
+	if (side->peer->grants[WINDOW_2].handle && pick(2))
 		return IBV_WR_SEND_WITH_INV;
 	return !window->length == !pick(12) ? IBV_WR_LOCAL_INV : IBV_WR_BIND_MW;
 }
@@ -241,6 +239,24 @@ static void post_list(struct end *end, int err)
 	list->count = 0;
 }
 
+/*
+ * A failure costs the turns that bring the QPs up again. So the more often an
+ * opcode has failed in one way, the less likely it is to be given another go.
+ */
+static bool is_dull(const struct side *side, const struct work *work)
+{
+	static uint8_t failures[IBV_WR_ATOMIC_WRITE + 1][FAULT_SETS];
+	const unsigned int faults = faults_of(side, work);
+	uint8_t *count = &failures[work->wr.opcode][faults];
+
+	if (!faults || side->state != IBV_QPS_RTS)
+		return false;
+	if (pick(2 + 8 * *count))
+		return true;
+	*count += *count < 10;
+	return false;
+}
+
 /* The last request is signalled, so that the turn is known to be over. */
 void send_some(struct end *end)
 {
@@ -248,7 +264,8 @@ void send_some(struct end *end)
 	const bool chains = pick(2),
 		   writes = !pick(6) && end->options.type != IBV_QPT_UD;
 	struct side *side = side_of(end);
-	int left = 1 + pick(MOST_SENDS);
+	int left = 1 + pick(MOST_SENDS), patience = 40;
+	bool is_over = true;
 
 	/* Some states leave no request that is both accepted and decided. */
 	for (int tries = side->state < IBV_QPS_RTS ? 12 : 400; left && tries;
@@ -259,6 +276,11 @@ void send_some(struct end *end)
 
 		if (err ? pick(8) : !is_decided(side, &work))
 			continue;
+		if (!err && patience && is_dull(side, &work)) {
+			if (!--patience && is_over)
+				break;
+			continue;
+		}
 		/* Without a fence, a request may overtake a READ. */
 		if (!writes)
 			work.wr.send_flags |= IBV_SEND_FENCE;
@@ -267,6 +289,7 @@ void send_some(struct end *end)
 		list->works[list->count++] = work;
 		if (!err) {
 			apply_send(side, &work);
+			is_over = work.wr.send_flags & IBV_SEND_SIGNALED;
 			left--;
 		}
 		if (err || !chains)
