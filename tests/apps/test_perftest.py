@@ -91,7 +91,9 @@ class Perftest(unittest.TestCase):
                 self.check(words)
 
     def test_on_demand_paging(self):
-        for program in PROGRAMS if FULL else ["ib_write_bw", "ib_send_lat"]:
+        """perftest refuses that for atomics, on any device."""
+        programs = [name for name in PROGRAMS if "atomic" not in name]
+        for program in programs if FULL else ["ib_write_bw"]:
             with self.subTest(program):
                 self.check([program, "--odp"])
 
