@@ -6,6 +6,7 @@
  */
 #include <stdatomic.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "internal.h"
 
@@ -74,14 +75,13 @@ void pin_wait_for_sharers(struct fabric *fabric, u64 share)
 /* The heap's latest share outlasts its MRs, to spare peers a new mapping.
  */
 static void share_pages(struct process *process, struct bus_pin *pin,
-			unsigned long address, size_t length)
+			size_t head, size_t length)
 {
 	struct bus_header *header = fabric_header(process->fabric);
 
-	pin->share_offset =
-		process->extras.file_offset - offset_in_page(address);
+	pin->share_offset = process->extras.file_offset - head;
 	pin->share = share_get(header, process->given_fd, &pin->share_offset,
-			       PAGE_ALIGN(offset_in_page(address) + length));
+			       ALIGN(head + length, getpagesize()));
 	if (!process->extras.is_block || !pin->share ||
 	    pin->share == process->heap_share)
 		return;
@@ -95,6 +95,8 @@ int pin_hold(struct mm_struct *mm, unsigned long address, size_t length,
 {
 	struct process *process = container_of(mm, struct process, mm);
 	const u64 offset = address - process->extras.shared_memory;
+	/* A pin has the machine's pages, which may be larger than PAGE_SIZE. */
+	const size_t head = address % getpagesize();
 	const u32 needed = write ? PROT_WRITE : PROT_READ;
 	const u32 number = process->extras.pin % BUS_PINS;
 	struct bus_pin *pin = &fabric_header(process->fabric)->pins[number];
@@ -107,12 +109,12 @@ int pin_hold(struct mm_struct *mm, unsigned long address, size_t length,
 		return -EFAULT;
 	if (chunk_owners[number / BUS_PIN_CHUNK] != process->space)
 		return -ENOMEM;
-	if (pin->is_held || pin->origin != ALIGN_DOWN(address, PAGE_SIZE))
+	if (pin->is_held || pin->origin != address - head)
 		return -EFAULT;
 	pin->is_held = true;
 	if (process->given_fd >= 0)
-		share_pages(process, pin, address, length);
-	*bus = bus_address(number, pin->offset + offset_in_page(address));
+		share_pages(process, pin, head, length);
+	*bus = bus_address(number, pin->offset + head);
 	return 0;
 }
 

@@ -38,6 +38,12 @@ static int compare_keys(const void *a, const void *b)
 	return memcmp(a, b, sizeof(struct share_key));
 }
 
+/* The machine's pages may be larger than the driver's PAGE_SIZE. */
+static u64 whole_pages(u64 size)
+{
+	return ALIGN(size, getpagesize());
+}
+
 /* Where a system call would fail for want of room, a peer would get SIGBUS. */
 static bool is_safe_to_map(int fd, const struct stat *status, u64 end)
 {
@@ -45,7 +51,7 @@ static bool is_safe_to_map(int fd, const struct stat *status, u64 end)
 
 	return S_ISREG(status->st_mode) && !fstatfs(fd, &system) &&
 	       system.f_type == TMPFS_MAGIC &&
-	       end <= PAGE_ALIGN((u64)status->st_size) &&
+	       end <= whole_pages((u64)status->st_size) &&
 	       (!system.f_blocks ||
 		status->st_blocks * BLOCK_SIZE >= status->st_size);
 }
@@ -116,7 +122,7 @@ u64 share_get(struct bus_header *header, int fd, u64 *offset, u64 length)
 		status.st_dev,
 		status.st_ino,
 		{ first, min(ALIGN(*offset + length, BUS_SHARE_ALIGNMENT),
-			     PAGE_ALIGN((u64)status.st_size)) -
+			     whole_pages((u64)status.st_size)) -
 				 first }
 	};
 	*offset -= first;
@@ -166,7 +172,7 @@ static struct share *close_one_beyond(struct bus_header *header, dev_t device,
 	LIST_FOREACH(share, &open_shares, link)
 		if (share->key.device == device && share->key.inode == inode &&
 		    share->key.extent.offset + share->key.extent.length >
-			    PAGE_ALIGN(size))
+			    whole_pages(size))
 			break;
 	if (share) {
 		close_share(header, share);

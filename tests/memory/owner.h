@@ -8,7 +8,12 @@
 
 #include "../support/verbs/fixture.h"
 
-#define PAGE	 4096UL
+/* A multiple of the page of each kernel that runs these tests. */
+#ifdef __aarch64__
+#define PAGE 16384UL
+#else
+#define PAGE 4096UL
+#endif
 #define SIZE	 (8 * PAGE)
 #define WRITABLE (PROT_READ | PROT_WRITE)
 

@@ -49,7 +49,7 @@ static void *allocate(void)
 	void *memory;
 
 	if (kind == BLOCK)
-		return memset(aligned_alloc(PAGE, SIZE), 0, SIZE);
+		return memset(aligned_alloc(getpagesize(), SIZE), 0, SIZE);
 	file = kind == FILE_MAPPING ? memfd_create("target", MFD_CLOEXEC) : -1;
 	assert_true(kind != FILE_MAPPING || !ftruncate(file, SIZE));
 	memory = mmap(NULL, SIZE, PROT_READ | PROT_WRITE,
