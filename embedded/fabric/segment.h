@@ -7,6 +7,11 @@
  * lines may pass each other, or a loop that takes words from wherever the
  * segment starts. So a segment is at most a line of the target, and at the end
  * of a message, where most programs poll, a word.
+ *
+ * arm64 differs in three ways. Nothing orders one segment's stores before the
+ * next one's, but for the barrier with which the kernel unpins a remote
+ * segment's pages. A copy to or from user space is aligned to its source. And
+ * the memory file's memcpy() ends by moving some bytes again, unaligned.
  */
 #ifndef MFHCA_EMBEDDED_FABRIC_SEGMENT_H
 #define MFHCA_EMBEDDED_FABRIC_SEGMENT_H
@@ -16,6 +21,12 @@
 #include <stdint.h>
 
 #include "bus.h"
+
+#ifdef __aarch64__
+#define IS_ARM64 true
+#else
+#define IS_ARM64 false
+#endif
 
 #define SEGMENT_WORD  8U
 #define SEGMENT_LINE  64U
@@ -77,6 +88,8 @@ static inline size_t segment_by_file(bool writes, uintptr_t remote, size_t left)
 		cut = remote + -remote % BYTEWISE_DISTANCE;
 	else if (remote % SEGMENT_WORD)
 		cut = remote + -remote % SEGMENT_WORD;
+	else if (!writes && IS_ARM64)
+		cut -= cut % SEGMENT_WORD;
 	else if (writes && file_copies_bytewise(writes, cut))
 		cut -= cut % BYTEWISE_DISTANCE;
 	return cut > remote && cut < end ? cut - remote : left;

@@ -54,7 +54,7 @@ struct vectors {
 	size_t bytes; /* not counting the guard's */
 	/* Each starts with the guard's entry. */
 	struct iovec local[IOV_MAX];
-	struct iovec remote[1 + CARD_BATCH];
+	struct iovec remote[IS_ARM64 ? IOV_MAX : 1 + CARD_BATCH];
 };
 
 static enum card_fault remote_fault(const struct call *call)
@@ -206,8 +206,11 @@ static void append(struct vectors *vectors, char *local, uintptr_t remote,
 {
 	struct iovec *last = &vectors->remote[vectors->remotes - 1];
 
-	/* The kernel pins pages anew for each remote segment. */
-	if (vectors->remotes > 1 &&
+	/*
+	 * The kernel pins pages anew for each remote segment. That is slow, but
+	 * on arm64 it is what keeps the segments in order.
+	 */
+	if (!IS_ARM64 && vectors->remotes > 1 &&
 	    (uintptr_t)last->iov_base + last->iov_len == remote)
 		last->iov_len += length;
 	else
@@ -388,13 +391,15 @@ static enum card_fault add_by_detour(struct bus *bus, struct call *call,
 
 /*
  * The kernel aligns its accesses to the target, and so would cut the source's
- * words if those lie otherwise. The memory file keeps no order within a read.
+ * words if those lie otherwise; on arm64 it is the other way round. The memory
+ * file keeps no order within a read.
  */
 static bool needs_detour(bool writes, uintptr_t local, uintptr_t remote,
 			 size_t length)
 {
 	if (writes)
-		return is_copied_bytewise(remote, local);
+		return is_copied_bytewise(remote, local) ||
+		       (IS_ARM64 && (local - remote) % SEGMENT_WORD);
 	return is_copied_bytewise(local, remote) ||
 	       (local - remote) % SEGMENT_WORD ||
 	       (length > SEGMENT_WORD && length <= SMALL_SIZE);
