@@ -9,6 +9,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 import curves
+import events
 import guests
 import memory
 import scale
@@ -20,6 +21,7 @@ GROUPS = {
     "sends": speed.sends, "one-sided": speed.one_sided,
     "bandwidth": speed.bandwidth, "unregistered": memory.unregistered,
     "registration": memory.registration,
+    "events": events.ping_pong, "valkey": events.valkey_over_rdma,
     "start-up": scale.start_up, "idle": scale.idle, "qps": scale.many_qps,
     "growth": scale.growth, "wire": wire.between_namespaces,
     "soft-roce": guests.soft_roce, "wire-soft-roce": guests.soft_roce_wire,

@@ -114,6 +114,29 @@ static void store_ping_pong(size_t size, unsigned long count)
 	ping_pong(&peer, line_of(peer.is_child), tell_by_store, NULL, count);
 }
 
+/* Prints the mean of a whole round trip in microseconds, as pingpongs do. */
+static void pipe_ping_pong(size_t size, unsigned long count)
+{
+	char *message = map_buffer(size, false);
+	int there[2], back[2];
+	double start;
+
+	require(!pipe(there) && !pipe(back));
+	peer = split();
+	exchange(&peer, message, 1);
+	start = now();
+	for (unsigned long i = 0; i < count; i++) {
+		if (!peer.is_child)
+			require(write(there[1], message, size) > 0);
+		require(read(peer.is_child ? there[0] : back[0], message,
+			     size) == (ssize_t)size);
+		if (peer.is_child)
+			require(write(back[1], message, size) > 0);
+	}
+	if (!peer.is_child)
+		printf("%.4f\n", (now() - start) * 1e6 / count);
+}
+
 int main(int argc, char **argv)
 {
 	static const struct mode modes[] = {
@@ -123,6 +146,7 @@ int main(int argc, char **argv)
 		{ "writev-ping-pong", writev_ping_pong },
 		{ "pwrite-ping-pong", pwrite_ping_pong },
 		{ "store-ping-pong", store_ping_pong },
+		{ "pipe-ping-pong", pipe_ping_pong },
 		{},
 	};
 

@@ -43,12 +43,12 @@ def mirror(suite: str) -> str:
 
 class Archive:
     def __init__(self, work: Path, *suites: str,
-                 architecture: str = "amd64") -> None:
+                 architecture: str = "amd64", kind: str = "deb") -> None:
         self.downloads = work / "archives"
         for name in "lists/partial", "archives/partial", "empty":
             (work / name).mkdir(parents=True)
         (work / "sources.list").write_text("".join(
-            f"deb [signed-by={KEYRING}] {mirror(suite)} {suite} main\n"
+            f"{kind} [signed-by={KEYRING}] {mirror(suite)} {suite} main\n"
             for suite in suites))
         self.settings = work / "apt.conf"
         self.settings.write_text(
@@ -65,6 +65,12 @@ class Archive:
 
     def download(self, *packages: str) -> None:
         self.apt("apt-get", "download", *packages)
+
+    def download_source(self, package: str) -> Path:
+        """Needs the kind deb-src. Gives the authors' own tar file."""
+        self.apt("apt-get", "source", "--download-only", package)
+        [upstream] = self.downloads.glob(f"{package}_*.orig.tar.?z")
+        return upstream
 
     def download_with_dependencies(self, suite: str, *packages: str) -> None:
         self.apt("apt-get", "install", "--yes", "--download-only",

@@ -48,4 +48,11 @@ if(DEFINED ENV{MFHCA_TEST_FULL})
   endforeach()
   set_tests_properties(apps_currentcaches apps_currentucx apps_mpich5 apps_openmpi5
     PROPERTIES FIXTURES_REQUIRED stacks)
+
+  add_test(NAME apps_build_valkey
+    COMMAND /usr/bin/python3 -B "${PROJECT_SOURCE_DIR}/tests/support/valkey.py")
+  set_tests_properties(apps_build_valkey PROPERTIES TIMEOUT 1800
+    ENVIRONMENT "${python_path}" FIXTURES_SETUP valkey)
+  add_app_test(test_valkey.py Valkey)
+  set_tests_properties(apps_valkey PROPERTIES FIXTURES_REQUIRED valkey)
 endif()
