@@ -123,6 +123,8 @@ struct card_responder {
 	__u8 saved_count;
 	/* That count is at its most, and the requester needs no watching. */
 	bool reads_are_routine;
+	/* Earlier requests' copies have been put off, and may yet fail. */
+	bool owes_copies;
 	struct card_traffic traffic;
 	_Atomic __u64 doorbells; /* the chip's own note of its doorbells */
 	__u64 link; /* in a chained ring, what describes the next WQE */

@@ -14,6 +14,9 @@ struct card_reply qp_reject(struct card *card, struct card_qp *qp,
 {
 	if (!is_reliable(qp->config.transport) || message->is_repeat)
 		return reply(CARD_DROPPED, 0);
+	/* An earlier request may yet fail, and its error would come first. */
+	if (qp->responder.owes_copies)
+		return reply(CARD_BUSY, 0);
 
 	explain_refusal(card, qp, message, syndrome, MFHCA_SYN_NONE);
 	count_error(card, qp, CARD_IN, syndrome);

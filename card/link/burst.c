@@ -10,8 +10,10 @@ void burst_start(struct link_burst *burst)
 
 bool burst_join(struct link_burst *burst, struct card *card, struct card_qp *qp)
 {
-	if (burst->target)
+	if (burst->target) {
+		burst->target->responder.owes_copies = true;
 		return burst->target == qp;
+	}
 	if (!lock_try(&qp->responder.lock, holder_id(card)))
 		return false;
 	burst->target = qp;
@@ -66,6 +68,7 @@ bool burst_end(struct link_burst *burst)
 		return true;
 	responder = &burst->target->responder;
 	failed = copy(burst);
+	responder->owes_copies = false;
 	if (failed) {
 		responder->psn = burst->psn;
 		responder->next_saved = burst->next_saved;
