@@ -141,6 +141,11 @@ struct card_host {
 	enum card_fault (*probe)(struct card_host *host, __u64 bus,
 				 __u64 length, bool write);
 	/*
+	 * Set if memory can be persistent. Returns zero once the MR at @bus has
+	 * reached its storage, or else a negative errno.
+	 */
+	int (*write_back)(__u64 bus);
+	/*
 	 * If set, is asked before each message. If it refuses, it must see to
 	 * it that the QP goes on, by card_run_sends() or card_schedule_sends().
 	 */

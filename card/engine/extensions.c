@@ -3,6 +3,8 @@
  * Executes ATOMIC WRITE and FLUSH. Like a READ, each takes one of the
  * responder's max_dest_rd_atomic places, and gets a response, which is empty.
  */
+#include <string.h>
+
 #include "card/diag/explain.h"
 #include "extensions.h"
 #include "probe.h"
@@ -63,6 +65,19 @@ static bool may_flush(const struct card_qp *qp,
 	return false;
 }
 
+static struct card_reply write_back(struct card *card, struct card_qp *qp,
+				    const struct card_message *message,
+				    const struct card_buffer *range)
+{
+	const int err = card->host->write_back(range->pieces->at.bus);
+
+	if (!err)
+		return reply(CARD_ACK, 0);
+	because(message, "the region's file cannot be written back: %s",
+		strerrordesc_np(-err));
+	return qp_reject(card, qp, message, MFHCA_SYN_REMOTE_OP);
+}
+
 static struct card_reply flush(struct card *card, struct card_qp *qp,
 			       const struct card_message *message)
 {
@@ -93,7 +108,9 @@ static struct card_reply flush(struct card *card, struct card_qp *qp,
 		return responder_fault(card, qp, message, fault, true);
 	/* Earlier requests' data before the answer, for every processor. */
 	atomic_thread_fence(memory_order_seq_cst);
-	return reply(CARD_ACK, 0);
+	return types & MFHCA_FLUSH_PERSISTENT ?
+		       write_back(card, qp, message, range) :
+		       reply(CARD_ACK, 0);
 }
 
 struct card_reply extension_execute(struct card *card, struct card_qp *qp,

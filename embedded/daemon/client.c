@@ -81,6 +81,8 @@ static int answer_member(struct daemon *daemon, struct request *request)
 							 &message->extent));
 	case REQUEST_ACCESSIBLE:
 		return count_accessible(message);
+	case REQUEST_WRITE_BACK:
+		return backing_write_back(message->value);
 	case REQUEST_SOCKET:
 		return reply_with_fd(request, wire_lend(message->value));
 	case REQUEST_LOG:

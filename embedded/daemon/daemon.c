@@ -179,6 +179,7 @@ static int start(const struct fabric_place *place)
 		.log = run_write_line,
 		.open_share = share_open,
 		.accessible = address_space_accessible,
+		.write_back = backing_write_back,
 	};
 	int directory, err;
 

@@ -182,6 +182,11 @@ void pin_take_chunks(struct process *process);
 /* Outwaits the running requests of each process that has a pin in @share. */
 void pin_wait_for_sharers(struct fabric *fabric, u64 share);
 
+/* backing.c. The first is an operation of a process's mm. */
+int backing_open(struct mm_struct *mm, u64 bus);
+void backing_close(u64 bus);
+int backing_write_back(u64 bus);
+
 /* address_space.c. The first two are operations of a process's mm. */
 int address_space_expose(struct mm_struct *mm, u64 *bus);
 s64 address_space_accessible_in(struct mm_struct *mm, u64 address, u64 length,

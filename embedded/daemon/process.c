@@ -53,6 +53,12 @@ static void process_ended(void *argument)
 	process_put(process);
 }
 
+static void unpin(struct mm_struct *mm, u64 bus)
+{
+	backing_close(bus);
+	pin_release(mm, bus);
+}
+
 int process_join(struct fabric *fabric, struct request *request)
 {
 	struct message *message = &request->message;
@@ -77,7 +83,8 @@ int process_join(struct fabric *fabric, struct request *request)
 	message->value = process->space;
 	process->token = message->identity.token;
 	process->mm.resolve = pin_hold;
-	process->mm.unpin = pin_release;
+	process->mm.make_persistent = backing_open;
+	process->mm.unpin = unpin;
 	process->mm.expose = address_space_expose;
 	process->mm.accessible = address_space_accessible_in;
 	process->fabric = fabric;

@@ -180,6 +180,7 @@ int bus_map(struct bus *bus, int memory_fd, const struct bus_ops *ops)
 		.host.identify = bus_identify,
 		.host.transfer = bus_transfer,
 		.host.probe = ops->accessible ? bus_probe : NULL,
+		.host.write_back = ops->write_back,
 		.host.wake = wake,
 		.host.notify = bus_notify,
 		.host.report = bus_report,

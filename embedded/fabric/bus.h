@@ -101,6 +101,8 @@ struct bus_ops {
 	int (*open_share)(struct bus *bus, __u64 id, struct bus_extent *extent);
 	/* How many bytes of a range the mappings of a process let it access. */
 	__s64 (*accessible)(const struct bus_access *access);
+	/* As in struct card_host. */
+	int (*write_back)(__u64 address);
 };
 
 struct bus {

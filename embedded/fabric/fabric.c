@@ -370,7 +370,8 @@ struct fabric *fabric_create(const struct fabric_config *config)
 	if (!fabric)
 		return NULL;
 	fabric->bus_ops = (struct bus_ops){ open_memory, config->open_share,
-					    config->accessible };
+					    config->accessible,
+					    config->write_back };
 	fabric->memory_fd = memfd_create("mfhca-fabric", MFD_CLOEXEC);
 	if (fabric->memory_fd < 0) {
 		error = errno;

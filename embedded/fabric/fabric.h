@@ -35,6 +35,8 @@ struct fabric_config {
 	int (*open_share)(struct bus *bus, __u64 id, struct bus_extent *extent);
 	/* As in struct bus_ops. Without it there is no on-demand paging. */
 	__s64 (*accessible)(const struct bus_access *access);
+	/* As in struct card_host. */
+	int (*write_back)(__u64 address);
 };
 
 /* Returns NULL and sets errno on failure. */

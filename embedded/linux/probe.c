@@ -122,7 +122,7 @@ struct ib_device *embedded_probe(struct fabric *fabric, unsigned int card)
 	struct mfhca_profile profile = mfhca_default_profile;
 
 	profile.ethernet = true;
-	profile.extensions |= MFHCA_EXT_ON_DEMAND;
+	profile.extensions |= MFHCA_EXT_ON_DEMAND | MFHCA_EXT_PERSISTENCE;
 	/* QP1 alone, as QP0 comes only when a program asks for it. */
 	profile.mad_qps = 1;
 	profile.eq_entries = EQ_ENTRIES;

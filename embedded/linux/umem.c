@@ -7,7 +7,7 @@
 /* A segment's length has 32 bits. */
 #define SEGMENT_SIZE BIT(31)
 
-static int map_umem(struct ib_umem *umem, bool write)
+static int map_umem(struct ib_umem *umem, int access)
 {
 	size_t size = ib_umem_num_pages(umem) << PAGE_SHIFT;
 	struct sg_table *table = &umem->sgt_append.sgt;
@@ -17,10 +17,16 @@ static int map_umem(struct ib_umem *umem, bool write)
 	u64 bus;
 	int err;
 
-	err = mm->resolve(mm, umem->address, umem->length, write, &bus);
+	err = mm->resolve(mm, umem->address, umem->length,
+			  ib_access_writable(access), &bus);
 	if (err)
 		return err;
 	umem->bus = bus;
+	if (access & IB_ACCESS_FLUSH_PERSISTENT)
+		err = mm->make_persistent ? mm->make_persistent(mm, bus) :
+					    -EMEDIUMTYPE;
+	if (err)
+		return err;
 	table->nents = DIV_ROUND_UP(size, SEGMENT_SIZE);
 	table->sgl = kcalloc(table->nents, sizeof(*table->sgl), GFP_KERNEL);
 	if (!table->sgl)
@@ -72,7 +78,7 @@ struct ib_umem *ib_umem_get(struct ib_device *device, unsigned long address,
 	    mm->limited)
 		err = -ENOMEM;
 	else
-		err = map_umem(umem, ib_access_writable(access));
+		err = map_umem(umem, access);
 	if (err) {
 		unpin(umem);
 		kfree(umem);

@@ -111,7 +111,17 @@ static __s64 accessible(const struct bus_access *access)
 	return session_call_apart(message, -1, NULL) ?: (__s64)message->value;
 }
 
-static const struct bus_ops bus_ops = { open_memory, open_share, accessible };
+static int write_back(__u64 address)
+{
+	SCRATCH(struct message, message, 1);
+
+	*message = (struct message){ .type = REQUEST_WRITE_BACK,
+				     .value = address };
+	return session_call_apart(message, -1, NULL);
+}
+
+static const struct bus_ops bus_ops = { open_memory, open_share, accessible,
+					write_back };
 
 static int map_fabric(int memory_fd)
 {

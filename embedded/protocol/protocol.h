@@ -196,6 +196,8 @@ enum request_type {
 	/* Takes a bus_access. Gives how many of its bytes the mappings allow.
 	 */
 	REQUEST_ACCESSIBLE,
+	/* value: a bus address. Writes back the file behind its pin. */
+	REQUEST_WRITE_BACK,
 	/* value: the index of one of the wire's sockets. Gives that. */
 	REQUEST_SOCKET,
 	/* value: a client. The payload is a line for it, with its NUL. */

@@ -38,6 +38,7 @@ int uverbs_dealloc_pd(struct uverbs_command *command)
 
 static int check_access(const struct ib_device *device, u32 access)
 {
+	const u64 caps = device->attrs.device_cap_flags;
 	bool remote_writes = access &
 			     (IB_ACCESS_REMOTE_WRITE | IB_ACCESS_REMOTE_ATOMIC);
 
@@ -49,13 +50,15 @@ static int check_access(const struct ib_device *device, u32 access)
 			EINVAL,
 			"an MR with IBV_ACCESS_REMOTE_%s needs IBV_ACCESS_LOCAL_WRITE too",
 			access & IB_ACCESS_REMOTE_WRITE ? "WRITE" : "ATOMIC");
-	if (access & IB_ACCESS_FLUSH_GLOBAL &&
-	    !(device->attrs.device_cap_flags & IB_DEVICE_FLUSH_GLOBAL))
+	if ((access & IB_ACCESS_FLUSH_GLOBAL &&
+	     !(caps & IB_DEVICE_FLUSH_GLOBAL)) ||
+	    (access & IB_ACCESS_FLUSH_PERSISTENT &&
+	     !(caps & IB_DEVICE_FLUSH_PERSISTENT)))
 		return decline(EOPNOTSUPP, "FLUSH needs ConnectX");
-	if (access & IB_ACCESS_FLUSH_PERSISTENT &&
-	    !(device->attrs.device_cap_flags & IB_DEVICE_FLUSH_PERSISTENT))
-		return decline(EOPNOTSUPP,
-			       "this chip cannot FLUSH to persistence");
+	if (access & IB_ACCESS_FLUSH_PERSISTENT && access & IB_ACCESS_ON_DEMAND)
+		return refuse(
+			EINVAL,
+			"an on-demand MR cannot have IBV_ACCESS_FLUSH_PERSISTENT");
 	if (access & IB_ACCESS_ON_DEMAND &&
 	    !(device->attrs.kernel_cap_flags & IBK_ON_DEMAND_PAGING))
 		return decline(EOPNOTSUPP, "on-demand paging needs ConnectX");

@@ -15,6 +15,9 @@ static inline u64 mfhca_extension_caps(const struct mfhca_dev *dev)
 	const u32 extensions = dev->limits.extensions;
 
 	return (extensions & MFHCA_EXT_FLUSH ? IB_DEVICE_FLUSH_GLOBAL : 0) |
+	       (extensions & MFHCA_EXT_PERSISTENCE ?
+			IB_DEVICE_FLUSH_PERSISTENT :
+			0) |
 	       (extensions & MFHCA_EXT_ATOMIC_WRITE ? IB_DEVICE_ATOMIC_WRITE :
 						      0);
 }

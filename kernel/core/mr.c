@@ -38,6 +38,12 @@ struct ib_umem *mfhca_pin(struct mfhca_dev *dev, u64 start, u64 length,
 			dev, error,
 			"pin %llu bytes at %#llx: out of memory, or over the limit of ulimit -l",
 			length, start));
+	/* Soft-RoCE's errno, for memory that is not persistent. */
+	if (error == EMEDIUMTYPE)
+		return ERR_PTR(mfhca_refuse(
+			dev, EINVAL,
+			"give IBV_ACCESS_FLUSH_PERSISTENT to %llu bytes at %#llx: they are not a writable, shared mapping of one file on a disk",
+			length, start));
 	if (error)
 		return ERR_PTR(mfhca_decline(
 			dev, error,
@@ -268,6 +274,7 @@ static int replace(struct mfhca_dev *dev, const struct mfhca_mr *old,
 static bool pin_suits(int pinned_for, int ib_access)
 {
 	return !(ib_access & IB_ACCESS_ON_DEMAND) &&
+	       !(ib_access & ~pinned_for & IB_ACCESS_FLUSH_PERSISTENT) &&
 	       (ib_access_writable(pinned_for) ||
 		!ib_access_writable(ib_access));
 }
@@ -305,7 +312,7 @@ int mfhca_mr_reregister(struct mfhca_dev *dev, struct mfhca_mr *mr, int flags,
 				mr->ib.lkey,
 				new.ib_access &IB_ACCESS_ON_DEMAND ?
 					"on-demand" :
-					"writable");
+					"writable or persistent");
 		repin = true;
 		start = mr->umem->address;
 		length = mr->ib.length;

@@ -69,6 +69,16 @@ static void the_classic_post_names_the_builder(void **state)
 		"*: only ibv_wr_atomic_write() can post ATOMIC_WRITE");
 }
 
+static void memory_that_cannot_persist_is_named(void **state)
+{
+	a = open_end();
+	NOT_MADE(
+		ibv_reg_mr(a->pd, a->memory, 8, ACCESS_FLUSH_PERSISTENT),
+		EINVAL,
+		"cannot give IBV_ACCESS_FLUSH_PERSISTENT to 8 bytes at %p: they are not a writable, shared mapping of one file on a disk",
+		a->memory);
+}
+
 static int resize(uint32_t max_wr)
 {
 	return ibv_modify_srq(a->srq,
@@ -100,6 +110,7 @@ int main(void)
 		HEARD(a_bad_atomic_write_is_named),
 		HEARD(a_chip_without_it_refuses_at_either_end),
 		HEARD(the_classic_post_names_the_builder),
+		HEARD(memory_that_cannot_persist_is_named),
 		HEARD(a_bad_resize_is_named),
 	};
 

@@ -21,6 +21,7 @@
 	} while (0)
 
 /* Newer than the oldest headers. */
+#define FLUSH_GLOBAL	 (1 << 8)
 #define FLUSH_PERSISTENT (1 << 9)
 
 static int open_one(void **state)
@@ -106,8 +107,6 @@ static void a_region_that_cannot_be_is_named(void **state)
 		int err;
 		const char *words;
 	} cases[] = {
-		{ 8, FLUSH_PERSISTENT, EOPNOTSUPP,
-		  "this chip cannot FLUSH to persistence" },
 		{ 8, UNKNOWN, EINVAL,
 		  "access flags 0x8000 of an MR are unknown" },
 		{ 0, 0, EINVAL, "cannot register no bytes at a page's start" },
@@ -128,6 +127,14 @@ static void a_region_that_cannot_be_is_named(void **state)
 			ibv_reg_mr(a->pd, a->memory, 8, IBV_ACCESS_ON_DEMAND),
 			EOPNOTSUPP,
 			"ibv_reg_mr: on-demand paging needs ConnectX in embedded mode");
+}
+
+static void infinihost_has_no_flush(void **state)
+{
+	NOT_GIVEN(ibv_reg_mr(a->pd, a->memory, 8, FLUSH_GLOBAL), EOPNOTSUPP,
+		  "FLUSH needs ConnectX");
+	NOT_GIVEN(ibv_reg_mr(a->pd, a->memory, 8, FLUSH_PERSISTENT), EOPNOTSUPP,
+		  "FLUSH needs ConnectX");
 }
 
 /* Programs put all their QPs into error as they end, used or not. */
@@ -273,6 +280,7 @@ int main(void)
 		WITH_END(a_member_of_a_group_need_not_listen),
 		WITH_END(a_command_that_fails_gives_its_status),
 		WITH_END(connectx_says_whether_a_file_has_a_domain),
+		WITH_END(infinihost_has_no_flush),
 		WITH_END(infinihost_names_what_it_lacks),
 	};
 

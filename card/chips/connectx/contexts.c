@@ -85,6 +85,9 @@ static int read_mpt(struct card *card, const struct mfhca_mpt *mpt,
 		fields->access |= MFHCA_ACCESS_BIND;
 	fields->access |=
 		mfhca_flush_access(MFHCA_GET(mpt, CX_MPT_FLUSH_TYPES));
+	if (fields->access & MFHCA_ACCESS_FLUSH_PERSISTENT &&
+	    !(extensions_enabled(card) & MFHCA_EXT_PERSISTENCE))
+		return MFHCA_STATUS_BAD_PARAM;
 	if (extensions_enabled(card) & MFHCA_EXT_ON_DEMAND &&
 	    MFHCA_GET(mpt, CX_MPT_ON_DEMAND))
 		fields->pages = (struct card_pages){

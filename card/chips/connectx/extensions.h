@@ -11,7 +11,8 @@
 static inline __u32 extensions_offered(const struct card *card)
 {
 	return MFHCA_EXT_ATOMIC_WRITE | MFHCA_EXT_FLUSH | MFHCA_EXT_SRQ_RESIZE |
-	       (card->host->probe ? MFHCA_EXT_ON_DEMAND : 0);
+	       (card->host->probe ? MFHCA_EXT_ON_DEMAND : 0) |
+	       (card->host->write_back ? MFHCA_EXT_PERSISTENCE : 0);
 }
 
 /* For the firmware's process, after INIT_HCA. */

@@ -25,6 +25,7 @@ enum mfhca_extension {
 	MFHCA_EXT_FLUSH = 1 << 1,
 	MFHCA_EXT_SRQ_RESIZE = 1 << 2,
 	MFHCA_EXT_ON_DEMAND = 1 << 3, /* paging, in embedded mode alone */
+	MFHCA_EXT_PERSISTENCE = 1 << 4, /* of a FLUSH; likewise */
 };
 
 /*

@@ -1,5 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* FLUSH, an extension of the software card's. */
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/mman.h>
+
 #include "../../support/verbs/extensions.h"
 
 #define QP_RIGHTS (FULL_ACCESS | ACCESS_FLUSH_GLOBAL | ACCESS_FLUSH_PERSISTENT)
@@ -175,6 +179,89 @@ static void reregistration_gives_the_right(void **state)
 	expect_success(1, WC_FLUSH);
 }
 
+/* Once it is registered, the file has no name and no descriptor. */
+static int register_file(struct end *end, void *argument)
+{
+	char path[] = "/var/tmp/mfhca-flush-XXXXXX";
+	const int fd = mkstemp(path), *first_access = argument;
+	void *pages;
+
+	assert_int_equal(ftruncate(fd, LENGTH), 0);
+	pages = mmap(NULL, LENGTH, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	close(fd);
+	end->other_mr =
+		ibv_reg_mr_iova2(end->pd, pages, LENGTH, 0, *first_access);
+	if (end->other_mr && *first_access != QP_RIGHTS)
+		assert_int_equal(ibv_rereg_mr(end->other_mr,
+					      IBV_REREG_MR_CHANGE_ACCESS, NULL,
+					      NULL, 0, QP_RIGHTS),
+				 0);
+	unlink(path);
+	assert_non_null(end->other_mr);
+	return end->other_mr->rkey;
+}
+
+/* The kilobytes of the file that are newer in memory than on the disk. */
+static int count_dirty(struct end *end, void *unused)
+{
+	FILE *maps = fopen("/proc/self/smaps", "re");
+	unsigned long start, next;
+	int total = 0, size;
+	char line[256];
+
+	for (start = 0; fgets(line, sizeof(line), maps);)
+		if (sscanf(line, "%lx-%*x %*c", &next) == 1 &&
+		    strchr(line, '-'))
+			start = next;
+		else if (start == (uintptr_t)end->other_mr->addr &&
+			 sscanf(line, "%*[^_]_Dirty: %d", &size) == 1)
+			total += size;
+	fclose(maps);
+	return total;
+}
+
+static void a_persistent_one_reaches_the_disk(void **state)
+{
+	for (int at_once = 0; at_once < 2; at_once++) {
+		int access = at_once ? QP_RIGHTS : FULL_ACCESS;
+		struct ibv_qp_ex *qp;
+
+		open_pair();
+		qp = extend(WITH_FLUSH);
+		assert_true(device_of(b).device_cap_flags_ex &
+			    CAP_FLUSH_PERSISTENT);
+		rkey = ON(b, register_file, access);
+		connect_serving(QP_RIGHTS, 4);
+		for (int level = FLUSH_RANGE; level <= FLUSH_MR; level++) {
+			ibv_wr_start(qp);
+			qp->wr_flags = 0;
+			ibv_wr_rdma_write(qp, rkey, 0);
+			ibv_wr_set_sge(qp, a->lkey, a->address, LENGTH);
+			qp->wr_flags = IBV_SEND_SIGNALED;
+			wr_flush(qp, rkey, 0, LENGTH, FLUSH_PERSISTENT, level);
+			assert_int_equal(ibv_wr_complete(qp), 0);
+			expect_success(1, WC_FLUSH);
+			assert_int_equal(run_on(b, count_dirty, NULL, 0), 0);
+		}
+	}
+}
+
+static void memory_with_no_disk_behind_it_is_not_persistent(void **state)
+{
+	static char private[64];
+
+	a = open_end();
+	assert_refused(ibv_reg_mr(a->pd, private, sizeof(private), QP_RIGHTS),
+		       EINVAL);
+	assert_refused(ibv_reg_mr(a->pd, a->memory, 64, QP_RIGHTS), EINVAL);
+	assert_refused(ibv_reg_mr(a->pd, a->memory, 64,
+				  QP_RIGHTS | IBV_ACCESS_ON_DEMAND),
+		       EINVAL);
+	assert_int_not_equal(ibv_rereg_mr(a->mr, IBV_REREG_MR_CHANGE_ACCESS,
+					  NULL, NULL, 0, QP_RIGHTS),
+			     0);
+}
+
 static void nonsense_is_not_posted(void **state)
 {
 	open_flushable(IBV_QPT_RC, ACCESS_FLUSH_GLOBAL);
@@ -187,7 +274,8 @@ static void nonsense_is_not_posted(void **state)
 	expect_traffic(a);
 }
 
-int main(void)
+/* An argument is a pattern for tests to leave out. */
+int main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = {
 		ALSO_APART(it_needs_no_other_right),
@@ -198,8 +286,12 @@ int main(void)
 		ALSO_APART(the_qp_must_allow_it),
 		TEST(a_window_has_its_regions_right),
 		TEST(reregistration_gives_the_right),
+		ALSO_APART(a_persistent_one_reaches_the_disk),
+		TEST(memory_with_no_disk_behind_it_is_not_persistent),
 		TEST(nonsense_is_not_posted),
 	};
 
+	if (argc > 1)
+		cmocka_set_skip_filter(argv[1]);
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

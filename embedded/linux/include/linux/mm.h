@@ -34,6 +34,11 @@ struct mm_struct {
 	 */
 	int (*resolve)(struct mm_struct *mm, unsigned long address,
 		       size_t length, bool write, u64 *bus);
+	/*
+	 * If set, lets the card write what resolve() gave back to its storage.
+	 * Returns -EMEDIUMTYPE if it has none.
+	 */
+	int (*make_persistent)(struct mm_struct *mm, u64 bus);
 	/* If set, hears that what resolve() gave is no longer used. */
 	void (*unpin)(struct mm_struct *mm, u64 bus);
 	/*
