@@ -17,7 +17,8 @@ LOADS = (1, 32, 20_000), (30, 32, 100_000), (4, 65536, 10_000)
 def ping_pong(rig: Rig) -> Iterator[Result]:
     def round_trip() -> float:
         program = ["ibv_rc_pingpong", "-e", "-s", "8", "-n", str(TRIPS)]
-        output = run_pair(*(rig.mfhca + pin + program for pin in rig.pins))
+        output = run_pair(rig.mfhca + rig.pins[0] + program,
+                          rig.mfhca + rig.pins[1] + program)
         return float(re.findall(r"([\d.]+) usec/iter", output)[-1])
 
     yield rig.ratio("ibv_rc_pingpong -e, 8 B, to a ping-pong over pipes",

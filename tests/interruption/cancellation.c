@@ -71,7 +71,7 @@ static void so_does_an_asynchronous_one(void **state)
 
 static void *poll_without_system_calls(void *unused)
 {
-	pthread_setcanceltype(PTHREAD_CANCEL_ASYNCHRONOUS, NULL);
+	pthread_setcanceltype(type, NULL);
 	a->count = run_round(a, EMPTY_POLLS) && !forbid_system_calls() &&
 		   run_round(a, EMPTY_POLLS);
 	/* The C library's way out of a thread makes other calls. */
@@ -84,6 +84,7 @@ static void being_open_to_cancellation_costs_no_system_call(void **state)
 {
 	pthread_t thread;
 
+	type = PTHREAD_CANCEL_ASYNCHRONOUS;
 	a = open_loaded(EMPTY_POLLS, false);
 	assert_int_equal(pthread_create(&thread, NULL,
 					poll_without_system_calls, NULL),

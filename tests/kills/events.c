@@ -184,7 +184,7 @@ static unsigned int kill_sender(unsigned int steps)
 
 static void a_sender_that_is_killed_loses_no_event(void **state)
 {
-	try_instructions(kill_sender, TRIALS);
+	try_instructions(kill_sender, getenv("MFHCA_TEST_FULL") ? 400 : 40);
 }
 
 static void an_event_that_its_dead_writer_has_not_counted_vanishes(void **state)
