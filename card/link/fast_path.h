@@ -183,7 +183,8 @@ static __always_inline bool fast_place_send(const struct card_chip *chip,
 }
 
 static __always_inline bool fast_place_rdma(const struct card_chip *chip,
-					    struct fast_request *request)
+					    struct fast_request *request,
+					    const struct card_srq *srq)
 {
 	const struct card_message *message = &request->message;
 	const unsigned int access = access_needed(message->opcode);
@@ -197,6 +198,10 @@ static __always_inline bool fast_place_rdma(const struct card_chip *chip,
 		     !fast_resolve(chip, far, far->qp->config.pd, message->rkey,
 				   message->remote_address, message->length,
 				   access)))
+		return false;
+	/* Only after the key's check, as a WQE cannot go back to its SRQ. */
+	if (takes_receive(message->opcode) &&
+	    unlikely(!fast_reserve(chip, request, srq)))
 		return false;
 	/* It may share its system call with those that follow. */
 	if (!fast_map(far, message->length) && !request->signaled &&
@@ -279,12 +284,12 @@ static __always_inline bool fast_deliver(const struct card_chip *chip,
 		     !responder_is_listening(peer) ||
 		     peer->responder.psn != qp->requester.psn))
 		return false;
-	if (takes_receive(message->opcode) &&
+	if (is_send(message->opcode) &&
 	    unlikely(!fast_reserve(chip, request, srq)))
 		return false;
 	if (unlikely(is_send(message->opcode) ?
 			     !fast_place_send(chip, request, srq) :
-			     !fast_place_rdma(chip, request)))
+			     !fast_place_rdma(chip, request, srq)))
 		return false;
 
 	message->psn = qp->requester.psn;

@@ -188,6 +188,31 @@ static void a_sender_waits_for_an_empty_srq_to_be_filled(void **state)
 	expect_received(b, 2, 8);
 }
 
+/* Good requests come first, as the card may then take a short cut. */
+static void a_long_write_with_a_bad_key_takes_no_receive(void **state)
+{
+	const size_t length = 2 * PATH_MTU;
+	struct work work;
+
+	pair(.srq = true);
+	for (uint64_t id = 0; id < 4; id++)
+		receive(b, id, 0, 0);
+	work = work_for(a, IBV_WR_RDMA_WRITE_WITH_IMM, 1, 0, length);
+	for (uint64_t id = 0; id < 4; id++) {
+		if (id == 3) {
+			struct work bad = work;
+
+			bad.wr.wr.rdma.remote_addr += BUFFER_SIZE;
+			post_work(a, bad);
+			expect_send_error(a, 1, IBV_WC_REM_ACCESS_ERR);
+			reconnect();
+		}
+		post_work(a, work);
+		expect_done(a, 1, IBV_WR_RDMA_WRITE_WITH_IMM, length);
+		expect_arrival(b, id, IBV_WR_RDMA_WRITE_WITH_IMM, length, 0);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -196,6 +221,7 @@ int main(void)
 		ALSO_APART(the_limit_fires_once_when_fewer_receives_remain),
 		ALSO_APART(a_qp_in_error_leaves_the_srq_to_the_others),
 		ALSO_APART(a_failed_receive_takes_one_wqe_and_ends_its_qp),
+		TEST(a_long_write_with_a_bad_key_takes_no_receive),
 		ALSO_APART(destroying_a_qp_returns_its_unpolled_receives),
 		ALSO_APART(a_sender_waits_for_an_empty_srq_to_be_filled),
 	};
