@@ -7,7 +7,7 @@
 
 #include "provoke.h"
 
-#define PAGE	  4096
+#define PAGE	  getpagesize()
 #define ON_DEMAND (FULL_ACCESS | IBV_ACCESS_ON_DEMAND)
 #define FAULT                                               \
 	"the %s's on-demand region has a hole at %#" PRIx64 \
@@ -60,8 +60,8 @@ static void a_region_that_cannot_be_is_named(void **state)
 	struct ibv_mr *mr;
 
 	a = open_end();
-	NOT_MADE(ibv_reg_mr_iova2(a->pd, NULL, SIZE_MAX, PAGE, ON_DEMAND),
-		 EINVAL, "*an implicit region: its iova is 0x1000, not 0");
+	NOT_MADE(ibv_reg_mr_iova2(a->pd, NULL, SIZE_MAX, 1 << 16, ON_DEMAND),
+		 EINVAL, "*an implicit region: its iova is 0x10000, not 0");
 	NOT_MADE(ibv_reg_mr(a->pd, NULL, SIZE_MAX,
 			    ON_DEMAND | IBV_ACCESS_HUGETLB),
 		 EINVAL, "*it cannot have IBV_ACCESS_HUGETLB");
@@ -99,9 +99,9 @@ static void advice_outside_its_region_is_refused(void **state)
 				       (struct ibv_sge){ address, 8,
 							 sge.lkey }),
 				EFAULT,
-				"ibv_advise_mr: the lkey %#x covers 8192 bytes at %#" PRIx64
+				"ibv_advise_mr: the lkey %#x covers %d bytes at %#" PRIx64
 				", and not all of the 8 bytes at %#" PRIx64,
-				sge.lkey, a->address, address);
+				sge.lkey, 2 * PAGE, a->address, address);
 		}
 	}
 	REFUSED(advise(PREFETCH_WRITE, FLUSH, sge), EFAULT,
@@ -165,6 +165,29 @@ static void it_does_not_count_as_locked_memory(void **state)
 	expect_no_line();
 }
 
+static int register_without_descriptors(struct end *end, void *unused)
+{
+	const struct rlimit few = { 64, 64 };
+	int last = -1;
+
+	assert_int_equal(setrlimit(RLIMIT_NOFILE, &few), 0);
+	for (int fd; (fd = dup(STDERR_FILENO)) >= 0;)
+		last = fd;
+	assert_refused(ibv_reg_mr(end->pd, NULL, SIZE_MAX, ON_DEMAND), EMFILE);
+	assert_int_equal(close(last), 0);
+	end->other_mr = ibv_reg_mr(end->pd, NULL, SIZE_MAX, ON_DEMAND);
+	return end->other_mr ? 0 : errno;
+}
+
+static void the_first_region_needs_a_descriptor(void **state)
+{
+	a = open_end(.apart = true);
+	assert_int_equal(run_on(a, register_without_descriptors, NULL, 0), 0);
+	expect_line(
+		a,
+		"*first on-demand region needs /proc, and a free descriptor");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -173,6 +196,7 @@ int main(void)
 		HEARD(advice_outside_its_region_is_refused),
 		HEARD(advice_needs_the_right_key),
 		HEARD(it_does_not_count_as_locked_memory),
+		HEARD(the_first_region_needs_a_descriptor),
 	};
 
 	return RUN_HEARD(tests);

@@ -78,9 +78,20 @@ static pthread_t first_thread;
 
 static void *use_and_exit(void *unused)
 {
+	struct ibv_sge target = sge_at(b, 0, 8);
+
 	pthread_join(first_thread, NULL);
 	a = open_end(.apart = true);
 	connect_ends(a, b);
+	/* An on-demand region needs its process's maps file too. */
+	target.lkey = add_region(b, .length = 8,
+				 .access = FULL_ACCESS | IBV_ACCESS_ON_DEMAND)
+			      .rkey;
+	fill(a, 0, 8, 1);
+	post_work(a, aimed_at(IBV_WR_RDMA_WRITE, target));
+	expect_done(a, 1, IBV_WR_RDMA_WRITE, 8);
+	assert_filled(b, 0, 8, 1);
+	remove_region(b);
 	use_private_memory();
 	expect_exchange(a);
 	expect_exchange(b);

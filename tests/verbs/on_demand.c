@@ -8,14 +8,15 @@
 
 #include "../support/verbs/fixture.h"
 
-#define PAGE	   4096UL
+#define PAGE	   ((size_t)getpagesize())
 #define READ_WRITE (PROT_READ | PROT_WRITE)
 #define HOLE	   (-1) /* in place of a protection */
 #define ON_DEMAND  (FULL_ACCESS | IBV_ACCESS_ON_DEMAND)
 
 /* The kernel puts nothing this far from other mappings, so holes stay holes. */
-#define AREAS	  (1ULL << 45)
-#define AREA_SIZE (64 * PAGE)
+#define AREAS	   (1ULL << 45)
+#define AREA_PAGES 64
+#define AREA_SIZE  (AREA_PAGES * PAGE)
 
 /* The on-demand region of a and of b. Its pointer is of the owner's process. */
 static struct area {
@@ -554,7 +555,7 @@ static void reregistration_changes_range_rights_and_kind(void **state)
 
 static size_t resident_pages(void *start, size_t pages)
 {
-	unsigned char flags[AREA_SIZE / PAGE];
+	unsigned char flags[AREA_PAGES];
 	size_t count = 0;
 
 	assert_int_equal(mincore(start, pages * PAGE, flags), 0);
@@ -574,7 +575,7 @@ static void only_advice_brings_pages_in(void **state)
 	assert_int_equal(madvise(start, AREA_SIZE, MADV_NOHUGEPAGE), 0);
 	mr = ibv_reg_mr_iova2(a->pd, start, AREA_SIZE, 0, ON_DEMAND);
 	assert_non_null(mr);
-	assert_int_equal(resident_pages(start, AREA_SIZE / PAGE), 0);
+	assert_int_equal(resident_pages(start, AREA_PAGES), 0);
 
 	for (size_t i = 0; i < 6; i++) {
 		const enum ibv_advise_mr_advice advice = i % 3;

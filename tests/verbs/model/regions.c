@@ -260,7 +260,7 @@ static void open_view(struct end *end)
 {
 	struct side *side = side_of(end);
 
-	side->view = (8 + (end == b)) * VIEW_BORDER - MEMORY + HALF / 2;
+	side->view = (8 + (end == b)) * VIEW_BORDER - (MEMORY - PAGE);
 	assert_int_equal(ON(end, do_reserve_view, side->view), 0);
 	for (size_t i = 0; i < ARRAY_SIZE(side->pages); i++)
 		change_page(end, i);

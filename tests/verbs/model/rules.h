@@ -10,9 +10,15 @@
 #include "../../support/verbs/flush.h"
 
 #define MEMORY	   32768
-#define PAGE	   4096
 #define MAX_QUEUED 64
 #define KEY_TAG	   0xffU /* the part of a window's key that a bind chooses */
+
+/* A multiple of the page of each kernel that runs this. */
+#ifdef __aarch64__
+#define PAGE 16384
+#else
+#define PAGE 4096
+#endif
 
 struct outcome {
 	uint64_t id;
