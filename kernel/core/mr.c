@@ -285,6 +285,7 @@ int mfhca_mr_reregister(struct mfhca_dev *dev, struct mfhca_mr *mr, int flags,
 {
 	bool repin = flags & IB_MR_REREG_TRANS;
 	struct mfhca_mr new = *mr;
+	bool on_demand;
 	int err = 0;
 
 	if (!dev->limits.rereg || flags & ~IB_MR_REREG_SUPPORTED)
@@ -297,8 +298,8 @@ int mfhca_mr_reregister(struct mfhca_dev *dev, struct mfhca_mr *mr, int flags,
 	if (flags & IB_MR_REREG_ACCESS)
 		set_access(&new, ib_access);
 
-	if (!repin && mr->on_demand_bus &&
-	    !(new.ib_access &IB_ACCESS_ON_DEMAND))
+	on_demand = IB_ACCESS_ON_DEMAND & new.ib_access;
+	if (!repin && mr->on_demand_bus && !on_demand)
 		return mfhca_refuse(
 			dev, EOPNOTSUPP,
 			"pin the on-demand region of key %#x: that needs IBV_REREG_MR_CHANGE_TRANSLATION",
@@ -310,9 +311,8 @@ int mfhca_mr_reregister(struct mfhca_dev *dev, struct mfhca_mr *mr, int flags,
 				dev, EPERM,
 				"make the region of key %#x %s: another process registered it",
 				mr->ib.lkey,
-				new.ib_access &IB_ACCESS_ON_DEMAND ?
-					"on-demand" :
-					"writable or persistent");
+				on_demand ? "on-demand" :
+					    "writable or persistent");
 		repin = true;
 		start = mr->umem->address;
 		length = mr->ib.length;
