@@ -86,14 +86,15 @@ static void a_context_learns_of_blueflame_and_the_cqe_size(void **state)
 		assert_int_equal(
 			self->reply.cx_context.bf_reg_size *
 				self->reply.cx_context.bf_regs_per_page,
-			PAGE_SIZE);
+			MFHCA_PAGE_SIZE);
 
 		flame.vm_pgoff = 1;
 		assert_int_equal(dev->ib.ops.mmap(self->bundle.context, &uar),
 				 0);
 		assert_int_equal(dev->ib.ops.mmap(self->bundle.context, &flame),
 				 0);
-		assert_true(embedded_uar_page(&uar) >= CX_EQ_UARS);
+		assert_true(embedded_uar_page(&uar) * PAGE_SIZE >=
+			    CX_EQ_UARS * MFHCA_PAGE_SIZE);
 		assert_int_equal(embedded_uar_page(&flame) -
 					 embedded_uar_page(&uar),
 				 pci_resource_len(dev->pdev, MFHCA_BAR_UAR) /

@@ -55,7 +55,7 @@ static void embedded_mode_gets_a_small_device_with_active_ports(void **state)
 	dev = to_mfhca_dev(device);
 	/* The firmware says how much it wants for the ICM's page tables. */
 	assert_in_range(fabric_bytes_in_use(fabric) - dev->auxiliary_area.size,
-			1, 8 << 20);
+			1, (8 << 20) + 64 * (PAGE_SIZE - MFHCA_PAGE_SIZE));
 	assert_int_equal(device->ops.driver_id, MFHCA_DRIVER_ID);
 	assert_int_equal(device->ops.uverbs_abi_ver, chip->abi);
 	assert_int_equal(device->attrs.vendor_part_id, chip->pci_device);
@@ -114,9 +114,9 @@ static void each_context_maps_its_own_uar_page_and_no_more(void **state)
 			 profile.qps);
 	assert_int_equal(dev->ib.ops.mmap(mine, &vma), 0);
 	page = embedded_uar_page(&vma);
-	assert_int_equal(
-		page, mfhca_caller_uar(dev, call_from(self, NULL, 0))->index);
-	assert_int_not_equal(page, dev->uar.index);
+	assert_int_equal(page,
+			 mfhca_caller_uar(dev, call_from(self, NULL, 0))->page);
+	assert_int_not_equal(page, dev->uar.page);
 	assert_int_equal(dev->ib.ops.mmap(other, &vma), 0);
 	assert_int_not_equal(embedded_uar_page(&vma), page);
 

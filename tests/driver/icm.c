@@ -168,7 +168,8 @@ static void any_shape_of_memory_maps_zeroed_and_aligned(void **state)
 					       spare_icm()),
 				 0);
 		assert_int_equal(footprint().mapped_pages,
-				 before.mapped_pages + pages);
+				 before.mapped_pages +
+					 pages * (PAGE_SIZE / MFHCA_PAGE_SIZE));
 		check_views(&icm);
 		mfhca_icm_unmap(dev, spare_icm(), icm.size);
 		mfhca_icm_free(dev, &icm);

@@ -76,8 +76,10 @@ static void the_region_must_hold_the_ring(void **state)
 
 static void a_region_keeps_its_key_while_a_ring_lies_in_it(void **state)
 {
-	struct ib_mr *small = ring_of(PAGE_SIZE, 0, IB_ACCESS_LOCAL_WRITE);
-	struct ib_mr *large = ring_of(2 * PAGE_SIZE, 0, IB_ACCESS_LOCAL_WRITE);
+	struct ib_mr *small =
+		ring_of(MFHCA_PAGE_SIZE, 0, IB_ACCESS_LOCAL_WRITE);
+	struct ib_mr *large =
+		ring_of(2 * MFHCA_PAGE_SIZE, 0, IB_ACCESS_LOCAL_WRITE);
 	union request request = cq_request(self, 0);
 	u32 keys = dev->mrs.zones.root.numbers.in_use;
 	struct ib_cq *cq;

@@ -272,7 +272,7 @@ static void a_context_learns_the_room_for_records(void **state)
 	assert_int_equal(self->reply.context.uarc_size,
 			 profile.uar_context_size);
 	remove_process_and_device();
-	profile.uar_context_size = 1 << 23;
+	profile.uar_context_size = PAGE_SIZE << 11;
 	assert_int_equal(probe(), -ENOMEM);
 }
 

@@ -37,9 +37,9 @@ static void a_run_is_written_across_page_and_chunk_edges(void **state)
 
 static void a_region_reaches_the_card_as_it_was_asked_for(void **state)
 {
-	const u64 iova = 0xabcd00000ff0;
+	const u64 offset = PAGE_SIZE - 0x10, iova = 0xabcd00000000 + offset;
 	struct ib_mr *mr = made(
-		register_memory(self, self->pd, self->memory + 0xff0,
+		register_memory(self, self->pd, self->memory + offset,
 				PAGE_SIZE + 0x20, iova, IB_ACCESS_REMOTE_READ));
 	const struct mfhca_mpt *mpt = spy_mailbox();
 
@@ -54,7 +54,7 @@ static void a_region_reaches_the_card_as_it_was_asked_for(void **state)
 		mr->lkey);
 	assert_int_equal(mr->rkey, mr->lkey);
 	assert_int_equal(bus_address_in(mr, iova),
-			 fabric_bus_address(fabric, self->memory + 0xff0));
+			 fabric_bus_address(fabric, self->memory + offset));
 	assert_int_equal(bus_address_in(mr, iova + PAGE_SIZE + 0x10),
 			 fabric_bus_address(fabric,
 					    self->memory + 2 * PAGE_SIZE));
@@ -126,7 +126,7 @@ static void check_pages(u64 bus, u64 length, u64 iova, unsigned int shift)
 
 static void a_region_gets_the_largest_pages_that_suit_it(void **state)
 {
-	const u64 bus = 5 * GIB + 0x345678;
+	const u64 bus = 5 * GIB + 0x345 * PAGE_SIZE + 0x678;
 
 	check_pages(bus, 8, bus, PAGE_SHIFT);
 	check_pages(bus, PAGE_SIZE, bus, PAGE_SHIFT + 2);
@@ -170,17 +170,19 @@ static u64 coverage_for(u64 memory)
 
 static void the_table_follows_the_machine_s_memory(void **state)
 {
-	const u64 most = coverage_for(1024 * 1024 * GIB);
+	/* The table counts pages, so these are GiB where they have 4 KiB. */
+	const u64 unit = (1 << 18) * PAGE_SIZE;
+	const u64 most = coverage_for(1024 * 1024 * unit);
 
 	/* The most that Tavor, ConnectX and Arbel have room for. */
-	assert_int_equal(most, GIB * (dev->mtt_window	  ? 64 :
-				      dev->limits.windows ? 1024 :
-							    512));
+	assert_int_equal(most, unit * (dev->mtt_window	   ? 64 :
+				       dev->limits.windows ? 1024 :
+							     512));
 	check_pages(PAGE_SIZE, GIB, 0, PAGE_SHIFT);
-	assert_int_equal(coverage_for(200 * GIB), min(most, 512 * GIB));
-	assert_int_equal(coverage_for(17 * GIB), 64 * GIB);
-	assert_int_equal(coverage_for(16 * GIB), 32 * GIB);
-	assert_int_equal(coverage_for(GIB), 32 * GIB);
+	assert_int_equal(coverage_for(200 * unit), min(most, 512 * unit));
+	assert_int_equal(coverage_for(17 * unit), 64 * unit);
+	assert_int_equal(coverage_for(16 * unit), 32 * unit);
+	assert_int_equal(coverage_for(unit), 32 * unit);
 }
 
 static void check_buffer(size_t size, bool direct, unsigned int page_shift)

@@ -123,6 +123,7 @@ static void a_short_table_maps_one_page_and_spares_its_neighbour(void **state)
 		.entry_size = 32,
 		.entries = 4,
 	};
+	const long page = PAGE_SIZE / MFHCA_PAGE_SIZE;
 	long mapped = footprint().mapped_pages;
 	struct mfhca_table neighbour;
 	struct mfhca_icm icm;
@@ -136,11 +137,11 @@ static void a_short_table_maps_one_page_and_spares_its_neighbour(void **state)
 	assert_int_equal(mfhca_table_init(dev, &neighbour, &layout), 0);
 	assert_int_equal(mfhca_table_get(&table, 3), 0);
 	assert_int_equal(mfhca_table_get(&neighbour, 0), 0);
-	assert_int_equal(footprint().mapped_pages, mapped + 2);
+	assert_int_equal(footprint().mapped_pages, mapped + 2 * page);
 
 	mfhca_table_put(&table, 3);
 	mfhca_table_cleanup(&table);
-	assert_int_equal(footprint().mapped_pages, mapped + 1);
+	assert_int_equal(footprint().mapped_pages, mapped + page);
 	assert_true(is_found(&neighbour, 0));
 	mfhca_table_put(&neighbour, 0);
 	mfhca_table_cleanup(&neighbour);
@@ -200,7 +201,7 @@ static void the_device_is_cut_off_before_a_chunk_it_kept_is_freed(void **state)
 
 	assert_device_failed(state);
 	assert_int_equal(embedded_usage().quarantined_pages,
-			 quarantined + CHUNK_PAGES);
+			 quarantined + MFHCA_ICM_CHUNK_SIZE / PAGE_SIZE);
 	assert_int_equal(fabric_bytes_in_use(fabric), in_use);
 	mfhca_table_cleanup(&table);
 }

@@ -7,7 +7,10 @@
 #include <linux/log2.h>
 #include <linux/slab.h>
 
-#define PAGE_SHIFT	  12
+/* The driver's tests are also built with larger pages. */
+#ifndef PAGE_SHIFT
+#define PAGE_SHIFT 12
+#endif
 #define PAGE_SIZE	  (1UL << PAGE_SHIFT)
 #define PAGE_ALIGN(x)	  ALIGN(x, PAGE_SIZE)
 #define offset_in_page(x) ((unsigned long)(x) % PAGE_SIZE)
