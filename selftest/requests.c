@@ -266,6 +266,8 @@ static bool post_later_opcode(struct pair *pair, const struct posted *posted)
 		ops->wr_atomic_write(qp, wr->wr.rdma.rkey,
 				     wr->wr.rdma.remote_addr,
 				     pair->memory + posted->offset);
+	if (pair->xrcd)
+		ibv_wr_set_xrc_srqn(qp, pair->srq_number);
 	return called(pair, "ibv_wr_complete", ibv_wr_complete(qp));
 }
 

@@ -48,6 +48,12 @@ add_unprivileged_test(pyverbs@ethernet "MFHCA_TEST_LINK=ethernet ${in_fabric} ${
 add_unprivileged_test(verbs
   "for test in built/*\ndo MFHCA_TEST_PORTS=2 ${in_fabric} \"$test\"\ndone")
 
+# FLUSH needs a newer libibverbs, whose loader must start the program itself.
+add_test(NAME selftest_flush COMMAND "${PROJECT_SOURCE_DIR}/tests/in-fabric" $<TARGET_FILE:mfhca>
+  /usr/bin/python3 -B -m releases $<TARGET_FILE:mfhca_selftest> -1 mfhca0 1)
+set_tests_properties(selftest_flush PROPERTIES FAIL_REGULAR_EXPRESSION "not offered"
+  ENVIRONMENT "PYTHONPATH=${PROJECT_SOURCE_DIR}/scripts:${PROJECT_SOURCE_DIR}/tests/support")
+
 add_test(NAME demo COMMAND "${PROJECT_SOURCE_DIR}/scripts/demo")
 
 add_test(NAME lint_layers COMMAND /usr/bin/python3 -B

@@ -34,6 +34,7 @@ class Sound(Case):
                                r"provider libmfhca-rdmav")
         self.assertIn("\nport 1: InfiniBand, MTU 4096, LID 1\n", text)
         self.assertRegex(text, rf"\n{len(report.passed(text))} passed, 0 fail")
+        self.assertIn("XRC atomic_write", report.passed(text))
         self.assertLess(text.count("\n"), 20)
 
     def test_arbel(self):

@@ -16,7 +16,7 @@ WINDOWS = (named("RC UC", "bind_mw1 bind_mw2")
            | named("RC", "local_inv send_inv"))
 XRC = named("XRC", f"{EVERYWHERE} {RELIABLE}")
 # Whether these are offered depends on the release of libibverbs too.
-NEWER_OPCODES = named("RC", "atomic_write flush")
+NEWER_OPCODES = named("RC XRC", "atomic_write flush")
 OF_CHIP = {"connectx": BASIC | WINDOWS | XRC, "arbel": BASIC, "tavor": BASIC}
 
 

@@ -256,7 +256,7 @@ class SoftRoce(unittest.TestCase):
         if self.kernel != KERNELS[0]:
             newest = cache.conda_forge("rdma-core-65", "rdma-core=65")
             self.assertEqual(self.selftest(f"LD_LIBRARY_PATH={newest}/lib"),
-                             expected | selftest_report.NEWER_OPCODES)
+                             expected | {"RC atomic_write", "RC flush"})
 
     def test_loss(self):
         """Each end loses some of the packets that reach it."""
