@@ -23,6 +23,7 @@ static int arbel_find_limits(struct mfhca_dev *dev)
 		.entries = 1,
 	};
 	tables[MFHCA_EEEC] = tables[MFHCA_EEC];
+	tables[MFHCA_AVS] = tables[MFHCA_EEC];
 	tables[MFHCA_UAR_CONTEXT].entry_size = dev->profile.uar_context_size;
 	limits->wqe_size =
 		min(limits->wqe_size, MFHCA_GET(&box, MFHCA_LIM_RECV_WQE_SIZE));

@@ -59,7 +59,8 @@ void mfhca_ih_decode_qp(const struct mfhca_dev *dev, const struct mfhca_qp *qp,
 	.prepare_cq = mfhca_ih_prepare_cq,                                    \
 	.resize_modifier = MFHCA_OPMOD_RESIZE,                                \
 	.reset_modifier = MFHCA_OPMOD_ANY_STATE | MFHCA_OPMOD_NO_OUTPUT,      \
-	.wants_origin_lid = true, .encode_resize = mfhca_ih_encode_resize,    \
+	.wants_origin_lid = true, .empties_groups = true,                     \
+	.encode_resize = mfhca_ih_encode_resize,                              \
 	.decode_qp = mfhca_ih_decode_qp, .encode_av = mfhca_ih_encode_av,     \
 	.decode_av = mfhca_decode_av, .inline_in = mfhca_ih_inline_in
 

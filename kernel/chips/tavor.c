@@ -9,6 +9,8 @@
 #define FRUGAL_READS 4
 #define FRUGAL_MPTS  (1 << 17)
 
+#define SPARE_AVS (1 << 15)
+
 /* The tables go from the start of card memory up to the firmware. */
 static int find_memory(struct mfhca_dev *dev, bool *is_visible)
 {
@@ -53,6 +55,10 @@ static int find_limits(struct mfhca_dev *dev, bool frugal)
 	limits->srq_sges = rounddown_pow_of_two(limits->wqe_size ?: 1) /
 				   sizeof(struct mfhca_data_seg) -
 			   1;
+	limits->resources[MFHCA_AVS] = (struct mfhca_table_layout){
+		.entry_size = sizeof(struct mfhca_av),
+		.entries = SPARE_AVS,
+	};
 	if (frugal) {
 		limits->reads_served =
 			min_t(u32, limits->reads_served, FRUGAL_READS);

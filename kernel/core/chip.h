@@ -25,6 +25,7 @@ struct mfhca_chip {
 	u8 hw2sw_modifier, resize_modifier, reset_modifier;
 	bool wants_origin_lid; /* in MAD_IFC's mailbox too */
 	bool answers_vendor_smps;
+	bool empties_groups; /* before they are erased, as ib_mthca does */
 	bool has_congestion_agent;
 	bool maps_lanes; /* QP1's packets need the VL of their SL */
 	bool has_error_flag; /* the rest of its error buffer may hold anything

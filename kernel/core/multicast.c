@@ -183,14 +183,16 @@ static int remove_member(struct mfhca_dev *dev, struct position *position,
 {
 	struct entry *entry = &position->at;
 	u32 last = count_members(entry) - 1;
+	int err = 0;
 
-	if (!last) {
-		dev->groups--;
-		return remove_group(dev, position);
-	}
 	entry->mgm.members[place] = entry->mgm.members[last];
 	entry->mgm.members[last] = 0;
-	return write_entry(dev, entry);
+	if (last)
+		return write_entry(dev, entry);
+	dev->groups--;
+	if (dev->chip->empties_groups)
+		err = write_entry(dev, entry);
+	return err ?: remove_group(dev, position);
 }
 
 /*

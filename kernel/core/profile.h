@@ -37,6 +37,7 @@ enum mfhca_resource {
 	MFHCA_TABLES,
 	/* The rest are not mapped in chunks. */
 	MFHCA_UAR_SCRATCH = MFHCA_TABLES, /* an entry for each UAR */
+	MFHCA_AVS, /* unused, but puts the others where ib_mthca has them */
 	MFHCA_UAR_CONTEXT, /* an entry for each UAR */
 	MFHCA_CMPT,
 	MFHCA_RESOURCES

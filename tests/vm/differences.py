@@ -21,16 +21,12 @@ INFINIHOST = {
 
 ARBEL = {
     **INFINIHOST,
-    # ib_mthca sets a page aside for Tavor's address vectors.
-    "SET_ICM_SIZE in 0x28c14000 0x28c13000": 1,
     # ib_mthca gives its own index for the EQ, and we give the EQ's number.
     "SW2HW_SRQ ARBEL_SRQC_EQ 0x1 0x2": 2,
 }
 
 TAVOR = {
     **INFINIHOST,
-    # ib_mthca has a table of address vectors before these two.
-    "INIT_HCA (IH_INIT_UAR_SCRATCH|MFHCA_INIT_EQC)_BASE .*": 2,
     # We round the entries of the kernel's rings up to a power of two.
     "SW2HW_MPT MFHCA_MPT_LENGTH (0xc000 0x18000|0x5000 0x[89]000)": 6,
 }

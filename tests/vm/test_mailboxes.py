@@ -43,15 +43,16 @@ NEVER_SENT = {
     "SYNC_TPT", "DIAG_RPRT",
     # They are for variants of ConnectX.
     "SENSE_PORT", "QUERY_FUNC", "MAD_DEMUX", "GET_OP_REQ",
+    # It is an extension of the software card's, which mlx4 does not know.
+    "RESIZE_SRQ",
 }
 
 
-def without_mthca_extras(commands: Iterable[Command]) -> Iterator[Command]:
-    """Leaves out two things that ib_mthca does and we have no need of."""
+def without_private_regions(commands: Iterable[Command]) -> Iterator[Command]:
+    """ib_mthca gives each kernel PD a physical region, beside the core's."""
     served_pds, private_regions = set(), set()
     for command in commands:
         fields = command.fields
-        # It makes a physical region with each kernel PD, beside the core's.
         if fields.get("MFHCA_MPT_PHYSICAL") and (
                 fields["MFHCA_MPT_PD"] not in served_pds):
             served_pds.add(fields["MFHCA_MPT_PD"])
@@ -59,9 +60,7 @@ def without_mthca_extras(commands: Iterable[Command]) -> Iterator[Command]:
         elif command.name == "HW2SW_MPT" and (
                 fields["inmod"] in private_regions):
             private_regions.remove(fields["inmod"])
-        # It writes a group without its last member before it erases it.
-        elif not (command.name == "WRITE_MGM" and fields["word 0x10"]
-                  and not fields["word 0x20"]):
+        else:
             yield command
 
 
@@ -192,7 +191,7 @@ class Mailboxes(Shared):
         if self.chip == "connectx":
             return list(without_ethernet(
                 self.record("stock", *MLX4_ARGUMENTS), self.ports))
-        return list(without_mthca_extras(
+        return list(without_private_regions(
             self.record("stock", *MTHCA_ARGUMENTS)))
 
     def test_both_drivers_send_the_same(self) -> None:
