@@ -28,6 +28,7 @@ static const struct adapter {
 } adapters[] = {
 	{ MFHCA_PCI_CONNECTX, "mlx4_core", "mlx4_ib" },
 	{ MFHCA_PCI_ARBEL, "ib_mthca", NULL },
+	{ MFHCA_PCI_ARBEL_AS_TAVOR, "ib_mthca", NULL },
 	{ MFHCA_PCI_TAVOR, "ib_mthca", NULL },
 	{},
 };

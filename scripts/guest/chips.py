@@ -27,4 +27,5 @@ CHIPS = {chip.name: chip for chip in (Chip("connectx", 0x1003, MLX4),
 # The chip that has each PCI id. A variant may have an id of its own.
 PCI_DEVICES = {chip.pci_device: chip for chip in CHIPS.values()}
 PCI_DEVICES[0x1007] = CHIPS["connectx"]
+PCI_DEVICES[0x6278] = CHIPS["tavor"]
 DEFAULT = "connectx"

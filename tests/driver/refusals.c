@@ -124,6 +124,47 @@ static void a_full_table_says_so(void **state)
 	destroy_cq(cq);
 }
 
+/* The second request is flushed, which is no news. */
+static void an_error_cqe_is_dumped_for_debugging(void **state)
+{
+	struct ib_sge sge = { .length = 8, .lkey = 0xbad };
+	struct ib_send_wr wr = { .opcode = IB_WR_SEND,
+				 .sg_list = &sge,
+				 .num_sge = 1 };
+	const struct ib_send_wr *bad;
+	struct ib_wc wc = {};
+	struct ib_qp_init_attr init;
+	struct ib_cq *cq;
+	struct ib_qp *qp;
+	char start[64];
+
+	/* Only with a MAD layer does the driver post and poll for the kernel.
+	 */
+	remove_process_and_device();
+	profile.mad_qps = 1;
+	start_device();
+	cq = made(create_cq(NULL, 2, NULL));
+	init = qp_init(IB_QPT_RC, cq);
+	qp = made(create_qp(NULL, &dev->pd.ib, &init, NULL));
+	bring_to(qp, IB_QPS_RTS);
+	assert_int_equal(dev->ib.ops.post_send(qp, &wr, &bad), 0);
+	assert_soon(wc.status || dev->ib.ops.poll_cq(cq, 1, &wc));
+	assert_int_equal(wc.status, IB_WC_LOC_PROT_ERR);
+	sprintf(start, "QP %#x has an error CQE: %08x ", qp->qp_num,
+		qp->qp_num);
+	assert_memory_equal(spy.said, start, strlen(start));
+	assert_int_equal(spy.topic, CARD_VERBOSE);
+
+	spy_reset();
+	assert_int_equal(dev->ib.ops.post_send(qp, &wr, &bad), 0);
+	assert_soon(wc.status == IB_WC_WR_FLUSH_ERR ||
+		    dev->ib.ops.poll_cq(cq, 1, &wc));
+	assert_int_equal(wc.status, IB_WC_WR_FLUSH_ERR);
+	assert_string_equal(spy.said, "");
+	destroy_qp(qp);
+	destroy_cq(cq);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -132,6 +173,7 @@ int main(void)
 		DEVICE_TEST(a_transition_names_its_qp_and_attribute),
 		DEVICE_TEST(a_region_names_its_memory),
 		DEVICE_TEST(a_full_table_says_so),
+		DEVICE_TEST(an_error_cqe_is_dumped_for_debugging),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -40,15 +40,19 @@ def check_suite(case, pattern: str, variables: str = "",
 
 
 @functools.cache
-def kernel_user(kernel: str) -> Path:
+def module(name: str, kernel: str) -> Path:
     """Call this before booting, as a guest may not see a newer file."""
-    output = build.directory() / f"vm/kernel_user-{kernel}"
+    output = build.directory() / f"vm/{name}-{kernel}"
     with locked(output):
         output.mkdir(exist_ok=True)
-        source = output / "kernel_user.c"
+        source = output / f"{name}.c"
         source.unlink(missing_ok=True)
         source.symlink_to(SOURCES / source.name)
-        (output / "Kbuild").write_text("obj-m := kernel_user.o\n")
+        (output / "Kbuild").write_text(f"obj-m := {name}.o\n")
         output_of("make", "-C", cache.kernel(kernel).headers, f"M={output}",
                   "W=1", "CONFIG_DEBUG_INFO_BTF_MODULES=", "modules")
-    return output / "kernel_user.ko"
+    return output / f"{name}.ko"
+
+
+def kernel_user(kernel: str) -> Path:
+    return module("kernel_user", kernel)

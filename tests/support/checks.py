@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 """What the guest tests share: booting, running pairs, and judging logs."""
 import contextlib
+import dataclasses
 import itertools
 import os
 import re
@@ -83,6 +84,7 @@ class Shared(unittest.TestCase):
     # As --card takes each.
     kinds_of_card = CHIPS
     cards_per_chip = 1
+    has_root_ports = False
     # The server has a card of each of these too, for another guest.
     spare_chips = ()
     logs_commands = False
@@ -106,7 +108,7 @@ class Shared(unittest.TestCase):
     def boot(cls):
         way = (cls.kernel, cls.kernel_arguments, cls.processors(),
                cls.cards_per_chip, cls.spare_chips, cls.logs_commands,
-               cls.kinds_of_card, cls.furnish.__func__)
+               cls.kinds_of_card, cls.has_root_ports, cls.furnish.__func__)
         if way == Shared._way:
             return
         Shared.power_off()
@@ -116,6 +118,9 @@ class Shared(unittest.TestCase):
         own = cls.kinds_of_card * cls.cards_per_chip
         server = enter(Server([*own, *cls.spare_chips], strict=True, ports=2,
                               log_commands=log if cls.logs_commands else None))
+        server.plugs = [
+            dataclasses.replace(plug, has_root_port=cls.has_root_ports)
+            for plug in server.plugs]
         Shared.guest = enter(booted_on(
             server, range(len(own)), load=False, kernel=cls.kernel,
             kernel_arguments=cls.kernel_arguments,

@@ -28,7 +28,7 @@ if(NOT DEFINED ENV{MFHCA_TEST_FULL})
   list(REMOVE_ITEM topics answers connections verbs)
   add_guest_test(verbs verbs answers connections)
   # These have no short form.
-  list(REMOVE_ITEM topics checkpatch connectx restart)
+  list(REMOVE_ITEM topics checkpatch connectx infinihost restart)
 endif()
 foreach(topic IN LISTS topics)
   add_guest_test(${topic} ${topic})

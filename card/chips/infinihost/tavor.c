@@ -56,6 +56,11 @@ static int query_firmware(struct card *card, struct card_command *command)
 	struct mfhca_fw *out = command->out;
 
 	setup_report_firmware(card, out);
+	if (card_is(card, CARD_COMPATIBLE)) {
+		MFHCA_SET(out, MFHCA_FW_MAJOR, 4);
+		MFHCA_SET(out, MFHCA_FW_MINOR, 8);
+		MFHCA_SET(out, MFHCA_FW_SUBMINOR, 200);
+	}
 	MFHCA_SET64(out, TAVOR_FW_START, memory_end(card) - FIRMWARE_SIZE);
 	MFHCA_SET64(out, TAVOR_FW_END, memory_end(card) - 1);
 	return MFHCA_STATUS_OK;
