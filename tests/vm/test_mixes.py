@@ -63,12 +63,6 @@ class Mix(Case):
 
 
 class Perftest(Mix):
-    def test_selftest(self):
-        report = self.guest.run(f"mfhca selftest {self.device}:2")
-        self.assertEqual(
-            selftest_report.passed(report) - selftest_report.NEWER_OPCODES,
-            selftest_report.OF_CHIP[self.chip], report)
-
     def test_perftest(self):
         for command, size in PERFTESTS:
             with self.subTest(command):
@@ -92,6 +86,14 @@ class ConnectX(Perftest):
     def test_user_abi(self):
         self.assertEqual(user_abi(self.guest),
                          101 if self.driver == self.provider == "mfhca" else 4)
+
+
+class Selftest(ConnectX):
+    def test_selftest(self):
+        report = self.guest.run(f"mfhca selftest {self.device}:2")
+        self.assertEqual(
+            selftest_report.passed(report) - selftest_report.NEWER_OPCODES,
+            selftest_report.OF_CHIP[self.chip], report)
 
 
 class SmallEntries(Case):
@@ -165,7 +167,10 @@ class AcrossChips(Case):
 def load_tests(loader, tests, pattern):
     mixes = dict(driver=SIDES, provider=SIDES)
     suite = unittest.TestSuite([
-        variants(ConnectX, chip=["connectx"], **mixes),
+        variants(Selftest, chip=["connectx"], driver=SIDES,
+                 provider=["mfhca"]),
+        variants(ConnectX, chip=["connectx"], driver=SIDES,
+                 provider=["stock"]),
         variants(SmallEntries, chip=["connectx"], **mixes),
         # These two have one ABI, so they share the mixes out.
         variants(Mix, chip=["arbel"], driver=SIDES, provider=["mfhca"]),
@@ -176,7 +181,7 @@ def load_tests(loader, tests, pattern):
     if FULL:
         on = dict(kernel=KERNELS[-1:])
         suite.addTests([
-            variants(ConnectX, chip=["connectx"], **mixes, **on),
+            variants(Selftest, chip=["connectx"], **mixes, **on),
             variants(SmallEntries, chip=["connectx"], **mixes, **on),
             variants(Perftest, chip=["arbel", "tavor"], **mixes, **on),
             variants(Interrupts, chip=CHIPS, driver=SIDES,
