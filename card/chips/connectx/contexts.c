@@ -350,10 +350,13 @@ static bool suits_port(const struct mfhca_qpc *context,
 	__u8 version = MFHCA_GET(context, CX_QPC_ROCE_V2) ? CARD_ROCE_V2 :
 							    CARD_ROCE_V1;
 
+	/* The host writes such a QP's headers, and Linux does not mark its
+	 * path. */
+	if (config->transport == MFHCA_MLX)
+		return true;
 	if (MFHCA_GET(path, CX_PATH_ETHERNET) != port->is_ethernet)
 		return false;
-	if (!port->is_ethernet || config->transport == MFHCA_UD ||
-	    config->transport == MFHCA_MLX)
+	if (!port->is_ethernet || config->transport == MFHCA_UD)
 		return true;
 	return config->path.global &&
 	       port->gids[config->path.gid_index].version == version &&
