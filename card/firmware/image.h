@@ -99,9 +99,9 @@ struct card_icm_table {
 };
 
 #define WORD_NUMBER(mailbox, offset) ((offset) / sizeof(__be32))
-#define ICM_TABLE(name, field)           \
-	{                                \
-		name, WORD_NUMBER(field) \
+#define ICM_TABLE(name, field)          \
+	{                               \
+		name, WORD_NUMBER field \
 	}
 
 struct card_firmware_image {
@@ -149,8 +149,8 @@ static inline __u64 icm_address(const struct card *card, __u64 address)
 	return address - card->memory.bus;
 }
 
-#define TABLE_BASE(card, in, field)                             \
-	icm_address(card, mfhca_load64(MFHCA_WORD(in, field)) & \
+#define TABLE_BASE(card, in, field)                           \
+	icm_address(card, mfhca_load64(MFHCA_AT(in, field)) & \
 				  ~MFHCA_INIT_BASE_LOW_BITS)
 
 static inline bool work_ring_is_valid(const struct card_ring *ring,

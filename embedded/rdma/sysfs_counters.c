@@ -13,12 +13,12 @@
 	{                                           \
 		name, offset, MFHCA_BITS(high, low) \
 	}
-#define NARROW(name, field) NARROW_(name, field)
+#define NARROW(name, field) MFHCA_APPLY(NARROW_, field, name)
 #define WIDE_(name, index, layout, offset)                \
 	{                                                 \
 		name, (offset) + (index) * sizeof(u64), 0 \
 	}
-#define WIDE(name, index, field) WIDE_(name, index, field)
+#define WIDE(name, index, field) MFHCA_APPLY(WIDE_, field, name, index)
 
 /* In PortCounters; or, with no mask, 64 bits in PortCountersExtended. */
 static const struct port_counter {

@@ -10,7 +10,7 @@
 #include "core/device.h"
 
 /* Most limits are logarithms, and their fields allow more than 32 bits hold. */
-#define MFHCA_LIMIT(box, field) (1U << min(MFHCA_GET_(box, field), 31U))
+#define MFHCA_LIMIT(box, field) (1U << min(MFHCA_GET(box, field), 31U))
 
 /* setup.c. The mailboxes are the caller's, for the chip's own fields. */
 void __iomem *mfhca_find_register(struct mfhca_dev *dev, u64 address,

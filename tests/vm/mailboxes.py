@@ -10,7 +10,7 @@ SOURCE = "".join(path.read_text() for path in sorted(HEADERS.glob("*.h"))
                  ).replace("\\\n", "")
 OPCODES = {int(value, 16): name for name, value
            in re.findall(r"MFHCA_CMD_(\w+) =\s+(0x\w+)", SOURCE)}
-FIELD = re.compile(r"#define (\w+)\s+(\w+),\s+(0x\w+)(?:,\s+(\d+),\s+(\d+))?")
+FIELD = re.compile(r"#define (\w+)\s+\((\w+), (0x\w+)(?:, (\d+), (\d+))?\)")
 FIELDS = sorted(FIELD.findall(SOURCE), key=lambda field: not field[3])
 # Of the fields that give no bits, these have 64. The rest are runs of bytes.
 WIDE = re.compile("_(BASE|START|LENGTH|ADDRESS|RECORD)$")

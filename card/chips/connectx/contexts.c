@@ -11,8 +11,8 @@
 #include "cqe.h"
 #include "extensions.h"
 
-#define PAGES(context, which) ((struct cx_pages *)MFHCA_WORD(context, which))
-#define PATH(context, which)  ((struct cx_path *)MFHCA_WORD(context, which))
+#define PAGES(context, which) ((struct cx_pages *)MFHCA_AT(context, which))
+#define PATH(context, which)  ((struct cx_path *)MFHCA_AT(context, which))
 
 #define LARGEST_PAGE_SHIFT 63
 

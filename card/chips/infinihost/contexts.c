@@ -4,8 +4,7 @@
 #include "card/firmware/mpt.h"
 #include "infinihost.h"
 
-#define PATH(context, which) \
-	((struct mfhca_qp_path *)MFHCA_WORD(context, which))
+#define PATH(context, which) ((struct mfhca_qp_path *)MFHCA_AT(context, which))
 
 int ih_read_mpt(struct card *card, const struct mfhca_mpt *mpt,
 		struct card_mr *fields)

@@ -51,7 +51,7 @@ MFHCA_ASSERT_SIZE(cx_control_seg, 16);
  * An address vector is InfiniHost's, but its GID index is the port's own, and
  * this replaces the rate and the message size.
  */
-#define CX_AV_RATE mfhca_av, 0x08, 15, 8
+#define CX_AV_RATE (mfhca_av, 0x08, 15, 8)
 
 /* It and MFHCA_PATH_RATE are zero, or the specification's code plus this. */
 #define CX_RATE_OFFSET 5

@@ -36,26 +36,26 @@ enum mfhca_event_type {
  * half.
  */
 MFHCA_LAYOUT(mfhca_eqe, 0x20);
-#define MFHCA_EQE_TYPE	    mfhca_eqe, 0x00, 23, 16
-#define MFHCA_EQE_SUBTYPE   mfhca_eqe, 0x00, 7, 0
-#define MFHCA_EQE_NUMBER    mfhca_eqe, 0x04, 23, 0 /* of the QP, CQ or SRQ */
-#define MFHCA_EQE_TOKEN	    mfhca_eqe, 0x04, 15, 0
-#define MFHCA_EQE_STATUS    mfhca_eqe, 0x0c, 7, 0 /* or a CQ's syndrome */
-#define MFHCA_EQE_PORT	    mfhca_eqe, 0x0c, 31, 28
-#define MFHCA_EQE_OUT_PARAM mfhca_eqe, 0x10
-#define MFHCA_EQE_OWNER	    mfhca_eqe, 0x1c, 7, 7
+#define MFHCA_EQE_TYPE	    (mfhca_eqe, 0x00, 23, 16)
+#define MFHCA_EQE_SUBTYPE   (mfhca_eqe, 0x00, 7, 0)
+#define MFHCA_EQE_NUMBER    (mfhca_eqe, 0x04, 23, 0) /* of the QP, CQ or SRQ */
+#define MFHCA_EQE_TOKEN	    (mfhca_eqe, 0x04, 15, 0)
+#define MFHCA_EQE_STATUS    (mfhca_eqe, 0x0c, 7, 0) /* or a CQ's syndrome */
+#define MFHCA_EQE_PORT	    (mfhca_eqe, 0x0c, 31, 28)
+#define MFHCA_EQE_OUT_PARAM (mfhca_eqe, 0x10)
+#define MFHCA_EQE_OWNER	    (mfhca_eqe, 0x1c, 7, 7)
 
 /* Subtypes of a port change. */
 #define MFHCA_PORT_WENT_DOWN   1
 #define MFHCA_PORT_WENT_ACTIVE 4
 
 /* What a subnet manager has set: of PortInfo, or else the new SL mapping. */
-#define CX_EQE_MANAGED_PORT mfhca_eqe, 0x04, 7, 0
-#define CX_EQE_SM_LID	    mfhca_eqe, 0x08, 31, 16
-#define CX_EQE_LID	    mfhca_eqe, 0x08, 15, 0
-#define CX_EQE_CHANGES	    mfhca_eqe, 0x0c, 31, 0
-#define CX_EQE_SM_SL	    mfhca_eqe, 0x10, 3, 0
-#define CX_EQE_LANES	    mfhca_eqe, 0x08
+#define CX_EQE_MANAGED_PORT (mfhca_eqe, 0x04, 7, 0)
+#define CX_EQE_SM_LID	    (mfhca_eqe, 0x08, 31, 16)
+#define CX_EQE_LID	    (mfhca_eqe, 0x08, 15, 0)
+#define CX_EQE_CHANGES	    (mfhca_eqe, 0x0c, 31, 0)
+#define CX_EQE_SM_SL	    (mfhca_eqe, 0x10, 3, 0)
+#define CX_EQE_LANES	    (mfhca_eqe, 0x08)
 
 enum cx_port_change {
 	CX_CHANGED_SM_LID = 1 << 0,
@@ -67,8 +67,8 @@ enum cx_port_change {
 
 /* A subtype of a warning, and its degrees Celsius. */
 #define CX_WARNING_HEAT	  0
-#define CX_EQE_DEGREES	  mfhca_eqe, 0x04, 31, 16
-#define CX_EQE_HEAT_LIMIT mfhca_eqe, 0x04, 15, 0
+#define CX_EQE_DEGREES	  (mfhca_eqe, 0x04, 31, 16)
+#define CX_EQE_HEAT_LIMIT (mfhca_eqe, 0x04, 15, 0)
 
 /* Syndromes of a CQ error. */
 #define MFHCA_CQ_OVERRUN      1

@@ -14,9 +14,9 @@
 #include <mfhca/hw/packet.h>
 #include <mfhca/hw/setup.h>
 
-#define CX_LIM_SIGNATURE   mfhca_dev_lim, 0xf8, 31, 0
-#define CX_LIM_EXTENSIONS  mfhca_dev_lim, 0xfc, 15, 0
-#define CX_INIT_EXTENSIONS mfhca_init_hca, 0x1fc, 15, 0
+#define CX_LIM_SIGNATURE   (mfhca_dev_lim, 0xf8, 31, 0)
+#define CX_LIM_EXTENSIONS  (mfhca_dev_lim, 0xfc, 15, 0)
+#define CX_INIT_EXTENSIONS (mfhca_init_hca, 0x1fc, 15, 0)
 
 #define CX_SIGNATURE 0x6d666863 /* "mfhc" */
 
@@ -32,7 +32,7 @@ enum mfhca_extension {
  * A physical region with this bit lies in a process's address space, which the
  * bus shows as it is at each access. The address is that of its first byte.
  */
-#define CX_MPT_ON_DEMAND   mfhca_mpt, 0x38, 31, 31
+#define CX_MPT_ON_DEMAND   (mfhca_mpt, 0x38, 31, 31)
 #define CX_MPT_BUS_ADDRESS MFHCA_MPT_MTT_ADDRESS
 
 /*
@@ -49,10 +49,10 @@ union cx_extension_seg {
 };
 
 /* Both are enum mfhca_flush_type. A QP's go with MFHCA_OPT_REMOTE_WRITE. */
-#define CX_MPT_FLUSH_TYPES mfhca_mpt, 0x3c, 1, 0
-#define CX_QPC_FLUSH_TYPES mfhca_qpc, 0xfc, 1, 0
+#define CX_MPT_FLUSH_TYPES (mfhca_mpt, 0x3c, 1, 0)
+#define CX_QPC_FLUSH_TYPES (mfhca_qpc, 0xfc, 1, 0)
 /* It counts only beside MFHCA_QPC_REMOTE_WRITE. */
-#define CX_QPC_ATOMIC_WRITE mfhca_qpc, 0xfc, 2, 2
+#define CX_QPC_ATOMIC_WRITE (mfhca_qpc, 0xfc, 2, 2)
 
 #define MFHCA_FLUSH_ACCESS \
 	(MFHCA_ACCESS_FLUSH_GLOBAL | MFHCA_ACCESS_FLUSH_PERSISTENT)

@@ -5,7 +5,7 @@
  * A mailbox or context is an array of 32-bit words. Each of its fields is a
  * macro that reads like a line of a datasheet:
  *
- *	layout, byte offset of the word, highest bit, lowest bit
+ *	(layout, byte offset of the word, highest bit, lowest bit)
  *
  * A 64-bit field, or a run of bytes, gives the layout and the offset alone.
  * Using a field on the wrong layout, or past its end, does not compile.
@@ -30,19 +30,35 @@
 /* For constants; the functions below check their types. */
 #define MFHCA_TO_BE(bits, x) ((MFHCA_FORCE __be##bits)MFHCA_SWAP(bits, x))
 
-#define MFHCA_BYTE_ORDER(bits)                                     \
-	static inline __be##bits mfhca_to_be##bits(__u##bits x)    \
-	{                                                          \
-		return MFHCA_TO_BE(bits, x);                       \
-	}                                                          \
-	static inline __u##bits mfhca_from_be##bits(__be##bits x)  \
-	{                                                          \
-		return MFHCA_SWAP(bits, (MFHCA_FORCE __u##bits)x); \
-	}
+static inline __be16 mfhca_to_be16(__u16 x)
+{
+	return MFHCA_TO_BE(16, x);
+}
 
-MFHCA_BYTE_ORDER(16)
-MFHCA_BYTE_ORDER(32)
-MFHCA_BYTE_ORDER(64)
+static inline __u16 mfhca_from_be16(__be16 x)
+{
+	return MFHCA_SWAP(16, (MFHCA_FORCE __u16)x);
+}
+
+static inline __be32 mfhca_to_be32(__u32 x)
+{
+	return MFHCA_TO_BE(32, x);
+}
+
+static inline __u32 mfhca_from_be32(__be32 x)
+{
+	return MFHCA_SWAP(32, (MFHCA_FORCE __u32)x);
+}
+
+static inline __be64 mfhca_to_be64(__u64 x)
+{
+	return MFHCA_TO_BE(64, x);
+}
+
+static inline __u64 mfhca_from_be64(__be64 x)
+{
+	return MFHCA_SWAP(64, (MFHCA_FORCE __u64)x);
+}
 
 #define MFHCA_BITS(high, low) ((~0U >> (31 - (high))) & (~0U << (low)))
 
@@ -90,7 +106,7 @@ static inline void mfhca_store64(__be32 *words, __u64 value)
 	};                                 \
 	MFHCA_ASSERT_SIZE(name, bytes)
 
-#define MFHCA_WORD(p, name, offset)                                       \
+#define MFHCA_AT_(p, name, offset)                                        \
 	({                                                                \
 		_Static_assert(__builtin_types_compatible_p(typeof(*(p)), \
 							    struct name), \
@@ -103,19 +119,24 @@ static inline void mfhca_store64(__be32 *words, __u64 value)
 
 #define MFHCA_GET_(p, name, offset, high, low) \
 	mfhca_unpack(MFHCA_BITS(high, low),    \
-		     mfhca_from_be32(*MFHCA_WORD(p, name, offset)))
+		     mfhca_from_be32(*MFHCA_AT_(p, name, offset)))
 #define MFHCA_SET_(p, value, name, offset, high, low) \
-	mfhca_replace(MFHCA_WORD(p, name, offset), MFHCA_BITS(high, low), value)
+	mfhca_replace(MFHCA_AT_(p, name, offset), MFHCA_BITS(high, low), value)
 #define MFHCA_MAX_(name, offset, high, low) MFHCA_BITS((high) - (low), 0)
 
-#define MFHCA_GET(p, field)	   MFHCA_GET_(p, field)
-#define MFHCA_SET(p, field, value) MFHCA_SET_(p, value, field)
-#define MFHCA_COPY(to, from, field) \
-	MFHCA_SET_(to, MFHCA_GET_(from, field), field)
-#define MFHCA_MAX(field) MFHCA_MAX_(field)
+/* Calls @macro with its other arguments, and then the parts of @field. */
+#define MFHCA_APPLY(macro, field, ...) \
+	MFHCA_CALL(macro, __VA_ARGS__, MFHCA_PARTS field)
+#define MFHCA_CALL(macro, ...) macro(__VA_ARGS__)
+#define MFHCA_PARTS(...)       __VA_ARGS__
 
-#define MFHCA_AT(p, field)	     MFHCA_WORD(p, field)
-#define MFHCA_GET64(p, field)	     mfhca_load64(MFHCA_WORD(p, field))
-#define MFHCA_SET64(p, field, value) mfhca_store64(MFHCA_WORD(p, field), value)
+#define MFHCA_GET(p, field)	    MFHCA_APPLY(MFHCA_GET_, field, p)
+#define MFHCA_SET(p, field, value)  MFHCA_APPLY(MFHCA_SET_, field, p, value)
+#define MFHCA_COPY(to, from, field) MFHCA_SET(to, field, MFHCA_GET(from, field))
+#define MFHCA_MAX(field)	    (MFHCA_MAX_ field)
+
+#define MFHCA_AT(p, field)	     MFHCA_APPLY(MFHCA_AT_, field, p)
+#define MFHCA_GET64(p, field)	     mfhca_load64(MFHCA_AT(p, field))
+#define MFHCA_SET64(p, field, value) mfhca_store64(MFHCA_AT(p, field), value)
 
 #endif

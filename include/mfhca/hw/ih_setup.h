@@ -9,10 +9,10 @@
 #include <mfhca/hw/setup.h>
 
 /* The firmware's part of card memory, last byte included. */
-#define TAVOR_FW_START	     mfhca_fw, 0x20
-#define TAVOR_FW_END	     mfhca_fw, 0x28
-#define ARBEL_FW_EQ_ARM	     mfhca_fw, 0x40
-#define ARBEL_FW_EQ_CONSUMER mfhca_fw, 0x48
+#define TAVOR_FW_START	     (mfhca_fw, 0x20)
+#define TAVOR_FW_END	     (mfhca_fw, 0x28)
+#define ARBEL_FW_EQ_ARM	     (mfhca_fw, 0x40)
+#define ARBEL_FW_EQ_CONSUMER (mfhca_fw, 0x48)
 
 /* The word of the arm register that has a bit for each of EQs 0 to 31. */
 #define ARBEL_EQ_ARM_LOW 4
@@ -40,18 +40,18 @@ enum tavor_eq_command {
  * in. The offset of one into BAR4 is the address modulo the BAR's size.
  */
 MFHCA_LAYOUT(tavor_memory, 0x100);
-#define TAVOR_MEMORY_START  tavor_memory, 0x00
-#define TAVOR_MEMORY_END    tavor_memory, 0x08 /* its last byte */
-#define TAVOR_MEMORY_HIDDEN tavor_memory, 0x10, 4, 4 /* there is no BAR4 */
+#define TAVOR_MEMORY_START  (tavor_memory, 0x00)
+#define TAVOR_MEMORY_END    (tavor_memory, 0x08) /* its last byte */
+#define TAVOR_MEMORY_HIDDEN (tavor_memory, 0x10, 4, 4) /* there is no BAR4 */
 
-#define TAVOR_LIM_LOG_AVS	mfhca_dev_lim, 0x24, 5, 0
-#define IH_LIM_MTU		mfhca_dev_lim, 0x34, 15, 12
-#define IH_LIM_PORT_WIDTH	mfhca_dev_lim, 0x34, 11, 8
-#define IH_LIM_VL_CAP		mfhca_dev_lim, 0x34, 7, 4
-#define IH_LIM_LOG_GIDS		mfhca_dev_lim, 0x38, 3, 0
-#define IH_LIM_LOG_PKEYS	mfhca_dev_lim, 0x3c, 3, 0
-#define IH_LIM_EQPC_SIZE	mfhca_dev_lim, 0x84, 15, 0 /* extended QP context */
-#define IH_LIM_UAR_SCRATCH_SIZE mfhca_dev_lim, 0x8c, 15, 0
+#define TAVOR_LIM_LOG_AVS	(mfhca_dev_lim, 0x24, 5, 0)
+#define IH_LIM_MTU		(mfhca_dev_lim, 0x34, 15, 12)
+#define IH_LIM_PORT_WIDTH	(mfhca_dev_lim, 0x34, 11, 8)
+#define IH_LIM_VL_CAP		(mfhca_dev_lim, 0x34, 7, 4)
+#define IH_LIM_LOG_GIDS		(mfhca_dev_lim, 0x38, 3, 0)
+#define IH_LIM_LOG_PKEYS	(mfhca_dev_lim, 0x3c, 3, 0)
+#define IH_LIM_EQPC_SIZE	(mfhca_dev_lim, 0x84, 15, 0) /* more of a QPC */
+#define IH_LIM_UAR_SCRATCH_SIZE (mfhca_dev_lim, 0x8c, 15, 0)
 
 /* A static rate, as a share of the port's. */
 enum arbel_rate {
@@ -68,25 +68,25 @@ enum tavor_rate {
 	TAVOR_RATE_1X_DDR = 3,
 };
 
-#define TAVOR_ADAPTER_VENDOR   mfhca_board, 0x00, 31, 0
-#define TAVOR_ADAPTER_DEVICE   mfhca_board, 0x04, 31, 0
-#define TAVOR_ADAPTER_REVISION mfhca_board, 0x08, 31, 0
+#define TAVOR_ADAPTER_VENDOR   (mfhca_board, 0x00, 31, 0)
+#define TAVOR_ADAPTER_DEVICE   (mfhca_board, 0x04, 31, 0)
+#define TAVOR_ADAPTER_REVISION (mfhca_board, 0x08, 31, 0)
 
-#define IH_INIT_EEC_BASE	  mfhca_init_hca, 0x40
-#define IH_INIT_EQPC_BASE	  mfhca_init_hca, 0x60
-#define IH_INIT_EEEC_BASE	  mfhca_init_hca, 0x70
-#define IH_INIT_MGM_HASH_SIZE	  mfhca_init_hca, 0xd4, 15, 0
-#define TAVOR_INIT_MTT_SEGMENT	  mfhca_init_hca, 0xf8, 18, 16 /* 64 << this */
-#define ARBEL_INIT_LOG_UARC_PAGES mfhca_init_hca, 0x128, 23, 16
-#define IH_INIT_UAR_SCRATCH_BASE  mfhca_init_hca, 0x130
-#define ARBEL_INIT_UARC_BASE	  mfhca_init_hca, 0x138
+#define IH_INIT_EEC_BASE	  (mfhca_init_hca, 0x40)
+#define IH_INIT_EQPC_BASE	  (mfhca_init_hca, 0x60)
+#define IH_INIT_EEEC_BASE	  (mfhca_init_hca, 0x70)
+#define IH_INIT_MGM_HASH_SIZE	  (mfhca_init_hca, 0xd4, 15, 0)
+#define TAVOR_INIT_MTT_SEGMENT	  (mfhca_init_hca, 0xf8, 18, 16) /* 64 << this */
+#define ARBEL_INIT_LOG_UARC_PAGES (mfhca_init_hca, 0x128, 23, 16)
+#define IH_INIT_UAR_SCRATCH_BASE  (mfhca_init_hca, 0x130)
+#define ARBEL_INIT_UARC_BASE	  (mfhca_init_hca, 0x138)
 
 /* INIT_IB. */
 MFHCA_LAYOUT(ih_init_port, 0x38);
-#define IH_PORT_MTU    ih_init_port, 0x00, 15, 12
-#define IH_PORT_WIDTH  ih_init_port, 0x00, 11, 8
-#define IH_PORT_VL_CAP ih_init_port, 0x00, 7, 4
-#define IH_PORT_GIDS   ih_init_port, 0x04, 15, 0
-#define IH_PORT_PKEYS  ih_init_port, 0x08, 15, 0
+#define IH_PORT_MTU    (ih_init_port, 0x00, 15, 12)
+#define IH_PORT_WIDTH  (ih_init_port, 0x00, 11, 8)
+#define IH_PORT_VL_CAP (ih_init_port, 0x00, 7, 4)
+#define IH_PORT_GIDS   (ih_init_port, 0x04, 15, 0)
+#define IH_PORT_PKEYS  (ih_init_port, 0x08, 15, 0)
 
 #endif

@@ -15,13 +15,13 @@
 
 /* How the packet arrived. It follows the packet in the mailbox. */
 MFHCA_LAYOUT(mfhca_mad_origin, 0x100);
-#define MFHCA_ORIGIN_QPN	mfhca_mad_origin, 0x00, 23, 0
-#define MFHCA_ORIGIN_SOURCE_QPN mfhca_mad_origin, 0x08, 23, 0
-#define MFHCA_ORIGIN_SL		mfhca_mad_origin, 0x0c, 31, 28
-#define MFHCA_ORIGIN_GLOBAL	mfhca_mad_origin, 0x0c, 23, 23
-#define MFHCA_ORIGIN_PATH_BITS	mfhca_mad_origin, 0x0c, 22, 16
-#define MFHCA_ORIGIN_SOURCE_LID mfhca_mad_origin, 0x0c, 15, 0
-#define MFHCA_ORIGIN_PKEY_INDEX mfhca_mad_origin, 0x10, 15, 0
-#define MFHCA_ORIGIN_GRH	mfhca_mad_origin, 0x40
+#define MFHCA_ORIGIN_QPN	(mfhca_mad_origin, 0x00, 23, 0)
+#define MFHCA_ORIGIN_SOURCE_QPN (mfhca_mad_origin, 0x08, 23, 0)
+#define MFHCA_ORIGIN_SL		(mfhca_mad_origin, 0x0c, 31, 28)
+#define MFHCA_ORIGIN_GLOBAL	(mfhca_mad_origin, 0x0c, 23, 23)
+#define MFHCA_ORIGIN_PATH_BITS	(mfhca_mad_origin, 0x0c, 22, 16)
+#define MFHCA_ORIGIN_SOURCE_LID (mfhca_mad_origin, 0x0c, 15, 0)
+#define MFHCA_ORIGIN_PKEY_INDEX (mfhca_mad_origin, 0x10, 15, 0)
+#define MFHCA_ORIGIN_GRH	(mfhca_mad_origin, 0x40)
 
 #endif

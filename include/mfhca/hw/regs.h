@@ -43,17 +43,17 @@ enum mfhca_bar {
 
 /* The command register. Writing its last word starts the command. */
 MFHCA_LAYOUT(mfhca_hcr, 0x1c);
-#define MFHCA_HCR_IN_PARAM    mfhca_hcr, 0x00
-#define MFHCA_HCR_IN_MODIFIER mfhca_hcr, 0x08, 31, 0
-#define MFHCA_HCR_OUT_PARAM   mfhca_hcr, 0x0c
-#define MFHCA_HCR_TOKEN	      mfhca_hcr, 0x14, 31, 16
-#define MFHCA_HCR_STATUS      mfhca_hcr, 0x18, 31, 24
-#define MFHCA_HCR_GO	      mfhca_hcr, 0x18, 23, 23
-#define MFHCA_HCR_EVENT	      mfhca_hcr, 0x18, 22, 22
+#define MFHCA_HCR_IN_PARAM    (mfhca_hcr, 0x00)
+#define MFHCA_HCR_IN_MODIFIER (mfhca_hcr, 0x08, 31, 0)
+#define MFHCA_HCR_OUT_PARAM   (mfhca_hcr, 0x0c)
+#define MFHCA_HCR_TOKEN	      (mfhca_hcr, 0x14, 31, 16)
+#define MFHCA_HCR_STATUS      (mfhca_hcr, 0x18, 31, 24)
+#define MFHCA_HCR_GO	      (mfhca_hcr, 0x18, 23, 23)
+#define MFHCA_HCR_EVENT	      (mfhca_hcr, 0x18, 22, 22)
 /* One in the first command after a reset, then alternating. It reads back. */
-#define CX_HCR_TOGGLE	      mfhca_hcr, 0x18, 21, 21
-#define MFHCA_HCR_OP_MODIFIER mfhca_hcr, 0x18, 15, 12
-#define MFHCA_HCR_OPCODE      mfhca_hcr, 0x18, 11, 0
+#define CX_HCR_TOGGLE	      (mfhca_hcr, 0x18, 21, 21)
+#define MFHCA_HCR_OP_MODIFIER (mfhca_hcr, 0x18, 15, 12)
+#define MFHCA_HCR_OPCODE      (mfhca_hcr, 0x18, 11, 0)
 
 /* Queue and PD numbers, and PSNs, have 24 bits. */
 #define MFHCA_NUMBER_MASK MFHCA_BITS(23, 0)

@@ -57,21 +57,21 @@ MFHCA_ASSERT_SIZE(mfhca_atomic_seg, 16);
 
 /* A UD address vector. */
 MFHCA_LAYOUT(mfhca_av, 0x20);
-#define MFHCA_AV_PORT	       mfhca_av, 0x00, 25, 24
-#define MFHCA_AV_PD	       mfhca_av, 0x00, 23, 0
-#define MFHCA_AV_GLOBAL	       mfhca_av, 0x04, 23, 23
-#define MFHCA_AV_PATH_BITS     mfhca_av, 0x04, 22, 16
-#define MFHCA_AV_DLID	       mfhca_av, 0x04, 15, 0
-#define MFHCA_AV_GID_INDEX     mfhca_av, 0x08, 23, 16 /* see IH_GIDS_PER_PORT */
-#define MFHCA_AV_MAX_MESSAGE   mfhca_av, 0x08, 13, 12 /* 256 << this */
-#define MFHCA_AV_RATE	       mfhca_av, 0x08, 11, 8
-#define MFHCA_AV_HOP_LIMIT     mfhca_av, 0x08, 7, 0
-#define MFHCA_AV_SL	       mfhca_av, 0x0c, 31, 28
-#define MFHCA_AV_TRAFFIC_CLASS mfhca_av, 0x0c, 27, 20
-#define MFHCA_AV_FLOW_LABEL    mfhca_av, 0x0c, 19, 0
-#define MFHCA_AV_DGID	       mfhca_av, 0x10
+#define MFHCA_AV_PORT	       (mfhca_av, 0x00, 25, 24)
+#define MFHCA_AV_PD	       (mfhca_av, 0x00, 23, 0)
+#define MFHCA_AV_GLOBAL	       (mfhca_av, 0x04, 23, 23)
+#define MFHCA_AV_PATH_BITS     (mfhca_av, 0x04, 22, 16)
+#define MFHCA_AV_DLID	       (mfhca_av, 0x04, 15, 0)
+#define MFHCA_AV_GID_INDEX     (mfhca_av, 0x08, 23, 16) /* see IH_GIDS_PER_PORT */
+#define MFHCA_AV_MAX_MESSAGE   (mfhca_av, 0x08, 13, 12) /* 256 << this */
+#define MFHCA_AV_RATE	       (mfhca_av, 0x08, 11, 8)
+#define MFHCA_AV_HOP_LIMIT     (mfhca_av, 0x08, 7, 0)
+#define MFHCA_AV_SL	       (mfhca_av, 0x0c, 31, 28)
+#define MFHCA_AV_TRAFFIC_CLASS (mfhca_av, 0x0c, 27, 20)
+#define MFHCA_AV_FLOW_LABEL    (mfhca_av, 0x0c, 19, 0)
+#define MFHCA_AV_DGID	       (mfhca_av, 0x10)
 /* Arbel wants the value 2 here in a vector that is not global. */
-#define MFHCA_AV_DGID_LAST_WORD mfhca_av, 0x1c, 31, 0
+#define MFHCA_AV_DGID_LAST_WORD (mfhca_av, 0x1c, 31, 0)
 
 /* Arbel and ConnectX carry the vector inside the WQE. */
 struct mfhca_datagram_seg {

@@ -62,7 +62,6 @@ static inline enum mfhca_wqe_opcode mfhca_verb_opcode(unsigned int verb)
 			[4 ... 5] = MFHCA_TO_BE(32, A | E),             \
 			[6 ... 7] = MFHCA_TO_BE(32, A | S | E),         \
 		};                                                      \
-                                                                        \
 		_Static_assert(MFHCA_VERB(SEND_SIGNALED) == 2 &&        \
 				       MFHCA_VERB(SEND_SOLICITED) == 4, \
 			       "the table's order");                    \
