@@ -71,9 +71,10 @@ static int reset(struct pci_dev *pdev)
 	pci_iounmap(pdev, trigger);
 
 	msleep(RESET_QUIET_MS);
-	if (bridge.pdev)
-		err = await_return(bridge.pdev) ?:
-						  mfhca_bridge_restore(&bridge);
+	if (bridge.pdev) {
+		err = await_return(bridge.pdev);
+		err = err ?: mfhca_bridge_restore(&bridge);
+	}
 	err = err ?: await_return(pdev);
 	if (err)
 		return err;
