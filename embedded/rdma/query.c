@@ -71,9 +71,10 @@ int uverbs_ex_query_device(struct uverbs_command *command)
 			from->cq_caps.max_cq_moderation_count,
 		.cq_moderation_caps.max_cq_moderation_period =
 			from->cq_caps.max_cq_moderation_period,
-		.odp_caps = { odp->general_caps,
-			      { odp->rc_odp_caps, odp->uc_odp_caps,
-				odp->ud_odp_caps } },
+		.odp_caps.general_caps = odp->general_caps,
+		.odp_caps.per_transport_caps = { odp->rc_odp_caps,
+						 odp->uc_odp_caps,
+						 odp->ud_odp_caps },
 		.xrc_odp_caps = odp->xrc_odp_caps,
 		SAME(timestamp_mask),
 		SAME(hca_core_clock),
