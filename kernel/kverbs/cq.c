@@ -176,9 +176,10 @@ static bool report(struct mfhca_kernel_cq *cq, void *cqe, struct ib_wc *wc)
 
 	mfhca_cq_decode(rings, cqe, tag, wc);
 	if (unlikely(tag.error) && wc->status != IB_WC_WR_FLUSH_ERR)
-		dev_dbg(&dev->pdev->dev,
-			"QP %#x has an error CQE: " MFHCA_CQE_FORMAT "\n",
-			tag.qpn, MFHCA_CQE_WORDS(cqe));
+		MFHCA_PRINT_CQE(dev_dbg, cqe, &dev->pdev->dev,
+				"QP %#x has an error CQE: " MFHCA_CQE_FORMAT
+				"\n",
+				tag.qpn);
 	wc->qp = qp;
 	wc->port_num = qp->port;
 	return retire(cq, to_kernel_qp(qp), cqe, tag, &wc->wr_id);
@@ -231,10 +232,10 @@ static int poll_cq(struct ib_cq *ibcq, int limit, struct ib_wc *wc)
 			count++;
 			continue;
 		}
-		dev_err_ratelimited(
-			&dev->pdev->dev,
-			"stray completion for QP %#x: " MFHCA_CQE_FORMAT "\n",
-			rings->identify(cqe).qpn, MFHCA_CQE_WORDS(cqe));
+		MFHCA_PRINT_CQE(dev_err_ratelimited, cqe, &dev->pdev->dev,
+				"stray completion for QP %#x: " MFHCA_CQE_FORMAT
+				"\n",
+				rings->identify(cqe).qpn);
 		rings->consume(&cq->ring, cqe);
 	}
 	if (cq->ring.consumed != start)

@@ -50,9 +50,10 @@ void mfhca_dump_cqe(const char *kind, __u32 qpn, const void *cqe)
 
 	if (!mfhca_is_switched_on("MFHCA_DUMP_CQES"))
 		return;
-	length = snprintf(line, sizeof(line),
-			  "mfhca: QP %#x has %s CQE: " MFHCA_CQE_FORMAT "\n",
-			  qpn, kind, MFHCA_CQE_WORDS(cqe));
+	length = MFHCA_PRINT_CQE(snprintf, cqe, line, sizeof(line),
+				 "mfhca: QP %#x has %s CQE: " MFHCA_CQE_FORMAT
+				 "\n",
+				 qpn, kind);
 	/* write() could be cancelled, with the CQ's lock held. */
 	syscall(SYS_write, STDERR_FILENO, line, length);
 }

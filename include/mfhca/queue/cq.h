@@ -8,11 +8,12 @@
 /* For printing the 32 bytes of a CQE that the device fills in. */
 #define MFHCA_CQE_FORMAT       "%08x %08x %08x %08x %08x %08x %08x %08x"
 #define MFHCA_CQE_WORD(cqe, i) mfhca_from_be32(((const __be32 *)(cqe))[i])
-#define MFHCA_CQE_WORDS(cqe)                                    \
-	MFHCA_CQE_WORD(cqe, 0), MFHCA_CQE_WORD(cqe, 1),         \
-		MFHCA_CQE_WORD(cqe, 2), MFHCA_CQE_WORD(cqe, 3), \
-		MFHCA_CQE_WORD(cqe, 4), MFHCA_CQE_WORD(cqe, 5), \
-		MFHCA_CQE_WORD(cqe, 6), MFHCA_CQE_WORD(cqe, 7)
+/* Calls @print with the other arguments, and then those for that format. */
+#define MFHCA_PRINT_CQE(print, cqe, ...)                                   \
+	print(__VA_ARGS__, MFHCA_CQE_WORD(cqe, 0), MFHCA_CQE_WORD(cqe, 1), \
+	      MFHCA_CQE_WORD(cqe, 2), MFHCA_CQE_WORD(cqe, 3),              \
+	      MFHCA_CQE_WORD(cqe, 4), MFHCA_CQE_WORD(cqe, 5),              \
+	      MFHCA_CQE_WORD(cqe, 6), MFHCA_CQE_WORD(cqe, 7))
 
 /* The mask of the smallest ring that holds @capacity completions. */
 static inline __u32 mfhca_cq_mask(__u32 capacity)
