@@ -20,6 +20,7 @@
 #define X_INVERSE  (POLYNOMIAL << 1 | 1)
 
 #define IPV4_ID_OFFSET 4
+#define RC_FLUSH       0x1c
 
 /* Ones stand for the LRH, and an IPv4 header leaves the first words unused. */
 struct invariant_headers {
@@ -107,6 +108,14 @@ void icrc_seal(const struct card_wire *wire,
 			compute(wire, datagram, at));
 }
 
+void icrc_seal_as_soft_roce(const struct card_wire *wire,
+			    const struct card_datagram *datagram)
+{
+	*icrc_of(datagram, 0) = (MFHCA_FORCE __le32)htole32(
+		wire->crc32(compute(wire, datagram, 0), datagram->bytes,
+			    datagram->length - MFHCA_ICRC_SIZE));
+}
+
 /* Modulo the polynomial. */
 static __u32 multiply(__u32 a, __u32 b)
 {
@@ -136,16 +145,16 @@ static __u32 undoing(__u32 bytes)
 	return factor;
 }
 
-int icrc_find_id(const struct card_wire *wire,
-		 const struct card_datagram *datagram, __u32 offset)
+/* @crc has taken in @extra bytes after the packet's own. */
+static inline int find_id(const struct card_datagram *datagram, __u32 offset,
+			  __u32 crc, __u32 extra)
 {
 	const __u32 difference =
-		compute(wire, datagram, offset) ^
-		le32toh((MFHCA_FORCE __u32)*icrc_of(datagram, offset));
+		crc ^ le32toh((MFHCA_FORCE __u32)*icrc_of(datagram, offset));
 	const __u32 from_id = sizeof(struct mfhca_ipv4) - IPV4_ID_OFFSET +
 			      sizeof(struct mfhca_udp) +
 			      datagram_packet_size(datagram, offset) -
-			      MFHCA_ICRC_SIZE;
+			      MFHCA_ICRC_SIZE + extra;
 	const int guess = offset / datagram->packet_size;
 	__u32 error;
 
@@ -154,4 +163,29 @@ int icrc_find_id(const struct card_wire *wire,
 	/* The ID's two bytes come out lowest, and the flags' above them. */
 	error = multiply(difference, undoing(from_id));
 	return error >> 16 ? -1 : guess ^ __builtin_bswap16(error);
+}
+
+static COLD int find_soft_roce_id(const struct card_wire *wire,
+				  const struct card_datagram *datagram,
+				  __u32 offset)
+{
+	const char *bytes = datagram->bytes + offset;
+	const __u32 size =
+		datagram_packet_size(datagram, offset) - MFHCA_ICRC_SIZE;
+
+	if (*bytes != RC_FLUSH)
+		return -1;
+	return find_id(datagram, offset,
+		       wire->crc32(compute(wire, datagram, offset), bytes,
+				   size),
+		       size);
+}
+
+int icrc_find_id(const struct card_wire *wire,
+		 const struct card_datagram *datagram, __u32 offset)
+{
+	const int id =
+		find_id(datagram, offset, compute(wire, datagram, offset), 0);
+
+	return likely(id >= 0) ? id : find_soft_roce_id(wire, datagram, offset);
 }

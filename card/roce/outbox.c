@@ -31,8 +31,9 @@ void outbox_open(struct roce_outbox *outbox, struct card *card,
 	memcpy(outbox->datagram.destination, to->dgid, CARD_GID_SIZE);
 }
 
-static int send_whole(struct card_switch *sw,
-		      const struct card_datagram *datagram)
+static inline int seal_and_send(struct card_switch *sw,
+				const struct card_datagram *datagram,
+				typeof(icrc_seal) *seal)
 {
 	const __u64 time = is_tapped(sw->cards) ? tap_time() : 0;
 	int error;
@@ -41,11 +42,17 @@ static int send_whole(struct card_switch *sw,
 		return EMFILE;
 	if (wire_port(sw)->state != MFHCA_PORT_ACTIVE)
 		return ENETDOWN;
-	icrc_seal(sw->wire, datagram);
+	seal(sw->wire, datagram);
 	error = sw->wire->send(datagram);
 	if (unlikely(time) && !error)
 		capture_datagram(sw->cards, datagram, time);
 	return error;
+}
+
+static int send_whole(struct card_switch *sw,
+		      const struct card_datagram *datagram)
+{
+	return seal_and_send(sw, datagram, icrc_seal);
 }
 
 /* Moves the outbox's PSN on, as only some of them may find room. */
@@ -116,6 +123,21 @@ bool outbox_add(struct roce_outbox *outbox, const struct roce_packet *packet)
 	}
 	packet_write(datagram->bytes + datagram->length, packet);
 	datagram->length += size;
+	return true;
+}
+
+bool outbox_send_for_soft_roce(struct roce_outbox *outbox,
+			       const struct roce_packet *packet)
+{
+	struct card_datagram alone = outbox->datagram;
+	int error;
+
+	if (!outbox_flush(outbox))
+		return false;
+	alone.length = alone.packet_size = packet_size(packet);
+	packet_write(alone.bytes, packet);
+	error = seal_and_send(outbox->card->sw, &alone, icrc_seal_as_soft_roce);
+	roce_count(outbox->card, error ? ROCE_NOT_SENT : ROCE_SENT, 1);
 	return true;
 }
 

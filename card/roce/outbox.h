@@ -24,6 +24,9 @@ void outbox_open(struct roce_outbox *outbox, struct card *card,
 /* These two return false after a refusal. */
 bool outbox_add(struct roce_outbox *outbox, const struct roce_packet *packet);
 bool outbox_flush(struct roce_outbox *outbox);
+/* Flushes, and sends @packet, a FLUSH, with the ICRC that Soft-RoCE wants. */
+bool outbox_send_for_soft_roce(struct roce_outbox *outbox,
+			       const struct roce_packet *packet);
 
 /* A packet to a connected QP's peer, with the headers that all of them have. */
 struct roce_packet packet_to_peer(const struct card *card,

@@ -43,6 +43,7 @@ struct roce_requester {
 	__u8 probes;
 	bool is_answered; /* the peer has been heard from */
 	bool has_gone_back; /* for a response that is still missing */
+	bool has_repeated_flush;
 
 	/* An answer for the WQE at @unacked_psn, until that is the oldest. */
 	__u8 verdict; /* enum card_answer; CARD_ACK for none */

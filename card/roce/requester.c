@@ -176,6 +176,21 @@ static __u32 count_unanswered(const struct push *push)
 	return count;
 }
 
+/*
+ * Nothing tells which ICRC the peer wants of a FLUSH. So once one has had to be
+ * sent again, each goes with both.
+ */
+static bool wants_both_icrcs(const struct push *push)
+{
+	struct roce_requester *roce = push->roce;
+
+	if (place_of(push->qp, roce->next_psn) <
+	    place_of(push->qp, roce->fresh_psn))
+		roce->has_repeated_flush = true;
+	return roce->has_repeated_flush &&
+	       push->qp->config.transport == MFHCA_RC;
+}
+
 /* Asks for a response: to a READ, for the rest of one part of it. */
 static bool push_question(struct push *push, const struct roce_flight *flight)
 {
@@ -201,6 +216,9 @@ static bool push_question(struct push *push, const struct roce_flight *flight)
 		packet.compare = message->compare;
 	}
 	if (!outbox_add(&push->outbox, &packet))
+		return false;
+	if (flight->opcode == MFHCA_WQE_FLUSH && wants_both_icrcs(push) &&
+	    !outbox_send_for_soft_roce(&push->outbox, &packet))
 		return false;
 	push->roce->next_psn = psn_add(packet.psn, count);
 	return true;

@@ -655,6 +655,36 @@ static void a_flush_needs_the_regions_right(void **state)
 	expect_said("*FLUSH*a region that lacks IBV_ACCESS_FLUSH_GLOBAL*");
 }
 
+static void deliver_as_soft_roce(struct roce_packet packet)
+{
+	const struct card_datagram datagram = wrap(b, packet);
+
+	icrc_seal_as_soft_roce(rig.card->sw->wire, &datagram);
+	deliver(datagram);
+}
+
+static void a_flush_alone_may_have_soft_roces_icrc(void **state)
+{
+	deliver_as_soft_roce(good_write());
+	assert_int_equal(rig_counter(ROCE_BAD_ICRC), 1);
+	deliver_as_soft_roce(good_flush());
+	assert_answered(PSN);
+}
+
+static void flushes_go_with_both_icrcs_after_a_repeat(void **state)
+{
+	const struct wqe flush = { MFHCA_WQE_FLUSH, .signaled = true };
+
+	rig_post(a, flush);
+	assert_int_equal(answers, 1);
+	rig_run_until(rig_next_timer());
+	assert_int_equal(answers, 3);
+	deliver(wrap(a, response_to_a(MFHCA_WQE_READ, PSN)));
+	assert_int_equal(a->sends_done, 1);
+	rig_post(a, flush);
+	assert_int_equal(answers, 5);
+}
+
 /* As under Linux's driver. */
 static void an_extension_must_be_enabled(void **state)
 {
@@ -701,6 +731,8 @@ int main(void)
 		TEST(a_flush_needs_a_known_type),
 		TEST(a_flush_needs_the_qps_right),
 		TEST(a_flush_needs_the_regions_right),
+		TEST(a_flush_alone_may_have_soft_roces_icrc),
+		TEST(flushes_go_with_both_icrcs_after_a_repeat),
 		TEST(an_extension_must_be_enabled),
 	};
 
