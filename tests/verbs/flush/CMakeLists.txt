@@ -27,3 +27,6 @@ set_tests_properties(flush@connectx flush@connectx-private flush@lossy-wire flus
   flush_tools
   PROPERTIES TIMEOUT 600 ENVIRONMENT
   "MFHCA=${mfhca};SHIP_LOG=$<TARGET_FILE:ship_log>;STOCK_LIMITS=$<TARGET_FILE:wire_stock_limits>;PYTHONPATH=${PROJECT_SOURCE_DIR}/scripts:${PROJECT_SOURCE_DIR}/tests/support")
+if(DEFINED ENV{MFHCA_TEST_FULL})
+  set_tests_properties(flush_model PROPERTIES TIMEOUT 3600)
+endif()
