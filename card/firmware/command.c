@@ -240,7 +240,7 @@ static __be32 *hcr_word(struct card_firmware *firmware, __u64 offset)
 	return &firmware->hcr.words[offset / sizeof(__be32)];
 }
 
-/* All else reads as zero, the catastrophic-error buffer included. */
+/* What the chip has no register for reads as zero. */
 __u32 card_read(struct card *card, __u64 offset)
 {
 	const __be32 *word = hcr_word(card->firmware, offset);

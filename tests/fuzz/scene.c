@@ -327,7 +327,8 @@ static void use_objects(void)
 		assert_int_equal(set_state(live.qps[RC_QP], states[i]), 0);
 	assert_int_equal(
 		dev->ib.ops.query_qp(live.qps[UC_QP], &attr, ~0, &init), 0);
-	assert_int_equal(mfhca_srq_modify(dev, srq, &limit, IB_SRQ_LIMIT), 0);
+	assert_int_equal(mfhca_srq_modify(dev, srq, &limit, IB_SRQ_LIMIT, NULL),
+			 0);
 	assert_int_equal(mfhca_srq_query(dev, srq, &limit), 0);
 	if (chip->extended)
 		assert_int_equal(dev->ib.ops.modify_cq(live.cq, 2, 10), 0);
