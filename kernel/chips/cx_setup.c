@@ -65,7 +65,7 @@ static void decode_resources(const struct mfhca_dev_lim *box,
 	eqs->reserved = max(eqs->reserved, reserved_uars * CX_EQS_PER_UAR);
 }
 
-/* The firmware uses the other functions' contexts too, so all are mapped. */
+/* The contexts of all functions' EQs are mapped, as the in-box driver does. */
 static void decode_system_eqs(const struct mfhca_dev_lim *box,
 			      struct mfhca_limits *limits)
 {
