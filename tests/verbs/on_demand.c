@@ -384,6 +384,27 @@ static void a_multicast_from_a_hole_fails(void **state)
 	assert_int_equal(ibv_detach_mcast(b->qp, &group, lid), 0);
 }
 
+/* Such WRITEs are copied together, after the keys of all have been checked. */
+static void a_hole_fails_before_a_later_writes_bad_key(void **state)
+{
+	struct work works[2];
+	struct ibv_send_wr *bad;
+
+	open_areas(false, .type = IBV_QPT_RC);
+	for (int i = 0; i < 2; i++) {
+		works[i] = work_for(a, IBV_WR_RDMA_WRITE, 1 + i, 0, 600);
+		works[i].wr.sg_list = works[i].sges;
+	}
+	works[0].sges[0] = in_area(a, 0, 600);
+	works[0].wr.send_flags = 0;
+	works[0].wr.next = &works[1].wr;
+	works[1].wr.wr.rdma.rkey ^= 1;
+	assert_int_equal(ibv_post_send(a->qp, &works[0].wr, &bad), 0);
+	expect_send_error(a, 1, IBV_WC_LOC_PROT_ERR);
+	expect_send_error(a, 2, IBV_WC_WR_FLUSH_ERR);
+	expect_state(b, IBV_QPS_RTS);
+}
+
 #define ADDS 1000
 
 /* Adds to the word that the test has left in the common memory. */
@@ -605,6 +626,7 @@ int main(void)
 		ALSO_APART(an_implicit_region_ends_with_its_address_space),
 		TEST(a_page_past_its_files_end_is_an_access_error),
 		TEST(a_multicast_from_a_hole_fails),
+		TEST(a_hole_fails_before_a_later_writes_bad_key),
 		TEST(atomics_are_atomic_against_those_of_a_pinned_region),
 		TEST(mappings_may_change_under_traffic),
 		TEST(a_forked_child_has_its_own_pages),
