@@ -30,7 +30,8 @@ static void cx_encode_mr(const struct mfhca_dev *dev, const struct mfhca_mr *mr,
 	mfhca_encode_mpt(mr, 0, mpt);
 	allow_invalidation(mpt);
 	MFHCA_SET(mpt, CX_MPT_MAY_BIND, !!(mr->ib_access & IB_ACCESS_MW_BIND));
-	MFHCA_SET(mpt, CX_MPT_FLUSH_TYPES, mfhca_flush_types(dev, mr->ib_access));
+	MFHCA_SET(mpt, CX_MPT_FLUSH_TYPES,
+		  mfhca_flush_types(dev, mr->ib_access));
 	MFHCA_SET(mpt, CX_MPT_PAGE_SHIFT, mr->mtt.page_shift);
 	if (mr->on_demand_bus) {
 		MFHCA_SET(mpt, CX_MPT_ON_DEMAND, 1);

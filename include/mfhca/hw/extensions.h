@@ -10,7 +10,6 @@
 #define MFHCA_HW_EXTENSIONS_H
 
 #include <mfhca/hw/context.h>
-#include <mfhca/hw/context.h>
 #include <mfhca/hw/packet.h>
 #include <mfhca/hw/setup.h>
 
