@@ -48,6 +48,16 @@ static int get_attribute(struct mfhca_dev *dev, u32 port,
 	return MFHCA_GET(smp, MFHCA_SMP_STATUS) ? -EIO : 0;
 }
 
+/* Firmware that lacks the attribute leaves its data zero, as it was sent. */
+static int get_optional(struct mfhca_dev *dev, u32 port,
+			enum mfhca_smp_attribute attribute, u32 modifier,
+			struct mfhca_smp *smp)
+{
+	int err = ask_agent(dev, port, attribute, modifier, smp);
+
+	return err == -EBADMSG ? 0 : err;
+}
+
 int mfhca_read_node(struct mfhca_dev *dev)
 {
 	struct mfhca_smp smp;
@@ -133,7 +143,8 @@ static int refine_speed(struct mfhca_dev *dev, u32 port, struct mfhca_smp *smp,
 			   MFHCA_EXTENDED_FDR) {
 		attr->active_speed = IB_SPEED_FDR;
 	} else if (attr->active_speed == IB_SPEED_QDR) {
-		err = ask_agent(dev, port, CX_ATTR_VENDOR_PORT_INFO, port, smp);
+		err = get_optional(dev, port, CX_ATTR_VENDOR_PORT_INFO, port,
+				   smp);
 		if (!err && MFHCA_GET(smp, CX_VENDOR_PORT_IS_FDR10))
 			attr->active_speed = IB_SPEED_FDR10;
 	}
@@ -190,7 +201,7 @@ int mfhca_port_query(struct mfhca_dev *dev, u32 port, struct ib_port_attr *attr)
 int mfhca_port_read_lanes(struct mfhca_dev *dev, u32 port)
 {
 	struct mfhca_smp smp;
-	int err = ask_agent(dev, port, MFHCA_ATTR_SL_TO_VL, 0, &smp);
+	int err = get_optional(dev, port, MFHCA_ATTR_SL_TO_VL, 0, &smp);
 
 	if (!err)
 		WRITE_ONCE(dev->lanes[port - 1],

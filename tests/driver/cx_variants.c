@@ -226,6 +226,26 @@ static void the_link_is_fdr(void **state)
 	assert_speed(IB_SPEED_FDR);
 }
 
+static void refuse_nth_mad(long nth)
+{
+	spy_reset();
+	spy.status = MFHCA_STATUS_BAD_PACKET;
+	spy_fail(MFHCA_CMD_MAD_IFC, nth);
+}
+
+static void the_firmware_may_refuse_an_optional_attribute(void **state)
+{
+	start_device();
+	/* The first is PortInfo. */
+	refuse_nth_mad(2);
+	assert_int_equal(attributes_of(1).active_speed, IB_SPEED_QDR);
+
+	assert_int_not_equal(dev->lanes[0], 0);
+	refuse_nth_mad(1);
+	assert_int_equal(mfhca_port_read_lanes(dev, 1), 0);
+	assert_int_equal(dev->lanes[0], 0);
+}
+
 static void a_short_input_leaves_nothing_of_a_longer_one(void **state)
 {
 	static const u8 ones[MFHCA_MAILBOX_SIZE] = { [0 ... MFHCA_MAILBOX_SIZE -
@@ -460,6 +480,8 @@ int main(void)
 		VARIANT_TEST(the_link_is_qdr, "pro"),
 		VARIANT_TEST(the_link_is_fdr10, "fdr10"),
 		VARIANT_TEST(the_link_is_fdr, "fdr"),
+		VARIANT_TEST(the_firmware_may_refuse_an_optional_attribute,
+			     "fdr10+lanes"),
 		VARIANT_TEST(a_short_input_leaves_nothing_of_a_longer_one,
 			     "whole-mailboxes"),
 		VARIANT_TEST(qp1_takes_the_lane_of_its_sl, "lanes"),
