@@ -83,7 +83,7 @@ static void check_ports(struct ibv_context *context,
 				     .number = number };
 
 		if ((!choice->port || number == choice->port) &&
-		    port_prepare(&port, choice->gid_index))
+		    port_prepare(&port, choice->gid_index, tally))
 			check_port(&port, tally);
 	}
 }

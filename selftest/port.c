@@ -125,14 +125,15 @@ static const char *find_path(struct port *port, int gid_index)
 	return NULL;
 }
 
-bool port_prepare(struct port *port, int gid_index)
+bool port_prepare(struct port *port, int gid_index, struct tally *tally)
 {
 	int error = ibv_query_port(port->context, port->number, &port->attr);
 	const char *obstacle;
 
 	printf("port %u: ", port->number);
 	if (error) {
-		printf("not tested: ibv_query_port: %s\n", strerror(error));
+		printf("FAILED: ibv_query_port: %s\n", strerror(error));
+		tally->failed++;
 		return false;
 	}
 	obstacle = find_path(port, gid_index);

@@ -98,7 +98,7 @@ struct tally {
 };
 
 /* port.c. Prints the port's line, and returns whether it can carry traffic. */
-bool port_prepare(struct port *port, int gid_index);
+bool port_prepare(struct port *port, int gid_index, struct tally *tally);
 
 /* checks.c. Prints the results of every transport. */
 void check_port(const struct port *port, struct tally *tally);

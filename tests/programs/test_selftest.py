@@ -105,6 +105,14 @@ class Faulty(Case):
         self.assertIn("mfhca0: FAILED: ibv_open_device: Permission denied",
                       done.stdout)
 
+    def test_a_port_that_cannot_be_queried(self):
+        done = selftest("--card tavor --ports 2 --quiet "
+                        "--fault verb=ibv_query_port,nth=1,errno=EIO")
+        self.assertEqual(done.returncode, 1)
+        self.assertIn("port 1: FAILED: ibv_query_port: Input/output error",
+                      done.stdout)
+        self.assertRegex(done.stdout, r"\n[1-9]\d* passed, 1 failed\n\Z")
+
     if FULL:
         def test_a_completion_that_never_comes(self):
             self.assertEqual(
