@@ -147,18 +147,23 @@ def tools() -> Path:
     return entry("tools", fetch)
 
 
-def qemu() -> list[Word]:
-    """The command for a QEMU that has vfio-user: the host's, if it does."""
+def unpacked_qemu(name: str, package: str, program: str) -> list[Word]:
+    """The command for a QEMU of Debian 13's backports, with its libraries."""
     def fetch(work: Path, root: Path) -> None:
         archive = Archive(work, *DEBIAN_13)
-        archive.download_with_dependencies(DEBIAN_13[-1], "qemu-system-x86")
+        archive.download_with_dependencies(DEBIAN_13[-1], package)
         archive.unpack(root)
 
+    usr = entry(name, fetch) / "usr"
+    lib = usr / "lib/x86_64-linux-gnu"
+    return ["env", f"QEMU_MODULE_DIR={lib}/qemu", lib / "ld-linux-x86-64.so.2",
+            "--inhibit-cache", "--library-path", lib, usr / "bin" / program,
+            "-L", usr / "share/qemu", "-L", usr / "share/seabios"]
+
+
+def qemu() -> list[Word]:
+    """The command for a QEMU that has vfio-user: the host's, if it does."""
     if shutil.which(QEMU) and "vfio-user-pci" in output_of(QEMU, "-device",
                                                            "help"):
         return [QEMU]
-    usr = entry("qemu", fetch) / "usr"
-    lib = usr / "lib/x86_64-linux-gnu"
-    return ["env", f"QEMU_MODULE_DIR={lib}/qemu", lib / "ld-linux-x86-64.so.2",
-            "--inhibit-cache", "--library-path", lib, usr / "bin" / QEMU,
-            "-L", usr / "share/qemu", "-L", usr / "share/seabios"]
+    return unpacked_qemu("qemu", "qemu-system-x86", QEMU)

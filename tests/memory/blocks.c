@@ -25,7 +25,7 @@ static int set_up_block(void **state)
 	registers = *state;
 	if (set_up(&is_apart))
 		return 1;
-	pair();
+	pair(.size = PEER_SIZE);
 	block = new_block(SIZE, 1);
 	/* Blocks may be left private once too many have gone unregistered. */
 	mr = register_memory(block, SIZE);

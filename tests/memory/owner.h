@@ -14,8 +14,9 @@
 #else
 #define PAGE 4096UL
 #endif
-#define SIZE	 (8 * PAGE)
-#define WRITABLE (PROT_READ | PROT_WRITE)
+#define SIZE	  (8 * PAGE)
+#define PEER_SIZE (2 * SIZE) /* of b's buffer */
+#define WRITABLE  (PROT_READ | PROT_WRITE)
 
 /* These are filled with @value. A block is page-aligned. */
 uint8_t *new_block(size_t size, uint8_t value);

@@ -69,7 +69,7 @@ static void one_sided_requests_make_no_system_call(void **state)
 	struct ibv_mr *mrs[BLOCKS];
 	uint8_t *blocks[BLOCKS];
 
-	pair();
+	pair(.size = PEER_SIZE);
 	for (int i = 0; i < BLOCKS; i++)
 		blocks[i] = new_block(16 + i * 61, 0);
 	for (int i = 0; i < BLOCKS; i++) {
@@ -94,7 +94,7 @@ static void a_send_is_placed_before_its_completion_is_polled(void **state)
 	uint8_t *block;
 	struct ibv_mr *mr;
 
-	pair();
+	pair(.size = PEER_SIZE);
 	block = new_block(SIZE, 0);
 	mr = register_memory(block, SIZE);
 	for (uint32_t size = 1; size <= SIZE; size *= 8) {

@@ -8,7 +8,12 @@ set(modules scripts tests/support)
 list(TRANSFORM modules PREPEND "${PROJECT_SOURCE_DIR}/")
 list(JOIN modules ":" python_path)
 
-foreach(topic builds debian newcomer rdma_core redhat)
+set(topics builds debian newcomer rdma_core redhat)
+if(DEFINED ENV{MFHCA_TEST_FULL})
+  list(APPEND topics arm64)
+endif()
+
+foreach(topic IN LISTS topics)
   add_test(NAME packages_${topic}
     COMMAND /usr/bin/python3 -B "${CMAKE_CURRENT_SOURCE_DIR}/test_${topic}.py" --verbose
     WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
@@ -20,3 +25,6 @@ endforeach()
 set_tests_properties(packages_debian PROPERTIES COST 400)
 set_tests_properties(packages_builds packages_newcomer packages_rdma_core packages_redhat
   PROPERTIES COST 100)
+if(arm64 IN_LIST topics)
+  set_tests_properties(packages_arm64 PROPERTIES COST 400)
+endif()
