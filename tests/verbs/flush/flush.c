@@ -191,13 +191,13 @@ static int register_file(struct end *end, void *argument)
 	close(fd);
 	end->other_mr =
 		ibv_reg_mr_iova2(end->pd, pages, LENGTH, 0, *first_access);
-	if (end->other_mr && *first_access != QP_RIGHTS)
+	assert_non_null(end->other_mr);
+	if (*first_access != QP_RIGHTS)
 		assert_int_equal(ibv_rereg_mr(end->other_mr,
 					      IBV_REREG_MR_CHANGE_ACCESS, NULL,
 					      NULL, 0, QP_RIGHTS),
 				 0);
 	unlink(path);
-	assert_non_null(end->other_mr);
 	return end->other_mr->rkey;
 }
 
@@ -205,17 +205,18 @@ static int register_file(struct end *end, void *argument)
 static int count_dirty(struct end *end, void *unused)
 {
 	FILE *maps = fopen("/proc/self/smaps", "re");
-	unsigned long start, next;
-	int total = 0, size;
-	char line[256];
+	bool is_the_files = false;
+	char line[256], *rest;
+	long total = 0;
 
-	for (start = 0; fgets(line, sizeof(line), maps);)
-		if (sscanf(line, "%lx-%*x %*c", &next) == 1 &&
-		    strchr(line, '-'))
-			start = next;
-		else if (start == (uintptr_t)end->other_mr->addr &&
-			 sscanf(line, "%*[^_]_Dirty: %d", &size) == 1)
-			total += size;
+	while (fgets(line, sizeof(line), maps)) {
+		const uintptr_t start = strtoul(line, &rest, 16);
+
+		if (*rest == '-')
+			is_the_files = start == (uintptr_t)end->other_mr->addr;
+		else if (is_the_files && strstr(line, "_Dirty:"))
+			total += strtol(strchr(line, ':') + 1, NULL, 10);
+	}
 	fclose(maps);
 	return total;
 }

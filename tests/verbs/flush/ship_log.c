@@ -50,7 +50,7 @@ static struct ibv_mr *prepare(struct rdma_cm_id *id)
 {
 	struct ibv_qp_init_attr_ex attr = {
 		.qp_type = IBV_QPT_RC,
-		.cap = { REQUESTS * BATCH, 1, 1, 1 },
+		.cap = { REQUESTS * BATCH, 1, 1, 1, 0 },
 		.comp_mask = IBV_QP_INIT_ATTR_SEND_OPS_FLAGS,
 		.send_ops_flags = IBV_QP_EX_WITH_RDMA_WRITE | WITH_FLUSH |
 				  IBV_QP_EX_WITH_ATOMIC_WRITE,
