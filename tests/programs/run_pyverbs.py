@@ -72,7 +72,7 @@ class Seeded(unittest.TextTestResult):
         super().startTest(test)
 
 
-def run(suite, directory, device):
+def load(suite, directory, device):
     package = directory / "tests"
     package.mkdir()
     unpack(suite, package)
@@ -80,13 +80,16 @@ def run(suite, directory, device):
     tests = importlib.import_module("tests")
     sys.argv[1:] = ["--dev", device, "--port", "1"]
     tests.parser.parse_args()
-    return unittest.TextTestRunner(resultclass=Seeded).run(
-        unittest.defaultTestLoader.loadTestsFromModule(tests))
+    return unittest.defaultTestLoader.loadTestsFromModule(tests)
+
+
+def run(tests):
+    return unittest.TextTestRunner(resultclass=Seeded).run(tests)
 
 
 def main(device, suite=SUITE):
     with tempfile.TemporaryDirectory() as directory:
-        result = run(Path(suite), Path(directory), device)
+        result = run(load(Path(suite), Path(directory), device))
     skipped = {test.id().removeprefix("tests."): reason
                for test, reason in result.skipped}
     expected = expected_skips(traits_of(device))

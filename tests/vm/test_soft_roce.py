@@ -4,18 +4,23 @@
 A tap joins the two. Each program runs twice, with its server at either end.
 """
 import contextlib
+import os
 import re
+import shlex
 import subprocess
 import tempfile
 import unittest
 
 import selftest_report
+from built import SUITE_PATIENCE
 from checks import (FULL, KERNELS, check_kernel_log, or_all, tcp_ports,
                     variants, wait_until)
 from guest import build, cache, kvm
+from guest.host import TOP
 from guest.machine import Machine, Tap
 from network import (INTERFACE, IPV4_GID, IPV6_GID, LINK_LOCAL_GID,
                      UNSOUND_PACKETS, Network, held)
+from releases import whole_debian_13
 
 MFHCA = str(build.command())
 # How the clients say that nobody listens yet.
@@ -37,6 +42,9 @@ LOSS = f"""
         }}
     }}"""
 NO_LOSS = "delete table inet loss"
+SHIP_LOG = build.directory() / "tests/verbs/flush/ship_log"
+# Soft-RoCE has no ATOMIC WRITE or FLUSH before Linux 6.2.
+WITH_EXTENSIONS = KERNELS[1:]
 
 
 class Process:
@@ -61,6 +69,7 @@ class Process:
 
 class Ours:
     name = "mfhca"
+    provider = None  # the run's
     gids = {"link-local": LINK_LOCAL_GID, "IPv4": IPV4_GID, "IPv6": IPV6_GID}
 
     def __init__(self, host):
@@ -76,6 +85,7 @@ class Ours:
 
 class Theirs:
     name = "Soft-RoCE"
+    provider = "rxe"
     addresses = {"IPv4": "192.0.2.2", "IPv6": "2001:db8::2"}
 
     def __init__(self, guest, mtu):
@@ -137,6 +147,7 @@ def run_both(server, server_command, client, client_command):
 
 class SoftRoce(unittest.TestCase):
     kernel = KERNELS[0]
+    expected_log = "eth0 speed is unknown"
 
     @classmethod
     def setUpClass(cls):
@@ -155,11 +166,13 @@ class SoftRoce(unittest.TestCase):
         cls.enterClassContext(held(cls.host.on_wire(MFHCA)))
 
     def tearDown(self):
-        check_kernel_log(self.guest, "eth0 speed is unknown")
+        check_kernel_log(self.guest, self.expected_log)
 
-    def in_both_roles(self, label, commands, expected, packets, reports=2):
+    def in_both_roles(self, label, commands, expected, packets, reports=2,
+                      explained=()):
         """`commands` makes a server's and a client's. Between them, they must
-        say `expected` so many times, and our end must receive the packets.
+        say `expected` so many times, and our end must receive the packets. It
+        must explain nothing but a failure with one of the `explained` words.
         """
         def attempt():
             first, second = commands(server, client)
@@ -172,7 +185,10 @@ class SoftRoce(unittest.TestCase):
                 counted = self.host.counters(MFHCA) - before
                 self.assertEqual(len(re.findall(expected, output)), reports,
                                  output)
-                self.assertNotRegex(output, "invalid data|mismatch|mfhca: ")
+                self.assertNotRegex(output, "invalid data|mismatch")
+                for line in re.findall("mfhca: .*", output):
+                    self.assertTrue(any(word in line for word in explained),
+                                    line)
                 self.assertGreaterEqual(counted["received"], packets)
                 self.assertFalse(UNSOUND_PACKETS & set(counted), counted)
 
@@ -217,6 +233,17 @@ class SoftRoce(unittest.TestCase):
             return command, f"{command} -s {server.addresses['IPv4']}"
 
         self.in_both_roles(command, commands, "return status 0", packets)
+
+    def ship_log(self, records, role="client", explained=()):
+        def commands(server, client):
+            where = server.addresses["IPv4"], next(tcp_ports), records
+            return (" ".join(whole_debian_13(end.provider).command(
+                SHIP_LOG, part, *where))
+                for end, part in ((server, "server"), (client, role)))
+
+        self.in_both_roles(f"ship_log {role}", commands,
+                           f"{records} records are in the log", 3 * records,
+                           explained=explained)
 
     def test_pingpongs(self):
         for kind, family in or_all(
@@ -276,8 +303,66 @@ class SoftRoce(unittest.TestCase):
             self.assertIn(counter, counted)
 
 
+class LaterSoftRoce(SoftRoce):
+    def test_atomic_write_and_flush(self):
+        """Without loss, which Soft-RoCE's own do not survive."""
+        self.expected_log += "|non-flush error status = (9|10)"
+        self.ship_log(100)
+        self.ship_log(1, "misaligned", ["rem_inv_req_err"])
+        self.ship_log(1, "persistent", ["rem_access_err"])
+
+
+class Abilities(unittest.TestCase):
+    """What works on the newest Soft-RoCE works here, on one link or both."""
+    kernel = cache.NEWEST_KERNEL
+    # These show that the suite works in the guest.
+    samples = {"test_qpex.QpExTestCase.test_qp_ex_rc_flush",
+               "test_odp.OdpTestCase.test_odp_rc_rdma_write",
+               "test_srq.SrqTestCase.test_resize_srq"}
+
+    def listing(self, device, provider=None):
+        release = whole_debian_13(provider)
+        return release.command(
+            "python3", "-B", TOP / "tests/programs/list_abilities.py", device,
+            release.programs / "../share/doc/rdma-core/tests")
+
+    def theirs(self, tests):
+        command = shlex.join([*self.listing("rxe0", "rxe"), *tests])
+        with Machine(kernel=self.kernel, kvm=kvm.works(self.kernel),
+                     processors=1) as guest:
+            return guest.run(f"""
+                modprobe --all dummy rdma_rxe rdma_ucm
+                ip link add eth0 up type dummy
+                ip address add 192.0.2.2/24 dev eth0
+                rdma link add rxe0 type rxe netdev eth0
+                {command}""", SUITE_PATIENCE)
+
+    def ours(self, link):
+        return subprocess.run(
+            [TOP / "tests/in-fabric", MFHCA, *self.listing("mfhca0")],
+            env={**os.environ, "MFHCA_TEST_LINK": link}, text=True, check=True,
+            capture_output=True, timeout=SUITE_PATIENCE).stdout
+
+    def test_none_is_lost(self):
+        """An emulated guest is slow, so it tries only what might be lost."""
+        def listed(word, output):
+            return set(re.findall(f"^{word} (.*)", output, re.MULTILINE))
+
+        output = self.ours("infiniband") + self.ours("ethernet")
+        ours = listed("has", output)
+        doubtful = listed("lacks", output) - ours
+        output = self.theirs(doubtful | self.samples)
+        theirs = listed("has", output)
+        self.assertLessEqual(self.samples, theirs, output)
+        self.assertLessEqual(doubtful, theirs | listed("lacks", output))
+        self.assertEqual(theirs - ours, set())
+
+
 def load_tests(loader, tests, pattern):
-    return variants(SoftRoce, kernel=or_all(KERNELS[:1], KERNELS))
+    return unittest.TestSuite([
+        variants(SoftRoce, kernel=KERNELS[:1]),
+        variants(LaterSoftRoce, kernel=or_all([], WITH_EXTENSIONS)),
+        variants(Abilities, kernel=or_all([], [cache.NEWEST_KERNEL]))])
 
 
 if __name__ == "__main__":

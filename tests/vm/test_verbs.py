@@ -4,8 +4,9 @@ import shlex
 import unittest
 
 import built
-from checks import KERNELS, Shared, chips_on, or_all, variants
+from checks import FULL, KERNELS, Shared, chips_on, or_all, variants
 from guest import build
+from releases import debian_13
 
 
 class Case(Shared):
@@ -21,6 +22,14 @@ class Verbs(Case):
 class ConnectX(Verbs):
     def test_its_own_verbs(self):
         built.check_suite(self, "tests/verbs/connectx_*")
+
+    if FULL:
+        def test_flush(self):
+            """Linux 6.1 has none, and no module flushes to persistence."""
+            command = shlex.join(debian_13().command(
+                build.directory() / "tests/verbs/flush/flush", "*persistent*"))
+            if self.kernel != KERNELS[0]:
+                self.assertIn("[  PASSED  ]", self.guest.run(command))
 
     def test_the_model_of_pinning(self):
         """Linux pins here, so this checks what those tests expect."""
