@@ -23,6 +23,19 @@ static bool write_record(int fd, __u64 record)
 	return syscall(SYS_write, fd, &record, sizeof(record)) > 0;
 }
 
+/*
+ * Refuses a new descriptor that has the number of a closed stream, as whatever
+ * the program prints there would go into the channel.
+ */
+static int refuse_stream(int fd)
+{
+	if (fd < 0 || fd > STDERR_FILENO)
+		return fd;
+	syscall(SYS_close, fd);
+	errno = EPERM;
+	return -1;
+}
+
 /* Returns -1 and sets errno on failure. */
 static int daemon_pidfd(struct bus *bus)
 {
@@ -30,7 +43,7 @@ static int daemon_pidfd(struct bus *bus)
 
 	if (known >= 0)
 		return known;
-	fd = syscall(SYS_pidfd_open, bus->header->pid, 0);
+	fd = refuse_stream(syscall(SYS_pidfd_open, bus->header->pid, 0));
 	/* Another thread may have been quicker. */
 	if (fd < 0 ||
 	    atomic_compare_exchange_strong(&bus->daemon_pidfd, &known, fd))
@@ -44,12 +57,14 @@ static bool write_through_copy(struct bus *bus, __u32 channel, __u64 inode,
 {
 	const int pidfd = daemon_pidfd(bus);
 	const int fd = pidfd < 0 ? -1 :
-				   syscall(SYS_pidfd_getfd, pidfd, channel, 0);
+				   refuse_stream(syscall(SYS_pidfd_getfd, pidfd,
+							 channel, 0));
 	struct stat status;
 	bool is_written = false;
 
 	if (fd < 0 && errno != EBADF) {
-		bus->leaves_events = errno == EPERM || errno == ENOSYS;
+		if (errno == EPERM || errno == ENOSYS)
+			bus->leaves_events = true;
 		return false;
 	}
 	/* The program may have closed the pidfd, and reused its number. */

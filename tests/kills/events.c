@@ -241,6 +241,37 @@ static void a_reused_descriptor_gets_no_event(void **state)
 	close(decoy[1]);
 }
 
+static int close_input(struct end *end, void *unused)
+{
+	return close(STDIN_FILENO);
+}
+
+static int has_input(struct end *end, void *unused)
+{
+	return fcntl(STDIN_FILENO, F_GETFD) >= 0;
+}
+
+static void the_pidfd_takes_no_closed_stream(void **state)
+{
+	a = open_end();
+	sender = connect_sender(a, true);
+	assert_int_equal(run_on(sender, close_input, NULL, 0), 0);
+	for (int round = 0; round < 3; round++)
+		send_with_event();
+	assert_false(run_on(sender, has_input, NULL, 0));
+}
+
+/* What another thread printed there would be taken for events. */
+static void the_channel_takes_no_closed_stream(void **state)
+{
+	open_ends();
+	assert_int_equal(run_on(sender, close_input, NULL, 0), 0);
+	stop_before(SYS_pidfd_getfd);
+	assert_int_equal(next_system_call(), SYS_close);
+	resume(sender, false);
+	assert_ptr_equal(take_event(), a->recv_cq);
+}
+
 static void a_closed_channel_gives_the_sender_no_signal(void **state)
 {
 	int null;
@@ -322,6 +353,8 @@ int main(void)
 		EVENT_TEST(
 			an_event_that_its_dead_writer_has_not_counted_vanishes),
 		EVENT_TEST(a_reused_descriptor_gets_no_event),
+		EVENT_TEST(the_pidfd_takes_no_closed_stream),
+		EVENT_TEST(the_channel_takes_no_closed_stream),
 		EVENT_TEST(a_closed_channel_gives_the_sender_no_signal),
 		EVENT_TEST(a_full_pipe_keeps_the_order),
 	};
