@@ -68,10 +68,12 @@ static void recover(struct card *card, __u32 id)
 
 		/*
 		 * It may have completed the first failed WQE, and not noted
-		 * that.
+		 * that. Copies that it had put off will never be made.
 		 */
-		if (is_held_by(&qp->responder.lock, id))
+		if (is_held_by(&qp->responder.lock, id)) {
 			qp->responder.has_failed_wqe = false;
+			qp->responder.owes_copies = false;
+		}
 		if (is_held_by(&qp->requester.lock, id)) {
 			qp->requester.has_failed_wqe = false;
 			qp->link.completing = false;

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* Lists of WRITEs share a call to the host, and nothing else shows that. */
+#include "card/firmware/firmware.h"
 #include "cx_host.h"
 
 #define COUNT 6
@@ -94,6 +95,48 @@ static void a_list_waits_for_a_busy_responder(void **state)
 	assert_string_equal(b.data, "xxxxxx");
 }
 
+static jmp_buf death;
+
+static enum card_fault die(struct card_host *host,
+			   const struct card_move *moves, unsigned int count)
+{
+	longjmp(death, 1);
+}
+
+/* Ends the sender's process in its transfer, and takes over its locks. */
+static void ring_and_die(void)
+{
+	static struct card_firmware firmware = {
+		.mutex = PTHREAD_MUTEX_INITIALIZER,
+		.qps_used = QPN + 1,
+	};
+	const struct card_thread thread = card_thread;
+	const struct card_host host = *a.card->host;
+
+	a.card->host->transfer = die;
+	if (!setjmp(death))
+		ring_send(&a);
+	*a.card->host = host;
+	card_thread = thread;
+	a.card->firmware = b.card->firmware = &firmware;
+	card_switch_recover(a.card->sw, host.id);
+	assert_int_equal(a.qp->state, MFHCA_QP_ERROR);
+}
+
+static void a_responder_still_refuses_after_a_death_in_a_list(void **state)
+{
+	build_list();
+	ring_and_die();
+
+	a = rig_add_qp(&a, 1);
+	start_connectx(&a);
+	a.qp->config.remote_qpn = QPN;
+	a.qp->requester.psn = b.qp->responder.psn;
+	b.qp->config.remote_qpn = a.qp->config.number;
+	post_write(0, 0, 1);
+	expect_wqe(0, MFHCA_SYN_REMOTE_ACCESS);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -101,6 +144,7 @@ int main(void)
 		TEST(another_request_comes_after_the_copies),
 		TEST(an_error_names_its_own_wqe_and_spares_those_before),
 		TEST(a_list_waits_for_a_busy_responder),
+		TEST(a_responder_still_refuses_after_a_death_in_a_list),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
