@@ -136,6 +136,7 @@ static OFF_PATH bool send_burst(struct card *card, struct card_qp *qp,
 {
 	struct card_requester *requester = &qp->requester;
 	const struct card_traffic traffic = requester->traffic;
+	const __u32 first = request->index;
 	SCRATCH(struct link_burst, burst, 1);
 	struct card_reply result;
 	bool ends_burst;
@@ -159,6 +160,11 @@ static OFF_PATH bool send_burst(struct card *card, struct card_qp *qp,
 		return true;
 	}
 	completer_skip_to(qp, request->index, request->message.psn);
+	/* A refusal waits for the copies before it, which are now made. */
+	if (result.answer == CARD_BUSY && request->index != first) {
+		requester_go_back(qp);
+		return true;
+	}
 	return completer_take(card, qp, request, result);
 }
 
