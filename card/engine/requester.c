@@ -11,6 +11,10 @@
 static __u8 check(const struct card_qp *qp, const struct card_message *message)
 {
 	const struct card_qp_config *config = &qp->config;
+	/* Only a QP that may WRITE may change a key. */
+	const unsigned int needed = is_local(message->opcode) ?
+					    MFHCA_ACCESS_REMOTE_WRITE :
+					    access_needed(message->opcode);
 	unsigned int allowed = config->may_request;
 	__u64 longest = 1ULL << config->log_max_message;
 
@@ -20,7 +24,7 @@ static __u8 check(const struct card_qp *qp, const struct card_message *message)
 		allowed = 0;
 		longest = 1U << config->log_mtu;
 	}
-	if (unlikely(access_needed(message->opcode) & ~allowed)) {
+	if (unlikely(needed & ~allowed)) {
 		because(message, "this %s QP cannot send one%s",
 			name_of(transport_names, config->transport),
 			is_reliable(config->transport) ?
