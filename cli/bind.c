@@ -229,17 +229,6 @@ static bool move_to_stock(const struct function *function)
 	       move(function, wanted);
 }
 
-/* mlx4_core shows a port's type as "eth", or as "auto (eth)" if it sensed it.
- */
-static bool is_ethernet(const struct function *function, unsigned int port)
-{
-	char name[16], type[16];
-
-	snprintf(name, sizeof(name), "mlx4_port%u", port);
-	read_line(function, name, type, sizeof(type));
-	return strstr(type, "eth");
-}
-
 static void warn_of_interfaces(const struct function *function)
 {
 	char path[PATH_MAX], type[16];
@@ -262,10 +251,17 @@ static void warn_of_interfaces(const struct function *function)
 /* Says what our module would take from the function's user, if anything. */
 static bool would_lose_ethernet(const struct function *function)
 {
-	bool loses = false;
+	bool loses = false, has_infiniband = false;
 
 	for (unsigned int port = 1; port <= CARD_PORTS; port++) {
-		if (!is_ethernet(function, port))
+		char name[16], type[16];
+
+		/* mlx4_core says "ib" or "eth", or "auto (eth)" and the like.
+		 */
+		snprintf(name, sizeof(name), "mlx4_port%u", port);
+		read_line(function, name, type, sizeof(type));
+		has_infiniband |= !!strstr(type, "ib");
+		if (!strstr(type, "eth"))
 			continue;
 		complain(
 			"port %u of %s is Ethernet, and would stay down: " OUR_DRIVER
@@ -275,6 +271,10 @@ static bool would_lose_ethernet(const struct function *function)
 	}
 	if (loses) {
 		warn_of_interfaces(function);
+		if (!has_infiniband)
+			complain(
+				OUR_DRIVER
+				" refuses an adapter with no InfiniBand port, unless its force_infiniband=1 can make one");
 		complain(
 			"nothing has changed; to go ahead, run 'mfhca bind --force %s'",
 			function->address);

@@ -138,6 +138,8 @@ class Binding(Case):
                 interfaces)
             self.assertEqual(len(interfaces), len(ports))
             self.assertIn(f"mfhca bind --force {card.function}", job.output)
+            self.assertEqual("no InfiniBand port" in job.output,
+                             card is ethernet)
 
         for card, options, outcome in (
                 (plain, "", (0, "ib_mfhca")),
