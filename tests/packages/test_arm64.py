@@ -104,6 +104,7 @@ class Arm64(unittest.TestCase):
     def test_pages_of_16_kib(self):
         """A second processor would multiply the time of each fork."""
         self.check_guest(16384, ["^(verbs|connectx)_.*@connectx$",
+                                 "^on_demand@connectx$",
                                  "^memory_(blocks|shared)$"],
                          processors=1)
 
