@@ -228,6 +228,8 @@ static void ring_past(struct card_lock *lock)
 
 static void take_step(bool polls)
 {
+	bool had_failed;
+
 	while (pick(4))
 		add_receive();
 	do
@@ -239,7 +241,11 @@ static void take_step(bool polls)
 		ring_past(pick(3) ? &(pick(2) ? &a : &b)->cq->lock :
 				    &b.qp->responder.lock);
 	a.qp->requester.deadline = 0;
+	had_failed = a.qp->link.burst_failed;
 	fast_posts += rings_fast();
+	/* The paths' bursts differ, and one that fails takes a second turn. */
+	if (a.qp->link.burst_failed && !had_failed)
+		retry(&a);
 	for (int i = 0; polls && i < 2; i++)
 		set_record(&(i ? &b : &a)->cq->ring,
 			   (i ? &b : &a)->cq->producer);
