@@ -163,7 +163,7 @@ static void expect_told(struct end *owner)
 /* A registration cache does this all the time. */
 static void a_region_that_nothing_uses_draws_no_line(void **state)
 {
-	pair();
+	pair(.size = PEER_SIZE);
 	for (size_t i = 0; i < ARRAY_SIZE(ways); i++) {
 		uint8_t *next;
 		struct ibv_mr *stale = ways[i](&next);
@@ -183,7 +183,7 @@ static void protected_memory_has_not_been_given_up(void **state)
 	uint8_t *memory = new_mapping(NULL, SIZE, 0);
 	struct ibv_mr *mr;
 
-	pair();
+	pair(.size = PEER_SIZE);
 	mr = register_memory(memory, SIZE);
 	assert_int_equal(mprotect(memory, SIZE, PROT_READ), 0);
 	peer_writes(mr, 3);
@@ -196,7 +196,7 @@ static void a_break_that_linux_ignores_takes_no_pages(void **state)
 	static uint8_t data[SIZE];
 	struct ibv_mr *mr;
 
-	pair();
+	pair(.size = PEER_SIZE);
 	mr = register_memory(memset(data, OLD, SIZE), SIZE);
 	brk((void *)PAGE);
 	assert_true(is_all(data, SIZE, OLD));
@@ -251,7 +251,7 @@ static void expect_old_pages(enum use use, const struct ibv_mr *mr)
 
 static void the_owner_is_told_of_a_request(void **state)
 {
-	pair();
+	pair(.size = PEER_SIZE);
 	for (size_t i = 0; i < ARRAY_SIZE(ways) * USES; i++) {
 		uint8_t *next;
 		struct ibv_mr *mr = ways[i / USES](&next);
@@ -348,7 +348,7 @@ static void expect_heap_to_be_spared(bool in_thread)
 				     .is_main = !in_thread };
 		pthread_t thread;
 
-		pair();
+		pair(.size = PEER_SIZE);
 		if (in_thread)
 			assert_int_equal(pthread_create(&thread, NULL,
 							shrink_heap, &heap) ||
@@ -389,7 +389,7 @@ static void pages_that_an_ending_thread_gave_back_are_refused(void **state)
 	uint8_t *block;
 
 	mallopt(M_MMAP_THRESHOLD, 4 * LARGE);
-	pair();
+	pair(.size = PEER_SIZE);
 	room = malloc(SIZE);
 	wall = malloc(SIZE);
 	block = memset(malloc_at_top(&heap), OLD, LARGE);
@@ -415,7 +415,7 @@ static void pages_that_an_ending_thread_gave_back_are_refused(void **state)
 /* Linux before 6.13 refuses the advice, and then the memory must be intact. */
 static void guard_pages_leave_a_region_its_own(void **state)
 {
-	pair();
+	pair(.size = PEER_SIZE);
 	for (int is_block = 0; is_block < 2; is_block++) {
 		uint8_t *memory = is_block ? new_block(SIZE, OLD) :
 					     new_mapping(NULL, SIZE, OLD);
@@ -454,8 +454,8 @@ static int add_ones(struct end *end, void *unused)
 static void regions_from_before_and_after_a_move_share_atomics(void **state)
 {
 	uint64_t *word = (uint64_t *)new_mapping(NULL, SIZE, 0);
-	struct end *peers[2] = { open_end(.apart = true),
-				 open_end(.apart = true) };
+	struct end *peers[2] = { open_end(.apart = true, .size = PEER_SIZE),
+				 open_end(.apart = true, .size = PEER_SIZE) };
 	struct ibv_mr *regions[2];
 
 	a = open_end();
@@ -484,7 +484,7 @@ static void a_hole_in_an_unmapped_range_gets_no_records(void **state)
 	uint8_t *memory, *filler;
 	struct ibv_mr *mr;
 
-	pair();
+	pair(.size = PEER_SIZE);
 	memory = new_mapping(NULL, hole + cuts * PAGE, OLD);
 	mr = register_memory(memory + hole, cuts * PAGE);
 	assert_int_equal(munmap(memory, hole), 0);
@@ -513,7 +513,7 @@ static void a_closed_library_is_refused(void **state)
 	uint8_t *next;
 
 	assert_non_null(library);
-	pair();
+	pair(.size = PEER_SIZE);
 	mr = register_memory(dlsym(library, "library_data"), SIZE);
 	receive_into(mr);
 	expect_sent(b, 1);
@@ -552,7 +552,7 @@ static void an_ended_threads_stack_is_refused(void **state)
 	for (int i = 0; i < 2; i++) {
 		struct stack stack = { .registers_itself = i };
 
-		pair();
+		pair(.size = PEER_SIZE);
 		pthread_barrier_init(&stack.barrier, NULL, 2);
 		for (int is_next = 0; is_next < 2; is_next++) {
 			pthread_t thread;
@@ -614,7 +614,7 @@ static void outlive_the_owner(bool is_block)
 
 	assert_int_equal(prctl(PR_SET_CHILD_SUBREAPER, 1), 0);
 	a = open_end(.apart = true);
-	b = open_end();
+	b = open_end(.size = PEER_SIZE);
 	parent = a->pid;
 	ON(a, register_block_or_mapping, mr);
 	assert_int_equal(run_on(a, hand_over_to_a_child, NULL, 0), 0);
