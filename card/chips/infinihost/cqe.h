@@ -13,7 +13,8 @@
  */
 #define CQE_BEING_WRITTEN (IH_CQE_DEVICE_OWNS | 1)
 
-static __always_inline __u8 last_packet_opcode(const struct card_message *message)
+static __always_inline __u8
+last_packet_opcode(const struct card_message *message)
 {
 	bool only = message->packets == 1;
 
@@ -27,8 +28,8 @@ static __always_inline __u8 last_packet_opcode(const struct card_message *messag
 	}
 }
 
-static __always_inline void describe_receive(struct ih_cqe *cqe,
-			     const struct card_completion *completion)
+static __always_inline void describe_receive(
+	struct ih_cqe *cqe, const struct card_completion *completion)
 {
 	const struct card_message *message = completion->message;
 	bool has_grh = message->transport == MFHCA_UD &&
@@ -48,8 +49,8 @@ static __always_inline void describe_receive(struct ih_cqe *cqe,
 }
 
 /* @offset is the completed WQE's, in bytes from the start of its ring. */
-static __always_inline void ih_write_cqe(void *entry, const struct card_completion *completion,
-		  __u32 offset)
+static __always_inline void ih_write_cqe(
+	void *entry, const struct card_completion *completion, __u32 offset)
 {
 	struct ih_cqe cqe = {
 		.qpn = mfhca_to_be32(completion->qp->config.number),
