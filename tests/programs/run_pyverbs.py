@@ -6,6 +6,7 @@ argument names the tests/ of a source tree, to run in place of the packaged.
 """
 import gzip
 import importlib
+import os
 import random
 import re
 import sys
@@ -49,7 +50,9 @@ def traits_of(device):
                     enums.IBV_LINK_LAYER_ETHERNET)
     release = re.search(r"libibverbs\.so\.\d+\.\d+\.(\d+)",
                         " ".join(libraries()))[1]
+    is_embedded = "MFHCA_FABRIC_DIR" in os.environ
     return {"all", f"rdma-core {release}",
+            "paging" if connectx and is_embedded else "pinning",
             "connectx" if connectx else "infinihost",
             "ethernet" if ethernet else "infiniband"}
 

@@ -54,10 +54,13 @@ CONNECTX = [
     # We have no raw packets. We heed cur_qp_state, as mlx4 does unannounced.
     # Resizing an SRQ is an extension.
     r"query_device, device_cap_flags: 0x5321c76 \| 0x1323cf6",
+    r"SRQ, resize: EINVAL \| ok",
     # So are on-demand paging and FLUSH.
     r"query_device, odp_caps.general_caps: 0 \| 0x3",
     r"reg_mr, access, 0x(40|100) alone: NULL, errno EOPNOTSUPP \| ok",
     r"rereg_mr, on demand: -4, errno EOPNOTSUPP \| ok",
+    # Only a file's mapping can be flushed to persistence.
+    r"reg_mr, access, 0x200 alone: NULL, errno EOPNOTSUPP \| .* EINVAL",
     # mlx4 counts the MAD layer's CQs, which no process can have.
     r"query_device, max_cq: 0xffff \| 0xfffd",
     # mlx4 has windows, but reports none; its groups are larger.

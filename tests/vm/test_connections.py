@@ -26,7 +26,8 @@ class Connections(Shared):
         ipoib.bring_up(cls.guest)
 
     def test_pyverbs(self):
-        # The runner holds a guest to the same passes as embedded mode.
+        # The runner holds a guest to the same passes as embedded mode, but
+        # for on-demand paging.
         self.assertRegex(
             self.guest.run("/usr/bin/python3 tests/programs/run_pyverbs.py "
                            + self.device, built.SUITE_PATIENCE),
