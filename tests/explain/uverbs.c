@@ -89,7 +89,7 @@ static void a_child_cannot_make_its_parents_region_writable(void **state)
 	assert_int_equal(WEXITSTATUS(status), EPERM);
 	expect_line(
 		&child,
-		"cannot make the region of key %#x writable: another process registered it",
+		"cannot make the region of key %#x writable or persistent: another process registered it",
 		key);
 }
 

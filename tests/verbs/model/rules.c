@@ -95,6 +95,16 @@ static int queue_of(const struct side *side, const struct work *work)
 	return -1;
 }
 
+/* Unlike a request, a receive always names a queue that exists. */
+static int queue_posted_to(const struct side *side, const struct work *work)
+{
+	const int index = queue_of(side, work);
+
+	if (index < 0)
+		abort();
+	return index;
+}
+
 /* The receive that a request would take, or NULL. */
 static const struct work *receive_for(const struct side *peer,
 				      const struct work *work)
@@ -154,7 +164,8 @@ int post_error(const struct side *side, const struct work *work)
 
 int receive_error(const struct side *side, const struct work *work)
 {
-	const struct receive_queue *queue = &side->queues[queue_of(side, work)];
+	const struct receive_queue *queue =
+		&side->queues[queue_posted_to(side, work)];
 
 	if (side->type == IBV_QPT_XRC_SEND ||
 	    (side->state == IBV_QPS_RESET && !side->shares_receives) ||
@@ -430,7 +441,8 @@ static void apply_error(struct side *side)
 
 void apply_receive(struct side *side, const struct work *work)
 {
-	struct receive_queue *queue = &side->queues[queue_of(side, work)];
+	struct receive_queue *queue =
+		&side->queues[queue_posted_to(side, work)];
 
 	queue->receives[queue->count++] = *work;
 	if (side->state == IBV_QPS_ERR)
