@@ -4,7 +4,7 @@
 
 #define VALUE  0x0102030405060708
 #define RECORD 3000
-#define MIXED  0x0101010101010101 /* times a byte: all bytes alike */
+#define MIXED  0x0101010101010101ULL /* times a byte: all bytes alike */
 
 static struct ibv_qp_ex *open_extended(enum ibv_qp_type type)
 {
