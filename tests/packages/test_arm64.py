@@ -105,7 +105,7 @@ class Arm64(unittest.TestCase):
         """A second processor would multiply the time of each fork."""
         self.check_guest(16384, ["^(verbs|connectx)_.*@connectx$",
                                  "^on_demand@connectx$",
-                                 "^memory_(blocks|shared|stale)$"],
+                                 "^memory_(blocks|shared)$"],
                          processors=1)
 
     def test_pages_of_4_kib(self):
