@@ -5,8 +5,7 @@
  *
  * Each address has a main socket, from which all send, and on which the daemon
  * alone receives. A process that polls gets a socket of its own beside that, a
- * lane, to which the kernel steers the packets of its QPs. One that polls only
- * for its own requests gets a second, a response lane, for their responses.
+ * lane, to which the kernel steers the packets of its QPs.
  */
 #ifndef MFHCA_EMBEDDED_FABRIC_SOCKETS_H
 #define MFHCA_EMBEDDED_FABRIC_SOCKETS_H
@@ -22,15 +21,12 @@ struct bus_socket {
 	_Atomic __u64 cookie;
 	__u8 gid[16];
 	__u32 ifindex;
-	/* Of a lane: the index + 1 of a response lane that is in use. */
-	_Atomic __u32 response_lane;
-	/* Its own index, but a response lane shares its lane's next two. */
-	__u32 lead;
 
 	/* Who is receiving from it, or zero. It only keeps packets in order. */
 	_Atomic __u32 reader __attribute__((aligned(64)));
-	_Atomic __u64 polled_at; /* when its process last looked */
-	_Atomic __u64 caught_at; /* when a packet was last found */
+	/* When its process last looked, and when that last found anything. */
+	_Atomic __u64 polled_at;
+	_Atomic __u64 caught_at;
 	_Atomic __u32 catches; /* by polls, since the daemon last left it */
 	_Atomic __u32 drops; /* that have been counted */
 };
@@ -41,11 +37,5 @@ struct bus_sockets {
 	bool sends_singly; /* as UDP_SEGMENT is turned off */
 	struct bus_socket all[BUS_SOCKETS];
 };
-
-static inline struct bus_socket *bus_lead(struct bus_sockets *sockets,
-					  unsigned int index)
-{
-	return &sockets->all[sockets->all[index].lead % BUS_SOCKETS];
-}
 
 #endif

@@ -18,7 +18,7 @@ static struct {
 	struct bus *bus;
 	int (*borrow)(unsigned int index);
 	struct card_wire wire;
-	struct udp_inbox *inbox; /* and a second, for responses */
+	struct udp_inbox *inbox;
 	/* The process, if one of its threads has the inbox. A fork frees it. */
 	_Atomic __u32 inbox_holder;
 	_Atomic __u64 paused_until;
@@ -73,67 +73,29 @@ static int send_datagram(const struct card_datagram *datagram)
 	return error;
 }
 
-static void deliver(struct bus_socket *socket, const struct udp_inbox *inbox)
-{
-	card_receive(this.bus->sw, inbox->datagrams, inbox->count);
-	socket->caught_at = card_now();
-	socket->catches++;
-}
-
-/* No request may overtake a response that was sent before it. */
-static void drain_responses(unsigned int index)
-{
-	struct bus_socket *socket = &this.bus->header->sockets.all[index];
-	struct udp_inbox *inbox = this.inbox + 1;
-	const int fd = descriptor_of(index);
-
-	for (unsigned int i = 0; fd >= 0 && i < UDP_MOST_BATCHES; i++) {
-		udp_receive(this.bus->sw, socket, fd, inbox);
-		if (inbox->count)
-			deliver(socket, inbox);
-		if (inbox->count < UDP_BATCH)
-			break;
-	}
-}
-
-/* Without its response lane, a lane is left to the daemon. */
-static bool can_drain_responses(const struct bus_socket *socket)
-{
-	const unsigned int response_lane = socket->response_lane;
-	const unsigned int index = (response_lane - 1) % BUS_SOCKETS;
-
-	return !response_lane ||
-	       this.loans[index].cookie ==
-		       this.bus->header->sockets.all[index].cookie ||
-	       descriptor_of(index) >= 0;
-}
-
 static void poll_lane(unsigned int index)
 {
 	struct bus_socket *socket = &this.bus->header->sockets.all[index];
-	struct bus_socket *lead = bus_lead(&this.bus->header->sockets, index);
 	const int fd = descriptor_of(index);
 	__u32 reader = 0;
 
-	if (fd < 0 || !can_drain_responses(socket))
+	if (fd < 0)
 		return;
-	atomic_store_explicit(&lead->polled_at, card_now(),
+	atomic_store_explicit(&socket->polled_at, card_now(),
 			      memory_order_relaxed);
-	if (!atomic_compare_exchange_strong(&lead->reader, &reader,
+	if (!atomic_compare_exchange_strong(&socket->reader, &reader,
 					    this.bus->host.id))
 		return;
 	udp_receive(this.bus->sw, socket, fd, this.inbox);
 	if (this.inbox->count) {
-		const unsigned int response_lane = socket->response_lane;
-
-		if (response_lane)
-			drain_responses((response_lane - 1) % BUS_SOCKETS);
-		deliver(socket, this.inbox);
-		lead->polled_at = socket->caught_at;
+		card_receive(this.bus->sw, this.inbox->datagrams,
+			     this.inbox->count);
+		socket->polled_at = socket->caught_at = card_now();
+		socket->catches++;
 	}
 	/* The daemon may have taken it from us meanwhile. */
 	reader = this.bus->host.id;
-	atomic_compare_exchange_strong(&lead->reader, &reader, 0);
+	atomic_compare_exchange_strong(&socket->reader, &reader, 0);
 }
 
 void wire_poll_lanes(__u64 lanes)
@@ -163,7 +125,7 @@ void wire_join(struct bus *bus, int (*borrow)(unsigned int index))
 	this.wire.send = send_datagram;
 	card_switch_use_wire(bus->sw, &this.wire);
 
-	inbox = mmap(NULL, 2 * sizeof(*this.inbox), PROT_READ | PROT_WRITE,
+	inbox = mmap(NULL, sizeof(*this.inbox), PROT_READ | PROT_WRITE,
 		     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 	if (inbox != MAP_FAILED)
 		__atomic_store_n(&this.inbox, inbox, __ATOMIC_RELEASE);

@@ -27,8 +27,6 @@ struct wire_socket {
 	/* Of a lane. */
 	unsigned int client;
 	__u64 token; /* of that process */
-	/* The index + 1 of its response lane, whether in use or not. */
-	unsigned int response_lane;
 	bool is_left; /* by the daemon, to the polls */
 	__u64 stay_until; /* before which the daemon will not leave it */
 	__u64 stay_for;
@@ -57,16 +55,6 @@ static inline struct bus_socket *shared_socket(unsigned int index)
 	return &wire.header->sockets.all[index];
 }
 
-static inline struct bus_socket *lead_socket(unsigned int index)
-{
-	return bus_lead(&wire.header->sockets, index);
-}
-
-static inline bool is_response_lane(unsigned int index)
-{
-	return shared_socket(index)->lead != index;
-}
-
 /* An unbound socket that reports all that udp_receive() reads. */
 int socket_create(const __u8 *gid);
 int socket_open_main(const __u8 *gid, unsigned int ifindex);
@@ -80,8 +68,6 @@ void socket_watch(unsigned int index, bool is_watched);
 /* steering.c. The lane that a QP's packets should now go to, or else -1. */
 int lane_for(unsigned int main, __u32 qpn);
 void steer(unsigned int lane, __u32 qpn);
-/* Has the lane's responses go to a response lane, if there is room for one. */
-void steer_responses_apart(unsigned int lane);
 
 /* groups.c. It takes the mutex itself. */
 void group_count_member(const __u8 *gid, int change);

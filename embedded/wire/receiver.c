@@ -9,10 +9,6 @@
  * packet that has had to wait for that look brings the daemon back, for longer
  * each time: the program may spin on its memory, or sleep until an event.
  *
- * A program that spins on its memory still polls for its own requests. So a
- * lane that keeps bringing the daemon back gets a response lane, which the
- * daemon can leave by itself.
- *
  * The thread holds the wire's mutex, except while it sleeps or runs the card.
  */
 #include <stdatomic.h>
@@ -41,9 +37,11 @@
 /* A process that has had a lane locked for so long has been stopped. */
 #define STOPPED_NS (100 * NS_PER_MS)
 
-#define THE_DAEMON BUS_SPACES
+/* A flood must not keep the thread at one socket. */
+#define MOST_BATCHES 256
+#define THE_DAEMON   BUS_SPACES
 
-static struct udp_inbox inbox, inbox_of_lanes, inbox_of_responses;
+static struct udp_inbox inbox, inbox_of_lanes;
 /* A bit for each lane that a process polls, and that needs a look. */
 static __u64 polled_lanes;
 
@@ -86,7 +84,7 @@ static void come_back(unsigned int index)
 
 static bool lock_lane(unsigned int index, __u64 now)
 {
-	struct bus_socket *shared = lead_socket(index);
+	struct bus_socket *shared = shared_socket(index);
 	__u32 reader = 0;
 
 	if (atomic_compare_exchange_strong(&shared->reader, &reader,
@@ -98,52 +96,28 @@ static bool lock_lane(unsigned int index, __u64 now)
 	return true;
 }
 
-static unsigned int receive(unsigned int index, struct udp_inbox *into,
-			    __u64 now)
-{
-	udp_receive(wire.sw, shared_socket(index), wire.sockets[index].fd,
-		    into);
-	if (into->count) {
-		shared_socket(index)->caught_at = now;
-		set_polled(index, true);
-	}
-	return into->count;
-}
-
-/* No request may overtake a response that was sent before it. */
-static void drain_responses_of(unsigned int index, __u64 now)
-{
-	const unsigned int response_lane = shared_socket(index)->response_lane;
-	unsigned int count = UDP_BATCH;
-
-	for (unsigned int batches = 0; response_lane && count == UDP_BATCH &&
-				       batches < UDP_MOST_BATCHES &&
-				       shared_socket(response_lane - 1)->cookie;
-	     batches++) {
-		count = receive(response_lane - 1, &inbox_of_responses, now);
-		if (count)
-			run_card(&inbox_of_responses);
-	}
-}
-
 /* Takes one batch. Returns how many datagrams it had, or -1 if it is locked. */
 static int drain_lane(unsigned int index, __u64 now)
 {
-	struct bus_socket *lead = lead_socket(index);
+	struct bus_socket *shared = shared_socket(index);
 
 	if (!lock_lane(index, now))
 		return -1;
-	if (receive(index, &inbox_of_lanes, now)) {
-		drain_responses_of(index, now);
+	udp_receive(wire.sw, shared, wire.sockets[index].fd, &inbox_of_lanes);
+	if (inbox_of_lanes.count) {
+		shared->caught_at = now;
+		set_polled(index, true);
 		run_card(&inbox_of_lanes);
 	}
-	lead->reader = 0;
+	shared->reader = 0;
 	return inbox_of_lanes.count;
 }
 
 static bool is_polled(unsigned int index, __u64 within, __u64 now)
 {
-	return lead_socket(index)->polled_at + within > now;
+	const struct bus_socket *shared = shared_socket(index);
+
+	return shared->polled_at + within > now;
 }
 
 static void serve_lane(unsigned int index)
@@ -175,8 +149,6 @@ static void stay(unsigned int index, __u64 now)
 	else if (lane->stay_for < LONGEST_STAY_NS)
 		lane->stay_for = 4 * lane->stay_for ?: SHORTEST_STAY_NS;
 	lane->stay_until = now + lane->stay_for;
-	if (lane->stay_for > SHORTEST_STAY_NS)
-		steer_responses_apart(index);
 }
 
 static void look_at(unsigned int index, __u64 now)
@@ -228,7 +200,7 @@ static void drain_lanes_of(unsigned int main)
 		int count = 1;
 
 		for (unsigned int batches = 0;
-		     count && batches < UDP_MOST_BATCHES &&
+		     count && batches < MOST_BATCHES &&
 		     shared_socket(i)->cookie && lane->place &&
 		     lane->main == main;
 		     batches += count > 0) {
@@ -276,9 +248,8 @@ static void serve_main(unsigned int index)
 		new_lanes |= 1ULL << lane;
 		steer(lane, qpn);
 	}
-	for (unsigned int batches = 0;
-	     new_lanes && inbox.count && shared->cookie &&
-	     batches < UDP_MOST_BATCHES;
+	for (unsigned int batches = 0; new_lanes && inbox.count &&
+				       shared->cookie && batches < MOST_BATCHES;
 	     batches++) {
 		udp_receive(wire.sw, shared_socket(index),
 			    wire.sockets[index].fd, &inbox);

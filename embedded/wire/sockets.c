@@ -132,7 +132,7 @@ static int open_socket(const __u8 *gid, unsigned int ifindex, bool is_main)
 
 	wire.sockets[index] = (struct wire_socket){ .fd = fd, .main = index };
 	shared = shared_socket(index);
-	*shared = (struct bus_socket){ .ifindex = ifindex, .lead = index };
+	*shared = (struct bus_socket){ .ifindex = ifindex };
 	memcpy(shared->gid, gid, sizeof(shared->gid));
 	shared->cookie = udp_cookie(fd);
 	return index;

@@ -9,8 +9,6 @@
 #include "fabric/bus.h"
 
 #define UDP_BATCH 8
-/* A flood must not keep a thread at one socket. */
-#define UDP_MOST_BATCHES 256
 
 union udp_address {
 	struct sockaddr any;

@@ -23,7 +23,6 @@ static void a_dead_process_leaves_nothing_on_its_lane(void **state)
 	wire.header = &header;
 	wire.sw = rig.card->sw;
 	shared_socket(LANE)->cookie = 1;
-	shared_socket(LANE)->lead = LANE;
 	wire.sockets[LANE].place = 1;
 
 	start_process(qp->client = 1, 100);

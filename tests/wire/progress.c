@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* Packets are served whatever the processes of their fabric do. */
-#include <stdio.h>
-
 #include "../support/verbs/fixture.h"
 
 #define ROUNDS (getenv("MFHCA_TEST_FULL") ? 200 : 10)
@@ -34,7 +32,7 @@ static int write_until_told(struct end *end, void *unused)
 	return 0;
 }
 
-static void await_progress(struct end *end)
+static void await_writes(struct end *end)
 {
 	const double deadline = now_ms() + PATIENCE_MS;
 
@@ -50,7 +48,7 @@ static void a_target_that_has_ceased_to_poll_is_served(void **state)
 		write_and_read_back(a, round);
 		b->stop = false;
 		start_on(b, write_until_told);
-		await_progress(b);
+		await_writes(b);
 		b->stop = true;
 		finish_on(b);
 	}
@@ -99,8 +97,8 @@ static void a_stopped_process_holds_up_no_other(void **state)
 	pair();
 	victim = start_victim();
 	for (int round = repeats(); round; round--) {
-		await_progress(victim);
-		await_progress(victim->peer);
+		await_writes(victim);
+		await_writes(victim->peer);
 		stop_end(victim);
 		expect_others_to_go_on(round);
 		continue_end(victim);
@@ -118,96 +116,10 @@ static void a_killed_process_holds_up_no_other(void **state)
 	for (int round = repeats(); round; round--) {
 		struct end *victim = start_victim();
 
-		await_progress(victim);
+		await_writes(victim);
 		kill_end(victim);
 		expect_others_to_go_on(round);
 		kill_end(victim->peer);
-	}
-}
-
-/* An address has its main socket, and then any lanes. */
-static int count_sockets(struct end *end, void *unused)
-{
-	FILE *table = fopen("/proc/net/udp", "r");
-	char line[256];
-	int count = 0;
-
-	while (fgets(line, sizeof(line), table))
-		count += !!strstr(line, ":12B7 ");
-	fclose(table);
-	return count;
-}
-
-static int poll_until_told(struct end *end, void *unused)
-{
-	while (!end->stop) {
-		ibv_poll_cq(end->send_cq, 0, NULL);
-		end->count++;
-	}
-	return 0;
-}
-
-static int poll_once(struct end *end, void *unused)
-{
-	return ibv_poll_cq(end->send_cq, 0, NULL);
-}
-
-static void write_to_b(void)
-{
-	post(a, IBV_WR_RDMA_WRITE, 1, 0, 8);
-	expect_done(a, 1, IBV_WR_RDMA_WRITE, 8);
-}
-
-/* Polling by fits and starts keeps bringing the daemon back. */
-static void give_b_a_response_lane(void)
-{
-	const double deadline = now_ms() + PATIENCE_MS;
-	bool has_lane;
-
-	do {
-		assert_true(now_ms() < deadline);
-		has_lane = run_on(b, count_sockets, NULL, 0) == 3;
-		b->stop = false;
-		start_on(b, poll_until_told);
-		write_to_b();
-		await_progress(b);
-		write_to_b();
-		b->stop = true;
-		finish_on(b);
-		write_to_b();
-	} while (!has_lane);
-}
-
-/* Both wait in b's sockets, until b's poll or its daemon takes them. */
-static void no_request_overtakes_a_response_on_another_lane(void **state)
-{
-	pair(.one_cq = true);
-	give_b_a_response_lane();
-	for (int round = ROUNDS; round; round--) {
-		struct ibv_wc wc;
-		int count = 0;
-
-		write_to_b();
-		receive(a, 1, 0, 8);
-		receive(b, 2, 0, 8);
-		order_rig("pause");
-		post(b, IBV_WR_SEND, 3, 0, 8);
-		for (double end = now_ms() + QUIET_MS;
-		     !count && now_ms() < end;)
-			count = ibv_poll_cq(a->recv_cq, 1, &wc);
-		/* The daemon may have been stopped with a lock of b's. */
-		if (!count) {
-			order_rig("resume");
-			expect_received(a, 1, 8);
-		}
-		query(a);
-		post(a, IBV_WR_SEND, 4, 0, 8);
-		if (round % 2)
-			run_on(b, poll_once, NULL, 0);
-		order_rig("resume");
-		assert_int_equal(next_completion(b, b->send_cq).wr_id, 3);
-		assert_int_equal(next_completion(b, b->send_cq).wr_id, 2);
-		expect_sent(a, 4);
 	}
 }
 
@@ -243,8 +155,6 @@ static void many_senders_into_one_socket_all_finish(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		/* It comes first, as lanes outlast their processes. */
-		APART(no_request_overtakes_a_response_on_another_lane),
 		APART(a_target_that_has_ceased_to_poll_is_served),
 		APART(a_stopped_process_holds_up_no_other),
 		APART(a_killed_process_holds_up_no_other),
