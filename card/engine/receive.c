@@ -304,6 +304,7 @@ void card_receives_posted(struct card *card, __u32 qpn)
 {
 	struct card_qp *qp = card_qp(card, qpn);
 
-	if (!receive_flush(card, qp))
+	if (unlikely(qp_state(qp) == MFHCA_QP_ERROR) &&
+	    !receive_flush(card, qp))
 		qp_schedule(card, qp);
 }

@@ -152,12 +152,21 @@ static void ring(struct mfhca_host *host, unsigned int offset, __u64 value)
 		prepare_and_ring(host, offset, value);
 }
 
-static void receives_posted(struct mfhca_host *host, __u32 qpn)
+static __attribute__((noinline)) void prepare_and_flush(struct mfhca_host *host,
+							__u32 qpn)
 {
-	if (!enter_engine())
+	if (!prepare_for_engine())
 		return;
 	card_receives_posted(host->card, qpn);
 	leave_engine();
+}
+
+static void receives_posted(struct mfhca_host *host, __u32 qpn)
+{
+	if (is_prepared())
+		card_receives_posted(host->card, qpn);
+	else
+		prepare_and_flush(host, qpn);
 }
 
 static bool copy_out(struct mfhca_host *host, __u32 qpn)
@@ -167,7 +176,8 @@ static bool copy_out(struct mfhca_host *host, __u32 qpn)
 	if (!enter_engine())
 		return false;
 	/* Peers bounce SENDs only while a live thread holds this mutex. */
-	bus_hold_liveness_mutex(&session.bus);
+	if (!bus_is_alive(&session.bus, session.bus.host.id))
+		bus_hold_liveness_mutex(&session.bus);
 	copied_out = card_copy_out(host->card, qpn) ||
 		     card_await_copy_out(host->card, qpn);
 	leave_engine();
