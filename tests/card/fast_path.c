@@ -5,6 +5,7 @@
  */
 #include <stdlib.h>
 
+#include "../support/mad.h"
 #include "card/engine/send_queue.h"
 #include "card/link/route.h"
 #include "card/mad/agent.h"
@@ -338,12 +339,9 @@ static void expect_silence(void)
 static void clear_by_manager(struct card *card, __u16 attribute)
 {
 	const struct agent agent = { a.card->sw, card, 1 };
-	struct mfhca_smp mad = {};
+	struct mfhca_smp mad =
+		new_mad(MFHCA_SMP_CLASS_LID_ROUTED, MFHCA_SMP_SET, attribute);
 
-	MFHCA_SET(&mad, MFHCA_SMP_BASE_VERSION, 1);
-	MFHCA_SET(&mad, MFHCA_SMP_CLASS, MFHCA_SMP_CLASS_LID_ROUTED);
-	MFHCA_SET(&mad, MFHCA_SMP_METHOD, MFHCA_SMP_SET);
-	MFHCA_SET(&mad, MFHCA_SMP_ATTRIBUTE, attribute);
 	assert_true(agent_answer(&agent, &mad));
 	assert_int_equal(MFHCA_GET(&mad, MFHCA_SMP_STATUS), 0);
 }

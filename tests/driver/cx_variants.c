@@ -3,6 +3,7 @@
 #include <mfhca/hw/cx_setup.h>
 #include <mfhca/hw/mad.h>
 
+#include "../support/mad.h"
 #include "../support/driver/harness.h"
 #include "machine.h"
 #include "mad/qps.h"
@@ -47,21 +48,9 @@ static struct ib_port_attr attributes_of(u32 port)
 	return attr;
 }
 
-static struct mfhca_smp request(u8 class, u8 method, u16 attribute)
-{
-	struct mfhca_smp mad = {};
-
-	MFHCA_SET(&mad, MFHCA_SMP_BASE_VERSION, 1);
-	MFHCA_SET(&mad, MFHCA_SMP_CLASS, class);
-	MFHCA_SET(&mad, MFHCA_SMP_CLASS_VERSION, 1);
-	MFHCA_SET(&mad, MFHCA_SMP_METHOD, method);
-	MFHCA_SET(&mad, MFHCA_SMP_ATTRIBUTE, attribute);
-	return mad;
-}
-
 static struct mfhca_smp setting(u16 attribute)
 {
-	return request(MFHCA_SMP_CLASS_LID_ROUTED, MFHCA_SMP_SET, attribute);
+	return new_mad(MFHCA_SMP_CLASS_LID_ROUTED, MFHCA_SMP_SET, attribute);
 }
 
 static int process(u32 port, const struct mfhca_smp *in, struct mfhca_smp *out)
@@ -377,7 +366,7 @@ static void a_set_that_the_firmware_took_is_announced(void **state)
 
 static void the_firmware_answers_for_congestion_control(void **state)
 {
-	const struct mfhca_smp mad = request(MFHCA_CLASS_CONGESTION,
+	const struct mfhca_smp mad = new_mad(MFHCA_CLASS_CONGESTION,
 					     MFHCA_SMP_GET,
 					     MFHCA_ATTR_CONGESTION_INFO);
 

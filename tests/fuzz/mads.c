@@ -3,6 +3,7 @@
  * Management packets: those that a driver hands its card's agent, and those
  * that it sends from QP0 and QP1 to the switch or to another port.
  */
+#include "../support/mad.h"
 #include "stage.h"
 #include "traffic.h"
 
@@ -82,13 +83,8 @@ static uint8_t seeded_scene;
 
 static struct mfhca_smp make_mad(__u8 class, __u8 method, __u16 attribute)
 {
-	struct mfhca_smp mad = {};
+	struct mfhca_smp mad = new_mad(class, method, attribute);
 
-	MFHCA_SET(&mad, MFHCA_SMP_BASE_VERSION, 1);
-	MFHCA_SET(&mad, MFHCA_SMP_CLASS, class);
-	MFHCA_SET(&mad, MFHCA_SMP_CLASS_VERSION, 1);
-	MFHCA_SET(&mad, MFHCA_SMP_METHOD, method);
-	MFHCA_SET(&mad, MFHCA_SMP_ATTRIBUTE, attribute);
 	if (class == MFHCA_CLASS_PERFORMANCE)
 		MFHCA_SET(&mad, MFHCA_COUNTERS_PORT, 1);
 	return mad;

@@ -8,6 +8,7 @@
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 
+#include "../support/verbs/looped.h"
 #include "../support/verbs/stepping.h"
 #include "observe.h"
 
@@ -299,19 +300,8 @@ static void a_full_pipe_keeps_the_order(void **state)
 	a = open_end();
 	assert_true(fcntl(a->channel->fd, F_SETPIPE_SZ, 1) > 0);
 	for (int i = 0; i < CROWD; i++) {
-		struct ibv_cq *cq =
-			ibv_create_cq(a->context, 4, a, a->channel, 0);
-		struct ibv_qp_init_attr init = { .send_cq = cq,
-						 .recv_cq = cq,
-						 .cap = { 1, 1, 1, 1, 0 },
-						 .qp_type = IBV_QPT_RC };
-		struct ibv_qp_attr attr = path_to(a, a);
-
-		crowd[i] = ibv_create_qp(a->pd, &init);
-		assert_non_null(crowd[i]);
-		attr.dest_qp_num = crowd[i]->qp_num;
-		assert_int_equal(raise_qp(crowd[i], attr, IBV_QPS_RTS), 0);
-		arm(cq);
+		crowd[i] = open_looped_qp(1);
+		arm(crowd[i]->send_cq);
 	}
 	for (int i = 0; i < CROWD; i++) {
 		assert_int_equal(ibv_post_send(crowd[i], &wr, &bad), 0);

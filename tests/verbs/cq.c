@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <sched.h>
 
+#include "../support/verbs/looped.h"
 #include "../support/verbs/fixture.h"
 
 /* Adds a completion to the send CQ, and waits until it is there. */
@@ -208,17 +209,7 @@ static struct ibv_qp *crowd[CROWD];
 
 static void open_crowd_member(int i)
 {
-	struct ibv_cq *cq = ibv_create_cq(a->context, 4, a, a->channel, 0);
-	struct ibv_qp_init_attr init = { .send_cq = cq,
-					 .recv_cq = cq,
-					 .cap = { 4, 1, 1, 1, 0 },
-					 .qp_type = IBV_QPT_RC };
-	struct ibv_qp_attr attr = path_to(a, a);
-
-	crowd[i] = ibv_create_qp(a->pd, &init);
-	assert_non_null(crowd[i]);
-	attr.dest_qp_num = crowd[i]->qp_num;
-	assert_int_equal(raise_qp(crowd[i], attr, IBV_QPS_RTS), 0);
+	crowd[i] = open_looped_qp(4);
 }
 
 static void *close_crowd_member(void *qp)
