@@ -20,6 +20,8 @@
 
 /* Short, as a packet's thread has often taken the holder's processor. */
 #define LOCK_SPIN_NS 3000
+/* Short too, as each QP that shares a stopped process's CQ waits so long. */
+#define PATIENCE_NS 5000000
 
 void roce_end_delivery(struct roce_delivery *delivery)
 {
@@ -47,7 +49,7 @@ static bool may_retry(struct card *card, struct card_qp *qp, __u64 *deadline)
 {
 	atomic_bool *is_blocked = &roce_qp(card, qp)->is_blocked;
 
-	*deadline = *deadline ?: card_now() + ROCE_PATIENCE_NS;
+	*deadline = *deadline ?: card_now() + PATIENCE_NS;
 	if (!*is_blocked && card_now() < *deadline)
 		return true;
 	*is_blocked = true;

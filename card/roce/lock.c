@@ -13,8 +13,20 @@
 #include "lock.h"
 #include "roce.h"
 
-/* The first nap. Each is twice the last, as each wake-up costs the holder. */
-#define NAP_NS 20000
+/* Each nap is twice the last, as each wake-up costs the holder. */
+#define FIRST_NAP_NS   20000
+#define LONGEST_NAP_NS 640000
+/*
+ * A fatal NAK comes only once, so it must outwait a holder that has merely lost
+ * its processor. Naps are counted, as the clock runs on while a whole container
+ * is throttled.
+ */
+#define PATIENCE_NS 40000000
+
+static bool take(struct card *card, struct card_lock *lock)
+{
+	return !lock->holder && lock_try(lock, holder_id(card));
+}
 
 /*
  * The holder's own packet may have woken this thread, which then has the
@@ -24,20 +36,20 @@
 static OFF_PATH bool await(struct card *card, struct card_lock *lock,
 			   __u64 spin_ns)
 {
-	struct timespec nap = { .tv_nsec = NAP_NS };
-	const __u64 start = card_now();
+	struct timespec nap = { .tv_nsec = FIRST_NAP_NS };
+	const __u64 spin_until = card_now() + spin_ns;
 
-	for (__u64 waited = 0; waited < ROCE_PATIENCE_NS;
-	     waited = card_now() - start) {
-		if (waited < spin_ns) {
-			spin_politely();
-		} else {
-			syscall(SYS_clock_nanosleep, CLOCK_MONOTONIC, 0, &nap,
-				NULL);
-			nap.tv_nsec *= 2;
-		}
-		if (!lock->holder && lock_try(lock, holder_id(card)))
+	while (card_now() < spin_until) {
+		spin_politely();
+		if (take(card, lock))
 			return true;
+	}
+	for (long slept = 0; slept < PATIENCE_NS;) {
+		syscall(SYS_clock_nanosleep, CLOCK_MONOTONIC, 0, &nap, NULL);
+		if (take(card, lock))
+			return true;
+		slept += nap.tv_nsec;
+		nap.tv_nsec = min32(2 * nap.tv_nsec, LONGEST_NAP_NS);
 	}
 	return false;
 }
@@ -47,9 +59,8 @@ bool roce_lock(struct card *card, struct card_qp *qp, struct card_lock *lock,
 {
 	atomic_bool *is_stuck =
 		&roce_qp(card, qp)->is_stuck[lock == &qp->responder.lock];
-	const bool is_locked =
-		(!lock->holder && lock_try(lock, holder_id(card))) ||
-		(!*is_stuck && await(card, lock, spin_ns));
+	const bool is_locked = take(card, lock) ||
+			       (!*is_stuck && await(card, lock, spin_ns));
 
 	if (unlikely(*is_stuck == is_locked))
 		*is_stuck = !is_locked;

@@ -5,9 +5,6 @@
 
 #include "card/engine/state.h"
 
-/* A packet waits so long for a lock, and then is lost. */
-#define ROCE_PATIENCE_NS 5000000
-
 /* It spins for @spin_ns, and then naps. */
 bool roce_lock(struct card *card, struct card_qp *qp, struct card_lock *lock,
 	       __u64 spin_ns);

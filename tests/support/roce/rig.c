@@ -42,7 +42,7 @@ __u64 __wrap_card_now(void);
 
 __u64 __wrap_card_now(void)
 {
-	return rig.now;
+	return rig.now += rig.tick;
 }
 /* NOLINTEND(bugprone-reserved-identifier) */
 

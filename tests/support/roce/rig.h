@@ -50,6 +50,7 @@ struct end {
 extern struct rig {
 	struct card *card;
 	__u64 now;
+	__u64 tick; /* by which each look at the clock moves it on */
 	__u32 far_bytes; /* so many read as zeros, and the rest fault */
 	/* Hears of each packet. @send_error may refuse a whole datagram. */
 	void (*sent)(const struct card_datagram *packet);
