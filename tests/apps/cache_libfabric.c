@@ -66,9 +66,14 @@ static struct fi_info *await_event(uint32_t wanted)
 {
 	struct fi_eq_cm_entry entry;
 	uint32_t event;
+	ssize_t size;
 
-	NEED(fi_eq_sread(events, &event, &entry, sizeof(entry), -1, 0) > 0);
-	NEED(event == wanted);
+	/* Its epoll_wait() fails if the process is paused meanwhile. */
+	do
+		size = fi_eq_sread(events, &event, &entry, sizeof(entry), -1,
+				   0);
+	while (size == -FI_EINTR);
+	NEED(size > 0 && event == wanted);
 	return entry.info;
 }
 
