@@ -180,7 +180,9 @@ static void finish(struct end *end)
 
 static void run(enum ibv_qp_type type, unsigned int device, bool has_srq)
 {
-	const int turns = getenv("MFHCA_TEST_FULL") ? 10000 : 200;
+	/* On a wire, a request that gets no answer takes half a second. */
+	const int most_turns = on_wire ? 1000 : 10000;
+	const int turns = getenv("MFHCA_TEST_FULL") ? most_turns : 200;
 	uint64_t builders;
 
 	a = open_end(.type = type, .size = MEMORY);
