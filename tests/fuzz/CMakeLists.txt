@@ -55,3 +55,4 @@ add_fuzz_target(umad 300 mfhca_mad)
 target_link_options(fuzz_umad PRIVATE LINKER:--wrap=read_jiffies)
 
 add_fuzz_target(completions 5000 provider_mock)
+add_dependencies(fuzz_completions mfhca_provider)

@@ -39,7 +39,6 @@ target_link_libraries(provider_mock PUBLIC
 target_link_options(provider_mock INTERFACE LINKER:--export-dynamic)
 target_compile_definitions(provider_mock PUBLIC
   "PROVIDER=\"${MFHCA_BUILD_LIBDIR}/libmfhca\"")
-add_dependencies(provider_mock mfhca_provider)
 
 # Options of `mfhca run` may follow.
 function(run_verbs_test name program cards)
