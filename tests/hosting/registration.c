@@ -7,6 +7,9 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <linux/userfaultfd.h>
+#include <poll.h>
+#include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/fsuid.h>
@@ -301,13 +304,13 @@ static void the_peer_maps_the_right_part_of_a_file(void **state)
 }
 
 /* A system call that finds a watched page missing fails, and does not wait. */
-static int make_watcher(void)
+static int make_watcher(__u64 features)
 {
-	const int fd = (int)syscall(SYS_userfaultfd, UFFD_USER_MODE_ONLY);
+	const int fd =
+		(int)syscall(SYS_userfaultfd, UFFD_USER_MODE_ONLY | O_NONBLOCK);
+	struct uffdio_api api = { .api = UFFD_API, .features = features };
 
-	assert_int_equal(ioctl(fd, UFFDIO_API,
-			       &(struct uffdio_api){ .api = UFFD_API }),
-			 0);
+	assert_int_equal(ioctl(fd, UFFDIO_API, &api), 0);
 	return fd;
 }
 
@@ -317,10 +320,10 @@ static int offer_watched(struct end *end, void *argument)
 	char *memory = map(target->size, READ_WRITE, PRIVATE, -1);
 	struct uffdio_register watch = { { (uintptr_t)memory, target->size },
 					 .mode = UFFDIO_REGISTER_MODE_MISSING };
-	const int early = target->has_watcher_first ? make_watcher() : -1;
+	const int early = target->has_watcher_first ? make_watcher(0) : -1;
 
 	offer(end, target, memory, target->size);
-	assert_int_equal(ioctl(early < 0 ? make_watcher() : early,
+	assert_int_equal(ioctl(early < 0 ? make_watcher(0) : early,
 			       UFFDIO_REGISTER, &watch),
 			 0);
 	return 0;
@@ -332,6 +335,50 @@ static void a_watcher_finds_no_page_missing(void **state)
 	write_to(&(struct target){ .size = LARGE }, offer_watched);
 	write_to(&(struct target){ .size = LARGE, .has_watcher_first = true },
 		 offer_watched);
+}
+
+static struct pollfd watcher = { .events = POLLIN };
+static atomic_bool is_unmapped;
+
+static void *read_events(void *unused)
+{
+	struct uffd_msg event;
+
+	while (!is_unmapped)
+		if (read(watcher.fd, &event, sizeof(event)) < 0)
+			sched_yield();
+	return NULL;
+}
+
+static void *start_reader_late(void *unused)
+{
+	pthread_t reader;
+
+	assert_int_equal(poll(&watcher, 1, -1), 1);
+	assert_int_equal(pthread_create(&reader, NULL, read_events, NULL), 0);
+	assert_int_equal(pthread_join(reader, NULL), 0);
+	return NULL;
+}
+
+/* libfabric does not wait for its reader to start. */
+static void an_unmapping_may_wait_for_a_thread_to_start(void **state)
+{
+	char *memory = map(SMALL, READ_WRITE, PRIVATE, -1);
+	struct uffdio_register watch = { { (uintptr_t)memory, SMALL },
+					 .mode = UFFDIO_REGISTER_MODE_MISSING };
+	pthread_t starter;
+
+	a = open_end();
+	a->other_mr = ibv_reg_mr(a->pd, memory, SMALL, FULL_ACCESS);
+	assert_non_null(a->other_mr);
+	watcher.fd = make_watcher(UFFD_FEATURE_EVENT_REMAP |
+				  UFFD_FEATURE_EVENT_UNMAP);
+	assert_int_equal(ioctl(watcher.fd, UFFDIO_REGISTER, &watch), 0);
+	assert_int_equal(
+		pthread_create(&starter, NULL, start_reader_late, NULL), 0);
+	assert_int_equal(munmap(memory, SMALL), 0);
+	is_unmapped = true;
+	assert_int_equal(pthread_join(starter, NULL) | close(watcher.fd), 0);
 }
 
 /* Its last page is still the file's. */
@@ -453,6 +500,7 @@ int main(int argc, char **argv)
 		TEST(untouched_memory_stays_uncommitted),
 		TEST(the_peer_maps_the_right_part_of_a_file),
 		TEST(a_watcher_finds_no_page_missing),
+		TEST(an_unmapping_may_wait_for_a_thread_to_start),
 		TEST(private_pages_are_known_to_be_so),
 		TEST(a_cache_finds_the_c_librarys_code_to_patch),
 		TEST(cost_does_not_grow_with_mappings_or_descriptors),

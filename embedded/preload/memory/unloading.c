@@ -95,6 +95,10 @@ static void track_own_stack(void)
 		pthread_setspecific(key, (void *)1);
 }
 
+/*
+ * It has a page of its own, so that starting a thread needs no lock. A lock's
+ * holder may be waiting for that very thread to read a userfaultfd's event.
+ */
 struct start {
 	void *(*function)(void *argument);
 	void *argument;
@@ -104,9 +108,7 @@ static struct start take_start(struct start *record)
 {
 	const struct start start = *record;
 
-	lock_memory();
-	record_free(record);
-	unlock_memory();
+	unmap((uintptr_t)record, (uintptr_t)(record + 1));
 	return start;
 }
 
@@ -135,11 +137,8 @@ EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
 	struct start *start = NULL;
 	int error;
 
-	if (!gives_stack(attributes)) {
-		lock_memory();
-		start = record_alloc();
-		unlock_memory();
-	}
+	if (!gives_stack(attributes))
+		start = (void *)map_private(0, sizeof(*start), READ_WRITE);
 	if (!start)
 		return REAL(pthread_create)(thread, attributes, function,
 					    argument);
