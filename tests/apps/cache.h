@@ -17,6 +17,8 @@ void connect_to_peer(int peer, bool is_first, const char *address);
 /* These return once the buffer is the caller's again. */
 void send_buffer(void *buffer, size_t size);
 void receive_buffer(void *buffer, size_t size);
+/* Returns once the library has done with each change of memory so far. */
+void await_monitor(void);
 /* Makes progress once, without waiting. */
 void poll_library(void);
 

@@ -139,6 +139,18 @@ static struct fid_mr *open_region(void *buffer, size_t size)
 	return mr;
 }
 
+/*
+ * A store to a discarded page can sleep for ever if it comes just as the
+ * monitor stops watching, for libfabric 1.17 answers no fault. A registration
+ * waits for the monitor's lock.
+ */
+void await_monitor(void)
+{
+	static char unrelated[64];
+
+	NEED(!fi_close(&open_region(unrelated, sizeof(unrelated))->fid));
+}
+
 static void finish(struct fid_mr *mr)
 {
 	struct fi_cq_entry entry;

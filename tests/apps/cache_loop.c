@@ -98,6 +98,7 @@ static void put_mapping(void *memory, size_t size)
 static void *discard(void *memory, size_t size)
 {
 	NEED(!madvise(memory, size, MADV_DONTNEED));
+	await_monitor();
 	return memory;
 }
 
@@ -121,7 +122,8 @@ static void *remap(void *memory, size_t size)
 static void *replace(void *memory, size_t size)
 {
 	put_mapping(memory, size);
-	return map(memory, size, MAP_SHARED | MAP_FIXED);
+	/* A hint, as a library's thread may have taken the place meanwhile. */
+	return map(memory, size, MAP_SHARED);
 }
 
 static const struct kind {

@@ -60,3 +60,8 @@ void receive_buffer(void *buffer, size_t size)
 {
 	finish(ucp_tag_recv_nbx(worker, buffer, size, 0, 0, &plain));
 }
+
+/* Its hooks run in the thread that makes the change. */
+void await_monitor(void)
+{
+}

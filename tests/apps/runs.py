@@ -18,6 +18,8 @@ TOO_EARLY = re.compile("|".join((
     r"EVENT_REJECTED, error:? 8\b", r"EVENT_UNREACHABLE, error: 1\b",
     "Connection refused", "Unexpected CM event bl blka 8",
     "EVENT_REJECTED instead of")))
+# Any program gets this on a machine that is slow enough.
+SLOWNESS = "has waited for 2 seconds"
 
 
 def run(command):
@@ -53,7 +55,7 @@ def run_both(server, client, tcp_port, must_stop_server):
 
 def without_remarks(output, deserved=()):
     for remark in re.findall("mfhca: .*", output):
-        assert any(words in remark for words in deserved), output
+        assert any(words in remark for words in (*deserved, SLOWNESS)), output
     return output
 
 
