@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* Finds the path from a port to itself, or says why there is none. */
+#include <errno.h>
 #include <netinet/in.h>
 #include <stdio.h>
 #include <string.h>
@@ -67,19 +68,23 @@ static enum gid_kind choose_gid(struct port *port, int wanted)
 	return best;
 }
 
-/* Two limited members of a partition may not talk to each other. */
-static bool choose_pkey(struct port *port)
+/*
+ * Two limited members of a partition may not talk to each other. Returns an
+ * errno if the table cannot be read.
+ */
+static int choose_pkey(struct port *port)
 {
 	__be16 pkey;
 
-	for (int i = 0; i < port->attr.pkey_tbl_len; i++) {
-		if (!ibv_query_pkey(port->context, port->number, i, &pkey) &&
-		    mfhca_from_be16(pkey) > PKEY_FULL_MEMBER) {
-			port->pkey_index = i;
-			return true;
-		}
+	for (port->pkey_index = 0; port->pkey_index < port->attr.pkey_tbl_len;
+	     port->pkey_index++) {
+		if (ibv_query_pkey(port->context, port->number,
+				   port->pkey_index, &pkey))
+			return errno ?: EIO;
+		if (mfhca_from_be16(pkey) > PKEY_FULL_MEMBER)
+			break;
 	}
-	return false;
+	return 0;
 }
 
 /* Returns what stands in the way, or NULL. */
@@ -96,7 +101,7 @@ static const char *find_path(struct port *port, int gid_index)
 			       "it is down; it needs a cable to a switch or another port";
 	if (port->attr.state < IBV_PORT_ACTIVE)
 		return "it is not active; it needs a subnet manager, such as opensm";
-	if (!choose_pkey(port))
+	if (port->pkey_index == port->attr.pkey_tbl_len)
 		return "it is a full member of no partition";
 
 	port->path = (struct ibv_ah_attr){
@@ -128,11 +133,15 @@ static const char *find_path(struct port *port, int gid_index)
 bool port_prepare(struct port *port, int gid_index, struct tally *tally)
 {
 	int error = ibv_query_port(port->context, port->number, &port->attr);
+	const char *verb = error ? "ibv_query_port" : "ibv_query_pkey";
 	const char *obstacle;
 
+	if (!error && port->attr.state >= IBV_PORT_ACTIVE &&
+	    port->context->device->transport_type == IBV_TRANSPORT_IB)
+		error = choose_pkey(port);
 	printf("port %u: ", port->number);
 	if (error) {
-		printf("FAILED: ibv_query_port: %s\n", strerror(error));
+		printf("FAILED: %s: %s\n", verb, strerror(error));
 		tally->failed++;
 		return false;
 	}

@@ -106,12 +106,13 @@ class Faulty(Case):
                       done.stdout)
 
     def test_a_port_that_cannot_be_queried(self):
-        done = selftest("--card tavor --ports 2 --quiet "
-                        "--fault verb=ibv_query_port,nth=1,errno=EIO")
-        self.assertEqual(done.returncode, 1)
-        self.assertIn("port 1: FAILED: ibv_query_port: Input/output error",
-                      done.stdout)
-        self.assertRegex(done.stdout, r"\n[1-9]\d* passed, 1 failed\n\Z")
+        for verb in "ibv_query_port", "ibv_query_pkey":
+            done = selftest("--card tavor --ports 2 --quiet "
+                            f"--fault verb={verb},nth=1,errno=EIO")
+            self.assertEqual(done.returncode, 1)
+            self.assertIn(f"port 1: FAILED: {verb}: Input/output error",
+                          done.stdout)
+            self.assertRegex(done.stdout, r"\n[1-9]\d* passed, 1 failed\n\Z")
 
     if FULL:
         def test_a_completion_that_never_comes(self):
