@@ -237,12 +237,14 @@ void card_progress(struct card *card, __u32 cqn);
 struct card_pause {
 	bool is_late; /* the pages have gone, so bounced SENDs must stay put */
 	unsigned int cards;
-	unsigned int last_card;
+	const struct card *last_card;
 	__u32 last_pd;
 };
 
 /* Returns once no copy uses the MR of @key, and lets none start. */
 void card_pause(struct card *card, __u32 key, struct card_pause *pause);
+/* The same for each MR of this process. */
+void card_pause_all(struct card_switch *sw, struct card_pause *pause);
 void card_resume(struct card_switch *sw, const struct card_pause *pause);
 
 /*

@@ -47,30 +47,48 @@ static void claim(const struct card *card, struct card_lock *lock)
 	card_note_command(card->sw, false);
 }
 
+static void pause_qp(struct card *card, struct card_qp *qp,
+		     struct card_pause *pause)
+{
+	pause->cards |= 1U << card->index;
+	claim(card, &qp->requester.lock);
+	claim(card, &qp->responder.lock);
+	/* An adapter would have written these SENDs before the move. */
+	if (!pause->is_late && !needs_no_claim(card, &qp->link.copy_out_lock))
+		bounce_copy_out(card, qp);
+	claim(card, &qp->link.copy_out_lock);
+}
+
 void card_pause(struct card *card, __u32 key, struct card_pause *pause)
 {
 	const struct card_set *live = &card->state->live_qps;
 	const __u32 pd = card_mr(card, key)->pd;
 
-	if (pause->cards >> card->index & 1 &&
-	    pause->last_card == card->index && pause->last_pd == pd)
+	if (pause->last_card == card && pause->last_pd == pd)
 		return;
-	pause->cards |= 1U << card->index;
-	pause->last_card = card->index;
+	pause->last_card = card;
 	pause->last_pd = pd;
 	for (__u32 i = set_next(live, 0); i < CARD_QPS;
-	     i = set_next(live, i + 1)) {
-		struct card_qp *qp = &card->state->qps[i];
+	     i = set_next(live, i + 1))
+		if (qp_uses_pd(card, &card->state->qps[i], pd))
+			pause_qp(card, &card->state->qps[i], pause);
+}
 
-		if (!qp_uses_pd(card, qp, pd))
-			continue;
-		claim(card, &qp->requester.lock);
-		claim(card, &qp->responder.lock);
-		/* An adapter would have written these SENDs before the move. */
-		if (!pause->is_late &&
-		    !needs_no_claim(card, &qp->link.copy_out_lock))
-			bounce_copy_out(card, qp);
-		claim(card, &qp->link.copy_out_lock);
+/* An XRC target serves the SRQs of any process. */
+void card_pause_all(struct card_switch *sw, struct card_pause *pause)
+{
+	for (struct card *card = sw->cards; card < sw->cards + sw->count;
+	     card++) {
+		const struct card_set *live = &card->state->live_qps;
+
+		for (__u32 i = set_next(live, 0); i < CARD_QPS;
+		     i = set_next(live, i + 1)) {
+			struct card_qp *qp = &card->state->qps[i];
+
+			if (qp->client == card->host->id ||
+			    qp->config.transport == MFHCA_XRC)
+				pause_qp(card, qp, pause);
+		}
 	}
 }
 

@@ -24,8 +24,10 @@ static int note_range(struct message *message, __u64 start, __u64 length,
 	int fd = -1;
 
 	message->extras.is_on_demand = access & IB_UVERBS_ACCESS_ON_DEMAND;
-	if (message->extras.is_on_demand)
+	if (message->extras.is_on_demand) {
+		note_on_demand_region();
 		return open_maps();
+	}
 	/* The daemon knows about rings. An empty MR pins its page too. */
 	if (!session.sw ||
 	    start - (unsigned long)session.bus.header >= BUS_MEMORY_SIZE)

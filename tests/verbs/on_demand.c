@@ -3,6 +3,8 @@
  * On-demand regions of private memory, which embedded mode's ConnectX alone
  * has. The model has them in shared memory, and with windows.
  */
+#include <sched.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 
@@ -407,19 +409,22 @@ static void a_hole_fails_before_a_later_writes_bad_key(void **state)
 
 #define ADDS 1000
 
-/* Adds to the word that the test has left in the common memory. */
-static int keep_adding(struct end *end, void *unused)
+static void add_one(struct end *end, const struct ibv_sge *word)
 {
-	const struct ibv_sge *word = (struct ibv_sge *)common + end->count;
 	struct work work = work_for(end, IBV_WR_ATOMIC_FETCH_AND_ADD, 1, 0, 8);
 
 	work.wr.wr.atomic.remote_addr = word->addr;
 	work.wr.wr.atomic.rkey = word->lkey;
 	work.wr.wr.atomic.compare_add = 1;
-	for (int i = 0; i < ADDS; i++) {
-		post_work(end, work);
-		expect_done(end, 1, IBV_WR_ATOMIC_FETCH_AND_ADD, 8);
-	}
+	post_work(end, work);
+	expect_done(end, 1, IBV_WR_ATOMIC_FETCH_AND_ADD, 8);
+}
+
+/* Adds to the word that the test has left in the common memory. */
+static int keep_adding(struct end *end, void *unused)
+{
+	for (int i = 0; i < ADDS; i++)
+		add_one(end, (struct ibv_sge *)common + end->count);
 	return 0;
 }
 
@@ -457,6 +462,43 @@ static void atomics_are_atomic_against_those_of_a_pinned_region(void **state)
 	ON(b, do_show, word);
 	assert_int_equal(*(uint64_t *)b->memory, 2 * ADDS);
 	pin_first_page(&pinned);
+}
+
+static int add_until_stopped(struct end *end, void *unused)
+{
+	for (; !end->stop; end->count++)
+		add_one(end, (struct ibv_sge *)common);
+	return 0;
+}
+
+/* mremap() has a shareable block copied, from its start, into private pages. */
+static void add_during_a_copy(void)
+{
+	const size_t size = 32 << 20;
+	struct end *adder;
+	uint64_t *block;
+
+	block = memset(aligned_alloc(PAGE, size), 0, size);
+	*(struct ibv_sge *)common =
+		(struct ibv_sge){ (uintptr_t)block, 8, area_of(b)->key };
+	adder = open_end(.apart = true);
+	connect_ends(adder, add_qp(b));
+	start_on(adder, add_until_stopped);
+	while (!adder->count)
+		sched_yield();
+	assert_ptr_equal(mremap(block, size, size, 0), block);
+	adder->stop = true;
+	finish_on(adder);
+	assert_int_equal(*block, adder->count);
+	free(block);
+}
+
+static void a_block_that_becomes_private_loses_no_write(void **state)
+{
+	open_areas(true);
+	/* On a busy machine the adder may sleep through one copy. */
+	for (int round = 0; round < 3; round++)
+		add_during_a_copy();
 }
 
 static int keep_remapping(struct end *end, void *unused)
@@ -628,6 +670,7 @@ int main(void)
 		TEST(a_multicast_from_a_hole_fails),
 		TEST(a_hole_fails_before_a_later_writes_bad_key),
 		TEST(atomics_are_atomic_against_those_of_a_pinned_region),
+		TEST(a_block_that_becomes_private_loses_no_write),
 		TEST(mappings_may_change_under_traffic),
 		TEST(a_forked_child_has_its_own_pages),
 		TEST(a_region_ends_with_its_process),

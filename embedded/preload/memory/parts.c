@@ -7,8 +7,10 @@
 #include <string.h>
 
 #include "block.h"
+#include "registration.h"
 
 struct range *parts;
+static atomic_bool has_on_demand_regions;
 
 void part_drop(struct part *part)
 {
@@ -128,6 +130,11 @@ void part_settle(struct part *part)
 	part_drop(part);
 }
 
+void note_on_demand_region(void)
+{
+	has_on_demand_regions = true;
+}
+
 bool blocks_make_private(uintptr_t start, uintptr_t end)
 {
 	struct part *part;
@@ -142,6 +149,10 @@ bool blocks_make_private(uintptr_t start, uintptr_t end)
 
 		if (!copy)
 			return false;
+		/* What a peer wrote after the copy would be lost. */
+		if (has_on_demand_regions &&
+		    !bus_firmware_has_ended(&session.bus))
+			card_pause_all(session.sw, &pause);
 		pause_pages(first, last, &pause);
 		part_read(part, copy);
 		unshare_pages(first, last, part->protection, &pause);

@@ -23,6 +23,8 @@ void start_allocator_hooks(void);
 struct piece *pin_offer(uintptr_t start, size_t length, __u64 iova,
 			struct command_extras *extras, int *fd);
 void pin_settle(struct piece *pin, unsigned int card, __u32 key);
+/* For a region that has no pin, and reaches whatever is mapped. */
+void note_on_demand_region(void);
 /* Visits the pinned ranges that are still where the program can reach them. */
 void for_each_pinned_range(void (*visit)(unsigned long start,
 					 unsigned long length));
