@@ -149,7 +149,9 @@ class InMinimalRoots(FromSource):
         with self.guest_with_module(root, kernel,
                                     ["connectx"] * 2) as self.guest:
             self.guest.choose("mfhca", "mfhca")
-            built.check_suite(self, "tests/verbs/*", without=["verbs_model"])
+            built.check_suite(self, "tests/verbs/connectx_*")
+            built.check_suite(self, "tests/verbs/verbs_*",
+                              without=["verbs_model"])
 
     def check_release(self, release, kernels):
         debs = self.build(release)
