@@ -177,7 +177,7 @@ static enum card_fault read_far(struct card_host *host,
 #define ON_BUS(pointer) ((uintptr_t)(pointer)-BUS_ORIGIN)
 
 static struct card_host host = { .id = 1,
-				 .shared.cpu = (void *)BUS_ORIGIN,
+				 .shared.cpu = BUS_ORIGIN,
 				 .shared.size = RIG_FAR,
 				 .transfer = read_far,
 				 .wake = wake,
