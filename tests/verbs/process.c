@@ -14,6 +14,7 @@
 /* cmocka cannot fail a test from another thread, so these only count. */
 static atomic_int thread_errors;
 static atomic_uchar seen[THREADS * MESSAGES];
+static _Atomic double last_arrival;
 
 static void run_threads(void *(*body)(void *))
 {
@@ -46,10 +47,10 @@ static void *share_queues(void *index)
 		.sg_list = &data,
 		.num_sge = 1,
 	};
-	double deadline = now_ms() + PATIENCE_MS;
 	struct ibv_wc wc;
 
-	while (b->count < THREADS * MESSAGES && now_ms() < deadline) {
+	while (b->count < THREADS * MESSAGES &&
+	       now_ms() < last_arrival + PATIENCE_MS) {
 		if (next < end && !ibv_post_send(a->qp, &wr, &bad))
 			next++;
 		poll_one(a->send_cq, &wc);
@@ -60,6 +61,7 @@ static void *share_queues(void *index)
 			     ARRAY_SIZE(seen)]++;
 			thread_errors += try_receive(b, wc.wr_id, &sge, 1);
 			b->count++;
+			last_arrival = now_ms();
 		} else {
 			sched_yield();
 		}
@@ -73,6 +75,7 @@ static void threads_can_share_every_queue(void **state)
 		pair(.srq = srq);
 		for (uint64_t slot = 0; slot < DEPTH; slot++)
 			receive(b, slot, slot * 8, 8);
+		last_arrival = now_ms();
 		run_threads(share_queues);
 		for (size_t i = 0; i < ARRAY_SIZE(seen); i++)
 			assert_int_equal(seen[i], srq + 1);

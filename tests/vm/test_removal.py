@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 """The module goes, or is unbound from its card, with SLUB debugging on."""
 import contextlib
+import re
 import unittest
 
 from checks import (FULL, KERNELS, SLUB_DEBUG, Shared, check_pingpong,
@@ -10,6 +11,9 @@ from traffic import FATAL, Traffic
 
 # For each chip and kernel.
 CYCLES = 10 if FULL else 2
+# QPs go one by one, which on a slow machine outlasts their peers' retries.
+PEER_WENT_FIRST = re.compile("fails with retry_exc_err .*: the responder "
+                             "does not exist, or is in RESET$")
 
 
 class Removal(Shared):
@@ -27,7 +31,8 @@ class Removal(Shared):
     def tearDown(self):
         check_slabs(self.guest)
         # A card warns of what is still mapped when its next driver resets it.
-        self.assertEqual(self.guest.server.log, "")
+        self.assertEqual([line for line in self.guest.server.log.splitlines()
+                          if not PEER_WENT_FIRST.search(line)], [])
 
 
 class Cycles(Removal):

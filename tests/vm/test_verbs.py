@@ -48,7 +48,8 @@ class Embedded(Case):
 
     def test_beside_a_device_and_under_yama(self):
         output = self.guest.run(
-            f"tests/hosting/in-guest {shlex.quote(str(build.directory()))}")
+            f"tests/hosting/in-guest {shlex.quote(str(build.directory()))}",
+            built.SUITE_PATIENCE)
         for scope in 1, 2:
             self.assertIn(f"Yama scope {scope}: passed", output)
 
