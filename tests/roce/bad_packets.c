@@ -458,7 +458,7 @@ static void a_new_srq_does_not_get_the_rest_of_a_send(void **state)
 						 mfhca_to_be32(b->key), 0 };
 	srq->ring = (struct card_ring){ .log_size = 1,
 					.log_stride = 5,
-					.shared = (uintptr_t)wqes };
+					.shared = rig_on_bus(wqes) };
 	srq->cq = b->qp->config.receive_cq;
 	srq->doorbell_count = 2;
 	srq->live = true;

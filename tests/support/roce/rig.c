@@ -169,15 +169,8 @@ static enum card_fault read_far(struct card_host *host,
 	return CARD_NO_FAULT;
 }
 
-/*
- * The bus is this process's memory, up to RIG_FAR. It leaves out the first
- * page, as nothing may be added to a null pointer.
- */
-#define BUS_ORIGIN	4096
-#define ON_BUS(pointer) ((uintptr_t)(pointer)-BUS_ORIGIN)
-
 static struct card_host host = { .id = 1,
-				 .shared.cpu = BUS_ORIGIN,
+				 .shared.cpu = RIG_BUS_ORIGIN,
 				 .shared.size = RIG_FAR,
 				 .transfer = read_far,
 				 .wake = wake,
@@ -268,7 +261,7 @@ static void add_memory(struct end *end, __u32 size, __u32 pd)
 	mr->key = end->key;
 	mr->pd = pd;
 	mr->access = ALL_RIGHTS;
-	mr->pages.bus = ON_BUS(end->memory);
+	mr->pages.bus = rig_on_bus(end->memory);
 	mr->length = size;
 	mr->pages.contiguous = true;
 	mr->live = true;
@@ -293,7 +286,7 @@ static struct end *add_end(enum mfhca_transport transport, unsigned int log_mtu,
 	cq->ring = (struct card_ring){ .log_size = LOG_CQES,
 				       .log_stride = 5,
 				       .last = (1U << LOG_CQES) - 1,
-				       .shared = ON_BUS(cqes) };
+				       .shared = rig_on_bus(cqes) };
 	cq->live = true;
 	qp->config = (struct card_qp_config){
 		.number = FIRST_QPN + index,
@@ -321,7 +314,7 @@ static struct end *add_end(enum mfhca_transport transport, unsigned int log_mtu,
 			  .gid_index = 2 * side + 1 },
 		.sq.log_size = __builtin_ctz(RIG_DEPTH),
 		.rq = { .log_size = __builtin_ctz(RIG_DEPTH),
-			.shared = ON_BUS(cqes) },
+			.shared = rig_on_bus(cqes) },
 	};
 	memcpy(qp->config.path.dgid, wire_port(&sw)->gids[2 * !side + 1].bytes,
 	       CARD_GID_SIZE);

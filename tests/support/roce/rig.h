@@ -23,6 +23,17 @@
 #define RIG_FAR	    (1ULL << 63) /* on the bus: another process's memory */
 #define RIG_TIMEOUT 14
 
+/*
+ * The bus is this process's memory, up to RIG_FAR. It leaves out the first
+ * page, as nothing may be added to a null pointer.
+ */
+#define RIG_BUS_ORIGIN 4096
+
+static inline __u64 rig_on_bus(const void *pointer)
+{
+	return (uintptr_t)pointer - RIG_BUS_ORIGIN;
+}
+
 /* Offsets are in the end's own memory, and in its peer's. */
 struct wqe {
 	__u8 opcode;
