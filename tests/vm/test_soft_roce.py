@@ -291,7 +291,9 @@ class SoftRoce(unittest.TestCase):
             end.nft(LOSS)
             self.addCleanup(end.nft, NO_LOSS)
         before = self.host.counters(MFHCA)
-        self.rping("IPv4", 30001, or_all(3, 10))
+        # At a path MTU of 1024 this spans the longest step between losses. So
+        # each WRITE has a gap, whatever has been repeated before it.
+        self.rping("IPv4", 60001, or_all(3, 10))
         # No pingpong: it does not stay to repeat an ACK that was lost.
         if FULL:
             self.rping("IPv6", 30001, 10)
