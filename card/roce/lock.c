@@ -3,7 +3,7 @@
  * A packet cannot be left to a timer, so it waits for a lock longer than a
  * doorbell does: the holder may be in a system call. But a process that has
  * been stopped with the lock must not cost each packet that wait, as others'
- * packets lie behind it.
+ * packets lie behind it. Nor may each of its QPs: an unmapping locks them all.
  */
 #include <sys/syscall.h>
 #include <time.h>
@@ -26,6 +26,11 @@
 static bool take(struct card *card, struct card_lock *lock)
 {
 	return !lock->holder && lock_try(lock, holder_id(card));
+}
+
+static bool is_held_by(const struct card_lock *lock, __u32 holder)
+{
+	return holder && lock->holder == holder;
 }
 
 /*
@@ -59,10 +64,15 @@ bool roce_lock(struct card *card, struct card_qp *qp, struct card_lock *lock,
 {
 	atomic_bool *is_stuck =
 		&roce_qp(card, qp)->is_stuck[lock == &qp->responder.lock];
-	const bool is_locked = take(card, lock) ||
-			       (!*is_stuck && await(card, lock, spin_ns));
+	_Atomic __u32 *stuck_holder = &card->sw->state->roce.stuck_holder;
+	const bool is_locked =
+		take(card, lock) ||
+		(!*is_stuck && !is_held_by(lock, *stuck_holder) &&
+		 await(card, lock, spin_ns));
 
-	if (unlikely(*is_stuck == is_locked))
+	if (unlikely(*is_stuck == is_locked)) {
 		*is_stuck = !is_locked;
+		*stuck_holder = is_locked ? 0 : lock->holder;
+	}
 	return is_locked;
 }

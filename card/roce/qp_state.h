@@ -137,6 +137,8 @@ struct roce_state {
 	bool has_wire;
 	atomic_bool sends_singly;
 	_Atomic __u32 mtu;
+	/* Whom a packet gave up on last, until one of its locks comes free. */
+	_Atomic __u32 stuck_holder;
 	_Atomic __u64 announced_at;
 	/* Of messages that QPs but QP1 have sent, or had sent back. */
 	_Atomic __u64 packets_out, bytes_out;

@@ -37,14 +37,12 @@ static void keep(const struct card_datagram *packet)
 	answer.bytes = memcpy(answer_bytes, packet->bytes, packet->length);
 }
 
-/* Leaves a fatal NAK under way, and its requester locked. */
-static int set_up(void **state)
+/* It is fatal, and its requester is new and locked. */
+static void leave_nak_under_way(void)
 {
 	__be32 bytes[ARRAY_SIZE(answer_bytes)];
 	struct card_datagram request;
 
-	rig_open(false);
-	rig.sent = keep;
 	end = rig_pair(MFHCA_RC, 10, SIZE, 0);
 	rig_post(end, (struct wqe){ .opcode = MFHCA_WQE_WRITE,
 				    .remote_offset = SIZE,
@@ -53,6 +51,13 @@ static int set_up(void **state)
 	request.bytes = memcpy(bytes, answer_bytes, sizeof(bytes));
 	rig_seal_and_deliver(&request);
 	end->qp->requester.lock.holder = OTHER;
+}
+
+static int set_up(void **state)
+{
+	rig_open(false);
+	rig.sent = keep;
+	leave_nak_under_way();
 	rig.tick = 1000;
 	slept = 0;
 	return 0;
@@ -98,6 +103,26 @@ static void a_stopped_holder_costs_one_wait(void **state)
 	expect_the_naks_status();
 }
 
+static void so_does_one_that_has_many_qps_locked(void **state)
+{
+	work_left = CARD_NEVER;
+	rig_seal_and_deliver(&answer);
+	for (int i = 0; i < 2; i++) {
+		leave_nak_under_way();
+		rig_seal_and_deliver(&answer);
+	}
+	assert_int_equal(rig_counter(ROCE_BUSY), 3);
+	assert_in_range(slept, 1, 50 * MILLISECOND);
+
+	/* Once it has let go, it is waited for again. */
+	lock_release(&end->qp->requester.lock);
+	rig_seal_and_deliver(&answer);
+	leave_nak_under_way();
+	work_left = slept + 30 * MILLISECOND;
+	rig_seal_and_deliver(&answer);
+	expect_the_naks_status();
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void)
@@ -106,6 +131,7 @@ int main(void)
 		TEST(a_nak_outwaits_a_preempted_holder),
 		TEST(time_in_which_nobody_runs_does_not_count),
 		TEST(a_stopped_holder_costs_one_wait),
+		TEST(so_does_one_that_has_many_qps_locked),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
