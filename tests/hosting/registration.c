@@ -381,6 +381,34 @@ static void an_unmapping_may_wait_for_a_thread_to_start(void **state)
 	assert_int_equal(pthread_join(starter, NULL) | close(watcher.fd), 0);
 }
 
+static void *give_back(void *argument)
+{
+	return argument;
+}
+
+/* Linux puts a new mapping into the highest hole, which such a one is. */
+static void a_starting_thread_keeps_nothing_in_the_programs_hole(void **state)
+{
+	pthread_t thread;
+	void *result;
+
+	/* The later threads get this one's stack. */
+	assert_int_equal(pthread_create(&thread, NULL, give_back, NULL), 0);
+	assert_int_equal(pthread_join(thread, NULL), 0);
+	for (int round = 0; round < 100; round++) {
+		char *hole = map(PAGE, READ_WRITE, PRIVATE, -1);
+
+		assert_int_equal(munmap(hole, PAGE), 0);
+		assert_int_equal(pthread_create(&thread, NULL, give_back, hole),
+				 0);
+		assert_ptr_equal(mmap(hole, PAGE, READ_WRITE,
+				      PRIVATE | MAP_FIXED_NOREPLACE, -1, 0),
+				 hole);
+		assert_int_equal(pthread_join(thread, &result), 0);
+		assert_ptr_equal(result, hole);
+	}
+}
+
 /* Its last page is still the file's. */
 static int offer_and_discard(struct end *end, void *argument)
 {
@@ -501,6 +529,7 @@ int main(int argc, char **argv)
 		TEST(the_peer_maps_the_right_part_of_a_file),
 		TEST(a_watcher_finds_no_page_missing),
 		TEST(an_unmapping_may_wait_for_a_thread_to_start),
+		TEST(a_starting_thread_keeps_nothing_in_the_programs_hole),
 		TEST(private_pages_are_known_to_be_so),
 		TEST(a_cache_finds_the_c_librarys_code_to_patch),
 		TEST(cost_does_not_grow_with_mappings_or_descriptors),

@@ -126,16 +126,15 @@ static void *free_records;
  */
 uintptr_t map_remote(size_t length, int protection)
 {
-	static __u64 next;
-	long start;
-
+	static _Atomic __u64 used;
 	/* The library's own address is random. */
-	next = next ?: (uintptr_t)&next;
-	start = syscall(SYS_mmap,
-			page_down(REMOTE_LOWEST + next % REMOTE_RANGE), length,
-			protection, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE,
-			-1, 0L);
-	next += page_up(length);
+	const __u64 next =
+		(uintptr_t)&used + atomic_fetch_add(&used, page_up(length));
+	const long start = syscall(
+		SYS_mmap, page_down(REMOTE_LOWEST + next % REMOTE_RANGE),
+		length, protection, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE,
+		-1, 0L);
+
 	return start == -1 ? 0 : start;
 }
 

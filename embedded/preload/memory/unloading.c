@@ -138,7 +138,7 @@ EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
 	int error;
 
 	if (!gives_stack(attributes))
-		start = (void *)map_private(0, sizeof(*start), READ_WRITE);
+		start = (void *)map_remote(sizeof(*start), READ_WRITE);
 	if (!start)
 		return REAL(pthread_create)(thread, attributes, function,
 					    argument);
