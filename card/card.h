@@ -236,6 +236,7 @@ void card_progress(struct card *card, __u32 cqn);
  */
 struct card_pause {
 	bool is_late; /* the pages have gone, so bounced SENDs must stay put */
+	bool has_xrc_targets;
 	unsigned int cards;
 	const struct card *last_card;
 	__u32 last_pd;

@@ -59,23 +59,15 @@ static void pause_qp(struct card *card, struct card_qp *qp,
 	claim(card, &qp->link.copy_out_lock);
 }
 
-void card_pause(struct card *card, __u32 key, struct card_pause *pause)
+/* An initiator has the reserved domain, which no SRQ is in. */
+static bool is_xrc_target(const struct card_qp *qp)
 {
-	const struct card_set *live = &card->state->live_qps;
-	const __u32 pd = card_mr(card, key)->pd;
-
-	if (pause->last_card == card && pause->last_pd == pd)
-		return;
-	pause->last_card = card;
-	pause->last_pd = pd;
-	for (__u32 i = set_next(live, 0); i < CARD_QPS;
-	     i = set_next(live, i + 1))
-		if (qp_uses_pd(card, &card->state->qps[i], pd))
-			pause_qp(card, &card->state->qps[i], pause);
+	return qp->config.transport == MFHCA_XRC && qp->config.xrcd;
 }
 
-/* An XRC target serves the SRQs of any process. */
-void card_pause_all(struct card_switch *sw, struct card_pause *pause)
+/* Pauses the XRC targets of every card, or else this process's other QPs. */
+static void pause_kind(struct card_switch *sw, bool targets,
+		       struct card_pause *pause)
 {
 	for (struct card *card = sw->cards; card < sw->cards + sw->count;
 	     card++) {
@@ -85,11 +77,52 @@ void card_pause_all(struct card_switch *sw, struct card_pause *pause)
 		     i = set_next(live, i + 1)) {
 			struct card_qp *qp = &card->state->qps[i];
 
-			if (qp->client == card->host->id ||
-			    qp->config.transport == MFHCA_XRC)
+			if (is_xrc_target(qp) ?
+				    targets :
+				    !targets && qp->client == card->host->id)
 				pause_qp(card, qp, pause);
 		}
 	}
+}
+
+/*
+ * A target serves the SRQs of any process, so two pauses may want the same
+ * ones. Each takes all at once and in one order, lest they wait for each other.
+ */
+static void pause_xrc_targets(struct card_switch *sw, struct card_pause *pause)
+{
+	if (!pause->has_xrc_targets)
+		pause_kind(sw, true, pause);
+	pause->has_xrc_targets = true;
+}
+
+void card_pause(struct card *card, __u32 key, struct card_pause *pause)
+{
+	const struct card_set *live = &card->state->live_qps;
+	const __u32 pd = card_mr(card, key)->pd;
+
+	if (pause->last_card == card && pause->last_pd == pd)
+		return;
+	pause->last_card = card;
+	pause->last_pd = pd;
+	if (set_has(&card->state->xrc_pds, pd % CARD_QPS))
+		pause_xrc_targets(card->sw, pause);
+	for (__u32 i = set_next(live, 0); i < CARD_QPS;
+	     i = set_next(live, i + 1)) {
+		struct card_qp *qp = &card->state->qps[i];
+
+		if (qp->config.transport == MFHCA_XRC ?
+			    qp->config.pd == pd :
+			    qp_uses_pd(card, qp, pd))
+			pause_qp(card, qp, pause);
+	}
+}
+
+void card_pause_all(struct card_switch *sw, struct card_pause *pause)
+{
+	if (client_of(sw->cards, sw->cards->host->id)->has_had_xrc_srq)
+		pause_xrc_targets(sw, pause);
+	pause_kind(sw, false, pause);
 }
 
 static void release(const struct card *card, struct card_lock *lock)

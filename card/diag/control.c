@@ -62,6 +62,7 @@ void card_switch_set_client(struct card_switch *sw, __u32 number,
 	count_instruments(sw, !!(debug_flags & COSTLY) -
 				      !!(client->debug_flags & COSTLY));
 	client->debug_flags = debug_flags;
+	client->has_had_xrc_srq = false;
 	client->run = run;
 	client->terminal = 0;
 	for (unsigned int i = 0; i < CARD_RULES; i++)

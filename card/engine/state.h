@@ -83,6 +83,7 @@ struct card_state {
 
 struct card_client {
 	__u8 debug_flags; /* enum card_debug_flag */
+	atomic_bool has_had_xrc_srq;
 	__u32 run;
 	__u64 terminal; /* see card_switch_set_terminal() */
 	/* By slot: a rule's id, above its count of verbs or connections. */

@@ -152,6 +152,7 @@ void srq_open(struct card *card, struct card_srq *srq)
 	if (srq->cq) {
 		card_cq(card, srq->cq)->qps++;
 		set_add(&card->state->xrc_pds, srq->pd % CARD_QPS);
+		client_of(card, srq->client)->has_had_xrc_srq = true;
 		srq->takes_xrc = true;
 	}
 }

@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* A debugger steps a sender through its doorbell, and others notice nothing. */
+#include <fcntl.h>
+#include <sched.h>
 #include <sys/mman.h>
+#include <sys/wait.h>
 
 #include "../support/verbs/stepping.h"
 #include "observe.h"
@@ -38,6 +41,17 @@ static void expect_commands_to_run(void)
 	remove_region(a);
 }
 
+/* With an on-demand region, the card does not know which QPs reach a block. */
+static void expect_a_block_to_move(void)
+{
+	void *block = aligned_alloc(getpagesize(), BUFFER_SIZE);
+
+	/* A caller that never registers its memory soon gets no more blocks. */
+	assert_int_equal(ibv_dereg_mr(ibv_reg_mr(a->pd, block, 1, 0)), 0);
+	assert_ptr_equal(mremap(block, BUFFER_SIZE, BUFFER_SIZE, 0), block);
+	free(block);
+}
+
 static void step_through(enum ibv_qp_type type, enum ibv_wr_opcode opcode)
 {
 	struct end *target = open_end(.type = type == IBV_QPT_XRC_SEND ?
@@ -53,12 +67,15 @@ static void step_through(enum ibv_qp_type type, enum ibv_wr_opcode opcode)
 	pair();
 	second = add_qp(a);
 	connect_ends(second, add_qp(b));
+	add_region(b, .length = LENGTH, .access = IBV_ACCESS_ON_DEMAND);
 
 	step_into_post(sender, opcode, target->rkey, 0);
 	do {
 		expect_data_to_flow();
-		if (steps % STRIDE(200, 1) == 0)
+		if (steps % STRIDE(200, 1) == 0) {
 			expect_commands_to_run();
+			expect_a_block_to_move();
+		}
 		if (steps++ % STRIDE(800, 20) == 0)
 			json_decref(show());
 	} while (take_step(sender));
@@ -192,6 +209,120 @@ static void while_its_peer_cuts_the_file_that_it_writes_to(void **state)
 			 getenv("MFHCA_TEST_FULL") ? 400 : 10);
 }
 
+static int move_a_block_in_a_child(struct end *end, void *unused)
+{
+	int status = -1;
+
+	/* A child that inherits pinned pages would join the fabric at once. */
+	assert_int_equal(ibv_dereg_mr(end->mr), 0);
+	if (!fork()) {
+		end->count = 1;
+		while (!end->stop)
+			sched_yield();
+		_exit(mremap(aligned_alloc(getpagesize(), BUFFER_SIZE),
+			     BUFFER_SIZE, BUFFER_SIZE, 0) == MAP_FAILED);
+	}
+	wait(&status);
+	return status;
+}
+
+/* It has neither its parent's on-demand regions nor its QPs. */
+static void its_peers_child_does_not_wait_for_it(void **state)
+{
+	struct end *target = open_end(.apart = true);
+	const struct ibv_mr mr =
+		add_region(target, .length = LENGTH,
+			   .access = FULL_ACCESS | IBV_ACCESS_ON_DEMAND);
+
+	sender = connect_sender(target, true);
+	start_on(target, move_a_block_in_a_child);
+	while (!target->count)
+		sched_yield();
+	step_into_post(sender, IBV_WR_RDMA_WRITE, mr.rkey, 0);
+	run_to_system_call(sender);
+	target->stop = true;
+	assert_true(is_readable(target->socket, PATIENCE_MS));
+	assert_int_equal(finish_on(target), 0);
+	resume(sender, false);
+	expect_done(sender, 1, IBV_WR_RDMA_WRITE, LENGTH);
+	kill_end(target);
+}
+
+/* Gives a PD on the other card, with an SRQ. It lasts as long as the process.
+ */
+static struct ibv_pd *open_other_card(const struct end *end)
+{
+	struct ibv_context *context = ibv_open_device(
+		ibv_get_device_list(NULL)[!end->options.device]);
+	struct ibv_xrcd_init_attr anonymous = {
+		.comp_mask = IBV_XRCD_INIT_ATTR_FD | IBV_XRCD_INIT_ATTR_OFLAGS,
+		.fd = -1,
+		.oflags = O_CREAT,
+	};
+	struct ibv_srq_init_attr_ex init = {
+		.attr = { 1, 1, 0 },
+		.comp_mask = IBV_SRQ_INIT_ATTR_TYPE | IBV_SRQ_INIT_ATTR_PD |
+			     IBV_SRQ_INIT_ATTR_XRCD | IBV_SRQ_INIT_ATTR_CQ,
+		.srq_type = IBV_SRQT_XRC,
+		.pd = ibv_alloc_pd(context),
+		.xrcd = ibv_open_xrcd(context, &anonymous),
+		.cq = ibv_create_cq(context, 1, NULL, NULL, 0),
+	};
+
+	assert_non_null(ibv_create_srq_ex(context, &init));
+	return init.pd;
+}
+
+static char *pages;
+
+/* The first page is on the end's own card. */
+static int register_on_both_cards(struct end *end, void *unused)
+{
+	struct ibv_pd *pds[] = { end->pd, open_other_card(end) };
+	const size_t page = getpagesize();
+
+	pages = mmap(NULL, 2 * page, PROT_READ | PROT_WRITE,
+		     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	for (size_t i = 0; i < 2; i++)
+		assert_non_null(ibv_reg_mr(pds[i], pages + i * page, page,
+					   FULL_ACCESS));
+	return 0;
+}
+
+static int unmap_both(struct end *end, void *unused)
+{
+	return munmap(pages, (size_t)2 * getpagesize());
+}
+
+/* Each has to stop the XRC targets of both cards, and the sender has one. */
+static void two_unmappings_then_do_not_wait_for_each_other(void **state)
+{
+	struct end *ends[2], *target;
+
+	for (unsigned int i = 0; i < 2; i++) {
+		ends[i] = open_end(.type = IBV_QPT_XRC_RECV, .device = i,
+				   .apart = true);
+		connect_ends(open_end(.type = IBV_QPT_XRC_SEND), ends[i]);
+		run_on(ends[i], register_on_both_cards, NULL, 0);
+	}
+	target = open_end(.type = IBV_QPT_XRC_RECV, .apart = true);
+	sender = open_end(.type = IBV_QPT_XRC_SEND, .apart = true);
+	connect_ends(sender, target);
+	make_buffer_private(target);
+	step_into_post(sender, IBV_WR_RDMA_WRITE, target->rkey, 0);
+	run_to_system_call(sender);
+
+	for (size_t i = 0; i < 2; i++) {
+		start_on(ends[i], unmap_both);
+		assert_false(is_readable(ends[i]->socket, QUIET_MS));
+	}
+	resume(sender, false);
+	for (size_t i = 0; i < 2; i++) {
+		assert_int_equal(finish_on(ends[i]), 0);
+		kill_end(ends[i]);
+	}
+}
+
 /* After a failure it is still stopped, and would hold up the next test. */
 static int finish(void **state)
 {
@@ -212,6 +343,8 @@ int main(void)
 		STOP_TEST(a_short_stop_makes_no_cq_look_empty),
 		STOP_TEST(a_long_stop_does_not_keep_the_peer_in_its_polls),
 		STOP_TEST(while_its_peer_cuts_the_file_that_it_writes_to),
+		STOP_TEST(its_peers_child_does_not_wait_for_it),
+		STOP_TEST(two_unmappings_then_do_not_wait_for_each_other),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

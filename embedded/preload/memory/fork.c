@@ -49,6 +49,7 @@ static void finish_in_child(void)
 		session.self.fork = forks;
 	}
 	forget_pins();
+	forget_on_demand_regions();
 	session_leave_in_child();
 	unlock_memory();
 	hold_interruptions();

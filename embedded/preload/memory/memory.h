@@ -170,6 +170,7 @@ uintptr_t blocks_advise(uintptr_t start, uintptr_t *end, int advice,
 void blocks_prepare_fork(uintptr_t stack);
 void blocks_finish_in_parent(bool has_child);
 void blocks_finish_in_child(void);
+void forget_on_demand_regions(void);
 
 /* sites.c. Which callers' allocations are worth making shareable. */
 struct call_site *site_for_block(const void *caller, size_t size);

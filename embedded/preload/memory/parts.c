@@ -135,6 +135,11 @@ void note_on_demand_region(void)
 	has_on_demand_regions = true;
 }
 
+void forget_on_demand_regions(void)
+{
+	has_on_demand_regions = false;
+}
+
 bool blocks_make_private(uintptr_t start, uintptr_t end)
 {
 	struct part *part;
