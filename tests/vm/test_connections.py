@@ -13,6 +13,8 @@ from checks import FULL, KERNELS, Shared, chips_on, or_all, variants
 class Connections(Shared):
     # As in test_verbs.py, whose guest this shares.
     cards_per_chip = 2
+    # Linux says this once, of the child that cm_channel forks.
+    expected_log = r"\(cm_channel\) changed security contexts"
 
     @classmethod
     def cards(cls):
