@@ -38,3 +38,8 @@ endforeach()
 set_tests_properties(vm_warnings PROPERTIES COST 1000)
 set_tests_properties(vm_faults vm_verbs PROPERTIES COST 300)
 set_tests_properties(vm_mixes vm_module vm_removal vm_untrusted PROPERTIES COST 200)
+
+# Their long forms keep both of a guest's processors busy.
+if(DEFINED ENV{MFHCA_TEST_FULL})
+  set_tests_properties(vm_connectx vm_mixes vm_module vm_removal vm_verbs PROPERTIES PROCESSORS 2)
+endif()
