@@ -2,6 +2,7 @@
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/ptrace.h>
+#include <sys/user.h>
 #include <sys/wait.h>
 
 #include "stepping.h"
@@ -46,15 +47,86 @@ bool take_step(struct end *sender)
 	return stop_signal(sender->pid) != SIGSTOP;
 }
 
+/*
+ * Stepping up to each instruction in turn would take quadratic time. So the
+ * first trial notes where the sender goes, and later ones run to a breakpoint.
+ */
+static struct {
+	bool is_being_noted;
+	bool was_left; /* so the sender has missed its breakpoint */
+	unsigned int length;
+	unsigned long addresses[1 << 15];
+} trail;
+
+#ifdef __x86_64__
+#define PROGRAM_COUNTER offsetof(struct user, regs.rip)
+#define INT3		0xcc
+
+static void note_place(pid_t pid)
+{
+	if (trail.length < ARRAY_SIZE(trail.addresses))
+		trail.addresses[trail.length++] =
+			ptrace(PTRACE_PEEKUSER, pid, PROGRAM_COUNTER, NULL);
+}
+
+/* Returns false if the post has returned without getting there. */
+static bool run_to(pid_t pid, unsigned long address)
+{
+	const long code = ptrace(PTRACE_PEEKTEXT, pid, address, NULL);
+	bool is_there;
+
+	assert_false(
+		ptrace(PTRACE_POKETEXT, pid, address, (code & ~0xffL) | INT3));
+	assert_false(ptrace(PTRACE_CONT, pid, NULL, NULL));
+	is_there = stop_signal(pid) != SIGSTOP;
+	assert_false(ptrace(PTRACE_POKETEXT, pid, address, code));
+	if (is_there)
+		assert_false(
+			ptrace(PTRACE_POKEUSER, pid, PROGRAM_COUNTER, address));
+	return is_there;
+}
+#else
+/* With no trail, each trial steps all the way. */
+#define note_place(pid)	     ((void)0)
+#define run_to(pid, address) false
+#endif
+
+static bool is_first_visit(unsigned int step)
+{
+	for (unsigned int i = 0; i < step; i++)
+		if (trail.addresses[i] == trail.addresses[step])
+			return false;
+	return true;
+}
+
+/* The last step up to @steps at which a breakpoint would stop the sender. */
+static unsigned int landmark(unsigned int steps)
+{
+	if (steps >= trail.length || trail.was_left)
+		return 0;
+	while (!is_first_visit(steps))
+		steps--;
+	return steps;
+}
+
 unsigned int step_into_post(struct end *sender, enum ibv_wr_opcode opcode,
 			    uint32_t rkey, unsigned int steps)
 {
+	unsigned int step = landmark(steps);
+
 	sender->count = (unsigned long)opcode << OPCODE_SHIFT | rkey;
 	start_on(sender, post_traced);
 	assert_int_equal(stop_signal(sender->pid), SIGSTOP);
-	for (unsigned int step = 0; step < steps; step++)
+	if (step && !run_to(sender->pid, trail.addresses[step])) {
+		trail.was_left = true;
+		return 0;
+	}
+	for (; step < steps; step++) {
+		if (trail.is_being_noted)
+			note_place(sender->pid);
 		if (!take_step(sender))
 			return step;
+	}
 	return steps;
 }
 
@@ -75,18 +147,32 @@ void resume(struct end *sender, bool has_finished)
 	assert_int_equal(finish_on(sender), 0);
 }
 
+static void try_anew(unsigned int (*trial)(unsigned int steps),
+		     unsigned int steps)
+{
+	void *state = NULL;
+
+	assert_int_equal(tear_down(&state), 0);
+	assert_int_equal(set_up(&state), 0);
+	trial(steps);
+}
+
 void try_instructions(unsigned int (*trial)(unsigned int steps),
 		      unsigned int trials)
 {
-	unsigned int total = trial(~0U);
-	unsigned int stride = total / trials + 1;
-	void *state = NULL;
+	unsigned int total;
 
+	trail.length = 0;
+	trail.is_being_noted = true;
+	total = trial(~0U);
+	trail.is_being_noted = false;
 	assert_true(total > 300);
-	for (unsigned int steps = 0; steps < total; steps += stride) {
-		assert_int_equal(tear_down(&state), 0);
-		assert_int_equal(set_up(&state), 0);
-		trial(steps);
+	for (unsigned int steps = 0; steps < total;
+	     steps += total / trials + 1) {
+		trail.was_left = false;
+		try_anew(trial, steps);
+		if (trail.was_left)
+			try_anew(trial, steps);
 	}
 }
 
