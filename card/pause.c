@@ -60,13 +60,19 @@ static void pause_qp(struct card *card, struct card_qp *qp,
 }
 
 /* An initiator has the reserved domain, which no SRQ is in. */
-static bool is_xrc_target(const struct card_qp *qp)
+static bool is_xrc_target(const struct card *card, const struct card_qp *qp)
 {
 	return qp->config.transport == MFHCA_XRC && qp->config.xrcd;
 }
 
-/* Pauses the XRC targets of every card, or else this process's other QPs. */
-static void pause_kind(struct card_switch *sw, bool targets,
+static bool is_ours_alone(const struct card *card, const struct card_qp *qp)
+{
+	return qp->client == card->host->id && !is_xrc_target(card, qp);
+}
+
+typedef bool qp_test(const struct card *card, const struct card_qp *qp);
+
+static void pause_each(struct card_switch *sw, qp_test *is_wanted,
 		       struct card_pause *pause)
 {
 	for (struct card *card = sw->cards; card < sw->cards + sw->count;
@@ -77,9 +83,7 @@ static void pause_kind(struct card_switch *sw, bool targets,
 		     i = set_next(live, i + 1)) {
 			struct card_qp *qp = &card->state->qps[i];
 
-			if (is_xrc_target(qp) ?
-				    targets :
-				    !targets && qp->client == card->host->id)
+			if (is_wanted(card, qp))
 				pause_qp(card, qp, pause);
 		}
 	}
@@ -92,7 +96,7 @@ static void pause_kind(struct card_switch *sw, bool targets,
 static void pause_xrc_targets(struct card_switch *sw, struct card_pause *pause)
 {
 	if (!pause->has_xrc_targets)
-		pause_kind(sw, true, pause);
+		pause_each(sw, is_xrc_target, pause);
 	pause->has_xrc_targets = true;
 }
 
@@ -122,7 +126,7 @@ void card_pause_all(struct card_switch *sw, struct card_pause *pause)
 {
 	if (client_of(sw->cards, sw->cards->host->id)->has_had_xrc_srq)
 		pause_xrc_targets(sw, pause);
-	pause_kind(sw, false, pause);
+	pause_each(sw, is_ours_alone, pause);
 }
 
 static void release(const struct card *card, struct card_lock *lock)

@@ -248,8 +248,7 @@ static void its_peers_child_does_not_wait_for_it(void **state)
 	kill_end(target);
 }
 
-/* Gives a PD on the other card, with an SRQ. It lasts as long as the process.
- */
+/* Gives a PD there, with an SRQ. Both last as long as the process. */
 static struct ibv_pd *open_other_card(const struct end *end)
 {
 	struct ibv_context *context = ibv_open_device(
