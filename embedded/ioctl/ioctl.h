@@ -23,7 +23,6 @@ struct ioctl_file {
 };
 
 /* Returns 0 or a positive errno. */
-int ioctl_run(const struct ioctl_file *file,
-	      struct ib_uverbs_ioctl_hdr *header);
+int ioctl_run(const struct ioctl_file *file, struct ib_uverbs_ioctl_hdr *given);
 
 #endif

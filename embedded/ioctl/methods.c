@@ -366,9 +366,9 @@ static int destroy_queue(const struct method *method,
 #define OUT(name, need, type) \
 	SPEC(OUTPUT, name, need, sizeof(type), sizeof(type))
 #define CONSTANT(name) \
-	SPEC(INPUT, name, MANDATORY, sizeof(__u64), sizeof(__u64))
+	SPEC(NUMBER, name, MANDATORY, sizeof(__u64), sizeof(__u64))
 #define FLAG_WORD(name, need) \
-	SPEC(INPUT, name, need, sizeof(__u32), sizeof(__u64))
+	SPEC(NUMBER, name, need, sizeof(__u32), sizeof(__u64))
 #define OBJECT(name) SPEC(HANDLE, name, MANDATORY, 0, 0)
 #define DRIVER_PARTS                          \
 	AT_LEAST(INPUT, UHW_IN, OPTIONAL, 0), \
@@ -439,25 +439,39 @@ static const struct method methods[] = {
 	{},
 };
 
-int ioctl_run(const struct ioctl_file *file, struct ib_uverbs_ioctl_hdr *header)
+static int call(const struct ioctl_file *file, const struct method *method,
+		struct ib_uverbs_attr *attrs, unsigned int count)
 {
 	struct bundle bundle = { .file = file };
 	struct message message;
+	int error = bundle_fill(&bundle, method->specs, attrs, count);
 
-	if (!file->can_access(header, sizeof(*header), false))
+	if (error)
+		return error;
+	error = method->run(method, &bundle, &message);
+	bundle_return(&bundle, method->specs);
+	return error;
+}
+
+int ioctl_run(const struct ioctl_file *file, struct ib_uverbs_ioctl_hdr *given)
+{
+	struct ib_uverbs_ioctl_hdr header;
+
+	if (!file->can_access(given, sizeof(*given), false))
 		return EFAULT;
-	if (header->length > LONGEST_CALL ||
-	    header->length != sizeof(*header) + header->num_attrs *
-							sizeof(*header->attrs))
+	header = *given;
+	if (header.length > LONGEST_CALL ||
+	    header.length !=
+		    sizeof(header) + header.num_attrs * sizeof(*given->attrs))
 		return EINVAL;
-	if (header->reserved1 || header->reserved2)
+	if (header.reserved1 || header.reserved2)
 		return EPROTONOSUPPORT;
-	if (header->driver_id != MFHCA_DRIVER_ID)
+	if (header.driver_id != MFHCA_DRIVER_ID)
 		return EINVAL;
 	for (const struct method *method = methods; method->run; method++)
-		if (method->object == header->object_id &&
-		    method->id == header->method_id)
-			return bundle_fill(&bundle, method->specs, header) ?:
-				       method->run(method, &bundle, &message);
+		if (method->object == header.object_id &&
+		    method->id == header.method_id)
+			return call(file, method, given->attrs,
+				    header.num_attrs);
 	return EPROTONOSUPPORT;
 }

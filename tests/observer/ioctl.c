@@ -150,6 +150,35 @@ static void gid_table(uint64_t entry_size, uint16_t size)
 	OUT(QUERY_GID_TABLE_RESP_ENTRIES, size, 1);
 }
 
+static void gid_entry(void)
+{
+	BEGIN(DEVICE, QUERY_GID_ENTRY);
+	NUMBER(QUERY_GID_ENTRY_PORT, 1);
+	NUMBER(QUERY_GID_ENTRY_GID_INDEX, 0);
+	OUT(QUERY_GID_ENTRY_RESP_ENTRY, 32, 0);
+}
+
+static void try_flag_sizes(void)
+{
+	for (uint16_t size = 0; size <= sizeof(uint64_t) + 1; size++) {
+		about("ioctl with flags of %u bytes", size);
+		TRY("GID", gid_entry(),
+		    add(UVERBS_ATTR_QUERY_GID_ENTRY_FLAGS, size, 0));
+		TRY("GIDs", gid_table(1, sizeof(out) - sizeof(*out)),
+		    add(UVERBS_ATTR_QUERY_GID_TABLE_FLAGS, size, 0));
+	}
+}
+
+static void mr_query(const struct ibv_mr *mr)
+{
+	BEGIN(MR, QUERY_MR);
+	HANDLE(QUERY_MR_HANDLE, mr->handle);
+	OUT(QUERY_MR_RESP_LKEY, 4, 0);
+	OUT(QUERY_MR_RESP_RKEY, 4, 1);
+	OUT(QUERY_MR_RESP_LENGTH, 8, 2);
+	OUT(QUERY_MR_RESP_IOVA, 8, 3);
+}
+
 static void try_objects(void)
 {
 	static char buffer[100];
@@ -160,16 +189,16 @@ static void try_objects(void)
 	TRY("GIDs of no size", gid_table(0, 32));
 	TRY("GIDs in an odd room", gid_table(32, 33));
 	TRY("GIDs in too little room", gid_table(32, 32));
-	TRY("query MR", BEGIN(MR, QUERY_MR),
-	    HANDLE(QUERY_MR_HANDLE, mr->handle), OUT(QUERY_MR_RESP_LKEY, 4, 0),
-	    OUT(QUERY_MR_RESP_RKEY, 4, 1), OUT(QUERY_MR_RESP_LENGTH, 8, 2),
-	    OUT(QUERY_MR_RESP_IOVA, 8, 3));
+	TRY("query MR", mr_query(mr));
 	answer("MR", "%d %d %llu %d", (uint32_t)out[0] == mr->lkey,
 	       (uint32_t)out[1] == mr->rkey, out[2],
 	       out[3] == (uintptr_t)buffer);
 	TRY("query a PD as an MR", header->attrs[0].data = pd->handle);
 	TRY("query no MR", header->attrs[0].data = NO_HANDLE);
 	TRY("negative handle", header->attrs[0].data_s64 = -1);
+	TRY("output over another's pointer", mr_query(mr),
+	    header->attrs[1].data = (uintptr_t)&header->attrs[3].data);
+	answer("that other output", "%llu", out[2]);
 	TRY("destroy busy PD", BEGIN(PD, PD_DESTROY),
 	    HANDLE(DESTROY_PD_HANDLE, pd->handle));
 	TRY("destroy busy CQ", BEGIN(CQ, CQ_DESTROY),
@@ -220,6 +249,7 @@ void observe_ioctl(void)
 	find_driver();
 	try_framing();
 	try_commands();
+	try_flag_sizes();
 	try_objects();
 	try_context();
 }
