@@ -17,6 +17,8 @@
 /* An attribute's data from here on stands for an address in the memory. */
 #define MEMORY 0xfdfd0000
 #define OUTPUT (MEMORY + GIVEN_SIZE)
+/* The seeds register private memory here. */
+#define REGION (1 << 30)
 
 static struct bytes memory, given_call;
 
@@ -62,6 +64,7 @@ bool ioctl_step(struct bytes bytes)
 
 	TAKE(&bytes, choice);
 	take_bytes(&bytes, contents, GIVEN_SIZE);
+	uverbs_fill_numbers((u32 *)contents, GIVEN_SIZE);
 	file.id = choice;
 	header = exact_copy(bytes, 0);
 	memory = (struct bytes){ contents, MEMORY_SIZE };
@@ -82,6 +85,7 @@ static struct {
 	uint8_t choice;
 	union {
 		struct ib_uverbs_reg_mr reg_mr;
+		struct ib_uverbs_sge sges[2];
 		uint8_t bytes[GIVEN_SIZE];
 	} memory;
 } draft;
@@ -113,6 +117,32 @@ static void seed_call(u16 object, u16 method,
 		  (struct ib_uverbs_attr[]){ __VA_ARGS__ },       \
 		  sizeof((struct ib_uverbs_attr[]){ __VA_ARGS__ }))
 
+static void seed_region(u32 pd, u32 access)
+{
+	draft.memory.reg_mr =
+		(struct ib_uverbs_reg_mr){ .start = REGION,
+					   .length = 100,
+					   .hca_va = REGION,
+					   .pd_handle = pd,
+					   .access_flags = access };
+	SEED(DEVICE, INVOKE_WRITE, ATTR(WRITE_CMD, 8, IB_USER_VERBS_CMD_REG_MR),
+	     ATTR(CORE_IN, sizeof(draft.memory.reg_mr), MEMORY),
+	     ATTR(UHW_IN, 8, 0), ATTR(CORE_OUT, 12, OUTPUT));
+}
+
+void ioctl_seed_advice(u32 pd)
+{
+	memset(&draft, 0, sizeof(draft));
+	seed_region(pd, IB_ACCESS_ON_DEMAND);
+	for (size_t i = 0; i < ARRAY_SIZE(draft.memory.sges); i++)
+		draft.memory.sges[i] = (struct ib_uverbs_sge){ REGION + 50 * i,
+							       50, LAST_LKEY };
+	SEED(MR, ADVISE_MR, ATTR(ADVISE_MR_PD_HANDLE, 0, pd),
+	     ATTR(ADVISE_MR_ADVICE, 8, IB_UVERBS_ADVISE_MR_ADVICE_PREFETCH),
+	     ATTR(ADVISE_MR_FLAGS, 4, 0),
+	     ATTR(ADVISE_MR_SGE_LIST, sizeof(draft.memory.sges), MEMORY));
+}
+
 void ioctl_seed(u32 pd, u32 cq, u32 next_handle)
 {
 	memset(&draft, 0, sizeof(draft));
@@ -132,12 +162,7 @@ void ioctl_seed(u32 pd, u32 cq, u32 next_handle)
 	     ATTR(QUERY_GID_TABLE_RESP_NUM_ENTRIES, 8, OUTPUT),
 	     ATTR(QUERY_GID_TABLE_RESP_ENTRIES, 2048, OUTPUT + 8));
 
-	draft.memory.reg_mr = (struct ib_uverbs_reg_mr){ .start = 1 << 30,
-							 .length = 100,
-							 .pd_handle = pd };
-	SEED(DEVICE, INVOKE_WRITE, ATTR(WRITE_CMD, 8, IB_USER_VERBS_CMD_REG_MR),
-	     ATTR(CORE_IN, sizeof(draft.memory.reg_mr), MEMORY),
-	     ATTR(UHW_IN, 8, 0), ATTR(CORE_OUT, 12, OUTPUT));
+	seed_region(pd, 0);
 	SEED(MR, QUERY_MR, ATTR(QUERY_MR_HANDLE, 0, next_handle),
 	     ATTR(QUERY_MR_RESP_LKEY, 4, OUTPUT),
 	     ATTR(QUERY_MR_RESP_RKEY, 4, OUTPUT),

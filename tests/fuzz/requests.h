@@ -9,6 +9,14 @@
 
 #define FILES 2 /* of each kind; a step's first byte says which */
 
+/*
+ * Numbers differ from one input to the next, as they have generations. So these
+ * words in a request stand for the last of each that a response gave.
+ */
+#define LAST_LKEY 0xfefefe00
+#define LAST_PDN  0xfefefe01
+#define LAST_QPN  0xfefefe02
+
 enum request_kind {
 	UVERBS,
 	RDMA_CM,
@@ -23,6 +31,8 @@ struct uverbs_call;
 /* uverbs.c */
 void uverbs_begin(struct fabric *fabric, struct ib_device *device);
 bool uverbs_step(struct bytes bytes);
+/* Puts the numbers in place of LAST_LKEY and its kin. */
+void uverbs_fill_numbers(uint32_t *words, size_t size);
 /* @choice picks the file, and its upper half the descriptor that is named. */
 int uverbs_submit(uint8_t choice, struct uverbs_call *call);
 void uverbs_end(void);
@@ -31,6 +41,7 @@ void uverbs_add_seeds(uint8_t variant, struct ib_device *device);
 /* ioctl.c. Seeding adds to a seed that has a context with a PD and a CQ. */
 bool ioctl_step(struct bytes bytes);
 void ioctl_seed(uint32_t pd, uint32_t cq, uint32_t next_handle);
+void ioctl_seed_advice(uint32_t pd);
 
 /* netlink.c. Seeding adds requests for all that the device has. */
 void netlink_set_up(struct fabric *fabric, struct ib_device *const *devices);

@@ -23,14 +23,6 @@
 #define RESPONSE_ROOM 1024
 #define MOST_READERS  8
 
-/*
- * Numbers differ from one input to the next, as they have generations. So these
- * words in a request stand for the last of each that a response gave.
- */
-#define LAST_LKEY 0xfefefe00
-#define LAST_PDN  0xfefefe01
-#define LAST_QPN  0xfefefe02
-
 static struct fabric *fabric;
 static struct uverbs_file *files[FILES];
 static struct mm_struct mm;
@@ -88,6 +80,13 @@ static void remember(u32 command, const u32 *response)
 			((struct ib_uverbs_create_qp_resp *)response)->qpn;
 }
 
+void uverbs_fill_numbers(u32 *words, size_t size)
+{
+	for (size_t i = 0; i < size / sizeof(*words); i++)
+		if (words[i] - LAST_LKEY < ARRAY_SIZE(last))
+			words[i] = last[words[i] - LAST_LKEY];
+}
+
 int uverbs_submit(u8 choice, struct uverbs_call *call)
 {
 	const size_t room = call->response_size;
@@ -124,9 +123,7 @@ bool uverbs_step(struct bytes bytes)
 	TAKE(&bytes, choice);
 	call.request = words = exact_copy(bytes, 0);
 	call.request_size = bytes.size;
-	for (size_t i = 0; i < bytes.size / sizeof(*words); i++)
-		if (words[i] - LAST_LKEY < ARRAY_SIZE(last))
-			words[i] = last[words[i] - LAST_LKEY];
+	uverbs_fill_numbers(words, bytes.size);
 	err = uverbs_submit(choice, &call);
 	free(call.response);
 	free(words);
@@ -421,4 +418,8 @@ void uverbs_add_seeds(uint8_t variant, struct ib_device *device)
 	netlink_seed(device);
 	seed_context(variant, true);
 	ioctl_seed(draft.pd, draft.cq, draft.handles);
+	if (device->attrs.kernel_cap_flags & IBK_ON_DEMAND_PAGING) {
+		seed_context(variant, true);
+		ioctl_seed_advice(draft.pd);
+	}
 }
