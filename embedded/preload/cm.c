@@ -46,15 +46,20 @@ static bool find_response(const struct cm_request *request, __u64 *address)
 	}
 }
 
-/* The daemon refuses a value that is missing, as it does a bad one. */
+/* The daemon refuses a value that is missing. NULL tells it of a bad pointer.
+ */
 static void append_option(struct message *message,
-			  const struct rdma_ucm_set_option *option)
+			  struct rdma_ucm_set_option *option)
 {
-	if (!option->optval ||
-	    option->optlen > sizeof(message->payload) - message->size)
+	const void *value = (void *)(unsigned long)option->optval;
+
+	if (option->optlen > sizeof(message->payload) - message->size)
 		return;
-	memcpy((char *)message->payload + message->size,
-	       (void *)(unsigned long)option->optval, option->optlen);
+	if (!can_access(value, option->optlen, false)) {
+		option->optval = 0;
+		return;
+	}
+	memcpy((char *)message->payload + message->size, value, option->optlen);
 	message->size += option->optlen;
 	message->extras.option_size = option->optlen;
 }
@@ -153,7 +158,7 @@ static const char *verb_of(const struct cm_request *request)
 
 int cm_command(struct message *message, int fd)
 {
-	const struct cm_request *request = (void *)message->payload;
+	struct cm_request *request = (void *)message->payload;
 	const __u32 command = request->header.cmd;
 	__u64 response = 0;
 	int error;
@@ -163,8 +168,9 @@ int cm_command(struct message *message, int fd)
 	if (message->size < sizeof(request->header) ||
 	    request->header.in > message->size - sizeof(request->header))
 		return EINVAL;
-	if (find_response(request, &response) && !response &&
-	    request->header.out)
+	if (find_response(request, &response) && request->header.out &&
+	    !can_access((void *)(unsigned long)response, request->header.out,
+			true))
 		return EFAULT;
 	error = verb_of(request) ? injected_error(verb_of(request), 0) : 0;
 	if (error)

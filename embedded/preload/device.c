@@ -123,7 +123,7 @@ static __attribute__((noinline)) int run_command(int fd, const void *data,
 		return umad_write(&message, data, size);
 	if (size > sizeof(message.payload))
 		return EINVAL;
-	if (!data)
+	if (!can_access(data, size, false))
 		return EFAULT;
 	memcpy(message.payload, data, size);
 	if (node == NODE_CM)

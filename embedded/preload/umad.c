@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include <rdma/ib_user_mad.h>
@@ -53,12 +54,12 @@ static int call_with_file(struct message *message, const void *in, void *out,
 
 int umad_write(struct message *message, const void *data, size_t size)
 {
-	if (!data && size)
-		return EFAULT;
 	if (size > sizeof(message->payload)) {
 		message->size = 0;
 		return call_with_file(message, data, NULL, size);
 	}
+	if (size && !can_access(data, size, false))
+		return EFAULT;
 	if (size)
 		memcpy(message->payload, data, size);
 	return session_call(message, -1, NULL);
@@ -89,12 +90,17 @@ static ssize_t take_mad(__u64 file, void *data, size_t size)
  */
 ssize_t umad_read(int fd, void *data, size_t size)
 {
-	ssize_t got = -EFAULT;
+	ssize_t got;
 	__u64 file = 0;
 	char byte;
 
+	/* What does not fit a message is copied by the kernel. */
+	if (!can_access(data, MIN(size, MESSAGE_PAYLOAD), true)) {
+		errno = EFAULT;
+		return -1;
+	}
 	identify(fd, &file);
-	while (data && (got = take_mad(file, data, size)) == -EAGAIN)
+	while ((got = take_mad(file, data, size)) == -EAGAIN)
 		if (REAL(read)(fd, &byte, 1) < 0)
 			return -1;
 	if (got >= 0)
@@ -117,7 +123,7 @@ int umad_ioctl(int fd, unsigned int command, void *argument)
 	     command != IB_USER_MAD_ENABLE_PKEY) ||
 	    !identify(fd, &message.file))
 		return ENOTTY;
-	if (size && !argument)
+	if (size && !can_access(argument, size, _IOC_DIR(command) & _IOC_READ))
 		return EFAULT;
 	if (size)
 		memcpy(message.payload, argument, size);

@@ -127,7 +127,7 @@ int uverbs_command(struct message *message, unsigned int card)
 
 	if (error || !message->size)
 		return error;
-	if (!response) {
+	if (!can_access(response, message->size, true)) {
 		if (fd >= 0)
 			close(fd);
 		return EFAULT;

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* Commands as older libraries write them, and as none should. */
+#include <sys/mman.h>
+
 #include "raw.h"
 
 #define ADDR_RESOLVED  0
@@ -80,6 +82,22 @@ static void malformed_commands_are_refused(void **state)
 	assert_int_equal(TELL(BIND, bind), EINVAL);
 }
 
+static void memory_out_of_reach_is_refused(void **state)
+{
+	uint32_t *closed = mmap(NULL, sizeof(*closed), PROT_NONE,
+				MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	struct rdma_ucm_create_id create_id = { .ps = RDMA_PS_TCP };
+	struct rdma_ucm_set_option option = { .id = create(RDMA_PS_TCP),
+					      .optval = (uintptr_t)closed,
+					      .optlen = 1 };
+
+	assert_ptr_not_equal(closed, MAP_FAILED);
+	assert_int_equal(write(file, closed, 16) < 0 ? errno : 0, EFAULT);
+	assert_int_equal(ASK(CREATE_ID, create_id, *closed), EFAULT);
+	assert_int_equal(TELL(SET_OPTION, option), EFAULT);
+	munmap(closed, sizeof(*closed));
+}
+
 static void an_id_belongs_to_its_file(void **state)
 {
 	struct rdma_ucm_listen listen = { .id = create(RDMA_PS_TCP) };
@@ -122,6 +140,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		TEST(the_commands_for_ip_alone_work),
 		TEST(malformed_commands_are_refused),
+		TEST(memory_out_of_reach_is_refused),
 		TEST(an_id_belongs_to_its_file),
 		TEST(closing_a_file_frees_its_ports_at_once),
 	};

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
-/* The ioctl interface of uverbs, called as libibverbs never would. */
+/* The ioctl and write interfaces of uverbs, called as libibverbs never would.
+ */
 #include <fcntl.h>
 #include <limits.h>
 #include <rdma/ib_user_ioctl_cmds.h>
@@ -20,6 +21,7 @@ static uint64_t room[(sizeof(struct ib_uverbs_ioctl_hdr) +
 		     sizeof(uint64_t)];
 static struct ib_uverbs_ioctl_hdr *header;
 static unsigned long long out[64];
+static void *closed;
 
 static void begin_method(uint16_t object, uint16_t method)
 {
@@ -76,9 +78,6 @@ static void find_driver(void)
 
 static void try_framing(void)
 {
-	void *closed =
-		mmap(NULL, PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-
 	about("ioctl");
 	TRY("valid", port_query(1));
 	answer("output's flags", "%#x", header->attrs[1].flags);
@@ -142,6 +141,22 @@ static void try_commands(void)
 	TRY("too large", invoke(1ULL << 32));
 }
 
+static void try_writes(void)
+{
+	struct {
+		struct ib_uverbs_cmd_hdr header;
+		struct ib_uverbs_query_port body;
+	} query = { { IB_USER_VERBS_CMD_QUERY_PORT, sizeof(query) / 4,
+		      sizeof(struct ib_uverbs_query_port_resp) / 4 },
+		    { .response = (uintptr_t)out, .port_num = 1 } };
+
+	about("write of a command");
+	answer("valid", "%zd", write(fd, &query, sizeof(query)));
+	CALL("request out of reach", write(fd, closed, sizeof(query)));
+	query.body.response = (uintptr_t)closed;
+	CALL("response out of reach", write(fd, &query, sizeof(query)));
+}
+
 static void gid_table(uint64_t entry_size, uint16_t size)
 {
 	BEGIN(DEVICE, QUERY_GID_TABLE);
@@ -160,8 +175,8 @@ static void gid_entry(void)
 
 static void try_flag_sizes(void)
 {
-	for (uint16_t size = 0; size <= sizeof(uint64_t) + 1; size++) {
-		about("ioctl with flags of %u bytes", size);
+	for (size_t size = 0; size <= sizeof(uint64_t) + 1; size++) {
+		about("ioctl with flags of %zu bytes", size);
 		TRY("GID", gid_entry(),
 		    add(UVERBS_ATTR_QUERY_GID_ENTRY_FLAGS, size, 0));
 		TRY("GIDs", gid_table(1, sizeof(out) - sizeof(*out)),
@@ -246,9 +261,12 @@ static void try_context(void)
 void observe_ioctl(void)
 {
 	fd = context->cmd_fd;
+	closed =
+		mmap(NULL, PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	find_driver();
 	try_framing();
 	try_commands();
+	try_writes();
 	try_flag_sizes();
 	try_objects();
 	try_context();

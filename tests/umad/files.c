@@ -3,6 +3,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 
 #include "fixture.h"
@@ -160,6 +161,22 @@ static void a_short_read_leaves_the_mad(void **state)
 	expect_nothing(far);
 }
 
+static void memory_out_of_reach_is_refused(void **state)
+{
+	const struct packet request = request_to(FAR_LID, VENDOR, GET);
+	void *closed = mmap(NULL, sizeof(request), PROT_NONE,
+			    MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	assert_ptr_not_equal(closed, MAP_FAILED);
+	add_pair();
+	assert_fails(ioctl(near, IB_USER_MAD_REGISTER_AGENT2, closed), EFAULT);
+	assert_fails(write(near, closed, HEADER_SIZE + MAD_SIZE), EFAULT);
+	put(near, &request, MAD_SIZE);
+	assert_fails(read(far, closed, HEADER_SIZE + MAD_SIZE), EFAULT);
+	take(far, MAD_SIZE);
+	munmap(closed, sizeof(request));
+}
+
 static void the_first_ioctl_keeps_the_old_header(void **state)
 {
 	const size_t old_size = sizeof(struct ib_user_mad_hdr_old);
@@ -310,6 +327,7 @@ int main(void)
 		TEST(bad_agents_are_refused),
 		TEST(bad_writes_are_refused),
 		TEST(a_short_read_leaves_the_mad),
+		TEST(memory_out_of_reach_is_refused),
 		TEST(the_first_ioctl_keeps_the_old_header),
 		TEST(another_program_can_wait_on_an_inherited_file),
 		TEST(a_port_has_one_manager_at_a_time),

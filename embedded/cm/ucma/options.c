@@ -54,7 +54,7 @@ int ucma_set_option(struct command *command)
 				       EINVAL,
 				       "optlen is %u, more than any option has",
 				       size) :
-			       cma_refuse(EFAULT, "optval is NULL");
+			       cma_refuse(EFAULT, "optval cannot be read");
 	if (request->level == RDMA_OPTION_IB && name == RDMA_OPTION_IB_PATH)
 		return set_path(id, value, size);
 	if (request->level != RDMA_OPTION_ID)
