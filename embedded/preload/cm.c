@@ -46,8 +46,7 @@ static bool find_response(const struct cm_request *request, __u64 *address)
 	}
 }
 
-/* The daemon refuses a value that is missing. NULL tells it of a bad pointer.
- */
+/* The daemon refuses a missing value. NULL tells it of a bad pointer. */
 static void append_option(struct message *message,
 			  struct rdma_ucm_set_option *option)
 {

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
-/* The ioctl and write interfaces of uverbs, called as libibverbs never would.
- */
+/* Ioctls and writes of uverbs, made as libibverbs never would. */
 #include <fcntl.h>
 #include <limits.h>
 #include <rdma/ib_user_ioctl_cmds.h>
