@@ -208,6 +208,8 @@ static int run_command(struct device_file *file, struct request *request)
 		.response =
 			memset(message->payload, 0, sizeof(message->payload)),
 		.response_size = sizeof(message->payload),
+		.is_response_unwritable =
+			message->extras.is_response_unwritable,
 	};
 	const s64 pinned = atomic64_read(&process->mm.pinned_vm);
 	int err;

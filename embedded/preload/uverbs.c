@@ -119,19 +119,31 @@ static int send_command(struct message *message, unsigned int card, int *fd)
 	return 0;
 }
 
+static size_t response_room(const struct ib_uverbs_cmd_hdr *header)
+{
+	const struct ib_uverbs_ex_cmd_hdr *more = (void *)(header + 1);
+
+	if (header->command & IB_USER_VERBS_CMD_FLAG_EXTENDED)
+		return (header->out_words + more->provider_out_words) *
+		       sizeof(__u64);
+	return header->out_words * sizeof(__u32);
+}
+
 int uverbs_command(struct message *message, unsigned int card)
 {
 	/* If there is a response, its address follows the header. */
 	void *response = (void *)(unsigned long)message->payload[1];
-	int fd, error = send_command(message, card, &fd);
+	const size_t room = response_room((void *)message->payload);
+	const bool is_unwritable = room && !can_access(response, room, true);
+	int fd, error;
 
+	message->extras.is_response_unwritable = is_unwritable;
+	error = send_command(message, card, &fd);
 	if (error || !message->size)
 		return error;
-	if (!can_access(response, message->size, true)) {
-		if (fd >= 0)
-			close(fd);
+	/* A destroy is carried out all the same, as on Linux. */
+	if (is_unwritable)
 		return EFAULT;
-	}
 	memcpy(response, message->payload, message->size);
 	return 0;
 }

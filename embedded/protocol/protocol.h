@@ -280,6 +280,7 @@ struct message {
 		__u32 pin; /* that the process has made for them, or zero */
 		/* REG_MR has no pin, and any descriptor is the maps file. */
 		bool is_on_demand;
+		bool is_response_unwritable;
 		__u32 option_size; /* of SET_OPTION's value, which follows */
 		struct invocation invocation; /* of a command by ioctl */
 	} extras;

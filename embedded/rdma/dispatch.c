@@ -118,11 +118,18 @@ static bool destroys(uverbs_handler *handler)
 static int run(struct uverbs_command *command,
 	       const struct command_shape *shape)
 {
+	const struct uverbs_call *call = command->call;
+
 	if (!command->file->context && shape->handler != uverbs_get_context &&
 	    shape->handler != uverbs_open_context)
 		return -EINVAL;
-	if (command->file->is_disassociated && !destroys(shape->handler))
+	if (destroys(shape->handler))
+		return shape->handler(command);
+	if (command->file->is_disassociated)
 		return -EIO;
+	/* Nobody would learn the handle of a new object. */
+	if (call->response_size && call->is_response_unwritable)
+		return -EFAULT;
 	return shape->handler(command);
 }
 

@@ -33,6 +33,8 @@ struct uverbs_call {
 	/* Zeroed room; then how much of it the caller asked for. */
 	void *response;
 	size_t response_size;
+	/* The caller has no memory at the address that it gave for that. */
+	bool is_response_unwritable;
 	/* A descriptor for the response's first word, or -1. */
 	int fd;
 };

@@ -20,7 +20,7 @@ static uint64_t room[(sizeof(struct ib_uverbs_ioctl_hdr) +
 		     sizeof(uint64_t)];
 static struct ib_uverbs_ioctl_hdr *header;
 static unsigned long long out[64];
-static void *closed;
+static void *closed; /* a page that follows a writable one */
 
 static void begin_method(uint16_t object, uint16_t method)
 {
@@ -156,6 +156,56 @@ static void try_writes(void)
 	CALL("response out of reach", write(fd, &query, sizeof(query)));
 }
 
+static void try_extended_write(void)
+{
+	const size_t size = sizeof(struct ib_uverbs_ex_query_device_resp);
+	struct {
+		struct ib_uverbs_cmd_hdr header;
+		struct ib_uverbs_ex_cmd_hdr more;
+		struct ib_uverbs_ex_query_device body;
+	} query = { .header = { IB_USER_VERBS_CMD_FLAG_EXTENDED |
+					IB_USER_VERBS_EX_CMD_QUERY_DEVICE,
+				sizeof(query.body) / 8, size / 8 },
+		    .more.response = (uintptr_t)closed - size };
+
+	about("write of an extended command");
+	answer("valid", "%zd", write(fd, &query, sizeof(query)));
+	query.more.response += 8;
+	CALL("response's end out of reach", write(fd, &query, sizeof(query)));
+}
+
+/* A PD can be freed only if no region is left in it. */
+static void try_lost_responses(void)
+{
+	struct ibv_pd *own_pd = NEED(ibv_alloc_pd(context));
+	struct ibv_cq *own_cq = NEED(ibv_create_cq(context, 1, NULL, NULL, 0));
+	struct {
+		struct ib_uverbs_cmd_hdr header;
+		struct ib_uverbs_reg_mr body;
+		uint64_t driver_flags; /* or Linux's mthca warns */
+	} region = { .header = { IB_USER_VERBS_CMD_REG_MR, sizeof(region) / 4,
+				 sizeof(struct ib_uverbs_reg_mr_resp) / 4 },
+		     .body = { .response = (uintptr_t)closed,
+			       .start = (uintptr_t)out,
+			       .length = sizeof(out),
+			       .hca_va = (uintptr_t)out,
+			       .pd_handle = own_pd->handle } };
+	struct {
+		struct ib_uverbs_cmd_hdr header;
+		struct ib_uverbs_destroy_cq body;
+	} destroy = { { IB_USER_VERBS_CMD_DESTROY_CQ, sizeof(destroy) / 4,
+			sizeof(struct ib_uverbs_destroy_cq_resp) / 4 },
+		      { .response = (uintptr_t)closed,
+			.cq_handle = own_cq->handle } };
+
+	about("write whose response is out of reach");
+	CALL("register", write(fd, &region, sizeof(region)));
+	CALL("free the PD", ibv_dealloc_pd(own_pd));
+	CALL("destroy a CQ", write(fd, &destroy, sizeof(destroy)));
+	destroy.body.response = (uintptr_t)out;
+	CALL("destroy it again", write(fd, &destroy, sizeof(destroy)));
+}
+
 static void gid_table(uint64_t entry_size, uint16_t size)
 {
 	BEGIN(DEVICE, QUERY_GID_TABLE);
@@ -260,12 +310,15 @@ static void try_context(void)
 void observe_ioctl(void)
 {
 	fd = context->cmd_fd;
-	closed =
-		mmap(NULL, PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	closed = PAGE + mmap(NULL, 2UL * PAGE, PROT_READ | PROT_WRITE,
+			     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	mprotect(closed, PAGE, PROT_NONE);
 	find_driver();
 	try_framing();
 	try_commands();
 	try_writes();
+	try_extended_write();
+	try_lost_responses();
 	try_flag_sizes();
 	try_objects();
 	try_context();
