@@ -174,22 +174,29 @@ static void try_extended_write(void)
 	CALL("response's end out of reach", write(fd, &query, sizeof(query)));
 }
 
+static ssize_t write_reg_mr(const struct ibv_pd *in_pd, void *response)
+{
+	const struct ib_uverbs_reg_mr body = { .response = (uintptr_t)response,
+					       .start = (uintptr_t)out,
+					       .length = sizeof(out),
+					       .hca_va = (uintptr_t)out,
+					       .pd_handle = in_pd->handle };
+	struct {
+		struct ib_uverbs_cmd_hdr header;
+		char body[sizeof(body)];
+		uint64_t driver_flags; /* or Linux's mthca warns */
+	} command = { .header = { IB_USER_VERBS_CMD_REG_MR, sizeof(command) / 4,
+				  sizeof(struct ib_uverbs_reg_mr_resp) / 4 } };
+
+	memcpy(command.body, &body, sizeof(body));
+	return write(fd, &command, sizeof(command));
+}
+
 /* A PD can be freed only if no region is left in it. */
 static void try_lost_responses(void)
 {
 	struct ibv_pd *own_pd = NEED(ibv_alloc_pd(context));
 	struct ibv_cq *own_cq = NEED(ibv_create_cq(context, 1, NULL, NULL, 0));
-	struct {
-		struct ib_uverbs_cmd_hdr header;
-		struct ib_uverbs_reg_mr body;
-		uint64_t driver_flags; /* or Linux's mthca warns */
-	} region = { .header = { IB_USER_VERBS_CMD_REG_MR, sizeof(region) / 4,
-				 sizeof(struct ib_uverbs_reg_mr_resp) / 4 },
-		     .body = { .response = (uintptr_t)closed,
-			       .start = (uintptr_t)out,
-			       .length = sizeof(out),
-			       .hca_va = (uintptr_t)out,
-			       .pd_handle = own_pd->handle } };
 	struct {
 		struct ib_uverbs_cmd_hdr header;
 		struct ib_uverbs_destroy_cq body;
@@ -199,7 +206,7 @@ static void try_lost_responses(void)
 			.cq_handle = own_cq->handle } };
 
 	about("write whose response is out of reach");
-	CALL("register", write(fd, &region, sizeof(region)));
+	CALL("register", write_reg_mr(own_pd, closed));
 	CALL("free the PD", ibv_dealloc_pd(own_pd));
 	CALL("destroy a CQ", write(fd, &destroy, sizeof(destroy)));
 	destroy.body.response = (uintptr_t)out;
