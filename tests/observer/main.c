@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 /* observer DEVICE TOPIC... */
+#include <poll.h>
 #include <stdarg.h>
 #include <sys/wait.h>
 
@@ -33,6 +34,14 @@ static const struct topic {
 };
 
 static char subject[128];
+
+short await_fd(int fd, int timeout_ms)
+{
+	struct pollfd ready = { .fd = fd, .events = POLLIN };
+
+	poll(&ready, 1, timeout_ms);
+	return ready.revents;
+}
 
 void about(const char *format, ...)
 {

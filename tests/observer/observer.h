@@ -36,6 +36,9 @@ extern struct ibv_port_attr port;
 extern struct ibv_pd *pd;
 extern struct ibv_cq *cq;
 
+/* Returns the events that poll() saw, or 0 if the time ran out. */
+short await_fd(int fd, int timeout_ms);
+
 /* Sets what the following questions are about. */
 FORMAT(1) void about(const char *format, ...);
 FORMAT(2) void answer(const char *question, const char *format, ...);

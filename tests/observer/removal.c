@@ -45,14 +45,6 @@ static struct sockaddr *address(in_addr_t host, in_port_t service)
 	return (struct sockaddr *)&in;
 }
 
-static short await_fd(int fd, int timeout_ms)
-{
-	struct pollfd ready = { .fd = fd, .events = POLLIN };
-
-	poll(&ready, 1, timeout_ms);
-	return ready.revents;
-}
-
 static struct rdma_cm_id *await(enum rdma_cm_event_type type)
 {
 	struct rdma_cm_event *event;

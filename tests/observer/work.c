@@ -88,6 +88,25 @@ static struct ibv_wc next_completion(void)
 	return wc;
 }
 
+/*
+ * A responder that refuses a request, and has no receive to blame, raises an
+ * event. Linux's mthca warns if the QP is destroyed before that arrives.
+ */
+static void show_refusal(const struct ibv_qp *qp, enum ibv_wc_status sent,
+			 enum ibv_wc_status received)
+{
+	struct ibv_async_event event;
+
+	if ((sent != IBV_WC_REM_ACCESS_ERR && sent != IBV_WC_REM_INV_REQ_ERR) ||
+	    received != IBV_WC_WR_FLUSH_ERR)
+		return;
+	NEED(await_fd(context->async_fd, PATIENCE_MS));
+	NEED(!ibv_get_async_event(context, &event));
+	answer("event", "%s, own QP %d", ibv_event_type_str(event.event_type),
+	       event.element.qp == qp);
+	ibv_ack_async_event(&event);
+}
+
 /* A receive that the request does not take is flushed. Destroys the QP. */
 static void run(struct ibv_qp *qp, struct ibv_send_wr wr, uint32_t room)
 {
@@ -105,6 +124,7 @@ static void run(struct ibv_qp *qp, struct ibv_send_wr wr, uint32_t room)
 		}
 		show(qp, &by_id[SEND]);
 		show(qp, &by_id[RECEIVE]);
+		show_refusal(qp, by_id[SEND].status, by_id[RECEIVE].status);
 	}
 	NEED(!ibv_destroy_qp(qp));
 }
