@@ -96,26 +96,26 @@ static __u32 lkey_in_response(const struct message *message, __u32 command)
 }
 
 /* Leaves the response in the payload, with any new descriptor first. */
-static int send_command(struct message *message, unsigned int card, int *fd)
+static int send_command(struct message *message, unsigned int card)
 {
 	const __u32 command =
 		((struct ib_uverbs_cmd_hdr *)message->payload)->command;
 	struct piece *pin = NULL;
-	int given = add_extras(message, &pin), error;
+	int given = add_extras(message, &pin), fd, error;
 
 	add_credentials(&message->extras);
-	error = session_call(message, given, fd);
+	error = session_call(message, given, &fd);
 	if (given >= 0)
 		close(given);
 	if (pin)
 		pin_settle(pin, card, lkey_in_response(message, command));
 	pins_collect();
-	if (error || *fd < 0)
+	if (error || fd < 0)
 		return error;
-	memcpy(message->payload, fd, sizeof(*fd));
-	expect_events(*fd);
+	memcpy(message->payload, &fd, sizeof(fd));
+	expect_events(fd);
 	if (command == IB_USER_VERBS_CMD_CREATE_COMP_CHANNEL)
-		track_channel(card, *fd);
+		track_channel(card, fd);
 	return 0;
 }
 
@@ -135,10 +135,10 @@ int uverbs_command(struct message *message, unsigned int card)
 	void *response = (void *)(unsigned long)message->payload[1];
 	const size_t room = response_room((void *)message->payload);
 	const bool is_unwritable = room && !can_access(response, room, true);
-	int fd, error;
+	int error;
 
 	message->extras.is_response_unwritable = is_unwritable;
-	error = send_command(message, card, &fd);
+	error = send_command(message, card);
 	if (error || !message->size)
 		return error;
 	/* A destroy is carried out all the same, as on Linux. */
@@ -151,10 +151,8 @@ int uverbs_command(struct message *message, unsigned int card)
 static int send_for_ioctl(const struct ioctl_file *file,
 			  struct message *message)
 {
-	int fd;
-
 	message->file = file->id;
-	return send_command(message, file->card, &fd);
+	return send_command(message, file->card);
 }
 
 /* libibverbs makes this call itself, past the provider. */
