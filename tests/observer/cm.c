@@ -2,7 +2,6 @@
 /* rdma_cm, on a host that has 192.0.2.1/24, 2001:db8::1/64 and no router. */
 #include <fcntl.h>
 #include <netdb.h>
-#include <poll.h>
 #include <sys/wait.h>
 
 #include <rdma/rdma_cma.h>
@@ -35,11 +34,10 @@ static struct rdma_cm_id *create_id(enum rdma_port_space space)
 static struct rdma_cm_id *await(struct rdma_event_channel *on,
 				const char *question)
 {
-	struct pollfd ready = { .fd = on->fd, .events = POLLIN };
 	struct rdma_cm_event *event;
 	struct rdma_cm_id *id;
 
-	NEED(poll(&ready, 1, PATIENCE_MS));
+	NEED(await_fd(on->fd, PATIENCE_MS));
 	NEED(!rdma_get_cm_event(on, &event));
 	if (question)
 		answer(question, "%s, status %d, %d bytes",

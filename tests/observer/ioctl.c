@@ -319,7 +319,7 @@ void observe_ioctl(void)
 	fd = context->cmd_fd;
 	closed = PAGE + mmap(NULL, 2UL * PAGE, PROT_READ | PROT_WRITE,
 			     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	mprotect(closed, PAGE, PROT_NONE);
+	NEED(!mprotect(closed, PAGE, PROT_NONE));
 	find_driver();
 	try_framing();
 	try_commands();
